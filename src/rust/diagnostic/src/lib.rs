@@ -1,0 +1,1 @@
+//! Source positions, error kinds and limits.

@@ -1,0 +1,1 @@
+//! GNU R's own bytecode.

@@ -1,0 +1,1 @@
+//! A typed IR, its loop optimiser and the Cranelift back end.
