@@ -1,0 +1,50 @@
+//! Every limit on size and nesting, in one table. R's `rbc_limits()` shows it to users.
+
+use crate::{Error, Result};
+
+/// A bound set well above real use. Input past it is refused.
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    pub name: &'static str,
+    pub value: usize,
+    /// What is counted, as a plural: it completes "more than 100 ...".
+    pub counts: &'static str,
+}
+
+macro_rules! limits {
+    ($($name:ident = $value:expr, $counts:literal;)*) => {
+        $(
+            #[doc = $counts]
+            pub const $name: Limit = Limit { name: stringify!($name), value: $value, counts: $counts };
+        )*
+        pub const ALL: &[Limit] = &[$($name),*];
+    };
+}
+
+limits! {
+    SOURCE_BYTES = 1 << 30, "bytes of source text";
+
+    // The stack machine.
+
+    // R bytecode.
+
+    // Scripts.
+
+    // jit().
+}
+
+impl Limit {
+    /// Refuses an `amount` above the limit.
+    #[inline]
+    pub fn check(&self, amount: usize) -> Result<()> {
+        if amount > self.value {
+            return Err(self.exceeded());
+        }
+        Ok(())
+    }
+
+    #[cold]
+    pub fn exceeded(&self) -> Error {
+        Error::limit(format!("more than {} {}", self.value, self.counts))
+    }
+}
