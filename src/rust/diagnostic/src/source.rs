@@ -1,7 +1,12 @@
 //! Source text, and positions in it.
 
+use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::OnceLock;
+
+use crate::{Error, Result, limits};
 
 /// A text that a user wrote, with no byte order mark and with `\n` ending its lines.
 #[derive(Clone, Debug, Default)]
@@ -49,6 +54,28 @@ impl Source {
             name,
             text,
             line_starts: OnceLock::new(),
+        }
+    }
+
+    /// Reads a UTF-8 file.
+    pub fn read(path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        let mut bytes = Vec::new();
+        let most = limits::SOURCE_BYTES.value as u64 + 1;
+        File::open(path)
+            .and_then(|file| file.take(most).read_to_end(&mut bytes))
+            .map_err(|cause| Error::runtime(format!("cannot read `{name}`: {cause}")))?;
+        limits::SOURCE_BYTES.check(bytes.len())?;
+        match String::from_utf8(bytes) {
+            Ok(text) => Ok(Self::new(Some(name), text)),
+            Err(invalid) => {
+                let good = &invalid.as_bytes()[..invalid.utf8_error().valid_up_to()];
+                let good = Self::new(Some(name), String::from_utf8_lossy(good));
+                Err(Error::syntax("the file is not UTF-8 text")
+                    .at(good.text.len()..good.text.len())
+                    .note("it may be UTF-16 or Latin-1: save it again as UTF-8")
+                    .locate(&good))
+            }
         }
     }
 

@@ -1,1 +1,15 @@
-//! The boundary with R.
+//! The boundary with R: conversions, and the hosts that the other crates run on.
+//!
+//! Each `.Call` entry is an `extern "C" fn rbc_<name>` whose body is one [`r::enter`], listed in
+//! `src/entries.h`.
+
+mod limits;
+pub mod r;
+
+// The stack machine.
+
+// R bytecode.
+
+// Scripts.
+
+// jit().

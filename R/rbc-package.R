@@ -1,0 +1,3 @@
+#' @keywords internal
+#' @useDynLib rbc, .registration = TRUE, .fixes = "C_"
+"_PACKAGE"

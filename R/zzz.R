@@ -1,0 +1,7 @@
+.onLoad <- function(libname, pkgname) {
+  # R bytecode.
+
+  # jit().
+
+  invisible()
+}

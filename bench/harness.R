@@ -1,0 +1,78 @@
+# What the suites share: timing, checking that results agree, and recording.
+
+recorded <- new.env()
+recorded$rows <- list()
+
+# Seconds for one call of `run`: the best of several batches, each long enough for the clock.
+seconds_per_call <- function(run, budget = 0.5) {
+  batch <- function(calls) {
+    start <- Sys.time()
+    for (i in seq_len(calls)) run()
+    as.numeric(Sys.time() - start, units = "secs")
+  }
+  calls <- 1
+  while ((taken <- batch(calls)) < budget / 50) calls <- calls * 4
+  repeats <- min(20, max(taken < 4 * budget, floor(budget / taken)))
+  min(taken, vapply(seq_len(repeats), function(i) batch(calls), 0)) / calls
+}
+
+# Whether the command line asked for this case.
+wanted <- function(case) {
+  grepl(recorded$pattern, case)
+}
+
+# Notes the seconds that each contender took. `held_out` marks a case that nobody tuned to.
+record <- function(table, case, seconds, held_out = FALSE) {
+  times <- paste(names(seconds), format_seconds(seconds), collapse = ", ")
+  message(sprintf("  %-24s %s", case, times))
+  recorded$rows[[length(recorded$rows) + 1L]] <- data.frame(
+    table, case, held_out,
+    contender = names(seconds), seconds = unname(seconds)
+  )
+}
+
+# Times functions of no arguments, and stops unless their results agree. NULL stands for a peer
+# that is not installed.
+compare <- function(table, case, contenders, agree = identical, held_out = FALSE) {
+  if (!wanted(case)) {
+    return(invisible())
+  }
+  contenders <- Filter(Negate(is.null), contenders)
+  results <- lapply(contenders, function(run) run())
+  for (name in names(results)[-1L]) {
+    if (!isTRUE(agree(results[[1L]], results[[name]]))) {
+      stop(case, ": ", name, " disagrees with ", names(results)[[1L]])
+    }
+  }
+  record(table, case, vapply(contenders, seconds_per_call, 0), held_out)
+}
+
+has_package <- function(name) requireNamespace(name, quietly = TRUE)
+
+has_program <- function(name) nzchar(Sys.which(name))
+
+format_seconds <- function(seconds) {
+  unit <- findInterval(seconds, c(1e-6, 1e-3, 1)) + 1L
+  paste(signif(seconds * c(1e9, 1e6, 1e3, 1)[unit], 3), c("ns", "us", "ms", "s")[unit])
+}
+
+# A row for each case: the first contender's time, then how many times as long each other took.
+print_table <- function(rows) {
+  cases <- unique(rows$case)
+  contenders <- unique(rows$contender)
+  seconds <- tapply(rows$seconds, rows[c("case", "contender")], min)
+  seconds <- seconds[cases, contenders, drop = FALSE]
+  ratios <- seconds[, -1L, drop = FALSE] / seconds[, 1L]
+  held_out <- rows$held_out[match(cases, rows$case)]
+  groups <- list("geometric mean" = rep(TRUE, length(cases)))
+  if (any(held_out)) groups <- c(groups, list("  tuned" = !held_out, "  held out" = held_out))
+  means <- lapply(groups, function(rows) exp(colMeans(log(ratios[rows, , drop = FALSE]), TRUE)))
+  ratios <- rbind(ratios, do.call(rbind, means))
+  shown <- cbind(
+    c(format_seconds(seconds[, 1L]), character(length(groups))),
+    ifelse(is.na(ratios), "", paste0(signif(ratios, 3), "x"))
+  )
+  dimnames(shown) <- list(c(paste0(cases, ifelse(held_out, " *", "")), names(groups)), contenders)
+  cat("\n", rows$table[[1L]], "\n", sep = "")
+  print(shown, quote = FALSE, right = TRUE)
+}

@@ -1,0 +1,129 @@
+/* Keeps R's long jumps away from Rust and generated frames. rust/rbc/src/r/boundary.rs is the other
+   half. */
+
+#include <setjmp.h>
+#include <stdint.h>
+
+#include <R.h>
+#include <Rinternals.h>
+
+#ifdef _WIN32
+#define SET_JUMP(buffer) setjmp(buffer)
+#define LONG_JUMP(buffer) longjmp(buffer, 1)
+#else
+/* These leave the signal mask alone, which saves a system call on macOS. */
+#define SET_JUMP(buffer) _setjmp(buffer)
+#define LONG_JUMP(buffer) _longjmp(buffer, 1)
+#endif
+
+LibExtern uintptr_t R_CStackLimit, R_CStackStart;
+
+void rbc_start_rust(void);
+
+/* Its CAR is the token that the next caught jump is stored in. */
+static SEXP spare_token;
+
+/* What the entry that is returning wants done: a token to resume, or an error's fields. */
+static SEXP failure;
+static int failure_is_jump;
+
+void rbc_start(void)
+{
+    spare_token = Rf_cons(R_MakeUnwindCont(), R_NilValue);
+    R_PreserveObject(spare_token);
+    rbc_start_rust();
+}
+
+typedef uintptr_t word;
+
+struct call {
+    word (*function)(word, word, word, word);
+    const word *arguments;
+    word *result;
+};
+
+static SEXP make_call(void *data)
+{
+    struct call *call = data;
+    const word *a = call->arguments;
+    *call->result = call->function(a[0], a[1], a[2], a[3]);
+    return R_NilValue;
+}
+
+static void leave_on_jump(void *buffer, Rboolean jumping)
+{
+    if (jumping)
+        LONG_JUMP(*(jmp_buf *) buffer);
+}
+
+/* Calls a function of up to four word-sized arguments; every supported ABI lets it ignore the
+   rest. Returns NULL, or the unprotected token of the jump that left the function. */
+SEXP rbc_guarded(word (*function)(word, word, word, word), const word *arguments, word *result)
+{
+    struct call call = {function, arguments, result};
+    SEXP token = PROTECT(CAR(spare_token));
+    jmp_buf buffer;
+    if (SET_JUMP(buffer)) {
+        /* Rust may call R again as it cleans up, and that must not overwrite this jump. */
+        SETCAR(spare_token, R_MakeUnwindCont());
+        UNPROTECT(1);
+        return token;
+    }
+    R_UnwindProtect(make_call, &call, leave_on_jump, &buffer, token);
+    UNPROTECT(1);
+    return NULL;
+}
+
+/* Nothing may allocate between this and rbc_finish(), since `what` is not protected. */
+void rbc_fail(SEXP what, int is_jump)
+{
+    failure = what;
+    failure_is_jump = is_jump;
+}
+
+SEXP rbc_namespace(void)
+{
+    SEXP name = PROTECT(Rf_mkString("rbc"));
+    SEXP namespace = R_FindNamespace(name);
+    UNPROTECT(1);
+    return namespace;
+}
+
+SEXP rbc_finish(SEXP result)
+{
+    if (failure == NULL)
+        return result;
+    SEXP what = PROTECT(failure);
+    failure = NULL;
+    if (failure_is_jump)
+        R_ContinueUnwind(what);
+    SEXP call = PROTECT(Rf_lang2(Rf_install("signal_error"), what));
+    Rf_eval(call, rbc_namespace());
+    UNPROTECT(2);
+    return R_NilValue;
+}
+
+/* Variadic functions cannot go through rbc_guarded(). These also keep a % in the text as text. */
+void rbc_print(SEXP text)
+{
+    const void *mark = vmaxget();
+    Rprintf("%s", Rf_translateChar(text));
+    vmaxset(mark);
+}
+
+void rbc_warn(SEXP call, SEXP text)
+{
+    const void *mark = vmaxget();
+    Rf_warningcall(call, "%s", Rf_translateChar(text));
+    vmaxset(mark);
+}
+
+/* The bytes of C stack that R still allows, or SIZE_MAX if it has no limit. */
+size_t rbc_stack_left(void)
+{
+    char here;
+    uintptr_t used = R_CStackStart - (uintptr_t) &here;
+    if (R_CStackLimit == (uintptr_t) -1)
+        return SIZE_MAX;
+    return used < R_CStackLimit ? R_CStackLimit - used : 0;
+}

@@ -1,0 +1,47 @@
+//! The `code` and `file` arguments that every front end takes.
+
+use diagnostic::{Error, Result, Source, limits};
+
+use super::{Sexp, SexpType, call_package};
+
+/// The text of `code`, a string or a vector of lines, or of the file that `file` names. The one
+/// that was not given is `NULL`.
+pub fn source(code: Sexp, file: Sexp) -> Result<Source> {
+    match (code.is_null(), file.is_null()) {
+        (false, true) => Ok(Source::new(None, join_lines(code)?)),
+        (true, false) => read_file(file),
+        _ => Err(Error::wrong_type("give either `code` or `file`")),
+    }
+}
+
+fn join_lines(code: Sexp) -> Result<String> {
+    if code.kind() != SexpType::STRSXP {
+        return Err(Error::wrong_type(
+            "`code` must be a string or a vector of lines",
+        ));
+    }
+    let mut text = String::new();
+    for index in 0..code.length() {
+        let Some(line) = code.string_at(index)? else {
+            return Err(Error::wrong_type(format!(
+                "element {} of `code` is NA",
+                index + 1
+            )));
+        };
+        limits::SOURCE_BYTES.check(text.len() + line.len())?;
+        if index > 0 {
+            text.push('\n');
+        }
+        text.push_str(&line);
+    }
+    Ok(text)
+}
+
+fn read_file(file: Sexp) -> Result<Source> {
+    let not_a_path = || Error::wrong_type("`file` must be one path");
+    if file.kind() != SexpType::STRSXP {
+        return Err(not_a_path());
+    }
+    let expanded = call_package("path.expand", &[file])?;
+    Source::read(expanded.text()?.ok_or_else(not_a_path)?.as_ref().as_ref())
+}

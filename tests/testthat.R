@@ -1,0 +1,4 @@
+library(testthat)
+library(rbc)
+
+test_check("rbc")
