@@ -25,6 +25,9 @@ limits! {
     SOURCE_BYTES = 1 << 30, "bytes of source text";
 
     // The stack machine.
+    INSTRUCTIONS = 1 << 26, "instructions in a program";
+    STRING_BYTES = 1 << 28, "bytes in a script's string";
+    FORMAT_WIDTH = 100_000, "characters in a format's width or precision";
 
     // R bytecode.
 

@@ -1,0 +1,248 @@
+//! Formats in the style of C's `printf`.
+//!
+//! `%d %i %u %x %X %o %c` take a `bool`, an `int` or a `long`; `%f %F %e %E %g %G %a %A` take a
+//! `float` or a `double`; `%s` takes a `string`. Flags, a width and a precision, either of which may
+//! be `*`, are C's. The argument's type gives its size, so `l`, `ll` and `z` change nothing.
+
+use std::ffi::{c_char, c_int};
+
+use diagnostic::{Error, Result, limits};
+
+use crate::{Scalar, Type};
+
+/// Checks that `format` is well formed and suits arguments of these types.
+pub fn check(format: &str, arguments: &[Type]) -> Result<()> {
+    let mut wanted = Vec::new();
+    for piece in pieces(format) {
+        if let Piece::Field(field) = piece? {
+            let stars = [field.width, field.precision]
+                .into_iter()
+                .filter(|&size| size == "*");
+            wanted.extend(stars.map(|_| (field.text, 'd')));
+            wanted.push((field.text, field.conversion));
+        }
+    }
+    if wanted.len() != arguments.len() {
+        let (wanted, given) = (wanted.len(), arguments.len());
+        let plural = if wanted == 1 { "" } else { "s" };
+        let message = format!("the format takes {wanted} argument{plural}, not {given}");
+        return Err(Error::wrong_type(message));
+    }
+    for (&(text, conversion), &ty) in wanted.iter().zip(arguments) {
+        let (fits, needs) = match conversion {
+            's' => (ty == Type::String, "a string"),
+            _ if INTEGER_CONVERSIONS.contains(conversion) => (
+                ty.is_integer() || ty == Type::Bool,
+                "an int, a long or a bool",
+            ),
+            _ => (ty.is_float(), "a float or a double"),
+        };
+        if !fits {
+            let message = format!("`{text}` in the format takes {needs}, not {}", ty.kind());
+            return Err(Error::wrong_type(message));
+        }
+    }
+    Ok(())
+}
+
+/// The text that `format` gives for `arguments`.
+pub fn apply(format: &str, arguments: &[Scalar]) -> Result<String> {
+    check(
+        format,
+        &arguments.iter().map(Scalar::ty).collect::<Vec<_>>(),
+    )?;
+    let mut arguments = arguments.iter();
+    let mut text = String::new();
+    for piece in pieces(format) {
+        match piece? {
+            Piece::Text(plain) => text.push_str(plain),
+            Piece::Field(field) => field.write(&mut arguments, &mut text)?,
+        }
+        limits::STRING_BYTES.check(text.len())?;
+    }
+    Ok(text)
+}
+
+const INTEGER_CONVERSIONS: &str = "diuxXoc";
+const OTHER_CONVERSIONS: &str = "fFeEgGaAs";
+
+enum Piece<'a> {
+    Text(&'a str),
+    Field(Field<'a>),
+}
+
+struct Field<'a> {
+    text: &'a str,
+    flags: &'a str,
+    /// Digits, `*` or nothing.
+    width: &'a str,
+    /// Likewise, without the point.
+    precision: &'a str,
+    conversion: char,
+}
+
+fn pieces(mut format: &str) -> impl Iterator<Item = Result<Piece<'_>>> {
+    std::iter::from_fn(move || {
+        let (piece, length) = match format.find('%') {
+            _ if format.is_empty() => return None,
+            Some(0) if format.starts_with("%%") => (Ok(Piece::Text("%")), 2),
+            Some(0) => match Field::parse(format) {
+                Ok(field) => {
+                    let length = field.text.len();
+                    (Ok(Piece::Field(field)), length)
+                }
+                Err(error) => (Err(error), format.len()),
+            },
+            next => {
+                let length = next.unwrap_or(format.len());
+                (Ok(Piece::Text(&format[..length])), length)
+            }
+        };
+        format = &format[length..];
+        Some(piece)
+    })
+}
+
+impl<'a> Field<'a> {
+    fn parse(format: &'a str) -> Result<Self> {
+        let span = |text: &'a str, set: &str| {
+            text.split_at(text.find(|c| !set.contains(c)).unwrap_or(text.len()))
+        };
+        let size = |text: &'a str| match text.strip_prefix('*') {
+            Some(rest) => ("*", rest),
+            None => span(text, "0123456789"),
+        };
+        let (flags, rest) = span(&format[1..], "-+ #0");
+        let (width, rest) = size(rest);
+        let (precision, rest) = match rest.strip_prefix('.').map(size) {
+            Some(("", rest)) => ("0", rest),
+            given => given.unwrap_or(("", rest)),
+        };
+        let mut rest = span(rest, "lz").1.chars();
+        let conversion = rest.next();
+        let text = &format[..format.len() - rest.as_str().len()];
+        let known = |&c: &char| INTEGER_CONVERSIONS.contains(c) || OTHER_CONVERSIONS.contains(c);
+        let conversion = conversion.filter(known).ok_or_else(|| {
+            Error::wrong_type(format!("`{}` is not a format", text.trim_end()))
+                .note("write `%%` for a percent sign")
+        })?;
+        Ok(Self {
+            text,
+            flags,
+            width,
+            precision,
+            conversion,
+        })
+    }
+
+    /// Takes its arguments, which have been checked.
+    fn write(&self, arguments: &mut std::slice::Iter<Scalar>, text: &mut String) -> Result<()> {
+        let mut next = || arguments.next().expect("the arguments were counted");
+        let mut size = |written: &str, absent: c_int| {
+            let size = match written {
+                "" => return Ok(absent),
+                "*" => next().as_integer().unwrap_or_default(),
+                digits => digits.parse().unwrap_or(i64::MAX),
+            };
+            limits::FORMAT_WIDTH
+                .check(size.unsigned_abs() as usize)
+                .map(|()| size as c_int)
+        };
+        let (width, precision) = (size(self.width, 0)?, size(self.precision, -1)?);
+        let padded = |shown: &str| {
+            let gap = (width.unsigned_abs() as usize).saturating_sub(shown.chars().count());
+            match width < 0 || self.flags.contains('-') {
+                true => [shown, &" ".repeat(gap)].concat(),
+                false => [&" ".repeat(gap), shown].concat(),
+            }
+        };
+        text.push_str(&match next() {
+            Scalar::String(string) => {
+                let cut = usize::try_from(precision)
+                    .ok()
+                    .and_then(|n| string.char_indices().nth(n));
+                padded(&string[..cut.map_or(string.len(), |(at, _)| at)])
+            }
+            code if self.conversion == 'c' => {
+                let code = code.as_integer().and_then(|code| u32::try_from(code).ok());
+                let character = code.filter(|&code| code != 0).and_then(char::from_u32);
+                padded(&character.unwrap_or(char::REPLACEMENT_CHARACTER).to_string())
+            }
+            number => self.number(number, width, precision),
+        });
+        Ok(())
+    }
+
+    fn number(&self, number: &Scalar, width: c_int, precision: c_int) -> String {
+        /// The digits of the largest double, and room for a sign and a prefix.
+        const LONGEST_NUMBER: usize = 330;
+        unsafe extern "C" {
+            fn snprintf(buffer: *mut c_char, size: usize, format: *const c_char, ...) -> c_int;
+        }
+        let length = if number.ty().is_float() { "" } else { "ll" };
+        let format = format!("%{}*.*{length}{}\0", self.flags, self.conversion);
+        let size = LONGEST_NUMBER + (width.unsigned_abs() + precision.unsigned_abs()) as usize;
+        let mut bytes = vec![0u8; size];
+        let (buffer, format) = (bytes.as_mut_ptr().cast(), format.as_ptr().cast());
+        // The sign of a NaN depends on the processor and on what was folded, so it is left out.
+        let real = |x: f64| if x.is_nan() { f64::NAN } else { x };
+        // SAFETY: The buffer has `size` bytes. The format ends in a NUL and takes two ints, then a
+        // double or a long long, according to the type that `check` matched to its conversion.
+        let written = unsafe {
+            macro_rules! print_one {
+                ($value:expr) => {
+                    snprintf(buffer, size, format, width, precision, $value)
+                };
+            }
+            match *number {
+                Scalar::Float(x) => print_one!(real(x.into())),
+                Scalar::Double(x) => print_one!(real(x)),
+                Scalar::Int(n) if "uxXo".contains(self.conversion) => {
+                    print_one!(i64::from(n as u32))
+                }
+                _ => print_one!(number.as_integer().unwrap_or_default()),
+            }
+        };
+        bytes.truncate(written.max(0) as usize);
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Scalar::{Bool, Double, Float, Int, Long};
+
+    #[test]
+    fn formats_as_c_does() {
+        let text = |format, arguments: &[Scalar]| apply(format, arguments).unwrap();
+        assert_eq!(text("%d%% %5.2f|", &[Bool(true), Float(2.5)]), "1%  2.50|");
+        assert_eq!(
+            text("%x %ld %+04d", &[Int(-1), Long(1 << 40), Int(7)]),
+            "ffffffff 1099511627776 +007"
+        );
+        assert_eq!(
+            text("%*.*e", &[Int(-9), Int(1), Double(1234.0)]),
+            "1.2e+03  "
+        );
+        assert_eq!(
+            text("%4.2s%c", &[Scalar::String("é%s".into()), Int(33)]),
+            "  é%!"
+        );
+        assert_eq!(text("%.0f", &[Double(f64::MAX)]).len(), 309);
+    }
+
+    #[test]
+    fn refuses_what_does_not_fit() {
+        let fault =
+            |format, arguments: &[Scalar]| apply(format, arguments).unwrap_err().message.clone();
+        assert_eq!(fault("%d", &[]), "the format takes 1 argument, not 0");
+        assert_eq!(
+            fault("%s", &[Int(1)]),
+            "`%s` in the format takes a string, not an int"
+        );
+        assert_eq!(fault("%n", &[Int(1)]), "`%n` is not a format");
+        assert_eq!(fault("100%", &[]), "`%` is not a format");
+        assert!(fault("%99999999999999999999d", &[Int(1)]).starts_with("more than"));
+    }
+}
