@@ -30,6 +30,7 @@ limits! {
     FORMAT_WIDTH = 100_000, "characters in a format's width or precision";
 
     // R bytecode.
+    STACK_OPERANDS = 1000, "indices or routine arguments for one R instruction";
 
     // Scripts.
 
