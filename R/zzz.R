@@ -1,5 +1,6 @@
 .onLoad <- function(libname, pkgname) {
   # R bytecode.
+  load_instruction_set(topenv())
 
   # jit().
 

@@ -6,6 +6,7 @@ ENTRY(limits, 0)
 /* The stack machine. */
 
 /* R bytecode. */
+ENTRY(instruction_set, 0)
 
 /* Scripts. */
 

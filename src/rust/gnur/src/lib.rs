@@ -3,6 +3,7 @@
 mod builder;
 mod code;
 mod op;
+mod reference;
 mod shapes;
 mod table;
 

@@ -9,6 +9,7 @@ pub mod r;
 // The stack machine.
 
 // R bytecode.
+mod gnur;
 
 // Scripts.
 

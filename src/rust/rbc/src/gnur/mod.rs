@@ -1,0 +1,3 @@
+//! The entries for R's own bytecode.
+
+mod instruction_set;
