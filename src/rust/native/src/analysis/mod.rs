@@ -1,0 +1,9 @@
+//! Facts about a function, held in side tables. A change to the function outdates them.
+
+mod cfg;
+mod loops;
+mod memory;
+
+pub use cfg::Cfg;
+pub use loops::Loops;
+pub use memory::{Footprint, place};

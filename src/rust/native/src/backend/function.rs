@@ -1,0 +1,342 @@
+//! Translates a function's blocks, exits and calls to Cranelift's IR.
+
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{
+    self as clif, BlockArg, BlockCall, InstBuilder, JumpTableData, MemFlagsData, StackSlotData,
+    StackSlotKind, TrapCode, types,
+};
+use cranelift_codegen::isa::CallConv;
+use cranelift_entity::SecondaryMap;
+use cranelift_jit::JITModule;
+use cranelift_module::{FuncId, Module as _};
+use diagnostic::Result;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{adapters, internal_signature, machine_type, operations, signature};
+use crate::Context;
+use crate::analysis::{Cfg, Loops};
+use crate::ir::{Block, Edge, Exit, Function, FunctionId, Helper, Op, Type, Value};
+
+type Operands = SmallVec<[clif::Value; 4]>;
+
+struct Translator<'a> {
+    f: &'a Function,
+    cfg: Cfg,
+    loops: Loops,
+    c: FuncCursor<'a>,
+    jit: &'a mut JITModule,
+    blocks: SecondaryMap<Block, Option<clif::Block>>,
+    values: SecondaryMap<Value, Option<clif::Value>>,
+    /// The results of the call that leads to each block.
+    call_results: FxHashMap<Block, Operands>,
+    /// Float constants that were loaded at the end of a block, for the loop below it.
+    hoisted: FxHashMap<(Block, Value), clif::Value>,
+    signatures: FxHashMap<clif::Signature, clif::SigRef>,
+    callees: FxHashMap<FuncId, clif::FuncRef>,
+    /// The function's scratch bytes, then a word for the result of a cold call.
+    frame: Option<clif::StackSlot>,
+    current: Block,
+}
+
+pub fn translate(
+    f: &Function,
+    target: &mut clif::Function,
+    jit: &mut JITModule,
+    declared: &dyn Fn(FunctionId) -> FuncId,
+) -> Result<()> {
+    target.signature = internal_signature(f);
+    let cfg = Cfg::new(f);
+    let mut t = Translator {
+        f,
+        loops: Loops::new(&cfg),
+        cfg,
+        c: FuncCursor::new(target),
+        jit,
+        blocks: SecondaryMap::with_capacity(f.blocks.len()),
+        values: SecondaryMap::with_capacity(f.nodes.len()),
+        call_results: FxHashMap::default(),
+        hoisted: FxHashMap::default(),
+        signatures: FxHashMap::default(),
+        callees: FxHashMap::default(),
+        frame: None,
+        current: Function::ENTRY,
+    };
+    let order = t.cfg.order.clone();
+    for &block in &order {
+        let made = t.c.func.dfg.make_block();
+        t.c.func.layout.append_block(made);
+        if f.blocks[block].cold {
+            t.c.func.layout.set_cold(made);
+        }
+        for &param in &f.blocks[block].params {
+            t.values[param] = Some(
+                t.c.func
+                    .dfg
+                    .append_block_param(made, machine_type(f.ty(param))),
+            );
+        }
+        t.blocks[block] = Some(made);
+    }
+    for block in order {
+        t.current = block;
+        t.c.goto_bottom(t.block(block));
+        for &value in f.blocks[block]
+            .body
+            .iter()
+            .filter(|&&value| !f.nodes[value].op.is_leaf())
+        {
+            t.values[value] = t.node(value)?;
+        }
+        t.exit(declared);
+    }
+    Ok(())
+}
+
+impl Translator<'_> {
+    fn node(&mut self, value: Value) -> Result<Option<clif::Value>> {
+        let f = self.f;
+        let node = &f.nodes[value];
+        let args = self.operands(&node.args);
+        Ok(Some(match node.op {
+            Op::Store(_, offset) => {
+                self.c
+                    .ins()
+                    .store(MemFlagsData::new().with_notrap(), args[1], args[0], offset);
+                return Ok(None);
+            }
+            Op::Load(_, offset) => {
+                let flags = MemFlagsData::new().with_notrap();
+                self.c
+                    .ins()
+                    .load(machine_type(node.ty), flags, args[0], offset)
+            }
+            Op::Call(helper) => return self.call_helper(helper, &node.args, &args),
+            Op::Fence => return Ok(None),
+            Op::Result(index) => self.call_results[&self.current][index as usize + 1],
+            Op::StackIsFull => {
+                let floor = self.context_field(Context::STACK_FLOOR_OFFSET).1;
+                let top = self.c.ins().get_stack_pointer(types::I64);
+                self.c.ins().icmp(IntCC::UnsignedLessThan, top, floor)
+            }
+            Op::Select if node.ty.is_float() => {
+                let test = &f.nodes[node.args[0]];
+                let compared = match test.op {
+                    Op::Compare(condition) if f.ty(test.args[0]) == node.ty => Some((
+                        condition,
+                        self.operand(test.args[0]),
+                        self.operand(test.args[1]),
+                    )),
+                    _ => None,
+                };
+                operations::select_float(&mut self.c, node.ty, compared, &args)
+            }
+            op => operations::translate(&mut self.c, op, node.ty, f.ty(node.args[0]), &args),
+        }))
+    }
+
+    fn exit(&mut self, declared: &dyn Fn(FunctionId) -> FuncId) {
+        let f = self.f;
+        let data = &f.blocks[self.current];
+        let operands = self.operands(data.exit.operands());
+        match &data.exit {
+            Exit::Unreachable => _ = self.c.ins().trap(TrapCode::unwrap_user(1)),
+            Exit::Jump => {
+                let (to, args) = self.edge(&data.edges[0]);
+                self.c.ins().jump(to, &args);
+            }
+            Exit::Branch(_) => self.branch(operands[0], &data.edges),
+            Exit::Switch(_) => self.switch(operands[0], &data.edges),
+            Exit::Poll => {
+                let (context, fuel) = self.context_field(Context::FUEL_OFFSET);
+                let fuel = self.c.ins().iadd_imm_s(fuel, -1);
+                self.c
+                    .ins()
+                    .store(MemFlagsData::trusted(), fuel, context, Context::FUEL_OFFSET);
+                let some_left = self
+                    .c
+                    .ins()
+                    .icmp_imm_s(IntCC::SignedGreaterThanOrEqual, fuel, 0);
+                self.branch(some_left, &data.edges);
+            }
+            Exit::Call(callee, _) => {
+                let id = declared(*callee);
+                let import = || self.jit.declare_func_in_func(id, self.c.func);
+                let callee = *self.callees.entry(id).or_insert_with(import);
+                let returns = &self.c.func.dfg.signatures
+                    [self.c.func.dfg.ext_funcs[callee].signature]
+                    .returns;
+                if *returns == self.c.func.signature.returns && f.is_tail_call(self.current) {
+                    self.c.ins().return_call(callee, &operands);
+                    return self.leave_results_undefined(data.edges[0].to);
+                }
+                let call = self.c.ins().call(callee, &operands);
+                let results = Operands::from_slice(self.c.func.dfg.inst_results(call));
+                self.branch(results[0], &data.edges);
+                self.call_results.insert(data.edges[0].to, results);
+            }
+            Exit::Return(_) => {
+                let mut results = operands;
+                results.insert(0, self.c.ins().iconst(types::I8, 1));
+                self.c.ins().return_(&results);
+            }
+            Exit::Fail => {
+                let results = std::iter::once(&Type::Bool).chain(&f.results);
+                let zeros: Operands = results
+                    .map(|&ty| operations::constant(&mut self.c, ty, 0))
+                    .collect();
+                self.c.ins().return_(&zeros);
+            }
+        }
+    }
+
+    /// Nothing reaches the block after a tail call, but it is still translated.
+    fn leave_results_undefined(&mut self, block: Block) {
+        let last = self.c.func.layout.last_inst(self.block(self.current));
+        self.c.goto_inst(last.expect("the call is there"));
+        let results = std::iter::once(&Type::Bool).chain(&self.f.results);
+        let zeros = results
+            .map(|&ty| operations::constant(&mut self.c, ty, 0))
+            .collect();
+        self.call_results.insert(block, zeros);
+    }
+
+    fn branch(&mut self, condition: clif::Value, edges: &[Edge]) {
+        let (yes, yes_args) = self.edge(&edges[0]);
+        let (no, no_args) = self.edge(&edges[1]);
+        self.c.ins().brif(condition, yes, &yes_args, no, &no_args);
+    }
+
+    fn switch(&mut self, index: clif::Value, edges: &[Edge]) {
+        let mut calls = Vec::new();
+        for edge in edges {
+            let (to, args) = self.edge(edge);
+            calls.push(BlockCall::new(to, args, &mut self.c.func.dfg.value_lists));
+        }
+        let default = calls.pop().expect("a switch has a default");
+        let count = self.c.ins().iconst(types::I64, calls.len() as i64);
+        let index = self.c.ins().umin(index, count);
+        let index = self.c.ins().ireduce(types::I32, index);
+        let table = self
+            .c
+            .func
+            .create_jump_table(JumpTableData::new(default, &calls));
+        self.c.ins().br_table(index, table);
+    }
+
+    fn call_helper(
+        &mut self,
+        helper: Helper,
+        args: &[Value],
+        operands: &[clif::Value],
+    ) -> Result<Option<clif::Value>> {
+        let params: Vec<_> = args.iter().map(|&arg| self.f.ty(arg)).collect();
+        let address = self.c.ins().iconst(types::I64, helper.address as i64);
+        if !self.f.blocks[self.current].cold {
+            let convention: CallConv = self.jit.isa().default_call_conv();
+            let call = self.call_address(
+                signature(convention, params, [helper.result]),
+                address,
+                operands,
+            );
+            return Ok(self.c.func.dfg.inst_results(call).first().copied());
+        }
+        let (adapter, signature) = adapters::preserving_call(&params, helper.result)?;
+        let adapter = self.c.ins().iconst(types::I64, adapter as i64);
+        let place = self.frame_address(self.f.scratch_bytes);
+        self.call_address(signature, adapter, &[&[address, place], operands].concat());
+        Ok((helper.result != Type::Void).then(|| {
+            let place = self.frame_address(self.f.scratch_bytes);
+            self.c.ins().load(
+                machine_type(helper.result),
+                MemFlagsData::trusted(),
+                place,
+                0,
+            )
+        }))
+    }
+
+    fn call_address(
+        &mut self,
+        signature: clif::Signature,
+        address: clif::Value,
+        args: &[clif::Value],
+    ) -> clif::Inst {
+        let import = |signature: &clif::Signature| self.c.func.import_signature(signature.clone());
+        let signature = *self.signatures.entry(signature).or_insert_with_key(import);
+        self.c.ins().call_indirect(signature, address, args)
+    }
+
+    fn frame_address(&mut self, offset: u32) -> clif::Value {
+        let slot = StackSlotData::new(StackSlotKind::ExplicitSlot, self.f.scratch_bytes + 8, 3);
+        let frame = *self
+            .frame
+            .get_or_insert_with(|| self.c.func.create_sized_stack_slot(slot));
+        self.c.ins().stack_addr(types::I64, frame, offset as i32)
+    }
+
+    /// The context's address, and the word at `offset` in it.
+    fn context_field(&mut self, offset: i32) -> (clif::Value, clif::Value) {
+        let context = self.c.ins().get_pinned_reg(types::I64);
+        (
+            context,
+            self.c
+                .ins()
+                .load(types::I64, MemFlagsData::trusted(), context, offset),
+        )
+    }
+
+    fn edge(&mut self, edge: &Edge) -> (clif::Block, SmallVec<[BlockArg; 8]>) {
+        let args = edge
+            .args
+            .iter()
+            .map(|&arg| self.operand(arg).into())
+            .collect();
+        (self.block(edge.to), args)
+    }
+
+    fn block(&self, block: Block) -> clif::Block {
+        self.blocks[block].expect("the block is reachable")
+    }
+
+    fn operands(&mut self, values: &[Value]) -> Operands {
+        values.iter().map(|&value| self.operand(value)).collect()
+    }
+
+    fn operand(&mut self, value: Value) -> clif::Value {
+        let node = &self.f.nodes[value];
+        match node.op {
+            Op::Const(bits) if node.ty.is_float() || node.ty.is_vector() => {
+                self.float_constant(value, bits)
+            }
+            Op::Const(bits) => operations::constant(&mut self.c, node.ty, bits),
+            Op::Context => self.c.ins().get_pinned_reg(types::I64),
+            Op::Scratch(offset) => self.frame_address(offset),
+            _ => self.values[value].expect("a value is defined before it is used"),
+        }
+    }
+
+    /// Loads it above the current loop, if that is an innermost one.
+    fn float_constant(&mut self, value: Value, bits: i64) -> clif::Value {
+        let above = (self.loops.innermost(self.current))
+            .filter(|&inner| self.loops[inner].height == 0 && !self.f.blocks[self.current].cold)
+            .and_then(|inner| self.cfg.dominator(self.loops[inner].header));
+        let Some(above) = above else {
+            return operations::constant(&mut self.c, self.f.ty(value), bits);
+        };
+        let end = self
+            .c
+            .func
+            .layout
+            .last_inst(self.block(above))
+            .expect("dominators come first");
+        *self.hoisted.entry((above, value)).or_insert_with(|| {
+            operations::constant(
+                &mut FuncCursor::new(self.c.func).at_inst(end),
+                self.f.ty(value),
+                bits,
+            )
+        })
+    }
+}

@@ -1,0 +1,47 @@
+//! What generated code reads to poll for interrupts and to check its stack.
+
+/// The head of the state that a run shares with its helpers.
+///
+/// A front end makes this the first field of its own `#[repr(C)]` struct, and reaches the rest
+/// through [`Builder::context`](crate::Builder::context).
+#[repr(C)]
+#[derive(Debug)]
+pub struct Context {
+    /// Counts down as loops turn and functions are entered. A poll is due when it is negative, and
+    /// whoever answers the poll sets it back to [`Context::FULL_TANK`].
+    pub fuel: i64,
+    /// The lowest address that the machine stack may reach.
+    pub stack_floor: usize,
+}
+
+impl Context {
+    /// About a millisecond of work in a tight loop.
+    pub const FULL_TANK: i64 = 1 << 19;
+
+    pub(crate) const FUEL_OFFSET: i32 = std::mem::offset_of!(Self, fuel) as i32;
+    pub(crate) const STACK_FLOOR_OFFSET: i32 = std::mem::offset_of!(Self, stack_floor) as i32;
+
+    /// A context for code that does not recurse.
+    pub const fn new() -> Self {
+        Self {
+            fuel: Self::FULL_TANK,
+            stack_floor: 0,
+        }
+    }
+
+    /// A context that lets generated code take `bytes` of stack below the caller's frame.
+    #[inline]
+    pub fn with_stack(bytes: usize) -> Self {
+        let here = 0u8;
+        Self {
+            fuel: Self::FULL_TANK,
+            stack_floor: (&raw const here as usize).saturating_sub(bytes),
+        }
+    }
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self::new()
+    }
+}

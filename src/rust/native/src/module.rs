@@ -1,0 +1,61 @@
+//! A set of functions that are compiled together.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use diagnostic::Result;
+
+use crate::analysis::Cfg;
+use crate::ir::{Function, FunctionId, Type};
+use crate::{Builder, Code, backend, passes};
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub(crate) functions: PrimaryMap<FunctionId, Function>,
+}
+
+/// A function's name and signature, which is all that its callers need.
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    pub id: FunctionId,
+    pub params: Vec<Type>,
+    pub results: Vec<Type>,
+}
+
+impl Module {
+    pub fn declare(&mut self, params: &[Type], results: &[Type]) -> Declaration {
+        Declaration {
+            id: self.functions.push(Function::new(params, results)),
+            params: params.to_vec(),
+            results: results.to_vec(),
+        }
+    }
+
+    pub fn define(&mut self, builder: Builder) {
+        self.functions[builder.id] = builder.function;
+    }
+
+    /// Optimises and compiles `entries`, which Rust may then call, and whatever they call.
+    pub fn compile(mut self, entries: &[FunctionId]) -> Result<Code> {
+        passes::optimise(&mut self, entries);
+        backend::compile(&self, entries)
+    }
+
+    /// `entries` and all that they call, each after its callees but for recursion.
+    pub(crate) fn callees_first(&self, entries: &[FunctionId]) -> Vec<FunctionId> {
+        let mut order = Vec::new();
+        let mut seen = SecondaryMap::<FunctionId, bool>::new();
+        let mut stack: Vec<_> = entries.iter().map(|&id| (id, false)).collect();
+        while let Some((id, finished)) = stack.pop() {
+            if finished {
+                order.push(id);
+            } else if !std::mem::replace(&mut seen[id], true) {
+                let f = &self.functions[id];
+                stack.push((id, true));
+                stack.extend(
+                    f.calls(&Cfg::new(f).order)
+                        .map(|(_, callee)| (callee, false)),
+                );
+            }
+        }
+        order
+    }
+}

@@ -1,0 +1,44 @@
+//! Copies blocks within a function.
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Block, Function, Value};
+
+/// What each copied block and value became.
+#[derive(Default)]
+pub struct Copies {
+    blocks: FxHashMap<Block, Block>,
+    values: FxHashMap<Value, Value>,
+}
+
+impl Copies {
+    /// Copies `blocks`. Edges and uses among them go to the copies; the rest stay as they are.
+    pub fn new(f: &mut Function, blocks: &[Block]) -> Self {
+        let mut copies = Self::default();
+        for &block in blocks {
+            let mut data = f.blocks[block].clone();
+            for value in data.params.iter_mut().chain(&mut data.body) {
+                let copy = f.nodes.push(f.nodes[*value].clone());
+                copies.values.insert(std::mem::replace(value, copy), copy);
+            }
+            copies.blocks.insert(block, f.blocks.push(data));
+        }
+        for &block in blocks {
+            let copy = copies.block(block);
+            f.rewrite_uses(copy, |used| copies.value(used));
+            f.blocks[copy]
+                .edges
+                .iter_mut()
+                .for_each(|edge| edge.to = copies.block(edge.to));
+        }
+        copies
+    }
+
+    pub fn block(&self, original: Block) -> Block {
+        self.blocks.get(&original).copied().unwrap_or(original)
+    }
+
+    pub fn value(&self, original: Value) -> Value {
+        self.values.get(&original).copied().unwrap_or(original)
+    }
+}

@@ -1,0 +1,245 @@
+//! Replaces calls with their callees' code, and a function's tail calls of itself with a loop.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::analysis::{Cfg, Loops};
+use crate::ir::{Block, Edge, Exit, Function, FunctionId, Op, Type, Value, Values};
+
+/// The largest callee, in hot operations, that is inlined at any hot call.
+const SMALL: usize = 40;
+/// The same, for a call in a loop.
+const WORTH_IT_IN_A_LOOP: usize = 400;
+/// A caller grows by inlining only until it has this many operations.
+const LARGEST_CALLER: usize = 4000;
+/// A recursive function is inlined into itself until it has about this many hot operations.
+const UNFOLDED_SIZE: usize = 160;
+const MOST_UNFOLDINGS: usize = 3;
+
+/// A function as it is to be inlined.
+#[derive(Clone)]
+pub struct Callee {
+    f: Function,
+    blocks: Vec<Block>,
+    /// The polls ahead of any loop, which are there for recursion.
+    opening_polls: Vec<Block>,
+    hot_size: usize,
+    size: usize,
+}
+
+impl Callee {
+    /// `None` if it is too large ever to be inlined.
+    pub fn new(f: &Function) -> Option<Self> {
+        let cfg = Cfg::new(f);
+        let hot: Vec<_> = cfg
+            .order
+            .iter()
+            .copied()
+            .filter(|&block| !f.blocks[block].cold)
+            .collect();
+        let (hot_size, size) = (f.size(&hot), f.size(&cfg.order));
+        if hot_size > WORTH_IT_IN_A_LOOP || size > 4 * WORTH_IT_IN_A_LOOP {
+            return None;
+        }
+        let before_cycles = cfg
+            .order
+            .iter()
+            .copied()
+            .take_while(|&block| !cfg.is_cycle_head(block));
+        let opening_polls = before_cycles
+            .filter(|&block| f.blocks[block].exit == Exit::Poll)
+            .collect();
+        Some(Self {
+            f: f.clone(),
+            blocks: cfg.order,
+            opening_polls,
+            hot_size,
+            size,
+        })
+    }
+
+    fn makes_calls(&self) -> bool {
+        self.f.calls(&self.blocks).next().is_some()
+    }
+}
+
+/// Inlines those of `callees` that are worth it, and says whether there were any.
+pub fn inline_calls(f: &mut Function, callees: &SecondaryMap<FunctionId, Option<Callee>>) -> bool {
+    let cfg = Cfg::new(f);
+    let loops = Loops::new(&cfg);
+    let mut sites: Vec<_> = f
+        .calls(&cfg.order)
+        .filter(|&(block, _)| !f.blocks[block].cold)
+        .collect();
+    sites.sort_by_key(|&(block, _)| {
+        loops
+            .innermost(block)
+            .map_or(u32::MAX, |inner| loops[inner].height)
+    });
+    let (mut size, mut changed) = (f.size(&cfg.order), false);
+    for (block, id) in sites {
+        let Some(callee) = &callees[id] else { continue };
+        let limit = if loops.innermost(block).is_some() {
+            WORTH_IT_IN_A_LOOP
+        } else {
+            SMALL
+        };
+        if callee.hot_size <= limit
+            && size + callee.size <= LARGEST_CALLER
+            && keeps_tail_calls(f, block, callee)
+        {
+            splice(f, block, callee);
+            size += callee.size;
+            changed = true;
+        }
+    }
+    changed
+}
+
+/// Inlines the function `id` into itself a few times, and says whether it did.
+pub fn unfold_recursion(f: &mut Function, id: FunctionId) -> bool {
+    let recursive_calls = |f: &Function| -> Vec<Block> {
+        let is_own = |&(block, callee): &(Block, _)| callee == id && !f.blocks[block].cold;
+        f.calls(&Cfg::new(f).order)
+            .filter(is_own)
+            .map(|(block, _)| block)
+            .collect()
+    };
+    let mut sites = recursive_calls(f);
+    let Some(callee) = (!sites.is_empty()).then(|| Callee::new(f)).flatten() else {
+        return false;
+    };
+    let mut size = callee.hot_size;
+    for _ in 0..MOST_UNFOLDINGS {
+        let grown = size + sites.len() * callee.hot_size;
+        if grown > UNFOLDED_SIZE
+            || !sites
+                .iter()
+                .all(|&block| keeps_tail_calls(f, block, &callee))
+        {
+            break;
+        }
+        sites.iter().for_each(|&block| splice(f, block, &callee));
+        (size, sites) = (grown, recursive_calls(f));
+    }
+    size > callee.hot_size
+}
+
+/// Turns the tail calls that the function `id` makes of itself into jumps, and says whether it did.
+pub fn loop_tail_calls(f: &mut Function, id: FunctionId) -> bool {
+    let is_own_tail_call = |&(block, callee): &(Block, _)| callee == id && f.is_tail_call(block);
+    let sites: Vec<_> = f
+        .calls(&Cfg::new(f).order)
+        .filter(is_own_tail_call)
+        .collect();
+    if sites.is_empty() {
+        return false;
+    }
+    // The old parameters move to the head of the loop.
+    let head = f.split_edge(Function::ENTRY, 0, false);
+    let params = std::mem::take(&mut f.blocks[Function::ENTRY].params);
+    let args = params
+        .iter()
+        .map(|&param| f.add_param(Function::ENTRY, f.ty(param)))
+        .collect();
+    f.blocks[head].params = params;
+    f.blocks[Function::ENTRY].edges[0].args = args;
+    for (block, _) in sites {
+        let jump = Edge::new(head, f.blocks[block].exit.operands());
+        f.end(block, Exit::Jump, [jump]);
+    }
+    true
+}
+
+/// A chain of tail calls must not start to use stack, as it would if one stopped looking like one.
+fn keeps_tail_calls(f: &Function, block: Block, callee: &Callee) -> bool {
+    let has_tail_calls =
+        |f: &Function, blocks: &[Block]| f.calls(blocks).any(|(block, _)| f.is_tail_call(block));
+    let adds_scratch = f.scratch_bytes == 0 && callee.f.scratch_bytes > 0;
+    !(f.is_tail_call(block) && has_tail_calls(&callee.f, &callee.blocks)
+        || adds_scratch && has_tail_calls(f, &f.blocks.keys().collect::<Vec<_>>()))
+}
+
+fn splice(f: &mut Function, site: Block, callee: &Callee) {
+    let source = &callee.f;
+    let mut blocks = SecondaryMap::<Block, Option<Block>>::with_capacity(source.blocks.len());
+    let mut values = SecondaryMap::<Value, Option<Value>>::with_capacity(source.nodes.len());
+    let [returned, failed] = [0, 1].map(|edge| f.blocks[site].edges[edge].clone());
+    let returned = receive_results(f, returned, &source.results);
+    // Whatever recursion passes through the callee passes the caller's own checks too.
+    let drops_stack_check = !callee.makes_calls() || checks_stack(f);
+    let drops_polls = !callee.makes_calls() || polls(f);
+
+    for &block in &callee.blocks {
+        let copy = f.blocks.push(source.blocks[block].clone());
+        blocks[block] = Some(copy);
+        for value in source.blocks[block].values() {
+            let mut node = source.nodes[value].clone();
+            match &mut node.op {
+                Op::Scratch(offset) => *offset += f.scratch_bytes,
+                op @ Op::StackIsFull if drops_stack_check => *op = Op::Const(0),
+                _ => {}
+            }
+            values[value] = Some(f.nodes.push(node));
+        }
+    }
+    let value = |old: Value| values[old].expect("a value is defined in a reachable block");
+    let block = |old: Block| blocks[old].expect("a successor is reachable");
+    for &old in &callee.blocks {
+        let copy = block(old);
+        let data = &mut f.blocks[copy];
+        data.params
+            .iter_mut()
+            .chain(&mut data.body)
+            .for_each(|old| *old = value(*old));
+        data.edges
+            .iter_mut()
+            .for_each(|edge| edge.to = block(edge.to));
+        f.rewrite_uses(copy, value);
+        match f.blocks[copy].exit.clone() {
+            Exit::Return(results) => f.end(copy, Exit::Jump, [Edge::new(returned, &results)]),
+            Exit::Fail => f.end(copy, Exit::Jump, [failed.clone()]),
+            Exit::Poll if drops_polls && callee.opening_polls.contains(&old) => f.settle(copy, 0),
+            _ => {}
+        }
+    }
+    let entry = Edge::new(block(Function::ENTRY), f.blocks[site].exit.operands());
+    f.end(site, Exit::Jump, [entry]);
+    f.scratch_bytes += source.scratch_bytes;
+}
+
+/// A block that takes a call's results as parameters, and goes on along the edge `returned`.
+fn receive_results(f: &mut Function, returned: Edge, types: &[Type]) -> Block {
+    let receiver = f.add_block(false);
+    let results: Values = types.iter().map(|&ty| f.add_param(receiver, ty)).collect();
+    for index in 0..f.blocks[returned.to].body.len() {
+        let value = f.blocks[returned.to].body[index];
+        if let Op::Result(result) = f.nodes[value].op {
+            f.make_copy_of(value, results[result as usize]);
+        }
+    }
+    f.end(receiver, Exit::Jump, [returned]);
+    receiver
+}
+
+/// The blocks that every call of `f` runs first, up to the first real choice.
+fn opening(f: &Function) -> impl Iterator<Item = Block> {
+    let only_hot_successor = |&block: &Block| {
+        let mut hot = f.successors(block).filter(|&to| !f.blocks[to].cold);
+        hot.next()
+            .filter(|_| hot.next().is_none() && !matches!(f.blocks[block].exit, Exit::Call(..)))
+    };
+    std::iter::successors(Some(Function::ENTRY), only_hot_successor).take(16)
+}
+
+fn checks_stack(f: &Function) -> bool {
+    opening(f).any(|block| {
+        f.blocks[block]
+            .body
+            .iter()
+            .any(|&value| f.nodes[value].op == Op::StackIsFull)
+    })
+}
+
+fn polls(f: &Function) -> bool {
+    opening(f).any(|block| f.blocks[block].exit == Exit::Poll)
+}

@@ -1,0 +1,207 @@
+//! One walk down the dominator tree that folds constants, applies algebra, reuses values and loads,
+//! and decides branches that an earlier one has decided.
+
+mod rules;
+mod versions;
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use super::tidy::{Replacements, tidy};
+use crate::analysis::Cfg;
+use crate::ir::{
+    BinaryOp, Block, Exit, Function, Node, Op, Type, UnaryOp, Value, Values, evaluate,
+};
+use versions::Versions;
+
+/// Rules make new operations, to which rules apply in turn, down to this depth.
+const RULE_DEPTH: u32 = 12;
+
+struct Simplifier<'a> {
+    f: &'a mut Function,
+    cfg: &'a Cfg,
+    block: Block,
+    replacements: Replacements,
+    /// The last block to compute each node, from a version of memory if it is a load.
+    computed: FxHashMap<(Node, u32), (Value, Block)>,
+    /// The value that a condition has in a block and below it.
+    decided: SecondaryMap<Value, Option<(bool, Block)>>,
+    memory: Versions,
+    depth: u32,
+}
+
+pub fn simplify(f: &mut Function) {
+    let cfg = Cfg::new(f);
+    let mut simplifier = Simplifier {
+        computed: FxHashMap::with_capacity_and_hasher(
+            f.nodes.len().min(1 << 12),
+            Default::default(),
+        ),
+        memory: Versions::new(f, &cfg),
+        f,
+        cfg: &cfg,
+        block: Function::ENTRY,
+        replacements: Replacements::default(),
+        decided: SecondaryMap::new(),
+        depth: 0,
+    };
+    for &block in &cfg.tree_order {
+        simplifier.visit(block);
+    }
+    tidy(f);
+}
+
+impl Simplifier<'_> {
+    fn visit(&mut self, block: Block) {
+        self.block = block;
+        self.memory.enter(self.cfg, block);
+        if let Some((from, _)) = self.cfg.only_predecessor(block) {
+            let source = &self.f.blocks[from];
+            if let Exit::Branch(condition) = source.exit {
+                // The branch may have swapped its edges since the graph was drawn.
+                let taken = source.edges[0].to == block;
+                self.decide(condition, taken, RULE_DEPTH);
+            } else if source.exit == Exit::Jump && source.edges[0].to == block {
+                for (&param, &arg) in self.f.blocks[block]
+                    .params
+                    .iter()
+                    .zip(&source.edges[0].args)
+                {
+                    self.replacements.insert(param, arg);
+                }
+            }
+        }
+        for value in std::mem::take(&mut self.f.blocks[block].body) {
+            let Node { op, ty, args } = &self.f.nodes[value];
+            let (op, ty, mut args) = (*op, *ty, args.clone());
+            args.iter_mut().for_each(|arg| *arg = self.resolve(*arg));
+            let simpler = self.add(Node { op, ty, args }, Some(value));
+            if simpler != value {
+                self.replacements.insert(value, simpler);
+            }
+        }
+        self.simplify_exit();
+        self.memory.leave(block, &self.f.blocks[block].exit);
+    }
+
+    fn simplify_exit(&mut self) {
+        let block = self.block;
+        let uses: Values = self.f.blocks[block].exit_uses().collect();
+        let uses: Values = uses.into_iter().map(|used| self.resolve(used)).collect();
+        self.f.blocks[block]
+            .exit_uses_mut()
+            .zip(uses)
+            .for_each(|(used, simpler)| *used = simpler);
+        if let Exit::Branch(condition) = self.f.blocks[block].exit
+            && let Some([opposite]) = self.f.operands_of(condition, Op::Unary(UnaryOp::Not))
+        {
+            self.f.blocks[block].exit = Exit::Branch(self.resolve(opposite));
+            self.f.blocks[block].edges.swap(0, 1);
+        }
+        if let Some(edge) = self.f.blocks[block].edge_taken(|value| self.f.constant(value)) {
+            self.f.settle(block, edge);
+        }
+    }
+
+    /// Notes that `condition` is `holds` from here on, and what follows from that.
+    fn decide(&mut self, condition: Value, holds: bool, depth: u32) {
+        if self.known(condition).is_some() || depth == 0 {
+            return;
+        }
+        self.decided[condition] = Some((holds, self.block));
+        let Node { op, args, .. } = self.f.nodes[condition].clone();
+        let implied = match (op, holds) {
+            (Op::Unary(UnaryOp::Not), _) => !holds,
+            (Op::Binary(BinaryOp::And), true) | (Op::Binary(BinaryOp::Or), false) => holds,
+            _ => return,
+        };
+        args.into_iter()
+            .for_each(|arg| self.decide(arg, implied, depth - 1));
+    }
+
+    fn known(&self, condition: Value) -> Option<bool> {
+        let (holds, from) = self.decided[condition]?;
+        self.cfg.dominates(from, self.block).then_some(holds)
+    }
+
+    /// The simplest value that equals `value` here.
+    fn resolve(&mut self, value: Value) -> Value {
+        let mut value = self.replacements.resolve(value);
+        while let Some([condition, yes, no]) = self.f.operands_of(value, Op::Select)
+            && let Some(holds) = self.known(condition)
+        {
+            value = if holds { yes } else { no };
+        }
+        match self.known(value) {
+            Some(holds) => self.constant(Type::Bool, holds.into()),
+            None => value,
+        }
+    }
+
+    fn constant(&mut self, ty: Type, bits: i64) -> Value {
+        self.make(Op::Const(ty.lane().normalise(bits)), ty, &[])
+    }
+
+    fn make(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        let args = args.iter().map(|&arg| self.resolve(arg)).collect();
+        self.add(Node { op, ty, args }, None)
+    }
+
+    /// A value for `node`: a simpler one, one that exists, or else a new one at the end of the
+    /// block. That takes the place of `old`, if it is given.
+    fn add(&mut self, mut node: Node, old: Option<Value>) -> Value {
+        if let Some(simpler) = self.fold(&mut node) {
+            return simpler;
+        }
+        let version = match node.op {
+            Op::Load(region, offset) => Some(self.memory.of(region, offset)),
+            op => op.is_pure().then_some(0),
+        };
+        let key = version.map(|version| (node.clone(), version));
+        if let Some(&(earlier, home)) = key.as_ref().and_then(|key| self.computed.get(key))
+            && self.cfg.dominates(home, self.block)
+        {
+            return earlier;
+        }
+
+        self.memory.run(node.op);
+        if let (Op::Store(region, offset), &[address, stored]) = (node.op, &node.args[..]) {
+            let load = Node {
+                op: Op::Load(region, offset),
+                ty: self.f.ty(stored),
+                args: Values::from_slice(&[address]),
+            };
+            self.computed
+                .insert((load, self.memory.of(region, offset)), (stored, self.block));
+        }
+        let home = if node.op.is_leaf() {
+            Function::ENTRY
+        } else {
+            self.block
+        };
+        let value = old.unwrap_or_else(|| self.f.add_node(node.op, node.ty, &[]));
+        self.f.nodes[value] = node;
+        self.f.blocks[home].body.push(value);
+        self.computed.extend(key.map(|key| (key, (value, home))));
+        value
+    }
+
+    fn fold(&mut self, node: &mut Node) -> Option<Value> {
+        let from = self.f.ty(*node.args.first()?);
+        if node.op == Op::Copy {
+            return Some(node.args[0]);
+        }
+        let constants: Option<smallvec::SmallVec<[i64; 4]>> =
+            node.args.iter().map(|&arg| self.f.constant(arg)).collect();
+        if let Some(bits) = constants.and_then(|args| evaluate(node.op, node.ty, from, &args)) {
+            return Some(self.constant(node.ty, bits));
+        }
+        if self.depth == RULE_DEPTH {
+            return None;
+        }
+        self.depth += 1;
+        let simpler = self.apply_rules(node);
+        self.depth -= 1;
+        simpler
+    }
+}

@@ -1,0 +1,48 @@
+//! Seeded random programs must do the same with and without the optimiser.
+
+use super::generator::{self, World};
+use crate::ir::FunctionId;
+use crate::{Code, backend, passes};
+
+#[test]
+fn the_optimiser_keeps_every_result() {
+    let scale: f64 = std::env::var("RBC_TEST_SCALE").map_or(1.0, |text| text.parse().unwrap());
+    let first: u64 = std::env::var("RBC_TEST_SEED").map_or(0, |text| text.parse().unwrap());
+    let mut returns = 0;
+    for seed in (first..).take((400.0 * scale).ceil() as usize) {
+        let (module, main) = generator::program(seed);
+        let mut plain = module.clone();
+        plain
+            .functions
+            .values_mut()
+            .for_each(passes::promote_variables);
+        let plain = backend::compile(&plain, &[main]).unwrap();
+        let fast = std::panic::catch_unwind(|| module.compile(&[main]).unwrap());
+        let fast = fast.unwrap_or_else(|_| panic!("seed {seed} did not compile"));
+        for input in 0..6 {
+            let expected = run(&plain, main, seed + input);
+            assert_eq!(
+                run(&fast, main, seed + input),
+                expected,
+                "seed {seed}, input {input}"
+            );
+            returns += usize::from(expected.0.is_some());
+        }
+    }
+    assert!(returns > 0, "some programs run to their end");
+}
+
+/// The results if it returned, and all of memory.
+fn run(code: &Code, main: FunctionId, seed: u64) -> (Option<[u64; 2]>, Vec<u64>) {
+    let mut world = World::new(seed);
+    let mut slots = world.arguments();
+    // SAFETY: A generated program takes these arguments, and checks every index into a `World`.
+    let returned = unsafe {
+        code.entry(main)
+            .run((&raw mut *world).cast(), slots.as_mut_ptr())
+    };
+    (
+        returned.then(|| [slots[0], generator::canonical(f64::from_bits(slots[1]))]),
+        world.contents(),
+    )
+}
