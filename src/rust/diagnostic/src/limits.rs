@@ -33,6 +33,11 @@ limits! {
     STACK_OPERANDS = 1000, "indices or routine arguments for one R instruction";
 
     // Scripts.
+    SCRIPT_NESTING = 10_000, "nested brackets, blocks or operators in a script";
+    SCOPE_NESTING = 200, "nested namespaces, or structs within structs";
+    MACRO_NESTING = 200, "nested includes or macro calls";
+    MACRO_TOKENS = 1 << 23, "tokens made by macros and includes";
+    LINKED_CALLS = 500, "nested calls from a script to R and back";
 
     // jit().
 }

@@ -1,0 +1,314 @@
+//! The names that every script starts with. Any declaration hides one.
+
+use std::f64::consts;
+
+use diagnostic::{Result, Span};
+use machine::ops::{c, format};
+use machine::{Instruction, MathFunction, Scalar, Type};
+
+use super::call::count_arguments;
+use super::convert::{convert_number, needs_sign, promote};
+use super::{Checker, Meaning, fail};
+use crate::ast::Expr;
+use crate::tree::{Effect, Flavour, Node};
+
+#[derive(Clone, Copy, Debug)]
+pub enum BuiltIn {
+    /// As in C++, it works in `float` if every argument is one, and otherwise in `double`.
+    Math(MathFunction),
+    /// `sinf` and its kin.
+    FloatMath(MathFunction),
+    /// Rounds, and gives a `long`.
+    ToLong(MathFunction),
+    Abs,
+    LongAbs,
+    Extreme(c::Binary),
+    IsNan,
+    /// Compares the magnitude with infinity.
+    Magnitude(c::Compare),
+    SignBit,
+    Len,
+    Print,
+    PrintInt,
+    Format,
+    ToString,
+    Assert,
+    Null,
+}
+
+const FUNCTIONS: &[(&str, BuiltIn)] = &[
+    ("abs", BuiltIn::Abs),
+    ("labs", BuiltIn::LongAbs),
+    ("llabs", BuiltIn::LongAbs),
+    ("min", BuiltIn::Extreme(c::Binary::Min)),
+    ("max", BuiltIn::Extreme(c::Binary::Max)),
+    ("nearbyint", BuiltIn::Math(MathFunction::Rint)),
+    ("lround", BuiltIn::ToLong(MathFunction::Round)),
+    ("llround", BuiltIn::ToLong(MathFunction::Round)),
+    ("lrint", BuiltIn::ToLong(MathFunction::Rint)),
+    ("llrint", BuiltIn::ToLong(MathFunction::Rint)),
+    ("isnan", BuiltIn::IsNan),
+    ("isinf", BuiltIn::Magnitude(c::Compare::Eq)),
+    ("isfinite", BuiltIn::Magnitude(c::Compare::Lt)),
+    ("signbit", BuiltIn::SignBit),
+    ("len", BuiltIn::Len),
+    ("print", BuiltIn::Print),
+    ("printf", BuiltIn::Print),
+    ("print_int", BuiltIn::PrintInt),
+    ("format", BuiltIn::Format),
+    ("to_string", BuiltIn::ToString),
+    ("assert", BuiltIn::Assert),
+    ("nullptr", BuiltIn::Null),
+    ("NULL", BuiltIn::Null),
+];
+
+const CONSTANTS: &[(&str, Scalar)] = &[
+    ("M_PI", Scalar::Double(consts::PI)),
+    ("M_PI_2", Scalar::Double(consts::FRAC_PI_2)),
+    ("M_PI_4", Scalar::Double(consts::FRAC_PI_4)),
+    ("M_E", Scalar::Double(consts::E)),
+    ("M_LN2", Scalar::Double(consts::LN_2)),
+    ("M_LN10", Scalar::Double(consts::LN_10)),
+    ("M_LOG2E", Scalar::Double(consts::LOG2_E)),
+    ("M_LOG10E", Scalar::Double(consts::LOG10_E)),
+    ("M_SQRT2", Scalar::Double(consts::SQRT_2)),
+    ("M_SQRT1_2", Scalar::Double(consts::FRAC_1_SQRT_2)),
+    ("INFINITY", Scalar::Float(f32::INFINITY)),
+    ("HUGE_VAL", Scalar::Double(f64::INFINITY)),
+    ("NAN", Scalar::Float(f32::NAN)),
+    ("INT_MAX", Scalar::Int(i32::MAX)),
+    ("INT_MIN", Scalar::Int(i32::MIN)),
+    ("LONG_MAX", Scalar::Long(i64::MAX)),
+    ("LONG_MIN", Scalar::Long(i64::MIN)),
+    ("LLONG_MAX", Scalar::Long(i64::MAX)),
+    ("LLONG_MIN", Scalar::Long(i64::MIN)),
+    ("FLT_MAX", Scalar::Float(f32::MAX)),
+    ("FLT_MIN", Scalar::Float(f32::MIN_POSITIVE)),
+    ("FLT_EPSILON", Scalar::Float(f32::EPSILON)),
+    ("DBL_MAX", Scalar::Double(f64::MAX)),
+    ("DBL_MIN", Scalar::Double(f64::MIN_POSITIVE)),
+    ("DBL_EPSILON", Scalar::Double(f64::EPSILON)),
+];
+
+const TYPES: &[(&str, Type)] = &[
+    ("string", Type::String),
+    ("int32_t", Type::Int),
+    ("int64_t", Type::Long),
+];
+
+pub(super) fn meaning(name: &str) -> Option<Meaning> {
+    fn row<T: Clone>(table: &[(&str, T)], name: &str) -> Option<T> {
+        table
+            .iter()
+            .find(|row| row.0 == name)
+            .map(|row| row.1.clone())
+    }
+    let function = row(FUNCTIONS, name)
+        .or_else(|| MathFunction::from_name(name).map(BuiltIn::Math))
+        .or_else(|| MathFunction::from_name(name.strip_suffix('f')?).map(BuiltIn::FloatMath));
+    (function.map(Meaning::BuiltIn))
+        .or_else(|| row(CONSTANTS, name).map(Meaning::Constant))
+        .or_else(|| row(TYPES, name).map(Meaning::Type))
+}
+
+pub fn built_in_types<'a>() -> impl Iterator<Item = &'a str> {
+    TYPES.iter().map(|row| row.0)
+}
+
+/// What a misspelt name may have meant.
+pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {
+    let keywords = [
+        "bool", "int", "long", "float", "double", "void", "true", "false", "return", "while",
+    ];
+    let math = MathFunction::ALL.iter().map(|function| function.name());
+    let named = FUNCTIONS
+        .iter()
+        .map(|row| row.0)
+        .chain(CONSTANTS.iter().map(|row| row.0));
+    named.chain(math).chain(built_in_types()).chain(keywords)
+}
+
+/// What to use for a name that C has and scripts do not.
+pub(super) fn advice(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "size_t" | "uint32_t" | "uint64_t" => "scripts have no unsigned types: use `int` or `long`",
+        "malloc" | "calloc" | "free" | "vector" => {
+            "an array may be sized at run time: `double x[n];`"
+        }
+        "strlen" | "length" => "use `len(x)`",
+        "strcmp" | "strcat" | "strcpy" => "strings work with `=`, `+` and comparisons",
+        "puts" | "cout" | "putchar" => "use `print(format, ...)`",
+        "sprintf" | "snprintf" => "`format(format, ...)` gives a string",
+        "rand" | "srand" | "time" | "clock" | "scanf" | "fopen" | "exit" => {
+            "a script reaches only what is linked: see link_function()"
+        }
+        _ => return None,
+    })
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn call_built_in(
+        &mut self,
+        built_in: BuiltIn,
+        name: &str,
+        arguments: &[&'a Expr<'a>],
+        span: Span,
+    ) -> Result<Node> {
+        let wanted = match built_in {
+            BuiltIn::Math(function) | BuiltIn::FloatMath(function) => function.arity(),
+            BuiltIn::Extreme(_) => 2,
+            BuiltIn::Print | BuiltIn::Format => arguments.len().max(1),
+            _ => 1,
+        };
+        count_arguments(name, wanted, arguments, span)?;
+        let write = |text| Node::apply(Instruction::Write, vec![text], Type::Void, span);
+        match built_in {
+            BuiltIn::Len => match self.operand(arguments[0])? {
+                it if matches!(it.ty(), Type::String | Type::Array(_)) => {
+                    Ok(self.extents(it, span).swap_remove(0))
+                }
+                it => fail(
+                    format!(
+                        "`len` takes an array or a string, not {}",
+                        self.quote(it.ty())
+                    ),
+                    span,
+                ),
+            },
+            BuiltIn::Print => self.format(arguments, span).map(write),
+            BuiltIn::Format => self.format(arguments, span),
+            BuiltIn::PrintInt => {
+                let value = self.value_as(arguments[0], Type::Long)?;
+                Ok(write(formatted(
+                    vec![Node::text("%d\n", span), value],
+                    span,
+                )))
+            }
+            BuiltIn::Assert => Ok(Node::require(
+                self.condition(arguments[0])?,
+                "assertion failed",
+                span,
+            )),
+            BuiltIn::Null => fail(format!("`{name}` is not a function"), span),
+            _ => {
+                let numbers = arguments
+                    .iter()
+                    .map(|argument| self.number_for(name, argument));
+                let numbers = numbers.collect::<Result<_>>()?;
+                self.on_numbers(built_in, numbers, span)
+            }
+        }
+    }
+
+    fn format(&mut self, arguments: &[&'a Expr<'a>], span: Span) -> Result<Node> {
+        let mut operands = vec![self.value_as(arguments[0], Type::String)?];
+        for argument in &arguments[1..] {
+            let value = self.value(argument)?;
+            if !value.ty.is_arithmetic() && value.ty != Type::String {
+                return fail(
+                    format!("{} cannot be formatted", self.quote(value.ty)),
+                    value.span,
+                );
+            }
+            operands.push(value);
+        }
+        if let Some(Scalar::String(text)) = operands[0].evaluate() {
+            let types: Vec<_> = operands[1..].iter().map(|value| value.ty).collect();
+            format::check(&text, &types).map_err(|error| error.at(operands[0].span))?;
+        }
+        Ok(formatted(operands, span))
+    }
+
+    /// An argument of `function` as a plain number.
+    fn number_for(&mut self, function: &str, argument: &'a Expr<'a>) -> Result<Node> {
+        let value = promote(self.value(argument)?);
+        match (value.ty, value.flavour) {
+            (Type::Long, Flavour::Unsigned) => Err(needs_sign(value.span)),
+            (_, Flavour::Unsigned) => convert_number(value, Type::Long),
+            (ty, _) if ty.is_number() => Ok(value),
+            (ty, _) => fail(
+                format!("`{function}` takes a number, not {}", self.quote(ty)),
+                value.span,
+            ),
+        }
+    }
+
+    fn on_numbers(
+        &mut self,
+        built_in: BuiltIn,
+        mut numbers: Vec<Node>,
+        span: Span,
+    ) -> Result<Node> {
+        let is_float = numbers.iter().all(|number| number.ty == Type::Float);
+        let real = if is_float { Type::Float } else { Type::Double };
+        let math = |function, ty, numbers: Vec<Node>| {
+            let operands = numbers.into_iter().map(|number| number.cast(ty));
+            Node::apply(
+                Instruction::Math(function, ty),
+                operands.collect(),
+                ty,
+                span,
+            )
+        };
+        let infinity = Node::constant(Scalar::Float(f32::INFINITY), span).cast(real);
+        Ok(match built_in {
+            BuiltIn::Math(function) => math(function, real, numbers),
+            BuiltIn::FloatMath(function) => math(function, Type::Float, numbers),
+            BuiltIn::ToLong(function) => math(function, real, numbers).cast(Type::Long),
+            BuiltIn::LongAbs => {
+                Node::unary(c::Unary::Abs, numbers.remove(0).cast(Type::Long), span)
+            }
+            BuiltIn::Extreme(operator) => {
+                self.extreme(operator, numbers.remove(0), numbers.remove(0), span)?
+            }
+            BuiltIn::Magnitude(operator) => Node::compare(
+                operator,
+                math(MathFunction::Fabs, real, numbers),
+                infinity,
+                span,
+            ),
+            BuiltIn::IsNan => {
+                let is_number =
+                    Node::compare(c::Compare::Le, numbers.remove(0).cast(real), infinity, span);
+                Node::unary(c::Unary::Not, is_number, span)
+            }
+            BuiltIn::SignBit => {
+                let signed = math(
+                    MathFunction::Copysign,
+                    real,
+                    vec![infinity, numbers.remove(0)],
+                );
+                Node::compare(c::Compare::Lt, signed, Node::zero(real, span), span)
+            }
+            BuiltIn::ToString => {
+                let text = if numbers[0].ty.is_float() { "%f" } else { "%d" };
+                formatted(vec![Node::text(text, span), numbers.remove(0)], span)
+            }
+            _ => Node::unary(c::Unary::Abs, numbers.remove(0), span),
+        })
+    }
+
+    /// Given a NaN or two zeros, `std::min` and `std::max` keep their first argument and the
+    /// machine its second.
+    fn extreme(&mut self, operator: c::Binary, a: Node, b: Node, span: Span) -> Result<Node> {
+        let (mut a, b) = self.unify(a, b, "min", span)?;
+        if a.ty.is_integer() {
+            return Ok(Node::binary(operator, a, b, span));
+        }
+        let mut setup = Vec::new();
+        if a.effect.max(b.effect) == Effect::Writes {
+            a = self.remember(a, &mut setup);
+        }
+        Ok(Node::binary(operator, b, a, span).after(setup))
+    }
+}
+
+/// The first operand is the format.
+pub fn formatted(operands: Vec<Node>, span: Span) -> Node {
+    Node::apply(
+        Instruction::Format(operands.len() as u32 - 1),
+        operands,
+        Type::String,
+        span,
+    )
+}

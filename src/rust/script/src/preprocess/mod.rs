@@ -1,0 +1,257 @@
+//! The preprocessor: directives, included files and conditionals.
+
+mod condition;
+mod expand;
+mod macros;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use bumpalo::Bump;
+use diagnostic::{Error, Result, Source, Span, limits};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::errors::Errors;
+use crate::sources::Sources;
+use crate::token::{Kind, Token, tokenise};
+use macros::Macro;
+
+const DIRECTIVES: [&str; 11] = [
+    "define", "undef", "include", "if", "ifdef", "ifndef", "elif", "else", "endif", "error",
+    "pragma",
+];
+
+/// What these declare is built in or absent, so including one does nothing.
+const STANDARD_HEADERS: [&str; 10] = [
+    "assert", "float", "limits", "math", "stdbool", "stddef", "stdint", "stdio", "stdlib", "string",
+];
+
+/// The tokens of `source` and of what it includes, with macros expanded. Each file that is read is
+/// added to `sources`.
+pub fn preprocess<'a>(
+    source: Source,
+    sources: &mut Sources,
+    arena: &'a Bump,
+) -> Result<Vec<Token<'a>>> {
+    let mut preprocessor = Preprocessor {
+        arena,
+        sources,
+        files: FxHashMap::default(),
+        included_once: FxHashSet::default(),
+        macros: FxHashMap::default(),
+        output: Vec::new(),
+        errors: Errors::default(),
+        work: 0,
+        depth: 0,
+    };
+    let result = preprocessor.load(source).and_then(|file| {
+        preprocessor.file(&file)?;
+        preprocessor.output.extend(file.tokens.last());
+        Ok(std::mem::take(&mut preprocessor.output))
+    });
+    preprocessor.errors.finish(result)
+}
+
+struct Preprocessor<'a, 's> {
+    arena: &'a Bump,
+    sources: &'s mut Sources,
+    /// By canonical path, so that each is read once.
+    files: FxHashMap<PathBuf, Rc<File<'a>>>,
+    included_once: FxHashSet<PathBuf>,
+    macros: FxHashMap<&'a str, Rc<Macro<'a>>>,
+    output: Vec<Token<'a>>,
+    errors: Errors,
+    /// How many tokens macros and includes have made.
+    work: usize,
+    /// How many includes and macro arguments are open.
+    depth: usize,
+}
+
+struct File<'a> {
+    /// Empty for code that came from no file.
+    path: PathBuf,
+    tokens: Vec<Token<'a>>,
+}
+
+/// An `#if` whose `#endif` is still to come.
+struct Conditional {
+    span: Span,
+    is_active: bool,
+    /// No later branch may be taken.
+    is_settled: bool,
+    has_else: bool,
+}
+
+impl<'a> Preprocessor<'a, '_> {
+    fn load(&mut self, source: Source) -> Result<Rc<File<'a>>> {
+        let path = source.name().unwrap_or_default().into();
+        let text = self.arena.alloc_str(source.text());
+        let tokens = tokenise(text, self.sources.add(source)?);
+        Ok(Rc::new(File { path, tokens }))
+    }
+
+    fn file(&mut self, file: &File<'a>) -> Result<()> {
+        let starts_directive = |token: &Token| token.starts_line && token.text == "#";
+        let mut open = Vec::new();
+        let mut rest = &file.tokens[..file.tokens.len() - 1];
+        while let [first, after @ ..] = rest {
+            let is_directive = starts_directive(first);
+            let ends = |t: &Token| starts_directive(t) || is_directive && t.starts_line;
+            let length = 1 + after.iter().take_while(|token| !ends(token)).count();
+            let result = if is_directive {
+                self.directive(&rest[1..length], file, &mut open)
+            } else if is_active(&open) {
+                let expanded = self.expand(&rest[..length]);
+                expanded.map(|tokens| self.output.extend(tokens))
+            } else {
+                Ok(())
+            };
+            self.errors.recover(result)?;
+            rest = &rest[length..];
+        }
+        open.last().map_or(Ok(()), |unclosed| {
+            let error = Error::syntax("this conditional has no `#endif`");
+            self.errors.report(error.at(unclosed.span))
+        })
+    }
+
+    fn directive(
+        &mut self,
+        line: &[Token<'a>],
+        file: &File<'a>,
+        open: &mut Vec<Conditional>,
+    ) -> Result<()> {
+        let Some((name, rest)) = line.split_first() else {
+            return Ok(());
+        };
+        let result = match name.text {
+            "if" | "ifdef" | "ifndef" | "elif" | "else" | "endif" => self.branch(name, rest, open),
+            _ if !is_active(open) => Ok(()),
+            "define" => macro_name(rest).and_then(|name| {
+                self.macros.insert(name, Rc::new(Macro::parse(rest)?));
+                Ok(())
+            }),
+            "undef" => macro_name(rest).map(|name| drop(self.macros.remove(name))),
+            "include" => self.include(rest, file),
+            "error" => Err(Error::syntax(format!("#error {}", spell(rest)))),
+            "pragma" if spell(rest) == "once" => {
+                self.included_once.extend(file.path.canonicalize());
+                Ok(())
+            }
+            "pragma" | "warning" | "line" => Ok(()),
+            other => {
+                Err(Error::syntax(format!("unknown directive `#{other}`"))
+                    .suggest(other, DIRECTIVES))
+            }
+        };
+        result.map_err(|error| error.at(name.span))
+    }
+
+    fn branch(
+        &mut self,
+        name: &Token<'a>,
+        rest: &[Token<'a>],
+        open: &mut Vec<Conditional>,
+    ) -> Result<()> {
+        if name.text.starts_with("if") {
+            open.push(Conditional {
+                span: name.span,
+                is_active: false,
+                is_settled: !is_active(open),
+                has_else: false,
+            });
+        }
+        let Some(current) = open.last_mut() else {
+            return Err(Error::syntax(format!("`#{}` without `#if`", name.text)));
+        };
+        if name.text == "endif" {
+            open.pop();
+            return Ok(());
+        }
+        if current.has_else {
+            return Err(Error::syntax(format!("`#{}` after `#else`", name.text)));
+        }
+        current.has_else = name.text == "else";
+        current.is_active = !current.is_settled
+            && match name.text {
+                "ifdef" => self.macros.contains_key(macro_name(rest)?),
+                "ifndef" => !self.macros.contains_key(macro_name(rest)?),
+                "else" => true,
+                _ => self.condition(rest, name.span)?,
+            };
+        current.is_settled |= current.is_active;
+        Ok(())
+    }
+
+    fn include(&mut self, operand: &[Token<'a>], from: &File<'a>) -> Result<()> {
+        let written = match operand.first() {
+            Some(first) if first.kind == Kind::Name => spell(&self.expand(operand)?),
+            _ => spell(operand),
+        };
+        let between = |open, close| written.strip_prefix(open)?.strip_suffix(close);
+        let name = between('"', '"').or_else(|| between('<', '>'));
+        let name = name.ok_or_else(|| Error::syntax("expected a file name in quotes"))?;
+        let span = operand[0].span.to(operand[operand.len() - 1].span);
+        let path = from.path.parent().unwrap_or(Path::new("")).join(name);
+        let Some(key) = path.canonicalize().ok().filter(|path| path.is_file()) else {
+            if is_standard_header(name) {
+                return Ok(());
+            }
+            let message = format!("cannot find the file `{}`", path.display());
+            return Err(Error::syntax(message).at(span));
+        };
+        if self.included_once.contains(&key) {
+            return Ok(());
+        }
+        let file = match self.files.get(&key) {
+            Some(file) => file.clone(),
+            None => self.load(Source::read(&path)?)?,
+        };
+        self.files.insert(key, file.clone());
+        // Finding a file takes about as long as copying this many tokens.
+        self.spend(file.tokens.len() + 256)?;
+        self.nested(|this| this.file(&file))
+    }
+
+    fn spend(&mut self, tokens: usize) -> Result<()> {
+        self.work += tokens;
+        limits::MACRO_TOKENS.check(self.work)
+    }
+
+    fn nested<T>(&mut self, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        limits::MACRO_NESTING.check(self.depth + 1)?;
+        self.depth += 1;
+        let result = body(self);
+        self.depth -= 1;
+        result
+    }
+}
+
+fn is_active(open: &[Conditional]) -> bool {
+    open.last().is_none_or(|current| current.is_active)
+}
+
+fn is_standard_header(name: &str) -> bool {
+    let stems = [name.strip_suffix(".h"), name.strip_prefix('c'), Some(name)];
+    let mut stems = stems.into_iter().flatten();
+    stems.any(|stem| STANDARD_HEADERS.contains(&stem))
+}
+
+fn macro_name<'a>(tokens: &[Token<'a>]) -> Result<&'a str> {
+    match tokens.first() {
+        Some(token) if token.kind == Kind::Name => Ok(token.text),
+        _ => Err(Error::syntax("expected the name of a macro")),
+    }
+}
+
+/// The tokens as text, with one space wherever there was any.
+fn spell(tokens: &[Token]) -> String {
+    let mut text = String::new();
+    for token in tokens {
+        if token.follows_space && !text.is_empty() {
+            text.push(' ');
+        }
+        text.push_str(token.text);
+    }
+    text
+}
