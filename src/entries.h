@@ -4,6 +4,20 @@
 ENTRY(limits, 0)
 
 /* The stack machine. */
+ENTRY(assemble, 2)
+ENTRY(compile_expr, 2)
+ENTRY(program, 2)
+ENTRY(program_assembly, 1)
+ENTRY(program_listing, 2)
+ENTRY(program_is_typed, 1)
+ENTRY(program_size, 1)
+ENTRY(program_instructions, 2)
+ENTRY(opcodes, 0)
+ENTRY(run_program, 4)
+ENTRY(run_vm, 3)
+ENTRY(step_vm, 2)
+ENTRY(trace_vm, 3)
+ENTRY(ran_natively, 0)
 
 /* R bytecode. */
 ENTRY(instruction_set, 0)

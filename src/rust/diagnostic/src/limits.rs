@@ -26,6 +26,16 @@ limits! {
 
     // The stack machine.
     INSTRUCTIONS = 1 << 26, "instructions in a program";
+    TRACE_STEPS = 5_000_000, "steps in a trace";
+    STACK_DEPTH = 1_000_000, "values, or calls, on the stack, unless `stack_limit` is given";
+    CALL_DEPTH = 100_000, "nested calls in an interpreted script, unless `stack_limit` is given";
+    TAIL_CALLS = 200_000_000, "tail calls in a row";
+    STACK_WORDS = 1 << 25, "numbers in a script's globals, or on its stack";
+    NATIVE_WORDS = 1 << 24, "instructions and stack values in a script's native code";
+    SCRIPT_MEMORY = 1 << 31, "bytes in a script's arrays and strings";
+    ARRAY_LENGTH = i32::MAX as usize, "elements in a script's array";
+    STRUCT_WORDS = 1024, "numbers in a struct, not counting those in arrays of over 16";
+    TYPE_NESTING = 200, "structs and arrays inside one another";
     STRING_BYTES = 1 << 28, "bytes in a script's string";
     FORMAT_WIDTH = 100_000, "characters in a format's width or precision";
 

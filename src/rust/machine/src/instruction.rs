@@ -126,14 +126,14 @@ macro_rules! table {
 
         impl Instruction {
             /// The code, and the operands followed by zeros.
-            pub fn to_numbers(self) -> (u8, [u32; 2]) {
+            pub(crate) fn to_numbers(self) -> (u8, [u32; 2]) {
                 use Instruction::*;
                 match self {
                     $($($($shape)* => ($code, padded(&[$($operand.number()),*])),)*)*
                 }
             }
 
-            pub fn from_numbers(code: u8, operands: [u32; 2]) -> Option<Self> {
+            pub(crate) fn from_numbers(code: u8, operands: [u32; 2]) -> Option<Self> {
                 use Instruction::*;
                 let mut operands = operands.into_iter();
                 match code {
@@ -287,6 +287,10 @@ impl Instruction {
         Opcode::from_code(self.to_numbers().0).expect("the table gave the code")
     }
 
+    pub(crate) fn is_typed(self) -> bool {
+        self.opcode().family == Family::Typed
+    }
+
     /// Where a jump or a subroutine call goes.
     pub fn target(self) -> Option<Label> {
         { self }.target_mut().copied()
@@ -297,6 +301,16 @@ impl Instruction {
             Self::Jump(to) | Self::JumpIfTrue(to) | Self::JumpIfFalse(to) | Self::Call(to) => {
                 Some(to)
             }
+            _ => None,
+        }
+    }
+
+    /// The place that it reads, or the one that it writes.
+    pub fn place(self) -> Option<PlaceId> {
+        use Instruction::*;
+        match self {
+            Get(place) | Take(place) | Length(place) | Columns(place) => Some(place),
+            Set(place) | Move(place, _) | SetConst(place, _) | Increment(place, _) => Some(place),
             _ => None,
         }
     }

@@ -1,11 +1,20 @@
 //! The stack machine: one instruction table, for R's values and for typed ones.
 //!
-//! A compiler writes a [`Program`] with a [`Builder`], which verifies it.
+//! A [`Program`] comes from [`assemble`], from bytes, or from a compiler's [`Builder`], and is
+//! always verified. [`dynamic`] runs one that works on R's values and [`typed`] one that works on
+//! typed values, each by interpreting it or as native code.
 
+pub mod dynamic;
+mod encoding;
 mod instruction;
 pub mod ops;
 mod program;
+mod saving;
+mod text;
+pub mod typed;
 mod verify;
+
+use diagnostic::Error;
 
 pub use instruction::{Family, Instruction, OPCODES, Opcode, Operand};
 pub use ops::math::MathFunction;
@@ -14,4 +23,30 @@ pub use program::{
     FunctionId, Global, GlobalId, Import, ImportId, Label, LocalId, Place, PlaceId, Position,
     Program, Root, Scalar, SourceId, SourceMap, Step, Struct, StructId, SwitchId, Type, Variable,
 };
+pub use saving::FORMAT_VERSION;
+pub use text::{Notation, Plain, Printer, assemble, listing, write_literal};
 pub use verify::StackEffects;
+
+/// How to run a program.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub engine: Engine,
+    /// The most calls that may be active, and the most of R's values on the stack. With `None` the
+    /// usual limits hold, but typed native code goes as deep as the machine's own stack allows.
+    pub stack_limit: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// Compiles when that is likely to pay.
+    #[default]
+    Auto,
+    Interpreter,
+    Native,
+}
+
+#[cold]
+fn too_many_calls(limit: usize) -> Error {
+    Error::limit(format!("stack overflow: more than {limit} nested calls"))
+        .note("does the recursion ever end? `stack_limit` sets this limit")
+}

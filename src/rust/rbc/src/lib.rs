@@ -7,6 +7,7 @@ mod limits;
 pub mod r;
 
 // The stack machine.
+pub mod machine;
 
 // R bytecode.
 mod gnur;

@@ -9,6 +9,8 @@
 
 use std::cmp::Ordering;
 
+use native::Condition;
+
 use crate::{MathFunction, Scalar, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -198,6 +200,17 @@ impl Compare {
             Type::Double => f64::from_word(a).partial_cmp(&f64::from_word(b)),
             _ => Some(integer(ty, a).cmp(&integer(ty, b))),
         })
+    }
+
+    pub(crate) fn condition(self) -> Condition {
+        match self {
+            Self::Eq => Condition::Eq,
+            Self::Ne => Condition::Ne,
+            Self::Lt => Condition::Lt,
+            Self::Le => Condition::Le,
+            Self::Gt => Condition::Gt,
+            Self::Ge => Condition::Ge,
+        }
     }
 
     /// `order` is `None` if either operand is NaN.

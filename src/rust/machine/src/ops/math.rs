@@ -1,10 +1,12 @@
 //! The C library's maths functions.
 
+use native::{BinaryOp, Builder, Condition, Effect, Helper, UnaryOp, Value};
+
 use crate::instruction::Numbered;
 
 /// A function's `float` and `double` forms.
 #[derive(Clone, Copy)]
-pub(crate) enum Routines {
+enum Routines {
     One(extern "C" fn(f32) -> f32, extern "C" fn(f64) -> f64),
     Two(
         extern "C" fn(f32, f32) -> f32,
@@ -37,7 +39,7 @@ macro_rules! functions {
                 }
             }
 
-            pub(crate) fn routines(self) -> Routines {
+            fn routines(self) -> Routines {
                 match self {
                     $(Self::$variant => Routines::$arity($float, $double),)*
                 }
@@ -87,6 +89,8 @@ functions! {
     Fmax fmax fmaxf Two(x, y);
     Fdim fdim fdimf Two(x, y);
     Copysign copysign copysignf Two(x, y);
+    Nextafter nextafter nextafterf Two(x, y);
+    Logb logb logbf One(x);
 }
 
 impl MathFunction {
@@ -118,6 +122,45 @@ impl MathFunction {
             Routines::One(_, routine) => routine(x),
             Routines::Two(_, routine) => routine(x, y),
         }
+    }
+
+    /// Emits it for operands of one float type. A function of one argument ignores `y`.
+    pub(crate) fn lower(self, b: &mut Builder, x: Value, y: Value) -> Value {
+        let ty = b.type_of(x);
+        let op = match self {
+            Self::Sqrt => UnaryOp::Sqrt,
+            Self::Fabs => UnaryOp::Abs,
+            Self::Floor => UnaryOp::Floor,
+            Self::Ceil => UnaryOp::Ceil,
+            Self::Trunc => UnaryOp::Trunc,
+            Self::Rint => UnaryOp::Nearest,
+            Self::Fmin | Self::Fmax => {
+                let chosen = b.binary(
+                    if self == Self::Fmin {
+                        BinaryOp::Min
+                    } else {
+                        BinaryOp::Max
+                    },
+                    x,
+                    y,
+                );
+                let is_missing = b.compare(Condition::Unordered, y, y);
+                return b.select(is_missing, x, chosen);
+            }
+            _ => {
+                let addresses = match self.routines() {
+                    Routines::One(float, double) => [float as *const (), double as _],
+                    Routines::Two(float, double) => [float as *const (), double as _],
+                };
+                let helper = Helper::new(
+                    addresses[usize::from(ty == native::Type::F64)],
+                    ty,
+                    Effect::Pure,
+                );
+                return b.call_helper(helper, &[x, y][..self.arity()]);
+            }
+        };
+        b.unary(op, x)
     }
 }
 

@@ -113,8 +113,14 @@ impl Builder {
             "code for a function that was not declared"
         );
         self.bodies.resize_with(count, Body::default);
-        // The top level ends where the first function starts, so it must not run on.
-        if count > 1 {
+        if self.bodies[0]
+            .code
+            .iter()
+            .any(|instruction| instruction.is_typed())
+        {
+            self.declarations.top_level();
+        }
+        if !self.declarations.functions.is_empty() {
             self.close_top_level();
         }
 
@@ -137,7 +143,9 @@ impl Builder {
         }
 
         let jumps = parts.code.iter_mut().filter_map(Instruction::target_mut);
-        for label in jumps.chain(parts.switches.iter_mut().flatten().map(|case| &mut case.1)) {
+        let cases = parts.switches.iter_mut().flatten().map(|case| &mut case.1);
+        let named = parts.source_map.labels.iter_mut().map(|named| &mut named.0);
+        for label in jumps.chain(cases).chain(named) {
             let bound = self.labels.get(label.index()).copied().flatten();
             let (function, offset) =
                 bound.ok_or_else(|| Error::verify("a label was never bound"))?;
@@ -146,6 +154,7 @@ impl Builder {
         Program::verify(parts)
     }
 
+    /// A typed program's top level ends where the first function starts, so it must not run on.
     fn close_top_level(&mut self) {
         let body = &mut self.bodies[0];
         let end = Some((FunctionId::TOP_LEVEL, body.code.len() as u32));

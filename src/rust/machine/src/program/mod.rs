@@ -12,17 +12,21 @@ use diagnostic::{Error, Result};
 pub use builder::Builder;
 pub use constant::{Constant, Scalar};
 pub use source_map::{Position, SourceMap};
+pub(crate) use types::ArrayTypes;
 pub use types::{
     ArrayType, Declarations, Function, Global, Import, Place, Root, Step, Struct, Type, Variable,
 };
 
 use crate::instruction::Numbered;
-use crate::verify::{self, StackEffects};
-use crate::{Family, Instruction};
+use crate::verify::{self, StackEffects, Typing};
+use crate::{Instruction, dynamic, typed};
 
 /// Code that has passed the verifier. [`Builder`] makes one.
 pub struct Program {
     pub(crate) parts: Parts,
+    typing: Option<Typing>,
+    pub(crate) typed: typed::Cache,
+    pub(crate) dynamic: dynamic::Cache,
 }
 
 /// What a program holds, verified or not.
@@ -80,16 +84,14 @@ impl FunctionId {
 
 impl Program {
     pub(crate) fn verify(mut parts: Parts) -> Result<Self> {
-        if parts
-            .code
-            .iter()
-            .any(|instruction| instruction.opcode().family == Family::Typed)
-        {
-            parts.declarations.top_level();
-        }
         parts.entries.resize(parts.declarations.functions.len(), 0);
-        verify::operands(&parts)?;
-        Ok(Self { parts })
+        let typing = verify::check(&parts)?;
+        Ok(Self {
+            parts,
+            typing,
+            typed: typed::Cache::default(),
+            dynamic: dynamic::Cache::default(),
+        })
     }
 
     pub fn code(&self) -> &[Instruction] {
@@ -125,6 +127,32 @@ impl Program {
         self.parts.body(function)
     }
 
+    /// The function of a typed program that holds instruction `at`.
+    pub fn function_at(&self, at: usize) -> FunctionId {
+        FunctionId(
+            self.parts
+                .entries
+                .partition_point(|&entry| entry as usize <= at) as u32
+                - 1,
+        )
+    }
+
+    /// Where instruction `at` may jump, or the subroutine that it calls.
+    pub fn targets(&self, at: usize) -> impl Iterator<Item = Label> {
+        self.parts.targets(self.parts.code[at])
+    }
+
+    /// The instructions of a typed program's function that can run.
+    pub(crate) fn reachable(&self, function: FunctionId) -> impl Iterator<Item = usize> {
+        self.body(function)
+            .filter(|&at| self.typing().effects[at].is_some())
+    }
+
+    #[inline]
+    pub(crate) fn typing(&self) -> &Typing {
+        self.typing.as_ref().expect("the program is typed")
+    }
+
     /// How deep the stack is at each instruction of a program on R's values. An error says where
     /// the depth varies, or where the stack would run out.
     pub fn stack_effects(&self) -> Result<StackEffects> {
@@ -140,6 +168,17 @@ impl Parts {
     pub fn body(&self, function: FunctionId) -> Range<usize> {
         let next = self.entries.get(function.index() + 1);
         self.entries[function.index()] as usize..next.map_or(self.code.len(), |&at| at as usize)
+    }
+
+    pub fn targets(&self, instruction: Instruction) -> impl Iterator<Item = Label> {
+        let cases: &[_] = match instruction {
+            Instruction::Switch(cases) => &self.switches[cases.index()],
+            _ => &[],
+        };
+        instruction
+            .target()
+            .into_iter()
+            .chain(cases.iter().map(|case| case.1))
     }
 
     /// Points `error` at the source of instruction `at`, or failing that at its number.

@@ -2,7 +2,7 @@
 
 use diagnostic::{Location, Source, Span};
 
-use crate::SourceId;
+use crate::{Label, SourceId};
 
 #[derive(Clone, Debug, Default)]
 pub struct SourceMap {
@@ -13,6 +13,8 @@ pub struct SourceMap {
     pub positions: Vec<Position>,
     /// What an optimiser did, each with the index of the instruction that it stands before.
     pub notes: Vec<(u32, String)>,
+    /// The names that assembly gave its labels.
+    pub labels: Vec<(Label, String)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

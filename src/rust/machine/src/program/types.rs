@@ -32,13 +32,15 @@ pub struct Declarations {
     pub classes: Vec<String>,
     /// A field may use only earlier structs.
     pub structs: Vec<Struct>,
-    pub arrays: IndexSet<ArrayType, FxBuildHasher>,
+    pub arrays: ArrayTypes,
     pub globals: Vec<Global>,
     pub imports: Vec<Import>,
     /// The first is the top level, which has no parameters, is never called, and ends with `halt`
     /// or after its last instruction.
     pub functions: Vec<Function>,
 }
+
+pub type ArrayTypes = IndexSet<ArrayType, FxBuildHasher>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Struct {
@@ -162,19 +164,30 @@ impl Type {
         }
     }
 
-    pub(crate) fn built_in_name(self) -> Option<&'static str> {
+    pub(crate) fn built_in_names<'a>() -> impl Iterator<Item = &'a str> {
+        BUILT_IN.iter().map(|row| row.1)
+    }
+
+    fn built_in_name(self) -> Option<&'static str> {
         BUILT_IN.iter().find(|row| row.0 == self).map(|row| row.1)
     }
 }
 
 impl Numbered for Type {
+    #[inline]
     fn number(self) -> u32 {
         let declared = |id: u32, kind| BUILT_IN.len() as u32 + 3 * id + kind;
         match self {
             Self::Object(id) => declared(id.0, 0),
             Self::Struct(id) => declared(id.0, 1),
             Self::Array(id) => declared(id.0, 2),
-            _ => BUILT_IN.iter().take_while(|row| row.0 != self).count() as u32,
+            Self::Void => 0,
+            Self::Bool => 1,
+            Self::Int => 2,
+            Self::Long => 3,
+            Self::Float => 4,
+            Self::Double => 5,
+            Self::String => 6,
         }
     }
 

@@ -44,6 +44,13 @@ impl StackEffects {
         self.visits[at].map(|(_, depth)| depth)
     }
 
+    /// The start of the subroutine that an instruction belongs to.
+    pub(crate) fn subroutine(&self, at: usize) -> Option<u32> {
+        self.visits[at]
+            .map(|(start, _)| start)
+            .filter(|&start| start != MAIN)
+    }
+
     /// Whether a `call` or a `ret` can be reached.
     pub fn has_calls(&self) -> bool {
         self.has_calls

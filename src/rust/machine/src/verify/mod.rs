@@ -2,28 +2,46 @@
 //!
 //! - its instructions work all on R's values or all on typed ones;
 //! - each operand names something that exists, and each label an instruction or the end.
+//!
+//! Of a typed program, whose engines check none of this, it also proves that:
+//!
+//! - every type is declared before it is used, and is within the limits;
+//! - each place is a part of a variable that its function can see;
+//! - each instruction meets the same types on the stack by every path, and they are those it needs;
+//! - control leaves a function only by `ret` or `tail_call`, with nothing else on the stack, and
+//!   leaves the top level only by `halt`.
 
 mod effects;
+mod typed;
+mod typing;
 
 use diagnostic::{Error, Result};
 
 pub use effects::StackEffects;
+pub(crate) use typing::{Stack, Typing};
 
 use crate::program::Parts;
 use crate::{Constant, Family, Instruction, Operand};
 
-pub(crate) fn operands(parts: &Parts) -> Result<()> {
-    let check = |(at, &instruction)| check(parts, instruction).map_err(|e| parts.blame(e, at));
-    parts.code.iter().enumerate().try_for_each(check)
+pub(crate) fn check(parts: &Parts) -> Result<Option<Typing>> {
+    for (at, &instruction) in parts.code.iter().enumerate() {
+        check_operands(parts, instruction).map_err(|error| parts.blame(error, at))?;
+    }
+    parts.is_typed().then(|| typed::check(parts)).transpose()
 }
 
-fn check(parts: &Parts, instruction: Instruction) -> Result<()> {
+fn check_operands(parts: &Parts, instruction: Instruction) -> Result<()> {
     let name = instruction.opcode().name;
     if parts.is_typed() && instruction.opcode().family == Family::R {
         return Err(Error::verify(format!(
             "`{name}` works on R's values, but this program is typed"
         ))
         .note("the `values` column of opcodes() says which instructions go together"));
+    }
+    if !parts.is_typed() && instruction.is_typed() {
+        return Err(Error::verify(format!(
+            "`{name}` is typed, but this program declares nothing"
+        )));
     }
     for (kind, number) in instruction.operands() {
         let count = match kind {

@@ -55,6 +55,11 @@ unsafe extern "C" {
     pub safe fn rbc_stack_left() -> usize;
 
     // The stack machine.
+    pub safe fn R_pow(x: f64, y: f64) -> f64;
+    pub fn R_strtod(text: *const c_char, end: *mut *mut c_char) -> f64;
+    pub fn rbc_has_attributes(x: Sexp) -> c_int;
+    pub safe fn rbc_modulo(x: f64, y: f64) -> f64;
+    pub safe fn rbc_quotient(x: f64, y: f64) -> f64;
 
     // R bytecode.
 
@@ -85,6 +90,7 @@ unsafe extern "C" {
     pub fn rbc_warn();
 
     // The stack machine.
+    pub fn rbc_inspect_variable();
 
     // R bytecode.
 

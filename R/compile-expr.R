@@ -1,0 +1,48 @@
+#' Compile infix arithmetic to a program
+#'
+#' @param x A string, which R's parser reads, or a quoted call. It may use variables, literals,
+#'   brackets, R's arithmetic, comparison and vectorised logical operators, and the maths functions
+#'   among [opcodes()].
+#' @return An `rbc_program`; see [assemble()].
+#' @export
+#' @examples
+#' prog <- compile_expr("1 + 2 / 3 * x")
+#' prog
+#' run_program(prog, list2env(list(x = 4)))
+#'
+#' run_program(compile_expr(quote(sqrt(2)^2 > 2)))
+compile_expr <- function(x) {
+  if (is.character(x) && !anyNA(x)) {
+    return(compile_infix_text(gsub("\r\n?", "\n", sub("^\ufeff", "", paste(x, collapse = "\n")))))
+  }
+  if (is.expression(x) && length(x) == 1L) x <- x[[1L]]
+  if (!is.call(x) && !is.name(x) && !is.numeric(x) && !is.logical(x)) {
+    abort("type", "`x` must be a string or a quoted call")
+  }
+  .Call(C_compile_expr, x, NULL)
+}
+
+compile_infix_text <- function(text) {
+  parsed <- tryCatch(parse(text = text, keep.source = FALSE), error = identity)
+  if (inherits(parsed, "error")) abort_parse(conditionMessage(parsed), text)
+  if (length(parsed) != 1L) abort("syntax", "`x` must hold one expression, not ", length(parsed))
+  .Call(C_compile_expr, parsed[[1L]], text)
+}
+
+# R's message already shows the line and a caret, after "<text>:line:column: ".
+abort_parse <- function(message, text) {
+  if (grepl("contextstack overflow|out of memory while parsing", message)) {
+    abort("limit", "the expression nests too deeply for R's parser")
+  }
+  place <- regmatches(message, regexec("^<text>:([0-9]+):([0-9]+): (.*)", message))[[1L]]
+  if (length(place) == 0L) abort("syntax", message)
+  line <- as.integer(place[[2L]])
+  column <- as.integer(place[[3L]])
+  # R puts the end of the input at column 0 of a line that is not there.
+  if (column == 0L) {
+    lines <- strsplit(text, "\n", fixed = TRUE)[[1L]]
+    line <- length(lines)
+    column <- nchar(lines[[line]]) + 1L
+  }
+  abort("syntax", place[[4L]], line = line, column = column)
+}

@@ -1,0 +1,63 @@
+#' Show a program
+#'
+#' `print()` lists a program's instructions by number, then its constants by index. A compiled
+#' script's listing also has its source lines and the optimiser's notes. `as.character()` gives
+#' assembly that [assemble()] turns into the same program, and `plot()` draws its control flow.
+#'
+#' @param x An `rbc_program`.
+#' @param max The most instructions to list; `Inf` for all.
+#' @param width The most characters in a line.
+#' @param main A title.
+#' @param ... Not used.
+#' @return `format()` and `as.character()` give a character vector of lines. `print()` and `plot()`
+#'   give `x`, invisibly.
+#' @export
+#' @examples
+#' prog <- assemble("
+#'   push 3
+#'   again: print; push 1; sub
+#'   dup; jump_if_true again
+#' ")
+#' prog
+#' as.character(prog)
+#' plot(prog)
+print.rbc_program <- function(x, max = 500, width = getOption("width"), ...) {
+  writeLines(format(x, max = max, width = width))
+  invisible(x)
+}
+
+#' @rdname print.rbc_program
+#' @export
+format.rbc_program <- function(x, max = 500, width = getOption("width"), ...) {
+  size <- .Call(C_program_size, x)
+  heading <- sprintf(
+    "<rbc_program: %s, %s>",
+    counted(size, "instruction"), counted(length(x$bytecode), "byte")
+  )
+  hint <- if (isTRUE(size > max)) "Use print(max = Inf) to see it all."
+  cut_lines(c(heading, .Call(C_program_listing, x, max), hint), width)
+}
+
+#' @rdname print.rbc_program
+#' @export
+as.character.rbc_program <- function(x, ...) {
+  .Call(C_program_assembly, x)
+}
+
+#' @rdname print.rbc_program
+#' @export
+plot.rbc_program <- function(x, main = NULL, ...) {
+  code <- .Call(C_program_instructions, x, seq_len(.Call(C_program_size, x)))
+  plot_flow(code$text, code$targets, code$falls_through, code$calls, code$label, main)
+  invisible(x)
+}
+
+#' @importFrom utils .DollarNames
+#' @export
+.DollarNames.rbc_program <- function(x, pattern = "") {
+  grep(pattern, setdiff(names(x), c("details", "cache")), value = TRUE)
+}
+
+counted <- function(count, noun) {
+  paste0(format(count, big.mark = ","), " ", noun, if (count != 1L) "s")
+}

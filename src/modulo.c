@@ -1,0 +1,23 @@
+/* R's %% and %/% on doubles, which R does not export. The operands are finite, and their quotient
+   is small enough that R would not warn. The steps in long double decide the last bit. */
+
+#include <math.h>
+
+/* What is left of x once y has been taken away about as often as it fits. */
+static long double left_over(double x, double y)
+{
+    return x - (long double) y * floor(x / y);
+}
+
+double rbc_modulo(double x, double y)
+{
+    long double rest = left_over(x, y);
+    return (double) (rest - y * floorl(rest / y));
+}
+
+double rbc_quotient(double x, double y)
+{
+    if (fabs(x) < fabs(y) && fabs(x / y) < 1)
+        return x != 0 && (x < 0) != (y < 0) ? -1 : 0;
+    return (double) (floor(x / y) + floorl(left_over(x, y) / y));
+}

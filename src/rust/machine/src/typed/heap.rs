@@ -1,0 +1,363 @@
+//! The counted blocks that hold strings and arrays.
+//!
+//! Values share a block until one of them is written, and only then is it copied. A failed run
+//! does not release what its frames held; [`Heap::recount`] puts the counts right afterwards.
+
+use std::alloc;
+use std::cell::Cell;
+use std::ptr::{self, NonNull};
+
+use diagnostic::{Error, Result, limits};
+
+use super::layout::{Layouts, WORD_BYTES};
+use crate::Type;
+
+/// A freed block keeps this much memory for its next use.
+const KEPT_BYTES: usize = 256;
+/// The count of a block that the program owns. No run can release it that often.
+const IMMORTAL: i64 = 1 << 62;
+/// The count of a block that is not in use.
+const FREE: i64 = -1;
+
+#[derive(Default)]
+pub struct Heap {
+    /// A header lives as long as its heap, so native code may read one ahead of its guards.
+    blocks: Vec<Reference>,
+    free: Vec<Reference>,
+    bytes_held: usize,
+    /// Bytes filled or copied, by which the caller paces its polls.
+    pub work: usize,
+}
+
+#[repr(C)]
+pub struct Block {
+    pub count: Cell<i64>,
+    pub rows: Cell<i32>,
+    pub columns: Cell<i32>,
+    pub data: Cell<*mut u8>,
+    /// `void` for the bytes of a string.
+    element: Cell<Type>,
+    /// What the block has allocated. It is `data`, unless the host has lent the data.
+    storage: Cell<*mut u8>,
+    capacity: Cell<usize>,
+    /// Whether every byte is zero and will stay so.
+    is_blank: Cell<bool>,
+}
+
+/// A block of a heap that is alive.
+#[derive(Clone, Copy)]
+pub struct Reference(NonNull<Block>);
+
+impl Heap {
+    /// A block whose bytes are zero. If its elements hold references, the caller fills them in.
+    pub fn allocate(
+        &mut self,
+        layouts: &Layouts,
+        element: Type,
+        size: [usize; 2],
+    ) -> Result<Reference> {
+        let length = size[0].saturating_mul(size[1]);
+        limits::ARRAY_LENGTH.check(length.max(size[0]).max(size[1]))?;
+        let bytes = length * layouts.stride(element);
+        let block = self.header(element, size)?;
+        if bytes <= block.capacity.get() {
+            // SAFETY: The storage has that many bytes.
+            unsafe { block.storage.get().write_bytes(0, bytes) };
+        } else {
+            self.replace_storage(block, bytes, 0)
+                .inspect_err(|_| self.recycle(block))?;
+        }
+        self.work += bytes;
+        Ok(block)
+    }
+
+    pub fn string(&mut self, layouts: &Layouts, text: &str) -> Result<Reference> {
+        let block = self.allocate(layouts, Type::Void, [0, 1])?;
+        self.append(block, text)
+            .inspect_err(|_| self.recycle(block))?;
+        Ok(block)
+    }
+
+    /// Joins two strings, and uses up the first.
+    pub fn concatenate(
+        &mut self,
+        layouts: &Layouts,
+        left: Reference,
+        right: Reference,
+    ) -> Result<Reference> {
+        let mut joined = left;
+        if left.count.get() != 1 {
+            joined = self.string(layouts, left.text())?;
+            self.release(layouts, left);
+        }
+        self.append(joined, right.text())?;
+        Ok(joined)
+    }
+
+    /// A block that reads the host's memory. Hold a count on it, so that any write copies it.
+    ///
+    /// # Safety
+    /// `data` holds the elements, unchanged, until [`Heap::end_loan`].
+    pub unsafe fn lend(
+        &mut self,
+        element: Type,
+        size: [usize; 2],
+        data: *const u8,
+    ) -> Result<Reference> {
+        let block = self.header(element, size)?;
+        block.data.set(data.cast_mut());
+        Ok(block)
+    }
+
+    /// Gives up the count on a lent block, which gets its own copy if anything else holds it.
+    pub fn end_loan(&mut self, layouts: &Layouts, block: Reference) {
+        if block.count.get() > 1 {
+            let (lent, bytes) = (block.data.get(), block.bytes(layouts));
+            let storage =
+                allocate_zeroed(bytes).unwrap_or_else(|| alloc::handle_alloc_error(layout(bytes)));
+            self.set_storage(block, storage, bytes);
+            // SAFETY: Both have that many bytes.
+            unsafe { ptr::copy_nonoverlapping(lent, storage, bytes) };
+        }
+        self.release(layouts, block);
+    }
+
+    /// A block with the same elements that nothing else holds. It uses up `block`.
+    #[inline]
+    pub fn unshare(&mut self, layouts: &Layouts, block: Reference) -> Result<Reference> {
+        if block.count.get() == 1 {
+            return Ok(block);
+        }
+        let copy = self.allocate(layouts, block.element.get(), block.size())?;
+        if !block.is_blank.get() {
+            // SAFETY: The blocks have the same size.
+            unsafe {
+                ptr::copy_nonoverlapping(block.data.get(), copy.data.get(), copy.bytes(layouts))
+            };
+            copy.children(layouts).for_each(Reference::retain);
+        }
+        self.release(layouts, block);
+        Ok(copy)
+    }
+
+    #[inline]
+    pub fn release(&mut self, layouts: &Layouts, block: Reference) {
+        block.count.update(|count| count - 1);
+        if block.count.get() == 0 {
+            self.free(layouts, block);
+        }
+    }
+
+    /// Frees a block whose count has reached zero. Types nest only so deep, and so does this.
+    pub fn free(&mut self, layouts: &Layouts, block: Reference) {
+        for child in block.children(layouts) {
+            self.release(layouts, child);
+        }
+        self.recycle(block);
+    }
+
+    /// Counts afresh from `roots`, and frees whatever they do not reach.
+    pub fn recount(&mut self, layouts: &Layouts, roots: impl Iterator<Item = Reference>) {
+        fn count(layouts: &Layouts, block: Reference) {
+            block.retain();
+            if block.count.get() == 1 {
+                block
+                    .children(layouts)
+                    .for_each(|child| count(layouts, child));
+            }
+        }
+        let mut in_use = self.blocks.clone();
+        in_use.retain(|block| block.count.get() != FREE);
+        in_use.iter().for_each(|block| block.count.set(0));
+        roots.for_each(|root| count(layouts, root));
+        in_use.retain(|block| block.count.get() == 0);
+        in_use.into_iter().for_each(|block| self.recycle(block));
+    }
+
+    pub fn blocks_in_use(&self) -> usize {
+        self.blocks.len() - self.free.len()
+    }
+
+    fn header(&mut self, element: Type, [rows, columns]: [usize; 2]) -> Result<Reference> {
+        let block = match self.free.pop() {
+            Some(block) => block,
+            None => {
+                limits::SCRIPT_MEMORY.check(self.bytes_held + size_of::<Block>())?;
+                self.bytes_held += size_of::<Block>();
+                let block = Reference(NonNull::from(Box::leak(Box::new(Block::empty()))));
+                self.blocks.push(block);
+                block
+            }
+        };
+        block.count.set(1);
+        block.rows.set(rows as i32);
+        block.columns.set(columns as i32);
+        block.element.set(element);
+        block.data.set(block.storage.get());
+        Ok(block)
+    }
+
+    /// `string` is unshared, so `text` is not a part of it.
+    fn append(&mut self, string: Reference, text: &str) -> Result<()> {
+        let old = string.text().len();
+        let new = old + text.len();
+        limits::STRING_BYTES.check(new)?;
+        if new > string.capacity.get() {
+            self.replace_storage(string, new.max(2 * old).next_multiple_of(32), old)?;
+        }
+        // SAFETY: The storage has room for `new` bytes.
+        unsafe { ptr::copy_nonoverlapping(text.as_ptr(), string.data.get().add(old), text.len()) };
+        string.rows.set(new as i32);
+        self.work += text.len();
+        Ok(())
+    }
+
+    /// Gives `block` new storage, which starts with the `kept` bytes that the old one did.
+    fn replace_storage(&mut self, block: Reference, bytes: usize, kept: usize) -> Result<()> {
+        limits::SCRIPT_MEMORY.check(self.bytes_held.saturating_add(bytes))?;
+        let no_memory = || Error::limit(format!("cannot allocate {bytes} bytes"));
+        let storage = allocate_zeroed(bytes).ok_or_else(no_memory)?;
+        // SAFETY: Both have at least `kept` bytes.
+        unsafe { ptr::copy_nonoverlapping(block.storage.get(), storage, kept) };
+        self.set_storage(block, storage, bytes);
+        Ok(())
+    }
+
+    fn set_storage(&mut self, block: Reference, storage: *mut u8, bytes: usize) {
+        let (old, old_bytes) = (
+            block.storage.replace(storage),
+            block.capacity.replace(bytes),
+        );
+        block.data.set(storage);
+        self.bytes_held = self.bytes_held + bytes - old_bytes;
+        if old_bytes > 0 {
+            // SAFETY: `allocate_zeroed` gave this storage for that size.
+            unsafe { alloc::dealloc(old, layout(old_bytes)) };
+        }
+    }
+
+    fn recycle(&mut self, block: Reference) {
+        if block.capacity.get() > KEPT_BYTES {
+            self.set_storage(block, NO_STORAGE, 0);
+        }
+        block.count.set(FREE);
+        self.free.push(block);
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        for block in std::mem::take(&mut self.blocks) {
+            self.set_storage(block, NO_STORAGE, 0);
+            // SAFETY: `header` leaked this box, and no reference outlives the heap.
+            drop(unsafe { Box::from_raw(block.0.as_ptr()) });
+        }
+    }
+}
+
+impl Reference {
+    /// # Safety
+    /// `word` came from [`Reference::word`], and the block's heap outlives the result.
+    #[inline]
+    pub unsafe fn from_word(word: u64) -> Self {
+        // SAFETY: A block's address is not null.
+        Self(unsafe { NonNull::new_unchecked(word as *mut Block) })
+    }
+
+    pub fn word(self) -> u64 {
+        self.0.as_ptr() as u64
+    }
+
+    #[inline]
+    pub fn retain(self) {
+        self.count.update(|count| count + 1);
+    }
+
+    /// From here on it is always shared, and a new holder need not retain it.
+    pub fn make_immortal(self, is_blank: bool) -> u64 {
+        self.count.set(IMMORTAL);
+        self.is_blank.set(is_blank);
+        self.word()
+    }
+
+    /// The blocks that the elements hold.
+    fn children(self, layouts: &Layouts) -> impl Iterator<Item = Reference> {
+        let layout = layouts.of(self.element.get());
+        let length = if layout.references.is_empty() {
+            0
+        } else {
+            self.length()
+        };
+        let offsets = (0..length).flat_map(move |index| {
+            layout
+                .references
+                .iter()
+                .map(move |&offset| index * layout.leaves.len() + offset as usize)
+        });
+        // SAFETY: The layout says that these words, which are inside the block, are references.
+        offsets.map(move |offset| unsafe {
+            Self::from_word(*self.data.get().cast::<u64>().add(offset))
+        })
+    }
+}
+
+impl std::ops::Deref for Reference {
+    type Target = Block;
+
+    #[inline]
+    fn deref(&self) -> &Block {
+        // SAFETY: The heap is alive, and it never frees a header before it is dropped.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl Block {
+    fn empty() -> Self {
+        Self {
+            count: Cell::new(FREE),
+            rows: Cell::new(0),
+            columns: Cell::new(0),
+            data: Cell::new(NO_STORAGE),
+            element: Cell::new(Type::Void),
+            storage: Cell::new(NO_STORAGE),
+            capacity: Cell::new(0),
+            is_blank: Cell::new(false),
+        }
+    }
+
+    #[inline]
+    pub fn size(&self) -> [usize; 2] {
+        [self.rows.get() as usize, self.columns.get() as usize]
+    }
+
+    pub fn length(&self) -> usize {
+        self.size()[0] * self.size()[1]
+    }
+
+    /// A string's text, which the caller holds a count on for as long as it reads.
+    pub fn text(&self) -> &str {
+        debug_assert_eq!(self.element.get(), Type::Void);
+        // SAFETY: A string's block holds `rows` bytes, all copied from whole `str`s.
+        unsafe {
+            str::from_utf8_unchecked(std::slice::from_raw_parts(self.data.get(), self.size()[0]))
+        }
+    }
+
+    fn bytes(&self, layouts: &Layouts) -> usize {
+        self.length() * layouts.stride(self.element.get())
+    }
+}
+
+const NO_STORAGE: *mut u8 = ptr::dangling_mut::<u64>().cast();
+
+fn allocate_zeroed(bytes: usize) -> Option<*mut u8> {
+    if bytes == 0 {
+        return Some(NO_STORAGE);
+    }
+    // SAFETY: The size is not zero.
+    Some(unsafe { alloc::alloc_zeroed(layout(bytes)) }).filter(|storage| !storage.is_null())
+}
+
+fn layout(bytes: usize) -> alloc::Layout {
+    alloc::Layout::from_size_align(bytes, WORD_BYTES).expect("the size is within the limit")
+}

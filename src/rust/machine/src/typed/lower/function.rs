@@ -1,0 +1,513 @@
+//! Lowers one function: its control flow and its stack.
+
+use std::mem::offset_of;
+
+use native::{Block, Builder, Effect, Helper, Region, Type as Ir, Value, Variable};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::places::Local;
+use super::sharing::{Arrays, Sharing};
+use super::unit::{Shared, Unit, word_type};
+use super::{Header, exchange_start, helpers};
+use crate::typed::fault::Fault;
+use crate::typed::layout::{Layouts, WORD_BYTES};
+use crate::verify::Stack;
+use crate::{ConstantId, FunctionId, Instruction, Program, Root, Type};
+
+pub struct Lowering<'a, 'u> {
+    pub unit: &'u mut Unit<'a>,
+    pub program: &'a Program,
+    pub layouts: &'a Layouts,
+    pub b: Builder,
+    pub id: FunctionId,
+    /// The instruction being lowered.
+    pub at: usize,
+    pub stack: Vec<Item>,
+    pub locals: Vec<Local>,
+    pub sharing: Sharing,
+    /// The arrays that are known to be unshared here.
+    pub unshared: Arrays,
+    /// Where a tail call to itself goes on, and how many it has made.
+    pub restart: (Block, Variable),
+    labels: FxHashMap<usize, Target>,
+    /// Carry the stack's words, by position and type, from one block to the next.
+    carriers: FxHashMap<(usize, Ir), Variable>,
+    /// The block that records a failure, and the arguments of its helper.
+    failure: (Block, [Variable; 4]),
+}
+
+/// A value on the stack.
+#[derive(Clone)]
+pub struct Item {
+    pub ty: Type,
+    pub words: Values,
+    pub hold: Hold,
+}
+
+pub type Values = SmallVec<[Value; 2]>;
+
+/// What keeps an item's blocks alive.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Hold {
+    /// The item has a count on each.
+    Counted,
+    /// They are the program's.
+    Immortal,
+    /// That variable does. The item is counted before the variable changes, and often never is.
+    Borrowed(Root),
+}
+
+struct Target {
+    block: Block,
+    is_loop: bool,
+    /// The arrays that are unshared on all the edges seen so far.
+    unshared: Arrays,
+}
+
+impl<'a, 'u> Lowering<'a, 'u> {
+    pub fn function(unit: &'u mut Unit<'a>, id: FunctionId) -> Builder {
+        let (instance, mut b) = (unit.instance, Builder::new(&unit.declarations[&id]));
+        let mut lowering = Self {
+            program: instance.program(),
+            layouts: instance.layouts(),
+            sharing: Sharing::plan(instance, unit.summaries, id),
+            restart: (b.block(), b.variable(Ir::I32)),
+            failure: (
+                b.cold_block(),
+                [Ir::I32, Ir::I32, Ir::I64, Ir::I64].map(|ty| b.variable(ty)),
+            ),
+            at: instance.program().body(id).start,
+            unit,
+            b,
+            id,
+            stack: Vec::new(),
+            locals: Vec::new(),
+            unshared: 0,
+            labels: FxHashMap::default(),
+            carriers: FxHashMap::default(),
+        };
+        lowering.enter();
+        lowering.body();
+        lowering.record_failure();
+        lowering.b
+    }
+
+    fn body(&mut self) {
+        let program = self.program;
+        for at in program.reachable(self.id) {
+            for to in program.parts.targets(program.code()[at]) {
+                let new = || Target {
+                    block: self.b.block(),
+                    is_loop: false,
+                    unshared: Arrays::MAX,
+                };
+                self.labels.entry(to.index()).or_insert_with(new).is_loop |= to.index() <= at;
+            }
+        }
+        for at in program.reachable(self.id) {
+            self.at = at;
+            if self.labels.contains_key(&at) {
+                self.start_label();
+            }
+            self.instruction(program.code()[at]);
+            self.unshared &= !self.sharing.spoiled(at);
+        }
+    }
+
+    fn instruction(&mut self, instruction: Instruction) {
+        use Instruction::*;
+        match instruction {
+            Pop => {
+                let item = self.pop();
+                self.discard(&item);
+            }
+            Dup | Over => {
+                let depth = if instruction == Dup { 1 } else { 2 };
+                let item = self.stack[self.stack.len() - depth].clone();
+                if item.hold == Hold::Counted {
+                    self.retain(&item);
+                }
+                self.stack.push(item);
+            }
+            Swap => {
+                let top = self.stack.len() - 1;
+                self.stack.swap(top - 1, top);
+            }
+            Jump(to) => {
+                self.carry_stack();
+                self.jump(to.index());
+            }
+            JumpIfTrue(to) | JumpIfFalse(to) => {
+                let condition = self.pop_word();
+                self.carry_stack();
+                let (taken, next) = (self.edge(to.index()), self.b.block());
+                let [yes, no] = if instruction == JumpIfTrue(to) {
+                    [taken, next]
+                } else {
+                    [next, taken]
+                };
+                self.b.branch(condition, yes, no);
+                self.b.switch_to(next);
+            }
+            Switch(cases) => {
+                let value = self.pop_word();
+                self.carry_stack();
+                let cases = self.program.parts.switches[cases.index()].iter();
+                let cases: Vec<_> = cases
+                    .map(|&(case, to)| (case, self.edge(to.index())))
+                    .collect();
+                let next = self.b.block();
+                self.b.switch(value, &cases, next);
+                self.b.switch_to(next);
+            }
+            Halt => self.halt(),
+            Ret => self.ret(),
+            CallFunction(callee) => self.call(callee, false),
+            TailCall(callee) => self.tail_call(callee),
+            Trap(_) => {
+                let failed = self.fault(Fault::Trap, &[]);
+                self.b.jump(failed);
+            }
+            Const(constant) => {
+                let item = self.constant(constant);
+                self.stack.push(item);
+            }
+            Zero(ty) => {
+                let item = self.zero(ty);
+                self.stack.push(item);
+            }
+            Pack(ty) => {
+                let words = self
+                    .pop_counted()
+                    .into_iter()
+                    .flat_map(|field| field.words)
+                    .collect();
+                self.push(ty, words);
+            }
+            Get(place)
+            | Set(place)
+            | Take(place)
+            | Move(place, _)
+            | SetConst(place, _)
+            | Increment(place, _)
+            | Length(place)
+            | Columns(place) => self.use_place(instruction, place),
+            Cast(to) if to.is_arithmetic() => {
+                let number = self.pop_word();
+                let converted = self.b.convert(word_type(to), number);
+                self.push(to, smallvec![converted]);
+            }
+            Cast(to) if self.fits_as_it_is(to) => {
+                self.stack.last_mut().expect("it is there").ty = to
+            }
+            NewArray(ty) | Cast(ty) | Binary(_, ty @ Type::String) => self.perform(ty),
+            Format(_) => self.perform(Type::String),
+            Write => self.perform(Type::Void),
+            CallLinked(import) => {
+                self.count_borrowed(|root| matches!(root, Root::Global(_)));
+                self.perform(self.program.declarations().imports[import.index()].result);
+            }
+            Unary(..) | Binary(..) | Compare(..) | Math(..) => self.compute(instruction),
+            Byte => self.byte(),
+            Push(_) | Load(_) | Store(_) | Call(_) | Print | RUnary(_) | RBinary(_) => {
+                unreachable!("the program is typed")
+            }
+        }
+    }
+
+    /// Whether the array on top has a block, and `to` takes any size.
+    fn fits_as_it_is(&self, to: Type) -> bool {
+        let from = self.stack[self.stack.len() - 1].ty;
+        let is_unsized = self
+            .program
+            .declarations()
+            .as_array(to)
+            .is_some_and(|array| array.size.is_none());
+        from == to || is_unsized && !self.layouts.of(from).is_inline_array
+    }
+
+    fn start_label(&mut self) {
+        if self.b.is_open() {
+            self.carry_stack();
+            self.jump(self.at);
+        }
+        let Target {
+            block,
+            is_loop,
+            unshared,
+        } = self.labels[&self.at];
+        self.b.switch_to(block);
+        self.unshared = if is_loop {
+            self.sharing.required(self.at)
+        } else {
+            unshared
+        };
+        let typing = self.program.typing();
+        let before = typing.effects[self.at].expect("it can be reached").before;
+        self.stack.clear();
+        let mut position = 0..;
+        for ty in typing.types_above(Stack::EMPTY, before) {
+            let words =
+                self.layouts
+                    .of(ty)
+                    .leaves
+                    .iter()
+                    .zip(&mut position)
+                    .map(|(leaf, position)| {
+                        let carrier = self.carrier(position, word_type(leaf.ty));
+                        self.b.get(carrier)
+                    });
+            let words = words.collect();
+            self.push(ty, words);
+        }
+        if is_loop {
+            self.poll();
+        }
+    }
+
+    /// Leaves the stack where the next block will look for it.
+    fn carry_stack(&mut self) {
+        self.count_borrowed(|_| true);
+        let words: Vec<_> = self
+            .stack
+            .iter()
+            .flat_map(|item| item.words.clone())
+            .collect();
+        for (position, word) in words.into_iter().enumerate() {
+            let carrier = self.carrier(position, self.b.type_of(word));
+            self.b.set(carrier, word);
+        }
+    }
+
+    fn carrier(&mut self, position: usize, ty: Ir) -> Variable {
+        *self
+            .carriers
+            .entry((position, ty))
+            .or_insert_with(|| self.b.variable(ty))
+    }
+
+    fn jump(&mut self, to: usize) {
+        let edge = self.edge(to);
+        self.b.jump(edge);
+    }
+
+    /// The block to go to for the label `to`, which first unshares whatever its loops need.
+    fn edge(&mut self, to: usize) -> Block {
+        let missing = self.sharing.required(to) & !self.unshared;
+        let target = self.labels.get_mut(&to).expect("it is a label");
+        target.unshared &= self.unshared | missing;
+        let block = target.block;
+        if missing == 0 {
+            return block;
+        }
+        self.aside(false, |it| {
+            it.unshare_arrays(missing);
+            it.b.jump(block);
+        })
+    }
+
+    /// Writes a new block, which `write` ends, and comes back to this one.
+    pub fn aside(&mut self, is_cold: bool, write: impl FnOnce(&mut Self)) -> Block {
+        let (here, block) = (
+            self.b.current(),
+            if is_cold {
+                self.b.cold_block()
+            } else {
+                self.b.block()
+            },
+        );
+        self.b.switch_to(block);
+        write(self);
+        self.b.switch_to(here);
+        block
+    }
+
+    /// Goes on at once if `usual` holds, and else after what `write` emits.
+    pub fn unless(&mut self, usual: Value, write: impl FnOnce(&mut Self)) {
+        let next = self.b.block();
+        let rare = self.aside(true, |it| {
+            write(it);
+            it.b.jump(next);
+        });
+        self.b.branch(usual, next, rare);
+        self.b.switch_to(next);
+    }
+
+    pub fn poll(&mut self) {
+        let next = self.b.block();
+        let due = self.aside(true, |it| {
+            let is_well = it.helper(helpers::poll as _, Ir::Bool, Effect::Private, &[]);
+            let failed = it.pass_on_failure();
+            it.b.branch(is_well, next, failed);
+        });
+        self.b.poll(due);
+        self.b.jump(next);
+        self.b.switch_to(next);
+    }
+
+    /// Has the interpreter's code run the current instruction.
+    fn perform(&mut self, result: Type) {
+        let operands = self.pop_counted();
+        self.hand_over(&operands);
+        let at = self.b.i32(self.at as i32);
+        let is_well = self.helper(helpers::perform as _, Ir::Bool, Effect::Writes, &[at]);
+        let failed = self.pass_on_failure();
+        self.b.guard(is_well, failed);
+        let context = self.b.context();
+        let words = self
+            .layouts
+            .of(result)
+            .leaves
+            .iter()
+            .enumerate()
+            .map(|(index, leaf)| {
+                self.b.load(
+                    word_type(leaf.ty),
+                    EXCHANGE,
+                    context,
+                    exchange_offset(self.program, index),
+                )
+            });
+        let words = words.collect();
+        self.push(result, words);
+    }
+
+    fn hand_over(&mut self, items: &[Item]) {
+        let context = self.b.context();
+        for (index, &word) in items.iter().flat_map(|item| &item.words).enumerate() {
+            self.b.store(
+                EXCHANGE,
+                context,
+                exchange_offset(self.program, index),
+                word,
+            );
+        }
+    }
+
+    fn halt(&mut self) {
+        let mut items = self.pop_counted();
+        self.hand_over(items.pop().as_slice());
+        items.iter().for_each(|item| self.discard(item));
+        self.release_locals();
+        let (context, at) = (self.b.context(), self.b.i64(self.at as i64));
+        self.b
+            .store(HEADER, context, offset_of!(Header, halted_at) as i32, at);
+        self.b.ret(&[]);
+    }
+
+    /// A block that fails with `fault`, which takes `details`.
+    pub fn fault(&mut self, fault: Fault, details: &[Value]) -> Block {
+        self.failing_block(fault as u32, details)
+    }
+
+    /// A block that fails with the error that a callee or a helper has recorded.
+    pub fn pass_on_failure(&mut self) -> Block {
+        self.failing_block(helpers::PASSED_ON, &[])
+    }
+
+    fn failing_block(&mut self, fault: u32, details: &[Value]) -> Block {
+        let (record, variables) = self.failure;
+        self.aside(true, |it| {
+            let mut arguments = [fault as i32, it.at as i32]
+                .map(|number| it.b.i32(number))
+                .to_vec();
+            arguments.extend(details.iter().map(|&detail| it.b.convert(Ir::I64, detail)));
+            arguments.resize(variables.len(), it.b.i64(0));
+            variables
+                .into_iter()
+                .zip(arguments)
+                .for_each(|(variable, value)| it.b.set(variable, value));
+            it.b.jump(record);
+        })
+    }
+
+    fn record_failure(&mut self) {
+        let (record, variables) = self.failure;
+        self.b.switch_to(record);
+        let arguments = variables.map(|variable| self.b.get(variable));
+        self.helper(helpers::fail as _, Ir::Void, Effect::Private, &arguments);
+        self.b.fail();
+    }
+
+    /// Calls one of [`helpers`] with the header, then `arguments`.
+    pub fn helper(
+        &mut self,
+        address: *const (),
+        result: Ir,
+        effect: Effect,
+        arguments: &[Value],
+    ) -> Value {
+        let arguments = [&[self.b.context()], arguments].concat();
+        self.b
+            .call_helper(Helper::new(address, result, effect), &arguments)
+    }
+
+    pub fn constant(&mut self, id: ConstantId) -> Item {
+        let crate::Constant::Typed(scalar) = &self.program.constants()[id.index()] else {
+            unreachable!("the constant was verified");
+        };
+        let word = self.b.constant(
+            word_type(scalar.ty()),
+            self.unit.instance.image().constants[id.index()],
+        );
+        Item {
+            ty: scalar.ty(),
+            words: smallvec![word],
+            hold: Hold::Immortal,
+        }
+    }
+
+    pub fn zero(&mut self, ty: Type) -> Item {
+        let bits = self.unit.instance.image().zero(self.layouts, ty);
+        let words = self
+            .unit
+            .word_types(ty)
+            .zip(bits)
+            .map(|(ty, bits)| self.b.constant(ty, bits));
+        Item {
+            ty,
+            words: words.collect(),
+            hold: Hold::Immortal,
+        }
+    }
+
+    /// Pushes a value whose blocks are counted, or nothing for `void`.
+    pub fn push(&mut self, ty: Type, words: Values) {
+        if ty != Type::Void {
+            self.stack.push(Item {
+                ty,
+                words,
+                hold: Hold::Counted,
+            });
+        }
+    }
+
+    pub fn pop(&mut self) -> Item {
+        self.stack.pop().expect("the stack was verified")
+    }
+
+    pub fn pop_word(&mut self) -> Value {
+        self.pop().words[0]
+    }
+
+    /// Pops all of the current instruction's operands.
+    pub fn pop_operands(&mut self) -> Vec<Item> {
+        let count = self.program.typing().operands(self.at).len();
+        self.stack.split_off(self.stack.len() - count)
+    }
+
+    /// Likewise, to hand them on.
+    pub fn pop_counted(&mut self) -> Vec<Item> {
+        let mut operands = self.pop_operands();
+        operands.iter_mut().for_each(|item| self.count(item));
+        operands
+    }
+}
+
+pub const HEADER: Region = Region::Fields(Shared::Header as u32);
+const EXCHANGE: Region = Region::Fields(Shared::Exchange as u32);
+
+fn exchange_offset(program: &Program, index: usize) -> i32 {
+    ((exchange_start(program.typing()) + index) * WORD_BYTES) as i32
+}

@@ -1,0 +1,498 @@
+//! Lowers reading and writing variables, and the counting of their blocks.
+
+use std::mem::offset_of;
+
+use native::{Condition, Effect, Region, Type as Ir, Value, Variable};
+use smallvec::smallvec;
+
+use super::function::{Hold, Item, Lowering, Values};
+use super::sharing::Arrays;
+use super::unit::{Columns, Shared, owner, word_type};
+use super::{Header, helpers};
+use crate::ops::c;
+use crate::typed::fault::Fault;
+use crate::typed::heap::Block;
+use crate::typed::layout::{Access, Hop, WORD_BYTES};
+use crate::{Instruction, LocalId, PlaceId, Root, Type};
+
+const COUNTS: Region = Region::Fields(Shared::Counts as u32);
+const COUNT: i32 = offset_of!(Block, count) as i32;
+const DATA: i32 = offset_of!(Block, data) as i32;
+const SIZE: [i32; 2] = [
+    offset_of!(Block, rows) as i32,
+    offset_of!(Block, columns) as i32,
+];
+
+pub struct Local {
+    pub ty: Type,
+    storage: Storage,
+}
+
+enum Storage {
+    Variables(Vec<Variable>),
+    /// For a local that holds an inline array which is indexed: the address of its words.
+    Scratch(Value),
+}
+
+/// Where a place's words are.
+#[derive(Clone)]
+struct Location {
+    root: Root,
+    /// `None` among a local's variables.
+    address: Option<Value>,
+    /// Words from the address, or from the first variable.
+    offset: u32,
+    columns: Columns,
+    /// Whether an index may lead here, so that it is safe to touch only after a guard.
+    is_indexed: bool,
+}
+
+impl Lowering<'_, '_> {
+    pub fn use_place(&mut self, instruction: Instruction, place: PlaceId) {
+        let access = self.access(place);
+        match instruction {
+            Instruction::Get(_) => {
+                let item = self.get(&access);
+                self.stack.push(item);
+            }
+            Instruction::Set(_) => {
+                let item = self.pop();
+                self.set(&access, item);
+            }
+            Instruction::Move(_, from) => {
+                let item = self.get(&self.access(from));
+                self.set(&access, item);
+            }
+            Instruction::SetConst(_, constant) => {
+                let item = self.constant(constant);
+                self.set(&access, item);
+            }
+            Instruction::Take(_) => {
+                let (item, zero) = (self.get(&access), self.zero(access.ty));
+                let location = self.locate(&access, true);
+                self.write(&location, access.ty, &zero.words);
+                self.push(item.ty, item.words);
+            }
+            Instruction::Increment(_, constant) => {
+                let (location, amount) =
+                    (self.locate(&access, true), self.constant(constant).words[0]);
+                let old = self.read(&location, access.ty)[0];
+                let new = self.binary(c::Binary::Add, old, amount);
+                self.write(&location, access.ty, &[new]);
+            }
+            _ => {
+                let location = self.locate(&access, false);
+                let axis = usize::from(matches!(instruction, Instruction::Columns(_)));
+                let declared = self
+                    .program
+                    .declarations()
+                    .as_array(access.ty)
+                    .and_then(|array| array.size);
+                let block = declared
+                    .is_none()
+                    .then(|| self.read(&location, access.ty)[0]);
+                let size = self.size(declared, block, axis);
+                self.push(Type::Int, smallvec![size]);
+            }
+        }
+    }
+
+    pub fn byte(&mut self) {
+        let (index, string) = (self.pop_word(), self.pop());
+        let length = self.size(None, Some(string.words[0]), 0);
+        self.check_index(index, length, Fault::Index);
+        let text = self.b.load(Ir::I64, Region::Frozen, string.words[0], DATA);
+        let address = self.b.element(text, index, 1);
+        let byte = self
+            .b
+            .load(Ir::U8, Region::Elements(Shared::Text as u32), address, 0);
+        let byte = self.b.convert(Ir::I32, byte);
+        self.discard(&string);
+        self.push(Type::Int, smallvec![byte]);
+    }
+
+    fn access(&self, place: PlaceId) -> Access {
+        self.program
+            .typing()
+            .access(&self.program.parts, self.id, self.at, place)
+    }
+
+    fn get(&mut self, access: &Access) -> Item {
+        let location = self.locate(access, false);
+        let words = self.read(&location, access.ty);
+        let holds_array = self
+            .layouts
+            .of(access.ty)
+            .leaves
+            .iter()
+            .any(|leaf| matches!(leaf.ty, Type::Array(_)));
+        if holds_array && self.unit.is_written_inside(owner(self.id, access.root)) {
+            self.b.fence();
+        }
+        Item {
+            ty: access.ty,
+            words,
+            hold: Hold::Borrowed(access.root),
+        }
+    }
+
+    fn set(&mut self, access: &Access, mut item: Item) {
+        self.count(&mut item);
+        let location = self.locate(access, true);
+        if self.unit.instance.image().must_unshare(access) {
+            let block = self.b.variable(Ir::I64);
+            self.b.set(block, item.words[0]);
+            self.unshare(item.words[0], |it, copy| it.b.set(block, copy));
+            item.words[0] = self.b.get(block);
+        }
+        let has_blocks = !self.layouts.of(access.ty).references.is_empty();
+        let old = has_blocks.then(|| self.read(&location, access.ty));
+        self.write(&location, access.ty, &item.words);
+        if let Some(words) = old {
+            self.discard(&Item {
+                ty: access.ty,
+                words,
+                hold: Hold::Counted,
+            });
+        }
+    }
+
+    /// Pops and checks the indices. To write the place, it unshares each block on the way.
+    fn locate(&mut self, access: &Access, to_write: bool) -> Location {
+        if to_write {
+            self.count_borrowed(|root| root == access.root);
+        }
+        let indices = self
+            .stack
+            .split_off(self.stack.len() - access.index_count());
+        let mut indices = indices.iter().map(|index| index.words[0]);
+        let mut location = self.root(access.root);
+        for (depth, hop) in access.hops.iter().enumerate() {
+            location.advance(hop.offset);
+            let mut block = (!hop.is_inline).then(|| self.read_reference(&location));
+            let element = self.element_number(hop, block, &mut indices);
+            if let Some(shared) = block.filter(|_| to_write && self.needs_check(access, depth)) {
+                self.unshare_at(&location, shared);
+                block = Some(self.read_reference(&location));
+            }
+            if let Some(block) = block {
+                location.address = Some(self.b.load(Ir::I64, Region::Frozen, block, DATA));
+                location.offset = 0;
+                location.columns.push(0);
+            }
+            let start = location.address.expect("an indexed local is in memory");
+            location.address = Some(self.b.element(start, element, hop.stride));
+            location.is_indexed = true;
+        }
+        location.advance(access.offset);
+        location
+    }
+
+    /// Whether the block at `depth` may be shared. The caller then sees to it that it is not.
+    fn needs_check(&mut self, access: &Access, depth: usize) -> bool {
+        if depth > 0 {
+            return true;
+        }
+        let array = self.sharing.find(access);
+        let is_known =
+            self.unshared & array != 0 || self.unit.instance.image().is_exclusive(access.root);
+        self.unshared |= array;
+        !is_known
+    }
+
+    fn element_number(
+        &mut self,
+        hop: &Hop,
+        block: Option<Value>,
+        indices: &mut impl Iterator<Item = Value>,
+    ) -> Value {
+        let mut element = None;
+        for (axis, index) in indices.take(hop.array.rank.into()).enumerate() {
+            let length = self.size(hop.array.size, block, axis);
+            self.check_index(index, length, Fault::bounds(hop.array.rank, axis));
+            let index = self.b.convert(Ir::I64, index);
+            element = Some(element.map_or(index, |row| {
+                let columns = self.b.convert(Ir::I64, length);
+                let row_start = self.b.mul(row, columns);
+                self.b.add(row_start, index)
+            }));
+        }
+        element.expect("an array has an index")
+    }
+
+    /// A header does not change while its block is held.
+    fn size(&mut self, declared: Option<[u32; 2]>, block: Option<Value>, axis: usize) -> Value {
+        match declared {
+            Some(size) => self.b.i32(size[axis] as i32),
+            None => self.b.load(
+                Ir::I32,
+                Region::Frozen,
+                block.expect("it has a block"),
+                SIZE[axis],
+            ),
+        }
+    }
+
+    fn check_index(&mut self, index: Value, length: Value, fault: Fault) {
+        let length = self.b.convert(self.b.type_of(index), length);
+        let (is_inside, failed) = (
+            self.b.compare(Condition::Below, index, length),
+            self.fault(fault, &[index, length]),
+        );
+        self.b.guard(is_inside, failed);
+    }
+
+    pub fn unshare_arrays(&mut self, arrays: Arrays) {
+        for index in (0..self.sharing.arrays.len()).filter(|index| arrays >> index & 1 == 1) {
+            let access = &self.sharing.arrays[index];
+            let (root, offset) = (access.root, access.hops[0].offset);
+            let mut location = self.root(root);
+            location.advance(offset);
+            let block = self.read_reference(&location);
+            self.unshare_at(&location, block);
+        }
+    }
+
+    fn unshare_at(&mut self, location: &Location, block: Value) {
+        self.unshare(block, |it, copy| it.write(location, Type::Long, &[copy]));
+    }
+
+    /// Copies `block` if it is shared, and has `keep` put the copy in its place.
+    fn unshare(&mut self, block: Value, keep: impl FnOnce(&mut Self, Value)) {
+        let (count, one) = (self.b.load(Ir::I64, COUNTS, block, COUNT), self.b.i64(1));
+        let is_alone = self.b.compare(Condition::Eq, count, one);
+        self.unless(is_alone, |it| {
+            let copy = it.helper(helpers::unshare as _, Ir::I64, Effect::Writes, &[block]);
+            let (is_well, failed) = (it.b.convert(Ir::Bool, copy), it.pass_on_failure());
+            it.b.guard(is_well, failed);
+            keep(it, copy);
+        });
+    }
+
+    fn read_reference(&mut self, location: &Location) -> Value {
+        self.read(location, Type::Long)[0]
+    }
+
+    fn root(&mut self, root: Root) -> Location {
+        let (ty, address, offset) = match root {
+            Root::Local(id) => {
+                let Local { ty, storage } = &self.locals[id.index()];
+                (
+                    *ty,
+                    if let Storage::Scratch(address) = storage {
+                        Some(*address)
+                    } else {
+                        None
+                    },
+                    0,
+                )
+            }
+            Root::Global(id) => {
+                let start = Header::WORDS as u32 + self.program.typing().globals[id.index()];
+                (
+                    self.program.declarations().globals[id.index()].ty,
+                    Some(self.b.context()),
+                    start,
+                )
+            }
+        };
+        Location {
+            root,
+            address,
+            offset,
+            columns: smallvec![0],
+            is_indexed: self.layouts.of(ty).holds_inline_array,
+        }
+    }
+
+    fn read(&mut self, location: &Location, ty: Type) -> Values {
+        let leaves = self
+            .layouts
+            .of(ty)
+            .leaves
+            .iter()
+            .zip(location.offset as usize..);
+        let words = leaves.map(|(leaf, word)| match location.address {
+            None => self.b.get(self.variable(location.root, word)),
+            Some(address) => {
+                let region = self.region(location, leaf.column);
+                self.b.load(
+                    word_type(leaf.ty),
+                    region,
+                    address,
+                    (word * WORD_BYTES) as i32,
+                )
+            }
+        });
+        words.collect()
+    }
+
+    fn write(&mut self, location: &Location, ty: Type, values: &[Value]) {
+        for ((leaf, word), &value) in self
+            .layouts
+            .of(ty)
+            .leaves
+            .iter()
+            .zip(location.offset as usize..)
+            .zip(values)
+        {
+            match location.address {
+                None => self.b.set(self.variable(location.root, word), value),
+                Some(address) => {
+                    let region = self.region(location, leaf.column);
+                    self.b
+                        .store(region, address, (word * WORD_BYTES) as i32, value);
+                }
+            }
+        }
+    }
+
+    fn region(&mut self, location: &Location, column: u32) -> Region {
+        let mut columns = location.columns.clone();
+        *columns.last_mut().expect("there is one") += column;
+        let number = self.unit.region(owner(self.id, location.root), columns);
+        match location.root {
+            _ if location.is_indexed => Region::Elements(number),
+            Root::Global(id) if self.unit.is_frozen(id) => Region::Frozen,
+            _ => Region::Fields(number),
+        }
+    }
+
+    fn variable(&self, root: Root, word: usize) -> Variable {
+        match root {
+            Root::Local(id) if let Storage::Variables(words) = &self.locals[id.index()].storage => {
+                words[word]
+            }
+            _ => unreachable!("it is in memory"),
+        }
+    }
+
+    pub fn declare_locals(&mut self) {
+        let locals = &self.program.declarations().functions[self.id.index()].locals;
+        let mut is_indexed = vec![false; locals.len()];
+        for at in self.program.reachable(self.id) {
+            let resolve = |place| {
+                self.program
+                    .typing()
+                    .access(&self.program.parts, self.id, at, place)
+            };
+            if let Some(Access {
+                root: Root::Local(id),
+                hops,
+                ..
+            }) = self.program.code()[at].place().map(resolve)
+            {
+                is_indexed[id.index()] |= hops.first().is_some_and(|hop| hop.is_inline);
+            }
+        }
+        for (local, is_indexed) in locals.iter().zip(is_indexed) {
+            let storage = match is_indexed {
+                true => Storage::Scratch(
+                    self.b
+                        .scratch(self.layouts.words(local.ty) * WORD_BYTES as u32),
+                ),
+                false => Storage::Variables(
+                    self.unit
+                        .word_types(local.ty)
+                        .map(|ty| self.b.variable(ty))
+                        .collect(),
+                ),
+            };
+            self.locals.push(Local {
+                ty: local.ty,
+                storage,
+            });
+        }
+    }
+
+    /// The local's value, with the count that the local has.
+    pub fn read_local(&mut self, local: usize) -> Item {
+        let (location, ty) = (
+            self.root(Root::Local(LocalId(local as u32))),
+            self.locals[local].ty,
+        );
+        Item {
+            ty,
+            words: self.read(&location, ty),
+            hold: Hold::Counted,
+        }
+    }
+
+    /// Overwrites the local, without releasing what it held.
+    pub fn write_local(&mut self, local: usize, words: &[Value]) {
+        let location = self.root(Root::Local(LocalId(local as u32)));
+        self.write(&location, self.locals[local].ty, words);
+    }
+
+    /// Counts each item on the stack that is borrowed from a variable that `may_change`.
+    pub fn count_borrowed(&mut self, may_change: impl Fn(Root) -> bool) {
+        let mut stack = std::mem::take(&mut self.stack);
+        let borrowed = stack
+            .iter_mut()
+            .filter(|item| matches!(item.hold, Hold::Borrowed(root) if may_change(root)));
+        borrowed.for_each(|item| self.count(item));
+        self.stack = stack;
+    }
+
+    /// Makes `item` fit to be kept, or handed to something that will release it.
+    pub fn count(&mut self, item: &mut Item) {
+        if let Hold::Borrowed(_) = item.hold {
+            self.retain(item);
+            item.hold = Hold::Counted;
+        }
+    }
+
+    pub fn retain(&mut self, item: &Item) {
+        for &offset in &self.layouts.of(item.ty).references {
+            self.add_to_count(item.words[offset as usize], 1);
+        }
+    }
+
+    pub fn discard(&mut self, item: &Item) {
+        let layout = self.layouts.of(item.ty);
+        for &offset in layout
+            .references
+            .iter()
+            .filter(|_| item.hold == Hold::Counted)
+        {
+            let block = item.words[offset as usize];
+            // The zero value that a local starts with, or that `take` leaves, is immortal.
+            if self.b.as_int(block).is_some() {
+                continue;
+            }
+            let array = self
+                .program
+                .declarations()
+                .as_array(layout.leaves[offset as usize].ty);
+            let has_children =
+                array.is_some_and(|array| !self.layouts.of(array.element).references.is_empty());
+            let effect = if has_children {
+                Effect::Writes
+            } else {
+                Effect::Reads
+            };
+            let count = self.add_to_count(block, -1);
+            let is_held = self.b.convert(Ir::Bool, count);
+            self.unless(is_held, |it| {
+                _ = it.helper(helpers::free as _, Ir::Void, effect, &[block])
+            });
+        }
+    }
+
+    fn add_to_count(&mut self, block: Value, amount: i64) -> Value {
+        let (old, amount) = (
+            self.b.load(Ir::I64, COUNTS, block, COUNT),
+            self.b.i64(amount),
+        );
+        let new = self.b.add(old, amount);
+        self.b.store(COUNTS, block, COUNT, new);
+        new
+    }
+}
+
+impl Location {
+    fn advance(&mut self, words: u32) {
+        self.offset += words;
+        *self.columns.last_mut().expect("there is one") += words;
+    }
+}

@@ -1,0 +1,119 @@
+//! Running a typed program's top level a few instructions at a time, with its state in view.
+
+use std::rc::Rc;
+
+use diagnostic::{Error, Result, limits};
+
+use super::interpreter::Run;
+use super::{Host, Instance, Value};
+use crate::verify::Stack;
+use crate::{FunctionId, Options, Program, Type};
+
+pub struct Stepper {
+    /// `None` after an error, which may have left an instruction half done.
+    run: Option<Run>,
+    instance: Instance,
+}
+
+impl Stepper {
+    pub fn new(program: Rc<Program>) -> Result<Self> {
+        let instance = Instance::new(program)?;
+        // SAFETY: The top level has no arguments, and `advance` drops the run on an error.
+        let run = unsafe { Run::new(&instance, FunctionId::TOP_LEVEL, &[], Options::default())? };
+        Ok(Self {
+            run: Some(run),
+            instance,
+        })
+    }
+
+    /// Its globals can be set until the first step.
+    pub fn instance(&self) -> &Instance {
+        &self.instance
+    }
+
+    /// Runs `steps` instructions, or to the end.
+    pub fn advance(
+        &mut self,
+        host: &dyn Host,
+        steps: u64,
+        stack_limit: Option<usize>,
+    ) -> Result<()> {
+        let mut run = self
+            .run
+            .take()
+            .ok_or_else(|| Error::runtime("the program has stopped with an error"))?;
+        self.instance.keep_active();
+        run.call_limit = stack_limit.unwrap_or(limits::CALL_DEPTH.value);
+        run.advance(&self.instance, host, steps)?;
+        self.run = Some(run);
+        Ok(())
+    }
+
+    /// The next instruction; `None` once the program is over.
+    pub fn next_instruction(&self) -> Option<usize> {
+        self.running().map(|run| run.at)
+    }
+
+    /// The calls that have yet to return, outermost first.
+    pub fn calls(&self) -> impl Iterator<Item = usize> {
+        self.running()
+            .into_iter()
+            .flat_map(|run| &run.callers)
+            .map(|caller| caller.at as usize)
+    }
+
+    pub fn call_depth(&self) -> usize {
+        self.running().map_or(0, |run| run.callers.len())
+    }
+
+    /// The current function's stack, top first. At the end it holds the result, if there is one.
+    pub fn stack(&self) -> impl Iterator<Item = (Type, Value<'_>)> {
+        let typing = self.instance.program().typing();
+        let start = |run: &Run| typing.frames[self.function(run).index()].stack_start();
+        let mut stack = self
+            .running()
+            .and_then(|run| typing.effects[run.at])
+            .map_or(Stack::EMPTY, |it| it.before);
+        let operands = std::iter::from_fn(move || {
+            let (below, ty) = typing.pop(stack)?;
+            stack = below;
+            Some((ty, start(self.running()?) + typing.words(below)))
+        });
+        let result = self
+            .run
+            .as_ref()
+            .and_then(|run| run.result)
+            .filter(|&ty| ty != Type::Void);
+        operands
+            .chain(result.map(|ty| (ty, 0)))
+            .map(|(ty, offset)| (ty, self.value(ty, offset)))
+    }
+
+    /// The current function's variables.
+    pub fn locals(&self) -> impl Iterator<Item = (&str, Type, Value<'_>)> {
+        let program = self.instance.program();
+        self.running().into_iter().flat_map(move |run| {
+            let function = self.function(run).index();
+            let locals = program.declarations().functions[function].locals.iter();
+            let locals = locals.zip(&program.typing().frames[function].locals);
+            locals.map(|(local, &offset)| (&*local.name, local.ty, self.value(local.ty, offset)))
+        })
+    }
+
+    fn running(&self) -> Option<&Run> {
+        self.run.as_ref().filter(|run| run.result.is_none())
+    }
+
+    fn function(&self, run: &Run) -> FunctionId {
+        self.instance.program().function_at(run.at)
+    }
+
+    fn value(&self, ty: Type, offset: u32) -> Value<'_> {
+        let run = self.run.as_ref().expect("there is a frame");
+        // SAFETY: The frame holds a value of that type there, and cannot change while it is borrowed.
+        unsafe {
+            self.instance
+                .export(ty, &run.words[run.base + offset as usize..])
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Infix arithmetic as a program: operands first, then their operator.
+
+use diagnostic::{Error, Result, Source, limits};
+use machine::ops::r::{Binary, Unary};
+use machine::{Family, Instruction, OPCODES};
+
+use super::notation::RNotation;
+use crate::r::{self, Sexp, SexpType};
+
+enum Task {
+    Compile(Sexp),
+    Emit(Instruction),
+}
+
+/// `source` is the text that `expression` was parsed from, or `NULL`.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_compile_expr(expression: Sexp, source: Sexp) -> Sexp {
+    r::enter(|| {
+        let (mut notation, mut text) = (RNotation::default(), String::new());
+        let mut tasks = vec![Task::Compile(expression)];
+        while let Some(task) = tasks.pop() {
+            match task {
+                Task::Emit(instruction) => text.push_str(instruction.opcode().name),
+                Task::Compile(part) => match part.kind() {
+                    SexpType::LANGSXP => {
+                        let expanded =
+                            expand(part).map_err(|error| point_at(error, part, source))?;
+                        tasks.extend(expanded.into_iter().rev());
+                        continue;
+                    }
+                    SexpType::SYMSXP => text.extend([
+                        "load ",
+                        &notation.text_literal(&part.text()?.unwrap_or_default())?,
+                    ]),
+                    _ => text.extend(["push ", &notation.literal(part)?]),
+                },
+            }
+            text.push('\n');
+            limits::SOURCE_BYTES.check(text.len())?;
+        }
+        let program = machine::assemble(Source::new(None, text), &notation)?;
+        notation.into_object(program)
+    })
+}
+
+/// What a call comes to, in order.
+fn expand(call: Sexp) -> Result<Vec<Task>> {
+    let mut cells = call.cells();
+    let head = cells.next().map_or(Sexp::null(), |(_, head)| head);
+    let name = head
+        .text()?
+        .ok_or_else(|| Error::syntax("the function in a call must be a name"))?;
+    let (tags, arguments): (Vec<_>, Vec<_>) = cells.unzip();
+    let (unary, binary) = (Unary::from_function(&name), Binary::from_function(&name));
+    if unary.is_none() && binary.is_none() && name != "(" {
+        return Err(unknown_function(&name));
+    }
+    if tags.iter().any(|tag| !tag.is_null()) || arguments.contains(&r::ffi::R_MissingArg) {
+        return Err(Error::syntax(format!(
+            "give each argument of `{name}`, by position"
+        )));
+    }
+    let negate = Instruction::RUnary(Unary::Neg);
+    let operators = match (arguments.len(), unary, binary) {
+        (1, ..) if name == "(" => vec![],
+        // Like R's unary plus, this turns a logical into an integer.
+        (1, _, Some(Binary::Add)) => vec![negate; 2],
+        (1, Some(op), _) => vec![Instruction::RUnary(op)],
+        (2, _, Some(op)) => vec![Instruction::RBinary(op)],
+        (count @ 3.., _, Some(op @ (Binary::Min | Binary::Max))) => {
+            vec![Instruction::RBinary(op); count - 1]
+        }
+        (count, ..) => {
+            let wanted = if binary.is_some() {
+                "two arguments"
+            } else {
+                "one argument"
+            };
+            return Err(Error::syntax(format!(
+                "`{name}` takes {wanted} here, not {count}"
+            )));
+        }
+    };
+    Ok(arguments
+        .into_iter()
+        .map(Task::Compile)
+        .chain(operators.into_iter().map(Task::Emit))
+        .collect())
+}
+
+/// Points `error` at the first use of the function that `call` calls.
+fn point_at(error: Error, call: Sexp, source: Sexp) -> Error {
+    let head = call.cells().next().map_or(Sexp::null(), |(_, head)| head);
+    let (Ok(Some(name)), Ok(Some(text))) = (head.text(), source.text()) else {
+        return error;
+    };
+    let is_word = name.starts_with(char::is_alphanumeric);
+    let is_use = |&start: &usize| {
+        let is_called =
+            text[start + name.len()..].trim_start().starts_with('(') || name == "function";
+        !is_word
+            || is_called
+                && !text[..start].ends_with(|c: char| c.is_alphanumeric() || "._".contains(c))
+    };
+    match text
+        .match_indices(&*name)
+        .map(|(start, _)| start)
+        .find(is_use)
+    {
+        Some(start) => error
+            .at(start..start + name.len())
+            .locate(&Source::new(None, text)),
+        None => error,
+    }
+}
+
+fn unknown_function(name: &str) -> Error {
+    let error = Error::syntax(format!("the machine has no instruction for `{name}`"));
+    if let "&&" | "||" = name {
+        return error.note(format!("did you mean `{}`?", &name[1..]));
+    }
+    let names = OPCODES
+        .iter()
+        .filter(|row| row.family == Family::R)
+        .map(|row| row.name);
+    error.suggest(
+        name,
+        names.filter(|name| {
+            Unary::from_function(name).is_some() || Binary::from_function(name).is_some()
+        }),
+    )
+}

@@ -1,0 +1,14 @@
+//! The stack machine, for R.
+
+mod arguments;
+mod describe;
+mod expression;
+mod host;
+mod notation;
+mod object;
+mod read;
+mod run;
+mod vm;
+
+pub use arguments::engine;
+pub use object::{program, program_object};

@@ -1,0 +1,205 @@
+//! An `rbc_vm`: an environment that holds a machine's state where R code can see it.
+
+use diagnostic::{Error, Result, limits};
+use machine::dynamic::Machine;
+use machine::{Options, Program};
+
+use super::host::RHost;
+use super::run::RAN_NATIVELY;
+use super::{arguments, program};
+use crate::r::{self, Owned, Sexp};
+
+/// How many of the top values each row of a trace keeps.
+const TRACED_VALUES: usize = 16;
+
+/// A machine of either kind, between instructions.
+pub(super) trait Paused {
+    fn step(&mut self, steps: u64) -> Result<()>;
+
+    fn run(&mut self, options: Options) -> Result<()>;
+
+    /// Lets go of whatever the program has open.
+    fn close(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// The index of the next instruction; `None` once the program is over.
+    fn next(&self) -> Option<usize>;
+
+    /// The index of each call that has yet to return, outermost first.
+    fn calls(&self) -> Vec<usize>;
+
+    /// How many values are on the stack, and how many calls are active.
+    fn depths(&self) -> (usize, usize);
+
+    /// A list of up to `most` values, top first.
+    fn stack(&self, most: usize) -> Result<Owned>;
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_step_vm(vm: Sexp, steps: Sexp) -> Sexp {
+    r::enter(|| resume(vm, |machine| machine.step(arguments::count(steps, "n")?)))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_run_vm(vm: Sexp, engine: Sexp, stack_limit: Sexp) -> Sexp {
+    r::enter(|| {
+        resume(vm, |machine| {
+            machine.run(arguments::options(engine, stack_limit)?)
+        })
+    })
+}
+
+/// Gives columns with a row for each step. `is_last_use` says that `vm` is then thrown away.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_trace_vm(vm: Sexp, max_steps: Sexp, is_last_use: Sexp) -> Sexp {
+    r::enter(|| {
+        resume(vm, |machine| {
+            let rows = trace(machine, arguments::count(max_steps, "max_steps")?)?;
+            is_last_use
+                .flag("is_last_use")?
+                .then(|| machine.close())
+                .transpose()?;
+            Ok(rows)
+        })
+    })
+}
+
+fn trace(machine: &mut dyn Paused, max_steps: u64) -> Result<Owned> {
+    /// Rows that are protected one by one, before they move to a list.
+    const BATCH: usize = 1024;
+    let (mut rows, mut stacks, mut batches) = (Vec::new(), Vec::new(), Vec::new());
+    while let Some(at) = machine.next().filter(|_| (rows.len() as u64) < max_steps) {
+        limits::TRACE_STEPS.check(rows.len() + 1)?;
+        machine.step(1)?;
+        let (depth, calls) = machine.depths();
+        rows.push([at + 1, depth, calls].map(|number| number as i32));
+        stacks.push(machine.stack(TRACED_VALUES)?);
+        if stacks.len() == BATCH {
+            batches.push(r::list(stacks.drain(..))?);
+            r::check_interrupt()?;
+        }
+    }
+    batches.push(r::list(stacks)?);
+    let column = |index: usize| r::vector(rows.iter().map(|row| row[index]));
+    let stacks: Vec<_> = batches.iter().flat_map(|batch| batch.items()).collect();
+    r::record([
+        ("ip", column(0)?),
+        ("depth", column(1)?),
+        ("calls", column(2)?),
+        ("stack", r::list(stacks)?),
+    ])
+}
+
+/// Lets `body` move the machine on, and leaves its state in `vm`, after an error too.
+fn resume<T>(vm: Sexp, body: impl FnOnce(&mut dyn Paused) -> Result<T>) -> Result<T> {
+    let (object, envir) = (field(vm, "program")?, field(vm, "envir")?);
+    let (program, envir) = (
+        program(*object)?,
+        arguments::environment(*envir).map(|_| envir)?,
+    );
+    let mut machine = OnRValues::open(vm, &program, RHost::new(&program, *object, *envir))?;
+    let outcome = body(&mut machine);
+    let number = |index: usize| index as i32 + 1;
+    set_field(
+        vm,
+        "ip",
+        r::scalar(number(machine.next().unwrap_or(program.code().len())))?,
+    )?;
+    set_field(
+        vm,
+        "calls",
+        r::vector(machine.calls().into_iter().rev().map(number))?,
+    )?;
+    set_field(vm, "stack", machine.stack(usize::MAX)?)?;
+    outcome
+}
+
+pub(super) fn field(vm: Sexp, name: &str) -> Result<Owned> {
+    r::eval(r::symbol(name)?, vm)
+}
+
+pub(super) fn set_field(vm: Sexp, name: &str, value: Owned) -> Result<()> {
+    r::assign(r::symbol(name)?, *value, vm)
+}
+
+/// A machine whose whole state is in the `rbc_vm`.
+struct OnRValues<'a> {
+    program: &'a Program,
+    machine: Machine,
+    host: RHost<'a>,
+}
+
+impl<'a> OnRValues<'a> {
+    fn open(vm: Sexp, program: &'a Program, mut host: RHost<'a>) -> Result<Self> {
+        let (ip, calls, stack) = (field(vm, "ip")?, field(vm, "calls")?, field(vm, "stack")?);
+        let at = (arguments::count(*ip, "vm$ip")? as usize).wrapping_sub(1);
+        if at > program.code().len() || stack.kind() != r::SexpType::VECSXP {
+            return Err(Error::wrong_type(
+                "`vm$ip` must be an instruction's number, and `vm$stack` a list",
+            ));
+        }
+        let machine = Machine {
+            at,
+            stack: stack
+                .items()
+                .rev()
+                .map(|value| host.adopt(value))
+                .collect::<Result<_>>()?,
+            returns: calls
+                .slice::<i32>()?
+                .unwrap_or_default()
+                .iter()
+                .rev()
+                .map(|&call| call.max(1) as u32)
+                .collect(),
+            ran_natively: false,
+        };
+        Ok(Self {
+            program,
+            machine,
+            host,
+        })
+    }
+}
+
+impl Paused for OnRValues<'_> {
+    fn step(&mut self, steps: u64) -> Result<()> {
+        self.machine.step(self.program, &mut self.host, steps)
+    }
+
+    fn run(&mut self, options: Options) -> Result<()> {
+        let outcome = self.next().map_or(Ok(()), |_| {
+            self.machine.run(self.program, &mut self.host, options)
+        });
+        RAN_NATIVELY.set(self.machine.ran_natively);
+        outcome
+    }
+
+    fn next(&self) -> Option<usize> {
+        Some(self.machine.at).filter(|&at| at < self.program.code().len())
+    }
+
+    fn calls(&self) -> Vec<usize> {
+        self.machine
+            .returns
+            .iter()
+            .map(|&next| next as usize - 1)
+            .collect()
+    }
+
+    fn depths(&self) -> (usize, usize) {
+        (self.machine.stack.len(), self.machine.returns.len())
+    }
+
+    fn stack(&self, most: usize) -> Result<Owned> {
+        r::try_list(
+            self.machine
+                .stack
+                .iter()
+                .rev()
+                .take(most)
+                .map(|&value| self.host.to_r(value)),
+        )
+    }
+}
