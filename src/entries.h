@@ -23,5 +23,11 @@ ENTRY(ran_natively, 0)
 ENTRY(instruction_set, 0)
 
 /* Scripts. */
+ENTRY(compile_script, 4)
+ENTRY(check_link, 1)
+ENTRY(find_function, 2)
+ENTRY(load_script, 3)
+ENTRY(call_script, 3)
+ENTRY(script_ran_natively, 1)
 
 /* jit(). */

@@ -13,5 +13,6 @@ pub mod machine;
 mod gnur;
 
 // Scripts.
+pub mod script;
 
 // jit().

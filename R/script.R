@@ -1,0 +1,114 @@
+#' Compile a C-style script
+#'
+#' Compiles a small, safe dialect of C to the stack machine's code. Run the result with
+#' [run_program()], or call one of its functions through [as.function()][as.function.rbc_program].
+#' `print()` shows each source line with its instructions, and what the optimiser reduced.
+#' `vignette("scripts")` is the language reference.
+#'
+#' When the program runs, a global with no initialiser starts from `envir`'s own variable of that
+#' name, and otherwise from zero. Afterwards the globals are in `envir`. A `return` at the top level
+#' gives the result.
+#'
+#' @param code The script, as a string or a vector of lines.
+#' @param file The path of a script, in place of `code`. `#include` is relative to the file that
+#'   holds it, or for `code` to the working directory.
+#' @param link A list of what [link_function()] and [link_class()] make. The script can reach
+#'   nothing else but the console.
+#' @param optimize Whether to optimise the stack code. The results are the same either way.
+#' @return An `rbc_program`. A script with mistakes gives an `rbc_syntax_error` or an
+#'   `rbc_type_error` (see [rbc_error]) that lists several at a time.
+#' @export
+#' @examples
+#' prog <- compile_script("
+#'   double x[];
+#'   double total = 0;
+#'   for (int i = 0; i < len(x); i++) total += x[i] * (2 + 3);
+#'   return total / len(x);
+#' ")
+#' prog
+#'
+#' data <- list2env(list(x = c(1, 2, 6)))
+#' run_program(prog, data)
+#' data$total
+compile_script <- function(code = NULL, file = NULL, link = list(), optimize = TRUE) {
+  if (inherits(link, "rbc_link")) link <- list(link)
+  if (!all(vapply(as.list(link), inherits, NA, "rbc_link"))) {
+    abort("type", "`link` must be a list of what link_function() and link_class() make")
+  }
+  .Call(C_compile_script, code, file, as.list(link), optimize)
+}
+
+#' Call a script's function from R
+#'
+#' Runs the script's top level once, and returns an R function with the script's parameter names.
+#' The globals persist from call to call.
+#'
+#' | Script | From R | To R |
+#' |---|---|---|
+#' | `bool` | `TRUE` or `FALSE` | logical |
+#' | `int` | An integer or a whole double | integer |
+#' | `long` | The same, up to 2^53 | double |
+#' | `float`, `double` | An integer or a double | double |
+#' | `string` | A string | character |
+#' | 1-D or 2-D array | A vector or a matrix; a list for structs and objects | The same |
+#' | struct | A list with exactly the fields' names | A named list |
+#' | object | Any value, or `NULL` for null | The same |
+#'
+#' A value that does not fit, either way, is an `rbc_runtime_error`: `NA` never fits, though `NaN`
+#' does. Arguments are never modified. A double vector given for `double[]`, or an integer one for
+#' `int[]`, is read in place, and copied only if the script changes it or keeps it.
+#'
+#' The function can be saved or sent to another process. There the top level runs again at the first
+#' call, so the globals start afresh.
+#'
+#' @param x A program from [compile_script()].
+#' @param name The function's name, such as `"fib"` or `"geometry::area"`. It may be left out if
+#'   the script has only one function.
+#' @param engine As for [run_program()].
+#' @param envir Where globals with no initialiser start from. It is not changed.
+#' @param share An earlier result of `as.function()` on the same program. The two functions then
+#'   have the same globals and engine, and the top level does not run again.
+#' @param ... Not used.
+#' @return A function.
+#' @export
+#' @examples
+#' prog <- compile_script("
+#'   long calls;
+#'   long fib(int n) { calls++; return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+#'   long count() { return calls; }
+#' ")
+#' fib <- as.function(prog, "fib")
+#' fib(n = 30)
+#'
+#' count <- as.function(prog, "count", share = fib)
+#' count()
+as.function.rbc_program <- function(x, name = NULL, engine = c("auto", "interpreter", "native"),
+                                    envir = emptyenv(), share = NULL, ...) {
+  if (...length() > 0L) abort("type", "as.function() has no use for further arguments")
+  found <- .Call(C_find_function, x, name)
+  # A script's names have no dots, so no parameter hides these.
+  scope <- if (is.null(share)) {
+    list2env(list(.program = x, .script = .Call(C_load_script, x, envir, engine)), NULL, topenv())
+  } else {
+    shared_scope(share, x)
+  }
+  arguments <- as.call(c(quote(list), lapply(found$parameters, as.name)))
+  body <- call(".Call", quote(C_call_script), quote(.script), found$number, arguments)
+  if (found$is_void) body <- call("invisible", body)
+  formals <- rep(as.list(formals(function(x) NULL)), length(found$parameters))
+  as.function(c(stats::setNames(formals, found$parameters), body), scope)
+}
+
+shared_scope <- function(fn, program) {
+  scope <- if (is.function(fn)) environment(fn)
+  if (!identical(scope$.program$bytecode, program$bytecode) ||
+    !identical(scope$.program$constants, program$constants)) {
+    abort("type", "`share` must be a function that as.function() made from the same program")
+  }
+  scope
+}
+
+# For each name, a list that holds `envir`'s own variable, or nothing if there is none.
+own_variables <- function(names, envir) {
+  lapply(names, function(name) if (exists(name, envir, inherits = FALSE)) mget(name, envir))
+}

@@ -1,0 +1,359 @@
+//! R's values as a script's. Nothing is changed silently: what does not fit is an error.
+
+use std::borrow::Cow;
+use std::marker::PhantomData;
+
+use diagnostic::limits;
+use machine::typed::{Array, Elements, Value};
+use machine::{ArrayType, Scalar, Type};
+
+use super::Session;
+use super::misfit::{MOST_EXACT, Misfit};
+use super::objects::Owner;
+use crate::r::{Element, Logical, NA_INTEGER, Sexp, SexpType, ffi};
+
+type Result<T> = std::result::Result<T, Misfit>;
+
+/// Gives values that may borrow from R during `'v`.
+pub struct Reader<'s, 'v> {
+    session: &'s Session,
+    /// Whether R keeps the value: then its vectors are read in place, and its objects stay R's.
+    lends: bool,
+    borrowed: PhantomData<&'v ()>,
+}
+
+/// An array's size as R has it.
+#[derive(Clone, Copy)]
+struct Size {
+    length: usize,
+    /// Only for a matrix.
+    rows: Option<usize>,
+}
+
+/// A script's number or `bool`, and the R values that it holds exactly.
+trait Number: Copy + 'static {
+    fn from_double(_: f64) -> Option<Self>;
+
+    fn from_logical(_: Logical) -> Option<Self> {
+        None
+    }
+
+    fn from_integer(value: i32) -> Option<Self> {
+        Self::from_double(Some(value).filter(|&value| value != NA_INTEGER)?.into())
+    }
+}
+
+impl<'s> Reader<'s, 'static> {
+    pub fn copying(session: &'s Session) -> Self {
+        Self {
+            session,
+            lends: false,
+            borrowed: PhantomData,
+        }
+    }
+}
+
+impl<'s, 'v> Reader<'s, 'v> {
+    /// # Safety
+    /// Whatever it reads stays protected and unchanged for as long as the result is used.
+    pub unsafe fn lending(session: &'s Session) -> Self {
+        Self {
+            session,
+            lends: true,
+            borrowed: PhantomData,
+        }
+    }
+
+    #[inline]
+    pub fn read(&self, value: Sexp, ty: Type) -> Result<Value<'v>> {
+        let scalar = match ty {
+            Type::Void => return Ok(Value::Void),
+            Type::Object(class) => {
+                let owner = if self.lends { Owner::R } else { Owner::Script };
+                return Ok(Value::Object(
+                    self.session.objects.receive(value, class, owner)?,
+                ));
+            }
+            Type::Struct(_) => return self.structure(value, ty),
+            Type::Array(id) => {
+                return self.array(value, ty, self.session.declarations().arrays[id.index()]);
+            }
+            _ if value.length() != 1 || is_coded(value) => None,
+            Type::Bool => number(value)?.map(Scalar::Bool),
+            Type::Int => number(value)?.map(Scalar::Int),
+            Type::Long => number(value)?.map(Scalar::Long),
+            Type::Float => number(value)?.map(Scalar::Float),
+            Type::Double => number(value)?.map(Scalar::Double),
+            Type::String => value.string_at(0)?.map(|text| Scalar::String(text.into())),
+        };
+        scalar
+            .map(Value::Scalar)
+            .ok_or_else(|| self.refuse(ty, &describe(value)))
+    }
+
+    fn structure(&self, list: Sexp, ty: Type) -> Result<Value<'v>> {
+        if list.kind() != SexpType::VECSXP {
+            return Err(self.refuse(ty, &describe(list)));
+        }
+        let (fields, names) = (
+            self.session.declarations().fields(ty),
+            list.attribute(ffi::R_NamesSymbol),
+        );
+        let mut values = Vec::with_capacity(fields.len());
+        for (index, field) in fields.iter().enumerate() {
+            let is_in_order = names.string_at(index)?.as_deref() == Some(&field.name);
+            let item = if is_in_order {
+                list.item(index)
+            } else {
+                list.field(&field.name)?
+            };
+            let item =
+                item.ok_or_else(|| self.refuse(ty, &format!("a list without `{}`", field.name)))?;
+            values.push(
+                self.read(item, field.ty)
+                    .map_err(|misfit| misfit.in_field(&field.name))?,
+            );
+        }
+        if list.length() != fields.len() {
+            return Err(self.refuse(ty, "a list with other elements too"));
+        }
+        Ok(Value::Struct(values))
+    }
+
+    fn array(&self, vector: Sexp, ty: Type, array: ArrayType) -> Result<Value<'v>> {
+        let (length, dim) = (vector.length(), vector.attribute(ffi::R_DimSymbol));
+        let found = match (array.rank, dim.slice::<i32>()?.unwrap_or_default()) {
+            (1, [] | [_]) => Some([length, 1]),
+            (2, &[rows, columns]) => Some([rows as usize, columns as usize]),
+            _ => None,
+        };
+        let has_kind = match array.element {
+            Type::Bool => vector.kind() == SexpType::LGLSXP,
+            Type::String => vector.kind() == SexpType::STRSXP,
+            Type::Object(_) | Type::Struct(_) => vector.kind() == SexpType::VECSXP,
+            _ => matches!(vector.kind(), SexpType::INTSXP | SexpType::REALSXP) && !is_coded(vector),
+        };
+        let has_size = |found: &[usize; 2]| {
+            array
+                .size
+                .is_none_or(|size| size.map(|n| n as usize) == *found)
+        };
+        let Some([rows, columns]) = found.filter(|found| has_kind && has_size(found)) else {
+            return Err(self.refuse(ty, &describe(vector)));
+        };
+        limits::ARRAY_LENGTH.check(length)?;
+        let size = Size {
+            length,
+            rows: (array.rank == 2).then_some(rows),
+        };
+        let elements = match array.element {
+            Type::Bool => Elements::Bool(self.numbers(vector, size, Type::Bool)?),
+            Type::Long => Elements::Long(self.numbers(vector, size, Type::Long)?),
+            Type::Float => Elements::Float(self.numbers(vector, size, Type::Float)?),
+            Type::Int => Elements::Int(self.lend(vector, size, Type::Int, |n| n == NA_INTEGER)?),
+            Type::Double => Elements::Double(self.lend(vector, size, Type::Double, is_na)?),
+            element => Elements::Values(size.by_rows(|index| {
+                match vector.item(index) {
+                    Some(item) => self.read(item, element),
+                    None => (vector
+                        .string_at(index)?
+                        .map(|text| Value::Scalar(Scalar::String(text.into()))))
+                    .ok_or_else(|| self.refuse(element, "NA")),
+                }
+            })?),
+        };
+        Ok(Value::Array(Array {
+            rows,
+            columns,
+            elements,
+        }))
+    }
+
+    /// R's own memory, if it is already what the script needs.
+    fn lend<T: Number + Element>(
+        &self,
+        vector: Sexp,
+        size: Size,
+        ty: Type,
+        is_na: impl Fn(T) -> bool,
+    ) -> Result<Cow<'v, [T]>> {
+        /// The search for `NA` has no branch within a chunk, so that it is vectorised.
+        const CHUNK: usize = 1024;
+        let has_na = |chunk: &[T]| {
+            chunk
+                .iter()
+                .fold(false, |found, &value| found | is_na(value))
+        };
+        match vector.slice::<T>()? {
+            Some(elements)
+                if self.lends && size.rows.is_none() && !elements.chunks(CHUNK).any(has_na) =>
+            {
+                // SAFETY: The caller of `lending` keeps the vector alive and unchanged.
+                Ok(Cow::Borrowed(unsafe {
+                    std::slice::from_raw_parts(elements.as_ptr(), elements.len())
+                }))
+            }
+            _ => self.numbers(vector, size, ty),
+        }
+    }
+
+    fn numbers<T: Number>(&self, vector: Sexp, size: Size, ty: Type) -> Result<Cow<'v, [T]>> {
+        let checked = |index, number: Option<T>| {
+            number.ok_or_else(|| self.refuse(ty, &describe_element(vector, index)))
+        };
+        let numbers = if let Some(doubles) = vector.slice::<f64>()? {
+            size.by_rows(|index| checked(index, T::from_double(doubles[index])))
+        } else if let Some(integers) = vector.slice::<i32>()? {
+            size.by_rows(|index| checked(index, T::from_integer(integers[index])))
+        } else {
+            let logicals = vector.slice::<Logical>()?.unwrap_or_default();
+            size.by_rows(|index| checked(index, T::from_logical(logicals[index])))
+        };
+        numbers.map(Cow::Owned)
+    }
+
+    #[cold]
+    fn refuse(&self, ty: Type, found: &str) -> Misfit {
+        let wanted = self.session.declarations().type_name(ty);
+        Misfit::new(format!("must have the type `{wanted}`, but is {found}"))
+    }
+}
+
+impl Size {
+    /// R keeps a matrix column by column, and a script row by row.
+    #[inline]
+    fn by_rows<T>(self, element: impl Fn(usize) -> Result<T>) -> Result<Vec<T>> {
+        let mut elements = Vec::new();
+        let too_large = |_| diagnostic::Error::limit("there is not enough memory for this array");
+        elements.try_reserve_exact(self.length).map_err(too_large)?;
+        let rows = self.rows.unwrap_or(1).min(self.length);
+        for row in 0..rows {
+            for index in (row..self.length).step_by(rows) {
+                elements
+                    .push(element(index).map_err(|misfit| misfit.in_element(index, self.rows))?);
+            }
+        }
+        Ok(elements)
+    }
+}
+
+#[inline]
+fn number<T: Number>(value: Sexp) -> Result<Option<T>> {
+    Ok(match value.kind() {
+        SexpType::REALSXP => value.scalar()?.and_then(T::from_double),
+        SexpType::INTSXP => value.scalar()?.and_then(T::from_integer),
+        _ => value.scalar()?.and_then(T::from_logical),
+    })
+}
+
+impl Number for bool {
+    fn from_double(_: f64) -> Option<Self> {
+        None
+    }
+
+    fn from_logical(Logical(value): Logical) -> Option<Self> {
+        (value != NA_INTEGER).then_some(value != 0)
+    }
+}
+
+impl Number for i32 {
+    fn from_double(value: f64) -> Option<Self> {
+        Some(value as i32).filter(|&whole| f64::from(whole) == value)
+    }
+}
+
+impl Number for i64 {
+    fn from_double(value: f64) -> Option<Self> {
+        Some(value as i64)
+            .filter(|&whole| whole as f64 == value && whole.unsigned_abs() <= MOST_EXACT as u64)
+    }
+}
+
+impl Number for f32 {
+    /// It rounds, as it would in C, but does not overflow.
+    fn from_double(value: f64) -> Option<Self> {
+        Some(value as f32)
+            .filter(|rounded| rounded.is_finite() == value.is_finite() && !is_na(value))
+    }
+}
+
+impl Number for f64 {
+    fn from_double(value: f64) -> Option<Self> {
+        (!is_na(value)).then_some(value)
+    }
+}
+
+/// R's `NA` is the NaN whose low half is 1954.
+#[inline]
+fn is_na(value: f64) -> bool {
+    value.is_nan() & (value.to_bits() as u32 == 1954)
+}
+
+/// Whether its numbers are codes for something else.
+#[inline]
+fn is_coded(value: Sexp) -> bool {
+    value.is_object() && coded_class(value).is_some()
+}
+
+#[cold]
+fn coded_class(value: Sexp) -> Option<&'static str> {
+    let classes = value.attribute(ffi::R_ClassSymbol);
+    let has = |class: &&str| {
+        (0..classes.length())
+            .any(|at| matches!(classes.string_at(at), Ok(Some(it)) if it == *class))
+    };
+    ["factor", "integer64"].into_iter().find(has)
+}
+
+#[cold]
+fn describe(value: Sexp) -> String {
+    let kind = match value.kind() {
+        SexpType::NILSXP => return "NULL".into(),
+        SexpType::CLOSXP | SexpType::BUILTINSXP | SexpType::SPECIALSXP => {
+            return "a function".into();
+        }
+        SexpType::ENVSXP => return "an environment".into(),
+        SexpType::LGLSXP => "a logical",
+        SexpType::INTSXP => "an integer",
+        SexpType::REALSXP => "a double",
+        SexpType::CPLXSXP => "a complex",
+        SexpType::STRSXP => "a character",
+        SexpType::RAWSXP => "a raw",
+        SexpType::VECSXP => "a list",
+        _ => return "another kind of R value".into(),
+    };
+    if let Some(class) = coded_class(value) {
+        return format!("of class `{class}`");
+    }
+    let dim = value.attribute(ffi::R_DimSymbol);
+    match (
+        dim.slice::<i32>().unwrap_or_default().unwrap_or_default(),
+        value.kind(),
+    ) {
+        ([rows, columns], _) => format!("{kind} matrix of {rows} by {columns}"),
+        ([_, _, _, ..], _) => format!("{kind} array of {} dimensions", dim.length()),
+        (_, SexpType::VECSXP) => format!("{kind} of length {}", value.length()),
+        (_, SexpType::CPLXSXP | SexpType::RAWSXP) => format!("{kind} vector"),
+        _ if value.length() == 1 => describe_element(value, 0),
+        _ => format!("{kind} vector of length {}", value.length()),
+    }
+}
+
+#[cold]
+fn describe_element(vector: Sexp, index: usize) -> String {
+    fn at<T: Element>(vector: Sexp, index: usize) -> Option<T> {
+        vector.slice().ok()??.get(index).copied()
+    }
+    let number = at(vector, index)
+        .and_then(f64::from_integer)
+        .or(at(vector, index).and_then(f64::from_double));
+    match (number, at(vector, index).and_then(bool::from_logical)) {
+        (Some(number), _) if number.is_infinite() => {
+            format!("{}Inf", if number < 0.0 { "-" } else { "" })
+        }
+        (Some(number), _) => format!("{number:?}").trim_end_matches(".0").into(),
+        (_, Some(truth)) => truth.to_string().to_uppercase(),
+        _ if matches!(vector.string_at(index), Ok(Some(_))) => "a string".into(),
+        _ => "NA".into(),
+    }
+}

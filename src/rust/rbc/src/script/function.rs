@@ -1,0 +1,230 @@
+//! A script's functions as R functions.
+
+use diagnostic::{Error, Result};
+use machine::typed::{Array, Elements, Instance, Value};
+use machine::{Declarations, FunctionId, GlobalId, Options, Type};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::Session;
+use super::from_r::Reader;
+use super::to_r::{Purpose, Writer};
+use crate::r::{self, Logical, Owned, Sexp, SexpType, enter, ffi};
+
+/// A script whose top level has run. It sits behind an external pointer that keeps a list of the
+/// program, the environment of its inputs, the engine and the session's scope.
+struct Loaded {
+    instance: Instance,
+    session: Session,
+    options: Options,
+    /// The globals that can keep an object alive.
+    holders: Vec<GlobalId>,
+}
+
+/// Runs the top level, and gives the pointer.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_load_script(program: Sexp, envir: Sexp, engine: Sexp) -> Sexp {
+    enter(|| {
+        let kept = r::list([program, envir, engine, Sexp::null()])?;
+        r::external(Loaded::new(*kept)?, *kept)
+    })
+}
+
+/// The number of the function `name`, the names of its parameters, and whether it is `void`.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_find_function(program: Sexp, name: Sexp) -> Sexp {
+    enter(|| {
+        let program = crate::machine::program(program)?;
+        let functions = program
+            .declarations()
+            .functions
+            .get(1..)
+            .unwrap_or_default();
+        let index = match name.text()? {
+            Some(name) => functions
+                .iter()
+                .position(|it| it.name == name)
+                .ok_or_else(|| {
+                    let error = Error::wrong_type(format!("the program has no function `{name}`"));
+                    error.suggest(&name, functions.iter().map(|it| &*it.name))
+                })?,
+            None if name.is_null() && functions.len() == 1 => 0,
+            None => {
+                return Err(Error::wrong_type(
+                    "`name` must be the name of one of the script's functions",
+                ));
+            }
+        };
+        let parameters = functions[index].params().iter();
+        r::record([
+            ("number", r::scalar(index as i32 + 1)?),
+            (
+                "parameters",
+                r::strings(parameters.map(|it| script::own_name(&it.name)))?,
+            ),
+            (
+                "is_void",
+                r::scalar(Logical::from(functions[index].result == Type::Void))?,
+            ),
+        ])
+    })
+}
+
+/// `arguments` is a list.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_call_script(pointer: Sexp, function: Sexp, arguments: Sexp) -> Sexp {
+    enter(|| {
+        let loaded = match pointer.external::<Loaded>() {
+            Some(loaded) => loaded,
+            None => reload(&pointer)?,
+        };
+        let function = function.scalar::<i32>()?.ok_or_else(damaged)?;
+        loaded.call(FunctionId(function as u32), arguments)
+    })
+}
+
+/// Whether the latest call ran as native code.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_script_ran_natively(pointer: Sexp) -> Sexp {
+    let loaded = pointer.external::<Loaded>();
+    enter(|| {
+        r::scalar(Logical::from(
+            loaded.is_some_and(|it| it.instance.ran_natively()),
+        ))
+    })
+}
+
+/// A pointer is empty once it has been serialised.
+#[cold]
+fn reload(pointer: &Sexp) -> Result<&Loaded> {
+    pointer.refill(Loaded::new(pointer.kept().ok_or_else(damaged)?)?)?;
+    pointer.external().ok_or_else(damaged)
+}
+
+fn damaged() -> Error {
+    Error::verify("this function is damaged: make it again with as.function()")
+}
+
+impl Loaded {
+    fn new(kept: Sexp) -> Result<Self> {
+        let [program, envir, engine, _] = kept
+            .items()
+            .collect::<Vec<_>>()
+            .try_into()
+            .map_err(|_| damaged())?;
+        if envir.kind() != SexpType::ENVSXP {
+            return Err(Error::wrong_type("`envir` must be an environment"));
+        }
+        let options = Options {
+            engine: crate::machine::engine(engine)?,
+            stack_limit: None,
+        };
+        let instance = Instance::new(crate::machine::program(program)?)?;
+        let mut session = Session::start(program, &instance, envir)?;
+        // A linked function often refers to this very function. The collector can free that cycle
+        // only if it is held from the pointer, and not from a root.
+        if let Some(scope) = session.scope_protection.take() {
+            // SAFETY: The list has four elements, and only the pointer refers to it.
+            unsafe { ffi::SET_VECTOR_ELT(kept, 3, *scope) };
+        }
+        if let Err(error) =
+            instance.call(FunctionId::TOP_LEVEL, &[], &session, options, |_, _| Ok(()))
+        {
+            return session.finish().and(Err(error));
+        }
+        let holders = holders(session.declarations());
+        let loaded = Self {
+            instance,
+            session,
+            options,
+            holders,
+        };
+        loaded.sweep()?;
+        Ok(loaded)
+    }
+
+    #[inline]
+    fn call(&self, id: FunctionId, arguments: Sexp) -> Result<Sexp> {
+        let result = self.run(id, arguments);
+        if !self.session.objects.needs_sweep() || !self.session.is_idle() {
+            return result;
+        }
+        let result = result.map(Sexp::own);
+        self.sweep().and(result).map(Owned::into)
+    }
+
+    #[inline]
+    fn run(&self, id: FunctionId, arguments: Sexp) -> Result<Sexp> {
+        let function = self
+            .session
+            .declarations()
+            .functions
+            .get(id.index())
+            .ok_or_else(damaged)?;
+        let in_function = |mut error: Error| {
+            error.call_stack.push(function.name.clone());
+            error
+        };
+        // SAFETY: The list is an argument of `.Call`, and R copies a vector that a list shares
+        // before it changes it.
+        let reader = unsafe { Reader::lending(&self.session) };
+        let mut values = SmallVec::<[Value; 4]>::new();
+        for (parameter, argument) in function.params().iter().zip(arguments.items()) {
+            let value = reader.read(argument, parameter.ty);
+            values.push(value.map_err(|it| {
+                in_function(it.about("argument", script::own_name(&parameter.name)))
+            })?);
+        }
+        self.instance
+            .call(id, &values, &self.session, self.options, |ty, value| {
+                let written = Writer::new(&self.session, Purpose::Result).write(ty, &value);
+                written.map_err(|misfit| in_function(misfit.about("the result of", &function.name)))
+            })
+    }
+
+    /// Between calls, only the globals can reach an object.
+    fn sweep(&self) -> Result<()> {
+        let mut reachable = FxHashSet::default();
+        for &global in &self.holders {
+            self.instance
+                .global(global, |value| find_objects(&value, &mut reachable));
+        }
+        self.session.objects.sweep(&reachable)
+    }
+}
+
+fn holders(declared: &Declarations) -> Vec<GlobalId> {
+    let holds = |ty, structs: &[bool]| match declared.as_array(ty).map_or(ty, |array| array.element)
+    {
+        Type::Struct(id) => structs[id.index()],
+        other => matches!(other, Type::Object(_)),
+    };
+    let mut structs = Vec::new();
+    for declaration in &declared.structs {
+        structs.push(
+            declaration
+                .fields
+                .iter()
+                .any(|field| holds(field.ty, &structs)),
+        );
+    }
+    let globals = (0..).map(GlobalId).zip(&declared.globals);
+    globals
+        .filter(|(_, global)| holds(global.ty, &structs))
+        .map(|(id, _)| id)
+        .collect()
+}
+
+fn find_objects(value: &Value, found: &mut FxHashSet<u64>) {
+    match value {
+        Value::Object(handle) => drop(found.insert(*handle)),
+        Value::Struct(parts)
+        | Value::Array(Array {
+            elements: Elements::Values(parts),
+            ..
+        }) => {
+            parts.iter().for_each(|part| find_objects(part, found));
+        }
+        _ => {}
+    }
+}

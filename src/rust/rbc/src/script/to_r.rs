@@ -1,0 +1,172 @@
+//! A script's values as R's.
+
+use machine::typed::{Array, Elements, Value};
+use machine::{ArrayType, Scalar, Type};
+
+use super::Session;
+use super::misfit::{MOST_EXACT, Misfit};
+use crate::r::{self, Element, Logical, NA_INTEGER, Owned, Sexp, ffi};
+
+type Result<T> = std::result::Result<T, Misfit>;
+
+pub struct Writer<'s> {
+    session: &'s Session,
+    purpose: Purpose,
+}
+
+/// Where a value is going, which matters only for its objects.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// To a linked function.
+    Argument,
+    /// To the caller of a function, who may pass it back later.
+    Result,
+    /// To be looked at: a deleted object is `NULL`.
+    Global,
+}
+
+impl<'s> Writer<'s> {
+    pub fn new(session: &'s Session, purpose: Purpose) -> Self {
+        Self { session, purpose }
+    }
+
+    /// Nothing protects the result yet.
+    #[inline]
+    pub fn write(&self, ty: Type, value: &Value) -> Result<Sexp> {
+        Ok(match value {
+            Value::Void | Value::Object(0) => Sexp::null(),
+            Value::Scalar(Scalar::Bool(value)) => r::bare_scalar(Logical::from(*value))?,
+            Value::Scalar(Scalar::Int(value)) => r::bare_scalar(integer(*value)?)?,
+            Value::Scalar(Scalar::Long(value)) => r::bare_scalar(double(*value)?)?,
+            Value::Scalar(Scalar::Float(value)) => r::bare_scalar(f64::from(*value))?,
+            Value::Scalar(Scalar::Double(value)) => r::bare_scalar(*value)?,
+            Value::Scalar(Scalar::String(text)) => r::string(text)?.into(),
+            Value::Object(handle) => match self
+                .session
+                .objects
+                .send(*handle, self.purpose == Purpose::Result)
+            {
+                Err(_) if self.purpose == Purpose::Global => Sexp::null(),
+                object => object?,
+            },
+            Value::Struct(values) => self.structure(ty, values)?.into(),
+            Value::Array(array) => {
+                let declared = self.session.declarations().as_array(ty);
+                self.array(declared.expect("the value has its type"), array)?
+                    .into()
+            }
+        })
+    }
+
+    fn structure(&self, ty: Type, values: &[Value]) -> Result<Owned> {
+        let fields = self.session.declarations().fields(ty);
+        let list = list_of(values.len(), |index| {
+            let written = self.write(fields[index].ty, &values[index]);
+            written.map_err(|misfit| misfit.in_field(&fields[index].name))
+        })?;
+        let names = r::strings(fields.iter().map(|field| &field.name))?;
+        r::set_attribute(*list, ffi::R_NamesSymbol, *names)?;
+        Ok(list)
+    }
+
+    fn array(&self, declared: ArrayType, array: &Array) -> Result<Owned> {
+        let order = Order {
+            rows: array.rows,
+            columns: array.columns,
+            is_matrix: declared.rank == 2,
+        };
+        let vector = match &array.elements {
+            Elements::Bool(values) => order.vector(values, |value| Ok(Logical::from(value)))?,
+            Elements::Int(values) => order.vector(values, integer)?,
+            Elements::Long(values) => order.vector(values, double)?,
+            Elements::Float(values) => order.vector(values, |value| Ok(f64::from(value)))?,
+            Elements::Double(values) => order.vector(values, Ok)?,
+            Elements::Values(values) if declared.element == Type::String => r::strings(
+                (0..values.len()).map(|index| match &values[order.source(index)] {
+                    Value::Scalar(Scalar::String(text)) => &**text,
+                    _ => "",
+                }),
+            )?,
+            Elements::Values(values) => list_of(values.len(), |index| {
+                let written = self.write(declared.element, &values[order.source(index)]);
+                written.map_err(|misfit| order.blame(misfit, index))
+            })?,
+        };
+        if order.is_matrix {
+            let dim = r::vector([array.rows as i32, array.columns as i32])?;
+            r::set_attribute(*vector, ffi::R_DimSymbol, *dim)?;
+        }
+        Ok(vector)
+    }
+}
+
+/// A script keeps a matrix row by row, and R column by column.
+#[derive(Clone, Copy)]
+struct Order {
+    rows: usize,
+    columns: usize,
+    is_matrix: bool,
+}
+
+impl Order {
+    /// Where the script has R's element `index`.
+    #[inline]
+    fn source(self, index: usize) -> usize {
+        match self.columns {
+            1 => index,
+            columns => index % self.rows * columns + index / self.rows,
+        }
+    }
+
+    fn vector<T: Copy, E: Element>(
+        self,
+        values: &[T],
+        convert: impl Fn(T) -> Result<E>,
+    ) -> Result<Owned> {
+        let vector = r::allocate(E::TYPE, values.len())?.own();
+        // SAFETY: The vector is new, so its elements are in memory.
+        let data = unsafe { ffi::DATAPTR_OR_NULL(*vector) }
+            .cast::<E>()
+            .cast_mut();
+        for index in 0..values.len() {
+            let element =
+                convert(values[self.source(index)]).map_err(|misfit| self.blame(misfit, index))?;
+            // SAFETY: The vector has room for one `E` for each value.
+            unsafe { data.add(index).write(element) };
+        }
+        Ok(vector)
+    }
+
+    fn blame(self, misfit: Misfit, index: usize) -> Misfit {
+        misfit.in_element(index, self.is_matrix.then_some(self.rows))
+    }
+}
+
+fn list_of(length: usize, item: impl Fn(usize) -> Result<Sexp>) -> Result<Owned> {
+    let list = r::allocate(r::SexpType::VECSXP, length)?.own();
+    for index in 0..length {
+        // SAFETY: The index is inside the list, which protects the item from here on.
+        unsafe { ffi::SET_VECTOR_ELT(*list, index as isize, item(index)?) };
+    }
+    Ok(list)
+}
+
+#[inline]
+fn integer(value: i32) -> Result<i32> {
+    match value {
+        NA_INTEGER => Err(Misfit::new(format!(
+            "is {value}, which R would take for NA"
+        ))),
+        _ => Ok(value),
+    }
+}
+
+#[inline]
+fn double(value: i64) -> Result<f64> {
+    match value.unsigned_abs() <= MOST_EXACT as u64 {
+        true => Ok(value as f64),
+        false => Err(Misfit::new(format!(
+            "is {value}, and R's whole numbers are exact only up to 2^53"
+        ))),
+    }
+}
