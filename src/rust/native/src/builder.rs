@@ -341,6 +341,11 @@ impl Builder {
             .end(self.current, exit, targets.iter().map(|&to| Edge::from(to)));
     }
 
+    /// Puts an operation that is in no block at the end of the current one.
+    pub(crate) fn keep(&mut self, value: Value) {
+        self.function.blocks[self.current].body.push(value);
+    }
+
     pub(crate) fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         assert!(self.is_open(), "{} has ended", self.current);
         self.function.append(self.current, op, ty, args)

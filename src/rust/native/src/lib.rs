@@ -21,8 +21,6 @@
 //! assert_eq!(slots, [42]);
 //! ```
 
-#![allow(dead_code)]
-
 mod analysis;
 mod backend;
 mod builder;

@@ -68,10 +68,6 @@ impl Cfg {
         self.facts[block].rank
     }
 
-    pub fn is_reachable(&self, block: Block) -> bool {
-        self.rank(block) > 0
-    }
-
     /// Whether an edge into `block` closes a cycle.
     pub fn is_cycle_head(&self, block: Block) -> bool {
         self.predecessors(block)

@@ -3,7 +3,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
 use super::Cfg;
-use crate::ir::{Block, Function};
+use crate::ir::Block;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Loop(u32);
@@ -96,16 +96,6 @@ impl Loops {
         }
         blocks.sort_unstable_by_key(|&block| cfg.rank(block));
         blocks
-    }
-
-    /// The one block outside the loop that leads to it, if it leads nowhere else.
-    pub fn preheader(&self, f: &Function, cfg: &Cfg, this: Loop) -> Option<Block> {
-        let header = self[this].header;
-        let mut entries = cfg
-            .predecessors(header)
-            .filter(|&(from, _)| !cfg.dominates(header, from));
-        let (from, _) = entries.next()?;
-        (entries.next().is_none() && f.blocks[from].edges.len() == 1).then_some(from)
     }
 }
 

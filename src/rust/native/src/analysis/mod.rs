@@ -5,5 +5,5 @@ mod loops;
 mod memory;
 
 pub use cfg::Cfg;
-pub use loops::Loops;
+pub use loops::{Loop, Loops};
 pub use memory::{Footprint, place};

@@ -121,13 +121,16 @@ fn define(jit: &mut JITModule, id: FuncId, context: &mut cranelift_codegen::Cont
         &TARGET
     };
     let target = Lazy::force(target).as_ref().map_err(Error::clone)?;
+    context.set_disasm(*crate::module::DUMPS);
     context
         .compile(&**target, &mut Default::default())
         .map_err(|error| fault(error.inner))?;
-    let buffer = &context
-        .compiled_code()
-        .expect("it was just compiled")
-        .buffer;
+    let compiled = context.compiled_code().expect("it was just compiled");
+    compiled
+        .vcode
+        .iter()
+        .for_each(|listing| eprintln!("; machine code\n{listing}"));
+    let buffer = &compiled.buffer;
     let relocate = |reloc| cranelift_module::ModuleReloc::from_mach_reloc(reloc, &context.func, id);
     let relocations: Vec<_> = buffer.relocs().iter().map(relocate).collect();
     // A function that starts a cache line runs at the same speed wherever it lands.

@@ -7,6 +7,8 @@ use cranelift_codegen::ir::{Endianness, InstBuilder, MemFlagsData, Value, types}
 use super::machine_type;
 use crate::ir::{BinaryOp, Condition, Op, Type, UnaryOp};
 
+const LANE_ORDER: MemFlagsData = MemFlagsData::new().with_endianness(Endianness::Little);
+
 /// `from` is the type of the first argument.
 pub fn translate(c: &mut FuncCursor, op: Op, ty: Type, from: Type, args: &[Value]) -> Value {
     match op {
@@ -17,6 +19,12 @@ pub fn translate(c: &mut FuncCursor, op: Op, ty: Type, from: Type, args: &[Value
         Op::Compare(condition) => compare(c, condition, from, args[0], args[1]),
         Op::Select if from.is_vector() => blend(c, ty, args[0], args[1], args[2]),
         Op::Select => c.ins().select(args[0], args[1], args[2]),
+        Op::Widen(upper) => widen(c, ty, from, upper, args[0]),
+        Op::Narrow if ty == Type::F32x4 => {
+            let halves = [args[0], args[1]].map(|half| c.ins().fvdemote(half));
+            shuffle(c, ty, halves, [0, 1, 4, 5])
+        }
+        Op::Narrow => shuffle(c, ty, [args[0], args[1]], [0, 2, 4, 6]),
         Op::Lane(lane) => c.ins().extractlane(args[0], lane),
         Op::Pack => {
             let first = c.ins().scalar_to_vector(machine_type(ty), args[0]);
@@ -75,6 +83,35 @@ pub fn select_float(
     c.ins().extractlane(chosen, 0)
 }
 
+fn widen(c: &mut FuncCursor, to: Type, from: Type, upper: bool, a: Value) -> Value {
+    let a = if upper {
+        shuffle(c, from, [a, a], [2, 3, 2, 3])
+    } else {
+        a
+    };
+    if from == Type::F32x4 {
+        return c.ins().fvpromote_low(a);
+    }
+    let wide = c.ins().swiden_low(a);
+    if to == Type::F64x2 {
+        c.ins().fcvt_from_sint(types::F64X2, wide)
+    } else {
+        wide
+    }
+}
+
+/// Picks four of the eight four-byte lanes of two vectors.
+fn shuffle(c: &mut FuncCursor, ty: Type, vectors: [Value; 2], lanes: [u8; 4]) -> Value {
+    let bytes: Vec<u8> = lanes
+        .into_iter()
+        .flat_map(|lane| 4 * lane..4 * lane + 4)
+        .collect();
+    let mask = c.func.dfg.immediates.push(bytes.into());
+    let [a, b] = vectors.map(|vector| c.ins().bitcast(types::I8X16, LANE_ORDER, vector));
+    let picked = c.ins().shuffle(a, b, mask);
+    bitcast(c, ty, picked)
+}
+
 fn blend(c: &mut FuncCursor, ty: Type, mask: Value, yes: Value, no: Value) -> Value {
     let mask = bitcast(c, ty, mask);
     c.ins().bitselect(mask, yes, no)
@@ -84,11 +121,7 @@ fn bitcast(c: &mut FuncCursor, to: Type, a: Value) -> Value {
     if c.func.dfg.value_type(a) == machine_type(to) {
         return a;
     }
-    c.ins().bitcast(
-        machine_type(to),
-        MemFlagsData::new().with_endianness(Endianness::Little),
-        a,
-    )
+    c.ins().bitcast(machine_type(to), LANE_ORDER, a)
 }
 
 fn unary(c: &mut FuncCursor, op: UnaryOp, ty: Type, a: Value) -> Value {
@@ -153,8 +186,8 @@ fn integer_binary(c: &mut FuncCursor, op: BinaryOp, a: Value, b: Value) -> Value
         BinaryOp::Mul => ins.imul(a, b),
         BinaryOp::Div => ins.sdiv(a, b),
         BinaryOp::Rem => ins.srem(a, b),
-        BinaryOp::UnsignedDiv => ins.udiv(a, b),
-        BinaryOp::UnsignedRem => ins.urem(a, b),
+        BinaryOp::UnsignedDiv | BinaryOp::NaturalDiv => ins.udiv(a, b),
+        BinaryOp::UnsignedRem | BinaryOp::NaturalRem => ins.urem(a, b),
         BinaryOp::MulHigh => ins.smulhi(a, b),
         BinaryOp::And => ins.band(a, b),
         BinaryOp::Or => ins.bor(a, b),

@@ -2,6 +2,7 @@
 
 mod evaluate;
 mod op;
+mod print;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
@@ -278,6 +279,12 @@ impl BlockData {
         };
         own.iter_mut()
             .chain(self.edges.iter_mut().flat_map(|edge| &mut edge.args))
+    }
+}
+
+impl Node {
+    pub fn parts(&self) -> (Op, &[Value]) {
+        (self.op, &self.args)
     }
 }
 

@@ -88,6 +88,9 @@ named! {
         UnsignedDiv = "udiv",
         /// Unsigned. Guard against a zero divisor.
         UnsignedRem = "urem",
+        /// The optimiser's own: `Div` and `Rem` of operands that are not negative.
+        NaturalDiv = "natural_div",
+        NaturalRem = "natural_rem",
         /// The upper half of the signed product.
         MulHigh = "mul_high",
         And = "and",
@@ -162,8 +165,14 @@ pub enum Op {
     StackIsFull,
     /// A vector made of one scalar for each lane.
     Pack,
+    /// The upper or lower half of a vector, converted to lanes of twice the size.
+    Widen(bool),
+    /// Two vectors, converted to lanes of half the size.
+    Narrow,
     /// One lane of a vector.
     Lane(u8),
+    /// A condition that may be taken as true or as false, until its loop is counted.
+    Checkpoint,
     /// Its argument. Passes leave these for the simplifier to remove.
     Copy,
     /// Variables exist only until the IR is put in SSA form.
@@ -199,9 +208,9 @@ impl Op {
     /// Whether the value depends only on the arguments, and nothing else happens.
     pub fn is_pure(self) -> bool {
         match self {
-            Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select | Op::Pack | Op::Lane(_) => {
-                true
-            }
+            Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select => true,
+            Op::Pack | Op::Widen(_) | Op::Narrow | Op::Lane(_) => true,
+
             Op::Call(helper) => helper.effect == Effect::Pure,
             Op::Load(region, _) => region == Region::Frozen,
             op => op.is_leaf(),
@@ -216,9 +225,10 @@ impl Op {
 
 impl BinaryOp {
     pub(crate) fn divides(self) -> bool {
+        use BinaryOp::*;
         matches!(
             self,
-            Self::Div | Self::Rem | Self::UnsignedDiv | Self::UnsignedRem
+            Div | Rem | UnsignedDiv | UnsignedRem | NaturalDiv | NaturalRem
         )
     }
 }

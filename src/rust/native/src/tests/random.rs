@@ -1,6 +1,7 @@
 //! Seeded random programs must do the same with and without the optimiser.
 
-use super::generator::{self, World};
+use super::generator;
+use super::world::{World, canonical};
 use crate::ir::FunctionId;
 use crate::{Code, backend, passes};
 
@@ -42,7 +43,7 @@ fn run(code: &Code, main: FunctionId, seed: u64) -> (Option<[u64; 2]>, Vec<u64>)
             .run((&raw mut *world).cast(), slots.as_mut_ptr())
     };
     (
-        returned.then(|| [slots[0], generator::canonical(f64::from_bits(slots[1]))]),
+        returned.then(|| [slots[0], canonical(f64::from_bits(slots[1]))]),
         world.contents(),
     )
 }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
 
 use diagnostic::{Error, Result};
 
@@ -10,9 +11,10 @@ use super::{NA_INTEGER, Owned, Sexp, ffi, list, record, scalar, string, strings}
 thread_local! {
     /// The jump that the current entry has caught and must resume.
     static JUMP: Cell<Option<Owned>> = const { Cell::new(None) };
-    /// Where the last panic was raised.
-    static PANIC: Cell<Option<String>> = const { Cell::new(None) };
 }
+
+/// The last panic's message and place, from any thread.
+static PANIC: Mutex<String> = Mutex::new(String::new());
 
 /// Runs the body of a `.Call` entry. Once the entry has returned, C resumes any jump that
 /// [`guarded`] caught, or else has R signal the body's error.
@@ -35,7 +37,7 @@ pub fn enter<T: Into<Sexp>>(body: impl FnOnce() -> Result<T>) -> Sexp {
 #[inline]
 pub fn shield<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| {
-        let cause = PANIC.take().unwrap_or_default();
+        let cause = PANIC.lock().map(|text| text.clone()).unwrap_or_default();
         Err(Error::internal(format!(
             "rbc has a bug; please report it: {cause}"
         )))
@@ -103,5 +105,9 @@ fn fields(error: &Error) -> Result<Owned> {
 #[unsafe(no_mangle)]
 extern "C" fn rbc_start_rust() {
     // The hook belongs to this library's own copy of Rust's runtime.
-    std::panic::set_hook(Box::new(|panic| PANIC.set(Some(panic.to_string()))));
+    std::panic::set_hook(Box::new(|panic| {
+        if let Ok(mut text) = PANIC.lock() {
+            *text = panic.to_string();
+        }
+    }));
 }

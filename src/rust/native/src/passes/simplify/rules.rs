@@ -107,17 +107,19 @@ impl Simplifier<'_> {
         }
         Some(match (op, k) {
             (Add | Sub | Or | Xor | ShiftLeft | ShiftRight | UnsignedShiftRight, 0) => a,
-            (Mul | Div | UnsignedDiv, 1) => a,
-            (Mul | And, 0) | (Rem | UnsignedRem, 1) => self.constant(ty, 0),
+            (Mul | Div | UnsignedDiv | NaturalDiv, 1) => a,
+            (Mul | And, 0) | (Rem | UnsignedRem | NaturalRem, 1) => self.constant(ty, 0),
             (And, _) if k == all_ones => a,
             (Or, _) if k == all_ones => self.constant(ty, k),
             (Xor, _) if k == all_ones => self.make(Op::Unary(Not), ty, &[a]),
             (Sub, _) => self.binary_with(Add, a, k.wrapping_neg()),
             (ShiftLeft, _) => self.binary_with(Mul, a, 1 << (k as u32 % (8 * ty.bytes()))),
-            (UnsignedDiv, 2..) if k.count_ones() == 1 => {
+            (UnsignedDiv | NaturalDiv, 2..) if k.count_ones() == 1 => {
                 self.binary_with(UnsignedShiftRight, a, k.trailing_zeros().into())
             }
-            (UnsignedRem, 2..) if k.count_ones() == 1 => self.binary_with(And, a, k - 1),
+            (UnsignedRem | NaturalRem, 2..) if k.count_ones() == 1 => {
+                self.binary_with(And, a, k - 1)
+            }
             (Mul, _) => {
                 let (x, addend) = self.f.with_constant(a, Add)?;
                 let product = self.binary_with(Mul, x, k);

@@ -1,0 +1,150 @@
+//! Moves a counted loop's stores to fields onto its exits, where nothing in the loop reads them.
+
+use super::shape::{Counted, Forest, Shape};
+use crate::Builder;
+use crate::ir::{Block, Condition, Effect, Function, Op, Region, Value};
+
+/// The most stores that one loop's exits gain between them.
+const MOST_COPIES: usize = 120;
+/// How many operations deep a value is worked out again for the pass before.
+const DEEPEST: u32 = 4;
+
+struct Site<'a> {
+    forest: &'a Forest,
+    shape: &'a Shape,
+    counted: Counted,
+    /// Each value that goes round the loop, with the parameter that holds it in the next pass.
+    carried: Vec<(Value, Value)>,
+}
+
+pub fn defer_stores(f: &mut Function) {
+    let forest = Forest::new(f);
+    let innermost = forest
+        .shapes(f)
+        .into_iter()
+        .filter(|shape| forest.loops[shape.id].height == 0);
+    let plans: Vec<_> = innermost
+        .filter_map(|shape| Some((forest.counted(f, &shape)?, shape)))
+        .collect();
+    for (counted, shape) in &plans {
+        let carried = shape
+            .parameters(f)
+            .map(|(param, _, next)| (next, param))
+            .collect();
+        Site {
+            forest: &forest,
+            shape,
+            counted: *counted,
+            carried,
+        }
+        .defer(f);
+    }
+}
+
+impl Site<'_> {
+    fn defer(&self, f: &mut Function) {
+        let exits = self.forest.exits(f, self.shape);
+        let has_run = |store: Block, from: Block| self.forest.cfg.dominates(store, from);
+        let mut stores = self.candidates(f);
+        stores.retain(|&(block, store)| {
+            exits.iter().all(|&(from, _)| has_run(block, from))
+                || self.can_recall(f, f.nodes[store].args[1], DEEPEST)
+        });
+        stores.truncate(MOST_COPIES / exits.len().max(1));
+        if stores.is_empty() {
+            return;
+        }
+        for (from, edge) in exits {
+            let between = f.split_edge(from, edge, f.blocks[f.blocks[from].edges[edge].to].cold);
+            Builder::insert(f, between, |b| {
+                for &(block, store) in &stores {
+                    let (Op::Store(region, offset), &[address, mut stored]) =
+                        b.function.nodes[store].parts()
+                    else {
+                        continue;
+                    };
+                    if !has_run(block, from) {
+                        let (earlier, zero) = (self.recall(b, stored), b.i64(0));
+                        let is_first = b.compare(Condition::Eq, self.counted.counter, zero);
+                        let untouched = b.load(b.type_of(stored), region, address, offset);
+                        stored = b.select(is_first, untouched, earlier);
+                    }
+                    b.store(region, address, offset, stored);
+                }
+            });
+        }
+        stores
+            .iter()
+            .for_each(|&(block, store)| f.blocks[block].body.retain(|&value| value != store));
+    }
+
+    /// The stores that run in every pass, and are all that touches their field.
+    fn candidates(&self, f: &Function) -> Vec<(Block, Value)> {
+        let body = |&block: &Block| {
+            f.blocks[block]
+                .body
+                .iter()
+                .map(move |&value| (block, value))
+        };
+        let (mut stores, mut touched) = (Vec::new(), Vec::new());
+        for (block, value) in self.shape.blocks.iter().flat_map(body) {
+            match f.nodes[value].op {
+                Op::Call(helper) if matches!(helper.effect, Effect::Reads | Effect::Writes) => {
+                    return Vec::new();
+                }
+                Op::Fence => return Vec::new(),
+                Op::Load(region @ Region::Fields(_), offset) => touched.push((region, offset)),
+                Op::Store(region @ Region::Fields(_), offset) => {
+                    touched.push((region, offset));
+                    stores.push((block, value, (region, offset)));
+                }
+                _ => {}
+            }
+        }
+        let makes_calls = f.calls(&self.shape.blocks).next().is_some();
+        let is_candidate = |&(block, store, field): &(Block, Value, _)| {
+            !makes_calls
+                && self.forest.always_runs(self.shape, block)
+                && self.forest.is_invariant(self.shape, f.nodes[store].args[0])
+                && touched.iter().filter(|&&other| other == field).count() == 1
+        };
+        stores
+            .into_iter()
+            .take(MOST_COPIES)
+            .filter(is_candidate)
+            .map(|(block, store, _)| (block, store))
+            .collect()
+    }
+
+    fn can_recall(&self, f: &Function, value: Value, depth: u32) -> bool {
+        let from_parts = || {
+            f.nodes[value]
+                .args
+                .iter()
+                .all(|&arg| self.can_recall(f, arg, depth - 1))
+        };
+        self.forest.is_invariant(self.shape, value)
+            || value == self.counted.counter
+            || self.carried.iter().any(|&(next, _)| next == value)
+            || depth > 0
+                && f.is_speculable(value)
+                && !matches!(f.nodes[value].op, Op::Call(_) | Op::Load(..))
+                && from_parts()
+    }
+
+    /// What `value` was in the pass before this one.
+    fn recall(&self, b: &mut Builder, value: Value) -> Value {
+        if let Some(&(_, param)) = self.carried.iter().find(|&&(next, _)| next == value) {
+            param
+        } else if value == self.counted.counter {
+            let one = b.i64(1);
+            b.sub(value, one)
+        } else if self.forest.is_invariant(self.shape, value) {
+            value
+        } else {
+            let node = b.function.nodes[value].clone();
+            let args: Vec<_> = node.args.iter().map(|&arg| self.recall(b, arg)).collect();
+            b.emit(node.op, node.ty, &args)
+        }
+    }
+}

@@ -1,0 +1,339 @@
+//! Writes the group loop.
+
+use rustc_hash::FxHashMap;
+
+use super::classify::{Class, Plan};
+use super::overlap::guard_apart;
+use super::trace::{Step, Trace};
+use crate::Builder;
+use crate::ir::{
+    Block, Condition, Edge, Exit, Function, Node, Op, Region, Type, UnaryOp, Value, Values,
+    Variable,
+};
+
+struct Emitter<'a> {
+    b: &'a mut Builder,
+    trace: &'a Trace<'a>,
+    plan: &'a Plan,
+    /// What holds each value: one scalar, a scalar for each pass, or its vectors.
+    parts: FxHashMap<Value, Vec<Value>>,
+    /// Leads to the scalar loop, at the first pass of the group.
+    doubt: Block,
+}
+
+pub fn group_loop(f: &mut Function, trace: &Trace, plan: &Plan) {
+    Builder::insert(f, trace.shape.preheader, |b| {
+        let state: Vec<_> = trace
+            .carried
+            .iter()
+            .map(|&(param, ..)| b.variable(b.type_of(param)))
+            .collect();
+        trace
+            .carried
+            .iter()
+            .zip(&state)
+            .for_each(|(&(_, first, _), &variable)| b.set(variable, first));
+        let (group, rest, doubt) = (b.block(), b.block(), b.cold_block());
+
+        // The scalar loop always runs once, so a group must leave it a pass.
+        let (passes, zero) = (b.i64(plan.passes as i64), b.i64(0));
+        let starts_below = b.sub(trace.counted.trips, passes);
+        let has_group = b.compare(Condition::Lt, zero, starts_below);
+        b.guard(has_group, rest);
+        plan.rivals
+            .iter()
+            .for_each(|rivals| guard_apart(b, trace, rivals, plan.passes, rest));
+        b.jump(group);
+
+        b.switch_to(group);
+        let next = Emitter {
+            b,
+            trace,
+            plan,
+            parts: FxHashMap::default(),
+            doubt,
+        }
+        .group(&state);
+        let goes_on = b.compare(Condition::Lt, next, starts_below);
+        b.branch(goes_on, group, rest);
+
+        b.switch_to(doubt);
+        b.jump(rest);
+        b.switch_to(rest);
+        let args = state.iter().map(|&variable| b.get(variable)).collect();
+        b.function.end(
+            rest,
+            Exit::Jump,
+            [Edge {
+                to: trace.shape.header,
+                args,
+            }],
+        );
+    });
+}
+
+impl Emitter<'_> {
+    /// Writes one group, and returns the counter after it.
+    fn group(&mut self, state: &[Variable]) -> Value {
+        let trace = self.trace;
+        let mut carried: Vec<_> = state.iter().map(|&variable| self.b.get(variable)).collect();
+        let counter_at = trace
+            .carried
+            .iter()
+            .position(|&(param, ..)| param == trace.counted.counter);
+        let counter_at = counter_at.expect("the counter is a parameter");
+        let offsets: Vec<_> = (0..=self.plan.passes)
+            .map(|pass| self.b.i64(pass as i64))
+            .collect();
+        let counters: Vec<_> = offsets
+            .into_iter()
+            .map(|offset| self.b.add(carried[counter_at], offset))
+            .collect();
+        self.parts.insert(trace.counted.counter, counters.clone());
+
+        let stores = self.parallel_steps();
+        for pass in 0..self.plan.passes {
+            for (&(param, ..), &now) in trace
+                .carried
+                .iter()
+                .zip(&carried)
+                .filter(|(c, _)| c.0 != trace.counted.counter)
+            {
+                self.parts.entry(param).or_default().push(now);
+            }
+            self.serial_steps(pass);
+            carried = trace
+                .carried
+                .iter()
+                .map(|&(.., next)| self.scalar(next, pass))
+                .collect();
+        }
+        stores.into_iter().for_each(|store| self.run(store));
+        carried[counter_at] = counters[self.plan.passes];
+        state
+            .iter()
+            .zip(carried)
+            .for_each(|(&variable, next)| self.b.set(variable, next));
+        counters[self.plan.passes]
+    }
+
+    /// Writes what the passes do side by side, but for the stores, which it returns.
+    fn parallel_steps(&mut self) -> Vec<Value> {
+        let (mut stores, mut inner) = (Vec::new(), None);
+        for &step in &self.trace.steps {
+            match step {
+                Step::Run(value) | Step::Guard(value, _) if self.class(value) == Class::Serial => {}
+                Step::Run(value) => match self.b.function.nodes[value].op {
+                    Op::Store(region, _) if region != Region::Fuel => stores.push(value),
+                    _ => self.run(value),
+                },
+                Step::Guard(condition, holds) => self.guard(condition, holds),
+                Step::Poll => self.b.poll(self.doubt),
+                Step::StartInner => inner = Some(self.start_inner()),
+                Step::EndInner(goes_on) => {
+                    let (header, variables) =
+                        inner.take().expect("an inner loop starts before it ends");
+                    self.pass_inner(&variables, |&(.., next)| next);
+                    let (goes_on, after) = (self.scalar(goes_on, 0), self.b.block());
+                    self.b.branch(goes_on, header, after);
+                    self.b.switch_to(after);
+                }
+            }
+        }
+        stores
+    }
+
+    fn serial_steps(&mut self, pass: usize) {
+        for &step in &self.trace.steps {
+            match step {
+                Step::Run(value) if self.class(value) == Class::Serial => {
+                    let made = self.run_scalar(value, pass);
+                    self.parts.entry(value).or_default().push(made);
+                }
+                Step::Guard(condition, holds) if self.class(condition) == Class::Serial => {
+                    let condition = self.scalar(condition, pass);
+                    self.guard_scalar(condition, holds);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn start_inner(&mut self) -> (Block, Vec<Vec<Variable>>) {
+        let carried = self.inner_carried();
+        let declare = |&(param, ..): &(Value, Value, Value)| {
+            let (class, ty) = (self.class(param), self.b.type_of(param));
+            let ty = if matches!(class, Class::Packed(_)) {
+                ty.vector()
+            } else {
+                ty
+            };
+            (0..self.plan.count(class))
+                .map(|_| self.b.variable(ty))
+                .collect()
+        };
+        let variables: Vec<Vec<_>> = carried.iter().map(declare).collect();
+        self.pass_inner(&variables, |&(_, first, _)| first);
+        let header = self.b.block();
+        self.b.jump(header);
+        self.b.switch_to(header);
+        for (&(param, ..), variables) in carried.iter().zip(&variables) {
+            self.parts.insert(
+                param,
+                variables
+                    .iter()
+                    .map(|&variable| self.b.get(variable))
+                    .collect(),
+            );
+        }
+        (header, variables)
+    }
+
+    fn pass_inner(
+        &mut self,
+        variables: &[Vec<Variable>],
+        argument: fn(&(Value, Value, Value)) -> Value,
+    ) {
+        for (carried, variables) in self.inner_carried().iter().zip(variables) {
+            for (index, &variable) in variables.iter().enumerate() {
+                let part = match self.class(carried.0) {
+                    Class::Packed(_) => self.vector(argument(carried), index),
+                    _ => self.scalar(argument(carried), index),
+                };
+                self.b.set(variable, part);
+            }
+        }
+    }
+
+    fn inner_carried(&self) -> Vec<(Value, Value, Value)> {
+        self.trace
+            .inner
+            .iter()
+            .flat_map(|inner| inner.carried.clone())
+            .collect()
+    }
+
+    fn run(&mut self, value: Value) {
+        let class = self.class(value);
+        let made = (0..self.plan.count(class)).map(|index| match class {
+            Class::Packed(bytes) => self.run_vector(value, bytes, index),
+            // A store to one place leaves the last pass's value there.
+            Class::Uniform => self.run_scalar(value, self.plan.passes - 1),
+            _ => self.run_scalar(value, index),
+        });
+        let made = made.collect();
+        self.parts.insert(value, made);
+    }
+
+    fn run_scalar(&mut self, value: Value, pass: usize) -> Value {
+        let Node { op, ty, args } = self.b.function.nodes[value].clone();
+        let args: Values = args.iter().map(|&arg| self.scalar(arg, pass)).collect();
+        self.b.emit(op, ty, &args)
+    }
+
+    fn run_vector(&mut self, value: Value, bytes: u32, index: usize) -> Value {
+        let Node { mut op, ty, args } = self.b.function.nodes[value].clone();
+        let from = self.b.type_of(args[0]);
+        let first_pass = index * 16 / bytes as usize;
+        let args: Values = match op {
+            Op::Unary(UnaryOp::Convert) if ty.bytes() > from.bytes() => {
+                op = Op::Widen(index % 2 == 1);
+                [self.vector(args[0], index / 2)].into_iter().collect()
+            }
+            Op::Unary(UnaryOp::Convert) if ty.bytes() < from.bytes() => {
+                op = Op::Narrow;
+                (2 * index..2 * index + 2)
+                    .map(|index| self.vector(args[0], index))
+                    .collect()
+            }
+            _ => {
+                let is_uniform_choice = op == Op::Select && self.class(args[0]) == Class::Uniform;
+                let leads_with_scalar =
+                    is_uniform_choice || matches!(op, Op::Load(..) | Op::Store(..));
+                let mut operand = |(at, &arg)| {
+                    if at == 0 && leads_with_scalar {
+                        self.scalar(arg, first_pass)
+                    } else {
+                        self.vector(arg, index)
+                    }
+                };
+                args.iter().enumerate().map(&mut operand).collect()
+            }
+        };
+        let mask = if bytes == 4 { Type::I32x4 } else { Type::I64x2 };
+        self.b
+            .emit(op, if ty == Type::Bool { mask } else { ty.vector() }, &args)
+    }
+
+    fn guard(&mut self, condition: Value, holds: bool) {
+        let class = self.class(condition);
+        if !matches!(class, Class::Packed(_)) {
+            return (0..self.plan.count(class)).for_each(|pass| {
+                let condition = self.scalar(condition, pass);
+                self.guard_scalar(condition, holds);
+            });
+        }
+        let masks = self.parts[&self.trace.source(condition)].clone();
+        let merged = masks.into_iter().reduce(|a, z| {
+            if holds {
+                self.b.and(a, z)
+            } else {
+                self.b.or(a, z)
+            }
+        });
+        let merged = merged.expect("a group has a vector");
+        let leaving = if holds { self.b.not(merged) } else { merged };
+        let any_leaves = self
+            .b
+            .emit(Op::Unary(UnaryOp::AnyLane), Type::Bool, &[leaving]);
+        self.guard_scalar(any_leaves, false);
+    }
+
+    fn guard_scalar(&mut self, condition: Value, holds: bool) {
+        let is_met = if holds {
+            condition
+        } else {
+            self.b.not(condition)
+        };
+        self.b.guard(is_met, self.doubt);
+    }
+
+    /// What `value` is in one pass of the group.
+    fn scalar(&mut self, value: Value, pass: usize) -> Value {
+        let value = self.trace.source(value);
+        let Some(parts) = self.parts.get(&value) else {
+            return value;
+        };
+        match self.class(value) {
+            Class::Uniform => parts[0],
+            Class::Packed(bytes) => {
+                let lanes = 16 / bytes as usize;
+                let vector = parts[pass / lanes];
+                let lane = self.b.emit(
+                    Op::Lane((pass % lanes) as u8),
+                    self.b.type_of(vector).lane(),
+                    &[vector],
+                );
+                self.b.convert(self.b.type_of(value), lane)
+            }
+            _ => parts[pass],
+        }
+    }
+
+    /// One of the vectors that hold `value`.
+    fn vector(&mut self, value: Value, index: usize) -> Value {
+        let ty = self.b.type_of(value);
+        let lanes = 16 / ty.bytes() as usize;
+        let (op, passes) = match self.class(value) {
+            Class::Packed(_) => return self.parts[&self.trace.source(value)][index],
+            Class::Uniform => (Op::Unary(UnaryOp::Splat), 0..1),
+            _ => (Op::Pack, index * lanes..(index + 1) * lanes),
+        };
+        let scalars: Values = passes.map(|pass| self.scalar(value, pass)).collect();
+        self.b.emit(op, ty.vector(), &scalars)
+    }
+
+    fn class(&self, value: Value) -> Class {
+        self.plan.class(self.trace, value)
+    }
+}

@@ -1,0 +1,35 @@
+//! Runs a counted loop's passes in groups: side by side in vectors, or else one after another.
+//!
+//! The group loop goes ahead of the scalar one, which takes the passes left over. A group stores
+//! nothing until all its guards have passed, so on any doubt the scalar loop takes over from the
+//! group's first pass. Each pass does the same operations in the same order as before: sums are
+//! never regrouped. A loop around a sum is widened instead, with one sum in each lane.
+
+mod classify;
+mod emit;
+mod overlap;
+mod trace;
+
+use super::shape::Forest;
+use crate::ir::Function;
+use crate::passes::promote_variables;
+
+/// Says whether it widened any loop.
+pub fn widen_loops(f: &mut Function) -> bool {
+    let forest = Forest::new(f);
+    let mut changed = false;
+    // Outer loops first, while the loops in them are as the forest has them.
+    for shape in forest.shapes(f).iter().rev() {
+        let Some(trace) = trace::Trace::new(f, &forest, shape) else {
+            continue;
+        };
+        if let Some(plan) =
+            classify::side_by_side(f, &trace).or_else(|| classify::in_turn(f, &trace))
+        {
+            emit::group_loop(f, &trace, &plan);
+            changed = true;
+        }
+    }
+    promote_variables(f);
+    changed
+}

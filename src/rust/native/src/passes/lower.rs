@@ -1,0 +1,91 @@
+//! The last step: products and divisions by constants become shifts and multiplications.
+
+use crate::Builder;
+use crate::analysis::Cfg;
+use crate::ir::BinaryOp::{self, *};
+use crate::ir::{Function, Op, Type, Value};
+
+/// It leaves copies, which the back end takes, and would not survive the simplifier.
+pub fn lower_arithmetic(f: &mut Function) {
+    for block in Cfg::new(f).order.into_iter().skip(1) {
+        let body = std::mem::take(&mut f.blocks[block].body);
+        Builder::insert(f, block, |b| {
+            for value in body {
+                if let Some(cheaper) = lower(b, value) {
+                    b.function.make_copy_of(value, cheaper);
+                }
+                b.keep(value);
+            }
+        });
+    }
+}
+
+fn lower(b: &mut Builder, value: Value) -> Option<Value> {
+    let Op::Binary(op) = b.function.nodes[value].op else {
+        return None;
+    };
+    let (x, k) = b
+        .function
+        .with_constant(value, op)
+        .filter(|&(x, k)| b.type_of(x).is_integer() && k > 1)?;
+    match op {
+        Mul => (k.count_ones() == 1).then(|| multiply(b, x, k)),
+        Div | NaturalDiv => Some(quotient(b, x, k, op == NaturalDiv)),
+        NaturalRem if k.count_ones() == 1 => Some(with(b, And, x, k - 1)),
+        Rem | NaturalRem => {
+            let quotient = quotient(b, x, k, op == NaturalRem);
+            let multiple = multiply(b, quotient, k);
+            Some(b.sub(x, multiple))
+        }
+        _ => None,
+    }
+}
+
+fn multiply(b: &mut Builder, x: Value, k: i64) -> Value {
+    match k.count_ones() {
+        1 => with(b, ShiftLeft, x, k.trailing_zeros().into()),
+        _ => with(b, Mul, x, k),
+    }
+}
+
+/// `x / divisor` rounded towards zero, by Granlund and Montgomery's method.
+fn quotient(b: &mut Builder, x: Value, divisor: i64, is_natural: bool) -> Value {
+    let ty = b.type_of(x);
+    let width = 8 * i64::from(ty.bytes());
+    let log = i64::from(64 - (divisor - 1).leading_zeros());
+    if divisor.count_ones() == 1 {
+        let mut raised = x;
+        if !is_natural {
+            let sign = if log == 1 {
+                x
+            } else {
+                with(b, ShiftRight, x, width - 1)
+            };
+            let bias = with(b, UnsignedShiftRight, sign, width - log);
+            raised = b.add(x, bias);
+        }
+        return with(b, ShiftRight, raised, log);
+    }
+    let multiplier = ((1_u128 << (width - 1 + log)) / divisor as u128 + 1) as i64;
+    let floor = if ty == Type::I32 {
+        let wide = b.convert(Type::I64, x);
+        let product = with(b, Mul, wide, multiplier);
+        let shifted = with(b, ShiftRight, product, width - 1 + log);
+        b.convert(ty, shifted)
+    } else {
+        // The multiplier has wrapped to a negative number, which adding `x` makes up for.
+        let high = with(b, MulHigh, x, multiplier);
+        let product = b.add(high, x);
+        with(b, ShiftRight, product, log - 1)
+    };
+    if is_natural {
+        return floor;
+    }
+    let sign = with(b, ShiftRight, x, width - 1);
+    b.sub(floor, sign)
+}
+
+fn with(b: &mut Builder, op: BinaryOp, x: Value, k: i64) -> Value {
+    let k = b.constant(b.type_of(x), k as u64);
+    b.binary(op, x, k)
+}

@@ -1,0 +1,118 @@
+//! Moves work that only a loop's exits and cold paths need out of the loop.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use crate::analysis::{Cfg, Loops};
+use crate::ir::{Block, Function, Op, Value};
+
+/// The most operations that are worked out again for one value.
+const LONGEST_RECIPE: u32 = 8;
+
+/// Leaves the originals dead.
+pub fn sink_to_exits(f: &mut Function) {
+    give_exits_blocks(f);
+    let cfg = Cfg::new(f);
+    let (loops, homes) = (Loops::new(&cfg), cfg.homes(f));
+    let is_aside = |value: Value, user: Block| {
+        let home = homes[value];
+        let has_left = |inner| {
+            loops
+                .innermost(user)
+                .is_none_or(|outer| outer != inner && loops.contains(outer, home))
+        };
+        !f.blocks[home].cold
+            && loops
+                .innermost(home)
+                .is_some_and(|inner| f.blocks[user].cold || has_left(inner))
+    };
+
+    // Users come first, so that a value stays if it feeds one that stays.
+    let mut stays = SecondaryMap::<Value, bool>::with_capacity(f.nodes.len());
+    let mut depth = SecondaryMap::<Value, u32>::with_capacity(f.nodes.len());
+    for &block in cfg.order.iter().rev() {
+        let data = &f.blocks[block];
+        data.exit_uses()
+            .for_each(|used| stays[used] |= !is_aside(used, block));
+        for &value in data.body.iter().rev() {
+            let is_cheap = f.nodes[value].op.is_pure() && !matches!(f.nodes[value].op, Op::Call(_));
+            stays[value] |= !is_cheap
+                || data.cold
+                || loops.innermost(block).is_none()
+                || depth[value] >= LONGEST_RECIPE;
+            for &used in &f.nodes[value].args {
+                stays[used] |= !is_aside(used, block)
+                    && (stays[value]
+                        || homes[used] != block
+                            && loops.innermost(homes[used]) != loops.innermost(block));
+                if !stays[value] {
+                    depth[used] = depth[used].max(depth[value] + f.nodes[value].args.len() as u32);
+                }
+            }
+        }
+        data.params.iter().for_each(|&param| stays[param] = true);
+    }
+
+    let mut copies = FxHashMap::default();
+    for &block in &cfg.order {
+        let sunk = |used: &Value| {
+            !stays[*used] && homes[*used] != block && is_sunk_user(f, &loops, homes[*used], block)
+        };
+        let wanted: Vec<_> = f.uses(block).filter(sunk).collect();
+        if wanted.is_empty() {
+            continue;
+        }
+        copies.clear();
+        let mut recipes = Vec::new();
+        wanted
+            .into_iter()
+            .for_each(|value| _ = copy(f, value, &stays, &mut copies, &mut recipes));
+        f.rewrite_uses(block, |used| copies.get(&used).copied().unwrap_or(used));
+        f.blocks[block].body.splice(0..0, recipes);
+    }
+}
+
+fn is_sunk_user(f: &Function, loops: &Loops, home: Block, user: Block) -> bool {
+    f.blocks[user].cold || loops.innermost(home) != loops.innermost(user)
+}
+
+fn copy(
+    f: &mut Function,
+    value: Value,
+    stays: &SecondaryMap<Value, bool>,
+    copies: &mut FxHashMap<Value, Value>,
+    recipes: &mut Vec<Value>,
+) -> Value {
+    if stays[value] {
+        return value;
+    }
+    if let Some(&made) = copies.get(&value) {
+        return made;
+    }
+    let mut node = f.nodes[value].clone();
+    node.args
+        .iter_mut()
+        .for_each(|arg| *arg = copy(f, *arg, stays, copies, recipes));
+    let made = f.nodes.push(node);
+    copies.insert(value, made);
+    recipes.push(made);
+    made
+}
+
+/// Gives a block of its own to each edge that leaves the hot part of a loop with arguments.
+fn give_exits_blocks(f: &mut Function) {
+    let cfg = Cfg::new(f);
+    let loops = Loops::new(&cfg);
+    for &block in &cfg.order {
+        let Some(inner) = loops.innermost(block).filter(|_| !f.blocks[block].cold) else {
+            continue;
+        };
+        for index in 0..f.blocks[block].edges.len() {
+            let edge = &f.blocks[block].edges[index];
+            let cold = f.blocks[edge.to].cold;
+            if !edge.args.is_empty() && (cold || !loops.contains(inner, edge.to)) {
+                f.split_edge(block, index, cold);
+            }
+        }
+    }
+}
