@@ -35,9 +35,7 @@
 run_program <- function(prog, envir = new.env(parent = parent.frame()),
                         engine = c("auto", "interpreter", "native"), stack_limit = NULL) {
   if (is.environment(prog) && inherits(prog, "rbc_vm")) {
-    if (!missing(envir)) prog$envir <- check_envir(envir)
-    .Call(C_run_vm, prog, engine, stack_limit)
-    result <- prog$stack
+    result <- run_vm(prog, if (!missing(envir)) envir, engine, stack_limit)
   } else {
     if (!is.list(prog) && typeof(prog) == "bytecode") {
       carried <- carried_program(prog)

@@ -81,7 +81,8 @@ plot_stack_values <- function(steps, main) {
   graphics::plot.window(c(0.5, nrow(steps) + 0.5), c(0.5, height + 0.5), xaxs = "i")
   graphics::title(main, ylab = "Stack after each instruction")
   graphics::axis(2L, seq_len(height), las = 1L, lwd = 0)
-  graphics::mtext(labels, 1L, 0.3, at = seq_along(labels), las = 2L, cex = 0.8)
+  size <- 0.8 * graphics::par("cex")
+  graphics::mtext(labels, 1L, 0.3, at = seq_along(labels), las = 2L, cex = size)
 
   column <- rep(seq_along(labels), steps$depth)
   if (length(column) == 0L) {

@@ -70,6 +70,19 @@ pop_stack <- function(vm) {
   vm
 }
 
+# Runs to the end, and gives the stack.
+run_vm <- function(vm, envir, engine, stack_limit) {
+  if (!is.null(envir)) vm$envir <- check_envir(envir)
+  if (!vm$.is_typed || !is.null(vm$.paused)) {
+    .Call(C_run_vm, vm, engine, stack_limit)
+  } else if (vm$ip == 1L) {
+    # A typed program that has not been stepped can use any engine.
+    vm$stack <- .Call(C_run_program, vm$program, vm$envir, engine, stack_limit)
+    vm$ip <- .Call(C_program_size, vm$program) + 1L
+  }
+  vm$stack
+}
+
 #' @export
 print.rbc_vm <- function(x, ...) {
   writeLines(format(x))

@@ -68,6 +68,26 @@ impl Stepper {
 
     /// The current function's stack, top first. At the end it holds the result, if there is one.
     pub fn stack(&self) -> impl Iterator<Item = (Type, Value<'_>)> {
+        self.stack_offsets()
+            .map(|(ty, offset)| (ty, self.value(ty, offset)))
+    }
+
+    pub fn stack_depth(&self) -> usize {
+        self.stack_offsets().count()
+    }
+
+    /// The current function's variables.
+    pub fn locals(&self) -> impl Iterator<Item = (&str, Type, Value<'_>)> {
+        let program = self.instance.program();
+        self.running().into_iter().flat_map(move |run| {
+            let function = self.function(run).index();
+            let locals = program.declarations().functions[function].locals.iter();
+            let locals = locals.zip(&program.typing().frames[function].locals);
+            locals.map(|(local, &offset)| (&*local.name, local.ty, self.value(local.ty, offset)))
+        })
+    }
+
+    fn stack_offsets(&self) -> impl Iterator<Item = (Type, u32)> {
         let typing = self.instance.program().typing();
         let start = |run: &Run| typing.frames[self.function(run).index()].stack_start();
         let mut stack = self
@@ -84,20 +104,7 @@ impl Stepper {
             .as_ref()
             .and_then(|run| run.result)
             .filter(|&ty| ty != Type::Void);
-        operands
-            .chain(result.map(|ty| (ty, 0)))
-            .map(|(ty, offset)| (ty, self.value(ty, offset)))
-    }
-
-    /// The current function's variables.
-    pub fn locals(&self) -> impl Iterator<Item = (&str, Type, Value<'_>)> {
-        let program = self.instance.program();
-        self.running().into_iter().flat_map(move |run| {
-            let function = self.function(run).index();
-            let locals = program.declarations().functions[function].locals.iter();
-            let locals = locals.zip(&program.typing().frames[function].locals);
-            locals.map(|(local, &offset)| (&*local.name, local.ty, self.value(local.ty, offset)))
-        })
+        operands.chain(result.map(|ty| (ty, 0)))
     }
 
     fn running(&self) -> Option<&Run> {

@@ -8,6 +8,7 @@ mod notation;
 mod object;
 mod read;
 mod run;
+mod typed;
 mod vm;
 
 pub use arguments::engine;

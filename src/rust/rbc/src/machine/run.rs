@@ -7,7 +7,7 @@ use machine::Options;
 use machine::dynamic::Machine;
 
 use super::host::RHost;
-use super::{arguments, program};
+use super::{arguments, program, typed};
 use crate::r::{self, Logical, Owned, Sexp};
 
 thread_local! {
@@ -32,8 +32,11 @@ extern "C" fn rbc_ran_natively() -> Sexp {
     r::enter(|| r::scalar(Logical::from(RAN_NATIVELY.get())))
 }
 
-pub(super) fn run(object: Sexp, envir: Sexp, options: Options) -> Result<Owned> {
+fn run(object: Sexp, envir: Sexp, options: Options) -> Result<Owned> {
     let program = program(object)?;
+    if program.is_typed() {
+        return typed::run(program, object, envir, options);
+    }
     let (mut machine, mut host) = (Machine::default(), RHost::new(&program, object, envir));
     let outcome = machine.run(&program, &mut host, options);
     RAN_NATIVELY.set(machine.ran_natively);

@@ -6,6 +6,7 @@ use machine::{Options, Program};
 
 use super::host::RHost;
 use super::run::RAN_NATIVELY;
+use super::typed::OnTypedValues;
 use super::{arguments, program};
 use crate::r::{self, Owned, Sexp};
 
@@ -19,7 +20,12 @@ pub(super) trait Paused {
     fn run(&mut self, options: Options) -> Result<()>;
 
     /// Lets go of whatever the program has open.
-    fn close(&mut self) -> Result<()> {
+    fn close(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Copies the variables to where R code can see them, unless they live there.
+    fn show_variables(&self, _vm: Sexp) -> Result<()> {
         Ok(())
     }
 
@@ -94,12 +100,21 @@ fn trace(machine: &mut dyn Paused, max_steps: u64) -> Result<Owned> {
 /// Lets `body` move the machine on, and leaves its state in `vm`, after an error too.
 fn resume<T>(vm: Sexp, body: impl FnOnce(&mut dyn Paused) -> Result<T>) -> Result<T> {
     let (object, envir) = (field(vm, "program")?, field(vm, "envir")?);
-    let (program, envir) = (
-        program(*object)?,
-        arguments::environment(*envir).map(|_| envir)?,
-    );
-    let mut machine = OnRValues::open(vm, &program, RHost::new(&program, *object, *envir))?;
-    let outcome = body(&mut machine);
+    let program = program(*object)?;
+    arguments::environment(*envir)?;
+    let (pointer, mut typed, mut untyped);
+    let machine: &mut dyn Paused = if program.is_typed() {
+        pointer = OnTypedValues::open(vm, program.clone(), *object, *envir)?;
+        typed = pointer
+            .external::<OnTypedValues>()
+            .expect("it has just been opened");
+        &mut typed
+    } else {
+        untyped = OnRValues::open(vm, &program, RHost::new(&program, *object, *envir))?;
+        &mut untyped
+    };
+    let outcome = body(machine);
+    machine.show_variables(vm)?;
     let number = |index: usize| index as i32 + 1;
     set_field(
         vm,
