@@ -114,7 +114,6 @@ impl Translator<'_> {
             }
             Op::Call(helper) => return self.call_helper(helper, &node.args, &args),
             Op::Fence => return Ok(None),
-            Op::Copy => args[0],
             Op::Result(index) => self.call_results[&self.current][index as usize + 1],
             Op::StackIsFull => {
                 let floor = self.context_field(Context::STACK_FLOOR_OFFSET).1;

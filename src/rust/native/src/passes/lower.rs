@@ -1,23 +1,26 @@
 //! The last step: products and divisions by constants become shifts and multiplications.
 
+use super::tidy::Replacements;
 use crate::Builder;
 use crate::analysis::Cfg;
 use crate::ir::BinaryOp::{self, *};
 use crate::ir::{Function, Op, Type, Value};
 
-/// It leaves copies, which the back end takes, and would not survive the simplifier.
 pub fn lower_arithmetic(f: &mut Function) {
-    for block in Cfg::new(f).order.into_iter().skip(1) {
+    let order = Cfg::new(f).order;
+    let mut replacements = Replacements::default();
+    for &block in &order[1..] {
         let body = std::mem::take(&mut f.blocks[block].body);
         Builder::insert(f, block, |b| {
             for value in body {
-                if let Some(cheaper) = lower(b, value) {
-                    b.function.make_copy_of(value, cheaper);
+                match lower(b, value) {
+                    Some(cheaper) => replacements.insert(value, cheaper),
+                    None => b.keep(value),
                 }
-                b.keep(value);
             }
         });
     }
+    replacements.apply(f, &order);
 }
 
 fn lower(b: &mut Builder, value: Value) -> Option<Value> {

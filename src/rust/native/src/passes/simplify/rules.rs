@@ -18,6 +18,14 @@ impl Simplifier<'_> {
                 let source = &self.f.nodes[vector];
                 (source.op == Op::Pack).then(|| source.args[usize::from(lane)])
             }
+            (Op::Load(region @ Region::Elements(_), offset), [address]) => {
+                node.op = Op::Load(region, self.absorb_offset(address, offset)?);
+                None
+            }
+            (Op::Store(region @ Region::Elements(_), offset), [address, _]) => {
+                node.op = Op::Store(region, self.absorb_offset(address, offset)?);
+                None
+            }
             _ if ty.is_vector() => None,
             (Op::Unary(op), &mut [a]) => self.unary_rule(op, ty, a),
             (Op::Binary(op), &mut [a, b]) if ty.is_float() => self.float_rule(op, ty, a, b),
@@ -37,14 +45,6 @@ impl Simplifier<'_> {
                 self.compare_rule(condition, *a, *b)
             }
             (Op::Select, &mut [condition, yes, no]) => self.select_rule(ty, condition, yes, no),
-            (Op::Load(region @ Region::Elements(_), offset), [address]) => {
-                node.op = Op::Load(region, self.absorb_offset(address, offset)?);
-                None
-            }
-            (Op::Store(region @ Region::Elements(_), offset), [address, _]) => {
-                node.op = Op::Store(region, self.absorb_offset(address, offset)?);
-                None
-            }
             _ => None,
         }
     }
