@@ -28,7 +28,6 @@ use machine::Program;
 
 pub use check::is_static_local;
 pub use link::{Link, Linked};
-pub use optimise::own_name;
 use sources::Sources;
 
 /// Room for every pass to recurse to `limits::SCRIPT_NESTING`. Only what is used is ever touched.

@@ -58,10 +58,7 @@ extern "C" fn rbc_find_function(program: Sexp, name: Sexp) -> Sexp {
         let parameters = functions[index].params().iter();
         r::record([
             ("number", r::scalar(index as i32 + 1)?),
-            (
-                "parameters",
-                r::strings(parameters.map(|it| script::own_name(&it.name)))?,
-            ),
+            ("parameters", r::strings(parameters.map(|it| &it.name))?),
             (
                 "is_void",
                 r::scalar(Logical::from(functions[index].result == Type::Void))?,
@@ -171,9 +168,7 @@ impl Loaded {
         let mut values = SmallVec::<[Value; 4]>::new();
         for (parameter, argument) in function.params().iter().zip(arguments.items()) {
             let value = reader.read(argument, parameter.ty);
-            values.push(value.map_err(|it| {
-                in_function(it.about("argument", script::own_name(&parameter.name)))
-            })?);
+            values.push(value.map_err(|it| in_function(it.about("argument", &parameter.name)))?);
         }
         self.instance
             .call(id, &values, &self.session, self.options, |ty, value| {

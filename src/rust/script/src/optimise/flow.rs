@@ -9,6 +9,7 @@ use crate::code::{Body, Line, Op};
 pub(super) fn straighten(body: &mut Body, notes: &mut Notes) {
     // Dead code goes first, so that only jumps that can run get a note.
     remove_unreachable(body, notes);
+    remove_short_jumps(body);
     thread_jumps(body, notes);
     remove_unreachable(body, notes);
     remove_short_jumps(body);

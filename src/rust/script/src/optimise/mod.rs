@@ -12,8 +12,6 @@ mod tail_calls;
 
 use machine::{Declarations, FunctionId, Root, Scalar};
 
-pub use slots::own_name;
-
 use crate::code::Body;
 use crate::flatten::flatten;
 use crate::tree::Tree;

@@ -14,11 +14,6 @@ use crate::code::{Access, Body, Op};
 /// How many variables are listed in a slot's name or in a note.
 const NAMES_SHOWN: usize = 4;
 
-/// The name of the first variable in a slot, which for a parameter's slot is the parameter.
-pub fn own_name(slot: &str) -> &str {
-    slot.split('/').next().unwrap_or(slot)
-}
-
 /// Also leaves a value on the stack when it would be stored only to be read straight back.
 pub(super) fn remove_dead_stores(body: &mut Body, notes: &mut Notes) {
     let liveness = Liveness::of(body, notes.function().locals.len());
@@ -141,16 +136,11 @@ fn share(
             .is_some_and(|Reverse((last, _))| *last < start);
         let number = match is_free.then(|| candidates.pop()).flatten() {
             Some(Reverse((_, number))) => {
-                let name = &mut slots[number].name;
-                if own_name(name) != variable.name {
-                    let note = format!("{} shares the slot of {}", variable.name, own_name(name));
-                    notes.add_at(body.lines[start].statement, note);
-                }
-                if name.split('/').count() < NAMES_SHOWN
-                    && name.split('/').all(|it| it != variable.name)
-                {
-                    *name = format!("{name}/{}", variable.name);
-                }
+                let is_parameter = number < function.param_count;
+                let note = add_tenant(&mut slots[number].name, &variable.name, is_parameter);
+                notes
+                    .written
+                    .extend(note.map(|note| (body.lines[start].statement, note)));
                 number
             }
             None => {
@@ -165,4 +155,17 @@ fn share(
         numbers[local] = LocalId(number as u32);
     }
     (slots, numbers)
+}
+
+/// Adds a variable to the name of its slot, and gives a note if it is new there. A parameter keeps
+/// its own name, which callers use.
+fn add_tenant(slot: &mut String, variable: &str, is_parameter: bool) -> Option<String> {
+    if slot.split('/').any(|tenant| tenant == variable) {
+        return None;
+    }
+    let note = format!("{variable} shares the slot of {}", slot.split('/').next()?);
+    if !is_parameter && slot.split('/').count() < NAMES_SHOWN {
+        *slot = format!("{slot}/{variable}");
+    }
+    Some(note)
 }
