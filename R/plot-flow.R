@@ -131,7 +131,8 @@ draw_flow <- function(graph, inches) {
 
 draw_blocks <- function(blocks, left, right, top, bottom, line) {
   ink <- ifelse(blocks$reached, "grey10", "grey55")
-  graphics::rect(left, bottom, right, top, col = ifelse(blocks$reached, "#F1F4F8", NA), border = ink)
+  fill <- ifelse(blocks$reached, "#F1F4F8", NA)
+  graphics::rect(left, bottom, right, top, col = fill, border = ink)
   for (i in seq_len(nrow(blocks))) {
     heading <- blocks$label[i][!is.na(blocks$label[[i]])]
     lines <- c(heading, blocks$text[[i]])

@@ -20,7 +20,17 @@ ENTRY(trace_vm, 3)
 ENTRY(ran_natively, 0)
 
 /* R bytecode. */
+ENTRY(asm, 5)
+ENTRY(asm_program, 2)
+ENTRY(bcdf_flow, 2)
+ENTRY(bcdf_lines, 3)
+ENTRY(carried_program, 1)
+ENTRY(check_code, 1)
+ENTRY(compile_bcdf, 4)
+ENTRY(dis, 2)
 ENTRY(instruction_set, 0)
+ENTRY(parse_code, 3)
+ENTRY(verify_bytecode, 1)
 
 /* Scripts. */
 ENTRY(compile_script, 4)

@@ -41,6 +41,11 @@ limits! {
 
     // R bytecode.
     STACK_OPERANDS = 1000, "indices or routine arguments for one R instruction";
+    NAME_BYTES = 10_000, "bytes in a name in R assembly";
+    NESTED_CODE = 1000, "levels of promises and closures in R bytecode";
+    LISTING_ROWS = 20_000_000, "rows in a listing of R bytecode";
+    EXPRESSION_DEPTH = 1000, "levels of calls in an R expression that is written as text";
+    TEXT_ELEMENTS = 10_000_000, "elements in a constant that is written as text";
 
     // Scripts.
     SCRIPT_NESTING = 10_000, "nested brackets, blocks or operators in a script";

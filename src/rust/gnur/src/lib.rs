@@ -1,14 +1,28 @@
 //! GNU R's own bytecode: its instruction table, text syntax, verifier and constants.
 
+mod assemble;
 mod builder;
 mod code;
+mod disassemble;
+mod heap;
+mod listing;
 mod op;
 mod reference;
 mod shapes;
+mod stored;
 mod table;
+pub mod text;
+mod translate;
+mod verify;
 
+pub use assemble::{assemble, is_default_body};
 pub use builder::{Builder, Label};
 pub use code::{Code, Fault};
+pub use disassemble::disassemble;
+pub use heap::{Cell, Cells, Characters, Elements, Heap, Kind, Snippet, Unreadable, Value};
+pub use listing::{Cases, Entry, LabelId, Listing, Row};
 pub use op::{ConstId, Effect, Info, Item, Operand, Pc, Word};
 pub use shapes::{Extras, Shape, Shapes, Slot, targets};
 pub use table::{Instr, MATH1_FUNCTIONS, Op, VERSION};
+pub use translate::translate;
+pub use verify::{are_formals, verify};

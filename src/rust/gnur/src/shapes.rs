@@ -7,12 +7,13 @@
 //! - RETURN leaves no loop context registered;
 //! - no path runs past the last instruction.
 //!
-//! Unreachable code is left alone, since R's compiler emits plenty.
+//! Unreachable code is left alone, since R's compiler emits plenty. One edge is left out: see
+//! [`Shapes::never_returns`].
 
 use diagnostic::limits;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Code, ConstId, Fault, Instr, Item, Operand, Pc};
+use crate::{Code, ConstId, Fault, Instr, Item, Op, Operand, Pc};
 
 /// The stack before each instruction of a [`Code`].
 #[derive(Debug)]
@@ -21,6 +22,7 @@ pub struct Shapes {
     nodes: Vec<Node>,
     interned: FxHashMap<(Shape, Slot), Shape>,
     before: Vec<Option<Shape>>,
+    empty_alternatives: FxHashSet<usize>,
 }
 
 /// A whole stack. Two shapes of one [`Shapes`] are equal if their slots are.
@@ -87,6 +89,7 @@ impl Shapes {
             nodes: vec![empty],
             interned: FxHashMap::default(),
             before: vec![None; code.instructions().len()],
+            empty_alternatives: empty_alternatives(code, &positions),
         };
         let Some(entry) = shapes.before.first_mut() else {
             return Err(Fault::new(Pc::ENTRY, "the code has no instructions"));
@@ -104,7 +107,7 @@ impl Shapes {
                     shapes.arrive(code, to, after, &mut waiting)?;
                 }
             }
-            if let Some(items) = effect.leaves {
+            if let Some(items) = effect.leaves.filter(|_| !shapes.never_returns(index)) {
                 if index + 1 == code.instructions().len() {
                     let name = instr.op().name();
                     let message = format!("execution runs past {name}, the last instruction");
@@ -120,6 +123,13 @@ impl Shapes {
     /// The stack before the instruction with this index, or `None` if nothing reaches it.
     pub fn before(&self, index: usize) -> Option<Shape> {
         self.before[index]
+    }
+
+    /// Whether this is the CALL with which R's compiler reports an empty alternative of a `switch()`.
+    /// It runs on into the default case with one value too many, so it is taken not to return. The
+    /// verifier checks that it calls `stop()`.
+    pub fn never_returns(&self, index: usize) -> bool {
+        self.empty_alternatives.contains(&index)
     }
 
     pub fn depth(&self, shape: Shape) -> usize {
@@ -282,6 +292,35 @@ pub fn targets<'a>(
         .target()
         .into_iter()
         .chain(cases.map(|&at| Pc(at as u32)))
+}
+
+/// The index of each CALL that ends a case of three instructions just before SWITCH's default.
+fn empty_alternatives<'a>(
+    code: &Code,
+    positions: &impl Fn(ConstId) -> Option<&'a [i32]>,
+) -> FxHashSet<usize> {
+    let all = code.instructions();
+    let call_before_default = |&(_, instr): &(Pc, Instr)| {
+        let Instr::Switch { by_number, .. } = instr else {
+            return None;
+        };
+        let (&default, cases) = positions(by_number)?.split_last()?;
+        let default = code.index_of(Pc(default as u32))?;
+        let tail = &all[default.checked_sub(3)?..=default];
+        let ops = tail.iter().map(|(_, instr)| instr.op());
+        let is_match = ops.eq([Op::GetFun, Op::PushConstArg, Op::Call, Op::LdNull]);
+        (is_match && cases.contains(&(tail[0].0.0 as i32))).then_some(default - 1)
+    };
+    let mut calls: FxHashSet<_> = all.iter().filter_map(call_before_default).collect();
+    if !calls.is_empty() {
+        // A jump into the middle could bring another function.
+        let targets = all.iter().flat_map(|&(_, instr)| targets(instr, positions));
+        for target in targets.filter_map(|pc| code.index_of(pc)) {
+            calls.remove(&target);
+            calls.remove(&(target + 1));
+        }
+    }
+    calls
 }
 
 /// "2 values, then a call frame on top".

@@ -185,7 +185,7 @@ fn same_depth(one: i32, other: i32, place: &str) -> Result<()> {
 
 impl Instruction {
     /// The stack effect of an instruction on R's values.
-    pub(crate) fn pops_and_pushes(self) -> (usize, usize) {
+    pub fn pops_and_pushes(self) -> (usize, usize) {
         match self {
             Self::Push(_) | Self::Load(_) => (0, 1),
             Self::Pop | Self::Store(_) | Self::JumpIfTrue(_) | Self::JumpIfFalse(_) => (1, 0),

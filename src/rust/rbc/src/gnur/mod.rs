@@ -1,3 +1,177 @@
 //! The entries for R's own bytecode.
 
+mod heap;
 mod instruction_set;
+mod read_frame;
+mod write_frame;
+
+use diagnostic::{Error, Result};
+use gnur::text::{self, Dialect};
+use gnur::{Code, Entry, Heap, Listing, Value};
+
+use crate::r::{self, Logical, Sexp, SexpType, enter, ffi};
+use heap::{RHeap, constants_of};
+
+/// Gives `NULL` for stack code.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_asm(
+    code: Sexp,
+    file: Sexp,
+    dialect: Sexp,
+    body: Sexp,
+    environment: Sexp,
+) -> Sexp {
+    enter(|| {
+        let chosen = match (dialect.string_at(0)?.as_deref(), dialect.length()) {
+            (Some("auto"), _) => None,
+            (Some("r"), 1) => Some(Dialect::R),
+            (Some("stack"), 1) => return Ok(Sexp::null()),
+            _ => {
+                return Err(Error::wrong_type(
+                    "`dialect` must be \"auto\", \"stack\" or \"r\"",
+                ));
+            }
+        };
+        let is_text = matches!(code.kind(), SexpType::STRSXP | SexpType::NILSXP);
+        if chosen.is_none() && !is_text {
+            return Ok(Sexp::null());
+        }
+        let source = r::source(code, file)?;
+        if chosen.map_or_else(|| text::dialect(&source), Ok)? == Dialect::Stack {
+            return Ok(Sexp::null());
+        }
+        let heap = RHeap::new(environment);
+        assemble(&heap, text::parse(&heap, source)?, body, None)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_asm_program(object: Sexp, body: Sexp) -> Sexp {
+    enter(|| {
+        let program = crate::machine::program(object)?;
+        let heap = RHeap::new(ffi::R_BaseEnv);
+        let constants = heap.items(object.field("constants")?.unwrap_or(Sexp::null()).into());
+        let listing = gnur::translate(&heap, &program, object.into(), &constants)?;
+        let carrier = r::record([(CARRIED, object.own())])?;
+        assemble(&heap, listing, body, Some((*carrier).into()))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_parse_code(code: Sexp, file: Sexp, environment: Sexp) -> Sexp {
+    enter(|| {
+        let heap = RHeap::new(environment);
+        write_frame::frame(
+            &heap,
+            &text::parse(&heap, r::source(code, file)?)?,
+            true,
+            true,
+        )
+    })
+}
+
+/// `origin` is the bytecode that the rows were taken from, if they are unchanged.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_compile_bcdf(frame: Sexp, origin: Sexp, body: Sexp, environment: Sexp) -> Sexp {
+    enter(|| {
+        let heap = RHeap::new(environment);
+        let mut listing = read_frame::listing(&heap, frame)?;
+        if !origin.is_null() {
+            listing.restore(&gnur::disassemble(&heap, origin.into())?);
+        }
+        assemble(&heap, listing, body, None)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_dis(bytecode: Sexp, with_exprs: Sexp) -> Sexp {
+    enter(|| {
+        let heap = RHeap::new(ffi::R_BaseEnv);
+        let listing = gnur::disassemble(&heap, bytecode.into())?;
+        let frame = write_frame::frame(&heap, &listing, false, with_exprs.flag("incl_expr")?)?;
+        if !listing
+            .body
+            .map_or(Ok(true), |body| gnur::is_default_body(&heap, body))?
+        {
+            r::set_attribute(*frame, crate::symbol!("origin")?, *r::list([bytecode])?)?;
+        }
+        Ok(frame)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_verify_bytecode(bytecode: Sexp) -> Sexp {
+    enter(|| gnur::verify(&RHeap::new(ffi::R_BaseEnv), bytecode.into()))
+}
+
+/// Checks what R needs of a code vector merely to hold it.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_check_code(words: Sexp) -> Sexp {
+    enter(|| Ok(Code::decode(words.slice()?.unwrap_or_default()).map(drop)?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_bcdf_lines(frame: Sexp, with_exprs: Sexp, environment: Sexp) -> Sexp {
+    enter(|| {
+        let heap = RHeap::new(environment);
+        let listing = read_frame::listing(&heap, frame)?;
+        r::strings(text::lines(&heap, &listing, with_exprs.flag("incl_expr")?)?)
+    })
+}
+
+/// For each row: its depth, the labels that it jumps to, and whether the next row can follow it.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_bcdf_flow(frame: Sexp, environment: Sexp) -> Sexp {
+    enter(|| {
+        let listing = read_frame::listing(&RHeap::new(environment), frame)?;
+        let labels = listing.rows.iter().map(|row| {
+            let cases = row
+                .cases
+                .iter()
+                .flat_map(|it| it.by_name.iter().chain(&it.by_number));
+            let names = row
+                .target
+                .iter()
+                .chain(cases)
+                .map(|&label| listing.label_name(label));
+            r::strings(names.collect::<Vec<_>>())
+        });
+        let stops = |entry| matches!(entry, Entry::Op(op) if !op.falls_through());
+        r::record([
+            (
+                "depth",
+                r::vector(listing.layout().map(|(depth, _)| depth as i32))?,
+            ),
+            ("labels", r::try_list(labels)?),
+            (
+                "falls_through",
+                r::vector(
+                    listing
+                        .rows
+                        .iter()
+                        .map(|row| Logical::from(!stops(row.entry))),
+                )?,
+            ),
+        ])
+    })
+}
+
+/// The program that `asm()` has put in the bytecode for stack code, or `NULL`.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_carried_program(bytecode: Sexp) -> Sexp {
+    enter(|| {
+        // It comes just before the table of locations, which is last.
+        let carrier = constants_of(bytecode).items().nth_back(1);
+        let program = carrier.map(|carrier| carrier.field(CARRIED)).transpose()?;
+        Ok(program.flatten().unwrap_or(Sexp::null()))
+    })
+}
+
+const CARRIED: &str = ".rbc_program";
+
+fn assemble(heap: &RHeap, mut listing: Listing, body: Sexp, extra: Option<Value>) -> Result<Sexp> {
+    if !body.is_null() {
+        listing.body = Some(body.into());
+    }
+    gnur::assemble(heap, &listing, extra).map(Sexp::from)
+}

@@ -62,6 +62,8 @@ unsafe extern "C" {
     pub safe fn rbc_quotient(x: f64, y: f64) -> f64;
 
     // R bytecode.
+    pub fn Rf_getCharCE(x: Sexp) -> c_int;
+    pub fn Rf_isS4(x: Sexp) -> c_int;
 
     // Scripts.
 

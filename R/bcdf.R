@@ -1,0 +1,126 @@
+#' Bytecode as a data frame
+#'
+#' [dis()] and [parse_code()] give a `bcdf`: a data frame with a row for each instruction, label and
+#' end of nested code. [compile_bcdf()] reads `op`, `args`, `expr` and `line`, so you can change,
+#' add and drop rows without mending the other columns.
+#'
+#' | Column | Holds |
+#' |---|---|
+#' | `line` | The line of the text; only from `parse_code()`. |
+#' | `depth` | How many promises and closures enclose the row. |
+#' | `pc`, `opcode` | The instruction's position in its own code, and its number. |
+#' | `op` | A mnemonic, `@label`, `ENDMAKEPROM` or `ENDMAKECLOSURE`. |
+#' | `args` | A list of the operands, or `NULL`. |
+#' | `expr` | The stored expression, or `NULL`. For nested code, the expression it stands for. |
+#'
+#' In `args`, names and labels are strings. A constant is its value; R code in its place is
+#' evaluated, so a constant that is itself code is inside `quote()`. `MAKECLOSURE` has a string such
+#' as `"x; y = 1"`, or a pairlist. `SWITCH` has the names, their labels, and the labels for numbers;
+#' the last of each is the default.
+#'
+#' `as.character()` gives text that assembles again, with doubles exact to the bit. A value inside
+#' R code that is not a literal is written `` `<value>`(c(1, 2)) ``. A constant that has no text
+#' form, such as an environment, stays in the `bcdf`, and [asm()] refuses its text. `plot()` draws
+#' the basic blocks: forward jumps in blue, backward jumps in orange, nested code by dashed lines,
+#' and unreachable code in grey.
+#'
+#' @param x A `bcdf`.
+#' @param incl_expr Whether to write the stored expressions.
+#' @param n The most rows to print.
+#' @param main The plot's title.
+#' @param ... Not used.
+#' @return `as.character()` returns one string, which prints as lines. The others return `x`,
+#'   invisibly.
+#' @name bcdf
+#' @examples
+#' rows <- disq(for (i in 1:3) if (i > 1) print(i))
+#' rows
+#' as.character(rows)
+#' plot(rows)
+NULL
+
+#' @rdname bcdf
+#' @export
+as.character.bcdf <- function(x, incl_expr = FALSE, ...) {
+  lines <- .Call(C_bcdf_lines, x, incl_expr, parent.frame())
+  structure(paste(lines, collapse = "\n"), class = "bcdftxt")
+}
+
+#' @export
+print.bcdftxt <- function(x, ...) {
+  writeLines(x)
+  invisible(x)
+}
+
+#' @rdname bcdf
+#' @export
+print.bcdf <- function(x, n = 100L, ...) {
+  shown <- utils::head(x, n)
+  envir <- parent.frame()
+  lines <- tryCatch(.Call(C_bcdf_lines, shown, TRUE, envir), rbc_error = function(failure) NULL)
+  # A selection of columns, or rows that are being edited, may be no listing.
+  if (length(lines) == 0L) {
+    return(NextMethod())
+  }
+  numbers <- c(list(row = rownames(shown)), .subset(shown, intersect(c("line", "pc"), names(x))))
+  margins <- Map(
+    function(name, values) format(c(name, ifelse(is.na(values), "", values)), justify = "right"),
+    names(numbers), numbers
+  )
+  indent <- ifelse(startsWith(shown$op, "@"), "", "  ")
+  writeLines(cut_lines(do.call(paste, c(margins, list(c("", paste0(indent, lines)))))))
+  if (nrow(x) > nrow(shown)) {
+    writeLines(sprintf("... %d more rows; print(x, n = Inf) shows all", nrow(x) - nrow(shown)))
+  }
+  invisible(x)
+}
+
+#' @rdname bcdf
+#' @export
+plot.bcdf <- function(x, main = NULL, ...) {
+  flow <- .Call(C_bcdf_flow, x, parent.frame())
+  text <- .Call(C_bcdf_lines, x, FALSE, parent.frame())
+  do.call(plot_flow, c(bcdf_instructions(x$op, text, flow), list(main = main)))
+  invisible(x)
+}
+
+# The arguments for plot_flow(). Nested code that has no labels is shown where it stands; the rest
+# is drawn after the code that encloses it.
+bcdf_instructions <- function(op, text, flow) {
+  is_label <- startsWith(op, "@")
+  opener <- enclosing_rows(flow$depth)
+  apart <- c(0L, opener[is_label])
+  while (!all(opener[apart] %in% apart)) apart <- union(apart, opener[apart])
+  # The opener of the nearest code that is drawn apart; 0 for the top level.
+  unit <- opener
+  while (any(inline <- !unit %in% apart)) unit[inline] <- opener[unit[inline]]
+
+  rows <- which(!is_label & !startsWith(op, "ENDMAKE"))
+  rows <- rows[order(unit[rows])]
+  # A label marks the next instruction, and a unit's rows stay in order.
+  ordered <- order(unit)
+  marked <- cumsum(ordered %in% rows)[order(ordered)][is_label] + 1L
+  keys <- paste(unit, op)[is_label]
+  targets <- lapply(rows, function(row) {
+    found <- if (length(flow$labels[[row]]) > 0L) match(paste(unit[[row]], flow$labels[[row]]), keys)
+    marked[found[!is.na(found)]]
+  })
+  entries <- match(rows, unit[rows])
+  unit_depth <- c(-1L, flow$depth)[unit + 1L] + 1L
+  list(
+    text = substring(text, 2L * unit_depth + 1L)[rows],
+    targets = targets,
+    falls_through = (flow$falls_through | unit != opener)[rows],
+    calls = lapply(entries, function(entry) entry[!is.na(entry)]),
+    label = op[is_label][match(seq_along(rows), marked)]
+  )
+}
+
+# For each row, the row that opens the nested code that it is in, or 0.
+enclosing_rows <- function(depth) {
+  latest <- integer(max(depth, 0L) + 2L)
+  vapply(seq_along(depth), function(row) {
+    latest[[depth[[row]] + 2L]] <<- row
+    latest[[depth[[row]] + 1L]]
+  }, 0L)
+}

@@ -1,0 +1,71 @@
+#' Disassemble R code
+#'
+#' Lists the bytecode of a function or an expression, compiling it first if need be. `disq()` quotes
+#' its argument.
+#'
+#' While its rows are unchanged, the result remembers what they do not show, so [compile_bcdf()]
+#' rebuilds the same instructions and constants even without `incl_expr`. After an edit, the `expr`
+#' column is used as it stands, and what it lacks is worked out from the instructions (see [asm()]).
+#'
+#' @param x A closure, a bytecode object or an expression.
+#' @param incl_expr Whether to add the column `expr`, the stored expressions.
+#' @return A [bcdf].
+#' @export
+#' @examples
+#' disq(1 + x)
+#' dis(function(x) if (x > 0) sqrt(x) else 0, incl_expr = TRUE)
+dis <- function(x, incl_expr = FALSE) {
+  .Call(C_dis, as_bytecode(x), incl_expr)
+}
+
+#' @rdname dis
+#' @export
+disq <- function(x, incl_expr = FALSE) {
+  dis(substitute(x), incl_expr)
+}
+
+as_bytecode <- function(x) {
+  need_known_bytecode()
+  switch(typeof(x),
+    bytecode = x,
+    closure = {
+      code <- body_code(x)
+      if (typeof(code) != "bytecode") code <- body_code(compiler::cmpfun(x))
+      if (typeof(code) != "bytecode") abort("type", "R does not compile this function")
+      code
+    },
+    builtin = ,
+    special = abort("type", "`x` is a primitive, which is written in C and has no bytecode"),
+    expression = compiler::compile(if (length(x) == 1L) x[[1L]] else as.call(c(quote(`{`), x))),
+    if (is_unpacked(x)) {
+      repack(x)
+    } else if (is.language(x) || is.atomic(x) || is.null(x)) {
+      compiler::compile(x)
+    } else {
+      abort("type", "`x` must be a function, bytecode or an expression, not of type ", typeof(x))
+    }
+  )
+}
+
+# The list that compiler::disassemble() gives.
+is_unpacked <- function(x) {
+  is.list(x) && length(x) >= 3L && identical(x[[1L]], quote(.Code)) && is.list(x[[3L]])
+}
+
+repack <- function(x) {
+  opcode <- function(word) if (is.name(word)) ops[[sub("[.]OP$", "", word)]]$code else word
+  code <- as.integer(unlist(lapply(x[[2L]], opcode)))
+  .Call(C_check_code, code)
+  make_bytecode(code, lapply(x[[3L]], function(part) if (is_unpacked(part)) repack(part) else part))
+}
+
+# The bytecode that dis() made these rows from, or NULL if they have been changed since.
+unchanged_origin <- function(bcdf) {
+  origin <- if (is.data.frame(bcdf)) attr(bcdf, "origin", exact = TRUE)[[1L]]
+  if (typeof(origin) == "bytecode") {
+    columns <- intersect(c("op", "args", "expr"), names(bcdf))
+    original <- dis(origin, "expr" %in% columns)
+    same <- identical(.subset(bcdf, columns), .subset(original, columns), num.eq = FALSE)
+    if (same) origin
+  }
+}

@@ -1,0 +1,19 @@
+test_that("the running R has the instructions that rbc knows", {
+  expect_null(bytecode_problem())
+  expect_identical(unname(vapply(ops, `[[`, "", "fullname")), asNamespace("compiler")$Opcodes.names)
+})
+
+test_that("an unknown version or instruction set is noticed", {
+  compare <- function(...) {
+    compare_instruction_sets(.Call(C_instruction_set), modifyList(r_instruction_set(), list(...)))
+  }
+  expect_match(compare(version = 13L), "version 13")
+  expect_match(compare(argc = c(r_instruction_set()$argc, NEW.OP = 0)), "differ")
+})
+
+test_that("asm() and dis() refuse an unknown R", {
+  running_r$bytecode_problem <- "unknown version"
+  on.exit(running_r$bytecode_problem <- NULL)
+  expect_error(r_asm("LDNULL / RETURN"), "unknown version", class = "rbc_verify_error")
+  expect_error(disq(1), class = "rbc_verify_error")
+})
