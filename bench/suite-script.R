@@ -9,7 +9,8 @@ is_skipped <- function(contender) grepl(Sys.getenv("RBC_BENCH_SKIP", "^$"), cont
 # Each contender gives its checksum and its seconds, or NULL if it is not installed.
 in_process <- function(engine) {
   function(name, n) {
-    run <- as.function(compile_script(file = file.path(folder, paste0(name, ".fvm"))), "run", engine)
+    prog <- compile_script(file = file.path(folder, paste0(name, ".fvm")))
+    run <- as.function(prog, "run", engine)
     seconds <- system.time(checksum <- run(n))[["elapsed"]]
     c(checksum, if (seconds > 0.5) seconds else seconds_per_call(function() run(n)))
   }
@@ -72,7 +73,8 @@ long_script <- function(lines) {
     if (n > 0 && k %% 2 == 0) sum += f%d(n - 1);
     return sum + parts[1] * k;
   }"
-  c(sprintf(template, numbers, numbers, pmax(numbers - 1L, 1L)), sprintf("return f%d(3);", lines / 10))
+  functions <- sprintf(template, numbers, numbers, pmax(numbers - 1L, 1L))
+  c(functions, sprintf("return f%d(3);", max(numbers)))
 }
 
 for (lines in c(100L, 10000L, 100000L)) {

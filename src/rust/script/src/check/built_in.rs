@@ -27,6 +27,8 @@ pub enum BuiltIn {
     /// Compares the magnitude with infinity.
     Magnitude(c::Compare),
     SignBit,
+    /// `ldexp`
+    Scale,
     Len,
     Print,
     PrintInt,
@@ -51,6 +53,8 @@ const FUNCTIONS: &[(&str, BuiltIn)] = &[
     ("isinf", BuiltIn::Magnitude(c::Compare::Eq)),
     ("isfinite", BuiltIn::Magnitude(c::Compare::Lt)),
     ("signbit", BuiltIn::SignBit),
+    ("ldexp", BuiltIn::Scale),
+    ("scalbn", BuiltIn::Scale),
     ("len", BuiltIn::Len),
     ("print", BuiltIn::Print),
     ("printf", BuiltIn::Print),
@@ -66,6 +70,8 @@ const CONSTANTS: &[(&str, Scalar)] = &[
     ("M_PI", Scalar::Double(consts::PI)),
     ("M_PI_2", Scalar::Double(consts::FRAC_PI_2)),
     ("M_PI_4", Scalar::Double(consts::FRAC_PI_4)),
+    ("M_1_PI", Scalar::Double(consts::FRAC_1_PI)),
+    ("M_2_PI", Scalar::Double(consts::FRAC_2_PI)),
     ("M_E", Scalar::Double(consts::E)),
     ("M_LN2", Scalar::Double(consts::LN_2)),
     ("M_LN10", Scalar::Double(consts::LN_10)),
@@ -135,6 +141,8 @@ pub(super) fn advice(name: &str) -> Option<&'static str> {
         "malloc" | "calloc" | "free" | "vector" => {
             "an array may be sized at run time: `double x[n];`"
         }
+        "fma" => "write `x * y + z`, which rounds twice",
+        "modf" | "frexp" => "scripts have no pointers: use trunc() or logb()",
         "strlen" | "length" => "use `len(x)`",
         "strcmp" | "strcat" | "strcpy" => "strings work with `=`, `+` and comparisons",
         "puts" | "cout" | "putchar" => "use `print(format, ...)`",
@@ -156,7 +164,7 @@ impl<'a> Checker<'a> {
     ) -> Result<Node> {
         let wanted = match built_in {
             BuiltIn::Math(function) | BuiltIn::FloatMath(function) => function.arity(),
-            BuiltIn::Extreme(_) => 2,
+            BuiltIn::Extreme(_) | BuiltIn::Scale => 2,
             BuiltIn::Print | BuiltIn::Format => arguments.len().max(1),
             _ => 1,
         };
@@ -267,6 +275,7 @@ impl<'a> Checker<'a> {
                 infinity,
                 span,
             ),
+            BuiltIn::Scale => self.scale(numbers.remove(0), numbers.remove(0), span),
             BuiltIn::IsNan => {
                 let is_number =
                     Node::compare(c::Compare::Le, numbers.remove(0).cast(real), infinity, span);
@@ -286,6 +295,38 @@ impl<'a> Checker<'a> {
             }
             _ => Node::unary(c::Unary::Abs, numbers.remove(0), span),
         })
+    }
+
+    /// `x` times a power of two, in factors that are all finite. Only the last product can round.
+    fn scale(&mut self, x: Node, exponent: Node, span: Span) -> Node {
+        let result = if x.ty == Type::Float {
+            x.ty
+        } else {
+            Type::Double
+        };
+        let (int, mut setup) = (|value| Node::number(value, Type::Int, span), Vec::new());
+        let mut product = self.remember(x.cast(Type::Double), &mut setup);
+        let mut rest = self.remember(exponent.cast(Type::Int), &mut setup);
+        let mut parts = Vec::new();
+        for _ in 0..3 {
+            let capped = Node::binary(c::Binary::Min, rest.clone(), int(1000), span);
+            let part = self.remember(
+                Node::binary(c::Binary::Max, capped, int(-1000), span),
+                &mut setup,
+            );
+            rest = Node::binary(c::Binary::Sub, rest, part.clone(), span);
+            parts.push(part.cast(Type::Double));
+        }
+        for part in parts.into_iter().rev() {
+            let power = Instruction::Math(MathFunction::Exp2, Type::Double);
+            product = Node::binary(
+                c::Binary::Mul,
+                product,
+                Node::apply(power, vec![part], Type::Double, span),
+                span,
+            );
+        }
+        product.cast(result).after(setup)
     }
 
     /// Given a NaN or two zeros, `std::min` and `std::max` keep their first argument and the

@@ -55,7 +55,8 @@ impl<'a> Checker<'a> {
             return Ok(self.extents(receiver, span).swap_remove(0));
         }
         let method = self.method(receiver.ty(), name)?;
-        self.call_with(&method, name.text, Some(receiver.read()?), arguments, span)
+        let receiver = self.read(receiver);
+        self.call_with(&method, name.text, Some(receiver), arguments, span)
     }
 
     /// Calls a function of the script's or a linked one.

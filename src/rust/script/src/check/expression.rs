@@ -11,7 +11,7 @@ use crate::tree::{Flavour, Node};
 impl<'a> Checker<'a> {
     /// Any expression, even a `void` one.
     pub(super) fn expression(&mut self, written: &'a Expr<'a>) -> Result<Node> {
-        self.operand(written)?.read()
+        self.operand(written).map(|operand| self.read(operand))
     }
 
     /// Any expression. A variable or a part of one is not read yet.

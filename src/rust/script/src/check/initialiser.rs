@@ -60,21 +60,22 @@ impl<'a> Checker<'a> {
         let sizes: Vec<_> = sizes
             .map(|(size, count)| size.or_else(|| Some(counted(count))))
             .collect();
-        let start = if is_const
-            && sizes
-                .iter()
-                .flatten()
-                .all(|size| size.as_constant().is_some())
+        if sizes
+            .iter()
+            .flatten()
+            .any(|size| size.as_constant().is_none())
         {
-            let size = Some([0, 1].map(|axis| bounds[axis].unwrap_or(elements.extent[axis])));
-            Node::zero(
-                self.declarations.array_of(ArrayType { size, ..array }),
-                span,
-            )
+            return Ok(self.fill(zeros(shape.ty, sizes, span), array, elements));
+        }
+        // Filling an array of a fixed size takes no bounds checks.
+        let size = Some([0, 1].map(|axis| bounds[axis].unwrap_or(elements.extent[axis])));
+        let fixed = self.declarations.array_of(ArrayType { size, ..array });
+        let filled = self.fill(Node::zero(fixed, span), array, elements);
+        Ok(if is_const {
+            filled
         } else {
-            zeros(shape.ty, sizes, span)
-        };
-        Ok(self.fill(start, array, elements))
+            filled.cast(shape.ty)
+        })
     }
 
     /// Checks that `read` uses all of a list.

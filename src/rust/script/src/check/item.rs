@@ -59,10 +59,8 @@ impl<'a> Checker<'a> {
 
         let end = script.last().map_or(Span::default(), Statement::end);
         self.push_instruction(Instruction::Halt, None, end);
-        self.trees[0] = std::mem::take(&mut self.frame.tree);
-        self.trees[0]
-            .statements
-            .splice(0..0, self.prologue.drain(..));
+        self.prologue.append(&mut self.frame.statements);
+        self.trees[0].statements = std::mem::take(&mut self.prologue);
         Ok(())
     }
 
@@ -166,11 +164,11 @@ impl<'a> Checker<'a> {
             if let (Meaning::Function(id), Origin::Function(function)) =
                 (self.resolve(item)?, self.item(item).origin)
             {
-                self.trees[id.index()] =
+                self.trees[id.index()].statements =
                     self.in_frame_of(item, id, |this| this.function_body(function))?;
             }
             let initialiser = self.items[item.0].initialiser.take();
-            self.frame.tree.statements.extend(initialiser);
+            self.frame.statements.extend(initialiser);
         }
         use StatementKind::*;
         match entry.statement.kind {
@@ -267,7 +265,7 @@ impl<'a> Checker<'a> {
             }
             Origin::Prototype => Meaning::Undefined,
             Origin::Struct(fields) => Meaning::Type(self.define_struct(name, fields)?),
-            Origin::Alias(alias) => Meaning::Type(self.fixed_type(&alias.ty)?),
+            Origin::Alias(alias) => self.alias(alias)?,
             Origin::Enum => Meaning::Type(Type::Int),
             Origin::Enumerator(value, previous) => {
                 let previous = previous.map(|item| self.resolve(item)).transpose()?;
@@ -357,7 +355,7 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    fn function_body(&mut self, function: &ast::Function<'a>) -> Result<Tree> {
+    fn function_body(&mut self, function: &ast::Function<'a>) -> Result<Vec<Node>> {
         let declared = self.declarations.functions[self.frame.function.index()].clone();
         self.scoped(|this| {
             for (number, parameter) in function.parameters.iter().enumerate() {
@@ -376,6 +374,6 @@ impl<'a> Checker<'a> {
                 self.push(Node::action(Op::Trap(message.into()), Vec::new(), end));
             }
         }
-        Ok(std::mem::take(&mut self.frame.tree))
+        Ok(std::mem::take(&mut self.frame.statements))
     }
 }

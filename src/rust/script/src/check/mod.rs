@@ -12,6 +12,7 @@ mod item;
 mod linked;
 mod operator;
 mod place;
+mod row;
 mod scope;
 mod statement;
 mod types;
@@ -74,7 +75,7 @@ struct Frame<'a> {
     /// The number of the outermost statement, counting through namespaces.
     now: usize,
     scopes: Scopes<'a>,
-    tree: Tree,
+    statements: Vec<Node>,
     break_to: Option<Label>,
     continue_to: Option<Label>,
 }
@@ -154,7 +155,7 @@ impl Checker<'_> {
     }
 
     fn push(&mut self, statement: Node) {
-        self.frame.tree.statements.push(statement);
+        self.frame.statements.push(statement);
     }
 
     fn push_instruction(&mut self, instruction: Instruction, operand: Option<Node>, span: Span) {

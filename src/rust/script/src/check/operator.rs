@@ -99,6 +99,9 @@ impl<'a> Checker<'a> {
             return value;
         }
         let (span, mut setup) = (value.span, Vec::new());
+        if let Some(code @ 1..128) = value.as_integer() {
+            return Node::text(&char::from(code as u8).to_string(), span);
+        }
         let code = self.remember(value, &mut setup);
         let compare = |operator, bound| {
             Node::compare(

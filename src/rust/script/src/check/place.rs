@@ -1,6 +1,6 @@
 //! Variables and their parts: finding, reading and assigning to them.
 
-use diagnostic::{Error, Result, Span};
+use diagnostic::{Result, Span};
 use machine::{Instruction, Place, Root, Step, Type};
 
 use super::built_in::BuiltIn;
@@ -17,15 +17,15 @@ pub enum Operand {
 #[derive(Clone)]
 pub struct Located {
     /// What must run before the indices are evaluated.
-    setup: Vec<Node>,
-    place: Place,
-    indices: Vec<Node>,
-    ty: Type,
+    pub setup: Vec<Node>,
+    pub place: Place,
+    pub indices: Vec<Node>,
+    pub ty: Type,
     /// It is a 2-D array of type `ty`, and the last of `indices` is the first of its two.
     is_row: bool,
     /// Why it cannot be assigned to.
     refusal: Option<&'static str>,
-    span: Span,
+    pub span: Span,
 }
 
 const IS_CONST: &str = "this is `const`, so it cannot be changed";
@@ -66,7 +66,7 @@ impl<'a> Checker<'a> {
         if base.ty() == Type::String {
             let byte = Node::apply(
                 Instruction::Byte,
-                vec![base.read()?, index],
+                vec![self.read(base), index],
                 Type::Int,
                 span,
             );
@@ -103,6 +103,16 @@ impl<'a> Checker<'a> {
         Ok(Operand::Place(located))
     }
 
+    pub(super) fn read(&mut self, operand: Operand) -> Node {
+        match operand {
+            Operand::Value(value) => value,
+            Operand::Place(row) if row.is_row => self.read_row(*row),
+            Operand::Place(it) => {
+                Node::access(Access::Get, it.place, it.indices, it.ty, it.span).after(it.setup)
+            }
+        }
+    }
+
     /// A value that is in no variable is put in a slot of its own.
     fn locate(&mut self, operand: Operand) -> Box<Located> {
         match operand {
@@ -117,7 +127,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// The length of a string or a row, or each size of an array. Each evaluates the operand.
+    /// The length of a string or a row, or each size of an array. The first evaluates the operand.
     pub(super) fn extents(&mut self, operand: Operand, span: Span) -> Vec<Node> {
         let array = self.declarations.as_array(operand.ty());
         let mut located = *self.locate(operand);
@@ -130,23 +140,20 @@ impl<'a> Checker<'a> {
             located.setup.extend(row.map(Node::discarded));
             axes.start = 1;
         }
-        let is_plain =
-            located.setup.is_empty() && located.indices.iter().all(|it| it.as_constant().is_some());
+        let mut setup = Vec::new();
+        self.settle(&mut located, &mut setup);
+        let is_whole = setup.is_empty() && located.indices.is_empty();
         let extent = |axis: usize| match array.and_then(|array| array.size) {
-            Some(size) if is_plain => Node::number(size[axis].into(), Type::Int, span),
+            Some(size) if is_whole => Node::number(size[axis].into(), Type::Int, span),
             _ => {
-                let Located {
-                    setup,
-                    place,
-                    indices,
-                    ..
-                } = located.clone();
                 let access = if axis == 0 {
                     Access::Length
                 } else {
                     Access::Columns
                 };
-                Node::access(access, place, indices, Type::Int, span).after(setup)
+                let (place, indices) = (located.place.clone(), located.indices.clone());
+                Node::access(access, place, indices, Type::Int, span)
+                    .after(std::mem::take(&mut setup))
             }
         };
         axes.map(extent).collect()
@@ -162,12 +169,15 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Result<Node> {
         let mut target = self.target(target)?;
+        if target.is_row && operator.is_none() && !is_used {
+            return self.assign_row(target, value);
+        }
         let mut value = match operator {
+            _ if target.is_row => return fail("a row can only be assigned by a plain `=`", span),
             Some(_) => self.value(value)?,
             None => self.value_as(value, target.ty)?,
         };
-        let appends =
-            operator.is_some() && target.ty == Type::String && target.place.path.is_empty();
+        let appends = operator.is_some() && target.ty == Type::String;
         let target_reads =
             operator.is_some() || target.indices.iter().any(|it| it.as_constant().is_none());
         let must_go_first = value.effect == Effect::Writes && target_reads || target.writes();
@@ -184,7 +194,11 @@ impl<'a> Checker<'a> {
         if let Some(operator) = operator {
             // Taking a string lets it grow in place, which is safe unless it is about to be read.
             let takes = appends && value.mentions(target.place.root) == 0;
-            let old = target.access(if takes { Access::Take } else { Access::Get });
+            let old = if takes {
+                target.take()
+            } else {
+                target.access(Access::Get)
+            };
             let new = self.operate(operator, old, value, span)?;
             value = self.convert(new, target.ty)?;
         }
@@ -225,7 +239,6 @@ impl<'a> Checker<'a> {
 
     fn target(&mut self, written: &'a Expr<'a>) -> Result<Located> {
         let refusal = match (self.operand(written)?, written.kind) {
-            (Operand::Place(located), _) if located.is_row => return Err(row_error(written.span)),
             (Operand::Place(located), _) => match located.refusal {
                 Some(refusal) => refusal,
                 None => return Ok(*located),
@@ -240,8 +253,9 @@ impl<'a> Checker<'a> {
     }
 
     /// Evaluates the indices in `setup`, so that the place can be used more than once.
-    fn settle(&mut self, target: &mut Located, setup: &mut Vec<Node>) {
+    pub(super) fn settle(&mut self, target: &mut Located, setup: &mut Vec<Node>) {
         let writes = target.writes();
+        setup.append(&mut target.setup);
         for index in std::mem::take(&mut target.indices) {
             let is_settled = !writes && index.as_variable().is_some();
             target.indices.push(if is_settled {
@@ -267,16 +281,6 @@ impl Operand {
             Self::Place(_) => Flavour::Plain,
         }
     }
-
-    pub fn read(self) -> Result<Node> {
-        match self {
-            Self::Value(value) => Ok(value),
-            Self::Place(it) if it.is_row => Err(row_error(it.span)),
-            Self::Place(it) => {
-                Ok(Node::access(Access::Get, it.place, it.indices, it.ty, it.span).after(it.setup))
-            }
-        }
-    }
 }
 
 impl Located {
@@ -299,7 +303,7 @@ impl Located {
     }
 
     /// The indices must be settled.
-    fn access(&self, access: Access) -> Node {
+    pub fn access(&self, access: Access) -> Node {
         Node::access(
             access,
             self.place.clone(),
@@ -309,7 +313,23 @@ impl Located {
         )
     }
 
-    fn store(mut self, value: Node, span: Span) -> Node {
+    /// Reads the value and leaves zero behind. The indices must be settled.
+    fn take(&self) -> Node {
+        if self.place.path.is_empty() {
+            return self.access(Access::Take);
+        }
+        let clear = self
+            .clone()
+            .store(Node::zero(self.ty, self.span), self.span);
+        Node::new(
+            Kind::Sequence,
+            vec![self.access(Access::Get), clear],
+            self.ty,
+            self.span,
+        )
+    }
+
+    pub fn store(mut self, value: Node, span: Span) -> Node {
         let span = if self.indices.is_empty() {
             span
         } else {
@@ -318,8 +338,4 @@ impl Located {
         self.indices.push(value);
         Node::access(Access::Set, self.place, self.indices, Type::Void, span)
     }
-}
-
-fn row_error(span: Span) -> Error {
-    Error::wrong_type("a 2-D array needs two indices, as in `a[i][j]`").at(span)
 }

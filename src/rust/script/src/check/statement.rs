@@ -60,10 +60,9 @@ impl<'a> Checker<'a> {
                 let ty = this.define_struct(name.text.into(), fields);
                 ty.map(Meaning::Type).map_err(|error| error.at(name.span))
             }),
-            StatementKind::Alias(alias) if !alias.is_own_alias() => self
-                .declare_local(alias.name, |this| {
-                    this.fixed_type(&alias.ty).map(Meaning::Type)
-                }),
+            StatementKind::Alias(alias) if !alias.is_own_alias() => {
+                self.declare_local(alias.name, |this| this.alias(alias))
+            }
             StatementKind::Enum(name, constants) => {
                 let mut previous = None;
                 for &(name, value) in constants {
@@ -133,7 +132,7 @@ impl<'a> Checker<'a> {
             .errors
             .recover(subject)?
             .unwrap_or_else(|| Node::zero(Type::Long, span));
-        let (end, dispatch) = (self.label(), self.frame.tree.statements.len());
+        let (end, dispatch) = (self.label(), self.frame.statements.len());
         // This is replaced once the cases are known.
         self.push(Node::nothing(span));
         let outer = self.frame.break_to.replace(end);
@@ -163,7 +162,7 @@ impl<'a> Checker<'a> {
             span,
         ));
         let otherwise = Node::action(Op::Plain(Instruction::Jump(default)), Vec::new(), span);
-        self.frame.tree.statements[dispatch] = otherwise.after(bypassed);
+        self.frame.statements[dispatch] = otherwise.after(bypassed);
         Ok(())
     }
 
@@ -239,9 +238,10 @@ impl<'a> Checker<'a> {
         self.push_instruction(Instruction::Jump(target), None, span);
     }
 
-    fn label(&mut self) -> Label {
-        self.frame.tree.label_count += 1;
-        Label(self.frame.tree.label_count as u32 - 1)
+    pub(super) fn label(&mut self) -> Label {
+        let count = &mut self.trees[self.frame.function.index()].label_count;
+        *count += 1;
+        Label(*count as u32 - 1)
     }
 
     fn bind(&mut self, label: Label, span: Span) {

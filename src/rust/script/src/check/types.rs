@@ -94,6 +94,18 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// A struct with no name takes that of its first alias.
+    pub(super) fn alias(&mut self, alias: &ast::Variable<'a>) -> Result<Meaning> {
+        let ty = self.fixed_type(&alias.ty)?;
+        if let Type::Struct(id) = ty
+            && let name = &mut self.declarations.structs[id.index()].name
+            && name.contains('#')
+        {
+            *name = alias.name.text.into();
+        }
+        Ok(Meaning::Type(ty))
+    }
+
     /// An array brings its own size, so one that is not a constant says nothing.
     pub(super) fn parameter_type(&mut self, written: &TypeName<'a>) -> Result<Type> {
         storable(self.shape(written)?.ty, written.span)

@@ -1,37 +1,98 @@
 //! Spares `a = f(a)` and `s = s + t` their copy when the variable is a global. Liveness does the
 //! same for locals.
 
-use machine::{Instruction, Root, Type};
+use machine::ops::c;
+use machine::{FunctionId, Instruction, Root, Type};
 
 use super::Notes;
 use super::constants::Globals;
 use crate::code::{Access, Op};
-use crate::tree::{Effect, Kind, Node};
+use crate::tree::{Kind, Node, Tree};
 
-pub(super) fn take_overwritten_global(statement: &mut Node, globals: &Globals, notes: &mut Notes) {
+/// The globals that each function may use, itself or through its calls. Globals share the bits of
+/// one word, which keeps this linear and at worst costs a copy.
+pub struct Reach(Vec<u64>);
+
+impl Reach {
+    pub fn survey(trees: &[Tree]) -> Self {
+        let mut reach = Self(vec![0; trees.len()]);
+        let mut callers = vec![Vec::new(); trees.len()];
+        for (function, tree) in trees.iter().enumerate() {
+            for statement in &tree.statements {
+                statement.each_op(&mut |op| match op {
+                    Op::Plain(Instruction::CallFunction(callee)) => {
+                        callers[callee.index()].push(function)
+                    }
+                    _ => reach.0[function] |= reach.of(op),
+                });
+            }
+        }
+        let mut changed: Vec<_> = (0..trees.len()).collect();
+        while let Some(callee) = changed.pop() {
+            for &caller in &callers[callee] {
+                let both = reach.0[caller] | reach.0[callee];
+                changed.extend(
+                    (std::mem::replace(&mut reach.0[caller], both) != both).then_some(caller),
+                );
+            }
+        }
+        reach
+    }
+
+    fn of(&self, op: &Op) -> u64 {
+        match op {
+            Op::Plain(Instruction::CallFunction(callee)) => self.0[callee.index()],
+            // It may call back.
+            Op::Plain(Instruction::CallLinked(_)) => u64::MAX,
+            _ => op.root().map_or(0, bit),
+        }
+    }
+
+    /// Whether anything that `node` calls may use `global`.
+    fn calls_use(&self, node: &Node, global: Root) -> bool {
+        let mut used = 0;
+        node.each_op(&mut |op| used |= if op.is_call() { self.of(op) } else { 0 });
+        used & bit(global) != 0
+    }
+}
+
+fn bit(variable: Root) -> u64 {
+    match variable {
+        Root::Global(id) => 1 << (id.0 % u64::BITS),
+        Root::Local(_) => 0,
+    }
+}
+
+pub(super) fn take_overwritten_global(
+    statement: &mut Node,
+    globals: &Globals,
+    reach: &Reach,
+    notes: &mut Notes,
+) {
     let Some(global @ Root::Global(_)) = statement.op().and_then(|op| op.whole(&Access::Set))
     else {
         return;
     };
     let value = &mut statement.operands[0];
-    // An error in a function leaves the globals for the next call, so it must not lose one.
-    let is_unseen = globals.is_only_for_top_level(global) || only_joins(value);
-    if holds_memory(value.ty) && is_unseen && value.mentions(global) == 1 && take(value, global) {
+    if !holds_memory(value.ty) || value.mentions(global) != 1 {
+        return;
+    }
+    if !globals.is_only_for_top_level(global) && reach.calls_use(value, global) {
+        return;
+    }
+    // An error in a function leaves the globals for the next call, so one may be empty only while
+    // nothing can fail.
+    let is_taken = match notes.function {
+        FunctionId::TOP_LEVEL => take(value, global),
+        _ => append_last(value, global),
+    };
+    if is_taken {
         notes.add(format!("{} is handed over, not copied", notes.name(global)));
     }
 }
 
 pub(super) fn holds_memory(ty: Type) -> bool {
     matches!(ty, Type::String | Type::Array(_) | Type::Struct(_))
-}
-
-/// Whether nothing in it runs other code or raises an error, unless a string grows too long.
-fn only_joins(node: &Node) -> bool {
-    let is_join = matches!(
-        node.instruction(),
-        Some(Instruction::Binary(_, Type::String))
-    );
-    node.effect == Effect::None || is_join && node.operands.iter().all(only_joins)
 }
 
 /// Whether it found a `get` of the whole variable.
@@ -43,4 +104,32 @@ fn take(node: &mut Node, variable: Root) -> bool {
     node.operands
         .iter_mut()
         .any(|operand| take(operand, variable))
+}
+
+/// If `value` is `s + a + b`, makes it work out `a + b` before it takes `s`.
+fn append_last(value: &mut Node, string: Root) -> bool {
+    let Some(mut start) = detach_start(value, string) else {
+        return false;
+    };
+    take(&mut start, string);
+    let span = value.span;
+    let rest = std::mem::replace(value, Node::nothing(span));
+    let both = Node::apply(Instruction::Swap, vec![rest, start], Type::String, span);
+    *value = Node::apply(JOIN, vec![both], Type::String, span);
+    true
+}
+
+const JOIN: Instruction = Instruction::Binary(c::Binary::Add, Type::String);
+
+/// Removes `string` from the start of a chain of joins.
+fn detach_start(join: &mut Node, string: Root) -> Option<Node> {
+    if join.instruction() != Some(JOIN) {
+        return None;
+    }
+    if join.operands[0].as_variable() != Some(string) {
+        return detach_start(&mut join.operands[0], string);
+    }
+    let start = join.operands.swap_remove(0);
+    *join = join.operands.remove(0);
+    Some(start)
 }

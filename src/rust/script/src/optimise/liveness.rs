@@ -9,7 +9,9 @@ use crate::code::{Access, Body, Line, Op};
 
 /// Thousands of variables that live across thousands of branches would take quadratic time. Past
 /// this many steps for each line, the slots that are left count as live everywhere.
-const STEPS_PER_LINE: usize = 32;
+const STEPS_PER_LINE: usize = 4;
+/// What any function may take besides, so that a short one is always followed in full.
+const FREE_STEPS: usize = 10_000;
 
 pub struct Liveness {
     blocks: Vec<Block>,
@@ -51,7 +53,7 @@ impl Liveness {
             }
         }
         let mut is_always_live = vec![false; slot_count];
-        let mut steps_left = STEPS_PER_LINE * body.lines.len();
+        let mut steps_left = FREE_STEPS + STEPS_PER_LINE * body.lines.len();
         // The latest slot that each block sets, or is known to need at its start.
         let mut stops = vec![usize::MAX; blocks.len()];
         for (slot, mut pending) in readers.into_iter().enumerate() {

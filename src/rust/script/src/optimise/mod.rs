@@ -5,6 +5,7 @@ mod algebra;
 mod constants;
 mod flow;
 mod handover;
+mod last_uses;
 mod liveness;
 mod peephole;
 mod slots;
@@ -18,6 +19,7 @@ use crate::tree::Tree;
 
 pub fn optimise(declarations: &mut Declarations, trees: Vec<Tree>) -> Vec<Body> {
     let mut globals = constants::Globals::survey(declarations, &trees);
+    let reach = handover::Reach::survey(&trees);
     let mut bodies = Vec::with_capacity(trees.len());
     for (function, mut tree) in (0..).map(FunctionId).zip(trees) {
         let mut notes = Notes {
@@ -30,12 +32,13 @@ pub fn optimise(declarations: &mut Declarations, trees: Vec<Tree>) -> Vec<Body> 
         for (number, statement) in (0..).zip(&mut tree.statements) {
             notes.statement = number;
             algebra::simplify(statement, &mut notes);
-            handover::take_overwritten_global(statement, &globals, &mut notes);
+            handover::take_overwritten_global(statement, &globals, &reach, &mut notes);
         }
         let mut body = flatten(tree);
         flow::straighten(&mut body, &mut notes);
         slots::remove_dead_stores(&mut body, &mut notes);
         peephole::drop_unused_values(&mut body);
+        last_uses::release(&mut body, notes.function());
         let locals = slots::allocate(&mut body, &mut notes);
         peephole::fuse_moves(&mut body);
         body.notes = notes.written;

@@ -1,13 +1,12 @@
-//! What liveness buys: no dead stores, no copy at a last use, and slots that variables share.
+//! What liveness buys: no dead stores, and slots that variables share.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use machine::{Function, FunctionId, Instruction, LocalId, Root, Type, Variable};
+use machine::{FunctionId, Instruction, LocalId, Root, Type, Variable};
 use rustc_hash::FxHashMap;
 
 use super::Notes;
-use super::handover::holds_memory;
 use super::liveness::{Live, Liveness};
 use crate::code::{Access, Body, Op};
 
@@ -46,22 +45,14 @@ pub(super) fn remove_dead_stores(body: &mut Body, notes: &mut Notes) {
 
 /// Gives each variable its slot, and returns the slots.
 pub(super) fn allocate(body: &mut Body, notes: &mut Notes) -> Vec<Variable> {
-    let may_take = worth_taking(body, notes.function());
-    let liveness = Liveness::of(body, may_take.len());
-    liveness.walk(&mut body.lines, |_, line, live| match &mut line.op {
-        Op::Plain(Instruction::CallFunction(callee)) if notes.function != FunctionId::TOP_LEVEL => {
-            notes.add_at(line.statement, survivors(*callee, live, notes));
-        }
-        Op::Access(access @ Access::Get, place) if place.path.is_empty() => {
-            if let Root::Local(slot) = place.root
-                && may_take[slot.index()]
-                && liveness.is_dead(slot, live)
-            {
-                *access = Access::Take;
+    let liveness = Liveness::of(body, notes.function().locals.len());
+    if notes.function != FunctionId::TOP_LEVEL {
+        liveness.walk(&mut body.lines, |_, line, live| {
+            if let Op::Plain(Instruction::CallFunction(callee)) = line.op {
+                notes.add_at(line.statement, survivors(callee, live, notes));
             }
-        }
-        _ => {}
-    });
+        });
+    }
     let (slots, numbers) = share(body, liveness.extents(&body.lines), notes);
     for line in &mut body.lines {
         if let Op::Access(_, place) = &mut line.op
@@ -71,25 +62,6 @@ pub(super) fn allocate(body: &mut Body, notes: &mut Notes) -> Vec<Variable> {
         }
     }
     slots
-}
-
-/// For each slot, whether its last use should take its value. A caller can lend a parameter for
-/// free if it is only ever read, and taking it gains nothing unless it may come back changed.
-fn worth_taking(body: &Body, function: &Function) -> Vec<bool> {
-    let slots = 0..function.locals.len();
-    let may_return = holds_memory(function.result);
-    let mut is_own: Vec<_> = slots
-        .map(|slot| may_return || slot >= function.param_count)
-        .collect();
-    for line in &body.lines {
-        if let (Op::Access(access, _), Some(slot)) = (&line.op, line.op.local()) {
-            is_own[slot.index()] |= access.writes();
-        }
-    }
-    let slots = is_own.into_iter().zip(&function.locals);
-    slots
-        .map(|(is_own, local)| is_own && holds_memory(local.ty))
-        .collect()
 }
 
 fn survivors(callee: FunctionId, live: &Live, notes: &Notes) -> String {

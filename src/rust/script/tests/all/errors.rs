@@ -177,7 +177,7 @@ fn types() {
             struct A { B b; }; struct B { A a; };
                 type 1:31 `A` is used in its own definition
             int m[2][2]; m[0] = 1; m[0.5][0]; int c[2][2][2]; int n[-1]; int k[3] = m;
-                type 1:14 a 2-D array needs two indices, as in `a[i][j]`
+                type 1:21 cannot convert `int` to `int[]`
                 type 1:26 an index must be an integer, not `double`
                 type 1:35 an array has one or two dimensions (for more, use an array of structs that hold arrays)
                 type 1:57 an array's size cannot be negative

@@ -252,6 +252,26 @@ fn arrays_are_values() {
 }
 
 #[test]
+fn a_row_is_an_array() {
+    check(
+        "int dot(int a[], int b[2]) { return a[0] * b[0] + a[1] * b[1]; }
+         int m[3][2] = {{1, 2}, {3, 4}}, i = 0;
+         int first[] = m[i++];
+         m[2] = m[i]; m[0] = {5, 6};
+         print(\"%d %d\", 100 + dot(first, m[2]), m[0][1]);",
+        "111 6",
+    );
+    check(
+        "int m[2][2]; m[0] = {1, 2, 3};",
+        "<this array does not have the length of the row>",
+    );
+    check(
+        "int m[2][2]; int r[] = m[2];",
+        "<row index 2 is out of bounds for 2 rows>",
+    );
+}
+
+#[test]
 fn strings() {
     check(
         "string s = \"ab\"; s += s; s = s + \"c\" + to_string(1); string r;
@@ -263,6 +283,41 @@ fn strings() {
         "string e = \"é\", s; s += e[0];",
         "<only an ASCII character can be joined to a string>",
     );
+}
+
+#[test]
+fn a_value_is_handed_over_only_when_nothing_can_see_it() {
+    check(
+        "string s = \"a\"; string peek() { return s; } string far() { return peek(); }
+         void grow(int n) { s = s + to_string(n) + \"-\"; s = s + far(); }
+         grow(1); s = s + far(); print(s);",
+        "a1-a1-a1-a1-",
+    );
+    check(
+        "struct B { string s[2]; }; B b; int i = 0;
+         b.s[i++] += 'x'; b.s[0] += b.s[0]; B c = b; b.s[0] += \"y\"; print(b.s[0] + c.s[0]);",
+        "xxyxx",
+    );
+    check(
+        "int f(int n) {
+           int a[40], sum = 0;
+           for (int i = 0; i < n; i++) { int b[] = a; a[0]++; sum += b[0]; sum += b[0]; a[0]++; }
+           return sum;
+         }
+         print_int(f(3));",
+        "12\n",
+    );
+}
+
+#[test]
+fn an_error_never_loses_a_global() {
+    let code = "string s = \"kept\", parts[1]; int size() { return len(s); }
+                void add(int i) { s = s + parts[i]; } void append(int i) { s += parts[i]; }";
+    for run in crate::runs(code) {
+        run.top_level().unwrap();
+        assert!(run.call("add", &[1]).is_err() && run.call("append", &[1]).is_err());
+        assert_eq!(run.call("size", &[]), Ok(Some(machine::Scalar::Int(4))));
+    }
 }
 
 #[test]
@@ -283,6 +338,11 @@ fn maths_picks_its_type_as_cpp_does() {
         "1101",
     );
     shows("%g %g", "min(1.0, 0.0 / 0.0), max(0.0 / 0.0, 1.0)", "1 nan");
+    shows(
+        "%g %g %g",
+        "ldexp(3, 4), ldexp(0x1p1000, -2074), ldexp(1.0f, 200)",
+        "48 4.94066e-324 inf",
+    );
     check("assert(1 < 2); assert(2 < 1);", "<assertion failed>");
 }
 

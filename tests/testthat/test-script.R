@@ -1,0 +1,181 @@
+test_that("sample scripts give their expected values on both engines, optimised or not", {
+  for (file in dir(test_path("scripts"), full.names = TRUE)) {
+    header <- as.numeric(sub(".* = ", "", readLines(file, 2L)))
+    for (optimize in c(TRUE, FALSE)) {
+      prog <- compile_script(file = file, optimize = optimize)
+      for (engine in script_engines) {
+        run <- as.function(prog, "run", engine)
+        expect_identical(run(header[[1L]]), header[[2L]], label = paste(file, engine, optimize))
+        expect_identical(ran_natively(run), engine == "native")
+      }
+    }
+  }
+})
+
+test_that("globals come from envir's own variables, and go back there", {
+  prog <- compile_script("
+    int n, inherited, given = 1; double x[]; int sized[n]; const int K = 2;
+    namespace a { string s; }
+    void count() { static int hidden; hidden++; }
+    x[0] *= K; sized[1] = len(x); a::s += \"!\"; count();
+  ")
+  for (engine in script_engines) {
+    x <- c(1.5, 2, 3)
+    parent <- list2env(list(inherited = 5))
+    envir <- list2env(list(n = 2, given = 7, x = x, "a::s" = "hi"), parent = parent)
+    expect_null(expect_invisible(run_program(prog, envir, engine)))
+    expect_mapequal(as.list(envir), list(
+      n = 2L, inherited = 0L, given = 1L, x = c(3, 2, 3), sized = c(0L, 3L), K = 2L, "a::s" = "hi!"
+    ))
+    expect_identical(x, c(1.5, 2, 3))
+  }
+})
+
+test_that("a global that does not fit is an error, either way", {
+  run <- function(code, ...) run_program(compile_script(code), list2env(list(...)))
+  expect_error(run("int n;", n = "a"), "`n`", class = "rbc_runtime_error")
+  expect_error(run("int a[3];", a = 1:2), "int[3]", fixed = TRUE, class = "rbc_runtime_error")
+  expect_error(run("int n, a[n];", n = 3, a = 1:2), "size", class = "rbc_runtime_error")
+  expect_error(run("long big = 1L << 60;"), "`big`", class = "rbc_runtime_error")
+  expect_identical(run("int n, a[n]; return a[1];", n = 2, a = 4:5), 5L)
+})
+
+test_that("print goes through R's console", {
+  prog <- compile_script('print("%d%% %s|", 5, "%s"); print_int(1L << 40);')
+  expect_identical(capture.output(run_program(prog)), "5% %s|1099511627776")
+})
+
+test_that("the listing shows the source and what was reduced", {
+  code <- "int f(int i) { return 2 * (10 * 3 + 3 * i); }"
+  expect_output(print(compile_script(code)), "int f\\(int i\\).*6 \\* i \\+ 60")
+  expect_no_match(capture.output(compile_script(code, optimize = FALSE)), "60")
+})
+
+test_that("includes are relative to their file, and errors name it", {
+  folder <- tempfile()
+  dir.create(file.path(folder, "lib"), recursive = TRUE)
+  write_file <- function(name, ...) writeLines(c(...), file.path(folder, name))
+  write_file("main.fvm", '#include "lib/a.h"', '#include "lib/b.h"', "return a() + b;")
+  write_file("lib/a.h", '#include "b.h"', "int a() { return 1; }")
+  write_file("lib/b.h", "#pragma once", "int b = 2;")
+  main <- file.path(folder, "main.fvm")
+  expect_identical(run_program(compile_script(file = main)), 3L)
+
+  write_file("lib/b.h", "#pragma once", "int b = nope;")
+  failure <- expect_error(compile_script(file = main), class = "rbc_type_error")
+  expect_identical(list(basename(failure$file), failure$line, failure$column), list("b.h", 2L, 9L))
+
+  write_file("lib/b.h", '#include "b.h"')
+  expect_error(compile_script(file = main), class = "rbc_limit_error")
+})
+
+test_that("bad input gets a classed error", {
+  failure <- expect_error(compile_script(c("int a = ;", "int b = ;")), class = "rbc_syntax_error")
+  expect_length(failure$others, 1L)
+  expect_error(compile_script(strrep("(", 1e6)), class = "rbc_limit_error")
+  expect_error(compile_script(1), class = "rbc_type_error")
+  expect_error(compile_script("", link = list(sum)), class = "rbc_type_error")
+  expect_error(compile_script("", optimize = NA), class = "rbc_type_error")
+  expect_null(run_program(compile_script("")))
+})
+
+test_that("run-time errors have the call stack, and runaway scripts stop", {
+  for (engine in script_engines) {
+    run <- function(...) run_program(compile_script(c(...)), engine = engine)
+    failure <- expect_error(
+      run("int low(int n) { return 1 / n; }", "int high(int n) { return low(n); }", "high(0);"),
+      class = "rbc_runtime_error"
+    )
+    expect_identical(failure$call_stack, c("low (line 1)", "high (line 2)", "top level (line 3)"))
+    expect_identical(run("int f(int n) { return n ? 1 + f(n - 1) : 0; } return f(10000);"), 10000L)
+    expect_error(run("int f(int n) { return 1 + f(n + 1); } f(0);"), class = "rbc_limit_error")
+    expect_error(run("long n = 1L << 40; double a[n];"), class = "rbc_limit_error")
+    expect_error(run("double a[1000000][1000000];"), class = "rbc_limit_error")
+  }
+})
+
+test_that("as.function() keeps the parameters' names and the globals", {
+  prog <- compile_script('
+    int total; print("start ");
+    void add(int list, int by) { int unused = 0; total += list * by; }
+    namespace n { int get() { return total; } }
+  ')
+  expect_output(add <- as.function(prog, "add", envir = list2env(list(total = 100))), "^start $")
+  expect_named(formals(add), c("list", "by"))
+  expect_null(expect_invisible(add(by = 2, 3)))
+  expect_identical(expect_silent(as.function(prog, "n::get", share = add))(), 106L)
+  expect_output(expect_identical(as.function(prog, "n::get")(), 0L))
+
+  expect_error(as.function(prog, "ad"), "did you mean `add`", class = "rbc_type_error")
+  expect_error(as.function(prog), class = "rbc_type_error")
+  expect_error(as.function(prog, "add", share = sum), class = "rbc_type_error")
+  expect_error(as.function(assemble("push 1"), "f"), class = "rbc_type_error")
+})
+
+test_that("values cross both ways", {
+  expect_identical(round_trip("int")(3), 3L)
+  expect_identical(round_trip("long")(-2^53), -2^53)
+  expect_identical(round_trip("float")(0.5), 0.5)
+  expect_identical(round_trip("double")(NaN), NaN)
+  expect_identical(round_trip("string")("\u00e9 %s"), "\u00e9 %s")
+  same <- list(
+    "bool[]" = c(TRUE, FALSE), "int[]" = 1:40, "double[]" = numeric(), "long[2]" = c(1, 2),
+    "string[][]" = matrix(letters[1:6], 2), "double[][]" = matrix(0, 0, 3),
+    "int[2][3]" = matrix(1:6, 2),
+    "P[]" = list(list(id = 1L, v = c(1, 2)), list(id = 2L, v = 3))
+  )
+  for (type in names(same)) {
+    f <- round_trip(type, "struct P { int id; double v[]; };")
+    expect_identical(f(same[[type]]), same[[type]])
+  }
+  expect_identical(script_function("int f(int m[][]) { return m[1][0]; }")(matrix(1:6, 2)), 2L)
+  by_name <- round_trip("P", "struct P { int a, b; };")
+  expect_identical(by_name(list(b = 1, a = 2)), list(a = 2L, b = 1L))
+})
+
+test_that("a value that does not fit is an error", {
+  misfits <- list(
+    int = list(NA, NA_integer_, 1.5, 2^31, "1", TRUE, 1:2, NULL, factor("a"), list(1), sum),
+    long = list(2^53 + 2, Inf, NaN), float = list(1e300, NA_real_),
+    double = list(NA_real_, NA_integer_), bool = list(NA, 1),
+    string = list(NA_character_, 1, quote(a)),
+    "double[]" = list(c(1, NA), matrix(1, 2, 2), "a"), "int[]" = list(c(1L, NA), c(1, 0.5)),
+    "int[][]" = list(1:4), "int[2]" = list(1:3), "string[]" = list(c("a", NA)),
+    P = list(list(), list(a = 1, b = 2), list(a = "x"), c(a = 1))
+  )
+  for (type in names(misfits)) {
+    f <- round_trip(type, "struct P { int a; };")
+    for (value in misfits[[type]]) expect_error(f(value), "`x`", class = "rbc_runtime_error")
+  }
+  expect_error(round_trip("int[][]")(matrix(c(1, 2, 2.5, 4), 2)), "`[1, 2]`", fixed = TRUE)
+  expect_error(script_function("int f() { return INT_MIN; }")(), "NA", class = "rbc_runtime_error")
+  expect_error(script_function("long f() { return 1L << 54; }")(), class = "rbc_runtime_error")
+})
+
+test_that("arguments are never changed, nor seen after the call", {
+  for (engine in script_engines) {
+    f <- script_function(engine = engine, "
+      double kept[] = {0};
+      double f(double x[], double y[]) {
+        double old = kept[0]; x[0] = -1; kept = y; return old + y[0];
+      }
+    ")
+    x <- c(1, 2)
+    expect_identical(f(x, x), 1)
+    expect_identical(x, c(1, 2))
+    x[[1L]] <- 10
+    expect_identical(f(x, x), 11)
+  }
+})
+
+test_that("programs and functions survive saving", {
+  link <- link_function("int twice(int)", function(x) 2L * x)
+  prog <- compile_script("int n = 1; int f() { return n = twice(n); } return f();", link = link)
+  reopened <- function(x) unserialize(serialize(x, NULL))
+  expect_identical(run_program(reopened(prog)), 2L)
+  f <- as.function(prog, "f", "native")
+  expect_identical(f(), 4L)
+  g <- reopened(f)
+  expect_identical(c(g(), g(), f()), c(4L, 8L, 8L))
+  expect_true(ran_natively(g))
+})
