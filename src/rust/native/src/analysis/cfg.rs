@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use crate::ir::{Block, Function, Value};
 
 pub struct Cfg {
-    /// The reachable blocks in reverse post-order, with cold successors late.
+    /// The reachable blocks in reverse post-order.
     pub order: Vec<Block>,
     /// The reachable blocks in a pre-order of the dominator tree, siblings in reverse post-order.
     pub tree_order: Vec<Block>,
@@ -43,7 +43,6 @@ impl Cfg {
             facts,
         };
         cfg.find_dominators();
-        cfg.number_tree();
         cfg
     }
 
@@ -109,25 +108,42 @@ impl Cfg {
         homes
     }
 
-    /// Cooper, Harvey and Kennedy's iteration.
+    /// Cooper, Harvey and Kennedy's iteration. One round is enough unless a cycle has two ways in.
     fn find_dominators(&mut self) {
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for index in 1..self.order.len() {
-                let block = self.order[index];
-                // Deepest first, so that a long chain of guards to one block is walked only once.
-                let dominator = (self.predecessors(block).rev().map(|(from, _)| from))
-                    .filter(|&from| from == Function::ENTRY || self.dominator(from).is_some())
-                    .reduce(|a, b| self.common_dominator(a, b));
-                changed |=
-                    std::mem::replace(&mut self.facts[block].dominator, dominator) != dominator;
+        let mut changed = self.refine_dominators();
+        self.number_tree();
+        let is_reducible = self.order.iter().all(|&block| {
+            let mut later = self
+                .predecessors(block)
+                .filter(|&(from, _)| self.rank(from) > self.rank(block));
+            later.all(|(from, _)| self.dominates(block, from))
+        });
+        if !is_reducible {
+            while changed {
+                changed = self.refine_dominators();
             }
+            self.number_tree();
         }
     }
 
+    fn refine_dominators(&mut self) -> bool {
+        let mut changed = false;
+        for index in 1..self.order.len() {
+            let block = self.order[index];
+            // Deepest first, so that a long chain of guards to one block is walked only once.
+            let dominator = (self.predecessors(block).rev().map(|(from, _)| from))
+                .filter(|&from| from == Function::ENTRY || self.dominator(from).is_some())
+                .reduce(|a, b| self.common_dominator(a, b));
+            changed |= std::mem::replace(&mut self.facts[block].dominator, dominator) != dominator;
+        }
+        changed
+    }
+
     fn number_tree(&mut self) {
+        self.order
+            .iter()
+            .for_each(|&block| self.facts[block].size = 1);
         for &block in self.order.iter().rev() {
-            self.facts[block].size += 1;
             if let Some(parent) = self.facts[block].dominator {
                 self.facts[parent].size += self.facts[block].size;
             }
@@ -154,13 +170,8 @@ fn reverse_post_order(f: &Function) -> Vec<Block> {
             order.push(block);
         } else if !std::mem::replace(&mut seen[block], true) {
             stack.push((block, true));
-            // What is visited first comes last in the order.
-            for cold in [false, true] {
-                let next = f
-                    .successors(block)
-                    .filter(|&to| f.blocks[to].cold == cold && !seen[to]);
-                stack.extend(next.map(|to| (to, false)));
-            }
+            let next = f.successors(block).filter(|&to| !seen[to]);
+            stack.extend(next.map(|to| (to, false)));
         }
     }
     order.reverse();

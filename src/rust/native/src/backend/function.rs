@@ -146,7 +146,9 @@ impl Translator<'_> {
                 let (to, args) = self.edge(&data.edges[0]);
                 self.c.ins().jump(to, &args);
             }
-            Exit::Branch(_) => self.branch(operands[0], &data.edges),
+            &Exit::Branch(condition) => {
+                self.branch(&data.edges, |t, holds| t.condition(condition, holds))
+            }
             Exit::Switch(_) => self.switch(operands[0], &data.edges),
             Exit::Poll => {
                 let (context, fuel) = self.context_field(Context::FUEL_OFFSET);
@@ -154,11 +156,14 @@ impl Translator<'_> {
                 self.c
                     .ins()
                     .store(MemFlagsData::trusted(), fuel, context, Context::FUEL_OFFSET);
-                let some_left = self
-                    .c
-                    .ins()
-                    .icmp_imm_s(IntCC::SignedGreaterThanOrEqual, fuel, 0);
-                self.branch(some_left, &data.edges);
+                self.branch(&data.edges, |t, holds| {
+                    let test = if holds {
+                        IntCC::SignedGreaterThanOrEqual
+                    } else {
+                        IntCC::SignedLessThan
+                    };
+                    t.c.ins().icmp_imm_s(test, fuel, 0)
+                });
             }
             Exit::Call(callee, _) => {
                 let id = declared(*callee);
@@ -173,7 +178,7 @@ impl Translator<'_> {
                 }
                 let call = self.c.ins().call(callee, &operands);
                 let results = Operands::from_slice(self.c.func.dfg.inst_results(call));
-                self.branch(results[0], &data.edges);
+                self.branch(&data.edges, |t, holds| t.flag(results[0], holds));
                 self.call_results.insert(data.edges[0].to, results);
             }
             Exit::Return(_) => {
@@ -202,10 +207,43 @@ impl Translator<'_> {
         self.call_results.insert(block, zeros);
     }
 
-    fn branch(&mut self, condition: clif::Value, edges: &[Edge]) {
-        let (yes, yes_args) = self.edge(&edges[0]);
-        let (no, no_args) = self.edge(&edges[1]);
+    /// `test` writes the condition for the first edge if it is given true, else for the second.
+    fn branch(&mut self, edges: &[Edge], test: impl FnOnce(&mut Self, bool) -> clif::Value) {
+        // Cranelift lays out the first target last, which suits a cold block or a loop's exit.
+        let around = self.loops.innermost(self.current);
+        let distance = |edge: &Edge| {
+            (
+                self.f.blocks[edge.to].cold,
+                around.is_some_and(|inner| !self.loops.contains(inner, edge.to)),
+            )
+        };
+        let far = usize::from(distance(&edges[0]) <= distance(&edges[1]));
+        let condition = test(self, far == 0);
+        let (yes, yes_args) = self.edge(&edges[far]);
+        let (no, no_args) = self.edge(&edges[1 - far]);
         self.c.ins().brif(condition, yes, &yes_args, no, &no_args);
+    }
+
+    /// Whether `condition` is `holds`, in a form that fuses with a branch.
+    fn condition(&mut self, condition: Value, holds: bool) -> clif::Value {
+        match self.f.nodes[condition].parts() {
+            (Op::Compare(test), &[a, b]) if !holds => {
+                let (ty, a, b) = (self.f.ty(a), self.operand(a), self.operand(b));
+                operations::compare(&mut self.c, test, false, ty, [a, b])
+            }
+            _ => {
+                let flag = self.operand(condition);
+                self.flag(flag, holds)
+            }
+        }
+    }
+
+    fn flag(&mut self, flag: clif::Value, holds: bool) -> clif::Value {
+        if holds {
+            flag
+        } else {
+            self.c.ins().icmp_imm_u(IntCC::Equal, flag, 0)
+        }
     }
 
     fn switch(&mut self, index: clif::Value, edges: &[Edge]) {

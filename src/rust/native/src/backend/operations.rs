@@ -1,7 +1,7 @@
 //! Translates arithmetic, comparisons and conversions, on scalars and vectors alike.
 
 use cranelift_codegen::cursor::FuncCursor;
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::{Endianness, InstBuilder, MemFlagsData, Value, types};
 
 use super::machine_type;
@@ -16,7 +16,7 @@ pub fn translate(c: &mut FuncCursor, op: Op, ty: Type, from: Type, args: &[Value
         Op::Unary(op) => unary(c, op, ty, args[0]),
         Op::Binary(op) if ty.lane().is_float() => float_binary(c, op, ty, args[0], args[1]),
         Op::Binary(op) => integer_binary(c, op, args[0], args[1]),
-        Op::Compare(condition) => compare(c, condition, from, args[0], args[1]),
+        Op::Compare(condition) => compare(c, condition, true, from, [args[0], args[1]]),
         Op::Select if from.is_vector() => blend(c, ty, args[0], args[1], args[2]),
         Op::Select => c.ins().select(args[0], args[1], args[2]),
         Op::Widen(upper) => widen(c, ty, from, upper, args[0]),
@@ -70,7 +70,7 @@ pub fn select_float(
     let mask = match compared {
         Some((condition, a, b)) => {
             let (a, b) = (widen(c, a), widen(c, b));
-            compare(c, condition, vector, a, b)
+            compare(c, condition, true, vector, [a, b])
         }
         None => {
             let mask_type = machine_type(vector).as_int();
@@ -200,7 +200,14 @@ fn integer_binary(c: &mut FuncCursor, op: BinaryOp, a: Value, b: Value) -> Value
     }
 }
 
-fn compare(c: &mut FuncCursor, condition: Condition, ty: Type, a: Value, b: Value) -> Value {
+/// Whether the comparison gives `holds`.
+pub fn compare(
+    c: &mut FuncCursor,
+    condition: Condition,
+    holds: bool,
+    ty: Type,
+    [a, b]: [Value; 2],
+) -> Value {
     let (integer, float) = match condition {
         Condition::Eq => (IntCC::Equal, FloatCC::Equal),
         Condition::Ne => (IntCC::NotEqual, FloatCC::NotEqual),
@@ -209,6 +216,11 @@ fn compare(c: &mut FuncCursor, condition: Condition, ty: Type, a: Value, b: Valu
         Condition::Gt => (IntCC::SignedGreaterThan, FloatCC::GreaterThan),
         Condition::Ge => (IntCC::SignedGreaterThanOrEqual, FloatCC::GreaterThanOrEqual),
         Condition::Below | Condition::Unordered => (IntCC::UnsignedLessThan, FloatCC::Unordered),
+    };
+    let (integer, float) = if holds {
+        (integer, float)
+    } else {
+        (integer.complement(), float.complement())
     };
     match ty.lane() {
         Type::F32 | Type::F64 => c.ins().fcmp(float, a, b),

@@ -108,6 +108,10 @@ pub fn unfold_recursion(f: &mut Function, id: FunctionId) -> bool {
     let Some(callee) = (!sites.is_empty()).then(|| Callee::new(f)).flatten() else {
         return false;
     };
+    // Beside a loop, a call costs little.
+    if callee.hot_size > SMALL && Loops::new(&Cfg::new(f)).all().next().is_some() {
+        return false;
+    }
     let mut size = callee.hot_size;
     for _ in 0..MOST_UNFOLDINGS {
         let grown = size + sites.len() * callee.hot_size;

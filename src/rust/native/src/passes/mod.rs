@@ -15,6 +15,7 @@ mod tidy;
 use cranelift_entity::SecondaryMap;
 
 use crate::Module;
+use crate::analysis::Cfg;
 use crate::ir::{Function, FunctionId};
 use simplify::simplify;
 pub use ssa::promote_variables;
@@ -71,7 +72,7 @@ fn optimise_function(f: &mut Function) {
     }
     lower::lower_arithmetic(f);
     sink::sink_to_exits(f);
-    tidy::tidy(f);
+    tidy::tidy(f, &Cfg::new(f));
 }
 
 fn clean(f: &mut Function) {

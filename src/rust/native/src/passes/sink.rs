@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Cfg, Loops};
-use crate::ir::{Block, Function, Op, Value};
+use crate::ir::{BinaryOp, Block, Function, Op, Value};
 
 /// The most operations that are worked out again for one value.
 const LONGEST_RECIPE: u32 = 8;
@@ -70,6 +70,7 @@ pub fn sink_to_exits(f: &mut Function) {
         f.rewrite_uses(block, |used| copies.get(&used).copied().unwrap_or(used));
         f.blocks[block].body.splice(0..0, recipes);
     }
+    retire_counters(f, &cfg, &loops);
 }
 
 fn is_sunk_user(f: &Function, loops: &Loops, home: Block, user: Block) -> bool {
@@ -99,20 +100,65 @@ fn copy(
     made
 }
 
-/// Gives a block of its own to each edge that leaves the hot part of a loop with arguments.
+/// Gives a block of its own to each edge that leaves hot code or a loop with arguments, so that
+/// they are made only if it is taken.
 fn give_exits_blocks(f: &mut Function) {
     let cfg = Cfg::new(f);
     let loops = Loops::new(&cfg);
-    for &block in &cfg.order {
-        let Some(inner) = loops.innermost(block).filter(|_| !f.blocks[block].cold) else {
-            continue;
-        };
+    for &block in cfg.order.iter() {
         for index in 0..f.blocks[block].edges.len() {
-            let edge = &f.blocks[block].edges[index];
+            let (data, edge) = (&f.blocks[block], &f.blocks[block].edges[index]);
             let cold = f.blocks[edge.to].cold;
-            if !edge.args.is_empty() && (cold || !loops.contains(inner, edge.to)) {
+            let leaves = cold
+                || loops
+                    .innermost(block)
+                    .is_some_and(|inner| !loops.contains(inner, edge.to));
+            if leaves && !data.cold && data.edges.len() > 1 && !edge.args.is_empty() {
                 f.split_edge(block, index, cold);
             }
         }
+    }
+}
+
+/// Has the code after a loop work out its counter from the next value, so that the two are never
+/// live at once and can share a register.
+fn retire_counters(f: &mut Function, cfg: &Cfg, loops: &Loops) {
+    let mut retired = FxHashMap::default();
+    for &block in &cfg.order {
+        let Some(inner) = loops.innermost(block) else {
+            continue;
+        };
+        let [back, out] = &f.blocks[block].edges[..] else {
+            continue;
+        };
+        let (header, after) = (loops[inner].header, out.to);
+        if back.to != header
+            || loops.contains(inner, after)
+            || cfg.only_predecessor(after).is_none()
+        {
+            continue;
+        }
+        for (param, next) in f.blocks[header]
+            .params
+            .clone()
+            .into_iter()
+            .zip(back.args.clone())
+        {
+            if f.ty(param).is_integer()
+                && f.with_constant(next, BinaryOp::Add)
+                    .is_some_and(|(from, _)| from == param)
+            {
+                let step = f.nodes[next].args[1];
+                let before = f.add_node(Op::Binary(BinaryOp::Sub), f.ty(param), &[next, step]);
+                f.blocks[after].body.insert(0, before);
+                retired.insert(param, (after, before));
+            }
+        }
+    }
+    for &block in cfg.order.iter().filter(|_| !retired.is_empty()) {
+        f.rewrite_uses(block, |used| match retired.get(&used) {
+            Some(&(after, before)) if cfg.dominates(after, block) => before,
+            _ => used,
+        });
     }
 }

@@ -31,12 +31,11 @@ impl Replacements {
     }
 }
 
-pub fn tidy(f: &mut Function) {
-    let cfg = Cfg::new(f);
-    bypass_needless_parameters(f, &cfg);
-    remove_dead_values(f, &cfg);
-    skip_empty_blocks(f, &cfg);
-    merge_chains(f, &cfg);
+pub fn tidy(f: &mut Function, cfg: &Cfg) {
+    bypass_needless_parameters(f, cfg);
+    remove_dead_values(f, cfg);
+    skip_empty_blocks(f, cfg);
+    merge_chains(f, cfg);
 }
 
 /// Marks as cold each block that fails, or is reached only through cold ones.

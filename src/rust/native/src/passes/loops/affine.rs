@@ -16,6 +16,18 @@ pub struct Affine {
     pub step: Option<Value>,
 }
 
+impl Affine {
+    /// The value once this many passes have run.
+    pub fn after(self, b: &mut Builder, passes: Value) -> Value {
+        let Some(step) = self.step else {
+            return self.start;
+        };
+        let passes = b.convert(b.type_of(step), passes);
+        let moved = b.mul(passes, step);
+        b.add(self.start, moved)
+    }
+}
+
 /// Chains of operations longer than this are not followed.
 const DEEPEST: u32 = 32;
 
@@ -157,8 +169,12 @@ impl<'a> Forecast<'a> {
             (_, false, false) => [least, bound],
         };
         self.keep_between(b, form, ends);
+        let is_index = test == Condition::Below
+            && on_left
+            && holds
+            && b.as_int(bound).is_some_and(|bound| bound >= 0);
         self.unwrapped
-            .extend((test == Condition::Lt).then_some(moving));
+            .extend((test == Condition::Lt || is_index).then_some(moving));
     }
 
     /// The start and step of a value that can be forecast.

@@ -26,7 +26,7 @@ struct Plan<'a> {
     /// The blocks from the header to the loop's own test, which change nothing.
     opening: Vec<Block>,
     /// Each block whose branch or poll is dropped, with the edge that it takes.
-    settled: Vec<(Block, usize)>,
+    dropped: Vec<(Block, usize)>,
     /// Each value that is worked out from the count instead.
     rewritten: Vec<(Value, Affine)>,
     /// Takes the header's parameters when there are no passes left to run.
@@ -34,6 +34,15 @@ struct Plan<'a> {
     passes: Variable,
     trips: Value,
     drops_polls: bool,
+}
+
+impl Plan<'_> {
+    fn form_of(&self, value: Value) -> Option<Affine> {
+        let found = self
+            .rewritten
+            .binary_search_by_key(&value, |&(value, _)| value);
+        found.ok().map(|at| self.rewritten[at].1)
+    }
 }
 
 pub fn count_loops(f: &mut Function) {
@@ -51,7 +60,7 @@ pub fn count_loops(f: &mut Function) {
     isolate(f, &Cfg::new(f), &opened);
     plans.iter().for_each(|plan| apply(f, &forest, plan));
     promote_variables(f);
-    // A checkpoint whose loop has been folded away is left.
+    // The checkpoints that are left belong to loops with nothing to gain.
     for node in f
         .nodes
         .values_mut()
@@ -65,12 +74,27 @@ fn plan<'a>(f: &mut Function, forest: &Forest, shape: &'a Shape) -> Option<Plan<
     let Exit::Branch(either) = f.blocks[shape.header].exit else {
         return None;
     };
-    (f.nodes[either].op == Op::Checkpoint
-        && forest.staying_edge(f, shape, shape.header) == Some(0))
-    .then_some(())?;
-    let opening = opening(f, forest, shape);
-    let test = opening.last().copied().filter(|&last| last != shape.header);
+    if f.nodes[either].op != Op::Checkpoint
+        || forest.staying_edge(f, shape, shape.header) != Some(0)
+    {
+        return None;
+    }
     let work = work(f, forest, shape);
+    let most = work.map_or(usize::MAX >> 33, |work| (WORK_BETWEEN_POLLS / work).max(1));
+    let last = f.append(Function::ENTRY, Op::Const(most as i64 - 1), Type::I64, &[]);
+    let mut forecast = Forecast::new(f, forest, shape, last);
+    let mut opening = opening(f, forest, shape);
+    let dropped = choose_drops(f, forest, shape, &mut forecast, &opening, work.is_some());
+    if dropped.is_empty() {
+        return None;
+    }
+    if !dropped
+        .iter()
+        .any(|&(block, _)| Some(&block) == opening.last())
+    {
+        opening.truncate(1);
+    }
+    let values = worth_rewriting(f, shape, &forecast);
 
     let (done, _) = block_like(f, shape.header, false);
     let first = f.blocks[shape.preheader].edges[0].args.clone();
@@ -80,86 +104,99 @@ fn plan<'a>(f: &mut Function, forest: &Forest, shape: &'a Shape) -> Option<Plan<
         block
     });
     let passes = f.variables.push(Type::I64);
-    let most = work.map_or(i32::MAX as usize, |work| (WORK_BETWEEN_POLLS / work).max(1));
-    let most = f.append(Function::ENTRY, Op::Const(most as i64 - 1), Type::I64, &[]);
-    let mut forecast = Forecast::new(f, forest, shape, most);
-    let mut settled = vec![(shape.header, 0)];
-    let mut rewritten = Vec::new();
-
-    let trips = Builder::insert(f, shape.preheader, |b| {
-        // The first pass is sure to reach `certain`; which passes reach `steered` can be foreseen.
-        let (mut certain, mut steered) = (shape.header, FxHashSet::default());
-        for &block in &shape.blocks {
-            let f = &b.function;
-            forecast.survey(f, block, block == certain);
-            let above = forest
-                .cfg
-                .dominator(block)
-                .filter(|_| !forest.always_runs(shape, block));
-            let steers = |above: Block| {
-                matches!(f.blocks[above].exit, Exit::Branch(condition)
-                if forest.staying_edge(f, shape, above).is_none() && forecast.can_require(f, condition))
-            };
-            // A guard under such a branch, like `if (i > k) x[i - k]`, fails in passes that never run it.
-            let is_steered = above.is_some_and(|above| steered.contains(&above) || steers(above));
-            steered.extend((is_steered && forest.loops[shape.id].height == 0).then_some(block));
-
-            let stay = forest.staying_edge(f, shape, block);
-            let dropped = match (&f.blocks[block].exit, stay) {
-                _ if block == shape.header => Some(0),
-                (Exit::Poll, Some(0)) if work.is_some() => Some(0),
-                (&Exit::Branch(condition), Some(stay))
-                    if !steered.contains(&block) && forecast.can_require(f, condition) =>
-                {
-                    let is_guard = f.blocks[f.blocks[block].edges[1 - stay].to].cold;
-                    (is_guard || Some(block) == test).then(|| {
-                        forecast.require(
-                            b,
-                            condition,
-                            stay == 0,
-                            if is_guard { refused } else { no_passes },
-                        );
-                        stay
-                    })
-                }
-                _ => None,
-            };
-            settled.extend(
-                dropped
-                    .filter(|_| block != shape.header)
-                    .map(|edge| (block, edge)),
-            );
-            let onward = dropped.or((b.function.blocks[block].exit == Exit::Jump).then_some(0));
-            if let Some(edge) = onward.filter(|_| block == certain) {
-                certain = b.function.blocks[block].edges[edge].to;
+    let (rewritten, trips) = Builder::insert(f, shape.preheader, |b| {
+        for &(block, stay) in &dropped {
+            if let Exit::Branch(condition) = b.function.blocks[block].exit {
+                let none = if Some(&block) == opening.last() {
+                    no_passes
+                } else {
+                    refused
+                };
+                forecast.require(b, condition, stay == 0, none);
             }
         }
-        for value in worth_rewriting(&b.function, shape, &forecast, &steered) {
-            // Copies, since another loop that defines the originals may be copied before they are used.
+        // Copies, since another loop that defines the originals may be copied before they are used.
+        let rewrite = |value| {
             let Affine { start, step } = forecast.form(b, value, refused);
             let mut copy = |part| b.emit(Op::Copy, b.type_of(part), &[part]);
-            rewritten.push((
+            (
                 value,
                 Affine {
                     start: copy(start),
                     step: step.map(copy),
                 },
-            ));
-        }
+            )
+        };
+        let rewritten = values.into_iter().map(rewrite).collect();
         let (zero, one) = (b.i64(0), b.i64(1));
         b.set(passes, zero);
-        b.add(forecast.last, one)
+        (rewritten, b.add(forecast.last, one))
     });
+    let drops_polls = work.is_some();
     Some(Plan {
         shape,
         opening,
-        settled,
+        dropped,
         rewritten,
         done,
         passes,
         trips,
-        drops_polls: work.is_some(),
+        drops_polls,
     })
+}
+
+/// The branches and polls that a count can stand in for, each with the edge that stays in the loop.
+fn choose_drops(
+    f: &Function,
+    forest: &Forest,
+    shape: &Shape,
+    forecast: &mut Forecast,
+    opening: &[Block],
+    drops_polls: bool,
+) -> Vec<(Block, usize)> {
+    let mut dropped = Vec::new();
+    // The first pass is sure to reach `certain`. Which passes reach `steered` can be foreseen, so a
+    // guard there, as in `if (i > k) x[i - k]`, would fail for passes that never run it.
+    let (mut certain, mut steered) = (shape.header, FxHashSet::default());
+    for &block in &shape.blocks {
+        let steers = |above: Block| match f.blocks[above].exit {
+            Exit::Branch(condition) if forest.staying_edge(f, shape, above).is_none() => {
+                forecast.can_require(f, condition)
+            }
+            _ => false,
+        };
+        let is_optional = forest.loops[shape.id].height == 0 && !forest.always_runs(shape, block);
+        if is_optional
+            && forest
+                .cfg
+                .dominator(block)
+                .is_some_and(|above| steered.contains(&above) || steers(above))
+        {
+            steered.insert(block);
+            continue;
+        }
+        forecast.survey(f, block, block == certain);
+
+        let data = &f.blocks[block];
+        let onward = match (&data.exit, forest.staying_edge(f, shape, block)) {
+            (&Exit::Branch(condition), Some(stay)) if block != shape.header => {
+                let is_guard = f.blocks[data.edges[1 - stay].to].cold;
+                let is_dropped = (is_guard || Some(&block) == opening.last())
+                    && forecast.can_require(f, condition);
+                dropped.extend(is_dropped.then_some((block, stay)));
+                is_dropped.then_some(stay)
+            }
+            (Exit::Poll, Some(0)) => {
+                dropped.extend(drops_polls.then_some((block, 0)));
+                Some(0)
+            }
+            (exit, _) => (*exit == Exit::Jump || block == shape.header).then_some(0),
+        };
+        if let Some(edge) = onward.filter(|_| block == certain) {
+            certain = data.edges[edge].to;
+        }
+    }
+    dropped
 }
 
 /// The blocks up to the first hot way out, or just the header if anything happens before that.
@@ -206,15 +243,10 @@ fn work(f: &Function, forest: &Forest, shape: &Shape) -> Option<usize> {
 }
 
 /// The counters, the parts of addresses that move steadily, and what does not change at all.
-fn worth_rewriting(
-    f: &Function,
-    shape: &Shape,
-    forecast: &Forecast,
-    steered: &FxHashSet<Block>,
-) -> Vec<Value> {
+fn worth_rewriting(f: &Function, shape: &Shape, forecast: &Forecast) -> Vec<Value> {
     let mut values: Vec<_> = forecast.counters().collect();
     let mut addresses = Vec::new();
-    for &block in shape.blocks.iter().filter(|block| !steered.contains(block)) {
+    for &block in &shape.blocks {
         for &value in &f.blocks[block].body {
             match f.nodes[value].parts() {
                 _ if forecast.changes(value) == Some(false) => values.push(value),
@@ -239,6 +271,7 @@ fn worth_rewriting(
 
 fn apply(f: &mut Function, forest: &Forest, plan: &Plan) {
     let shape = plan.shape;
+    let params = f.blocks[shape.header].params.clone();
     copy_opening(f, forest, plan);
     for &block in &shape.blocks {
         rewrite_values(f, plan, block);
@@ -248,7 +281,21 @@ fn apply(f: &mut Function, forest: &Forest, plan: &Plan) {
     let latch = f.split_edge(shape.latch, shape.back_edge, false);
     let back = f.blocks[latch].edges[0].clone();
     let finished = f.add_block(false);
-    f.end(finished, Exit::Jump, [Edge::new(plan.done, &back.args)]);
+    Builder::insert(f, finished, |b| {
+        let at_end = |(&param, &next)| {
+            plan.form_of(param)
+                .map_or(next, |form| form.after(b, plan.trips))
+        };
+        let args = params.iter().zip(&back.args).map(at_end).collect();
+        b.function.end(
+            finished,
+            Exit::Jump,
+            [Edge {
+                to: plan.done,
+                args,
+            }],
+        );
+    });
     Builder::insert(f, latch, |b| {
         let (passes, one) = (b.get(plan.passes), b.i64(1));
         let passes = b.add(passes, one);
@@ -257,7 +304,8 @@ fn apply(f: &mut Function, forest: &Forest, plan: &Plan) {
         b.function
             .end(latch, Exit::Branch(goes_on), [back, finished.into()]);
     });
-    plan.settled
+    f.settle(shape.header, 0);
+    plan.dropped
         .iter()
         .for_each(|&(block, edge)| f.settle(block, edge));
 
@@ -290,37 +338,27 @@ fn copy_opening(f: &mut Function, forest: &Forest, plan: &Plan) {
     let stay = forest.staying_edge(f, plan.shape, last).unwrap_or(0);
     f.blocks[copies.block(last)].edges[stay] = checkpoint;
     for &block in &plan.opening {
-        if block == plan.shape.header || f.blocks[block].exit == Exit::Poll && block != last {
+        if block == plan.shape.header || f.blocks[block].exit == Exit::Poll {
             f.settle(copies.block(block), 0);
         }
     }
 }
 
 fn rewrite_values(f: &mut Function, plan: &Plan, block: Block) {
-    let form_of = |value| {
-        plan.rewritten
-            .binary_search_by_key(&value, |&(value, _)| value)
-            .ok()
-            .map(|at| plan.rewritten[at].1)
-    };
     let mut body = std::mem::take(&mut f.blocks[block].body);
     // A counter stops being a parameter, whose place a dead one takes.
     for index in 0..f.blocks[block].params.len() {
         let param = f.blocks[block].params[index];
-        if form_of(param).is_some() {
+        if plan.form_of(param).is_some() {
             f.blocks[block].params[index] = f.add_node(Op::Param, f.ty(param), &[]);
             body.insert(0, param);
         }
     }
     Builder::insert(f, block, |b| {
         for value in body {
-            if let Some(Affine { start, step }) = form_of(value) {
-                let now = step.map_or(start, |step| {
-                    let passes = b.get(plan.passes);
-                    let passes = b.convert(b.type_of(step), passes);
-                    let moved = b.mul(passes, step);
-                    b.add(start, moved)
-                });
+            if let Some(form) = plan.form_of(value) {
+                let passes = b.get(plan.passes);
+                let now = form.after(b, passes);
                 b.function.make_copy_of(value, now);
             }
             b.keep(value);

@@ -28,6 +28,7 @@ struct Simplifier<'a> {
     decided: SecondaryMap<Value, Option<(bool, Block)>>,
     memory: Versions,
     depth: u32,
+    has_changed_edges: bool,
 }
 
 pub fn simplify(f: &mut Function) {
@@ -44,11 +45,17 @@ pub fn simplify(f: &mut Function) {
         replacements: Replacements::default(),
         decided: SecondaryMap::new(),
         depth: 0,
+        has_changed_edges: false,
     };
     for &block in &cfg.tree_order {
         simplifier.visit(block);
     }
-    tidy(f);
+    let cfg = if simplifier.has_changed_edges {
+        Cfg::new(f)
+    } else {
+        cfg
+    };
+    tidy(f, &cfg);
 }
 
 impl Simplifier<'_> {
@@ -97,9 +104,11 @@ impl Simplifier<'_> {
         {
             self.f.blocks[block].exit = Exit::Branch(self.resolve(opposite));
             self.f.blocks[block].edges.swap(0, 1);
+            self.has_changed_edges = true;
         }
         if let Some(edge) = self.f.blocks[block].edge_taken(|value| self.f.constant(value)) {
             self.f.settle(block, edge);
+            self.has_changed_edges = true;
         }
     }
 

@@ -7,7 +7,7 @@ use super::trace::{Step, Trace};
 use crate::ir::{BinaryOp, Function, Op, Region, Type, UnaryOp, Value};
 
 /// The most operations that a loop may have and be unrolled.
-const LARGEST_UNROLLED: usize = 8;
+const LARGEST_UNROLLED: usize = 10;
 /// Costs are in thirds of a cycle. A float addition that waits for the last one takes this many.
 const CHAIN_COST: usize = 9;
 

@@ -82,7 +82,7 @@ impl Emitter<'_> {
             .iter()
             .position(|&(param, ..)| param == trace.counted.counter);
         let counter_at = counter_at.expect("the counter is a parameter");
-        let offsets: Vec<_> = (0..=self.plan.passes)
+        let offsets: Vec<_> = (0..self.plan.passes)
             .map(|pass| self.b.i64(pass as i64))
             .collect();
         let counters: Vec<_> = offsets
@@ -109,12 +109,14 @@ impl Emitter<'_> {
                 .collect();
         }
         stores.into_iter().for_each(|store| self.run(store));
-        carried[counter_at] = counters[self.plan.passes];
+        let passes = self.b.i64(self.plan.passes as i64);
+        let next_group = self.b.add(counters[0], passes);
+        carried[counter_at] = next_group;
         state
             .iter()
             .zip(carried)
             .for_each(|(&variable, next)| self.b.set(variable, next));
-        counters[self.plan.passes]
+        next_group
     }
 
     /// Writes what the passes do side by side, but for the stores, which it returns.

@@ -106,7 +106,12 @@ impl<'a> Trace<'a> {
                     1
                 }
                 Exit::Branch(condition) => {
-                    let edge = self.way_on(f, inner, block)?;
+                    // A loop that ends when it finds something seldom runs for long.
+                    let is_hot_exit =
+                        |to: Block| !f.blocks[to].cold && !self.forest.contains(self.shape, to);
+                    let edge = self
+                        .way_on(f, inner, block)
+                        .filter(|_| !f.successors(block).any(is_hot_exit))?;
                     self.steps.push(Step::Guard(condition, edge == 0));
                     edge
                 }
