@@ -8,6 +8,7 @@ use crate::analysis::Cfg;
 use crate::ir::{Function, FunctionId, Type};
 use crate::{Builder, Code, backend, passes};
 
+/// Whether to show the IR and machine code on standard error.
 pub(crate) static DUMPS: Lazy<bool> = Lazy::new(|| std::env::var_os("RBC_DUMP_IR").is_some());
 
 #[derive(Clone, Debug, Default)]
@@ -38,19 +39,18 @@ impl Module {
 
     /// Optimises and compiles `entries`, which Rust may then call, and whatever they call.
     pub fn compile(mut self, entries: &[FunctionId]) -> Result<Code> {
-        self.dump("as written", entries);
-        passes::optimise(&mut self, entries);
-        self.dump("optimised", entries);
-        backend::compile(&self, entries)
-    }
-
-    /// Shows the IR on standard error if `RBC_DUMP_IR` is set.
-    fn dump(&self, stage: &str, entries: &[FunctionId]) {
         if *DUMPS {
-            for id in self.callees_first(entries) {
-                eprintln!("; {id}, {stage}\n{}", self.functions[id]);
-            }
+            self.functions
+                .iter()
+                .for_each(|(id, f)| eprintln!("; {id}, as written\n{f}"));
         }
+        passes::inline(&mut self, entries);
+        backend::compile(&self, entries, |id, f| {
+            passes::optimise(f);
+            if *DUMPS {
+                eprintln!("; {id}, optimised\n{f}");
+            }
+        })
     }
 
     /// `entries` and all that they call, each after its callees but for recursion.

@@ -67,6 +67,10 @@ impl Cfg {
         self.facts[block].rank
     }
 
+    pub fn has_cycles(&self) -> bool {
+        self.order.iter().any(|&block| self.is_cycle_head(block))
+    }
+
     /// Whether an edge into `block` closes a cycle.
     pub fn is_cycle_head(&self, block: Block) -> bool {
         self.predecessors(block)

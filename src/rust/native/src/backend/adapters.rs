@@ -5,19 +5,16 @@ use std::sync::Mutex;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
 use cranelift_codegen::isa::CallConv;
-use cranelift_jit::JITModule;
-use cranelift_module::{FuncId, Module as _};
 use diagnostic::Result;
 use once_cell::sync::Lazy;
 use rustc_hash::FxHashMap;
 
-use super::{Memory, define, fault, machine_type, signature};
+use super::{Compiled, Memory, c_convention, fault, machine_type, signature};
 use crate::ir::{Function, Type};
 
 /// Writes the C function behind an [`Entry`](super::Entry).
-pub fn entry(f: &Function, adapter: &mut clif::Function, jit: &mut JITModule, callee: FuncId) {
-    adapter.signature = signature(jit.isa().default_call_conv(), [Type::I64; 2], [Type::Bool]);
-    let callee = jit.declare_func_in_func(callee, adapter);
+pub fn entry(f: &Function, adapter: &mut clif::Function, callee: clif::FuncRef) {
+    adapter.signature = signature(c_convention(), [Type::I64; 2], [Type::Bool]);
     let (mut c, params) = start(adapter);
     let (context, slots) = (params[0], params[1]);
 
@@ -67,14 +64,9 @@ pub fn preserving_call(params: &[Type], result: Type) -> Result<(usize, clif::Si
     }
 
     let mut memory = Memory::new()?;
-    let jit = &mut *memory.0;
     let mut context = cranelift_codegen::Context::new();
     context.func.signature = own_signature.clone();
-    let helper = signature(
-        jit.isa().default_call_conv(),
-        params.iter().copied(),
-        [result],
-    );
+    let helper = signature(c_convention(), params.iter().copied(), [result]);
     let helper = context.func.import_signature(helper);
     let (mut c, args) = start(&mut context.func);
     let call = c.ins().call_indirect(helper, args[0], &args[2..]);
@@ -83,12 +75,9 @@ pub fn preserving_call(params: &[Type], result: Type) -> Result<(usize, clif::Si
     }
     c.ins().return_(&[]);
 
-    let id = jit
-        .declare_anonymous_function(&own_signature)
-        .map_err(fault)?;
-    define(jit, id, &mut context)?;
-    jit.finalize_definitions().map_err(fault)?;
-    let address = jit.get_finalized_function(id) as usize;
+    let name = memory.declare(&own_signature)?;
+    memory.define(Compiled::new(name, &mut context)?)?;
+    let address = memory.address(name)? as usize;
     std::mem::forget(memory);
     made.insert(shape, address);
     Ok((address, own_signature))

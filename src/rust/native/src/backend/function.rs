@@ -6,27 +6,27 @@ use cranelift_codegen::ir::{
     self as clif, BlockArg, BlockCall, InstBuilder, JumpTableData, MemFlagsData, StackSlotData,
     StackSlotKind, TrapCode, types,
 };
-use cranelift_codegen::isa::CallConv;
 use cranelift_entity::SecondaryMap;
-use cranelift_jit::JITModule;
-use cranelift_module::{FuncId, Module as _};
 use diagnostic::Result;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{adapters, internal_signature, machine_type, operations, signature};
+use super::{adapters, c_convention, internal_signature, machine_type, operations, signature};
 use crate::Context;
 use crate::analysis::{Cfg, Loops};
 use crate::ir::{Block, Edge, Exit, Function, FunctionId, Helper, Op, Type, Value};
 
 type Operands = SmallVec<[clif::Value; 4]>;
 
+/// Makes a function of the module known to a caller.
+type Import<'a> = &'a dyn Fn(&mut clif::Function, FunctionId) -> clif::FuncRef;
+
 struct Translator<'a> {
     f: &'a Function,
     cfg: Cfg,
     loops: Loops,
     c: FuncCursor<'a>,
-    jit: &'a mut JITModule,
+    import: Import<'a>,
     blocks: SecondaryMap<Block, Option<clif::Block>>,
     values: SecondaryMap<Value, Option<clif::Value>>,
     /// The results of the call that leads to each block.
@@ -34,18 +34,13 @@ struct Translator<'a> {
     /// Float constants that were loaded at the end of a block, for the loop below it.
     hoisted: FxHashMap<(Block, Value), clif::Value>,
     signatures: FxHashMap<clif::Signature, clif::SigRef>,
-    callees: FxHashMap<FuncId, clif::FuncRef>,
+    callees: FxHashMap<FunctionId, clif::FuncRef>,
     /// The function's scratch bytes, then a word for the result of a cold call.
     frame: Option<clif::StackSlot>,
     current: Block,
 }
 
-pub fn translate(
-    f: &Function,
-    target: &mut clif::Function,
-    jit: &mut JITModule,
-    declared: &dyn Fn(FunctionId) -> FuncId,
-) -> Result<()> {
+pub fn translate(f: &Function, target: &mut clif::Function, import: Import) -> Result<()> {
     target.signature = internal_signature(f);
     let cfg = Cfg::new(f);
     let mut t = Translator {
@@ -53,7 +48,7 @@ pub fn translate(
         loops: Loops::new(&cfg),
         cfg,
         c: FuncCursor::new(target),
-        jit,
+        import,
         blocks: SecondaryMap::with_capacity(f.blocks.len()),
         values: SecondaryMap::with_capacity(f.nodes.len()),
         call_results: FxHashMap::default(),
@@ -89,7 +84,7 @@ pub fn translate(
         {
             t.values[value] = t.node(value)?;
         }
-        t.exit(declared);
+        t.exit();
     }
     Ok(())
 }
@@ -136,7 +131,7 @@ impl Translator<'_> {
         }))
     }
 
-    fn exit(&mut self, declared: &dyn Fn(FunctionId) -> FuncId) {
+    fn exit(&mut self) {
         let f = self.f;
         let data = &f.blocks[self.current];
         let operands = self.operands(data.exit.operands());
@@ -166,9 +161,8 @@ impl Translator<'_> {
                 });
             }
             Exit::Call(callee, _) => {
-                let id = declared(*callee);
-                let import = || self.jit.declare_func_in_func(id, self.c.func);
-                let callee = *self.callees.entry(id).or_insert_with(import);
+                let import = || (self.import)(self.c.func, *callee);
+                let callee = *self.callees.entry(*callee).or_insert_with(import);
                 let returns = &self.c.func.dfg.signatures
                     [self.c.func.dfg.ext_funcs[callee].signature]
                     .returns;
@@ -272,9 +266,8 @@ impl Translator<'_> {
         let params: Vec<_> = args.iter().map(|&arg| self.f.ty(arg)).collect();
         let address = self.c.ins().iconst(types::I64, helper.address as i64);
         if !self.f.blocks[self.current].cold {
-            let convention: CallConv = self.jit.isa().default_call_conv();
             let call = self.call_address(
-                signature(convention, params, [helper.result]),
+                signature(c_convention(), params, [helper.result]),
                 address,
                 operands,
             );

@@ -2,19 +2,17 @@
 
 mod adapters;
 mod function;
+mod memory;
 mod operations;
-
-use std::mem::ManuallyDrop;
+mod workers;
 
 use cranelift_codegen::ir::{self as clif, AbiParam, types};
-use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
-use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::isa::CallConv;
 use cranelift_entity::SecondaryMap;
-use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{FuncId, Module as _, default_libcall_names};
+use cranelift_module::FuncId;
 use diagnostic::{Error, Result};
-use once_cell::sync::Lazy;
 
+use self::memory::{Compiled, Memory, TARGET};
 use crate::ir::{Function, FunctionId, Type};
 use crate::{Context, Module};
 
@@ -28,50 +26,48 @@ pub struct Code {
 #[derive(Clone, Copy, Debug)]
 pub struct Entry(unsafe extern "C" fn(*mut Context, *mut u64) -> u8);
 
-struct Memory(ManuallyDrop<JITModule>);
-
-/// Above this many operations, registers are allocated by the quick, linear method.
-const HUGE_FUNCTION: usize = 40_000;
-
-static TARGET: Lazy<Result<OwnedTargetIsa>> = Lazy::new(|| target("backtracking"));
-static QUICK_TARGET: Lazy<Result<OwnedTargetIsa>> = Lazy::new(|| target("single_pass"));
-
-pub fn compile(module: &Module, entries: &[FunctionId]) -> Result<Code> {
+/// `prepare` puts each function in its final form.
+pub fn compile(
+    module: &Module,
+    entries: &[FunctionId],
+    prepare: impl Fn(FunctionId, &mut Function) + Sync,
+) -> Result<Code> {
     let mut memory = Memory::new()?;
-    let jit = &mut *memory.0;
     let functions = module.callees_first(entries);
-    let mut ids = SecondaryMap::<FunctionId, Option<FuncId>>::new();
+    let mut names = SecondaryMap::<FunctionId, Option<FuncId>>::new();
     for &id in &functions {
-        let signature = internal_signature(&module.functions[id]);
-        ids[id] = Some(jit.declare_anonymous_function(&signature).map_err(fault)?);
+        names[id] = Some(memory.declare(&internal_signature(&module.functions[id]))?);
     }
-    let declared = |id: FunctionId| ids[id].expect("every callee is declared");
+    let name = |id: FunctionId| names[id].expect("every callee is declared");
+    let import = |caller: &mut clif::Function, id| import(caller, name(id), &module.functions[id]);
+
+    let size = |&id: &FunctionId| module.functions[id].nodes.len();
+    let compiled = workers::map(&functions, size, |context, &id| {
+        let mut f = module.functions[id].clone();
+        prepare(id, &mut f);
+        context.clear();
+        function::translate(&f, &mut context.func, &import)?;
+        Compiled::new(name(id), context)
+    });
+    compiled
+        .into_iter()
+        .try_for_each(|compiled| memory.define(compiled?))?;
 
     let mut context = cranelift_codegen::Context::new();
-    for &id in &functions {
-        let f = &module.functions[id];
-        context.clear();
-        function::translate(f, &mut context.func, jit, &declared)?;
-        define(jit, declared(id), &mut context)?;
-    }
     let mut adapters = Vec::new();
     for &id in entries {
         context.clear();
-        adapters::entry(&module.functions[id], &mut context.func, jit, declared(id));
-        let adapter = jit
-            .declare_anonymous_function(&context.func.signature)
-            .map_err(fault)?;
-        define(jit, adapter, &mut context)?;
+        let callee = import(&mut context.func, id);
+        adapters::entry(&module.functions[id], &mut context.func, callee);
+        let adapter = memory.declare(&context.func.signature)?;
+        memory.define(Compiled::new(adapter, &mut context)?)?;
         adapters.push((id, adapter));
     }
-    jit.finalize_definitions().map_err(fault)?;
-
     let mut entries = SecondaryMap::new();
     for (id, adapter) in adapters {
         // SAFETY: `adapters::entry` gave the function this signature.
-        let entry =
-            unsafe { std::mem::transmute::<*const u8, Entry>(jit.get_finalized_function(adapter)) };
-        entries[id] = Some(entry);
+        entries[id] =
+            Some(unsafe { std::mem::transmute::<*const u8, Entry>(memory.address(adapter)?) });
     }
     Ok(Code {
         entries,
@@ -100,66 +96,21 @@ impl Entry {
     }
 }
 
-impl Memory {
-    fn new() -> Result<Self> {
-        let builder = JITBuilder::with_isa(TARGET.clone()?, default_libcall_names());
-        Ok(Self(ManuallyDrop::new(JITModule::new(builder))))
-    }
+fn import(caller: &mut clif::Function, name: FuncId, callee: &Function) -> clif::FuncRef {
+    let name = caller.declare_imported_user_function(clif::UserExternalName::new(0, name.as_u32()));
+    let signature = caller.import_signature(internal_signature(callee));
+    caller.import_function(clif::ExtFuncData {
+        name: clif::ExternalName::user(name),
+        signature,
+        colocated: true,
+        patchable: false,
+    })
 }
 
-impl Drop for Memory {
-    fn drop(&mut self) {
-        // SAFETY: The module is not used again, and no entry outlives its `Code`.
-        unsafe { ManuallyDrop::take(&mut self.0).free_memory() }
-    }
-}
-
-fn define(jit: &mut JITModule, id: FuncId, context: &mut cranelift_codegen::Context) -> Result<()> {
-    let target = if context.func.dfg.num_insts() > HUGE_FUNCTION {
-        &QUICK_TARGET
-    } else {
-        &TARGET
-    };
-    let target = Lazy::force(target).as_ref().map_err(Error::clone)?;
-    context.set_disasm(*crate::module::DUMPS);
-    context
-        .compile(&**target, &mut Default::default())
-        .map_err(|error| fault(error.inner))?;
-    let compiled = context.compiled_code().expect("it was just compiled");
-    compiled
-        .vcode
-        .iter()
-        .for_each(|listing| eprintln!("; machine code\n{listing}"));
-    let buffer = &compiled.buffer;
-    let relocate = |reloc| cranelift_module::ModuleReloc::from_mach_reloc(reloc, &context.func, id);
-    let relocations: Vec<_> = buffer.relocs().iter().map(relocate).collect();
-    // A function that starts a cache line runs at the same speed wherever it lands.
-    jit.define_function_bytes(id, 64, buffer.data(), &relocations)
-        .map_err(fault)
-}
-
-fn target(register_allocator: &str) -> Result<OwnedTargetIsa> {
-    let mut flags = settings::builder();
-    for (name, value) in [
-        // Our own passes have placed every operation, knowing which blocks are cold.
-        ("opt_level", "none"),
-        ("regalloc_algorithm", register_allocator),
-        ("enable_verifier", if cfg!(test) { "true" } else { "false" }),
-        // The pinned register holds the context.
-        ("enable_pinned_reg", "true"),
-        ("preserve_frame_pointers", "true"),
-        ("enable_multi_ret_implicit_sret", "true"),
-        ("enable_probestack", "true"),
-        ("probestack_strategy", "inline"),
-        ("unwind_info", "false"),
-    ] {
-        flags.set(name, value).map_err(fault)?;
-    }
-    let unsupported = |why| Error::runtime(format!("no native code on this processor: {why}"));
-    cranelift_native::builder()
-        .map_err(unsupported)?
-        .finish(settings::Flags::new(flags))
-        .map_err(fault)
+fn c_convention() -> CallConv {
+    TARGET
+        .as_ref()
+        .map_or(CallConv::SystemV, |target| target.default_call_conv())
 }
 
 /// Between generated functions, the first result says whether the callee returned.

@@ -17,13 +17,15 @@ use cranelift_entity::SecondaryMap;
 use crate::Module;
 use crate::analysis::Cfg;
 use crate::ir::{Function, FunctionId};
+use loops::Versioned;
 use simplify::simplify;
 pub use ssa::promote_variables;
 
 /// How deep a nest of choices can be and still become straight code.
 const CHOICE_DEPTH: usize = 3;
 
-pub fn optimise(module: &mut Module, entries: &[FunctionId]) {
+/// Puts the functions in SSA form, and inlines what is worth it.
+pub fn inline(module: &mut Module, entries: &[FunctionId]) {
     let mut callees = SecondaryMap::new();
     let order = module.callees_first(entries);
     for &id in &order {
@@ -40,38 +42,50 @@ pub fn optimise(module: &mut Module, entries: &[FunctionId]) {
             callees[id] = inline::Callee::new(f);
         }
     }
-    for id in module.callees_first(entries) {
-        optimise_function(&mut module.functions[id]);
-    }
 }
 
-fn optimise_function(f: &mut Function) {
+/// All that follows inlining, which needs no other function.
+pub fn optimise(f: &mut Function) {
     branches::split_guards(f);
     drop_checks(f);
-    let levels = loops::loops_by_height(f);
-    if !levels[0].is_empty() {
-        loops::hoist_invariants(f);
-        for headers in levels.iter().filter(|headers| !headers.is_empty()) {
-            if loops::version_loops(f, headers) {
-                simplify(f);
-                drop_checks(f);
-                loops::hoist_invariants(f);
-                simplify(f);
-                loops::count_loops(f);
-                simplify(f);
-                straighten(f);
-                loops::hoist_invariants(f);
-                loops::defer_stores(f);
-            }
-        }
-        drop_checks(f);
-        if loops::widen_loops(f) {
-            simplify(f);
-        }
-        loops::hoist_invariants(f);
+    if Cfg::new(f).has_cycles() {
+        optimise_loops(f);
     }
     lower::lower_arithmetic(f);
     sink::sink_to_exits(f);
+    tidy(f);
+}
+
+fn optimise_loops(f: &mut Function) {
+    loops::hoist_invariants(f);
+    for headers in loops::loops_to_version(f)
+        .iter()
+        .filter(|headers| !headers.is_empty())
+    {
+        match loops::version_loops(f, headers) {
+            Versioned::Nothing => continue,
+            Versioned::Plain => tidy(f),
+            Versioned::Clearer => {
+                simplify(f);
+                drop_checks(f);
+                loops::hoist_invariants(f);
+                tidy(f);
+            }
+        }
+        loops::count_loops(f);
+        simplify(f);
+        straighten(f);
+        loops::hoist_invariants(f);
+        loops::defer_stores(f);
+    }
+    drop_checks(f);
+    if loops::widen_loops(f) {
+        simplify(f);
+        loops::hoist_invariants(f);
+    }
+}
+
+fn tidy(f: &mut Function) {
     tidy::tidy(f, &Cfg::new(f));
 }
 

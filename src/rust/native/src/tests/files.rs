@@ -21,10 +21,11 @@ fn each_pass_does_its_work() {
         let id = module
             .functions
             .push(parse(&std::fs::read_to_string(&input).unwrap()));
-        passes::optimise(&mut module, &[id]);
+        passes::inline(&mut module, &[id]);
+        passes::optimise(&mut module.functions[id]);
         let text = module.functions[id].to_string();
         let hot = text.split("cold ").next().unwrap();
         expect_test::expect_file![input.with_extension("hot")].assert_eq(hot);
-        crate::backend::compile(&module, &[id]).unwrap();
+        crate::backend::compile(&module, &[id], |_, _| {}).unwrap();
     }
 }

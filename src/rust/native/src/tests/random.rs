@@ -12,12 +12,9 @@ fn the_optimiser_keeps_every_result() {
     let mut returns = 0;
     for seed in (first..).take((400.0 * scale).ceil() as usize) {
         let (module, main) = generator::program(seed);
-        let mut plain = module.clone();
-        plain
-            .functions
-            .values_mut()
-            .for_each(passes::promote_variables);
-        let plain = backend::compile(&plain, &[main]).unwrap();
+
+        let plain =
+            backend::compile(&module, &[main], |_, f| passes::promote_variables(f)).unwrap();
         let fast = std::panic::catch_unwind(|| module.compile(&[main]).unwrap());
         let fast = fast.unwrap_or_else(|_| panic!("seed {seed} did not compile"));
         for input in 0..6 {

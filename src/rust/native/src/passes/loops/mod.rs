@@ -16,5 +16,5 @@ mod widen;
 pub use count::count_loops;
 pub use defer::defer_stores;
 pub use hoist::hoist_invariants;
-pub use version::{loops_by_height, version_loops};
+pub use version::{Versioned, loops_to_version, version_loops};
 pub use widen::widen_loops;

@@ -53,6 +53,10 @@ impl Narrowing {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.parameters.is_empty() && self.invariants.is_empty()
+    }
+
     pub fn narrow_invariants(
         &self,
         b: &mut Builder,

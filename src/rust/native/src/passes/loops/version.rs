@@ -15,8 +15,8 @@ use rustc_hash::FxHashSet;
 use super::narrow::Narrowing;
 use super::shape::{Forest, Shape, block_like};
 use crate::Builder;
-use crate::analysis::{Cfg, Footprint, Loops};
-use crate::ir::{Block, Edge, Exit, Function, Op, Type};
+use crate::analysis::Footprint;
+use crate::ir::{BinaryOp, Block, Edge, Exit, Function, Node, Op, Region, Type, Value};
 use crate::passes::copy::Copies;
 use crate::passes::ssa::{isolate, promote_variables};
 
@@ -25,20 +25,79 @@ const LARGEST: [usize; 2] = [1200, 300];
 /// How many operations one round may add to a function, since each costs time to compile.
 const GROWTH_BUDGET: usize = 8000;
 
-/// The headers of the innermost loops, then of the loops just around them.
-pub fn loops_by_height(f: &Function) -> [FxHashSet<Block>; 2] {
-    let loops = Loops::new(&Cfg::new(f));
-    [0, 1].map(|height| {
-        loops
-            .all()
-            .filter(|&id| loops[id].height == height)
-            .map(|id| loops[id].header)
-            .collect()
-    })
+/// How many operations of an address are looked through for a counter.
+const LONGEST_ADDRESS: usize = 32;
+
+/// What versioning did.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Versioned {
+    Nothing,
+    /// The copies are as good as they will get until they are counted.
+    Plain,
+    /// A copy has lost a cold path that rejoined it, or gained guards: more is known in it.
+    Clearer,
 }
 
-/// Versions the loops with these headers, and says whether there were any worth it.
-pub fn version_loops(f: &mut Function, headers: &FxHashSet<Block>) -> bool {
+/// The headers of the innermost loops, then of the loops around those that only add something up.
+pub fn loops_to_version(f: &mut Function) -> [FxHashSet<Block>; 2] {
+    let forest = Forest::new(f);
+    let loops = &forest.loops;
+    let mut levels = [FxHashSet::default(), FxHashSet::default()];
+    for shape in forest
+        .shapes(f)
+        .iter()
+        .filter(|shape| loops[shape.id].height == 0)
+    {
+        levels[0].insert(shape.header);
+        let outer = loops[shape.id]
+            .parent
+            .filter(|&outer| loops[outer].children.len() == 1);
+        levels[1].extend(
+            outer
+                .filter(|_| is_sum(f, &forest, shape))
+                .map(|outer| loops[outer].header),
+        );
+    }
+    levels
+}
+
+/// Whether a loop does float arithmetic, and stores no elements but perhaps one.
+fn is_sum(f: &Function, forest: &Forest, shape: &Shape) -> bool {
+    let hot = shape.blocks.iter().filter(|&&block| !f.blocks[block].cold);
+    let nodes = hot
+        .flat_map(|&block| &f.blocks[block].body)
+        .map(|&value| &f.nodes[value]);
+    let params = &f.blocks[shape.header].params;
+    let is_counter = |value: Value| {
+        shape.parameters(f).any(|(param, _, next)| {
+            param == value && f.with_constant(next, BinaryOp::Add).is_some()
+        })
+    };
+    let follows_counter = |address: Value| {
+        let (mut pending, mut budget) = (vec![address], 0..LONGEST_ADDRESS);
+        while let Some(value) = pending.pop().filter(|_| budget.next().is_some()) {
+            if params.contains(&value) && is_counter(value) {
+                return true;
+            }
+            pending.extend(
+                f.nodes[value]
+                    .args
+                    .iter()
+                    .filter(|&&arg| !forest.is_invariant(shape, arg)),
+            );
+        }
+        false
+    };
+    let fills = |node: &Node| {
+        matches!(node.op, Op::Store(Region::Elements(_), _)) && follows_counter(node.args[0])
+    };
+    nodes
+        .clone()
+        .any(|node| node.ty.is_float() && matches!(node.op, Op::Binary(_)))
+        && !nodes.clone().any(fills)
+}
+
+pub fn version_loops(f: &mut Function, headers: &FxHashSet<Block>) -> Versioned {
     let forest = Forest::new(f);
     let mut budget = GROWTH_BUDGET;
     let mut plans = Vec::new();
@@ -58,8 +117,16 @@ pub fn version_loops(f: &mut Function, headers: &FxHashSet<Block>) -> bool {
         }
     }
     if plans.is_empty() {
-        return false;
+        return Versioned::Nothing;
     }
+    let is_clearer = |(narrowing, shape, hot): &(Narrowing, Shape, Vec<Block>)| {
+        !narrowing.is_empty() || has_detours(f, &forest, shape, hot)
+    };
+    let outcome = if plans.iter().any(is_clearer) {
+        Versioned::Clearer
+    } else {
+        Versioned::Plain
+    };
     let copied: Vec<_> = plans.iter().flat_map(|(.., hot)| hot).copied().collect();
     isolate(f, &forest.cfg, &copied);
     for (narrowing, shape, hot) in &plans {
@@ -70,7 +137,24 @@ pub fn version_loops(f: &mut Function, headers: &FxHashSet<Block>) -> bool {
         own.for_each(|&block| f.blocks[block].cold = true);
     }
     promote_variables(f);
-    true
+    outcome
+}
+
+/// Whether a cold path comes back into the loop with memory or values changed.
+fn has_detours(f: &Function, forest: &Forest, shape: &Shape, hot: &[Block]) -> bool {
+    let cold = shape
+        .blocks
+        .iter()
+        .copied()
+        .filter(|block| !hot.contains(block));
+    let passes_values = |block: Block| {
+        f.blocks[block]
+            .edges
+            .iter()
+            .any(|edge| !edge.args.is_empty() && forest.contains(shape, edge.to))
+    };
+    let written = Footprint::written_by(f, cold.clone());
+    written.is_everything() || !written.places().is_empty() || cold.clone().any(passes_values)
 }
 
 /// The blocks that a pass can reach without a cold one.
