@@ -27,7 +27,7 @@ struct Facts {
 
 impl Cfg {
     pub fn new(f: &Function) -> Self {
-        let order = reverse_post_order(f);
+        let (search, order) = Search::new(f);
         let mut facts = SecondaryMap::<Block, Facts>::new();
         facts.resize(f.blocks.len());
         for (index, &block) in order.iter().enumerate() {
@@ -42,7 +42,8 @@ impl Cfg {
             tree_order,
             facts,
         };
-        cfg.find_dominators();
+        cfg.find_dominators(&search);
+        cfg.number_tree();
         cfg
     }
 
@@ -88,18 +89,6 @@ impl Cfg {
         self.facts[below].first.wrapping_sub(above.first) < above.size
     }
 
-    pub fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
-        while a != b {
-            let later = if self.rank(a) > self.rank(b) {
-                &mut a
-            } else {
-                &mut b
-            };
-            *later = self.dominator(*later).unwrap_or(Function::ENTRY);
-        }
-        a
-    }
-
     /// The block that defines each value. Values in no reachable block map to the entry.
     pub fn homes(&self, f: &Function) -> SecondaryMap<Value, Block> {
         let mut homes = SecondaryMap::with_default(Function::ENTRY);
@@ -112,42 +101,43 @@ impl Cfg {
         homes
     }
 
-    /// Cooper, Harvey and Kennedy's iteration. One round is enough unless a cycle has two ways in.
-    fn find_dominators(&mut self) {
-        let mut changed = self.refine_dominators();
-        self.number_tree();
-        let is_reducible = self.order.iter().all(|&block| {
-            let mut later = self
-                .predecessors(block)
-                .filter(|&(from, _)| self.rank(from) > self.rank(block));
-            later.all(|(from, _)| self.dominates(block, from))
-        });
-        if !is_reducible {
-            while changed {
-                changed = self.refine_dominators();
+    /// Georgiadis's semi-NCA method, on blocks numbered in the order that the search found them.
+    fn find_dominators(&mut self, search: &Search) {
+        let count = search.found.len();
+        let mut dominator = search.parents.clone();
+        let mut ancestor = search.parents.clone();
+        let mut semi: Vec<u32> = (0..count as u32).collect();
+        let mut least = semi.clone();
+        let mut path = Vec::new();
+        for this in (1..count).rev() {
+            for (from, _) in self.predecessors(search.found[this]) {
+                // Finds the least semidominator above `from` among the blocks done, and shortens the way.
+                let from = search.numbers[from] as usize - 1;
+                let mut above = from;
+                while above > this && ancestor[above] as usize > this {
+                    path.push(above);
+                    above = ancestor[above] as usize;
+                }
+                while let Some(below) = path.pop() {
+                    least[below] = least[below].min(least[above]);
+                    ancestor[below] = ancestor[above];
+                    above = below;
+                }
+                semi[this] = semi[this].min(least[from]);
             }
-            self.number_tree();
+            least[this] = semi[this];
         }
-    }
-
-    fn refine_dominators(&mut self) -> bool {
-        let mut changed = false;
-        for index in 1..self.order.len() {
-            let block = self.order[index];
-            // Deepest first, so that a long chain of guards to one block is walked only once.
-            let dominator = (self.predecessors(block).rev().map(|(from, _)| from))
-                .filter(|&from| from == Function::ENTRY || self.dominator(from).is_some())
-                .reduce(|a, b| self.common_dominator(a, b));
-            changed |= std::mem::replace(&mut self.facts[block].dominator, dominator) != dominator;
+        for this in 1..count {
+            while dominator[this] > semi[this] {
+                dominator[this] = dominator[dominator[this] as usize];
+            }
+            self.facts[search.found[this]].dominator = Some(search.found[dominator[this] as usize]);
         }
-        changed
     }
 
     fn number_tree(&mut self) {
-        self.order
-            .iter()
-            .for_each(|&block| self.facts[block].size = 1);
         for &block in self.order.iter().rev() {
+            self.facts[block].size += 1;
             if let Some(parent) = self.facts[block].dominator {
                 self.facts[parent].size += self.facts[block].size;
             }
@@ -164,20 +154,87 @@ impl Cfg {
     }
 }
 
-fn reverse_post_order(f: &Function) -> Vec<Block> {
-    let mut order = Vec::with_capacity(f.blocks.len());
-    let mut seen = SecondaryMap::<Block, bool>::new();
-    seen.resize(f.blocks.len());
-    let mut stack = vec![(Function::ENTRY, false)];
-    while let Some((block, finished)) = stack.pop() {
-        if finished {
-            order.push(block);
-        } else if !std::mem::replace(&mut seen[block], true) {
-            stack.push((block, true));
-            let next = f.successors(block).filter(|&to| !seen[to]);
-            stack.extend(next.map(|to| (to, false)));
+/// A depth-first search from the entry.
+struct Search {
+    found: Vec<Block>,
+    /// One more than each block's index in `found`.
+    numbers: SecondaryMap<Block, u32>,
+    /// The index of the block from which each was found.
+    parents: Vec<u32>,
+}
+
+impl Search {
+    /// Also returns the reverse post-order.
+    fn new(f: &Function) -> (Self, Vec<Block>) {
+        let blocks = f.blocks.len();
+        let mut order = Vec::with_capacity(blocks);
+        let (mut found, mut parents) = (Vec::with_capacity(blocks), Vec::with_capacity(blocks));
+        let mut numbers = SecondaryMap::<Block, u32>::new();
+        numbers.resize(blocks);
+        let mut stack = vec![(Function::ENTRY, Some(0))];
+        while let Some((block, parent)) = stack.pop() {
+            match parent {
+                None => order.push(block),
+                Some(parent) if numbers[block] == 0 => {
+                    let index = found.len() as u32;
+                    found.push(block);
+                    parents.push(parent);
+                    numbers[block] = index + 1;
+                    stack.push((block, None));
+                    stack.extend(
+                        f.successors(block)
+                            .filter(|&to| numbers[to] == 0)
+                            .map(|to| (to, Some(index))),
+                    );
+                }
+                Some(_) => {}
+            }
+        }
+        order.reverse();
+        (
+            Self {
+                found,
+                numbers,
+                parents,
+            },
+            order,
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Edge, Exit};
+
+    fn reaches(f: &Function, target: Block, avoiding: Block) -> bool {
+        let (mut seen, mut stack) = (vec![avoiding], vec![Function::ENTRY]);
+        while let Some(block) = stack.pop() {
+            if !seen.contains(&block) {
+                seen.push(block);
+                stack.extend(f.successors(block));
+            }
+        }
+        seen[1..].contains(&target)
+    }
+
+    #[test]
+    fn a_dominator_is_on_every_path_in_any_graph() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..500 {
+            let mut f = Function::new(&[], &[]);
+            let blocks: Vec<_> = (0..12).map(|_| f.add_block(false)).collect();
+            for block in f.blocks.keys() {
+                let edges =
+                    (0..rng.usize(1..=2)).map(|_| Edge::from(*rng.choice(&blocks).unwrap()));
+                f.end(block, Exit::Jump, edges);
+            }
+            let cfg = Cfg::new(&f);
+            for &above in &cfg.order {
+                for &below in &cfg.order {
+                    assert_eq!(cfg.dominates(above, below), !reaches(&f, below, above));
+                }
+            }
         }
     }
-    order.reverse();
-    order
 }

@@ -23,7 +23,7 @@ pub struct Compiled {
 }
 
 /// Above this many operations, registers are allocated by the quick, linear method.
-const HUGE_FUNCTION: usize = 40_000;
+const HUGE_FUNCTION: usize = 30_000;
 
 pub static TARGET: Lazy<Result<OwnedTargetIsa>> = Lazy::new(|| target("backtracking"));
 static QUICK_TARGET: Lazy<Result<OwnedTargetIsa>> = Lazy::new(|| target("single_pass"));

@@ -2,6 +2,7 @@
 
 mod branches;
 mod copy;
+mod fan_in;
 mod inline;
 mod loops;
 mod lower;
@@ -23,6 +24,8 @@ pub use ssa::promote_variables;
 
 /// How deep a nest of choices can be and still become straight code.
 const CHOICE_DEPTH: usize = 3;
+/// In a function with more operations than this, loops are compiled as they stand.
+const LARGEST_WITH_FAST_LOOPS: usize = 20_000;
 
 /// Puts the functions in SSA form, and inlines what is worth it.
 pub fn inline(module: &mut Module, entries: &[FunctionId]) {
@@ -48,12 +51,14 @@ pub fn inline(module: &mut Module, entries: &[FunctionId]) {
 pub fn optimise(f: &mut Function) {
     branches::split_guards(f);
     drop_checks(f);
-    if Cfg::new(f).has_cycles() {
+    let cfg = Cfg::new(f);
+    if cfg.has_cycles() && f.size(&cfg.order) <= LARGEST_WITH_FAST_LOOPS {
         optimise_loops(f);
     }
     lower::lower_arithmetic(f);
     sink::sink_to_exits(f);
     tidy(f);
+    fan_in::limit_fan_in(f);
 }
 
 fn optimise_loops(f: &mut Function) {

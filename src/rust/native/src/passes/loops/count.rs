@@ -6,12 +6,12 @@
 use rustc_hash::FxHashSet;
 
 use super::affine::{Affine, Forecast};
-use super::shape::{Forest, Shape, block_like};
+use super::shape::{Forest, Shape};
 use crate::analysis::Cfg;
 use crate::ir::{
     BinaryOp, Block, Condition, Edge, Effect, Exit, Function, Op, Region, Type, Value, Variable,
 };
-use crate::passes::copy::Copies;
+use crate::passes::copy::{Copies, block_like};
 use crate::passes::ssa::{isolate, promote_variables};
 use crate::{Builder, Context};
 

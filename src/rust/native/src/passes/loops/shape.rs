@@ -3,7 +3,8 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::{Cfg, Loop, Loops};
-use crate::ir::{BinaryOp, Block, Condition, Edge, Exit, Function, Op, Value, Values};
+use crate::ir::{BinaryOp, Block, Condition, Exit, Function, Op, Value};
+use crate::passes::copy::gather_edges;
 
 /// Loops that hold more levels than this are left alone, which keeps every pass linear.
 const TALLEST: u32 = 5;
@@ -159,33 +160,4 @@ impl Shape {
             .zip(next)
             .map(|((&param, &first), &next)| (param, first, next))
     }
-}
-
-/// A new block with parameters like those of `model`.
-pub fn block_like(f: &mut Function, model: Block, cold: bool) -> (Block, Values) {
-    let block = f.add_block(cold);
-    let params = f.blocks[model].params.clone();
-    (
-        block,
-        params
-            .into_iter()
-            .map(|param| f.add_param(block, f.ty(param)))
-            .collect(),
-    )
-}
-
-/// Sends `edges`, which have one target, through one new block.
-fn gather_edges(f: &mut Function, edges: &[(Block, usize)]) -> Block {
-    let cold = edges.iter().all(|&(from, _)| f.blocks[from].cold);
-    let (from, edge) = edges[0];
-    if edges.len() == 1 {
-        return f.split_edge(from, edge, cold);
-    }
-    let to = f.blocks[from].edges[edge].to;
-    let (gathered, args) = block_like(f, to, cold);
-    f.end(gathered, Exit::Jump, [Edge { to, args }]);
-    edges
-        .iter()
-        .for_each(|&(from, edge)| f.blocks[from].edges[edge].to = gathered);
-    gathered
 }

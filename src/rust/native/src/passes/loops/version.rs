@@ -13,11 +13,11 @@
 use rustc_hash::FxHashSet;
 
 use super::narrow::Narrowing;
-use super::shape::{Forest, Shape, block_like};
+use super::shape::{Forest, Shape};
 use crate::Builder;
 use crate::analysis::Footprint;
 use crate::ir::{BinaryOp, Block, Edge, Exit, Function, Node, Op, Region, Type, Value};
-use crate::passes::copy::Copies;
+use crate::passes::copy::{Copies, block_like};
 use crate::passes::ssa::{isolate, promote_variables};
 
 /// The largest hot path that is copied, for an innermost loop and for the one around it.
