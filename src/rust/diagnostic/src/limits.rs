@@ -25,7 +25,7 @@ limits! {
     SOURCE_BYTES = 1 << 30, "bytes of source text";
 
     // The stack machine.
-    INSTRUCTIONS = 1 << 26, "instructions in a program";
+    INSTRUCTIONS = 1 << 26, "instructions, or constants, in a program";
     TRACE_STEPS = 5_000_000, "steps in a trace";
     STACK_DEPTH = 1_000_000, "values, or calls, on the stack, unless `stack_limit` is given";
     CALL_DEPTH = 100_000, "nested calls in an interpreted script, unless `stack_limit` is given";

@@ -1,9 +1,11 @@
 //! The interpreter for programs on R's values.
 
 use diagnostic::{Error, ErrorKind, Result, limits};
+use smallvec::SmallVec;
 
+use super::packed::Kind;
 use super::variables::Variables;
-use super::{Host, lower};
+use super::{Host, Packed, lower};
 use crate::ops::r::{Routines, Value};
 use crate::{Constant, ConstantId, Engine, Instruction, Options, Program};
 
@@ -22,7 +24,7 @@ pub struct Machine {
     /// The next instruction. The program is over once there is none.
     pub at: usize,
     /// The top is last.
-    pub stack: Vec<Value>,
+    pub stack: Vec<Packed>,
     /// Where each call that has yet to return goes on.
     pub returns: Vec<u32>,
     pub ran_natively: bool,
@@ -140,7 +142,9 @@ impl<'a> Run<'a> {
         let mut next = self.machine.at + 1;
         match instruction {
             Instruction::Halt => next = self.program.code().len(),
-            Instruction::Push(constant) => self.push(constant_value(self.program, constant))?,
+            Instruction::Push(constant) => {
+                self.push(constant_value(self.program, constant).into())?
+            }
             Instruction::Pop => self.replace::<1>(None)?,
             Instruction::Dup => self.push(self.top::<1>()?[0])?,
             Instruction::Over => self.push(self.top::<2>()?[0])?,
@@ -160,24 +164,37 @@ impl<'a> Run<'a> {
             }
             Instruction::RUnary(op) => {
                 let [a] = self.top()?;
-                let result = op
-                    .apply(a)
-                    .map_or_else(|| self.ask(|host| host.apply(op.function(), &[a])), Ok)?;
+                let result = match op.apply(a.value()) {
+                    Some(result) => result.into(),
+                    None => self.apply_in_r(op.function(), 1)?,
+                };
                 self.replace::<1>(Some(result))?;
             }
             Instruction::RBinary(op) => {
                 let [a, b] = self.top()?;
-                let known = op.apply(a, b, &self.routines);
-                let result = known
-                    .map_or_else(|| self.ask(|host| host.apply(op.function(), &[a, b])), Ok)?;
+                let double = |it: Packed| Value::Double(f64::from_bits(it.bits));
+                // The commonest case gets a copy of `apply` with its tests of type folded away.
+                let known = match (a.tag, b.tag) {
+                    (Kind::Double, Kind::Double) => op
+                        .apply(double(a), double(b), &self.routines)
+                        .map(Packed::from),
+                    _ => op
+                        .apply(a.value(), b.value(), &self.routines)
+                        .map(Packed::from),
+                };
+                let result = match known {
+                    Some(result) => result,
+                    None => self.apply_in_r(op.function(), 2)?,
+                };
                 self.replace::<2>(Some(result))?;
             }
             Instruction::Jump(to) => next = to.index(),
             Instruction::JumpIfTrue(to) | Instruction::JumpIfFalse(to) => {
                 let [condition] = self.top()?;
-                let truth = condition
-                    .truth()
-                    .map_or_else(|| self.ask(|host| host.test(condition)), Ok)?;
+                let truth = match condition.value().truth() {
+                    Some(truth) => truth,
+                    None => self.ask(|host| host.test(condition.value()))?,
+                };
                 self.replace::<1>(None)?;
                 if truth == matches!(instruction, Instruction::JumpIfTrue(_)) {
                     next = to.index();
@@ -199,7 +216,7 @@ impl<'a> Run<'a> {
             }
             Instruction::Print => {
                 let [value] = self.top()?;
-                self.ask(|host| host.print(value))?;
+                self.ask(|host| host.print(value.value()))?;
             }
             _ => unreachable!("the program is not typed"),
         }
@@ -209,17 +226,21 @@ impl<'a> Run<'a> {
 
     /// The top `N` values, in the order they were pushed.
     #[inline(always)]
-    fn top<const N: usize>(&self) -> Result<[Value; N]> {
+    fn top<const N: usize>(&self) -> Result<[Packed; N]> {
         let Machine { at, stack, .. } = &*self.machine;
-        stack
-            .last_chunk()
-            .copied()
-            .ok_or_else(|| self.program.code()[*at].underflow(stack.len()))
+        match stack.last_chunk::<N>() {
+            // Field by field, as they were written: a wider read would stall the processor.
+            Some(top) => Ok(std::array::from_fn(|index| Packed {
+                tag: top[index].tag,
+                bits: top[index].bits,
+            })),
+            None => Err(self.program.code()[*at].underflow(stack.len())),
+        }
     }
 
     /// Pops `N` values, and pushes `result`.
     #[inline(always)]
-    fn replace<const N: usize>(&mut self, result: Option<Value>) -> Result<()> {
+    fn replace<const N: usize>(&mut self, result: Option<Packed>) -> Result<()> {
         self.top::<N>()?;
         let stack = &mut self.machine.stack;
         let first = stack.len() - N;
@@ -231,12 +252,24 @@ impl<'a> Run<'a> {
     }
 
     #[inline(always)]
-    fn push(&mut self, value: Value) -> Result<()> {
+    fn push(&mut self, value: Packed) -> Result<()> {
         if self.machine.stack.len() >= self.limit {
             return Err(stack_overflow(self.limit));
         }
         self.machine.stack.push(value);
         Ok(())
+    }
+
+    /// Calls one of R's functions on the top `count` values.
+    #[inline(never)]
+    fn apply_in_r(&mut self, function: &'static str, count: usize) -> Result<Packed> {
+        let stack = &self.machine.stack;
+        let arguments: SmallVec<[_; 2]> = stack[stack.len() - count..]
+            .iter()
+            .map(|it| it.value())
+            .collect();
+        self.ask(|host| host.apply(function, &arguments))
+            .map(Packed::from)
     }
 
     /// Has the host run R code, on values that are still on the stack.
@@ -259,7 +292,8 @@ impl<'a> Run<'a> {
                 .stack
                 .iter()
                 .copied()
-                .chain(self.variables.values()),
+                .chain(self.variables.values())
+                .map(Packed::value),
         );
         self.host.poll()
     }

@@ -6,6 +6,7 @@
 
 mod lower;
 mod machine;
+mod packed;
 mod variables;
 
 use std::cell::OnceCell;
@@ -13,6 +14,7 @@ use std::cell::OnceCell;
 use diagnostic::Result;
 
 pub use machine::Machine;
+pub use packed::Packed;
 
 use crate::ConstantId;
 use crate::ops::r::{Routines, Value};

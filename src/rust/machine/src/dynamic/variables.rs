@@ -6,8 +6,8 @@
 use diagnostic::Result;
 use rustc_hash::FxHashMap;
 
-use super::Host;
-use crate::ops::r::Value;
+use super::{Host, Packed};
+
 use crate::{ConstantId, Instruction, Program};
 
 /// Numbers the variables that a program names.
@@ -28,18 +28,15 @@ pub struct Variables<'a> {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Slot {
-    pub value: Value,
+    pub value: Packed,
     /// Whether the environment has yet to be given the value.
     pub is_dirty: bool,
     pub is_plain: bool,
     is_inspected: bool,
 }
 
-/// Stands for a value that only the host can give.
-pub const ABSENT: Value = Value::Other(u32::MAX);
-
 const FORGOTTEN: Slot = Slot {
-    value: ABSENT,
+    value: Packed::ABSENT,
     is_dirty: false,
     is_plain: false,
     is_inspected: false,
@@ -80,27 +77,30 @@ impl<'a> Variables<'a> {
         }
     }
 
-    #[inline]
-    pub fn load(&mut self, host: &mut dyn Host, name: ConstantId) -> Result<Value> {
+    #[inline(always)]
+    pub fn load(&mut self, host: &mut dyn Host, name: ConstantId) -> Result<Packed> {
         match self.slot(host, self.names.number(name))?.value {
-            Value::Other(u32::MAX) => self.write_back(host).and_then(|()| host.load(name)),
+            value if value.is_absent() => self
+                .write_back(host)
+                .and_then(|()| host.load(name))
+                .map(Packed::from),
             value => Ok(value),
         }
     }
 
-    #[inline]
-    pub fn store(&mut self, host: &mut dyn Host, name: ConstantId, value: Value) -> Result<()> {
+    #[inline(always)]
+    pub fn store(&mut self, host: &mut dyn Host, name: ConstantId, value: Packed) -> Result<()> {
         let slot = self.slot(host, self.names.number(name))?;
         if !slot.is_plain {
             return self
                 .write_back(host)
-                .and_then(|()| host.store(name, value, false));
+                .and_then(|()| host.store(name, value.value(), false));
         }
         (slot.value, slot.is_dirty) = (value, true);
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn slot(&mut self, host: &mut dyn Host, number: usize) -> Result<&mut Slot> {
         if !self.slots[number].is_inspected {
             self.inspect(host, number)?;
@@ -108,7 +108,7 @@ impl<'a> Variables<'a> {
         Ok(&mut self.slots[number])
     }
 
-    pub fn values(&self) -> impl ExactSizeIterator<Item = Value> {
+    pub fn values(&self) -> impl ExactSizeIterator<Item = Packed> {
         self.inspected
             .iter()
             .map(|&number| self.slots[number as usize].value)
@@ -119,7 +119,11 @@ impl<'a> Variables<'a> {
         while let Some(number) = self.inspected.pop() {
             let slot = std::mem::replace(&mut self.slots[number as usize], FORGOTTEN);
             if slot.is_dirty {
-                host.store(self.names.constants[number as usize], slot.value, true)?;
+                host.store(
+                    self.names.constants[number as usize],
+                    slot.value.value(),
+                    true,
+                )?;
             }
         }
         Ok(())
@@ -128,7 +132,7 @@ impl<'a> Variables<'a> {
     #[cold]
     fn inspect(&mut self, host: &mut dyn Host, number: usize) -> Result<()> {
         let binding = host.inspect(self.names.constants[number])?;
-        let value = binding.value.unwrap_or(ABSENT);
+        let value = binding.value.map_or(Packed::ABSENT, Packed::from);
         self.slots[number] = Slot {
             value,
             is_dirty: false,

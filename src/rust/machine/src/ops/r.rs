@@ -14,15 +14,14 @@ pub const NA_REAL: f64 = f64::from_bits(0x7ff0_0000_0000_07a2);
 /// Whole doubles below this size divide, multiply back and subtract without rounding.
 pub(crate) const EXACT_BELOW: f64 = (1u64 << 52) as f64;
 
-/// One of R's values. Native code relies on this layout.
+/// One of R's values.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(C, u32)]
 pub enum Value {
-    Logical(i32) = 0,
-    Integer(i32) = 1,
-    Double(f64) = 2,
+    Logical(i32),
+    Integer(i32),
+    Double(f64),
     /// Anything but a plain scalar of those types. The host knows it by this number.
-    Other(u32) = 3,
+    Other(u32),
 }
 
 /// The routines whose last bits depend on how R was built.
@@ -191,6 +190,9 @@ impl Binary {
             Self::Min => Value::Double(if y < x { y } else { x }),
             Self::Max => Value::Double(if y > x { y } else { x }),
             Self::Atan2 => number(MathFunction::Atan2.of_doubles(x, y))?,
+            Self::Mod if is_small_whole(x) && is_small_whole(y) && x >= 0.0 && y > 0.0 => {
+                Value::Double((x as u64 % y as u64) as f64)
+            }
             _ if (x / y).abs() < EXACT_BELOW && y.is_finite() => {
                 let routine = if self == Self::Mod {
                     routines.modulo
@@ -242,6 +244,10 @@ impl Binary {
         };
         (result != NA_INTEGER).then_some(result)
     }
+}
+
+fn is_small_whole(x: f64) -> bool {
+    x.abs() < EXACT_BELOW && x as i64 as f64 == x
 }
 
 /// A NaN is left to R, which may warn of it.

@@ -1,15 +1,23 @@
 //! Typed instructions as the interpreter wants them.
 //!
-//! The verifier knows the stack at each instruction, so an action names its operands by their
-//! offsets in the frame, and no stack pointer is kept. Action `n` does what instruction `n` does.
+//! The verifier knows the stack at each instruction, so an action names the words that it works on,
+//! and no stack pointer is kept.
 
 use super::Instance;
-use super::layout::Access;
+use super::layout::{Access, WORD_BYTES};
 use crate::ops::c;
-use crate::{FunctionId, Instruction, MathFunction, PlaceId, Root, SwitchId, Type};
+use crate::{ConstantId, FunctionId, MathFunction, SwitchId, Type};
 
+/// An action may use this many words above the stack.
+const SPARE_WORDS: u32 = 1;
+
+#[derive(Default)]
 pub struct Actions {
     pub list: Vec<Action>,
+    /// The instruction that each action is for.
+    pub origins: Vec<u32>,
+    /// The first action of each instruction.
+    pub starts: Vec<u32>,
     pub functions: Vec<Callee>,
 }
 
@@ -25,30 +33,45 @@ pub struct Callee {
     pub references: Vec<u32>,
 }
 
-/// `top` is the offset of the first operand, where the result goes too.
+/// A word of the frame, of the globals or of the constants: its offset in bytes, plus which.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Slot(u32);
+
+/// Where slots come as a list, the result's is first. `top` is the frame's word that holds the first
+/// operand, where the result goes too. A jump goes to an action.
+#[repr(u8)]
 pub enum Action {
     Nothing,
-    // One word that is not a reference.
-    Word {
-        to: u32,
-        word: u64,
-    },
     Copy {
-        to: u32,
-        from: u32,
+        to: Slot,
+        from: Slot,
     },
-    GetGlobal {
-        to: u32,
-        from: u32,
+    CopyWords {
+        to: Slot,
+        from: Slot,
+        count: u32,
     },
-    SetGlobal {
-        to: u32,
-        from: u32,
+    /// Copies a reference, and counts it.
+    Share {
+        to: Slot,
+        from: Slot,
     },
-    Increment {
-        local: u32,
-        ty: Type,
-        word: u64,
+    /// Moves a reference, and releases the one that was there.
+    Replace {
+        to: Slot,
+        from: Slot,
+    },
+    Length {
+        to: Slot,
+        block: Slot,
+    },
+    GetElement {
+        to: Slot,
+        element: Element,
+    },
+    SetElement {
+        from: Slot,
+        element: Element,
     },
     GetWord {
         top: u32,
@@ -56,62 +79,37 @@ pub enum Action {
     },
     SetWord {
         top: u32,
-        from: u32,
+        from: Slot,
         access: Box<Access>,
     },
-    // Numbers.
-    Unary {
-        top: u32,
-        op: c::Unary,
-        ty: Type,
-    },
-    Int {
-        top: u32,
-        op: c::Binary,
-    },
-    Long {
-        top: u32,
-        op: c::Binary,
-    },
-    Float {
-        top: u32,
-        op: c::Binary,
-    },
-    Double {
-        top: u32,
-        op: c::Binary,
-    },
-    CompareInts {
-        top: u32,
-        op: c::Compare,
-    },
-    Compare {
-        top: u32,
-        op: c::Compare,
-        ty: Type,
-    },
-    Cast {
-        top: u32,
-        from: Type,
-        to: Type,
-    },
-    Math {
-        top: u32,
-        last: u32,
-        function: MathFunction,
-        ty: Type,
-    },
-    // Control.
+    // The commonest operations need no second dispatch.
+    AddInts([Slot; 3]),
+    AddDoubles([Slot; 3]),
+    MultiplyDoubles([Slot; 3]),
+    Ints(c::Binary, [Slot; 3]),
+    Longs(c::Binary, [Slot; 3]),
+    Floats(c::Binary, [Slot; 3]),
+    Doubles(c::Binary, [Slot; 3]),
+    Unary(c::Unary, Type, [Slot; 2]),
+    Compare(c::Compare, Type, [Slot; 3]),
+    Cast(Type, Type, [Slot; 2]),
+    Math(MathFunction, Type, [Slot; 3]),
     Jump {
         to: u32,
     },
     Branch {
-        top: u32,
+        condition: Slot,
         when: bool,
         to: u32,
     },
+    /// `orders` has a bit for each of less, equal and greater, which is set if that jumps.
+    BranchOnInts {
+        operands: [Slot; 2],
+        orders: u8,
+        to: u32,
+    },
     Switch {
-        top: u32,
+        value: Slot,
         ty: Type,
         cases: SwitchId,
     },
@@ -143,25 +141,42 @@ pub enum Action {
     },
 }
 
-impl Actions {
-    pub fn new(instance: &Instance) -> Self {
-        let program = instance.program();
-        let mut actions = Self {
-            list: Vec::with_capacity(program.code().len()),
-            functions: Vec::new(),
-        };
-        for id in (0..program.declarations().functions.len() as u32).map(FunctionId) {
-            actions.functions.push(Callee::new(instance, id));
-            actions
-                .list
-                .extend(program.body(id).map(|at| Action::new(instance, id, at)));
-        }
-        actions
+/// A number in an element of the block that a variable holds.
+#[derive(Clone, Copy)]
+pub struct Element {
+    pub array: Slot,
+    pub indices: [Slot; 2],
+    /// In bytes, as are `offset` and `width`.
+    pub stride: u16,
+    pub offset: u16,
+    pub width: u8,
+    pub rank: u8,
+    /// How many high bits of each index's word are not part of it.
+    pub spare_bits: [u8; 2],
+}
+
+impl Slot {
+    pub fn frame(word: u32) -> Self {
+        Self(word * WORD_BYTES as u32)
+    }
+
+    pub fn global(word: u32) -> Self {
+        Self(Self::frame(word).0 + 1)
+    }
+
+    pub fn constant(id: ConstantId) -> Self {
+        Self(Self::frame(id.0).0 + 2)
+    }
+
+    /// `areas` are where the frame, the globals and the constants start. The fourth is spare.
+    #[inline(always)]
+    pub fn address(self, areas: &[*mut u64; 4]) -> *mut u64 {
+        areas[self.0 as usize & 3].wrapping_byte_add(self.0 as usize & !3)
     }
 }
 
 impl Callee {
-    fn new(instance: &Instance, id: FunctionId) -> Self {
+    pub fn new(instance: &Instance, id: FunctionId, entry: usize) -> Self {
         let (program, layouts) = (instance.program(), instance.layouts());
         let function = &program.declarations().functions[id.index()];
         let frame = &program.typing().frames[id.index()];
@@ -178,160 +193,15 @@ impl Callee {
                     .map(move |offset| start + offset)
             });
         Self {
-            entry: program.body(id).start,
+            entry,
             param_words: frame.locals[function.param_count] as usize,
             result_words: layouts.words(function.result) as usize,
-            frame_words: (frame.stack_start() + frame.stack_words) as usize,
+            frame_words: (frame.stack_start() + frame.stack_words + SPARE_WORDS) as usize,
             zeros: others
                 .iter()
                 .flat_map(|local| instance.image().zero(layouts, local.ty))
                 .collect(),
             references: references.collect(),
-        }
-    }
-}
-
-impl Action {
-    fn new(instance: &Instance, function: FunctionId, at: usize) -> Self {
-        use Instruction as I;
-        let (program, typing) = (instance.program(), instance.program().typing());
-        let Some(effect) = typing.effects[at] else {
-            return Self::Nothing;
-        };
-        let top = typing.frames[function.index()].stack_start() + typing.words(effect.kept);
-        let operands = typing.operands(at);
-        let are_numbers = operands.iter().all(|ty| ty.is_arithmetic());
-        match program.code()[at] {
-            I::Pop if are_numbers => Self::Nothing,
-            I::Pack(_) => Self::Nothing,
-            I::Dup | I::Over if are_numbers => Self::Copy {
-                to: top + operands.len() as u32,
-                from: top,
-            },
-            I::Const(constant) => Self::Word {
-                to: top,
-                word: instance.image().constants[constant.index()],
-            },
-            I::Unary(op, ty) => Self::Unary { top, op, ty },
-            I::Binary(op, Type::Bool | Type::Int) => Self::Int { top, op },
-            I::Binary(op, Type::Long) => Self::Long { top, op },
-            I::Binary(op, Type::Float) => Self::Float { top, op },
-            I::Binary(op, Type::Double) => Self::Double { top, op },
-            I::Compare(op, Type::Int) => Self::CompareInts { top, op },
-            I::Compare(op, ty) if ty != Type::String => Self::Compare { top, op, ty },
-            I::Cast(to) if are_numbers => Self::Cast {
-                top,
-                from: operands[0],
-                to,
-            },
-            I::Math(function, ty) => Self::Math {
-                top,
-                last: top + operands.len() as u32 - 1,
-                function,
-                ty,
-            },
-            I::Jump(to) => Self::Jump { to: to.0 },
-            I::JumpIfTrue(to) => Self::Branch {
-                top,
-                when: true,
-                to: to.0,
-            },
-            I::JumpIfFalse(to) => Self::Branch {
-                top,
-                when: false,
-                to: to.0,
-            },
-            I::Switch(cases) => Self::Switch {
-                top,
-                ty: operands[0],
-                cases,
-            },
-            I::CallFunction(callee) => Self::Call { top, callee },
-            I::TailCall(callee) => Self::TailCall {
-                top,
-                caller: function,
-                callee,
-            },
-            I::Ret => Self::Ret { top, function },
-            I::Halt => Self::Halt,
-            I::NewArray(_)
-            | I::Cast(_)
-            | I::Binary(..)
-            | I::Format(_)
-            | I::Write
-            | I::CallLinked(_) => Self::Perform { top },
-            other => match other.place() {
-                Some(place) => Self::on_place(instance, function, at, place, top),
-                None => Self::Other { top },
-            },
-        }
-    }
-
-    fn on_place(
-        instance: &Instance,
-        function: FunctionId,
-        at: usize,
-        place: PlaceId,
-        top: u32,
-    ) -> Self {
-        use Instruction as I;
-        let program = instance.program();
-        let resolve = |place| program.typing().access(&program.parts, function, at, place);
-        let (instruction, access) = (program.code()[at], resolve(place));
-        let source = if let I::Move(_, from) = instruction {
-            Some(resolve(from))
-        } else {
-            None
-        };
-        let fixed = |access: &Access| {
-            access
-                .hops
-                .is_empty()
-                .then_some((access.root, access.start + access.offset))
-        };
-        let word = |constant: crate::ConstantId| instance.image().constants[constant.index()];
-        match (instruction, fixed(&access), source.as_ref().and_then(fixed)) {
-            _ if !access.ty.is_arithmetic() => {}
-            (I::Get(_), Some((Root::Local(_), from)), _) => return Self::Copy { to: top, from },
-            (I::Get(_), Some((Root::Global(_), from)), _) => {
-                return Self::GetGlobal { to: top, from };
-            }
-            (I::Get(_), None, _) => {
-                return Self::GetWord {
-                    top,
-                    access: access.into(),
-                };
-            }
-            (I::Set(_), Some((Root::Local(_), to)), _) => return Self::Copy { to, from: top },
-            (I::Set(_), Some((Root::Global(_), to)), _) => {
-                return Self::SetGlobal { to, from: top };
-            }
-            (I::Set(_), None, _) => {
-                return Self::SetWord {
-                    top,
-                    from: top + access.index_count() as u32,
-                    access: access.into(),
-                };
-            }
-            (I::Move(..), Some((Root::Local(_), to)), Some((Root::Local(_), from))) => {
-                return Self::Copy { to, from };
-            }
-            (I::SetConst(_, k), Some((Root::Local(_), to)), _) => {
-                return Self::Word { to, word: word(k) };
-            }
-            (I::Increment(_, k), Some((Root::Local(_), local)), _) => {
-                return Self::Increment {
-                    local,
-                    ty: access.ty,
-                    word: word(k),
-                };
-            }
-            _ => {}
-        }
-        Self::Place {
-            top,
-            access: access.into(),
-            source: source.map(Box::new),
         }
     }
 }

@@ -3,7 +3,7 @@
 use diagnostic::{Error, ErrorKind, limits};
 use rustc_hash::FxHashMap;
 
-use crate::{Constant, Instruction, Program};
+use crate::Program;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
@@ -17,6 +17,7 @@ pub enum Fault {
     TooManyCalls,
     StackFull,
     TooManyTailCalls,
+    /// Takes the index of its message among the constants.
     Trap,
 }
 
@@ -42,9 +43,8 @@ impl Fault {
         }
     }
 
-    /// The error at instruction `at`.
     #[cold]
-    pub fn error(self, program: &Program, at: usize, [a, b]: [i64; 2]) -> Error {
+    pub fn error(self, program: &Program, [a, b]: [i64; 2]) -> Error {
         let hint = "does the recursion ever end?";
         match self {
             Self::Index => Error::runtime(format!("index {a} is out of bounds for length {b}")),
@@ -60,11 +60,7 @@ impl Fault {
             }
             Self::TooManyTailCalls => limits::TAIL_CALLS.exceeded().note(hint),
             Self::Trap => {
-                let message = match program.code()[at] {
-                    Instruction::Trap(message) => program.constants().get(message.index()),
-                    _ => None,
-                };
-                Error::runtime(message.and_then(Constant::as_str).unwrap_or_default())
+                Error::runtime(program.constants()[a as usize].as_str().unwrap_or_default())
             }
         }
     }

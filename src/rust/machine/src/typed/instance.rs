@@ -10,6 +10,7 @@ use super::image::Image;
 use super::interpreter::Run;
 use super::layout::Layouts;
 use super::lower::{self, Header};
+use super::translate::{Grain, actions};
 use super::value::{Loans, Words};
 use super::{Host, Value};
 use crate::{FunctionId, GlobalId, Options, Program, Type};
@@ -143,9 +144,8 @@ impl Instance {
         unsafe {
             let ty = match &compiled {
                 Some(compiled) => compiled.run(self, host, options, &mut words)?,
-                None => {
-                    Run::new(self, function, &words, options)?.finish(self, host, &mut words)?
-                }
+                None => Run::new(actions(self, Grain::Fused), function, &words, options)?
+                    .finish(self, host, &mut words)?,
             };
             self.ran_natively.set(compiled.is_some());
             let answer = self.sealed(|| read(ty, self.export(ty, &words)));

@@ -219,11 +219,11 @@ impl Access {
             .sum()
     }
 
-    /// Whether it ends at a number that takes less than a word.
-    pub fn is_packed(&self) -> bool {
+    /// How many bytes a number at its end takes.
+    pub fn width(&self) -> u8 {
         self.hops
             .last()
-            .is_some_and(|hop| !(hop.stride as usize).is_multiple_of(WORD_BYTES))
+            .map_or(WORD_BYTES, |hop| WORD_BYTES.min(hop.stride as usize)) as u8
     }
 
     /// Whether it passes through a block, rather than staying in the variable's own words.

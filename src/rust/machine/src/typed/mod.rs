@@ -5,6 +5,7 @@
 
 mod action;
 mod fault;
+mod general;
 mod heap;
 mod image;
 mod instance;
@@ -13,9 +14,11 @@ pub(crate) mod layout;
 mod lower;
 mod perform;
 mod stepper;
+mod translate;
 mod value;
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use diagnostic::Result;
 
@@ -44,6 +47,7 @@ pub trait Host {
 #[derive(Default)]
 pub(crate) struct Cache {
     image: OnceCell<image::Image>,
-    actions: OnceCell<action::Actions>,
+    /// Fused for speed, and one for each instruction.
+    actions: [OnceCell<Rc<action::Actions>>; 2],
     native: OnceCell<lower::Library>,
 }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use diagnostic::{Error, Result, limits};
 
 use super::interpreter::Run;
+use super::translate::{Grain, actions};
 use super::{Host, Instance, Value};
 use crate::verify::Stack;
 use crate::{FunctionId, Options, Program, Type};
@@ -19,7 +20,14 @@ impl Stepper {
     pub fn new(program: Rc<Program>) -> Result<Self> {
         let instance = Instance::new(program)?;
         // SAFETY: The top level has no arguments, and `advance` drops the run on an error.
-        let run = unsafe { Run::new(&instance, FunctionId::TOP_LEVEL, &[], Options::default())? };
+        let run = unsafe {
+            Run::new(
+                actions(&instance, Grain::Instruction),
+                FunctionId::TOP_LEVEL,
+                &[],
+                Options::default(),
+            )?
+        };
         Ok(Self {
             run: Some(run),
             instance,

@@ -15,7 +15,7 @@ mod effects;
 mod typed;
 mod typing;
 
-use diagnostic::{Error, Result};
+use diagnostic::{Error, Result, limits};
 
 pub use effects::StackEffects;
 pub(crate) use typing::{Stack, Typing};
@@ -24,6 +24,7 @@ use crate::program::Parts;
 use crate::{Constant, Family, Instruction, Operand};
 
 pub(crate) fn check(parts: &Parts) -> Result<Option<Typing>> {
+    limits::INSTRUCTIONS.check(parts.constants.len())?;
     for (at, &instruction) in parts.code.iter().enumerate() {
         check_operands(parts, instruction).map_err(|error| parts.blame(error, at))?;
     }

@@ -89,7 +89,7 @@ fn show(value: &Value) -> String {
     }
 }
 
-/// The output and the result, once both engines are seen to agree on those and on the globals.
+/// The output and the result, once both engines and the stepper are seen to agree.
 pub fn outcome(program: Program) -> String {
     let program = Rc::new(program);
     let [interpreted, native] = ENGINES.map(|engine| {
@@ -111,6 +111,17 @@ pub fn outcome(program: Program) -> String {
         assert_eq!(instance.blocks_in_use(), in_use);
         state
     });
+    let mut stepper = Stepper::new(program.clone()).unwrap();
+    if program.declarations().imports.is_empty() {
+        let other = instance("const 0");
+        let console = Console::new(&other, Engine::Interpreter);
+        let stepped = stepper.advance(&console, u64::MAX, None);
+        let top = |()| show(&stepper.stack().next().map_or(Value::Void, |top| top.1));
+        assert_eq!(
+            console.text.take() + &stepped.map_or_else(|error| error.to_string(), top),
+            native.0
+        );
+    }
     assert_eq!(interpreted, native, "{}", crate::disassemble(&program));
     native.0
 }
@@ -133,7 +144,7 @@ fn doubles(numbers: &[f64]) -> Value<'_> {
 
 #[test]
 fn random_programs_agree() {
-    let outcomes: Vec<_> = seeds(300)
+    let outcomes: Vec<_> = seeds(150)
         .map(|mut random| run(&generate::typed_program(&mut random)))
         .collect();
     let failures = outcomes

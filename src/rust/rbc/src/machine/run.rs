@@ -41,5 +41,5 @@ fn run(object: Sexp, envir: Sexp, options: Options) -> Result<Owned> {
     let outcome = machine.run(&program, &mut host, options);
     RAN_NATIVELY.set(machine.ran_natively);
     outcome?;
-    r::try_list(machine.stack.last().map(|&top| host.to_r(top)))
+    r::try_list(machine.stack.last().map(|&top| host.to_r(top.value())))
 }

@@ -159,7 +159,7 @@ impl<'a> OnRValues<'a> {
             stack: stack
                 .items()
                 .rev()
-                .map(|value| host.adopt(value))
+                .map(|value| host.adopt(value).map(Into::into))
                 .collect::<Result<_>>()?,
             returns: calls
                 .slice::<i32>()?
@@ -214,7 +214,7 @@ impl Paused for OnRValues<'_> {
                 .iter()
                 .rev()
                 .take(most)
-                .map(|&value| self.host.to_r(value)),
+                .map(|&value| self.host.to_r(value.value())),
         )
     }
 }

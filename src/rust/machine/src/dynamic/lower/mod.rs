@@ -6,6 +6,7 @@
 //! integer `NA`, a vector or `print`, leaves the machine as it was before that instruction and
 //! hands back to the interpreter, which comes here again at the next loop or call.
 
+mod memory;
 mod operations;
 mod region;
 mod state;
@@ -18,10 +19,10 @@ use diagnostic::{Error, Result};
 use native::{Code, Context, Entry};
 use rustc_hash::FxHashMap;
 
-use self::state::Kind;
 use super::machine::Run;
-use super::{Host, Machine};
-use crate::ops::r::Value;
+use super::packed::Kind;
+use super::{Host, Machine, Packed};
+
 use crate::{Instruction, Program, StackEffects};
 
 /// Native code leaves any further variables to the interpreter.
@@ -74,7 +75,7 @@ struct Headroom {
 #[repr(C)]
 struct Frame<'a> {
     context: Context,
-    values: Span<Value>,
+    values: Span<Packed>,
     returns: Span<u32>,
     variables: *mut super::variables::Slot,
     at: u32,

@@ -4,8 +4,8 @@
 use native::{BinaryOp, Condition, Effect, Helper, Type as Ir, UnaryOp, Value};
 
 use super::region::Region;
-use super::state::Kind;
 use crate::MathFunction;
+use crate::dynamic::packed::Kind;
 use crate::ops::r::{Binary, EXACT_BELOW, Unary};
 
 impl Region<'_> {

@@ -1,4 +1,4 @@
-//! Compiles all the code that one entry reaches: its control flow, stacks and variables.
+//! Compiles all the code that one entry reaches, a version of a block at a time.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -8,10 +8,13 @@ use diagnostic::Result;
 use native::{Block, Builder, Condition, Effect, Helper, Module, Type as Ir, Value, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::state::{Kind, Kinds, Order, Site, State};
-use super::{Compiled, Frame, Headroom, Library, Span, Start, poll};
+use super::memory::{RETURN_BYTES, RETURNS, Stack};
+use super::state::{Kinds, Order, Site, State};
+use super::{Compiled, Frame, Headroom, Library, Start, poll};
+use crate::dynamic::Packed;
 use crate::dynamic::machine::constant_value;
-use crate::dynamic::variables::{Names, Slot};
+use crate::dynamic::packed::Kind;
+use crate::dynamic::variables::Names;
 use crate::ops::r::{self, Routines};
 use crate::{Instruction, Program};
 
@@ -23,16 +26,6 @@ const MOST_VERSIONS: usize = 8;
 const MOST_HELD: usize = 24;
 const MOST_RETURN_SITES: usize = 64;
 
-const VALUE_BYTES: i32 = size_of::<r::Value>() as i32;
-const RETURN_BYTES: i32 = size_of::<u32>() as i32;
-/// Where a value's number is, after its tag.
-const PAYLOAD: i32 = 8;
-
-const FRAME: native::Region = native::Region::Fields(0);
-const SLOTS: native::Region = native::Region::Fields(1);
-const VALUES: native::Region = native::Region::Elements(2);
-const RETURNS: native::Region = native::Region::Elements(3);
-
 pub struct Region<'a> {
     pub b: Builder,
     pub routines: Routines,
@@ -43,22 +36,22 @@ pub struct Region<'a> {
     pub latest_constant: Option<(Value, f64)>,
     program: &'a Program,
     library: &'a Library,
-    start: &'a Start,
+    pub start: &'a Start,
     labels: FxHashSet<usize>,
     versions: Vec<Version>,
     versions_at: FxHashMap<Site, Vec<usize>>,
     unwritten: BinaryHeap<Reverse<(Order, usize)>>,
     /// The block that hands back before the current instruction, once one is needed.
-    exit: Option<Block>,
+    pub exit: Option<Block>,
     /// The block that every exit ends in, and the instruction to go on at.
-    epilogue: (Block, Variable),
-    values: Stack,
-    returns: Stack,
-    slots: Value,
+    pub epilogue: (Block, Variable),
+    pub values: Stack,
+    pub returns: Stack,
+    pub slots: Value,
     registers: FxHashMap<(Register, Kind), Variable>,
     /// The kinds that have been put in memory: on the stack, and in each variable.
-    spilled: Kinds,
-    stored: Vec<Kinds>,
+    pub spilled: Kinds,
+    pub stored: Vec<Kinds>,
     headroom: Headroom,
     spent: usize,
 }
@@ -70,19 +63,9 @@ struct Version {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Register {
+pub enum Register {
     Stack(usize),
     Variable(usize),
-}
-
-/// One of the machine's stacks, as a [`Span`] describes it.
-#[derive(Clone, Copy)]
-struct Stack {
-    bottom: Value,
-    top: Variable,
-    ceiling: Value,
-    /// Where the top is in the frame.
-    top_offset: i32,
 }
 
 pub fn compile(
@@ -154,33 +137,6 @@ pub fn compile(
 }
 
 impl Region<'_> {
-    fn write_prologue(&mut self) {
-        for &kind in self.start.taken.iter().rev() {
-            let address = self.values.advance(&mut self.b, -VALUE_BYTES);
-            let value = self.read(kind, VALUES, address, 0);
-            self.hold_beneath(kind, value);
-        }
-        for (number, &(kind, _)) in self.start.variables.iter().enumerate() {
-            if let Some(kind) = kind {
-                let value = self.read(kind, SLOTS, self.slots, slot_offset(number));
-                self.remember(number, kind, value);
-            }
-        }
-        self.go_to(self.start.at);
-    }
-
-    fn write_epilogue(&mut self) {
-        let (block, at) = self.epilogue;
-        self.b.switch_to(block);
-        let (frame, at) = (self.b.context(), self.b.get(at));
-        self.b.store(FRAME, frame, offset_of!(Frame, at) as i32, at);
-        for stack in [self.values, self.returns] {
-            let top = self.b.get(stack.top);
-            self.b.store(FRAME, frame, stack.top_offset, top);
-        }
-        self.b.ret(&[]);
-    }
-
     fn write_version(&mut self, index: usize) {
         let version = &mut self.versions[index];
         version.is_written = true;
@@ -259,65 +215,15 @@ impl Region<'_> {
     }
 
     fn push_constant(&mut self, constant: r::Value) -> Option<()> {
-        let kind = Kind::of(constant)?;
-        let bits = match constant {
-            r::Value::Logical(number) | r::Value::Integer(number) => number as u64,
-            r::Value::Other(number) => number.into(),
-            // Folding could change which NaN an operation gives.
-            r::Value::Double(number) if number.is_nan() => return None,
-            r::Value::Double(number) => number.to_bits(),
-        };
+        // Folding could change which NaN an operation gives.
+        if matches!(constant, r::Value::Double(number) if number.is_nan()) {
+            return None;
+        }
+        let (kind, bits) = (Kind::of(constant.into())?, Packed::from(constant).bits);
         let value = self.b.constant(kind.in_register(), bits);
         self.latest_constant = (kind == Kind::Double).then(|| (value, f64::from_bits(bits)));
         self.push(kind, value);
         Some(())
-    }
-
-    fn load(&mut self, number: usize) -> Option<()> {
-        match *self.state.variables.get(number)? {
-            Some(kind) => {
-                let register = self.register(Register::Variable(number), kind);
-                let value = self.b.get(register);
-                self.push(kind, value);
-            }
-            None => self.guess(
-                self.stored[number],
-                SLOTS,
-                (self.slots, slot_offset(number)),
-                |it, kind, value| {
-                    it.remember(number, kind, value);
-                    it.push(kind, value);
-                    it.go_to(it.state.site.at + 1);
-                },
-            ),
-        }
-        Some(())
-    }
-
-    fn store(&mut self, number: usize) -> Option<()> {
-        self.start
-            .variables
-            .get(number)
-            .filter(|&&(_, is_plain)| is_plain)?;
-        let ((kind, value), offset) = (self.pop(), slot_offset(number));
-        let has_tag = self.state.variables[number] == Some(kind);
-        self.write((kind, value), has_tag, SLOTS, self.slots, offset);
-        let yes = self.b.bool(true);
-        self.b.store(
-            SLOTS,
-            self.slots,
-            offset + offset_of!(Slot, is_dirty) as i32,
-            yes,
-        );
-        self.stored[number].insert(kind);
-        self.remember(number, kind, value);
-        Some(())
-    }
-
-    fn remember(&mut self, number: usize, kind: Kind, value: Value) {
-        let register = self.register(Register::Variable(number), kind);
-        self.b.set(register, value);
-        self.state.variables[number] = Some(kind);
     }
 
     fn jump(&mut self, to: usize) {
@@ -393,7 +299,7 @@ impl Region<'_> {
     }
 
     /// Ends the block with a jump to a version of the code at `to` that suits the state.
-    fn go_to(&mut self, to: usize) {
+    pub fn go_to(&mut self, to: usize) {
         self.state.site.at = to;
         self.exit = None;
         let Some(block) = self.find_version() else {
@@ -442,7 +348,7 @@ impl Region<'_> {
     }
 
     /// Writes a new block, which `write` ends, and comes back to this block and state.
-    fn fork(&mut self, write: impl FnOnce(&mut Self)) -> Block {
+    pub fn fork(&mut self, write: impl FnOnce(&mut Self)) -> Block {
         let saved = (self.state.clone(), self.held.clone(), self.exit.take());
         let (here, block) = (self.b.current(), self.b.block());
         self.b.switch_to(block);
@@ -463,151 +369,13 @@ impl Region<'_> {
         self.b.jump(exit);
     }
 
-    pub fn exit(&mut self) -> Block {
-        if let Some(exit) = self.exit {
-            return exit;
-        }
-        let (here, exit) = (self.b.current(), self.b.cold_block());
-        self.b.switch_to(exit);
-        let calls = self.state.site.calls.clone();
-        let top = self
-            .values
-            .advance(&mut self.b, self.held.len() as i32 * VALUE_BYTES);
-        self.write_values(self.held.len(), top);
-        let top = self
-            .returns
-            .advance(&mut self.b, calls.len() as i32 * RETURN_BYTES);
-        self.write_returns(&calls, top);
-        let at = self.b.i32(self.state.site.at as i32);
-        self.b.set(self.epilogue.1, at);
-        self.b.jump(self.epilogue.0);
-        self.b.switch_to(here);
-        *self.exit.insert(exit)
-    }
-
-    /// Moves all but the top `kept` values from registers to memory.
-    fn spill(&mut self, kept: usize) {
-        let count = self.held.len().saturating_sub(kept);
-        if count > 0 {
-            let top = self.claim(self.values, count as i32 * VALUE_BYTES);
-            self.write_values(count, top);
-            self.held.drain(..count);
-            self.state
-                .stack
-                .drain(..count)
-                .for_each(|kind| self.spilled.insert(kind));
-        }
-    }
-
-    /// Raises a stack's top, if that leaves it below its ceiling.
-    fn claim(&mut self, stack: Stack, bytes: i32) -> Value {
-        let (top, bytes) = (self.b.get(stack.top), self.b.i64(bytes.into()));
-        let raised = self.b.add(top, bytes);
-        self.guard(Condition::Le, raised, stack.ceiling);
-        self.b.set(stack.top, raised);
-        self.exit = None;
-        raised
-    }
-
-    /// Writes the lowest `count` values in registers so that they end at `top`.
-    fn write_values(&mut self, count: usize, top: Value) {
-        for position in 0..count {
-            let offset = (position as i32 - count as i32) * VALUE_BYTES;
-            self.write(
-                (self.state.stack[position], self.held[position]),
-                false,
-                VALUES,
-                top,
-                offset,
-            );
-        }
-    }
-
-    fn write_returns(&mut self, calls: &[u32], top: Value) {
-        for (&next, position) in calls.iter().rev().zip(1..) {
-            let next = self.b.i32(next as i32);
-            self.b.store(RETURNS, top, -position * RETURN_BYTES, next);
-        }
-    }
-
-    /// Brings the top value in memory into a register, and tries the instruction again.
-    fn take_from_memory(&mut self) {
-        let address = self.top_item(self.values, VALUE_BYTES);
-        self.guess(self.spilled, VALUES, (address, 0), |it, kind, value| {
-            it.b.set(it.values.top, address);
-            it.hold_beneath(kind, value);
-            it.go_to(it.state.site.at);
-        });
-    }
-
-    /// The address of the top item in memory, if there is one.
-    fn top_item(&mut self, stack: Stack, bytes: i32) -> Value {
-        let (top, bytes) = (self.b.get(stack.top), self.b.i64(bytes.into()));
-        self.guard(Condition::Ne, top, stack.bottom);
-        self.b.sub(top, bytes)
-    }
-
-    /// Ends the block by testing a value in memory for each of `kinds`, and going on by `found`.
-    fn guess(
-        &mut self,
-        kinds: Kinds,
-        region: native::Region,
-        (address, offset): (Value, i32),
-        found: impl Fn(&mut Self, Kind, Value),
-    ) {
-        let (tag, exit) = (self.b.load(Ir::I32, region, address, offset), self.exit());
-        let cases = kinds.guesses().into_iter().map(|kind| {
-            let block = self.fork(|it| {
-                it.exit = Some(exit);
-                if kind != Kind::Double {
-                    // Neither `NA` nor the mark of an absent value has a kind.
-                    let number = it.b.load(Ir::I32, region, address, offset + PAYLOAD);
-                    let excluded = it.b.i32(if kind == Kind::Other {
-                        -1
-                    } else {
-                        r::NA_INTEGER
-                    });
-                    it.guard(Condition::Ne, number, excluded);
-                }
-                let value = it.read(kind, region, address, offset);
-                found(it, kind, value);
-            });
-            (kind as i64, block)
-        });
-        let cases: Vec<_> = cases.collect();
-        self.b.switch(tag, &cases, exit);
-    }
-
-    fn read(&mut self, kind: Kind, region: native::Region, address: Value, offset: i32) -> Value {
-        let number = self
-            .b
-            .load(kind.in_memory(), region, address, offset + PAYLOAD);
-        self.b.convert(kind.in_register(), number)
-    }
-
-    fn write(
-        &mut self,
-        (kind, value): (Kind, Value),
-        has_tag: bool,
-        region: native::Region,
-        address: Value,
-        offset: i32,
-    ) {
-        if !has_tag {
-            let tag = self.b.i32(kind as i32);
-            self.b.store(region, address, offset, tag);
-        }
-        let number = self.b.convert(kind.in_memory(), value);
-        self.b.store(region, address, offset + PAYLOAD, number);
-    }
-
     pub fn push(&mut self, kind: Kind, value: Value) {
         self.state.stack.push(kind);
         self.held.push(value);
         self.headroom.values = self.headroom.values.max(self.held.len());
     }
 
-    fn hold_beneath(&mut self, kind: Kind, value: Value) {
+    pub fn hold_beneath(&mut self, kind: Kind, value: Value) {
         self.push(kind, value);
         self.state.stack.rotate_right(1);
         self.held.rotate_right(1);
@@ -621,44 +389,10 @@ impl Region<'_> {
             .expect("the operand is in a register")
     }
 
-    fn register(&mut self, register: Register, kind: Kind) -> Variable {
+    pub fn register(&mut self, register: Register, kind: Kind) -> Variable {
         *self
             .registers
             .entry((register, kind))
             .or_insert_with(|| self.b.variable(kind.in_register()))
     }
-}
-
-impl Stack {
-    fn new(b: &mut Builder, offset: usize) -> Self {
-        let (frame, top) = (b.context(), b.variable(Ir::I64));
-        let [bottom, top_offset, ceiling] = [
-            offset_of!(Span<u32>, bottom),
-            offset_of!(Span<u32>, top),
-            offset_of!(Span<u32>, ceiling),
-        ]
-        .map(|field| (offset + field) as i32);
-        let first_top = b.load(Ir::I64, FRAME, frame, top_offset);
-        b.set(top, first_top);
-        let [bottom, ceiling] =
-            [bottom, ceiling].map(|field| b.load(Ir::I64, native::Region::Frozen, frame, field));
-        Self {
-            bottom,
-            top,
-            ceiling,
-            top_offset,
-        }
-    }
-
-    /// Moves the top, unchecked, and gives it.
-    fn advance(self, b: &mut Builder, bytes: i32) -> Value {
-        let (top, bytes) = (b.get(self.top), b.i64(bytes.into()));
-        let moved = b.add(top, bytes);
-        b.set(self.top, moved);
-        moved
-    }
-}
-
-fn slot_offset(number: usize) -> i32 {
-    (number * size_of::<Slot>()) as i32
 }

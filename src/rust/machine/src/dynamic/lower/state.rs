@@ -2,19 +2,9 @@
 
 use native::Type as Ir;
 
-use crate::dynamic::variables::ABSENT;
-use crate::ops::r::{NA_INTEGER, Value};
-
-/// The type of a value in native code, where a logical or an integer is never `NA`. The numbers are
-/// [`Value`]'s tags.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
-    Logical = 0,
-    Integer = 1,
-    Double = 2,
-    /// It can only be moved about.
-    Other = 3,
-}
+use crate::dynamic::Packed;
+use crate::dynamic::packed::Kind;
+use crate::ops::r::NA_INTEGER;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Kinds(u8);
@@ -44,24 +34,21 @@ pub type Order = (usize, Vec<u32>);
 impl Kind {
     const ALL: [Self; 4] = [Self::Double, Self::Integer, Self::Logical, Self::Other];
 
-    pub fn of(value: Value) -> Option<Self> {
-        match value {
-            Value::Logical(NA_INTEGER) | Value::Integer(NA_INTEGER) => None,
-            Value::Logical(_) => Some(Self::Logical),
-            Value::Integer(_) => Some(Self::Integer),
-            Value::Double(_) => Some(Self::Double),
-            Value::Other(_) => (value != ABSENT).then_some(Self::Other),
-        }
+    /// The kind that native code can hold `value` as. There a logical or an integer is never `NA`.
+    pub(super) fn of(value: Packed) -> Option<Self> {
+        let is_missing =
+            matches!(value.tag, Self::Logical | Self::Integer) && value.bits as i32 == NA_INTEGER;
+        (!is_missing && !value.is_absent()).then_some(value.tag)
     }
 
-    pub fn in_register(self) -> Ir {
+    pub(super) fn in_register(self) -> Ir {
         match self {
             Self::Logical => Ir::Bool,
             _ => self.in_memory(),
         }
     }
 
-    pub fn in_memory(self) -> Ir {
+    pub(super) fn in_memory(self) -> Ir {
         if self == Self::Double {
             Ir::F64
         } else {

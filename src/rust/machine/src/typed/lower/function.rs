@@ -165,8 +165,9 @@ impl<'a, 'u> Lowering<'a, 'u> {
             Ret => self.ret(),
             CallFunction(callee) => self.call(callee, false),
             TailCall(callee) => self.tail_call(callee),
-            Trap(_) => {
-                let failed = self.fault(Fault::Trap, &[]);
+            Trap(message) => {
+                let message = self.b.i64(message.0.into());
+                let failed = self.fault(Fault::Trap, &[message]);
                 self.b.jump(failed);
             }
             Const(constant) => {

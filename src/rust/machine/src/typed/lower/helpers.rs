@@ -26,7 +26,7 @@ pub unsafe extern "C" fn fail(header: *mut Header, fault: u32, at: u32, a: i64, 
         } else {
             a
         };
-        activation.error = Some(fault.error(activation.instance.program(), at as usize, [a, b]));
+        activation.error = Some(fault.error(activation.instance.program(), [a, b]));
     }
 }
 
