@@ -16,7 +16,7 @@ compile_expr <- function(x) {
     return(compile_infix_text(gsub("\r\n?", "\n", sub("^\ufeff", "", paste(x, collapse = "\n")))))
   }
   if (is.expression(x) && length(x) == 1L) x <- x[[1L]]
-  if (!is.call(x) && !is.name(x) && !is.numeric(x) && !is.logical(x)) {
+  if (!typeof(x) %in% c("language", "symbol", "logical", "integer", "double")) {
     abort("type", "`x` must be a string or a quoted call")
   }
   .Call(C_compile_expr, x, NULL)

@@ -54,7 +54,7 @@ plot.rbc_program <- function(x, main = NULL, ...) {
 
 #' @importFrom utils .DollarNames
 #' @export
-.DollarNames.rbc_program <- function(x, pattern = "") {
+.DollarNames.rbc_program <- function(x, pattern = "") { # nolint: object_name_linter.
   grep(pattern, setdiff(names(x), c("details", "cache")), value = TRUE)
 }
 

@@ -62,7 +62,8 @@ try_simply <- function(code) {
 # The call is made from `envir`, whose S3 methods count, but which cannot hide the function.
 try_base <- function(name, arguments, envir) {
   scope <- list2env(mget(c(name, "quote"), baseenv()), parent = envir)
-  try_simply(do.call(name, arguments, quote = any(vapply(arguments, is.language, NA)), envir = scope))
+  has_code <- any(vapply(arguments, is.language, NA))
+  try_simply(do.call(name, arguments, quote = has_code, envir = scope))
 }
 
 try_condition <- function(condition) {

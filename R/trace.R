@@ -12,7 +12,7 @@
 #' @return A data frame of class `rbc_trace`, with these columns:
 #' * `step`: counts from 1.
 #' * `ip`, `line` and `instruction`: the instruction's number, source line and text.
-#' * `depth` and `calls`: how many values are on the stack afterwards, and how many calls are active.
+#' * `depth` and `calls`: the number of values on the stack, and of active calls, afterwards.
 #' * `stack`: for each step, a list of the top 16 values afterwards, top first.
 #'
 #' Its attribute `finished` says whether the program reached its end.

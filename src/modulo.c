@@ -1,5 +1,5 @@
-/* R's %% and %/% on doubles, which R does not export. The operands are finite, and their quotient
-   is small enough that R would not warn. The steps in long double decide the last bit. */
+/* R's %% and %/% on doubles, which R does not export. The divisor and the quotient are below
+   2^52, where R has no special cases. The steps in long double decide the last bit. */
 
 #include <math.h>
 

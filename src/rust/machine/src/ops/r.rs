@@ -28,7 +28,7 @@ pub enum Value {
 #[derive(Clone, Copy, Debug)]
 pub struct Routines {
     pub power: extern "C" fn(f64, f64) -> f64,
-    /// `%%` and `%/%`, for finite operands whose quotient is below 2^52.
+    /// `%%` and `%/%`, where the divisor and the quotient are both below 2^52.
     pub modulo: extern "C" fn(f64, f64) -> f64,
     pub quotient: extern "C" fn(f64, f64) -> f64,
 }
@@ -193,7 +193,7 @@ impl Binary {
             Self::Mod if is_small_whole(x) && is_small_whole(y) && x >= 0.0 && y > 0.0 => {
                 Value::Double((x as u64 % y as u64) as f64)
             }
-            _ if (x / y).abs() < EXACT_BELOW && y.is_finite() => {
+            _ if (x / y).abs() < EXACT_BELOW && y.abs() < EXACT_BELOW => {
                 let routine = if self == Self::Mod {
                     routines.modulo
                 } else {

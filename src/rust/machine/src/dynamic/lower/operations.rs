@@ -179,8 +179,8 @@ impl Region<'_> {
             _ => it.b.add(floor, zero),
         };
         self.either(is_exact, exactly, |it| {
-            let (size, infinity) = (it.b.unary(UnaryOp::Abs, y), it.b.f64(f64::INFINITY));
-            it.guard(Condition::Lt, size, infinity);
+            let size = it.b.unary(UnaryOp::Abs, y);
+            it.guard(Condition::Lt, size, bound);
             it.routine(
                 if op == Binary::Mod {
                     it.routines.modulo

@@ -1,0 +1,35 @@
+test_that("a listing has labels, numbers and constants", {
+  expect_snapshot(assemble(fibonacci_assembly))
+})
+
+test_that("a script's listing has its source lines and notes, and assembles again", {
+  prog <- compile_script(c("int twice(int n) {", "  return n * (1 + 1);", "}", "return twice(4);"))
+  listing <- format(prog)
+  expect_contains <- function(pattern) expect_match(listing, pattern, all = FALSE)
+  expect_contains("^// Line 2: return n \\* \\(1 \\+ 1\\);$")
+  expect_contains("^ +# ")
+  expect_contains("^.function int twice\\(int n\\)$")
+  expect_identical(run_program(assemble(as.character(prog))), 8L)
+})
+
+test_that("a long or wide listing is cut", {
+  prog <- assemble(c(sprintf("'%s'", strrep("x", 200)), 1:5000))
+  listing <- format(prog, width = 40)
+  expect_lt(length(listing), 700)
+  expect_lte(max(nchar(listing)), 40)
+  expect_match(listing, "4501 more instructions", all = FALSE)
+  expect_gt(length(format(prog, max = Inf)), 10000)
+})
+
+test_that("completion offers the public parts", {
+  expect_identical(utils::.DollarNames(assemble("1"), "^[bc]"), c("bytecode", "constants"))
+})
+
+test_that("any program can be drawn", {
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  script <- compile_script("int f(int n) { switch (n) { case 1: return f(0); } return 2; } f(1);")
+  for (prog in list(assemble(""), assemble(fibonacci_assembly), script)) {
+    expect_identical(expect_invisible(plot(prog)), prog)
+  }
+})

@@ -1,0 +1,33 @@
+test_that("a trace has a row for each instruction that ran", {
+  steps <- trace_program(assemble("1; jump on\n2\non: 'a'"))
+  expect_identical(steps$ip, c(1L, 2L, 4L))
+  expect_identical(steps$line, c(1L, 1L, 3L))
+  expect_identical(steps$stack[[3L]], list("a", 1))
+  expect_snapshot(steps)
+  expect_identical(nrow(trace_program(assemble(""))), 0L)
+})
+
+test_that("a trace stops at max_steps, and keeps only the top of a deep stack", {
+  steps <- trace_program(assemble("l: 1; jump l"), max_steps = 3000)
+  expect_identical(nrow(steps), 3000L)
+  expect_identical(c(max(steps$depth), max(lengths(steps$stack))), c(1500L, 16L))
+  expect_false(attr(steps, "finished"))
+  expect_output(print(steps), "2,900 more steps")
+})
+
+test_that("a script is traced through its calls", {
+  prog <- compile_script("int f(int n) { return n < 1 ? 0 : 1 + f(n - 1); } return f(2);")
+  steps <- trace_program(prog)
+  expect_identical(max(steps$calls), 3L)
+  expect_identical(steps$stack[[nrow(steps)]], list(2L))
+})
+
+test_that("short and long traces can be drawn", {
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  for (n in c(1, 8)) {
+    steps <- trace_program(assemble(fibonacci_assembly))
+    expect_identical(expect_invisible(plot(steps)), steps)
+  }
+  expect_error(plot(steps[0, ]), class = "rbc_type_error")
+})
