@@ -51,7 +51,7 @@ load_program <- function(vm, prog) {
 #' @rdname init_vm
 #' @export
 step_vm <- function(vm, n = 1) {
-  .Call(C_step_vm, check_vm(vm), n)
+  if (!is_unstepped_script(check_vm(vm)) || vm$ip == 1L) .Call(C_step_vm, vm, n)
   vm
 }
 
@@ -73,14 +73,18 @@ pop_stack <- function(vm) {
 # Runs to the end, and gives the stack.
 run_vm <- function(vm, envir, engine, stack_limit) {
   if (!is.null(envir)) vm$envir <- check_envir(envir)
-  if (!vm$.is_typed || !is.null(vm$.paused)) {
+  if (!is_unstepped_script(vm)) {
     .Call(C_run_vm, vm, engine, stack_limit)
   } else if (vm$ip == 1L) {
-    # A typed program that has not been stepped can use any engine.
     vm$stack <- .Call(C_run_program, vm$program, vm$envir, engine, stack_limit)
     vm$ip <- .Call(C_program_size, vm$program) + 1L
   }
   vm$stack
+}
+
+# Such a machine is at its start, or has been run to its end in one go, which any engine can do.
+is_unstepped_script <- function(vm) {
+  vm$.is_typed && is.null(vm$.paused)
 }
 
 #' @export
