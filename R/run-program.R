@@ -34,17 +34,19 @@
 #' variables$n
 run_program <- function(prog, envir = new.env(parent = parent.frame()),
                         engine = c("auto", "interpreter", "native"), stack_limit = NULL) {
-  if (is.environment(prog) && inherits(prog, "rbc_vm")) {
-    result <- run_vm(prog, if (!missing(envir)) envir, engine, stack_limit)
-  } else {
-    if (!is.list(prog) && typeof(prog) == "bytecode") {
-      carried <- carried_program(prog)
-      if (is.null(carried)) {
-        return(run_bytecode(prog, envir))
-      }
-      prog <- carried
+  if (!is.list(prog) && typeof(prog) == "bytecode") {
+    carried <- carried_program(prog)
+    if (is.null(carried)) {
+      return(run_bytecode(prog, envir))
     }
-    result <- .Call(C_run_program, prog, envir, engine, stack_limit)
+    prog <- carried
+  }
+  result <- if (is.environment(prog)) {
+    run_vm(prog, if (!missing(envir)) envir, engine, stack_limit)
+  } else if (missing(envir)) {
+    .Call(C_run_program, prog, NULL, function() envir, engine, stack_limit)
+  } else {
+    .Call(C_run_program, prog, envir, NULL, engine, stack_limit)
   }
   if (length(result) > 0L) result[[1L]] else invisible()
 }

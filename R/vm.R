@@ -72,11 +72,12 @@ pop_stack <- function(vm) {
 
 # Runs to the end, and gives the stack.
 run_vm <- function(vm, envir, engine, stack_limit) {
+  check_vm(vm)
   if (!is.null(envir)) vm$envir <- check_envir(envir)
   if (!is_unstepped_script(vm)) {
     .Call(C_run_vm, vm, engine, stack_limit)
   } else if (vm$ip == 1L) {
-    vm$stack <- .Call(C_run_program, vm$program, vm$envir, engine, stack_limit)
+    vm$stack <- .Call(C_run_program, vm$program, vm$envir, NULL, engine, stack_limit)
     vm$ip <- .Call(C_program_size, vm$program) + 1L
   }
   vm$stack

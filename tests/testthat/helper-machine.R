@@ -1,6 +1,6 @@
 machine_engines <- c("interpreter", "native", "auto")
 
-ran_natively <- function() .Call(C_ran_natively)
+run_was_native <- function() .Call(C_ran_natively)
 
 run_text <- function(code, ..., engine = "auto") {
   run_program(assemble(code), list2env(list(...), parent = baseenv()), engine)

@@ -24,7 +24,7 @@ test_that("every operation on scalars is R's, on both engines", {
       actual <- each(function(a, b) run_program(prog, list2env(list(a = a, b = b)), engine))
       expect_same_bits(actual, expected, paste(code, engine))
     }
-    expect_true(ran_natively())
+    expect_true(run_was_native())
   }
   unary <- machine_operations("a -- b")
   for (name in names(unary)) check(c("load a", name), unary[[name]], values, list(NULL))
@@ -37,8 +37,10 @@ test_that("every operation on scalars is R's, on both engines", {
 
 test_that("%% and %/% round as R does", {
   set.seed(1)
-  a <- sample(c(runif(300, -1e3, 1e3), round(runif(300, -1, 1) * 2^runif(300, 0, 59))))
-  for (b in c(0.1, -0.7, 1, 7, -3, 2^31, 2^51 + 1)) {
+  whole <- round(runif(200, -1, 1) * 2^runif(200, 0, 59))
+  multiples <- 49 * round(2^runif(100, 0, 46))
+  a <- c(runif(200, -1e3, 1e3), whole, multiples, multiples - 1, multiples * (1 - 2^-53))
+  for (b in c(0.1, -0.7, 1, 7, 49, -3, 2^31, 2^51 + 1)) {
     for (name in c("mod", "idiv")) {
       prog <- assemble(list("load a", b, name))
       expected <- if (name == "mod") a %% b else a %/% b
@@ -63,7 +65,7 @@ test_that("random programs agree with R on every engine and on R's VM", {
       actual <- observe_run(function(envir) run_program(prog, envir, engine), variables)
       expect_same_bits(actual, expected, paste(engine, label))
     }
-    expect_true(ran_natively())
+    expect_true(run_was_native())
     bytecode <- asm(generated$assembly)
     expect_same_bits(observe_run(function(envir) eval(bytecode, envir), variables), expected, label)
   }
@@ -71,9 +73,9 @@ test_that("random programs agree with R on every engine and on R's VM", {
 
 test_that("auto compiles hot loops and recursion, from wherever it has got to", {
   expect_identical(run_text(fibonacci_assembly, n = 5), 5)
-  expect_false(ran_natively())
+  expect_false(run_was_native())
   expect_identical(run_text(fibonacci_assembly, n = 25), 75025)
-  expect_true(ran_natively())
+  expect_true(run_was_native())
   expect_identical(run_text(gsub("(push .)", "\\1L", fibonacci_assembly), n = 25L), 75025L)
 
   nested <- "
@@ -83,7 +85,7 @@ test_that("auto compiles hot loops and recursion, from wherever it has got to", 
     pop; 1; sub; dup; jump_if_true outer
     load total"
   expect_identical(run_text(nested), sum(1:300)^2)
-  expect_true(ran_natively())
+  expect_true(run_was_native())
 })
 
 test_that("native code says why it cannot run a stack that varies", {
@@ -188,7 +190,7 @@ test_that("typed assembly runs, with its globals in envir", {
   for (engine in c("interpreter", "native")) {
     envir <- list2env(list(x = c(4, 5)))
     expect_identical(run_program(prog, envir, engine), 4)
-    expect_identical(ran_natively(), engine == "native")
+    expect_identical(run_was_native(), engine == "native")
     expect_identical(envir$count, 2L)
     error <- expect_error(run_program(prog, engine = engine), class = "rbc_runtime_error")
     expect_identical(error$call_stack, c("first (line 6)", "top level (line 4)"))

@@ -19,7 +19,7 @@ test_that("any engine can take over in the middle of a recursion, after saving t
     vm <- step_vm(init_vm(assemble(fibonacci_assembly), list2env(list(n = 20))), 100)
     expect_gt(length(vm$calls), 5)
     expect_identical(run_program(unserialize(serialize(vm, NULL)), engine = engine), 6765)
-    expect_identical(ran_natively(), engine != "interpreter")
+    expect_identical(run_was_native(), engine != "interpreter")
   }
 })
 
@@ -48,7 +48,7 @@ test_that("a typed machine shows its frame and its globals", {
 
   fresh <- init_vm(prog)
   expect_identical(run_program(fresh, engine = "native"), 10L)
-  expect_true(ran_natively())
+  expect_true(run_was_native())
   expect_identical(step_vm(fresh)$stack, list(10L))
 })
 

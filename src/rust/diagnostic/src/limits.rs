@@ -29,7 +29,7 @@ limits! {
     TRACE_STEPS = 5_000_000, "steps in a trace";
     STACK_DEPTH = 1_000_000, "values, or calls, on the stack, unless `stack_limit` is given";
     CALL_DEPTH = 100_000, "nested calls in an interpreted script, unless `stack_limit` is given";
-    TAIL_CALLS = 200_000_000, "tail calls in a row";
+    TAIL_CALLS = 1 << 27, "tail calls in a row";
     STACK_WORDS = 1 << 25, "numbers in a script's globals, or on its stack";
     NATIVE_WORDS = 1 << 24, "instructions and stack values in a script's native code";
     SCRIPT_MEMORY = 1 << 31, "bytes in a script's arrays and strings";

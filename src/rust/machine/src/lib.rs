@@ -14,7 +14,7 @@ mod text;
 pub mod typed;
 mod verify;
 
-use diagnostic::Error;
+use diagnostic::{Error, limits};
 
 pub use instruction::{Family, Instruction, OPCODES, Opcode, Operand};
 pub use ops::math::MathFunction;
@@ -43,6 +43,13 @@ pub enum Engine {
     Auto,
     Interpreter,
     Native,
+}
+
+impl Options {
+    /// For a typed program.
+    fn call_limit(self) -> usize {
+        self.stack_limit.unwrap_or(limits::CALL_DEPTH.value)
+    }
 }
 
 #[cold]

@@ -5,6 +5,7 @@
 //! be `*`, are C's. The argument's type gives its size, so `l`, `ll` and `z` change nothing.
 
 use std::ffi::{c_char, c_int};
+use std::fmt::Write;
 
 use diagnostic::{Error, Result, limits};
 
@@ -29,15 +30,7 @@ pub fn check(format: &str, arguments: &[Type]) -> Result<()> {
         return Err(Error::wrong_type(message));
     }
     for (&(text, conversion), &ty) in wanted.iter().zip(arguments) {
-        let (fits, needs) = match conversion {
-            's' => (ty == Type::String, "a string"),
-            _ if INTEGER_CONVERSIONS.contains(conversion) => (
-                ty.is_integer() || ty == Type::Bool,
-                "an int, a long or a bool",
-            ),
-            _ => (ty.is_float(), "a float or a double"),
-        };
-        if !fits {
+        if let Err(needs) = suits(conversion, ty) {
             let message = format!("`{text}` in the format takes {needs}, not {}", ty.kind());
             return Err(Error::wrong_type(message));
         }
@@ -47,24 +40,48 @@ pub fn check(format: &str, arguments: &[Type]) -> Result<()> {
 
 /// The text that `format` gives for `arguments`.
 pub fn apply(format: &str, arguments: &[Scalar]) -> Result<String> {
-    check(
-        format,
-        &arguments.iter().map(Scalar::ty).collect::<Vec<_>>(),
-    )?;
-    let mut arguments = arguments.iter();
-    let mut text = String::new();
+    let misfit = || {
+        let checked = check(
+            format,
+            &arguments.iter().map(Scalar::ty).collect::<Vec<_>>(),
+        );
+        checked.expect_err("the arguments do not suit the format")
+    };
+    let mut rest = arguments.iter();
+    let mut next = |conversion| {
+        rest.next()
+            .filter(|it| suits(conversion, it.ty()).is_ok())
+            .ok_or_else(misfit)
+    };
+    let mut text = String::with_capacity(format.len() + 24);
     for piece in pieces(format) {
         match piece? {
             Piece::Text(plain) => text.push_str(plain),
-            Piece::Field(field) => field.write(&mut arguments, &mut text)?,
+            Piece::Field(field) => field.write(&mut next, &mut text)?,
         }
         limits::STRING_BYTES.check(text.len())?;
     }
-    Ok(text)
+    if rest.len() == 0 {
+        Ok(text)
+    } else {
+        Err(misfit())
+    }
 }
 
-const INTEGER_CONVERSIONS: &str = "diuxXoc";
-const OTHER_CONVERSIONS: &str = "fFeEgGaAs";
+/// The error says what the conversion takes instead.
+fn suits(conversion: char, ty: Type) -> Result<(), &'static str> {
+    let (fits, needs) = match conversion {
+        's' => (ty == Type::String, "a string"),
+        'd' | 'i' | 'u' | 'x' | 'X' | 'o' | 'c' => (
+            ty.is_integer() || ty == Type::Bool,
+            "an int, a long or a bool",
+        ),
+        _ => (ty.is_float(), "a float or a double"),
+    };
+    fits.then_some(()).ok_or(needs)
+}
+
+const CONVERSIONS: &[u8] = b"dscfgeiuxXoFEGaA";
 
 enum Piece<'a> {
     Text(&'a str),
@@ -83,7 +100,7 @@ struct Field<'a> {
 
 fn pieces(mut format: &str) -> impl Iterator<Item = Result<Piece<'_>>> {
     std::iter::from_fn(move || {
-        let (piece, length) = match format.find('%') {
+        let (piece, length) = match format.bytes().position(|byte| byte == b'%') {
             _ if format.is_empty() => return None,
             Some(0) if format.starts_with("%%") => (Ok(Piece::Text("%")), 2),
             Some(0) => match Field::parse(format) {
@@ -105,23 +122,25 @@ fn pieces(mut format: &str) -> impl Iterator<Item = Result<Piece<'_>>> {
 
 impl<'a> Field<'a> {
     fn parse(format: &'a str) -> Result<Self> {
-        let span = |text: &'a str, set: &str| {
-            text.split_at(text.find(|c| !set.contains(c)).unwrap_or(text.len()))
+        let span = |text: &'a str, belongs: fn(&u8) -> bool| {
+            text.split_at(text.bytes().take_while(belongs).count())
         };
         let size = |text: &'a str| match text.strip_prefix('*') {
             Some(rest) => ("*", rest),
-            None => span(text, "0123456789"),
+            None => span(text, u8::is_ascii_digit),
         };
-        let (flags, rest) = span(&format[1..], "-+ #0");
+        let (flags, rest) = span(&format[1..], |byte| {
+            matches!(byte, b'-' | b'+' | b' ' | b'#' | b'0')
+        });
         let (width, rest) = size(rest);
         let (precision, rest) = match rest.strip_prefix('.').map(size) {
             Some(("", rest)) => ("0", rest),
             given => given.unwrap_or(("", rest)),
         };
-        let mut rest = span(rest, "lz").1.chars();
+        let mut rest = span(rest, |byte| matches!(byte, b'l' | b'z')).1.chars();
         let conversion = rest.next();
         let text = &format[..format.len() - rest.as_str().len()];
-        let known = |&c: &char| INTEGER_CONVERSIONS.contains(c) || OTHER_CONVERSIONS.contains(c);
+        let known = |&c: &char| CONVERSIONS.iter().any(|&known| char::from(known) == c);
         let conversion = conversion.filter(known).ok_or_else(|| {
             Error::wrong_type(format!("`{}` is not a format", text.trim_end()))
                 .note("write `%%` for a percent sign")
@@ -135,13 +154,16 @@ impl<'a> Field<'a> {
         })
     }
 
-    /// Takes its arguments, which have been checked.
-    fn write(&self, arguments: &mut std::slice::Iter<Scalar>, text: &mut String) -> Result<()> {
-        let mut next = || arguments.next().expect("the arguments were counted");
+    /// `next` gives the next argument, if it suits a conversion.
+    fn write<'v>(
+        &self,
+        next: &mut impl FnMut(char) -> Result<&'v Scalar>,
+        text: &mut String,
+    ) -> Result<()> {
         let mut size = |written: &str, absent: c_int| {
             let size = match written {
                 "" => return Ok(absent),
-                "*" => next().as_integer().unwrap_or_default(),
+                "*" => next('d')?.as_integer().unwrap_or_default(),
                 digits => digits.parse().unwrap_or(i64::MAX),
             };
             limits::FORMAT_WIDTH
@@ -149,27 +171,44 @@ impl<'a> Field<'a> {
                 .map(|()| size as c_int)
         };
         let (width, precision) = (size(self.width, 0)?, size(self.precision, -1)?);
-        let padded = |shown: &str| {
-            let gap = (width.unsigned_abs() as usize).saturating_sub(shown.chars().count());
-            match width < 0 || self.flags.contains('-') {
-                true => [shown, &" ".repeat(gap)].concat(),
-                false => [&" ".repeat(gap), shown].concat(),
-            }
+        let mut pad = |shown: &str| {
+            let gap = if width == 0 {
+                0
+            } else {
+                (width.unsigned_abs() as usize).saturating_sub(shown.chars().count())
+            };
+            let before = if width < 0 || self.flags.contains('-') {
+                0
+            } else {
+                gap
+            };
+            text.extend(std::iter::repeat_n(' ', before));
+            text.push_str(shown);
+            text.extend(std::iter::repeat_n(' ', gap - before));
         };
-        text.push_str(&match next() {
+        match next(self.conversion)? {
             Scalar::String(string) => {
                 let cut = usize::try_from(precision)
                     .ok()
                     .and_then(|n| string.char_indices().nth(n));
-                padded(&string[..cut.map_or(string.len(), |(at, _)| at)])
+                pad(&string[..cut.map_or(string.len(), |(at, _)| at)]);
             }
             code if self.conversion == 'c' => {
                 let code = code.as_integer().and_then(|code| u32::try_from(code).ok());
                 let character = code.filter(|&code| code != 0).and_then(char::from_u32);
-                padded(&character.unwrap_or(char::REPLACEMENT_CHARACTER).to_string())
+                pad(character
+                    .unwrap_or(char::REPLACEMENT_CHARACTER)
+                    .encode_utf8(&mut [0; 4]));
             }
-            number => self.number(number, width, precision),
-        });
+            number
+                if self.conversion == 'd'
+                    && self.flags.is_empty()
+                    && (width, precision) == (0, -1) =>
+            {
+                _ = write!(text, "{}", number.as_integer().unwrap_or_default());
+            }
+            number => text.push_str(&self.number(number, width, precision)),
+        }
         Ok(())
     }
 

@@ -142,10 +142,9 @@ impl Program {
         self.parts.targets(self.parts.code[at])
     }
 
-    /// The instructions of a typed program's function that can run.
-    pub(crate) fn reachable(&self, function: FunctionId) -> impl Iterator<Item = usize> {
-        self.body(function)
-            .filter(|&at| self.typing().effects[at].is_some())
+    /// The instructions among `code` that can run, in a typed program.
+    pub(crate) fn reachable(&self, code: Range<usize>) -> impl Iterator<Item = usize> {
+        code.filter(|&at| self.typing().effects[at].is_some())
     }
 
     #[inline]

@@ -5,6 +5,7 @@
 
 use super::Instance;
 use super::layout::{Access, WORD_BYTES};
+use super::lower::HotSpot;
 use crate::ops::c;
 use crate::{ConstantId, FunctionId, MathFunction, SwitchId, Type};
 
@@ -60,6 +61,9 @@ pub enum Action {
     Replace {
         to: Slot,
         from: Slot,
+    },
+    Concatenate {
+        top: u32,
     },
     Length {
         to: Slot,
@@ -127,6 +131,8 @@ pub enum Action {
         function: FunctionId,
     },
     Halt,
+    /// Counts a pass of a loop or a call, and lets native code take over once there is some.
+    Watch(Box<HotSpot>),
     // The rest look at the instruction itself.
     Perform {
         top: u32,

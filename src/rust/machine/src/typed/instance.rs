@@ -13,7 +13,7 @@ use super::lower::{self, Header};
 use super::translate::{Grain, actions};
 use super::value::{Loans, Words};
 use super::{Host, Value};
-use crate::{FunctionId, GlobalId, Options, Program, Type};
+use crate::{Engine, FunctionId, GlobalId, Options, Program, Type};
 
 /// The state that outlives a call. A linked function may call back into it.
 pub struct Instance {
@@ -71,7 +71,7 @@ impl Instance {
         &self.program
     }
 
-    /// Whether the latest call ran as native code.
+    /// Whether native code took part in the latest call.
     pub fn ran_natively(&self) -> bool {
         self.ran_natively.get()
     }
@@ -140,19 +140,29 @@ impl Instance {
             unsafe { self.import(param.ty, argument, &mut words, Some(&mut active.loans))? };
         }
         let compiled = lower::choose(self, function, options)?;
+        let grain = if options.engine == Engine::Auto {
+            Grain::Watched
+        } else {
+            Grain::Fused
+        };
+        self.ran_natively.set(false);
         // SAFETY: The words are the arguments, and afterwards a result that this call holds.
         unsafe {
             let ty = match &compiled {
                 Some(compiled) => compiled.run(self, host, options, &mut words)?,
-                None => Run::new(actions(self, Grain::Fused), function, &words, options)?
+                None => Run::new(actions(self, grain), function, &words, options)?
                     .finish(self, host, &mut words)?,
             };
-            self.ran_natively.set(compiled.is_some());
+
             let answer = self.sealed(|| read(ty, self.export(ty, &words)));
             self.release(ty, &words);
             active.has_failed = false;
             answer
         }
+    }
+
+    pub(super) fn note_native_run(&self) {
+        self.ran_natively.set(true);
     }
 
     /// Counts a paused run as a call that never ends, so that what its frames hold is never freed.

@@ -7,10 +7,11 @@ use std::rc::Rc;
 
 use diagnostic::{Result, limits};
 
-use super::action::{Action, Actions, Callee, Element, Slot};
+use super::action::{Action, Actions, Callee, Slot};
 use super::fault::{Fault, with_call_stack};
-use super::general::{read_word, write_word};
 use super::heap::Reference;
+use super::lower::{Compiled, RETURNED};
+use super::places::{read_word, write_word};
 use super::value::Words;
 use super::{Host, Instance};
 use crate::ops::c::{self, Word};
@@ -29,7 +30,9 @@ pub struct Run {
     pub callers: Vec<Caller>,
     /// Once the run is over, the type of the result that `words` start with.
     pub result: Option<Type>,
-    pub call_limit: usize,
+    pub options: Options,
+    /// Whether the error came from native code, which has accounted for the current frame.
+    has_failed_natively: bool,
     tail_calls: u32,
 }
 
@@ -57,7 +60,8 @@ impl Run {
             base: 0,
             callers: Vec::new(),
             result: None,
-            call_limit: options.stack_limit.unwrap_or(limits::CALL_DEPTH.value),
+            options,
+            has_failed_natively: false,
             tail_calls: 0,
         };
         run.at = run.enter(&actions.functions[function.index()])?;
@@ -91,6 +95,7 @@ impl Run {
                 let calls = self.callers.iter().rev().map(|caller| caller.at as usize);
                 let active: Vec<_> = [self.at]
                     .into_iter()
+                    .filter(|_| !self.has_failed_natively)
                     .chain(calls)
                     .map(|at| self.actions.origins[at])
                     .collect();
@@ -157,6 +162,12 @@ impl Run {
                     Action::Replace { to, from } => {
                         let old = to.address(&areas).replace(word!(from));
                         instance.heap().release(layouts, Reference::from_word(old));
+                    }
+                    Action::Concatenate { top } => {
+                        let [left, right] =
+                            [top, top + 1].map(|at| Reference::from_word(word!(Slot::frame(at))));
+                        word!(Slot::frame(top)) = instance.concatenate(host, left, right)?.word();
+                        instance.heap().release(layouts, right);
                     }
                     Action::Length { to, block } => {
                         word!(to) = Reference::from_word(word!(block)).rows.get().to_word()
@@ -246,19 +257,22 @@ impl Run {
                         areas[0] = self.frame();
                     }
                     Action::Ret { top, function } => {
-                        let returning = &functions[function.index()];
-                        self.leave(instance, returning, top, returning.result_words);
-                        let Some(caller) = self.callers.pop() else {
-                            self.result =
-                                Some(program.declarations().functions[function.index()].result);
+                        let Some(resumed) =
+                            self.ret(instance, function, &functions[function.index()], top)
+                        else {
                             return Ok(());
                         };
-                        (next, self.base, self.tail_calls) = (
-                            caller.at as usize + 1,
-                            caller.base as usize,
-                            caller.tail_calls,
-                        );
-                        areas[0] = self.frame();
+                        (next, areas[0]) = (resumed, self.frame());
+                    }
+                    Action::Watch(ref spot) => {
+                        if let Some(compiled) = spot.pass(instance, self.options)? {
+                            let Some(resumed) =
+                                self.hand_over(instance, host, compiled, spot.function())?
+                            else {
+                                return Ok(());
+                            };
+                            (next, areas[0]) = (resumed, self.frame());
+                        }
                     }
                     Action::Halt => {
                         self.halt(instance, &functions[0]);
@@ -297,8 +311,8 @@ impl Run {
     /// Opens a frame where the arguments are, and gives the callee's first instruction.
     #[inline]
     fn call(&mut self, callee: &Callee, top: u32) -> Result<usize> {
-        if self.callers.len() >= self.call_limit {
-            return Err(crate::too_many_calls(self.call_limit));
+        if self.callers.len() >= self.options.call_limit() {
+            return Err(crate::too_many_calls(self.options.call_limit()));
         }
         let caller = Caller {
             at: self.at as u32,
@@ -323,6 +337,57 @@ impl Run {
                 .copy_from_slice(&callee.zeros);
         }
         Ok(callee.entry)
+    }
+
+    /// Gives the caller's next action, or `None` if the run is over.
+    ///
+    /// # Safety
+    /// The current frame is that of `function`, which is `id`, and its result is at `top`.
+    #[inline(always)]
+    unsafe fn ret(
+        &mut self,
+        instance: &Instance,
+        id: FunctionId,
+        function: &Callee,
+        top: u32,
+    ) -> Option<usize> {
+        // SAFETY: The caller vouches for the frame.
+        unsafe { self.leave(instance, function, top, function.result_words) };
+        let Some(caller) = self.callers.pop() else {
+            self.result = Some(instance.program().declarations().functions[id.index()].result);
+            return None;
+        };
+        (self.base, self.tail_calls) = (caller.base as usize, caller.tail_calls);
+        Some(caller.at as usize + 1)
+    }
+
+    /// Lets native code run in the current frame. Gives the next action, unless the run is over.
+    ///
+    /// # Safety
+    /// `compiled` is for the hot spot that the frame, which is function `id`'s, is at.
+    #[inline(never)]
+    unsafe fn hand_over(
+        &mut self,
+        instance: &Instance,
+        host: &dyn Host,
+        compiled: &Compiled,
+        id: FunctionId,
+    ) -> Result<Option<usize>> {
+        let (actions, frame) = (self.actions.clone(), self.frame());
+        // SAFETY: The caller vouches for the frame, and native code leaves it as the interpreter would.
+        unsafe {
+            let outcome =
+                compiled.take_over(instance, host, self.options, self.callers.len(), frame);
+            Ok(
+                match outcome.inspect_err(|_| self.has_failed_natively = true)? {
+                    RETURNED => {
+                        let top = instance.program().typing().frames[id.index()].stack_start();
+                        self.ret(instance, id, &actions.functions[id.index()], top)
+                    }
+                    at => Some(actions.starts[at as usize] as usize),
+                },
+            )
+        }
     }
 
     /// Releases the locals, and moves `count` words from `top` to the frame's start.
@@ -365,45 +430,5 @@ impl Run {
             );
         }
         self.result = Some(result);
-    }
-}
-
-impl Element {
-    /// # Safety
-    /// `areas` are those of the frame that the action runs in.
-    #[inline(always)]
-    unsafe fn locate<const TO_WRITE: bool>(
-        &self,
-        instance: &Instance,
-        areas: &[*mut u64; 4],
-    ) -> Result<*mut u64> {
-        // SAFETY: The slots hold an array and its indices, which are checked.
-        unsafe {
-            let variable = self.array.address(areas);
-            let mut block = Reference::from_word(*variable);
-            let index = |axis: usize| {
-                let (word, spare) = (*self.indices[axis].address(areas), self.spare_bits[axis]);
-                let (index, length) = ((word as i64) << spare >> spare, block.size()[axis]);
-                match (index as u64) < length as u64 {
-                    true => Ok(index as usize),
-                    false => Err(Fault::bounds(self.rank, axis)
-                        .error(instance.program(), [index, length as i64])),
-                }
-            };
-            let mut element = index(0)?;
-            if self.rank == 2 {
-                element = element * block.size()[1] + index(1)?;
-            }
-            if TO_WRITE && block.count.get() != 1 {
-                std::hint::cold_path();
-                block = instance.heap().unshare(instance.layouts(), block)?;
-                *variable = block.word();
-            }
-            Ok(block
-                .data
-                .get()
-                .add(element * usize::from(self.stride) + usize::from(self.offset))
-                .cast())
-        }
     }
 }

@@ -5,7 +5,6 @@
 
 mod action;
 mod fault;
-mod general;
 mod heap;
 mod image;
 mod instance;
@@ -13,6 +12,7 @@ mod interpreter;
 pub(crate) mod layout;
 mod lower;
 mod perform;
+mod places;
 mod stepper;
 mod translate;
 mod value;
@@ -47,7 +47,7 @@ pub trait Host {
 #[derive(Default)]
 pub(crate) struct Cache {
     image: OnceCell<image::Image>,
-    /// Fused for speed, and one for each instruction.
-    actions: [OnceCell<Rc<action::Actions>>; 2],
+    /// At each grain.
+    actions: [OnceCell<Rc<action::Actions>>; 3],
     native: OnceCell<lower::Library>,
 }

@@ -1,6 +1,7 @@
 //! The instructions that allocate or reach the host. Both engines run them through this code.
 
-use diagnostic::{Error, Result};
+use diagnostic::{Error, ErrorKind, Result};
+use smallvec::SmallVec;
 
 use super::heap::Reference;
 use super::value::Words;
@@ -14,8 +15,8 @@ const WORK_BETWEEN_POLLS: usize = 1 << 22;
 const HOST_CALL_WORK: usize = 1 << 12;
 
 impl Instance {
-    /// Runs instruction `at`, which is a `new_array`, a `cast` of an array, a `c_add` of strings,
-    /// a `format`, a `write` or a `call_linked`.
+    /// Runs instruction `at`, which is a `new_array`, a `cast` of an array, a `format`, a `write` or
+    /// a `call_linked`.
     ///
     /// # Safety
     /// `top` holds the operands, which are used up, and has room for the result.
@@ -33,16 +34,23 @@ impl Instance {
                     result.push(self.new_array(ty, &types, &operands)?.word())
                 }
                 Instruction::Cast(to) => result = self.cast_array(types[0], to, operands)?,
-                Instruction::Binary(..) => {
-                    let [left, right] = [0, 1].map(|index| Reference::from_word(operands[index]));
-                    result.push(self.heap().concatenate(layouts, left, right)?.word());
-                    self.heap().release(layouts, right);
-                }
                 instruction => self.use_host(host, instruction, &types, &operands, &mut result)?,
             }
             top.copy_from_nonoverlapping(result.as_ptr(), result.len());
         }
         self.pace(host)
+    }
+
+    /// Joins two strings, and uses up the first.
+    #[inline]
+    pub(super) fn concatenate(
+        &self,
+        host: &dyn Host,
+        left: Reference,
+        right: Reference,
+    ) -> Result<Reference> {
+        let joined = self.heap().concatenate(self.layouts(), left, right)?;
+        self.pace(host).map(|()| joined)
     }
 
     /// Polls if enough bytes have been moved, since a pass of a loop then takes long.
@@ -113,8 +121,7 @@ impl Instance {
             let values = operands().map(|(ty, words)| self.export(ty, words));
             match instruction {
                 Instruction::CallLinked(id) => {
-                    let answer =
-                        host.call_linked(id, &values.collect::<smallvec::SmallVec<[_; 4]>>())?;
+                    let answer = host.call_linked(id, &values.collect::<SmallVec<[_; 4]>>())?;
                     self.import(
                         self.program().declarations().imports[id.index()].result,
                         &answer,
@@ -133,11 +140,11 @@ impl Instance {
                             None
                         }
                     };
-                    let arguments: Vec<_> = values.skip(1).filter_map(scalar).collect();
+                    let arguments: SmallVec<[_; 4]> = values.skip(1).filter_map(scalar).collect();
                     let text = format::apply(Reference::from_word(words[0]).text(), &arguments);
                     let text = text.map_err(|mut error| {
-                        if error.kind == diagnostic::ErrorKind::Type {
-                            error.kind = diagnostic::ErrorKind::Runtime;
+                        if error.kind == ErrorKind::Type {
+                            error.kind = ErrorKind::Runtime;
                         }
                         error
                     })?;

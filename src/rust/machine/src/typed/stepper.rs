@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use diagnostic::{Error, Result, limits};
+use diagnostic::{Error, Result};
 
 use super::interpreter::Run;
 use super::translate::{Grain, actions};
@@ -51,7 +51,7 @@ impl Stepper {
             .take()
             .ok_or_else(|| Error::runtime("the program has stopped with an error"))?;
         self.instance.keep_active();
-        run.call_limit = stack_limit.unwrap_or(limits::CALL_DEPTH.value);
+        run.options.stack_limit = stack_limit;
         run.advance(&self.instance, host, steps)?;
         self.run = Some(run);
         Ok(())

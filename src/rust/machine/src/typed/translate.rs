@@ -4,11 +4,15 @@
 //! result goes straight to the variable that it is for. `x = a + b` is then one action.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::Instance;
 use super::action::{Action, Actions, Callee, Element, Slot};
 use super::layout::{Access, WORD_BYTES, is_reference};
+use super::lower::HotSpot;
 use crate::ops::c;
 use crate::{FunctionId, Instruction, PlaceId, Program, Root, Type};
 
@@ -18,6 +22,8 @@ const MOST_DEFERRED: usize = 8;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Grain {
     Fused,
+    /// Fused, with a watch on each loop and function.
+    Watched,
     /// Action `n` does just what instruction `n` does, so the state can be shown after each.
     Instruction,
 }
@@ -68,15 +74,30 @@ impl Translator<'_> {
     fn run(mut self) -> Actions {
         let typing = self.program.typing();
         for id in (0..typing.frames.len() as u32).map(FunctionId) {
+            let body = self.program.body(id);
             self.actions
                 .functions
                 .push(Callee::new(self.instance, id, self.actions.list.len()));
-            for at in self.program.body(id) {
+            self.at = body.start;
+            self.watch(id, body.clone());
+            let mut loop_ends = FxHashMap::default();
+            for at in self.program.reachable(body.clone()) {
+                loop_ends.extend(
+                    self.program
+                        .targets(at)
+                        .filter(|to| to.index() <= at)
+                        .map(|to| (to.index(), at + 1)),
+                );
+            }
+            for at in body {
                 if self.is_label[at] {
                     self.settle(|_| true);
                 }
                 self.actions.starts.push(self.actions.list.len() as u32);
                 (self.function, self.at) = (id, at);
+                if let Some(&end) = loop_ends.get(&at) {
+                    self.watch(id, at..end);
+                }
                 if let Some(effect) =
                     typing.effects[at].filter(|_| !std::mem::take(&mut self.has_taken_next))
                 {
@@ -97,6 +118,12 @@ impl Translator<'_> {
             }
         }
         self.actions
+    }
+
+    fn watch(&mut self, function: FunctionId, code: Range<usize>) {
+        if self.grain == Grain::Watched {
+            self.emit(Action::Watch(HotSpot::new(function, code).into()));
+        }
     }
 
     fn instruction(&mut self, instruction: Instruction) {
@@ -169,7 +196,8 @@ impl Translator<'_> {
                         function: self.function,
                     },
                     Halt => Action::Halt,
-                    NewArray(_) | Cast(_) | Binary(..) | Format(_) | Write | CallLinked(_) => {
+                    Binary(..) => Action::Concatenate { top },
+                    NewArray(_) | Cast(_) | Format(_) | Write | CallLinked(_) => {
                         Action::Perform { top }
                     }
                     _ => Action::Other { top },
@@ -215,7 +243,7 @@ impl Translator<'_> {
                 self.consume();
                 Action::SetElement { from, element }
             }
-            (_, Some(element), Some(amount)) if self.grain == Grain::Fused => {
+            (_, Some(element), Some(amount)) if self.grain != Grain::Instruction => {
                 let sum = Slot::frame(top + access.index_count() as u32);
                 self.consume();
                 self.emit(Action::GetElement { to: sum, element });
@@ -323,7 +351,7 @@ impl Translator<'_> {
 
     /// The next instruction, if it may be fused with this one.
     fn next(&self) -> Option<Instruction> {
-        (self.grain == Grain::Fused && !self.is_label[self.at + 1])
+        (self.grain != Grain::Instruction && !self.is_label[self.at + 1])
             .then(|| self.program.code()[self.at + 1])
     }
 

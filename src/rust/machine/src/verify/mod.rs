@@ -18,7 +18,7 @@ mod typing;
 use diagnostic::{Error, Result, limits};
 
 pub use effects::StackEffects;
-pub(crate) use typing::{Stack, Typing};
+pub(crate) use typing::{Frame, Stack, Typing};
 
 use crate::program::Parts;
 use crate::{Constant, Family, Instruction, Operand};

@@ -188,7 +188,7 @@ fn errors_carry_the_call_stack() {
     assert!(
         run("const -1; new_array int[]").starts_with("an array cannot have the negative size -1")
     );
-    assert!(run("const 2000000000; new_array long[]").starts_with("more than 2147483648 bytes"));
+    assert!(run("const 1342177280; new_array long[]").starts_with("more than 2147483648 bytes"));
     assert!(
         run("const 5; new_array int[]; cast int[4]")
             .starts_with("an array of length 5 does not fit `int[4]`")
@@ -250,7 +250,7 @@ fn endless_tail_calls_are_a_limit_error() {
         let error = Console::new(&instance(text), Engine::Native)
             .call(1, &[])
             .unwrap_err();
-        assert_eq!(error.message, "more than 200000000 tail calls in a row");
+        assert_eq!(error.message, "more than 134217728 tail calls in a row");
     }
 }
 
@@ -353,4 +353,61 @@ fn steps_into_functions() {
         6: 1 calls, ["Int(1)", "Int(0)"] ["n = Int(1)"]
         14: 0 calls, ["Int(1)"] []"#]]
     .assert_eq(&states.join("\n"));
+}
+
+/// Enough code that `auto` does not compile the program at once.
+fn padded(text: &str) -> Rc<Program> {
+    Rc::new(assemble(&("const 0; pop\n".repeat(600) + text)).unwrap())
+}
+
+fn run_on(program: &Rc<Program>, engine: Engine) -> (String, usize, bool) {
+    let instance = Instance::new(program.clone()).unwrap();
+    let console = Console::new(&instance, engine);
+    let result = instance.call(
+        FunctionId::TOP_LEVEL,
+        &[],
+        &console,
+        console.options,
+        |_, value| Ok(show(&value)),
+    );
+    let seen = console.text.take() + &result.unwrap_or_else(|error| error.to_string());
+    (seen, instance.blocks_in_use(), instance.ran_natively())
+}
+
+#[test]
+fn native_code_takes_over_whatever_becomes_hot() {
+    let mut taken_over = 0;
+    for mut random in seeds(10) {
+        let program = padded(&generate::typed_program(&mut random));
+        let (expected, blocks, _) = run_on(&program, Engine::Interpreter);
+        for run in 0..if expected.len() < 1000 { 2100 } else { 0 } {
+            let (seen, blocks_seen, ran_natively) = run_on(&program, Engine::Auto);
+            assert_eq!((&seen, blocks_seen), (&expected, blocks));
+            assert!(run > 0 || !ran_natively);
+            taken_over += usize::from(ran_natively);
+        }
+    }
+    assert!(taken_over > 1000);
+}
+
+#[test]
+fn a_loop_that_is_taken_over_keeps_its_frame_and_its_callers() {
+    let text = |end: &str| {
+        format!(
+            r#"const "kept "; const 50000; call_function count; c_add string
+            .function string count(int n); .local int i; .local int[] cells
+            const 40000; new_array int[]; set cells; const "%d"
+            again: get i; increment cells[] 1; increment i 1; get i; {end}; c_lt int; jump_if_true again
+            get i; format 1; ret"#
+        )
+    };
+    for (end, start) in [
+        ("len cells", r#"String("kept 40000")"#),
+        ("get n", "index 40000 is out of bounds"),
+    ] {
+        let program = padded(&text(end));
+        let (expected, blocks, _) = run_on(&program, Engine::Interpreter);
+        assert!(expected.starts_with(start), "{expected}");
+        assert_eq!(run_on(&program, Engine::Auto), (expected, blocks, true));
+    }
 }

@@ -1,10 +1,11 @@
 //! Running a program from start to end.
 
 use std::cell::Cell;
+use std::rc::Rc;
 
 use diagnostic::Result;
-use machine::Options;
 use machine::dynamic::Machine;
+use machine::{Constant, Instruction, Options, Program};
 
 use super::host::RHost;
 use super::{arguments, program, typed};
@@ -14,14 +15,29 @@ thread_local! {
     pub(super) static RAN_NATIVELY: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Gives a list of the result, which is empty if there is none.
+/// Gives a list of the result, which is empty if there is none. `make_envir` is `NULL`, or a function
+/// to call for the default environment, which costs more than a short program does.
 #[unsafe(no_mangle)]
-extern "C" fn rbc_run_program(object: Sexp, envir: Sexp, engine: Sexp, stack_limit: Sexp) -> Sexp {
+extern "C" fn rbc_run_program(
+    object: Sexp,
+    envir: Sexp,
+    make_envir: Sexp,
+    engine: Sexp,
+    stack_limit: Sexp,
+) -> Sexp {
     r::enter(|| {
+        let (program, options) = (program(object)?, arguments::options(engine, stack_limit)?);
+        if make_envir.is_null() {
+            return run(program, object, arguments::environment(envir)?, options);
+        }
+        let made = needs_environment(&program)
+            .then(|| r::call(make_envir, &[], r::ffi::R_BaseEnv))
+            .transpose()?;
         run(
+            program,
             object,
-            arguments::environment(envir)?,
-            arguments::options(engine, stack_limit)?,
+            made.as_deref().map_or(r::ffi::R_BaseEnv, |&envir| envir),
+            options,
         )
     })
 }
@@ -32,8 +48,23 @@ extern "C" fn rbc_ran_natively() -> Sexp {
     r::enter(|| r::scalar(Logical::from(RAN_NATIVELY.get())))
 }
 
-fn run(object: Sexp, envir: Sexp, options: Options) -> Result<Owned> {
-    let program = program(object)?;
+/// Whether it has variables, or may call a method.
+fn needs_environment(program: &Program) -> bool {
+    let reaches_out = |it: &Instruction| {
+        matches!(
+            it,
+            Instruction::Load(_) | Instruction::Store(_) | Instruction::Print
+        )
+    };
+    program.is_typed()
+        || program.code().iter().any(reaches_out)
+        || program
+            .constants()
+            .iter()
+            .any(|it| matches!(it, Constant::Foreign(_)))
+}
+
+fn run(program: Rc<Program>, object: Sexp, envir: Sexp, options: Options) -> Result<Owned> {
     if program.is_typed() {
         return typed::run(program, object, envir, options);
     }

@@ -162,14 +162,48 @@ impl Region<'_> {
         result
     }
 
-    /// R works in long double. Plain doubles give the same bits when no step rounds: for whole
-    /// operands that are not huge, and for a dividend that is not negative over a power of two.
+    /// R works in long double, and plain doubles give the same bits when no step rounds. That holds
+    /// for a whole divisor and a dividend that is neither negative nor huge, once the quotient is right.
+    /// A reciprocal that errs upwards never gives too little, and too much leaves a negative remainder.
     fn divide_doubles(&mut self, op: Binary, x: Value, y: Value) -> Value {
+        let Some(divisor) = self
+            .known(y)
+            .filter(|&y| (1.0..EXACT_BELOW).contains(&y) && y.fract() == 0.0)
+        else {
+            return self.divide_any_doubles(op, x, y);
+        };
+        let (reciprocal, bound) = match (divisor as u64).is_power_of_two() {
+            true => (divisor.recip(), EXACT_BELOW * divisor),
+            false => (divisor.recip().next_up(), EXACT_BELOW),
+        };
+        let (reciprocal, bound) = (self.b.f64(reciprocal), self.b.i64(bound.to_bits() as i64));
+        let quotient = self.b.mul(x, reciprocal);
+        let floor = self.b.unary(UnaryOp::Floor, quotient);
+        let multiple = self.b.mul(floor, y);
+        // Read as an unsigned integer, a negative double or a NaN is above any bound.
+        let bits = self.b.bitcast(Ir::I64, x);
+        let mut is_exact = self.b.compare(Condition::Below, bits, bound);
+        if !(divisor as u64).is_power_of_two() {
+            let fits = self.b.compare(Condition::Le, multiple, x);
+            is_exact = self.b.and(is_exact, fits);
+        }
+        let exactly = |it: &mut Self| {
+            if op == Binary::Mod {
+                it.b.sub(x, multiple)
+            } else {
+                floor
+            }
+        };
+        self.either(is_exact, exactly, |it| it.divide_any_doubles(op, x, y))
+    }
+
+    /// No step rounds for whole operands that are not huge.
+    fn divide_any_doubles(&mut self, op: Binary, x: Value, y: Value) -> Value {
         let (quotient, bound, zero) = (self.b.div(x, y), self.b.f64(EXACT_BELOW), self.b.f64(0.0));
         let size = self.b.unary(UnaryOp::Abs, quotient);
         self.guard(Condition::Lt, size, bound);
         let floor = self.b.unary(UnaryOp::Floor, quotient);
-        let is_exact = self.divides_exactly(x, y);
+        let is_exact = self.are_small_and_whole(x, y);
         let exactly = |it: &mut Self| match op {
             Binary::Mod => {
                 let multiple = it.b.mul(floor, y);
@@ -193,15 +227,7 @@ impl Region<'_> {
         })
     }
 
-    fn divides_exactly(&mut self, x: Value, y: Value) -> Value {
-        const FRACTION_BITS: u64 = (1 << 52) - 1;
-        if self
-            .known(y)
-            .is_some_and(|y| (1.0..EXACT_BELOW).contains(&y) && y.to_bits() & FRACTION_BITS == 0)
-        {
-            let zero = self.b.f64(0.0);
-            return self.b.compare(Condition::Ge, x, zero);
-        }
+    fn are_small_and_whole(&mut self, x: Value, y: Value) -> Value {
         let [x_fits, y_fits] = [x, y].map(|operand| {
             let (size, bound) = (self.b.unary(UnaryOp::Abs, operand), self.b.f64(EXACT_BELOW));
             let floor = self.b.unary(UnaryOp::Floor, operand);

@@ -5,9 +5,9 @@ use std::mem::offset_of;
 use diagnostic::limits;
 use native::{Condition, Type as Ir, Value};
 
-use super::Header;
 use super::function::{HEADER, Hold, Item, Lowering};
 use super::summary::Summary;
+use super::{Header, RETURNED};
 use crate::typed::fault::Fault;
 use crate::{FunctionId, Root};
 
@@ -22,7 +22,7 @@ impl<'a> Lowering<'a, '_> {
             let full = self.fault(Fault::StackFull, &[]);
             self.b.check_stack(full);
         }
-        self.declare_locals();
+
         let mut next_param = 0..;
         for (local, param) in function.params().iter().enumerate() {
             let words = self.layouts.of(param.ty).leaves.iter().zip(&mut next_param);
@@ -78,10 +78,10 @@ impl<'a> Lowering<'a, '_> {
 
     /// Only a call that may be part of a cycle needs to reuse the frame.
     pub fn tail_call(&mut self, callee: FunctionId) {
-        if callee == self.id {
+        if callee == self.id && self.takeover.is_none() {
             return self.restart();
         }
-        if !self.summary(callee).is_in_tail_cycle {
+        if !self.summary(callee).is_in_tail_cycle || self.takeover.is_some() {
             self.call(callee, true);
             return self.ret();
         }
@@ -97,6 +97,9 @@ impl<'a> Lowering<'a, '_> {
     }
 
     pub fn ret(&mut self) {
+        if self.takeover.is_some() {
+            return self.hand_back(RETURNED);
+        }
         let mut result = self.stack.pop();
         result.iter_mut().for_each(|item| self.count(item));
         self.release_locals();

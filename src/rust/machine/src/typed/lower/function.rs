@@ -1,17 +1,17 @@
 //! Lowers one function: its control flow and its stack.
 
-use std::mem::offset_of;
+use std::ops::Range;
 
-use native::{Block, Builder, Effect, Helper, Region, Type as Ir, Value, Variable};
+use native::{Block, Builder, Declaration, Region, Type as Ir, Value, Variable};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::places::Local;
 use super::sharing::{Arrays, Sharing};
-use super::unit::{Shared, Unit, word_type};
-use super::{Header, exchange_start, helpers};
+use super::takeover::Takeover;
+use super::unit::{Part, Shared, Unit, word_type};
 use crate::typed::fault::Fault;
-use crate::typed::layout::{Layouts, WORD_BYTES};
+use crate::typed::layout::Layouts;
 use crate::verify::Stack;
 use crate::{ConstantId, FunctionId, Instruction, Program, Root, Type};
 
@@ -21,6 +21,10 @@ pub struct Lowering<'a, 'u> {
     pub layouts: &'a Layouts,
     pub b: Builder,
     pub id: FunctionId,
+    /// The function's body, or the loop that is taken over.
+    pub code: Range<usize>,
+    /// Present if the code runs in one of the interpreter's frames.
+    pub takeover: Option<Takeover>,
     /// The instruction being lowered.
     pub at: usize,
     pub stack: Vec<Item>,
@@ -34,7 +38,7 @@ pub struct Lowering<'a, 'u> {
     /// Carry the stack's words, by position and type, from one block to the next.
     carriers: FxHashMap<(usize, Ir), Variable>,
     /// The block that records a failure, and the arguments of its helper.
-    failure: (Block, [Variable; 4]),
+    pub failure: (Block, [Variable; 4]),
 }
 
 /// A value on the stack.
@@ -66,18 +70,20 @@ struct Target {
 }
 
 impl<'a, 'u> Lowering<'a, 'u> {
-    pub fn function(unit: &'u mut Unit<'a>, id: FunctionId) -> Builder {
-        let (instance, mut b) = (unit.instance, Builder::new(&unit.declarations[&id]));
+    pub fn function(unit: &'u mut Unit<'a>, declaration: &Declaration, part: &Part) -> Builder {
+        let (instance, id, mut b) = (unit.instance, part.function, Builder::new(declaration));
         let mut lowering = Self {
             program: instance.program(),
             layouts: instance.layouts(),
-            sharing: Sharing::plan(instance, unit.summaries, id),
+            sharing: Sharing::plan(instance, unit.summaries, part),
             restart: (b.block(), b.variable(Ir::I32)),
             failure: (
                 b.cold_block(),
                 [Ir::I32, Ir::I32, Ir::I64, Ir::I64].map(|ty| b.variable(ty)),
             ),
-            at: instance.program().body(id).start,
+            at: part.code.start,
+            code: part.code.clone(),
+            takeover: None,
             unit,
             b,
             id,
@@ -87,16 +93,25 @@ impl<'a, 'u> Lowering<'a, 'u> {
             labels: FxHashMap::default(),
             carriers: FxHashMap::default(),
         };
-        lowering.enter();
+        lowering.declare_locals();
+        if part.is_taken_over {
+            lowering.take_over()
+        } else {
+            lowering.enter()
+        }
         lowering.body();
+        lowering.finish_takeover();
         lowering.record_failure();
         lowering.b
     }
 
     fn body(&mut self) {
         let program = self.program;
-        for at in program.reachable(self.id) {
-            for to in program.parts.targets(program.code()[at]) {
+        for at in program.reachable(self.code.clone()) {
+            for to in program
+                .targets(at)
+                .filter(|to| self.code.contains(&to.index()))
+            {
                 let new = || Target {
                     block: self.b.block(),
                     is_loop: false,
@@ -105,13 +120,19 @@ impl<'a, 'u> Lowering<'a, 'u> {
                 self.labels.entry(to.index()).or_insert_with(new).is_loop |= to.index() <= at;
             }
         }
-        for at in program.reachable(self.id) {
+        for at in program.reachable(self.code.clone()) {
             self.at = at;
             if self.labels.contains_key(&at) {
                 self.start_label();
             }
-            self.instruction(program.code()[at]);
-            self.unshared &= !self.sharing.spoiled(at);
+            // Some of a loop may be reached only from outside it.
+            if self.b.is_open() {
+                self.instruction(program.code()[at]);
+                self.unshared &= !self.sharing.spoiled(at);
+            }
+        }
+        if self.b.is_open() {
+            self.hand_back(self.code.end as u32);
         }
     }
 
@@ -161,6 +182,7 @@ impl<'a, 'u> Lowering<'a, 'u> {
                 self.b.switch(value, &cases, next);
                 self.b.switch_to(next);
             }
+            Halt if self.takeover.is_some() => self.hand_back(self.at as u32),
             Halt => self.halt(),
             Ret => self.ret(),
             CallFunction(callee) => self.call(callee, false),
@@ -202,7 +224,8 @@ impl<'a, 'u> Lowering<'a, 'u> {
             Cast(to) if self.fits_as_it_is(to) => {
                 self.stack.last_mut().expect("it is there").ty = to
             }
-            NewArray(ty) | Cast(ty) | Binary(_, ty @ Type::String) => self.perform(ty),
+            NewArray(ty) | Cast(ty) => self.perform(ty),
+            Binary(_, Type::String) => self.concatenate(),
             Format(_) => self.perform(Type::String),
             Write => self.perform(Type::Void),
             CallLinked(import) => {
@@ -295,6 +318,9 @@ impl<'a, 'u> Lowering<'a, 'u> {
 
     /// The block to go to for the label `to`, which first unshares whatever its loops need.
     fn edge(&mut self, to: usize) -> Block {
+        if !self.code.contains(&to) {
+            return self.aside(false, |it| it.hand_back(to as u32));
+        }
         let missing = self.sharing.required(to) & !self.unshared;
         let target = self.labels.get_mut(&to).expect("it is a label");
         target.unshared &= self.unshared | missing;
@@ -333,115 +359,6 @@ impl<'a, 'u> Lowering<'a, 'u> {
         });
         self.b.branch(usual, next, rare);
         self.b.switch_to(next);
-    }
-
-    pub fn poll(&mut self) {
-        let next = self.b.block();
-        let due = self.aside(true, |it| {
-            let is_well = it.helper(helpers::poll as _, Ir::Bool, Effect::Private, &[]);
-            let failed = it.pass_on_failure();
-            it.b.branch(is_well, next, failed);
-        });
-        self.b.poll(due);
-        self.b.jump(next);
-        self.b.switch_to(next);
-    }
-
-    /// Has the interpreter's code run the current instruction.
-    fn perform(&mut self, result: Type) {
-        let operands = self.pop_counted();
-        self.hand_over(&operands);
-        let at = self.b.i32(self.at as i32);
-        let is_well = self.helper(helpers::perform as _, Ir::Bool, Effect::Writes, &[at]);
-        let failed = self.pass_on_failure();
-        self.b.guard(is_well, failed);
-        let context = self.b.context();
-        let words = self
-            .layouts
-            .of(result)
-            .leaves
-            .iter()
-            .enumerate()
-            .map(|(index, leaf)| {
-                self.b.load(
-                    word_type(leaf.ty),
-                    EXCHANGE,
-                    context,
-                    exchange_offset(self.program, index),
-                )
-            });
-        let words = words.collect();
-        self.push(result, words);
-    }
-
-    fn hand_over(&mut self, items: &[Item]) {
-        let context = self.b.context();
-        for (index, &word) in items.iter().flat_map(|item| &item.words).enumerate() {
-            self.b.store(
-                EXCHANGE,
-                context,
-                exchange_offset(self.program, index),
-                word,
-            );
-        }
-    }
-
-    fn halt(&mut self) {
-        let mut items = self.pop_counted();
-        self.hand_over(items.pop().as_slice());
-        items.iter().for_each(|item| self.discard(item));
-        self.release_locals();
-        let (context, at) = (self.b.context(), self.b.i64(self.at as i64));
-        self.b
-            .store(HEADER, context, offset_of!(Header, halted_at) as i32, at);
-        self.b.ret(&[]);
-    }
-
-    /// A block that fails with `fault`, which takes `details`.
-    pub fn fault(&mut self, fault: Fault, details: &[Value]) -> Block {
-        self.failing_block(fault as u32, details)
-    }
-
-    /// A block that fails with the error that a callee or a helper has recorded.
-    pub fn pass_on_failure(&mut self) -> Block {
-        self.failing_block(helpers::PASSED_ON, &[])
-    }
-
-    fn failing_block(&mut self, fault: u32, details: &[Value]) -> Block {
-        let (record, variables) = self.failure;
-        self.aside(true, |it| {
-            let mut arguments = [fault as i32, it.at as i32]
-                .map(|number| it.b.i32(number))
-                .to_vec();
-            arguments.extend(details.iter().map(|&detail| it.b.convert(Ir::I64, detail)));
-            arguments.resize(variables.len(), it.b.i64(0));
-            variables
-                .into_iter()
-                .zip(arguments)
-                .for_each(|(variable, value)| it.b.set(variable, value));
-            it.b.jump(record);
-        })
-    }
-
-    fn record_failure(&mut self) {
-        let (record, variables) = self.failure;
-        self.b.switch_to(record);
-        let arguments = variables.map(|variable| self.b.get(variable));
-        self.helper(helpers::fail as _, Ir::Void, Effect::Private, &arguments);
-        self.b.fail();
-    }
-
-    /// Calls one of [`helpers`] with the header, then `arguments`.
-    pub fn helper(
-        &mut self,
-        address: *const (),
-        result: Ir,
-        effect: Effect,
-        arguments: &[Value],
-    ) -> Value {
-        let arguments = [&[self.b.context()], arguments].concat();
-        self.b
-            .call_helper(Helper::new(address, result, effect), &arguments)
     }
 
     pub fn constant(&mut self, id: ConstantId) -> Item {
@@ -507,8 +424,3 @@ impl<'a, 'u> Lowering<'a, 'u> {
 }
 
 pub const HEADER: Region = Region::Fields(Shared::Header as u32);
-const EXCHANGE: Region = Region::Fields(Shared::Exchange as u32);
-
-fn exchange_offset(program: &Program, index: usize) -> i32 {
-    ((exchange_start(program.typing()) + index) * WORD_BYTES) as i32
-}

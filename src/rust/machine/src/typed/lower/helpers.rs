@@ -67,6 +67,16 @@ pub unsafe extern "C" fn unshare(header: *mut Header, block: u64) -> u64 {
     }
 }
 
+/// Uses up `left`, and gives 0 if it fails.
+pub unsafe extern "C" fn concatenate(header: *mut Header, left: u64, right: u64) -> u64 {
+    // SAFETY: See the top of this file.
+    unsafe {
+        let [left, right] = [left, right].map(|word| Reference::from_word(word));
+        attempt(header, |it| it.instance.concatenate(it.host, left, right))
+            .map_or(0, Reference::word)
+    }
+}
+
 /// Takes a block whose count has reached zero.
 pub unsafe extern "C" fn free(header: *mut Header, block: u64) {
     // SAFETY: See the top of this file.

@@ -4,44 +4,32 @@
 //! stack becomes a value of the IR, so a struct costs what its fields would.
 
 mod calls;
+mod counting;
 mod function;
 mod helpers;
+mod host;
+mod library;
 mod numbers;
 mod places;
 mod sharing;
 mod summary;
+mod takeover;
 mod unit;
 
-use std::cell::{Cell, OnceCell};
-
-use diagnostic::{Error, Result, limits};
+use diagnostic::{Error, Result};
 use native::{Code, Context, Entry};
 
-use self::summary::Summary;
+pub use self::library::{HotSpot, Library, choose};
 use super::fault::with_call_stack;
 use super::heap::Reference;
 use super::value::Words;
 use super::{Host, Instance};
 use crate::verify::Typing;
-use crate::{Engine, FunctionId, Options, Type};
+use crate::{FunctionId, Options, Type};
 
-/// A function with no loop is compiled once the host has called it this often.
-const CALLS_WORTH_COMPILING: u32 = 500;
-
-/// A program's native code, made as it is needed.
-pub struct Library {
-    summaries: Vec<Summary>,
-    shelves: Vec<Shelf>,
-}
-
-/// What the library has for one function.
-#[derive(Default)]
-struct Shelf {
-    /// How often it has been interpreted.
-    calls: Cell<u32>,
-    /// Its code without and with a count of calls.
-    variants: [OnceCell<Result<Compiled>>; 2],
-}
+/// What code that has taken over a frame gives, in place of the instruction to go on at, when the
+/// function has returned. The result is then alone on the stack.
+pub const RETURNED: u32 = u32::MAX;
 
 pub struct Compiled {
     function: FunctionId,
@@ -81,48 +69,11 @@ pub fn exchange_start(typing: &Typing) -> usize {
     Header::WORDS + typing.globals[typing.globals.len() - 1] as usize
 }
 
-/// The native code to call `function` through, or `None` if the interpreter should run it.
-#[inline]
-pub fn choose(
-    instance: &Instance,
-    function: FunctionId,
-    options: Options,
-) -> Result<Option<&Compiled>> {
-    if options.engine == Engine::Interpreter {
-        return Ok(None);
-    }
-    let library = instance.program().typed.native.get_or_init(|| {
-        let summaries = summary::summarise(instance.program());
-        let shelves = summaries.iter().map(|_| Shelf::default()).collect();
-        Library { summaries, shelves }
-    });
-    let counts_calls = options.stack_limit.is_some();
-    let Shelf { calls, variants } = &library.shelves[function.index()];
-    let variant = &variants[usize::from(counts_calls)];
-    let may_pay =
-        library.summaries[function.index()].repeats || calls.get() >= CALLS_WORTH_COMPILING;
-    if options.engine == Engine::Auto && variant.get().is_none() && !may_pay {
-        calls.update(|count| count + 1);
-        return Ok(None);
-    }
-    match variant
-        .get_or_init(|| unit::compile(instance, &library.summaries, function, counts_calls))
-    {
-        Ok(compiled) => Ok(Some(compiled)),
-        Err(error)
-            if options.engine == Engine::Auto && error.kind == diagnostic::ErrorKind::Limit =>
-        {
-            Ok(None)
-        }
-        Err(error) => Err(error.clone()),
-    }
-}
-
 impl Compiled {
-    /// Replaces the arguments in `words` with the result, and gives its type.
+    /// Calls the function. Replaces the arguments in `words` with the result, and gives its type.
     ///
     /// # Safety
-    /// This was compiled for the instance's program, and `words` are the function's arguments.
+    /// This is a whole function of the instance's program, and `words` are its arguments.
     #[inline]
     pub unsafe fn run(
         &self,
@@ -131,7 +82,7 @@ impl Compiled {
         options: Options,
         words: &mut Words,
     ) -> Result<Type> {
-        let (program, header) = (instance.program(), instance.header());
+        let program = instance.program();
         let mut result = program.declarations().functions[self.function.index()].result;
         let borrowed: Words = self
             .borrowed
@@ -142,39 +93,20 @@ impl Compiled {
             words.len().max(instance.layouts().words(result) as usize),
             0,
         );
-        let call_limit = options.stack_limit.unwrap_or(limits::CALL_DEPTH.value);
-        let mut activation = Activation {
-            instance,
-            host,
-            call_limit,
-            error: None,
-            active: Vec::new(),
-        };
-        // SAFETY: The header is the instance's, and points to `activation` only while that lives.
-        // The code was lowered for these words and for this memory.
+        // SAFETY: The words are the arguments, with room for the result. The top level leaves its
+        // result in the exchange.
         unsafe {
-            let outer = header.replace(Header {
-                context: Context::with_stack(host.stack_left()),
-                activation: (&raw mut activation).cast(),
-                calls_left: call_limit as i64,
-                tail_calls: 0,
-                halted_at: 0,
-            });
-            let has_returned = self.entry.run(header.cast(), words.as_mut_ptr());
-            let halted_at = header.replace(outer).halted_at as usize;
-            if !has_returned {
-                let error = activation
-                    .error
-                    .unwrap_or_else(|| Error::internal("native code failed for no reason"));
-                return Err(with_call_stack(program, error, &activation.active));
-            }
+            let halted_at = self.enter(instance, host, options, 0, words.as_mut_ptr())?;
             if self.function == FunctionId::TOP_LEVEL {
                 result = program
                     .typing()
                     .operands(halted_at)
                     .pop()
                     .unwrap_or_default();
-                let exchange = header.cast::<u64>().add(exchange_start(program.typing()));
+                let exchange = instance
+                    .header()
+                    .cast::<u64>()
+                    .add(exchange_start(program.typing()));
                 *words = Words::from_slice(std::slice::from_raw_parts(
                     exchange,
                     instance.layouts().words(result) as usize,
@@ -187,5 +119,73 @@ impl Compiled {
             }
         }
         Ok(result)
+    }
+
+    /// Runs in the interpreter's `frame`, under `depth` calls. Gives the instruction for the
+    /// interpreter to go on at, or [`RETURNED`].
+    ///
+    /// # Safety
+    /// This came from the hot spot that the frame is at.
+    pub unsafe fn take_over(
+        &self,
+        instance: &Instance,
+        host: &dyn Host,
+        options: Options,
+        depth: usize,
+        frame: *mut u64,
+    ) -> Result<u32> {
+        let mut slot = frame as u64;
+        // SAFETY: The code takes the frame's address, and gives an instruction's number.
+        unsafe { self.enter(instance, host, options, depth, &mut slot)? };
+        Ok(slot as u32)
+    }
+
+    /// Gives the `halt` that was reached, if any was.
+    ///
+    /// # Safety
+    /// This was compiled for the instance's program, and `slots` suit the entry.
+    #[inline]
+    unsafe fn enter(
+        &self,
+        instance: &Instance,
+        host: &dyn Host,
+        options: Options,
+        depth: usize,
+        slots: *mut u64,
+    ) -> Result<usize> {
+        let (header, call_limit) = (instance.header(), options.call_limit());
+        let mut activation = Activation {
+            instance,
+            host,
+            call_limit,
+            error: None,
+            active: Vec::new(),
+        };
+        instance.note_native_run();
+        // SAFETY: The header is the instance's, and points to `activation` only while that lives.
+        let (has_returned, halted_at) = unsafe {
+            let outer = header.replace(Header {
+                context: Context::with_stack(host.stack_left()),
+                activation: (&raw mut activation).cast(),
+                calls_left: call_limit as i64 - depth as i64,
+                tail_calls: 0,
+                halted_at: 0,
+            });
+            (
+                self.entry.run(header.cast(), slots),
+                header.replace(outer).halted_at,
+            )
+        };
+        if has_returned {
+            return Ok(halted_at as usize);
+        }
+        let error = activation
+            .error
+            .unwrap_or_else(|| Error::internal("native code failed for no reason"));
+        Err(with_call_stack(
+            instance.program(),
+            error,
+            &activation.active,
+        ))
     }
 }

@@ -1,22 +1,20 @@
-//! Lowers reading and writing variables, and the counting of their blocks.
+//! Lowers reading and writing variables.
 
 use std::mem::offset_of;
 
-use native::{Condition, Effect, Region, Type as Ir, Value, Variable};
+use native::{Condition, Region, Type as Ir, Value, Variable};
 use smallvec::smallvec;
 
+use super::Header;
 use super::function::{Hold, Item, Lowering, Values};
 use super::sharing::Arrays;
 use super::unit::{Columns, Shared, owner, word_type};
-use super::{Header, helpers};
 use crate::ops::c;
 use crate::typed::fault::Fault;
 use crate::typed::heap::Block;
 use crate::typed::layout::{Access, Hop, WORD_BYTES};
 use crate::{Instruction, LocalId, PlaceId, Root, Type};
 
-const COUNTS: Region = Region::Fields(Shared::Counts as u32);
-const COUNT: i32 = offset_of!(Block, count) as i32;
 const DATA: i32 = offset_of!(Block, data) as i32;
 const SIZE: [i32; 2] = [
     offset_of!(Block, rows) as i32,
@@ -257,18 +255,6 @@ impl Lowering<'_, '_> {
         self.unshare(block, |it, copy| it.write(location, Type::Long, &[copy]));
     }
 
-    /// Copies `block` if it is shared, and has `keep` put the copy in its place.
-    fn unshare(&mut self, block: Value, keep: impl FnOnce(&mut Self, Value)) {
-        let (count, one) = (self.b.load(Ir::I64, COUNTS, block, COUNT), self.b.i64(1));
-        let is_alone = self.b.compare(Condition::Eq, count, one);
-        self.unless(is_alone, |it| {
-            let copy = it.helper(helpers::unshare as _, Ir::I64, Effect::Writes, &[block]);
-            let (is_well, failed) = (it.b.convert(Ir::Bool, copy), it.pass_on_failure());
-            it.b.guard(is_well, failed);
-            keep(it, copy);
-        });
-    }
-
     fn read_reference(&mut self, location: &Location) -> Value {
         self.read(location, Type::Long)[0]
     }
@@ -370,7 +356,7 @@ impl Lowering<'_, '_> {
     pub fn declare_locals(&mut self) {
         let locals = &self.program.declarations().functions[self.id.index()].locals;
         let mut is_indexed = vec![false; locals.len()];
-        for at in self.program.reachable(self.id) {
+        for at in self.program.reachable(self.code.clone()) {
             let resolve = |place| {
                 self.program
                     .typing()
@@ -422,71 +408,6 @@ impl Lowering<'_, '_> {
     pub fn write_local(&mut self, local: usize, words: &[Value]) {
         let location = self.root(Root::Local(LocalId(local as u32)));
         self.write(&location, self.locals[local].ty, words);
-    }
-
-    /// Counts each item on the stack that is borrowed from a variable that `may_change`.
-    pub fn count_borrowed(&mut self, may_change: impl Fn(Root) -> bool) {
-        let mut stack = std::mem::take(&mut self.stack);
-        let borrowed = stack
-            .iter_mut()
-            .filter(|item| matches!(item.hold, Hold::Borrowed(root) if may_change(root)));
-        borrowed.for_each(|item| self.count(item));
-        self.stack = stack;
-    }
-
-    /// Makes `item` fit to be kept, or handed to something that will release it.
-    pub fn count(&mut self, item: &mut Item) {
-        if let Hold::Borrowed(_) = item.hold {
-            self.retain(item);
-            item.hold = Hold::Counted;
-        }
-    }
-
-    pub fn retain(&mut self, item: &Item) {
-        for &offset in &self.layouts.of(item.ty).references {
-            self.add_to_count(item.words[offset as usize], 1);
-        }
-    }
-
-    pub fn discard(&mut self, item: &Item) {
-        let layout = self.layouts.of(item.ty);
-        for &offset in layout
-            .references
-            .iter()
-            .filter(|_| item.hold == Hold::Counted)
-        {
-            let block = item.words[offset as usize];
-            // The zero value that a local starts with, or that `take` leaves, is immortal.
-            if self.b.as_int(block).is_some() {
-                continue;
-            }
-            let array = self
-                .program
-                .declarations()
-                .as_array(layout.leaves[offset as usize].ty);
-            let has_children =
-                array.is_some_and(|array| !self.layouts.of(array.element).references.is_empty());
-            let effect = if has_children {
-                Effect::Writes
-            } else {
-                Effect::Reads
-            };
-            let count = self.add_to_count(block, -1);
-            let is_held = self.b.convert(Ir::Bool, count);
-            self.unless(is_held, |it| {
-                _ = it.helper(helpers::free as _, Ir::Void, effect, &[block])
-            });
-        }
-    }
-
-    fn add_to_count(&mut self, block: Value, amount: i64) -> Value {
-        let (old, amount) = (
-            self.b.load(Ir::I64, COUNTS, block, COUNT),
-            self.b.i64(amount),
-        );
-        let new = self.b.add(old, amount);
-        self.b.store(COUNTS, block, COUNT, new);
-        new
     }
 }
 

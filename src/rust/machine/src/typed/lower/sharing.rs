@@ -6,9 +6,10 @@
 use rustc_hash::FxHashMap;
 
 use super::summary::{GlobalSet, Summary, uses};
+use super::unit::Part;
 use crate::typed::Instance;
 use crate::typed::layout::Access;
-use crate::{FunctionId, Instruction, Root};
+use crate::{Instruction, Root};
 
 /// A set of the arrays in [`Sharing::arrays`], a bit for each.
 pub type Arrays = u64;
@@ -24,9 +25,9 @@ pub struct Sharing {
 }
 
 impl Sharing {
-    pub fn plan(instance: &Instance, summaries: &[Summary], function: FunctionId) -> Self {
+    pub fn plan(instance: &Instance, summaries: &[Summary], part: &Part) -> Self {
         let program = instance.program();
-        let body = program.body(function);
+        let (function, body) = (part.function, &part.code);
         let nothing = vec![0; body.len()];
         let mut plan = Self {
             arrays: Vec::new(),
@@ -36,13 +37,13 @@ impl Sharing {
         };
         let mut written = nothing;
         let mut loop_ends = FxHashMap::default();
-        for at in program.reachable(function) {
+        for at in program.reachable(body.clone()) {
             let instruction = program.code()[at];
             loop_ends.extend(
                 program
                     .parts
                     .targets(instruction)
-                    .filter(|to| to.index() <= at)
+                    .filter(|to| (body.start..=at).contains(&to.index()))
                     .map(|to| (to.index(), at)),
             );
             let Some(place) = instruction
@@ -63,7 +64,7 @@ impl Sharing {
             return plan;
         }
 
-        for at in program.reachable(function) {
+        for at in program.reachable(body.clone()) {
             let globals = match program.code()[at] {
                 Instruction::CallFunction(callee) => summaries[callee.index()].shares,
                 Instruction::CallLinked(_) => GlobalSet::ALL,

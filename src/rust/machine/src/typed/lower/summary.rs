@@ -120,7 +120,7 @@ fn survey(program: &Program, id: FunctionId) -> (Summary, Vec<FunctionId>) {
         ..Summary::default()
     };
     let mut tail_callees = Vec::new();
-    for at in program.reachable(id) {
+    for at in program.reachable(program.body(id)) {
         let instruction = program.code()[at];
         summary.repeats |= program
             .parts

@@ -1,5 +1,7 @@
 //! One function and all that it calls, which are compiled together.
 
+use std::ops::Range;
+
 use diagnostic::{Result, limits};
 use native::{Declaration, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,7 +11,7 @@ use super::Compiled;
 use super::function::Lowering;
 use super::summary::{Summary, uses};
 use crate::typed::Instance;
-use crate::{FunctionId, GlobalId, Instruction, Root, Type};
+use crate::{FunctionId, GlobalId, Instruction, Program, Root, Type};
 
 pub struct Unit<'a> {
     pub instance: &'a Instance,
@@ -36,13 +38,52 @@ pub enum Shared {
     Counts,
     Text,
     Header,
+    Frame,
     Exchange,
 }
 
+/// The code that one function of the IR is made from.
+#[derive(Clone)]
+pub struct Part {
+    pub function: FunctionId,
+    pub code: Range<usize>,
+    /// Whether it runs in one of the interpreter's frames, rather than being called.
+    pub is_taken_over: bool,
+}
+
+impl Part {
+    pub fn whole(program: &Program, function: FunctionId) -> Self {
+        Self {
+            function,
+            code: program.body(function),
+            is_taken_over: false,
+        }
+    }
+
+    /// It and every function that it may call; `None` if they have over `most` instructions.
+    pub fn with_callees(&self, program: &Program, most: usize) -> Option<Vec<Self>> {
+        let mut seen = FxHashSet::from_iter((!self.is_taken_over).then_some(self.function));
+        let (mut parts, mut searched, mut size) = (vec![self.clone()], 0, 0);
+        while let Some(code) = parts.get(searched).map(|part| part.code.clone()) {
+            searched += 1;
+            size = Some(size + code.len()).filter(|&size| size <= most)?;
+            for at in program.reachable(code) {
+                if let Instruction::CallFunction(callee) | Instruction::TailCall(callee) =
+                    program.code()[at]
+                {
+                    parts.extend(seen.insert(callee).then(|| Self::whole(program, callee)));
+                }
+            }
+        }
+        Some(parts)
+    }
+}
+
+/// The first of `parts` is the way in.
 pub fn compile(
     instance: &Instance,
     summaries: &[Summary],
-    entry: FunctionId,
+    parts: &[Part],
     counts_calls: bool,
 ) -> Result<Compiled> {
     let mut unit = Unit {
@@ -55,20 +96,16 @@ pub fn compile(
         regions: FxHashMap::default(),
     };
     let mut module = Module::default();
-    let (mut functions, mut pending, mut size) = (Vec::new(), vec![entry], 0);
-    while let Some(id) = pending.pop() {
-        if !unit.declarations.contains_key(&id) {
-            size += unit.declare(&mut module, id);
-            limits::NATIVE_WORDS.check(size)?;
-            functions.push(id);
-            pending.extend(&summaries[id.index()].callees);
-        }
-    }
-    for id in functions {
-        module.define(Lowering::function(&mut unit, id));
+    limits::NATIVE_WORDS.check(parts.iter().map(|part| unit.survey(part)).sum())?;
+    let declarations: Vec<_> = parts
+        .iter()
+        .map(|part| unit.declare(&mut module, part))
+        .collect();
+    for (part, declaration) in parts.iter().zip(&declarations) {
+        module.define(Lowering::function(&mut unit, declaration, part));
     }
 
-    let program = instance.program();
+    let (program, entry) = (instance.program(), parts[0].function);
     let params = program.declarations().functions[entry.index()]
         .params()
         .iter();
@@ -86,7 +123,7 @@ pub fn compile(
                     .iter()
                     .map(move |offset| start + offset)
             });
-    let id = unit.declarations[&entry].id;
+    let id = declarations[0].id;
     let code = module.compile(&[id])?;
     Ok(Compiled {
         function: entry,
@@ -125,31 +162,41 @@ impl Unit<'_> {
         *self.regions.entry((owner, columns)).or_insert(next)
     }
 
-    /// Gives about how many words lowering the function will handle.
-    fn declare(&mut self, module: &mut Module, id: FunctionId) -> usize {
-        let (program, typing) = (self.instance.program(), self.instance.program().typing());
-        let function = &program.declarations().functions[id.index()];
+    fn declare(&mut self, module: &mut Module, part: &Part) -> Declaration {
+        if part.is_taken_over {
+            return module.declare(&[native::Type::I64], &[native::Type::I32]);
+        }
+        let function = &self.instance.program().declarations().functions[part.function.index()];
         let params: Vec<_> = function
             .params()
             .iter()
             .flat_map(|param| self.word_types(param.ty))
             .collect();
-        let result = if id == FunctionId::TOP_LEVEL {
+        let result = if part.function == FunctionId::TOP_LEVEL {
             Type::Void
         } else {
             function.result
         };
-        let results: Vec<_> = self.word_types(result).collect();
-        self.declarations
-            .insert(id, module.declare(&params, &results));
+        let declaration = module.declare(&params, &self.word_types(result).collect::<Vec<_>>());
+        self.declarations.insert(part.function, declaration.clone());
+        declaration
+    }
 
+    /// Notes what a part writes, and gives about how many words lowering it will handle.
+    fn survey(&mut self, part: &Part) -> usize {
+        let (program, typing, id) = (
+            self.instance.program(),
+            self.instance.program().typing(),
+            part.function,
+        );
+        let function = &program.declarations().functions[id.index()];
         let references: usize = function
             .locals
             .iter()
             .map(|local| typing.layouts.of(local.ty).references.len())
             .sum();
         let mut size = typing.frames[id.index()].stack_start() as usize;
-        for at in program.reachable(id) {
+        for at in program.reachable(part.code.clone()) {
             let instruction = program.code()[at];
             size += 1 + typing.effects[at].map_or(0, |effect| typing.words(effect.before) as usize);
             match instruction {

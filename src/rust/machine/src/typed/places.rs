@@ -1,8 +1,9 @@
-//! The interpreter's general cases: any place, and values of any type on the stack.
+//! How the interpreter reaches places, and moves values of any type.
 
 use diagnostic::{Error, Result};
 
 use super::Instance;
+use super::action::Element;
 use super::fault::Fault;
 use super::heap::Reference;
 use super::interpreter::Run;
@@ -230,6 +231,46 @@ pub unsafe fn write_word(width: u8, address: *mut u64, word: u64) {
             8 => *address = word,
             4 => *address.cast() = word as u32,
             _ => *address.cast() = word as u8,
+        }
+    }
+}
+
+impl Element {
+    /// # Safety
+    /// `areas` are those of the frame that the action runs in.
+    #[inline(always)]
+    pub unsafe fn locate<const TO_WRITE: bool>(
+        &self,
+        instance: &Instance,
+        areas: &[*mut u64; 4],
+    ) -> Result<*mut u64> {
+        // SAFETY: The slots hold an array and its indices, which are checked.
+        unsafe {
+            let variable = self.array.address(areas);
+            let mut block = Reference::from_word(*variable);
+            let index = |axis: usize| {
+                let (word, spare) = (*self.indices[axis].address(areas), self.spare_bits[axis]);
+                let (index, length) = ((word as i64) << spare >> spare, block.size()[axis]);
+                match (index as u64) < length as u64 {
+                    true => Ok(index as usize),
+                    false => Err(Fault::bounds(self.rank, axis)
+                        .error(instance.program(), [index, length as i64])),
+                }
+            };
+            let mut element = index(0)?;
+            if self.rank == 2 {
+                element = element * block.size()[1] + index(1)?;
+            }
+            if TO_WRITE && block.count.get() != 1 {
+                std::hint::cold_path();
+                block = instance.heap().unshare(instance.layouts(), block)?;
+                *variable = block.word();
+            }
+            Ok(block
+                .data
+                .get()
+                .add(element * usize::from(self.stride) + usize::from(self.offset))
+                .cast())
         }
     }
 }
