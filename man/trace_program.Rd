@@ -36,7 +36,7 @@ A data frame of class \code{rbc_trace}, with these columns:
 \itemize{
 \item \code{step}: counts from 1.
 \item \code{ip}, \code{line} and \code{instruction}: the instruction's number, source line and text.
-\item \code{depth} and \code{calls}: how many values are on the stack afterwards, and how many calls are active.
+\item \code{depth} and \code{calls}: the number of values on the stack, and of active calls, afterwards.
 \item \code{stack}: for each step, a list of the top 16 values afterwards, top first.
 }
 
