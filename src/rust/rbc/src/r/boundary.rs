@@ -104,6 +104,7 @@ fn fields(error: &Error) -> Result<Owned> {
 
 #[unsafe(no_mangle)]
 extern "C" fn rbc_start_rust() {
+    super::owned::add_slots();
     // The hook belongs to this library's own copy of Rust's runtime.
     std::panic::set_hook(Box::new(|panic| {
         if let Ok(mut text) = PANIC.lock() {

@@ -8,6 +8,7 @@ mod build;
 mod call;
 mod external;
 pub mod ffi;
+mod owned;
 mod sexp;
 mod source;
 
@@ -15,5 +16,6 @@ pub use boundary::{enter, guarded, shield};
 pub use build::*;
 pub use call::*;
 pub use external::external;
-pub use sexp::{Element, Logical, NA_INTEGER, Owned, Sexp, SexpType};
+pub use owned::Owned;
+pub use sexp::{Element, Logical, NA_INTEGER, Sexp, SexpType};
 pub use source::source;

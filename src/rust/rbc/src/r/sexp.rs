@@ -2,28 +2,18 @@
 
 use std::borrow::Cow;
 use std::ffi::{CStr, c_void};
-use std::ops::Deref;
 use std::ptr::NonNull;
 
 use diagnostic::{Error, Result};
-use extendr_api::Robj;
 pub use extendr_ffi::SEXPTYPE as SexpType;
 
 use super::{ffi, guarded};
 
 /// An R value that something else protects, such as an argument of `.Call` or a part of one. Unlike
-/// an [`Owned`], it costs nothing and does not make a vector look shared.
+/// an [`Owned`](super::Owned), it costs nothing and does not make a vector look shared.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sexp(NonNull<c_void>);
-
-/// An R value that is protected until this is dropped. R's collector takes it for a root, so inside
-/// an [`external`](super::external) it would keep a cycle alive: use the pointer's `kept` there.
-#[derive(Clone)]
-pub struct Owned {
-    sexp: Sexp,
-    _protection: Robj,
-}
 
 /// The element types of R's atomic vectors.
 pub trait Element: Copy {
@@ -50,14 +40,6 @@ impl Sexp {
 
     pub fn word(self) -> usize {
         self.0.as_ptr() as usize
-    }
-
-    pub fn own(self) -> Owned {
-        Owned {
-            sexp: self,
-            // SAFETY: A `Sexp` is a live value.
-            _protection: unsafe { Robj::from_sexp(self.0.as_ptr().cast()) },
-        }
     }
 
     pub fn kind(self) -> SexpType {
@@ -224,30 +206,9 @@ impl Sexp {
     }
 }
 
-impl Deref for Owned {
-    type Target = Sexp;
-
-    fn deref(&self) -> &Sexp {
-        &self.sexp
-    }
-}
-
-impl AsRef<Sexp> for Owned {
-    fn as_ref(&self) -> &Sexp {
-        self
-    }
-}
-
 impl AsRef<Sexp> for Sexp {
     fn as_ref(&self) -> &Sexp {
         self
-    }
-}
-
-/// Gives up the protection, so the value must reach R before anything allocates.
-impl From<Owned> for Sexp {
-    fn from(owned: Owned) -> Self {
-        owned.sexp
     }
 }
 
