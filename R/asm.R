@@ -5,7 +5,7 @@
 #' followed by `compile_bcdf()`. The result has always passed [verify_bytecode()].
 #'
 #' @section R assembly:
-#' One instruction goes on each line; [r_instructions] lists them.
+#' One instruction goes on each line; `vignette("r-instructions")` lists them.
 #'
 #' | Text | Meaning |
 #' |---|---|

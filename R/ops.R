@@ -1,7 +1,7 @@
 #' R's bytecode instructions
 #'
 #' A list that describes each of R's 129 instructions, named by mnemonic and in the order of their
-#' codes. `as.data.frame(ops)` gives it as a table, and [r_instructions] is the same as a help page.
+#' codes. `as.data.frame(ops)` gives it as a table, as does `vignette("r-instructions")`.
 #'
 #' @format Each element is a list of:
 #'

@@ -40,7 +40,7 @@ followed by \code{compile_bcdf()}. The result has always passed \code{\link[=ver
 }
 \section{R assembly}{
 
-One instruction goes on each line; \link{r_instructions} lists them.\tabular{ll}{
+One instruction goes on each line; \code{vignette("r-instructions")} lists them.\tabular{ll}{
    Text \tab Meaning \cr
    \verb{# note}, \code{ADD ## note} \tab A comment. \cr
    \verb{@done} \tab A label, alone on its line. A jump cannot enter or leave nested code. \cr

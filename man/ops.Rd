@@ -24,7 +24,7 @@ ops
 }
 \description{
 A list that describes each of R's 129 instructions, named by mnemonic and in the order of their
-codes. \code{as.data.frame(ops)} gives it as a table, and \link{r_instructions} is the same as a help page.
+codes. \code{as.data.frame(ops)} gives it as a table, as does \code{vignette("r-instructions")}.
 }
 \examples{
 ops$ADD$code

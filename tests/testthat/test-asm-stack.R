@@ -78,7 +78,7 @@ test_that("arithmetic does not overwrite another copy on the stack", {
 
 test_that("every operation agrees with our VM on every kind of value", {
   table <- opcodes()
-  named <- function(effect) table$name[table$effect == effect & table$code < 128]
+  named <- function(effect) table$name[table$stack_effect == effect & table$code < 128]
   values <- list(
     2.5, -0, NA_real_, NaN, Inf, -3L, 0L, NA_integer_, .Machine$integer.max, TRUE, NA, "a", NULL,
     c(a = 1, b = -2), as.difftime(2, units = "mins")

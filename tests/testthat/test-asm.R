@@ -64,6 +64,8 @@ test_that("SWITCH picks by name and by position", {
   named <- "a = @one, 'b, c' = @two, else @other"
   expect_identical(vapply(list("a", "b, c", "z", 2, 9), pick, 0, cases = named), c(1, 2, 0, 2, 0))
   expect_identical(pick("@two, else @other", 1), 2)
+  expect_identical(pick('c("a", ""); c("@two", "@other"); "@one"', "a"), 2)
+  expect_identical(pick('NULL; c("@two", "@other")', 1), 2)
   both <- "a = @one, else @two; @two, else @other"
   expect_identical(vapply(list("a", "z", 1, 2), pick, 0, cases = both), c(1, 2, 2, 0))
   for (cases in c("@one, @two", "a = @one, @two, else @other", "@one, else @nowhere")) {

@@ -98,6 +98,29 @@ impl Listing {
         )))
     }
 
+    /// SWITCH's operands as R holds them, but with labels for positions.
+    pub fn cases(
+        &mut self,
+        names: &[String],
+        by_name: &[String],
+        by_number: &[String],
+    ) -> Result<Cases, Error> {
+        if names.len() != by_name.len() || by_number.is_empty() {
+            return Err(Error::syntax(
+                "SWITCH's operands are the names, a label for each name, and the labels for \
+                 numbers; the last of each is the default",
+            ));
+        }
+        let mut labels = |words: &[String]| -> Result<Vec<_>, Error> {
+            words.iter().map(|word| self.checked_label(word)).collect()
+        };
+        Ok(Cases {
+            names: names[..names.len().saturating_sub(1)].to_vec(),
+            by_name: labels(by_name)?,
+            by_number: labels(by_number)?,
+        })
+    }
+
     /// The first word of a row.
     pub fn word(&self, entry: Entry) -> &str {
         match entry {

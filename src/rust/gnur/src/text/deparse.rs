@@ -6,7 +6,7 @@
 use diagnostic::{Result, limits};
 
 use super::{NO_TEXT_MARK, VALUE_MARK, literal};
-use crate::{Cell, Characters, Elements, Heap, Kind, Value};
+use crate::{Cell, Characters, Elements, Heap, Kind, Value, are_formals};
 
 pub struct Deparser<'a> {
     heap: &'a dyn Heap,
@@ -302,7 +302,10 @@ impl<'a> Deparser<'a> {
                 self.push(name);
                 body
             }
-            ("function", &[formals, body, srcref]) if crate::verify::are_formals(heap, formals) => {
+            ("function", &[formals, body, srcref])
+                if are_formals(heap, formals)
+                    && (srcref == heap.null() || heap.inherits(srcref, "srcref")?) =>
+            {
                 self.is_exact &= srcref == heap.null();
                 self.enclosed(name, |this| this.formals(formals, ", "))?;
                 body

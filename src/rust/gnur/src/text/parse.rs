@@ -182,6 +182,9 @@ impl<'a> Parser<'a> {
 
     /// `a = @one, b = @two, else @other`, or `@one, @two, else @other`, or both with a `;` between.
     fn cases(&mut self, text: &'a str) -> Result<Cases> {
+        if text.ends_with([')', '"']) {
+            return self.cases_as_vectors(text);
+        }
         let tables = scan::split(text, ';').map(|table| self.table(table));
         let mut tables = tables.collect::<Result<Vec<_>>>()?.into_iter();
         let (names, by_name, by_number) = match (tables.next(), tables.next(), tables.next()) {
@@ -199,6 +202,25 @@ impl<'a> Parser<'a> {
             by_name,
             by_number,
         })
+    }
+
+    /// `c("a", ""); c("@one", "@other"); c("@one", "@other")`, as the rbytecode package writes it.
+    fn cases_as_vectors(&mut self, text: &'a str) -> Result<Cases> {
+        let strings = |vector: &str| -> Option<Vec<String>> {
+            let inside = vector
+                .strip_prefix("c(")
+                .and_then(|rest| rest.strip_suffix(')'));
+            let items = scan::split(inside.unwrap_or(vector), ',');
+            items
+                .map(|item| Some(scan::unquote(item)?.into_owned()))
+                .collect()
+        };
+        let vectors = scan::split(text, ';').filter(|&vector| vector != "NULL");
+        match vectors.map(strings).collect::<Option<Vec<_>>>().as_deref() {
+            Some([by_number]) => self.listing.cases(&[], &[], by_number),
+            Some([names, by_name, by_number]) => self.listing.cases(names, by_name, by_number),
+            _ => Err(Op::Switch.wrong_operands()),
+        }
     }
 
     fn table(&mut self, text: &'a str) -> Result<(Vec<String>, Vec<LabelId>)> {

@@ -280,8 +280,12 @@ impl Heap for RHeap {
     }
 
     fn list(&self, items: &[Value]) -> Result<Value> {
-        self.keep(|| r::list(items.iter().map(|&item| Sexp::from(item))))
-            .map(Value::from)
+        let list = self.keep(|| r::allocate(SexpType::VECSXP, items.len()))?;
+        for (&item, index) in items.iter().zip(0..) {
+            // SAFETY: The index is inside the list.
+            unsafe { ffi::SET_VECTOR_ELT(list, index, item.into()) };
+        }
+        Ok(list.into())
     }
 
     fn logical(&self, value: bool) -> Result<Value> {
@@ -302,7 +306,12 @@ impl Heap for RHeap {
     }
 
     fn strings(&self, texts: &[&str]) -> Result<Value> {
-        self.keep(|| r::strings(texts)).map(Value::from)
+        let strings = self.keep(|| r::allocate(SexpType::STRSXP, texts.len()))?;
+        for (text, index) in texts.iter().zip(0..) {
+            // SAFETY: The index is inside the vector, and the element is a CHARSXP.
+            unsafe { ffi::SET_STRING_ELT(strings, index, r::characters(text)?) };
+        }
+        Ok(strings.into())
     }
 
     fn set_class(&self, value: Value, class: &str) -> Result<()> {

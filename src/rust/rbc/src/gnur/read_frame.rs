@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use diagnostic::{Error, Location, Result};
-use gnur::{Cases, Entry, Heap, Kind, LabelId, Listing, Op, Operand, Row, Value, text};
+use gnur::{Entry, Heap, Kind, Listing, Op, Operand, Row, Value, text};
 
 use super::heap::RHeap;
 use crate::r::{self, Logical, Sexp, SexpType};
@@ -83,7 +83,10 @@ impl Reader<'_> {
                 (Operand::Flag, _) if args.len() < op.written_operands().count() => rest,
                 (Operand::Promise | Operand::Closure, []) => rest,
                 (Operand::Names, &[names, by_name, by_number]) => {
-                    row.cases = Some(Box::new(self.cases(names, by_name, by_number)?));
+                    let cases =
+                        self.listing
+                            .cases(&texts(names)?, &texts(by_name)?, &texts(by_number)?)?;
+                    row.cases = Some(Box::new(cases));
                     &[]
                 }
                 (Operand::Names, _) | (_, []) => return Err(op.wrong_operands()),
@@ -128,28 +131,6 @@ impl Reader<'_> {
         let (operands, are_values) = (r::list([operand])?, r::scalar(Logical::from(true))?);
         let read = self.heap.read_operands(*operands, *are_values)?;
         Ok(read.map_err(|failure| Error::syntax(failure.message))?[0])
-    }
-
-    fn cases(&mut self, names: Sexp, by_name: Sexp, by_number: Sexp) -> Result<Cases> {
-        let mut labels = |labels| -> Result<Vec<LabelId>> {
-            texts(labels)?
-                .iter()
-                .map(|label| self.listing.checked_label(label))
-                .collect()
-        };
-        let mut cases = Cases {
-            names: texts(names)?,
-            by_name: labels(by_name)?,
-            by_number: labels(by_number)?,
-        };
-        if cases.names.len() != cases.by_name.len() || cases.by_number.is_empty() {
-            return Err(Error::syntax(
-                "SWITCH's args are the names, a label for each name, and the labels for numbers; \
-                 the last of each is the default",
-            ));
-        }
-        cases.names.pop();
-        Ok(cases)
     }
 }
 

@@ -3,16 +3,17 @@
 //! It follows calls, operators, indexing, assignment to names, `{`, `if`, `&&` and `||`. At anything
 //! else it forgets: no term that starts before that point is trusted afterwards.
 
+mod regions;
+
 use diagnostic::{Result, limits};
 use smallvec::SmallVec;
 
+use self::regions::Region;
 use super::meaning::Part;
 use super::term::{Argument, ON_STACK, Term};
 use super::{Request, located, located_function};
 use crate::verify::Constants;
-use crate::{
-    Cell, Cells, Code, ConstId, Heap, Instr, Item, MATH1_FUNCTIONS, Op, Shapes, Value, targets,
-};
+use crate::{Cell, Cells, Code, ConstId, Heap, Instr, MATH1_FUNCTIONS, Op, Shapes, Value, targets};
 
 /// Fills in the wanted stored expressions that it can, and gives the expression for the whole code
 /// if it has one.
@@ -83,39 +84,9 @@ struct Entry {
     arguments: Vec<Argument>,
 }
 
-/// Code that does not always run, from the instruction `opener` on.
-struct Region {
-    opener: usize,
-    /// How many slots lie under it, out of its reach.
-    floor: usize,
-    /// The instruction at which it ends with one more value on the stack.
-    end: Option<usize>,
-    before: Vec<Term>,
-    /// For an `if`: the condition, and then the first branch.
-    parts: Arguments,
-}
-
 type Arguments = SmallVec<[Argument; 4]>;
 
 impl Tracer<'_> {
-    fn arrive(&mut self, depth: usize) -> Result<()> {
-        while self
-            .regions
-            .last()
-            .is_some_and(|region| region.end == Some(self.index))
-            && self.close_region()?
-        {
-            self.jumps_in[self.index] -= 1;
-        }
-        if self.jumps_in[self.index] > 0 {
-            self.forget(self.index);
-        }
-        let unknown = Term::leaf(self.on_stack, 0);
-        self.stack
-            .resize_with(depth, || Entry::new(Vec::new(), unknown));
-        Ok(())
-    }
-
     fn step(&mut self, instr: Instr) -> Result<()> {
         use Instr::*;
         let (heap, index) = (self.heap, self.index);
@@ -304,146 +275,6 @@ impl Tracer<'_> {
             }
             (Op::CallBuiltin, _) => self.push(before, call),
             _ => self.push(before, call.impure()),
-        }
-        Ok(())
-    }
-
-    fn open_pair(&mut self, instr: Instr) {
-        self.reach(taken(instr));
-        let collects = matches!(
-            instr.op().info().effect.leaves,
-            Some([Item::Subset | Item::Subassign])
-        );
-        if collects {
-            // The right-hand side of an assignment becomes part of the frame.
-            self.stack.truncate(self.stack.len() + 1 - taken(instr));
-        }
-        let floor = self.stack.len() - usize::from(collects);
-        self.open_region(floor, None, Vec::new(), Arguments::new());
-    }
-
-    fn close_pair(&mut self, instr: Instr, function: &str, part: Part) -> Result<()> {
-        let (heap, assigns) = (self.heap, function.ends_with("<-"));
-        let given = if part == Part::ClosesValues {
-            1 + usize::from(assigns)
-        } else {
-            0
-        };
-        let floor = self.stack.len() + given - taken(instr);
-        let instructions = self.code.instructions();
-        let is_partner = |region: &mut Region| {
-            region.floor == floor
-                && instructions[region.opener].1.op().paired() == Some((function, Part::Opens))
-        };
-        let opener = self.regions.pop_if(is_partner).map(|region| region.opener);
-        let opener = opener.filter(|_| self.statements.is_empty());
-
-        let (object, mut indices) = self.take_first(taken(instr))?;
-        if part == Part::ClosesValues && assigns {
-            indices.remove(0);
-        }
-        indices.extend(object.arguments);
-        let mut cells = Cells::from_slice(&[self.shown(object.term.into())]);
-        cells.extend(indices.iter().map(|&index| Cell::from(index)));
-        indices.insert(0, object.term.into());
-        if assigns {
-            let value = Argument {
-                tag: Some(heap.symbol("value")?),
-                term: Term::leaf(self.on_stack, 0),
-            };
-            cells.push(value.into());
-            indices.push(value);
-        }
-        self.store_shown(&indices)?;
-
-        let Some(opener) = opener else {
-            // With no opener, no method is tried.
-            match (function, part) {
-                ("[", Part::ClosesValues) => {
-                    self.push(object.before, self.call(".subset", &indices)?)
-                }
-                ("[[", Part::ClosesValues) => {
-                    self.push(object.before, self.call(".subset2", &indices)?)
-                }
-                _ => self.forget(self.index + 1),
-            }
-            return Ok(());
-        };
-        let (start, line) = (instructions[opener].1, self.requests[opener].line);
-        self.store(opener, || located(heap, start, line, &cells))?;
-        match start.target().and_then(|end| self.code.index_of(end)) {
-            Some(end) if end == self.index + 1 && !assigns => self.jumps_in[end] -= 1,
-            _ => self.forget(self.index + 1),
-        }
-        self.push(object.before, self.call(function, &indices)?);
-        Ok(())
-    }
-
-    fn open_region(
-        &mut self,
-        floor: usize,
-        end: Option<usize>,
-        before: Vec<Term>,
-        parts: Arguments,
-    ) {
-        self.regions.push(Region {
-            opener: self.index,
-            floor,
-            end,
-            before,
-            parts,
-        });
-    }
-
-    /// The innermost region, if it has computed just one value.
-    fn finished_region(&mut self) -> Option<Region> {
-        let (depth, is_quiet) = (self.stack.len(), self.statements.is_empty());
-        self.regions
-            .pop_if(|region| region.floor + 1 == depth && is_quiet)
-    }
-
-    /// Ends a guard, or the second branch of an `if`.
-    fn close_region(&mut self) -> Result<bool> {
-        let Some(mut region) = self.finished_region() else {
-            return Ok(false);
-        };
-        let (heap, mut term) = (self.heap, self.pop_block()?);
-        if region.parts.is_empty() {
-            self.store(region.opener, || match heap.callee(term.expr)? {
-                Some(_) => Ok(term.expr),
-                None => heap.call_to("{", &[term.expr]),
-            })?;
-        } else {
-            region.parts.push(term.into());
-            term = self.call("if", &region.parts)?;
-        }
-        self.push(region.before, term);
-        Ok(true)
-    }
-
-    /// Ends the first branch of an `if` whose second starts next. `end` is `None` if both return.
-    fn close_first_branch(&mut self, end: Option<usize>) -> Result<bool> {
-        let next = self.index + 1;
-        let is_first_branch = self.regions.last().is_some_and(|region| {
-            let otherwise = self.code.instructions()[region.opener].1.target();
-            region.parts.len() == 1 && otherwise.and_then(|pc| self.code.index_of(pc)) == Some(next)
-        });
-        let Some(mut region) = is_first_branch.then(|| self.finished_region()).flatten() else {
-            return Ok(false);
-        };
-        region.parts.push(self.pop_block()?.into());
-        self.regions.push(Region { end, ..region });
-        self.jumps_in[next] -= 1;
-        Ok(true)
-    }
-
-    fn close_code(&mut self) -> Result<()> {
-        let has_returned = |region: &Region| region.parts.len() == 2 && region.end.is_none();
-        while self.regions.last().is_some_and(has_returned) && self.close_region()? {}
-        if self.regions.is_empty() && self.stack.len() == 1 && self.statements.is_empty() {
-            self.result = Some(self.pop_block()?.expr);
-        } else if self.stack.len() != 1 || !self.close_first_branch(None)? {
-            self.forget(self.index + 1);
         }
         Ok(())
     }
