@@ -1,6 +1,7 @@
 //! Chooses between branches and straight code: small choices become selects, and a guard of
 //! several conditions becomes several guards.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::Builder;
@@ -8,7 +9,7 @@ use crate::analysis::Cfg;
 use crate::ir::{BinaryOp, Block, Edge, Exit, Function, Op, Region, UnaryOp, Value};
 
 /// The most work, in rough cycles, that is done needlessly to save one branch.
-const SPECULATION_BUDGET: u32 = 10;
+const SPECULATION_BUDGET: u32 = 12;
 
 /// One way from a branch to the join below it.
 struct Arm {
@@ -16,24 +17,42 @@ struct Arm {
     onward: Edge,
 }
 
-/// Says whether it changed anything. What it leaves may hold more to convert.
-pub fn convert_choices(f: &mut Function) -> bool {
+/// Says whether it changed anything. What it leaves may hold more to convert. `safe` holds the loads
+/// and stores whose addresses are good whichever way their branch goes.
+pub fn convert_choices(f: &mut Function, safe: &FxHashSet<Value>) -> bool {
     let cfg = Cfg::new(f);
     let mut changed = false;
     for &block in cfg.order.iter().rev() {
         if let (Exit::Branch(condition), false) = (&f.blocks[block].exit, f.blocks[block].cold) {
-            changed |= convert(f, &cfg, block, *condition).is_some();
+            changed |= convert(f, &cfg, block, *condition, safe).is_some();
         }
     }
     changed
 }
 
-fn convert(f: &mut Function, cfg: &Cfg, block: Block, condition: Value) -> Option<()> {
+fn convert(
+    f: &mut Function,
+    cfg: &Cfg,
+    block: Block,
+    condition: Value,
+    safe: &FxHashSet<Value>,
+) -> Option<()> {
     if f.successors(block).any(|to| f.blocks[to].cold) {
         return None;
     }
     let [mut yes, mut no] = [0, 1].map(|edge| arm(f, cfg, &f.blocks[block].edges[edge]));
     let join = Some(yes.onward.to).filter(|&join| join == no.onward.to)?;
+    // Stores move to the end, past any load.
+    let loads_after_storing = |arm: &Arm| {
+        let mut from_store = arm
+            .body
+            .iter()
+            .skip_while(|&&value| !matches!(f.nodes[value].op, Op::Store(Region::Elements(_), _)));
+        from_store.any(|&value| matches!(f.nodes[value].op, Op::Load(..)))
+    };
+    if loads_after_storing(&yes) || loads_after_storing(&no) {
+        return None;
+    }
     let shared_store = take_shared_store(f, &mut yes, &mut no);
     let passed = || yes.onward.args.iter().zip(&no.onward.args);
     let selects = passed().filter(|(a, b)| a != b).count() as u32;
@@ -41,7 +60,7 @@ fn convert(f: &mut Function, cfg: &Cfg, block: Block, condition: Value) -> Optio
         .body
         .iter()
         .chain(&no.body)
-        .map(|&value| cost(f, value))
+        .map(|&value| cost(f, value, safe))
         .sum();
     work.filter(|work| work + selects <= SPECULATION_BUDGET)?;
 
@@ -123,10 +142,12 @@ fn are_alike(f: &Function, a: Value, b: Value, depth: u32) -> bool {
 }
 
 /// Rough cycles to run `value` whichever way the branch goes; `None` if it may not be.
-fn cost(f: &Function, value: Value) -> Option<u32> {
+fn cost(f: &Function, value: Value, safe: &FxHashSet<Value>) -> Option<u32> {
     let node = &f.nodes[value];
     match node.op {
         Op::Store(Region::Fields(_), _) => Some(1),
+        Op::Store(..) if safe.contains(&value) => Some(3),
+        Op::Load(..) if safe.contains(&value) => Some(1),
         _ if !f.is_speculable(value) => None,
         Op::Call(_) => None,
         Op::Binary(BinaryOp::Div) | Op::Unary(UnaryOp::Sqrt) if node.ty.is_float() => Some(8),

@@ -14,10 +14,11 @@ mod thread;
 mod tidy;
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
 use crate::Module;
 use crate::analysis::Cfg;
-use crate::ir::{Function, FunctionId};
+use crate::ir::{Function, FunctionId, Value};
 use loops::Versioned;
 use simplify::simplify;
 pub use ssa::promote_variables;
@@ -77,9 +78,9 @@ fn optimise_loops(f: &mut Function) {
                 tidy(f);
             }
         }
-        loops::count_loops(f);
+        let safe_accesses = loops::count_loops(f);
         simplify(f);
-        straighten(f);
+        straighten(f, &safe_accesses);
         loops::hoist_invariants(f);
         loops::defer_stores(f);
     }
@@ -104,12 +105,12 @@ fn clean(f: &mut Function) {
 fn drop_checks(f: &mut Function) {
     ranges::apply_ranges(f);
     clean(f);
-    straighten(f);
+    straighten(f, &FxHashSet::default());
 }
 
-fn straighten(f: &mut Function) {
+fn straighten(f: &mut Function, safe_accesses: &FxHashSet<Value>) {
     for _ in 0..CHOICE_DEPTH {
-        if !branches::convert_choices(f) {
+        if !branches::convert_choices(f, safe_accesses) {
             break;
         }
         simplify(f);

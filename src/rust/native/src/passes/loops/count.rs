@@ -7,18 +7,15 @@ use rustc_hash::FxHashSet;
 
 use super::affine::{Affine, Forecast};
 use super::shape::{Forest, Shape};
+use super::survey::{choose_drops, opening, safe_accesses, work, worth_rewriting};
 use crate::analysis::Cfg;
-use crate::ir::{
-    BinaryOp, Block, Condition, Edge, Effect, Exit, Function, Op, Region, Type, Value, Variable,
-};
+use crate::ir::{Block, Condition, Edge, Exit, Function, Op, Region, Type, Value, Variable};
 use crate::passes::copy::{Copies, block_like};
 use crate::passes::ssa::{isolate, promote_variables};
 use crate::{Builder, Context};
 
 /// Roughly how many operations a loop may run between polls: tens of milliseconds.
 const WORK_BETWEEN_POLLS: usize = 1 << 26;
-/// What a call of a helper counts for in that.
-const HELPER_WORK: usize = 50;
 
 /// What is to be done to one loop, once the code ahead of it is written.
 struct Plan<'a> {
@@ -34,6 +31,7 @@ struct Plan<'a> {
     passes: Variable,
     trips: Value,
     drops_polls: bool,
+    safe_accesses: Vec<Value>,
 }
 
 impl Plan<'_> {
@@ -45,7 +43,8 @@ impl Plan<'_> {
     }
 }
 
-pub fn count_loops(f: &mut Function) {
+/// Returns the loads and stores under a choice whose addresses are good in every pass.
+pub fn count_loops(f: &mut Function) -> FxHashSet<Value> {
     let forest = Forest::new(f);
     let shapes = forest.shapes(f);
     let plans: Vec<_> = shapes
@@ -68,6 +67,10 @@ pub fn count_loops(f: &mut Function) {
     {
         node.op = Op::Const(1);
     }
+    plans
+        .into_iter()
+        .flat_map(|plan| plan.safe_accesses)
+        .collect()
 }
 
 fn plan<'a>(f: &mut Function, forest: &Forest, shape: &'a Shape) -> Option<Plan<'a>> {
@@ -95,6 +98,7 @@ fn plan<'a>(f: &mut Function, forest: &Forest, shape: &'a Shape) -> Option<Plan<
         opening.truncate(1);
     }
     let values = worth_rewriting(f, shape, &forecast);
+    let safe_accesses = safe_accesses(f, forest, shape, &forecast, &dropped);
 
     let (done, _) = block_like(f, shape.header, false);
     let first = f.blocks[shape.preheader].edges[0].args.clone();
@@ -142,131 +146,8 @@ fn plan<'a>(f: &mut Function, forest: &Forest, shape: &'a Shape) -> Option<Plan<
         passes,
         trips,
         drops_polls,
+        safe_accesses,
     })
-}
-
-/// The branches and polls that a count can stand in for, each with the edge that stays in the loop.
-fn choose_drops(
-    f: &Function,
-    forest: &Forest,
-    shape: &Shape,
-    forecast: &mut Forecast,
-    opening: &[Block],
-    drops_polls: bool,
-) -> Vec<(Block, usize)> {
-    let mut dropped = Vec::new();
-    // The first pass is sure to reach `certain`. Which passes reach `steered` can be foreseen, so a
-    // guard there, as in `if (i > k) x[i - k]`, would fail for passes that never run it.
-    let (mut certain, mut steered) = (shape.header, FxHashSet::default());
-    for &block in &shape.blocks {
-        let steers = |above: Block| match f.blocks[above].exit {
-            Exit::Branch(condition) if forest.staying_edge(f, shape, above).is_none() => {
-                forecast.can_require(f, condition)
-            }
-            _ => false,
-        };
-        let is_optional = forest.loops[shape.id].height == 0 && !forest.always_runs(shape, block);
-        if is_optional
-            && forest
-                .cfg
-                .dominator(block)
-                .is_some_and(|above| steered.contains(&above) || steers(above))
-        {
-            steered.insert(block);
-            continue;
-        }
-        forecast.survey(f, block, block == certain);
-
-        let data = &f.blocks[block];
-        let onward = match (&data.exit, forest.staying_edge(f, shape, block)) {
-            (&Exit::Branch(condition), Some(stay)) if block != shape.header => {
-                let is_guard = f.blocks[data.edges[1 - stay].to].cold;
-                let is_dropped = (is_guard || Some(&block) == opening.last())
-                    && forecast.can_require(f, condition);
-                dropped.extend(is_dropped.then_some((block, stay)));
-                is_dropped.then_some(stay)
-            }
-            (Exit::Poll, Some(0)) => {
-                dropped.extend(drops_polls.then_some((block, 0)));
-                Some(0)
-            }
-            (exit, _) => (*exit == Exit::Jump || block == shape.header).then_some(0),
-        };
-        if let Some(edge) = onward.filter(|_| block == certain) {
-            certain = data.edges[edge].to;
-        }
-    }
-    dropped
-}
-
-/// The blocks up to the first hot way out, or just the header if anything happens before that.
-fn opening(f: &Function, forest: &Forest, shape: &Shape) -> Vec<Block> {
-    let mut blocks = vec![shape.header];
-    let mut next = f.blocks[shape.header].edges[0].to;
-    while forest.cfg.only_predecessor(next).is_some()
-        && f.blocks[next]
-            .body
-            .iter()
-            .all(|&value| f.is_removable(value))
-    {
-        let Some(stay) = forest.staying_edge(f, shape, next) else {
-            break;
-        };
-        blocks.push(next);
-        let edges = &f.blocks[next].edges;
-        if !f.blocks[edges[1 - stay].to].cold {
-            return blocks;
-        }
-        next = edges[stay].to;
-    }
-    vec![shape.header]
-}
-
-/// The work of one pass, if that is bounded, so that the loop's polls can go.
-fn work(f: &Function, forest: &Forest, shape: &Shape) -> Option<usize> {
-    let is_closed = shape.blocks[1..]
-        .iter()
-        .all(|&block| !forest.cfg.is_cycle_head(block));
-    let work = |&value: &Value| match f.nodes[value].op {
-        Op::Call(helper) => {
-            matches!(helper.effect, Effect::Pure | Effect::Private).then_some(HELPER_WORK)
-        }
-        _ => Some(1),
-    };
-    let bodies: Option<usize> = shape
-        .blocks
-        .iter()
-        .flat_map(|&block| &f.blocks[block].body)
-        .map(work)
-        .sum();
-    bodies.filter(|_| is_closed)
-}
-
-/// The counters, the parts of addresses that move steadily, and what does not change at all.
-fn worth_rewriting(f: &Function, shape: &Shape, forecast: &Forecast) -> Vec<Value> {
-    let mut values: Vec<_> = forecast.counters().collect();
-    let mut addresses = Vec::new();
-    for &block in &shape.blocks {
-        for &value in &f.blocks[block].body {
-            match f.nodes[value].parts() {
-                _ if forecast.changes(value) == Some(false) => values.push(value),
-                (Op::Load(..) | Op::Store(..), &[address, ..]) => addresses.push((address, 0)),
-                _ => {}
-            }
-        }
-    }
-    while let Some((address, depth)) = addresses.pop() {
-        match (forecast.changes(address), f.nodes[address].parts()) {
-            (Some(true), _) => values.push(address),
-            (None, (Op::Binary(BinaryOp::Add), parts)) if depth < 3 => {
-                addresses.extend(parts.iter().map(|&part| (part, depth + 1)))
-            }
-            _ => {}
-        }
-    }
-    values.sort_unstable();
-    values.dedup();
-    values
 }
 
 fn apply(f: &mut Function, forest: &Forest, plan: &Plan) {

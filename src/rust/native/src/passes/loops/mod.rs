@@ -10,6 +10,7 @@ mod defer;
 mod hoist;
 mod narrow;
 mod shape;
+mod survey;
 mod version;
 mod widen;
 

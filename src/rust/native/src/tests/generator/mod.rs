@@ -145,7 +145,22 @@ impl Writer<'_> {
                 }
                 let to = w.pick([ty, ty, ty, I32, F32]);
                 let value = w.b.convert(to, value);
+                let (skipped, is_optional) = (w.b.block(), w.rng.u8(..3) == 0);
+                if is_optional {
+                    let bound = w.literal(ty);
+                    let is_wanted = w.b.compare(Lt, element, bound);
+                    w.b.guard(is_wanted, skipped);
+                }
+                let more = if is_optional {
+                    w.access(to, None)
+                } else {
+                    w.condition(0)
+                };
+                let more = w.b.convert(to, more);
+                let value = w.b.add(value, more);
                 w.access(to, Some(value));
+                w.b.jump(skipped);
+                w.b.switch_to(skipped);
                 if w.rng.u8(..4) == 0 {
                     w.statement(0);
                 }

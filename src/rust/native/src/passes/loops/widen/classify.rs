@@ -175,6 +175,9 @@ impl Plan {
             let Class::Packed(bytes) = first else {
                 return None;
             };
+            if node.op == Op::Unary(UnaryOp::Convert) {
+                return (ty.bytes() == bytes).then_some(bytes);
+            }
             let are_masks = node.args.iter().all(|&arg| self.class(trace, arg) == first);
             return (are_masks && ty == Type::Bool && !matches!(node.op, Op::Compare(_)))
                 .then_some(bytes);

@@ -238,6 +238,11 @@ impl Emitter<'_> {
         let from = self.b.type_of(args[0]);
         let first_pass = index * 16 / bytes as usize;
         let args: Values = match op {
+            // A mask's true lanes hold -1.
+            Op::Unary(UnaryOp::Convert) if from == Type::Bool => {
+                op = Op::Unary(UnaryOp::Neg);
+                [self.vector(args[0], index)].into_iter().collect()
+            }
             Op::Unary(UnaryOp::Convert) if ty.bytes() > from.bytes() => {
                 op = Op::Widen(index % 2 == 1);
                 [self.vector(args[0], index / 2)].into_iter().collect()
