@@ -3,6 +3,7 @@
   load_instruction_set(topenv())
 
   # jit().
+  start_jit(topenv())
 
   invisible()
 }

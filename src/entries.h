@@ -41,3 +41,11 @@ ENTRY(call_script, 3)
 ENTRY(script_ran_natively, 1)
 
 /* jit(). */
+ENTRY(jit_start, 3)
+ENTRY(jit_patch, 4)
+ENTRY(jit_report, 1)
+ENTRY(jit_catalogue, 0)
+ENTRY(jit_enter, 3)
+ENTRY(jit_twin, 3)
+ENTRY(jit_seek, 1)
+ENTRY(jit_restore, 3)

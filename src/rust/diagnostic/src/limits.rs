@@ -54,7 +54,10 @@ limits! {
     MACRO_TOKENS = 1 << 23, "tokens made by macros and includes";
     LINKED_CALLS = 500, "nested calls from a script to R and back";
 
-    // jit().
+    // jit(). Past these, R runs the code.
+    JIT_UNITS = 100_000, "functions and promises that one jit() follows";
+    JIT_VARIABLES = 2_000, "variables in one loop or function that runs natively";
+    JIT_INSTRUCTIONS = 400_000, "instructions compiled for one loop or function";
 }
 
 impl Limit {

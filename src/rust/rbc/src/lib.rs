@@ -16,3 +16,4 @@ mod gnur;
 pub mod script;
 
 // jit().
+mod jit;

@@ -59,11 +59,14 @@ pub unsafe fn guarded<const N: usize>(
     // SAFETY: The shim reads four words and writes one; the caller vouches for the call.
     match unsafe { ffi::rbc_guarded(function, words.as_ptr(), &mut result) } {
         None => Ok(result),
-        Some(token) => {
-            JUMP.set(Some(token.own()));
-            Err(Error::unwind())
-        }
+        Some(token) => Err(resume_later(token)),
     }
+}
+
+/// Has [`enter`] resume the jump that this token stands for.
+pub fn resume_later(token: Sexp) -> Error {
+    JUMP.set(Some(token.own()));
+    Error::unwind()
 }
 
 #[cold]

@@ -12,7 +12,7 @@ mod owned;
 mod sexp;
 mod source;
 
-pub use boundary::{enter, guarded, shield};
+pub use boundary::{enter, guarded, resume_later, shield};
 pub use build::*;
 pub use call::*;
 pub use external::external;

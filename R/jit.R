@@ -1,0 +1,123 @@
+#' Run an R function at native speed
+#'
+#' `jit()` returns a function that does exactly what `f` does, and runs its loops and the functions
+#' that they call as machine code. It needs no declarations and no compiler. `with_jit()` does the
+#' same for a block of code, which runs in the caller's environment.
+#'
+#' @section How it works:
+#' R runs the first passes of a loop, which shows the types. The loop is then compiled for those
+#' types, with a check wherever they could change. What native code does not cover, R does, and the
+#' loop goes on. [jit_report()] shows which is which.
+#'
+#' The result cannot be told from byte-compiled `f` except by the clock. Values, warnings, errors,
+#' output, random numbers, lazy evaluation and what handlers see are all R's. The one exception is
+#' one that R documents: whether `NA` meeting `NaN` gives `NA` or `NaN`.
+#'
+#' The function can be saved, or sent to a parallel worker that has rbc, and compiles itself again
+#' there.
+#'
+#' @section What runs natively:
+#' * `for`, `while`, `repeat`, `if`, `switch()`, `&&`, `||`, `break`, `next`, `return()` and `<<-`.
+#' * Calls to your own functions, with R's argument matching, defaults, closures and recursion.
+#' * Scalars, vectors, matrices, arrays, lists, environments and data frames, with or without names.
+#'
+#' \Sexpr[results=rd,stage=render]{rbc:::native_function_list()}
+#'
+#' @param f A function.
+#' @param strict If `TRUE`, a hot loop that cannot run natively is an error that names the cause.
+#' @param expr Code to run.
+#' @return `jit()` returns a function with the formals, body, environment and attributes of `f`.
+#'   `with_jit()` returns the value of `expr`.
+#' @seealso [jit_report()], and `vignette("jit", package = "rbc")`.
+#' @examples
+#' collatz <- function(limit) {
+#'   longest <- 0
+#'   for (n in seq_len(limit)) {
+#'     steps <- 0
+#'     while (n != 1) {
+#'       n <- if (n %% 2 == 0) n / 2 else 3 * n + 1
+#'       steps <- steps + 1
+#'     }
+#'     longest <- max(longest, steps)
+#'   }
+#'   longest
+#' }
+#' fast <- jit(collatz)
+#' fast(100000)
+#'
+#' total <- 0
+#' with_jit(for (i in 1:1000000) total <- total + sqrt(i))
+#' total
+#' @export
+jit <- function(f, strict = FALSE) {
+  name <- substitute(f)
+  if (!is.function(f)) abort("type", "`f` must be a function, not ", class(f)[[1L]])
+  patch(f, environment(f), if (is.name(name)) as.character(name) else "<anonymous>", strict)
+}
+
+#' @rdname jit
+#' @export
+with_jit <- function(expr, strict = FALSE) {
+  envir <- parent.frame()
+  code <- patch(compile_expression(substitute(expr), list(), envir), envir, "<top level>", strict)
+  running_r$latest_block <- code
+  # As a promise, the code sees the caller's frame and can return from it.
+  do.call(delayedAssign, list("value", code, envir, environment()))
+  environment()$value
+}
+
+# A closure or bytecode, with hooks that enter native code.
+patch <- function(original, envir, name, strict = FALSE) {
+  problem <- c(bytecode_problem(), running_r$jit_problem)
+  if (length(problem) > 0L) {
+    warning("running without native code: ", problem[[1L]], call. = FALSE)
+    return(original)
+  }
+  if (is.primitive(original)) original else .Call(C_jit_patch, original, envir, name, strict)
+}
+
+start_jit <- function(namespace) {
+  # Patched bytecode finds its routines here by name.
+  for (name in c("jit_enter", "jit_twin", "jit_seek", "jit_restore")) {
+    assign(name, namespace[[paste0("C_", name)]]$address, envir = namespace)
+  }
+  stats <- asNamespace("stats")
+  parts <- list(
+    namespace, stats,
+    witness = list(NULL, NULL),
+    hook_call = quote(.Call(native_code)),
+    methods = lapply(list(baseenv(), stats), `[[`, ".__S3MethodsTable__."),
+    trap = condition_trap(),
+    probe = stats::setNames(rev(c(8L, 7L)), c("a", "b"))
+  )
+  if (!.Call(C_jit_start, parts, start_jit, environment())) {
+    running_r$jit_problem <- "this R lays out its objects in a way that rbc does not know"
+  }
+}
+
+# Native code calls the functions below.
+
+compile_body <- function(f) {
+  body_code(compiler::cmpfun(f, options = list(suppressAll = TRUE)))
+}
+
+# `locals` are the names of variables that hide those in `envir`.
+compile_expression <- function(expr, locals, envir) {
+  if (length(locals) > 0L) {
+    envir <- list2env(stats::setNames(locals, as.character(locals)), parent = envir)
+  }
+  compiler::compile(expr, envir, options = list(suppressAll = TRUE))
+}
+
+warns_of_partial_arguments <- function() {
+  isTRUE(getOption("warnPartialMatchArgs"))
+}
+
+# The help page's list of functions, from the table that native code is made from.
+native_function_list <- function() {
+  table <- .Call(C_jit_catalogue)
+  names <- paste0("\\code{", gsub("%", "\\%", table$name, fixed = TRUE), "}")
+  groups <- split(names, factor(table$group, unique(table$group)))
+  items <- paste0("\\item{", names(groups), "}{", vapply(groups, toString, ""), "}")
+  paste(c("\\describe{", items, "}"), collapse = "\n")
+}

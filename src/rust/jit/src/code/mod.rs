@@ -1,0 +1,11 @@
+//! R bytecode: reading it, and writing the copies that enter and leave native code.
+
+mod assembler;
+mod patch;
+mod rebuild;
+mod unit;
+
+pub use assembler::Assembler;
+pub use patch::{Copier, HOOK_ARGUMENTS, Selector, patched};
+pub use rebuild::{Rebuilder, Snippet};
+pub use unit::{Loop, Unit};

@@ -1,0 +1,216 @@
+//! Bytecode that puts native code's pending values back on the stack of R's VM.
+
+use std::ops::Range;
+
+use gnur::{ConstId, Instr, Op};
+
+use super::patch::patched_promise;
+use super::{Assembler, Copier, Unit};
+use crate::frames::{Argument, Call, Entry, Source};
+use crate::r::{self, Attempt, Protected, Sexp, kind};
+
+/// Part of a unit that R runs for native code. It takes its operands from a list.
+pub struct Snippet {
+    pub code: Sexp,
+    pub operands: Sexp,
+}
+
+/// Writes the instructions that rebuild a stack. Values are indices into a list.
+pub struct Rebuilder<'a> {
+    pub assembler: &'a mut Assembler,
+    pub copier: &'a mut Copier,
+    pub values: Sexp,
+}
+
+impl Snippet {
+    /// The instructions in `range`, which turn `stack` into one value.
+    pub fn new(
+        unit: &'static Unit,
+        stack: &[Entry<usize>],
+        operand_count: usize,
+        range: Range<usize>,
+    ) -> Attempt<Self> {
+        let operands = unit.family.keep(r::allocate(kind::LIST, operand_count)?)?;
+        let (mut assembler, mut copier) = (Assembler::like(unit)?, Copier::new(unit));
+        let mut rebuilder = Rebuilder {
+            assembler: &mut assembler,
+            copier: &mut copier,
+            values: operands,
+        };
+        rebuilder.stack(stack, &|_| None, &|_| None)?;
+        copier.copy(&mut assembler, range)?;
+        for (_, label) in copier.loose_ends(&assembler) {
+            assembler.bind(label);
+        }
+        assembler.emit(Instr::Return);
+        Ok(Self {
+            code: unit.family.keep(*assembler.finish()?)?,
+            operands,
+        })
+    }
+}
+
+impl Rebuilder<'_> {
+    /// `variable` gives the value that a loop's variable should have. `begun` gives the code that
+    /// finishes an argument of the topmost call, if native code had started on it.
+    pub fn stack(
+        &mut self,
+        stack: &[Entry<usize>],
+        variable: &dyn Fn(Sexp) -> Option<usize>,
+        begun: &dyn Fn(usize) -> Option<Sexp>,
+    ) -> Attempt<()> {
+        for (depth, entry) in stack.iter().enumerate() {
+            match *entry {
+                Entry::Value(value) => self.push(value)?,
+                Entry::For { opened: None, .. } => {}
+                Entry::For {
+                    opened: Some(opened),
+                    name,
+                    sequence,
+                    taken,
+                } => {
+                    self.push(sequence)?;
+                    self.reopen(opened)?;
+                    self.assembler.routine("jit_seek")?;
+                    self.push(taken)?;
+                    self.assembler.call_routine(1);
+                    self.assembler.emit(Instr::Pop);
+                    if let Some(value) = variable(name) {
+                        self.push(value)?;
+                        let name = self.assembler.constant(name);
+                        self.assembler.emit(Instr::SetVar { name });
+                        self.assembler.emit(Instr::Pop);
+                    }
+                }
+                Entry::Call(ref call) if depth + 1 == stack.len() => self.call(call, begun)?,
+                Entry::Call(ref call) => self.call(call, &|_| None)?,
+                Entry::Assignment { opened, value } => {
+                    self.push(value)?;
+                    self.reopen(opened)?;
+                    // The entries that follow say what has become of these two.
+                    self.assembler.emit(Instr::Pop);
+                    self.assembler.emit(Instr::Pop);
+                }
+                Entry::Mark => _ = self.assembler.emit(Instr::IncLnkStk),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn push(&mut self, value: usize) -> Attempt<()> {
+        push_item(self.assembler, self.values, value)
+    }
+
+    /// Repeats the instruction that opened an entry. If it jumps, it lands on the next one.
+    fn reopen(&mut self, opened: usize) -> Attempt<()> {
+        let unit = self.copier.unit;
+        self.assembler.locate_as(unit, opened);
+        let mut constant = |id| self.assembler.constant(unit.constant(id));
+        let instr = unit.at(opened);
+        let (Some(call), Some(_)) = (instr.stored_expression(), instr.target()) else {
+            return self.copier.instruction(self.assembler, opened);
+        };
+        let mut words = instr.words();
+        words[0] = constant(call).0 as i32;
+        if let Instr::StartFor { name, .. } = instr {
+            words[1] = constant(name).0 as i32;
+        }
+        let next = self.assembler.label();
+        self.assembler
+            .emit(Instr::<gnur::Pc>::from_words(instr.op(), &words).map_target(|_| next));
+        self.assembler.bind(next);
+        Ok(())
+    }
+
+    fn call(&mut self, call: &Call<usize>, begun: &dyn Fn(usize) -> Option<Sexp>) -> Attempt<()> {
+        let unit = self.copier.unit;
+        match (call.function, unit.at(call.opened)) {
+            (_, Instr::CallSpecial { call: source }) => return self.special(call, source, begun),
+            (Some(function), opener) => {
+                self.push(function)?;
+                match opener.op() {
+                    Op::CheckFun => self.copier.instruction(self.assembler, call.opened)?,
+                    _ => _ = self.assembler.emit(Instr::CheckFun),
+                }
+            }
+            (None, _) => self.reopen(call.opened)?,
+        }
+        for (index, argument) in call.arguments.iter().enumerate() {
+            let instr = match (argument.source, argument.value) {
+                (Source::Promise(code), _) => {
+                    let code = match self.finisher(argument, begun(index))? {
+                        Some(finisher) => *finisher,
+                        None => patched_promise(unit, code)?,
+                    };
+                    Instr::MakeProm {
+                        code: self.assembler.fresh(code)?,
+                    }
+                }
+                (Source::Constant(value), _) => Instr::PushConstArg {
+                    value: self.assembler.constant(value),
+                },
+                (Source::Pushed, Some(value)) => {
+                    self.push(value)?;
+                    Instr::PushArg
+                }
+                (Source::Dots, _) => Instr::DoDots,
+                _ => Instr::DoMissing,
+            };
+            self.assembler.emit(instr);
+            if !argument.name.is_null() {
+                let name = self.assembler.constant(argument.name);
+                self.assembler.emit(Instr::SetTag { name });
+            }
+        }
+        Ok(())
+    }
+
+    /// A special takes its arguments from its call, so this makes the whole call, with code in
+    /// place of the arguments that must not run twice.
+    fn special(
+        &mut self,
+        call: &Call<usize>,
+        source: ConstId,
+        begun: &dyn Fn(usize) -> Option<Sexp>,
+    ) -> Attempt<()> {
+        let source = self.copier.unit.constant(source);
+        let mut arguments = Protected::new(Sexp::null());
+        let cells: Vec<_> = source.cdr().cells().collect();
+        for (index, (argument, cell)) in call.arguments.iter().zip(cells).enumerate().rev() {
+            let finisher = self.finisher(argument, begun(index))?;
+            arguments = Protected::new(r::cons(finisher.map_or(cell.car(), |f| *f), *arguments)?);
+            arguments.set_tag(cell.tag());
+        }
+        let call = self
+            .assembler
+            .fresh(r::language(source.car(), *arguments)?)?;
+        self.assembler.emit(Instr::CallSpecial { call });
+        Ok(())
+    }
+
+    /// Code with the argument's source that gives its value, if native code had it or was on the way.
+    fn finisher(
+        &self,
+        argument: &Argument<usize>,
+        begun: Option<Sexp>,
+    ) -> Attempt<Option<Protected>> {
+        let (Source::Promise(code), Some(value)) = (argument.source, argument.value) else {
+            return Ok(begun.map(Protected::new));
+        };
+        let mut assembler = Assembler::new(code.expression())?;
+        push_item(&mut assembler, self.values, value)?;
+        assembler.emit(Instr::Return);
+        assembler.finish().map(Some)
+    }
+}
+
+fn push_item(assembler: &mut Assembler, list: Sexp, index: usize) -> Attempt<()> {
+    assembler.load(list);
+    let (value, call) = (
+        assembler.integers(&[index as i32 + 1])?,
+        assembler.hook_call(),
+    );
+    assembler.emit(Instr::LdConst { value });
+    assembler.emit(Instr::VecSubset2 { call });
+    Ok(())
+}

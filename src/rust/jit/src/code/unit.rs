@@ -1,0 +1,291 @@
+//! One object of bytecode: a function's body, a promise or a block of top-level code.
+
+use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
+
+use gnur::{Code, ConstId, Instr, Pc};
+use smallvec::SmallVec;
+
+use crate::family::Family;
+use crate::r::{self, Attempt, Protected, Sexp, kind};
+use crate::region::{Region, RegionKind};
+
+/// Positions in a unit are indices of instructions.
+pub struct Unit {
+    pub family: &'static Family,
+    pub bytecode: Sexp,
+    /// `None` unless this is a function's body.
+    pub formals: Option<Sexp>,
+    /// What the report calls the function that this code is in.
+    pub name: RefCell<String>,
+    code: Code,
+    /// Outer loops come before those inside them.
+    pub loops: Vec<Loop>,
+    /// The formal arguments, then each variable that this code or its promises assign.
+    pub locals: Vec<Sexp>,
+    /// A function that this code calls and that works only directly in the frame's own context.
+    pub needs_own_context: Option<Sexp>,
+    pub regions: OnceCell<Vec<Region>>,
+    /// What patched code knows this unit by, and that code.
+    pub handle: OnceCell<Sexp>,
+    pub(super) patched: OnceCell<Sexp>,
+    /// Whether it calls functions that R's compiler did not inline.
+    pub makes_calls: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Loop {
+    pub range: Range<usize>,
+    /// Where each pass begins: the first instruction, or the STEPFOR that is the last.
+    pub header: usize,
+}
+
+const CONTEXT_FUNCTIONS: [&str; 5] = [
+    "UseMethod",
+    "standardGeneric",
+    "Tailcall",
+    "Exec",
+    "browser",
+];
+
+impl Unit {
+    /// `None` if the bytecode is of a version that cannot be read.
+    pub fn read(
+        family: &'static Family,
+        bytecode: Sexp,
+        formals: Option<Sexp>,
+        name: &str,
+    ) -> Attempt<Option<Self>> {
+        // Without its constants, which R would copy.
+        let no_constants = r::allocate(kind::LIST, 0)?;
+        let bare = Protected::new(r::cell_of_kind(
+            kind::BYTECODE,
+            bytecode.car(),
+            no_constants,
+        )?);
+        let parts = r::session().call("unpack_bytecode", &[*bare])?;
+        let Ok(code) = Code::decode(parts.items()[1].slice()) else {
+            return Ok(None);
+        };
+        let mut unit = Self {
+            family,
+            bytecode,
+            formals,
+            name: RefCell::new(name.to_owned()),
+            code,
+            loops: Vec::new(),
+            locals: formals
+                .iter()
+                .flat_map(|f| f.cells())
+                .map(Sexp::tag)
+                .collect(),
+            needs_own_context: None,
+            regions: OnceCell::new(),
+            handle: OnceCell::new(),
+            patched: OnceCell::new(),
+            makes_calls: false,
+        };
+        unit.loops = unit.find_loops();
+        unit.survey(name)?;
+        Ok(Some(unit))
+    }
+
+    pub fn length(&self) -> usize {
+        self.code.instructions().len()
+    }
+
+    pub fn at(&self, position: usize) -> Instr {
+        self.code.instructions()[position].1
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = (usize, Instr)> + '_ {
+        self.code
+            .instructions()
+            .iter()
+            .map(|&(_, instr)| instr)
+            .enumerate()
+    }
+
+    pub fn constants(&self) -> &'static [Sexp] {
+        self.bytecode.cdr().items()
+    }
+
+    pub fn constant(&self, id: ConstId) -> Sexp {
+        self.constants()
+            .get(id.index())
+            .copied()
+            .unwrap_or_else(Sexp::null)
+    }
+
+    pub fn position(&self, pc: Pc) -> usize {
+        self.code.index_of(pc).expect("labels are checked")
+    }
+
+    /// The positions in one of SWITCH's tables.
+    pub fn table(&self, id: ConstId) -> Vec<usize> {
+        let words = self.constant(id).slice::<i32>().iter();
+        words.map(|&word| self.position(Pc(word as u32))).collect()
+    }
+
+    /// Where the instruction may jump.
+    pub fn targets(&self, position: usize) -> SmallVec<[usize; 2]> {
+        match self.at(position) {
+            Instr::Switch {
+                by_name, by_number, ..
+            } => self
+                .table(by_name)
+                .into_iter()
+                .chain(self.table(by_number))
+                .collect(),
+            instr => instr
+                .target()
+                .map(|pc| self.position(pc))
+                .into_iter()
+                .collect(),
+        }
+    }
+
+    /// The table of this class that maps each word of code to a constant.
+    pub fn location_table(&self, class: &str) -> Option<Sexp> {
+        let mut last = self.constants().iter().rev().take(4).copied();
+        last.find(|table| table.kind() == kind::INTEGER && table.has_class(class))
+    }
+
+    /// What a location table says of an instruction.
+    pub fn locate(&self, table: Sexp, position: usize) -> Option<Sexp> {
+        let word = self.code.instructions()[position].0.index();
+        let index = usize::try_from(*table.slice::<i32>().get(word)?).ok()?;
+        self.constants().get(index).copied()
+    }
+
+    /// The expression that an instruction is part of.
+    pub fn expression_at(&self, position: usize) -> Sexp {
+        let located = self
+            .location_table("expressionsIndex")
+            .and_then(|t| self.locate(t, position));
+        let stored = || {
+            self.at(position)
+                .stored_expression()
+                .map(|id| self.constant(id))
+        };
+        located.or_else(stored).unwrap_or_else(Sexp::null)
+    }
+
+    /// The line of source that an instruction comes from, if R kept the source.
+    pub fn line_at(&self, position: usize) -> Option<i32> {
+        let reference = self.locate(self.location_table("srcrefsIndex")?, position)?;
+        (reference.kind() == kind::INTEGER).then(|| reference.slice::<i32>().first().copied())?
+    }
+
+    /// The position after the instruction that closes the call or the assignment opened at `start`.
+    pub fn end_of(&self, start: usize) -> Option<usize> {
+        use gnur::Op::*;
+        let mut depth = 0;
+        for position in start..self.length() {
+            depth += match self.at(position).op() {
+                StartAssign | StartAssign2 | GetFun | GetGlobFun | GetSymFun | GetBuiltin
+                | GetIntlBuiltin | CheckFun => 1,
+                EndAssign | EndAssign2 | Call | CallBuiltin | GetterCall | SetterCall => -1,
+                _ => 0,
+            };
+            if depth == 0 {
+                return Some(position + 1);
+            }
+        }
+        None
+    }
+
+    /// The places where this code may enter native code.
+    pub fn regions(&'static self) -> &'static [Region] {
+        self.regions.get_or_init(|| {
+            let entry = self
+                .formals
+                .map(|_| (RegionKind::Function, 0..self.length(), 0));
+            let loops = self
+                .loops
+                .iter()
+                .map(|l| (RegionKind::Loop, l.range.clone(), l.header));
+            let all = entry.into_iter().chain(loops);
+            all.map(|(kind, range, header)| Region::new(self, kind, range, header))
+                .collect()
+        })
+    }
+
+    /// Each backward jump makes a loop. Loops that would cross are merged.
+    fn find_loops(&self) -> Vec<Loop> {
+        let mut found = Vec::new();
+        for (position, instr) in self.instructions() {
+            for start in self
+                .targets(position)
+                .into_iter()
+                .filter(|&to| to <= position)
+            {
+                let header = if matches!(instr, Instr::StepFor { .. }) {
+                    position
+                } else {
+                    start
+                };
+                found.push(Loop {
+                    range: start..position + 1,
+                    header,
+                });
+            }
+        }
+        found.sort_by_key(|l| (l.range.start, std::cmp::Reverse(l.range.end)));
+        found.dedup_by_key(|l| l.header);
+        for outer in (0..found.len()).rev() {
+            let mut end = found[outer].range.end;
+            for inner in &found[outer + 1..] {
+                if inner.range.start >= end {
+                    break;
+                }
+                end = end.max(inner.range.end);
+            }
+            found[outer].range.end = end;
+        }
+        found
+    }
+
+    fn survey(&mut self, name: &str) -> Attempt<()> {
+        let mut known: rustc_hash::FxHashSet<_> = self.locals.iter().copied().collect();
+        for position in 0..self.length() {
+            let (mut assigned, mut called) = (Vec::new(), None);
+            match self.at(position) {
+                Instr::SetVar { name }
+                | Instr::StartFor { name, .. }
+                | Instr::StartAssign { name } => {
+                    assigned.push(self.constant(name));
+                }
+                Instr::MakeProm { code } => {
+                    if let Some(promise) = self.family.code(self.constant(code), name)? {
+                        assigned.extend(&promise.locals);
+                        self.makes_calls |= promise.makes_calls;
+                    }
+                }
+                Instr::GetFun { name } | Instr::GetBuiltin { name } => {
+                    called = Some(self.constant(name))
+                }
+                Instr::CallSpecial { call } => called = Some(self.constant(call).car()),
+                _ => {}
+            }
+            self.makes_calls |= matches!(self.at(position), Instr::GetFun { .. } | Instr::CheckFun);
+            self.locals
+                .extend(assigned.into_iter().filter(|&name| known.insert(name)));
+            let special = called.filter(|name| CONTEXT_FUNCTIONS.contains(&&*name.name()));
+            self.needs_own_context = self.needs_own_context.or(special);
+        }
+        Ok(())
+    }
+}
+
+impl PartialEq for Unit {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Loop {
+    pub fn is_for(&self) -> bool {
+        self.header != self.range.start
+    }
+}

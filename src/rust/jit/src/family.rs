@@ -1,0 +1,291 @@
+//! Everything that one call of `jit()` leads to: its code, that of its callees, and their machine
+//! code. It is all freed together, once R can reach none of the patched code.
+
+use std::cell::{Cell, RefCell};
+
+use diagnostic::limits;
+use gnur::Instr;
+use rustc_hash::FxHashMap;
+
+use crate::code::{Unit, patched};
+use crate::r::{self, Attempt, Keeper, Protected, Sexp, ffi, kind, layout};
+
+/// The version of the layout of patched code. Saved code of another version is refused.
+pub const FORMAT: i32 = 1;
+
+/// The code or the source, and the formal arguments.
+type Key = (Sexp, Option<Sexp>);
+
+/// References to a family and its units are `'static` by courtesy: they are used only while R
+/// holds one of the family's handles.
+pub struct Family {
+    /// The external pointer whose finalizer frees this.
+    anchor: Sexp,
+    keeper: Keeper,
+    pub is_strict: bool,
+    units: RefCell<Vec<&'static Unit>>,
+    /// `None` for code that cannot be compiled.
+    known: RefCell<FxHashMap<Key, Option<&'static Unit>>>,
+    /// The namespaces whose functions count as the user's own, beside those outside any.
+    homes: RefCell<Vec<Sexp>>,
+    /// How often any of the family's native code has been entered.
+    pub native_entries: Cell<u64>,
+}
+
+impl Family {
+    /// The family, and the object that keeps it alive.
+    pub fn new(is_strict: bool) -> Attempt<(&'static Self, Protected)> {
+        let (keeper, kept) = Keeper::new()?;
+        let (null, list) = (Sexp::null(), *kept);
+        // SAFETY: These run guarded. What a weak reference holds lives as long as its key, and is
+        // not saved with it.
+        let anchor = r::guarded(|| unsafe {
+            let anchor = ffi::Rf_protect(ffi::R_MakeExternalPtr(std::ptr::null_mut(), null, null));
+            // R copies a value that is referred to, so the list goes in a fresh cell.
+            ffi::R_MakeWeakRefC(anchor, ffi::Rf_protect(ffi::Rf_cons(list, null)), free, 0);
+            ffi::Rf_unprotect(2);
+            anchor
+        })?;
+        let family = Box::into_raw(Box::new(Self {
+            anchor,
+            keeper,
+            is_strict,
+            units: RefCell::default(),
+            known: RefCell::default(),
+            homes: RefCell::default(),
+            native_entries: Cell::new(0),
+        }));
+        // SAFETY: The anchor is an external pointer, and only `free` drops the box.
+        unsafe {
+            ffi::R_SetExternalPtrAddr(anchor, family.cast());
+            Ok((&*family, Protected::new(anchor)))
+        }
+    }
+
+    pub fn keep(&self, value: Sexp) -> Attempt<Sexp> {
+        self.keeper.keep(value)
+    }
+
+    /// Notes where the family's code runs. Calls are followed within a package, but not into another.
+    pub fn add_home(&self, environment: Sexp) -> Attempt<()> {
+        let home = environment.top_level();
+        if !self.homes.borrow().contains(&home) {
+            self.homes.borrow_mut().push(home);
+            self.keep(home)?;
+        }
+        Ok(())
+    }
+
+    pub fn is_users(&self, closure: Sexp) -> bool {
+        let home = closure.environment().top_level();
+        let is_rs_own = home == ffi::R_BaseNamespace || home == r::session().stats;
+        home == ffi::R_GlobalEnv || (!is_rs_own && self.homes.borrow().contains(&home))
+    }
+
+    pub fn units(&self) -> Vec<&'static Unit> {
+        self.units.borrow().clone()
+    }
+
+    /// The unit of a promise or of top-level code; `None` if `code` is not bytecode.
+    pub fn code(&'static self, code: Sexp, name: &str) -> Attempt<Option<&'static Unit>> {
+        self.unit(code, None, name, || Ok(None))
+    }
+
+    /// The same for code that R may not have compiled. It runs in an environment with these
+    /// `locals`, inside `environment`.
+    pub fn expression(
+        &'static self,
+        code: Sexp,
+        locals: &[Sexp],
+        environment: Sexp,
+        name: &str,
+    ) -> Attempt<Option<&'static Unit>> {
+        self.unit(code, None, name, || {
+            let locals = Protected::new(r::collect(kind::LIST, locals)?);
+            r::session()
+                .call("compile_expression", &[code, *locals, environment])
+                .map(Some)
+        })
+    }
+
+    /// The unit of a closure's body, which is compiled if need be. The closure stays as it is.
+    pub fn function(&'static self, closure: Sexp, name: &str) -> Attempt<Option<&'static Unit>> {
+        if closure.kind() != kind::CLOSURE
+            || closure.has(layout::DEBUG | layout::SPARE | layout::TRACE)
+        {
+            return Ok(None);
+        }
+        let compile = || r::session().call("compile_body", &[closure]).map(Some);
+        self.unit(closure.body(), Some(closure.formals()), name, compile)
+    }
+
+    /// The operand of the MAKECLOSURE at `position`, and the unit of the body in it.
+    pub fn closure_at(
+        &'static self,
+        unit: &Unit,
+        position: usize,
+    ) -> Attempt<Option<(Sexp, &'static Unit)>> {
+        let Instr::MakeClosure { closure } = unit.at(position) else {
+            return Ok(None);
+        };
+        let parts = unit.constant(closure);
+        let name = match (position + 1 < unit.length()).then(|| unit.at(position + 1)) {
+            Some(Instr::SetVar { name } | Instr::SetVar2 { name }) => unit.constant(name).name(),
+            _ => "<anonymous>".into(),
+        };
+        let inner = self.unit(parts.items()[1], Some(parts.items()[0]), &name, || Ok(None))?;
+        Ok(inner.map(|inner| (parts, inner)))
+    }
+
+    fn unit(
+        &'static self,
+        code: Sexp,
+        formals: Option<Sexp>,
+        name: &str,
+        compile: impl FnOnce() -> Attempt<Option<Protected>>,
+    ) -> Attempt<Option<&'static Unit>> {
+        let code = handle_in(code).map_or(code, |handle| handle.cdr().items()[0]);
+        // R may compile a closure at any time, so a function is known by its source.
+        let key = (
+            if formals.is_some() {
+                code.expression()
+            } else {
+                code
+            },
+            formals,
+        );
+        if let Some(&unit) = self.known.borrow().get(&key) {
+            return Ok(unit);
+        }
+        if limits::JIT_UNITS.check(self.known.borrow().len()).is_err() {
+            return Ok(None);
+        }
+        let compiled = if code.kind() == kind::BYTECODE {
+            None
+        } else {
+            compile()?
+        };
+        let bytecode = compiled.as_deref().copied().unwrap_or(code);
+        if compiled.is_none() && bytecode.kind() != kind::BYTECODE {
+            return Ok(None);
+        }
+        for kept in [key.0, bytecode].into_iter().chain(formals) {
+            self.keep(kept)?;
+        }
+        let unit = match bytecode.kind() {
+            kind::BYTECODE => Unit::read(self, bytecode, formals, name)?,
+            _ => None,
+        };
+        let unit = unit.map(|unit| &*Box::leak(Box::new(unit)));
+        self.units.borrow_mut().extend(unit);
+        self.known.borrow_mut().insert(key, unit);
+        Ok(unit)
+    }
+
+    /// The external pointer that patched code passes to its routines. It holds what a new process
+    /// needs to start again: the original code, the formal arguments, the name and the settings.
+    pub fn handle(&self, unit: &'static Unit) -> Attempt<Sexp> {
+        if let Some(&handle) = unit.handle.get() {
+            return Ok(handle);
+        }
+        let settings = [FORMAT, self.is_strict.into(), unit.formals.is_some().into()];
+        let settings = self.keep(r::vector(kind::INTEGER, &settings)?)?;
+        let name = self.keep(r::vector(kind::RAW, unit.name.borrow().as_bytes())?)?;
+        let formals = unit.formals.unwrap_or_else(Sexp::null);
+        let saved = self.keep(r::collect(
+            kind::LIST,
+            &[unit.bytecode, formals, name, settings],
+        )?)?;
+        let (address, anchor) = (std::ptr::from_ref(unit).cast_mut().cast(), self.anchor);
+        // SAFETY: It runs guarded.
+        let handle = r::guarded(|| unsafe { ffi::R_MakeExternalPtr(address, anchor, saved) })?;
+        self.keep(handle)?;
+        Ok(*unit.handle.get_or_init(|| handle))
+    }
+
+    /// A closure like `closure` whose body enters native code.
+    pub fn twin(&'static self, closure: Sexp, name: &str) -> Attempt<Option<Sexp>> {
+        let Some(unit) = self.function(closure, name)? else {
+            return Ok(None);
+        };
+        r::with_body(closure, patched(unit)?).map(Some)
+    }
+}
+
+/// The handle among the constants of patched code.
+pub fn handle_in(code: Sexp) -> Option<Sexp> {
+    if code.kind() != kind::BYTECODE {
+        return None;
+    }
+    code.cdr()
+        .items()
+        .get(1)
+        .copied()
+        .filter(|&handle| is_handle(handle))
+}
+
+fn is_handle(handle: Sexp) -> bool {
+    let is_record = |saved: Sexp| saved.kind() == kind::LIST && saved.length() == 4;
+    handle.kind() == kind::POINTER
+        && handle.tag().kind() == kind::POINTER
+        && is_record(handle.cdr())
+}
+
+/// The unit behind a handle. `None` if the handle was saved by another version, or is damaged.
+#[inline]
+pub fn unit_of(handle: Sexp) -> Attempt<Option<&'static Unit>> {
+    if handle.kind() != kind::POINTER {
+        return Ok(None);
+    }
+    let unit = handle.read::<*const Unit>(layout::CAR);
+    if unit.is_null() || handle.tag().read::<usize>(layout::CAR) == 0 {
+        return revive(handle);
+    }
+    // SAFETY: The address is that of a unit whose family has not been freed.
+    Ok(Some(unsafe { &*unit }))
+}
+
+#[cold]
+fn revive(handle: Sexp) -> Attempt<Option<&'static Unit>> {
+    if !is_handle(handle) {
+        return Ok(None);
+    }
+    let saved = handle.cdr().items();
+    if [saved[0].kind(), saved[2].kind(), saved[3].kind()]
+        != [kind::BYTECODE, kind::RAW, kind::INTEGER]
+    {
+        return Ok(None);
+    }
+    let &[FORMAT, is_strict, is_function] = saved[3].slice() else {
+        return Ok(None);
+    };
+    let (family, anchor) = Family::new(is_strict != 0)?;
+    let (formals, name) = (
+        (is_function != 0).then_some(saved[1]),
+        String::from_utf8_lossy(saved[2].bytes()),
+    );
+    let unit = family.unit(saved[0], formals, &name, || Ok(None))?;
+    if let Some(unit) = unit {
+        // SAFETY: The handle is an external pointer.
+        unsafe {
+            ffi::R_SetExternalPtrTag(handle, *anchor);
+            ffi::R_SetExternalPtrAddr(handle, std::ptr::from_ref(unit).cast_mut().cast());
+        }
+    }
+    Ok(unit)
+}
+
+extern "C" fn free(anchor: Sexp) {
+    let family = anchor.read::<*mut Family>(layout::CAR);
+    if family.is_null() {
+        return;
+    }
+    // SAFETY: `Family::new` and `Family::unit` leaked these boxes, and nothing can reach them. Code
+    // that another finalizer still calls finds the anchor empty and starts again.
+    unsafe {
+        ffi::R_SetExternalPtrAddr(anchor, std::ptr::null_mut());
+        for unit in Box::from_raw(family).units.take() {
+            drop(Box::from_raw(std::ptr::from_ref(unit).cast_mut()));
+        }
+    }
+}

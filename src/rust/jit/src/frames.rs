@@ -1,0 +1,182 @@
+//! The state of R's evaluator at a point in native code: enough for R to carry on from there.
+//!
+//! While code is compiled a `V` is a typed value of the IR. In an exit it is an index among the
+//! values that the exit stores.
+
+use std::rc::Rc;
+
+use crate::code::Unit;
+use crate::r::Sexp;
+
+/// One piece of bytecode that is running.
+#[derive(Clone, PartialEq)]
+pub struct Activation<V> {
+    pub unit: &'static Unit,
+    pub position: usize,
+    pub role: Role,
+    pub scope: Scope,
+    /// Tells this place in the calls from the others that run the same unit.
+    pub context: u64,
+    pub stack: Vec<Entry<V>>,
+    /// For a function without a frame: the variables that [`Unit::locals`] names.
+    pub locals: Vec<Local<V>>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Role {
+    /// The code that R entered native code from. Its environment exists.
+    Root,
+    /// A function that the activation before this one has called, and that has no frame in R.
+    Function {
+        function: u16,
+        /// For each formal argument, its place among the call's.
+        supplied: Rc<[Option<usize>]>,
+    },
+    /// An argument of the call on top of the stack of the activation at index `caller`.
+    Argument { caller: usize, index: usize },
+    /// The default of a formal argument. R cannot resume inside one.
+    Default,
+}
+
+/// The environment that code runs in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    /// One that exists, by its index among the [`Links`](crate::links::Links).
+    Real(u16),
+    /// The frame that the function's activation with this context would have.
+    Frame(u64),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Local<V> {
+    /// `None` if no path to here gives the variable a value.
+    pub value: Option<V>,
+    /// An integer: one of [`status`].
+    pub status: V,
+    /// Whether every path to here gives it a value.
+    pub is_ready: bool,
+}
+
+pub mod status {
+    /// Not assigned, or a promise that has not been forced.
+    pub const EMPTY: i64 = 0;
+    pub const FORCED: i64 = 1;
+    pub const ASSIGNED: i64 = 2;
+}
+
+/// Something on the stack of R's VM.
+#[derive(Clone, PartialEq)]
+pub enum Entry<V> {
+    Value(V),
+    /// The loop that the STARTFOR at `opened` began. The root's own loop has no such position.
+    For {
+        opened: Option<usize>,
+        name: Sexp,
+        sequence: V,
+        taken: V,
+    },
+    Call(Call<V>),
+    /// The assignment that the instruction at `opened` began, and its right-hand side.
+    Assignment {
+        opened: usize,
+        value: V,
+    },
+    Mark,
+}
+
+/// A call, or a subscript with any arguments, that the instruction at `opened` began.
+#[derive(Clone, PartialEq)]
+pub struct Call<V> {
+    pub opened: usize,
+    /// `None` if that instruction would find the same function again.
+    pub function: Option<V>,
+    pub arguments: Vec<Argument<V>>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Argument<V> {
+    /// A symbol, or NULL.
+    pub name: Sexp,
+    pub source: Source,
+    /// The value, once it has been worked out, unless a callee's [`Local`] has it.
+    pub value: Option<V>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    /// Bytecode, or an expression that R did not compile.
+    Promise(Sexp),
+    Constant(Sexp),
+    Pushed,
+    Missing,
+    Dots,
+}
+
+impl<V> Activation<V> {
+    /// The same activation with each value converted, in a fixed order.
+    pub fn map<W>(&self, convert: &mut impl FnMut(&V) -> W) -> Activation<W> {
+        let stack = self.stack.iter().map(|entry| entry.map(convert)).collect();
+        let locals = self.locals.iter().map(|local| Local {
+            value: local.value.as_ref().map(&mut *convert),
+            status: convert(&local.status),
+            is_ready: local.is_ready,
+        });
+        Activation {
+            locals: locals.collect(),
+            stack,
+            role: self.role.clone(),
+            unit: self.unit,
+            position: self.position,
+            scope: self.scope,
+            context: self.context,
+        }
+    }
+
+    /// The call on top of the stack.
+    pub fn call(&self) -> Option<&Call<V>> {
+        match self.stack.last() {
+            Some(Entry::Call(call)) => Some(call),
+            _ => None,
+        }
+    }
+
+    pub fn call_mut(&mut self) -> Option<&mut Call<V>> {
+        match self.stack.last_mut() {
+            Some(Entry::Call(call)) => Some(call),
+            _ => None,
+        }
+    }
+}
+
+impl<V> Entry<V> {
+    pub fn map<W>(&self, convert: &mut impl FnMut(&V) -> W) -> Entry<W> {
+        match self {
+            Self::Value(value) => Entry::Value(convert(value)),
+            &Self::For {
+                opened,
+                name,
+                ref sequence,
+                ref taken,
+            } => Entry::For {
+                opened,
+                name,
+                sequence: convert(sequence),
+                taken: convert(taken),
+            },
+            Self::Call(call) => Entry::Call(Call {
+                opened: call.opened,
+                function: call.function.as_ref().map(&mut *convert),
+                arguments: Vec::from_iter(call.arguments.iter().map(|argument| Argument {
+                    name: argument.name,
+                    source: argument.source,
+                    value: argument.value.as_ref().map(&mut *convert),
+                })),
+            }),
+            &Self::Assignment { opened, ref value } => Entry::Assignment {
+                opened,
+                value: convert(value),
+            },
+            Self::Mark => Entry::Mark,
+        }
+    }
+}

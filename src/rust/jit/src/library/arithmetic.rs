@@ -1,0 +1,352 @@
+//! R's arithmetic on scalars.
+
+use native::{BinaryOp, Condition, Effect, Type, UnaryOp, Value};
+
+use super::Arguments;
+use super::elementwise::{Attributes, elementwise};
+use super::scalars::common_element;
+use crate::lift::{Lift, Lifter, Val, unsupported};
+use crate::types::{Element, Ty};
+
+unsafe extern "C" {
+    safe fn R_pow(x: f64, y: f64) -> f64;
+    safe fn rbc_modulo(x: f64, y: f64) -> f64;
+    safe fn rbc_quotient(x: f64, y: f64) -> f64;
+}
+
+/// Below this, R's `%%` is exact on whole numbers. It works in long double, where there is one.
+const EXACT_BELOW: i64 = if cfg!(target_arch = "x86_64") {
+    1 << 62
+} else {
+    1 << 52
+};
+
+/// `+`, `-` and `*`, and the first two with one operand.
+pub fn ring(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val> {
+    match (a.at(0)?, a.get("e2")) {
+        (x, Some(y)) => elementwise(l, &[x, y], Attributes::Merged, move |l, v| {
+            combine(l, op, v[0], v[1])
+        }),
+        (_, None) if op == BinaryOp::Mul => unsupported(),
+        (x, None) => elementwise(l, &[x], Attributes::First, move |l, v| {
+            with_sign(l, v[0], (op == BinaryOp::Sub).then_some(UnaryOp::Neg))
+        }),
+    }
+}
+
+pub fn abs(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    elementwise(l, &[a.at(0)?], Attributes::First, |l, v| {
+        with_sign(l, v[0], Some(UnaryOp::Abs))
+    })
+}
+
+pub fn divide(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    elementwise(l, &[a.at(0)?, a.at(1)?], Attributes::Merged, |l, v| {
+        let (x, y) = (l.as_double(v[0])?, l.as_double(v[1])?);
+        Ok(Val::double(l.b.div(x, y)))
+    })
+}
+
+pub fn power(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    /// R warns for some powers of minus infinity, and this may run ahead of the guard against that.
+    extern "C" fn raise(x: f64, y: f64) -> f64 {
+        if x == f64::NEG_INFINITY {
+            f64::NAN
+        } else {
+            R_pow(x, y)
+        }
+    }
+    elementwise(l, &[a.at(0)?, a.at(1)?], Attributes::Merged, |l, v| {
+        let (x, y) = (l.as_double(v[0])?, l.as_double(v[1])?);
+        if v[1].constant_number() == Some(2.0) {
+            return Ok(Val::double(l.b.mul(x, x)));
+        }
+        let is_usual = l.is_double(x, Condition::Ne, f64::NEG_INFINITY);
+        l.guard(is_usual)?;
+        Ok(Val::double(l.call_plain(
+            raise as _,
+            Type::F64,
+            Effect::Pure,
+            &[x, y],
+        )))
+    })
+}
+
+/// `%%`, or `%/%` if `is_quotient`.
+pub fn floor_divide(l: &mut Lifter, a: &Arguments, is_quotient: bool) -> Lift<Val> {
+    elementwise(l, &[a.at(0)?, a.at(1)?], Attributes::Merged, move |l, v| {
+        if !v.iter().all(|operand| operand.ty.is_number()) {
+            return unsupported();
+        }
+        if common_element(v) == Some(Element::Integer) {
+            return divide_integers(l, v[0], v[1], is_quotient);
+        }
+        let (x, y) = (l.as_double(v[0])?, l.as_double(v[1])?);
+        let result = divide_doubles(l, x, y, v[1].constant_number(), is_quotient)?;
+        Ok(if common_element(v).is_some() {
+            Val::double(result)
+        } else {
+            number(l, result, v)
+        })
+    })
+}
+
+/// `min()` and `max()` of scalars.
+pub fn extreme(l: &mut Lifter, values: &[Val], op: BinaryOp) -> Lift<Val> {
+    if values.is_empty() || !values.iter().all(|value| value.ty.is_number()) {
+        return unsupported();
+    }
+    if common_element(values) == Some(Element::Integer) {
+        let values = values
+            .iter()
+            .map(|&value| l.hoped_known(value))
+            .collect::<Lift<Vec<_>>>()?;
+        let best = values[1..].iter().fold(values[0].value(), |best, value| {
+            l.b.binary(op, value.value(), best)
+        });
+        let is_na = l.any_na(&values);
+        return Ok(l.or_na(Element::Integer, best, is_na));
+    }
+    let mut best = l.as_double(values[0])?;
+    for &value in &values[1..] {
+        let next = l.as_double(value)?;
+        let (chosen, is_unordered) = (
+            l.b.binary(op, next, best),
+            l.b.compare(Condition::Unordered, next, best),
+        );
+        best = if l.is_hopeful() {
+            l.guard_not(is_unordered)?;
+            chosen
+        } else {
+            // NA wins over NaN, and both win over numbers.
+            let (is_na, is_nan) = (super::inspect::is_na_real(l, best), l.is_nan(next));
+            let missing = l.b.select(is_nan, next, best);
+            let missing = l.b.select(is_na, best, missing);
+            l.b.select(is_unordered, missing, chosen)
+        };
+    }
+    Ok(if common_element(values).is_some() {
+        Val::double(best)
+    } else {
+        number(l, best, values)
+    })
+}
+
+/// `bitwAnd()` and its kin.
+pub fn bitwise(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val> {
+    elementwise(
+        l,
+        &[a.at(0)?, a.at(1)?],
+        Attributes::Dropped,
+        move |l, v| {
+            let (x, y) = (bits(l, v[0])?, bits(l, v[1])?);
+            let (mut first, mut is_na) = (x.value(), l.any_na(&[x, y]));
+            let is_shift = matches!(op, BinaryOp::ShiftLeft | BinaryOp::UnsignedShiftRight);
+            if is_shift {
+                let is_short = l.is(y.value(), Condition::Below, 32);
+                l.guard(is_short)?;
+                first = l.with(first, BinaryOp::And, u32::MAX.into());
+                is_na = l.any_na(&[x]);
+            }
+            let mut result = l.b.binary(op, first, y.value());
+            if is_shift {
+                result = l.b.convert(Type::I32, result);
+                result = l.b.convert(Type::I64, result);
+            }
+            // The top bit alone is NA.
+            Ok(Val::scalar(
+                Element::Integer,
+                l.or_na(Element::Integer, result, is_na).value(),
+                true,
+            ))
+        },
+    )
+}
+
+pub fn bitwise_not(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    elementwise(l, &[a.at(0)?], Attributes::Dropped, |l, v| {
+        let x = bits(l, v[0])?;
+        let (result, is_na) = (l.b.not(x.value()), l.any_na(&[x]));
+        Ok(Val::scalar(
+            Element::Integer,
+            l.or_na(Element::Integer, result, is_na).value(),
+            true,
+        ))
+    })
+}
+
+/// The bitwise functions take no logicals.
+fn bits(l: &mut Lifter, value: Val) -> Lift<Val> {
+    if !value.ty.is_number() || value.ty.element() == Some(Element::Logical) {
+        return unsupported();
+    }
+    let tag = l.tag_of_number(value);
+    let is_number = l.is(tag, Condition::Ne, Ty::LOGICAL.tag() as i64);
+    l.guard(is_number)?;
+    let integer = l.as_integer(value)?;
+    l.hoped_known(integer)
+}
+
+pub fn combine(l: &mut Lifter, op: BinaryOp, x: Val, y: Val) -> Lift<Val> {
+    if !x.ty.is_number() || !y.ty.is_number() {
+        return unsupported();
+    }
+    if common_element(&[x, y]) == Some(Element::Integer) {
+        let (x, y) = (l.hoped_known(x)?, l.hoped_known(y)?);
+        let (result, is_na) = (l.b.binary(op, x.value(), y.value()), l.any_na(&[x, y]));
+        let fits = l.fits_integer(result);
+        let is_quiet = is_na.map_or(fits, |is_na| l.b.or(fits, is_na));
+        l.guard(is_quiet)?;
+        return Ok(l.or_na(Element::Integer, result, is_na));
+    }
+    let (first, second) = (l.as_double(x)?, l.as_double(y)?);
+    let result = l.b.binary(op, first, second);
+    if common_element(&[x, y]).is_some() {
+        return Ok(Val::double(result));
+    }
+    let result = number(l, result, &[x, y]);
+    let (size, tag) = (
+        l.b.unary(UnaryOp::Abs, result.value()),
+        l.tag_of_number(result),
+    );
+    let (is_large, is_integer) = (
+        l.is_double(size, Condition::Gt, i32::MAX.into()),
+        l.is(tag, Condition::Ne, Ty::DOUBLE.tag() as i64),
+    );
+    let overflows = l.b.and(is_large, is_integer);
+    l.guard_not(overflows)?;
+    Ok(result)
+}
+
+/// The result of arithmetic on operands that may all turn out to be integers.
+fn number(l: &mut Lifter, result: Value, operands: &[Val]) -> Val {
+    let mut tag = l.int(Ty::INTEGER.tag() as i64);
+    for &operand in operands {
+        let other = l.tag_of_number(operand);
+        tag = l.b.binary(BinaryOp::Max, tag, other);
+    }
+    // An integer has no negative zero.
+    let (is_double, zero) = (
+        l.is(tag, Condition::Eq, Ty::DOUBLE.tag() as i64),
+        l.b.f64(0.0),
+    );
+    let unsigned = l.b.add(result, zero);
+    Val::new(Ty::Number, &[l.b.select(is_double, result, unsigned), tag])
+}
+
+fn with_sign(l: &mut Lifter, x: Val, op: Option<UnaryOp>) -> Lift<Val> {
+    if !x.ty.is_number() {
+        return unsupported();
+    }
+    let x = if common_element(&[x]) == Some(Element::Integer) {
+        l.hoped_known(x)?
+    } else {
+        x
+    };
+    let result = op.map_or(x.value(), |op| l.b.unary(op, x.value()));
+    Ok(match common_element(&[x]) {
+        Some(Element::Double) => Val::double(result),
+        Some(_) => {
+            let is_na = l.any_na(&[x]);
+            l.or_na(Element::Integer, result, is_na)
+        }
+        None => number(l, result, &[x]),
+    })
+}
+
+fn divide_integers(l: &mut Lifter, x: Val, y: Val, is_quotient: bool) -> Lift<Val> {
+    let (x, y) = (l.hoped_known(x)?, l.hoped_known(y)?);
+    let (mut divisor, mut is_na) = (y.value(), l.any_na(&[x, y]));
+    let is_zero = l.is(divisor, Condition::Eq, 0);
+    if l.is_hopeful() {
+        l.guard_not(is_zero)?;
+    } else {
+        let one = l.int(1);
+        divisor = l.b.select(is_zero, one, divisor);
+        is_na = Some(is_na.map_or(is_zero, |is_na| l.b.or(is_na, is_zero)));
+    }
+    let result = floored(l, x.value(), divisor, is_quotient);
+    Ok(l.or_na(Element::Integer, result, is_na))
+}
+
+/// Division of `I64`s that rounds down.
+fn floored(l: &mut Lifter, x: Value, y: Value, is_quotient: bool) -> Value {
+    if let Some(power) = l.b.as_int(y).filter(|&y| y > 0 && y.count_ones() == 1) {
+        return match is_quotient {
+            true => l.with(x, BinaryOp::ShiftRight, power.trailing_zeros().into()),
+            false => l.with(x, BinaryOp::And, power - 1),
+        };
+    }
+    let quotient = l.b.div(x, y);
+    let product = l.b.mul(quotient, y);
+    let rest = l.b.sub(x, product);
+    let is_over = if l.b.as_int(y).is_some_and(|y| y > 0) {
+        l.is(rest, Condition::Lt, 0)
+    } else {
+        let signs = l.b.binary(BinaryOp::Xor, rest, y);
+        let (differs, is_inexact) = (l.is(signs, Condition::Lt, 0), l.is(rest, Condition::Ne, 0));
+        l.b.and(differs, is_inexact)
+    };
+    let (usual, corrected) = match is_quotient {
+        true => (quotient, l.with(quotient, BinaryOp::Sub, 1)),
+        false => (rest, l.b.add(rest, y)),
+    };
+    l.b.select(is_over, corrected, usual)
+}
+
+/// Whole numbers are divided as integers. Once others have turned up, R's own steps are taken.
+fn divide_doubles(
+    l: &mut Lifter,
+    x: Value,
+    y: Value,
+    constant: Option<f64>,
+    is_quotient: bool,
+) -> Lift<Value> {
+    if l.is_hopeful() && constant.is_none_or(|y| y.fract() == 0.0) {
+        let limit = if is_quotient { 1 << 52 } else { EXACT_BELOW };
+        let mut whole = |double| {
+            let integer = l.b.convert(Type::I64, double);
+            let (back, shifted) = (
+                l.b.convert(Type::F64, integer),
+                l.with(integer, BinaryOp::Add, limit - 1),
+            );
+            let (is_whole, is_small) = (
+                l.b.compare(Condition::Eq, back, double),
+                l.is(shifted, Condition::Below, (limit - 1) * 2),
+            );
+            l.guard(is_whole)
+                .and_then(|()| l.guard(is_small))
+                .map(|()| integer)
+        };
+        let dividend = whole(x)?;
+        let divisor = match constant.filter(|y| y.abs() < limit as f64 && *y != 0.0) {
+            Some(y) => l.int(y as i64),
+            None => whole(y)?,
+        };
+        let is_zero = l.is(divisor, Condition::Eq, 0);
+        l.guard_not(is_zero)?;
+        let result = floored(l, dividend, divisor, is_quotient);
+        return Ok(l.b.convert(Type::F64, result));
+    }
+    let (ratio, size) = (l.b.div(x, y), l.b.unary(UnaryOp::Abs, y));
+    let ratio = l.b.unary(UnaryOp::Abs, ratio);
+    let (is_modest, is_finite) = (
+        l.is_double(ratio, Condition::Lt, 2f64.powi(52)),
+        l.is_double(size, Condition::Lt, 2f64.powi(52)),
+    );
+    let (is_usual, is_missing, is_zero) = (
+        l.b.and(is_modest, is_finite),
+        l.is_nan(x),
+        l.is_double(size, Condition::Gt, 0.0),
+    );
+    let is_missing = l.b.and(is_missing, is_zero);
+    let is_covered = l.b.or(is_usual, is_missing);
+    l.guard(is_covered)?;
+    let routine = if is_quotient {
+        rbc_quotient as *const ()
+    } else {
+        rbc_modulo as _
+    };
+    let result = l.call_plain(routine, Type::F64, Effect::Pure, &[x, y]);
+    Ok(l.b.select(is_missing, x, result))
+}

@@ -1,0 +1,131 @@
+//! Ranges, and new vectors and lists.
+
+use native::{BinaryOp, Condition, Type};
+
+use super::Arguments;
+use super::inspect::length_of;
+use crate::lift::{Lift, Lifter, Val, unsupported};
+use crate::r::{self, Sexp, ffi, kind};
+use crate::run::lists;
+use crate::types::{Element, Shape, Ty};
+
+/// `from:to`, where `from` is whole.
+pub fn colon(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (from, to) = (l.as_scalar(a.at(0)?)?, l.as_scalar(a.at(1)?)?);
+    range(l, from, to)
+}
+
+pub fn range(l: &mut Lifter, from: Val, to: Val) -> Lift<Val> {
+    let is_falling = from
+        .constant_number()
+        .zip(to.constant_number())
+        .is_some_and(|(from, to)| from > to);
+    let ascending = l.is_hopeful()
+        && !is_falling
+        && !(to.constant_number() == Some(1.0) && from.constant().is_none());
+    let mut whole = |end: Val| {
+        let integer = l.as_integer(end)?;
+        let integer = l.known(integer)?.value();
+        if l.b.type_of(end.value()) == Type::F64
+            && end.constant_number().is_none_or(|end| end.fract() != 0.0)
+        {
+            let back = l.b.convert(Type::F64, integer);
+            let is_whole = l.b.compare(Condition::Eq, back, end.value());
+            l.guard(is_whole)?;
+        }
+        Ok::<_, crate::lift::Stop>(integer)
+    };
+    let (from, to) = (whole(from)?, whole(to)?);
+    let (mut distance, mut step) = (l.b.sub(to, from), l.int(1));
+    if !ascending {
+        let (is_rising, down) = (l.is(distance, Condition::Ge, 0), l.int(-1));
+        (distance, step) = (
+            l.b.unary(native::UnaryOp::Abs, distance),
+            l.b.select(is_rising, step, down),
+        );
+    }
+    let is_usual = l.is(distance, Condition::Below, i32::MAX.into());
+    l.guard(is_usual)?;
+    Ok(Val::new(
+        Ty::Range { ascending },
+        &[from, l.with(distance, BinaryOp::Add, 1), step],
+    ))
+}
+
+pub fn seq_len(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let length = l.as_count(a.at(0)?)?;
+    Ok(from_one(l, length))
+}
+
+pub fn seq_along(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let length = length_of(l, a.at(0)?)?;
+    Ok(from_one(l, length))
+}
+
+pub fn from_one(l: &mut Lifter, length: native::Value) -> Val {
+    let one = l.int(1);
+    Val::new(Ty::Range { ascending: true }, &[one, length, one])
+}
+
+/// `numeric(n)` and its kin.
+pub fn zeros(l: &mut Lifter, a: &Arguments, element: Element) -> Lift<Val> {
+    let length = a.number(l, "length")?;
+    let length = l.as_count(length)?;
+    let vector = l.allocate(element, length)?;
+    // R has filled a new list or character vector.
+    if !element.is_pointer() {
+        let zero = if element == Element::Double {
+            l.b.f64(0.0)
+        } else {
+            l.int(0)
+        };
+        l.repeat(length, |l, index| {
+            l.set_element(&vector, index, zero);
+            Ok(())
+        })?;
+    }
+    Ok(vector)
+}
+
+pub fn vector(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let element = match a.at(0)?.constant_string().map(Sexp::bytes) {
+        Some(b"logical") => Element::Logical,
+        Some(b"integer") => Element::Integer,
+        Some(b"numeric" | b"double") => Element::Double,
+        Some(b"character") => Element::String,
+        Some(b"list") => Element::List,
+        _ => return unsupported(),
+    };
+    zeros(l, a, element)
+}
+
+pub fn list(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (values, is_named) = (
+        a.values()?,
+        a.dots().any(|argument| !argument.name.is_null()),
+    );
+    let mut names = Sexp::null();
+    if is_named {
+        let name_of = |name: Sexp| {
+            if name.is_null() {
+                ffi::R_BlankString
+            } else {
+                name.print_name()
+            }
+        };
+        let strings: Vec<_> = a.dots().map(|argument| name_of(argument.name)).collect();
+        names = l
+            .top()
+            .unit
+            .family
+            .keep(r::collect(kind::STRING, &strings)?)?;
+        names.mark_shared();
+    }
+    let arguments = [l.int(values.len() as i64), l.address(names)];
+    let list = l.try_call(lists::make_list as _, &values, &arguments)?;
+    let sample = l.sample_list(&values, names)?;
+    Ok(
+        l.new_vector(Ty::Vector(Element::List, Shape::named(is_named)), list)
+            .with_sample(sample),
+    )
+}

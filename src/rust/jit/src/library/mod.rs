@@ -1,0 +1,345 @@
+//! R's own functions in native code. [`table`] lists them all.
+//!
+//! A function with a *lowering* is written as IR for the types that the lowering accepts. For other
+//! types, and for a function without one, a *pure* function is called in R, which is cheap and needs
+//! no frames. Whatever is left is an ordinary call into R.
+
+mod arithmetic;
+mod construct;
+mod distributions;
+mod elementwise;
+mod inspect;
+pub mod logic;
+mod maths;
+mod scalars;
+pub mod strings;
+pub mod subassign;
+mod subset;
+mod table;
+
+use crate::frames::{Argument, Source};
+use crate::lift::{Invocation, Lift, Lifter, Stop, Val, unsupported};
+use crate::r::{self, Content, Sexp, ffi, kind};
+use crate::types::{Element, Ty};
+use crate::version::Care;
+
+/// One row of the table.
+pub struct Builtin {
+    pub name: &'static str,
+    /// The arguments that the lowering understands, with any defaults, as in `x digits=0`. For a
+    /// primitive, these are its formals as well.
+    parameters: &'static str,
+    pub lower: Option<Lower>,
+    /// Whether R's function has no effect but its result and its draws, uses all of its arguments,
+    /// and does not look at their source or at its caller.
+    is_pure: bool,
+    pub draws: bool,
+    /// Whether it dispatches on its first argument's implicit class.
+    is_generic: bool,
+    /// Whether the lowering works out the arguments itself, as it needs them.
+    is_lazy: bool,
+}
+
+/// It may decline only before it has had any effect.
+type Lower = fn(&mut Lifter, &Arguments) -> Lift<Val>;
+
+/// A call's arguments, matched to the function's formals.
+pub struct Arguments<'a> {
+    parameters: &'static str,
+    all: &'a [Argument<Val>],
+    named: Vec<(&'static [u8], usize)>,
+    dots: Vec<usize>,
+}
+
+/// The functions that R's compiler turns into the `.Internal` of the same name and arguments.
+const MIRRORED: [&str; 17] = [
+    "atan2",
+    "beta",
+    "choose",
+    "drop",
+    "identical",
+    "inherits",
+    "is.vector",
+    "lbeta",
+    "lchoose",
+    "match",
+    "nchar",
+    "rep.int",
+    "rep_len",
+    "typeof",
+    "vector",
+    "which.max",
+    "which.min",
+];
+
+/// Lifts a call of a function in the table.
+pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
+    let (builtin, is_closure) = (
+        invocation.builtin,
+        invocation.function.kind() == kind::CLOSURE,
+    );
+    let formals: Vec<&'static [u8]> = match is_closure {
+        true => invocation
+            .function
+            .formals()
+            .cells()
+            .map(|cell| cell.tag().print_name().bytes())
+            .collect(),
+        false => builtin.parameter_names().map(str::as_bytes).collect(),
+    };
+    let matched = match l.match_call(&formals, &invocation.arguments) {
+        Err(Stop::Unsupported(_)) if !is_closure => None,
+        other => Some(other?),
+    };
+    let mut order: Vec<_> = (0..invocation.arguments.len()).collect();
+    let named: Vec<_> = matched
+        .iter()
+        .flat_map(|m| formals.iter().zip(&m.supplied))
+        .filter_map(|(&formal, &index)| Some((formal, index?)))
+        .collect();
+    let dots = matched
+        .as_ref()
+        .map(|matched| matched.dots.clone())
+        .unwrap_or_default();
+    if is_closure {
+        let place = |index| {
+            named
+                .iter()
+                .find(|named| named.1 == index)
+                .map_or(&b"..."[..], |named| named.0)
+        };
+        order.sort_by_key(|&index| formals.iter().position(|&formal| formal == place(index)));
+    }
+    let is_understood = |formal: &[u8]| {
+        builtin
+            .parameter_names()
+            .any(|name| name.as_bytes() == formal)
+    };
+    let is_lowered = matched.is_some()
+        && named.iter().all(|named| is_understood(named.0))
+        && (dots.is_empty() || is_understood(b"..."))
+        && (l.care() < Care::Pure || !builtin.is_pure);
+    let lower = builtin
+        .lower
+        .filter(|_| is_lowered && l.care() < Care::Full);
+    if lower.is_none() && !builtin.is_pure {
+        return unsupported();
+    }
+    if !builtin.is_lazy {
+        evaluate(l, &mut invocation, &order, lower.is_some() || !is_closure)?;
+    }
+    if builtin.is_generic {
+        let first = order
+            .first()
+            .and_then(|&index| invocation.arguments[index].value);
+        l.assume_own_methods(
+            builtin.name,
+            &implicit_classes(first.map_or(Ty::Null, |first| first.ty)),
+        )?;
+    }
+    let arguments = Arguments {
+        parameters: builtin.parameters,
+        all: &invocation.arguments,
+        named,
+        dots,
+    };
+    if !builtin.name.ends_with("<-") {
+        l.set_visible(true);
+    }
+    match lower.map_or_else(unsupported, |lower| lower(l, &arguments)) {
+        Err(Stop::Unsupported(_)) if builtin.is_pure => {}
+        Ok(value) => {
+            l.saves(
+                if is_closure { 400 } else { 8 },
+                if is_closure { 300 } else { 8 },
+            );
+            return Ok(value);
+        }
+        Err(stop) => return Err(stop),
+    }
+    if builtin.is_lazy {
+        invocation.arguments = l
+            .top()
+            .call()
+            .map(|call| call.arguments.clone())
+            .unwrap_or_default();
+        l.sealed(|l| evaluate(l, &mut invocation, &order, true))?;
+    }
+    let result = l.call_purely(&invocation)?;
+    if builtin.draws {
+        return l.narrow_after_effect(result);
+    }
+    l.narrow_result(result, None)
+}
+
+/// Works out the arguments. If R might take them in another order, only one may have an effect.
+fn evaluate(
+    l: &mut Lifter,
+    invocation: &mut Invocation,
+    order: &[usize],
+    is_rs_order: bool,
+) -> Lift<()> {
+    let mut effects = 0;
+    for &index in order.iter().filter(|_| invocation.is_open) {
+        if invocation.arguments[index].source != Source::Missing {
+            let before = l.checkpoint_mark();
+            invocation.arguments[index].value = Some(l.argument(index)?);
+            effects += usize::from(l.checkpoint_mark() != before);
+        }
+    }
+    if effects > 1 && !is_rs_order {
+        unsupported()
+    } else {
+        Ok(())
+    }
+}
+
+fn implicit_classes(ty: Ty) -> Vec<&'static str> {
+    let mut classes = vec!["default"];
+    match ty {
+        Ty::Vector(_, shape) if shape.rank > 0 => classes.extend(["matrix", "array"]),
+        Ty::Any | Ty::Other => classes.extend(["matrix", "array", "character", "list"]),
+        _ => {}
+    }
+    match ty.element() {
+        Some(element @ (Element::Integer | Element::Double)) => {
+            classes.extend([element.name(), "numeric"])
+        }
+        Some(element) => classes.push(element.name()),
+        None => classes.extend(["logical", "integer", "double", "numeric"]),
+    }
+    classes
+}
+
+/// The row of one of R's functions.
+pub fn find(function: Sexp) -> Option<&'static Builtin> {
+    thread_local! {
+        /// R's own functions live as long as R does.
+        static FOUND: std::cell::RefCell<rustc_hash::FxHashMap<Sexp, &'static Builtin>> = Default::default();
+    }
+    let homes = [ffi::R_BaseNamespace, r::session().stats];
+    if function.kind() == kind::CLOSURE && !homes.contains(&function.environment())
+        || !function.is_function()
+    {
+        return None;
+    }
+    if let Some(builtin) = FOUND.with_borrow(|found| found.get(&function).copied()) {
+        return Some(builtin);
+    }
+    let is_it = |builtin: &&Builtin| {
+        let name = r::symbol(builtin.name).ok();
+        homes.iter().any(|home| {
+            name.and_then(|name| home.binding(name))
+                .is_some_and(|b| b.content() == Content::Value(function))
+        })
+    };
+    let builtin = rows().find(is_it)?;
+    std::mem::forget(r::Protected::new(function));
+    FOUND.with_borrow_mut(|found| found.insert(function, builtin));
+    Some(builtin)
+}
+
+/// The row and the function that an instruction stands for.
+pub fn primitive(name: &str) -> Lift<(&'static Builtin, Sexp)> {
+    let content = ffi::R_BaseEnv
+        .binding(r::symbol(name)?)
+        .map(r::Binding::content);
+    match content {
+        Some(Content::Value(function)) => {
+            find(function).map_or_else(unsupported, |builtin| Ok((builtin, function)))
+        }
+        _ => unsupported(),
+    }
+}
+
+pub fn mirrors_internal(name: Sexp) -> bool {
+    MIRRORED.contains(&&*name.name())
+}
+
+fn rows() -> impl Iterator<Item = &'static Builtin> {
+    table::TABLE.iter().flat_map(|group| group.1)
+}
+
+/// Each function's group and name, and whether it has native code.
+pub fn catalogue() -> impl Iterator<Item = (&'static str, &'static str, bool)> {
+    table::TABLE.iter().flat_map(|&(group, rows)| {
+        rows.iter()
+            .map(move |row| (group, row.name, row.lower.is_some()))
+    })
+}
+
+impl Builtin {
+    fn parameter_names(&self) -> impl Iterator<Item = &'static str> {
+        self.parameters
+            .split_whitespace()
+            .map(|parameter| parameter.split('=').next().unwrap_or(parameter))
+    }
+}
+
+impl Arguments<'_> {
+    /// Where the argument of this name is in the call, if it was supplied.
+    pub fn index_of(&self, name: &str) -> Option<usize> {
+        self.named
+            .iter()
+            .find(|named| named.0 == name.as_bytes())
+            .map(|named| named.1)
+    }
+
+    /// The expression of the argument at this index.
+    pub fn source(&self, index: usize) -> Option<Sexp> {
+        match self.all[index].source {
+            Source::Promise(code) | Source::Constant(code) => Some(code.expression()),
+            _ => None,
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<Val> {
+        self.all[self.index_of(name)?].value
+    }
+
+    /// The argument for the row's parameter at `place`, from 0, which must be supplied.
+    pub fn at(&self, place: usize) -> Lift<Val> {
+        let parameter = self
+            .parameters
+            .split_whitespace()
+            .nth(place)
+            .and_then(|p| p.split('=').next());
+        parameter
+            .and_then(|name| self.get(name))
+            .map_or_else(unsupported, Ok)
+    }
+
+    /// The argument of this name, or its default in the table.
+    pub fn number(&self, l: &mut Lifter, name: &str) -> Lift<Val> {
+        let defaults = self
+            .parameters
+            .split_whitespace()
+            .filter_map(|parameter| parameter.split_once('='));
+        let default = defaults
+            .filter(|default| default.0 == name)
+            .find_map(|default| default.1.parse().ok());
+        self.get(name)
+            .or_else(|| default.map(|default| Val::double(l.b.f64(default))))
+            .map_or_else(unsupported, Ok)
+    }
+
+    /// A logical argument that must be a constant.
+    pub fn flag(&self, name: &str, default: bool) -> Lift<bool> {
+        self.get(name).map_or(Ok(default), |flag| {
+            flag.constant_number()
+                .map_or_else(unsupported, |flag| Ok(flag != 0.0))
+        })
+    }
+
+    /// The arguments that go to `...`.
+    pub fn dots(&self) -> impl ExactSizeIterator<Item = &Argument<Val>> + Clone {
+        self.dots.iter().map(|&index| &self.all[index])
+    }
+
+    /// Their values, if none is empty.
+    pub fn values(&self) -> Lift<Vec<Val>> {
+        self.dots()
+            .map(|argument| argument.value.map_or_else(unsupported, Ok))
+            .collect()
+    }
+}

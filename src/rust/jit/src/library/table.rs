@@ -1,0 +1,258 @@
+//! Every function of R's that native code knows. The help page's list is made from this.
+
+use native::BinaryOp::{self, Add, Max, Min, Mul, Sub};
+use native::Condition::{Eq, Ge, Gt, Le, Lt, Ne};
+use native::UnaryOp::{Ceil, Floor, Trunc};
+
+use super::distributions::{self, Drawn, c::*};
+use super::inspect::{self, Class};
+use super::maths::{self, Routine, Warns::*, c};
+use super::subassign::subassign;
+use super::subset::{Bracket, subset};
+use super::{Builtin, Lower, arithmetic, construct, logic};
+use crate::types::Element::{Double, Integer, List, Logical, String};
+use crate::types::Ty;
+
+/// A pure function with native code for some types.
+const fn native(name: &'static str, parameters: &'static str, lower: Lower) -> Builtin {
+    Builtin {
+        parameters,
+        lower: Some(lower),
+        ..pure(name)
+    }
+}
+
+/// A pure function that R computes.
+const fn pure(name: &'static str) -> Builtin {
+    Builtin {
+        name,
+        parameters: "...",
+        lower: None,
+        is_pure: true,
+        draws: false,
+        is_generic: false,
+        is_lazy: false,
+    }
+}
+
+impl Builtin {
+    const fn generic(self) -> Self {
+        Self {
+            is_generic: true,
+            ..self
+        }
+    }
+
+    const fn drawing(self) -> Self {
+        Self {
+            draws: true,
+            ..self
+        }
+    }
+
+    const fn lazy(self) -> Self {
+        Self {
+            is_lazy: true,
+            ..self
+        }
+    }
+
+    /// What the lowering declines is an ordinary call into R.
+    const fn impure(self) -> Self {
+        Self {
+            is_pure: false,
+            ..self
+        }
+    }
+}
+
+/// Rows for functions of one number that never warn by themselves.
+macro_rules! libm {
+    ($($name:ident)*) => {
+        &[$(native(stringify!($name), "x", |l, a| maths::unary(l, a, Routine(c::$name, Never)))),*]
+    };
+}
+
+/// The four rows of each distribution: its parameters, then each routine and when that warns.
+macro_rules! distributions {
+    ($($name:literal $parameters:literal $d:ident $dw:ident, $p:ident $pw:ident, $q:ident $qw:ident, $r:ident $drawn:ident;)*) => {
+        &[$(
+            native(concat!("d", $name), concat!("x ", $parameters, " log"), |l, a| {
+                distributions::evaluate(l, a, Routine($d, $dw), $parameters, &[("log", false)])
+            }),
+            native(concat!("p", $name), concat!("q ", $parameters, " lower.tail log.p"), |l, a| {
+                distributions::evaluate(l, a, Routine($p, $pw), $parameters, TAILS)
+            }),
+            native(concat!("q", $name), concat!("p ", $parameters, " lower.tail log.p"), |l, a| {
+                distributions::evaluate(l, a, Routine($q, $qw), $parameters, TAILS)
+            }),
+            native(concat!("r", $name), concat!("n ", $parameters), |l, a| {
+                distributions::draw(l, a, $r, $parameters, Drawn::$drawn)
+            })
+            .drawing(),
+        )*]
+    };
+}
+
+macro_rules! each {
+    ($row:expr; $($name:literal)*) => { &[$({ let row = $row; Builtin { name: $name, ..row } }),*] };
+}
+
+const TAILS: &[(&str, bool)] = &[("lower.tail", true), ("log.p", false)];
+
+#[rustfmt::skip]
+pub static TABLE: &[(&str, &[Builtin])] = &[
+    ("Arithmetic", &[
+        native("+", "e1 e2", |l, a| arithmetic::ring(l, a, Add)),
+        native("-", "e1 e2", |l, a| arithmetic::ring(l, a, Sub)),
+        native("*", "e1 e2", |l, a| arithmetic::ring(l, a, Mul)),
+        native("/", "e1 e2", arithmetic::divide),
+        native("^", "e1 e2", arithmetic::power),
+        native("%%", "e1 e2", |l, a| arithmetic::floor_divide(l, a, false)),
+        native("%/%", "e1 e2", |l, a| arithmetic::floor_divide(l, a, true)),
+        native("abs", "x", arithmetic::abs),
+        native("min", "... na.rm", |l, a| extreme(l, a, Min)),
+        native("max", "... na.rm", |l, a| extreme(l, a, Max)),
+        native("bitwAnd", "a b", |l, a| arithmetic::bitwise(l, a, BinaryOp::And)),
+        native("bitwOr", "a b", |l, a| arithmetic::bitwise(l, a, BinaryOp::Or)),
+        native("bitwXor", "a b", |l, a| arithmetic::bitwise(l, a, BinaryOp::Xor)),
+        native("bitwShiftL", "a n", |l, a| arithmetic::bitwise(l, a, BinaryOp::ShiftLeft)),
+        native("bitwShiftR", "a n", |l, a| arithmetic::bitwise(l, a, BinaryOp::UnsignedShiftRight)),
+        native("bitwNot", "a", arithmetic::bitwise_not),
+    ]),
+    ("Comparison and logic", &[
+        native("==", "e1 e2", |l, a| logic::compare(l, a, Eq)),
+        native("!=", "e1 e2", |l, a| logic::compare(l, a, Ne)),
+        native("<", "e1 e2", |l, a| logic::compare(l, a, Lt)),
+        native("<=", "e1 e2", |l, a| logic::compare(l, a, Le)),
+        native(">", "e1 e2", |l, a| logic::compare(l, a, Gt)),
+        native(">=", "e1 e2", |l, a| logic::compare(l, a, Ge)),
+        native("&", "e1 e2", |l, a| logic::connect(l, a, true)),
+        native("|", "e1 e2", |l, a| logic::connect(l, a, false)),
+        native("!", "x", logic::not),
+        native("xor", "x y", logic::xor),
+        native("isTRUE", "x", |l, a| logic::is_exactly(l, a, true)),
+        native("isFALSE", "x", |l, a| logic::is_exactly(l, a, false)),
+        native("ifelse", "test yes no", logic::ifelse).lazy(),
+    ]),
+    ("Maths", libm!(exp expm1 log2 log10 log1p cos sin tan acos asin atan cosh sinh tanh acosh asinh atanh cospi sinpi)),
+    ("Maths", &[
+        native("sqrt", "x", maths::sqrt),
+        native("log", "x base", maths::log),
+        native("floor", "x", |l, a| maths::to_whole(l, a, Floor, "floor")),
+        native("ceiling", "x", |l, a| maths::to_whole(l, a, Ceil, "ceiling")),
+        native("trunc", "x", |l, a| maths::to_whole(l, a, Trunc, "trunc")),
+        native("round", "x digits", maths::round),
+        native("signif", "x digits=6", |l, a| maths::to_digits(l, a, c::Rf_fprec)),
+        native("sign", "x", maths::sign),
+        native("atan2", "y x", |l, a| maths::binary(l, a, Routine(c::atan2, Never))),
+        native("gamma", "x", |l, a| maths::unary(l, a, Routine(c::Rf_gammafn, AtExtremes))),
+        native("lgamma", "x", |l, a| maths::unary(l, a, Routine(c::Rf_lgammafn, AtExtremes))),
+        native("digamma", "x", |l, a| maths::unary(l, a, Routine(c::Rf_digamma, AtExtremes))),
+        native("trigamma", "x", |l, a| maths::unary(l, a, Routine(c::Rf_trigamma, AtExtremes))),
+        native("factorial", "x", |l, a| maths::factorial(l, a, Routine(c::Rf_gammafn, AtExtremes))),
+        native("lfactorial", "x", |l, a| maths::factorial(l, a, Routine(c::Rf_lgammafn, AtExtremes))),
+        native("beta", "a b", |l, a| maths::binary(l, a, Routine(c::Rf_beta, Unpredictably))),
+        native("lbeta", "a b", |l, a| maths::binary(l, a, Routine(c::Rf_lbeta, AtExtremes))),
+        native("choose", "n k", |l, a| maths::binary(l, a, Routine(c::Rf_choose, Unpredictably))),
+        native("lchoose", "n k", |l, a| maths::binary(l, a, Routine(c::Rf_lchoose, Unpredictably))),
+    ]),
+    ("Types and sizes", &[
+        native("length", "x", inspect::length),
+        native("nrow", "x", |l, a| inspect::extent(l, a, 0, false)),
+        native("ncol", "x", |l, a| inspect::extent(l, a, 1, false)),
+        native("NROW", "x", |l, a| inspect::extent(l, a, 0, true)),
+        native("NCOL", "x", |l, a| inspect::extent(l, a, 1, true)),
+        native("dim", "x", inspect::dim),
+        native("names", "x", inspect::names),
+        native("is.na", "x", |l, a| inspect::classify(l, a, Class::Na)),
+        native("is.nan", "x", |l, a| inspect::classify(l, a, Class::Nan)),
+        native("is.finite", "x", |l, a| inspect::classify(l, a, Class::Finite)),
+        native("is.infinite", "x", |l, a| inspect::classify(l, a, Class::Infinite)),
+        native("is.null", "x", inspect::is_null),
+        native("is.logical", "x", |l, a| inspect::is_type(l, a, |ty| ty.element() == Some(Logical))),
+        native("is.integer", "x", |l, a| inspect::is_type(l, a, |ty| ty.element() == Some(Integer))),
+        native("is.double", "x", |l, a| inspect::is_type(l, a, |ty| ty.element() == Some(Double))),
+        native("is.numeric", "x", |l, a| inspect::is_type(l, a, |ty| matches!(ty.element(), Some(Integer | Double)))),
+        native("is.character", "x", |l, a| inspect::is_type(l, a, |ty| ty.element() == Some(String))),
+        native("is.list", "x", |l, a| inspect::is_type(l, a, |ty| ty.element() == Some(List))),
+        native("is.matrix", "x", |l, a| inspect::is_type(l, a, |ty| matches!(ty, Ty::Vector(_, shape) if shape.rank == 2))),
+        native("is.function", "x", |l, a| inspect::is_type(l, a, |ty| matches!(ty, Ty::Function(_)))),
+        native("as.logical", "x", |l, a| inspect::convert(l, a, Logical)),
+        native("as.integer", "x", |l, a| inspect::convert(l, a, Integer)),
+        native("as.numeric", "x", |l, a| inspect::convert(l, a, Double)),
+    ]),
+    ("Parts", &[
+        native("[", "x ...", |l, a| subset(l, a, Bracket::Single)),
+        native("[[", "x ...", |l, a| subset(l, a, Bracket::Double)),
+        native("$", "x ...", |l, a| subset(l, a, Bracket::Dollar)),
+        native("[<-", "x ... value", |l, a| subassign(l, a, Bracket::Single)).impure(),
+        native("[[<-", "x ... value", |l, a| subassign(l, a, Bracket::Double)).impure(),
+        native("$<-", "x ... value", |l, a| subassign(l, a, Bracket::Dollar)).impure(),
+    ]),
+    ("Sequences and new vectors", &[
+        native(":", "from to", construct::colon),
+        native("seq_len", "length.out", construct::seq_len),
+        native("seq_along", "along.with", construct::seq_along),
+        native("logical", "length=0", |l, a| construct::zeros(l, a, Logical)),
+        native("integer", "length=0", |l, a| construct::zeros(l, a, Integer)),
+        native("numeric", "length=0", |l, a| construct::zeros(l, a, Double)),
+        native("double", "length=0", |l, a| construct::zeros(l, a, Double)),
+        native("character", "length=0", |l, a| construct::zeros(l, a, String)),
+        native("vector", "mode length=0", construct::vector),
+        native("list", "...", construct::list),
+    ]),
+    ("Distributions", distributions! {
+        "norm" "mean=0 sd=1" Rf_dnorm4 Never, Rf_pnorm5 Never, Rf_qnorm5 Never, Rf_rnorm Double;
+        "unif" "min=0 max=1" Rf_dunif Never, Rf_punif Never, Rf_qunif Never, Rf_runif Double;
+        "exp" "rate=1" Rf_dexp Never, Rf_pexp Never, Rf_qexp Never, Rf_rexp Double;
+        "lnorm" "meanlog=0 sdlog=1" Rf_dlnorm Never, Rf_plnorm Never, Rf_qlnorm Never, Rf_rlnorm Double;
+        "logis" "location=0 scale=1" Rf_dlogis Never, Rf_plogis Never, Rf_qlogis Never, Rf_rlogis Double;
+        "cauchy" "location=0 scale=1" Rf_dcauchy Never, Rf_pcauchy Never, Rf_qcauchy Never, Rf_rcauchy Double;
+        "weibull" "shape scale=1" Rf_dweibull Never, Rf_pweibull Never, Rf_qweibull Never, Rf_rweibull Double;
+        "gamma" "shape rate=1 scale" Rf_dgamma AtExtremeParameters, Rf_pgamma Unpredictably, Rf_qgamma Unpredictably, Rf_rgamma Double;
+        "beta" "shape1 shape2" Rf_dbeta AtExtremeParameters, Rf_pbeta Unpredictably, Rf_qbeta Unpredictably, Rf_rbeta Double;
+        "chisq" "df" Rf_dchisq AtExtremeParameters, Rf_pchisq Unpredictably, Rf_qchisq Unpredictably, Rf_rchisq Double;
+        "t" "df" Rf_dt AtExtremeParameters, Rf_pt Unpredictably, Rf_qt Unpredictably, Rf_rt Double;
+        "f" "df1 df2" Rf_df AtExtremeParameters, Rf_pf Unpredictably, Rf_qf Unpredictably, Rf_rf Double;
+        "binom" "size prob" Rf_dbinom UnlessCounting, Rf_pbinom Unpredictably, Rf_qbinom Unpredictably, Rf_rbinom Count;
+        "pois" "lambda" Rf_dpois UnlessCounting, Rf_ppois Unpredictably, Rf_qpois Unpredictably, Rf_rpois Count;
+        "geom" "prob" Rf_dgeom UnlessCounting, Rf_pgeom Never, Rf_qgeom Never, Rf_rgeom AnyCount;
+        "nbinom" "size prob" Rf_dnbinom UnlessCounting, Rf_pnbinom Unpredictably, Rf_qnbinom Unpredictably, Rf_rnbinom AnyCount;
+    }),
+    ("Sampling", &[
+        native("sample.int", "n size replace", |l, a| distributions::sample_one(l, a, false)).drawing(),
+        native("sample", "x size replace", |l, a| distributions::sample_one(l, a, true)).drawing(),
+    ]),
+    ("Control", &[
+        native("invisible", "x", logic::invisible).impure(),
+        native("stopifnot", "...", logic::stopifnot).lazy().impure(),
+        native("::", "pkg name", logic::exported).lazy().impure(),
+    ]),
+    ("Computed by R", each!(pure(""); "%*%" "%in%" "all" "any" "anyNA" "array" "as.character" "as.complex" "as.raw"
+        "as.vector" "besselI" "besselJ" "besselK" "besselY" "backsolve" "c" "charToRaw" "chartr" "chol2inv" "colMeans"
+        "colnames" "colSums" "complex" "cor" "cov" "crossprod" "cummax" "cummin" "cumprod" "cumsum" "det" "dhyper" "diag"
+        "dimnames" "dmultinom" "drop" "eigen" "endsWith" "fft" "findInterval" "formatC" "forwardsolve" "grepl" "gsub"
+        "identical" "inherits" "intersect" "intToBits" "intToUtf8" "is.array" "is.atomic" "is.complex" "is.element"
+        "is.object" "is.symbol" "is.vector" "IQR" "mad" "match" "matrix" "nchar" "norm" "nzchar" "order"
+        "paste" "paste0" "phyper" "pmax" "pmin" "prod" "range" "rawToChar" "rep" "rep.int" "rep_len" "replace"
+        "rowMeans" "rownames" "rowSums" "sd" "seq.int" "setdiff" "setNames" "sprintf" "startsWith" "strrep" "strsplit" "strtoi"
+        "sub" "substr" "substring" "sum" "svd" "tabulate" "tanpi" "tcrossprod" "tolower" "toupper" "trimws" "typeof"
+        "union" "unlist" "unname" "utf8ToInt" "var" "which" "which.max" "which.min" "append" "Arg" "Conj" "Im" "Mod" "Re"
+    )),
+    ("Computed by R", each!(pure("").generic(); "anyDuplicated" "aperm" "chol" "determinant" "diff" "duplicated" "mean"
+        "median" "quantile" "rev" "seq" "solve" "sort" "t" "unique" "weighted.mean"
+    )),
+    ("Computed by R", each!(pure("").drawing(); "rhyper" "rmultinom")),
+];
+
+fn extreme(
+    l: &mut crate::lift::Lifter,
+    a: &super::Arguments,
+    op: BinaryOp,
+) -> crate::lift::Lift<crate::lift::Val> {
+    if a.flag("na.rm", false)? {
+        return crate::lift::unsupported();
+    }
+    arithmetic::extreme(l, &a.values()?, op)
+}

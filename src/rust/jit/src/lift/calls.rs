@@ -1,0 +1,550 @@
+//! Calls: finding the function, and lifting one of the user's in place.
+
+use std::rc::Rc;
+
+use gnur::Instr;
+use native::Condition;
+
+use super::flow::RETURN;
+use super::matching::{Matched, match_arguments};
+use super::variables::Place;
+use super::{Lift, Lifter, Note, Stop, Val, mix, unsupported};
+use crate::code::patched;
+use crate::frames::{Argument, Call, Entry, Role, Scope, Source, status};
+use crate::library::{self, Builtin};
+use crate::links::{Assumption, Function, ScopeSource, methods_named};
+use crate::r::{self, Content, Sexp, ffi, kind, layout};
+use crate::types::Ty;
+use crate::version::Care;
+
+/// A call of one of the table's functions.
+pub struct Invocation {
+    pub builtin: &'static Builtin,
+    pub function: Sexp,
+    /// In the order of the call. A value is `None` if it is empty or has not been worked out.
+    pub arguments: Vec<Argument<Val>>,
+    /// Whether the arguments belong to the call on top of the stack.
+    pub is_open: bool,
+}
+
+/// What a call calls.
+enum Callee {
+    Closure(Val),
+    Own(Sexp),
+    Unknown,
+}
+
+const MAX_INLINING_DEPTH: usize = 40;
+/// No call is lifted in place once this many instructions have been.
+const INLINING_BUDGET: usize = 30_000;
+
+impl Lifter {
+    pub(super) fn open_call(&mut self, function: Option<Val>) {
+        let opened = self.top().position;
+        self.top_mut().stack.push(Entry::Call(Call {
+            opened,
+            function,
+            arguments: Vec::new(),
+        }));
+    }
+
+    pub(super) fn add_argument(&mut self, source: Source, value: Option<Val>) -> Lift<()> {
+        let call = self
+            .top_mut()
+            .call_mut()
+            .ok_or_else(|| Stop::Refused("it adds to a call from outside the loop".into()))?;
+        call.arguments.push(Argument {
+            name: Sexp::null(),
+            source,
+            value,
+        });
+        Ok(())
+    }
+
+    /// Makes the call on top of the stack, and replaces it with its value.
+    pub(super) fn make_call(&mut self) -> Lift<()> {
+        let Some(call) = self.top().call().cloned() else {
+            return Err(Stop::Refused(
+                "it makes a call from outside the loop".into(),
+            ));
+        };
+        if self.care() == Care::Full {
+            return Err(Stop::Unsupported(format!(
+                "{} signals a condition, or needs R's frames",
+                self.describe()
+            )));
+        }
+        let unit = self.top().unit;
+        let callee = match (call.function, unit.at(call.opened)) {
+            (Some(function), _) => self.callee_of_value(function)?,
+            (_, Instr::GetFun { name }) => self.find_callee(unit.constant(name))?,
+            (_, Instr::GetBuiltin { name }) => self.base_function(unit.constant(name))?,
+            (_, Instr::CallSpecial { call }) => self.base_function(unit.constant(call).car())?,
+            (_, Instr::GetIntlBuiltin { name })
+                if library::mirrors_internal(unit.constant(name)) =>
+            {
+                self.base_function(unit.constant(name))?
+            }
+            _ => Callee::Unknown,
+        };
+        let value = match callee {
+            _ if call
+                .arguments
+                .iter()
+                .any(|argument| argument.source == Source::Dots) =>
+            {
+                return Err(Stop::Unsupported(format!(
+                    "{} is passed `...`",
+                    self.describe()
+                )));
+            }
+            Callee::Closure(closure) => self.call_closure(closure)?,
+            Callee::Own(function) => {
+                let is_special = matches!(unit.at(call.opened), Instr::CallSpecial { .. });
+                match library::find(function)
+                    .filter(|_| is_special == (function.kind() == kind::SPECIAL))
+                {
+                    Some(builtin) => library::invoke(
+                        self,
+                        Invocation {
+                            builtin,
+                            function,
+                            arguments: call.arguments,
+                            is_open: true,
+                        },
+                    )?,
+                    None => return unsupported(),
+                }
+            }
+            Callee::Unknown => return unsupported(),
+        };
+        self.top_mut().stack.pop();
+        self.push(value);
+        Ok(())
+    }
+
+    /// Works out an argument of the open call. R is given the value if it has to make the call.
+    pub fn argument(&mut self, index: usize) -> Lift<Val> {
+        let caller = self.state.activations.len() - 1;
+        let value = self.evaluate_argument(caller, index)?;
+        self.remember_argument(index, Some(value));
+        self.pass.failure = None;
+        // The promise's last effect may have been its last instruction.
+        self.checkpoint()?;
+        Ok(value)
+    }
+
+    pub fn remember_argument(&mut self, index: usize, value: Option<Val>) {
+        let call = self.top_mut().call_mut().expect("a call is open");
+        if matches!(call.arguments[index].source, Source::Promise(_)) {
+            call.arguments[index].value = value;
+        }
+    }
+
+    fn base_function(&mut self, name: Sexp) -> Lift<Callee> {
+        let content = self.lazily_loaded(ffi::R_BaseEnv.binding(name).map(r::Binding::content))?;
+        Ok(match content {
+            Some(Content::Value(function)) if !function.has(layout::TRACE) => Callee::Own(function),
+            _ => Callee::Unknown,
+        })
+    }
+
+    fn callee_of_value(&mut self, value: Val) -> Lift<Callee> {
+        match (value.ty, value.sample) {
+            (Ty::Function(_), _) => Ok(Callee::Closure(value)),
+            (Ty::Other, Some(function))
+                if library::find(function).is_some() && self.care() < Care::Pure =>
+            {
+                let is_same = self.is(value.value(), Condition::Eq, function.word() as i64);
+                self.guard(is_same)?;
+                Ok(Callee::Own(function))
+            }
+            _ => Ok(Callee::Unknown),
+        }
+    }
+
+    /// Searches as R does for a function, passing over variables that hold something else.
+    fn find_callee(&mut self, name: Sexp) -> Lift<Callee> {
+        let mut scope = self.top().scope;
+        while let Scope::Frame(context) = scope {
+            let depth = self.depth_of(context)?;
+            let activation = &self.state.activations[depth];
+            if let Some(index) = activation
+                .unit
+                .locals
+                .iter()
+                .position(|&local| local == name)
+                && (activation.locals[index].value.is_some() || self.is_formal(depth, index))
+            {
+                let is_data = |value: &Val| {
+                    !matches!(value.ty, Ty::Function(_) | Ty::Other | Ty::Object | Ty::Any)
+                };
+                if !activation.locals[index]
+                    .value
+                    .is_some_and(|value| is_data(&value))
+                {
+                    let value = self.sealed(|lifter| lifter.get_local(depth, index))?;
+                    if !is_data(&value) {
+                        return self.callee_of_value(value);
+                    }
+                }
+            }
+            scope = self.enclosure(depth);
+        }
+        let scope = self.real_scope();
+        let found = r::find_function(name, self.scopes[scope as usize]);
+        let content = self.lazily_loaded(found.map(r::Binding::content))?;
+        let is_roots =
+            self.region.unit.locals.contains(&name) && !matches!(content, Some(Content::Value(_)));
+        if is_roots
+            || self.plan.volatile.contains(&name)
+            || matches!(content, Some(Content::Unforced(_)))
+        {
+            if !matches!(self.place(name, false, false)?, Place::Real(_)) {
+                return Ok(Callee::Unknown);
+            }
+            let (_, value) = self.sealed(|lifter| lifter.get_variable(name, false))?;
+            return self.callee_of_value(value);
+        }
+        let Some(Content::Value(function)) = content else {
+            return Ok(Callee::Unknown);
+        };
+        if library::find(function).is_some() && !function.has(layout::DEBUG | layout::TRACE) {
+            self.assume(Assumption::Finds {
+                scope,
+                name,
+                function,
+            });
+            return Ok(Callee::Own(function));
+        }
+        let Some(index) = self.know_closure(function, Some((scope, name)))? else {
+            return Ok(Callee::Unknown);
+        };
+        self.assume(Assumption::FindsClosure {
+            scope,
+            name,
+            function: index,
+        });
+        Ok(Callee::Closure(Val::new(
+            Ty::Function(index),
+            &[self.nil()],
+        )))
+    }
+
+    pub(super) fn assume(&mut self, assumption: Assumption) {
+        self.pass.log.push(Note::Assumes(assumption));
+    }
+
+    /// Whether `name` finds the base package's function, which the code then relies on.
+    pub(super) fn assume_base(&mut self, name: Sexp) -> Lift<bool> {
+        let scope = self.real_scope();
+        let Callee::Own(function) = self.base_function(name)? else {
+            return Ok(false);
+        };
+        let assumption = Assumption::Finds {
+            scope,
+            name,
+            function,
+        };
+        let holds = assumption.holds(&self.scopes, &[]) && !self.plan.volatile.contains(&name);
+        if holds {
+            self.assume(assumption);
+        }
+        Ok(holds)
+    }
+
+    /// Declines unless dispatch finds no method for these classes, or only that of R's own.
+    pub fn assume_own_methods(&mut self, generic: &str, classes: &[&str]) -> Lift<()> {
+        let scope = self.real_scope();
+        for class in classes {
+            let name = r::symbol(&format!("{generic}.{class}"))?;
+            let visible = r::find_function(name, self.scopes[scope as usize]);
+            self.lazily_loaded(visible.map(r::Binding::content))?;
+            let is_absent = methods_named(name, self.scopes[scope as usize])
+                .next()
+                .is_none();
+            let references =
+                Some(name.references()).filter(|&count| is_absent && count < u16::MAX.into());
+            let assumption = Assumption::Method {
+                scope,
+                name,
+                references,
+            };
+            let is_local = self
+                .state
+                .activations
+                .iter()
+                .any(|activation| activation.unit.locals.contains(&name));
+            if is_local || !assumption.holds(&self.scopes, &[]) {
+                return Err(Stop::Unsupported(format!(
+                    "there is a method `{}`",
+                    name.name()
+                )));
+            }
+            self.assume(assumption);
+        }
+        Ok(())
+    }
+
+    /// The index of one of the user's closures. If a name finds it, so its environment is found.
+    pub(super) fn know_closure(
+        &mut self,
+        closure: Sexp,
+        found_by: Option<(u16, Sexp)>,
+    ) -> Lift<Option<u16>> {
+        let family = self.region.unit.family;
+        if closure.kind() != kind::CLOSURE || closure.is_object() || !family.is_users(closure) {
+            return Ok(None);
+        }
+        let name = found_by.map_or("<anonymous>".into(), |(_, name)| name.name());
+        let Some(unit) = family.function(closure, &name)? else {
+            return Ok(None);
+        };
+        let environment = closure.environment();
+        let scope = match self.scopes.iter().position(|&known| known == environment) {
+            Some(scope) => scope,
+            None => {
+                let source = match found_by.filter(|_| environment.top_level() != environment) {
+                    Some((scope, name))
+                        if (ScopeSource::OfFunction { scope, name })
+                            .find(environment, &self.scopes)
+                            == environment =>
+                    {
+                        ScopeSource::OfFunction { scope, name }
+                    }
+                    _ => ScopeSource::Fixed(family.keep(environment)?),
+                };
+                self.links.scopes.push(source);
+                self.scopes.push(environment);
+                self.scopes.len() - 1
+            }
+        };
+        self.know_function(unit, Scope::Real(scope as u16), || {
+            r::with_body(closure, closure.body())
+        })
+        .map(Some)
+    }
+
+    fn know_function(
+        &mut self,
+        unit: &'static crate::code::Unit,
+        scope: Scope,
+        make: impl FnOnce() -> r::Attempt<Sexp>,
+    ) -> Lift<u16> {
+        let functions = &mut self.links.functions;
+        let known = functions
+            .iter()
+            .position(|function| function.unit == unit && function.scope == scope);
+        if known.is_none() {
+            let template = unit.family.keep(make()?)?;
+            template.set_tag(ffi::R_EmptyEnv);
+            functions.push(Function {
+                unit,
+                scope,
+                template,
+            });
+        }
+        u16::try_from(known.unwrap_or(functions.len() - 1))
+            .map_err(|_| Stop::Refused("it is too large".into()))
+    }
+
+    /// A closure is made only if R gets to see it.
+    pub(super) fn make_closure(&mut self) -> Lift<Val> {
+        let (unit, position, scope) = (self.top().unit, self.top().position, self.top().scope);
+        let Some((parts, inner)) = unit.family.closure_at(unit, position)? else {
+            return unsupported();
+        };
+        let index = self.know_function(inner, scope, || {
+            let closure = unit.family.keep(r::closure(
+                parts.items()[0],
+                patched(inner)?,
+                ffi::R_EmptyEnv,
+            )?)?;
+            if let Some(&reference) = parts
+                .items()
+                .get(2)
+                .filter(|reference| !reference.is_null())
+            {
+                r::set_attribute(closure, ffi::R_SrcrefSymbol, reference)?;
+            }
+            Ok(closure)
+        })?;
+        Ok(Val::new(Ty::Function(index), &[self.nil()]))
+    }
+
+    /// Matches the open call's arguments to formals with these names.
+    pub fn match_call(&mut self, formals: &[&[u8]], arguments: &[Argument<Val>]) -> Lift<Matched> {
+        let name_of = |argument: &Argument<Val>| {
+            if argument.name.is_null() {
+                &[][..]
+            } else {
+                argument.name.print_name().bytes()
+            }
+        };
+        let names: Vec<_> = arguments.iter().map(name_of).collect();
+        let Some(mut matched) = match_arguments(formals, &names) else {
+            return Err(Stop::Unsupported(format!(
+                "the arguments of {} do not match",
+                self.describe()
+            )));
+        };
+        if matched.is_partial
+            && r::session()
+                .call("warns_of_partial_arguments", &[])?
+                .slice::<i32>()
+                != [0]
+        {
+            return unsupported();
+        }
+        for supplied in &mut matched.supplied {
+            *supplied = supplied.filter(|&index| arguments[index].source != Source::Missing);
+        }
+        Ok(matched)
+    }
+
+    fn call_closure(&mut self, closure: Val) -> Lift<Val> {
+        let Ty::Function(function) = closure.ty else {
+            unreachable!("it is a known closure")
+        };
+        let unit = self.links.functions[function as usize].unit;
+        let call = self.top_mut().call_mut().expect("a call is open");
+        call.function = Some(closure);
+        let arguments = call.arguments.clone();
+        let formals = unit.formals.iter().flat_map(|formals| formals.cells());
+        let formals: Vec<_> = formals
+            .map(|cell| cell.tag().print_name().bytes())
+            .collect();
+        let supplied = self.match_call(&formals, &arguments)?.supplied;
+        if let Some(name) = unit.needs_own_context {
+            return Err(Stop::Unsupported(format!(
+                "{} calls {}()",
+                self.describe(),
+                name.name()
+            )));
+        }
+        self.saves(150, 150);
+        let is_running = |activation: &crate::frames::Activation<Val>| activation.unit == unit;
+        let outcome = if self.is_recursive(unit, is_running) {
+            self.call_procedure(function, &supplied)
+        } else {
+            self.inline(function, supplied.into(), &[])
+        };
+        outcome.map_err(|stop| match stop {
+            Stop::NeedsFrame(reason)
+                if self.flows.len() > 1 && !reason.contains(" needs a frame: ") =>
+            {
+                Stop::NeedsFrame(format!("{}() needs a frame: {reason}", unit.name.borrow()))
+            }
+            stop => stop,
+        })
+    }
+
+    /// Whether the function is running, and has not just been left to work out an argument.
+    fn is_recursive(
+        &self,
+        unit: &crate::code::Unit,
+        is_running: impl Fn(&crate::frames::Activation<Val>) -> bool,
+    ) -> bool {
+        let mut depth = self.state.activations.len();
+        while depth > 0 {
+            let activation = &self.state.activations[depth - 1];
+            depth = match activation.role {
+                Role::Argument { caller, .. } => caller + 1,
+                _ if is_running(activation) => return true,
+                _ => depth - 1,
+            };
+        }
+        self.plan
+            .procedures
+            .iter()
+            .any(|procedure| self.links.functions[procedure.function as usize].unit == unit)
+            && self.frame.procedure.is_some()
+    }
+
+    /// Lifts a function's body in place. `given` are arguments whose values are known already.
+    pub(super) fn inline(
+        &mut self,
+        function: u16,
+        supplied: Rc<[Option<usize>]>,
+        given: &[(usize, Val)],
+    ) -> Lift<Val> {
+        if self.state.activations.len() > MAX_INLINING_DEPTH
+            || self.pass.instructions > INLINING_BUDGET
+        {
+            return Err(Stop::NeedsFrame(
+                "it is too large to compile in place".into(),
+            ));
+        }
+        let context = mix(
+            mix(self.top().context, self.top().position),
+            usize::MAX - function as usize - 1,
+        );
+        self.activate_function(function, supplied, context);
+        let depth = self.state.activations.len() - 1;
+        for &(index, value) in given {
+            self.set_local(depth, index, value, status::FORCED)?;
+        }
+        self.run_activation()
+    }
+
+    pub(super) fn activate_function(
+        &mut self,
+        function: u16,
+        supplied: Rc<[Option<usize>]>,
+        context: u64,
+    ) {
+        let unit = self.links.functions[function as usize].unit;
+        self.activate(
+            unit,
+            Role::Function { function, supplied },
+            Scope::Frame(context),
+            context,
+        );
+        self.top_mut().locals = vec![self.empty_local(); unit.locals.len()];
+    }
+
+    /// Lifts the activation on top to its end, and removes it.
+    pub(super) fn run_activation(&mut self) -> Lift<Val> {
+        let (unit, context, log) = (self.top().unit, self.top().context, self.pass.log.len());
+        self.walk(0..unit.length(), true)?;
+        let returns = self.take_edges(RETURN);
+        for edge in std::mem::take(&mut self.flow().edges) {
+            let target = edge.target;
+            self.follow(edge);
+            self.leave_stray(target)?;
+        }
+        if returns.is_empty() {
+            self.flows.pop();
+            return Err(Stop::Ended);
+        }
+        self.merge(returns)?;
+        let value = self.pop()?;
+        if matches!(value.ty, Ty::Function(index) if self.links.functions[index as usize].scope == Scope::Frame(context))
+        {
+            self.check_portable(&value)?;
+        }
+        if unit.formals.is_some() {
+            self.note_return();
+            self.release_locals(&value);
+            self.note_coverage(&unit.regions()[0], log);
+        }
+        self.state.activations.pop();
+        self.flows.pop();
+        Ok(value)
+    }
+
+    pub(super) fn return_value<T>(&mut self) -> Lift<T> {
+        let value = self.pop()?;
+        let own = usize::from(
+            self.flows.len() == 1 && self.frame.procedure.is_none() && self.region.is_for_loop(),
+        );
+        for entry in self.top_mut().stack.split_off(own) {
+            if matches!(entry, Entry::For { sequence, .. } if sequence.ty.holds_object()) {
+                self.root(&value);
+            }
+            self.release_sequence(&entry);
+        }
+        self.push(value);
+        self.jump(RETURN)
+    }
+}

@@ -1,0 +1,283 @@
+//! Having R do one piece of the work, after which native code goes on.
+
+use std::ops::Range;
+
+use native::Condition;
+
+use super::{Invocation, Lift, Lifter, Note, Stop, Val, field, unsupported};
+use crate::code::{Snippet, Unit};
+use crate::family::Family;
+use crate::frames::{Entry, Role};
+use crate::r::{self, Attempt, Sexp, ffi, kind};
+use crate::report::describe;
+use crate::run::calls::{self, DONE_AND_STALE, PureCall};
+use crate::types::Ty;
+use crate::version::Test;
+
+/// What is needed to make a [`Snippet`], once it is known that the code is kept.
+pub struct Request {
+    unit: &'static Unit,
+    stack: Vec<Entry<usize>>,
+    operand_count: usize,
+    range: Range<usize>,
+}
+
+/// The same for a [`PureCall`].
+pub struct PureRequest {
+    function: Sexp,
+    /// Each argument's name, and its value if that is always the same.
+    arguments: Vec<(Sexp, Option<Sexp>)>,
+    draws: bool,
+}
+
+impl Lifter {
+    /// The current instruction in the user's terms.
+    pub fn describe(&self) -> String {
+        describe(self.top().unit, self.top().position)
+    }
+
+    /// Whether every running function has its frame.
+    pub(super) fn has_frames(&self) -> bool {
+        matches!(&self.state.activations[..], [root] if root.role == Role::Root)
+    }
+
+    /// Whether the current instruction is known or thought to run. If so, so does what follows it.
+    pub fn is_reached(&mut self) -> bool {
+        if self.lesson(self.site_key(0)).is_reached {
+            self.state.trusted_since = self.pass.edge_count;
+        }
+        self.is_likely()
+    }
+
+    /// Ends the path where R must take over; the function needs its frame if that is usual.
+    pub(super) fn leave_frame<T>(&mut self, reason: String) -> Lift<T> {
+        match (self.is_reached(), self.has_frames()) {
+            (false, _) => self.trap(Test::Unreached(reason)),
+            (true, false) => Err(Stop::NeedsFrame(reason)),
+            (true, true) => self.trap(Test::Always(reason)),
+        }
+    }
+
+    /// Runs `lift` for the instructions in `range`, which turn the top `consumed` entries of the stack
+    /// into a value. If it declines, R runs them. Gives the position after them.
+    pub(super) fn or_delegate(
+        &mut self,
+        range: Range<usize>,
+        consumed: usize,
+        lift: impl FnOnce(&mut Self) -> Lift<()>,
+    ) -> Lift<usize> {
+        match lift(self) {
+            Ok(()) => Ok(range.end),
+            Err(Stop::Unsupported(reason)) => self.delegate(range, consumed, reason, false),
+            Err(Stop::NeedsFrame(reason)) if self.has_frames() => {
+                self.delegate(range, consumed, reason, true)
+            }
+            Err(stop) => Err(stop),
+        }
+    }
+
+    fn delegate(
+        &mut self,
+        range: Range<usize>,
+        consumed: usize,
+        reason: String,
+        is_usual: bool,
+    ) -> Lift<usize> {
+        let (unit, position, what) = (self.top().unit, self.top().position, self.describe());
+        let reason = if reason.is_empty() {
+            format!("R runs {what}")
+        } else {
+            reason
+        };
+        let is_error = what == "stop()" && !self.lesson(self.site_key(0)).is_reached;
+        let is_likely = self.is_reached();
+        if is_error || !(is_usual || is_likely) {
+            return self.trap(Test::Unreached(reason));
+        }
+        if !self.has_frames() || self.state.is_sealed {
+            if self.state.is_provisional {
+                return self.trap(Test::Observed);
+            }
+            return Err(Stop::NeedsFrame(reason));
+        }
+        let Some(below) = self.top().stack.len().checked_sub(consumed) else {
+            return Err(Stop::Refused("it uses values from outside the loop".into()));
+        };
+        let jumps_out = |at| {
+            unit.targets(at)
+                .iter()
+                .any(|to| !(range.start..=range.end).contains(to))
+        };
+        if range
+            .clone()
+            .any(|at| jumps_out(at) || unit.at(at) == gnur::Instr::Return)
+        {
+            return self.trap(Test::Always(reason));
+        }
+        let mut operands = Vec::new();
+        let stack = self.top_mut().stack.split_off(below);
+        let mut number = |&value: &Val| {
+            operands.push(value);
+            operands.len() - 1
+        };
+        let stack = stack.iter().map(|entry| entry.map(&mut number)).collect();
+        self.pass.requests.push(Request {
+            unit,
+            stack,
+            operand_count: operands.len(),
+            range: range.clone(),
+        });
+        let index = self.int(self.pass.requests.len() as i64 - 1);
+        let answer = self.with_pending_held(|lifter| {
+            lifter.spill(&operands);
+            let answer = lifter.call(calls::run_snippet as _, &[index]);
+            lifter.must(answer);
+            Ok(answer)
+        })?;
+        self.state.cache.clear();
+        self.state.visible = self.load_field(field::IS_VISIBLE);
+        self.side_effect(None);
+        let every_pass = self.runs_on_every_pass();
+        self.pass.log.extend(every_pass.then_some(Note::Forgets));
+        self.pass.log.push(Note::Leaves(unit, position, reason));
+        let cost = 60 + 6 * self.links.variables.len() as i64;
+        self.saves(500, if every_pass { -cost } else { -cost / 4 });
+        self.take_result(range.end, answer)?;
+        Ok(range.end)
+    }
+
+    /// Pushes what R has given. It has been done, so R would go on from `next`.
+    fn take_result(&mut self, next: usize, answer: native::Value) -> Lift<()> {
+        let (position, result) = (self.top().position, self.result());
+        self.push(result);
+        self.move_to(next)?;
+        self.top_mut().position = position;
+        let (is_fresh, stale) = (
+            self.is(answer, Condition::Ne, DONE_AND_STALE),
+            self.failure(self.site_key(0), Test::Event, None)?,
+        );
+        self.b.guard(is_fresh, stale);
+        if self.top().unit.at(next) != gnur::Instr::Pop
+            && self.top().unit.at(next) != gnur::Instr::Return
+        {
+            let key = self.site_key(1);
+            self.top_mut().position = next - 1;
+            let sample = self.sample_of_destination();
+            self.top_mut().position = position;
+            let expected = self.expected(key, sample, None)?;
+            let narrowed = self.narrow(result.with_sample(sample), expected, key)?;
+            self.pop()?;
+            self.push(narrowed);
+        }
+        Ok(())
+    }
+
+    /// Narrows the result of the open call, which has had an effect, so that R would go on after it.
+    pub fn narrow_after_effect(&mut self, result: Val) -> Lift<Val> {
+        let (position, call) = (self.top().position, self.top_mut().stack.pop());
+        self.push(result);
+        self.move_to(position + 1)?;
+        self.top_mut().position = position;
+        let narrowed = self.narrow_result(result, None)?;
+        self.pop()?;
+        self.top_mut().stack.extend(call);
+        Ok(narrowed)
+    }
+
+    fn runs_on_every_pass(&mut self) -> bool {
+        let trusted = std::mem::take(&mut self.state.trusted_since);
+        let is_likely = self.is_likely();
+        self.state.trusted_since = trusted;
+        is_likely
+    }
+
+    /// Calls R's own function on values that have been worked out. The result has yet to be narrowed.
+    pub fn call_purely(&mut self, invocation: &Invocation) -> Lift<Val> {
+        let values = invocation
+            .arguments
+            .iter()
+            .filter_map(|argument| argument.value);
+        let is_opaque = |value: &Val| {
+            value.ty.has_class() || matches!(value.ty, Ty::Function(_) | Ty::Environment)
+        };
+        if let Some(value) = values.clone().find(is_opaque) {
+            return Err(Stop::Unsupported(format!(
+                "{} is given {}",
+                self.describe(),
+                value.ty.with_article()
+            )));
+        }
+        let constant = |value: Val| {
+            value
+                .constant()
+                .filter(|constant| !matches!(constant.kind(), kind::SYMBOL | kind::CALL))
+        };
+        let operands: Vec<_> = values.filter(|&value| constant(value).is_none()).collect();
+        if operands.iter().any(|operand| operand.is_constant) {
+            return unsupported();
+        }
+        let arguments = invocation.arguments.iter().map(|argument| {
+            (
+                argument.name,
+                argument.value.map_or(Some(ffi::R_MissingArg), constant),
+            )
+        });
+        let draws = invocation.builtin.draws;
+        self.pass.pure_requests.push(PureRequest {
+            function: invocation.function,
+            arguments: arguments.collect(),
+            draws,
+        });
+        let index = self.int(self.pass.pure_requests.len() as i64 - 1);
+        self.try_call(calls::call_purely as _, &operands, &[index])?;
+        if draws {
+            self.side_effect(None);
+        }
+        let types: Vec<_> = operands
+            .iter()
+            .map(|operand| operand.ty.to_string())
+            .collect();
+        let types = if types.is_empty() || invocation.builtin.lower.is_none() {
+            String::new()
+        } else {
+            format!(" on {}", types.join(" and "))
+        };
+        self.pass.log.push(Note::Leaves(
+            self.top().unit,
+            self.top().position,
+            format!("R computes {}{types}", self.describe()),
+        ));
+        let is_closure = invocation.function.kind() == kind::CLOSURE;
+        self.saves(if is_closure { 700 } else { 150 }, -110);
+        Ok(self.result())
+    }
+}
+
+impl Request {
+    pub fn build(&self) -> Attempt<Snippet> {
+        Snippet::new(
+            self.unit,
+            &self.stack,
+            self.operand_count,
+            self.range.clone(),
+        )
+    }
+}
+
+impl PureRequest {
+    pub fn build(&self, family: &Family) -> Attempt<PureCall> {
+        let call = family.keep(r::language(self.function, Sexp::null())?)?;
+        let (mut last, mut operands) = (call, Vec::new());
+        for &(name, constant) in &self.arguments {
+            last.set_cdr(r::cons(constant.unwrap_or_else(Sexp::null), Sexp::null())?);
+            last = last.cdr();
+            last.set_tag(name);
+            operands.extend(constant.is_none().then_some(last));
+        }
+        Ok(PureCall {
+            call,
+            operands,
+            draws: self.draws,
+        })
+    }
+}

@@ -1,0 +1,429 @@
+//! Loops: finding types that hold for every pass.
+//!
+//! The body is lifted on a guess of what changes. If the paths back to the header disagree, the
+//! guess is widened and the body is lifted again. A first pass that differs from the rest, because
+//! it forces promises or changes a vector's type, is lifted by itself.
+
+use std::collections::BTreeMap;
+
+use native::{Type, Variable};
+
+use super::flow::{is_cheap, same_checkpoint};
+use super::value::part_types;
+use super::{Lift, Lifter, Note, State, Stop, Val, mix};
+use crate::code::Loop;
+use crate::frames::{Entry, Scope};
+use crate::region::Region;
+use crate::types::Ty;
+use crate::version::{Care, Ending};
+
+#[derive(Clone, Default, PartialEq)]
+pub struct LoopPlan {
+    /// What changes from pass to pass, with its type at the header.
+    varying: BTreeMap<Item, Ty>,
+    /// The real variables to load before the loop, and those to leave in their slots.
+    preloaded: BTreeMap<usize, Ty>,
+    forgotten: Vec<usize>,
+    is_peeled: bool,
+    has_effects: bool,
+    has_acted: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Item {
+    Real(usize),
+    /// By the index of the activation and of the variable.
+    Local(usize, usize),
+}
+
+/// The IR's variables that carry values round the loop.
+struct Carried {
+    items: Vec<(Item, Ty, Vec<Variable>)>,
+    taken: Variable,
+}
+
+const MAX_ATTEMPTS: usize = 16;
+/// No first pass is lifted by itself once this many instructions have been.
+const PEELING_BUDGET: usize = 6000;
+
+impl Lifter {
+    /// Lifts a loop from its header. The paths that leave it wait among the flow's edges.
+    pub(super) fn lift_loop(&mut self, own: &'static Loop) -> Lift<()> {
+        self.top_mut().position = own.header;
+        let region = self
+            .top()
+            .unit
+            .regions()
+            .iter()
+            .find(|region| region.is_loop_at(own.header));
+        let log = self.pass.log.len();
+        self.flow().loops.push(own);
+        let outcome = self.iterate(&mut |lifter| {
+            if own.is_for() {
+                lifter.step_for()?;
+            }
+            let end = if own.is_for() {
+                own.header
+            } else {
+                own.range.end
+            };
+            if lifter.walk(own.range.start..end, true)? {
+                lifter.park(end);
+            }
+            Ok(())
+        });
+        self.flow().loops.pop();
+        region.inspect(|region| self.note_coverage(region, log));
+        outcome
+    }
+
+    /// Repeats `pass`, whose paths wait for the current position to go round again.
+    pub(super) fn iterate(&mut self, pass: &mut dyn FnMut(&mut Self) -> Lift<()>) -> Lift<()> {
+        let (key, header, salt) = (self.site_key(2), self.top().position, self.pass.salt);
+        self.pass.loop_depth += 1;
+        let mut outcome = Err(Stop::Refused("its types do not settle".into()));
+        for _ in 0..MAX_ATTEMPTS {
+            let is_peeled = self.plan.loops.get(&key).is_some_and(|plan| plan.is_peeled);
+            let mut is_settled = true;
+            let attempt = self.attempt(|lifter| {
+                if is_peeled {
+                    lifter.pass.salt = mix(salt, header);
+                    lifter.pass.peeling += 1;
+                    let first = lifter.move_to(header).and_then(|()| pass(lifter));
+                    (lifter.pass.salt, lifter.pass.peeling) = (salt, lifter.pass.peeling - 1);
+                    ignore_end(first)?;
+                    if !lifter.join(header)? {
+                        return Ok(());
+                    }
+                    lifter.top_mut().position = header;
+                }
+                is_settled = lifter.steady_passes(key, header, pass)?;
+                if is_settled {
+                    Ok(())
+                } else {
+                    super::unsupported()
+                }
+            });
+            if is_settled {
+                outcome = ignore_end(attempt);
+                break;
+            }
+        }
+        self.pass.loop_depth -= 1;
+        outcome
+    }
+
+    /// Lifts the loop by its plan, and gives whether that was right. If not, the plan has changed.
+    fn steady_passes(
+        &mut self,
+        key: u64,
+        header: usize,
+        pass: &mut dyn FnMut(&mut Self) -> Lift<()>,
+    ) -> Lift<bool> {
+        let mut plan = self.plan.loops.get(&key).cloned().unwrap_or_default();
+        self.move_to(header)?;
+        self.prepare(&mut plan)?;
+        let carried = Carried {
+            items: (plan.varying.iter())
+                .map(|(&item, &ty)| (item, ty, self.variables_for(item, ty)))
+                .collect(),
+            taken: self.b.variable(Type::I64),
+        };
+        self.carry(&carried, header)?;
+        let block = self.b.block();
+        self.b.jump(block);
+        self.b.switch_to(block);
+        self.receive(&carried, header);
+        self.state.has_acted |= plan.has_acted;
+        let keeps_checkpoint = !plan.has_effects
+            && matches!(self.top().scope, Scope::Frame(context) if !self.checkpoint_is_within(context));
+        if !keeps_checkpoint {
+            self.effect();
+        }
+        self.move_to(header)?;
+        let (at_header, log) = (self.state.clone(), self.pass.log.len());
+        self.poll()?;
+        ignore_end(pass(self))?;
+
+        let mut better = plan.clone();
+        self.plan_loads(&mut better, &at_header, log, header);
+        let mut edges = self.take_edges(header);
+        // The root's loop can start again in a version for the new types.
+        let is_root = self.state.activations.len() == 1
+            && self.flows.len() == 1
+            && self.region.is_loop_at(header);
+        for edge in edges
+            .extract_if(.., |edge| is_root && changes_kind(&at_header, &edge.state))
+            .collect::<Vec<_>>()
+        {
+            self.follow(edge);
+            self.end(Ending::Jump(header));
+        }
+        for edge in &edges {
+            self.revise(&mut better, &at_header, &edge.state)?;
+            better.has_effects |= keeps_checkpoint && !same_checkpoint(&at_header, &edge.state);
+        }
+        let is_settled = better == plan;
+        if better.is_peeled && !plan.is_peeled {
+            better = LoopPlan {
+                is_peeled: true,
+                ..LoopPlan::default()
+            };
+        }
+        self.plan.loops.insert(key, better);
+        if is_settled && !edges.is_empty() {
+            self.merge(edges)?;
+            ignore_end(
+                self.move_to(header)
+                    .and_then(|()| self.carry(&carried, header))
+                    .map(|()| self.b.jump(block)),
+            )?;
+        }
+        Ok(is_settled)
+    }
+
+    /// Loads what the plan wants, and widens its types to cover those on entry.
+    fn prepare(&mut self, plan: &mut LoopPlan) -> Lift<()> {
+        for index in &plan.forgotten {
+            self.state.cache.remove(index);
+        }
+        for (&index, &ty) in &plan.preloaded {
+            if !self.state.cache.contains_key(&index) {
+                self.preload(index, ty)?;
+            }
+        }
+        plan.varying
+            .retain(|&item, ty| match (item, value_of(&self.state, item)) {
+                (Item::Real(_), None) => false,
+                (_, None) => true,
+                (_, Some(value)) => {
+                    // A plan from when the code around the loop had other types is no guide.
+                    let joined = ty.join(value.ty);
+                    let is_stale = joined == Ty::Any && *ty != Ty::Any;
+                    *ty = if is_stale { value.ty } else { joined };
+                    true
+                }
+            });
+        Ok(())
+    }
+
+    /// Variables that the loop loads are better loaded before it, unless R keeps changing them.
+    fn plan_loads(&mut self, plan: &mut LoopPlan, at_header: &State, log: usize, header: usize) {
+        let notes = &self.pass.log[log..];
+        if notes.iter().any(|note| matches!(note, Note::Forgets)) {
+            plan.preloaded.clear();
+            let unlisted = at_header
+                .cache
+                .keys()
+                .filter(|index| !plan.forgotten.contains(index));
+            plan.forgotten.extend(unlisted.copied().collect::<Vec<_>>());
+            return;
+        }
+        let activation = at_header.activations.last().expect("code is running");
+        let mut written = Vec::new();
+        for note in notes {
+            match *note {
+                Note::Writes(index, _) => written.push(index),
+                Note::Loads(index, ty) if !at_header.cache.contains_key(&index) => {
+                    let lesson = self.lesson(mix(
+                        mix(activation.context ^ self.pass.salt, header),
+                        8 + index,
+                    ));
+                    let is_unsafe = lesson.care > Care::Careful
+                        || lesson.changes > 0
+                        || written.contains(&index);
+                    if !is_unsafe
+                        && !plan.forgotten.contains(&index)
+                        && self.is_forced(at_header, index)
+                    {
+                        plan.preloaded.entry(index).or_insert(ty);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Widens the plan to cover one path back to the header.
+    fn revise(&mut self, plan: &mut LoopPlan, at_header: &State, back: &State) -> Lift<()> {
+        let may_peel = !plan.is_peeled && self.pass.instructions < PEELING_BUDGET;
+        let mut should_peel = back
+            .forced
+            .iter()
+            .any(|&index| !self.is_forced(at_header, index));
+        plan.has_acted |= back.has_acted && self.frame.procedure.is_some();
+        for (&index, before) in &at_header.cache {
+            let after = back.cache.get(&index);
+            if after.is_some_and(|after| after.parts() == before.parts() && after.ty == before.ty) {
+                continue;
+            }
+            let planned = plan
+                .varying
+                .get(&Item::Real(index))
+                .copied()
+                .unwrap_or(before.ty);
+            let ty = planned.join(after.map_or(before.ty.loosened(), |after| after.ty));
+            plan.varying.insert(Item::Real(index), ty);
+            should_peel |= ty == Ty::Any && before.ty != Ty::Any;
+        }
+        for (depth, (before, after)) in at_header
+            .activations
+            .iter()
+            .zip(&back.activations)
+            .enumerate()
+        {
+            let own = usize::from(depth + 1 == back.activations.len());
+            let below = before.stack.len().saturating_sub(own);
+            let is_carried = |entry: Option<&Entry<Val>>| matches!(entry, Some(Entry::For { .. }));
+            if before.stack.len() != after.stack.len()
+                || before.stack[..below] != after.stack[..below]
+                || !(is_carried(before.stack.last()) || before.stack.last() == after.stack.last())
+            {
+                return Err(Stop::Refused(
+                    "it keeps a changing value on the stack".into(),
+                ));
+            }
+            let formals = before
+                .unit
+                .formals
+                .map_or(0, |formals| formals.cells().count());
+            for (index, (before, after)) in before.locals.iter().zip(&after.locals).enumerate() {
+                let (Some(value), true) = (after.value, before != after) else {
+                    continue;
+                };
+                let item = Item::Local(depth, index);
+                let planned = plan
+                    .varying
+                    .get(&item)
+                    .copied()
+                    .or(before.value.map(|value| value.ty));
+                let ty = planned.map_or(value.ty, |planned| planned.join(value.ty));
+                plan.varying.insert(item, ty);
+                should_peel |= (ty == Ty::Any && value.ty != Ty::Any)
+                    || (index < formals && !before.is_ready && after.is_ready);
+            }
+        }
+        plan.is_peeled |= should_peel && may_peel;
+        Ok(())
+    }
+
+    fn variables_for(&mut self, item: Item, ty: Ty) -> Vec<Variable> {
+        let status = matches!(item, Item::Local(..)).then_some(Type::I64);
+        part_types(ty)
+            .iter()
+            .copied()
+            .chain(status)
+            .map(|part| self.b.variable(part))
+            .collect()
+    }
+
+    /// Sets the loop's variables from the current state.
+    fn carry(&mut self, carried: &Carried, header: usize) -> Lift<()> {
+        for (item, ty, variables) in &carried.items {
+            let words = match *item {
+                Item::Real(index) => {
+                    let value = match self.state.cache.get(&index) {
+                        Some(&value) if is_cheap(value.ty, *ty) => self.coerce(value, *ty)?,
+                        _ => {
+                            self.checkpoint()?;
+                            self.reload(index, *ty)?
+                        }
+                    };
+                    value.parts().to_vec()
+                }
+                Item::Local(depth, index) => {
+                    let value = self.widen_local(depth, index, *ty)?;
+                    let status = self.state.activations[depth].locals[index].status;
+                    [value.parts(), status.parts()].concat()
+                }
+            };
+            variables
+                .iter()
+                .zip(words)
+                .for_each(|(&variable, word)| self.b.set(variable, word));
+        }
+        if let Some(taken) = self.taken(header) {
+            let taken = taken.value();
+            self.b.set(carried.taken, taken);
+        }
+        Ok(())
+    }
+
+    /// Makes the state that of the header.
+    fn receive(&mut self, carried: &Carried, header: usize) {
+        for (item, ty, variables) in &carried.items {
+            let words: Vec<_> = variables
+                .iter()
+                .map(|&variable| self.b.get(variable))
+                .collect();
+            let sample = value_of(&self.state, *item).and_then(|value| value.sample);
+            let value = Val::new(*ty, &words[..part_types(*ty).len()]).with_sample(sample);
+            match *item {
+                Item::Real(index) => _ = self.state.cache.insert(index, value),
+                Item::Local(depth, index) => {
+                    let local = &mut self.state.activations[depth].locals[index];
+                    (local.value, local.status) =
+                        (Some(value), Val::integer(words[words.len() - 1]));
+                    let context = self.state.activations[depth].context;
+                    self.frame_effect(context);
+                }
+            }
+        }
+        let count = self.b.get(carried.taken);
+        if let Some(taken) = self.taken(header) {
+            *taken = Val::integer(count);
+        }
+    }
+
+    /// How many elements the loop at `header` has taken, if it is a `for` loop.
+    fn taken(&mut self, header: usize) -> Option<&mut Val> {
+        let is_for = matches!(self.top().unit.at(header), gnur::Instr::StepFor { .. });
+        match self.top_mut().stack.last_mut() {
+            Some(Entry::For { taken, .. }) if is_for => Some(taken),
+            _ => None,
+        }
+    }
+
+    /// Records for the report that a region is in the code, with the types noted since `log`.
+    pub(super) fn note_coverage(&mut self, region: &'static Region, log: usize) {
+        let mut types: Vec<(crate::r::Sexp, Ty)> = Vec::new();
+        for note in &self.pass.log[log..] {
+            if let &Note::Has(name, ty) = note
+                && !matches!(ty, Ty::Function(_) | Ty::Null)
+            {
+                match types.iter_mut().find(|known| known.0 == name) {
+                    Some(known) => known.1 = known.1.join(ty),
+                    None => types.push((name, ty)),
+                }
+            }
+        }
+        let types: Vec<_> = types
+            .iter()
+            .take(24)
+            .map(|(name, ty)| format!("{}: {ty}", name.name()))
+            .collect();
+        self.pass.log.push(Note::Covers(region, types.join(", ")));
+    }
+}
+
+fn value_of(state: &State, item: Item) -> Option<Val> {
+    match item {
+        Item::Real(index) => state.cache.get(&index).copied(),
+        Item::Local(depth, index) => state.activations.get(depth)?.locals.get(index)?.value,
+    }
+}
+
+/// Whether a pass has given a variable a type that has nothing in common with its old one.
+fn changes_kind(at_header: &State, back: &State) -> bool {
+    at_header.cache.iter().any(|(index, before)| {
+        let after = back.cache.get(index).filter(|after| after.ty != Ty::Any);
+        before.ty != Ty::Any && after.is_some_and(|after| before.ty.join(after.ty) == Ty::Any)
+    })
+}
+
+pub(super) fn ignore_end(outcome: Lift<()>) -> Lift<()> {
+    match outcome {
+        Err(Stop::Ended) => Ok(()),
+        other => other,
+    }
+}

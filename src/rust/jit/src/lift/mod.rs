@@ -1,0 +1,529 @@
+//! From bytecode to the IR.
+//!
+//! The lifter runs the bytecode with types in place of values, and writes the IR for each
+//! instruction as it goes. Promises and the user's functions are lifted where they would run.
+//!
+//! Two rules keep it exact. A guard that fails goes back to the latest *checkpoint*, from which R
+//! carries on, so each effect must be followed by a new checkpoint before the next guard. And an
+//! operation that cannot be lifted says so before it has any effect, so that R can be given it.
+
+mod calls;
+mod delegate;
+mod exits;
+mod flow;
+mod iteration;
+mod locals;
+mod loops;
+pub mod matching;
+mod memory;
+mod procedures;
+mod step;
+mod value;
+mod variables;
+
+use std::cell::{Cell, RefCell};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+
+use native::{Builder, Module, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use calls::Invocation;
+pub use iteration::first_item;
+pub use memory::{Memory, field};
+pub use value::Val;
+
+use crate::code::{Snippet, Unit};
+use crate::frames::{Activation, Entry, Role, Scope};
+use crate::links::{Assumption, Links, ScopeSource, Search};
+use crate::r::{Attempt, ForState, Jump, Sexp};
+use crate::region::{Region, RegionKind};
+use crate::report::Coverage;
+use crate::run::Slot;
+use crate::types::Ty;
+use crate::version::{Ending, Exit, Profile, Site, Version};
+
+pub type Lift<T> = Result<T, Stop>;
+
+/// Why lifting did not go on.
+pub enum Stop {
+    /// The path has ended: it jumped, returned or left for R.
+    Ended,
+    /// The operation is not covered for these types. The text, if any, says why in the user's terms.
+    Unsupported(String),
+    /// R must do something here that needs the frames, so the outermost call must be a real one.
+    NeedsFrame(String),
+    /// The region cannot be compiled.
+    Refused(String),
+    Jump(Jump),
+}
+
+pub struct Lifter {
+    pub b: Builder,
+    pub state: State,
+    region: &'static Region,
+    profile: Profile,
+    links: Links,
+    /// The scopes' environments as they are now, from which types are guessed.
+    scopes: Vec<Sexp>,
+    sequence: Option<Slot>,
+    plan: Plan,
+    pass: Pass,
+    frame: FrameLayout,
+    /// One for each activation.
+    flows: Vec<flow::Flow>,
+}
+
+/// What is known at a point in the code.
+#[derive(Clone)]
+pub struct State {
+    pub activations: Vec<Activation<Val>>,
+    /// The real variables whose values are in registers as well as in their slots.
+    cache: FxHashMap<usize, Val>,
+    /// Those that are known not to be unforced promises.
+    forced: Rc<FxHashSet<usize>>,
+    /// Whether R would print the latest value: 0 or 1.
+    pub visible: Value,
+    checkpoint: Option<Rc<exits::Checkpoint>>,
+    /// Set while R could not resume, so that there must be no new checkpoint.
+    is_sealed: bool,
+    /// How many temporary roots are in use.
+    temporaries: usize,
+    /// The path is known to be taken, whatever the branches before the edge with this number.
+    trusted_since: u32,
+    /// Whether the current procedure may have changed something outside itself.
+    has_acted: bool,
+    /// Whether the path has a value whose type is still being observed.
+    is_provisional: bool,
+}
+
+/// What one pass finds out for the next. Lifting is repeated until nothing here changes.
+#[derive(Default)]
+struct Plan {
+    loops: FxHashMap<u64, loops::LoopPlan>,
+    procedures: Vec<procedures::Procedure>,
+    /// The real variables that procedures assign, or `None` for any other effect of theirs.
+    procedure_effects: FxHashSet<Option<usize>>,
+    procedures_have_roots: bool,
+    /// The names of functions that the code itself may redefine.
+    volatile: FxHashSet<Sexp>,
+    /// The variables by name and environment, and the type that each is expected to have.
+    variables: FxHashMap<(Sexp, Option<Sexp>), usize>,
+    guesses: FxHashMap<usize, Ty>,
+    /// Where in the log each variable was first assigned, if that part has been kept.
+    first_writes: FxHashMap<usize, usize>,
+    /// For each variable, its environment as things are now, and one way to reach it.
+    owners: Vec<(Option<Sexp>, Search)>,
+    /// The variables that are sometimes a vector and sometimes a scalar or a range.
+    mixed: FxHashSet<usize>,
+    has_changed: bool,
+}
+
+/// What one pass makes.
+#[derive(Default)]
+struct Pass {
+    module: Module,
+    sites: Vec<Site>,
+    exits: Vec<Exit>,
+    endings: Vec<Ending>,
+    recyclers: usize,
+    root_count: usize,
+    /// Shortened again when a piece of code is abandoned.
+    log: Vec<Note>,
+    requests: Vec<delegate::Request>,
+    pure_requests: Vec<delegate::PureRequest>,
+    declarations: FxHashMap<usize, native::Declaration>,
+    undefined: Vec<usize>,
+    /// Procedures whose results have turned out wider, and whether they may be invisible.
+    learned: Vec<(usize, Ty, bool)>,
+    edge_count: u32,
+    instructions: usize,
+    /// Tells the copies of a peeled loop apart.
+    salt: u64,
+    loop_depth: u32,
+    /// How many of those loops are being lifted for their first pass alone.
+    peeling: u32,
+    /// The frame that alone can see the target of the current assignment, if there is one.
+    owner: Option<u64>,
+    /// The block that the current instruction's guards fail to.
+    failure: Option<native::Block>,
+}
+
+/// Something that the code that is kept relies on or does.
+enum Note {
+    Reaches(usize, Search),
+    ReadsThrough(usize),
+    Reads(Option<usize>),
+    Loads(usize, Ty),
+    Enters(usize, Ty),
+    Writes(usize, Ty),
+    Updates(usize),
+    /// The variable of this name has this type, for the report.
+    Has(Sexp, Ty),
+    Assumes(Assumption),
+    /// On most passes, R or a procedure may change any variable.
+    Forgets,
+    /// It calls a procedure.
+    Recurses,
+    Covers(&'static Region, String),
+    Leaves(&'static Unit, usize, String),
+    /// Nanoseconds that R would take, and that native code saves.
+    Saves(i64, i64),
+    IsProvisional,
+}
+
+/// The IR function that is being written.
+struct FrameLayout {
+    /// The procedure, unless this is the region itself.
+    procedure: Option<usize>,
+    /// The address of the function's first root, and that of its callees'.
+    roots: Value,
+    callee_roots: native::Variable,
+    root_pairs: FxHashMap<(u64, usize), usize>,
+    integers: FxHashMap<i64, Value>,
+}
+
+const MAX_PASSES: usize = 24;
+
+/// Compiles a region for the values in `environment`, or says why not.
+pub fn compile(
+    region: &'static Region,
+    environment: Sexp,
+    for_state: Option<ForState>,
+    profile: Profile,
+) -> Attempt<Result<Version, String>> {
+    if let Some(name) = region.unit.needs_own_context {
+        return Ok(Err(format!("it calls {}()", name.name())));
+    }
+    let sequence = for_state.map(Slot::of_sequence).transpose()?;
+    let lifted = catch_unwind(AssertUnwindSafe(|| {
+        Lifter::new(region, environment, sequence, profile).run()
+    }));
+    match lifted
+        .unwrap_or_else(|_| Err(Stop::Refused("rbc has a bug here; please report it".into())))
+    {
+        Ok(version) => Ok(Ok(version)),
+        Err(Stop::Jump(jump)) => Err(jump),
+        Err(Stop::Unsupported(reason) | Stop::NeedsFrame(reason) | Stop::Refused(reason)) => {
+            Ok(Err(reason))
+        }
+        Err(Stop::Ended) => Ok(Err("R has to do all of it".into())),
+    }
+}
+
+impl Lifter {
+    fn new(
+        region: &'static Region,
+        environment: Sexp,
+        sequence: Option<Slot>,
+        profile: Profile,
+    ) -> Self {
+        let mut b = Builder::new(&Module::default().declare(&[], &[]));
+        Self {
+            state: State::new(&mut b),
+            frame: FrameLayout::new(&mut b, None),
+            b,
+            region,
+            profile,
+            links: Links {
+                scopes: vec![ScopeSource::Root],
+                ..Links::default()
+            },
+            scopes: vec![environment],
+            sequence,
+            plan: Plan::default(),
+            pass: Pass::default(),
+            flows: Vec::new(),
+        }
+    }
+
+    fn run(mut self) -> Lift<Version> {
+        for _ in 0..MAX_PASSES {
+            self.pass = Pass::default();
+            self.plan.has_changed = false;
+            self.plan.guesses.clear();
+            let entry = self.pass.module.declare(&[], &[Type::I64]);
+            self.define(&entry, None, Self::lift_region)?;
+            while let Some(procedure) = self.pass.undefined.pop() {
+                self.define_procedure(procedure)?;
+            }
+            self.learn_results();
+            self.find_volatile_functions();
+            if !self.plan.has_changed {
+                return self.finish(entry.id);
+            }
+        }
+        Err(Stop::Refused("its types do not settle".into()))
+    }
+
+    /// Writes one function of the IR.
+    fn define(
+        &mut self,
+        declaration: &native::Declaration,
+        procedure: Option<usize>,
+        body: impl FnOnce(&mut Self) -> Lift<()>,
+    ) -> Lift<()> {
+        self.b = Builder::new(declaration);
+        self.state = State::new(&mut self.b);
+        self.frame = FrameLayout::new(&mut self.b, procedure);
+        self.flows.clear();
+        // How many roots the function needs is known only at the end.
+        let (prologue, start) = (self.b.current(), self.b.block());
+        self.b.switch_to(start);
+        let outcome = body(self);
+        self.b.switch_to(prologue);
+        self.reserve_roots()?;
+        self.b.jump(start);
+        let spare = Builder::new(declaration);
+        self.pass
+            .module
+            .define(std::mem::replace(&mut self.b, spare));
+        match outcome {
+            Err(Stop::Ended) => Ok(()),
+            other => other,
+        }
+    }
+
+    fn lift_region(&mut self) -> Lift<()> {
+        let region = self.region;
+        self.activate(region.unit, Role::Root, Scope::Real(0), 0);
+        self.top_mut().position = region.header;
+        self.checkpoint()?;
+        match region
+            .unit
+            .loops
+            .iter()
+            .find(|l| region.is_loop_at(l.header))
+        {
+            Some(own) => {
+                if own.is_for() {
+                    self.enter_root_for()?;
+                }
+                self.lift_loop(own)?;
+            }
+            None => {
+                if self.walk(region.range.clone(), true)? {
+                    self.return_from_region()?;
+                }
+                self.note_coverage(region, 0);
+            }
+        }
+        self.leave_region()
+    }
+
+    /// A function that is looked up once on entry must not be one that the code assigns.
+    fn find_volatile_functions(&mut self) {
+        let assumed = self.pass.log.iter().filter_map(|note| match note {
+            Note::Assumes(assumption) => Some(assumption.name()),
+            _ => None,
+        });
+        let assumed: FxHashSet<_> = assumed.collect();
+        for note in &self.pass.log {
+            if let &Note::Writes(index, ty) = note
+                && assumed.contains(&self.links.variables[index].name)
+                && (!self.links.variables[index].is_local
+                    || matches!(ty, Ty::Function(_) | Ty::Other | Ty::Object | Ty::Any))
+            {
+                self.plan.has_changed |=
+                    self.plan.volatile.insert(self.links.variables[index].name);
+            }
+        }
+    }
+
+    fn finish(mut self, entry: native::FunctionId) -> Lift<Version> {
+        let (coverage, gain) = self.apply_log()?;
+        let snippets = self.pass.requests.iter().map(|request| request.build());
+        let snippets = snippets.collect::<Attempt<Vec<Snippet>>>()?;
+        let pure_calls = self
+            .pass
+            .pure_requests
+            .iter()
+            .map(|request| request.build(self.region.unit.family));
+        let pure_calls = pure_calls.collect::<Attempt<_>>()?;
+        let code = self
+            .pass
+            .module
+            .compile(&[entry])
+            .map_err(|error| Stop::Refused(error.message.clone()))?;
+        Ok(Version {
+            entry: code.entry(entry),
+            _code: code,
+            links: self.links,
+            sequence: self.sequence.and_then(|sequence| sequence.ty()),
+            roots: self.pass.root_count,
+            recyclers: self.pass.recyclers,
+            snippets,
+            pure_calls,
+            sites: self.pass.sites,
+            exits: self.pass.exits,
+            endings: self.pass.endings,
+            gain,
+            coverage,
+            profile: RefCell::new(self.profile),
+            failures: RefCell::default(),
+            work: Cell::new(0),
+        })
+    }
+
+    /// Fills in the links from what the code does, and refuses code that would be slower than R.
+    fn apply_log(&mut self) -> Lift<(Coverage, i64)> {
+        let (mut coverage, mut assumptions) = (Coverage::default(), Vec::new());
+        let (mut r_time, mut gain, mut is_provisional) = (0, 0, false);
+        let variables = &mut self.links.variables;
+        for note in std::mem::take(&mut self.pass.log) {
+            match note {
+                Note::Reaches(index, search) if !variables[index].searches.contains(&search) => {
+                    variables[index].searches.push(search);
+                }
+                Note::ReadsThrough(index) => variables[index].reads_through = true,
+                Note::Enters(index, ty) => _ = variables[index].on_entry.get_or_insert(ty),
+                Note::Writes(index, _) => variables[index].is_written = true,
+                Note::Updates(index) => variables[index].is_updated = true,
+                Note::Assumes(assumption) if !assumptions.contains(&assumption) => {
+                    assumptions.push(assumption)
+                }
+                Note::Covers(region, types) => coverage.regions.push((region, types)),
+                Note::Leaves(unit, position, reason) => {
+                    coverage.notes.push((unit, position, reason))
+                }
+                Note::Saves(time, saved) => (r_time, gain) = (r_time + time, gain + saved),
+                Note::IsProvisional => is_provisional = true,
+                _ => {}
+            }
+        }
+        let mut uses: FxHashMap<Sexp, usize> = FxHashMap::default();
+        for variable in variables
+            .iter()
+            .filter(|variable| !variable.searches.is_empty())
+        {
+            *uses.entry(variable.name).or_default() += 1;
+        }
+        for variable in variables {
+            variable.has_namesake = uses.get(&variable.name).is_some_and(|&count| count > 1);
+            let is_assigned_from_within = variable.searches.iter().any(|search| search.is_outer);
+            variable.reads_through &= !variable.has_namesake && !is_assigned_from_within;
+        }
+        self.links.assumptions = assumptions;
+        if is_provisional {
+            coverage.notes.retain(|note| !note.2.contains("any value"));
+        }
+        let is_slower = match self.region.kind {
+            RegionKind::Loop => gain * 20 < -r_time,
+            _ => gain < self.links.entry_cost(),
+        };
+        if is_slower && !is_provisional {
+            let causes = coverage.notes.iter().map(|note| note.2.as_str()).take(3);
+            let causes: Vec<_> = ["native code would gain nothing"]
+                .into_iter()
+                .chain(causes)
+                .collect();
+            return Err(Stop::Refused(causes.join("; ")));
+        }
+        Ok((coverage, gain.max(if is_provisional { 200 } else { 1 })))
+    }
+
+    pub fn top(&self) -> &Activation<Val> {
+        self.state.activations.last().expect("code is running")
+    }
+
+    pub fn top_mut(&mut self) -> &mut Activation<Val> {
+        self.state.activations.last_mut().expect("code is running")
+    }
+
+    fn activate(&mut self, unit: &'static Unit, role: Role, scope: Scope, context: u64) {
+        let (stack, locals) = (Vec::new(), Vec::new());
+        self.state.activations.push(Activation {
+            unit,
+            position: 0,
+            role,
+            scope,
+            context,
+            stack,
+            locals,
+        });
+        self.flows.push(flow::Flow::new(self.state.temporaries));
+    }
+
+    fn push(&mut self, value: Val) {
+        self.top_mut().stack.push(Entry::Value(value));
+    }
+
+    fn pop(&mut self) -> Lift<Val> {
+        match self.top().stack.last() {
+            Some(&Entry::Value(value)) => {
+                self.top_mut().stack.pop();
+                Ok(value)
+            }
+            _ => Err(Stop::Refused("it uses values from outside the loop".into())),
+        }
+    }
+
+    /// Counts R's time for what has just been lifted, and how much of it is saved, in nanoseconds.
+    pub fn saves(&mut self, r_time: i64, saved: i64) {
+        let inner_loops = self
+            .pass
+            .loop_depth
+            .saturating_sub((self.region.kind == RegionKind::Loop).into());
+        let is_repeated = self.frame.procedure.is_some();
+        let weight = 8i64.pow(inner_loops.min(3) + u32::from(is_repeated));
+        match self.pass.log.last_mut() {
+            Some(Note::Saves(time, gain)) if saved == r_time && r_time < 10 => {
+                (*time, *gain) = (*time + r_time * weight, *gain + saved * weight);
+            }
+            _ => self
+                .pass
+                .log
+                .push(Note::Saves(r_time * weight, saved * weight)),
+        }
+    }
+}
+
+impl State {
+    fn new(b: &mut Builder) -> Self {
+        Self {
+            activations: Vec::new(),
+            cache: FxHashMap::default(),
+            forced: Rc::default(),
+            visible: b.i64(1),
+            checkpoint: None,
+            is_sealed: false,
+            temporaries: 0,
+            trusted_since: 0,
+            has_acted: false,
+            is_provisional: false,
+        }
+    }
+}
+
+impl FrameLayout {
+    fn new(b: &mut Builder, procedure: Option<usize>) -> Self {
+        let (run, offset) = (b.context(), b.i64(field::ROOTS.into()));
+        Self {
+            procedure,
+            roots: if procedure.is_some() {
+                b.param(0)
+            } else {
+                b.add(run, offset)
+            },
+            callee_roots: b.variable(Type::I64),
+            root_pairs: FxHashMap::default(),
+            integers: FxHashMap::default(),
+        }
+    }
+}
+
+impl From<Jump> for Stop {
+    fn from(jump: Jump) -> Self {
+        Self::Jump(jump)
+    }
+}
+
+/// Declines an operation for its operands' types. The report then names the call and the types.
+pub fn unsupported<T>() -> Lift<T> {
+    Err(Stop::Unsupported(String::new()))
+}
+
+/// A key made of a context and a number.
+fn mix(context: u64, number: usize) -> u64 {
+    (context.rotate_left(23) ^ (number as u64 + 1)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}

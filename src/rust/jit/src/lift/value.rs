@@ -1,0 +1,643 @@
+//! R's values in the IR, and the conversions between their types.
+
+use native::{BinaryOp, Condition, Effect, Type, Value};
+
+use super::{Lift, Lifter, Memory, Stop, field};
+use crate::frames::Scope;
+use crate::r::{NA_INTEGER, NA_REAL, Sexp, ffi, layout};
+use crate::run::{Slot, heap};
+use crate::types::{Element, Shape, Ty, tag};
+
+const MAX_PARTS: usize = 4 + Shape::MAX_RANK as usize;
+
+/// A value of R's, as values of the IR. Which those are depends on its type:
+///
+/// | Type | Parts |
+/// |---|---|
+/// | scalar | the value (a double, or an `I64`); its name or NULL, if it is `named` |
+/// | `Number` | the value as a double; its tag |
+/// | range | the start; the length; the step |
+/// | vector, data frame | the object; its elements' address; its length; its names or dimnames, or NULL; each dimension |
+/// | `Any` | the three words of a [`Slot`] |
+/// | others but NULL | the object |
+#[derive(Clone, Copy, PartialEq)]
+pub struct Val {
+    pub ty: Ty,
+    parts: [Value; MAX_PARTS],
+    /// What it was when the region was compiled, or something like it. Types are guessed from it.
+    pub sample: Option<Sexp>,
+    /// Whether it is always `sample`.
+    pub is_constant: bool,
+}
+
+impl Val {
+    pub fn new(ty: Ty, parts: &[Value]) -> Self {
+        debug_assert_eq!(parts.len(), part_types(ty).len());
+        let mut all = [Value::from_u32(0); MAX_PARTS];
+        all[..parts.len()].copy_from_slice(parts);
+        Self {
+            ty,
+            parts: all,
+            sample: None,
+            is_constant: false,
+        }
+    }
+
+    pub fn null() -> Self {
+        Self {
+            sample: Some(Sexp::null()),
+            is_constant: true,
+            ..Self::new(Ty::Null, &[])
+        }
+    }
+
+    pub fn double(value: Value) -> Self {
+        Self::new(Ty::DOUBLE, &[value])
+    }
+
+    /// A scalar without a name. `na` says whether it may be NA.
+    pub fn scalar(element: Element, value: Value, na: bool) -> Self {
+        let na = na || element == Element::Double;
+        Self::new(
+            Ty::Scalar {
+                element,
+                named: false,
+                na,
+            },
+            &[value],
+        )
+    }
+
+    /// An integer that is not NA.
+    pub fn integer(value: Value) -> Self {
+        Self::scalar(Element::Integer, value, false)
+    }
+
+    /// The same scalar with a name, which may be NULL when the code runs, or with none.
+    pub fn with_name(self, name: Option<Value>) -> Self {
+        match (self.ty, name) {
+            (Ty::Scalar { element, na, .. }, Some(name)) => Self::new(
+                Ty::Scalar {
+                    element,
+                    named: true,
+                    na,
+                },
+                &[self.parts[0], name],
+            ),
+            (
+                Ty::Scalar {
+                    element,
+                    na,
+                    named: true,
+                },
+                None,
+            ) => Self::scalar(element, self.parts[0], na),
+            _ => self,
+        }
+    }
+
+    pub fn with_sample(self, sample: Option<Sexp>) -> Self {
+        Self {
+            sample,
+            is_constant: false,
+            ..self
+        }
+    }
+
+    pub fn parts(&self) -> &[Value] {
+        &self.parts[..part_types(self.ty).len()]
+    }
+
+    pub(super) fn parts_mut(&mut self) -> &mut [Value] {
+        &mut self.parts[..part_types(self.ty).len()]
+    }
+
+    /// A scalar's value, or a range's start.
+    pub fn value(&self) -> Value {
+        self.parts[0]
+    }
+
+    pub fn name(&self) -> Option<Value> {
+        matches!(self.ty, Ty::Scalar { named: true, .. }).then(|| self.parts[1])
+    }
+
+    pub fn may_be_na(&self) -> bool {
+        !matches!(self.ty, Ty::Scalar { na: false, .. } | Ty::Range { .. })
+    }
+
+    /// The object that the value is, or a scalar's name.
+    pub fn object(&self) -> Option<Value> {
+        match self.ty {
+            Ty::Null | Ty::Number | Ty::Range { .. } => None,
+            Ty::Scalar { .. } => self.name(),
+            Ty::Any => Some(self.parts[2]),
+            _ => Some(self.parts[0]),
+        }
+    }
+
+    /// The address of a vector's elements.
+    pub fn data(&self) -> Value {
+        self.parts[1]
+    }
+
+    /// A vector's names or dimnames, which are NULL unless its shape is `labelled`.
+    pub fn labels(&self) -> Value {
+        self.parts[3]
+    }
+
+    pub fn shape(&self) -> Shape {
+        match self.ty {
+            Ty::Vector(_, shape) => shape,
+            Ty::Scalar { named, .. } => Shape::named(named),
+            Ty::DataFrame => Shape {
+                decorated: true,
+                ..Shape::named(true)
+            },
+            _ => Shape::PLAIN,
+        }
+    }
+
+    pub fn dimensions(&self) -> &[Value] {
+        &self.parts[4..4 + self.shape().rank as usize]
+    }
+
+    pub fn constant(&self) -> Option<Sexp> {
+        self.sample.filter(|_| self.is_constant)
+    }
+
+    /// The value of a constant number that is not NA.
+    pub fn constant_number(&self) -> Option<f64> {
+        let constant = self.constant().filter(|_| self.ty.is_number())?;
+        let number = match self.ty.element()? {
+            Element::Double => constant.slice::<f64>()[0],
+            _ => heap::widen(constant.slice::<i32>()[0]),
+        };
+        (!number.is_nan()).then_some(number)
+    }
+
+    /// The string that is a constant scalar's one element.
+    pub fn constant_string(&self) -> Option<Sexp> {
+        let is_string = self.ty.is_scalar() && self.ty.element() == Some(Element::String);
+        self.constant()
+            .filter(|_| is_string)
+            .map(|strings| strings.items()[0])
+    }
+}
+
+pub fn part_types(ty: Ty) -> &'static [Type] {
+    const WORDS: [Type; MAX_PARTS] = [Type::I64; MAX_PARTS];
+    match ty {
+        Ty::Null => &[],
+        Ty::Scalar {
+            element: Element::Double,
+            named: false,
+            ..
+        } => &[Type::F64],
+        Ty::Scalar {
+            element: Element::Double,
+            ..
+        }
+        | Ty::Number => &[Type::F64, Type::I64],
+        Ty::Scalar { named, .. } => &WORDS[..1 + usize::from(named)],
+        Ty::Range { .. } | Ty::Any => &WORDS[..3],
+        Ty::Vector(_, shape) => &WORDS[..4 + shape.rank as usize],
+        Ty::DataFrame => &WORDS[..4],
+        Ty::Environment | Ty::Function(_) | Ty::Object | Ty::Other => &WORDS[..1],
+    }
+}
+
+impl Lifter {
+    pub fn int(&mut self, value: i64) -> Value {
+        *self
+            .frame
+            .integers
+            .entry(value)
+            .or_insert_with(|| self.b.i64(value))
+    }
+
+    /// The address of an object that outlives the code.
+    pub fn address(&mut self, object: Sexp) -> Value {
+        self.int(object.word() as i64)
+    }
+
+    pub fn nil(&mut self) -> Value {
+        self.address(Sexp::null())
+    }
+
+    /// Compares an `I64` with a constant.
+    pub fn is(&mut self, a: Value, condition: Condition, constant: i64) -> Value {
+        let constant = self.int(constant);
+        self.b.compare(condition, a, constant)
+    }
+
+    /// Applies an operation to an `I64` and a constant.
+    pub fn with(&mut self, a: Value, op: BinaryOp, constant: i64) -> Value {
+        let constant = self.int(constant);
+        self.b.binary(op, a, constant)
+    }
+
+    /// TRUE or FALSE, from a `Bool`.
+    pub fn logical(&mut self, truth: Value) -> Val {
+        Val::scalar(Element::Logical, self.b.convert(Type::I64, truth), false)
+    }
+
+    pub fn known_logical(&mut self, truth: bool) -> Val {
+        let value = Val::scalar(Element::Logical, self.int(truth.into()), false);
+        Val {
+            sample: Some(crate::r::logical(truth)),
+            is_constant: true,
+            ..value
+        }
+    }
+
+    /// A constant that the family keeps alive.
+    pub fn constant(&mut self, object: Sexp) -> Lift<Val> {
+        let slot = Slot::of(object, &[], &[])?;
+        let ty = slot.ty().unwrap_or(Ty::Other);
+        let (bits, address) = (self.int(slot.bits as i64), self.int(slot.object as i64));
+        let mut value = match ty {
+            Ty::Scalar {
+                element: Element::Double,
+                named: false,
+                ..
+            } => Val::double(self.b.f64(f64::from_bits(slot.bits))),
+            Ty::Scalar {
+                element,
+                named: false,
+                ..
+            } => {
+                let is_na =
+                    slot.bits as i64 == NA_INTEGER.into() || slot.bits == ffi::R_NaString.word();
+                Val::scalar(element, bits, is_na)
+            }
+            _ => {
+                object.mark_shared();
+                let tag = self.int(slot.tag as i64);
+                self.unpack(ty, [tag, bits, address])
+            }
+        };
+        (value.sample, value.is_constant) = (Some(object), true);
+        Ok(value)
+    }
+
+    /// A value of the type that nothing will look at.
+    pub(super) fn placeholder(&mut self, ty: Ty) -> Val {
+        let (nil, zero) = (self.nil(), self.b.f64(0.0));
+        let parts: Vec<_> = part_types(ty)
+            .iter()
+            .map(|&part| if part == Type::F64 { zero } else { nil })
+            .collect();
+        let mut value = Val::new(ty, &parts);
+        match ty {
+            Ty::Any => value.parts[0] = self.int(tag::NULL as i64),
+            Ty::Number => value.parts[1] = self.int(Ty::DOUBLE.tag() as i64),
+            _ => {}
+        }
+        value
+    }
+
+    pub fn length(&mut self, value: &Val) -> Option<Value> {
+        match value.ty {
+            Ty::Null => Some(self.int(0)),
+            Ty::Scalar { .. } | Ty::Number => Some(self.int(1)),
+            Ty::Range { .. } => Some(value.parts[1]),
+            Ty::Vector(..) | Ty::DataFrame => Some(value.parts[2]),
+            _ => None,
+        }
+    }
+
+    /// An integer or a logical as a double, where NA stays NA.
+    pub fn widen(&mut self, integer: Value, may_be_na: bool) -> Value {
+        let double = self.b.convert(Type::F64, integer);
+        if !may_be_na {
+            return double;
+        }
+        let (is_na, na) = (
+            self.is(integer, Condition::Eq, NA_INTEGER.into()),
+            self.b.f64(NA_REAL),
+        );
+        self.b.select(is_na, na, double)
+    }
+
+    /// A double that is whole or NaN as an integer.
+    pub fn narrow_number(&mut self, double: Value) -> Value {
+        let (is_na, na) = (
+            self.b.compare(Condition::Unordered, double, double),
+            self.int(NA_INTEGER.into()),
+        );
+        let integer = self.b.convert(Type::I64, double);
+        self.b.select(is_na, na, integer)
+    }
+
+    /// The value as a wider type, which [`Ty::join`] gave. This allocates if that is a vector.
+    pub fn coerce(&mut self, value: Val, to: Ty) -> Lift<Val> {
+        let coerced = match (value.ty, to) {
+            _ if value.ty == to => return Ok(value),
+            (Ty::Scalar { .. }, Ty::Scalar { named, .. }) => {
+                let name = value.name().or_else(|| named.then(|| self.nil()));
+                Val {
+                    ty: to,
+                    ..value.with_name(name)
+                }
+            }
+            (Ty::Scalar { element, na, .. }, Ty::Number) => {
+                let number = if element == Element::Double {
+                    value.value()
+                } else {
+                    self.widen(value.value(), na)
+                };
+                Val::new(to, &[number, self.int(value.ty.tag() as i64)])
+            }
+            (Ty::Range { .. }, Ty::Range { .. }) => Val { ty: to, ..value },
+            (_, Ty::Any) => {
+                self.check_portable(&value)?;
+                Val::new(to, &self.pack(&value))
+            }
+            _ => {
+                self.spill(&[value]);
+                let wanted = self.int(to.tag() as i64);
+                let vector = self.call(heap::to_vector as _, &[wanted]);
+                self.must(vector);
+                self.new_vector(to, vector)
+            }
+        };
+        Ok(coerced.with_sample(value.sample))
+    }
+
+    /// Refuses a closure whose environment is a frame that does not exist.
+    pub fn check_portable(&self, value: &Val) -> Lift<()> {
+        match value.ty {
+            Ty::Function(index)
+                if matches!(self.links.functions[index as usize].scope, Scope::Frame(_)) =>
+            {
+                Err(Stop::NeedsFrame(
+                    "a function that it makes outlives it".into(),
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The words of a [`Slot`].
+    pub fn pack(&mut self, value: &Val) -> [Value; 3] {
+        let (mut tag, zero, nil) = (self.int(value.ty.tag() as i64), self.int(0), self.nil());
+        let bits = match value.ty {
+            Ty::Any => return [value.parts[0], value.parts[1], value.parts[2]],
+            Ty::Scalar { .. } => {
+                if let Some(name) = value.name() {
+                    let is_unnamed = self.b.compare(Condition::Eq, name, nil);
+                    let unnamed = self.int((value.ty.tag() - tag::NAMED) as i64);
+                    tag = self.b.select(is_unnamed, unnamed, tag);
+                }
+                self.b.bitcast(Type::I64, value.value())
+            }
+            Ty::Number => {
+                tag = value.parts[1];
+                let is_double = self.is(tag, Condition::Eq, Ty::DOUBLE.tag() as i64);
+                let (double, integer) = (
+                    self.b.bitcast(Type::I64, value.value()),
+                    self.narrow_number(value.value()),
+                );
+                self.b.select(is_double, double, integer)
+            }
+            Ty::Range { ascending } => {
+                if !ascending {
+                    let (is_rising, rising) = (
+                        self.is(value.parts[2], Condition::Gt, 0),
+                        self.int(tag::RISING as i64),
+                    );
+                    tag = self.b.select(is_rising, rising, tag);
+                }
+                let start = self.with(value.parts[0], BinaryOp::And, 0xffff_ffff);
+                let length = self.with(value.parts[1], BinaryOp::ShiftLeft, 32);
+                self.b.or(start, length)
+            }
+            _ => zero,
+        };
+        [tag, bits, value.object().unwrap_or(nil)]
+    }
+
+    /// Whether [`Lifter::unpack`] can make this type from a value with this tag.
+    pub fn has_type(&mut self, tag: Value, ty: Ty) -> Value {
+        let (first, count) = match ty {
+            Ty::Any => return self.is(tag, Condition::Ge, tag::NULL as i64),
+            Ty::Number => (Ty::LOGICAL.tag(), 3),
+            Ty::Range { ascending: false } => (tag::RISING, 2),
+            Ty::Scalar { named: true, .. } => {
+                let named = self.with(tag, BinaryOp::Or, tag::NAMED as i64);
+                return self.is(named, Condition::Eq, ty.tag() as i64);
+            }
+            _ => return self.is(tag, Condition::Eq, ty.tag() as i64),
+        };
+        let offset = self.with(tag, BinaryOp::Sub, first as i64);
+        self.is(offset, Condition::Below, count)
+    }
+
+    /// The value in the words of a [`Slot`], which has this type.
+    pub fn unpack(&mut self, ty: Ty, [tag, bits, object]: [Value; 3]) -> Val {
+        let nil = self.nil();
+        match ty {
+            Ty::Null => Val::null(),
+            Ty::Scalar { element, named, .. } => {
+                let value = if element == Element::Double {
+                    self.b.bitcast(Type::F64, bits)
+                } else {
+                    bits
+                };
+                let name = named.then(|| {
+                    let has_name = self.is(tag, Condition::Eq, ty.tag() as i64);
+                    self.b.select(has_name, object, nil)
+                });
+                Val::scalar(element, value, true).with_name(name)
+            }
+            Ty::Number => {
+                let is_double = self.is(tag, Condition::Eq, Ty::DOUBLE.tag() as i64);
+                let (double, integer) = (self.b.bitcast(Type::F64, bits), self.widen(bits, true));
+                Val::new(ty, &[self.b.select(is_double, double, integer), tag])
+            }
+            Ty::Range { ascending } => {
+                let start = self.b.convert(Type::I32, bits);
+                let (start, length) = (
+                    self.b.convert(Type::I64, start),
+                    self.with(bits, BinaryOp::UnsignedShiftRight, 32),
+                );
+                let (mut step, down) = (self.int(1), self.int(-1));
+                if !ascending {
+                    let is_rising = self.is(tag, Condition::Eq, tag::RISING as i64);
+                    step = self.b.select(is_rising, step, down);
+                }
+                Val::new(ty, &[start, length, step])
+            }
+            Ty::Vector(..) | Ty::DataFrame => self.open_vector(ty, object, true),
+            Ty::Any => {
+                // The slot of a plain scalar keeps whatever object it had before.
+                let offset = self.with(tag, BinaryOp::Sub, tag::SCALAR as i64);
+                let is_plain = self.is(offset, Condition::Below, tag::NAMED as i64);
+                Val::new(ty, &[tag, bits, self.b.select(is_plain, nil, object)])
+            }
+            _ => Val::new(ty, &[object]),
+        }
+    }
+
+    /// A vector of this type that a helper has just made.
+    pub fn new_vector(&mut self, ty: Ty, object: Value) -> Val {
+        let vector = self.open_vector(ty, object, false);
+        self.root(&vector);
+        vector
+    }
+
+    /// Reads the parts of a vector from its object.
+    pub fn open_vector(&mut self, ty: Ty, object: Value, may_be_altrep: bool) -> Val {
+        let (data, length) = self.elements_of(object, may_be_altrep);
+        let mut vector = Val {
+            ty,
+            ..Val::new(Ty::DataFrame, &[object, data, length, self.nil()])
+        };
+        let shape = vector.shape();
+        if shape.labelled {
+            let name = if shape.rank == 0 {
+                ffi::R_NamesSymbol
+            } else {
+                ffi::R_DimNamesSymbol
+            };
+            vector.parts[3] = self.attribute_of(&vector, name);
+        }
+        if shape.rank > 0 {
+            let dim = self.attribute_of(&vector, ffi::R_DimSymbol);
+            let (extents, _) = self.elements_of(dim, true);
+            for axis in 0..shape.rank as usize {
+                let extent = self
+                    .b
+                    .load(Type::I32, Memory::HEADERS, extents, 4 * axis as i32);
+                vector.parts[4 + axis] = self.b.convert(Type::I64, extent);
+            }
+        }
+        vector
+    }
+
+    /// The address and the number of a vector's elements.
+    pub fn elements_of(&mut self, object: Value, may_be_altrep: bool) -> (Value, Value) {
+        let data = self.with(object, BinaryOp::Add, layout::DATA.into());
+        let length = self
+            .b
+            .load(Type::I64, Memory::HEADERS, object, layout::LENGTH);
+        if !may_be_altrep {
+            return (data, length);
+        }
+        let is_altrep = self.has_bits(object, layout::ALTREP);
+        let [data, length] = self.rarely(is_altrep, [data, length], |lifter| {
+            let helpers = [heap::data_of as *const (), heap::length_of as _];
+            helpers.map(|helper| lifter.call_plain(helper, Type::I64, Effect::Private, &[object]))
+        });
+        (data, length)
+    }
+
+    /// An attribute that a vector's shape says it has.
+    pub fn attribute_of(&mut self, vector: &Val, name: Sexp) -> Value {
+        let (object, shape) = (vector.parts[0], vector.shape());
+        if !shape.decorated && shape.labelled != (shape.rank > 0) {
+            let cell = self
+                .b
+                .load(Type::I64, Memory::HEADERS, object, layout::ATTRIBUTES);
+            return self.b.load(Type::I64, Memory::HEADERS, cell, layout::CAR);
+        }
+        let arguments = [
+            self.b
+                .load(Type::I64, Memory::HEADERS, object, layout::ATTRIBUTES),
+            self.address(name),
+        ];
+        self.call_plain(
+            heap::attribute_in as _,
+            Type::I64,
+            Effect::Private,
+            &arguments,
+        )
+    }
+
+    /// Element `index`, from 0, of an atomic vector, a range or a scalar, without its name. For a
+    /// list it is an `Other` that has yet to be narrowed. The index is in range.
+    pub fn element(&mut self, vector: &Val, index: Value) -> Val {
+        let element = match vector.ty {
+            Ty::Vector(element, _) => element,
+            Ty::DataFrame => Element::List,
+            Ty::Range { ascending } => {
+                let offset = if ascending {
+                    index
+                } else {
+                    self.b.mul(index, vector.parts[2])
+                };
+                return Val::integer(self.b.add(vector.value(), offset));
+            }
+            _ => return vector.with_name(None),
+        };
+        debug_assert_ne!(element, Element::Complex);
+        let address = self.b.element(vector.data(), index, element.bytes());
+        let stored = self.b.load(
+            Memory::stored_as(element),
+            Memory::elements(element),
+            address,
+            0,
+        );
+        match element {
+            Element::Double => Val::double(stored),
+            Element::List => Val::new(Ty::Other, &[stored]),
+            _ => Val::scalar(
+                element,
+                self.b.convert(Type::I64, stored),
+                element != Element::Raw,
+            ),
+        }
+    }
+
+    /// Writes element `index` of an atomic vector that may be changed. `value` is of its type.
+    pub fn set_element(&mut self, vector: &Val, index: Value, value: Value) {
+        let element = vector.ty.element().expect("it is a vector");
+        if element.is_pointer() {
+            self.call_plain(
+                heap::set_item as _,
+                Type::Void,
+                Effect::Writes,
+                &[vector.parts[0], index, value],
+            );
+        } else {
+            let address = self.b.element(vector.data(), index, element.bytes());
+            let stored = self.b.convert(Memory::stored_as(element), value);
+            self.b.store(Memory::elements(element), address, 0, stored);
+        }
+    }
+
+    /// A list like one of these values, for guessing the types of its elements. The empty argument
+    /// stands for an element that there is no example of.
+    pub fn sample_list(&mut self, values: &[Val], names: Sexp) -> Lift<Option<Sexp>> {
+        use crate::r::{allocate, kind, set_attribute};
+        let list = self
+            .region
+            .unit
+            .family
+            .keep(allocate(kind::LIST, values.len())?)?;
+        for (index, value) in values.iter().enumerate() {
+            let example = match value.ty {
+                Ty::Scalar {
+                    element,
+                    named: false,
+                    ..
+                } => allocate(element.kind(), 1)?,
+                Ty::Vector(element, Shape::PLAIN) if element != Element::List => {
+                    allocate(element.kind(), 2)?
+                }
+                _ => ffi::R_MissingArg,
+            };
+            list.set_item(index, example);
+        }
+        set_attribute(list, ffi::R_NamesSymbol, names)?;
+        Ok(Some(list))
+    }
+
+    /// The value that a helper has left in the run's `result`.
+    pub fn result(&mut self) -> Val {
+        let words = self.load_slot(field::RESULT);
+        let value = Val::new(Ty::Any, &words);
+        self.root(&value);
+        value
+    }
+}

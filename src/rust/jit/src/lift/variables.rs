@@ -1,0 +1,541 @@
+//! Finding variables, and reading and writing those of real environments.
+
+use std::rc::Rc;
+
+use diagnostic::limits;
+use gnur::Instr;
+use native::{BinaryOp, Condition};
+use smallvec::SmallVec;
+
+use super::{Lift, Lifter, Note, State, Stop, Val, field, unsupported};
+use crate::frames::{Role, Scope};
+use crate::links::{Search, Variable};
+use crate::r::{self, Content, Sexp, ffi, kind};
+use crate::region::RegionKind;
+use crate::run;
+use crate::types::{Element, Shape, Ty, tag};
+use crate::version::{Care, SiteKey, Test};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    /// By the index of the activation and of the variable.
+    Local(usize, usize),
+    Real(usize),
+}
+
+/// What a variable has in it while the region is compiled.
+enum Sample {
+    Object(Sexp),
+    Unboxed(Element),
+    Unknown,
+}
+
+impl Lifter {
+    pub(super) fn get_variable(&mut self, name: Sexp, is_outer: bool) -> Lift<(Place, Val)> {
+        let place = self.place(name, is_outer, false)?;
+        let value = match place {
+            Place::Local(depth, index) => self.get_local(depth, index)?,
+            Place::Real(index) => self.get_real(index)?,
+        };
+        self.pass.log.push(Note::Has(name, value.ty));
+        Ok((place, value))
+    }
+
+    /// Where an assignment goes. This may guard; [`Lifter::assign`] does not.
+    pub(super) fn place_to_assign(&mut self, name: Sexp, is_outer: bool) -> Lift<Place> {
+        let place = self.place(name, is_outer, !is_outer)?;
+        match place {
+            Place::Real(index) if !is_outer && !self.links.variables[index].is_local => {
+                return unsupported();
+            }
+            // Until the root has the variable, `<<-` goes further out.
+            Place::Real(index)
+                if is_outer
+                    && self.links.variables[index].is_local
+                    && !self.state.cache.contains_key(&index) =>
+            {
+                let tag = self.load_field(field::variable(index));
+                let exists = self.is(tag, Condition::Ne, tag::UNREADABLE as i64);
+                self.guard(exists)?;
+            }
+            Place::Real(index)
+                if is_outer
+                    && self.binding_now(index).is_none()
+                    && !self.links.variables[index].is_local =>
+            {
+                return unsupported();
+            }
+            Place::Local(depth, index) if is_outer => self.require_binding(depth, index)?,
+            _ => {}
+        }
+        Ok(place)
+    }
+
+    pub(super) fn assign(&mut self, place: Place, value: Val) -> Lift<()> {
+        let name = match place {
+            Place::Local(depth, index) => {
+                self.set_local(depth, index, value, crate::frames::status::ASSIGNED)?;
+                self.state.activations[depth].unit.locals[index]
+            }
+            Place::Real(index) => {
+                self.set_real(index, value)?;
+                self.links.variables[index].name
+            }
+        };
+        self.pass.log.push(Note::Has(name, value.ty));
+        Ok(())
+    }
+
+    /// With `is_own`, the variable is the current function's whether or not it has a value yet.
+    pub(super) fn place(&mut self, name: Sexp, mut is_outer: bool, is_own: bool) -> Lift<Place> {
+        if name == ffi::R_SeedsSymbol || name == ffi::R_DotsSymbol {
+            return unsupported();
+        }
+        let mut scope = self.top().scope;
+        while let Scope::Frame(context) = scope {
+            let depth = self.depth_of(context)?;
+            let activation = &self.state.activations[depth];
+            let index = activation
+                .unit
+                .locals
+                .iter()
+                .position(|&local| local == name);
+            match index.filter(|_| !std::mem::take(&mut is_outer)) {
+                Some(index)
+                    if is_own
+                        || activation.locals[index].value.is_some()
+                        || self.is_formal(depth, index) =>
+                {
+                    return Ok(Place::Local(depth, index));
+                }
+                _ if is_own => return unsupported(),
+                _ => (scope, is_outer) = (self.enclosure(depth), false),
+            }
+        }
+        let Scope::Real(scope) = scope else {
+            unreachable!("the loop has left the frames")
+        };
+        self.link(name, Search { scope, is_outer }).map(Place::Real)
+    }
+
+    /// The index of the activation that a frame belongs to.
+    pub(super) fn depth_of(&self, context: u64) -> Lift<usize> {
+        let depth = self
+            .state
+            .activations
+            .iter()
+            .position(|activation| activation.context == context);
+        depth.ok_or_else(|| Stop::NeedsFrame("a function that it makes outlives it".into()))
+    }
+
+    pub(super) fn enclosure(&self, depth: usize) -> Scope {
+        match self.state.activations[depth].role {
+            Role::Function { function, .. } => self.links.functions[function as usize].scope,
+            _ => Scope::Real(0),
+        }
+    }
+
+    /// The nearest environment around the current code that exists.
+    pub(super) fn real_scope(&self) -> u16 {
+        let mut scope = self.top().scope;
+        loop {
+            match scope {
+                Scope::Real(index) => return index,
+                Scope::Frame(context) => {
+                    scope = self
+                        .depth_of(context)
+                        .map_or(Scope::Real(0), |depth| self.enclosure(depth))
+                }
+            }
+        }
+    }
+
+    fn link(&mut self, name: Sexp, search: Search) -> Lift<usize> {
+        let root = self
+            .region
+            .unit
+            .locals
+            .contains(&name)
+            .then_some(self.scopes[0]);
+        let owner = search.owner(name, &self.scopes, root);
+        let count = self.links.variables.len();
+        let index = *self.plan.variables.entry((name, owner)).or_insert(count);
+        if index == count {
+            limits::JIT_VARIABLES
+                .check(count + 1)
+                .map_err(|_| Stop::Refused("it has too many variables".into()))?;
+            self.plan.owners.push((owner, search));
+            self.links.variables.push(Variable {
+                name,
+                searches: SmallVec::new(),
+                is_local: root.is_some() && owner == root,
+                reads_through: false,
+                is_written: false,
+                is_updated: false,
+                has_namesake: false,
+                on_entry: None,
+            });
+        }
+        self.pass.log.push(Note::Reaches(index, search));
+        Ok(index)
+    }
+
+    fn binding_now(&self, index: usize) -> Option<r::Binding> {
+        self.plan.owners[index]
+            .0?
+            .binding(self.links.variables[index].name)
+    }
+
+    /// Whether the variable cannot be an unforced promise in this state.
+    pub(super) fn is_forced(&self, state: &State, index: usize) -> bool {
+        state.forced.contains(&index) || !self.may_be_promise(index)
+    }
+
+    fn may_be_promise(&self, index: usize) -> bool {
+        let variable = &self.links.variables[index];
+        let formals = self
+            .region
+            .unit
+            .formals
+            .filter(|_| self.region.kind != RegionKind::Loop && variable.is_local);
+        let is_argument =
+            formals.is_some_and(|formals| formals.cells().any(|cell| cell.tag() == variable.name));
+        let is_unforced = matches!(
+            self.binding_now(index).map(r::Binding::content),
+            Some(Content::Unforced(_))
+        );
+        is_argument || is_unforced
+    }
+
+    fn get_real(&mut self, index: usize) -> Lift<Val> {
+        self.pass.log.push(Note::Reads(Some(index)));
+        if let Some(&value) = self.state.cache.get(&index) {
+            return Ok(value);
+        }
+        let key = self.site_key(1);
+        if self.lesson(key).care == Care::Full {
+            return Err(Stop::Unsupported(format!(
+                "{} is an active binding, or has no value",
+                self.describe()
+            )));
+        }
+        if !self.is_forced(&self.state, index) || self.lesson(key).care == Care::Careful {
+            self.force_real(index)?;
+        }
+        let (ty, sample) = self.guess(index, key)?;
+        if ty.is_none() && !self.is_reached() {
+            return self.trap(Test::Unreached(format!(
+                "{} had no value yet",
+                self.describe()
+            )));
+        }
+        let value = self.load(index, ty, key)?.with_sample(sample);
+        self.state.cache.insert(index, value);
+        Ok(value)
+    }
+
+    /// The type that a variable is expected to have, and what it has in it now.
+    fn guess(&mut self, index: usize, key: SiteKey) -> Lift<(Option<Ty>, Option<Sexp>)> {
+        let name = self.links.variables[index].name;
+        let assigned = self
+            .plan
+            .guesses
+            .get(&index)
+            .copied()
+            .filter(|_| self.has_written(index));
+        let mut binding = self.binding_now(index);
+        if binding.is_none()
+            && self.links.variables[index].is_local
+            && assigned.is_none()
+            && self.is_likely()
+        {
+            binding = r::find(name, self.scopes[0]).map(|found| found.0);
+            self.pass.log.push(Note::ReadsThrough(index));
+        }
+        let content = self.lazily_loaded(binding.map(r::Binding::content))?;
+        let (sampled, object) = match content.map_or(Sample::Unknown, sample_of) {
+            Sample::Object(object) => (self.expected(0, Some(object), Some(name))?, Some(object)),
+            Sample::Unboxed(element) => (Some(Ty::scalar(element)), None),
+            Sample::Unknown => (None, None),
+        };
+        let seen = self.expected(key, None, Some(name))?;
+        let ty = seen.or(assigned.map(Ty::loosened)).or(sampled);
+        let is_there = matches!(content, Some(Content::Value(_) | Content::Unboxed(..)));
+        if let (Some(ty), Some(sampled), None) = (ty, sampled, assigned)
+            && is_there
+            && ty.join(sampled) == ty
+            && !self.may_be_promise(index)
+        {
+            self.pass.log.push(Note::Enters(index, ty));
+        }
+        Ok((ty, object))
+    }
+
+    /// Whether the code that is kept so far assigns the variable.
+    fn has_written(&self, index: usize) -> bool {
+        let first = self
+            .plan
+            .first_writes
+            .get(&index)
+            .and_then(|&at| self.pass.log.get(at));
+        matches!(first, Some(&Note::Writes(written, _)) if written == index)
+    }
+
+    /// A package's objects are promises until they are first used, and nothing can see that change.
+    pub fn lazily_loaded(&mut self, content: Option<Content>) -> Lift<Option<Content>> {
+        let Some(Content::Unforced(promise)) = content else {
+            return Ok(content);
+        };
+        let code = promise.body().expression();
+        if code.kind() != kind::CALL || code.car() != r::symbol("lazyLoadDBfetch")? {
+            return Ok(content);
+        }
+        Ok(Some(Content::Value(r::eval(promise, ffi::R_BaseEnv)?)))
+    }
+
+    /// The value of the variable that the next instruction assigns, to guess this one's from.
+    pub(super) fn sample_of_destination(&mut self) -> Option<Sexp> {
+        let (unit, position) = (self.top().unit, self.top().position + 1);
+        let Some(Instr::SetVar { name }) = (position < unit.length()).then(|| unit.at(position))
+        else {
+            return None;
+        };
+        let binding = self.scopes[0]
+            .binding(unit.constant(name))
+            .filter(|_| self.top().scope == Scope::Real(0));
+        self.sample_of_binding(binding)
+            .ok()
+            .flatten()
+            .filter(|sample| !sample.is_null())
+    }
+
+    pub fn sample_of_binding(&mut self, binding: Option<r::Binding>) -> Lift<Option<Sexp>> {
+        Ok(match binding.map(r::Binding::content) {
+            Some(Content::Value(value)) => Some(value),
+            Some(Content::Unboxed(kind, _)) => {
+                Some(self.region.unit.family.keep(r::allocate(kind, 1)?)?)
+            }
+            _ => None,
+        })
+    }
+
+    /// Notes that the code reads a variable of an environment that it has as a value.
+    pub fn note_reading(&mut self) {
+        self.pass.log.push(Note::Reads(None));
+    }
+
+    /// Forces the variable if it is a promise. In a loop, only one that runs no code is expected.
+    fn force_real(&mut self, index: usize) -> Lift<()> {
+        let is_first_time = self.pass.loop_depth == self.pass.peeling || !self.is_hopeful();
+        let has_frames = self.has_frames() && is_first_time && !self.state.is_sealed;
+        if self.care() > Care::Careful && !has_frames {
+            return Err(Stop::NeedsFrame(format!(
+                "R has to evaluate the argument {}",
+                self.describe()
+            )));
+        }
+        if has_frames {
+            self.effect();
+            self.checkpoint()?;
+        }
+        let tag = self.load_field(field::variable(index));
+        let is_promise = self.is(tag, Condition::Eq, tag::UNFORCED as i64);
+        let arguments = [self.int(index as i64), self.int(has_frames.into())];
+        let visible = self.choose(
+            is_promise,
+            !is_first_time,
+            &[self.state.visible],
+            |lifter| {
+                lifter.with_pending_held(|lifter| {
+                    lifter.try_call(run::force_variable as _, &[], &arguments)
+                })?;
+                Ok(vec![lifter.load_field(field::IS_VISIBLE)])
+            },
+        )?;
+        self.state.visible = visible[0];
+        if has_frames {
+            self.state.cache.clear();
+        }
+        Rc::make_mut(&mut self.state.forced).insert(index);
+        Ok(())
+    }
+
+    /// Reads a variable's slot as the given type.
+    fn load(&mut self, index: usize, ty: Option<Ty>, key: SiteKey) -> Lift<Val> {
+        let read = |lifter: &mut Self| {
+            let [tag, bits, object] = lifter.load_slot(field::variable(index));
+            [
+                lifter.with(tag, BinaryOp::And, !tag::CHANGED as i64),
+                bits,
+                object,
+            ]
+        };
+        let mut words = read(self);
+        let Some(ty) = ty else {
+            return self.narrow(Val::new(Ty::Any, &words), None, key);
+        };
+        let (has_type, failure) = (
+            self.has_type(words[0], ty),
+            self.failure(key, Test::Type(ty), Some(words))?,
+        );
+        let may_be_short = self.lesson(key).seen.is_some()
+            || self
+                .plan
+                .guesses
+                .get(&index)
+                .is_some_and(|&guess| guess != ty)
+            || self.plan.mixed.contains(&index);
+        if matches!(ty, Ty::Vector(_, Shape { rank: 0, .. })) && may_be_short {
+            let lacks_type = self.b.not(has_type);
+            [words[2]] = self.rarely(lacks_type, [words[2]], |lifter| {
+                let arguments = [lifter.int(index as i64), lifter.int(ty.tag() as i64)];
+                let boxed = lifter.call(run::box_variable as _, &arguments);
+                let is_boxed = lifter.is(boxed, Condition::Ne, 0);
+                lifter.b.guard(is_boxed, failure);
+                [read(lifter)[2]]
+            });
+        } else {
+            self.b.guard(has_type, failure);
+        }
+        self.pass.log.push(Note::Loads(index, ty));
+        Ok(self.unpack(ty, words))
+    }
+
+    /// Loads a variable ahead of the loop that reads it as `ty`.
+    pub(super) fn preload(&mut self, index: usize, ty: Ty) -> Lift<()> {
+        self.pass
+            .log
+            .push(Note::Reaches(index, self.plan.owners[index].1));
+        let key = self.site_key(8 + index);
+        let (Some(guess), sample) = self.guess(index, key)? else {
+            return Ok(());
+        };
+        let joined = guess.join(ty);
+        let value = self.load(
+            index,
+            Some(if joined == Ty::Any { guess } else { joined }),
+            key,
+        )?;
+        self.state.cache.insert(index, value.with_sample(sample));
+        Ok(())
+    }
+
+    /// Loads a variable as the type that a loop's header has for it.
+    pub(super) fn reload(&mut self, index: usize, ty: Ty) -> Lift<Val> {
+        if self.state.cache.contains_key(&index) {
+            self.plan.mixed.insert(index);
+        }
+        self.load(index, Some(ty), self.site_key(8 + index))
+    }
+
+    fn set_real(&mut self, index: usize, value: Val) -> Lift<()> {
+        self.check_portable(&value)?;
+        self.let_go_of_real(index);
+        if matches!(
+            value.ty,
+            Ty::Null | Ty::Scalar { .. } | Ty::Number | Ty::Range { .. }
+        ) {
+            let ([tag, bits, object], offset) = (self.pack(&value), field::variable(index));
+            let tag = self.with(tag, BinaryOp::Or, tag::CHANGED as i64);
+            self.store_field(offset, tag);
+            self.store_field(offset + 8, bits);
+            if !value.ty.is_scalar() || value.name().is_some() {
+                self.store_field(offset + 16, object);
+            }
+        } else {
+            self.bind(index, &value);
+        }
+        self.note_assignment(index, value);
+        Ok(())
+    }
+
+    /// Ends an assignment to part of a variable. The binding changes only if the object has.
+    pub(super) fn update_real(&mut self, index: usize, value: Val) -> Lift<()> {
+        self.pass.log.push(Note::Updates(index));
+        let old = self
+            .state
+            .cache
+            .get(&index)
+            .filter(|old| old.ty == value.ty && !old.ty.is_scalar());
+        let (Some(old), Some(new), Some(_)) = (
+            old.and_then(Val::object),
+            value.object(),
+            self.binding_now(index)
+                .map(drop)
+                .or(self.plan.guesses.get(&index).map(drop)),
+        ) else {
+            return self.set_real(index, value);
+        };
+        let has_moved = self.b.compare(Condition::Ne, old, new);
+        self.rarely(has_moved, [], |lifter| {
+            lifter.let_go_of_real(index);
+            lifter.bind(index, &value);
+            []
+        });
+        self.note_assignment(index, value);
+        Ok(())
+    }
+
+    fn let_go_of_real(&mut self, index: usize) {
+        let old = self.state.cache.get(&index).copied();
+        if old.is_none_or(|old| old.ty.holds_object()) && !self.pending().is_empty() {
+            let old = old.unwrap_or_else(|| {
+                Val::new(Ty::Other, &[self.load_field(field::variable(index) + 16)])
+            });
+            self.spare(Some(&old), true);
+        }
+    }
+
+    fn bind(&mut self, index: usize, value: &Val) {
+        self.spill(&[*value]);
+        let index = self.int(index as i64);
+        let bound = self.call(run::assign_variable as _, &[index]);
+        self.must(bound);
+    }
+
+    fn note_assignment(&mut self, index: usize, value: Val) {
+        if !self.has_written(index) {
+            self.plan.guesses.remove(&index);
+            self.plan.first_writes.insert(index, self.pass.log.len());
+        }
+        let joined = self
+            .plan
+            .guesses
+            .get(&index)
+            .map_or(value.ty, |guess| guess.join(value.ty));
+        self.plan
+            .guesses
+            .insert(index, if joined == Ty::Any { value.ty } else { joined });
+        if joined != value.ty {
+            self.plan.mixed.insert(index);
+        }
+        self.state.cache.insert(index, value);
+        if !self.is_forced(&self.state, index) {
+            Rc::make_mut(&mut self.state.forced).insert(index);
+        }
+        self.pass.log.push(Note::Writes(index, value.ty));
+        self.side_effect(Some(index));
+    }
+}
+
+/// A promise that only names a variable will have that variable's value.
+fn sample_of(mut content: Content) -> Sample {
+    for _ in 0..8 {
+        let promise = match content {
+            Content::Value(object) => return Sample::Object(object),
+            Content::Unboxed(kind, _) => {
+                return Element::of_kind(kind).map_or(Sample::Unknown, Sample::Unboxed);
+            }
+            Content::Unforced(promise) => promise,
+            Content::Unreadable => break,
+        };
+        let code = promise.body().expression();
+        content = match code.kind() {
+            kind::SYMBOL => r::find(code, promise.environment())
+                .map_or(Content::Unreadable, |found| found.0.content()),
+            kind::CALL => break,
+            _ => Content::Value(code),
+        };
+    }
+    Sample::Unknown
+}

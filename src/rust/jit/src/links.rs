@@ -1,0 +1,199 @@
+//! What compiled code takes from R's environments, and what it assumes of them.
+
+use smallvec::SmallVec;
+
+use crate::code::Unit;
+use crate::frames::Scope;
+use crate::r::{self, Content, Sexp, kind, layout};
+use crate::types::Ty;
+
+/// All of it is checked on entry, and again whenever R has run the user's code.
+#[derive(Default)]
+pub struct Links {
+    /// The first is the environment that native code is entered from.
+    pub scopes: Vec<ScopeSource>,
+    pub variables: Vec<Variable>,
+    pub functions: Vec<Function>,
+    pub assumptions: Vec<Assumption>,
+}
+
+/// How an environment is found.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ScopeSource {
+    Root,
+    Fixed(Sexp),
+    /// That of the closure that a call of `name` in an earlier scope finds.
+    OfFunction {
+        scope: u16,
+        name: Sexp,
+    },
+}
+
+/// A variable in a real environment. Native code keeps it in the slot of the same index.
+#[derive(Clone)]
+pub struct Variable {
+    pub name: Sexp,
+    /// Each way that the code reaches it. It is not used if there are none.
+    pub searches: SmallVec<[Search; 2]>,
+    /// Whether it belongs to the root's environment, even before it is first assigned.
+    pub is_local: bool,
+    /// Whether, until then, the code reads a variable of the same name further out.
+    pub reads_through: bool,
+    pub is_written: bool,
+    /// Whether the code assigns to parts of it.
+    pub is_updated: bool,
+    /// Whether another of the variables has the same name.
+    pub has_namesake: bool,
+    /// The type that the code expects it to have on entry.
+    pub on_entry: Option<Ty>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Search {
+    pub scope: u16,
+    /// Whether it starts one environment further out, as `<<-` does.
+    pub is_outer: bool,
+}
+
+/// A closure whose body is compiled in place of calls to it.
+pub struct Function {
+    pub unit: &'static Unit,
+    pub scope: Scope,
+    /// The closure without its environment.
+    pub template: Sexp,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Assumption {
+    /// A call of `name` finds this very object, which is one of R's own functions.
+    Finds {
+        scope: u16,
+        name: Sexp,
+        function: Sexp,
+    },
+    /// A call of `name` finds the closure with this index.
+    FindsClosure {
+        scope: u16,
+        name: Sexp,
+        function: u16,
+    },
+    /// S3 dispatch finds no method of this name but R's own. If there was none at all, the name had
+    /// these `references`; making a binding would have counted another.
+    Method {
+        scope: u16,
+        name: Sexp,
+        references: Option<u32>,
+    },
+}
+
+impl Links {
+    /// About how many nanoseconds it takes to enter code with these links.
+    pub fn entry_cost(&self) -> i64 {
+        let used = self
+            .variables
+            .iter()
+            .filter(|variable| !variable.searches.is_empty());
+        90 + 10 * (used.count() + self.assumptions.len()) as i64
+    }
+}
+
+impl ScopeSource {
+    /// The empty environment stands for one that cannot be found.
+    pub fn find(self, root: Sexp, earlier: &[Sexp]) -> Sexp {
+        match self {
+            Self::Root => root,
+            Self::Fixed(environment) => environment,
+            Self::OfFunction { scope, name } => function_named(name, earlier[scope as usize])
+                .filter(|function| function.kind() == kind::CLOSURE)
+                .map_or(r::ffi::R_EmptyEnv, Sexp::environment),
+        }
+    }
+}
+
+impl Search {
+    /// The environment that has the variable, or that is to have it: `root`, if that is given.
+    pub fn owner(self, name: Sexp, scopes: &[Sexp], root: Option<Sexp>) -> Option<Sexp> {
+        let mut ancestors = scopes[self.scope as usize]
+            .ancestors()
+            .skip(self.is_outer.into());
+        ancestors.find(|&owner| Some(owner) == root || owner.binding(name).is_some())
+    }
+}
+
+impl Function {
+    pub fn matches(&self, closure: Sexp, scopes: &[Sexp]) -> bool {
+        closure.kind() == kind::CLOSURE
+            && matches!(self.scope, Scope::Real(scope) if scopes[scope as usize] == closure.environment())
+            && closure.formals() == self.template.formals()
+            && closure.body().expression() == self.template.body().expression()
+            && !closure.has(layout::DEBUG | layout::SPARE | layout::TRACE)
+    }
+}
+
+impl Assumption {
+    pub fn holds(self, scopes: &[Sexp], functions: &[Function]) -> bool {
+        match self {
+            Self::Finds {
+                scope,
+                name,
+                function,
+            } => {
+                function_named(name, scopes[scope as usize]) == Some(function)
+                    && !function.has(layout::DEBUG | layout::TRACE)
+            }
+            Self::FindsClosure {
+                scope,
+                name,
+                function,
+            } => function_named(name, scopes[scope as usize])
+                .is_some_and(|found| functions[function as usize].matches(found, scopes)),
+            Self::Method {
+                scope,
+                name,
+                references,
+            } => {
+                references == Some(name.references())
+                    || methods_named(name, scopes[scope as usize]).all(is_rs_own)
+            }
+        }
+    }
+
+    pub fn name(self) -> Sexp {
+        let (Self::Finds { name, .. }
+        | Self::FindsClosure { name, .. }
+        | Self::Method { name, .. }) = self;
+        name
+    }
+}
+
+/// The function that a call would find, unless R would have to run code to find it.
+pub fn function_named(name: Sexp, environment: Sexp) -> Option<Sexp> {
+    match r::find_function(name, environment)?.content() {
+        Content::Value(function) => Some(function),
+        _ => None,
+    }
+}
+
+/// The bindings that S3 dispatch could take a method from.
+pub fn methods_named(name: Sexp, environment: Sexp) -> impl Iterator<Item = r::Binding> {
+    let registered = r::session()
+        .methods
+        .items()
+        .iter()
+        .filter_map(move |table| table.binding(name));
+    r::find_function(name, environment)
+        .into_iter()
+        .chain(registered)
+}
+
+fn is_rs_own(method: r::Binding) -> bool {
+    let is_home =
+        |environment| environment == r::ffi::R_BaseNamespace || environment == r::session().stats;
+    match method.content() {
+        Content::Value(method) => method.kind() == kind::CLOSURE && is_home(method.environment()),
+        Content::Unforced(promise) => {
+            is_home(promise.environment()) || promise.environment() == r::ffi::R_BaseEnv
+        }
+        _ => false,
+    }
+}

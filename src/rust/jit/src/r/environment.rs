@@ -1,0 +1,192 @@
+//! Finding variables without forcing promises or running active bindings.
+
+use super::{Sexp, ffi, kind, layout};
+
+/// Where a variable is kept: a cell of a frame, or the symbol itself in the base environment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Binding(Sexp);
+
+/// What reading a variable would give.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Content {
+    Value(Sexp),
+    /// A scalar's kind and bits.
+    Unboxed(u32, u64),
+    Unforced(Sexp),
+    /// The variable is missing, removed or active, or its environment is of a foreign sort.
+    Unreadable,
+}
+
+/// The binding that a search from `environment` finds, and the environment that has it.
+pub fn find(name: Sexp, environment: Sexp) -> Option<(Binding, Sexp)> {
+    environment
+        .ancestors()
+        .find_map(|owner| Some((owner.binding(name)?, owner)))
+}
+
+/// The binding that a call of `name` would take its function from, or would have to force first.
+pub fn find_function(name: Sexp, environment: Sexp) -> Option<Binding> {
+    let mut bindings = environment.ancestors().filter_map(|owner| {
+        let is_known = owner == ffi::R_GlobalEnv && name.has(layout::FOUND_IN_BASE);
+        if is_known {
+            Some(Binding(name))
+        } else {
+            owner.binding(name)
+        }
+    });
+    bindings.find(|binding| match binding.content() {
+        Content::Value(value) => value.is_function(),
+        Content::Unboxed(..) => false,
+        Content::Unforced(_) | Content::Unreadable => true,
+    })
+}
+
+impl Sexp {
+    pub fn parent(self) -> Self {
+        self.cdr()
+    }
+
+    /// This environment and those around it.
+    pub fn ancestors(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |inner| Some(inner.parent()))
+            .take_while(|&environment| environment != ffi::R_EmptyEnv)
+    }
+
+    /// The variable in this environment itself.
+    pub fn binding(self, name: Self) -> Option<Binding> {
+        if self == ffi::R_BaseEnv || self == ffi::R_BaseNamespace {
+            return (name.cdr() != ffi::R_UnboundValue).then_some(Binding(name));
+        }
+        // A table that C code keeps cannot be searched without running that code.
+        let Some(chain) = self.chain(name.print_name()) else {
+            return Some(Binding(ffi::R_UnboundValue));
+        };
+        chain.cells().find(|cell| cell.tag() == name).map(Binding)
+    }
+
+    /// The same by the symbol's own string, outside the base environment.
+    pub fn binding_by_string(self, name: Self) -> Option<Binding> {
+        self.chain(name)?
+            .cells()
+            .find(|cell| cell.tag().print_name() == name)
+            .map(Binding)
+    }
+
+    /// The cells among which the variable would be. A symbol's string has its hash.
+    fn chain(self, name: Self) -> Option<Self> {
+        let (table, hash) = (self.tag(), name.read::<u64>(layout::CAPACITY) as u32);
+        match table.kind() {
+            kind::NULL => Some(self.car()),
+            kind::LIST => Some(table.items()[(hash % table.length() as u32) as usize]),
+            _ => None,
+        }
+    }
+
+    /// The namespace or the global environment that this environment's code belongs to.
+    pub fn top_level(self) -> Self {
+        let is_top = |&environment: &Self| {
+            environment == ffi::R_GlobalEnv
+                || environment == ffi::R_BaseNamespace
+                || environment.parent().parent_is_base_namespace()
+        };
+        self.ancestors().find(is_top).unwrap_or(ffi::R_GlobalEnv)
+    }
+
+    /// True of a namespace's imports.
+    fn parent_is_base_namespace(self) -> bool {
+        self != ffi::R_EmptyEnv && self.parent() == ffi::R_BaseNamespace
+    }
+}
+
+impl Binding {
+    pub fn content(self) -> Content {
+        if self.0.has(layout::ACTIVE) {
+            return Content::Unreadable;
+        }
+        if let Some(unboxed) = unboxed(self.0) {
+            return unboxed;
+        }
+        let value = self.stored();
+        match value.kind() {
+            kind::PROMISE => match unboxed(value) {
+                Some(unboxed) => unboxed,
+                None if value.car() == ffi::R_UnboundValue => Content::Unforced(value),
+                None if value.car() == ffi::R_MissingArg => Content::Unreadable,
+                None => Content::Value(value.car()),
+            },
+            kind::DOTS => Content::Unreadable,
+            _ if value == ffi::R_UnboundValue || value == ffi::R_MissingArg => Content::Unreadable,
+            _ => Content::Value(value),
+        }
+    }
+
+    fn stored(self) -> Sexp {
+        if self.0.kind() == kind::SYMBOL {
+            self.0.cdr()
+        } else {
+            self.0.car()
+        }
+    }
+
+    /// The promise that the variable is bound to, forced or not.
+    pub fn promise(self) -> Option<Sexp> {
+        let is_boxed = unboxed(self.0).is_none();
+        (is_boxed && self.stored().kind() == kind::PROMISE).then(|| self.stored())
+    }
+
+    /// Whether the variable has been removed since the binding was found.
+    pub fn is_removed(self) -> bool {
+        unboxed(self.0).is_none() && self.stored() == ffi::R_UnboundValue
+    }
+
+    /// Whether it is an argument that the call did not supply.
+    pub fn is_missing(self) -> bool {
+        self.0.kind() != kind::SYMBOL && self.0.has(layout::MISSING)
+    }
+
+    pub fn is_writable(self) -> bool {
+        let barred = layout::ACTIVE | layout::LOCKED | layout::ASSIGNMENT_PENDING;
+        self.0.kind() != kind::SYMBOL && !self.0.has(barred)
+    }
+
+    /// Assigns to a writable binding.
+    pub fn set(self, value: Sexp) {
+        self.0.set_car(value);
+        self.0.set_bits(layout::MISSING, 0);
+    }
+
+    /// Assigns a scalar without allocating, as R's VM does in a function's frame.
+    pub fn set_unboxed(self, kind: u32, bits: u64) {
+        if unboxed(self.0).is_none() {
+            self.set(Sexp::null());
+        }
+        self.0.set_bits(
+            !0 << layout::UNBOXED_SHIFT,
+            u64::from(kind) << layout::UNBOXED_SHIFT,
+        );
+        self.0.write(layout::CAR, bits);
+    }
+
+    pub fn cell(self) -> Sexp {
+        self.0
+    }
+}
+
+impl Sexp {
+    /// Gives an unforced promise its value.
+    pub fn fulfil(self, value: Self) {
+        self.set_car(value);
+        self.set_tag(Self::null());
+    }
+}
+
+fn unboxed(holder: Sexp) -> Option<Content> {
+    match (holder.header() >> layout::UNBOXED_SHIFT) as u32 {
+        0 => None,
+        kind::DOUBLE => Some(Content::Unboxed(kind::DOUBLE, holder.read(layout::CAR))),
+        kind => Some(Content::Unboxed(
+            kind,
+            i64::from(holder.read::<i32>(layout::CAR)) as u64,
+        )),
+    }
+}

@@ -1,0 +1,19 @@
+//! R's objects, environments and evaluator, as native code sees them.
+//!
+//! Generated code reads R's objects in place, so this module does too. [`start`] checks their
+//! layout against the running R before anything else uses it.
+
+mod build;
+mod environment;
+pub mod ffi;
+mod guard;
+mod object;
+mod session;
+mod vm;
+
+pub use build::*;
+pub use environment::{Binding, Content, find, find_function};
+pub use guard::{Attempt, Jump, Protected, guarded, quietly};
+pub use object::{NA_INTEGER, NA_REAL, Sexp, kind, layout};
+pub use session::{session, start};
+pub use vm::{ForState, open_function, set_open_function};

@@ -1,0 +1,355 @@
+//! Reading and writing R's objects through their layout.
+
+use std::ptr::NonNull;
+
+use super::ffi;
+
+pub const NA_INTEGER: i32 = i32::MIN;
+pub const NA_REAL: f64 = f64::from_bits(0x7ff0_0000_0000_07a2);
+
+/// An R object. Whoever holds one sees to it that R can reach the object, and applies each accessor
+/// only to the kinds of object that have that part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Sexp(NonNull<u8>);
+
+// SAFETY: R has one thread, and no `Sexp` leaves it. This lets R's own globals be statics.
+unsafe impl Sync for Sexp {}
+// SAFETY: As above.
+unsafe impl Send for Sexp {}
+
+/// R's `SEXPTYPE`s.
+pub mod kind {
+    pub const NULL: u32 = 0;
+    pub const SYMBOL: u32 = 1;
+    pub const PAIRLIST: u32 = 2;
+    pub const CLOSURE: u32 = 3;
+    pub const ENVIRONMENT: u32 = 4;
+    pub const PROMISE: u32 = 5;
+    pub const CALL: u32 = 6;
+    pub const SPECIAL: u32 = 7;
+    pub const BUILTIN: u32 = 8;
+    pub const LOGICAL: u32 = 10;
+    pub const INTEGER: u32 = 13;
+    pub const DOUBLE: u32 = 14;
+    pub const COMPLEX: u32 = 15;
+    pub const STRING: u32 = 16;
+    pub const DOTS: u32 = 17;
+    pub const LIST: u32 = 19;
+    pub const BYTECODE: u32 = 21;
+    pub const POINTER: u32 = 22;
+    pub const RAW: u32 = 24;
+}
+
+/// Byte offsets in an object, and the bits of its first word.
+pub mod layout {
+    pub const ATTRIBUTES: i32 = 8;
+    pub const CAR: i32 = 32;
+    pub const CDR: i32 = 40;
+    pub const TAG: i32 = 48;
+    pub const LENGTH: i32 = 32;
+    pub const CAPACITY: i32 = 40;
+    pub const DATA: i32 = 48;
+
+    pub const KIND: u64 = 0x1f;
+    pub const SCALAR: u64 = 1 << 5;
+    pub const OBJECT: u64 = 1 << 6;
+    pub const ALTREP: u64 = 1 << 7;
+    /// On a binding: the argument was not supplied.
+    pub const MISSING: u64 = 0xf << 8;
+    /// On a promise: it is being forced, or that was interrupted.
+    pub const SEEN: u64 = 0xffff << 8;
+    pub const GROWABLE: u64 = 1 << 13;
+    /// On a string: whether it is marked as bytes, Latin-1 or UTF-8.
+    pub const ENCODING: u64 = 0xe << 8;
+    pub const ASCII: u64 = 1 << 14;
+    pub const ASSIGNMENT_PENDING: u64 = 1 << 19;
+    /// On a symbol: R has noted that the global search path finds it in the base package.
+    pub const FOUND_IN_BASE: u64 = 1 << 21;
+    pub const LOCKED: u64 = 1 << 22;
+    pub const ACTIVE: u64 = 1 << 23;
+    pub const DEBUG: u64 = 1 << 25;
+    pub const TRACE: u64 = 1 << 26;
+    /// On a closure, `debugonce()`. On anything else, what it refers to is not counted.
+    pub const SPARE: u64 = 1 << 27;
+    pub const COUNT_SHIFT: u32 = 32;
+    /// The reference count, which sticks at its maximum.
+    pub const COUNT: u64 = 0xffff << COUNT_SHIFT;
+    pub const SHARED: u64 = 0xfffe << COUNT_SHIFT;
+    /// Above this: the type of a scalar that a binding or a promise holds unboxed.
+    pub const UNBOXED_SHIFT: u32 = 48;
+}
+
+const STUCK: u32 = 0xffff;
+
+impl Sexp {
+    pub fn null() -> Self {
+        ffi::R_NilValue
+    }
+
+    /// The object that generated code knows by this word.
+    pub(crate) fn from_word(word: u64) -> Self {
+        NonNull::new(word as *mut u8).map_or_else(Self::null, Self)
+    }
+
+    pub fn word(self) -> u64 {
+        self.0.as_ptr() as u64
+    }
+
+    /// # Safety
+    /// `word` is the address of a live R object.
+    pub unsafe fn from_address(word: usize) -> Self {
+        Self::from_word(word as u64)
+    }
+
+    pub(crate) fn read<T: Copy>(self, offset: i32) -> T {
+        // SAFETY: The object is live and has this part, as the type's invariant says.
+        unsafe { self.0.offset(offset as isize).cast().read() }
+    }
+
+    pub(super) fn write<T>(self, offset: i32, value: T) {
+        // SAFETY: As for `read`.
+        unsafe { self.0.offset(offset as isize).cast().write(value) }
+    }
+
+    pub fn header(self) -> u64 {
+        self.read(0)
+    }
+
+    pub fn has(self, bits: u64) -> bool {
+        self.header() & bits != 0
+    }
+
+    pub(crate) fn set_bits(self, mask: u64, bits: u64) {
+        self.write(0, self.header() & !mask | bits);
+    }
+
+    pub fn kind(self) -> u32 {
+        (self.header() & layout::KIND) as u32
+    }
+
+    pub fn is_null(self) -> bool {
+        self == Self::null()
+    }
+
+    pub fn is_object(self) -> bool {
+        self.has(layout::OBJECT)
+    }
+
+    pub fn is_function(self) -> bool {
+        matches!(self.kind(), kind::CLOSURE | kind::BUILTIN | kind::SPECIAL)
+    }
+
+    pub fn is_vector(self) -> bool {
+        matches!(
+            self.kind(),
+            kind::LOGICAL | kind::INTEGER..=kind::STRING | kind::LIST | kind::RAW
+        )
+    }
+
+    pub fn references(self) -> u32 {
+        ((self.header() & layout::COUNT) >> layout::COUNT_SHIFT) as u32
+    }
+
+    pub(crate) fn set_references(self, count: u32) {
+        self.set_bits(
+            layout::COUNT,
+            u64::from(count.min(STUCK)) << layout::COUNT_SHIFT,
+        );
+    }
+
+    pub(crate) fn release(self) {
+        if (1..STUCK).contains(&self.references()) {
+            self.set_references(self.references() - 1);
+        }
+    }
+
+    /// Makes whoever would change the object copy it first.
+    pub(crate) fn mark_shared(self) {
+        self.set_references(STUCK);
+    }
+
+    pub fn car(self) -> Self {
+        self.read(layout::CAR)
+    }
+
+    pub fn cdr(self) -> Self {
+        self.read(layout::CDR)
+    }
+
+    pub fn tag(self) -> Self {
+        self.read(layout::TAG)
+    }
+
+    /// The cells of a pairlist or a call.
+    pub fn cells(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |cell| Some(cell.cdr())).take_while(|c| !c.is_null())
+    }
+
+    pub(crate) fn set_car(self, value: Self) {
+        // SAFETY: For the length of the call, the object is a pairlist cell.
+        self.as_cell(|| unsafe { ffi::SETCAR(self, value) });
+    }
+
+    pub(crate) fn set_cdr(self, value: Self) {
+        // SAFETY: As above.
+        self.as_cell(|| unsafe { ffi::SETCDR(self, value) });
+    }
+
+    pub(crate) fn set_tag(self, value: Self) {
+        // SAFETY: As above.
+        self.as_cell(|| unsafe { ffi::SET_TAG(self, value) });
+    }
+
+    /// Closures and promises are laid out as cells, whose setters are the only ones that every
+    /// version of R exports. They count references and tell the collector.
+    fn as_cell<T>(self, set: impl FnOnce() -> T) {
+        let own = self.kind();
+        self.set_kind(kind::PAIRLIST);
+        set();
+        self.set_kind(own);
+    }
+
+    pub(super) fn set_kind(self, kind: u32) {
+        self.set_bits(layout::KIND, kind.into());
+    }
+
+    pub fn formals(self) -> Self {
+        self.car()
+    }
+
+    pub fn body(self) -> Self {
+        self.cdr()
+    }
+
+    /// A closure's or a promise's environment.
+    pub fn environment(self) -> Self {
+        self.tag()
+    }
+
+    /// The source of bytecode; anything else is its own source.
+    pub fn expression(self) -> Self {
+        match self.kind() {
+            kind::BYTECODE => self
+                .cdr()
+                .items()
+                .first()
+                .copied()
+                .unwrap_or_else(Self::null),
+            _ => self,
+        }
+    }
+
+    pub fn attributes(self) -> Self {
+        self.read(layout::ATTRIBUTES)
+    }
+
+    /// The attribute as it is stored, or NULL.
+    pub fn attribute(self, name: Self) -> Self {
+        let cell = self.attributes().cells().find(|cell| cell.tag() == name);
+        cell.map_or_else(Self::null, Self::car)
+    }
+
+    pub(crate) fn clear_attributes(self) {
+        self.write(layout::ATTRIBUTES, Self::null());
+    }
+
+    pub fn names(self) -> Self {
+        self.attribute(ffi::R_NamesSymbol)
+    }
+
+    pub fn has_class(self, name: &str) -> bool {
+        let class = self.attribute(ffi::R_ClassSymbol);
+        class.kind() == kind::STRING && class.items().iter().any(|c| c.bytes() == name.as_bytes())
+    }
+
+    /// The length of a vector, or of NULL.
+    pub fn length(self) -> usize {
+        if self.has(layout::ALTREP) || self.is_null() {
+            // SAFETY: Only ALTREP objects of base R get here, and their lengths are stored.
+            return unsafe { ffi::Rf_xlength(self) } as usize;
+        }
+        self.read(layout::LENGTH)
+    }
+
+    /// How many elements an ordinary vector has room for.
+    pub(crate) fn capacity(self) -> usize {
+        self.read(if self.has(layout::GROWABLE) {
+            layout::CAPACITY
+        } else {
+            layout::LENGTH
+        })
+    }
+
+    /// Uses more or less of an ordinary vector's room, in the way that R's own growth does.
+    pub(crate) fn set_length(self, length: usize) {
+        debug_assert!(length <= self.capacity());
+        self.write(layout::CAPACITY, self.capacity());
+        self.write(layout::LENGTH, length);
+        let scalar = if length == 1 { layout::SCALAR } else { 0 };
+        self.set_bits(layout::SCALAR, layout::GROWABLE | scalar);
+    }
+
+    /// Where a vector's elements are, or null if an ALTREP object has not made them.
+    pub(crate) fn data<T>(self) -> *mut T {
+        if self.has(layout::ALTREP) {
+            // SAFETY: This method neither allocates nor jumps.
+            return unsafe { ffi::DATAPTR_OR_NULL(self) }.cast();
+        }
+        self.0
+            .as_ptr()
+            .wrapping_offset(layout::DATA as isize)
+            .cast()
+    }
+
+    /// A vector's elements, which are `T`s. It is empty if they have not been made.
+    pub(crate) fn slice<'a, T>(self) -> &'a [T] {
+        self.slice_mut()
+    }
+
+    /// The same for writing numbers, or for moving pointers that the vector already holds.
+    pub(crate) fn slice_mut<'a, T>(self) -> &'a mut [T] {
+        let data = self.data::<T>();
+        if data.is_null() || self.is_null() {
+            return &mut [];
+        }
+        // SAFETY: The vector is live and has this many elements.
+        unsafe { std::slice::from_raw_parts_mut(data, self.length()) }
+    }
+
+    /// The elements of a list or a character vector.
+    pub fn items<'a>(self) -> &'a [Self] {
+        self.slice()
+    }
+
+    pub(crate) fn set_item(self, index: usize, value: Self) {
+        assert!(index < self.length());
+        // SAFETY: The index is in range, and callers store only strings in character vectors.
+        unsafe {
+            match self.kind() {
+                kind::STRING => ffi::SET_STRING_ELT(self, index as isize, value),
+                _ => _ = ffi::SET_VECTOR_ELT(self, index as isize, value),
+            }
+        }
+    }
+
+    /// The bytes of one string.
+    pub fn bytes<'a>(self) -> &'a [u8] {
+        self.slice()
+    }
+
+    /// Whether a string is equal to no other string object, whatever the encodings.
+    pub(crate) fn is_ascii(self) -> bool {
+        self.has(layout::ASCII)
+    }
+
+    /// A symbol's name, as a string.
+    pub fn print_name(self) -> Self {
+        self.car()
+    }
+
+    /// A symbol's name, for messages.
+    pub fn name(self) -> std::borrow::Cow<'static, str> {
+        String::from_utf8_lossy(self.print_name().bytes())
+    }
+}

@@ -1,0 +1,128 @@
+//! What the crate learns from the running R when the package loads.
+
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use super::{Attempt, Protected, Sexp, ffi, kind, layout};
+
+/// Objects that stay alive with the package's namespace.
+pub struct Session {
+    pub namespace: Sexp,
+    pub stats: Sexp,
+    /// `function() NULL` as MAKECLOSURE takes it. A hook learns its environment from the closure.
+    pub witness: Sexp,
+    /// The call that the instructions of hooks carry.
+    pub hook_call: Sexp,
+    /// The tables of registered S3 methods of base and stats.
+    pub methods: Sexp,
+    /// A call that installs an exiting handler for every condition.
+    pub(super) trap: Sexp,
+    /// The cell of that call which holds the frame to exit to.
+    pub(super) trap_target: Sexp,
+    /// The word of one of R's contexts that holds its environment. The call is just before it.
+    context_environment: usize,
+}
+
+static SESSION: AtomicPtr<Session> = AtomicPtr::new(std::ptr::null_mut());
+
+/// A context's kind has this bit if it is a function's.
+const FUNCTION_CONTEXT: usize = 4;
+
+/// More words than any platform's `jmp_buf` takes up in a context.
+const CONTEXT_WORDS: usize = 96;
+
+/// Checks R's layout, and gives whether native code can run. `parts` is the list that
+/// `start_jit()` makes, `caller` is that function and `frame` is its environment.
+pub fn start(parts: Sexp, caller: Sexp, frame: Sexp) -> bool {
+    if size_of::<usize>() != 8 || !layout_holds(parts) {
+        return false;
+    }
+    // SAFETY: Contexts are on the C stack, so the words after one can be read.
+    let found = (5..CONTEXT_WORDS).find(|&word| unsafe {
+        let context = function_contexts().next();
+        context.is_some_and(|context| {
+            [*context.add(word - 3), *context.add(word)]
+                == [caller, frame].map(|known| known.word() as usize)
+        })
+    });
+    let (Some(context_environment), &[namespace, stats, witness, hook_call, methods, trap, _]) =
+        (found, parts.items())
+    else {
+        return false;
+    };
+    std::mem::forget(Protected::new(parts));
+    let session = Session {
+        namespace,
+        stats,
+        witness,
+        hook_call,
+        methods,
+        trap,
+        trap_target: trap.cdr().car().cdr().cdr().cdr().cdr(),
+        context_environment,
+    };
+    SESSION.store(Box::leak(Box::new(session)), Ordering::Relaxed);
+    true
+}
+
+pub fn session() -> &'static Session {
+    // SAFETY: It is null or leaked.
+    unsafe { SESSION.load(Ordering::Relaxed).as_ref() }.expect("jit() has started")
+}
+
+/// The last of `parts` is `c(a = 7L, b = 8L)`.
+fn layout_holds(parts: Sexp) -> bool {
+    if parts.kind() != kind::LIST || parts.read::<usize>(layout::LENGTH) != 7 {
+        return false;
+    }
+    let probe = parts.items()[6];
+    let is_vector = probe.kind() == kind::INTEGER && probe.slice::<i32>() == [7, 8];
+    if !is_vector || probe.attributes().tag() != ffi::R_NamesSymbol {
+        return false;
+    }
+    let counted = probe.references();
+    parts.set_item(6, Sexp::null());
+    let is_counted = probe.references() + 1 == counted;
+    is_counted && probe.names().items()[1].is_ascii()
+}
+
+fn function_contexts() -> impl Iterator<Item = *mut usize> {
+    // SAFETY: A context starts with the next one and its own kind; the last has no next.
+    unsafe {
+        let next = |&context: &*mut usize| Some(*context as *mut usize).filter(|c| !c.is_null());
+        std::iter::successors(Some(ffi::R_GlobalContext), next)
+            .take_while(|&context| *context.add(1).cast::<u32>() != 0)
+            .filter(|&context| *context.add(1).cast::<u32>() as usize & FUNCTION_CONTEXT != 0)
+    }
+}
+
+impl Session {
+    /// The frame of the innermost function that R is running.
+    pub(super) fn innermost_frame(&self) -> Option<Sexp> {
+        let context = function_contexts().next()?;
+        // SAFETY: `start` found this word.
+        Some(Sexp::from_word(
+            unsafe { *context.add(self.context_environment) } as u64,
+        ))
+    }
+
+    /// Gives a guard's context the call of the one around it, which is what errors then name.
+    pub(super) fn inherit_call(&self) {
+        let call = self.context_environment - 1;
+        // SAFETY: A guard's context is innermost, and there is always one around it.
+        unsafe {
+            let context = ffi::R_GlobalContext;
+            *context.add(call) = *(*context as *mut usize).add(call);
+        }
+    }
+
+    /// Calls one of the package's R functions. The arguments are quoted.
+    pub fn call(&self, name: &str, arguments: &[Sexp]) -> Attempt<Protected> {
+        let (mut call, quote) = (Protected::new(Sexp::null()), super::symbol("quote")?);
+        for &argument in arguments.iter().rev() {
+            let quoted = super::language(quote, super::cons(argument, Sexp::null())?)?;
+            call = Protected::new(super::cons(quoted, *call)?);
+        }
+        let call = Protected::new(super::language(super::symbol(name)?, *call)?);
+        super::eval(*call, self.namespace).map(Protected::new)
+    }
+}

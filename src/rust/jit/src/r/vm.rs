@@ -1,0 +1,74 @@
+//! The entries on the stack of R's VM that lie under a hook's arguments.
+
+use super::{Sexp, ffi};
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct StackEntry {
+    tag: i32,
+    flags: i32,
+    value: Sexp,
+}
+
+/// The tag of an integer range that is held as its two ends.
+const RANGE_TAG: i32 = 9999;
+
+/// A `for` loop that R's VM is running.
+#[derive(Clone, Copy)]
+pub struct ForState {
+    pub sequence: Sexp,
+    /// Whether `sequence` holds only the ends of a range.
+    pub is_range: bool,
+    /// Starts with the index of the latest element, from 0.
+    counter: Sexp,
+}
+
+/// The entry that has `above` others on top of it.
+fn entry(above: usize) -> *mut StackEntry {
+    // SAFETY: R has one thread.
+    unsafe { ffi::R_BCNodeStackTop }
+        .cast::<StackEntry>()
+        .wrapping_sub(above + 1)
+}
+
+impl ForState {
+    /// # Safety
+    /// The VM's stack holds a loop's state under `above` other entries.
+    pub unsafe fn under(above: usize) -> Self {
+        // SAFETY: The caller vouches for these entries.
+        let (sequence, counter) = unsafe { (*entry(above + 3), *entry(above + 1)) };
+        Self {
+            sequence: sequence.value,
+            is_range: sequence.tag == RANGE_TAG,
+            counter: counter.value,
+        }
+    }
+
+    /// How many elements the loop has taken.
+    pub fn position(self) -> i64 {
+        self.counter
+            .slice::<u8>()
+            .first_chunk()
+            .map_or(0, |&bytes| i64::from_ne_bytes(bytes) + 1)
+    }
+
+    pub fn set_position(self, taken: i64) {
+        self.counter.slice_mut::<u8>()[..8].copy_from_slice(&(taken - 1).to_ne_bytes());
+    }
+}
+
+/// The function of a call whose arguments are being collected.
+///
+/// # Safety
+/// The VM's stack holds an open call under `above` other entries.
+pub unsafe fn open_function(above: usize) -> Sexp {
+    // SAFETY: The caller vouches for the entry.
+    unsafe { (*entry(above + 2)).value }
+}
+
+/// # Safety
+/// As for [`open_function`]. The entry's reference has not been counted.
+pub unsafe fn set_open_function(above: usize, function: Sexp) {
+    // SAFETY: The caller vouches for the entry.
+    unsafe { (*entry(above + 2)).value = function };
+}

@@ -1,0 +1,352 @@
+//! A loop or a function that R can hand to native code, and the choice of when to.
+
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::rc::Rc;
+
+use gnur::Instr;
+
+use crate::code::Unit;
+use crate::lift;
+use crate::r::{Attempt, ForState, Sexp};
+use crate::report::Record;
+use crate::resume::{Stopped, resume};
+use crate::run::Run;
+use crate::types::tag;
+use crate::version::{Care, Ending, Profile, Test, Version};
+
+pub struct Region {
+    pub unit: &'static Unit,
+    pub kind: RegionKind,
+    pub range: Range<usize>,
+    pub header: usize,
+    /// Where R may have to go on: a loop's header, and each place outside that the code jumps to.
+    pub targets: Vec<usize>,
+    pub record: Record,
+    versions: RefCell<Vec<Rc<Version>>>,
+    /// The profile of a version that has been dropped, for the one that takes its place.
+    inherited: RefCell<Option<Profile>>,
+    /// How many more times R goes alone before the region is compiled.
+    wait: Cell<u64>,
+    compilations: Cell<u32>,
+    /// The nanoseconds that native code has saved lately, by a rough count.
+    balance: Cell<i64>,
+    is_off: Cell<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RegionKind {
+    Loop,
+    Function,
+    /// One call of a function that loops, such as `sapply()`.
+    Call,
+}
+
+/// Where R goes on.
+pub enum Outcome {
+    /// At the header, and it need not ask again.
+    Off,
+    Header,
+    Jump(usize),
+    Result {
+        value: Sexp,
+        is_visible: bool,
+    },
+}
+
+/// What is left of a run once its values are R's.
+enum Finished {
+    Outcome(Outcome),
+    Stopped(Stopped),
+}
+
+/// R's own passes force the promises and show the types.
+const PASSES_BEFORE_COMPILING: u64 = 2;
+const CALLS_BEFORE_COMPILING: u64 = 20;
+const MAX_VERSIONS: usize = 6;
+const MAX_COMPILATIONS: u32 = 48;
+
+/// Rough costs, in nanoseconds.
+const RESUMING_COST: i64 = 20_000;
+/// A region is switched off once it has lost this much, and never has more than this in hand.
+const PATIENCE: i64 = 1_500_000;
+
+/// A guard that fails less often than once in this many passes is left as it is.
+const RARE: u64 = 3000;
+
+impl Region {
+    pub fn new(unit: &'static Unit, kind: RegionKind, range: Range<usize>, header: usize) -> Self {
+        let mut targets = Vec::new();
+        if kind == RegionKind::Loop {
+            targets.extend(
+                range
+                    .clone()
+                    .flat_map(|at| unit.targets(at))
+                    .filter(|to| !range.contains(to)),
+            );
+            targets.extend(
+                [header]
+                    .into_iter()
+                    .chain(Some(range.end).filter(|&end| end < unit.length())),
+            );
+            targets.sort_unstable();
+            targets.dedup();
+        }
+        let wait = match kind {
+            RegionKind::Loop => PASSES_BEFORE_COMPILING,
+            RegionKind::Function => CALLS_BEFORE_COMPILING,
+            RegionKind::Call => 0,
+        };
+        Self {
+            unit,
+            kind,
+            range,
+            header,
+            targets,
+            record: Record::default(),
+            versions: RefCell::default(),
+            inherited: RefCell::default(),
+            wait: Cell::new(wait),
+            compilations: Cell::new(0),
+            balance: Cell::new(0),
+            is_off: Cell::new(false),
+        }
+    }
+
+    pub fn is_loop_at(&self, position: usize) -> bool {
+        self.kind == RegionKind::Loop && self.header == position
+    }
+
+    pub fn is_for_loop(&self) -> bool {
+        self.kind == RegionKind::Loop && self.header != self.range.start
+    }
+
+    pub fn has_value_at_end(&self) -> bool {
+        self.kind == RegionKind::Call
+    }
+
+    pub fn is_off(&self) -> bool {
+        self.is_off.get()
+    }
+
+    /// Whether the region can end with a value.
+    pub fn has_result(&self) -> bool {
+        self.kind != RegionKind::Loop
+            || self
+                .range
+                .clone()
+                .any(|at| self.unit.at(at) == Instr::Return)
+    }
+
+    /// Runs as much as native code can from the header on.
+    pub fn enter(
+        &'static self,
+        environment: Sexp,
+        for_state: Option<ForState>,
+    ) -> Attempt<Outcome> {
+        self.record.visits.set(self.record.visits.get() + 1);
+        if self.is_off() {
+            return Ok(Outcome::Off);
+        }
+        let mut finished = self.run_any_version(environment, for_state)?;
+        if finished.is_none() && self.compile_if_due(environment, for_state)? {
+            finished = self.run_any_version(environment, for_state)?;
+        }
+        match finished {
+            None => Ok(Outcome::Header),
+            Some(Finished::Outcome(outcome)) => Ok(outcome),
+            Some(Finished::Stopped(stopped)) => resume(self, environment, stopped),
+        }
+    }
+
+    fn run_any_version(
+        &'static self,
+        environment: Sexp,
+        for_state: Option<ForState>,
+    ) -> Attempt<Option<Finished>> {
+        for index in 0.. {
+            let Some(version) = self.versions.borrow().get(index).cloned() else {
+                break;
+            };
+            let finished = Run::with(|run| {
+                let finished = match run.enter(&version, environment, for_state) {
+                    Ok(true) => self.run(&version, run).map(Some),
+                    other => other.map(|_| None),
+                };
+                run.finish();
+                finished
+            })?;
+            match finished {
+                None => return Ok(Some(Finished::Outcome(Outcome::Header))),
+                Some(None) => self.account(-version.links.entry_cost()),
+                Some(finished) => return Ok(finished),
+            }
+        }
+        Ok(None)
+    }
+
+    fn run(&'static self, version: &Rc<Version>, run: &mut Run) -> Attempt<Finished> {
+        let entries = &self.unit.family.native_entries;
+        entries.set(entries.get() + 1);
+        self.wait.set(self.wait.get().max(PASSES_BEFORE_COMPILING));
+        if version.work.get() == 0 {
+            crate::report::note_first_run(self, version);
+        }
+        let ending = run.execute()?;
+        let work = run.work() + 1;
+        version.work.set(version.work.get() + work);
+        self.account((work as i64).saturating_mul(version.gain) - version.links.entry_cost());
+        Ok(Finished::Outcome(
+            match ending.map(|index| version.endings[index]) {
+                Some(Ending::Jump(position)) => Outcome::Jump(position),
+                Some(Ending::Result) => {
+                    run.protect();
+                    Outcome::Result {
+                        value: run.realise(run.result)?,
+                        is_visible: run.is_visible != 0,
+                    }
+                }
+                None => {
+                    let stopped = version.stopped(run)?;
+                    self.learn(version, run)?;
+                    match &stopped.activations[..] {
+                        [root]
+                            if root.position == self.header
+                                && root.stack.len() == usize::from(self.is_for_loop()) =>
+                        {
+                            Outcome::Header
+                        }
+                        _ => {
+                            self.account(-RESUMING_COST);
+                            return Ok(Finished::Stopped(stopped));
+                        }
+                    }
+                }
+            },
+        ))
+    }
+
+    /// Counts a failed guard, and drops the version if it is worth compiling for what was found.
+    fn learn(&self, version: &Rc<Version>, run: &mut Run) -> Attempt<()> {
+        let index = run.failed_site as usize;
+        let site = &version.sites[index];
+        let mut value = run.result;
+        if matches!(site.test, Test::Type(_)) && value.tag == tag::UNSORTED {
+            value = run.sort(value.object())?;
+        }
+        crate::report::note_exit(self, site, value);
+        let (count, since) = {
+            let mut failures = version.failures.borrow_mut();
+            let failures = failures.entry(index).or_default();
+            if failures.count == 0 {
+                failures.since = version.work.get();
+            }
+            failures.count += 1;
+            (failures.count, failures.since)
+        };
+        if site.test != Test::Observed && count < 3 << (self.compilations.get() / 8) {
+            return Ok(());
+        }
+        let is_rare = (version.work.get() - since) / count > RARE;
+        let lesson = version.profile.borrow().sites.get(&site.key).copied();
+        let mut lesson = lesson.unwrap_or_default();
+        match site.test {
+            Test::Observed => {}
+            Test::Operands if lesson.care == Care::Hopeful => lesson.care = Care::Careful,
+            _ if is_rare => {
+                version.failures.borrow_mut().remove(&index);
+                return Ok(());
+            }
+            Test::Operands if lesson.care == Care::Careful => lesson.care = Care::Pure,
+            Test::Operands if lesson.care == Care::Pure => lesson.care = Care::Full,
+            Test::Unreached(_) => lesson.is_reached = true,
+            Test::Type(_) if lesson.care < Care::Full => {}
+            _ => return Ok(()),
+        }
+        version.profile.borrow_mut().sites.insert(site.key, lesson);
+        if let Test::Type(expected) = site.test {
+            version.see(index, value, Some(expected))?;
+        }
+        let mut versions = self.versions.borrow_mut();
+        if let Some(place) = versions.iter().position(|other| Rc::ptr_eq(other, version)) {
+            versions.remove(place);
+            self.inherited
+                .replace(Some(version.profile.borrow().clone()));
+            self.wait.set(0);
+        }
+        Ok(())
+    }
+
+    fn compile_if_due(
+        &'static self,
+        environment: Sexp,
+        for_state: Option<ForState>,
+    ) -> Attempt<bool> {
+        if self.wait.get() > 0 {
+            self.wait.set(self.wait.get() - 1);
+            return Ok(false);
+        }
+        let compilations = self.compilations.get() + 1;
+        self.compilations.set(compilations);
+        if compilations > MAX_COMPILATIONS {
+            self.switch_off("its types or its functions keep changing".into());
+            return Ok(false);
+        }
+        // Types that last only for a pass or two are not worth compiling for.
+        self.wait.set(1 << (compilations / 3));
+        let profile = self
+            .inherited
+            .take()
+            .unwrap_or_else(|| self.lessons_for_any_types());
+        match lift::compile(self, environment, for_state, profile)? {
+            Ok(version) => {
+                let mut versions = self.versions.borrow_mut();
+                versions.insert(0, Rc::new(version));
+                versions.truncate(MAX_VERSIONS);
+                self.balance.set(self.balance.get().max(0));
+                Ok(true)
+            }
+            Err(reason) if self.versions.borrow().is_empty() && self.kind != RegionKind::Call => {
+                self.switch_off(reason);
+                Ok(false)
+            }
+            Err(reason) => {
+                self.record.note(reason);
+                self.wait.set(8 << compilations.min(40));
+                Ok(false)
+            }
+        }
+    }
+
+    /// Which branches are taken holds for new types too.
+    fn lessons_for_any_types(&self) -> Profile {
+        let mut profile = self
+            .versions
+            .borrow()
+            .first()
+            .map(|v| v.profile.borrow().clone())
+            .unwrap_or_default();
+        for lesson in profile.sites.values_mut() {
+            *lesson = crate::version::Lesson {
+                is_reached: lesson.is_reached,
+                care: lesson.care.min(Care::Careful),
+                ..Default::default()
+            };
+        }
+        profile
+    }
+
+    fn account(&self, saved: i64) {
+        let balance = self.balance.get().saturating_add(saved).min(PATIENCE);
+        self.balance.set(balance);
+        if balance < -PATIENCE {
+            self.switch_off("it did too little each time to repay entering native code".into());
+        }
+    }
+
+    fn switch_off(&self, reason: String) {
+        self.is_off.set(true);
+        self.versions.borrow_mut().clear();
+        self.record.refuse(reason);
+    }
+}

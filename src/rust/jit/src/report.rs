@@ -1,0 +1,205 @@
+//! What ran natively, what R had to do, and why.
+
+use std::cell::{Cell, RefCell};
+
+use gnur::Instr;
+
+use crate::code::Unit;
+use crate::r::Sexp;
+use crate::region::{Region, RegionKind};
+use crate::run::Slot;
+use crate::types::tag;
+use crate::version::{Site, Test, Version};
+
+/// The most reasons that one row lists.
+const MAX_NOTES: usize = 6;
+
+#[derive(Default)]
+pub struct Record {
+    /// How often R has come to the header.
+    pub visits: Cell<u64>,
+    /// Whether native code has run the region, by itself or as part of a larger one.
+    pub has_run: Cell<bool>,
+    pub types: RefCell<String>,
+    exits: Cell<u64>,
+    refusal: RefCell<Option<String>>,
+    notes: RefCell<Vec<String>>,
+}
+
+/// What a version's code takes in. It goes into the records when the code first runs.
+#[derive(Default)]
+pub struct Coverage {
+    /// The loops and functions, with the types of their variables.
+    pub regions: Vec<(&'static Region, String)>,
+    /// The instructions that R does for it, and why.
+    pub notes: Vec<(&'static Unit, usize, String)>,
+}
+
+/// One row of `jit_report()`.
+pub struct Row {
+    pub function: String,
+    pub line: Option<i32>,
+    /// The loop or the call, or NULL for a whole function.
+    pub code: Sexp,
+    pub formals: Sexp,
+    pub is_native: bool,
+    pub types: String,
+    pub exits: u64,
+    pub reason: String,
+}
+
+impl Record {
+    pub fn note(&self, note: String) {
+        let mut notes = self.notes.borrow_mut();
+        if notes.len() < MAX_NOTES && !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+
+    pub fn refuse(&self, reason: String) {
+        self.refusal.replace(Some(reason));
+    }
+
+    /// Why R ran the region, or parts of it.
+    pub fn reason(&self) -> String {
+        let (refusal, notes) = (self.refusal.borrow(), self.notes.borrow());
+        let notes = notes
+            .iter()
+            .filter(|note| !refusal.iter().any(|r| r.contains(*note)));
+        refusal
+            .iter()
+            .chain(notes)
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join("; ")
+    }
+}
+
+/// A row for each loop and function that the unit's family has reached.
+pub fn rows(unit: &'static Unit) -> Vec<Row> {
+    let mut units = unit.family.units();
+    units.sort_by_key(|&other| other != unit);
+    let regions = units.into_iter().flat_map(Unit::regions);
+    regions
+        .filter(|region| region.record.visits.get() > 0 || region.record.has_run.get())
+        .map(row)
+        .collect()
+}
+
+fn row(region: &'static Region) -> Row {
+    let (unit, record) = (region.unit, &region.record);
+    let is_function = region.kind == RegionKind::Function;
+    let mut is_native = record.has_run.get();
+    let mut reason = record.reason();
+    if is_function
+        && unit.regions()[1..]
+            .iter()
+            .any(|inner| inner.record.has_run.get())
+        && !is_native
+    {
+        (is_native, reason) = (true, String::new());
+    } else if !is_native && reason.is_empty() {
+        reason = "it did not run often enough to be compiled".into();
+    }
+    let place = if region.kind == RegionKind::Loop {
+        region.range.end - 1
+    } else {
+        region.header
+    };
+    Row {
+        function: unit.name.borrow().clone(),
+        line: unit.line_at(place),
+        code: if is_function {
+            Sexp::null()
+        } else {
+            unit.expression_at(place)
+        },
+        formals: unit.formals.unwrap_or_else(Sexp::null),
+        is_native,
+        types: record.types.borrow().clone(),
+        exits: record.exits.get(),
+        reason,
+    }
+}
+
+/// The innermost region around an instruction.
+pub fn region_around(unit: &'static Unit, position: usize) -> Option<&'static Region> {
+    let around = unit
+        .regions()
+        .iter()
+        .filter(|region| region.range.contains(&position));
+    around.min_by_key(|region| (region.range.len(), region.kind == RegionKind::Function))
+}
+
+pub fn note_first_run(region: &Region, version: &Version) {
+    region.record.has_run.set(true);
+    for (covered, types) in &version.coverage.regions {
+        covered.record.has_run.set(true);
+        covered.record.types.replace(types.clone());
+        covered.record.notes.borrow_mut().clear();
+        covered.record.refusal.take();
+    }
+    for (unit, position, note) in &version.coverage.notes {
+        region_around(unit, *position)
+            .unwrap_or(region)
+            .record
+            .note(note.clone());
+    }
+}
+
+pub fn note_exit(region: &Region, site: &Site, value: Slot) {
+    let record = &region_around(site.unit, site.position)
+        .unwrap_or(region)
+        .record;
+    record.exits.set(record.exits.get() + 1);
+    if record.notes.borrow().len() >= MAX_NOTES {
+        return;
+    }
+    let what = || describe(site.unit, site.position);
+    record.note(match (&site.test, value.ty()) {
+        (Test::Observed | Test::Event, _) => return,
+        (Test::Unreached(reason) | Test::Always(reason), _) => reason.clone(),
+        (Test::Operands, _) => format!("{} met an NA, a warning or an unusual value", what()),
+        (Test::Type(expected), Some(found)) if *expected != found => {
+            format!("{} changed from {expected} to {found}", what())
+        }
+        (Test::Type(_), Some(_)) => return,
+        (Test::Type(_), None) if value.tag == tag::UNFORCED => {
+            format!("{} had not been evaluated yet", what())
+        }
+        (Test::Type(_), None) => format!("{} was missing, undefined or an active binding", what()),
+    });
+}
+
+/// An instruction in the user's terms.
+pub fn describe(unit: &Unit, position: usize) -> String {
+    use crate::r::kind;
+    let subject = match unit.at(position) {
+        Instr::GetVar { name } | Instr::GetVarMissOk { name } | Instr::DdVal { name } => {
+            unit.constant(name)
+        }
+        Instr::Dollar { name, .. } => return format!("`${}`", unit.constant(name).name()),
+        Instr::StartAssign { name } | Instr::StartAssign2 { name } => {
+            return format!("the assignment to part of `{}`", unit.constant(name).name());
+        }
+        instr => instr
+            .stored_expression()
+            .map_or_else(|| unit.expression_at(position), |id| unit.constant(id)),
+    };
+    match subject.kind() {
+        kind::SYMBOL => format!("`{}`", subject.name()),
+        kind::CALL if subject.car().kind() == kind::SYMBOL => {
+            let (name, first) = (subject.car().name(), subject.cdr());
+            let object = (!first.is_null() && first.car().kind() == kind::SYMBOL)
+                .then(|| first.car().name());
+            match (&*name, object) {
+                ("[", Some(object)) if object != "*tmp*" => format!("`{object}[...]`"),
+                ("[[", Some(object)) if object != "*tmp*" => format!("`{object}[[...]]`"),
+                ("if" | "for" | "while", _) => format!("`{name}`"),
+                _ if name.starts_with(char::is_alphabetic) => format!("{name}()"),
+                _ => format!("`{name}`"),
+            }
+        }
+        _ => "a call".into(),
+    }
+}

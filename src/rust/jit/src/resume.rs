@@ -1,0 +1,228 @@
+//! Carrying on in R from wherever native code stopped.
+//!
+//! Each activation becomes a copy of its bytecode that rebuilds its stack and jumps to its position.
+//! A function that ran without a frame is really called, with the call's own promises, and its copy
+//! first puts the variables back. So `sys.call()`, `parent.frame()` and handlers find every frame.
+
+use gnur::Instr;
+
+use crate::code::{Assembler, Copier, Rebuilder};
+use crate::frames::{Activation, Entry, Role, Scope, status};
+use crate::r::{self, Attempt, Content, Keeper, Protected, Sexp, kind};
+use crate::region::{Outcome, Region, RegionKind};
+
+/// Where native code stopped. The activations' values are indices into `values`.
+pub struct Stopped {
+    pub activations: Vec<Activation<usize>>,
+    /// A list, with spare places for each activation and each entry of the root's stack.
+    pub values: Protected,
+    pub spare: usize,
+    /// The closures among the values whose environment is a frame that has yet to be made, with the
+    /// index of its activation.
+    pub homeless: Vec<(usize, usize)>,
+    pub is_visible: bool,
+}
+
+/// Runs the rest of the region's current pass, or of its function, in `environment`.
+pub fn resume(
+    region: &'static Region,
+    environment: Sexp,
+    mut stopped: Stopped,
+) -> Attempt<Outcome> {
+    let (keeper, _kept) = Keeper::new()?;
+    let mut begun: Vec<(usize, usize, Sexp)> = Vec::new();
+    for depth in (1..stopped.activations.len()).rev() {
+        let code = keeper.keep(*stopped.inner_code(depth, &begun)?)?;
+        match stopped.activations[depth].role {
+            Role::Argument { caller, index } => begun.push((caller, index, code)),
+            _ => {
+                let call = stopped.activations[depth - 1]
+                    .call_mut()
+                    .expect("a function has a call");
+                let original = call
+                    .function
+                    .replace(stopped.spare)
+                    .expect("an inlined call has its function");
+                stopped.values.set_item(
+                    stopped.spare,
+                    r::with_body(stopped.values.items()[original], code)?,
+                );
+                let home = stopped
+                    .homeless
+                    .iter()
+                    .find(|closure| closure.0 == original)
+                    .map(|closure| closure.1);
+                stopped
+                    .homeless
+                    .extend(home.map(|home| (stopped.spare, home)));
+                stopped.spare += 1;
+            }
+        }
+    }
+    let saved = stopped.save_loop_variables(environment)?;
+    let variable = |name| {
+        saved
+            .iter()
+            .find(|saved| saved.0 == name)
+            .map(|saved| saved.1)
+    };
+    let (mut assembler, mut copier) = (Assembler::like(region.unit)?, Copier::within(region));
+    stopped.rebuild(0, &mut assembler, &mut copier, &variable, &begun)?;
+    copier.copy(&mut assembler, region.range.clone())?;
+    let end = copier.label(&mut assembler, region.range.end);
+    if region.kind == RegionKind::Loop {
+        assembler.emit(Instr::Goto { target: end });
+    } else {
+        assembler.bind(end);
+        assembler.emit(Instr::Return);
+    }
+    // A jump out of the region returns a marker that says where to.
+    let mut markers = Vec::new();
+    for (position, label) in copier.loose_ends(&assembler) {
+        let marker = keeper.keep(r::allocate(kind::RAW, 0)?)?;
+        assembler.bind(label);
+        assembler.load(marker);
+        assembler.emit(Instr::Return);
+        markers.push((marker, position));
+    }
+    let value = r::eval(*assembler.finish()?, environment)?;
+    Ok(match markers.iter().find(|marker| marker.0 == value) {
+        Some(&(_, position)) => Outcome::Jump(position),
+        None => Outcome::Result {
+            value,
+            is_visible: r::is_visible(),
+        },
+    })
+}
+
+impl Stopped {
+    /// The code of a function or an argument that resumes the first time it runs.
+    fn inner_code(&self, depth: usize, begun: &[(usize, usize, Sexp)]) -> Attempt<Protected> {
+        let activation = &self.activations[depth];
+        let unit = activation.unit;
+        let (mut assembler, mut copier) = (Assembler::like(unit)?, Copier::new(unit));
+        assembler.constant(unit.family.handle(unit)?);
+        let (flag, afresh) = (assembler.flag(0)?, assembler.label());
+        assembler.unless_set(flag, afresh);
+        assembler.routine("jit_restore")?;
+        let record = assembler.fresh(self.record(depth)?)?;
+        assembler.emit(Instr::LdConst { value: record });
+        assembler.emit(Instr::LdConst { value: flag });
+        assembler.witness();
+        assembler.call_routine(3);
+        assembler.emit(Instr::Pop);
+        let variable = |name| {
+            let local = unit.locals.iter().position(|&local| local == name)?;
+            activation.locals.get(local)?.value
+        };
+        self.rebuild(depth, &mut assembler, &mut copier, &variable, begun)?;
+        assembler.bind(afresh);
+        copier.copy(&mut assembler, 0..unit.length())?;
+        assembler.finish()
+    }
+
+    fn rebuild(
+        &self,
+        depth: usize,
+        assembler: &mut Assembler,
+        copier: &mut Copier,
+        variable: &dyn Fn(Sexp) -> Option<usize>,
+        begun: &[(usize, usize, Sexp)],
+    ) -> Attempt<()> {
+        let activation = &self.activations[depth];
+        let begun = |index| {
+            begun
+                .iter()
+                .find(|b| (b.0, b.1) == (depth, index))
+                .map(|b| b.2)
+        };
+        let mut rebuilder = Rebuilder {
+            assembler,
+            copier,
+            values: *self.values,
+        };
+        rebuilder.stack(&activation.stack, variable, &begun)?;
+        // A special's call has been made in the rebuilding.
+        let is_made = activation
+            .call()
+            .is_some_and(|call| call.opened == activation.position);
+        if !is_made {
+            assembler.emit(if self.is_visible {
+                Instr::Visible
+            } else {
+                Instr::Invisible
+            });
+        }
+        let target = match is_made {
+            true => copier.label(assembler, activation.position + 1),
+            false => copier.entry(assembler, activation.position),
+        };
+        assembler.emit(Instr::Goto { target });
+        Ok(())
+    }
+
+    /// What [`restore`] needs: the values, the names, and a status and a value's index for each
+    /// name. A name of NULL stands for a closure that belongs to the frame.
+    fn record(&self, depth: usize) -> Attempt<Sexp> {
+        let activation = &self.activations[depth];
+        let (mut names, mut numbers) = (Vec::new(), Vec::new());
+        for &(closure, _) in self.homeless.iter().filter(|closure| closure.1 == depth) {
+            names.push(Sexp::null());
+            numbers.extend([0, closure as i32]);
+        }
+        for (&name, local) in activation.unit.locals.iter().zip(&activation.locals) {
+            let status = self.values.items()[local.status].slice::<i32>()[0];
+            if let Some(value) = local.value.filter(|_| i64::from(status) != status::EMPTY) {
+                names.push(name);
+                numbers.extend([status, value as i32]);
+            }
+        }
+        let names = Protected::new(r::collect(kind::LIST, &names)?);
+        let numbers = Protected::new(r::vector(kind::INTEGER, &numbers)?);
+        r::collect(kind::LIST, &[*self.values, *names, *numbers])
+    }
+
+    /// STARTFOR clears its variable, so the root's are set aside to be put back.
+    fn save_loop_variables(&mut self, environment: Sexp) -> Attempt<Vec<(Sexp, usize)>> {
+        debug_assert_eq!(self.activations[0].scope, Scope::Real(0));
+        let mut saved = Vec::new();
+        for entry in &self.activations[0].stack {
+            let &Entry::For {
+                opened: Some(_),
+                name,
+                ..
+            } = entry
+            else {
+                continue;
+            };
+            let content = environment.binding(name).map(r::Binding::content);
+            if matches!(content, Some(Content::Value(_) | Content::Unboxed(..))) {
+                self.values
+                    .set_item(self.spare, r::eval(name, environment)?);
+                saved.push((name, self.spare));
+                self.spare += 1;
+            }
+        }
+        Ok(saved)
+    }
+}
+
+/// Gives a new frame the variables that its function had in native code.
+pub fn restore(record: Sexp, frame: Sexp) -> Attempt<()> {
+    let &[values, names, numbers] = record.items() else {
+        return Ok(());
+    };
+    for (&name, pair) in names.items().iter().zip(numbers.slice::<i32>().chunks(2)) {
+        let value = values.items()[pair[1] as usize];
+        if name.is_null() {
+            value.set_tag(frame);
+        } else if i64::from(pair[0]) == status::ASSIGNED {
+            r::define(name, value, frame)?;
+        } else if let Some(Content::Unforced(promise)) =
+            frame.binding(name).map(r::Binding::content)
+        {
+            promise.fulfil(value);
+        }
+    }
+    Ok(())
+}

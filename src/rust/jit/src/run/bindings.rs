@@ -1,0 +1,250 @@
+//! Moving variables between R's environments and a run's slots.
+
+use super::{Run, Slot};
+use crate::links::Variable;
+use crate::r::{self, Attempt, Binding, Content, Sexp, kind, layout};
+use crate::types::{Element, Ty, tag};
+
+impl Run {
+    pub fn environment(&self) -> Sexp {
+        self.state.scopes[0]
+    }
+
+    /// Works out the type of an object that R can reach.
+    #[inline]
+    pub fn sort(&self, object: Sexp) -> Attempt<Slot> {
+        Slot::of(object, &self.version().links.functions, &self.state.scopes)
+    }
+
+    /// Makes an object of a value. Call [`Run::protect`] first.
+    pub fn realise(&self, value: Slot) -> Attempt<Sexp> {
+        value.to_object(&self.version().links.functions, &self.state.scopes)
+    }
+
+    /// Whether native code keeps a copy of this variable, or relies on what its name finds.
+    pub fn is_linked(&self, name: Sexp, binding: Option<Binding>) -> bool {
+        let links = &self.version().links;
+        let mut variables = links.variables.iter().zip(&self.state.bindings);
+        variables.any(|(v, &bound)| v.name == name && (binding.is_none() || bound == binding))
+            || links
+                .assumptions
+                .iter()
+                .any(|assumption| assumption.name() == name)
+    }
+
+    /// Reads every variable afresh, and gives whether the code's assumptions still hold.
+    pub fn refresh(&mut self) -> Attempt<bool> {
+        let (links, root) = (&self.version().links, self.environment());
+        self.state.scopes.truncate(1);
+        for source in &links.scopes[1..] {
+            self.state
+                .scopes
+                .push(source.find(root, &self.state.scopes));
+        }
+        let mut holds = links
+            .assumptions
+            .iter()
+            .all(|a| a.holds(&self.state.scopes, &links.functions));
+        for (index, variable) in links.variables.iter().enumerate() {
+            holds &= variable.searches.is_empty() || self.read_variable(index, variable)?;
+        }
+        Ok(holds)
+    }
+
+    #[inline]
+    fn read_variable(&mut self, index: usize, variable: &Variable) -> Attempt<bool> {
+        let (name, root) = (variable.name, self.environment());
+        let owner_by = |search: &crate::links::Search| {
+            search.owner(name, &self.state.scopes, variable.is_local.then_some(root))
+        };
+        let owner = if variable.is_local {
+            Some(root)
+        } else {
+            owner_by(&variable.searches[0])
+        };
+        let mut others = variable.searches.iter().skip((!variable.is_local).into());
+        let mut holds = others.all(|search| owner_by(search) == owner);
+        let known = self.state.bindings[index].filter(|b| variable.is_local && !b.is_removed());
+        let binding = known.or_else(|| owner?.binding(name));
+        self.state.bindings[index] = binding;
+        if variable.has_namesake && binding.is_some() {
+            holds &= !self.state.bindings[..index].contains(&binding);
+        }
+        if variable.is_written {
+            let can_define =
+                variable.is_local && !root.has(layout::LOCKED) && root != r::ffi::R_BaseEnv;
+            holds &= binding.map_or(can_define, Binding::is_writable);
+        }
+        let further_out = || Some(r::find(name, root).filter(|_| variable.reads_through)?.0);
+        self.slots[index] = match binding.or_else(further_out).map(Binding::content) {
+            Some(Content::Unboxed(kind::DOUBLE, bits)) => Slot::scalar(Element::Double, bits),
+            Some(Content::Unboxed(kind::INTEGER, bits)) => Slot::scalar(Element::Integer, bits),
+            Some(Content::Unboxed(_, bits)) => Slot::scalar(Element::Logical, bits),
+            Some(Content::Value(value)) => {
+                // Native code rebinds a variable only when it has had to copy the value.
+                if variable.is_updated
+                    && value.references() < 2
+                    && binding.is_none_or(|b| b.promise().is_some())
+                {
+                    value.set_references(2);
+                }
+                self.sort(value)?
+            }
+            Some(Content::Unforced(promise)) => Slot {
+                tag: tag::UNFORCED,
+                bits: 0,
+                object: promise.word(),
+            },
+            Some(Content::Unreadable) | None => Slot::default(),
+        };
+        Ok(holds)
+    }
+
+    /// Gives R the variables that have changed, the loop's position and the generator's state.
+    pub fn write_back(&mut self) -> Attempt<()> {
+        if let Some(for_state) = self.state.for_state {
+            for_state.set_position(self.taken);
+        }
+        self.write_variables()?;
+        self.stop_drawing()
+    }
+
+    fn write_variables(&mut self) -> Attempt<()> {
+        let mut is_protected = false;
+        for index in 0..self.state.bindings.len() {
+            let slot = self.slots[index];
+            if slot.tag & tag::CHANGED == 0 {
+                continue;
+            }
+            self.slots[index].tag &= !tag::CHANGED;
+            self.slots[index].object = slot.objects()[0].word();
+            let is_local = self.version().links.variables[index].is_local;
+            match (slot.ty(), self.state.bindings[index]) {
+                (
+                    Some(Ty::Scalar {
+                        element,
+                        named: false,
+                        ..
+                    }),
+                    Some(binding),
+                ) if is_local && element.is_numeric() => {
+                    binding.set_unboxed(element.kind(), slot.bits);
+                }
+                _ => {
+                    if !std::mem::replace(&mut is_protected, true) {
+                        self.protect();
+                    }
+                    self.bind(index, self.realise(slot)?)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn bind(&mut self, index: usize, value: Sexp) -> Attempt<()> {
+        if let Some(binding) = self.state.bindings[index] {
+            binding.set(value);
+            return Ok(());
+        }
+        let name = self.version().links.variables[index].name;
+        r::define(name, value, self.environment())?;
+        self.state.bindings[index] = self.environment().binding(name);
+        Ok(())
+    }
+
+    /// Forces a promise whose code is a constant or names a variable with a value. No R code runs.
+    fn force_simply(&mut self, promise: Sexp, depth: usize) -> Attempt<Option<Sexp>> {
+        let (name, environment) = (promise.body().expression(), promise.environment());
+        if name.is_vector() || name.is_null() {
+            name.mark_shared();
+            promise.fulfil(name);
+            return Ok(Some(name));
+        }
+        if name.kind() != kind::SYMBOL || promise.has(layout::SEEN) || depth > 8 {
+            return Ok(None);
+        }
+        let Some((binding, _)) =
+            r::find(name, environment).filter(|_| !name.name().starts_with(".."))
+        else {
+            return Ok(None);
+        };
+        self.protect();
+        let value = match binding.content() {
+            Content::Value(value) => value,
+            Content::Unboxed(..) => r::eval(name, environment)?,
+            Content::Unforced(inner) => match self.force_simply(inner, depth + 1)? {
+                Some(value) => value,
+                None => return Ok(None),
+            },
+            Content::Unreadable => return Ok(None),
+        };
+        promise.fulfil(value);
+        Ok(Some(value))
+    }
+}
+
+/// Binds a variable to the value in `spill`, which is an object or stays in the slot for now.
+pub extern "C" fn assign_variable(run: &mut Run, index: usize) -> i64 {
+    run.helper(|run| {
+        let value = run.spill[0];
+        let is_object = match value.ty() {
+            Some(Ty::Scalar { .. } | Ty::Range { .. } | Ty::Null) => false,
+            _ => !value.object().is_null(),
+        };
+        if !is_object {
+            run.slots[index] = Slot {
+                tag: value.tag | tag::CHANGED,
+                ..value
+            };
+            return Ok(Some(1));
+        }
+        if run.state.bindings[index].is_none() {
+            // A frame lists its variables in the order that they were made.
+            run.protect();
+            run.write_variables()?;
+        }
+        run.bind(index, value.object())?;
+        run.slots[index] = value;
+        Ok(Some(1))
+    })
+}
+
+/// Turns the scalar or the range in a variable's slot into a vector, if that gives it this tag.
+pub extern "C" fn box_variable(run: &mut Run, index: usize, wanted: u64) -> i64 {
+    run.helper(|run| {
+        let slot = run.slots[index];
+        let Some(vector) = run.as_vector(slot, wanted)? else {
+            return Ok(None);
+        };
+        // It is not the variable's own object, so it must not be changed in place.
+        vector.mark_shared();
+        run.slots[index] = Slot {
+            tag: wanted | slot.tag & tag::CHANGED,
+            bits: 0,
+            object: vector.word(),
+        };
+        Ok(Some(1))
+    })
+}
+
+/// Forces the promise in a variable's slot. R's own code may run only if `has_frames`.
+pub extern "C" fn force_variable(run: &mut Run, index: usize, has_frames: i64) -> i64 {
+    run.helper(|run| {
+        let promise = run.slots[index].object();
+        run.is_visible = 1;
+        // The promise of a default may name a variable that has changed.
+        run.write_variables()?;
+        if run.force_simply(promise, 0)?.is_some() {
+            let variable = &run.version().links.variables[index];
+            return Ok(run.read_variable(index, variable)?.then_some(1));
+        }
+        if has_frames == 0 {
+            return Ok(None);
+        }
+        run.protect();
+        run.write_back()?;
+        r::eval(promise, run.environment())?;
+        run.is_visible = r::is_visible().into();
+        Ok(run.refresh()?.then_some(1))
+    })
+}

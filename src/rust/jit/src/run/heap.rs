@@ -1,0 +1,254 @@
+//! Helpers that make, copy and grow vectors. Each gives an object, or zero if it fails.
+
+use super::{Run, Slot};
+use crate::r::{self, Attempt, NA_INTEGER, NA_REAL, Sexp, ffi, layout};
+use crate::types::{Element, Shape, Ty};
+
+/// The longest vector that is kept for reuse.
+const MOST_TO_RECYCLE: usize = 1 << 16;
+
+/// Names a place in the code that makes vectors. It reuses one of its last two results if nothing
+/// refers to that any more, so temporaries cost no allocation once a loop is under way.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Recycler(pub usize);
+
+impl Recycler {
+    pub const NONE: Self = Self(usize::MAX);
+}
+
+impl Run {
+    /// A vector without attributes, whose numbers are not set. It is safe until the helper returns.
+    #[inline]
+    pub fn vector(&mut self, recycler: Recycler, element: Element, length: usize) -> Attempt<Sexp> {
+        let vector = self.vector_as_left(recycler, element, length)?;
+        vector.clear_attributes();
+        Ok(vector)
+    }
+
+    /// The same, but a vector that is reused still has the attributes of its last use.
+    #[inline]
+    pub fn vector_as_left(
+        &mut self,
+        recycler: Recycler,
+        element: Element,
+        length: usize,
+    ) -> Attempt<Sexp> {
+        let is_free = |vector: &&Sexp| {
+            let busy = layout::KIND | layout::COUNT | layout::OBJECT | layout::TRACE;
+            vector.header() & busy == u64::from(element.kind()) && vector.capacity() >= length
+        };
+        match self
+            .state
+            .recycled
+            .get(recycler.0)
+            .and_then(|pair| pair.iter().find(is_free))
+        {
+            Some(&vector) => {
+                if vector.length() != length {
+                    vector.set_length(length);
+                }
+                Ok(vector)
+            }
+            None => self.new_vector(recycler, element, length),
+        }
+    }
+
+    fn new_vector(&mut self, recycler: Recycler, element: Element, length: usize) -> Attempt<Sexp> {
+        self.protect();
+        let vector = r::allocate(element.kind(), length)?;
+        // A list that is reused would go on counting references to its old elements.
+        if let Some(pair) = self.state.recycled.get_mut(recycler.0)
+            && length <= MOST_TO_RECYCLE
+            && !element.is_pointer()
+        {
+            *pair = [vector, pair[0]];
+        }
+        Ok(self.pin(vector))
+    }
+
+    /// A scalar or a range as an ordinary vector, if it would have the `wanted` tag.
+    pub fn as_vector(&mut self, value: Slot, wanted: u64) -> Attempt<Option<Sexp>> {
+        let fits = |element, named| Ty::Vector(element, Shape::named(named)).tag() == wanted;
+        match value.ty() {
+            Some(Ty::Scalar { element, named, .. }) if fits(element, named) => {
+                self.protect();
+                self.realise(value).map(Some)
+            }
+            Some(Ty::Range { ascending }) if fits(Element::Integer, false) => {
+                let vector = self.vector(
+                    Recycler::NONE,
+                    Element::Integer,
+                    (value.bits >> 32) as usize,
+                )?;
+                let step = if ascending { 1 } else { -1 };
+                for (offset, element) in vector.slice_mut::<i32>().iter_mut().enumerate() {
+                    *element = (value.bits as i32).wrapping_add(step * offset as i32);
+                }
+                Ok(Some(vector))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// A copy with the same attributes and room for `capacity` elements. Numbers may be widened.
+    pub fn copy(
+        &mut self,
+        recycler: Recycler,
+        source: Sexp,
+        element: Element,
+        capacity: usize,
+    ) -> Attempt<Sexp> {
+        let copy = self.vector(recycler, element, capacity)?;
+        copy_elements(copy, 0, source);
+        if capacity != source.length() {
+            copy.set_length(source.length());
+        }
+        if !source.attributes().is_null() {
+            self.protect();
+            r::copy_attributes(copy, source)?;
+        }
+        Ok(copy)
+    }
+
+    /// The vector with `length` elements, of which the new ones are missing. It is the same object
+    /// if it may be changed and has room; room doubles, so growth takes constant time on average.
+    pub fn grown(&mut self, vector: Sexp, length: usize) -> Attempt<Sexp> {
+        let (old_length, element) = (vector.length(), element_of(vector));
+        let mut grown = vector;
+        if vector.has(layout::SHARED | layout::ALTREP) || vector.capacity() < length {
+            let spare = if length < 1 << 18 {
+                length.max(4)
+            } else {
+                length / 8
+            };
+            grown = self.copy(Recycler::NONE, vector, element, length + spare)?;
+        }
+        let names = grown.names();
+        if !names.is_null() {
+            let longer = self.grown(names, length)?;
+            (old_length..length).for_each(|index| longer.set_item(index, ffi::R_BlankString));
+            let cell = grown
+                .attributes()
+                .cells()
+                .find(|cell| cell.tag() == ffi::R_NamesSymbol);
+            cell.inspect(|cell| cell.set_car(longer));
+        }
+        grown.set_length(length);
+        match element {
+            Element::Logical | Element::Integer => grown.slice_mut()[old_length..].fill(NA_INTEGER),
+            Element::Double => grown.slice_mut()[old_length..].fill(NA_REAL),
+            Element::Complex => grown.slice_mut()[old_length..].fill([NA_REAL; 2]),
+            Element::Raw => grown.slice_mut()[old_length..].fill(0u8),
+            // The collector has not been looking at these places, so they are not read.
+            Element::String => grown.slice_mut()[old_length..].fill(ffi::R_NaString),
+            Element::List => grown.slice_mut()[old_length..].fill(Sexp::null()),
+        }
+        Ok(grown)
+    }
+}
+
+pub fn element_of(vector: Sexp) -> Element {
+    Element::of_kind(vector.kind()).expect("it is a vector")
+}
+
+/// Copies all of `source` into `target`, whose elements are the same or wider numbers.
+pub fn copy_elements(target: Sexp, at: usize, source: Sexp) {
+    fn copy<T: Copy>(target: Sexp, at: usize, source: Sexp) {
+        target.slice_mut::<T>()[at..][..source.length()].copy_from_slice(source.slice());
+    }
+    match (element_of(target), element_of(source)) {
+        (Element::Double, Element::Double) => copy::<f64>(target, at, source),
+        (Element::Double, _) => {
+            for (wide, &narrow) in target.slice_mut()[at..].iter_mut().zip(source.slice()) {
+                *wide = widen(narrow);
+            }
+        }
+        (Element::Logical | Element::Integer, _) => copy::<i32>(target, at, source),
+        (Element::Complex, _) => copy::<[f64; 2]>(target, at, source),
+        (Element::Raw, _) => copy::<u8>(target, at, source),
+        (Element::String | Element::List, _) => {
+            source
+                .items()
+                .iter()
+                .enumerate()
+                .for_each(|(index, &item)| target.set_item(at + index, item));
+        }
+    }
+}
+
+#[inline]
+pub fn widen(integer: i32) -> f64 {
+    if integer == NA_INTEGER {
+        NA_REAL
+    } else {
+        integer.into()
+    }
+}
+
+pub extern "C" fn allocate(run: &mut Run, recycler: Recycler, kind: u64, length: usize) -> u64 {
+    run.helper(|run| {
+        let Some(element) = Element::of_kind(kind as u32) else {
+            return Ok(None);
+        };
+        Ok(Some(run.vector(recycler, element, length)?.word()))
+    })
+}
+
+/// A copy of a vector that may be changed, whose elements are of this kind.
+pub extern "C" fn copy_as(run: &mut Run, recycler: Recycler, vector: Sexp, kind: u64) -> u64 {
+    run.helper(|run| {
+        let Some(element) = Element::of_kind(kind as u32) else {
+            return Ok(None);
+        };
+        Ok(Some(
+            run.copy(recycler, vector, element, vector.length())?.word(),
+        ))
+    })
+}
+
+/// Makes room for the element at `index`, from 0, which is past the end.
+pub extern "C" fn grow(run: &mut Run, vector: Sexp, index: usize) -> u64 {
+    run.helper(|run| {
+        if index >= i32::MAX as usize {
+            return Ok(None);
+        }
+        Ok(Some(run.grown(vector, index + 1)?.word()))
+    })
+}
+
+/// The value in `spill` as a vector with the `wanted` tag.
+pub extern "C" fn to_vector(run: &mut Run, wanted: u64) -> u64 {
+    run.helper(|run| Ok(run.as_vector(run.spill[0], wanted)?.map(Sexp::word)))
+}
+
+/// Puts an object that R can reach in `result`.
+pub extern "C" fn sort(run: &mut Run, object: Sexp) -> i64 {
+    run.helper(|run| {
+        if !object.attributes().is_null() || object.has(layout::ALTREP) {
+            run.protect();
+        }
+        run.result = run.sort(object)?;
+        Ok(Some(1))
+    })
+}
+
+pub extern "C" fn data_of(vector: Sexp) -> *mut u8 {
+    vector.data()
+}
+
+pub extern "C" fn length_of(vector: Sexp) -> usize {
+    vector.length()
+}
+
+pub extern "C" fn attribute_in(attributes: Sexp, name: Sexp) -> Sexp {
+    attributes
+        .cells()
+        .find(|cell| cell.tag() == name)
+        .map_or_else(Sexp::null, Sexp::car)
+}
+
+/// Stores a string, or an object in a list.
+pub extern "C" fn set_item(vector: Sexp, index: usize, item: Sexp) {
+    vector.set_item(index, item);
+}

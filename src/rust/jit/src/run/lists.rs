@@ -1,0 +1,255 @@
+//! Helpers for names, lists and environments.
+
+use super::Run;
+use crate::r::{self, Attempt, Content, Sexp, ffi, kind, layout};
+use crate::types::{Element, Ty};
+
+/// What [`find_name`] gives if no element has the name.
+pub const ABSENT: i64 = -1;
+/// What it gives if R's rules for partial names, encodings and empty names must decide.
+pub const UNCLEAR: i64 = -2;
+
+/// The index of the first element with this name. `names` may be NULL.
+pub extern "C" fn find_name(names: Sexp, name: Sexp, may_be_partial: i64) -> i64 {
+    let names = names.items();
+    if name == ffi::R_NaString || name == ffi::R_BlankString {
+        return UNCLEAR;
+    }
+    let found = names.iter().position(|&other| other == name);
+    let before = &names[..found.unwrap_or(names.len())];
+    let may_equal = |other: &Sexp| {
+        !other.is_ascii() && (other.header() ^ name.header()) & layout::ENCODING != 0
+    };
+    if !name.is_ascii() && before.iter().any(may_equal) {
+        return UNCLEAR;
+    }
+    match found {
+        Some(index) => index as i64,
+        None if may_be_partial != 0
+            && names.iter().any(|n| n.bytes().starts_with(name.bytes())) =>
+        {
+            UNCLEAR
+        }
+        None => ABSENT,
+    }
+}
+
+/// The name that R gives a single element of an array: that along the only dimension with names.
+pub extern "C" fn element_name(dimnames: Sexp, a: usize, b: usize, c: usize, d: usize) -> Sexp {
+    let mut named = dimnames
+        .items()
+        .iter()
+        .zip([a, b, c, d])
+        .filter(|(names, _)| !names.is_null());
+    match (named.next(), named.next()) {
+        (Some((names, index)), None) => {
+            names.items().get(index).copied().unwrap_or_else(Sexp::null)
+        }
+        _ => Sexp::null(),
+    }
+}
+
+/// Stores the value in `spill` in a list that may be changed. It fails for NULL, which would
+/// remove the element.
+pub extern "C" fn set_list_item(run: &mut Run, list: Sexp, index: usize) -> i64 {
+    run.helper(|run| {
+        let (value, old) = (run.spill[0], list.items()[index]);
+        if !run.overwrite(old) {
+            if value.ty() == Some(Ty::Null) {
+                return Ok(None);
+            }
+            list.set_item(index, run.spilled_object()?);
+        }
+        Ok(Some(1))
+    })
+}
+
+/// Makes a vector one longer, and gives the new element a name.
+pub extern "C" fn append_name(run: &mut Run, vector: Sexp, name: Sexp) -> u64 {
+    run.helper(|run| {
+        let index = vector.length();
+        let vector = run.grown(vector, index + 1)?;
+        if vector.names().is_null() {
+            run.protect();
+            r::set_attribute(
+                vector,
+                ffi::R_NamesSymbol,
+                r::allocate(kind::STRING, index + 1)?,
+            )?;
+        }
+        vector.names().set_item(index, name);
+        Ok(Some(vector.word()))
+    })
+}
+
+/// A list of the `count` values in `spill`, with these names or NULL.
+pub extern "C" fn make_list(run: &mut Run, count: usize, names: Sexp) -> u64 {
+    run.helper(|run| {
+        let list = run.vector(super::heap::Recycler::NONE, Element::List, count)?;
+        for index in 0..count {
+            list.set_item(index, run.realise(run.spill[index])?);
+        }
+        if !names.is_null() {
+            r::set_attribute(list, ffi::R_NamesSymbol, names)?;
+        }
+        Ok(Some(list.word()))
+    })
+}
+
+/// The rows of the data frame with these attributes.
+pub extern "C" fn count_rows(attributes: Sexp) -> i64 {
+    let cell = attributes
+        .cells()
+        .find(|cell| cell.tag() == ffi::R_RowNamesSymbol);
+    let names = cell.map_or_else(Sexp::null, Sexp::car);
+    match names.slice::<i32>() {
+        &[r::NA_INTEGER, count] if names.kind() == kind::INTEGER => count.unsigned_abs().into(),
+        _ => names.length() as i64,
+    }
+}
+
+/// Whether the class is the last of these attributes, where a data frame's methods would move it.
+pub extern "C" fn is_class_last(attributes: Sexp) -> i64 {
+    attributes
+        .cells()
+        .last()
+        .is_some_and(|cell| cell.tag() == ffi::R_ClassSymbol)
+        .into()
+}
+
+/// Puts in `result` the variable of an environment that a string names, or NULL if there is none.
+pub extern "C" fn get_field(run: &mut Run, environment: Sexp, name: Sexp) -> i64 {
+    run.helper(|run| {
+        let Some(name) = run.symbol(environment, name)? else {
+            return Ok(None);
+        };
+        let binding = environment.binding(name);
+        if run.may_be_stale(environment, name) {
+            return Ok(None);
+        }
+        run.result = match binding.map_or(Content::Value(Sexp::null()), r::Binding::content) {
+            Content::Unboxed(kind, bits) => {
+                super::Slot::scalar(Element::of_kind(kind).unwrap_or(Element::Logical), bits)
+            }
+            Content::Value(value) => {
+                if value.has(layout::ALTREP) || !value.attributes().is_null() {
+                    run.protect();
+                }
+                run.sort(value)?
+            }
+            Content::Unforced(_) | Content::Unreadable => return Ok(None),
+        };
+        Ok(Some(1))
+    })
+}
+
+/// The object in the variable that a symbol or a string names, or NULL.
+pub extern "C" fn field_object(environment: Sexp, name: Sexp) -> Sexp {
+    let print_name = if name.kind() == kind::SYMBOL {
+        name.print_name()
+    } else {
+        name
+    };
+    match environment
+        .binding_by_string(print_name)
+        .map(r::Binding::content)
+    {
+        Some(Content::Value(value)) => value,
+        _ => Sexp::null(),
+    }
+}
+
+/// Assigns the value in `spill` to the variable of an environment that a string names.
+pub extern "C" fn set_field(run: &mut Run, environment: Sexp, name: Sexp) -> i64 {
+    run.helper(|run| {
+        let Some(name) = run.symbol(environment, name)? else {
+            return Ok(None);
+        };
+        let binding = environment.binding(name);
+        if run.is_on_search_path(environment) && run.is_linked(name, binding) {
+            return Ok(None);
+        }
+        match binding {
+            Some(binding) if !binding.is_writable() => return Ok(None),
+            Some(binding) => {
+                let is_done = binding.promise().is_none()
+                    && matches!(binding.content(), Content::Value(old) if run.overwrite(old));
+                if !is_done {
+                    binding.set(run.spilled_object()?);
+                }
+            }
+            None if environment.has(layout::LOCKED) || environment.parent().is_null() => {
+                return Ok(None);
+            }
+            None => {
+                run.protect();
+                r::define(name, run.spilled_object()?, environment)?;
+            }
+        }
+        Ok(Some(1))
+    })
+}
+
+impl Run {
+    /// The first value in `spill` as an object.
+    fn spilled_object(&mut self) -> Attempt<Sexp> {
+        let value = self.spill[0];
+        if matches!(
+            value.ty(),
+            Some(Ty::Scalar { .. } | Ty::Range { .. } | Ty::Function(_))
+        ) {
+            self.protect();
+        }
+        self.realise(value)
+    }
+
+    /// Writes a scalar from `spill` over the like scalar `old`, if only its container refers to it.
+    fn overwrite(&self, old: Sexp) -> bool {
+        let Some(Ty::Scalar {
+            element,
+            named: false,
+            ..
+        }) = self.spill[0].ty()
+        else {
+            return false;
+        };
+        let bits = layout::KIND | layout::SCALAR | layout::ALTREP | layout::SHARED;
+        let is_own = old.header() & bits == u64::from(element.kind()) | layout::SCALAR;
+        if is_own && old.attributes().is_null() {
+            self.spill[0].store_in(old, 0);
+            return true;
+        }
+        false
+    }
+
+    /// `name` is a symbol already, or a string.
+    fn symbol(&mut self, environment: Sexp, name: Sexp) -> Attempt<Option<Sexp>> {
+        if name.kind() == kind::SYMBOL {
+            return Ok(Some(name));
+        }
+        if !name.is_ascii() || !(1..256).contains(&name.length()) {
+            return Ok(None);
+        }
+        if let Some(binding) = environment.binding_by_string(name) {
+            return Ok(Some(binding.cell().tag()));
+        }
+        self.protect();
+        // SAFETY: It runs guarded.
+        r::guarded(|| unsafe { ffi::Rf_installTrChar(name) }).map(Some)
+    }
+
+    fn is_on_search_path(&self, environment: Sexp) -> bool {
+        self.state
+            .scopes
+            .iter()
+            .any(|scope| scope.ancestors().any(|outer| outer == environment))
+    }
+
+    /// Whether the environment may lack what native code has assigned to this variable.
+    fn may_be_stale(&self, environment: Sexp, name: Sexp) -> bool {
+        let mut variables = self.version().links.variables.iter();
+        name == ffi::R_SeedsSymbol
+            || (variables.any(|v| v.name == name && v.is_written)
+                && self.is_on_search_path(environment))
+    }
+}

@@ -1,0 +1,309 @@
+//! The state of one run of native code, and the helpers that the code calls.
+//!
+//! R's variables are copied into [`Slot`]s on entry. Scalars go back only when R is about to look;
+//! vectors are assigned at once, so their reference counts are always R's own. Values that only
+//! native code holds are listed in `roots`, and shown to R's collector before it can run.
+
+mod bindings;
+pub mod calls;
+pub mod heap;
+pub mod lists;
+mod slot;
+
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+pub use bindings::{assign_variable, box_variable, force_variable};
+pub use slot::Slot;
+
+use crate::r::{self, Attempt, Binding, ForState, Jump, Protected, Sexp, ffi, kind, layout};
+use crate::types::tag;
+use crate::version::Version;
+
+pub const MAX_VARIABLES: usize = diagnostic::limits::JIT_VARIABLES.value;
+pub const MAX_SPILL: usize = 1024;
+pub const MAX_ROOTS: usize = 8192;
+/// How many places may keep their latest results for reuse.
+pub const MAX_RECYCLERS: usize = 512;
+/// How many objects a helper may [`Run::pin`].
+const MAX_PINS: usize = 16;
+const KEPT: usize = MAX_PINS + MAX_ROOTS + 2 * (MAX_VARIABLES + MAX_RECYCLERS) + 1;
+
+/// R calls nest in native code to this depth. Past it R runs alone, and its stack goes as far as
+/// it would without `jit()`.
+const MAX_NESTING: usize = 24;
+/// The stack that native recursion may use: about as many calls as R allows.
+const RECURSION_BYTES: usize = 256 << 10;
+
+/// Generated code reads and writes the public fields.
+#[repr(C)]
+pub struct Run {
+    pub context: native::Context,
+    /// How many elements the root's `for` loop has taken.
+    pub taken: i64,
+    pub sequence: Slot,
+    /// What a helper or the whole run gives, and whether R would print it.
+    pub result: Slot,
+    pub is_visible: i64,
+    /// The site of the guard that failed. If it tested a type, `result` has the value.
+    pub failed_site: i64,
+    /// Whether the random generator's state is in C, and newer than `.Random.seed`.
+    pub is_drawing: i64,
+    pub roots_used: usize,
+    pub slots: [Slot; MAX_VARIABLES],
+    /// The operands of a helper, or the values of an exit.
+    pub spill: [Slot; MAX_SPILL],
+    /// Objects, or zero. Those at even indices are counted as references.
+    pub roots: [u64; MAX_ROOTS],
+    state: State,
+}
+
+struct State {
+    version: *const Version,
+    scopes: Vec<Sexp>,
+    bindings: Vec<Option<Binding>>,
+    for_state: Option<ForState>,
+    recycled: Vec<[Sexp; 2]>,
+    /// A list that counts no references. Its first places are for pins.
+    kept: Protected,
+    kept_used: usize,
+    pins: usize,
+    /// The exits taken, innermost first, and their values.
+    exits: Vec<(usize, Vec<Slot>)>,
+    jump: Option<Jump>,
+    work: i64,
+}
+
+thread_local! {
+    /// Runs that are not in use, and how many are.
+    static POOL: RefCell<(Vec<std::ptr::NonNull<Run>>, usize)> = const { RefCell::new((Vec::new(), 0)) };
+}
+
+impl Run {
+    /// Lends `body` a run, unless too many are under way.
+    #[inline]
+    pub fn with<T>(body: impl FnOnce(&mut Run) -> Attempt<T>) -> Attempt<Option<T>> {
+        let (spare, depth) = POOL.with_borrow_mut(|pool| (pool.0.pop(), pool.1));
+        let mut run = match spare {
+            Some(run) => run,
+            None if depth >= MAX_NESTING => return Ok(None),
+            None => {
+                POOL.with_borrow_mut(|pool| pool.1 += 1);
+                Self::allocate()?
+            }
+        };
+        // SAFETY: The run came out of the pool, so nothing else uses it.
+        let result = body(unsafe { run.as_mut() });
+        POOL.with_borrow_mut(|pool| pool.0.push(run));
+        result.map(Some)
+    }
+
+    #[cold]
+    fn allocate() -> Attempt<std::ptr::NonNull<Self>> {
+        let kept = Protected::new(r::allocate(kind::LIST, KEPT)?);
+        kept.set_bits(layout::SPARE, layout::SPARE);
+        let mut run = Box::<Self>::new_zeroed();
+        let state = State {
+            version: std::ptr::null(),
+            scopes: Vec::new(),
+            bindings: Vec::new(),
+            for_state: None,
+            recycled: Vec::new(),
+            kept,
+            kept_used: 0,
+            pins: 0,
+            exits: Vec::new(),
+            jump: None,
+            work: 0,
+        };
+        // SAFETY: Every other field is numbers, for which zero is a value.
+        unsafe {
+            (&raw mut (*run.as_mut_ptr()).state).write(state);
+            Ok(Box::leak(run.assume_init()).into())
+        }
+    }
+
+    pub fn version<'a>(&self) -> &'a Version {
+        // SAFETY: The caller of `enter` holds the version until it has called `finish`.
+        unsafe { &*self.state.version }
+    }
+
+    /// Gets ready to run `version`, and gives whether it suits the variables as they are.
+    pub fn enter(
+        &mut self,
+        version: &Version,
+        environment: Sexp,
+        for_state: Option<ForState>,
+    ) -> Attempt<bool> {
+        self.state.version = version;
+        self.state.for_state = for_state;
+        self.state.scopes.clear();
+        self.state.scopes.push(environment);
+        self.state.bindings.clear();
+        self.state
+            .bindings
+            .resize(version.links.variables.len(), None);
+        self.state
+            .recycled
+            .resize(version.recyclers, [Sexp::null(); 2]);
+        self.slots[..version.links.variables.len()].fill(Slot::default());
+        self.sequence = Slot::default();
+        self.roots_used = version.roots;
+        if !self.refresh()? {
+            return Ok(false);
+        }
+        if let Some(for_state) = for_state {
+            self.taken = for_state.position();
+            self.sequence = Slot::of_sequence(for_state)?;
+        }
+        let suits = |ty: Option<crate::types::Ty>, slot: &Slot| {
+            ty.is_none_or(|ty| ty.tag() == slot.tag || ty.covers(slot.tag))
+        };
+        let mut variables = version.links.variables.iter().zip(&self.slots);
+        Ok(suits(version.sequence, &self.sequence)
+            && variables.all(|(v, slot)| suits(v.on_entry, slot)))
+    }
+
+    /// Runs the code, then gives R its variables. Gives the index of the ending that the code
+    /// reached, or `None` if it took an exit.
+    pub fn execute(&mut self) -> Attempt<Option<usize>> {
+        let room = ffi::rbc_stack_left().saturating_sub(1 << 17);
+        self.context = native::Context::with_stack(RECURSION_BYTES.min(room));
+        self.state.work = 0;
+        let mut ending = [0];
+        // SAFETY: The code was compiled for this layout and for the links that `enter` checked.
+        let ended = unsafe {
+            self.version()
+                .entry
+                .run(std::ptr::from_mut(self).cast(), ending.as_mut_ptr())
+        };
+        self.refuel();
+        let written = self.write_back();
+        match self.state.jump.take() {
+            Some(jump) => Err(jump),
+            None => written.map(|()| ended.then_some(ending[0] as usize)),
+        }
+    }
+
+    /// Lets go of every object.
+    pub fn finish(&mut self) {
+        for (index, root) in self.roots[..self.roots_used].iter_mut().enumerate() {
+            let object = std::mem::take(root);
+            if index % 2 == 0 && object != 0 {
+                Sexp::from_word(object).release();
+            }
+        }
+        self.state.kept.slice_mut()[..self.state.kept_used].fill(Sexp::null());
+        (self.state.kept_used, self.state.pins) = (0, 0);
+        self.state.recycled.clear();
+        self.state.exits.clear();
+    }
+
+    /// About how many passes of loops and calls of recursive functions the run has made.
+    pub fn work(&self) -> u64 {
+        self.state.work.max(0) as u64
+    }
+
+    pub fn take_exits(&mut self) -> Vec<(usize, Vec<Slot>)> {
+        std::mem::take(&mut self.state.exits)
+    }
+
+    fn refuel(&mut self) {
+        self.state.work += native::Context::FULL_TANK - self.context.fuel;
+        self.context.fuel = native::Context::FULL_TANK;
+    }
+
+    /// Shows R's collector what native code holds. Call it before anything that allocates.
+    pub fn protect(&mut self) {
+        let slots = self.slots[..self.state.bindings.len()].iter();
+        let objects = (self.roots[..self.roots_used]
+            .iter()
+            .map(|&root| Sexp::from_word(root)))
+        .chain(self.state.recycled.iter().flatten().copied())
+        .chain(slots.flat_map(Slot::objects));
+        let (kept, mut used) = (*self.state.kept, MAX_PINS);
+        let items = kept.items();
+        objects.for_each(|object| {
+            if items[used] != object {
+                kept.set_item(used, object);
+            }
+            used += 1;
+        });
+        self.state.kept_used = self.state.kept_used.max(used);
+    }
+
+    /// Keeps an object that a helper has made alive while it makes a few more.
+    pub fn pin(&mut self, object: Sexp) -> Sexp {
+        self.state.kept.set_item(self.state.pins % MAX_PINS, object);
+        self.state.pins += 1;
+        self.state.kept_used = self.state.kept_used.max(MAX_PINS);
+        object
+    }
+
+    /// Runs the body of a helper. The result is zero if it gives `None`, and if R jumps or Rust
+    /// panics. Generated code then leaves, and R either resumes the jump or does the work.
+    #[inline]
+    pub fn helper<T: Default>(&mut self, body: impl FnOnce(&mut Self) -> Attempt<Option<T>>) -> T {
+        match catch_unwind(AssertUnwindSafe(|| body(self))) {
+            Ok(Ok(result)) => result.unwrap_or_default(),
+            Ok(Err(jump)) => {
+                self.state.jump = Some(jump);
+                T::default()
+            }
+            Err(_) => T::default(),
+        }
+    }
+
+    /// Makes the generator's state ready for draws.
+    pub fn start_drawing(&mut self) -> Attempt<bool> {
+        if self.is_drawing == 0 {
+            self.protect();
+            // SAFETY: It runs guarded.
+            self.is_drawing = r::quietly(|| unsafe { ffi::GetRNGstate() })?
+                .is_some()
+                .into();
+        }
+        Ok(self.is_drawing != 0)
+    }
+
+    /// Brings `.Random.seed` up to date.
+    pub fn stop_drawing(&mut self) -> Attempt<()> {
+        if std::mem::take(&mut self.is_drawing) != 0 {
+            self.protect();
+            // SAFETY: It runs guarded.
+            r::guarded(|| unsafe { ffi::PutRNGstate() })?;
+        }
+        Ok(())
+    }
+}
+
+pub extern "C" fn start_drawing(run: &mut Run) -> i64 {
+    run.helper(|run| Ok(run.start_drawing()?.then_some(1)))
+}
+
+/// Records the exit whose values are in `spill`.
+pub extern "C" fn take_exit(run: &mut Run, exit: usize) {
+    let count = run.version().exits[exit].value_count;
+    run.state.exits.push((exit, run.spill[..count].to_vec()));
+}
+
+/// Answers a poll. An interrupt is left for R to raise, so that handlers see every frame; time
+/// limits and the events of a console are dealt with here.
+pub extern "C" fn poll(run: &mut Run) -> i64 {
+    run.refuel();
+    run.helper(|run| Ok(run.check_events()?.then_some(1)))
+}
+
+impl Run {
+    fn check_events(&mut self) -> Attempt<bool> {
+        // SAFETY: R has one thread.
+        if unsafe { ffi::R_interrupts_pending != 0 && ffi::R_interrupts_suspended == 0 } {
+            self.result.tag = tag::UNREADABLE;
+            return Ok(false);
+        }
+        self.protect();
+        // SAFETY: It runs guarded.
+        r::guarded(|| unsafe { ffi::R_CheckUserInterrupt() })?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,307 @@
+//! A value of any type, as native code passes it.
+
+use crate::frames::Scope;
+use crate::links::Function;
+use crate::r::{self, Attempt, ForState, Protected, Sexp, ffi, kind, layout};
+use crate::types::{Element, Shape, Ty, tag};
+
+/// The longest ALTREP vector whose elements are made just so that native code can read them.
+const MOST_TO_EXPAND: usize = 1 << 21;
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Slot {
+    /// See [`Ty::tag`].
+    pub tag: u64,
+    /// A scalar's value, with integers sign-extended. For a range, its length above its start.
+    pub bits: u64,
+    /// A named scalar's name, or the object itself. It is NULL for a closure that is not made yet.
+    pub object: u64,
+}
+
+impl Default for Slot {
+    fn default() -> Self {
+        Self::whole(tag::UNREADABLE, Sexp::null())
+    }
+}
+
+impl Slot {
+    pub fn scalar(element: Element, bits: u64) -> Self {
+        Self {
+            tag: Ty::scalar(element).tag(),
+            bits,
+            object: Sexp::null().word(),
+        }
+    }
+
+    pub fn range(from: i32, length: usize, is_rising: bool) -> Self {
+        let tag = if is_rising { tag::RISING } else { tag::FALLING };
+        Self {
+            tag,
+            bits: (length as u64) << 32 | u64::from(from as u32),
+            object: Sexp::null().word(),
+        }
+    }
+
+    fn whole(tag: u64, object: Sexp) -> Self {
+        Self {
+            tag,
+            bits: 0,
+            object: object.word(),
+        }
+    }
+
+    pub fn ty(&self) -> Option<Ty> {
+        Ty::of_tag(self.tag & !tag::CHANGED)
+    }
+
+    pub fn object(&self) -> Sexp {
+        Sexp::from_word(self.object)
+    }
+
+    /// The objects that the value keeps alive, and NULLs.
+    #[inline]
+    pub fn objects(&self) -> [Sexp; 2] {
+        let tag = self.tag & !tag::CHANGED;
+        let is_scalar = tag & !0xf == tag::SCALAR;
+        let has_object = if is_scalar {
+            tag & tag::NAMED != 0
+        } else {
+            tag > tag::FALLING
+        };
+        let is_string = is_scalar && tag & 7 == Element::String as u64;
+        let pick = |is_held, word| {
+            if is_held {
+                Sexp::from_word(word)
+            } else {
+                Sexp::null()
+            }
+        };
+        [pick(has_object, self.object), pick(is_string, self.bits)]
+    }
+
+    /// Works out the type of an object that R can reach. This may allocate.
+    #[inline]
+    pub fn of(object: Sexp, functions: &[Function], scopes: &[Sexp]) -> Attempt<Self> {
+        let tag = match object.kind() {
+            kind::NULL => tag::NULL,
+            _ if object.is_vector() => return Self::of_vector(object),
+            kind::CLOSURE if !object.is_object() => {
+                let known = functions
+                    .iter()
+                    .position(|function| function.matches(object, scopes));
+                known.map_or(tag::OTHER, |index| tag::FUNCTION + index as u64)
+            }
+            _ if object.is_object() => tag::OBJECT,
+            kind::ENVIRONMENT => tag::ENVIRONMENT,
+            _ => tag::OTHER,
+        };
+        Ok(Self::whole(tag, object))
+    }
+
+    /// What a loop of R's VM runs over.
+    pub fn of_sequence(state: ForState) -> Attempt<Self> {
+        if state.is_range
+            && let &[from, to] = state.sequence.slice::<i32>()
+        {
+            return Ok(Self::range(
+                from,
+                from.abs_diff(to) as usize + 1,
+                from <= to,
+            ));
+        }
+        let sequence = state.sequence;
+        if let Some(range) = Self::of_compact(sequence) {
+            return Ok(range);
+        }
+        // A loop takes no notice of attributes.
+        Ok(match Element::of_kind(sequence.kind()) {
+            Some(element) if has_elements(sequence)? => {
+                Self::whole(Ty::vector(element).tag(), sequence)
+            }
+            _ => Self::whole(tag::OTHER, sequence),
+        })
+    }
+
+    #[inline]
+    fn of_vector(vector: Sexp) -> Attempt<Self> {
+        let Some(element) = Element::of_kind(vector.kind()) else {
+            return Ok(Self::whole(tag::OTHER, vector));
+        };
+        let mut shape = Shape::PLAIN;
+        if vector.has(layout::OBJECT | layout::ALTREP | layout::TRACE)
+            || !vector.attributes().is_null()
+        {
+            if let Some(range) = Self::of_compact(vector).filter(|_| vector.length() > 1) {
+                return Ok(range);
+            }
+            match (shape_of(vector)?, vector.is_object()) {
+                (Some(_), true) if is_data_frame(vector) => {
+                    return Ok(Self::whole(tag::DATA_FRAME, vector));
+                }
+                (_, true) => return Ok(Self::whole(tag::OBJECT, vector)),
+                (None, _) => return Ok(Self::whole(tag::OTHER, vector)),
+                (Some(found), _) => shape = found,
+            }
+        }
+        if vector.length() != 1 || shape.rank > 0 || shape.decorated {
+            return Ok(Self::whole(Ty::Vector(element, shape).tag(), vector));
+        }
+        let bits = match element {
+            Element::Logical | Element::Integer => i64::from(vector.slice::<i32>()[0]) as u64,
+            Element::Double | Element::String => vector.slice::<u64>()[0],
+            Element::Raw => vector.slice::<u8>()[0].into(),
+            Element::Complex | Element::List => {
+                return Ok(Self::whole(Ty::Vector(element, shape).tag(), vector));
+            }
+        };
+        let name = if shape.labelled {
+            vector.names().items()[0]
+        } else {
+            Sexp::null()
+        };
+        Ok(Self {
+            tag: Ty::Scalar {
+                element,
+                named: shape.labelled,
+                na: true,
+            }
+            .tag(),
+            bits,
+            object: name.word(),
+        })
+    }
+
+    /// A compact sequence of integers, whose first data field has its length, start and step.
+    fn of_compact(vector: Sexp) -> Option<Self> {
+        let is_compact =
+            vector.has(layout::ALTREP) && altrep_class(vector) == Some(b"compact_intseq");
+        if !is_compact || !vector.cdr().is_null() || !vector.attributes().is_null() {
+            return None;
+        }
+        let &[length, from, step] = vector.car().slice::<f64>() else {
+            return None;
+        };
+        Some(Self::range(from as i32, length as usize, step > 0.0))
+    }
+
+    /// The value as an object. The caller protects what the slot holds, and then the result.
+    pub fn to_object(self, functions: &[Function], scopes: &[Sexp]) -> Attempt<Sexp> {
+        match self.ty() {
+            None | Some(Ty::Null) => Ok(Sexp::null()),
+            Some(Ty::Scalar { element, named, .. }) => {
+                let vector = r::allocate(element.kind(), 1)?;
+                self.store_in(vector, 0);
+                if named {
+                    let vector = Protected::new(vector);
+                    let names = r::collect(kind::STRING, &[self.object()])?;
+                    r::set_attribute(*vector, ffi::R_NamesSymbol, names)?;
+                }
+                Ok(vector)
+            }
+            Some(Ty::Range { ascending }) => {
+                range(self.bits as i32, (self.bits >> 32) as i32, ascending)
+            }
+            Some(Ty::Function(index)) if self.object().is_null() => {
+                let function = &functions[index as usize];
+                let closure = r::with_body(function.template, function.template.body())?;
+                if let Scope::Real(scope) = function.scope {
+                    closure.set_tag(scopes[scope as usize]);
+                }
+                Ok(closure)
+            }
+            _ => Ok(self.object()),
+        }
+    }
+
+    /// Writes a scalar to a vector of its own type.
+    #[inline]
+    pub fn store_in(self, vector: Sexp, index: usize) {
+        match vector.kind() {
+            kind::DOUBLE => vector.slice_mut::<u64>()[index] = self.bits,
+            kind::STRING => vector.set_item(index, Sexp::from_word(self.bits)),
+            kind::RAW => vector.slice_mut::<u8>()[index] = self.bits as u8,
+            _ => vector.slice_mut::<i32>()[index] = self.bits as i32,
+        }
+    }
+}
+
+/// R makes the range, so that it is compact.
+fn range(from: i32, length: i32, is_rising: bool) -> Attempt<Sexp> {
+    if length < 2 {
+        return r::vector(kind::INTEGER, &[from][..length as usize]);
+    }
+    let colon = r::symbol(":")?;
+    let to = if is_rising {
+        from + (length - 1)
+    } else {
+        from - (length - 1)
+    };
+    let tail = Protected::new(r::cons(r::vector(kind::INTEGER, &[to])?, Sexp::null())?);
+    let arguments = r::cons(r::vector(kind::INTEGER, &[from])?, *tail)?;
+    r::eval(
+        *Protected::new(r::language(colon, arguments)?),
+        ffi::R_BaseEnv,
+    )
+}
+
+/// `None` if native code cannot read the vector.
+fn shape_of(vector: Sexp) -> Attempt<Option<Shape>> {
+    if vector.has(layout::TRACE)
+        || (vector.is_object() && vector.kind() != kind::LIST)
+        || !has_elements(vector)?
+    {
+        return Ok(None);
+    }
+    let mut shape = Shape::PLAIN;
+    for cell in vector.attributes().cells() {
+        let (name, value) = (cell.tag(), cell.car());
+        let mut is_readable = true;
+        if name == ffi::R_DimSymbol {
+            is_readable =
+                has_elements(value)? && (2..=Shape::MAX_RANK.into()).contains(&value.length());
+            shape.rank = value.length() as u8;
+        } else if name == ffi::R_NamesSymbol {
+            is_readable = has_elements(value)? && vector.attribute(ffi::R_DimSymbol).is_null();
+            shape.labelled = true;
+        } else if name == ffi::R_DimNamesSymbol {
+            for &names in value.items().iter().filter(|names| !names.is_null()) {
+                is_readable &= has_elements(names)?;
+            }
+            shape.labelled = true;
+        } else {
+            is_readable = name != ffi::R_SrcrefSymbol && name.print_name().bytes() != b"tsp";
+            shape.decorated = true;
+        }
+        if !is_readable {
+            return Ok(None);
+        }
+    }
+    Ok(Some(shape))
+}
+
+fn is_data_frame(list: Sexp) -> bool {
+    let class = list.attribute(ffi::R_ClassSymbol);
+    class.length() == 1 && list.has_class("data.frame") && !list.names().is_null()
+}
+
+/// Whether the elements are in memory. Those of R's own ALTREP classes are made, within reason.
+fn has_elements(vector: Sexp) -> Attempt<bool> {
+    if !vector.has(layout::ALTREP) {
+        return Ok(true);
+    }
+    if altrep_class(vector).is_none() || vector.kind() == kind::LIST {
+        return Ok(false);
+    }
+    if vector.data::<u8>().is_null() && vector.length() <= MOST_TO_EXPAND {
+        // SAFETY: It runs guarded.
+        r::guarded(|| unsafe { ffi::DATAPTR_RO(vector) })?;
+    }
+    Ok(!vector.data::<u8>().is_null())
+}
+
+/// The name of an ALTREP object's class, if that is one of the base package's.
+fn altrep_class<'a>(vector: Sexp) -> Option<&'a [u8]> {
+    let about = vector.tag().attributes();
+    (about.cdr().car().print_name().bytes() == b"base").then(|| about.car().print_name().bytes())
+}

@@ -1,0 +1,211 @@
+//! A region's machine code for one set of types, and what running it has shown.
+
+use std::cell::{Cell, RefCell};
+
+use rustc_hash::FxHashMap;
+
+use crate::code::{Snippet, Unit};
+use crate::frames::{Activation, Scope};
+use crate::links::Links;
+use crate::r::{self, Attempt, Protected, Sexp, kind};
+use crate::report::Coverage;
+use crate::resume::Stopped;
+use crate::run::calls::PureCall;
+use crate::run::{Run, Slot};
+use crate::types::{Ty, tag};
+
+pub struct Version {
+    pub _code: native::Code,
+    pub entry: native::Entry,
+    pub links: Links,
+    /// The type of what the root's `for` loop runs over.
+    pub sequence: Option<Ty>,
+    pub roots: usize,
+    pub recyclers: usize,
+    pub snippets: Vec<Snippet>,
+    pub pure_calls: Vec<PureCall>,
+    pub sites: Vec<Site>,
+    pub exits: Vec<Exit>,
+    pub endings: Vec<Ending>,
+    /// About how many nanoseconds a pass saves.
+    pub gain: i64,
+    pub coverage: Coverage,
+    pub profile: RefCell<Profile>,
+    pub failures: RefCell<FxHashMap<usize, Failures>>,
+    pub work: Cell<u64>,
+}
+
+/// A way for the code to finish in good order.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Jump(usize),
+    Result,
+}
+
+/// A state that R can carry on from. Its first value says whether R's result would print.
+pub struct Exit {
+    pub activations: Vec<Activation<usize>>,
+    pub value_count: usize,
+}
+
+/// A reason to take an exit.
+pub struct Site {
+    pub key: SiteKey,
+    pub unit: &'static Unit,
+    pub position: usize,
+    pub test: Test,
+}
+
+/// Names an instruction at one place in the calls, from one compilation to the next.
+pub type SiteKey = u64;
+
+#[derive(Clone, PartialEq)]
+pub enum Test {
+    /// The operands were not of the usual sort.
+    Operands,
+    /// A value did not have this type.
+    Type(Ty),
+    /// Enough values have been seen here to compile for their type.
+    Observed,
+    /// The instruction was left out, as it might never be reached, for this reason.
+    Unreached(String),
+    /// R must take over from here whatever happens, for this reason.
+    Always(String),
+    /// An interrupt, deep recursion or a redefined function: nothing to compile differently for.
+    Event,
+}
+
+/// What earlier versions have learned.
+#[derive(Clone, Default)]
+pub struct Profile {
+    pub sites: FxHashMap<SiteKey, Lesson>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Lesson {
+    pub care: Care,
+    pub is_reached: bool,
+    pub seen: Option<Ty>,
+    /// How often `seen` has been replaced by an unrelated type.
+    pub changes: u8,
+    /// The closure that was seen, if one was.
+    pub closure: Option<Sexp>,
+}
+
+/// How much an instruction's code allows for. Each step is slower and fails less.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Care {
+    /// No NA, and indices in range.
+    #[default]
+    Hopeful,
+    /// Whatever native code can do without a warning.
+    Careful,
+    /// R's own function, called without frames.
+    Pure,
+    /// R's VM, with everything in place.
+    Full,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Failures {
+    pub count: u64,
+    /// The version's work when the count began.
+    pub since: u64,
+}
+
+/// How many values a site observes before the code is compiled for them.
+const OBSERVATIONS: u64 = 3;
+
+impl Version {
+    /// Notes a value's type, and gives whether the code may go on as it is.
+    pub fn observe(&self, site: usize, value: Slot) -> Attempt<bool> {
+        self.see(site, value, None)?;
+        let mut failures = self.failures.borrow_mut();
+        let seen = failures.entry(site).or_default();
+        seen.count += 1;
+        Ok(seen.count < OBSERVATIONS)
+    }
+
+    /// Widens the type that a site will be compiled for, from `expected` if it has none yet.
+    pub fn see(&self, site: usize, value: Slot, expected: Option<Ty>) -> Attempt<()> {
+        let site = &self.sites[site];
+        let lesson = self.profile.borrow().sites.get(&site.key).copied();
+        let mut lesson = lesson.unwrap_or_default();
+        let general = |ty| {
+            if let Ty::Function(_) = ty {
+                Ty::Other
+            } else {
+                ty
+            }
+        };
+        match value.ty().map(general) {
+            None if value.tag == tag::UNFORCED && lesson.care == Care::Hopeful => {
+                lesson.care = Care::Careful
+            }
+            None => lesson.care = Care::Full,
+            Some(ty) => {
+                let before = lesson.seen.or(expected.map(general));
+                let joined = before.map_or(ty, |before| before.join(ty));
+                let is_closure = ty == Ty::Other && value.object().kind() == kind::CLOSURE;
+                // A guess may simply have been wrong, so the first surprises replace it.
+                let is_replaced = (joined == Ty::Any || is_closure) && lesson.changes < 2;
+                lesson.changes += u8::from(is_replaced && before.is_some());
+                lesson.seen = Some(if is_replaced { ty } else { joined });
+                lesson.closure = None;
+                if is_closure && is_replaced {
+                    lesson.closure = Some(site.unit.family.keep(value.object())?);
+                }
+                if expected.is_some() && lesson.seen == before {
+                    lesson.care = lesson.care.max(Care::Careful);
+                }
+            }
+        }
+        self.profile.borrow_mut().sites.insert(site.key, lesson);
+        Ok(())
+    }
+
+    /// Joins the exits that a run has taken into one state, whose values are R's objects.
+    pub fn stopped(&self, run: &mut Run) -> Attempt<Stopped> {
+        let exits = run.take_exits();
+        let count: usize = exits.iter().map(|exit| exit.1.len()).sum();
+        let root =
+            &self.exits[exits.last().expect("a run that fails takes an exit").0].activations[0];
+        let depth: usize = exits
+            .iter()
+            .map(|exit| self.exits[exit.0].activations.len())
+            .sum();
+        run.protect();
+        let values = Protected::new(r::allocate(kind::LIST, count + depth + root.stack.len())?);
+        let mut stopped = Stopped {
+            activations: Vec::new(),
+            values,
+            spare: 0,
+            homeless: Vec::new(),
+            is_visible: exits[0].1[0].bits != 0,
+        };
+        for (exit, slots) in exits.iter().rev() {
+            let (first_value, first) = (stopped.spare, stopped.activations.len());
+            let activations = &self.exits[*exit].activations;
+            for &slot in slots {
+                stopped.values.set_item(stopped.spare, run.realise(slot)?);
+                if let Some(Ty::Function(index)) = slot.ty()
+                    && let Scope::Frame(context) = self.links.functions[index as usize].scope
+                    && let Some(home) = activations.iter().position(|a| a.context == context)
+                {
+                    stopped.homeless.push((stopped.spare, first + home));
+                }
+                stopped.spare += 1;
+            }
+            stopped
+                .activations
+                .extend(activations.iter().map(|activation| {
+                    let mut activation = activation.map(&mut |value| first_value + value);
+                    if let crate::frames::Role::Argument { caller, .. } = &mut activation.role {
+                        *caller += first;
+                    }
+                    activation
+                }));
+        }
+        Ok(stopped)
+    }
+}

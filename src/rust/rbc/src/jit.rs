@@ -1,0 +1,108 @@
+//! The entries of `jit()`: those that R code calls, and those that patched bytecode does.
+
+use diagnostic::{Error, Result};
+use jit::{Failure, Row, hooks};
+
+use crate::r::{self, Logical, NA_INTEGER, Owned, Sexp};
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_start(parts: jit::Sexp, caller: jit::Sexp, frame: jit::Sexp) -> Sexp {
+    r::enter(|| r::scalar(Logical::from(jit::start(parts, caller, frame))))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_patch(
+    original: jit::Sexp,
+    environment: jit::Sexp,
+    name: Sexp,
+    strict: Sexp,
+) -> Sexp {
+    r::enter(|| {
+        let (name, is_strict) = (name.text()?.unwrap_or_default(), strict.flag("strict")?);
+        ours(jit::patch(original, environment, &name, is_strict))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_enter(handle: jit::Sexp, flag: jit::Sexp, witness: jit::Sexp) -> Sexp {
+    // SAFETY: Only a region's hook calls this entry.
+    r::enter(|| ours(unsafe { hooks::enter(handle, flag, witness) }))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_twin(handle: jit::Sexp, name: jit::Sexp, flag: jit::Sexp) -> Sexp {
+    // SAFETY: Only a twin's hook calls this entry.
+    r::enter(|| ours(unsafe { hooks::twin(handle, name, flag) }))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_seek(taken: jit::Sexp) -> Sexp {
+    // SAFETY: Only code that has just started a loop calls this entry.
+    r::enter(|| ours(Ok(unsafe { hooks::seek(taken) })))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_restore(record: jit::Sexp, flag: jit::Sexp, witness: jit::Sexp) -> Sexp {
+    r::enter(|| ours(hooks::restore(record, flag, witness)))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_report(code: jit::Sexp) -> Sexp {
+    r::enter(|| match hooks::report(code).map_err(error)? {
+        Some(rows) => columns(&rows),
+        None => Ok(Sexp::null().own()),
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_catalogue() -> Sexp {
+    r::enter(|| {
+        let rows: Vec<_> = jit::catalogue().collect();
+        r::data_frame([
+            ("group", r::strings(rows.iter().map(|row| row.0))?),
+            ("name", r::strings(rows.iter().map(|row| row.1))?),
+            (
+                "native",
+                r::vector(rows.iter().map(|row| Logical::from(row.2)))?,
+            ),
+        ])
+    })
+}
+
+fn columns(rows: &[Row]) -> Result<Owned> {
+    r::record([
+        ("fun", r::strings(rows.iter().map(|row| &row.function))?),
+        (
+            "line",
+            r::vector(rows.iter().map(|row| row.line.unwrap_or(NA_INTEGER)))?,
+        ),
+        ("code", r::list(rows.iter().map(|row| object(row.code)))?),
+        (
+            "formals",
+            r::list(rows.iter().map(|row| object(row.formals)))?,
+        ),
+        (
+            "native",
+            r::vector(rows.iter().map(|row| Logical::from(row.is_native)))?,
+        ),
+        ("types", r::strings(rows.iter().map(|row| &row.types))?),
+        ("exits", r::vector(rows.iter().map(|row| row.exits as f64))?),
+        ("reason", r::strings(rows.iter().map(|row| &row.reason))?),
+    ])
+}
+
+fn ours(result: std::result::Result<jit::Sexp, Failure>) -> Result<Sexp> {
+    result.map(object).map_err(error)
+}
+
+fn object(object: jit::Sexp) -> Sexp {
+    // SAFETY: Both types are the address of one of R's objects.
+    unsafe { Sexp::from_word(object.word() as usize) }
+}
+
+fn error(failure: Failure) -> Error {
+    match failure {
+        Failure::Error(error) => error,
+        Failure::Jump(jump) => r::resume_later(object(jump.into_token())),
+    }
+}

@@ -1,0 +1,65 @@
+# Everything that a caller can see of one call.
+observe <- function(f, args = list(), seed = 1L) {
+  conditions <- list()
+  record <- function(condition) {
+    seen <- list(class(condition), conditionMessage(condition), deparse(conditionCall(condition)))
+    conditions[[length(conditions) + 1L]] <<- seen
+    cat("<condition>\n")
+    tryInvokeRestart(if (inherits(condition, "warning")) "muffleWarning" else "muffleMessage")
+  }
+  if (!is.null(seed)) set.seed(seed)
+  output <- utils::capture.output(result <- tryCatch(
+    withCallingHandlers(withVisible(do.call("f", args)), condition = record),
+    error = function(e) "failed"
+  ))
+  list(result = result, conditions = conditions, output = output, seed = globalenv()$.Random.seed)
+}
+
+# `build` gives a fresh list of `f` and its `calls`. This makes the calls, and notes what they leave
+# in the arguments and in the variables around `f`.
+run_case <- function(build, prepare) {
+  case <- build()
+  f <- prepare(case$f)
+  around <- environment(case$f)
+  observations <- lapply(case$calls, function(args) {
+    seen <- observe(f, args)
+    values <- Filter(Negate(is.function), as.list(around, sorted = TRUE))
+    c(seen, list(args = args, around = unserialize(serialize(values, NULL))))
+  })
+  list(observations = observations, f = f)
+}
+
+byte_compile <- function(f) {
+  compiler::cmpfun(f, options = list(suppressAll = TRUE))
+}
+
+ran_natively <- function(fast) {
+  report <- jit_report(fast)
+  expect_no_match(c("", report$reason), "bug")
+  any(report$native)
+}
+
+# Calls `f` with each list of arguments in turn, with and without jit(). Gives the report.
+expect_like_r <- function(f, ..., native = TRUE, times = 1L) {
+  calls <- rep(if (...length() == 0L) list(list()) else list(...), times)
+  fast <- jit(f)
+  plain <- byte_compile(f)
+  for (args in calls) expect_identical(observe(fast, args), observe(plain, args))
+  if (native) expect_true(ran_natively(fast))
+  invisible(jit_report(fast))
+}
+
+# The same, where R has nothing to do inside any loop.
+expect_wholly_native <- function(f, ...) {
+  report <- expect_like_r(f, ...)
+  loops <- report[!startsWith(report$code, "function"), ]
+  expect_true(all(loops$native))
+  expect_no_match(c("", loops$reason), "R (runs|computes)|needs a frame|is given")
+}
+
+read_cases <- function(path) {
+  cases <- list()
+  scope <- list2env(list(case = function(name, build) cases[[name]] <<- build), parent = globalenv())
+  sys.source(path, scope)
+  cases
+}
