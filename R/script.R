@@ -86,17 +86,19 @@ as.function.rbc_program <- function(x, name = NULL, engine = c("auto", "interpre
                                     envir = emptyenv(), share = NULL, ...) {
   if (...length() > 0L) abort("type", "as.function() has no use for further arguments")
   found <- .Call(C_find_function, x, name)
-  # A script's names have no dots, so no parameter hides these.
-  scope <- if (is.null(share)) {
-    list2env(list(.program = x, .script = .Call(C_load_script, x, envir, engine)), NULL, topenv())
-  } else {
-    shared_scope(share, x)
-  }
+  scope <- if (is.null(share)) new_script_scope(x, envir, engine) else shared_scope(share, x)
   arguments <- as.call(c(quote(list), lapply(found$parameters, as.name)))
   body <- call(".Call", quote(C_call_script), quote(.script), found$number, arguments)
   if (found$is_void) body <- call("invisible", body)
   formals <- rep(as.list(formals(function(x) NULL)), length(found$parameters))
   as.function(c(stats::setNames(formals, found$parameters), body), scope)
+}
+
+# A script's names have no dots, so no parameter hides these. Binding the two primitives here spares
+# each call a search through the namespace.
+new_script_scope <- function(program, envir, engine) {
+  script <- .Call(C_load_script, program, envir, engine)
+  list2env(list(.program = program, .script = script, .Call = .Call, list = list), NULL, topenv())
 }
 
 shared_scope <- function(fn, program) {
