@@ -1,5 +1,7 @@
 //! A script's functions as R functions.
 
+use std::cell::Cell;
+
 use diagnostic::{Error, Result};
 use machine::typed::{Array, Elements, Instance, Value};
 use machine::{Declarations, FunctionId, GlobalId, Options, Type};
@@ -19,6 +21,8 @@ struct Loaded {
     options: Options,
     /// The globals that can keep an object alive.
     holders: Vec<GlobalId>,
+    /// Whether a call is running, whose frames may hold objects too.
+    is_running: Cell<bool>,
 }
 
 /// Runs the top level, and gives the pointer.
@@ -135,6 +139,7 @@ impl Loaded {
             session,
             options,
             holders,
+            is_running: Cell::new(false),
         };
         loaded.sweep()?;
         Ok(loaded)
@@ -142,8 +147,10 @@ impl Loaded {
 
     #[inline]
     fn call(&self, id: FunctionId, arguments: Sexp) -> Result<Sexp> {
+        let is_inner = self.is_running.replace(true);
         let result = self.run(id, arguments);
-        if !self.session.objects.needs_sweep() || !self.session.is_idle() {
+        self.is_running.set(is_inner);
+        if is_inner || !self.session.objects.needs_sweep() {
             return result;
         }
         let result = result.map(Sexp::own);

@@ -145,11 +145,6 @@ impl Session {
         self.program.declarations()
     }
 
-    /// Whether no linked function is running.
-    pub(super) fn is_idle(&self) -> bool {
-        self.depth.get() == 0
-    }
-
     fn dispatch(
         &self,
         callee: &Callee,

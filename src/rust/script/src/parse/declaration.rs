@@ -118,7 +118,8 @@ impl<'a> Parser<'a, '_> {
 
     /// Tells `struct A {} a;` from a struct that lacks its `;` and the declaration after it.
     fn starts_declarator(&self) -> bool {
-        self.text() == "*" || is_name(self.token()) && !self.starts_declaration()
+        let token = self.token();
+        token.text == "*" || is_name(token) && !(token.starts_line && self.starts_declaration())
     }
 
     /// The rest of `using name = type`.

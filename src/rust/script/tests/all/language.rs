@@ -200,6 +200,16 @@ fn enums_statics_and_sizes() {
 }
 
 #[test]
+fn structs_may_be_declared_as_in_c() {
+    check(
+        "struct P; typedef struct P P; struct P { int x; struct Q { int y; } q; } some[] = {{1}};
+         struct P more[] = {{2, {3}}}; struct Q last(struct P all[]) { return all[0].q; }
+         print(\"%d %d\", some[0].x, last(more).y);",
+        "1 3",
+    );
+}
+
+#[test]
 fn initialiser_lists() {
     check(
         "int a[4] = {1, 2}; print(\"%d %d %d\", a[1], a[3], len(a));",
