@@ -1,7 +1,11 @@
 //! A script's values as R's.
 
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
+
 use machine::typed::{Array, Elements, Value};
 use machine::{ArrayType, Scalar, Type};
+use rustc_hash::FxHashMap;
 
 use super::Session;
 use super::misfit::{MOST_EXACT, Misfit};
@@ -12,6 +16,8 @@ type Result<T> = std::result::Result<T, Misfit>;
 pub struct Writer<'s> {
     session: &'s Session,
     purpose: Purpose,
+    /// The field names of each struct, which all its values share.
+    names: RefCell<FxHashMap<Type, Owned>>,
 }
 
 /// Where a value is going, which matters only for its objects.
@@ -27,7 +33,11 @@ pub enum Purpose {
 
 impl<'s> Writer<'s> {
     pub fn new(session: &'s Session, purpose: Purpose) -> Self {
-        Self { session, purpose }
+        Self {
+            session,
+            purpose,
+            names: RefCell::default(),
+        }
     }
 
     /// Nothing protects the result yet.
@@ -64,8 +74,12 @@ impl<'s> Writer<'s> {
             let written = self.write(fields[index].ty, &values[index]);
             written.map_err(|misfit| misfit.in_field(&fields[index].name))
         })?;
-        let names = r::strings(fields.iter().map(|field| &field.name))?;
-        r::set_attribute(*list, ffi::R_NamesSymbol, *names)?;
+        let mut known = self.names.borrow_mut();
+        let names = match known.entry(ty) {
+            Entry::Occupied(names) => names.into_mut(),
+            Entry::Vacant(gap) => gap.insert(r::strings(fields.iter().map(|field| &field.name))?),
+        };
+        r::set_attribute(*list, ffi::R_NamesSymbol, **names)?;
         Ok(list)
     }
 

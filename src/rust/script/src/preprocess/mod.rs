@@ -23,7 +23,17 @@ const DIRECTIVES: [&str; 11] = [
 
 /// What these declare is built in or absent, so including one does nothing.
 const STANDARD_HEADERS: [&str; 11] = [
-    "algorithm", "assert", "float", "limits", "math", "stdbool", "stddef", "stdint", "stdio", "stdlib", "string",
+    "algorithm",
+    "assert",
+    "float",
+    "limits",
+    "math",
+    "stdbool",
+    "stddef",
+    "stdint",
+    "stdio",
+    "stdlib",
+    "string",
 ];
 
 /// The tokens of `source` and of what it includes, with macros expanded. Each file that is read is

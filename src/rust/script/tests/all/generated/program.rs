@@ -134,14 +134,10 @@ impl Generator {
         };
         let brackets: String = sizes.iter().map(size).collect();
         self.line(format!("{ty} {name}{brackets}{value};"));
-        let (is_writable, range) = (true, None);
         self.variables.push(Variable {
-            name,
-            ty,
-            sizes,
             is_global,
-            is_writable,
-            range,
+            is_writable: true,
+            ..Variable::read_only(name, ty, sizes)
         });
     }
 
@@ -189,14 +185,9 @@ impl Generator {
         } else {
             vec![LARGEST_N + 1]
         };
-        let (is_global, is_writable, range) = (false, ty == kind, None);
         self.variables.push(Variable {
-            name,
-            ty,
-            sizes,
-            is_global,
-            is_writable,
-            range,
+            is_writable: ty == kind,
+            ..Variable::read_only(name, ty, sizes)
         });
         text
     }
@@ -259,14 +250,9 @@ impl Generator {
     }
 
     pub fn counter(&mut self, name: String, ty: &'static str, range: Option<(i64, i64)>) {
-        let (sizes, is_global, is_writable) = (vec![], false, false);
         self.variables.push(Variable {
-            name,
-            ty,
-            sizes,
-            is_global,
-            is_writable,
             range,
+            ..Variable::read_only(name, ty, vec![])
         });
     }
 
@@ -298,6 +284,19 @@ impl Generator {
 
     pub fn chance(&mut self, one_in: u32) -> bool {
         self.rng.u32(..one_in) == 0
+    }
+}
+
+impl Variable {
+    fn read_only(name: String, ty: &'static str, sizes: Vec<i64>) -> Self {
+        Self {
+            name,
+            ty,
+            sizes,
+            is_global: false,
+            is_writable: false,
+            range: None,
+        }
     }
 }
 
