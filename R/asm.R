@@ -118,7 +118,8 @@ read_operands <- function(operands, are_values, envir) {
         code <- operands[[i]]
         if (is.character(operands)) {
           code <- str2lang(code)
-          if (grepl("`<value>`", operands[[i]], fixed = TRUE)) code <- embed_values(code, envir)[[1L]]
+          has_values <- grepl("`<value>`", operands[[i]], fixed = TRUE)
+          if (has_values) code <- embed_values(code, envir)[[1L]]
         }
         results[i] <- list(if (are_values[[i]]) eval(code, envir) else code)
       }

@@ -100,11 +100,10 @@ bcdf_instructions <- function(op, text, flow) {
   # A label marks the next instruction, and a unit's rows stay in order.
   ordered <- order(unit)
   marked <- cumsum(ordered %in% rows)[order(ordered)][is_label] + 1L
-  keys <- paste(unit, op)[is_label]
-  targets <- lapply(rows, function(row) {
-    found <- if (length(flow$labels[[row]]) > 0L) match(paste(unit[[row]], flow$labels[[row]]), keys)
-    marked[found[!is.na(found)]]
-  })
+  from <- rep(seq_along(rows), lengths(flow$labels[rows]))
+  wanted <- paste(unit[rows][from], unlist(flow$labels[rows]))
+  to <- marked[match(wanted, paste(unit, op)[is_label])]
+  targets <- unname(split(to[!is.na(to)], factor(from[!is.na(to)], seq_along(rows))))
   entries <- match(rows, unit[rows])
   unit_depth <- c(-1L, flow$depth)[unit + 1L] + 1L
   list(

@@ -103,7 +103,8 @@ draw_flow <- function(graph, inches) {
   widest <- max(graphics::strwidth(
     c(unlist(blocks$text), blocks$label[!is.na(blocks$label)]), "inches", family = "mono"
   ))
-  width <- widest / graphics::par("csi") + 1.2
+  # Small text is wider than its share, since devices round each letter up to whole pixels.
+  width <- 1.1 * widest / graphics::par("csi") + 1.2
   margins <- vapply(c(-1, 1), function(side) 1.5 + 0.7 * max(0, bent$lane[bent$side == side]), 0)
   extent <- c(width + sum(margins), sum(heights))
   line <- min(graphics::par("csi"), inches / extent)

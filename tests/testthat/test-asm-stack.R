@@ -37,7 +37,7 @@ test_that("stack code becomes R's own instructions", {
 })
 
 test_that("only stack code carries a program", {
-  expect_identical(as.character(carried_program(asm("1; 2; add"))), as.character(assemble("1; 2; add")))
+  expect_identical(carried_program(asm("1; 2; add")), assemble("1; 2; add"))
   expect_null(carried_program(r_asm("LDCONST assemble('1') / RETURN")))
   expect_identical(run_program(r_asm("GETVAR x / RETURN"), list2env(list(x = 1))), 1)
   expect_identical(run_program(compiler::compile(quote(1 + 2))), 3)

@@ -202,6 +202,17 @@ test_that("a method whose argument has no R form gets an error, not a wrong valu
   expect_error(eval(code, list(x = factor(4:6))), "line 2")
 })
 
+test_that("the verifier accepts the expressions that are made up for odd arguments", {
+  for (text in c(
+    "GETFUN c / GETVAR ... / PUSHARG / CALL",
+    "GETFUN c / MAKEPROM / GETVAR ... / RETURN / ENDMAKEPROM / CALL",
+    "GETBUILTIN list / DOMISSING / DODOTS / CALLBUILTIN",
+    "LDNULL / RETURN / CALL / DOLLAR a / MATH1 sin / BASEGUARD @a / @a / STARTSUBASSIGN @a"
+  )) {
+    expect_type(r_asm(text, "RETURN"), "bytecode")
+  }
+})
+
 test_that("a guard without $$ calls the function that shadows base's", {
   code <- r_asm("BASEGUARD @done / GETBUILTIN abs / PUSHCONSTARG -1 / CALLBUILTIN / @done / RETURN")
   expect_identical(eval(code), 1)

@@ -1,5 +1,5 @@
 through_text <- function(op, operand) {
-  rows <- parse_code(r_lines("LDNULL / RETURN"))
+  rows <- parse_code("LDNULL")
   rows$op[[1]] <- op
   rows$args[[1]] <- list(operand)
   parse_code(as.character(rows))$args[[1]][[1]]
@@ -26,15 +26,16 @@ test_that("constants of every kind survive text", {
 })
 
 test_that("odd names survive text", {
-  for (name in c("[<-", "a b", "#", "$$", "`", "\\", "a\nb", "%", "%%", "if", "\u00e9", "@a", ";")) {
+  odd <- c("[<-", "a b", "#", "$$", "`", "\\", "a\nb", "%", "%%", "if", "\u00e9", "@a", ";")
+  for (name in odd) {
     expect_identical(through_text("GETFUN", name), name)
   }
 })
 
 test_that("random calls survive text", {
   heads <- c(
-    "+", "-", "*", "^", ":", "!", "~", "<-", "=", "==", "&&", "|", "%in%", "$", "@", "::", "[", "[[",
-    "(", "{", "if", "if", "for", "while", "repeat", "function", "break", "?", "f"
+    "+", "-", "*", "^", ":", "!", "~", "<-", "=", "==", "&&", "|", "%in%", "$", "@", "::", "[",
+    "[[", "(", "{", "if", "if", "for", "while", "repeat", "function", "break", "?", "f"
   )
   leaves <- c(
     lapply(c("x", "y", "a b", "if", "..."), as.name), formals(function(empty) NULL)[1],

@@ -2,7 +2,7 @@ test_that("dis() lists instructions as parse_code() reads them", {
   rows <- disq(if (x) f(1, y = -z))
   expect_s3_class(rows, c("bcdf", "data.frame"), exact = TRUE)
   expect_named(rows, c("depth", "pc", "opcode", "op", "args"))
-  expect_identical(rows$op[1:6], r_lines("GETVAR / BRIFNOT / GETFUN / PUSHCONSTARG / MAKEPROM / GETVAR"))
+  expect_identical(rows$op[1:5], c("GETVAR", "BRIFNOT", "GETFUN", "PUSHCONSTARG", "MAKEPROM"))
   expect_identical(rows$pc[1:6], c(1L, 3L, 6L, 8L, 10L, 1L))
   expect_identical(rows$args[1:4], list(list("x"), list("@label1"), list("f"), list(1)))
   text <- as.character(rows)

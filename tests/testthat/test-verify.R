@@ -53,7 +53,8 @@ test_that("a stored expression must have what the VM takes from it", {
     "GETFUN + / PUSHNULLARG / CALL $$ f(...)",
     "CALLSPECIAL x"
   )) {
-    expect_error(r_asm(text, "RETURN"), "stored expression", class = "rbc_verify_error", label = text)
+    failure <- expect_error(r_asm(text, "RETURN"), class = "rbc_verify_error", label = text)
+    expect_match(failure$message, "stored expression")
   }
 })
 
@@ -85,13 +86,15 @@ test_that("existing bytecode is checked, nested code too", {
     raw_bytecode(list("LDNULL", "SWITCH", 0, 1, 2, 3), call, character(), integer(), 1L)
   )
   for (code in unsound) expect_error(verify_bytecode(code), class = "rbc_verify_error")
-  promise <- raw_bytecode(list("GETFUN", 0, "MAKEPROM", 1, "CALL", 2, "RETURN"), quote(f), underflow, call)
+  calling <- list("GETFUN", 0, "MAKEPROM", 1, "CALL", 2, "RETURN")
+  promise <- raw_bytecode(calling, quote(f), underflow, call)
   expect_identical(expect_error(verify_bytecode(promise), class = "rbc_verify_error")$line, 5L)
 })
 
 test_that("R's compiler passes at every level, unless its code is unsound", {
   set.seed(1)
-  closures <- sample(c(compiled_closures("base"), compiled_closures("utils")), min(scaled(25), 1500))
+  closures <- c(compiled_closures("base"), compiled_closures("utils"))
+  closures <- sample(closures, min(scaled(25), length(closures)))
   for (optimize in 0:3) {
     options <- list(optimize = optimize, suppressAll = TRUE)
     compiled <- lapply(closures, function(f) compiler::compile(body(f), options = options))

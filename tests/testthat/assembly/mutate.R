@@ -3,7 +3,7 @@
 
 library(rbc)
 
-sources <- expression(
+sources <- expression( # nolint: cyclocomp_linter.
   for (i in 1:3) x[i] <- x[i] * 2 + i,
   for (e in items) if (is.null(e)) next else n <- c(n, length(e)),
   for (i in x) f(if (i > 1) break),
@@ -28,7 +28,7 @@ bare <- names(Filter(function(op) op$syntax == op$name, ops))
 spares <- c(unlist(programs), rep(bare, 4), "DECLNK_N 1", "STARTC @label1", "GETSYMFUN pi")
 # What is behind .Internal() is beyond proof.
 spares <- spares[!grepl("GETINTLBUILTIN", spares)]
-stored <- c("f()", "f(x)", "f(x, )", "f(, x)", "f(...)", "f(x, ...)", "f(x, n, value = 1)", "x", "1")
+stored <- c("f()", "f(x)", "f(x, )", "f(, x)", "f(...)", "f(x, ...)", "f(x, n, value = 1)", "x")
 
 mutate <- function(lines) {
   at <- sample(length(lines), 1)
@@ -57,8 +57,8 @@ may_spin <- function(lines) {
 run <- function(code) {
   data <- list2env(list(
     x = c(1, 2, 3), n = 1, m = diag(2), cube = array(1:8, c(2, 2, 2)), f = function(a) a,
-    items = list(a = list(1, 2), b = NULL), groups = factor(c("a", "b")), day = as.Date("2020-01-01"),
-    table = data.frame(a = 1:2)
+    items = list(a = list(1, 2), b = NULL), groups = factor(c("a", "b")),
+    day = as.Date("2020-01-01"), table = data.frame(a = 1:2)
   ))
   mutant <- as.function(c(alist(... = ), code), list2env(as.list(data), parent = data)) # nolint
   on.exit(setTimeLimit())

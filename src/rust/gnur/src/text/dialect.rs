@@ -67,7 +67,7 @@ fn statements(line: &str) -> impl Iterator<Item = &str> {
 /// The one dialect in which a statement can start with `word`.
 fn dialect_of(word: &str) -> Option<Dialect> {
     let first = word.chars().next().filter(|&first| first != '#')?;
-    if first == '@' {
+    if first == '@' || word.ends_with(".OP") {
         return Some(Dialect::R);
     }
     if first.is_ascii_digit() || "-\"'".contains(first) || word.contains(':') {

@@ -94,6 +94,12 @@ impl Tracer<'_> {
         let is_plain = |top: &Entry| top.term.is_leaf() && self.is_trusted(top.term);
         match instr {
             Invisible | Visible => {}
+            // As an argument, this name would stand for its elements.
+            GetVar { name } | GetVarMissOk { name } | DdVal { name } | DdValMissOk { name }
+                if self.constant(name) == heap.symbol("...")? =>
+            {
+                self.forget(index + 1);
+            }
             LdConst { value } => self.push_leaf(leaf(heap.quoted(self.constant(value))?)),
             LdNull => self.push_leaf(leaf(heap.null())),
             LdTrue | LdFalse => self.push_leaf(leaf(heap.logical(instr == LdTrue)?)),
@@ -236,7 +242,8 @@ impl Tracer<'_> {
         } = self.take_first(1)?.0;
         let dots = heap.symbol("...")?;
         let cells = arguments.iter().map(|&argument| match argument.term {
-            term if term.expr == dots || term.expr == heap.empty() => argument.into(),
+            term if term.expr == dots => argument.into(),
+            term if term.expr == heap.empty() && op != Op::CallBuiltin => argument.into(),
             _ if op == Op::CallBuiltin => self.shown(argument),
             // A special evaluates these itself, so each must be right or fail.
             term if term.is_pure && self.is_trusted(function) => argument.into(),
@@ -371,8 +378,7 @@ impl Tracer<'_> {
     /// An argument whose value R takes from the stack, so that its expression is only for show.
     fn shown(&self, argument: Argument) -> Cell {
         let Argument { tag, term } = argument;
-        let is_fit =
-            term.is_small() && self.is_trusted(term) && self.heap.symbol("...") != Ok(term.expr);
+        let is_fit = term.is_small() && self.is_trusted(term) && term.expr != self.heap.empty();
         Cell {
             tag,
             value: if is_fit { term.expr } else { self.on_stack },
