@@ -46,7 +46,7 @@ same_code <- function(a, b) {
 }
 
 # Which of the checks a compiled closure passes. An error counts as a failure.
-round_trip <- function(f) {
+bytecode_round_trip <- function(f) {
   passes <- function(check) isTRUE(tryCatch(check, rbc_error = function(failure) FALSE))
   rows <- dis(f, incl_expr = TRUE)
   attr(rows, "origin") <- NULL

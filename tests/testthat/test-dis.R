@@ -29,7 +29,7 @@ test_that("R's own functions verify and survive rows and text", {
   expect_true(all(vapply(closures, verify_bytecode, NA)))
   set.seed(1)
   chosen <- sample(closures, min(scaled(250), length(closures)))
-  passed <- vapply(chosen, function(f) all(round_trip(f)), NA)
+  passed <- vapply(chosen, function(f) all(bytecode_round_trip(f)), NA)
   expect_identical(names(which(!passed)), character())
 })
 
