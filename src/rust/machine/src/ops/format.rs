@@ -9,7 +9,8 @@ use std::fmt::Write;
 
 use diagnostic::{Error, Result, limits};
 
-use crate::{Scalar, Type};
+use super::c;
+use crate::Type;
 
 /// Checks that `format` is well formed and suits arguments of these types.
 pub fn check(format: &str, arguments: &[Type]) -> Result<()> {
@@ -38,34 +39,79 @@ pub fn check(format: &str, arguments: &[Type]) -> Result<()> {
     Ok(())
 }
 
-/// The text that `format` gives for `arguments`.
-pub fn apply(format: &str, arguments: &[Scalar]) -> Result<String> {
+/// A value to format.
+#[derive(Clone, Copy)]
+pub(crate) enum Argument<'a> {
+    /// A number or a `bool`, as a word.
+    Number(Type, u64),
+    Text(&'a str),
+}
+
+/// Appends what `format` gives for `arguments`.
+pub(crate) fn write(text: &mut String, format: &str, arguments: &[Argument]) -> Result<()> {
+    // These two turn a number into a string, which scripts do in loops.
+    if let ("%d" | "%c", &[Argument::Number(ty, word)]) = (format, arguments)
+        && !ty.is_float()
+    {
+        let number = c::integer(ty, word);
+        if format == "%c" {
+            text.push(character(number))
+        } else {
+            _ = write!(text, "{number}")
+        }
+        return Ok(());
+    }
     let misfit = || {
         let checked = check(
             format,
-            &arguments.iter().map(Scalar::ty).collect::<Vec<_>>(),
+            &arguments.iter().map(|it| it.ty()).collect::<Vec<_>>(),
         );
-        checked.expect_err("the arguments do not suit the format")
+        Error::runtime(
+            &checked
+                .expect_err("the arguments do not suit the format")
+                .message,
+        )
     };
-    let mut rest = arguments.iter();
+    let mut rest = arguments.iter().copied();
     let mut next = |conversion| {
         rest.next()
             .filter(|it| suits(conversion, it.ty()).is_ok())
             .ok_or_else(misfit)
     };
-    let mut text = String::with_capacity(format.len() + 24);
     for piece in pieces(format) {
-        match piece? {
+        match piece.map_err(|_| misfit())? {
             Piece::Text(plain) => text.push_str(plain),
-            Piece::Field(field) => field.write(&mut next, &mut text)?,
+            Piece::Field(field) => field.write(&mut next, text)?,
         }
         limits::STRING_BYTES.check(text.len())?;
     }
     if rest.len() == 0 {
-        Ok(text)
+        Ok(())
     } else {
         Err(misfit())
     }
+}
+
+impl Argument<'_> {
+    fn ty(self) -> Type {
+        match self {
+            Self::Number(ty, _) => ty,
+            Self::Text(_) => Type::String,
+        }
+    }
+
+    fn integer(self) -> i64 {
+        match self {
+            Self::Number(ty, word) => c::integer(ty, word),
+            Self::Text(_) => 0,
+        }
+    }
+}
+
+fn character(code: i64) -> char {
+    let code = u32::try_from(code).ok().filter(|&code| code != 0);
+    code.and_then(char::from_u32)
+        .unwrap_or(char::REPLACEMENT_CHARACTER)
 }
 
 /// The error says what the conversion takes instead.
@@ -157,13 +203,13 @@ impl<'a> Field<'a> {
     /// `next` gives the next argument, if it suits a conversion.
     fn write<'v>(
         &self,
-        next: &mut impl FnMut(char) -> Result<&'v Scalar>,
+        next: &mut impl FnMut(char) -> Result<Argument<'v>>,
         text: &mut String,
     ) -> Result<()> {
         let mut size = |written: &str, absent: c_int| {
             let size = match written {
                 "" => return Ok(absent),
-                "*" => next('d')?.as_integer().unwrap_or_default(),
+                "*" => next('d')?.integer(),
                 digits => digits.parse().unwrap_or(i64::MAX),
             };
             limits::FORMAT_WIDTH
@@ -187,38 +233,30 @@ impl<'a> Field<'a> {
             text.extend(std::iter::repeat_n(' ', gap - before));
         };
         match next(self.conversion)? {
-            Scalar::String(string) => {
+            Argument::Text(string) => {
                 let cut = usize::try_from(precision)
                     .ok()
                     .and_then(|n| string.char_indices().nth(n));
                 pad(&string[..cut.map_or(string.len(), |(at, _)| at)]);
             }
             code if self.conversion == 'c' => {
-                let code = code.as_integer().and_then(|code| u32::try_from(code).ok());
-                let character = code.filter(|&code| code != 0).and_then(char::from_u32);
-                pad(character
-                    .unwrap_or(char::REPLACEMENT_CHARACTER)
-                    .encode_utf8(&mut [0; 4]));
+                pad(character(code.integer()).encode_utf8(&mut [0; 4]))
             }
-            number
-                if self.conversion == 'd'
-                    && self.flags.is_empty()
-                    && (width, precision) == (0, -1) =>
-            {
-                _ = write!(text, "{}", number.as_integer().unwrap_or_default());
+            Argument::Number(ty, word) if self.text == "%d" => {
+                _ = write!(text, "{}", c::integer(ty, word))
             }
-            number => text.push_str(&self.number(number, width, precision)),
+            Argument::Number(ty, word) => text.push_str(&self.number(ty, word, width, precision)),
         }
         Ok(())
     }
 
-    fn number(&self, number: &Scalar, width: c_int, precision: c_int) -> String {
+    fn number(&self, ty: Type, word: u64, width: c_int, precision: c_int) -> String {
         /// The digits of the largest double, and room for a sign and a prefix.
         const LONGEST_NUMBER: usize = 330;
         unsafe extern "C" {
             fn snprintf(buffer: *mut c_char, size: usize, format: *const c_char, ...) -> c_int;
         }
-        let length = if number.ty().is_float() { "" } else { "ll" };
+        let length = if ty.is_float() { "" } else { "ll" };
         let format = format!("%{}*.*{length}{}\0", self.flags, self.conversion);
         let size = LONGEST_NUMBER + (width.unsigned_abs() + precision.unsigned_abs()) as usize;
         let mut bytes = vec![0u8; size];
@@ -233,13 +271,12 @@ impl<'a> Field<'a> {
                     snprintf(buffer, size, format, width, precision, $value)
                 };
             }
-            match *number {
-                Scalar::Float(x) => print_one!(real(x.into())),
-                Scalar::Double(x) => print_one!(real(x)),
-                Scalar::Int(n) if "uxXo".contains(self.conversion) => {
-                    print_one!(i64::from(n as u32))
+            match ty {
+                Type::Float | Type::Double => {
+                    print_one!(real(f64::from_bits(c::cast(ty, Type::Double, word))))
                 }
-                _ => print_one!(number.as_integer().unwrap_or_default()),
+                Type::Int if "uxXo".contains(self.conversion) => print_one!(i64::from(word as u32)),
+                _ => print_one!(c::integer(ty, word)),
             }
         };
         bytes.truncate(written.max(0) as usize);
@@ -250,7 +287,16 @@ impl<'a> Field<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use Scalar::{Bool, Double, Float, Int, Long};
+    use crate::Scalar::{self, Bool, Double, Float, Int, Long};
+
+    fn apply(format: &str, arguments: &[Scalar]) -> Result<String> {
+        let arguments = arguments.iter().map(|scalar| match scalar {
+            Scalar::String(text) => Argument::Text(text),
+            number => Argument::Number(number.ty(), number.word().unwrap()),
+        });
+        let mut text = String::new();
+        write(&mut text, format, &arguments.collect::<Vec<_>>()).map(|()| text)
+    }
 
     #[test]
     fn formats_as_c_does() {

@@ -38,12 +38,17 @@ pub struct Callee {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Slot(u32);
 
-/// Where slots come as a list, the result's is first. `top` is the frame's word that holds the first
+/// Where slots come as a list, the result's is first. A number's result always goes to the frame, whose
+/// address is at hand. `top` is the frame's word that holds the first
 /// operand, where the result goes too. A jump goes to an action.
 #[repr(u8)]
 pub enum Action {
     Nothing,
     Copy {
+        to: Slot,
+        from: Slot,
+    },
+    SetGlobal {
         to: Slot,
         from: Slot,
     },
@@ -172,6 +177,16 @@ impl Slot {
 
     pub fn constant(id: ConstantId) -> Self {
         Self(Self::frame(id.0).0 + 2)
+    }
+
+    pub fn is_in_frame(self) -> bool {
+        self.0 & 3 == 0
+    }
+
+    /// The address of a slot that is in the frame.
+    #[inline(always)]
+    pub fn in_frame(self, frame: *mut u64) -> *mut u64 {
+        frame.wrapping_byte_add(self.0 as usize)
     }
 
     /// `areas` are where the frame, the globals and the constants start. The fourth is spare.

@@ -25,6 +25,8 @@ pub struct Heap {
     blocks: Vec<Reference>,
     free: Vec<Reference>,
     bytes_held: usize,
+    /// Where text is formatted.
+    draft: String,
     /// Bytes filled or copied, by which the caller paces its polls.
     pub work: usize,
 }
@@ -71,11 +73,26 @@ impl Heap {
         Ok(block)
     }
 
-    pub fn string(&mut self, layouts: &Layouts, text: &str) -> Result<Reference> {
-        let block = self.allocate(layouts, Type::Void, [0, 1])?;
+    #[inline]
+    pub fn string(&mut self, text: &str) -> Result<Reference> {
+        let block = self.header(Type::Void, [0, 1])?;
         self.append(block, text)
             .inspect_err(|_| self.recycle(block))?;
         Ok(block)
+    }
+
+    /// A string of the text that `write` appends.
+    #[inline]
+    pub fn written_string(
+        &mut self,
+        write: impl FnOnce(&mut String) -> Result<()>,
+    ) -> Result<Reference> {
+        let mut draft = std::mem::take(&mut self.draft);
+        let string = write(&mut draft).and_then(|()| self.string(&draft));
+        draft.clear();
+        draft.shrink_to(KEPT_BYTES);
+        self.draft = draft;
+        string
     }
 
     /// Joins two strings, and uses up the first.
@@ -87,7 +104,7 @@ impl Heap {
     ) -> Result<Reference> {
         let mut joined = left;
         if left.count.get() != 1 {
-            joined = self.string(layouts, left.text())?;
+            joined = self.string(left.text())?;
             self.release(layouts, left);
         }
         self.append(joined, right.text())?;
@@ -150,8 +167,10 @@ impl Heap {
 
     /// Frees a block whose count has reached zero. Types nest only so deep, and so does this.
     pub fn free(&mut self, layouts: &Layouts, block: Reference) {
-        for child in block.children(layouts) {
-            self.release(layouts, child);
+        if block.element.get() != Type::Void && !block.element.get().is_arithmetic() {
+            block
+                .children(layouts)
+                .for_each(|child| self.release(layouts, child));
         }
         self.recycle(block);
     }
@@ -178,6 +197,7 @@ impl Heap {
         self.blocks.len() - self.free.len()
     }
 
+    #[inline]
     fn header(&mut self, element: Type, [rows, columns]: [usize; 2]) -> Result<Reference> {
         let block = match self.free.pop() {
             Some(block) => block,
@@ -198,6 +218,7 @@ impl Heap {
     }
 
     /// `string` is unshared, so `text` is not a part of it.
+    #[inline]
     fn append(&mut self, string: Reference, text: &str) -> Result<()> {
         let old = string.text().len();
         let new = old + text.len();

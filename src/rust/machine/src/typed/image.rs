@@ -21,7 +21,6 @@ pub struct Image {
 
 impl Image {
     pub fn new(program: &Program) -> Result<Self> {
-        let layouts = &program.typing().layouts;
         let mut image = Self {
             constants: Vec::new(),
             exclusive: exclusive_globals(program),
@@ -31,16 +30,15 @@ impl Image {
         for constant in program.constants() {
             image.constants.push(match constant {
                 Constant::Typed(Scalar::String(text)) => {
-                    image.heap.string(layouts, text)?.make_immortal(false)
+                    image.heap.string(text)?.make_immortal(false)
                 }
                 Constant::Typed(scalar) => scalar.word().unwrap_or_default(),
                 _ => 0,
             });
         }
-        image.blanks.insert(
-            Type::String,
-            image.heap.string(layouts, "")?.make_immortal(false),
-        );
+        image
+            .blanks
+            .insert(Type::String, image.heap.string("")?.make_immortal(false));
         for id in 0..program.declarations().arrays.len() as u32 {
             image.add_blanks(program, Type::Array(ArrayId(id)))?;
         }

@@ -118,7 +118,7 @@ impl Run {
             },
             layouts,
         ) = (&*actions, instance.layouts());
-        let mut next = self.at;
+        let (list, mut next) = (list.as_ptr(), self.at);
         let constants = instance.image().constants.as_ptr().cast_mut();
         // SAFETY: See the top of this file. No action writes a constant, and the frame's address is
         // worked out again whenever `words` may move.
@@ -129,10 +129,23 @@ impl Run {
                     *$slot.address(&areas)
                 };
             }
+            let mut frame = areas[0];
+            macro_rules! result {
+                ($slot:expr) => {
+                    *$slot.in_frame(frame)
+                };
+            }
+            macro_rules! resume {
+                ($next:expr) => {{
+                    next = $next;
+                    frame = self.frame();
+                    areas[0] = frame;
+                }};
+            }
             macro_rules! binary {
                 ($op:expr, $ty:expr, $slots:ident) => {{
                     let result = $op.apply($ty, word!($slots[1]), word!($slots[2]));
-                    word!($slots[0]) =
+                    result!($slots[0]) =
                         result.ok_or_else(|| Fault::DivisionByZero.error(program, [0; 2]))?;
                 }};
             }
@@ -147,11 +160,12 @@ impl Run {
             }
             for _ in 0..steps {
                 self.at = next;
-                let action = list.get_unchecked(next);
+                let action = &*list.add(next);
                 next += 1;
                 match *action {
                     Action::Nothing => {}
-                    Action::Copy { to, from } => word!(to) = word!(from),
+                    Action::Copy { to, from } => result!(to) = word!(from),
+                    Action::SetGlobal { to, from } => word!(to) = word!(from),
                     Action::CopyWords { to, from, count } => to
                         .address(&areas)
                         .copy_from(from.address(&areas), count as usize),
@@ -170,10 +184,10 @@ impl Run {
                         instance.heap().release(layouts, right);
                     }
                     Action::Length { to, block } => {
-                        word!(to) = Reference::from_word(word!(block)).rows.get().to_word()
+                        result!(to) = Reference::from_word(word!(block)).rows.get().to_word()
                     }
                     Action::GetElement { to, ref element } => {
-                        word!(to) =
+                        result!(to) =
                             read_word(element.width, element.locate::<false>(instance, &areas)?);
                     }
                     Action::SetElement { from, ref element } => {
@@ -205,13 +219,15 @@ impl Run {
                     Action::Longs(op, slots) => binary!(op, Type::Long, slots),
                     Action::Floats(op, slots) => binary!(op, Type::Float, slots),
                     Action::Doubles(op, slots) => binary!(op, Type::Double, slots),
-                    Action::Unary(op, ty, [to, a]) => word!(to) = op.apply(ty, word!(a)),
+                    Action::Unary(op, ty, [to, a]) => result!(to) = op.apply(ty, word!(a)),
                     Action::Compare(op, ty, [to, a, b]) => {
-                        word!(to) = op.apply(ty, word!(a), word!(b)).to_word()
+                        result!(to) = op.apply(ty, word!(a), word!(b)).to_word()
                     }
-                    Action::Cast(from, into, [to, a]) => word!(to) = c::cast(from, into, word!(a)),
+                    Action::Cast(from, into, [to, a]) => {
+                        result!(to) = c::cast(from, into, word!(a))
+                    }
                     Action::Math(function, ty, [to, x, y]) => {
-                        word!(to) = c::math(function, ty, word!(x), word!(y))
+                        result!(to) = c::math(function, ty, word!(x), word!(y))
                     }
                     Action::Jump { to } => next = to as usize,
                     Action::Branch {
@@ -234,8 +250,7 @@ impl Run {
                         next = found.map_or(next, |index| starts[cases[index].1.index()] as usize);
                     }
                     Action::Call { top, callee } => {
-                        next = self.call(&functions[callee.index()], top)?;
-                        areas[0] = self.frame();
+                        resume!(self.call(&functions[callee.index()], top)?);
                     }
                     Action::TailCall {
                         top,
@@ -253,8 +268,7 @@ impl Run {
                             top,
                             callee.param_words,
                         );
-                        next = self.enter(callee)?;
-                        areas[0] = self.frame();
+                        resume!(self.enter(callee)?);
                     }
                     Action::Ret { top, function } => {
                         let Some(resumed) =
@@ -262,7 +276,7 @@ impl Run {
                         else {
                             return Ok(());
                         };
-                        (next, areas[0]) = (resumed, self.frame());
+                        resume!(resumed);
                     }
                     Action::Watch(ref spot) => {
                         if let Some(compiled) = spot.pass(instance, self.options)? {
@@ -271,7 +285,7 @@ impl Run {
                             else {
                                 return Ok(());
                             };
-                            (next, areas[0]) = (resumed, self.frame());
+                            resume!(resumed);
                         }
                     }
                     Action::Halt => {
@@ -279,7 +293,7 @@ impl Run {
                         return Ok(());
                     }
                     Action::Perform { top } => {
-                        instance.perform(host, self.instruction(), areas[0].add(top as usize))?
+                        instance.perform(host, self.instruction(), frame.add(top as usize))?
                     }
                     Action::Place {
                         top,
@@ -288,9 +302,7 @@ impl Run {
                     } => {
                         self.use_place(instance, top, access, source.as_deref())?;
                     }
-                    Action::Other { top } => {
-                        self.use_stack(instance, areas[0].add(top as usize))?
-                    }
+                    Action::Other { top } => self.use_stack(instance, frame.add(top as usize))?,
                 }
             }
         }

@@ -1,12 +1,13 @@
 //! The instructions that allocate or reach the host. Both engines run them through this code.
 
-use diagnostic::{Error, ErrorKind, Result};
+use diagnostic::{Error, Result};
 use smallvec::SmallVec;
 
 use super::heap::Reference;
 use super::value::Words;
-use super::{Host, Instance, Value};
-use crate::ops::{c, format};
+use super::{Host, Instance};
+use crate::ops::c;
+use crate::ops::format::{self, Argument};
 use crate::{Instruction, Type};
 
 /// Bytes filled or copied between polls.
@@ -21,24 +22,82 @@ impl Instance {
     /// # Safety
     /// `top` holds the operands, which are used up, and has room for the result.
     pub(super) unsafe fn perform(&self, host: &dyn Host, at: usize, top: *mut u64) -> Result<()> {
-        let (typing, layouts) = (self.program().typing(), self.layouts());
-        let types = typing.operands(at);
+        let (types, layouts) = (self.program().typing().operands(at), self.layouts());
         let width = types.iter().map(|&ty| layouts.words(ty) as usize).sum();
         // SAFETY: The verifier found these types on the stack. They are copied because a linked
         // function may call back, and native code would then use `top` again.
         unsafe {
-            let operands = Words::from_slice(std::slice::from_raw_parts(top, width));
-            let mut result = Words::new();
+            let words = Words::from_slice(std::slice::from_raw_parts(top, width));
+            let operands = || {
+                types.iter().scan(&words[..], |rest, &ty| {
+                    Some((ty, rest.split_off(..layouts.words(ty) as usize)?))
+                })
+            };
             match self.program().code()[at] {
-                Instruction::NewArray(ty) => {
-                    result.push(self.new_array(ty, &types, &operands)?.word())
+                Instruction::NewArray(ty) => *top = self.new_array(ty, &types, &words)?.word(),
+                Instruction::Cast(to) => {
+                    let cast = self.cast_array(types[0], to, &words)?;
+                    top.copy_from_nonoverlapping(cast.as_ptr(), cast.len());
                 }
-                Instruction::Cast(to) => result = self.cast_array(types[0], to, operands)?,
-                instruction => self.use_host(host, instruction, &types, &operands, &mut result)?,
+                Instruction::CallLinked(id) => {
+                    // The operands are held until the end, so a call back would copy before it wrote.
+                    let values: SmallVec<[_; 4]> = operands()
+                        .map(|(ty, words)| self.export(ty, words))
+                        .collect();
+                    let (answer, mut result) = (host.call_linked(id, &values)?, Words::new());
+                    self.import(
+                        self.program().declarations().imports[id.index()].result,
+                        &answer,
+                        &mut result,
+                        None,
+                    )?;
+                    top.copy_from_nonoverlapping(result.as_ptr(), result.len());
+                    self.heap().work += HOST_CALL_WORK;
+                }
+                Instruction::Write => {
+                    self.sealed(|| host.write(Reference::from_word(words[0]).text()))?;
+                    self.heap().work += HOST_CALL_WORK;
+                }
+                _ => {
+                    let strings: SmallVec<[_; 4]> = operands()
+                        .map(|(ty, words)| {
+                            (ty == Type::String).then(|| Reference::from_word(words[0]))
+                        })
+                        .collect();
+                    let arguments =
+                        operands()
+                            .zip(&strings)
+                            .skip(1)
+                            .map(|((ty, words), string)| {
+                                string
+                                    .as_ref()
+                                    .map_or(Argument::Number(ty, words[0]), |string| {
+                                        Argument::Text(string.text())
+                                    })
+                            });
+                    *top = self
+                        .format(
+                            host,
+                            Reference::from_word(words[0]),
+                            &arguments.collect::<SmallVec<[_; 4]>>(),
+                        )?
+                        .word();
+                }
             }
-            top.copy_from_nonoverlapping(result.as_ptr(), result.len());
+            operands().for_each(|(ty, words)| self.release(ty, words));
         }
         self.pace(host)
+    }
+
+    pub(super) fn format(
+        &self,
+        host: &dyn Host,
+        format: Reference,
+        arguments: &[Argument],
+    ) -> Result<Reference> {
+        self.pace(host)?;
+        self.heap()
+            .written_string(|text| format::write(text, format.text(), arguments))
     }
 
     /// Joins two strings, and uses up the first.
@@ -83,77 +142,21 @@ impl Instance {
     }
 
     /// # Safety
-    /// `words` are an array of type `from`, which is used up.
-    unsafe fn cast_array(&self, from: Type, to: Type, words: Words) -> Result<Words> {
+    /// `words` are an array of type `from`.
+    unsafe fn cast_array(&self, from: Type, to: Type, words: &[u64]) -> Result<Words> {
         let is_inline = |ty| self.layouts().of(ty).is_inline_array;
+        let mut cast = Words::new();
         // SAFETY: The caller vouches for the words, and nothing is lent.
         unsafe {
-            if !is_inline(from) && !is_inline(to) {
-                return self
-                    .check_size(to, Reference::from_word(words[0]).size())
-                    .map(|()| words);
+            if is_inline(from) || is_inline(to) {
+                self.import(to, &self.export(from, words), &mut cast, None)?;
+            } else {
+                let block = Reference::from_word(words[0]);
+                self.check_size(to, block.size())?;
+                block.retain();
+                cast.push(block.word());
             }
-            let mut copy = Words::new();
-            self.import(to, &self.export(from, &words), &mut copy, None)?;
-            self.release(from, &words);
-            Ok(copy)
         }
-    }
-
-    /// # Safety
-    /// `words` are values of `types`, which are used up.
-    unsafe fn use_host(
-        &self,
-        host: &dyn Host,
-        instruction: Instruction,
-        types: &[Type],
-        words: &[u64],
-        result: &mut Words,
-    ) -> Result<()> {
-        let operands = || {
-            types.iter().scan(words, |rest, &ty| {
-                let operand = rest.split_off(..self.layouts().words(ty) as usize)?;
-                Some((ty, operand))
-            })
-        };
-        // SAFETY: The operands are held until the end, so a call back would copy before it wrote.
-        unsafe {
-            let values = operands().map(|(ty, words)| self.export(ty, words));
-            match instruction {
-                Instruction::CallLinked(id) => {
-                    let answer = host.call_linked(id, &values.collect::<SmallVec<[_; 4]>>())?;
-                    self.import(
-                        self.program().declarations().imports[id.index()].result,
-                        &answer,
-                        result,
-                        None,
-                    )?;
-                }
-                Instruction::Write => {
-                    self.sealed(|| host.write(Reference::from_word(words[0]).text()))?
-                }
-                _ => {
-                    let scalar = |value| {
-                        if let Value::Scalar(scalar) = value {
-                            Some(scalar)
-                        } else {
-                            None
-                        }
-                    };
-                    let arguments: SmallVec<[_; 4]> = values.skip(1).filter_map(scalar).collect();
-                    let text = format::apply(Reference::from_word(words[0]).text(), &arguments);
-                    let text = text.map_err(|mut error| {
-                        if error.kind == ErrorKind::Type {
-                            error.kind = ErrorKind::Runtime;
-                        }
-                        error
-                    })?;
-                    result.push(self.heap().string(self.layouts(), &text)?.word());
-                }
-            }
-            operands().for_each(|(ty, words)| self.release(ty, words));
-        }
-        self.heap().work += HOST_CALL_WORK;
-        Ok(())
+        Ok(cast)
     }
 }

@@ -226,13 +226,26 @@ impl Translator<'_> {
         let action = match (variable_slot(&access), self.element(&access), given) {
             _ if !access.ty.is_arithmetic() => self.use_value(instruction, access, source),
             (Some(from), _, None) if is_read => return self.push(top, from),
-            (Some(to), _, Some(from)) => {
+            (Some(to), _, Some(from))
+                if to.is_in_frame() || !is_increment || self.grain != Grain::Instruction =>
+            {
                 self.consume();
                 self.settle(|slot| slot == to);
-                if is_increment {
-                    binary(c::Binary::Add, access.ty, [to, to, from])
-                } else {
-                    Action::Copy { to, from }
+                match (is_increment, to.is_in_frame()) {
+                    (false, true) => Action::Copy { to, from },
+                    (false, false) => Action::SetGlobal { to, from },
+                    (true, true) => binary(c::Binary::Add, access.ty, [to, to, from]),
+                    (true, false) => {
+                        self.emit(binary(
+                            c::Binary::Add,
+                            access.ty,
+                            [Slot::frame(top), to, from],
+                        ));
+                        Action::SetGlobal {
+                            to,
+                            from: Slot::frame(top),
+                        }
+                    }
                 }
             }
             (_, Some(element), None) => Action::GetElement {
@@ -341,6 +354,7 @@ impl Translator<'_> {
         self.consume();
         if let Some(Instruction::Set(place)) = self.next()
             && let Some(variable) = variable_slot(&self.access(self.at + 1, place))
+            && variable.is_in_frame()
         {
             self.settle(|slot| slot == variable);
             self.has_taken_next = true;

@@ -158,7 +158,7 @@ impl Instance {
         match (ty, value) {
             (Type::Void, _) => {}
             (Type::String, Value::Scalar(Scalar::String(text))) => {
-                words.push(self.heap().string(self.layouts(), text)?.word())
+                words.push(self.heap().string(text)?.word())
             }
             (_, Value::Scalar(scalar)) if scalar.ty() == ty => words.extend(scalar.word()),
             (Type::Object(_), &Value::Object(number)) => words.push(number),

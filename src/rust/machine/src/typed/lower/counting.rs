@@ -8,6 +8,7 @@ use smallvec::smallvec;
 use super::function::{Hold, Item, Lowering};
 use super::helpers;
 use super::unit::Shared;
+use crate::instruction::Numbered;
 use crate::typed::heap::Block;
 use crate::{Root, Type};
 
@@ -97,6 +98,18 @@ impl Lowering<'_, '_> {
             self.allocating_helper(helpers::concatenate as _, &[left.words[0], right.words[0]]);
         self.discard(&right);
         self.push(Type::String, smallvec![joined]);
+    }
+
+    pub fn format_integer(&mut self) {
+        let (number, format) = (self.pop(), self.pop());
+        let (ty, word) = (
+            self.b.i32(number.ty.number() as i32),
+            self.b.convert(Ir::I64, number.words[0]),
+        );
+        let text =
+            self.allocating_helper(helpers::format_number as _, &[format.words[0], ty, word]);
+        self.discard(&format);
+        self.push(Type::String, smallvec![text]);
     }
 
     /// Calls a helper that gives a block, or 0 if it fails.

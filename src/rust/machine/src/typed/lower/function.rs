@@ -226,6 +226,9 @@ impl<'a, 'u> Lowering<'a, 'u> {
             }
             NewArray(ty) | Cast(ty) => self.perform(ty),
             Binary(_, Type::String) => self.concatenate(),
+            Format(1) if self.stack.last().is_some_and(|item| item.ty.is_integer()) => {
+                self.format_integer()
+            }
             Format(_) => self.perform(Type::String),
             Write => self.perform(Type::Void),
             CallLinked(import) => {

@@ -9,6 +9,9 @@ use diagnostic::{Error, Result};
 use native::Context;
 
 use super::{Activation, Header, exchange_start};
+use crate::Type;
+use crate::instruction::Numbered;
+use crate::ops::format::Argument;
 use crate::typed::fault::Fault;
 use crate::typed::heap::Reference;
 
@@ -74,6 +77,24 @@ pub unsafe extern "C" fn concatenate(header: *mut Header, left: u64, right: u64)
         let [left, right] = [left, right].map(|word| Reference::from_word(word));
         attempt(header, |it| it.instance.concatenate(it.host, left, right))
             .map_or(0, Reference::word)
+    }
+}
+
+/// Formats one number, whose type has the number `ty`. Gives 0 if it fails.
+pub unsafe extern "C" fn format_number(
+    header: *mut Header,
+    format: u64,
+    ty: u32,
+    word: u64,
+) -> u64 {
+    let argument = Argument::Number(Type::from_number(ty).unwrap_or_default(), word);
+    // SAFETY: See the top of this file.
+    unsafe {
+        let format = Reference::from_word(format);
+        attempt(header, |it| {
+            it.instance.format(it.host, format, &[argument])
+        })
+        .map_or(0, Reference::word)
     }
 }
 
