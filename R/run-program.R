@@ -54,18 +54,23 @@ run_program <- function(prog, envir = new.env(parent = parent.frame()),
 # What the machine asks of R. Each `try_` function gives its value in a list, or R's message if R
 # refuses. An error with a class of its own passes through.
 
-try_simply <- function(code) {
-  tryCatch(list(code), simpleError = function(failure) {
-    if (grepl("time limit", conditionMessage(failure), fixed = TRUE)) stop(failure)
-    conditionMessage(failure)
+# Forcing `leave` returns from this frame, at a fraction of the cost of tryCatch().
+try_simply <- function(code, leave = return(refusal)) {
+  refusal <- NULL
+  withCallingHandlers(list(code), simpleError = function(failure) {
+    refusal <<- conditionMessage(failure)
+    if (!grepl("time limit", refusal, fixed = TRUE)) leave
   })
 }
 
 # The call is made from `envir`, whose S3 methods count, but which cannot hide the function.
 try_base <- function(name, arguments, envir) {
-  scope <- list2env(mget(c(name, "quote"), baseenv()), parent = envir)
-  has_code <- any(vapply(arguments, is.language, NA))
-  try_simply(do.call(name, arguments, quote = has_code, envir = scope))
+  scope <- new.env(FALSE, envir)
+  scope[[as.character(name)]] <- baseenv()[[as.character(name)]]
+  for (i in seq_along(arguments)) {
+    if (is.language(arguments[[i]])) arguments[[i]] <- enquote(arguments[[i]])
+  }
+  try_simply(eval(as.call(c(name, arguments)), scope))
 }
 
 try_condition <- function(condition) {

@@ -164,7 +164,7 @@ impl<'a> Run<'a> {
             }
             Instruction::RUnary(op) => {
                 let [a] = self.top()?;
-                let result = match op.apply(a.value()) {
+                let result = match op.apply(a.value(), &self.routines) {
                     Some(result) => result.into(),
                     None => self.apply_in_r(op.function(), 1)?,
                 };

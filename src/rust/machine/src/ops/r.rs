@@ -3,6 +3,8 @@
 //! `apply` covers plain scalars whose result comes with no warning and is the same in every version
 //! of R. It gives `None` for the rest, which the host works out by calling R's `function`.
 
+use std::ops::Range;
+
 use crate::MathFunction;
 use crate::ops::c::Compare;
 
@@ -31,6 +33,9 @@ pub struct Routines {
     /// `%%` and `%/%`, where the divisor and the quotient are both below 2^52.
     pub modulo: extern "C" fn(f64, f64) -> f64,
     pub quotient: extern "C" fn(f64, f64) -> f64,
+    /// `gamma()` and `lgamma()`, for numbers that they give no warning for.
+    pub gamma: extern "C" fn(f64) -> f64,
+    pub log_gamma: extern "C" fn(f64) -> f64,
 }
 
 macro_rules! operations {
@@ -110,7 +115,7 @@ impl Value {
 
 impl Unary {
     #[inline]
-    pub fn apply(self, a: Value) -> Option<Value> {
+    pub fn apply(self, a: Value, routines: &Routines) -> Option<Value> {
         let x = a.as_double()?;
         Some(match (self, a.as_integer()) {
             (Self::Not, _) => Value::logical(a.truth().map(|truth| !truth)),
@@ -118,7 +123,11 @@ impl Unary {
             (Self::Neg, Some(n)) => Value::Integer(n.wrapping_neg()),
             (Self::Abs, Some(n)) => Value::Integer(n.wrapping_abs()),
             (Self::Neg, None) => Value::Double(-x),
-            (_, Some(_)) if self.rounds() => return None,
+            // Versions of R differ on the type that this has.
+            (Self::Round, Some(_)) => return None,
+            _ if let Some((routine, range)) = self.special(routines) => {
+                Value::Double(range.contains(&x).then(|| routine(x))?)
+            }
             (Self::Sign, _) if !x.is_nan() => {
                 Value::Double(f64::from(i8::from(x > 0.0) - i8::from(x < 0.0)))
             }
@@ -126,12 +135,16 @@ impl Unary {
         })
     }
 
-    /// Whether an integer would keep its value. Versions of R differ on the type it gets.
-    pub(crate) fn rounds(self) -> bool {
-        matches!(
-            self,
-            Self::Floor | Self::Ceiling | Self::Trunc | Self::Round | Self::Sign
-        )
+    /// R's own routine, if it has one, and the numbers that it is sure to take quietly.
+    pub(crate) fn special(
+        self,
+        routines: &Routines,
+    ) -> Option<(extern "C" fn(f64) -> f64, Range<f64>)> {
+        match self {
+            Self::Gamma => Some((routines.gamma, 1e-300..171.0)),
+            Self::Lgamma => Some((routines.log_gamma, 1e-300..1e300)),
+            _ => None,
+        }
     }
 
     /// The C function that R applies to a double.

@@ -19,9 +19,10 @@ pub struct RHost<'a> {
     constants: Sexp,
     constant_count: u32,
     envir: Sexp,
-    /// The values that are numbered after the constants, and the places among them that are free.
-    held: Vec<Option<Owned>>,
+    /// A list of the values that are numbered after the constants, and its free places.
+    held: Option<Owned>,
     free: Vec<usize>,
+    functions: FxHashMap<&'static str, Sexp>,
     symbols: FxHashMap<ConstantId, Sexp>,
 }
 
@@ -32,7 +33,8 @@ impl<'a> RHost<'a> {
             constants: object::constants(object),
             constant_count: program.constants().len() as u32,
             envir,
-            held: Vec::new(),
+            held: None,
+            functions: FxHashMap::default(),
             free: Vec::new(),
             symbols: FxHashMap::default(),
         }
@@ -49,8 +51,8 @@ impl<'a> RHost<'a> {
                     None => self.constants.item(number as usize),
                     Some(place) => self
                         .held
-                        .get(place as usize)
-                        .and_then(|it| it.as_deref().copied()),
+                        .as_ref()
+                        .and_then(|held| held.item(place as usize)),
                 };
                 found.ok_or_else(|| Error::internal("the machine has lost a value"))
             }
@@ -63,12 +65,41 @@ impl<'a> RHost<'a> {
             SexpType::INTSXP => value.scalar()?.map(Value::Integer),
             _ => value.scalar()?.map(Value::Double),
         };
-        Ok(scalar.filter(|_| is_bare(value)).unwrap_or_else(|| {
-            let place = self.free.pop().unwrap_or(self.held.len());
-            self.held.resize(self.held.len().max(place + 1), None);
-            self.held[place] = Some(value.own());
-            Value::Other(self.constant_count + place as u32)
-        }))
+        match scalar.filter(|_| is_bare(value)) {
+            Some(scalar) => Ok(scalar),
+            None => self
+                .hold(value)
+                .map(|place| Value::Other(self.constant_count + place as u32)),
+        }
+    }
+
+    /// The caller protects `value`.
+    fn hold(&mut self, value: Sexp) -> Result<usize> {
+        const FIRST_PLACES: usize = 16;
+        if self.free.is_empty() {
+            let (places, old) = (self.places(), self.held.clone());
+            let item = |place| {
+                old.as_ref()
+                    .and_then(|old| old.item(place))
+                    .unwrap_or(Sexp::null())
+            };
+            self.held = Some(r::list((0..2 * places + FIRST_PLACES).map(item))?);
+            self.free.extend((places..self.places()).rev());
+        }
+        let place = self.free.pop().expect("the list has grown");
+        self.put(place, value);
+        Ok(place)
+    }
+
+    fn places(&self) -> usize {
+        self.held.as_ref().map_or(0, |held| held.length())
+    }
+
+    fn put(&self, place: usize, value: Sexp) {
+        if let Some(held) = self.held.as_ref().filter(|held| place < held.length()) {
+            // SAFETY: The place is inside the list, which only this host sees.
+            unsafe { ffi::SET_VECTOR_ELT(**held, place as isize, value) };
+        }
     }
 
     fn symbol(&mut self, name: ConstantId) -> Result<Sexp> {
@@ -125,6 +156,8 @@ impl Host for RHost<'_> {
             power: ffi::R_pow,
             modulo: ffi::rbc_modulo,
             quotient: ffi::rbc_quotient,
+            gamma: ffi::Rf_gammafn,
+            log_gamma: ffi::Rf_lgammafn,
         }
     }
 
@@ -166,20 +199,29 @@ impl Host for RHost<'_> {
             .map(|&argument| self.to_r(argument).map(Sexp::own));
         let owned: SmallVec<[_; 2]> = owned.collect::<Result<_>>()?;
         let arguments: SmallVec<[_; 2]> = owned.iter().map(|argument| **argument).collect();
-        // Arithmetic on bare numbers may warn but cannot fail, so it needs no handler.
-        let is_numbers = |&it: &Sexp| {
-            matches!(
+        let name = match self.functions.get(function) {
+            Some(&name) => name,
+            None => *self
+                .functions
+                .entry(function)
+                .or_insert(r::symbol(function)?),
+        };
+        // Arithmetic on vectors of numbers may warn but cannot fail, so it needs no handler.
+        let is_vector = |it: &Sexp| {
+            let is_numeric = matches!(
                 it.kind(),
                 SexpType::LGLSXP | SexpType::INTSXP | SexpType::REALSXP
-            ) && is_bare(it)
+            );
+            is_numeric && !it.is_object() && it.attribute(ffi::R_DimSymbol).is_null()
         };
-        let result = match arguments.iter().all(is_numbers) {
-            true => r::call(r::symbol(function)?, &arguments, ffi::R_BaseEnv)?,
-            false => attempt(
+        let result = if arguments.iter().all(is_vector) {
+            r::call(name, &arguments, ffi::R_BaseEnv)?
+        } else {
+            attempt(
                 "try_base",
-                &[*r::string(function)?, *r::list(arguments)?, self.envir],
+                &[name, *r::list(arguments)?, self.envir],
                 Error::wrong_type,
-            )?,
+            )?
         };
         self.adopt(*result)
     }
@@ -203,30 +245,25 @@ impl Host for RHost<'_> {
     }
 
     fn held(&self) -> usize {
-        self.held.len() - self.free.len()
+        self.places() - self.free.len()
     }
 
     fn collect(&mut self, live: &mut dyn Iterator<Item = Value>) {
-        let mut kept = vec![None; self.held.len()];
+        let mut is_live = vec![false; self.places()];
         for value in live {
             if let Value::Other(number) = value
-                && let Some(place) = number
-                    .checked_sub(self.constant_count)
-                    .map(|place| place as usize)
-                && let Some(owned) = self.held.get_mut(place).and_then(Option::take)
+                && let Some(place) = number.checked_sub(self.constant_count)
+                && let Some(mark) = is_live.get_mut(place as usize)
             {
-                kept[place] = Some(owned);
+                *mark = true;
             }
         }
-        kept.truncate(
-            kept.iter()
-                .rposition(Option::is_some)
-                .map_or(0, |last| last + 1),
-        );
-        self.free = (0..kept.len())
+        self.free = (0..is_live.len())
             .rev()
-            .filter(|&place| kept[place].is_none())
+            .filter(|&place| !is_live[place])
             .collect();
-        self.held = kept;
+        self.free
+            .iter()
+            .for_each(|&place| self.put(place, Sexp::null()));
     }
 }

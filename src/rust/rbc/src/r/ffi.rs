@@ -58,6 +58,9 @@ unsafe extern "C" {
     pub safe fn R_pow(x: f64, y: f64) -> f64;
     pub fn R_strtod(text: *const c_char, end: *mut *mut c_char) -> f64;
     pub fn rbc_has_attributes(x: Sexp) -> c_int;
+    /// These two warn, and so may jump, outside the ranges in `machine::ops::r`.
+    pub safe fn Rf_gammafn(x: f64) -> f64;
+    pub safe fn Rf_lgammafn(x: f64) -> f64;
     pub safe fn rbc_modulo(x: f64, y: f64) -> f64;
     pub safe fn rbc_quotient(x: f64, y: f64) -> f64;
 

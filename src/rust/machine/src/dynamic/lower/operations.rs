@@ -32,7 +32,21 @@ impl Region<'_> {
                     ),
                 )
             }
-            _ if op.rounds() && !is_double => return None,
+            Unary::Round if !is_double => return None,
+            _ if let Some((routine, range)) = op.special(&self.routines) => {
+                let (x, least, most) = (
+                    self.converted(0, Ir::F64)?,
+                    self.b.f64(range.start),
+                    self.b.f64(range.end),
+                );
+                self.guard(Condition::Ge, x, least);
+                self.guard(Condition::Lt, x, most);
+                (
+                    Kind::Double,
+                    self.b
+                        .call_helper(Helper::new(routine as _, Ir::F64, Effect::Private), &[x]),
+                )
+            }
             Unary::Sign => {
                 let (x, zero) = (self.converted(0, Ir::F64)?, self.b.f64(0.0));
                 self.guard_numbers(x, x);
