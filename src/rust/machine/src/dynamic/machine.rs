@@ -317,6 +317,10 @@ impl<'a> Run<'a> {
             .take(CALLS_NAMED)
             .map(describe)
             .collect();
+        let unnamed = self.machine.returns.len().saturating_sub(CALLS_NAMED);
+        error
+            .call_stack
+            .extend((unnamed > 0).then(|| format!("{unnamed} outer calls")));
         self.program.parts.blame(error, self.machine.at)
     }
 }

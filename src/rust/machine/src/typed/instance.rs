@@ -102,10 +102,10 @@ impl Instance {
     }
 
     /// Shows a global's value to `read`.
-    pub fn global<R>(&self, id: GlobalId, read: impl FnOnce(Value) -> R) -> R {
+    pub fn global<R>(&self, id: GlobalId, read: impl FnOnce(Value) -> R) -> Result<R> {
         let ty = self.program.declarations().globals[id.index()].ty;
         // SAFETY: The words are the global's, and nothing can write it while the instance is sealed.
-        self.sealed(|| read(unsafe { self.export(ty, &self.read_global(id)) }))
+        self.sealed(|| unsafe { self.export(ty, &self.read_global(id)) }.map(read))
     }
 
     /// Calls a function, and shows its result to `read`. Numeric arrays among the arguments are
@@ -154,7 +154,7 @@ impl Instance {
                     .finish(self, host, &mut words)?,
             };
 
-            let answer = self.sealed(|| read(ty, self.export(ty, &words)));
+            let answer = self.sealed(|| read(ty, self.export(ty, &words)?));
             self.release(ty, &words);
             active.has_failed = false;
             answer

@@ -172,6 +172,8 @@ impl Run {
                     Action::Share { to, from } => {
                         word!(to) = word!(from);
                         Reference::from_word(word!(to)).retain();
+                        // Sharing leads to copying, which may take long.
+                        instance.pace(host)?;
                     }
                     Action::Replace { to, from } => {
                         let old = to.address(&areas).replace(word!(from));
@@ -301,6 +303,7 @@ impl Run {
                         ref source,
                     } => {
                         self.use_place(instance, top, access, source.as_deref())?;
+                        instance.pace(host)?;
                     }
                     Action::Other { top } => self.use_stack(instance, frame.add(top as usize))?,
                 }

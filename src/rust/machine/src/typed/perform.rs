@@ -43,7 +43,7 @@ impl Instance {
                     // The operands are held until the end, so a call back would copy before it wrote.
                     let values: SmallVec<[_; 4]> = operands()
                         .map(|(ty, words)| self.export(ty, words))
-                        .collect();
+                        .collect::<Result<_>>()?;
                     let (answer, mut result) = (host.call_linked(id, &values)?, Words::new());
                     self.import(
                         self.program().declarations().imports[id.index()].result,
@@ -148,13 +148,14 @@ impl Instance {
         let mut cast = Words::new();
         // SAFETY: The caller vouches for the words, and nothing is lent.
         unsafe {
-            if is_inline(from) || is_inline(to) {
-                self.import(to, &self.export(from, words), &mut cast, None)?;
-            } else {
-                let block = Reference::from_word(words[0]);
-                self.check_size(to, block.size())?;
-                block.retain();
-                cast.push(block.word());
+            let block = (!is_inline(from)).then(|| Reference::from_word(words[0]));
+            block.map_or(Ok(()), |block| self.check_size(to, block.size()))?;
+            match block.filter(|_| !is_inline(to)) {
+                Some(block) => {
+                    block.retain();
+                    cast.push(block.word());
+                }
+                None => self.import(to, &self.export(from, words)?, &mut cast, None)?,
             }
         }
         Ok(cast)

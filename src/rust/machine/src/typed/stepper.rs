@@ -75,7 +75,7 @@ impl Stepper {
     }
 
     /// The current function's stack, top first. At the end it holds the result, if there is one.
-    pub fn stack(&self) -> impl Iterator<Item = (Type, Value<'_>)> {
+    pub fn stack(&self) -> impl Iterator<Item = (Type, Result<Value<'_>>)> {
         self.stack_offsets()
             .map(|(ty, offset)| (ty, self.value(ty, offset)))
     }
@@ -85,7 +85,7 @@ impl Stepper {
     }
 
     /// The current function's variables.
-    pub fn locals(&self) -> impl Iterator<Item = (&str, Type, Value<'_>)> {
+    pub fn locals(&self) -> impl Iterator<Item = (&str, Type, Result<Value<'_>>)> {
         let program = self.instance.program();
         self.running().into_iter().flat_map(move |run| {
             let function = self.function(run).index();
@@ -123,7 +123,7 @@ impl Stepper {
         self.instance.program().function_at(run.at)
     }
 
-    fn value(&self, ty: Type, offset: u32) -> Value<'_> {
+    fn value(&self, ty: Type, offset: u32) -> Result<Value<'_>> {
         let run = self.run.as_ref().expect("there is a frame");
         // SAFETY: The frame holds a value of that type there, and cannot change while it is borrowed.
         unsafe {

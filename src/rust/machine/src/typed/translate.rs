@@ -166,7 +166,7 @@ impl Translator<'_> {
                     to: to.0,
                 }
             }
-            Compare(op, ty) if are_numbers => Action::Compare(op, ty, self.binary_slots(1)),
+            Compare(op, ty) if ty != Type::String => Action::Compare(op, ty, self.binary_slots(1)),
             JumpIfTrue(to) | JumpIfFalse(to) => Action::Branch {
                 condition: self.operands_of_jump()[0],
                 when: instruction == JumpIfTrue(to),

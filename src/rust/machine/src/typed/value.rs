@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::Instance;
 use super::heap::Reference;
+use super::layout::{Layouts, WORD_BYTES, is_reference};
 use crate::ops::c::Word;
 use crate::{ArrayType, Scalar, Type};
 
@@ -64,7 +65,60 @@ impl Instance {
     ///
     /// # Safety
     /// `words` start with a value of type `ty`, whose blocks stay held and unwritten during `'a`.
-    pub(super) unsafe fn export<'a>(&self, ty: Type, words: &[u64]) -> Value<'a> {
+    #[inline]
+    pub(super) unsafe fn export<'a>(&self, ty: Type, words: &[u64]) -> Result<Value<'a>> {
+        if let Some(number) = words.first().and_then(|&word| Scalar::from_word(ty, word)) {
+            return Ok(Value::Scalar(number));
+        }
+        // SAFETY: The caller vouches for the words.
+        unsafe { self.weigh(ty, words, &mut 0).map(|()| self.view(ty, words)) }
+    }
+
+    /// Adds about what a value will cost the host to `total`, and stops if that passes the limit.
+    /// Elements that share one block here each get a copy there.
+    ///
+    /// # Safety
+    /// As for [`Instance::export`].
+    unsafe fn weigh(&self, ty: Type, words: &[u64], total: &mut usize) -> Result<()> {
+        let layouts = self.layouts();
+        *total = total.saturating_add(bare_weight(layouts, ty));
+        for (leaf, &word) in layouts
+            .of(ty)
+            .leaves
+            .iter()
+            .zip(words)
+            .filter(|(leaf, _)| is_reference(leaf.ty))
+        {
+            // SAFETY: The word is a reference, and an array's block holds its elements side by side.
+            unsafe {
+                let block = Reference::from_word(word);
+                match self
+                    .program()
+                    .declarations()
+                    .as_array(leaf.ty)
+                    .map(|array| array.element)
+                {
+                    None => *total = total.saturating_add(block.length()),
+                    Some(element) if layouts.of(element).references.is_empty() => {
+                        *total = total.saturating_add(
+                            block.length().saturating_mul(bare_weight(layouts, element)),
+                        );
+                    }
+                    Some(element) => {
+                        let width = layouts.words(element) as usize;
+                        let mut elements =
+                            packed::<u64>(block, block.length() * width).chunks(width);
+                        elements.try_for_each(|words| self.weigh(element, words, total))?;
+                    }
+                }
+            }
+        }
+        limits::EXPORTED_BYTES.check(*total)
+    }
+
+    /// # Safety
+    /// As for [`Instance::export`].
+    unsafe fn view<'a>(&self, ty: Type, words: &[u64]) -> Value<'a> {
         let (declared, layout) = (self.program().declarations(), self.layouts().of(ty));
         // SAFETY: Each part lies where the layout says, and has the type that was declared for it.
         unsafe {
@@ -78,11 +132,11 @@ impl Instance {
                     let fields = declared.fields(ty).iter().zip(&layout.fields);
                     Value::Struct(
                         fields
-                            .map(|(field, &at)| self.export(field.ty, &words[at as usize..]))
+                            .map(|(field, &at)| self.view(field.ty, &words[at as usize..]))
                             .collect(),
                     )
                 }
-                Type::Array(id) => Value::Array(self.export_array(
+                Type::Array(id) => Value::Array(self.view_array(
                     declared.arrays[id.index()],
                     layout.is_inline_array,
                     words,
@@ -94,12 +148,7 @@ impl Instance {
 
     /// # Safety
     /// As for [`Instance::export`].
-    unsafe fn export_array<'a>(
-        &self,
-        array: ArrayType,
-        is_inline: bool,
-        words: &[u64],
-    ) -> Array<'a> {
+    unsafe fn view_array<'a>(&self, array: ArrayType, is_inline: bool, words: &[u64]) -> Array<'a> {
         // SAFETY: An array that is not inline is one reference.
         let block = (!is_inline).then(|| unsafe { Reference::from_word(words[0]) });
         let declared_size = || array.size.unwrap_or_default().map(|size| size as usize);
@@ -129,7 +178,7 @@ impl Instance {
                 let words = block.map_or(words, |block| packed(block, length * width));
                 Elements::Values(
                     (0..length)
-                        .map(|at| self.export(element, &words[at * width..]))
+                        .map(|at| self.view(element, &words[at * width..]))
                         .collect(),
                 )
             },
@@ -282,4 +331,15 @@ impl Instance {
 unsafe fn packed<'a, T>(block: Reference, length: usize) -> &'a [T] {
     // SAFETY: The caller vouches for the block.
     unsafe { std::slice::from_raw_parts(block.data.get().cast(), length) }
+}
+
+/// What a value costs the host, without the contents of its blocks.
+fn bare_weight(layouts: &Layouts, ty: Type) -> usize {
+    /// A value that is more than a number in a vector.
+    const BOXED: usize = 64;
+    match ty {
+        Type::Bool | Type::Int => size_of::<i32>(),
+        _ if ty.is_arithmetic() => WORD_BYTES,
+        _ => BOXED * (1 + layouts.words(ty) as usize),
+    }
 }

@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 
-const STRUCTS: [(&str, &[(&str, &str)]); 3] = [
+const STRUCTS: [(&str, &[(&str, &str)]); 4] = [
+    ("Empty", &[]),
     ("Point", &[("double", "x"), ("int", "n"), ("bool", "on")]),
     (
         "Small",
@@ -18,13 +19,16 @@ const STRUCTS: [(&str, &[(&str, &str)]); 3] = [
     ),
 ];
 const NUMBERS: [&str; 4] = ["int", "long", "float", "double"];
-const TYPES: [&str; 17] = [
+const TYPES: [&str; 20] = [
     "int",
     "long",
     "float",
     "double",
     "bool",
     "string",
+    "File",
+    "Empty",
+    "string[2]",
     "Point",
     "Small",
     "Bag",
@@ -57,6 +61,7 @@ pub fn typed_program(random: &mut Rng) -> String {
         first_callee: 0,
         labels: 0,
     };
+    it.emit(".class File");
     for (name, fields) in STRUCTS {
         let fields: Vec<_> = fields
             .iter()
@@ -182,7 +187,7 @@ impl Generator<'_> {
             if let Some((element, _)) = ty.split_once('[') {
                 let rank = ty.matches('[').count();
                 (text, ty, indices) = (text + &"[]".repeat(rank), element, indices + rank);
-            } else if let Some(fields) = fields(ty) {
+            } else if let Some(fields) = fields(ty).filter(|fields| !fields.is_empty()) {
                 let field = self.choose(fields);
                 (text, ty) = (format!("{text}.{}", field.1), field.0);
             }
@@ -276,7 +281,7 @@ impl Generator<'_> {
                 "{}new_array {ty}",
                 "const 2; ".repeat(ty.matches('[').count())
             ));
-        } else if ty.ends_with(']') {
+        } else if ty.ends_with(']') || ty == "File" {
             self.emit(format!("zero {ty}"));
         } else if depth == 0 {
             let constant = self.constant(ty);
@@ -296,7 +301,9 @@ impl Generator<'_> {
 
     fn operation(&mut self, ty: &'static str, depth: u32) {
         let (from, compared) = (self.choose(&NUMBERS), self.choose(&TYPES[..6]));
+        let measured = self.choose(&["int[]", "string", "double[][]", "Small[3]"]);
         let (operand, count, text) = match (ty, self.random.u32(..5)) {
+            ("string", 0) => ("long", 1, "const \"%d\"; swap; format 1".into()),
             ("string", _) => (ty, 2, "c_add string".into()),
             (_, 0) => (from, 1, format!("cast {ty}")),
             ("bool", 1) => (
@@ -307,6 +314,16 @@ impl Generator<'_> {
                     self.choose(&["c_and", "c_or", "c_xor"])
                 ),
             ),
+            ("bool", 2) if self.random.bool() => ("File", 2, "c_eq File".into()),
+            ("int", 3) if self.random.bool() => (
+                "string",
+                1,
+                "const \"z\"; c_add string; const 0; byte".into(),
+            ),
+            ("int", 4) if let Some((place, indices)) = self.place_of(measured) => {
+                self.indices(indices);
+                (ty, 0, format!("len {place}"))
+            }
             ("bool", _) => (
                 compared,
                 2,

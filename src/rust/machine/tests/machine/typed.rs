@@ -99,16 +99,9 @@ pub fn outcome(program: Program) -> String {
             .call(0, &[])
             .unwrap_or_else(|error| error.to_string());
         let globals = (0..program.declarations().globals.len() as u32)
-            .map(|id| instance.global(GlobalId(id), |it| show(&it)));
+            .map(|id| instance.global(GlobalId(id), |it| show(&it)).unwrap());
         let state = (console.text.take() + &result, globals.collect::<Vec<_>>());
-        // A failed call frees whatever the globals do not hold, so it shows up any leak.
-        let in_use = instance.blocks_in_use();
-        if !program.declarations().globals.is_empty() {
-            instance
-                .set_global(GlobalId(0), &Value::Object(0))
-                .unwrap_err();
-        }
-        assert_eq!(instance.blocks_in_use(), in_use);
+        assert_no_leak(&instance);
         state
     });
     let mut stepper = Stepper::new(program.clone()).unwrap();
@@ -116,14 +109,26 @@ pub fn outcome(program: Program) -> String {
         let other = instance("const 0");
         let console = Console::new(&other, Engine::Interpreter);
         let stepped = stepper.advance(&console, u64::MAX, None);
-        let top = |()| show(&stepper.stack().next().map_or(Value::Void, |top| top.1));
+        let top =
+            stepped.and_then(|()| stepper.stack().next().map_or(Ok(Value::Void), |top| top.1));
         assert_eq!(
-            console.text.take() + &stepped.map_or_else(|error| error.to_string(), top),
+            console.text.take() + &top.map_or_else(|error| error.to_string(), |top| show(&top)),
             native.0
         );
     }
     assert_eq!(interpreted, native, "{}", crate::disassemble(&program));
     native.0
+}
+
+/// A failure frees whatever the globals do not hold.
+fn assert_no_leak(instance: &Instance) {
+    let in_use = instance.blocks_in_use();
+    if instance.program().declarations().globals.is_empty() {
+        assert_eq!(in_use, 0);
+    } else {
+        instance.set_global(GlobalId(0), &Value::Void).unwrap_err();
+        assert_eq!(instance.blocks_in_use(), in_use);
+    }
 }
 
 fn run(text: &str) -> String {
@@ -259,6 +264,7 @@ fn a_poll_stops_any_loop() {
     for text in [
         "const 1; l: jump l",
         "l: const 10000000; new_array bool[]; pop; jump l",
+        ".local bool[10000000] a; l: get a; const 0; set_const a[] true; pop; jump l",
     ] {
         let instance = instance(text);
         for engine in ENGINES {
@@ -304,7 +310,7 @@ fn a_lent_array_is_copied_only_to_write_or_keep_it() {
         console.call(3, &[doubles(&numbers)]).unwrap();
         numbers[1] = 7.0;
         assert_eq!(
-            instance.global(GlobalId(0), |it| show(&it)),
+            instance.global(GlobalId(0), |it| show(&it)).unwrap(),
             "Double([1.0, 2.0])"
         );
         assert_eq!((numbers, instance.blocks_in_use()), ([1.0, 7.0], 1));
@@ -336,10 +342,13 @@ fn steps_into_functions() {
         stepper
             .advance(&Console::new(&other, Engine::Interpreter), 4, None)
             .unwrap();
-        let stack: Vec<_> = stepper.stack().map(|(_, value)| show(&value)).collect();
+        let stack: Vec<_> = stepper
+            .stack()
+            .map(|(_, value)| show(&value.unwrap()))
+            .collect();
         let locals: Vec<_> = stepper
             .locals()
-            .map(|(name, _, value)| format!("{name} = {}", show(&value)))
+            .map(|(name, _, value)| format!("{name} = {}", show(&value.unwrap())))
             .collect();
         states.push(format!(
             "{at}: {} calls, {stack:?} {locals:?}",
@@ -360,7 +369,7 @@ fn padded(text: &str) -> Rc<Program> {
     Rc::new(assemble(&("const 0; pop\n".repeat(600) + text)).unwrap())
 }
 
-fn run_on(program: &Rc<Program>, engine: Engine) -> (String, usize, bool) {
+fn run_on(program: &Rc<Program>, engine: Engine) -> (String, bool) {
     let instance = Instance::new(program.clone()).unwrap();
     let console = Console::new(&instance, engine);
     let result = instance.call(
@@ -371,7 +380,8 @@ fn run_on(program: &Rc<Program>, engine: Engine) -> (String, usize, bool) {
         |_, value| Ok(show(&value)),
     );
     let seen = console.text.take() + &result.unwrap_or_else(|error| error.to_string());
-    (seen, instance.blocks_in_use(), instance.ran_natively())
+    assert_no_leak(&instance);
+    (seen, instance.ran_natively())
 }
 
 #[test]
@@ -379,10 +389,10 @@ fn native_code_takes_over_whatever_becomes_hot() {
     let mut taken_over = 0;
     for mut random in seeds(10) {
         let program = padded(&generate::typed_program(&mut random));
-        let (expected, blocks, _) = run_on(&program, Engine::Interpreter);
+        let (expected, _) = run_on(&program, Engine::Interpreter);
         for run in 0..if expected.len() < 1000 { 2100 } else { 0 } {
-            let (seen, blocks_seen, ran_natively) = run_on(&program, Engine::Auto);
-            assert_eq!((&seen, blocks_seen), (&expected, blocks));
+            let (seen, ran_natively) = run_on(&program, Engine::Auto);
+            assert_eq!(seen, expected);
             assert!(run > 0 || !ran_natively);
             taken_over += usize::from(ran_natively);
         }
@@ -406,8 +416,14 @@ fn a_loop_that_is_taken_over_keeps_its_frame_and_its_callers() {
         ("get n", "index 40000 is out of bounds"),
     ] {
         let program = padded(&text(end));
-        let (expected, blocks, _) = run_on(&program, Engine::Interpreter);
+        let (expected, _) = run_on(&program, Engine::Interpreter);
         assert!(expected.starts_with(start), "{expected}");
-        assert_eq!(run_on(&program, Engine::Auto), (expected, blocks, true));
+        assert_eq!(run_on(&program, Engine::Auto), (expected, true));
     }
+}
+
+#[test]
+fn a_value_that_would_swamp_the_host_is_refused() {
+    let shared = ".struct S(double[100000] a); zero S[100000]";
+    assert!(run(shared).starts_with("more than 4294967296 bytes in one value"));
 }

@@ -13,3 +13,4 @@ mod vm;
 
 pub use arguments::engine;
 pub use object::{program, program_object};
+pub use run::RAN_NATIVELY;

@@ -12,7 +12,7 @@ use super::{arguments, program, typed};
 use crate::r::{self, Logical, Owned, Sexp};
 
 thread_local! {
-    pub(super) static RAN_NATIVELY: Cell<bool> = const { Cell::new(false) };
+    pub static RAN_NATIVELY: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Gives a list of the result, which is empty if there is none. `make_envir` is `NULL`, or a function

@@ -93,10 +93,14 @@ impl OnTypedValues {
     }
 
     /// A value that R cannot hold is still shown, as text.
-    fn show(&self, ty: Type, value: &Value) -> Result<Owned> {
-        match (self.session.to_r(ty, value), value) {
+    fn show(&self, ty: Type, value: Result<Value>) -> Result<Owned> {
+        let shown = value
+            .as_ref()
+            .map_err(Error::clone)
+            .and_then(|value| self.session.to_r(ty, value));
+        match (shown, value) {
             (Err(error), _) if error.kind == ErrorKind::Unwind => Err(error),
-            (Err(_), Value::Scalar(scalar)) if let Some(number) = scalar.as_integer() => {
+            (Err(_), Ok(Value::Scalar(scalar))) if let Some(number) = scalar.as_integer() => {
                 r::string(&number.to_string())
             }
             (Err(_), _) => r::string(&format!("<{}>", ty.kind())),
@@ -132,7 +136,7 @@ impl Paused for &OnTypedValues {
         let stepper = self.stepper.borrow();
         let locals = stepper
             .locals()
-            .map(|(name, ty, value)| Ok((name, self.show(ty, &value)?)));
+            .map(|(name, ty, value)| Ok((name, self.show(ty, value)?)));
         set_field(
             vm,
             "locals",
@@ -166,7 +170,7 @@ impl Paused for &OnTypedValues {
         let values = stepper
             .stack()
             .take(most)
-            .map(|(ty, value)| self.show(ty, &value));
+            .map(|(ty, value)| self.show(ty, value));
         r::list(values.collect::<Result<Vec<_>>>()?)
     }
 }

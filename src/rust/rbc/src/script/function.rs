@@ -189,7 +189,7 @@ impl Loaded {
         let mut reachable = FxHashSet::default();
         for &global in &self.holders {
             self.instance
-                .global(global, |value| find_objects(&value, &mut reachable));
+                .global(global, |value| find_objects(&value, &mut reachable))?;
         }
         self.session.objects.sweep(&reachable)
     }

@@ -118,7 +118,7 @@ impl Session {
             if !script::is_static_local(&global.name) {
                 let value = instance.global(id, |value| {
                     Writer::new(self, Purpose::Global).write(global.ty, &value)
-                });
+                })?;
                 let value = value.map_err(|misfit| misfit.about("the global", &global.name))?;
                 values.push((r::symbol(&global.name)?, value.own()));
             }
