@@ -18,8 +18,7 @@ functions <- list(
   "stats::mad" = stats::mad,
   "stats::var" = stats::var,
   "stats::fivenum" = stats::fivenum,
-  "cor.test.formula" = stats:::cor.test.formula,
-  "stats::cor" = stats::cor
+  "cor.test.formula" = stats:::cor.test.formula
 )
 
 # Loading rbytecode replaces the method for as.character(), so this comes first.
