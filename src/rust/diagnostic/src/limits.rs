@@ -31,9 +31,9 @@ limits! {
     CALL_DEPTH = 100_000, "nested calls in an interpreted script, unless `stack_limit` is given";
     TAIL_CALLS = 1 << 27, "tail calls in a row";
     STACK_WORDS = 1 << 25, "numbers in a script's globals, or on its stack";
-    NATIVE_WORDS = 1 << 24, "instructions and stack values in a script's native code";
+    NATIVE_WORDS = 1 << 22, "instructions and stack values in a script's native code";
     SCRIPT_MEMORY = 1 << 31, "bytes in a script's arrays and strings";
-    EXPORTED_BYTES = 1 << 32, "bytes in one value that a script gives to R";
+    EXPORTED_BYTES = 1 << 31, "bytes in one value that a script gives to R";
 ARRAY_LENGTH = i32::MAX as usize, "elements in a script's array";
     STRUCT_WORDS = 1024, "numbers in a struct, not counting those in arrays of over 16";
     TYPE_NESTING = 200, "structs and arrays inside one another";

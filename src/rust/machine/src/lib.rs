@@ -57,3 +57,16 @@ fn too_many_calls(limit: usize) -> Error {
     Error::limit(format!("stack overflow: more than {limit} nested calls"))
         .note("does the recursion ever end? `stack_limit` sets this limit")
 }
+
+/// Describes the calls at these instructions, which come innermost first.
+fn call_stack(
+    calls: impl ExactSizeIterator<Item = u32>,
+    describe: impl Fn(usize) -> String,
+) -> Vec<String> {
+    const MOST_NAMED: usize = 20_000;
+    let unnamed = calls.len().saturating_sub(MOST_NAMED);
+    let named = calls.take(MOST_NAMED).map(|at| describe(at as usize));
+    named
+        .chain((unnamed > 0).then(|| format!("{unnamed} calls further out")))
+        .collect()
+}

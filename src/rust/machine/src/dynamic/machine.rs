@@ -300,27 +300,15 @@ impl<'a> Run<'a> {
 
     #[cold]
     fn explain(&self, mut error: Error) -> Error {
-        const CALLS_NAMED: usize = 1000;
         if error.kind == ErrorKind::Unwind || error.location.is_some() {
             return error;
         }
         let map = self.program.source_map();
-        let describe = |&next: &u32| match map.line((next as usize).wrapping_sub(1)) {
+        let describe = |next: usize| match map.line(next.wrapping_sub(1)) {
             Some((_, line)) => format!("the call on line {line}"),
             None => format!("the call at instruction {next}"),
         };
-        error.call_stack = self
-            .machine
-            .returns
-            .iter()
-            .rev()
-            .take(CALLS_NAMED)
-            .map(describe)
-            .collect();
-        let unnamed = self.machine.returns.len().saturating_sub(CALLS_NAMED);
-        error
-            .call_stack
-            .extend((unnamed > 0).then(|| format!("{unnamed} outer calls")));
+        error.call_stack = crate::call_stack(self.machine.returns.iter().rev().copied(), describe);
         self.program.parts.blame(error, self.machine.at)
     }
 }

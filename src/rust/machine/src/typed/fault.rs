@@ -1,7 +1,6 @@
 //! The ways in which a typed instruction fails, on either engine.
 
 use diagnostic::{Error, ErrorKind, limits};
-use rustc_hash::FxHashMap;
 
 use crate::Program;
 
@@ -85,13 +84,8 @@ pub fn with_call_stack(program: &Program, mut error: Error, active: &[u32]) -> E
             None => format!("{name} (instruction {})", at + 1),
         }
     };
-    let mut described = FxHashMap::default();
-    let calls = active.iter().map(|&at| {
-        described
-            .entry(at)
-            .or_insert_with(|| describe(at as usize))
-            .clone()
-    });
-    error.call_stack.extend(calls);
+    error
+        .call_stack
+        .extend(crate::call_stack(active.iter().copied(), describe));
     program.parts.blame(error, failed as usize)
 }

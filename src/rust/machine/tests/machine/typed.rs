@@ -425,5 +425,17 @@ fn a_loop_that_is_taken_over_keeps_its_frame_and_its_callers() {
 #[test]
 fn a_value_that_would_swamp_the_host_is_refused() {
     let shared = ".struct S(double[100000] a); zero S[100000]";
-    assert!(run(shared).starts_with("more than 4294967296 bytes in one value"));
+    assert!(run(shared).starts_with("more than 2147483648 bytes in one value"));
+}
+
+#[test]
+fn code_too_large_to_compile_is_refused_or_interpreted() {
+    let fields: Vec<_> = (0..1000).map(|number| format!("int a{number}")).collect();
+    let text = format!(
+        ".struct S({}); .global S x; .global S y\n",
+        fields.join(", ")
+    );
+    let program = padded(&(text + &"move x y\n".repeat(5000)));
+    assert!(run_on(&program, Engine::Native).0.starts_with("more than"));
+    assert_eq!(run_on(&program, Engine::Auto), ("Void".into(), false));
 }

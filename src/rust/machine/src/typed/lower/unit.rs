@@ -199,6 +199,11 @@ impl Unit<'_> {
         for at in program.reachable(part.code.clone()) {
             let instruction = program.code()[at];
             size += 1 + typing.effects[at].map_or(0, |effect| typing.words(effect.before) as usize);
+            if let Some(place) = instruction.place() {
+                let access = typing.access(&program.parts, id, at, place);
+                size += 2 * (typing.layouts.words(access.ty) as usize).saturating_sub(1)
+                    + access.hops.len();
+            }
             match instruction {
                 Instruction::CallLinked(_) => self.replaced = None,
                 Instruction::Ret | Instruction::Halt | Instruction::TailCall(_) => {
