@@ -197,6 +197,11 @@ impl Builder {
         }
     }
 
+    /// The integer `value`, with the promise that `least <= value < 2^bits` wherever it is used.
+    pub fn bounded(&mut self, value: Value, least: i32, bits: u8) -> Value {
+        self.emit(Op::Bounded(least, bits), self.type_of(value), &[value])
+    }
+
     pub fn bitcast(&mut self, to: Type, a: Value) -> Value {
         assert_eq!(to.bytes(), self.type_of(a).bytes());
         if to == self.type_of(a) {

@@ -33,7 +33,8 @@ impl Lifter {
         })?;
         let words = self.load_slot(field::SEQUENCE);
         let sequence = self.unpack(ty, words).with_sample(Some(slot.object()));
-        let taken = Val::integer(self.load_field(field::TAKEN));
+        let taken = self.load_field(field::TAKEN);
+        let taken = Val::integer(self.b.bounded(taken, 0, super::value::LENGTH_BITS));
         self.top_mut().stack.push(Entry::For {
             opened: None,
             name: unit.constant(name),

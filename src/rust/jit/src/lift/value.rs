@@ -8,6 +8,9 @@ use crate::r::{NA_INTEGER, NA_REAL, Sexp, ffi, layout};
 use crate::run::{Slot, heap};
 use crate::types::{Element, Shape, Ty, tag};
 
+/// No vector whose elements are in memory is this many bits long.
+pub(super) const LENGTH_BITS: u8 = 46;
+
 const MAX_PARTS: usize = 4 + Shape::MAX_RANK as usize;
 
 /// A value of R's, as values of the IR. Which those are depends on its type:
@@ -441,8 +444,10 @@ impl Lifter {
             Ty::Scalar { element, named, .. } => {
                 let value = if element == Element::Double {
                     self.b.bitcast(Type::F64, bits)
-                } else {
+                } else if element.is_pointer() || element == Element::Complex {
                     bits
+                } else {
+                    self.b.bounded(bits, i32::MIN, 31)
                 };
                 let name = named.then(|| {
                     let has_name = self.is(tag, Condition::Eq, ty.tag() as i64);
@@ -522,14 +527,14 @@ impl Lifter {
             .b
             .load(Type::I64, Memory::HEADERS, object, layout::LENGTH);
         if !may_be_altrep {
-            return (data, length);
+            return (data, self.b.bounded(length, 0, LENGTH_BITS));
         }
         let is_altrep = self.has_bits(object, layout::ALTREP);
         let [data, length] = self.rarely(is_altrep, [data, length], |lifter| {
             let helpers = [heap::data_of as *const (), heap::length_of as _];
             helpers.map(|helper| lifter.call_plain(helper, Type::I64, Effect::Private, &[object]))
         });
-        (data, length)
+        (data, self.b.bounded(length, 0, LENGTH_BITS))
     }
 
     /// An attribute that a vector's shape says it has.

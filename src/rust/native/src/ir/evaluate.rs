@@ -16,7 +16,7 @@ pub fn evaluate(op: Op, ty: Type, from: Type, args: &[i64]) -> Option<i64> {
                 b
             }
         }
-        (Op::Unary(UnaryOp::Bitcast), &[a]) => a,
+        (Op::Unary(UnaryOp::Bitcast) | Op::Bounded(..), &[a]) => a,
         (Op::Unary(UnaryOp::Convert), &[a]) => convert(ty, from, a)?,
         (Op::Compare(condition), &[a, b]) => compare(condition, from, a, b).into(),
         (Op::Unary(op), &[a]) if ty.is_float() => {

@@ -173,6 +173,8 @@ pub enum Op {
     Lane(u8),
     /// A condition that may be taken as true or as false, until its loop is counted.
     Checkpoint,
+    /// Its argument, which the front end knows to be at least this, and below 2 to this power.
+    Bounded(i32, u8),
     /// Its argument. Passes leave these for the simplifier to remove.
     Copy,
     /// Variables exist only until the IR is put in SSA form.
@@ -209,7 +211,7 @@ impl Op {
     pub fn is_pure(self) -> bool {
         match self {
             Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select => true,
-            Op::Pack | Op::Widen(_) | Op::Narrow | Op::Lane(_) => true,
+            Op::Pack | Op::Widen(_) | Op::Narrow | Op::Lane(_) | Op::Bounded(..) => true,
 
             Op::Call(helper) => helper.effect == Effect::Pure,
             Op::Load(region, _) => region == Region::Frozen,

@@ -1,4 +1,4 @@
-//! The last step: products and divisions by constants become shifts and multiplications.
+//! The last step: promises go, and products and divisions by constants become shifts and multiplications.
 
 use super::tidy::Replacements;
 use crate::Builder;
@@ -24,8 +24,10 @@ pub fn lower_arithmetic(f: &mut Function) {
 }
 
 fn lower(b: &mut Builder, value: Value) -> Option<Value> {
-    let Op::Binary(op) = b.function.nodes[value].op else {
-        return None;
+    let op = match b.function.nodes[value].parts() {
+        (Op::Bounded(..), &[same]) => return Some(same),
+        (Op::Binary(op), _) => op,
+        _ => return None,
     };
     let (x, k) = b
         .function

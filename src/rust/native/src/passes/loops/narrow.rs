@@ -10,7 +10,7 @@ use crate::ir::BinaryOp::{Add, Max, Min, Mul, Sub};
 use crate::ir::{Block, Condition, Exit, Function, Op, Region, Type, UnaryOp, Value, Values};
 
 /// Sums of a few such numbers, and small multiples of them, are still exact.
-const MODEST: i64 = 1 << 40;
+const MODEST: i64 = 1 << 47;
 /// An index made of more values than this is left alone.
 const LARGEST_INDEX: usize = 48;
 

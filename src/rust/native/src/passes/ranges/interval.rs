@@ -14,8 +14,8 @@ pub struct Interval {
 const EXACT: i64 = 1 << 53;
 
 /// Where a growing bound stops next: the limits that guards usually keep to.
-const LOW_STOPS: [i64; 5] = [1, 0, -1, -(i32::MAX as i64), -(1 << 41)];
-const HIGH_STOPS: [i64; 2] = [i32::MAX as i64, 1 << 41];
+const LOW_STOPS: [i64; 5] = [1, 0, -1, -(i32::MAX as i64), -(1 << 48)];
+const HIGH_STOPS: [i64; 2] = [i32::MAX as i64, 1 << 48];
 
 impl Interval {
     /// For a float, this says nothing, not even that it is whole.

@@ -9,7 +9,7 @@ mod rewrite;
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::Cfg;
-use crate::ir::{BinaryOp, Block, Exit, Function, Op, Type, UnaryOp, Value};
+use crate::ir::{BinaryOp, Block, Condition, Exit, Function, Op, Type, UnaryOp, Value};
 use interval::Interval;
 pub use rewrite::apply_ranges;
 
@@ -204,6 +204,17 @@ impl<'a> Ranges<'a> {
             Op::Compare(condition) => operand(0)
                 .decide(condition, operand(1))
                 .map(|holds| Interval::exactly(holds.into())),
+            Op::Bounded(least, bits) => {
+                Some(Interval::new(least.into(), (1 << bits) - 1).meet(operand(0)))
+            }
+            // The lesser of two, taken as unsigned.
+            Op::Select
+                if operand(2).low >= 0
+                    && f.operands_of(node.args[0], Op::Compare(Condition::Below))
+                        .is_some_and(|compared: [Value; 2]| compared == node.args[1..]) =>
+            {
+                Some(Interval::new(0, operand(2).high))
+            }
             Op::Select => Some(operand(1).union(operand(2))),
             _ => None,
         };

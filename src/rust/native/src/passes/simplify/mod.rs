@@ -106,10 +106,45 @@ impl Simplifier<'_> {
             self.f.blocks[block].edges.swap(0, 1);
             self.has_changed_edges = true;
         }
+        if let Exit::Branch(condition) = self.f.blocks[block].exit {
+            self.decide_arguments(condition);
+        }
         if let Some(edge) = self.f.blocks[block].edge_taken(|value| self.f.constant(value)) {
             self.f.settle(block, edge);
             self.has_changed_edges = true;
         }
+    }
+
+    /// Makes constants of the flags that a branch on `condition` passes along with it.
+    fn decide_arguments(&mut self, condition: Value) {
+        for edge in 0..2 {
+            for index in 0..self.f.blocks[self.block].edges[edge].args.len() {
+                let arg = self.f.blocks[self.block].edges[edge].args[index];
+                if let Some(bits) =
+                    self.flag_value(arg, |flag| (flag == condition).then_some(edge == 0))
+                {
+                    self.f.blocks[self.block].edges[edge].args[index] =
+                        self.constant(self.f.ty(arg), bits);
+                }
+            }
+        }
+    }
+
+    /// The value of a condition that `known` knows, perhaps negated, perhaps as an integer.
+    fn flag_value(&self, value: Value, known: impl Fn(Value) -> Option<bool>) -> Option<i64> {
+        let widened = self
+            .f
+            .operands_of(value, Op::Unary(UnaryOp::Convert))
+            .filter(|_| self.f.ty(value).is_integer());
+        let [flag] = widened.unwrap_or([value]);
+        let opposite = || {
+            self.f
+                .operands_of(flag, Op::Unary(UnaryOp::Not))
+                .and_then(|[opposite]| known(opposite))
+        };
+        known(flag)
+            .or_else(|| opposite().map(|holds| !holds))
+            .map(i64::from)
     }
 
     /// Notes that `condition` is `holds` from here on, and what follows from that.
@@ -141,8 +176,8 @@ impl Simplifier<'_> {
         {
             value = if holds { yes } else { no };
         }
-        match self.known(value) {
-            Some(holds) => self.constant(Type::Bool, holds.into()),
+        match self.flag_value(value, |flag| self.known(flag)) {
+            Some(bits) => self.constant(self.f.ty(value), bits),
             None => value,
         }
     }

@@ -120,6 +120,9 @@ impl Simplifier<'_> {
             (UnsignedRem | NaturalRem, 2..) if k.count_ones() == 1 => {
                 self.binary_with(And, a, k - 1)
             }
+            (Mul, -1) if self.f.with_constant(a, Add).is_none() => {
+                self.make(Op::Unary(Neg), ty, &[a])
+            }
             (Mul, _) => {
                 let (x, addend) = self.f.with_constant(a, Add)?;
                 let product = self.binary_with(Mul, x, k);
@@ -133,6 +136,9 @@ impl Simplifier<'_> {
         match op {
             And | Or | Min | Max if a == b => Some(a),
             Sub | Xor if a == b => Some(self.constant(ty, 0)),
+            Add if let Some([negated]) = self.f.operands_of(b, Op::Unary(Neg)) => {
+                Some(self.binary(Sub, a, negated))
+            }
             Add | Sub => {
                 let (left, right) = (self.f.with_constant(a, Add), self.f.with_constant(b, Add));
                 if left.is_none() && right.is_none() {
