@@ -1,10 +1,12 @@
 //! How front ends write a function.
 
-use crate::Declaration;
+use rustc_hash::FxHashMap;
+
 use crate::ir::{
     BinaryOp, Block, Condition, Edge, Exit, Function, FunctionId, Helper, Op, Region, Type,
     UnaryOp, Value, Values, Variable,
 };
+use crate::{Context, Declaration};
 
 /// Appends operations to the current block, which starts as the entry.
 ///
@@ -14,6 +16,8 @@ pub struct Builder {
     pub(crate) id: FunctionId,
     pub(crate) function: Function,
     current: Block,
+    /// The values that are watched, and whether each has been used.
+    watched: FxHashMap<Value, bool>,
 }
 
 macro_rules! binary_shorthands {
@@ -34,6 +38,7 @@ impl Builder {
             id: declaration.id,
             function,
             current,
+            watched: FxHashMap::default(),
         }
     }
 
@@ -49,6 +54,7 @@ impl Builder {
             id: FunctionId::from_u32(0),
             function: std::mem::take(f),
             current: block,
+            watched: FxHashMap::default(),
         };
         let result = write(&mut builder);
         *f = builder.function;
@@ -71,6 +77,25 @@ impl Builder {
         self.function
             .constant(value)
             .filter(|_| !self.type_of(value).is_float())
+    }
+
+    /// Starts to note whether anything takes these values.
+    pub fn watch(&mut self, values: &[Value]) {
+        self.watched
+            .extend(values.iter().map(|&value| (value, false)));
+    }
+
+    /// Whether anything has taken a value since [`Builder::watch`] was given it.
+    pub fn is_used(&self, value: Value) -> bool {
+        self.watched[&value]
+    }
+
+    fn note_uses(&mut self, values: &[Value]) {
+        for value in values {
+            if let Some(is_used) = self.watched.get_mut(value) {
+                *is_used = true;
+            }
+        }
     }
 
     pub fn block(&mut self) -> Block {
@@ -246,6 +271,7 @@ impl Builder {
                 .map(|&a| self.type_of(a))
                 .eq(callee.params.iter().copied())
         );
+        self.note_uses(args);
         self.go_on_unless(Exit::Call(callee.id, Values::from_slice(args)), failed);
         let results = callee.results.iter().enumerate();
         results
@@ -263,6 +289,14 @@ impl Builder {
     /// Put one in every loop and every recursive function. The optimiser thins them out.
     pub fn poll(&mut self, due: Block) {
         self.go_on_unless(Exit::Poll, due);
+    }
+
+    /// Burns this much fuel, which the next poll notices.
+    pub fn burn(&mut self, amount: Value) {
+        let context = self.context();
+        let fuel = self.load(Type::I64, Region::Fuel, context, Context::FUEL_OFFSET);
+        let left = self.sub(fuel, amount);
+        self.store(Region::Fuel, context, Context::FUEL_OFFSET, left);
     }
 
     /// Goes on, or to the cold block `full` if the machine stack has passed the context's floor.
@@ -297,6 +331,7 @@ impl Builder {
                 .map(|&v| self.type_of(v))
                 .eq(self.function.results.iter().copied())
         );
+        self.note_uses(values);
         self.end(Exit::Return(Values::from_slice(values)), &[]);
     }
 
@@ -353,6 +388,7 @@ impl Builder {
 
     pub(crate) fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         assert!(self.is_open(), "{} has ended", self.current);
+        self.note_uses(args);
         self.function.append(self.current, op, ty, args)
     }
 

@@ -5,7 +5,7 @@ use native::{BinaryOp, Condition, Effect, Type, UnaryOp, Value};
 use super::Arguments;
 use super::elementwise::{Attributes, elementwise};
 use super::scalars::common_element;
-use crate::lift::{Lift, Lifter, Val, unsupported};
+use crate::lift::{Lift, Lifter, Shifted, Val, unsupported};
 use crate::types::{Element, Ty};
 
 unsafe extern "C" {
@@ -24,14 +24,36 @@ const EXACT_BELOW: i64 = if cfg!(target_arch = "x86_64") {
 /// `+`, `-` and `*`, and the first two with one operand.
 pub fn ring(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val> {
     match (a.at(0)?, a.get("e2")) {
-        (x, Some(y)) => elementwise(l, &[x, y], Attributes::Merged, move |l, v| {
-            combine(l, op, v[0], v[1])
-        }),
+        (x, Some(y)) => {
+            let shifted =
+                shift(l, op, x, y).or_else(|| shift(l, op, y, x).filter(|_| op == BinaryOp::Add));
+            let result = elementwise(l, &[x, y], Attributes::Merged, move |l, v| {
+                combine(l, op, v[0], v[1])
+            })?;
+            shifted
+                .into_iter()
+                .for_each(|shifted| l.note_shifted(&result, shifted));
+            Ok(result)
+        }
         (_, None) if op == BinaryOp::Mul => unsupported(),
-        (x, None) => elementwise(l, &[x], Attributes::First, move |l, v| {
-            with_sign(l, v[0], (op == BinaryOp::Sub).then_some(UnaryOp::Neg))
-        }),
+        (x, None) => {
+            let negation = (op == BinaryOp::Sub).then_some(UnaryOp::Neg);
+            let result = elementwise(l, &[x], Attributes::First, move |l, v| {
+                with_sign(l, v[0], negation)
+            })?;
+            negation.inspect(|_| l.note_negated(&result));
+            Ok(result)
+        }
     }
+}
+
+/// A range that is moved along still picks consecutive elements.
+fn shift(l: &Lifter, op: BinaryOp, range: Val, amount: Val) -> Option<Shifted> {
+    let mut shifted = l
+        .as_shifted(&range)
+        .filter(|_| op != BinaryOp::Mul && amount.ty.is_number())?;
+    shifted.shifts.push((op, amount));
+    Some(shifted)
 }
 
 pub fn abs(l: &mut Lifter, a: &Arguments) -> Lift<Val> {

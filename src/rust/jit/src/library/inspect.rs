@@ -2,7 +2,7 @@
 
 use native::{Condition, Effect, Type, UnaryOp, Value};
 
-use super::elementwise::{Attributes, elementwise};
+use super::elementwise::{Attributes, elementwise, guard_plain_dim};
 use super::{Arguments, logic, strings};
 use crate::lift::{Lift, Lifter, Memory, Val, unsupported};
 use crate::r::{NA_REAL, ffi, layout};
@@ -53,39 +53,41 @@ pub fn classify(l: &mut Lifter, a: &Arguments, class: Class) -> Lift<Val> {
         return unsupported();
     }
     elementwise(l, &[x], Attributes::First, move |l, v| {
-        let x = v[0];
-        let truth = match (x.ty.element(), class) {
-            (Some(Element::String), Class::Na) => strings::is_na(l, x.value()),
-            (Some(Element::Logical | Element::Integer), Class::Na | Class::Finite) => {
-                let is_na = l.any_na(&[x]).unwrap_or_else(|| l.b.bool(false));
-                if class == Class::Na {
-                    is_na
+        is_of_class(l, v[0], class).map(|truth| l.logical(truth))
+    })
+}
+
+pub fn is_of_class(l: &mut Lifter, x: Val, class: Class) -> Lift<Value> {
+    Ok(match (x.ty.element(), class) {
+        (Some(Element::String), Class::Na) => strings::is_na(l, x.value()),
+        (Some(Element::Logical | Element::Integer), Class::Na | Class::Finite) => {
+            let is_na = l.any_na(&[x]).unwrap_or_else(|| l.b.bool(false));
+            if class == Class::Na {
+                is_na
+            } else {
+                l.b.not(is_na)
+            }
+        }
+        (Some(Element::Logical | Element::Integer), _) => l.b.bool(false),
+        (Some(Element::Double) | None, Class::Na) => l.is_nan(x.value()),
+        (Some(Element::Double) | None, Class::Nan) => {
+            let (is_nan, is_na) = (l.is_nan(x.value()), is_na_real(l, x.value()));
+            let is_other = l.b.not(is_na);
+            l.b.and(is_nan, is_other)
+        }
+        (Some(Element::Double) | None, _) => {
+            let size = l.b.unary(UnaryOp::Abs, x.value());
+            l.is_double(
+                size,
+                if class == Class::Finite {
+                    Condition::Lt
                 } else {
-                    l.b.not(is_na)
-                }
-            }
-            (Some(Element::Logical | Element::Integer), _) => l.b.bool(false),
-            (Some(Element::Double) | None, Class::Na) => l.is_nan(x.value()),
-            (Some(Element::Double) | None, Class::Nan) => {
-                let (is_nan, is_na) = (l.is_nan(x.value()), is_na_real(l, x.value()));
-                let is_other = l.b.not(is_na);
-                l.b.and(is_nan, is_other)
-            }
-            (Some(Element::Double) | None, _) => {
-                let size = l.b.unary(UnaryOp::Abs, x.value());
-                l.is_double(
-                    size,
-                    if class == Class::Finite {
-                        Condition::Lt
-                    } else {
-                        Condition::Eq
-                    },
-                    f64::INFINITY,
-                )
-            }
-            _ => return unsupported(),
-        };
-        Ok(l.logical(truth))
+                    Condition::Eq
+                },
+                f64::INFINITY,
+            )
+        }
+        _ => return unsupported(),
     })
 }
 
@@ -160,7 +162,8 @@ pub fn extent(l: &mut Lifter, a: &Arguments, axis: usize, or_vector: bool) -> Li
             );
             Ok(Val::integer(if axis == 0 { rows } else { x.parts()[2] }))
         }
-        Ty::Vector(_, shape) if shape.rank > 0 && !has_named_dim(l, x)? => {
+        Ty::Vector(_, shape) if shape.rank > 0 => {
+            guard_plain_dim(l, &x)?;
             Ok(Val::integer(x.dimensions()[axis]))
         }
         ty if ty.element().is_some() && x.shape().rank == 0 => match (or_vector, axis) {
@@ -172,23 +175,11 @@ pub fn extent(l: &mut Lifter, a: &Arguments, axis: usize, or_vector: bool) -> Li
     }
 }
 
-/// The extents may have names of their own, which `nrow()` keeps.
-fn has_named_dim(l: &mut Lifter, x: Val) -> Lift<bool> {
-    let dim = l.attribute_of(&x, ffi::R_DimSymbol);
-    let attributes =
-        l.b.load(Type::I64, Memory::HEADERS, dim, layout::ATTRIBUTES);
-    let is_plain = l.is(
-        attributes,
-        Condition::Eq,
-        crate::r::Sexp::null().word() as i64,
-    );
-    l.guard(is_plain).map(|()| false)
-}
-
 pub fn dim(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let x = a.at(0)?;
     match x.ty {
-        Ty::Vector(_, shape) if shape.rank > 0 && !has_named_dim(l, x)? => {
+        Ty::Vector(_, shape) if shape.rank > 0 => {
+            guard_plain_dim(l, &x)?;
             let dim = l.attribute_of(&x, ffi::R_DimSymbol);
             Ok(l.open_vector(Ty::vector(Element::Integer), dim, true))
         }

@@ -166,8 +166,11 @@ pub fn ifelse(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         return unsupported();
     };
     let test = l.argument(test)?;
-    if !test.ty.is_number() {
+    if !test.ty.is_numeric() {
         return unsupported();
+    }
+    if !test.ty.is_scalar() {
+        return l.attempt(|l| super::choices::ifelse(l, test, [yes, no]));
     }
     l.attempt(|l| {
         let logical = as_logical(l, test)?;

@@ -5,15 +5,19 @@
 //! no frames. Whatever is left is an ordinary call into R.
 
 mod arithmetic;
+mod choices;
 mod construct;
 mod distributions;
 mod elementwise;
 mod inspect;
 pub mod logic;
 mod maths;
+mod reductions;
 mod scalars;
+mod slices;
 pub mod strings;
 pub mod subassign;
+mod subscripts;
 mod subset;
 mod table;
 

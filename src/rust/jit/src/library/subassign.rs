@@ -4,8 +4,8 @@
 
 use native::{Condition, Effect, Type, Value};
 
-use super::Arguments;
 use super::subset::{self, Bracket, cell, guard_in_range, is_name, place_in};
+use super::{Arguments, slices};
 use crate::lift::{Lift, Lifter, Memory, Val, unsupported};
 use crate::r::layout;
 use crate::run::{heap, lists};
@@ -13,6 +13,9 @@ use crate::types::{Element, Shape, Ty, tag};
 use crate::version::Test;
 
 pub fn subassign(l: &mut Lifter, a: &Arguments, bracket: Bracket) -> Lift<Val> {
+    if bracket == Bracket::Single && slices::is_slice(l, a) {
+        return slices::write(l, a);
+    }
     let (x, indices, value) = (a.at(0)?, subset::indices(a)?, a.at(2)?);
     l.check_portable(&value)?;
     match (x.ty, &indices[..]) {
@@ -70,39 +73,9 @@ pub fn copy_as(l: &mut Lifter, x: Val, element: Element) -> Lift<Val> {
 
 fn in_vector(l: &mut Lifter, x: Val, indices: &[Val], value: Val) -> Lift<Val> {
     let value = l.as_scalar(value)?;
-    let own =
-        x.ty.element()
-            .or(value.ty.element().filter(|_| x.ty == Ty::Null));
-    let element = match (own, value.ty.element()) {
-        (Some(own), Some(new)) if own.is_numeric() && new.is_numeric() => own.max(new),
-        (Some(own), None) if own.is_numeric() => own,
-        (Some(own), Some(new)) if own == new => own,
-        (Some(Element::String), Some(Element::Logical))
-            if value.is_constant && value.may_be_na() =>
-        {
-            Element::String
-        }
-        _ => return unsupported(),
-    };
-    if own != Some(element) && matches!(x.ty, Ty::Vector(..)) && !l.is_reached() {
-        return l.trap(Test::Unreached(format!(
-            "{} changes the vector's type",
-            l.describe()
-        )));
-    }
+    let element = widened(l, x, value)?;
     let stored = stored_as(l, value, element)?;
-    let mut vector = match x.ty {
-        Ty::Vector(..) => x,
-        Ty::Null => {
-            let empty = l.int(0);
-            l.allocate(element, empty)?
-        }
-        Ty::Scalar { named: true, .. } => return unsupported(),
-        _ => l.coerce(x, Ty::vector(own.unwrap_or(element)))?,
-    };
-    if vector.ty.element() != Some(element) {
-        vector = copy_as(l, vector, element)?;
-    }
+    let vector = writable(l, x, element)?;
     let (vector, offset) = make_room(
         l,
         vector,
@@ -114,6 +87,48 @@ fn in_vector(l: &mut Lifter, x: Val, indices: &[Val], value: Val) -> Lift<Val> {
     }
     l.set_element(&vector, offset, stored);
     l.changed_in_place();
+    Ok(vector)
+}
+
+/// The type that the elements of `x` have once `value` is among them.
+pub fn widened(l: &mut Lifter, x: Val, value: Val) -> Lift<Element> {
+    let own =
+        x.ty.element()
+            .or(value.ty.element().filter(|_| x.ty == Ty::Null));
+    let element = match (own, value.ty.element()) {
+        (Some(own), Some(new)) if own.is_numeric() && new.is_numeric() => own.max(new),
+        (Some(own), None) if own.is_numeric() => own,
+        (Some(own), Some(new)) if own == new => own,
+        (Some(Element::String), Some(Element::Logical))
+            if value.is_constant && value.ty == Ty::LOGICAL =>
+        {
+            Element::String
+        }
+        _ => return unsupported(),
+    };
+    if own != Some(element) && matches!(x.ty, Ty::Vector(..)) && !l.is_reached() {
+        return l.trap(Test::Unreached(format!(
+            "{} changes the vector's type",
+            l.describe()
+        )));
+    }
+    Ok(element)
+}
+
+/// `x` as a vector in memory whose elements are of this type. It may still be shared.
+pub fn writable(l: &mut Lifter, x: Val, element: Element) -> Lift<Val> {
+    let mut vector = match x.ty {
+        Ty::Vector(..) => x,
+        Ty::Null => {
+            let empty = l.int(0);
+            l.allocate(element, empty)?
+        }
+        Ty::Scalar { named: true, .. } => return unsupported(),
+        _ => l.coerce(x, Ty::vector(x.ty.element().unwrap_or(element)))?,
+    };
+    if vector.ty.element() != Some(element) {
+        vector = copy_as(l, vector, element)?;
+    }
     Ok(vector)
 }
 

@@ -2,9 +2,9 @@
 
 use native::{BinaryOp, Condition, Effect, Type, Value};
 
-use super::Arguments;
-use crate::lift::{Lift, Lifter, Memory, Val, first_item, unsupported};
-use crate::r::{self, NA_INTEGER, NA_REAL, Sexp, ffi, kind};
+use super::{Arguments, slices};
+use crate::lift::{Lift, Lifter, Val, first_item, unsupported};
+use crate::r::{self, NA_INTEGER, Sexp, ffi, kind};
 use crate::run::lists;
 use crate::types::{Element, Shape, Ty};
 
@@ -17,6 +17,9 @@ pub enum Bracket {
 }
 
 pub fn subset(l: &mut Lifter, a: &Arguments, bracket: Bracket) -> Lift<Val> {
+    if bracket == Bracket::Single && slices::is_slice(l, a) {
+        return slices::read(l, a);
+    }
     let (x, indices) = (a.at(0)?, indices(a)?);
     match (x.ty, &indices[..]) {
         (Ty::Environment, &[name]) if bracket != Bracket::Single => field(l, x, name),
@@ -127,12 +130,7 @@ pub fn cell(l: &mut Lifter, x: Val, indices: &[Val]) -> Lift<(Value, Vec<Value>)
     let mut places = Vec::new();
     for (axis, (&index, &extent)) in indices.iter().zip(x.dimensions()).enumerate() {
         let names = match is_name(index) {
-            true => l.b.load(
-                Type::I64,
-                Memory::elements(Element::List),
-                x.labels(),
-                r::layout::DATA + 8 * axis as i32,
-            ),
+            true => slices::names_along(l, x, axis),
             false => l.nil(),
         };
         let place = place(l, index, names, false)?;
@@ -176,15 +174,9 @@ fn element(l: &mut Lifter, x: Val, index: Val, bracket: Bracket) -> Lift<Val> {
     let is_positive = l.is(place, Condition::Ge, 0);
     let is_covered = l.b.or(is_positive, is_missing);
     l.guard(is_covered)?;
-    let na = match kind {
-        Element::Double => l.b.f64(NA_REAL),
-        Element::String => l.address(ffi::R_NaString),
-        _ => l.int(NA_INTEGER.into()),
-    };
+    let na = slices::missing_value(l, kind);
     let is_inside = l.b.compare(Condition::Below, place, length);
-    l.choose_value(is_inside, false, Val::scalar(kind, na, true), |l| {
-        Ok(l.element(&x, place))
-    })
+    l.choose_value(is_inside, false, na, |l| Ok(l.element(&x, place)))
 }
 
 /// An element of a list. A name that is not there gives NULL.

@@ -10,6 +10,7 @@ use super::maths::{self, Routine, Warns::*, c};
 use super::subassign::subassign;
 use super::subset::{Bracket, subset};
 use super::{Builtin, Lower, arithmetic, construct, logic};
+use super::{choices, reductions};
 use crate::types::Element::{Double, Integer, List, Logical, String};
 use crate::types::Ty;
 
@@ -111,14 +112,28 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("%%", "e1 e2", |l, a| arithmetic::floor_divide(l, a, false)),
         native("%/%", "e1 e2", |l, a| arithmetic::floor_divide(l, a, true)),
         native("abs", "x", arithmetic::abs),
-        native("min", "... na.rm", |l, a| extreme(l, a, Min)),
-        native("max", "... na.rm", |l, a| extreme(l, a, Max)),
+        native("pmin", "... na.rm", |l, a| choices::parallel_extreme(l, a, Min)),
+        native("pmax", "... na.rm", |l, a| choices::parallel_extreme(l, a, Max)),
         native("bitwAnd", "a b", |l, a| arithmetic::bitwise(l, a, BinaryOp::And)),
         native("bitwOr", "a b", |l, a| arithmetic::bitwise(l, a, BinaryOp::Or)),
         native("bitwXor", "a b", |l, a| arithmetic::bitwise(l, a, BinaryOp::Xor)),
         native("bitwShiftL", "a n", |l, a| arithmetic::bitwise(l, a, BinaryOp::ShiftLeft)),
         native("bitwShiftR", "a n", |l, a| arithmetic::bitwise(l, a, BinaryOp::UnsignedShiftRight)),
         native("bitwNot", "a", arithmetic::bitwise_not),
+    ]),
+    ("Summaries", &[
+        native("sum", "... na.rm", reductions::sum),
+        native("prod", "... na.rm", reductions::prod),
+        native("mean", "x ...", reductions::mean).generic(),
+        native("min", "... na.rm", |l, a| reductions::extreme(l, a, Min)),
+        native("max", "... na.rm", |l, a| reductions::extreme(l, a, Max)),
+        native("range", "... na.rm", reductions::range).generic(),
+        native("any", "... na.rm", |l, a| reductions::quantify(l, a, true)),
+        native("all", "... na.rm", |l, a| reductions::quantify(l, a, false)),
+        native("anyNA", "x", reductions::any_na),
+        native("which", "x", reductions::which),
+        native("which.min", "x", |l, a| reductions::which_extreme(l, a, Min)),
+        native("which.max", "x", |l, a| reductions::which_extreme(l, a, Max)),
     ]),
     ("Comparison and logic", &[
         native("==", "e1 e2", |l, a| logic::compare(l, a, Eq)),
@@ -229,30 +244,19 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("stopifnot", "...", logic::stopifnot).lazy().impure(),
         native("::", "pkg name", logic::exported).lazy().impure(),
     ]),
-    ("Computed by R", each!(pure(""); "%*%" "%in%" "all" "any" "anyNA" "array" "as.character" "as.complex" "as.raw"
+    ("Computed by R", each!(pure(""); "%*%" "%in%" "array" "as.character" "as.complex" "as.raw"
         "as.vector" "besselI" "besselJ" "besselK" "besselY" "backsolve" "c" "charToRaw" "chartr" "chol2inv" "colMeans"
         "colnames" "colSums" "complex" "cor" "cov" "crossprod" "cummax" "cummin" "cumprod" "cumsum" "det" "dhyper" "diag"
         "dimnames" "dmultinom" "drop" "eigen" "endsWith" "fft" "findInterval" "formatC" "forwardsolve" "grepl" "gsub"
         "identical" "inherits" "intersect" "intToBits" "intToUtf8" "is.array" "is.atomic" "is.complex" "is.element"
         "is.object" "is.symbol" "is.vector" "IQR" "mad" "match" "matrix" "nchar" "norm" "nzchar" "order"
-        "paste" "paste0" "phyper" "pmax" "pmin" "prod" "range" "rawToChar" "rep" "rep.int" "rep_len" "replace"
+        "paste" "paste0" "phyper" "rawToChar" "rep" "rep.int" "rep_len" "replace"
         "rowMeans" "rownames" "rowSums" "sd" "seq.int" "setdiff" "setNames" "sprintf" "startsWith" "strrep" "strsplit" "strtoi"
-        "sub" "substr" "substring" "sum" "svd" "tabulate" "tanpi" "tcrossprod" "tolower" "toupper" "trimws" "typeof"
-        "union" "unlist" "unname" "utf8ToInt" "var" "which" "which.max" "which.min" "append" "Arg" "Conj" "Im" "Mod" "Re"
+        "sub" "substr" "substring" "svd" "tabulate" "tanpi" "tcrossprod" "tolower" "toupper" "trimws" "typeof"
+        "union" "unlist" "unname" "utf8ToInt" "var" "append" "Arg" "Conj" "Im" "Mod" "Re"
     )),
-    ("Computed by R", each!(pure("").generic(); "anyDuplicated" "aperm" "chol" "determinant" "diff" "duplicated" "mean"
+    ("Computed by R", each!(pure("").generic(); "anyDuplicated" "aperm" "chol" "determinant" "diff" "duplicated"
         "median" "quantile" "rev" "seq" "solve" "sort" "t" "unique" "weighted.mean"
     )),
     ("Computed by R", each!(pure("").drawing(); "rhyper" "rmultinom")),
 ];
-
-fn extreme(
-    l: &mut crate::lift::Lifter,
-    a: &super::Arguments,
-    op: BinaryOp,
-) -> crate::lift::Lift<crate::lift::Val> {
-    if a.flag("na.rm", false)? {
-        return crate::lift::unsupported();
-    }
-    arithmetic::extreme(l, &a.values()?, op)
-}

@@ -362,6 +362,7 @@ impl Lifter {
             pass.pure_requests.len(),
         );
         let (salt, loop_depth, failure) = (pass.salt, pass.loop_depth, pass.failure);
+        let deferred = self.frame.fusion.deferred.len();
         self.b.switch_to(start);
         let outcome = body(self);
         if matches!(outcome, Ok(_) | Err(Stop::Ended)) {
@@ -371,6 +372,7 @@ impl Lifter {
         self.b.switch_to(before);
         self.state = state;
         self.flows.truncate(flows);
+        self.frame.fusion.deferred.truncate(deferred);
         self.flow().loops.truncate(loops);
         self.flow().edges.retain(|edge| edge.number < edge_count);
         self.pass.log.truncate(log);

@@ -26,6 +26,8 @@ pub mod field {
     pub const FAILED_SITE: i32 = offset_of!(Run, failed_site) as i32;
     pub const IS_DRAWING: i32 = offset_of!(Run, is_drawing) as i32;
     pub const ROOTS_USED: i32 = offset_of!(Run, roots_used) as i32;
+    pub const CARRY: i32 = offset_of!(Run, carry) as i32;
+    pub const BATCH: i32 = offset_of!(Run, batch) as i32;
     pub const ROOTS: i32 = offset_of!(Run, roots) as i32;
 
     pub fn variable(index: usize) -> i32 {
@@ -48,6 +50,9 @@ impl Memory {
     /// Each object's first word, which has its reference count. It may be read ahead of a guard,
     /// so a slot's object is always a live one.
     pub const COUNTS: Region = Region::Fields(1);
+
+    /// Elements that are being written for the first time, and that no operand can overlap.
+    pub const FRESH: Region = Region::Elements(2);
 
     pub fn elements(element: Element) -> Region {
         Region::Elements(3 + element.max(Element::Integer) as u32)
@@ -275,6 +280,7 @@ impl Lifter {
 
     /// Makes `key` hold `new` in place of `old`.
     pub(super) fn hold(&mut self, key: (u64, usize), old: Option<&Val>, new: Option<&Val>) {
+        self.frame.fusion.changes += usize::from(old.is_some_and(|old| old.ty.holds_object()));
         let [old_object, new_object] = [old, new].map(|value| value.and_then(Val::object));
         if let Some(object) = new_object {
             self.count(object, 1);
@@ -312,6 +318,7 @@ impl Lifter {
     /// Call this before `object` is changed or let go of. Values that wait on the stacks keep what
     /// they have: they get roots, and the object counts as shared if it is one of them.
     pub fn spare(&mut self, object: Option<&Val>, is_let_go: bool) {
+        self.frame.fusion.changes += 1;
         for waiting in self.pending() {
             if is_let_go {
                 self.root(&waiting);
@@ -342,6 +349,7 @@ impl Lifter {
         &mut self,
         body: impl FnOnce(&mut Self) -> Lift<T>,
     ) -> Lift<T> {
+        self.frame.fusion.changes += 1;
         let pending = self.pending();
         pending.iter().for_each(|value| self.root(value));
         let objects: Vec<_> = pending.iter().filter_map(Val::object).collect();

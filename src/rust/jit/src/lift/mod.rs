@@ -11,6 +11,7 @@ mod calls;
 mod delegate;
 mod exits;
 mod flow;
+mod fusion;
 mod iteration;
 mod locals;
 mod loops;
@@ -29,6 +30,7 @@ use native::{Builder, Module, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use calls::Invocation;
+pub use fusion::{At, Hope, Layout, Shifted, Stream};
 pub use iteration::first_item;
 pub use memory::{Memory, field};
 pub use value::Val;
@@ -181,6 +183,7 @@ struct FrameLayout {
     callee_roots: native::Variable,
     root_pairs: FxHashMap<(u64, usize), usize>,
     integers: FxHashMap<i64, Value>,
+    fusion: fusion::Fusion,
 }
 
 const MAX_PASSES: usize = 24;
@@ -270,7 +273,7 @@ impl Lifter {
         // How many roots the function needs is known only at the end.
         let (prologue, start) = (self.b.current(), self.b.block());
         self.b.switch_to(start);
-        let outcome = body(self);
+        let outcome = loops::ignore_end(body(self)).and_then(|()| self.fill_gaps());
         self.b.switch_to(prologue);
         self.reserve_roots()?;
         self.b.jump(start);
@@ -278,10 +281,7 @@ impl Lifter {
         self.pass
             .module
             .define(std::mem::replace(&mut self.b, spare));
-        match outcome {
-            Err(Stop::Ended) => Ok(()),
-            other => other,
-        }
+        outcome
     }
 
     fn lift_region(&mut self) -> Lift<()> {
@@ -508,6 +508,7 @@ impl FrameLayout {
             callee_roots: b.variable(Type::I64),
             root_pairs: FxHashMap::default(),
             integers: FxHashMap::default(),
+            fusion: fusion::Fusion::default(),
         }
     }
 }

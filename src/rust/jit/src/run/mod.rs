@@ -8,6 +8,7 @@ mod bindings;
 pub mod calls;
 pub mod heap;
 pub mod lists;
+pub mod shapes;
 mod slot;
 
 use std::cell::RefCell;
@@ -25,6 +26,8 @@ pub const MAX_SPILL: usize = 1024;
 pub const MAX_ROOTS: usize = 8192;
 /// How many places may keep their latest results for reuse.
 pub const MAX_RECYCLERS: usize = 512;
+/// How many elements of a fused vector are handed to a helper at a time.
+pub const BATCH: usize = 512;
 /// How many objects a helper may [`Run::pin`].
 const MAX_PINS: usize = 16;
 const KEPT: usize = MAX_PINS + MAX_ROOTS + 2 * (MAX_VARIABLES + MAX_RECYCLERS) + 1;
@@ -53,6 +56,9 @@ pub struct Run {
     pub slots: [Slot; MAX_VARIABLES],
     /// The operands of a helper, or the values of an exit.
     pub spill: [Slot; MAX_SPILL],
+    /// A sum in long double that is under way, and the next numbers for it.
+    pub carry: u128,
+    pub batch: [f64; BATCH],
     /// Objects, or zero. Those at even indices are counted as references.
     pub roots: [u64; MAX_ROOTS],
     state: State,

@@ -8,11 +8,11 @@ use rustc_hash::FxHashSet;
 use super::affine::{Affine, Forecast};
 use super::shape::{Forest, Shape};
 use super::survey::{choose_drops, opening, safe_accesses, work, worth_rewriting};
+use crate::Builder;
 use crate::analysis::Cfg;
-use crate::ir::{Block, Condition, Edge, Exit, Function, Op, Region, Type, Value, Variable};
+use crate::ir::{Block, Condition, Edge, Exit, Function, Op, Type, Value, Variable};
 use crate::passes::copy::{Copies, block_like};
 use crate::passes::ssa::{isolate, promote_variables};
-use crate::{Builder, Context};
 
 /// Roughly how many operations a loop may run between polls: tens of milliseconds.
 const WORK_BETWEEN_POLLS: usize = 1 << 26;
@@ -191,7 +191,7 @@ fn apply(f: &mut Function, forest: &Forest, plan: &Plan) {
         .for_each(|&(block, edge)| f.settle(block, edge));
 
     if plan.drops_polls {
-        Builder::insert(f, finished, |b| burn_fuel(b, plan.trips));
+        Builder::insert(f, finished, |b| b.burn(plan.trips));
         for (block, edge) in forest.exits(f, shape) {
             let to = f.blocks[block].edges[edge].to;
             let cold = f.blocks[to].cold;
@@ -200,7 +200,7 @@ fn apply(f: &mut Function, forest: &Forest, plan: &Plan) {
                 Builder::insert(f, between, |b| {
                     let (passes, one) = (b.get(plan.passes), b.i64(1));
                     let begun = b.add(passes, one);
-                    burn_fuel(b, begun);
+                    b.burn(begun);
                 });
             }
         }
@@ -245,11 +245,4 @@ fn rewrite_values(f: &mut Function, plan: &Plan, block: Block) {
             b.keep(value);
         }
     });
-}
-
-fn burn_fuel(b: &mut Builder, passes: Value) {
-    let context = b.context();
-    let fuel = b.load(Type::I64, Region::Fuel, context, Context::FUEL_OFFSET);
-    let left = b.sub(fuel, passes);
-    b.store(Region::Fuel, context, Context::FUEL_OFFSET, left);
 }
