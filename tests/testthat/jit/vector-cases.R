@@ -1,0 +1,167 @@
+# Fused vectors and slices, where something unusual happens after the loop has been compiled.
+
+case("fusion/operand-changes-before-it-is-used", function() {
+  inner <- function(x) (x > 2) + sum(x[1:2] * {
+    x[1] <- 9
+    2
+  }) + x
+  list(f = function(x) {
+    s <- 0
+    for (i in 1:300) s <- s + sum(inner(x + i %% 3)) + sum((x * 2) * {
+      x[2] <- i
+      1
+    })
+    s
+  }, calls = list(list(c(1, 2, 3))))
+})
+
+case("fusion/operand-is-let-go-before-it-is-used", function() {
+  twice <- function(v) {
+    w <- v + 1
+    w * 2
+  }
+  list(f = function(x) {
+    s <- 0
+    for (i in 1:300) s <- s + twice(x) + twice(x * i) + (x - 1) * sum(x <- x + 1)
+    s
+  }, calls = list(list(c(1, 2, 3))))
+})
+
+case("fusion/unused-values-still-warn", function() {
+  list(f = function(x) {
+    n <- 0
+    for (i in 1:300) {
+      sqrt(x - i)
+      n <- n + length(log(x - i)) + any(sqrt(x - i) > 0) + (x - i)[1]
+    }
+    n
+  }, calls = list(list(c(400, 298))))
+})
+
+case("fusion/warnings-keep-their-order-among-draws", function() {
+  list(f = function(x) {
+    s <- 0
+    for (i in 1:300) s <- s + sum(sqrt(x - i) * runif(1) + as.integer(x * i^3), na.rm = TRUE)
+    s
+  }, calls = list(list(c(85, 297) + 0.5), list(c(1e4, 400))))
+})
+
+case("fusion/lengths-stop-matching", function() {
+  list(f = function(x, sizes) {
+    s <- 0
+    for (n in sizes) s <- s + sum(x * x[1:n])
+    s
+  }, calls = list(list(1:12 / 7, c(rep(12, 300), rep(c(1, 4, 6), 20), 5, 24, 12))))
+})
+
+case("fusion/reused-results-lose-their-attributes", function() {
+  list(f = function(m) {
+    kept <- list()
+    for (i in 1:300) {
+      r <- m[1:(2 + i %% 2), ] * i
+      if (i %% 50 == 0) attr(r, "note") <- i
+      if (i %% 70 == 0) colnames(r)[1] <- "z"
+      if (i %% 7 < 2) kept[[length(kept) + 1]] <- r + 0
+    }
+    kept
+  }, calls = list(list(matrix(1:9, 3, dimnames = list(NULL, c("a", "b", "c"))))))
+})
+
+case("fusion/in-recursion", function() {
+  halve <- function(x) {
+    n <- length(x)
+    if (n < 2) sum(x) else sum(x * 2) + halve(x[1:(n %/% 2)] + 1) - halve(x[-(1:(n %/% 2))])
+  }
+  list(f = function(x) {
+    s <- 0
+    for (i in 1:100) s <- s + halve(x / i)
+    s
+  }, calls = list(list(sin(1:37))))
+})
+
+case("summaries/long-double", function() {
+  list(f = function(x) {
+    out <- matrix(0, 100, 4)
+    for (i in 1:100) {
+      out[i, 1] <- sum(x * i)
+      out[i, 2] <- mean(x / i)
+      out[i, 3] <- prod(x + i)
+      out[i, 4] <- 1 / sum(-x[0] * i)
+    }
+    out
+  }, calls = list(
+    list(c(1e16, rep(1, 1500), -1e16)), list(sin(1:1025)), list(c(1e306, 1e306, -1e306)),
+    list(c(1e300, 1e300, 0)), list(c(1e308, 1e308, 1e308)), list(c(1, NA)), list(c(1, NaN))
+  ))
+})
+
+case("summaries/integer-sum-leaves-the-range", function() {
+  list(f = function(x) {
+    out <- list()
+    for (i in 1:300) out[[i]] <- sum(x + i)
+    out
+  }, calls = list(list(rep(1073741530L, 2))))
+})
+
+case("summaries/ties-zeros-and-nothing", function() {
+  list(f = function(x) {
+    out <- list()
+    for (i in 1:300) {
+      y <- x[seq_len(min(length(x), 300 - i))]
+      out[[i]] <- list(1 / min(y), 1 / max(y), which.max(y), which.min(y), 1 / pmin(y, 0))
+    }
+    out
+  }, calls = list(
+    list(c(0, -numeric(1), 0)), list(c(-numeric(1), 0)), list(c(-Inf, -Inf)),
+    list(c(NaN, -Inf, 1)), list(c(NA, NaN, 2)), list(c(NaN, NA, 2))
+  ))
+})
+
+case("ifelse/only-picked-branches-count", function() {
+  list(f = function(x) {
+    out <- list()
+    for (i in 1:300) {
+      out[[i]] <- list(ifelse(x > i, x / 2, 0L), ifelse(x > 0, i, log(x - i)),
+                       ifelse(x > i - 297, 1, stop("too late")))
+    }
+    out
+  }, calls = list(list(c(100, 200)), list(c(2, 200)), list(c(NA, NA) + 0)))
+})
+
+case("slices/source-overlaps-target", function() {
+  list(f = function(x, p) {
+    n <- length(x)
+    for (i in 1:300) {
+      x[2:n] <- x[1:(n - 1)] + i
+      x[n:1] <- x
+      p[p] <- p[c(2, 3, 1, 5, 4)]
+      p[p] <- p
+    }
+    list(x, p)
+  }, calls = list(list(c(1, 2, 3, 4), c(2L, 4L, 5L, 1L, 3L))))
+})
+
+case("slices/a-bad-subscript-writes-nothing", function() {
+  m <- matrix(0, 300, 2)
+  list(f = function(offsets) for (i in 1:300) m[i + offsets, ] <<- i,
+       calls = list(list(c(0, 2)), list(0:1), list(c(-1, 0))))
+})
+
+case("slices/window-runs-off-either-end", function() {
+  list(f = function(x, by) {
+    out <- list()
+    for (i in seq_along(x)) {
+      out[[i]] <- x[1:3 + i * by]
+      x[i:(i + 1)] <- i
+    }
+    list(out, x)
+  }, calls = list(list(sin(1:300), 1), list(sin(1:300), 0.5), list(sin(1:300), -0.01)))
+})
+
+case("slices/extents-shrink-to-one", function() {
+  list(f = function(m) {
+    out <- list()
+    for (k in 1:60) out[[k]] <- list(m[k:60, 1:2], m[2, k:60], m[k:60, k:60, drop = FALSE][1, ])
+    out
+  }, calls = list(list(diag(60)), list(matrix(1:3600, 60, dimnames = list(1:60, 61:120)))))
+})
