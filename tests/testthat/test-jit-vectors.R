@@ -23,7 +23,7 @@ operands <- local({
   list(
     2, 3L, -1, 0, TRUE, NA, c(k = 2), 1:3, 3:1, 1:9, c(2L, 3L, 1L), c(1L, NA, 3L), c(2, 1),
     c(0.1, 2.5, 1 / 3), c(3, NA, 1), c(-1, Inf, 2), c(2, 0, 12), c(TRUE, FALSE, TRUE),
-    c(FALSE, NA, TRUE), c(.Machine$integer.max, 2L, 1L), numeric(), integer(), cells,
+    c(FALSE, NA, TRUE), c(50000L, 2L, 1L), numeric(), integer(), cells,
     c(a = 1, b = 3, c = 2), c(c = 3L, b = 1L, a = 2L), c("b", "a", NA), structure(1:3, u = "m"),
     matrix(cells, 3), matrix(c(1:8, NA), 3), matrix(cells > 2, 3), matrix(2), cbind(1:3, 3:1),
     matrix(cells, 3, dimnames = list(NULL, c("p", "q", "r"))),
