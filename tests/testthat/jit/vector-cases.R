@@ -165,3 +165,14 @@ case("slices/extents-shrink-to-one", function() {
     out
   }, calls = list(list(diag(60)), list(matrix(1:3600, 60, dimnames = list(1:60, 61:120)))))
 })
+
+case("loops/inner-loop-opens-the-outer-one", function() {
+  list(f = function(x) {
+    for (k in 1:50) repeat {
+      x <- x / 2 + k
+      if (max(abs(x - 2 * k)) < 1e-9) break
+    }
+    for (k in 1:50) while (any(x > 100 - k)) x <- x - 0.01
+    x
+  }, calls = list(list(c(1, 2))))
+})

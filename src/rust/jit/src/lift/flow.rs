@@ -55,7 +55,8 @@ impl Lifter {
             let mut starting = unit.loops[first..]
                 .iter()
                 .take_while(|l| l.range.start == position);
-            let inner = starting.find(|l| !self.flow().loops.contains(l));
+            // A loop around the root may start at the same place.
+            let inner = starting.find(|l| l.header < range.end && !self.flow().loops.contains(l));
             if is_live
                 && (inner.is_some() || self.flow().edges.iter().any(|edge| edge.target == position))
             {
