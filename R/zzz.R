@@ -5,5 +5,6 @@
   # jit().
   start_jit(topenv())
 
+  offer_knitr_engines()
   invisible()
 }

@@ -1,0 +1,14 @@
+# What a new R process prints as it runs `code`. It finds the packages that this one does.
+run_in_new_r <- function(code, libraries = character()) {
+  script <- tempfile(fileext = ".R")
+  on.exit(unlink(script))
+  writeLines(c(deparse(call(".libPaths", c(libraries, .libPaths()))), deparse(code)), script)
+  rscript <- file.path(R.home("bin"), "Rscript")
+  system2(rscript, c("--vanilla", shQuote(script)), stdout = TRUE, stderr = TRUE)
+}
+
+# Other processes can load only an installed package, and not one from pkgload::load_all().
+skip_unless_installed <- function() {
+  path <- getNamespaceInfo("rbc", "path")
+  testthat::skip_if_not(file.exists(file.path(path, "Meta", "package.rds")))
+}
