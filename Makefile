@@ -4,7 +4,7 @@ export PATH := $(PATH):$(HOME)/.cargo/bin
 export NOT_CRAN := true
 CARGO_FLAGS := --manifest-path src/rust/Cargo.toml --workspace --release --locked
 
-.PHONY: run test lint install bench document check dist test-other-r clean
+.PHONY: run test lint install bench fuzz document check dist test-other-r clean
 .NOTPARALLEL:
 
 run: install
@@ -27,6 +27,17 @@ install:
 
 bench: install
 	Rscript bench/run.R '$(SUITE)' '$(CASE)'
+
+# Needs cargo-fuzz. src/rust/fuzz/README.md explains it.
+FUZZ_TARGETS ?= stack_assembly r_assembly bytes script
+FUZZ_SECONDS ?= 600
+fuzz: install
+	Rscript src/rust/fuzz/seed.R
+	cp src/rust/Cargo.lock src/rust/fuzz
+	cd src/rust && for target in $(FUZZ_TARGETS); do \
+	  cargo fuzz run --sanitizer none $$target -- -max_total_time=$(FUZZ_SECONDS) \
+	    -max_len=2000 -timeout=20 -rss_limit_mb=6000 || exit 1; \
+	done
 
 document:
 	sh tools/setup.sh document

@@ -23,7 +23,7 @@ pub use program::{
     FunctionId, Global, GlobalId, Import, ImportId, Label, LocalId, Place, PlaceId, Position,
     Program, Root, Scalar, SourceId, SourceMap, Step, Struct, StructId, SwitchId, Type, Variable,
 };
-pub use saving::FORMAT_VERSION;
+pub use saving::{FORMAT_VERSION, checksum};
 pub use text::{Notation, Plain, Printer, assemble, listing, write_literal};
 pub use verify::StackEffects;
 

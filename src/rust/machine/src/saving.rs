@@ -228,8 +228,8 @@ fn write_text(text: &str, bytes: &mut Vec<u8>) {
     bytes.extend(text.bytes());
 }
 
-/// 64-bit FNV-1a.
-fn checksum(parts: [&[u8]; 2]) -> [u8; 8] {
+/// 64-bit FNV-1a, of the bytecode and of the details that follow the checksum.
+pub fn checksum(parts: [&[u8]; 2]) -> [u8; 8] {
     let step = |sum: u64, &byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     parts
         .into_iter()

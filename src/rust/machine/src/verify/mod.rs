@@ -1,6 +1,7 @@
 //! The verifier. Of every program it proves that:
 //!
-//! - its instructions work all on R's values or all on typed ones;
+//! - its instructions work all on R's values or all on typed ones, and only the latter kind
+//!   declares anything;
 //! - each operand names something that exists, and each label an instruction or the end.
 //!
 //! Of a typed program, whose engines check none of this, it also proves that:
@@ -21,10 +22,15 @@ pub use effects::StackEffects;
 pub(crate) use typing::{Frame, Stack, Typing};
 
 use crate::program::Parts;
-use crate::{Constant, Family, Instruction, Operand};
+use crate::{Constant, Declarations, Family, Instruction, Operand};
 
 pub(crate) fn check(parts: &Parts) -> Result<Option<Typing>> {
     limits::INSTRUCTIONS.check(parts.constants.len())?;
+    if !parts.is_typed() && parts.declarations != Declarations::default() {
+        return Err(Error::verify(
+            "the program has declarations, but no top level",
+        ));
+    }
     for (at, &instruction) in parts.code.iter().enumerate() {
         check_operands(parts, instruction).map_err(|error| parts.blame(error, at))?;
     }

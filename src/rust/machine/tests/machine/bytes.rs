@@ -73,6 +73,16 @@ fn typed_programs_survive_text_and_saving() {
 }
 
 #[test]
+fn declarations_need_a_top_level() {
+    // No constants, one class with no name, and nothing else.
+    let mut details = vec![0, 1];
+    details.resize(16, 0);
+    let saved = [&machine::checksum([&[], &details])[..], &details].concat();
+    let error = Program::open(&[], &saved, Vec::new()).err().unwrap();
+    expect!["the program has declarations, but no top level"].assert_eq(&error.message);
+}
+
+#[test]
 fn whatever_bytes_are_accepted_run_alike() {
     let typed: Vec<_> = OPCODES
         .iter()
