@@ -200,9 +200,12 @@ test_that("typed assembly runs, with its globals in envir", {
 test_that("values survive collection at every allocation", {
   prog <- assemble("{c(1, 2)}; 12; l: swap; dup; add; dup; store x; swap; 1; sub; dup
                     jump_if_true l; pop")
+  sum <- assemble("1; 2; add")
   gctorture(TRUE)
   value <- run_program(prog, engine = "native")
+  scalar <- run_program(sum)
   gctorture(FALSE)
+  expect_true(identical(scalar, 3))
   expect_identical(value, c(1, 2) * 2^12)
 })
 

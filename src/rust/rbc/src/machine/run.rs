@@ -72,5 +72,7 @@ fn run(program: Rc<Program>, object: Sexp, envir: Sexp, options: Options) -> Res
     let outcome = machine.run(&program, &mut host, options);
     RAN_NATIVELY.set(machine.ran_natively);
     outcome?;
-    r::try_list(machine.stack.last().map(|&top| host.to_r(top.value())))
+    // Nothing protects a new scalar, so it must be made after the list that holds it.
+    let top = machine.stack.last().into_iter();
+    r::try_list(top.map(|&top| host.to_r(top.value())))
 }
