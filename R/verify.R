@@ -32,7 +32,7 @@ verify_bytecode <- function(x) {
 # What run_program() does with bytecode that carries no stack program.
 run_bytecode <- function(bytecode, envir) {
   verify_bytecode(bytecode)
-  eval(bytecode, envir)
+  eval(bytecode, check_envir(envir))
 }
 
 #' Evaluate bytecode, with specials as ordinary functions

@@ -37,10 +37,13 @@ test_that("stack code becomes R's own instructions", {
 })
 
 test_that("only stack code carries a program", {
-  expect_identical(carried_program(asm("1; 2; add")), assemble("1; 2; add"))
+  for (text in c("1; 2; add", "load x", "1; store x; load x; print", "l: call l", "")) {
+    expect_identical(carried_program(asm(text)), assemble(text))
+  }
   expect_null(carried_program(r_asm("LDCONST assemble('1') / RETURN")))
   expect_identical(run_program(r_asm("GETVAR x / RETURN"), list2env(list(x = 1))), 1)
   expect_identical(run_program(compiler::compile(quote(1 + 2))), 3)
+  expect_error(run_program(r_asm("LDNULL / RETURN"), "global"), class = "rbc_type_error")
   expect_error(run_program(raw_bytecode(list("RETURN"), NULL)), class = "rbc_verify_error")
 })
 

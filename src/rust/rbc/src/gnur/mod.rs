@@ -160,10 +160,10 @@ extern "C" fn rbc_bcdf_flow(frame: Sexp, environment: Sexp) -> Sexp {
 #[unsafe(no_mangle)]
 extern "C" fn rbc_carried_program(bytecode: Sexp) -> Sexp {
     enter(|| {
-        // It comes just before the table of locations, which is last.
-        let carrier = constants_of(bytecode).items().nth_back(1);
-        let program = carrier.map(|carrier| carrier.field(CARRIED)).transpose()?;
-        Ok(program.flatten().unwrap_or(Sexp::null()))
+        // It comes after the constants of the instructions, so near the end.
+        let mut constants = constants_of(bytecode).items().rev();
+        let program = constants.find_map(|constant| constant.field(CARRIED).transpose());
+        program.unwrap_or(Ok(Sexp::null()))
     })
 }
 
