@@ -29,20 +29,11 @@ compile_infix_text <- function(text) {
   .Call(C_compile_expr, parsed[[1L]], text)
 }
 
-# R's message already shows the line and a caret, after "<text>:line:column: ".
 abort_parse <- function(message, text) {
   if (grepl("contextstack overflow|out of memory while parsing", message)) {
     abort("limit", "the expression nests too deeply for R's parser")
   }
-  place <- regmatches(message, regexec("^<text>:([0-9]+):([0-9]+): (.*)", message))[[1L]]
-  if (length(place) == 0L) abort("syntax", message)
-  line <- as.integer(place[[2L]])
-  column <- as.integer(place[[3L]])
-  # R puts the end of the input at column 0 of a line that is not there.
-  if (column == 0L) {
-    lines <- strsplit(text, "\n", fixed = TRUE)[[1L]]
-    line <- length(lines)
-    column <- nchar(lines[[line]]) + 1L
-  }
-  abort("syntax", place[[4L]], line = line, column = column)
+  parts <- regmatches(message, regexec("^<text>:([0-9]+):([0-9]+): ([^\n]*)", message))[[1L]]
+  if (length(parts) == 0L) abort("syntax", message)
+  .Call(C_refuse_infix, text, parts[[4L]], as.integer(parts[2:3]))
 }

@@ -6,6 +6,7 @@ ENTRY(limits, 0)
 /* The stack machine. */
 ENTRY(assemble, 2)
 ENTRY(compile_expr, 2)
+ENTRY(refuse_infix, 3)
 ENTRY(program, 2)
 ENTRY(program_assembly, 1)
 ENTRY(program_listing, 2)

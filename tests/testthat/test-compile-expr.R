@@ -31,6 +31,13 @@ test_that("what is not arithmetic is refused, with its place", {
     error <- expect_error(compile_expr(text), class = "rbc_syntax_error")
     expect_identical(c(error$line, error$column), c(1L, places[[text]]))
   }
+  expect_identical(expect_error(compile_expr("1 +\t)"), class = "rbc_syntax_error")$column, 5L)
   expect_error(compile_expr("1; 2"), class = "rbc_syntax_error")
   expect_error(compile_expr(sum), class = "rbc_type_error")
+})
+
+test_that("a character from a word processor is named", {
+  skip_if_not(l10n_info()[["UTF-8"]])
+  expect_error(compile_expr("1 + \u201ca\u201d"), "curly quote", class = "rbc_syntax_error")
+  expect_error(compile_expr("1\u00a0+ 2"), "non-breaking space", class = "rbc_syntax_error")
 })

@@ -66,17 +66,17 @@ impl Source {
             .and_then(|file| file.take(most).read_to_end(&mut bytes))
             .map_err(|cause| Error::runtime(format!("cannot read `{name}`: {cause}")))?;
         limits::SOURCE_BYTES.check(bytes.len())?;
-        match String::from_utf8(bytes) {
-            Ok(text) => Ok(Self::new(Some(name), text)),
-            Err(invalid) => {
-                let good = &invalid.as_bytes()[..invalid.utf8_error().valid_up_to()];
-                let good = Self::new(Some(name), String::from_utf8_lossy(good));
-                Err(Error::syntax("the file is not UTF-8 text")
-                    .at(good.text.len()..good.text.len())
-                    .note("it may be UTF-16 or Latin-1: save it again as UTF-8")
-                    .locate(&good))
-            }
+        let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        // UTF-16 without a byte order mark passes for UTF-8, but for its zero bytes.
+        let good = &valid[..valid.find('\0').unwrap_or(valid.len())];
+        let source = Self::new(Some(name), good);
+        if good.len() == bytes.len() {
+            return Ok(source);
         }
+        Err(Error::syntax("the file is not UTF-8 text")
+            .at(source.text.len()..source.text.len())
+            .note("it may be UTF-16 or Latin-1: save it again as UTF-8")
+            .locate(&source))
     }
 
     pub fn name(&self) -> Option<&str> {

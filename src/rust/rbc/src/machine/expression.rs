@@ -1,6 +1,6 @@
 //! Infix arithmetic as a program: operands first, then their operator.
 
-use diagnostic::{Error, Result, Source, limits};
+use diagnostic::{Error, Result, Source, limits, unexpected_character};
 use machine::ops::r::{Binary, Unary};
 use machine::{Family, Instruction, OPCODES};
 
@@ -41,6 +41,37 @@ extern "C" fn rbc_compile_expr(expression: Sexp, source: Sexp) -> Sexp {
         let program = machine::assemble(Source::new(None, text), &notation)?;
         notation.into_object(program)
     })
+}
+
+/// Signals the `message` of R's parser, which stopped at the line and column in `place`.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_refuse_infix(text: Sexp, message: Sexp, place: Sexp) -> Sexp {
+    r::enter(|| -> Result<()> {
+        let source = Source::new(None, text.text()?.unwrap_or_default());
+        let start = match place.slice::<i32>()? {
+            Some(&[line, column]) => parser_offset(&source, line as u32, column as usize),
+            _ => None,
+        };
+        let start = start.unwrap_or(source.text().trim_end().len());
+        let error = match source.text()[start..].chars().next() {
+            Some(found) if !found.is_ascii() && !found.is_alphanumeric() => {
+                unexpected_character(found)
+            }
+            _ => Error::syntax(message.text()?.unwrap_or_default()),
+        };
+        Err(error.at(start..start).locate(&source))
+    })
+}
+
+/// R's parser takes a tab to the next multiple of 8. `None` for the end of the input, which it puts
+/// on a line that is not there.
+fn parser_offset(source: &Source, line: u32, column: usize) -> Option<usize> {
+    let mut reached = 0usize;
+    let (offset, _) = source.line(line).char_indices().find(|&(_, found)| {
+        reached = (reached + 1).next_multiple_of(if found == '\t' { 8 } else { 1 });
+        reached >= column
+    })?;
+    Some(source.line_span(line).start as usize + offset)
 }
 
 /// What a call comes to, in order.

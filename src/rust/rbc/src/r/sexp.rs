@@ -196,9 +196,12 @@ impl Sexp {
             }
             let mark = ffi::vmaxget();
             let translated = guarded(ffi::Rf_translateCharUTF8, [self.word()])?;
-            let text = CStr::from_ptr(translated as *const _)
-                .to_str()
-                .map(str::to_owned);
+            let translated = CStr::from_ptr(translated as *const _).to_bytes();
+            // R writes a byte that it cannot translate as `<e9>`, which would change the text.
+            let brackets = |text: &[u8]| text.iter().filter(|&&byte| byte == b'<').count();
+            let is_faithful = brackets(translated) == brackets(bytes);
+            let text = str::from_utf8(if is_faithful { translated } else { bytes });
+            let text = text.map(str::to_owned);
             ffi::vmaxset(mark);
             let text = text.map_err(|_| Error::wrong_type("a string is not valid in its encoding"));
             text.map(Cow::Owned)

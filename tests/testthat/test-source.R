@@ -1,0 +1,47 @@
+# Each front end, with lines that give an accented letter.
+front_ends <- list(
+  list(read = assemble, lines = c("# caf\u00e9", "push '\u00e9'", "halt")),
+  list(read = asm, lines = c("# caf\u00e9", "LDCONST '\u00e9'", "RETURN")),
+  list(read = compile_script, lines = c("#define E \\", "\"\u00e9\" // caf\u00e9", "return E;"))
+)
+
+read_bytes <- function(read, bytes) {
+  path <- tempfile()
+  on.exit(unlink(path))
+  writeBin(bytes, path)
+  read(file = path)
+}
+
+test_that("a file reads alike however it was saved", {
+  for (front_end in front_ends) {
+    clean <- paste0(front_end$lines, "\n", collapse = "")
+    variants <- c(
+      clean, paste0("\ufeff", clean), gsub("\n", "\r\n", clean), gsub("\n", "\r", clean),
+      gsub(" ", "\t", clean), sub("\n$", "", clean), paste0("\n \n", clean, "\n\n")
+    )
+    for (text in variants) {
+      expect_identical(run_program(read_bytes(front_end$read, charToRaw(text))), "\u00e9")
+    }
+  }
+})
+
+test_that("another encoding is named", {
+  for (front_end in front_ends) {
+    text <- paste(front_end$lines, collapse = "\n")
+    encode <- function(text, encoding) iconv(text, "UTF-8", encoding, toRaw = TRUE)[[1L]]
+    files <- list(
+      encode(text, "latin1"), encode(paste0("\ufeff", text), "UTF-16LE"),
+      encode("ADD", "UTF-16LE"), encode("ADD", "UTF-16BE")
+    )
+    for (bytes in files) {
+      expect_error(read_bytes(front_end$read, bytes), "UTF-16", class = "rbc_syntax_error")
+    }
+  }
+})
+
+test_that("bytes that are no text are refused, and not rewritten", {
+  skip_if_not(l10n_info()[["UTF-8"]])
+  expect_error(assemble("push '\xe9'"), "encoding", class = "rbc_type_error")
+  expect_error(script_function("int f(string s) { return len(s); }")("\xe9"), class = "rbc_error")
+  expect_identical(run_program(assemble(iconv("'<\u00e9>'", "UTF-8", "latin1"))), "<\u00e9>")
+})
