@@ -55,6 +55,7 @@ print.bcdftxt <- function(x, ...) {
 #' @rdname bcdf
 #' @export
 print.bcdf <- function(x, n = 100L, ...) {
+  check_count(n)
   shown <- utils::head(x, n)
   envir <- parent.frame()
   lines <- tryCatch(.Call(C_bcdf_lines, shown, TRUE, envir), rbc_error = function(failure) NULL)

@@ -29,6 +29,8 @@ print.rbc_program <- function(x, max = 500, width = getOption("width"), ...) {
 #' @rdname print.rbc_program
 #' @export
 format.rbc_program <- function(x, max = 500, width = getOption("width"), ...) {
+  check_count(max)
+  check_count(width)
   size <- .Call(C_program_size, x)
   heading <- sprintf(
     "<rbc_program: %s, %s>",

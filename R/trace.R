@@ -42,6 +42,7 @@ trace_program <- function(prog, max_steps = 10000, envir = new.env(parent = pare
 #' @param max The most rows to show.
 #' @export
 print.rbc_trace <- function(x, max = 100, ...) {
+  check_count(max)
   shown <- as.data.frame(utils::head(x, max))
   if (is.list(shown[["stack"]])) {
     shown$stack <- vapply(shown$stack, function(values) toString(vapply(values, brief, "")), "")

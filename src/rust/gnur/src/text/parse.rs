@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use diagnostic::{Error, Result, Source, Span, unexpected_character};
+use diagnostic::{Error, Result, Source, Span, limits, unexpected_character};
 use rustc_hash::FxHashMap;
 
 use super::{NO_TEXT_MARK, literal, scan, shorten};
@@ -70,6 +70,8 @@ impl<'a> Parser<'a> {
                 }
             }
             let span = span_in(self.text, code);
+            let is_room = limits::LISTING_ROWS.check(self.listing.rows.len() + 1);
+            is_room.map_err(|error| error.at(span))?;
             let mut row = self.row(code, number).map_err(|error| error.at(span))?;
             row.span = span;
             if let Some(expr) = expr.filter(|expr| !expr.is_empty()) {
