@@ -17,8 +17,10 @@ pub struct Token<'a> {
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"([ \t\x0B\x0C]|\\[ \t]*\n)+")]
+#[logos(subpattern latin = r"[A-Za-z_\u{C0}-\u{D6}\u{D8}-\u{F6}]")]
+#[logos(subpattern letter = r"(?&latin)|[\u{F8}-\u{1FFF}\u{3040}-\u{D7FF}]")]
 pub enum Kind {
-    #[regex(r"[A-Za-z_\u{C0}-\u{D6}\u{D8}-\u{F6}\u{F8}-\u{1FFF}\u{3040}-\u{D7FF}][A-Za-z0-9_\u{C0}-\u{D6}\u{D8}-\u{F6}\u{F8}-\u{1FFF}\u{3040}-\u{D7FF}]*")]
+    #[regex("(?&letter)((?&letter)|[0-9])*")]
     Name,
     #[regex(r"\.?[0-9]([eEpP][+-]|'[0-9A-Za-z]|[0-9A-Za-z_.])*")]
     Number,

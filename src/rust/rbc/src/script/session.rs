@@ -39,7 +39,7 @@ enum Callee {
 }
 
 impl Session {
-    /// Gives each global that has no initialiser the value of `envir`'s own variable, if it has one.
+    /// Gives each global that has no initialiser the value of `envir`'s own variable, if any.
     pub fn start(object: Sexp, instance: &Instance, envir: Sexp) -> Result<Self> {
         let program = instance.program().clone();
         let declared = program.declarations();

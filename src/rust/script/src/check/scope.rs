@@ -35,7 +35,7 @@ pub struct Scopes<'a> {
 }
 
 impl NamespaceId {
-    /// It holds what is linked and lies around the global namespace, so a script may hide its names.
+    /// It holds what is linked and lies around the global namespace, whose names hide its own.
     pub const HOST: Self = Self(1);
 }
 

@@ -116,7 +116,10 @@ fn remove_short_jumps(body: &mut Body) {
             labels.push(line);
             continue;
         }
-        let goes_next = |line: &Line| matches!(line.op, Op::Plain(jump) if jump.target().is_some_and(|to| is_next[to.index()]));
+        let goes_next = |line: &Line| match line.op {
+            Op::Plain(jump) => jump.target().is_some_and(|to| is_next[to.index()]),
+            _ => false,
+        };
         if let Some(jump) = kept.pop_if(|last| goes_next(last)) {
             let tests = jump.op.falls_through();
             kept.extend(tests.then_some(Line {
