@@ -39,7 +39,6 @@ ENTRY(check_link, 1)
 ENTRY(find_function, 2)
 ENTRY(load_script, 3)
 ENTRY(call_script, 3)
-ENTRY(script_ran_natively, 1)
 
 /* jit(). */
 ENTRY(jit_start, 3)

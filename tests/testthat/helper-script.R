@@ -10,8 +10,6 @@ round_trip <- function(type, structs = "") {
   script_function(sprintf("%s %s f(%s x) { return x; }", structs, type, type))
 }
 
-ran_natively <- function(fn) .Call(C_script_ran_natively, environment(fn)$.script)
-
 # A class whose objects write their births and deaths in `log$events`.
 logged_class <- function(log, delete = function(object) NULL) {
   note <- function(...) log$events <- c(log$events, paste(...))

@@ -6,7 +6,7 @@ test_that("sample scripts give their expected values on both engines, optimised 
       for (engine in script_engines) {
         run <- as.function(prog, "run", engine)
         expect_identical(run(header[[1L]]), header[[2L]], label = paste(file, engine, optimize))
-        expect_identical(ran_natively(run), engine == "native")
+        expect_identical(run_was_native(), engine == "native")
       }
     }
   }
@@ -176,6 +176,6 @@ test_that("programs and functions survive saving", {
   f <- as.function(prog, "f", "native")
   expect_identical(f(), 4L)
   g <- reopened(f)
-  expect_identical(c(g(), g(), f()), c(4L, 8L, 8L))
-  expect_true(ran_natively(g))
+  expect_identical(c(f(), g(), g()), c(8L, 4L, 8L))
+  expect_true(run_was_native())
 })

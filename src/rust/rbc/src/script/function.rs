@@ -84,17 +84,6 @@ extern "C" fn rbc_call_script(pointer: Sexp, function: Sexp, arguments: Sexp) ->
     })
 }
 
-/// Whether the latest call ran as native code.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_script_ran_natively(pointer: Sexp) -> Sexp {
-    let loaded = pointer.external::<Loaded>();
-    enter(|| {
-        r::scalar(Logical::from(
-            loaded.is_some_and(|it| it.instance.ran_natively()),
-        ))
-    })
-}
-
 /// A pointer is empty once it has been serialised.
 #[cold]
 fn reload(pointer: &Sexp) -> Result<&Loaded> {
@@ -150,6 +139,7 @@ impl Loaded {
         let is_inner = self.is_running.replace(true);
         let result = self.run(id, arguments);
         self.is_running.set(is_inner);
+        crate::machine::RAN_NATIVELY.set(self.instance.ran_natively());
         if is_inner || !self.session.objects.needs_sweep() {
             return result;
         }
