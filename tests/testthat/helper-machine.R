@@ -23,10 +23,11 @@ observe_run <- function(run, variables = list()) {
 expect_same_bits <- function(actual, expected, label) {
   same <- identical(actual, expected, num.eq = FALSE)
   if (same) {
-    return(succeed())
+    return(testthat::succeed())
   }
   first <- match(FALSE, mapply(identical, actual, expected, num.eq = FALSE))
-  fail(paste(c(label, "element", first, actual[first], "is not", expected[first]), collapse = " "))
+  parts <- c(label, "element", first, actual[first], "is not", expected[first])
+  testthat::fail(paste(parts, collapse = " "))
 }
 
 fibonacci_assembly <- "
@@ -36,10 +37,3 @@ fibonacci_assembly <- "
   swap; push 2; sub; call fib; add
   done: ret
 "
-
-# The R function that each operation is, named by its mnemonic.
-machine_operations <- function(effect) {
-  rows <- opcodes()
-  rows <- rows[rows$values == "R" & rows$stack_effect == effect, ]
-  stats::setNames(lapply(rows$description, function(text) str2lang(text)[[1L]]), rows$name)
-}

@@ -101,3 +101,10 @@ random_stack_program <- function() {
     as.call(c(as.name("{"), lapply(pieces, `[[`, "code")))
   )
 }
+
+# The R function that each operation is, named by its mnemonic.
+machine_operations <- function(effect) {
+  rows <- opcodes()
+  rows <- rows[rows$values == "R" & rows$stack_effect == effect, ]
+  stats::setNames(lapply(rows$description, function(text) str2lang(text)[[1L]]), rows$name)
+}
