@@ -82,11 +82,12 @@ start_jit <- function(namespace) {
     assign(name, namespace[[paste0("C_", name)]]$address, envir = namespace)
   }
   stats <- asNamespace("stats")
+  utils <- asNamespace("utils")
   parts <- list(
-    namespace, stats,
+    namespace, stats, utils,
     witness = list(NULL, NULL),
     hook_call = quote(.Call(native_code)),
-    methods = lapply(list(baseenv(), stats), `[[`, ".__S3MethodsTable__."),
+    methods = lapply(list(baseenv(), stats, utils), `[[`, ".__S3MethodsTable__."),
     trap = condition_trap(),
     probe = stats::setNames(rev(c(8L, 7L)), c("a", "b"))
   )

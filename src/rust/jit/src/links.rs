@@ -187,8 +187,7 @@ pub fn methods_named(name: Sexp, environment: Sexp) -> impl Iterator<Item = r::B
 }
 
 fn is_rs_own(method: r::Binding) -> bool {
-    let is_home =
-        |environment| environment == r::ffi::R_BaseNamespace || environment == r::session().stats;
+    let is_home = |environment| r::session().homes().contains(&environment);
     match method.content() {
         Content::Value(method) => method.kind() == kind::CLOSURE && is_home(method.environment()),
         Content::Unforced(promise) => {

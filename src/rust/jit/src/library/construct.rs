@@ -5,7 +5,7 @@ use native::{BinaryOp, Condition, Type};
 use super::Arguments;
 use super::inspect::length_of;
 use crate::lift::{Lift, Lifter, Val, unsupported};
-use crate::r::{self, Sexp, ffi, kind};
+use crate::r::{self, Sexp, kind};
 use crate::run::lists;
 use crate::types::{Element, Shape, Ty};
 
@@ -100,32 +100,20 @@ pub fn vector(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 }
 
 pub fn list(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let (values, is_named) = (
-        a.values()?,
-        a.dots().any(|argument| !argument.name.is_null()),
-    );
     let mut names = Sexp::null();
-    if is_named {
-        let name_of = |name: Sexp| {
-            if name.is_null() {
-                ffi::R_BlankString
-            } else {
-                name.print_name()
-            }
-        };
-        let strings: Vec<_> = a.dots().map(|argument| name_of(argument.name)).collect();
-        names = l
-            .top()
-            .unit
-            .family
-            .keep(r::collect(kind::STRING, &strings)?)?;
+    if a.dots().any(|argument| !argument.name.is_null()) {
+        let strings = r::collect(kind::STRING, &a.tags())?;
+        names = l.top().unit.family.keep(strings)?;
         names.mark_shared();
     }
+    list_of(l, &a.values()?, names)
+}
+
+/// A new list. Its names are a constant, or NULL.
+pub fn list_of(l: &mut Lifter, values: &[Val], names: Sexp) -> Lift<Val> {
     let arguments = [l.int(values.len() as i64), l.address(names)];
-    let list = l.try_call(lists::make_list as _, &values, &arguments)?;
-    let sample = l.sample_list(&values, names)?;
-    Ok(
-        l.new_vector(Ty::Vector(Element::List, Shape::named(is_named)), list)
-            .with_sample(sample),
-    )
+    let list = l.try_call(lists::make_list as _, values, &arguments)?;
+    let sample = l.sample_list(values, names)?;
+    let ty = Ty::Vector(Element::List, Shape::named(!names.is_null()));
+    Ok(l.new_vector(ty, list).with_sample(sample))
 }

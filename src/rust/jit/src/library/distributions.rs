@@ -1,13 +1,14 @@
 //! Densities, probabilities, quantiles and random draws, on R's own routines and generators.
 
-use native::{BinaryOp, Condition, Effect, Type, Value};
+use native::{Condition, Effect, Type};
 
 use super::elementwise::{Attributes, elementwise};
 use super::maths::{self, Routine};
+use super::routines::draws;
 use super::{Arguments, logic};
 use crate::lift::{Lift, Lifter, Val, field, unsupported};
 use crate::run;
-use crate::types::{Element, Ty};
+use crate::types::Ty;
 
 pub mod c {
     super::maths::routines! {
@@ -18,7 +19,7 @@ pub mod c {
         Rf_dweibull Rf_pweibull Rf_qweibull Rf_rweibull Rf_dchisq Rf_pchisq Rf_qchisq Rf_rchisq
         Rf_dt Rf_pt Rf_qt Rf_rt Rf_df Rf_pf Rf_qf Rf_rf Rf_dbinom Rf_pbinom Rf_qbinom Rf_rbinom
         Rf_dpois Rf_ppois Rf_qpois Rf_rpois Rf_dgeom Rf_pgeom Rf_qgeom Rf_rgeom
-        Rf_dnbinom Rf_pnbinom Rf_qnbinom Rf_rnbinom R_unif_index
+        Rf_dnbinom Rf_pnbinom Rf_qnbinom Rf_rnbinom
     }
 }
 
@@ -59,11 +60,13 @@ pub fn draw(
     parameters: &str,
     drawn: Drawn,
 ) -> Lift<Val> {
+    let names = names_in(parameters);
     let parameters = parameters_of(l, a, parameters)?;
     if a.at(0)?.constant_number() != Some(1.0)
         || !parameters.iter().all(|parameter| parameter.ty.is_number())
     {
-        return unsupported();
+        let named: Vec<_> = names.zip(parameters).collect();
+        return draws::several(l, a.at(0)?, routine, &named, drawn);
     }
     let numbers = parameters
         .iter()
@@ -93,59 +96,6 @@ pub fn draw(
     })
 }
 
-/// `sample.int(n, 1)` and `sample(x, 1)`.
-pub fn sample_one(l: &mut Lifter, a: &Arguments, may_be_vector: bool) -> Lift<Val> {
-    let (population, size) = (a.at(0)?, a.at(1)?);
-    a.flag("replace", false)?;
-    if size.constant_number() != Some(1.0)
-        || population.ty.element() == Some(Element::Logical) && population.ty.is_scalar()
-    {
-        return unsupported();
-    }
-    let is_vector = match population.ty {
-        Ty::Range { .. } => true,
-        Ty::Vector(element, shape)
-            if !shape.labelled && !matches!(element, Element::List | Element::Complex) =>
-        {
-            true
-        }
-        ty if ty.is_number() => false,
-        _ => return unsupported(),
-    };
-    if is_vector && !may_be_vector {
-        return unsupported();
-    }
-    let count = if is_vector {
-        l.length(&population).expect("it is a vector")
-    } else {
-        l.as_count(population)?
-    };
-    // A single number stands for a range, and past ten million R takes another route.
-    let least = if is_vector && population.ty.is_numeric() {
-        2
-    } else {
-        1
-    };
-    let above = l.with(count, BinaryOp::Sub, least);
-    let is_usual = l.is(above, Condition::Below, 10_000_000 - least);
-    l.guard(is_usual)?;
-    let index = draw_index(l, count)?;
-    l.side_effect(None);
-    Ok(if is_vector {
-        l.element(&population, index)
-    } else {
-        Val::integer(l.with(index, BinaryOp::Add, 1))
-    })
-}
-
-/// A random index below `count`, from 0.
-pub fn draw_index(l: &mut Lifter, count: Value) -> Lift<Value> {
-    start_drawing(l)?;
-    let count = l.b.convert(Type::F64, count);
-    let index = l.call_plain(c::R_unif_index as _, Type::F64, Effect::Private, &[count]);
-    Ok(l.b.convert(Type::I64, index))
-}
-
 /// Call this before any draw.
 pub fn start_drawing(l: &mut Lifter) -> Lift<()> {
     let is_drawing = l.load_field(field::IS_DRAWING);
@@ -157,14 +107,16 @@ pub fn start_drawing(l: &mut Lifter) -> Lift<()> {
     Ok(())
 }
 
+fn names_in(parameters: &str) -> impl Iterator<Item = &str> {
+    let parameters = parameters.split_whitespace();
+    parameters.filter_map(|parameter| parameter.split('=').next())
+}
+
 /// The parameters as R's C code takes them. It takes a `rate` as its reciprocal, the `scale`.
 fn parameters_of(l: &mut Lifter, a: &Arguments, parameters: &str) -> Lift<Vec<Val>> {
-    let names = parameters
-        .split_whitespace()
-        .filter_map(|parameter| parameter.split('=').next());
     let has_rate = parameters.contains("rate");
     let mut values = Vec::new();
-    for name in names.filter(|&name| !(has_rate && name == "scale")) {
+    for name in names_in(parameters).filter(|&name| !(has_rate && name == "scale")) {
         values.push(match (name, a.get("rate"), a.get("scale")) {
             ("rate", Some(_), Some(_)) => return unsupported(),
             ("rate", None, Some(scale)) => scale,

@@ -245,7 +245,7 @@ pub fn invisible(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     Ok(a.get("x").unwrap_or_else(Val::null))
 }
 
-/// `base::f` and `stats::f`.
+/// `base::f`, `stats::f` and `utils::f`.
 pub fn exported(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let source = |name| {
         a.index_of(name)
@@ -258,6 +258,7 @@ pub fn exported(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let home = match &*package.name() {
         "base" => r::ffi::R_BaseNamespace,
         "stats" => r::session().stats,
+        "utils" => r::session().utils,
         _ => return unsupported(),
     };
     match l.lazily_loaded(home.binding(name).map(r::Binding::content))? {

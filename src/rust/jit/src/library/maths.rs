@@ -20,7 +20,7 @@ pub(super) use routines;
 #[allow(clashing_extern_declarations)]
 pub mod c {
     super::routines! {
-        exp expm1 log log2 log10 log1p cos sin tan acos asin atan atan2 cosh sinh tanh acosh asinh atanh cospi sinpi
+        exp expm1 log log2 log10 log1p cos sin tan acos asin atan atan2 cosh sinh tanh acosh asinh atanh cospi sinpi hypot
         Rf_gammafn Rf_lgammafn Rf_digamma Rf_trigamma Rf_beta Rf_lbeta Rf_choose Rf_lchoose Rf_fround Rf_fprec
     }
 }

@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod choices;
+mod complex;
 mod construct;
 mod distributions;
 mod elementwise;
@@ -13,6 +14,8 @@ mod inspect;
 pub mod logic;
 mod maths;
 mod reductions;
+mod raw;
+mod routines;
 mod scalars;
 mod slices;
 pub mod strings;
@@ -42,6 +45,8 @@ pub struct Builtin {
     is_generic: bool,
     /// Whether the lowering works out the arguments itself, as it needs them.
     is_lazy: bool,
+    /// Whether R's function uses its arguments in some other order than that of its formals.
+    is_unordered: bool,
 }
 
 /// It may decline only before it has had any effect.
@@ -130,7 +135,8 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
         return unsupported();
     }
     if !builtin.is_lazy {
-        evaluate(l, &mut invocation, &order, lower.is_some() || !is_closure)?;
+        let is_rs_order = !is_closure || (lower.is_some() && !builtin.is_unordered);
+        evaluate(l, &mut invocation, &order, is_rs_order)?;
     }
     if builtin.is_generic {
         let first = order
@@ -147,6 +153,7 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
         named,
         dots,
     };
+    let lower = lower.map(|lower| overload(builtin, &arguments).unwrap_or(lower));
     if !builtin.name.ends_with("<-") {
         l.set_visible(true);
     }
@@ -198,6 +205,14 @@ fn evaluate(
     }
 }
 
+/// The lowering that takes the place of the row's own, if an argument is complex or raw.
+fn overload(builtin: &Builtin, arguments: &Arguments) -> Option<Lower> {
+    let values = arguments.all.iter().filter_map(|argument| argument.value);
+    let element = values.filter_map(|value| value.ty.element()).max()?;
+    let applies = |row: &&(Element, &str, Lower)| (row.0, row.1) == (element, builtin.name);
+    table::OVERLOADS.iter().find(applies).map(|row| row.2)
+}
+
 fn implicit_classes(ty: Ty) -> Vec<&'static str> {
     let mut classes = vec!["default"];
     match ty {
@@ -221,7 +236,7 @@ pub fn find(function: Sexp) -> Option<&'static Builtin> {
         /// R's own functions live as long as R does.
         static FOUND: std::cell::RefCell<rustc_hash::FxHashMap<Sexp, &'static Builtin>> = Default::default();
     }
-    let homes = [ffi::R_BaseNamespace, r::session().stats];
+    let homes = r::session().homes();
     if function.kind() == kind::CLOSURE && !homes.contains(&function.environment())
         || !function.is_function()
     {
@@ -338,6 +353,15 @@ impl Arguments<'_> {
     /// The arguments that go to `...`.
     pub fn dots(&self) -> impl ExactSizeIterator<Item = &Argument<Val>> + Clone {
         self.dots.iter().map(|&index| &self.all[index])
+    }
+
+    /// Their names as strings, which are empty for those that have none.
+    pub fn tags(&self) -> Vec<Sexp> {
+        let tag = |argument: &Argument<Val>| match argument.name.is_null() {
+            true => ffi::R_BlankString,
+            false => argument.name.print_name(),
+        };
+        self.dots().map(tag).collect()
     }
 
     /// Their values, if none is empty.

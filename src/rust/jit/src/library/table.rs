@@ -4,14 +4,19 @@ use native::BinaryOp::{self, Add, Max, Min, Mul, Sub};
 use native::Condition::{Eq, Ge, Gt, Le, Lt, Ne};
 use native::UnaryOp::{Ceil, Floor, Trunc};
 
+use super::complex::{self, Part};
 use super::distributions::{self, Drawn, c::*};
 use super::inspect::{self, Class};
 use super::maths::{self, Routine, Warns::*, c};
+use super::raw;
+use super::routines::{
+    algebra, combine, matrices, running, sampling, sequences, sets, sorting, statistics, text,
+};
 use super::subassign::subassign;
 use super::subset::{Bracket, subset};
 use super::{Builtin, Lower, arithmetic, construct, logic};
 use super::{choices, reductions};
-use crate::types::Element::{Double, Integer, List, Logical, String};
+use crate::types::Element::{self, Complex, Double, Integer, List, Logical, Raw, String};
 use crate::types::Ty;
 
 /// A pure function with native code for some types.
@@ -33,6 +38,7 @@ const fn pure(name: &'static str) -> Builtin {
         draws: false,
         is_generic: false,
         is_lazy: false,
+        is_unordered: false,
     }
 }
 
@@ -54,6 +60,13 @@ impl Builtin {
     const fn lazy(self) -> Self {
         Self {
             is_lazy: true,
+            ..self
+        }
+    }
+
+    const fn unordered(self) -> Self {
+        Self {
+            is_unordered: true,
             ..self
         }
     }
@@ -217,6 +230,94 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("vector", "mode length=0", construct::vector),
         native("list", "...", construct::list),
     ]),
+    ("Combining and repeating", &[
+        native("c", "...", combine::c),
+        native("rep", "x times length.out each", |l, a| combine::rep(l, a, true)),
+        native("rep.int", "x times", |l, a| combine::rep(l, a, false)),
+        native("rep_len", "x length.out", |l, a| combine::rep(l, a, false)),
+        native("seq", "...", sequences::seq).generic().unordered(),
+        native("rev", "x", combine::rev).generic(),
+        native("head", "x ...", |l, a| combine::end(l, a, true)).generic(),
+        native("tail", "x ...", |l, a| combine::end(l, a, false)).generic(),
+        native("unlist", "x", combine::unlist),
+        native("unname", "obj", combine::unname),
+        native("setNames", "object nm", combine::set_names).unordered(),
+        native("as.vector", "x", combine::as_vector),
+        native("drop", "x", combine::drop),
+    ]),
+    ("Statistics", &[
+        native("cumsum", "x", |l, a| running::cumulative(l, a, Integer, running::sums)),
+        native("cumprod", "x", |l, a| running::cumulative(l, a, Double, running::products)),
+        native("cummax", "x", |l, a| running::cumulative(l, a, Integer, running::maxima)),
+        native("cummin", "x", |l, a| running::cumulative(l, a, Integer, running::minima)),
+        native("diff", "x ...", running::diff).generic(),
+        native("var", "x na.rm", |l, a| statistics::spread(l, a, statistics::variance)).unordered(),
+        native("sd", "x na.rm", |l, a| statistics::spread(l, a, statistics::deviation)).unordered(),
+        native("cov", "x y", |l, a| statistics::paired(l, a, statistics::covariance)).unordered(),
+        native("cor", "x y", |l, a| statistics::paired(l, a, statistics::correlation)).unordered(),
+        native("weighted.mean", "x w", |l, a| statistics::paired(l, a, statistics::weighted_mean)).generic(),
+        native("median", "x na.rm", statistics::median).generic(),
+        native("quantile", "x ...", statistics::quantile).generic().unordered(),
+        native("rowSums", "x na.rm", |l, a| statistics::margin(l, a, 0, false)),
+        native("colSums", "x na.rm", |l, a| statistics::margin(l, a, 1, false)),
+        native("rowMeans", "x na.rm", |l, a| statistics::margin(l, a, 0, true)),
+        native("colMeans", "x na.rm", |l, a| statistics::margin(l, a, 1, true)),
+        native("tabulate", "bin nbins", statistics::tabulate),
+    ]),
+    ("Sorting and matching", &[
+        native("sort", "x decreasing", sorting::sort).generic().unordered(),
+        native("order", "... decreasing", sorting::order),
+        native("rank", "x", sorting::rank),
+        native("findInterval", "x vec", sorting::find_interval).unordered(),
+        native("%in%", "x table", sets::is_in),
+        native("is.element", "el table", sets::is_in),
+        native("match", "x table nomatch incomparables", sets::position),
+        native("unique", "x", sets::unique).generic(),
+        native("duplicated", "x", sets::duplicated).generic(),
+        native("anyDuplicated", "x", sets::any_duplicated).generic(),
+        native("intersect", "x y", |l, a| sets::filter(l, a, true)),
+        native("setdiff", "x y", |l, a| sets::filter(l, a, false)),
+        native("identical", "x y num.eq single.NA attrib.as.set ignore.bytecode ignore.environment ignore.srcref extptr.as.ref", sets::identical),
+    ]),
+    ("Matrices", &[
+        native("matrix", "data nrow ncol byrow", matrices::matrix),
+        native("array", "data dim", matrices::array),
+        native("t", "x", matrices::transpose).generic(),
+        native("diag", "x nrow ncol", matrices::diag),
+        native("rbind", "...", |l, a| matrices::bind(l, a, 0)).impure(),
+        native("cbind", "...", |l, a| matrices::bind(l, a, 1)).impure(),
+        native("%*%", "x y", algebra::product),
+        native("crossprod", "x y", algebra::crossprod),
+        native("tcrossprod", "x y", algebra::tcrossprod),
+        native("outer", "X Y FUN", algebra::outer).impure(),
+        native("%o%", "X Y", algebra::outer),
+        native("solve", "a b", algebra::solve).generic(),
+        native("det", "x", algebra::det),
+        native("chol", "x", algebra::chol).generic(),
+    ]),
+    ("Strings", &[
+        native("nchar", "x type allowNA keepNA", text::nchar),
+        native("nzchar", "x", text::nzchar),
+        native("substr", "x start stop", |l, a| text::substr(l, a, false)),
+        native("substring", "text first last", |l, a| text::substr(l, a, true)),
+        native("startsWith", "x prefix", |l, a| text::has_end(l, a, true)),
+        native("endsWith", "x suffix", |l, a| text::has_end(l, a, false)),
+        native("paste", "... sep collapse", |l, a| text::paste(l, a, " ")),
+        native("paste0", "... collapse", |l, a| text::paste(l, a, "")),
+        native("as.character", "x", text::as_character),
+        native("strsplit", "x split", text::characters),
+        native("utf8ToInt", "x", text::code_points),
+        native("intToUtf8", "x", text::of_code_points),
+    ]),
+    ("Complex numbers and bytes", &[
+        native("complex", "real imaginary", complex::of_parts),
+        native("Re", "z", |l, a| complex::part(l, a.at(0)?, Part::Real)),
+        native("Im", "z", |l, a| complex::part(l, a.at(0)?, Part::Imaginary)),
+        native("Mod", "z", |l, a| complex::part(l, a.at(0)?, Part::Modulus)),
+        native("Arg", "z", |l, a| complex::part(l, a.at(0)?, Part::Argument)),
+        native("Conj", "z", complex::conjugate),
+        native("as.raw", "x", raw::as_raw),
+    ]),
     ("Distributions", distributions! {
         "norm" "mean=0 sd=1" Rf_dnorm4 Never, Rf_pnorm5 Never, Rf_qnorm5 Never, Rf_rnorm Double;
         "unif" "min=0 max=1" Rf_dunif Never, Rf_punif Never, Rf_qunif Never, Rf_runif Double;
@@ -236,27 +337,47 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         "nbinom" "size prob" Rf_dnbinom UnlessCounting, Rf_pnbinom Unpredictably, Rf_qnbinom Unpredictably, Rf_rnbinom AnyCount;
     }),
     ("Sampling", &[
-        native("sample.int", "n size replace", |l, a| distributions::sample_one(l, a, false)).drawing(),
-        native("sample", "x size replace", |l, a| distributions::sample_one(l, a, true)).drawing(),
+        native("sample.int", "n size replace prob", |l, a| sampling::sample(l, a, false)).drawing(),
+        native("sample", "x size replace prob", |l, a| sampling::sample(l, a, true)).drawing(),
+        native("rmultinom", "n size prob", sampling::rmultinom).drawing(),
     ]),
     ("Control", &[
         native("invisible", "x", logic::invisible).impure(),
         native("stopifnot", "...", logic::stopifnot).lazy().impure(),
         native("::", "pkg name", logic::exported).lazy().impure(),
     ]),
-    ("Computed by R", each!(pure(""); "%*%" "%in%" "array" "as.character" "as.complex" "as.raw"
-        "as.vector" "besselI" "besselJ" "besselK" "besselY" "backsolve" "c" "charToRaw" "chartr" "chol2inv" "colMeans"
-        "colnames" "colSums" "complex" "cor" "cov" "crossprod" "cummax" "cummin" "cumprod" "cumsum" "det" "dhyper" "diag"
-        "dimnames" "dmultinom" "drop" "eigen" "endsWith" "fft" "findInterval" "formatC" "forwardsolve" "grepl" "gsub"
-        "identical" "inherits" "intersect" "intToBits" "intToUtf8" "is.array" "is.atomic" "is.complex" "is.element"
-        "is.object" "is.symbol" "is.vector" "IQR" "mad" "match" "matrix" "nchar" "norm" "nzchar" "order"
-        "paste" "paste0" "phyper" "rawToChar" "rep" "rep.int" "rep_len" "replace"
-        "rowMeans" "rownames" "rowSums" "sd" "seq.int" "setdiff" "setNames" "sprintf" "startsWith" "strrep" "strsplit" "strtoi"
-        "sub" "substr" "substring" "svd" "tabulate" "tanpi" "tcrossprod" "tolower" "toupper" "trimws" "typeof"
-        "union" "unlist" "unname" "utf8ToInt" "var" "append" "Arg" "Conj" "Im" "Mod" "Re"
+    ("Computed by R", each!(pure("");
+        "as.complex" "besselI" "besselJ" "besselK" "besselY" "backsolve" "charToRaw" "chartr" "chol2inv" "colnames"
+        "dhyper" "dimnames" "dmultinom" "eigen" "fft" "formatC" "forwardsolve" "grepl" "gsub" "inherits" "intToBits"
+        "is.array" "is.atomic" "is.complex" "is.object" "is.symbol" "is.vector" "IQR" "mad" "norm" "phyper"
+        "rawToChar" "replace" "rownames" "seq.int" "sprintf" "strrep" "strtoi" "sub" "svd" "tanpi" "tolower"
+        "toupper" "trimws" "typeof" "union" "append"
     )),
-    ("Computed by R", each!(pure("").generic(); "anyDuplicated" "aperm" "chol" "determinant" "diff" "duplicated"
-        "median" "quantile" "rev" "seq" "solve" "sort" "t" "unique" "weighted.mean"
+    ("Computed by R", each!(pure("").generic();
+        "aperm" "determinant"
     )),
-    ("Computed by R", each!(pure("").drawing(); "rhyper" "rmultinom")),
+    ("Computed by R", each!(pure("").drawing(); "rhyper")),
+];
+
+/// Lowerings that stand in for a row's own when an argument is of this type.
+#[rustfmt::skip]
+pub static OVERLOADS: &[(Element, &str, Lower)] = &[
+    (Complex, "+", |l, a| complex::ring(l, a, Add)),
+    (Complex, "-", |l, a| complex::ring(l, a, Sub)),
+    (Complex, "*", |l, a| complex::ring(l, a, Mul)),
+    (Complex, "^", complex::power),
+    (Complex, "abs", |l, a| complex::part(l, a.at(0)?, Part::Modulus)),
+    (Complex, "[", complex::element),
+    (Complex, "[[", complex::element),
+    (Raw, "==", |l, a| raw::compare(l, a, Eq)),
+    (Raw, "!=", |l, a| raw::compare(l, a, Ne)),
+    (Raw, "<", |l, a| raw::compare(l, a, Lt)),
+    (Raw, "<=", |l, a| raw::compare(l, a, Le)),
+    (Raw, ">", |l, a| raw::compare(l, a, Gt)),
+    (Raw, ">=", |l, a| raw::compare(l, a, Ge)),
+    (Raw, "&", |l, a| raw::bitwise(l, a, BinaryOp::And)),
+    (Raw, "|", |l, a| raw::bitwise(l, a, BinaryOp::Or)),
+    (Raw, "xor", |l, a| raw::bitwise(l, a, BinaryOp::Xor)),
+    (Raw, "as.integer", |l, a| raw::to_number(l, a, Integer)),
+    (Raw, "as.numeric", |l, a| raw::to_number(l, a, Double)),
 ];

@@ -49,6 +49,7 @@ unsafe extern "C" {
     pub fn Rf_cons(head: Sexp, tail: Sexp) -> Sexp;
     pub fn Rf_allocVector(kind: u32, length: isize) -> Sexp;
     pub fn Rf_install(name: *const c_char) -> Sexp;
+    pub fn Rf_mkCharLenCE(bytes: *const c_char, length: c_int, encoding: c_int) -> Sexp;
     pub fn Rf_installTrChar(name: Sexp) -> Sexp;
     pub fn Rf_defineVar(name: Sexp, value: Sexp, environment: Sexp);
     pub fn Rf_setAttrib(target: Sexp, name: Sexp, value: Sexp) -> Sexp;

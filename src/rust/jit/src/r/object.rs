@@ -62,6 +62,7 @@ pub mod layout {
     pub const GROWABLE: u64 = 1 << 13;
     /// On a string: whether it is marked as bytes, Latin-1 or UTF-8.
     pub const ENCODING: u64 = 0xe << 8;
+    pub const UTF8: u64 = 1 << 11;
     pub const ASCII: u64 = 1 << 14;
     pub const ASSIGNMENT_PENDING: u64 = 1 << 19;
     /// On a symbol: R has noted that the global search path finds it in the base package.

@@ -8,11 +8,12 @@ use super::{Attempt, Protected, Sexp, ffi, kind, layout};
 pub struct Session {
     pub namespace: Sexp,
     pub stats: Sexp,
+    pub utils: Sexp,
     /// `function() NULL` as MAKECLOSURE takes it. A hook learns its environment from the closure.
     pub witness: Sexp,
     /// The call that the instructions of hooks carry.
     pub hook_call: Sexp,
-    /// The tables of registered S3 methods of base and stats.
+    /// The tables of registered S3 methods of base, stats and utils.
     pub methods: Sexp,
     /// A call that installs an exiting handler for every condition.
     pub(super) trap: Sexp,
@@ -44,8 +45,19 @@ pub fn start(parts: Sexp, caller: Sexp, frame: Sexp) -> bool {
                 == [caller, frame].map(|known| known.word() as usize)
         })
     });
-    let (Some(context_environment), &[namespace, stats, witness, hook_call, methods, trap, _]) =
-        (found, parts.items())
+    let (
+        Some(context_environment),
+        &[
+            namespace,
+            stats,
+            utils,
+            witness,
+            hook_call,
+            methods,
+            trap,
+            _,
+        ],
+    ) = (found, parts.items())
     else {
         return false;
     };
@@ -53,6 +65,7 @@ pub fn start(parts: Sexp, caller: Sexp, frame: Sexp) -> bool {
     let session = Session {
         namespace,
         stats,
+        utils,
         witness,
         hook_call,
         methods,
@@ -71,16 +84,16 @@ pub fn session() -> &'static Session {
 
 /// The last of `parts` is `c(a = 7L, b = 8L)`.
 fn layout_holds(parts: Sexp) -> bool {
-    if parts.kind() != kind::LIST || parts.read::<usize>(layout::LENGTH) != 7 {
+    if parts.kind() != kind::LIST || parts.read::<usize>(layout::LENGTH) != 8 {
         return false;
     }
-    let probe = parts.items()[6];
+    let probe = parts.items()[7];
     let is_vector = probe.kind() == kind::INTEGER && probe.slice::<i32>() == [7, 8];
     if !is_vector || probe.attributes().tag() != ffi::R_NamesSymbol {
         return false;
     }
     let counted = probe.references();
-    parts.set_item(6, Sexp::null());
+    parts.set_item(7, Sexp::null());
     let is_counted = probe.references() + 1 == counted;
     is_counted && probe.names().items()[1].is_ascii()
 }
@@ -96,6 +109,11 @@ fn function_contexts() -> impl Iterator<Item = *mut usize> {
 }
 
 impl Session {
+    /// The namespaces whose functions native code knows.
+    pub fn homes(&self) -> [Sexp; 3] {
+        [ffi::R_BaseNamespace, self.stats, self.utils]
+    }
+
     /// The frame of the innermost function that R is running.
     pub(super) fn innermost_frame(&self) -> Option<Sexp> {
         let context = function_contexts().next()?;

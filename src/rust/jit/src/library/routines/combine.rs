@@ -1,0 +1,314 @@
+//! `c()`, and the functions that repeat, reverse, cut or relabel a vector.
+
+use super::job::Draft;
+use super::operand::whole;
+use super::{
+    Arguments, Job, Operand, Outcome, compute, ensure, needed, optional, part_of, passed_on,
+    require, takes, vector_of, widest,
+};
+use crate::lift::{Lift, Lifter, Val, unsupported};
+use crate::r::{self, Sexp, ffi, kind};
+use crate::run::Slot;
+use crate::types::{Element, Shape, Ty};
+
+pub fn c(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (values, tags) = (a.values()?, a.tags());
+    let is_option = |tag: &Sexp| {
+        let abbreviates =
+            |word: &[u8], least| tag.length() >= least && word.starts_with(tag.bytes());
+        abbreviates(b"recursive", 2) || abbreviates(b"use.names", 5)
+    };
+    require(!tags.iter().any(is_option))?;
+    let (element, is_tagged) = (widest(&values)?, tags.iter().any(|tag| tag.length() > 0));
+    if values.iter().all(takes::null) {
+        return Ok(Val::null());
+    }
+    let has_names = is_tagged || values.iter().any(|value| value.shape().has_names());
+    let is_short = values.iter().all(|value| value.ty.is_scalar());
+    match (element, &values[..]) {
+        (_, &[only]) if !has_names && takes::bare(&only) => return Ok(only),
+        _ if is_short && values.iter().all(|value| value.constant().is_some()) => {
+            return fold(l, &values, &tags);
+        }
+        (Some(element), _) if is_short && !has_names && element.is_numeric() => {
+            return of_numbers(l, &values, element);
+        }
+        _ => {}
+    }
+    let tags = if is_tagged {
+        constant_strings(l, &tags)?
+    } else {
+        Val::null()
+    };
+    // A scalar that may have a name may also turn out to have none.
+    let is_known = is_tagged || !has_names || l.is_hopeful();
+    let ty = vector_of(element.filter(|_| is_known), has_names);
+    compute(l, &[&[tags], &values[..]].concat(), ty, |job| {
+        let ([tags], parts) = (job.operands(), job.rest(1));
+        let draft = concatenate(job, parts.clone())?;
+        if !tags.is_given() && parts.clone().all(|part| part.names().is_none()) {
+            return Ok(draft.plain());
+        }
+        let mut names = Vec::with_capacity(16);
+        for (index, part) in parts.enumerate() {
+            let tag = tags
+                .stored::<Sexp>()
+                .get(index)
+                .filter(|tag| tag.length() > 0);
+            ensure(part.length() > 0 || (tag.is_none() && part.names().is_none()))?;
+            add_names(job, &mut names, tag.copied(), part)?;
+        }
+        job.named(draft, Some(&names))
+    })
+}
+
+pub(super) fn concatenate(
+    job: &mut Job,
+    parts: impl Iterator<Item = Operand> + Clone,
+) -> Outcome<Draft> {
+    let (element, length) = parts.clone().fold((Element::Logical, 0), |so_far, part| {
+        (so_far.0.max(part.element()), so_far.1 + part.length())
+    });
+    let (draft, mut at) = (job.draft(element, length)?, 0);
+    for part in parts {
+        draft.put(at, part)?;
+        at += part.length();
+    }
+    Ok(draft)
+}
+
+fn add_names(
+    job: &mut Job,
+    names: &mut Vec<Sexp>,
+    tag: Option<Sexp>,
+    part: Operand,
+) -> Outcome<()> {
+    match (tag, part.names()) {
+        (None, Some(own)) => names.extend(own),
+        (None, None) => names.resize(names.len() + part.length(), ffi::R_BlankString),
+        (Some(tag), None) if part.length() == 1 => names.push(tag),
+        (Some(tag), Some(&[own])) if own.length() > 0 => {
+            // The result's names are not made until the end, and only so many can be kept alive.
+            ensure(tag.is_ascii() && own.is_ascii() && own != ffi::R_NaString && names.len() < 12)?;
+            let name = job.string(&[tag.bytes(), b".", own.bytes()].concat())?;
+            names.push(job.run.pin(name));
+        }
+        _ => ensure(false)?,
+    }
+    Ok(())
+}
+
+/// `c()` of constants is a constant.
+fn fold(l: &mut Lifter, values: &[Val], tags: &[Sexp]) -> Lift<Val> {
+    let constants: Vec<_> = values.iter().filter_map(Val::constant).collect();
+    let family = l.top().unit.family;
+    let list = family.keep(r::collect(kind::LIST, &constants)?)?;
+    if tags.iter().any(|tag| tag.length() > 0) {
+        r::set_attribute(list, ffi::R_NamesSymbol, r::collect(kind::STRING, tags)?)?;
+    }
+    let combined = r::session().call("unlist", &[list])?;
+    l.saves(80, 80);
+    l.constant(family.keep(*combined)?)
+}
+
+fn of_numbers(l: &mut Lifter, values: &[Val], element: Element) -> Lift<Val> {
+    let widen = |value: &Val| match value.ty.element() {
+        Some(own) if own < element && element == Element::Double => {
+            l.widen(value.value(), value.may_be_na())
+        }
+        _ => value.value(),
+    };
+    let numbers: Vec<_> = values.iter().map(widen).collect();
+    let length = l.int(numbers.len() as i64);
+    let vector = l.allocate(element, length)?;
+    for (index, number) in numbers.into_iter().enumerate() {
+        let index = l.int(index as i64);
+        l.set_element(&vector, index, number);
+    }
+    l.saves(100, 90);
+    Ok(vector)
+}
+
+pub(super) fn constant_strings(l: &mut Lifter, strings: &[Sexp]) -> Lift<Val> {
+    let strings = l
+        .top()
+        .unit
+        .family
+        .keep(r::collect(kind::STRING, strings)?)?;
+    l.constant(strings)
+}
+
+/// `rep()`. Without `keeps_names`, `rep.int()` and `rep_len()`.
+pub fn rep(l: &mut Lifter, a: &Arguments, keeps_names: bool) -> Lift<Val> {
+    let x = needed(a.get("x"), takes::vector)?;
+    require(a.index_of("x") == Some(0) && (keeps_names || takes::bare(&x)))?;
+    require(keeps_names || a.get("times").or(a.get("length.out")).is_some())?;
+    let [times, length, each] =
+        ["times", "length.out", "each"].map(|name| optional(a.get(name), takes::numbers));
+    compute(l, &[x, times?, length?, each?], part_of(x), |job| {
+        let [x, times, length, each] = job.operands();
+        let (count, each) = (x.length(), each.count_or(1)?);
+        ensure(count > 0 && each > 0 && !(times.is_given() && length.is_given()))?;
+        if times.length() > 1 {
+            ensure(each == 1 && times.length() == count)?;
+            let times = times
+                .doubles()?
+                .iter()
+                .map(|&times| whole(times))
+                .collect::<Outcome<Vec<_>>>()?;
+            let indices = (0..count).flat_map(|index| std::iter::repeat_n(index, times[index]));
+            return job.pick(x, times.iter().sum(), indices);
+        }
+        let whole_passes = count
+            .saturating_mul(each)
+            .saturating_mul(times.count_or(1)?);
+        let length = length.count_or(whole_passes)?;
+        job.pick(x, length, cycled(count, each, length))
+    })
+}
+
+/// The first `length` indices that go round and round below `count`, staying `each` times on each.
+pub(super) fn cycled(
+    count: usize,
+    each: usize,
+    length: usize,
+) -> impl Iterator<Item = usize> + Clone {
+    let (mut index, mut stayed) = (0, 0);
+    (0..length).map(move |_| {
+        if stayed == each {
+            (index, stayed) = (if index + 1 == count { 0 } else { index + 1 }, 0);
+        }
+        stayed += 1;
+        index
+    })
+}
+
+pub fn rev(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = needed(a.get("x"), takes::vector)?;
+    match x.ty {
+        Ty::Range { .. } => {
+            let &[first, length, step] = x.parts() else {
+                unreachable!("a range has three parts")
+            };
+            let (steps, zero) = (l.with(length, native::BinaryOp::Sub, 1), l.int(0));
+            let distance = l.b.mul(steps, step);
+            let parts = [l.b.add(first, distance), length, l.b.sub(zero, step)];
+            Ok(Val::new(Ty::Range { ascending: false }, &parts))
+        }
+        ty if ty.is_scalar() => Ok(x),
+        _ => compute(l, &[x], part_of(x), |job| {
+            let [x] = job.operands();
+            job.pick(x, x.length(), (0..x.length()).rev())
+        }),
+    }
+}
+
+/// `head()`, or `tail()`, of a vector.
+pub fn end(l: &mut Lifter, a: &Arguments, is_head: bool) -> Lift<Val> {
+    fn take(job: &mut Job, is_head: bool) -> Outcome<Slot> {
+        let [x, n] = job.operands();
+        let wanted = if n.is_given() { n.number()? } else { 6.0 };
+        let (all, count) = (x.length(), whole(wanted.abs())?.min(x.length()));
+        let count = if wanted < 0.0 { all - count } else { count };
+        job.pick(x, count, if is_head { 0..count } else { all - count..all })
+    }
+    let (x, [n]) = (needed(a.get("x"), takes::vector)?, passed_on(l, a, ["n"])?);
+    let n = optional(n, takes::numeric_vector)?;
+    let is_atomic = !matches!(x.ty.element(), Some(Element::List | Element::Complex));
+    if n.constant_number() == Some(1.0) && takes::bare(&x) && is_atomic {
+        let length = l.length(&x).expect("it is a vector");
+        let has_one = l.is(length, native::Condition::Gt, 0);
+        l.guard(has_one)?;
+        let last = l.with(length, native::BinaryOp::Sub, 1);
+        let index = if is_head { l.int(0) } else { last };
+        return Ok(l.element(&x, index));
+    }
+    match is_head {
+        true => compute(l, &[x, n], part_of(x), |job| take(job, true)),
+        false => compute(l, &[x, n], part_of(x), |job| take(job, false)),
+    }
+}
+
+/// `unname()` of a vector.
+pub fn unname(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = needed(a.get("obj"), takes::vector)?;
+    stripped(l, x)
+}
+
+/// `as.vector()` of an atomic vector.
+pub fn as_vector(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = needed(a.get("x"), takes::data)?;
+    require(x.ty.element() != Some(Element::List))?;
+    stripped(l, x)
+}
+
+/// `drop()` of a vector, or of a matrix with one row or column.
+pub fn drop(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = needed(a.get("x"), takes::table)?;
+    if x.shape().rank == 0 {
+        return Ok(x);
+    }
+    require(!x.shape().labelled)?;
+    let [is_row, is_column] =
+        [0, 1].map(|axis| l.is(x.dimensions()[axis], native::Condition::Eq, 1));
+    let is_thin = l.b.or(is_row, is_column);
+    l.guard(is_thin)?;
+    stripped(l, x)
+}
+
+/// The elements without any attribute. A matrix is often a single number, so that is looked for.
+fn stripped(l: &mut Lifter, x: Val) -> Lift<Val> {
+    let ty = match x.ty {
+        Ty::Vector(_, shape) if shape.rank > 0 => Ty::Any,
+        Ty::Vector(element, shape) if shape != Shape::PLAIN => Ty::vector(element),
+        _ => return Ok(x.with_name(None)),
+    };
+    compute(
+        l,
+        &[x],
+        ty,
+        |job| Ok(concatenate(job, job.rest(0))?.plain()),
+    )
+}
+
+/// `setNames()` with a name for each element.
+pub fn set_names(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = needed(a.get("object"), takes::vector)?;
+    let names = needed(a.get("nm"), |names| {
+        takes::strings(names) && takes::bare(names)
+    })?;
+    compute(l, &[x, names], vector_of(x.ty.element(), true), |job| {
+        let [x, names] = job.operands();
+        ensure(x.length() == names.length())?;
+        let draft = concatenate(job, [x].into_iter())?;
+        job.named(draft, Some(names.strings()?))
+    })
+}
+
+/// `unlist()` of a list without names whose elements are numbers without attributes.
+pub fn unlist(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = needed(a.get("x"), takes::bare)?;
+    match x.ty.element() {
+        Some(Element::List) if l.is_hopeful() => {}
+        Some(Element::List) => return unsupported(),
+        _ => return Ok(x),
+    }
+    compute(l, &[x], Ty::Any, |job| {
+        let [x] = job.operands();
+        let (items, mut element, mut length) = (x.stored::<Sexp>(), Element::Logical, 0);
+        for item in items {
+            let own = Element::of_kind(item.kind()).unwrap_or(Element::List);
+            ensure(
+                own.is_numeric() && item.attributes().is_null() && !item.has(r::layout::ALTREP),
+            )?;
+            (element, length) = (element.max(own), length + item.length());
+        }
+        ensure(!items.is_empty())?;
+        let (result, mut at) = (job.draft(element, length)?.plain(), 0);
+        for &item in items {
+            crate::run::heap::copy_elements(result.object(), at, item);
+            at += item.length();
+        }
+        Ok(result)
+    })
+}

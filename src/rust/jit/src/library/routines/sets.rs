@@ -1,0 +1,276 @@
+//! Looking elements up by value: `match()`, `%in%`, `unique()` and the set operations.
+
+use std::borrow::Cow;
+
+use native::Condition;
+use rustc_hash::FxHashMap;
+
+use super::job::integer;
+use super::{
+    Arguments, Job, Operand, Outcome, calls_within, compute, ensure, needed, optional, require,
+    takes, vector_of, widest,
+};
+use crate::lift::{Lift, Lifter, Val, unsupported};
+use crate::r::{NA_INTEGER, Sexp, ffi, layout};
+use crate::run::Slot;
+use crate::types::{Element, Ty};
+
+/// A search through fewer elements than this beats hashing them.
+const SHORT: usize = 24;
+
+pub fn is_in(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (x, table) = (a.at(0)?, a.at(1)?);
+    let ty = answer_type(x, table, Element::Logical)?;
+    if let Some(truth) = among_constants(l, x, table)? {
+        l.saves(300, 300);
+        return Ok(l.logical(truth));
+    }
+    compute(l, &[x, table], ty, |job| {
+        answer(job, Element::Logical, |place| place.is_some().into())
+    })
+}
+
+/// `match()`.
+pub fn position(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (x, table) = (a.at(0)?, a.at(1)?);
+    optional(a.get("incomparables"), takes::null)?;
+    let absent = optional(a.get("nomatch"), |absent| absent.ty.is_number())?;
+    let ty = answer_type(x, table, Element::Integer)?;
+    compute(l, &[x, table, absent], ty, |job| {
+        let [_, _, absent] = job.operands();
+        let absent = match absent.element() {
+            Element::Double => absent.count()? as i32,
+            _ => absent.stored().first().copied().unwrap_or(NA_INTEGER),
+        };
+        answer(job, Element::Integer, |place| {
+            place.map_or(absent, |place| place as i32 + 1)
+        })
+    })
+}
+
+fn answer_type(x: Val, table: Val, element: Element) -> Lift<Ty> {
+    require(is_searchable(&x) && (is_searchable(&table) || takes::null(&table)))?;
+    widest(&[x, table])?;
+    Ok(if x.ty.is_scalar() {
+        Ty::scalar(element)
+    } else {
+        Ty::vector(element)
+    })
+}
+
+fn is_searchable(x: &Val) -> bool {
+    x.ty.is_numeric() || x.ty.element() == Some(Element::String)
+}
+
+/// Compares a scalar with each of a few constants, in place.
+fn among_constants(l: &mut Lifter, x: Val, table: Val) -> Lift<Option<native::Value>> {
+    let is_short = |table: &Sexp| (1..SHORT).contains(&table.length());
+    let Some(constants) = table
+        .constant()
+        .filter(is_short)
+        .filter(|_| x.ty.is_scalar())
+    else {
+        return Ok(None);
+    };
+    let tests: Vec<_> = match table.ty.element() {
+        Some(Element::String) if constants.items().iter().all(|item| item.is_ascii()) => {
+            let test = |item: &Sexp| l.is(x.value(), Condition::Eq, item.word() as i64);
+            constants.items().iter().map(test).collect()
+        }
+        Some(Element::Double) if !constants.slice::<f64>().iter().any(|item| item.is_nan()) => {
+            let x = l.as_double(x)?;
+            let test = |&item: &f64| l.is_double(x, Condition::Eq, item);
+            constants.slice().iter().map(test).collect()
+        }
+        _ => return Ok(None),
+    };
+    Ok(tests.into_iter().reduce(|a, b| l.b.or(a, b)))
+}
+
+/// The result that has, for each element of the first operand, what its place in the second gives.
+fn answer(job: &mut Job, element: Element, of: impl Fn(Option<usize>) -> i32) -> Outcome<Slot> {
+    let [x, table] = job.operands();
+    job.spend(table.length());
+    if job.wants(Ty::scalar(element)) {
+        return Ok(integer(element, of(place_of_one(x, table)?)));
+    }
+    let [x, table] = keys([x, table])?;
+    Ok(job.filled(element, places(&x, &table).map(of))?.plain())
+}
+
+fn place_of_one(x: Operand, table: Operand) -> Outcome<Option<usize>> {
+    if x.element() == Element::String {
+        let string = x.stored::<Sexp>()[0];
+        if !string.is_ascii() {
+            check_encodings(&[x, table])?;
+        }
+        return Ok(table
+            .stored::<Sexp>()
+            .iter()
+            .position(|&item| item == string));
+    }
+    let number = match x.element() {
+        Element::Double => x.stored()[0],
+        _ => f64::from(x.known_integers()?[0]),
+    };
+    ensure(!number.is_nan())?;
+    if table.element() == Element::Double {
+        return Ok(table
+            .stored::<f64>()
+            .iter()
+            .position(|&item| item == number));
+    }
+    let whole = number as i32;
+    if f64::from(whole) != number || whole == NA_INTEGER {
+        return Ok(None);
+    }
+    Ok(match table.as_range() {
+        Some((first, step)) => {
+            let offset = (i64::from(whole) - i64::from(first)) * i64::from(step);
+            usize::try_from(offset)
+                .ok()
+                .filter(|&offset| offset < table.length())
+        }
+        None => table.stored::<i32>().iter().position(|&item| item == whole),
+    })
+}
+
+/// Words that are equal just where R takes the elements for equal.
+fn keys<const N: usize>(operands: [Operand; N]) -> Outcome<[Cow<'static, [u64]>; N]> {
+    check_encodings(&operands)?;
+    let has_doubles = operands.iter().any(|x| x.element() == Element::Double);
+    let mut keys = operands.map(|_| Cow::default());
+    for (keys, x) in keys.iter_mut().zip(operands) {
+        *keys = match x.element() {
+            Element::String => x.stored().into(),
+            _ if has_doubles => {
+                let doubles = x.doubles()?;
+                ensure(!doubles.iter().any(|x| x.is_nan()))?;
+                doubles.iter().map(|x| (x + 0.0).to_bits()).collect()
+            }
+            _ => x.integers()?.iter().map(|&x| x as u64).collect(),
+        };
+    }
+    Ok(keys)
+}
+
+/// Equal strings are one object, as long as those that are not ASCII have one encoding.
+fn check_encodings(operands: &[Operand]) -> Outcome<()> {
+    let strings = operands
+        .iter()
+        .flat_map(|x| x.strings().unwrap_or_default());
+    let others = strings.filter(|&&string| !string.is_ascii() && string != ffi::R_NaString);
+    let mut marks = others.map(|string| string.header() & layout::ENCODING);
+    let first = marks.next();
+    ensure(marks.all(|mark| Some(mark) == first))
+}
+
+/// Where each key first occurs in `table`.
+fn places<'a>(x: &'a [u64], table: &'a [u64]) -> impl ExactSizeIterator<Item = Option<usize>> + 'a {
+    let is_short = x.len() < SHORT / 3 || table.len() < SHORT;
+    let index: Option<FxHashMap<_, _>> =
+        (!is_short).then(|| table.iter().copied().zip(0..table.len()).rev().collect());
+    x.iter().map(move |key| match &index {
+        Some(index) => index.get(key).copied(),
+        None => table.iter().position(|other| other == key),
+    })
+}
+
+/// Whether each key has occurred before.
+fn repeats(keys: &[u64]) -> impl ExactSizeIterator<Item = bool> {
+    places(keys, keys)
+        .enumerate()
+        .map(|(index, first)| first != Some(index))
+}
+
+fn searchable_vector(argument: Lift<Val>) -> Lift<Val> {
+    needed(argument.ok(), |x| is_searchable(x) && takes::vector(x))
+}
+
+pub fn duplicated(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = searchable_vector(a.at(0))?;
+    compute(l, &[x], Ty::vector(Element::Logical), |job| {
+        let [keys] = keys(job.operands())?;
+        Ok(job
+            .filled(Element::Logical, repeats(&keys).map(i32::from))?
+            .plain())
+    })
+}
+
+pub fn any_duplicated(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    compute(l, &[searchable_vector(a.at(0))?], Ty::INTEGER, |job| {
+        let [keys] = keys(job.operands())?;
+        job.spend(keys.len());
+        let first = repeats(&keys).position(|is_repeat| is_repeat);
+        Ok(integer(
+            Element::Integer,
+            first.map_or(0, |index| index as i32 + 1),
+        ))
+    })
+}
+
+pub fn unique(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = searchable_vector(a.at(0))?;
+    let ty = vector_of(x.ty.element(), false);
+    compute(l, &[x, Val::null()], ty, |job| distinct(job, false))
+}
+
+/// `intersect()`, or `setdiff()`.
+pub fn filter(l: &mut Lifter, a: &Arguments, keeps_shared: bool) -> Lift<Val> {
+    let (x, y) = (searchable_vector(a.at(0))?, searchable_vector(a.at(1))?);
+    let element = widest(&[x, y])?;
+    for generic in ["unique", "duplicated"] {
+        calls_within(l, generic, x)?;
+        calls_within(l, generic, y)?;
+    }
+    let ty = vector_of(x.ty.element(), false);
+    match keeps_shared {
+        false => compute(l, &[x, y], ty, |job| distinct(job, false)),
+        true if element.is_some() && element == x.ty.element() => {
+            compute(l, &[x, y], ty, |job| distinct(job, true))
+        }
+        true => unsupported(),
+    }
+}
+
+/// The distinct elements of the first operand that are in the second, or those that are not.
+fn distinct(job: &mut Job, keeps_shared: bool) -> Outcome<Slot> {
+    let operands @ [x, _] = job.operands();
+    let [own, others] = keys(operands)?;
+    job.spend(own.len() + others.len());
+    let verdicts = repeats(&own).zip(places(&own, &others)).enumerate();
+    let kept: Vec<_> = verdicts
+        .filter(|(_, (is_repeat, place))| !is_repeat && place.is_some() == keeps_shared)
+        .map(|(index, _)| index)
+        .collect();
+    Ok(job.gather(x, kept.len(), kept.into_iter())?.plain())
+}
+
+/// `identical()` of two vectors without attributes.
+pub fn identical(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let operands = [a.at(0)?, a.at(1)?];
+    require(
+        operands
+            .iter()
+            .all(|x| takes::null(x) || (is_searchable(x) && takes::bare(x))),
+    )?;
+    // R's compiler supplies the options, whose defaults matter only for zeros and NaNs here.
+    let mut options = a.all.iter().skip(2);
+    require(options.all(|option| option.value.and_then(|v| v.constant_number()).is_some()))?;
+    require(a.flag("num.eq", true)?)?;
+    compute(l, &operands, Ty::LOGICAL, |job| {
+        let operands @ [x, y] = job.operands();
+        let describe = |x: Operand| (x.is_given(), x.element(), x.length());
+        job.spend(x.length());
+        let is_same = describe(x) == describe(y)
+            && match x.element() {
+                Element::Double => x.finite()? == y.finite()?,
+                Element::String => {
+                    check_encodings(&operands)?;
+                    x.strings()? == y.strings()?
+                }
+                _ => x.integers()? == y.integers()?,
+            };
+        Ok(integer(Element::Logical, is_same.into()))
+    })
+}

@@ -1,0 +1,258 @@
+//! Moments, quantiles, margins and counts. `src/moments.c` does what R does in long double.
+
+use super::job::{double, integer};
+use super::{
+    Arguments, Job, Operand, Outcome, Routine, calls_within, compute, ensure, needed, optional,
+    passed_on, require, takes, vector_of,
+};
+use crate::lift::{Lift, Lifter, Val};
+use crate::r::{self, Sexp};
+use crate::run::Slot;
+use crate::types::{Element, Ty};
+
+pub(super) mod c {
+    pub type Running = unsafe extern "C" fn(*const f64, usize, *mut f64);
+
+    unsafe extern "C" {
+        pub fn rbc_running_sums(x: *const f64, n: usize, out: *mut f64);
+        pub fn rbc_running_products(x: *const f64, n: usize, out: *mut f64);
+        pub fn rbc_centre(x: *const f64, n: usize) -> f64;
+        pub fn rbc_covariance(x: *const f64, y: *const f64, n: usize) -> f64;
+        pub fn rbc_correlation(x: *const f64, y: *const f64, n: usize) -> f64;
+        pub fn rbc_weighted_mean(x: *const f64, w: *const f64, n: usize) -> f64;
+        pub fn rbc_margin(x: *const f64, n: usize, stride: usize, is_mean: i32, skips: i32) -> f64;
+    }
+}
+
+/// `var()` and `sd()` of one vector.
+pub fn spread(l: &mut Lifter, a: &Arguments, routine: Routine) -> Lift<Val> {
+    let x = needed(a.get("x"), takes::numeric_vector)?;
+    let operands = [x, optional(a.get("na.rm"), takes::numbers)?];
+    compute(l, &operands, Ty::DOUBLE, routine)
+}
+
+pub fn variance(job: &mut Job) -> Outcome<Slot> {
+    double(variance_of(job)?)
+}
+
+pub fn deviation(job: &mut Job) -> Outcome<Slot> {
+    double(variance_of(job)?.sqrt())
+}
+
+fn variance_of(job: &mut Job) -> Outcome<f64> {
+    let [x, skips] = job.operands();
+    let mut values = x.doubles()?;
+    if skips.flag()? && values.iter().any(|value| value.is_nan()) {
+        values.to_mut().retain(|value| !value.is_nan());
+    }
+    ensure(values.len() > 1)?;
+    job.spend(values.len());
+    // SAFETY: It has this many elements.
+    Ok(unsafe { c::rbc_covariance(values.as_ptr(), values.as_ptr(), values.len()) })
+}
+
+/// A statistic of two vectors, which are the row's first two parameters.
+pub fn paired(l: &mut Lifter, a: &Arguments, routine: Routine) -> Lift<Val> {
+    let operands = [a.at(0)?, a.at(1)?];
+    require(operands.iter().all(takes::numeric_vector))?;
+    compute(l, &operands, Ty::DOUBLE, routine)
+}
+
+pub fn covariance(job: &mut Job) -> Outcome<Slot> {
+    of_pairs(job, 2, c::rbc_covariance)
+}
+
+pub fn correlation(job: &mut Job) -> Outcome<Slot> {
+    of_pairs(job, 2, c::rbc_correlation)
+}
+
+pub fn weighted_mean(job: &mut Job) -> Outcome<Slot> {
+    let [x, w] = job.operands();
+    if w.element() != Element::Double {
+        // R would work in integers, which can overflow.
+        let total: i64 = w.integers()?.iter().map(|&w| i64::from(w).abs()).sum();
+        ensure(x.element() == Element::Double && total <= i32::MAX.into())?;
+    }
+    of_pairs(job, 1, c::rbc_weighted_mean)
+}
+
+fn of_pairs(
+    job: &mut Job,
+    least: usize,
+    statistic: unsafe extern "C" fn(*const f64, *const f64, usize) -> f64,
+) -> Outcome<Slot> {
+    let [x, y] = job.operands();
+    let (x, y) = (x.finite()?, y.finite()?);
+    ensure(x.len() == y.len() && x.len() >= least)?;
+    job.spend(x.len());
+    // SAFETY: Both have this many elements.
+    double(unsafe { statistic(x.as_ptr(), y.as_ptr(), x.len()) })
+}
+
+pub fn median(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = needed(a.get("x"), takes::numeric_vector)?;
+    calls_within(l, "sort", x)?;
+    calls_within(l, "mean", x)?;
+    let ty = match x.ty.element() {
+        Some(Element::Double) => Ty::DOUBLE,
+        _ => Ty::Any,
+    };
+    let operands = [x, optional(a.get("na.rm"), takes::numbers)?];
+    compute(l, &operands, ty, |job| {
+        let [x, skips] = job.operands();
+        let mut values = sample_of(job, x, skips)?;
+        let (half, is_odd) = (values.len() / 2, values.len() % 2 == 1);
+        let (below, &mut upper, _) = values.select_nth_unstable_by(half, f64::total_cmp);
+        match (is_odd, x.element()) {
+            (true, Element::Double) => double(upper),
+            (true, element) => Ok(integer(element, upper as i32)),
+            (false, _) => {
+                let middle = [below.iter().copied().fold(f64::MIN, f64::max), upper];
+                // SAFETY: It has two elements.
+                double(unsafe { c::rbc_centre(middle.as_ptr(), 2) })
+            }
+        }
+    })
+}
+
+/// `quantile()` of the default type. Its names are R's work, so they need constant probabilities.
+pub fn quantile(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = needed(a.get("x"), |x| {
+        takes::numeric_vector(x) && x.ty.element() == Some(Element::Double)
+    })?;
+    let [probabilities, skips, is_named] = passed_on(l, a, ["probs", "na.rm", "names"])?;
+    let probabilities = needed(probabilities, takes::numeric_vector)?;
+    let is_named = is_named.map_or(Some(1.0), |flag| flag.constant_number());
+    require(is_named.is_some())?;
+    calls_within(l, "sort", x)?;
+    calls_within(l, "unique", Val::double(x.value()))?;
+    let mut names = Val::null();
+    if is_named != Some(0.0) {
+        names = percentages(l, probabilities)?;
+    }
+    let operands = [x, probabilities, optional(skips, takes::numbers)?, names];
+    let ty = vector_of(Some(Element::Double), names.ty != Ty::Null);
+    let ty = if probabilities.ty.is_scalar() {
+        Ty::Any
+    } else {
+        ty
+    };
+    compute(l, &operands, ty, |job| {
+        let [x, probabilities, skips, names] = job.operands();
+        let (mut values, probabilities) = (sample_of(job, x, skips)?, probabilities.doubles()?);
+        ensure(probabilities.iter().all(|p| (0.0..=1.0).contains(p)))?;
+        ensure(!names.is_given() || super::text::prints_plainly())?;
+        values.sort_unstable_by(f64::total_cmp);
+        let quantiles = probabilities.iter().map(|p| {
+            let place = 1.0 + (values.len() - 1) as f64 * p;
+            let [low, high] = [place.floor(), place.ceil()].map(|at| values[at as usize - 1]);
+            let share = place - place.floor();
+            if low == high {
+                low
+            } else {
+                (1.0 - share) * low + share * high
+            }
+        });
+        let draft = job.filled(Element::Double, quantiles)?;
+        job.named(draft, names.strings().ok())
+    })
+}
+
+/// The names of quantiles at whole tenths of a percent.
+fn percentages(l: &mut Lifter, probabilities: Val) -> Lift<Val> {
+    let constant = probabilities
+        .constant()
+        .filter(|p| p.kind() == r::kind::DOUBLE);
+    let probabilities = constant.map_or(&[][..], Sexp::slice::<f64>);
+    require((1..100).contains(&probabilities.len()))?;
+    let names = l
+        .top()
+        .unit
+        .family
+        .keep(r::allocate(r::kind::STRING, probabilities.len())?)?;
+    for (index, p) in probabilities.iter().enumerate() {
+        let tenths = (p * 1000.0).round();
+        require(
+            (p * 1000.0 - tenths).abs() < 1e-9
+                && p.is_sign_positive()
+                && (tenths > 0.0 || *p == 0.0),
+        )?;
+        names.set_item(
+            index,
+            r::symbol(&format!("{}%", tenths / 10.0))?.print_name(),
+        );
+    }
+    l.constant(names)
+}
+
+/// Finite values to rank. Where a partial sort leaves a negative zero is R's own affair.
+fn sample_of(job: &mut Job, x: Operand, skips: Operand) -> Outcome<Vec<f64>> {
+    let mut values = x.doubles()?.into_owned();
+    if skips.flag()? {
+        values.retain(|value| !value.is_nan());
+    }
+    let is_plain = |value: &f64| value.abs() < 1e300 && value.to_bits() != (-0.0f64).to_bits();
+    ensure(!values.is_empty() && values.iter().all(is_plain))?;
+    job.spend(4 * values.len());
+    Ok(values)
+}
+
+/// `rowSums()` and its kin. The result runs along `axis`.
+pub fn margin(l: &mut Lifter, a: &Arguments, axis: i64, is_mean: bool) -> Lift<Val> {
+    let x = needed(a.get("x"), takes::numeric_matrix)?;
+    let ty = vector_of((!x.shape().labelled).then_some(Element::Double), false);
+    let skips = optional(a.get("na.rm"), takes::numbers)?;
+    let operands = [
+        x,
+        skips,
+        Val::integer(l.int(axis)),
+        l.known_logical(is_mean),
+    ];
+    compute(l, &operands, ty, |job| {
+        let [x, skips, axis, is_mean] = job.operands();
+        let (extents, axis, values) = (x.extents()?, axis.count()?, x.doubles()?);
+        let (is_mean, skips) = (is_mean.flag()?.into(), skips.flag()?.into());
+        let strides = [1, extents[0]];
+        ensure(!values.is_empty())?;
+        job.spend(values.len());
+        let totals = (0..extents[axis]).map(|index| {
+            let (first, other) = (values[index * strides[axis]..].as_ptr(), 1 - axis);
+            // SAFETY: The row or column is within the matrix.
+            unsafe { c::rbc_margin(first, extents[other], strides[other], is_mean, skips) }
+        });
+        let (draft, names) = (job.filled(Element::Double, totals)?, x.labels()?[axis]);
+        ensure(!draft.elements::<f64>().iter().any(|total| total.is_nan()))?;
+        job.named(draft, (!names.is_null()).then(|| names.items()))
+    })
+}
+
+pub fn tabulate(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let operands = [
+        needed(a.get("bin"), takes::numbers)?,
+        optional(a.get("nbins"), takes::numbers)?,
+    ];
+    compute(l, &operands, Ty::vector(Element::Integer), |job| {
+        let [bins, count] = job.operands();
+        let bins = match bins.element() {
+            Element::Double => {
+                ensure(bins.stored::<f64>().iter().all(|bin| bin.abs() < 2e9))?;
+                bins.stored::<f64>().iter().map(|&bin| bin as i32).collect()
+            }
+            element => {
+                ensure(element == Element::Integer)?;
+                bins.integers()?
+            }
+        };
+        let count = match count.is_given() {
+            true => count.count()?,
+            false => bins.iter().copied().fold(1, i32::max) as usize,
+        };
+        job.spend(bins.len());
+        let draft = job.filled(Element::Integer, std::iter::repeat_n(0i32, count))?;
+        let counts = draft.elements::<i32>();
+        for &bin in bins.iter().filter(|&&bin| bin > 0 && bin as usize <= count) {
+            counts[bin as usize - 1] += 1;
+        }
+        Ok(draft.plain())
+    })
+}

@@ -1,0 +1,470 @@
+//! Measuring, cutting and joining strings that are ASCII or marked as UTF-8. What any other string
+//! means depends on the locale, so it is left to R.
+
+use std::cell::{Cell, OnceCell};
+use std::fmt::Write;
+
+use super::job::{Decline, integer, option};
+use super::{
+    Arguments, Job, Operand, Outcome, compute, ensure, needed, optional, require, takes, vector_of,
+};
+use crate::lift::{Lift, Lifter, Val};
+use crate::r::{self, NA_INTEGER, Protected, Sexp, ffi, kind, layout};
+use crate::run::Slot;
+use crate::types::{Element, Ty};
+
+/// R's `CE_UTF8`.
+const UTF8: i32 = 1;
+/// How many short strings are remembered, as a power of two, so that R need not look them up.
+const REMEMBERED_BITS: u32 = 11;
+
+impl Job<'_> {
+    /// The string with these bytes, which are UTF-8 without NUL. It is not protected.
+    pub(super) fn string(&mut self, bytes: &[u8]) -> Outcome<Sexp> {
+        thread_local! {
+            static REMEMBERED: OnceCell<Sexp> = const { OnceCell::new() };
+        }
+        let mut place = None;
+        if bytes.len() <= 16 {
+            let remembered = match REMEMBERED.with(|cell| cell.get().copied()) {
+                Some(remembered) => remembered,
+                None => {
+                    self.run.protect();
+                    let strings = r::allocate(kind::STRING, 1 << REMEMBERED_BITS)?;
+                    std::mem::forget(Protected::new(strings));
+                    REMEMBERED.with(|cell| *cell.get_or_init(|| strings))
+                }
+            };
+            let hash = bytes
+                .iter()
+                .fold(0u64, |hash, &byte| hash.rotate_left(7) ^ u64::from(byte));
+            let index =
+                (hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - REMEMBERED_BITS)) as usize;
+            let known = remembered.items()[index];
+            if known.length() == bytes.len() && known.bytes().iter().zip(bytes).all(|(a, b)| a == b)
+            {
+                return Ok(known);
+            }
+            place = Some((remembered, index));
+        }
+        ensure(bytes.len() <= i32::MAX as usize)?;
+        self.spend(bytes.len());
+        self.run.protect();
+        // SAFETY: It runs guarded.
+        let string = r::guarded(|| unsafe {
+            ffi::Rf_mkCharLenCE(bytes.as_ptr().cast(), bytes.len() as i32, UTF8)
+        })?;
+        if let Some((remembered, index)) = place {
+            remembered.set_item(index, string);
+        }
+        Ok(string)
+    }
+
+    /// The result with `length` strings, each of which `write` adds to an empty buffer.
+    fn written(
+        &mut self,
+        length: usize,
+        names: Option<&[Sexp]>,
+        mut write: impl FnMut(usize, &mut String) -> Outcome<()>,
+    ) -> Outcome<Slot> {
+        thread_local! {
+            static BUFFER: Cell<String> = const { Cell::new(String::new()) };
+        }
+        let mut buffer = BUFFER.take();
+        let mut next = |job: &mut Self, index| {
+            buffer.clear();
+            write(index, &mut buffer)?;
+            job.string(buffer.as_bytes())
+        };
+        let result = if length == 1 && names.is_none() && !self.wants(Ty::vector(Element::String)) {
+            Slot::scalar(Element::String, next(self, 0)?.word())
+        } else {
+            let draft = self.draft(Element::String, length)?;
+            self.spend(16 * length);
+            for index in 0..length {
+                draft.set_item(index, next(self, index)?);
+            }
+            self.named(draft, names)?
+        };
+        if buffer.capacity() < 1 << 16 {
+            BUFFER.set(buffer);
+        }
+        Ok(result)
+    }
+}
+
+/// The characters of a string that is not NA.
+#[inline]
+fn text_of(string: Sexp) -> Outcome<&'static str> {
+    ensure(string != ffi::R_NaString)?;
+    if string.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
+        return Ok(unsafe { std::str::from_utf8_unchecked(string.bytes()) });
+    }
+    ensure(string.header() & layout::ENCODING == layout::UTF8)?;
+    std::str::from_utf8(string.bytes()).map_err(|_| Decline::Unusual)
+}
+
+fn only_string(x: Operand) -> Outcome<Sexp> {
+    ensure(x.length() == 1)?;
+    Ok(x.strings()?[0])
+}
+
+/// The type of a result with an element, and the name if any, for each element of `x`.
+fn for_each_of(x: Val, element: Element) -> Ty {
+    match x.ty {
+        Ty::Scalar { named: true, .. } => Ty::Any,
+        ty if ty.is_scalar() => Ty::scalar(element),
+        _ => vector_of(Some(element), x.shape().has_names()),
+    }
+}
+
+/// The result with a number for each string of the first operand.
+fn measured(
+    job: &mut Job,
+    element: Element,
+    names: Option<&[Sexp]>,
+    measure: impl Fn(Sexp) -> Outcome<i32>,
+) -> Outcome<Slot> {
+    let [x] = job.operands();
+    if job.wants(Ty::scalar(element)) {
+        return Ok(integer(element, measure(only_string(x)?)?));
+    }
+    let draft = job.draft(element, x.length())?;
+    for (place, &string) in draft.elements().iter_mut().zip(x.strings()?) {
+        *place = measure(string)?;
+    }
+    job.named(draft, names)
+}
+
+pub fn nchar(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = needed(a.get("x"), takes::strings)?;
+    let counts_characters = |kind: &Val| {
+        kind.constant_string()
+            .is_some_and(|kind| kind.bytes() == b"chars")
+    };
+    optional(a.get("type"), counts_characters)?;
+    for name in ["allowNA", "keepNA"] {
+        optional(a.get(name), |flag| {
+            flag.ty.element() == Some(Element::Logical) && flag.ty.is_scalar()
+        })?;
+    }
+    compute(l, &[x], for_each_of(x, Element::Integer), |job| {
+        let [x] = job.operands();
+        measured(job, Element::Integer, x.names(), |string| {
+            let text = text_of(string)?;
+            Ok(if string.is_ascii() {
+                text.len()
+            } else {
+                text.chars().count()
+            } as i32)
+        })
+    })
+}
+
+pub fn nzchar(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = needed(a.get("x"), |x| takes::strings(x) && takes::bare(x))?;
+    compute(l, &[x], for_each_of(x, Element::Logical), |job| {
+        measured(job, Element::Logical, None, |string| {
+            Ok((string.length() > 0).into())
+        })
+    })
+}
+
+/// `startsWith()`, or `endsWith()`, of one prefix or suffix.
+pub fn has_end(l: &mut Lifter, a: &Arguments, is_start: bool) -> Lift<Val> {
+    let operands = [a.at(0)?, a.at(1)?, l.known_logical(is_start)];
+    require(
+        operands[..2]
+            .iter()
+            .all(|x| takes::strings(x) && takes::bare(x)),
+    )?;
+    compute(
+        l,
+        &operands,
+        for_each_of(operands[0], Element::Logical),
+        |job| {
+            let [_, end, is_start] = job.operands();
+            let (end, is_start) = (text_of(only_string(end)?)?, is_start.flag()?);
+            measured(job, Element::Logical, None, |string| {
+                let text = text_of(string)?;
+                Ok(if is_start {
+                    text.starts_with(end)
+                } else {
+                    text.ends_with(end)
+                }
+                .into())
+            })
+        },
+    )
+}
+
+/// `substr()`. With `recycles`, `substring()`, whose result is as long as its longest argument.
+pub fn substr(l: &mut Lifter, a: &Arguments, recycles: bool) -> Lift<Val> {
+    let x = needed(a.at(0).ok(), takes::strings)?;
+    let (first, last) = (
+        needed(a.at(1).ok(), takes::numbers)?,
+        optional(a.at(2).ok(), takes::numbers)?,
+    );
+    require(if recycles {
+        takes::bare(&x)
+    } else {
+        !takes::null(&last)
+    })?;
+    let is_longer = recycles
+        && [first, last]
+            .iter()
+            .any(|end| !end.ty.is_scalar() && !takes::null(end));
+    let ty = if is_longer {
+        Ty::vector(Element::String)
+    } else {
+        for_each_of(x, Element::String)
+    };
+    if ty == Ty::STRING && first.ty.is_scalar() && last.ty.is_scalar() {
+        let [first, last] = [first, last].map(|end| l.as_integer(end));
+        return compute(l, &[x, first?, last?], ty, |job| {
+            let [x, first, last] = job.operands();
+            let piece = piece_of(x.stored()[0], first.stored()[0], last.stored()[0])?;
+            Ok(Slot::scalar(
+                Element::String,
+                job.string(piece.as_bytes())?.word(),
+            ))
+        });
+    }
+    let operands = [x, first, last, l.known_logical(recycles)];
+    compute(l, &operands, ty, |job| {
+        let [x, first, last, recycles] = job.operands();
+        let (strings, firsts, lasts) = (x.strings()?, first.finite()?, last.finite()?);
+        ensure(!strings.is_empty() && !firsts.is_empty() && lasts.is_empty() != last.is_given())?;
+        ensure(firsts.iter().chain(lasts.iter()).all(|end| end.abs() < 2e9))?;
+        let longest = strings.len().max(firsts.len()).max(lasts.len());
+        let length = if recycles.flag()? {
+            longest
+        } else {
+            strings.len()
+        };
+        // The default end differs between versions of R, and R checks a long string only once.
+        let limit = if length > strings.len() {
+            1000
+        } else {
+            1_000_000
+        };
+        ensure(
+            strings
+                .iter()
+                .all(|s| s.length() < limit || (s.is_ascii() && last.is_given())),
+        )?;
+        job.written(length, x.names(), |index, out| {
+            let last = lasts
+                .get(index % lasts.len().max(1))
+                .map_or(i32::MAX, |&last| last as i32);
+            let first = firsts[index % firsts.len()] as i32;
+            out.push_str(piece_of(strings[index % strings.len()], first, last)?);
+            Ok(())
+        })
+    })
+}
+
+/// The characters from `first` to `last`, counted from 1.
+#[inline]
+fn piece_of(string: Sexp, first: i32, last: i32) -> Outcome<&'static str> {
+    ensure(first != NA_INTEGER && last != NA_INTEGER)?;
+    let text = text_of(string)?;
+    let offset = |count: i32| match string.is_ascii() {
+        true => text.len().min(count.max(0) as usize),
+        false => text
+            .char_indices()
+            .nth(count.max(0) as usize)
+            .map_or(text.len(), |found| found.0),
+    };
+    Ok(text.get(offset(first - 1)..offset(last)).unwrap_or(""))
+}
+
+/// `paste()` and `paste0()`, with this separator by default.
+pub fn paste(l: &mut Lifter, a: &Arguments, separator: &str) -> Lift<Val> {
+    let parts = a.values()?;
+    require(!parts.is_empty() && parts.iter().all(is_printable))?;
+    let separator = match a.get("sep") {
+        None if separator.is_empty() => {
+            Val::scalar(Element::String, l.address(ffi::R_BlankString), false)
+        }
+        None => Val::scalar(
+            Element::String,
+            l.address(r::symbol(separator)?.print_name()),
+            false,
+        ),
+        given => needed(given, takes::strings)?,
+    };
+    let collapse = optional(a.get("collapse"), |x| takes::strings(x) || takes::null(x))?;
+    let is_single = !takes::null(&collapse) || parts.iter().all(|part| part.ty.is_scalar());
+    let ty = if is_single {
+        Ty::STRING
+    } else {
+        Ty::vector(Element::String)
+    };
+    compute(
+        l,
+        &[&[separator, collapse], &parts[..]].concat(),
+        ty,
+        |job| {
+            let ([separator, collapse], parts) = (job.operands(), job.rest(2));
+            let separator = text_of(only_string(separator)?)?;
+            let length = parts.clone().map(Operand::length).max().unwrap_or(0);
+            ensure(
+                parts.clone().all(|part| part.element() != Element::Double) || prints_plainly(),
+            )?;
+            let join = |index, out: &mut String| {
+                parts.clone().enumerate().try_for_each(|(place, part)| {
+                    out.push_str(if place > 0 { separator } else { "" });
+                    print(part, index, out)
+                })
+            };
+            if !collapse.is_given() {
+                return job.written(length, None, join);
+            }
+            let collapse = text_of(only_string(collapse)?)?;
+            job.written(1, None, |_, out| {
+                (0..length).try_for_each(|index| {
+                    out.push_str(if index > 0 { collapse } else { "" });
+                    ensure(out.len() < i32::MAX as usize)?;
+                    join(index, out)
+                })
+            })
+        },
+    )
+}
+
+fn is_printable(x: &Val) -> bool {
+    takes::numbers(x) || x.ty.element() == Some(Element::String)
+}
+
+/// Whether the options leave short numbers as they are written.
+pub(super) fn prints_plainly() -> bool {
+    let (penalty, point) = (option(b"scipen"), option(b"OutDec"));
+    let is_fixed = match penalty.kind() {
+        kind::INTEGER => matches!(penalty.slice::<i32>(), &[0..=i32::MAX]),
+        kind::DOUBLE => matches!(penalty.slice::<f64>(), &[0.0..1e9]),
+        _ => false,
+    };
+    is_fixed && point.kind() == kind::STRING && matches!(point.items(), [p] if p.bytes() == b".")
+}
+
+/// Adds an element of `x`, which is recycled, as `paste()` shows it. A double must be whole.
+fn print(x: Operand, index: usize, out: &mut String) -> Outcome<()> {
+    let length = x.length();
+    if length == 0 {
+        return Ok(());
+    }
+    let index = if index < length {
+        index
+    } else {
+        index % length
+    };
+    let number = match (x.element(), x.as_range()) {
+        (_, Some((first, step))) => i64::from(first) + i64::from(step) * index as i64,
+        (Element::String, _) => {
+            let string = x.stored()[index];
+            out.push_str(if string == ffi::R_NaString {
+                "NA"
+            } else {
+                text_of(string)?
+            });
+            return Ok(());
+        }
+        (Element::Double, _) => {
+            let number = x.stored::<f64>()[index];
+            // A round number may be shorter with an exponent.
+            let is_fixed =
+                number.abs() < 1e5 || (number.abs() < 1e15 && number as i64 % 10_000 != 0);
+            ensure(is_fixed && number as i64 as f64 == number)?;
+            number as i64
+        }
+        (element, _) => {
+            let word = match x.stored::<i32>()[index] {
+                NA_INTEGER => "NA",
+                number if element == Element::Integer => return print_number(number.into(), out),
+                0 => "FALSE",
+                _ => "TRUE",
+            };
+            out.push_str(word);
+            return Ok(());
+        }
+    };
+    print_number(number, out)
+}
+
+fn print_number(number: i64, out: &mut String) -> Outcome<()> {
+    ensure(write!(out, "{number}").is_ok())
+}
+
+pub fn as_character(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = needed(a.get("x"), |x| takes::vector(x) && is_printable(x))?.with_name(None);
+    require(takes::bare(&x))?;
+    if takes::strings(&x) {
+        return Ok(x);
+    }
+    // R converts a vector's elements only when they are used.
+    require(x.ty.is_scalar())?;
+    compute(l, &[x], Ty::STRING, |job| {
+        let [x] = job.operands();
+        match x.element() {
+            Element::Double => ensure(prints_plainly())?,
+            _ => _ = x.known_integers()?,
+        }
+        job.written(1, None, |index, out| print(x, index, out))
+    })
+}
+
+/// `strsplit()` of one string into its characters.
+pub fn characters(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = needed(a.get("x"), |x| {
+        takes::strings(x) && takes::bare(x) && x.ty.is_scalar()
+    })?;
+    needed(a.get("split"), |split| {
+        takes::null(split) || split.constant_string() == Some(ffi::R_BlankString)
+    })?;
+    let characters = compute(l, &[x], Ty::vector(Element::String), |job| {
+        let [x] = job.operands();
+        let text = text_of(only_string(x)?)?;
+        ensure(!text.is_empty())?;
+        let mut characters = text.chars();
+        job.written(text.chars().count(), None, |_, out| {
+            out.extend(characters.next());
+            Ok(())
+        })
+    })?;
+    crate::library::construct::list_of(l, &[characters], Sexp::null())
+}
+
+/// `utf8ToInt()`.
+pub fn code_points(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    compute(l, &[needed(a.get("x"), takes::strings)?], Ty::Any, |job| {
+        let [x] = job.operands();
+        let text = text_of(only_string(x)?)?;
+        let draft = job.draft(Element::Integer, text.chars().count())?;
+        for (place, character) in draft.elements().iter_mut().zip(text.chars()) {
+            *place = character as i32;
+        }
+        Ok(draft.plain())
+    })
+}
+
+/// `intToUtf8()`.
+pub fn of_code_points(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    compute(
+        l,
+        &[needed(a.get("x"), takes::numbers)?],
+        Ty::STRING,
+        |job| {
+            let [x] = job.operands();
+            let points = x.doubles()?;
+            job.written(1, None, |_, out| {
+                for &point in points.iter() {
+                    ensure((1.0..55296.0).contains(&point))?;
+                    out.extend(char::from_u32(point as u32));
+                }
+                Ok(())
+            })
+        },
+    )
+}

@@ -1,0 +1,136 @@
+# Each call is written with operands of a usual kind, for which R must have nothing to do. Then it
+# is given operands of other kinds, chosen at random, and must still do just what R does.
+usual <- list(
+  x = c(2.5, -1, 1e16, 0.1, 7, 0.1), y = c(1 / 3, 4, -2, 9, 1e-3, 5), i = c(3L, 1L, 2L, 3L, 6L, 2L),
+  v = c(a = 1.5, b = -2, c = 0.3), w = c(0.1, 0, 0.2, 0.2, 0.4, 0.7), n = 3, k = 2L, u = 0.3,
+  m = matrix(c(2, 0.1, -1, 1 / 3, 5, 7), 3), q = matrix(c(4, 1, 0.3, 1, 3, 0.2, 0.3, 0.2, 9), 3),
+  s = "native", t = c("b", "caf\u00e9", "", "b"), z = complex(real = 0.3, imaginary = -1.1),
+  b = as.raw(12), l = list(1, 2:3, TRUE), p = (1:300 %% 7 + 1) / 10
+)
+
+calls <- expression(
+  c(n, u, k), c(x, i, NULL), c(v, n), c(a = n, b = u), c(a = v["b"], k), c(s, t), c(l, l), c(m),
+  c(1, 2L, NA), c(a = "x", b = "y"), c(b, b), rep(n, k), rep(x, times = i), rep(v, each = k),
+  rep(t, length.out = n), rep(1:n, k, each = 2), rep.int(x, k), rep_len(i, n), rep(l, k), rev(x),
+  rev(v), rev(k:n), rev(seq_len(k)), rev(t), head(x, n), head(v, -k), head(x), tail(x, 1),
+  tail(v, k), tail(i, -n), utils::head(t, 1), unlist(l), unname(v), as.vector(m), drop(t(x)),
+  setNames(x[1], s), seq(n), seq(x), seq(k, n), seq(u, n, by = u), seq(k, 20L, k), seq(n, 0, -u),
+  seq(u, n, length.out = 7), seq(k, by = k, length = n), seq(n, n, by = k), seq(along.with = x),
+  cumsum(x), cumsum(i), cumsum(v), cumprod(y), cummax(x), cummin(i), diff(x), diff(v),
+  diff(i, lag = k), var(x), var(y, na.rm = TRUE), sd(y), sd(i), cov(x, y), cor(x, y), cor(i, y),
+  weighted.mean(y, w), weighted.mean(y, i), median(y), median(v), median(i),
+  median(x, na.rm = TRUE), quantile(y, c(0.025, 0.5, 0.9)), quantile(y, u, names = FALSE),
+  quantile(x, 0.05), rowSums(m), colSums(m), rowMeans(q), colMeans(m, na.rm = TRUE), tabulate(i),
+  tabulate(i, n), sort(x), sort(i, decreasing = TRUE), sort(v), sort(y, TRUE), order(x),
+  order(i, y), order(i, x, decreasing = TRUE), rank(x), findInterval(u, sort(y)),
+  findInterval(y, 1:n), n %in% i, x %in% y, s %in% c("a", "native"), k %in% c(1, 2), k %in% 1:n,
+  t %in% s, p %in% p, is.element(k, i), match(i, n), match(s, t), match(u, x, 0L), unique(x),
+  unique(t), unique(p), duplicated(i), anyDuplicated(i), intersect(x, y), setdiff(1:n, i),
+  setdiff(i, y), identical(x, y), identical(s, "native"), identical(k, 2L), matrix(u, n, k),
+  matrix(x, k), matrix(i, ncol = k, byrow = TRUE), matrix(v, k, n, TRUE), matrix(t),
+  matrix(nrow = k, ncol = n), array(x, c(k, n, k)), t(m), t(v), t(i), diag(n), diag(x), diag(q),
+  diag(u, k, n), rbind(x, y), cbind(1, x, a = i), rbind(m, c(n, k)), cbind(m, q), rbind(NULL, v),
+  cbind(v, m), q %*% m, x %*% y, q %*% v, v %*% m, x %*% t(y), crossprod(m), crossprod(q, v),
+  crossprod(x), crossprod(m, q), tcrossprod(m), tcrossprod(q, q), tcrossprod(x, i), outer(x, i),
+  y %o% y, solve(q), solve(q, m), solve(q, v), det(q), det(-q), chol(q), nchar(s), nchar(t),
+  nzchar(t), substr(s, k, n), substr(t, k, 4), substring(s, 1:n, n), substring(s, k),
+  startsWith(s, "nat"), endsWith(t, s), paste(s, k, n), paste0(t, i), paste(i, t, sep = s),
+  paste(t, collapse = s), paste0(s, 1:n, TRUE, collapse = ""), as.character(k), as.character(n),
+  strsplit(s, ""), utf8ToInt(s), intToUtf8(i), z + u, k - z, z * z, z^2, z^5, Re(z), Im(z), Mod(z),
+  Arg(z), abs(z), Conj(z), z[1], complex(real = u, imaginary = k), b == as.raw(k), b < b,
+  xor(b, as.raw(n)), b & b, as.integer(b), sample(n), sample(x), sample(v, k), sample(t, 1),
+  sample(n, 1), sample(i, n, TRUE), sample(70000, k), sample(1:n, 1, prob = v * v),
+  sample(x, n, prob = w), sample.int(6, replace = TRUE, prob = w), sample(p, 50, TRUE, p),
+  sample(p, 1, prob = p), sample(p, 1, TRUE, p), sample(p, 9), rmultinom(k, n, w), rnorm(n),
+  rnorm(x, y, w), runif(k, -w, u), rexp(n, i), rgamma(k, i, scale = u), rgamma(n, u, k),
+  rbinom(n, i, w), rpois(k, w), rbeta(n, u, i), rt(k, n), rchisq(n, i), rlnorm(k, y), rgeom(n, u),
+  rnbinom(k, n, u), rweibull(n, i), rlogis(k), rcauchy(n, y), rf(k, i, n), dnorm(y, u, log = TRUE),
+  dnorm(u, y, i, log = TRUE), dnorm(n, u, k, log = TRUE), dpois(i, u)
+)
+
+singles <- list(
+  0, -numeric(1), 1, 1L, 0L, 2.5, -1, -2L, 6, 7L, NA, NA_integer_, NA_real_, NaN, Inf, TRUE, "2",
+  c(a = 2), c(2, 1), NULL, matrix(2), 1e-320
+)
+vectors <- list(
+  numeric(), integer(), NULL, 4, 4L, c(a = 4), 6:1, c(1, NA, 3, 2, 8, 1), c(1, 2, NaN, 4, 5, 6),
+  c(1L, NA, 3L, 1L, 0L, 2L), c(TRUE, FALSE, TRUE, TRUE, FALSE, TRUE), c(0, -numeric(2), 0, 1, -1),
+  c(Inf, 1, -Inf, 2, 0, 0), rep(2, 6), 1 + (6:1) * 2^-52, c(1e308, 1e308, -1e308, 1, 2, 3),
+  c(a = 3L, 1L, b = 3L), c(1, 2, 3), matrix(1:6, 2), structure(1:6 / 7, unit = "m"), letters[1:6],
+  factor(6:1), list(1, 2), array(1:3), c(f = 1, e = 5, d = 2, c = 2, b = 0.5, a = 9)
+)
+labelled <- function(m, ...) `dimnames<-`(m, list(...))
+matrices <- list(
+  matrix(1:9, 3), matrix(c(1, NA, 3:6), 3), matrix(0, 0, 3), matrix(0, 3, 0), matrix(2), diag(3),
+  matrix(c(1, 2, 3), 1), matrix(c(1, 2, 3), 3), matrix(c(TRUE, FALSE), 3, 2), c(1, 2, 3),
+  labelled(usual$q, NULL, letters[1:3]), labelled(usual$q, letters[1:3], LETTERS[1:3]),
+  labelled(usual$m, letters[1:3], NULL), labelled(usual$q, a = letters[1:3], b = NULL),
+  matrix(c(0, 2, 1, -3, 0, 1, 1, 1, 0), 3), diag(c(1, 1e-17, 1)), matrix(c(Inf, 1:8), 3),
+  array(1:12, c(3, 2, 2)), matrix(sin(1:400), 20) + diag(20), structure(1:6, dim = c(a = 3, b = 2))
+)
+latin1 <- iconv("caf\u00e9", "UTF-8", "latin1")
+strings <- list(
+  "", NA_character_, "NA", "caf\u00e9", latin1, `Encoding<-`("caf\xe9", "bytes"), "\U1f600 a\u00df",
+  `Encoding<-`("caf\xe9", "UTF-8"), character(), c(a = "x"), c(a = "x", b = NA), 12, NULL,
+  c(latin1, "caf\u00e9"), matrix(letters[1:4], 2), strrep("ab", 40), factor("a")
+)
+unusual <- c(
+  sapply(c("x", "y", "i", "v", "w", "p"), function(name) vectors, simplify = FALSE),
+  list(
+    n = singles, k = singles, u = singles, m = matrices, q = matrices, s = strings, t = strings,
+    z = list(0i, -0i, NA_complex_, complex(real = Inf), 1e200i, c(1i, 2), c(a = 1i), -2 + 0i, 2),
+    b = list(as.raw(255), as.raw(1:2), raw(), c(a = as.raw(0)), 12),
+    l = list(list(), list(a = 1), list(1, NULL), list("a", 1), list(list(1)), list(c(a = 1)))
+  )
+)
+
+# Makes the call on every pass of a loop, and keeps the last few results.
+repeating <- function(call) {
+  f <- function() NULL
+  formals(f) <- lapply(usual[names(usual) %in% all.vars(call)], function(value) NULL)
+  body(f) <- bquote({
+    results <- vector("list", 3L)
+    for (pass in 1:300) {
+      result <- .(call)
+      if (pass > 297L) results[pass - 297L] <- list(result)
+    }
+    results
+  })
+  environment(f) <- globalenv()
+  f
+}
+
+expect_same_bits <- function(f, args) {
+  fast <- jit(f)
+  seen <- lapply(list(fast, byte_compile(f)), observe, args = args)
+  is_same <- identical(seen[[1L]], seen[[2L]], num.eq = FALSE)
+  encodings <- lapply(seen, rapply, Encoding, "character")
+  label <- paste(deparse1(body(f)[[3L]][[4L]][[2L]]), "with", deparse1(args))
+  expect_true(is_same && identical(encodings[[1L]], encodings[[2L]]), label = label)
+  jit_report(fast)
+}
+
+test_that("usual operands leave R nothing to do", {
+  for (call in calls) {
+    f <- repeating(call)
+    report <- expect_same_bits(f, usual[names(formals(f))])
+    loop <- report[startsWith(report$code, "for"), ]
+    expect_true(loop$native, label = deparse1(call))
+    expect_no_match(loop$reason, "R computes|R runs [^[]|needs a frame", info = deparse1(call))
+  }
+})
+
+test_that("other operands give what R gives", {
+  rounds <- as.integer(Sys.getenv("RBC_TEST_SCALE", "1"))
+  for (round in seq_len(rounds)) {
+    for (index in seq_along(calls)) {
+      f <- repeating(calls[[index]])
+      args <- usual[names(formals(f))]
+      set.seed(1000L * round + index)
+      for (name in sample(as.character(names(args)), min(length(args), 1L + round %% 2L))) {
+        args[name] <- sample(unusual[[name]], 1L)
+      }
+      expect_no_match(expect_same_bits(f, args)$reason, "bug")
+    }
+  }
+})
