@@ -21,7 +21,7 @@ static void times_vector(const factor *matrix, int is_transposed, const factor *
 }
 
 /* A BLAS may round differently in each routine, so the choice between them is R's. */
-void rbc_product(const factor *x, const factor *y, double *out)
+void rbc_matrix_product(const factor *x, const factor *y, double *out)
 {
     int rows = x->is_transposed ? x->columns : x->rows;
     int inner = x->is_transposed ? x->rows : x->columns;

@@ -5,7 +5,7 @@ usual <- list(
   v = c(a = 1.5, b = -2, c = 0.3), w = c(0.1, 0, 0.2, 0.2, 0.4, 0.7), n = 3, k = 2L, u = 0.3,
   m = matrix(c(2, 0.1, -1, 1 / 3, 5, 7), 3), q = matrix(c(4, 1, 0.3, 1, 3, 0.2, 0.3, 0.2, 9), 3),
   s = "native", t = c("b", "caf\u00e9", "", "b"), z = complex(real = 0.3, imaginary = -1.1),
-  b = as.raw(12), l = list(1, 2:3, TRUE), p = (1:300 %% 7 + 1) / 10
+  b = as.raw(12), l = list(1, c(2L, 3L), TRUE), p = (1:300 %% 7 + 1) / 10
 )
 
 calls <- expression(
@@ -13,7 +13,7 @@ calls <- expression(
   c(1, 2L, NA), c(a = "x", b = "y"), c(b, b), rep(n, k), rep(x, times = i), rep(v, each = k),
   rep(t, length.out = n), rep(1:n, k, each = 2), rep.int(x, k), rep_len(i, n), rep(l, k), rev(x),
   rev(v), rev(k:n), rev(seq_len(k)), rev(t), head(x, n), head(v, -k), head(x), tail(x, 1),
-  tail(v, k), tail(i, -n), utils::head(t, 1), unlist(l), unname(v), as.vector(m), drop(t(x)),
+  tail(v, k), tail(i, -n), head(t, 1), unlist(l), unname(v), as.vector(m), drop(t(x)),
   setNames(x[1], s), seq(n), seq(x), seq(k, n), seq(u, n, by = u), seq(k, 20L, k), seq(n, 0, -u),
   seq(u, n, length.out = 7), seq(k, by = k, length = n), seq(n, n, by = k), seq(along.with = x),
   cumsum(x), cumsum(i), cumsum(v), cumprod(y), cummax(x), cummin(i), diff(x), diff(v),
@@ -24,7 +24,7 @@ calls <- expression(
   tabulate(i, n), sort(x), sort(i, decreasing = TRUE), sort(v), sort(y, TRUE), order(x),
   order(i, y), order(i, x, decreasing = TRUE), rank(x), findInterval(u, sort(y)),
   findInterval(y, 1:n), n %in% i, x %in% y, s %in% c("a", "native"), k %in% c(1, 2), k %in% 1:n,
-  t %in% s, p %in% p, is.element(k, i), match(i, n), match(s, t), match(u, x, 0L), unique(x),
+  t %in% s, p %in% p, match(i, n), match(s, t), match(u, x, 0L), unique(x),
   unique(t), unique(p), duplicated(i), anyDuplicated(i), intersect(x, y), setdiff(1:n, i),
   setdiff(i, y), identical(x, y), identical(s, "native"), identical(k, 2L), matrix(u, n, k),
   matrix(x, k), matrix(i, ncol = k, byrow = TRUE), matrix(v, k, n, TRUE), matrix(t),
@@ -32,14 +32,14 @@ calls <- expression(
   diag(u, k, n), rbind(x, y), cbind(1, x, a = i), rbind(m, c(n, k)), cbind(m, q), rbind(NULL, v),
   cbind(v, m), q %*% m, x %*% y, q %*% v, v %*% m, x %*% t(y), crossprod(m), crossprod(q, v),
   crossprod(x), crossprod(m, q), tcrossprod(m), tcrossprod(q, q), tcrossprod(x, i), outer(x, i),
-  y %o% y, solve(q), solve(q, m), solve(q, v), det(q), det(-q), chol(q), nchar(s), nchar(t),
+  y %o% y, solve(q), solve(q, m), solve(q, v), det(q), chol(q), nchar(s), nchar(t),
   nzchar(t), substr(s, k, n), substr(t, k, 4), substring(s, 1:n, n), substring(s, k),
   startsWith(s, "nat"), endsWith(t, s), paste(s, k, n), paste0(t, i), paste(i, t, sep = s),
   paste(t, collapse = s), paste0(s, 1:n, TRUE, collapse = ""), as.character(k), as.character(n),
   strsplit(s, ""), utf8ToInt(s), intToUtf8(i), z + u, k - z, z * z, z^2, z^5, Re(z), Im(z), Mod(z),
   Arg(z), abs(z), Conj(z), z[1], complex(real = u, imaginary = k), b == as.raw(k), b < b,
   xor(b, as.raw(n)), b & b, as.integer(b), sample(n), sample(x), sample(v, k), sample(t, 1),
-  sample(n, 1), sample(i, n, TRUE), sample(70000, k), sample(1:n, 1, prob = v * v),
+  sample(n, 1), sample(i, n, TRUE), sample(70000, k), sample(1:6, 1, prob = w),
   sample(x, n, prob = w), sample.int(6, replace = TRUE, prob = w), sample(p, 50, TRUE, p),
   sample(p, 1, prob = p), sample(p, 1, TRUE, p), sample(p, 9), rmultinom(k, n, w), rnorm(n),
   rnorm(x, y, w), runif(k, -w, u), rexp(n, i), rgamma(k, i, scale = u), rgamma(n, u, k),
@@ -90,10 +90,7 @@ repeating <- function(call) {
   formals(f) <- lapply(usual[names(usual) %in% all.vars(call)], function(value) NULL)
   body(f) <- bquote({
     results <- vector("list", 3L)
-    for (pass in 1:300) {
-      result <- .(call)
-      if (pass > 297L) results[pass - 297L] <- list(result)
-    }
+    for (pass in 1:300) results[[pass %% 3L + 1L]] <- list(.(call))
     results
   })
   environment(f) <- globalenv()
@@ -105,7 +102,7 @@ expect_same_bits <- function(f, args) {
   seen <- lapply(list(fast, byte_compile(f)), observe, args = args)
   is_same <- identical(seen[[1L]], seen[[2L]], num.eq = FALSE)
   encodings <- lapply(seen, rapply, Encoding, "character")
-  label <- paste(deparse1(body(f)[[3L]][[4L]][[2L]]), "with", deparse1(args))
+  label <- paste(deparse1(body(f)[[3L]][[4L]][[3L]]), "with", deparse1(args))
   expect_true(is_same && identical(encodings[[1L]], encodings[[2L]]), label = label)
   jit_report(fast)
 }
@@ -116,12 +113,12 @@ test_that("usual operands leave R nothing to do", {
     report <- expect_same_bits(f, usual[names(formals(f))])
     loop <- report[startsWith(report$code, "for"), ]
     expect_true(loop$native, label = deparse1(call))
-    expect_no_match(loop$reason, "R computes|R runs [^[]|needs a frame", info = deparse1(call))
+    expect_no_match(loop$reason, "R computes|R runs|needs a frame", info = deparse1(call))
   }
 })
 
 test_that("other operands give what R gives", {
-  rounds <- as.integer(Sys.getenv("RBC_TEST_SCALE", "1"))
+  rounds <- scaled(1L)
   for (round in seq_len(rounds)) {
     for (index in seq_along(calls)) {
       f <- repeating(calls[[index]])

@@ -270,7 +270,6 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("rank", "x", sorting::rank),
         native("findInterval", "x vec", sorting::find_interval).unordered(),
         native("%in%", "x table", sets::is_in),
-        native("is.element", "el table", sets::is_in),
         native("match", "x table nomatch incomparables", sets::position),
         native("unique", "x", sets::unique).generic(),
         native("duplicated", "x", sets::duplicated).generic(),
@@ -349,9 +348,9 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
     ("Computed by R", each!(pure("");
         "as.complex" "besselI" "besselJ" "besselK" "besselY" "backsolve" "charToRaw" "chartr" "chol2inv" "colnames"
         "dhyper" "dimnames" "dmultinom" "eigen" "fft" "formatC" "forwardsolve" "grepl" "gsub" "inherits" "intToBits"
-        "is.array" "is.atomic" "is.complex" "is.object" "is.symbol" "is.vector" "IQR" "mad" "norm" "phyper"
-        "rawToChar" "replace" "rownames" "seq.int" "sprintf" "strrep" "strtoi" "sub" "svd" "tanpi" "tolower"
-        "toupper" "trimws" "typeof" "union" "append"
+        "is.array" "is.atomic" "is.complex" "is.object" "is.symbol" "is.vector" "is.element" "IQR" "mad" "norm"
+        "phyper" "rawToChar" "replace" "rownames" "seq.int" "sprintf" "strrep" "strtoi" "sub" "svd" "tanpi"
+        "tolower" "toupper" "trimws" "typeof" "union" "append"
     )),
     ("Computed by R", each!(pure("").generic();
         "aperm" "determinant"

@@ -260,6 +260,7 @@ impl Lifter {
             let name = r::symbol(&format!("{generic}.{class}"))?;
             let visible = r::find_function(name, self.scopes[scope as usize]);
             self.lazily_loaded(visible.map(r::Binding::content))?;
+            methods_named(name, self.scopes[scope as usize]).try_for_each(fetch_own_method)?;
             let is_absent = methods_named(name, self.scopes[scope as usize])
                 .next()
                 .is_none();
@@ -547,4 +548,19 @@ impl Lifter {
         self.push(value);
         self.jump(RETURN)
     }
+}
+
+/// R registers each of its own methods as a promise to `get()` it from its `home`.
+fn fetch_own_method(method: r::Binding) -> Lift<()> {
+    if let Content::Unforced(promise) = method.content()
+        && let code = promise.body().expression()
+        && code.kind() == kind::CALL
+        && code.car() == r::symbol("get")?
+        && let Some(home) = promise.environment().binding(r::symbol("home")?)
+        && let Content::Value(home) = home.content()
+        && (home == ffi::R_BaseEnv || r::session().homes().contains(&home))
+    {
+        r::eval(promise, ffi::R_BaseEnv)?;
+    }
+    Ok(())
 }

@@ -21,7 +21,7 @@ struct Factor {
 }
 
 unsafe extern "C" {
-    fn rbc_product(x: &Factor, y: &Factor, out: *mut f64);
+    fn rbc_matrix_product(x: &Factor, y: &Factor, out: *mut f64);
     fn rbc_symmetric_product(x: &Factor, out: *mut f64);
     fn rbc_solve(a: *mut f64, n: i32, pivots: *mut i32, b: *mut f64, columns: i32) -> i32;
     fn rbc_condition(lu: *const f64, n: i32, norm: f64, work: *mut f64, more: *mut i32) -> f64;
@@ -120,7 +120,7 @@ fn multiply(job: &mut Job, extents: [[usize; 2]; 2], transposed: [bool; 2]) -> O
     // SAFETY: The factors conform, and the result has room for their product.
     unsafe {
         match other.is_given() {
-            true => rbc_product(&left, &right, out),
+            true => rbc_matrix_product(&left, &right, out),
             false => rbc_symmetric_product(&left, out),
         }
     }
