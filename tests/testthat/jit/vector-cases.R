@@ -176,3 +176,15 @@ case("loops/inner-loop-opens-the-outer-one", function() {
     x
   }, calls = list(list(c(1, 2))))
 })
+
+case("summaries/sums-close-to-a-tie", function() {
+  list(f = function(x, y) {
+    out <- numeric(3000)
+    for (i in seq_along(out)) out[i] <- sum(x[i + 0:(i %% 600)] * y[i])
+    out
+  }, calls = list(
+    list(abs(sin(1:3600)), cos(1:3000)), list(sin(1:3600) * 10^(1:3600 %% 7), 1 / 1:3000),
+    list(rep(c(1, 2^-53, 2^-64, 2^-65, 0, 3 * 2^-66), 600), rep(1, 3000)),
+    list(c(1e-320, 1e-201, 1e199)[1 + (0:3599) %/% 1200], 1:3000)
+  ))
+})

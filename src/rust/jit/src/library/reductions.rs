@@ -9,16 +9,16 @@ use super::subscripts::positions;
 use super::{Arguments, arithmetic};
 use crate::lift::{At, Layout, Lift, Lifter, Memory, Stream, Val, field, unsupported};
 use crate::r::{self, NA_INTEGER, NA_REAL};
-use crate::run::BATCH;
 use crate::run::shapes::Missing;
-use crate::types::{Element, Shape, Ty};
+use crate::run::{BATCH, sums};
+use crate::types::{Element, Ty};
 
-super::maths::routines!(rbc_sum rbc_product rbc_mean rbc_mean_of_integers);
+super::maths::routines!(rbc_product rbc_mean rbc_mean_of_integers);
 
 pub fn sum(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (x, removes_na) = (only_numbers(a)?, a.flag("na.rm", false)?);
     if x.ty.element() == Some(Element::Double) {
-        return in_long_double(l, x, removes_na, 0.0, rbc_sum as _);
+        return in_long_double(l, x, removes_na, 0.0, sums::sum as _);
     }
     let (total, absent) = add_integers(l, x, removes_na)?;
     let fits = l.fits_integer(total);
@@ -336,10 +336,7 @@ fn in_long_double(
     );
     let (carry, zero) = (l.with(run, BinaryOp::Add, field::CARRY.into()), l.int(0));
     l.burn(length);
-    if stream.is_stored()
-        && !removes_na
-        && matches!(x.ty, Ty::Vector(Element::Double, Shape { .. }))
-    {
+    if stream.is_stored() && !removes_na && matches!(x.ty, Ty::Vector(Element::Double, _)) {
         return Ok(Val::double(l.call_plain(
             routine,
             Type::F64,

@@ -33,7 +33,7 @@ pub fn read(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             _ => return unsupported(),
         }
     }
-    if x.name().is_some() || x.shape().decorated {
+    if x.name().is_some() {
         return unsupported();
     }
     l.attempt(|l| match indices[..] {

@@ -10,6 +10,7 @@ pub mod heap;
 pub mod lists;
 pub mod shapes;
 mod slot;
+pub mod sums;
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
