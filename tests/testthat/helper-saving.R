@@ -26,14 +26,13 @@ exercise <- function(objects) {
     run_program(assemble(""), engine = "interpreter")
     c(result, .Call(C_ran_natively))
   }
-  script <- environment(objects$script_function)$.script
   list(
     program = with_engine(run_program(objects$program)),
     script = with_engine(run_program(objects$script, list2env(list(n = n)))),
     bytecode = eval(objects$bytecode),
     carrier = c(eval(objects$carrier, list(n = n)), with_engine(run_program(objects$carrier))),
     subroutine = with_engine(eval(objects$subroutine, list(n = n))),
-    script_function = c(objects$script_function(n), .Call(C_script_ran_natively, script)),
+    script_function = with_engine(objects$script_function(n)),
     jitted = c(objects$jitted(n), any(jit_report(objects$jitted)$native))
   )
 }

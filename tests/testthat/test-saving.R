@@ -67,8 +67,7 @@ test_that("another package can make them at its top level", {
 
   output <- run_in_new_r(libraries = folder, quote(writeLines(paste(
     client::sum_of_squares(1000), any(rbc::jit_report(client::sum_of_squares)$native),
-    client::fibonacci(20),
-    .Call(rbc:::C_script_ran_natively, environment(client::fibonacci)$.script)
+    client::fibonacci(20), .Call(rbc:::C_ran_natively)
   ))))
   expect_identical(output, "333833500 TRUE 6765 TRUE")
 })
