@@ -78,7 +78,7 @@ try_condition <- function(condition) {
 }
 
 try_assign <- function(name, value, envir) {
-  try_simply(assign(name, value, envir))
+  try_simply(assign(as.character(name), value, envir))
 }
 
 # The variables that a misspelt name may have meant.

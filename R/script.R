@@ -32,7 +32,7 @@
 #' data$total
 compile_script <- function(code = NULL, file = NULL, link = list(), optimize = TRUE) {
   if (inherits(link, "rbc_link")) link <- list(link)
-  if (!all(vapply(as.list(link), inherits, NA, "rbc_link"))) {
+  if (!is.null(link) && !is.list(link) || !all(vapply(link, inherits, NA, "rbc_link"))) {
     abort("type", "`link` must be a list of what link_function() and link_class() make")
   }
   .Call(C_compile_script, code, file, as.list(link), optimize)
@@ -87,15 +87,19 @@ as.function.rbc_program <- function(x, name = NULL, engine = c("auto", "interpre
   if (...length() > 0L) abort("type", "as.function() has no use for further arguments")
   found <- .Call(C_find_function, x, name)
   scope <- if (is.null(share)) new_script_scope(x, envir, engine) else shared_scope(share, x)
-  arguments <- as.call(c(quote(list), lapply(found$parameters, as.name)))
-  body <- call(".Call", quote(C_call_script), quote(.script), found$number, arguments)
-  if (found$is_void) body <- call("invisible", body)
+  # A parameter may have the name of something that the body needs.
+  ours <- function(name, package = "base") {
+    if (name %in% found$parameters) call(":::", package, name) else as.name(name)
+  }
+  arguments <- as.call(c(ours("list"), lapply(found$parameters, as.name)))
+  body <- call(".Call", ours("C_call_script", "rbc"), quote(.script), found$number, arguments)
+  if (found$is_void) body <- as.call(c(ours("invisible"), body))
   formals <- rep(as.list(formals(function(x) NULL)), length(found$parameters))
   as.function(c(stats::setNames(formals, found$parameters), body), scope)
 }
 
-# A script's names have no dots, so no parameter hides these. Binding the two primitives here spares
-# each call a search through the namespace.
+# A script's names have no dots. Binding the two primitives here spares each call a search through
+# the namespace.
 new_script_scope <- function(program, envir, engine) {
   script <- .Call(C_load_script, program, envir, engine)
   list2env(list(.program = program, .script = script, .Call = .Call, list = list), NULL, topenv())

@@ -141,3 +141,9 @@ test_that("the boundary survives gctorture()", {
   expect_identical(result[-2L], given[-2L])
   expect_identical(result$box$id(), 1L)
 })
+
+test_that("an object that has no parts has no methods", {
+  link <- link_class("Id()", function() 1, methods = "void show()")
+  prog <- compile_script("Id id = new Id(); id->show();", link = link)
+  expect_error(run_program(prog), "Id->show", class = "rbc_runtime_error")
+})

@@ -179,3 +179,21 @@ test_that("programs and functions survive saving", {
   expect_identical(c(f(), g(), g()), c(8L, 4L, 8L))
   expect_true(run_was_native())
 })
+
+test_that("parameters may have the names that the R function uses", {
+  f <- script_function(
+    "void f(Any list, Any invisible, int C_call_script) { print_int(C_call_script); }",
+    link = link_class("Any()", list)
+  )
+  expect_output(expect_invisible(f(stop, stop, 7)), "7")
+})
+
+test_that("a global that R cannot bind is an rbc_error", {
+  locked <- new.env()
+  lockEnvironment(locked)
+  for (envir in list(locked, emptyenv())) {
+    expect_error(run_program(compile_script("int x = 1;"), envir), class = "rbc_runtime_error")
+  }
+  long <- compile_script(sprintf("int %s = 1;", strrep("a", 10001)))
+  expect_error(run_program(long), class = "rbc_limit_error")
+})

@@ -23,6 +23,7 @@ macro_rules! limits {
 
 limits! {
     SOURCE_BYTES = 1 << 30, "bytes of source text";
+    NAME_BYTES = 10_000, "bytes in a name that R binds";
 
     // The stack machine.
     INSTRUCTIONS = 1 << 26, "instructions, or constants, in a program";
@@ -42,9 +43,8 @@ ARRAY_LENGTH = i32::MAX as usize, "elements in a script's array";
 
     // R bytecode.
     STACK_OPERANDS = 1000, "indices or routine arguments for one R instruction";
-    NAME_BYTES = 10_000, "bytes in a name in R assembly";
     NESTED_CODE = 1000, "levels of promises and closures in R bytecode";
-    LISTING_ROWS = 20_000_000, "rows in a listing of R bytecode";
+    LISTING_ROWS = 8_000_000, "rows in a listing of R bytecode";
     EXPRESSION_DEPTH = 1000, "levels of calls in an R expression that is written as text";
     TEXT_ELEMENTS = 10_000_000, "elements in a constant that is written as text";
 

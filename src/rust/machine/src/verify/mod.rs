@@ -87,9 +87,8 @@ fn check_operands(parts: &Parts, instruction: Instruction) -> Result<()> {
 
 /// Whether R can bind a variable of this name.
 fn is_name(text: &str) -> bool {
-    const LONGEST_NAME: usize = 10_000;
     let is_dots = text
         .strip_prefix("..")
         .is_some_and(|rest| rest == "." || rest.parse::<u32>().is_ok());
-    !text.is_empty() && text.len() <= LONGEST_NAME && !is_dots
+    !text.is_empty() && text.len() <= limits::NAME_BYTES.value && !is_dots
 }

@@ -253,7 +253,6 @@ impl Heap for RHeap {
         if let Some(&known) = self.symbols.borrow().get(name) {
             return Ok(known);
         }
-        diagnostic::limits::NAME_BYTES.check(name.len())?;
         if name.is_empty() {
             return Err(Error::syntax("a name cannot be empty"));
         }

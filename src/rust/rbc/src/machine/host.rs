@@ -109,27 +109,6 @@ impl<'a> RHost<'a> {
         r::symbol(self.program.name(name)).inspect(|&symbol| _ = self.symbols.insert(name, symbol))
     }
 
-    fn look_up(&mut self, name: ConstantId) -> Result<Variable> {
-        let (mut is_bound, mut is_plain): (c_int, c_int) = (0, 0);
-        let arguments = [
-            self.symbol(name)?.word(),
-            self.envir.word(),
-            &raw mut is_bound as usize,
-            &raw mut is_plain as usize,
-        ];
-        // SAFETY: The function takes a symbol, an environment and the addresses of two ints. It
-        // returns a null pointer, or a value that its binding protects.
-        let value = unsafe {
-            let word = r::guarded(ffi::rbc_inspect_variable, arguments)?;
-            (word != 0).then(|| Sexp::from_word(word))
-        };
-        Ok(Variable {
-            value,
-            is_bound: is_bound != 0,
-            is_plain: is_plain != 0,
-        })
-    }
-
     #[cold]
     fn not_found(&self, name: ConstantId) -> Result<Error> {
         let (name, known) = (
@@ -150,6 +129,43 @@ struct Variable {
     is_plain: bool,
 }
 
+impl Variable {
+    fn look_up(symbol: Sexp, envir: Sexp) -> Result<Self> {
+        let (mut is_bound, mut is_plain): (c_int, c_int) = (0, 0);
+        let arguments = [
+            symbol.word(),
+            envir.word(),
+            &raw mut is_bound as usize,
+            &raw mut is_plain as usize,
+        ];
+        // SAFETY: The function takes a symbol, an environment and the addresses of two ints. It
+        // returns a null pointer, or a value that its binding protects.
+        let value = unsafe {
+            let word = r::guarded(ffi::rbc_inspect_variable, arguments)?;
+            (word != 0).then(|| Sexp::from_word(word))
+        };
+        Ok(Self {
+            value,
+            is_bound: is_bound != 0,
+            is_plain: is_plain != 0,
+        })
+    }
+}
+
+/// As R's `assign()`, but a refusal is one of rbc's errors.
+pub fn assign(symbol: Sexp, value: Sexp, envir: Sexp) -> Result<()> {
+    let is_plain = Variable::look_up(symbol, envir)?.is_plain;
+    write_variable(symbol, value, envir, is_plain)
+}
+
+#[inline]
+fn write_variable(symbol: Sexp, value: Sexp, envir: Sexp, is_plain: bool) -> Result<()> {
+    match is_plain {
+        true => r::assign(symbol, value, envir),
+        false => attempt("try_assign", &[symbol, value, envir], Error::runtime).map(drop),
+    }
+}
+
 impl Host for RHost<'_> {
     fn routines(&self) -> Routines {
         Routines {
@@ -164,7 +180,7 @@ impl Host for RHost<'_> {
     fn inspect(&mut self, name: ConstantId) -> Result<Binding> {
         let Variable {
             value, is_plain, ..
-        } = self.look_up(name)?;
+        } = Variable::look_up(self.symbol(name)?, self.envir)?;
         Ok(Binding {
             value: value.map(|value| self.adopt(value)).transpose()?,
             is_plain,
@@ -172,7 +188,7 @@ impl Host for RHost<'_> {
     }
 
     fn load(&mut self, name: ConstantId) -> Result<Value> {
-        if !self.look_up(name)?.is_bound {
+        if !Variable::look_up(self.symbol(name)?, self.envir)?.is_bound {
             return Err(self.not_found(name)?);
         }
         let value = r::eval(self.symbol(name)?, self.envir)?;
@@ -181,16 +197,7 @@ impl Host for RHost<'_> {
 
     fn store(&mut self, name: ConstantId, value: Value, is_plain: bool) -> Result<()> {
         let (symbol, value) = (self.symbol(name)?, self.to_r(value)?.own());
-        if is_plain {
-            return r::assign(symbol, *value, self.envir);
-        }
-        let arguments = [r::string(self.program.name(name))?, value];
-        attempt(
-            "try_assign",
-            &[*arguments[0], *arguments[1], self.envir],
-            Error::runtime,
-        )
-        .map(drop)
+        write_variable(symbol, *value, self.envir, is_plain)
     }
 
     fn apply(&mut self, function: &'static str, arguments: &[Value]) -> Result<Value> {

@@ -12,5 +12,6 @@ mod typed;
 mod vm;
 
 pub use arguments::engine;
+pub use host::assign;
 pub use object::{program, program_object};
 pub use run::RAN_NATIVELY;

@@ -1,6 +1,6 @@
 //! Making R values.
 
-use diagnostic::{Error, Result};
+use diagnostic::{Error, Result, limits};
 
 use super::{Element, NA_INTEGER, Owned, Sexp, SexpType, ffi, guarded};
 
@@ -86,6 +86,7 @@ pub fn strings_with_na<S: AsRef<str>>(
 
 /// Symbols are never collected.
 pub fn symbol(name: &str) -> Result<Sexp> {
+    limits::NAME_BYTES.check(name.len())?;
     let name = characters(name)?.own();
     // SAFETY: `Rf_installTrChar` takes a CHARSXP, and returns a symbol.
     unsafe {

@@ -125,7 +125,7 @@ impl Session {
         }
         values
             .iter()
-            .try_for_each(|(name, value)| r::assign(*name, **value, self.envir))
+            .try_for_each(|(name, value)| crate::machine::assign(*name, **value, self.envir))
     }
 
     /// The result of the top level, or a value on the stack.
@@ -193,7 +193,16 @@ impl Session {
 
     fn method(&self, handle: u64, method: Sexp, name: &str) -> Result<Owned> {
         let object = self.objects.get(handle)?;
-        let found = r::call(crate::symbol!("$")?, &[object, method], r::ffi::R_GlobalEnv)?;
+        // R's `$` refuses a plain vector with a message that does not say whose it is.
+        let has_parts = object.is_object()
+            || matches!(
+                object.kind(),
+                SexpType::VECSXP | SexpType::ENVSXP | SexpType::LISTSXP
+            );
+        let found = match has_parts {
+            true => r::call(crate::symbol!("$")?, &[object, method], r::ffi::R_GlobalEnv)?,
+            false => Sexp::null().own(),
+        };
         match found.kind() {
             SexpType::CLOSXP | SexpType::BUILTINSXP | SexpType::SPECIALSXP => Ok(found),
             _ => Err(Error::runtime(format!(
