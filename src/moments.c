@@ -3,6 +3,9 @@
 
 #include <math.h>
 #include <stddef.h>
+#include <stdint.h>
+
+double rbc_mean(const double *x, int64_t n);
 
 void rbc_running_sums(const double *x, size_t n, double *out)
 {
@@ -18,18 +21,6 @@ void rbc_running_products(const double *x, size_t n, double *out)
         out[i] = (double) (total *= x[i]);
 }
 
-/* The mean, with a second pass that corrects the first. */
-double rbc_centre(const double *x, size_t n)
-{
-    long double mean = 0, error = 0;
-    for (size_t i = 0; i < n; i++)
-        mean += x[i];
-    mean /= n;
-    for (size_t i = 0; i < n; i++)
-        error += x[i] - mean;
-    return (double) (mean + error / n);
-}
-
 static long double comoment(const double *x, long double x_mean, const double *y,
                             long double y_mean, size_t n)
 {
@@ -39,15 +30,20 @@ static long double comoment(const double *x, long double x_mean, const double *y
     return total / (n - 1);
 }
 
+double rbc_comoment(const double *x, double x_mean, const double *y, double y_mean, size_t n)
+{
+    return (double) comoment(x, x_mean, y, y_mean, n);
+}
+
 double rbc_covariance(const double *x, const double *y, size_t n)
 {
-    double x_mean = rbc_centre(x, n);
-    return (double) comoment(x, x_mean, y, y == x ? x_mean : rbc_centre(y, n), n);
+    double x_mean = rbc_mean(x, n);
+    return rbc_comoment(x, x_mean, y, y == x ? x_mean : rbc_mean(y, n), n);
 }
 
 double rbc_correlation(const double *x, const double *y, size_t n)
 {
-    double x_mean = rbc_centre(x, n), y_mean = rbc_centre(y, n);
+    double x_mean = rbc_mean(x, n), y_mean = rbc_mean(y, n);
     double x_spread = (double) sqrtl(comoment(x, x_mean, x, x_mean, n));
     double y_spread = (double) sqrtl(comoment(y, y_mean, y, y_mean, n));
     double r = (double) comoment(x, x_mean, y, y_mean, n) / (x_spread * y_spread);

@@ -45,7 +45,9 @@ calls <- expression(
   rnorm(x, y, w), runif(k, -w, u), rexp(n, i), rgamma(k, i, scale = u), rgamma(n, u, k),
   rbinom(n, i, w), rpois(k, w), rbeta(n, u, i), rt(k, n), rchisq(n, i), rlnorm(k, y), rgeom(n, u),
   rnbinom(k, n, u), rweibull(n, i), rlogis(k), rcauchy(n, y), rf(k, i, n), dnorm(y, u, log = TRUE),
-  dnorm(u, y, i, log = TRUE), dnorm(n, u, k, log = TRUE), dpois(i, u)
+  dnorm(u, y, i, log = TRUE), dnorm(n, u, k, log = TRUE), dpois(i, u), var(x, y), var(m),
+  cov(q), cor(q), union(x, y), lengths(l), rownames(m), colnames(q), toupper(s), tolower(s),
+  charToRaw(s), sprintf("%s has %d, %s", s, n, k), sprintf("%d_%s", k, n), stats::sd(v)
 )
 
 singles <- list(

@@ -47,9 +47,39 @@ pub fn evaluate(
         None => Ok(l.b.bool(default)),
     };
     let flags = flags.iter().map(&mut flag).collect::<Lift<Vec<_>>>()?;
+    let is_normal = std::ptr::fn_addr_eq(routine.0, c::Rf_dnorm4 as unsafe extern "C" fn());
+    // On other processors, R's C compiler fuses the formula's steps.
+    if is_normal
+        && l.b.as_int(flags[0]) == Some(1)
+        && l.is_hopeful()
+        && cfg!(target_arch = "x86_64")
+    {
+        return elementwise(l, &operands, Attributes::First, normal_log_density);
+    }
     elementwise(l, &operands, Attributes::First, move |l, v| {
         maths::apply(l, routine, v, &flags)
     })
+}
+
+/// Most likelihoods have this. Written out, it takes the logarithm of a fixed `sd` only once.
+fn normal_log_density(l: &mut Lifter, operands: &[Val]) -> Lift<Val> {
+    const LOG_ROOT_TWO_PI: f64 = 0.918_938_533_204_672_8;
+    let (x, mean) = (l.as_double(operands[0])?, l.as_double(operands[1])?);
+    let (sd, distance) = (l.as_double(operands[2])?, l.b.sub(x, mean));
+    let (z, half, constant) = (
+        l.b.div(distance, sd),
+        l.b.f64(0.5),
+        l.b.f64(LOG_ROOT_TWO_PI),
+    );
+    let half_z = l.b.mul(half, z);
+    let square = l.b.mul(half_z, z);
+    let log_sd = l.call_plain(maths::c::log as _, Type::F64, Effect::Pure, &[sd]);
+    let partial = l.b.add(constant, square);
+    let total = l.b.add(partial, log_sd);
+    // Each of R's special cases makes this NaN or huge.
+    let is_usual = l.is_double(total, Condition::Lt, 1e300);
+    l.guard(is_usual)?;
+    Ok(Val::double(l.b.unary(native::UnaryOp::Neg, total)))
 }
 
 /// An `r` function.

@@ -10,7 +10,8 @@ use super::inspect::{self, Class};
 use super::maths::{self, Routine, Warns::*, c};
 use super::raw;
 use super::routines::{
-    algebra, combine, matrices, running, sampling, sequences, sets, sorting, statistics, text,
+    algebra, combine, format, matrices, running, sampling, sequences, sets, sorting, statistics,
+    text,
 };
 use super::subassign::subassign;
 use super::subset::{Bracket, subset};
@@ -243,6 +244,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("unname", "obj", combine::unname),
         native("setNames", "object nm", combine::set_names).unordered(),
         native("as.vector", "x", combine::as_vector),
+        native("lengths", "x", combine::lengths),
         native("drop", "x", combine::drop),
     ]),
     ("Statistics", &[
@@ -251,10 +253,10 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("cummax", "x", |l, a| running::cumulative(l, a, Integer, running::maxima)),
         native("cummin", "x", |l, a| running::cumulative(l, a, Integer, running::minima)),
         native("diff", "x ...", running::diff).generic(),
-        native("var", "x na.rm", |l, a| statistics::spread(l, a, statistics::variance)).unordered(),
+        native("var", "x y na.rm", statistics::var).unordered(),
         native("sd", "x na.rm", |l, a| statistics::spread(l, a, statistics::deviation)).unordered(),
-        native("cov", "x y", |l, a| statistics::paired(l, a, statistics::covariance)).unordered(),
-        native("cor", "x y", |l, a| statistics::paired(l, a, statistics::correlation)).unordered(),
+        native("cov", "x y", |l, a| statistics::association(l, a, false)).unordered(),
+        native("cor", "x y", |l, a| statistics::association(l, a, true)).unordered(),
         native("weighted.mean", "x w", |l, a| statistics::paired(l, a, statistics::weighted_mean)).generic(),
         native("median", "x na.rm", statistics::median).generic(),
         native("quantile", "x ...", statistics::quantile).generic().unordered(),
@@ -275,6 +277,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("duplicated", "x", sets::duplicated).generic(),
         native("anyDuplicated", "x", sets::any_duplicated).generic(),
         native("intersect", "x y", |l, a| sets::filter(l, a, true)),
+        native("union", "x y", sets::union),
         native("setdiff", "x y", |l, a| sets::filter(l, a, false)),
         native("identical", "x y num.eq single.NA attrib.as.set ignore.bytecode ignore.environment ignore.srcref extptr.as.ref", sets::identical),
     ]),
@@ -283,6 +286,8 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("array", "data dim", matrices::array),
         native("t", "x", matrices::transpose).generic(),
         native("diag", "x nrow ncol", matrices::diag),
+        native("rownames", "x", |l, a| matrices::labels(l, a, 0)),
+        native("colnames", "x", |l, a| matrices::labels(l, a, 1)),
         native("rbind", "...", |l, a| matrices::bind(l, a, 0)).impure(),
         native("cbind", "...", |l, a| matrices::bind(l, a, 1)).impure(),
         native("%*%", "x y", algebra::product),
@@ -301,9 +306,13 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("substring", "text first last", |l, a| text::substr(l, a, true)),
         native("startsWith", "x prefix", |l, a| text::has_end(l, a, true)),
         native("endsWith", "x suffix", |l, a| text::has_end(l, a, false)),
-        native("paste", "... sep collapse", |l, a| text::paste(l, a, " ")),
-        native("paste0", "... collapse", |l, a| text::paste(l, a, "")),
-        native("as.character", "x", text::as_character),
+        native("paste", "... sep collapse", |l, a| format::paste(l, a, " ")),
+        native("paste0", "... collapse", |l, a| format::paste(l, a, "")),
+        native("sprintf", "fmt ...", format::sprintf),
+        native("toupper", "x", |l, a| text::change_case(l, a, true)),
+        native("tolower", "x", |l, a| text::change_case(l, a, false)),
+        native("charToRaw", "x", text::bytes),
+        native("as.character", "x", format::as_character),
         native("strsplit", "x split", text::characters),
         native("utf8ToInt", "x", text::code_points),
         native("intToUtf8", "x", text::of_code_points),
@@ -346,16 +355,17 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("::", "pkg name", logic::exported).lazy().impure(),
     ]),
     ("Computed by R", each!(pure("");
-        "as.complex" "besselI" "besselJ" "besselK" "besselY" "backsolve" "charToRaw" "chartr" "chol2inv" "colnames"
-        "dhyper" "dimnames" "dmultinom" "eigen" "fft" "formatC" "forwardsolve" "grepl" "gsub" "inherits" "intToBits"
-        "is.array" "is.atomic" "is.complex" "is.object" "is.symbol" "is.vector" "is.element" "IQR" "mad" "norm"
-        "phyper" "rawToChar" "replace" "rownames" "seq.int" "sprintf" "strrep" "strtoi" "sub" "svd" "tanpi"
-        "tolower" "toupper" "trimws" "typeof" "union" "append"
+        "as.complex" "approx" "col" "embed" "gregexpr" "grep" "is.unsorted" "lower.tri" "packBits" "qr.solve"
+        "rawToBits" "regexpr" "rle" "row" "sort.int" "upper.tri" "besselI" "besselJ" "besselK" "besselY" "backsolve"
+        "chartr" "chol2inv" "dhyper" "dimnames" "dmultinom" "eigen" "fft" "formatC" "forwardsolve" "grepl" "gsub"
+        "inherits" "intToBits" "is.array" "is.atomic" "is.complex" "is.object" "is.symbol" "is.vector" "is.element"
+        "IQR" "mad" "norm" "phyper" "rawToChar" "replace" "seq.int" "strrep" "strtoi" "sub" "svd" "tanpi" "trimws"
+        "typeof" "append"
     )),
     ("Computed by R", each!(pure("").generic();
-        "aperm" "determinant"
+        "aperm" "as.matrix" "scale" "determinant"
     )),
-    ("Computed by R", each!(pure("").drawing(); "rhyper")),
+    ("Computed by R", each!(pure("").drawing(); "max.col" "rhyper")),
 ];
 
 /// Lowerings that stand in for a row's own when an argument is of this type.

@@ -312,3 +312,24 @@ pub fn unlist(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         Ok(result)
     })
 }
+
+/// `lengths()` of a list of vectors without classes.
+pub fn lengths(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = needed(a.get("x"), |x| {
+        takes::vector(x) && x.ty.element() == Some(Element::List)
+    })?;
+    let ty = vector_of(Some(Element::Integer), x.shape().has_names());
+    compute(l, &[x], ty, |job| {
+        let [x] = job.operands();
+        let is_plain = |item: &Sexp| {
+            item.is_null()
+                || (item.is_vector()
+                    && !item.has(r::layout::OBJECT | r::layout::ALTREP)
+                    && item.length() <= i32::MAX as usize)
+        };
+        ensure(x.length() > 0 && x.stored().iter().all(is_plain))?;
+        let lengths = x.stored::<Sexp>().iter().map(|item| item.length() as i32);
+        let draft = job.filled(Element::Integer, lengths)?;
+        job.named(draft, x.names())
+    })
+}

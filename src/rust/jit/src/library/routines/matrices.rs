@@ -7,8 +7,8 @@ use super::{
     Arguments, Job, Operand, Outcome, compute, ensure, matrix_of, needed, optional, require, takes,
     vector_of, widest,
 };
-use crate::lift::{Lift, Lifter, Val, unsupported};
-use crate::r::{Sexp, ffi, kind};
+use crate::lift::{Lift, Lifter, Memory, Val, unsupported};
+use crate::r::{Sexp, ffi, kind, layout};
 use crate::run::Slot;
 use crate::types::{Element, Shape, Ty};
 
@@ -130,6 +130,28 @@ pub fn diag(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         }
         job.shaped(draft, &[rows, columns])
     })
+}
+
+/// `rownames()`, or `colnames()`.
+pub fn labels(l: &mut Lifter, a: &Arguments, axis: i32) -> Lift<Val> {
+    let x = needed(a.get("x"), takes::table)?;
+    if x.shape().rank == 0 || !x.shape().labelled {
+        return Ok(Val::null());
+    }
+    let items = Memory::elements(Element::List);
+    let names = l.b.load(
+        native::Type::I64,
+        items,
+        x.labels(),
+        layout::DATA + 8 * axis,
+    );
+    let dimnames = x
+        .sample
+        .map(|sample| sample.attribute(ffi::R_DimNamesSymbol));
+    l.narrow_object(
+        names,
+        dimnames.and_then(|list| list.items().get(axis as usize).copied()),
+    )
 }
 
 /// `rbind()` and `cbind()`, which lay their arguments along `axis`.

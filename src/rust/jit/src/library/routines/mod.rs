@@ -7,6 +7,7 @@
 pub mod algebra;
 pub mod combine;
 pub mod draws;
+pub mod format;
 mod job;
 pub mod matrices;
 mod operand;

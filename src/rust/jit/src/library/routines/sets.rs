@@ -233,6 +233,16 @@ pub fn filter(l: &mut Lifter, a: &Arguments, keeps_shared: bool) -> Lift<Val> {
     }
 }
 
+pub fn union(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (x, y) = (searchable_vector(a.at(0))?, searchable_vector(a.at(1))?);
+    require(x.ty.element().is_some() && x.ty.element() == y.ty.element())?;
+    calls_within(l, "unique", x)?;
+    let both = compute(l, &[x, y], vector_of(x.ty.element(), false), |job| {
+        Ok(super::combine::concatenate(job, job.rest(0))?.plain())
+    })?;
+    compute(l, &[both, Val::null()], both.ty, |job| distinct(job, false))
+}
+
 /// The distinct elements of the first operand that are in the second, or those that are not.
 fn distinct(job: &mut Job, keeps_shared: bool) -> Outcome<Slot> {
     let operands @ [x, _] = job.operands();

@@ -2,26 +2,82 @@
 
 use super::job::{double, integer};
 use super::{
-    Arguments, Job, Operand, Outcome, Routine, calls_within, compute, ensure, needed, optional,
-    passed_on, require, takes, vector_of,
+    Arguments, Job, Operand, Outcome, Routine, calls_within, compute, ensure, matrix_of, needed,
+    optional, passed_on, require, takes, vector_of,
 };
 use crate::lift::{Lift, Lifter, Val};
 use crate::r::{self, Sexp};
 use crate::run::Slot;
 use crate::types::{Element, Ty};
 
+#[allow(clashing_extern_declarations)]
 pub(super) mod c {
     pub type Running = unsafe extern "C" fn(*const f64, usize, *mut f64);
 
     unsafe extern "C" {
         pub fn rbc_running_sums(x: *const f64, n: usize, out: *mut f64);
         pub fn rbc_running_products(x: *const f64, n: usize, out: *mut f64);
-        pub fn rbc_centre(x: *const f64, n: usize) -> f64;
+        pub fn rbc_mean(x: *const f64, n: usize) -> f64;
+        pub fn rbc_comoment(x: *const f64, a: f64, y: *const f64, b: f64, n: usize) -> f64;
         pub fn rbc_covariance(x: *const f64, y: *const f64, n: usize) -> f64;
         pub fn rbc_correlation(x: *const f64, y: *const f64, n: usize) -> f64;
         pub fn rbc_weighted_mean(x: *const f64, w: *const f64, n: usize) -> f64;
         pub fn rbc_margin(x: *const f64, n: usize, stride: usize, is_mean: i32, skips: i32) -> f64;
     }
+}
+
+/// `var()`, of a vector, of two, or of a matrix's columns.
+pub fn var(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    if a.get("y").is_none() && a.at(0)?.shape().rank == 0 {
+        return spread(l, a, variance);
+    }
+    require(a.get("na.rm").is_none())?;
+    association(l, a, false)
+}
+
+/// `cor()`, or `cov()`, of two vectors or of a matrix's columns.
+pub fn association(l: &mut Lifter, a: &Arguments, is_scaled: bool) -> Lift<Val> {
+    if a.get("y").is_some() {
+        return paired(l, a, if is_scaled { correlation } else { covariance });
+    }
+    let x = needed(a.get("x"), takes::numeric_matrix)?;
+    let operands = [x, l.known_logical(is_scaled)];
+    compute(
+        l,
+        &operands,
+        matrix_of(Some(Element::Double), &[x]),
+        |job| {
+            let [x, is_scaled] = job.operands();
+            let ([rows, order], values, is_scaled) = (x.extents()?, x.finite()?, is_scaled.flag()?);
+            ensure(rows > 1 && order > 0)?;
+            job.spend(values.len() * order);
+            let starts = values.chunks(rows).map(<[f64]>::as_ptr);
+            // SAFETY: Each column has this many elements.
+            let columns: Vec<_> = starts
+                .map(|x| (x, unsafe { c::rbc_mean(x, rows) }))
+                .collect();
+            let draft = job.draft(Element::Double, order * order)?;
+            let out = draft.elements::<f64>();
+            for (i, &(x, x_mean)) in columns.iter().enumerate() {
+                for (j, &(y, y_mean)) in columns[..=i].iter().enumerate() {
+                    // SAFETY: As above.
+                    let moment = unsafe { c::rbc_comoment(x, x_mean, y, y_mean, rows) };
+                    (out[i + j * order], out[j + i * order]) = (moment, moment);
+                }
+            }
+            ensure(out.iter().all(|moment| moment.is_finite()))?;
+            if is_scaled {
+                let spreads: Vec<_> = out.iter().step_by(order + 1).map(|x| x.sqrt()).collect();
+                ensure(spreads.iter().all(|&spread| spread > 1e-150))?;
+                for (index, moment) in out.iter_mut().enumerate() {
+                    let (i, j) = (index % order, index / order);
+                    let scaled = (*moment / (spreads[i] * spreads[j])).clamp(-1.0, 1.0);
+                    *moment = if i == j { 1.0 } else { scaled };
+                }
+            }
+            job.matrix(draft, [order; 2], [x.labels()?[1]; 2])
+        },
+    )
 }
 
 /// `var()` and `sd()` of one vector.
@@ -31,7 +87,7 @@ pub fn spread(l: &mut Lifter, a: &Arguments, routine: Routine) -> Lift<Val> {
     compute(l, &operands, Ty::DOUBLE, routine)
 }
 
-pub fn variance(job: &mut Job) -> Outcome<Slot> {
+fn variance(job: &mut Job) -> Outcome<Slot> {
     double(variance_of(job)?)
 }
 
@@ -58,11 +114,11 @@ pub fn paired(l: &mut Lifter, a: &Arguments, routine: Routine) -> Lift<Val> {
     compute(l, &operands, Ty::DOUBLE, routine)
 }
 
-pub fn covariance(job: &mut Job) -> Outcome<Slot> {
+fn covariance(job: &mut Job) -> Outcome<Slot> {
     of_pairs(job, 2, c::rbc_covariance)
 }
 
-pub fn correlation(job: &mut Job) -> Outcome<Slot> {
+fn correlation(job: &mut Job) -> Outcome<Slot> {
     of_pairs(job, 2, c::rbc_correlation)
 }
 
@@ -109,7 +165,7 @@ pub fn median(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             (false, _) => {
                 let middle = [below.iter().copied().fold(f64::MIN, f64::max), upper];
                 // SAFETY: It has two elements.
-                double(unsafe { c::rbc_centre(middle.as_ptr(), 2) })
+                double(unsafe { c::rbc_mean(middle.as_ptr(), 2) })
             }
         }
     })
@@ -141,7 +197,7 @@ pub fn quantile(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         let [x, probabilities, skips, names] = job.operands();
         let (mut values, probabilities) = (sample_of(job, x, skips)?, probabilities.doubles()?);
         ensure(probabilities.iter().all(|p| (0.0..=1.0).contains(p)))?;
-        ensure(!names.is_given() || super::text::prints_plainly())?;
+        ensure(!names.is_given() || super::format::prints_plainly())?;
         values.sort_unstable_by(f64::total_cmp);
         let quantiles = probabilities.iter().map(|p| {
             let place = 1.0 + (values.len() - 1) as f64 * p;

@@ -1,10 +1,9 @@
-//! Measuring, cutting and joining strings that are ASCII or marked as UTF-8. What any other string
+//! Measuring, cutting and converting strings that are ASCII or marked as UTF-8. What any other string
 //! means depends on the locale, so it is left to R.
 
 use std::cell::{Cell, OnceCell};
-use std::fmt::Write;
 
-use super::job::{Decline, integer, option};
+use super::job::{Decline, integer};
 use super::{
     Arguments, Job, Operand, Outcome, compute, ensure, needed, optional, require, takes, vector_of,
 };
@@ -61,7 +60,7 @@ impl Job<'_> {
     }
 
     /// The result with `length` strings, each of which `write` adds to an empty buffer.
-    fn written(
+    pub(super) fn written(
         &mut self,
         length: usize,
         names: Option<&[Sexp]>,
@@ -95,7 +94,7 @@ impl Job<'_> {
 
 /// The characters of a string that is not NA.
 #[inline]
-fn text_of(string: Sexp) -> Outcome<&'static str> {
+pub(super) fn text_of(string: Sexp) -> Outcome<&'static str> {
     ensure(string != ffi::R_NaString)?;
     if string.is_ascii() {
         // SAFETY: ASCII is UTF-8.
@@ -105,7 +104,7 @@ fn text_of(string: Sexp) -> Outcome<&'static str> {
     std::str::from_utf8(string.bytes()).map_err(|_| Decline::Unusual)
 }
 
-fn only_string(x: Operand) -> Outcome<Sexp> {
+pub(super) fn only_string(x: Operand) -> Outcome<Sexp> {
     ensure(x.length() == 1)?;
     Ok(x.strings()?[0])
 }
@@ -280,141 +279,6 @@ fn piece_of(string: Sexp, first: i32, last: i32) -> Outcome<&'static str> {
     Ok(text.get(offset(first - 1)..offset(last)).unwrap_or(""))
 }
 
-/// `paste()` and `paste0()`, with this separator by default.
-pub fn paste(l: &mut Lifter, a: &Arguments, separator: &str) -> Lift<Val> {
-    let parts = a.values()?;
-    require(!parts.is_empty() && parts.iter().all(is_printable))?;
-    let separator = match a.get("sep") {
-        None if separator.is_empty() => {
-            Val::scalar(Element::String, l.address(ffi::R_BlankString), false)
-        }
-        None => Val::scalar(
-            Element::String,
-            l.address(r::symbol(separator)?.print_name()),
-            false,
-        ),
-        given => needed(given, takes::strings)?,
-    };
-    let collapse = optional(a.get("collapse"), |x| takes::strings(x) || takes::null(x))?;
-    let is_single = !takes::null(&collapse) || parts.iter().all(|part| part.ty.is_scalar());
-    let ty = if is_single {
-        Ty::STRING
-    } else {
-        Ty::vector(Element::String)
-    };
-    compute(
-        l,
-        &[&[separator, collapse], &parts[..]].concat(),
-        ty,
-        |job| {
-            let ([separator, collapse], parts) = (job.operands(), job.rest(2));
-            let separator = text_of(only_string(separator)?)?;
-            let length = parts.clone().map(Operand::length).max().unwrap_or(0);
-            ensure(
-                parts.clone().all(|part| part.element() != Element::Double) || prints_plainly(),
-            )?;
-            let join = |index, out: &mut String| {
-                parts.clone().enumerate().try_for_each(|(place, part)| {
-                    out.push_str(if place > 0 { separator } else { "" });
-                    print(part, index, out)
-                })
-            };
-            if !collapse.is_given() {
-                return job.written(length, None, join);
-            }
-            let collapse = text_of(only_string(collapse)?)?;
-            job.written(1, None, |_, out| {
-                (0..length).try_for_each(|index| {
-                    out.push_str(if index > 0 { collapse } else { "" });
-                    ensure(out.len() < i32::MAX as usize)?;
-                    join(index, out)
-                })
-            })
-        },
-    )
-}
-
-fn is_printable(x: &Val) -> bool {
-    takes::numbers(x) || x.ty.element() == Some(Element::String)
-}
-
-/// Whether the options leave short numbers as they are written.
-pub(super) fn prints_plainly() -> bool {
-    let (penalty, point) = (option(b"scipen"), option(b"OutDec"));
-    let is_fixed = match penalty.kind() {
-        kind::INTEGER => matches!(penalty.slice::<i32>(), &[0..=i32::MAX]),
-        kind::DOUBLE => matches!(penalty.slice::<f64>(), &[0.0..1e9]),
-        _ => false,
-    };
-    is_fixed && point.kind() == kind::STRING && matches!(point.items(), [p] if p.bytes() == b".")
-}
-
-/// Adds an element of `x`, which is recycled, as `paste()` shows it. A double must be whole.
-fn print(x: Operand, index: usize, out: &mut String) -> Outcome<()> {
-    let length = x.length();
-    if length == 0 {
-        return Ok(());
-    }
-    let index = if index < length {
-        index
-    } else {
-        index % length
-    };
-    let number = match (x.element(), x.as_range()) {
-        (_, Some((first, step))) => i64::from(first) + i64::from(step) * index as i64,
-        (Element::String, _) => {
-            let string = x.stored()[index];
-            out.push_str(if string == ffi::R_NaString {
-                "NA"
-            } else {
-                text_of(string)?
-            });
-            return Ok(());
-        }
-        (Element::Double, _) => {
-            let number = x.stored::<f64>()[index];
-            // A round number may be shorter with an exponent.
-            let is_fixed =
-                number.abs() < 1e5 || (number.abs() < 1e15 && number as i64 % 10_000 != 0);
-            ensure(is_fixed && number as i64 as f64 == number)?;
-            number as i64
-        }
-        (element, _) => {
-            let word = match x.stored::<i32>()[index] {
-                NA_INTEGER => "NA",
-                number if element == Element::Integer => return print_number(number.into(), out),
-                0 => "FALSE",
-                _ => "TRUE",
-            };
-            out.push_str(word);
-            return Ok(());
-        }
-    };
-    print_number(number, out)
-}
-
-fn print_number(number: i64, out: &mut String) -> Outcome<()> {
-    ensure(write!(out, "{number}").is_ok())
-}
-
-pub fn as_character(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let x = needed(a.get("x"), |x| takes::vector(x) && is_printable(x))?.with_name(None);
-    require(takes::bare(&x))?;
-    if takes::strings(&x) {
-        return Ok(x);
-    }
-    // R converts a vector's elements only when they are used.
-    require(x.ty.is_scalar())?;
-    compute(l, &[x], Ty::STRING, |job| {
-        let [x] = job.operands();
-        match x.element() {
-            Element::Double => ensure(prints_plainly())?,
-            _ => _ = x.known_integers()?,
-        }
-        job.written(1, None, |index, out| print(x, index, out))
-    })
-}
-
 /// `strsplit()` of one string into its characters.
 pub fn characters(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let x = needed(a.get("x"), |x| {
@@ -467,4 +331,39 @@ pub fn of_code_points(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             })
         },
     )
+}
+
+/// `toupper()`, or `tolower()`, of ASCII.
+pub fn change_case(l: &mut Lifter, a: &Arguments, is_upper: bool) -> Lift<Val> {
+    unsafe extern "C" {
+        safe fn towupper(character: u32) -> u16;
+        safe fn towlower(character: u32) -> u16;
+    }
+    let x = needed(a.get("x"), takes::strings)?;
+    let operands = [x, l.known_logical(is_upper)];
+    compute(l, &operands, for_each_of(x, Element::String), |job| {
+        let [x, is_upper] = job.operands();
+        let (strings, is_upper) = (x.strings()?, is_upper.flag()?);
+        // Turkish has other partners for these two.
+        ensure([towupper(b'i'.into()), towlower(b'I'.into())] == [b'I', b'i'].map(u16::from))?;
+        job.written(strings.len(), x.names(), |index, out| {
+            ensure(strings[index].is_ascii())?;
+            out.push_str(text_of(strings[index])?);
+            match is_upper {
+                true => out.make_ascii_uppercase(),
+                false => out.make_ascii_lowercase(),
+            }
+            Ok(())
+        })
+    })
+}
+
+/// `charToRaw()`.
+pub fn bytes(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    compute(l, &[needed(a.get("x"), takes::strings)?], Ty::Any, |job| {
+        let [x] = job.operands();
+        Ok(job
+            .filled(Element::Raw, text_of(only_string(x)?)?.bytes())?
+            .plain())
+    })
 }
