@@ -47,6 +47,14 @@ compare <- function(table, case, contenders, agree = identical, held_out = FALSE
   record(table, case, vapply(contenders, seconds_per_call, 0), held_out)
 }
 
+# A contender that calls `f` with `args`. NULL if `f` is.
+with_arguments <- function(f, args) {
+  if (!is.null(f)) {
+    call <- as.call(c(f, args))
+    function() eval(call)
+  }
+}
+
 has_package <- function(name) requireNamespace(name, quietly = TRUE)
 
 has_program <- function(name) nzchar(Sys.which(name))

@@ -28,8 +28,6 @@ if (length(cases) > 0L && has_package("Rcpp")) {
 for (name in names(cases)) {
   f <- in_r[[name]]
   versions <- list(rbc = jit(f), Rcpp = in_cpp[[name]], R = compiler::cmpfun(f))
-  contenders <- lapply(versions, function(version) {
-    if (!is.null(version)) function() do.call(version, cases[[name]])
-  })
+  contenders <- lapply(versions, with_arguments, cases[[name]])
   compare("jit(), loops that vectorise", name, contenders, held_out = name %in% names(held_out))
 }

@@ -1,0 +1,65 @@
+# Every export, on a tiny input and on a very large one. There is no peer: look for the outlier.
+
+stack_code <- function(count) c("push 0", sprintf("push %d; add", seq_len(count / 2)))
+r_code <- function(count) c("LDCONST 0", rbind(paste("LDCONST", seq_len(count / 2)), "ADD"), "RETURN")
+script_code <- function(count) c("int t;", sprintf("t = t * 3 + %d;", seq_len(count / 5)))
+
+long_function <- function(lines) {
+  steps <- sprintf("if (s > %1$d) s <- s - x[i] * %1$d else s <- s + i", seq_len(lines))
+  text <- c("function(x) { s <- 0; for (i in seq_along(x)) {", steps, "}; s }")
+  compiler::cmpfun(eval(parse(text = text), globalenv()))
+}
+
+drawn <- function(x) {
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  plot(x)
+}
+
+printed <- function(x) utils::capture.output(print(x))
+
+jobs <- alist(
+  assemble = assemble(stack), program = program(prog$bytecode, prog$constants),
+  `asm, stack` = asm(stack), compile_expr = compile_expr(formula),
+  run_program = run_program(prog), `print a program` = printed(prog),
+  `program as text` = as.character(prog), `plot a program` = drawn(prog),
+  `init_vm, step_vm` = step_vm(init_vm(prog), count), load_program = load_program(vm, prog),
+  `push_stack, pop_stack` = pop_stack(push_stack(vm, 1)), `print a vm` = printed(vm),
+  trace_program = trace_program(prog, count + 9), `print a trace` = printed(trace),
+  `plot a trace` = drawn(trace), `asm, R` = asm(text), parse_code = parse_code(text),
+  compile_bcdf = compile_bcdf(rows), dis = dis(bytecode), verify_bytecode = verify_bytecode(bytecode),
+  eval_special = eval_special(bytecode), `print a bcdf` = printed(rows),
+  `bcdf as text` = as.character(rows), `plot a bcdf` = drawn(rows),
+  compile_script = compile_script(source), `print a script` = printed(script),
+  `run a script` = run_program(script), `jit, first call` = jit(f)(x), jit_report = jit_report(fast)
+)
+
+for (count in c(10L, 100000L)) {
+  inputs <- new.env()
+  local(envir = inputs, {
+    stack <- stack_code(count)
+    prog <- assemble(stack)
+    vm <- init_vm(prog)
+    trace <- trace_program(prog, count + 9)
+    formula <- paste(seq_len(min(count, 900L)), collapse = " + ")
+    text <- r_code(count)
+    rows <- parse_code(text)
+    bytecode <- asm(text)
+    source <- script_code(count)
+    script <- compile_script(source)
+    f <- long_function(max(1L, count %/% 20L))
+    x <- as.double(1:2000)
+    fast <- jit(f)
+    fast(x)
+  })
+  table <- paste("Each export, on", format(count, big.mark = ","), "instructions")
+  for (name in Filter(wanted, names(jobs))) {
+    record(table, name, c(rbc = seconds_per_call(function() eval(jobs[[name]], inputs), 0.2)))
+  }
+}
+
+if (wanted("tables and links")) {
+  record("Each export, on 10 instructions", "tables and links", c(rbc = seconds_per_call(function() {
+    list(opcodes(), rbc_limits(), link_function("double f(double)", sqrt), disq(1 + 2))
+  })))
+}

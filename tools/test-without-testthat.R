@@ -1,0 +1,26 @@
+# The checks of exactness and of round trips, for a version of R that has no testthat yet.
+
+library(rbc)
+helpers <- new.env(parent = asNamespace("rbc"))
+for (path in Sys.glob("tests/testthat/helper*.R")) sys.source(path, helpers)
+
+cases <- do.call(c, lapply(Sys.glob("tests/testthat/jit/*.R"), helpers$read_cases))
+runs <- lapply(cases, helpers$run_case, jit)
+is_exact <- mapply(cases, runs, FUN = function(build, run) {
+  identical(run$observations, helpers$run_case(build, helpers$byte_compile)$observations)
+})
+is_native <- vapply(runs, function(run) any(jit_report(run$f)$native), NA)
+
+closures <- do.call(c, lapply(c("base", "stats", "utils"), helpers$compiled_closures))
+set.seed(1)
+chosen <- sample(closures, min(helpers$scaled(400), length(closures)))
+
+passed <- c(
+  is_exact,
+  "native code runs in nearly every case" = mean(is_native) > 0.9,
+  "R's own functions verify" = all(vapply(closures, verify_bytecode, NA)),
+  vapply(chosen, function(f) all(helpers$bytecode_round_trip(f)), NA)
+)
+writeLines(sprintf("Failed: %s", names(which(!passed))))
+cat(sprintf("%d passed, %d failed\n", sum(passed), sum(!passed)))
+quit(status = !all(passed))
