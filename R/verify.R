@@ -12,11 +12,10 @@
 #' proof: bytecode can crash R through them just as R code can. Like R's compiler, the verifier
 #' trusts the `stop()` for an empty alternative of `switch()` not to return.
 #'
-#' Nor is the result proved to be what
-#' you meant. R overwrites a value that no variable refers to, so after `DUP` of a freshly computed
-#' vector, arithmetic or a subassignment on one copy may change the other; store it with `SETVAR`
-#' first. And R looks for Ctrl-C at `GOTO`, `BRIFNOT` and `STEPFOR`, so nothing can interrupt a
-#' loop that has none of them.
+#' Nor is the result proved to be what you meant. R overwrites a value that no variable refers to,
+#' so after `DUP` of a freshly computed vector, arithmetic or a subassignment on one copy may change
+#' the other, and a list can be made to hold itself; store it with `SETVAR` first. And R looks for
+#' Ctrl-C at `GOTO`, `BRIFNOT` and `STEPFOR`, so nothing can interrupt a loop that has none of them.
 #'
 #' @inheritParams dis
 #' @return `TRUE`, invisibly. Unsound code gets an `rbc_verify_error` (see [rbc_error]) that says

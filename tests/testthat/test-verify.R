@@ -121,3 +121,14 @@ test_that("eval_special() gives specials the pushed arguments", {
   expect_identical(eval_special(code), c("a", "a"))
   expect_error(eval_special(quote(x)), class = "rbc_type_error")
 })
+
+test_that("a replacement's placeholder does not stand for an empty argument", {
+  getter <- function(arguments) {
+    r_asm(
+      "LDNULL / STARTASSIGN x / GETFUN [", arguments, "GETTER_CALL $$ `*tmp*`[, 1]",
+      "POP / POP / ENDASSIGN x / RETURN"
+    )
+  }
+  expect_type(getter("PUSHNULLARG / DOMISSING / PUSHCONSTARG 1"), "bytecode")
+  expect_error(getter("DOMISSING / PUSHNULLARG / PUSHCONSTARG 1"), class = "rbc_verify_error")
+})

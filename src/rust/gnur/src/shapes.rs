@@ -23,6 +23,7 @@ pub struct Shapes {
     interned: FxHashMap<(Shape, Slot), Shape>,
     before: Vec<Option<Shape>>,
     empty_alternatives: FxHashSet<usize>,
+    overwrites_arguments: bool,
 }
 
 /// A whole stack. Two shapes of one [`Shapes`] are equal if their slots are.
@@ -59,6 +60,10 @@ pub enum Slot {
 pub struct Extras {
     pub empty: bool,
     pub dots: bool,
+    /// GETTER_CALL and SETTER_CALL overwrite the first argument, so in code that has them it matters
+    /// whether there has been one, and whether an empty one came after it.
+    pub started: bool,
+    pub later_empty: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -89,6 +94,8 @@ impl Shapes {
             nodes: vec![empty],
             interned: FxHashMap::default(),
             before: vec![None; code.instructions().len()],
+            overwrites_arguments: (code.instructions().iter())
+                .any(|(_, instr)| matches!(instr.op(), Op::GetterCall | Op::SetterCall)),
             empty_alternatives: empty_alternatives(code, &positions),
         };
         let Some(entry) = shapes.before.first_mut() else {
@@ -203,10 +210,13 @@ impl Shapes {
     fn leave(&mut self, instr: Instr, items: &[Item], mut shape: Shape, taken: Slot) -> Shape {
         for item in items {
             let slot = match (item, taken) {
-                (Item::Frame | Item::Arguments, Slot::Frame(Extras { empty, dots })) => {
+                (Item::Frame | Item::Arguments, Slot::Frame(old)) => {
+                    let adds_one = !matches!(instr.op(), Op::SetTag | Op::DoDots);
                     Slot::Frame(Extras {
-                        empty: empty || instr == Instr::DoMissing,
-                        dots: dots || instr == Instr::DoDots,
+                        empty: old.empty || instr == Instr::DoMissing,
+                        dots: old.dots || instr == Instr::DoDots,
+                        started: old.started || adds_one && self.overwrites_arguments,
+                        later_empty: old.later_empty || old.started && instr == Instr::DoMissing,
                     })
                 }
                 _ => item.slot(instr).unwrap_or(taken),

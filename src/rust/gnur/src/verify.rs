@@ -117,6 +117,8 @@ impl<'a> Constants<'a> {
                 _ => Extras {
                     empty: true,
                     dots: true,
+                    started: true,
+                    later_empty: true,
                 },
             };
             self.check_stored_expression(instr, extras)
@@ -253,6 +255,9 @@ impl<'a> Constants<'a> {
             (Dollar, _) if !starts_with_object(2) => "a call like `x$name`".to_owned(),
             (DollarGets, _) if !starts_with_object(3) => {
                 "a call with an object, a name and a value".to_owned()
+            }
+            (GetterCall | SetterCall, _) if has(heap.empty()) && !extras.later_empty => {
+                "a call with no empty argument that the call frame lacks".to_owned()
             }
             (Call | CallBuiltin | GetterCall | SetterCall, _)
                 if has(dots) && !extras.dots

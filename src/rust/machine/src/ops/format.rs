@@ -47,20 +47,32 @@ pub(crate) enum Argument<'a> {
     Text(&'a str),
 }
 
+/// Room for what [`one_integer`] gives.
+#[derive(Default)]
+pub(crate) struct Digits {
+    number: itoa::Buffer,
+    character: [u8; 4],
+}
+
+/// What `%d` or `%c` alone gives. Scripts do this in loops, so it goes without a draft.
+#[inline]
+pub(crate) fn one_integer<'a>(
+    format: &str,
+    arguments: &[Argument],
+    room: &'a mut Digits,
+) -> Option<&'a str> {
+    match (format, arguments) {
+        (_, &[Argument::Number(ty, _)]) if ty.is_float() => None,
+        ("%d", &[number @ Argument::Number(..)]) => Some(room.number.format(number.integer())),
+        ("%c", &[code @ Argument::Number(..)]) => {
+            Some(character(code.integer()).encode_utf8(&mut room.character))
+        }
+        _ => None,
+    }
+}
+
 /// Appends what `format` gives for `arguments`.
 pub(crate) fn write(text: &mut String, format: &str, arguments: &[Argument]) -> Result<()> {
-    // These two turn a number into a string, which scripts do in loops.
-    if let ("%d" | "%c", &[Argument::Number(ty, word)]) = (format, arguments)
-        && !ty.is_float()
-    {
-        let number = c::integer(ty, word);
-        if format == "%c" {
-            text.push(character(number))
-        } else {
-            _ = write!(text, "{number}")
-        }
-        return Ok(());
-    }
     let misfit = || {
         let checked = check(
             format,

@@ -67,6 +67,11 @@ pub enum Action {
         to: Slot,
         from: Slot,
     },
+    /// A `format` of one integer.
+    FormatInteger {
+        top: u32,
+        ty: Type,
+    },
     Concatenate {
         top: u32,
     },

@@ -95,7 +95,8 @@ impl Heap {
         string
     }
 
-    /// Joins two strings, and uses up the first.
+    /// Joins two strings, and uses up both.
+    #[inline]
     pub fn concatenate(
         &mut self,
         layouts: &Layouts,
@@ -108,6 +109,7 @@ impl Heap {
             self.release(layouts, left);
         }
         self.append(joined, right.text())?;
+        self.release(layouts, right);
         Ok(joined)
     }
 
@@ -166,6 +168,7 @@ impl Heap {
     }
 
     /// Frees a block whose count has reached zero. Types nest only so deep, and so does this.
+    #[inline]
     pub fn free(&mut self, layouts: &Layouts, block: Reference) {
         if block.element.get() != Type::Void && !block.element.get().is_arithmetic() {
             block
@@ -227,7 +230,14 @@ impl Heap {
             self.replace_storage(string, new.max(2 * old).next_multiple_of(32), old)?;
         }
         // SAFETY: The storage has room for `new` bytes.
-        unsafe { ptr::copy_nonoverlapping(text.as_ptr(), string.data.get().add(old), text.len()) };
+        unsafe {
+            let end = string.data.get().add(old);
+            match *text.as_bytes() {
+                // Scripts often build a string one character at a time.
+                [byte] => end.write(byte),
+                _ => ptr::copy_nonoverlapping(text.as_ptr(), end, text.len()),
+            }
+        }
         string.rows.set(new as i32);
         self.work += text.len();
         Ok(())
@@ -257,6 +267,7 @@ impl Heap {
         }
     }
 
+    #[inline]
     fn recycle(&mut self, block: Reference) {
         if block.capacity.get() > KEPT_BYTES {
             self.set_storage(block, NO_STORAGE, 0);

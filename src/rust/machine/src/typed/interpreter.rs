@@ -15,6 +15,7 @@ use super::places::{read_word, write_word};
 use super::value::Words;
 use super::{Host, Instance};
 use crate::ops::c::{self, Word};
+use crate::ops::format::Argument;
 use crate::{FunctionId, Options, Type};
 
 const STEPS_BETWEEN_POLLS: u64 = 1 << 16;
@@ -183,7 +184,12 @@ impl Run {
                         let [left, right] =
                             [top, top + 1].map(|at| Reference::from_word(word!(Slot::frame(at))));
                         word!(Slot::frame(top)) = instance.concatenate(host, left, right)?.word();
-                        instance.heap().release(layouts, right);
+                    }
+                    Action::FormatInteger { top, ty } => {
+                        let format = Reference::from_word(word!(Slot::frame(top)));
+                        let number = Argument::Number(ty, word!(Slot::frame(top + 1)));
+                        word!(Slot::frame(top)) = instance.format(host, format, &[number])?.word();
+                        instance.heap().release(layouts, format);
                     }
                     Action::Length { to, block } => {
                         result!(to) = Reference::from_word(word!(block)).rows.get().to_word()

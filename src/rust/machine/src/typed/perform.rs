@@ -89,6 +89,7 @@ impl Instance {
         self.pace(host)
     }
 
+    #[inline]
     pub(super) fn format(
         &self,
         host: &dyn Host,
@@ -96,11 +97,16 @@ impl Instance {
         arguments: &[Argument],
     ) -> Result<Reference> {
         self.pace(host)?;
+        if let Some(text) =
+            format::one_integer(format.text(), arguments, &mut format::Digits::default())
+        {
+            return self.heap().string(text);
+        }
         self.heap()
             .written_string(|text| format::write(text, format.text(), arguments))
     }
 
-    /// Joins two strings, and uses up the first.
+    /// Joins two strings, and uses up both.
     #[inline]
     pub(super) fn concatenate(
         &self,

@@ -197,6 +197,12 @@ impl Translator<'_> {
                     },
                     Halt => Action::Halt,
                     Binary(..) => Action::Concatenate { top },
+                    Format(_)
+                        if let [_, ty] = self.program.typing().operands(self.at)[..]
+                            && ty.is_integer() =>
+                    {
+                        Action::FormatInteger { top, ty }
+                    }
                     NewArray(_) | Cast(_) | Format(_) | Write | CallLinked(_) => {
                         Action::Perform { top }
                     }

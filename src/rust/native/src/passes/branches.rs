@@ -11,6 +11,10 @@ use crate::ir::{BinaryOp, Block, Edge, Exit, Function, Op, Region, UnaryOp, Valu
 /// The most work, in rough cycles, that is done needlessly to save one branch.
 const SPECULATION_BUDGET: u32 = 12;
 
+/// A select waits for its condition, where a branch guesses. That loses once the condition is more
+/// float operations than this from a value that may go round a loop.
+const LONGEST_CHAIN: u32 = 3;
+
 /// One way from a branch to the join below it.
 struct Arm {
     body: Vec<Value>,
@@ -37,7 +41,9 @@ fn convert(
     condition: Value,
     safe: &FxHashSet<Value>,
 ) -> Option<()> {
-    if f.successors(block).any(|to| f.blocks[to].cold) {
+    if f.successors(block).any(|to| f.blocks[to].cold)
+        || float_chain(f, condition, 2 * LONGEST_CHAIN) > Some(LONGEST_CHAIN)
+    {
         return None;
     }
     let [mut yes, mut no] = [0, 1].map(|edge| arm(f, cfg, &f.blocks[block].edges[edge]));
@@ -99,6 +105,22 @@ fn convert(
         b.function.end(block, Exit::Jump, [Edge { to: join, args }]);
     });
     Some(())
+}
+
+/// The most float operations between a float parameter and `value`, counting up to `reach`.
+fn float_chain(f: &Function, value: Value, reach: u32) -> Option<u32> {
+    let node = &f.nodes[value];
+    if node.op == Op::Param {
+        return node.ty.is_float().then_some(0);
+    }
+    let floats = node
+        .args
+        .iter()
+        .filter(|&&arg| reach > 0 && f.ty(arg).is_float());
+    floats
+        .filter_map(|&arg| float_chain(f, arg, reach - 1))
+        .max()
+        .map(|length| length + 1)
 }
 
 fn arm(f: &Function, cfg: &Cfg, edge: &Edge) -> Arm {

@@ -92,11 +92,11 @@ impl Lowering<'_, '_> {
     }
 
     pub fn concatenate(&mut self) {
-        let (right, mut left) = (self.pop(), self.pop());
+        let (mut right, mut left) = (self.pop(), self.pop());
         self.count(&mut left);
+        self.count(&mut right);
         let joined =
             self.allocating_helper(helpers::concatenate as _, &[left.words[0], right.words[0]]);
-        self.discard(&right);
         self.push(Type::String, smallvec![joined]);
     }
 

@@ -70,7 +70,7 @@ pub unsafe extern "C" fn unshare(header: *mut Header, block: u64) -> u64 {
     }
 }
 
-/// Uses up `left`, and gives 0 if it fails.
+/// Uses up both, and gives 0 if it fails.
 pub unsafe extern "C" fn concatenate(header: *mut Header, left: u64, right: u64) -> u64 {
     // SAFETY: See the top of this file.
     unsafe {

@@ -142,13 +142,10 @@ fn roots(f: &Function, forest: &Forest, shape: &Shape, hot: &[Block]) -> Vec<Val
     });
     let tested: FxHashSet<Value> = tests.flatten().copied().collect();
     for (param, first, next) in shape.parameters(f) {
-        let is_counter = [Add, Sub].iter().any(|&op| {
-            f.with_constant(next, op)
-                .is_some_and(|(from, _)| from == param)
-        });
-        if is_whole_constant(f, first)
-            && is_counter
-            && (tested.contains(&param) || tested.contains(&next))
+        let is_tested = tested.contains(&param) || tested.contains(&next);
+        if is_tested
+            && is_whole_constant(f, first)
+            && whole_if(f, forest, shape, hot, param) == Some(vec![param])
         {
             roots.push(param);
         }
