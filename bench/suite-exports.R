@@ -1,7 +1,7 @@
 # Every export, on a tiny input and on a very large one. There is no peer: look for the outlier.
 
 stack_code <- function(count) c("push 0", sprintf("push %d; add", seq_len(count / 2)))
-r_code <- function(count) c("LDCONST 0", rbind(paste("LDCONST", seq_len(count / 2)), "ADD"), "RETURN")
+r_code <- function(count) c("LDNULL", rbind("POP", paste("LDCONST", seq_len(count / 2))), "RETURN")
 script_code <- function(count) c("int t;", sprintf("t = t * 3 + %d;", seq_len(count / 5)))
 
 long_function <- function(lines) {
@@ -27,7 +27,8 @@ jobs <- alist(
   `push_stack, pop_stack` = pop_stack(push_stack(vm, 1)), `print a vm` = printed(vm),
   trace_program = trace_program(prog, count + 9), `print a trace` = printed(trace),
   `plot a trace` = drawn(trace), `asm, R` = asm(text), parse_code = parse_code(text),
-  compile_bcdf = compile_bcdf(rows), dis = dis(bytecode), verify_bytecode = verify_bytecode(bytecode),
+  compile_bcdf = compile_bcdf(rows), dis = dis(bytecode),
+  verify_bytecode = verify_bytecode(bytecode),
   eval_special = eval_special(bytecode), `print a bcdf` = printed(rows),
   `bcdf as text` = as.character(rows), `plot a bcdf` = drawn(rows),
   compile_script = compile_script(source), `print a script` = printed(script),
@@ -59,7 +60,6 @@ for (count in c(10L, 100000L)) {
 }
 
 if (wanted("tables and links")) {
-  record("Each export, on 10 instructions", "tables and links", c(rbc = seconds_per_call(function() {
-    list(opcodes(), rbc_limits(), link_function("double f(double)", sqrt), disq(1 + 2))
-  })))
+  run <- function() list(opcodes(), rbc_limits(), link_function("double f(double)", sqrt), disq(1))
+  record("Each export, on 10 instructions", "tables and links", c(rbc = seconds_per_call(run)))
 }

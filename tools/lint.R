@@ -1,5 +1,21 @@
 # Lints all R code, tests and benchmarks too, and fails if anything is found.
 
-lints <- lintr::lint_dir(pattern = "[.](R|Rmd)$")
-print(lints)
-quit(status = length(lints) > 0L)
+# Tests and suites call these without saying where they come from.
+library(rbc)
+library(testthat)
+for (path in c("bench/harness.R", Sys.glob("tests/testthat/helper*.R"))) source(path)
+
+# The programs that jit() is tried on are in the many styles that its users write in.
+samples <- c("bench/jit", "tests/testthat/jit")
+for_samples <- lintr::linters_with_defaults(
+  brace_linter = NULL, cyclocomp_linter = NULL, line_length_linter = NULL,
+  object_name_linter = NULL, semicolon_linter = NULL, seq_linter = NULL
+)
+
+elsewhere <- as.list(c(".library", "src", samples))
+lints <- c(
+  list(lintr::lint_dir(pattern = "[.](R|Rmd)$", exclusions = elsewhere)),
+  lapply(samples, lintr::lint_dir, linters = for_samples)
+)
+for (found in lints) print(found)
+quit(status = sum(lengths(lints)) > 0L)

@@ -104,7 +104,7 @@ fn narrow(b: &mut Builder, value: Value, refused: Block) -> Value {
     again
 }
 
-/// The doubles that become indices, and the counters that start whole and that the loop tests.
+/// The doubles that become indices, and the counters that the loop tests.
 fn roots(f: &Function, forest: &Forest, shape: &Shape, hot: &[Block]) -> Vec<Value> {
     let is_address = |&value: &Value| {
         matches!(
@@ -143,14 +143,42 @@ fn roots(f: &Function, forest: &Forest, shape: &Shape, hot: &[Block]) -> Vec<Val
     let tested: FxHashSet<Value> = tests.flatten().copied().collect();
     for (param, first, next) in shape.parameters(f) {
         let is_tested = tested.contains(&param) || tested.contains(&next);
-        if is_tested
-            && is_whole_constant(f, first)
-            && whole_if(f, forest, shape, hot, param) == Some(vec![param])
-        {
+        let may_start_whole = f.constant(first).is_none() || is_whole_constant(f, first);
+        if is_tested && may_start_whole && steps_by_one(f, forest, hot, param, next) {
             roots.push(param);
         }
     }
     roots
+}
+
+/// Whether `next`, along the hot path, is the double `param` plus or minus 1.
+fn steps_by_one(f: &Function, forest: &Forest, hot: &[Block], param: Value, next: Value) -> bool {
+    // A cold path that rejoins gives a value a parameter, with one hot argument.
+    let along_hot_path = |value: &Value| {
+        let home = forest.homes[*value];
+        let index = f.blocks[home]
+            .params
+            .iter()
+            .position(|param| param == value)?;
+        let mut edges = forest
+            .cfg
+            .predecessors(home)
+            .filter(|(from, _)| hot.contains(from));
+        let (from, edge) = edges
+            .next()
+            .filter(|_| home != hot[0] && edges.next().is_none())?;
+        Some(f.blocks[from].edges[edge].args[index])
+    };
+    let source = |value| {
+        std::iter::successors(Some(value), along_hot_path)
+            .take(LARGEST_INDEX)
+            .last()
+    };
+    let step = |op| f.with_constant(source(next)?, op);
+    let is_one = |(from, bits): (Value, i64)| {
+        source(from) == Some(param) && bits as u64 == 1.0_f64.to_bits()
+    };
+    f.ty(param) == Type::F64 && step(Add).or_else(|| step(Sub)).is_some_and(is_one)
 }
 
 /// The header's parameters and the invariants on which the double `root` depends, if its being whole
