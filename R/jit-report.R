@@ -3,7 +3,8 @@
 #' After a function from [jit()] has been called, `jit_report()` lists each loop and function that
 #' it reached, and says what R had to do itself.
 #'
-#' @param f A function from [jit()]. Leave it out for the latest block that [with_jit()] ran.
+#' @param f A function from [jit()]. Leave it out for the latest block that [with_jit()] ran, or
+#'   the latest R bytecode that [run_program()] did.
 #' @return A data frame with a row for each loop and function:
 #'
 #' | Column | Meaning |
@@ -40,7 +41,7 @@ print.rbc_jit_report <- function(x, ...) {
   if (!all(c("fun", "line", "code", "native", "types", "exits", "reason") %in% names(x))) {
     return(NextMethod())
   }
-  if (nrow(x) == 0L) writeLines("Nothing has run yet.")
+  if (nrow(x) == 0L) writeLines("No loops or functions to report.")
   for (i in seq_len(nrow(x))) writeLines(report_lines(x[i, ]))
   invisible(x)
 }

@@ -59,11 +59,15 @@ jit <- function(f, strict = FALSE) {
 #' @export
 with_jit <- function(expr, strict = FALSE) {
   envir <- parent.frame()
-  code <- patch(compile_expression(substitute(expr), list(), envir), envir, "<top level>", strict)
-  running_r$latest_block <- code
+  code <- with_native_loops(compile_expression(substitute(expr), list(), envir), envir, strict)
   # As a promise, the code sees the caller's frame and can return from it.
   do.call(delayedAssign, list("value", code, envir, environment()))
   environment()$value
+}
+
+# Top-level bytecode that does the same, and that jit_report() then reports on.
+with_native_loops <- function(bytecode, envir, strict = FALSE) {
+  running_r$latest_block <- patch(bytecode, envir, "<top level>", strict)
 }
 
 # A closure or bytecode, with hooks that enter native code.
@@ -86,6 +90,7 @@ start_jit <- function(namespace) {
   parts <- list(
     namespace, stats, utils,
     witness = list(NULL, NULL),
+    only_dots = formals(function(...) NULL),
     hook_call = quote(.Call(native_code)),
     methods = lapply(list(baseenv(), stats, utils), `[[`, ".__S3MethodsTable__."),
     trap = condition_trap(),

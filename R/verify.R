@@ -31,7 +31,8 @@ verify_bytecode <- function(x) {
 # What run_program() does with bytecode that carries no stack program.
 run_bytecode <- function(bytecode, envir) {
   verify_bytecode(bytecode)
-  eval(bytecode, check_envir(envir))
+  envir <- check_envir(envir)
+  eval(with_native_loops(bytecode, envir), envir)
 }
 
 #' Evaluate bytecode, with specials as ordinary functions

@@ -119,6 +119,16 @@ impl Family {
         self.unit(closure.body(), Some(closure.formals()), name, compile)
     }
 
+    /// The unit of bytecode that is the body of a function with these formal arguments.
+    pub fn body(
+        &'static self,
+        code: Sexp,
+        formals: Sexp,
+        name: &str,
+    ) -> Attempt<Option<&'static Unit>> {
+        self.unit(code, Some(formals), name, || Ok(None))
+    }
+
     /// The operand of the MAKECLOSURE at `position`, and the unit of the body in it.
     pub fn closure_at(
         &'static self,

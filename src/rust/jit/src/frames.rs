@@ -91,6 +91,19 @@ pub struct Call<V> {
     /// `None` if that instruction would find the same function again.
     pub function: Option<V>,
     pub arguments: Vec<Argument<V>>,
+    pub progress: Option<Progress<V>>,
+}
+
+/// How far a call such as `sapply()` has got with calling the function that it was given.
+#[derive(Clone, PartialEq)]
+pub struct Progress<V> {
+    /// The argument that is the function, or that is its body in the case of `replicate()`.
+    pub argument: usize,
+    pub function: V,
+    /// A vector or a list. Its last element serves for all the calls past its length.
+    pub results: V,
+    /// How many calls have returned.
+    pub taken: V,
 }
 
 #[derive(Clone, PartialEq)]
@@ -166,6 +179,12 @@ impl<V> Entry<V> {
             Self::Call(call) => Entry::Call(Call {
                 opened: call.opened,
                 function: call.function.as_ref().map(&mut *convert),
+                progress: call.progress.as_ref().map(|progress| Progress {
+                    argument: progress.argument,
+                    function: convert(&progress.function),
+                    results: convert(&progress.results),
+                    taken: convert(&progress.taken),
+                }),
                 arguments: Vec::from_iter(call.arguments.iter().map(|argument| Argument {
                     name: argument.name,
                     source: argument.source,

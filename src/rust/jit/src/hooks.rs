@@ -99,7 +99,7 @@ pub unsafe fn twin(handle: Sexp, name: Sexp, flag: Sexp) -> Result<Sexp, Failure
 fn twin_of(caller: &'static Unit, function: Sexp, name: Sexp) -> Attempt<Option<Sexp>> {
     if function.kind() != kind::CLOSURE
         || handle_in(function.body()).is_some()
-        || !caller.family.is_users(function)
+        || !(caller.family.is_users(function) || is_replicate(function))
     {
         return Ok(None);
     }
@@ -119,6 +119,15 @@ fn twin_of(caller: &'static Unit, function: Sexp, name: Sexp) -> Attempt<Option<
     r::with_body(function, patched(unit)?).map(Some)
 }
 
+/// It makes a function of its argument, and the twin of that needs a hook in this one.
+fn is_replicate(function: Sexp) -> bool {
+    let formals = function
+        .formals()
+        .cells()
+        .map(|cell| cell.tag().print_name().bytes());
+    function.environment() == ffi::R_BaseNamespace && formals.eq([&b"n"[..], b"expr", b"simplify"])
+}
+
 /// Sets how many elements the innermost `for` loop has taken.
 ///
 /// # Safety
@@ -130,9 +139,9 @@ pub unsafe fn seek(taken: Sexp) -> Sexp {
 }
 
 pub fn restore(record: Sexp, flag: Sexp, witness: Sexp) -> Result<Sexp, Failure> {
-    flag.slice_mut()[0] = Selector::OFF;
-    resume::restore(record, take_environment(witness))?;
-    Ok(Sexp::null())
+    let result = resume::restore(record, take_environment(witness))?;
+    flag.slice_mut()[0] = i32::from(result.is_some());
+    Ok(result.unwrap_or_else(Sexp::null))
 }
 
 /// The rows of the report on patched code; `None` for other code.

@@ -58,6 +58,8 @@ pub enum Outcome {
 enum Finished {
     Outcome(Outcome),
     Stopped(Stopped),
+    /// Nothing has happened, and the region is to be compiled again and run from its start.
+    Restart,
 }
 
 /// R's own passes force the promises and show the types.
@@ -149,11 +151,13 @@ impl Region {
             return Ok(Outcome::Off);
         }
         let mut finished = self.run_any_version(environment, for_state)?;
-        if finished.is_none() && self.compile_if_due(environment, for_state)? {
+        while matches!(finished, None | Some(Finished::Restart))
+            && self.compile_if_due(environment, for_state)?
+        {
             finished = self.run_any_version(environment, for_state)?;
         }
         match finished {
-            None => Ok(Outcome::Header),
+            None | Some(Finished::Restart) => Ok(Outcome::Header),
             Some(Finished::Outcome(outcome)) => Ok(outcome),
             Some(Finished::Stopped(stopped)) => resume(self, environment, stopped),
         }
@@ -188,11 +192,15 @@ impl Region {
     fn run(&'static self, version: &Rc<Version>, run: &mut Run) -> Attempt<Finished> {
         let entries = &self.unit.family.native_entries;
         entries.set(entries.get() + 1);
-        self.wait.set(self.wait.get().max(PASSES_BEFORE_COMPILING));
+        if self.kind != RegionKind::Call {
+            self.wait.set(self.wait.get().max(PASSES_BEFORE_COMPILING));
+        }
         if version.work.get() == 0 {
             crate::report::note_first_run(self, version);
         }
-        let ending = run.execute()?;
+        // R cannot come back to native code in the middle of a call such as `sapply()`.
+        let may_restart = self.kind == RegionKind::Call && version.is_restartable;
+        let ending = run.execute(may_restart)?;
         let work = run.work() + 1;
         version.work.set(version.work.get() + work);
         self.account((work as i64).saturating_mul(version.gain) - version.links.entry_cost());
@@ -208,7 +216,10 @@ impl Region {
                 }
                 None => {
                     let stopped = version.stopped(run)?;
-                    self.learn(version, run)?;
+                    let is_early = may_restart && work < RARE;
+                    if self.learn(version, run, is_early)? && is_early && run.rewind()? {
+                        return Ok(Finished::Restart);
+                    }
                     match &stopped.activations[..] {
                         [root]
                             if root.position == self.header
@@ -227,7 +238,8 @@ impl Region {
     }
 
     /// Counts a failed guard, and drops the version if it is worth compiling for what was found.
-    fn learn(&self, version: &Rc<Version>, run: &mut Run) -> Attempt<()> {
+    /// Gives whether it did.
+    fn learn(&self, version: &Rc<Version>, run: &mut Run, is_urgent: bool) -> Attempt<bool> {
         let index = run.failed_site as usize;
         let site = &version.sites[index];
         let mut value = run.result;
@@ -244,8 +256,8 @@ impl Region {
             failures.count += 1;
             (failures.count, failures.since)
         };
-        if site.test != Test::Observed && count < 3 << (self.compilations.get() / 8) {
-            return Ok(());
+        if site.test != Test::Observed && !is_urgent && count < 3 << (self.compilations.get() / 8) {
+            return Ok(false);
         }
         let is_rare = (version.work.get() - since) / count > RARE;
         let lesson = version.profile.borrow().sites.get(&site.key).copied();
@@ -255,13 +267,13 @@ impl Region {
             Test::Operands if lesson.care == Care::Hopeful => lesson.care = Care::Careful,
             _ if is_rare => {
                 version.failures.borrow_mut().remove(&index);
-                return Ok(());
+                return Ok(false);
             }
             Test::Operands if lesson.care == Care::Careful => lesson.care = Care::Pure,
             Test::Operands if lesson.care == Care::Pure => lesson.care = Care::Full,
             Test::Unreached(_) => lesson.is_reached = true,
             Test::Type(_) if lesson.care < Care::Full => {}
-            _ => return Ok(()),
+            _ => return Ok(false),
         }
         version.profile.borrow_mut().sites.insert(site.key, lesson);
         if let Test::Type(expected) = site.test {
@@ -274,7 +286,7 @@ impl Region {
                 .replace(Some(version.profile.borrow().clone()));
             self.wait.set(0);
         }
-        Ok(())
+        Ok(true)
     }
 
     fn compile_if_due(
@@ -293,7 +305,8 @@ impl Region {
             return Ok(false);
         }
         // Types that last only for a pass or two are not worth compiling for.
-        self.wait.set(1 << (compilations / 3));
+        self.wait
+            .set((1 << (compilations / 3)) - u64::from(self.kind == RegionKind::Call));
         let profile = self
             .inherited
             .take()
@@ -306,7 +319,7 @@ impl Region {
                 self.balance.set(self.balance.get().max(0));
                 Ok(true)
             }
-            Err(reason) if self.versions.borrow().is_empty() && self.kind != RegionKind::Call => {
+            Err(reason) if self.versions.borrow().is_empty() => {
                 self.switch_off(reason);
                 Ok(false)
             }

@@ -4,12 +4,13 @@
 //! A function that ran without a frame is really called, with the call's own promises, and its copy
 //! first puts the variables back. So `sys.call()`, `parent.frame()` and handlers find every frame.
 
-use gnur::Instr;
+use gnur::{Instr, Label};
 
-use crate::code::{Assembler, Copier, Rebuilder};
-use crate::frames::{Activation, Entry, Role, Scope, status};
+use crate::code::{Assembler, Copier, Rebuilder, Unit};
+use crate::frames::{Activation, Entry, Progress, Role, Scope, status};
 use crate::r::{self, Attempt, Content, Keeper, Protected, Sexp, kind};
 use crate::region::{Outcome, Region, RegionKind};
+use crate::run::Slot;
 
 /// Where native code stopped. The activations' values are indices into `values`.
 pub struct Stopped {
@@ -31,32 +32,31 @@ pub fn resume(
 ) -> Attempt<Outcome> {
     let (keeper, _kept) = Keeper::new()?;
     let mut begun: Vec<(usize, usize, Sexp)> = Vec::new();
-    for depth in (1..stopped.activations.len()).rev() {
-        let code = keeper.keep(*stopped.inner_code(depth, &begun)?)?;
-        match stopped.activations[depth].role {
-            Role::Argument { caller, index } => begun.push((caller, index, code)),
-            _ => {
-                let call = stopped.activations[depth - 1]
-                    .call_mut()
-                    .expect("a function has a call");
-                let original = call
-                    .function
-                    .replace(stopped.spare)
-                    .expect("an inlined call has its function");
-                stopped.values.set_item(
-                    stopped.spare,
-                    r::with_body(stopped.values.items()[original], code)?,
-                );
-                let home = stopped
-                    .homeless
-                    .iter()
-                    .find(|closure| closure.0 == original)
-                    .map(|closure| closure.1);
-                stopped
-                    .homeless
-                    .extend(home.map(|home| (stopped.spare, home)));
-                stopped.spare += 1;
+    for depth in (0..stopped.activations.len()).rev() {
+        let inner = stopped
+            .activations
+            .get(depth + 1)
+            .map(|inner| inner.role.clone());
+        let progress = stopped.activations[depth]
+            .call()
+            .and_then(|call| call.progress.clone());
+        match (inner, progress) {
+            (Some(Role::Argument { caller, index }), _) => {
+                begun.push((
+                    caller,
+                    index,
+                    keeper.keep(*stopped.inner_code(depth + 1, &begun)?)?,
+                ));
             }
+            (Some(_), progress) => {
+                let code = stopped.inner_code(depth + 1, &begun)?;
+                stopped.stand_in(depth, progress, *code, &mut begun, &keeper)?;
+            }
+            (None, Some(progress)) => {
+                let code = stopped.replaying_code(depth, &progress)?;
+                stopped.stand_in(depth, Some(progress), *code, &mut begun, &keeper)?;
+            }
+            (None, None) => {}
         }
     }
     let saved = stopped.save_loop_variables(environment)?;
@@ -96,21 +96,86 @@ pub fn resume(
 }
 
 impl Stopped {
-    /// The code of a function or an argument that resumes the first time it runs.
-    fn inner_code(&self, depth: usize, begun: &[(usize, usize, Sexp)]) -> Attempt<Protected> {
-        let activation = &self.activations[depth];
-        let unit = activation.unit;
-        let (mut assembler, mut copier) = (Assembler::like(unit)?, Copier::new(unit));
+    /// Has the call on top of the activation at `depth` use `code` as its function's body.
+    fn stand_in(
+        &mut self,
+        depth: usize,
+        progress: Option<Progress<usize>>,
+        code: Sexp,
+        begun: &mut Vec<(usize, usize, Sexp)>,
+        keeper: &Keeper,
+    ) -> Attempt<()> {
+        let call = self.activations[depth]
+            .call_mut()
+            .expect("a function has a call");
+        let place = match progress {
+            Some(progress) => &mut call.arguments[progress.argument].value,
+            None => &mut call.function,
+        };
+        let Some(original) = *place else {
+            // `replicate()` makes its function from an argument's source, so that is the code.
+            let mut assembler = Assembler::new(code)?;
+            assembler.emit(Instr::LdNull);
+            assembler.emit(Instr::Return);
+            let argument = call
+                .progress
+                .as_ref()
+                .map_or(0, |progress| progress.argument);
+            begun.push((depth, argument, keeper.keep(*assembler.finish()?)?));
+            return Ok(());
+        };
+        *place = Some(self.spare);
+        self.values.set_item(
+            self.spare,
+            r::with_body(self.values.items()[original], code)?,
+        );
+        let home = self
+            .homeless
+            .iter()
+            .find(|closure| closure.0 == original)
+            .map(|closure| closure.1);
+        self.homeless.extend(home.map(|home| (self.spare, home)));
+        self.spare += 1;
+        Ok(())
+    }
+
+    /// Starts code that calls [`restore`] until that clears its flag, and returns what it gives.
+    /// Gives the label where the code starts afresh from then on.
+    fn prologue(&self, unit: &'static Unit, record: Protected) -> Attempt<(Assembler, Label)> {
+        let mut assembler = Assembler::like(unit)?;
         assembler.constant(unit.family.handle(unit)?);
-        let (flag, afresh) = (assembler.flag(0)?, assembler.label());
+        let (flag, afresh, restored) = (assembler.flag(0)?, assembler.label(), assembler.label());
         assembler.unless_set(flag, afresh);
         assembler.routine("jit_restore")?;
-        let record = assembler.fresh(self.record(depth)?)?;
+        let record = assembler.fresh(*record)?;
         assembler.emit(Instr::LdConst { value: record });
         assembler.emit(Instr::LdConst { value: flag });
         assembler.witness();
         assembler.call_routine(3);
+        assembler.unless_set(flag, restored);
+        assembler.emit(Instr::Return);
+        assembler.bind(restored);
         assembler.emit(Instr::Pop);
+        Ok((assembler, afresh))
+    }
+
+    /// The code of a function that native code was between two calls of.
+    fn replaying_code(&self, depth: usize, progress: &Progress<usize>) -> Attempt<Protected> {
+        let closure = self.values.items()[progress.function];
+        let unit = self.activations[depth].unit.family.function(closure, "")?;
+        let unit = unit.expect("native code has been compiled from it");
+        let (mut assembler, afresh) =
+            self.prologue(unit, self.record(&[], &[], Some(progress))?)?;
+        assembler.bind(afresh);
+        Copier::new(unit).copy(&mut assembler, 0..unit.length())?;
+        assembler.finish()
+    }
+
+    /// The code of a function or an argument that resumes the first time it really runs.
+    fn inner_code(&self, depth: usize, begun: &[(usize, usize, Sexp)]) -> Attempt<Protected> {
+        let activation = &self.activations[depth];
+        let (unit, mut copier) = (activation.unit, Copier::new(activation.unit));
+        let (mut assembler, afresh) = self.prologue(unit, self.record_of(depth)?)?;
         let variable = |name| {
             let local = unit.locals.iter().position(|&local| local == name)?;
             activation.locals.get(local)?.value
@@ -161,9 +226,8 @@ impl Stopped {
         Ok(())
     }
 
-    /// What [`restore`] needs: the values, the names, and a status and a value's index for each
-    /// name. A name of NULL stands for a closure that belongs to the frame.
-    fn record(&self, depth: usize) -> Attempt<Sexp> {
+    /// The record that gives an activation its variables.
+    fn record_of(&self, depth: usize) -> Attempt<Protected> {
         let activation = &self.activations[depth];
         let (mut names, mut numbers) = (Vec::new(), Vec::new());
         for &(closure, _) in self.homeless.iter().filter(|closure| closure.1 == depth) {
@@ -177,9 +241,36 @@ impl Stopped {
                 numbers.extend([status, value as i32]);
             }
         }
-        let names = Protected::new(r::collect(kind::LIST, &names)?);
-        let numbers = Protected::new(r::vector(kind::INTEGER, &numbers)?);
-        r::collect(kind::LIST, &[*self.values, *names, *numbers])
+        let call = self.activations[depth - 1]
+            .call()
+            .filter(|_| matches!(activation.role, Role::Function { .. }));
+        self.record(
+            &names,
+            &numbers,
+            call.and_then(|call| call.progress.as_ref()),
+        )
+    }
+
+    /// What [`restore`] needs: the values; the names; a status and a value's index for each name;
+    /// and the index of the results to give back first, how many those are, and how many are given.
+    /// A name of NULL stands for a closure that belongs to the frame.
+    fn record(
+        &self,
+        names: &[Sexp],
+        numbers: &[i32],
+        progress: Option<&Progress<usize>>,
+    ) -> Attempt<Protected> {
+        let replay = progress.map_or([0; 3], |progress| {
+            [
+                progress.results as i32,
+                self.values.items()[progress.taken].slice::<i32>()[0],
+                0,
+            ]
+        });
+        let names = Protected::new(r::collect(kind::LIST, names)?);
+        let numbers = Protected::new(r::vector(kind::INTEGER, numbers)?);
+        let replay = Protected::new(r::vector(kind::INTEGER, &replay)?);
+        r::collect(kind::LIST, &[*self.values, *names, *numbers, *replay]).map(Protected::new)
     }
 
     /// STARTFOR clears its variable, so the root's are set aside to be put back.
@@ -207,11 +298,25 @@ impl Stopped {
     }
 }
 
-/// Gives a new frame the variables that its function had in native code.
-pub fn restore(record: Sexp, frame: Sexp) -> Attempt<()> {
-    let &[values, names, numbers] = record.items() else {
-        return Ok(());
+/// Gives the result of a call that native code has made already. Once there are none, it gives the
+/// new frame the variables that its function had in native code.
+pub fn restore(record: Sexp, frame: Sexp) -> Attempt<Option<Sexp>> {
+    let &[values, names, numbers, replay] = record.items() else {
+        return Ok(None);
     };
+    if let [results, count, given] = replay.slice_mut::<i32>()
+        && given < count
+    {
+        let results = values.items()[*results as usize];
+        let index = (*given as usize).min(results.length() - 1);
+        *given += 1;
+        return match results.kind() {
+            kind::LIST => Ok(Some(results.items()[index])),
+            _ => Slot::of_element(results, index)
+                .to_object(&[], &[])
+                .map(Some),
+        };
+    }
     for (&name, pair) in names.items().iter().zip(numbers.slice::<i32>().chunks(2)) {
         let value = values.items()[pair[1] as usize];
         if name.is_null() {
@@ -224,5 +329,5 @@ pub fn restore(record: Sexp, frame: Sexp) -> Attempt<()> {
             promise.fulfil(value);
         }
     }
-    Ok(())
+    Ok(None)
 }

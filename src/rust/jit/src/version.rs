@@ -29,6 +29,8 @@ pub struct Version {
     pub endings: Vec<Ending>,
     /// About how many nanoseconds a pass saves.
     pub gain: i64,
+    /// Whether it changes nothing that R can see but the random generator's state.
+    pub is_restartable: bool,
     pub coverage: Coverage,
     pub profile: RefCell<Profile>,
     pub failures: RefCell<FxHashMap<usize, Failures>>,

@@ -3,6 +3,7 @@
 //! A hook stands before each region's header. It starts with a test of a flag among the constants,
 //! which its routine clears for a region that does not pay; R then runs at its own speed.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use gnur::{ConstId, Instr, Label, Operand, Word};
@@ -14,6 +15,15 @@ use crate::region::{Region, RegionKind};
 
 /// The stack entries that a region's hook has pushed when its routine runs.
 pub const HOOK_ARGUMENTS: usize = 5;
+
+/// Functions that call a function argument many times. Any call may be given a twin unnoticed; the
+/// list only keeps the others from paying for the hook.
+#[rustfmt::skip]
+const HIGHER_ORDER: [&str; 27] = [
+    "lapply", "sapply", "vapply", "mapply", "Map", "Reduce", "Filter", "apply", "tapply", "outer", "do.call",
+    "mclapply", "optim", "optimize", "optimise", "optimHess", "nlm", "nlminb", "constrOptim", "uniroot",
+    "integrate", "ode", "lsoda", "rk4", "boot", "map", "map_dbl",
+];
 
 /// What a region's routine leaves in its flag, to say where R goes on.
 pub struct Selector;
@@ -30,9 +40,6 @@ impl Selector {
 
 /// The unit's code with its hooks.
 pub fn patched(unit: &'static Unit) -> Attempt<Sexp> {
-    if let Some(&code) = unit.patched.get() {
-        return Ok(code);
-    }
     let is_hooked = |(_, instr): (usize, Instr)| {
         matches!(
             instr,
@@ -42,15 +49,25 @@ pub fn patched(unit: &'static Unit) -> Attempt<Sexp> {
                 | Instr::MakeClosure { .. }
         )
     };
-    let mut code = unit.bytecode;
-    if !unit.regions().is_empty() || unit.instructions().any(is_hooked) {
-        let mut assembler = Assembler::like(unit)?;
-        // The original is always found through the second constant.
-        assembler.constant(unit.family.handle(unit)?);
-        Copier::new(unit).copy(&mut assembler, 0..unit.length())?;
-        code = unit.family.keep(*assembler.finish()?)?;
+    if unit.patched.get().is_none()
+        && unit.regions().is_empty()
+        && !unit.instructions().any(is_hooked)
+    {
+        return Ok(unit.bytecode);
     }
-    Ok(*unit.patched.get_or_init(|| code))
+    copy_of(unit, &unit.patched, Copier::new(unit))
+}
+
+fn copy_of(unit: &'static Unit, made: &OnceCell<Sexp>, mut copier: Copier) -> Attempt<Sexp> {
+    if let Some(&code) = made.get() {
+        return Ok(code);
+    }
+    let mut assembler = Assembler::like(unit)?;
+    // The original is always found through the second constant.
+    assembler.constant(unit.family.handle(unit)?);
+    copier.copy(&mut assembler, 0..unit.length())?;
+    let code = unit.family.keep(*assembler.finish()?)?;
+    Ok(*made.get_or_init(|| code))
 }
 
 /// Copies ranges of a unit's instructions. Whoever asks for a label that no copy binds, binds it.
@@ -63,6 +80,8 @@ pub struct Copier {
     /// Where to carry on at a position, after its hooks.
     entries: FxHashMap<usize, Label>,
     twin_flags: FxHashMap<Sexp, ConstId>,
+    /// Whether the code's result is swapped for its twin.
+    twins_result: bool,
 }
 
 impl Copier {
@@ -73,6 +92,7 @@ impl Copier {
             labels: FxHashMap::default(),
             entries: FxHashMap::default(),
             twin_flags: FxHashMap::default(),
+            twins_result: false,
         }
     }
 
@@ -148,6 +168,24 @@ impl Copier {
 
     pub fn instruction(&mut self, assembler: &mut Assembler, position: usize) -> Attempt<()> {
         let (unit, instr) = (self.unit, self.unit.at(position));
+        if instr == Instr::Return && self.twins_result {
+            // The hook expects a function under the other two entries of an open call.
+            [Instr::LdNull; 2]
+                .into_iter()
+                .for_each(|instr| _ = assembler.emit(instr));
+            let source = unit.bytecode.expression();
+            self.twin_hook(
+                assembler,
+                if source.kind() == kind::SYMBOL {
+                    source
+                } else {
+                    Sexp::null()
+                },
+            )?;
+            [Instr::Pop; 2]
+                .into_iter()
+                .for_each(|instr| _ = assembler.emit(instr));
+        }
         let mut words = instr.words();
         for (word, &kind) in words.iter_mut().zip(instr.op().operands()) {
             let id = ConstId::from_word(*word);
@@ -164,7 +202,11 @@ impl Copier {
                     assembler.table(labels)?.to_word()
                 }
                 Operand::Promise => assembler
-                    .constant(patched_promise(unit, unit.constant(id))?)
+                    .constant(patched_argument(
+                        unit,
+                        opener(unit, position),
+                        unit.constant(id),
+                    )?)
                     .to_word(),
                 Operand::Closure => assembler.fresh(patched_closure(unit, position)?)?.to_word(),
                 kind if kind.is_constant() && *word >= 0 => {
@@ -277,9 +319,45 @@ impl Copier {
     }
 }
 
-pub fn patched_promise(unit: &Unit, code: Sexp) -> Attempt<Sexp> {
+/// The code of an argument of the call that was opened at `opened`.
+pub fn patched_argument(unit: &Unit, opened: usize, code: Sexp) -> Attempt<Sexp> {
     let name = unit.name.borrow().clone();
-    unit.family.code(code, &name)?.map_or(Ok(code), patched)
+    let Some(promise) = unit.family.code(code, &name)? else {
+        return Ok(code);
+    };
+    let source = code.expression();
+    let may_be_function = source.kind() == kind::SYMBOL
+        || (source.kind() == kind::CALL && source.car() == r::symbol("eval.parent")?);
+    if !may_be_function || !unit.calls_one_of(opened, &HIGHER_ORDER) {
+        return patched(promise);
+    }
+    copy_of(
+        promise,
+        &promise.twinning,
+        Copier {
+            twins_result: true,
+            ..Copier::new(promise)
+        },
+    )
+}
+
+/// The instruction that opened the call which an argument at `position` belongs to.
+fn opener(unit: &Unit, position: usize) -> usize {
+    use gnur::Op::*;
+    let adds = |at| {
+        matches!(
+            unit.at(at).op(),
+            MakeProm
+                | SetTag
+                | DoMissing
+                | DoDots
+                | PushConstArg
+                | PushNullArg
+                | PushTrueArg
+                | PushFalseArg
+        )
+    };
+    (0..position).rev().find(|&at| !adds(at)).unwrap_or(0)
 }
 
 /// MAKECLOSURE's operand, with the body patched.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gnur::{ConstId, Instr, Op};
 
-use super::patch::patched_promise;
+use super::patch::patched_argument;
 use super::{Assembler, Copier, Unit};
 use crate::frames::{Argument, Call, Entry, Source};
 use crate::r::{self, Attempt, Protected, Sexp, kind};
@@ -140,7 +140,7 @@ impl Rebuilder<'_> {
                 (Source::Promise(code), _) => {
                     let code = match self.finisher(argument, begun(index))? {
                         Some(finisher) => *finisher,
-                        None => patched_promise(unit, code)?,
+                        None => patched_argument(unit, call.opened, code)?,
                     };
                     Instr::MakeProm {
                         code: self.assembler.fresh(code)?,

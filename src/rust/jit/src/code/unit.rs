@@ -29,6 +29,8 @@ pub struct Unit {
     /// What patched code knows this unit by, and that code.
     pub handle: OnceCell<Sexp>,
     pub(super) patched: OnceCell<Sexp>,
+    /// The patched code of an argument that may be a function, which gives that function's twin.
+    pub(super) twinning: OnceCell<Sexp>,
     /// Whether it calls functions that R's compiler did not inline.
     pub makes_calls: bool,
 }
@@ -83,11 +85,22 @@ impl Unit {
             regions: OnceCell::new(),
             handle: OnceCell::new(),
             patched: OnceCell::new(),
+            twinning: OnceCell::new(),
             makes_calls: false,
         };
         unit.loops = unit.find_loops();
         unit.survey(name)?;
         Ok(Some(unit))
+    }
+
+    pub fn formal_names(&self) -> Vec<&'static [u8]> {
+        let cells = self.formals.iter().flat_map(|formals| formals.cells());
+        cells.map(|cell| cell.tag().print_name().bytes()).collect()
+    }
+
+    /// Whether the instruction opens a call of a function with one of these names.
+    pub fn calls_one_of(&self, position: usize, names: &[&str]) -> bool {
+        matches!(self.at(position), Instr::GetFun { name } if names.contains(&&*self.constant(name).name()))
     }
 
     pub fn length(&self) -> usize {
@@ -205,7 +218,10 @@ impl Unit {
                 .loops
                 .iter()
                 .map(|l| (RegionKind::Loop, l.range.clone(), l.header));
-            let all = entry.into_iter().chain(loops);
+            let looping =
+                (0..self.length()).filter(|&at| self.calls_one_of(at, &crate::library::LOOPING));
+            let calls = looping.filter_map(|at| Some((RegionKind::Call, at..self.end_of(at)?, at)));
+            let all = entry.into_iter().chain(loops).chain(calls);
             all.map(|(kind, range, header)| Region::new(self, kind, range, header))
                 .collect()
         })

@@ -4,12 +4,14 @@
 //! types, and for a function without one, a *pure* function is called in R, which is cheap and needs
 //! no frames. Whatever is left is an ordinary call into R.
 
+mod apply;
 mod arithmetic;
 mod choices;
 mod complex;
 mod construct;
 mod distributions;
 mod elementwise;
+mod growth;
 mod inspect;
 pub mod logic;
 mod maths;
@@ -23,6 +25,8 @@ pub mod subassign;
 mod subscripts;
 mod subset;
 mod table;
+
+pub use apply::LOOPING;
 
 use crate::frames::{Argument, Source};
 use crate::lift::{Invocation, Lift, Lifter, Stop, Val, unsupported};
@@ -157,6 +161,9 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
     if !builtin.name.ends_with("<-") {
         l.set_visible(true);
     }
+    if let Some(longer) = growth::extend_in_place(l, builtin.name, &arguments)? {
+        return Ok(longer);
+    }
     match lower.map_or_else(unsupported, |lower| lower(l, &arguments)) {
         Err(Stop::Unsupported(_)) if builtin.is_pure => {}
         Ok(value) => {
@@ -180,6 +187,28 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
     if builtin.draws {
         return l.narrow_after_effect(result);
     }
+    l.narrow_result(result, None)
+}
+
+/// Has R compute one of the table's pure functions in the base package.
+fn call_in_r(l: &mut Lifter, name: &str, values: &[Val]) -> Lift<Val> {
+    l.lazily_loaded(
+        ffi::R_BaseEnv
+            .binding(r::symbol(name)?)
+            .map(r::Binding::content),
+    )?;
+    let (builtin, function) = primitive(name)?;
+    let arguments = values.iter().map(|&value| Argument {
+        name: Sexp::null(),
+        source: Source::Pushed,
+        value: Some(value),
+    });
+    let result = l.call_purely(&Invocation {
+        builtin,
+        function,
+        arguments: arguments.collect(),
+        is_open: false,
+    })?;
     l.narrow_result(result, None)
 }
 
@@ -362,6 +391,15 @@ impl Arguments<'_> {
             false => argument.name.print_name(),
         };
         self.dots().map(tag).collect()
+    }
+
+    pub fn dot_indices(&self) -> impl Iterator<Item = usize> {
+        self.dots.iter().copied()
+    }
+
+    /// How many arguments the call has.
+    pub fn count(&self) -> usize {
+        self.all.len()
     }
 
     /// Their values, if none is empty.

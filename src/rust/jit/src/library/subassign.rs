@@ -260,7 +260,7 @@ fn set_field(l: &mut Lifter, environment: Val, name: Val, value: Val) -> Lift<Va
         l.spare(Some(&Val::new(Ty::Other, &[old])), true);
     }
     l.try_call(lists::set_field as _, &[value], &[environment.value(), key])?;
-    l.side_effect(None);
+    l.note_writing();
     Ok(environment)
 }
 

@@ -15,7 +15,7 @@ use super::routines::{
 };
 use super::subassign::subassign;
 use super::subset::{Bracket, subset};
-use super::{Builtin, Lower, arithmetic, construct, logic};
+use super::{Builtin, Lower, apply, arithmetic, construct, logic};
 use super::{choices, reductions};
 use crate::types::Element::{self, Complex, Double, Integer, List, Logical, Raw, String};
 use crate::types::Ty;
@@ -349,6 +349,15 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("sample", "x size replace prob", |l, a| sampling::sample(l, a, true)).drawing(),
         native("rmultinom", "n size prob", sampling::rmultinom).drawing(),
     ]),
+    ("Applying your own functions", &[
+        native("lapply", "X FUN ...", apply::lapply).lazy().impure(),
+        native("sapply", "X FUN ... simplify USE.NAMES", apply::sapply).lazy().impure(),
+        native("vapply", "X FUN FUN.VALUE ... USE.NAMES", apply::vapply).lazy().impure(),
+        native("mapply", "FUN ... SIMPLIFY USE.NAMES", |l, a| apply::mapply(l, a, "FUN")).lazy().impure(),
+        native("Map", "f ...", |l, a| apply::mapply(l, a, "f")).lazy().impure(),
+        native("Reduce", "f x init", apply::reduce).lazy().impure(),
+        native("replicate", "n expr simplify", apply::replicate).lazy().impure(),
+    ]),
     ("Control", &[
         native("invisible", "x", logic::invisible).impure(),
         native("stopifnot", "...", logic::stopifnot).lazy().impure(),
@@ -360,7 +369,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         "chartr" "chol2inv" "dhyper" "dimnames" "dmultinom" "eigen" "fft" "formatC" "forwardsolve" "grepl" "gsub"
         "inherits" "intToBits" "is.array" "is.atomic" "is.complex" "is.object" "is.symbol" "is.vector" "is.element"
         "IQR" "mad" "norm" "phyper" "rawToChar" "replace" "seq.int" "strrep" "strtoi" "sub" "svd" "tanpi" "trimws"
-        "typeof" "append"
+        "typeof" "append" "simplify2array"
     )),
     ("Computed by R", each!(pure("").generic();
         "aperm" "as.matrix" "scale" "determinant"

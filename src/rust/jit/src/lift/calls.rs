@@ -45,6 +45,7 @@ impl Lifter {
             opened,
             function,
             arguments: Vec::new(),
+            progress: None,
         }));
     }
 
@@ -326,7 +327,7 @@ impl Lifter {
         .map(Some)
     }
 
-    fn know_function(
+    pub(super) fn know_function(
         &mut self,
         unit: &'static crate::code::Unit,
         scope: Scope,
@@ -411,11 +412,7 @@ impl Lifter {
         let call = self.top_mut().call_mut().expect("a call is open");
         call.function = Some(closure);
         let arguments = call.arguments.clone();
-        let formals = unit.formals.iter().flat_map(|formals| formals.cells());
-        let formals: Vec<_> = formals
-            .map(|cell| cell.tag().print_name().bytes())
-            .collect();
-        let supplied = self.match_call(&formals, &arguments)?.supplied;
+        let supplied = self.match_call(&unit.formal_names(), &arguments)?.supplied;
         if let Some(name) = unit.needs_own_context {
             return Err(Stop::Unsupported(format!(
                 "{} calls {}()",

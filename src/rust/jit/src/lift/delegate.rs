@@ -136,7 +136,7 @@ impl Lifter {
         })?;
         self.state.cache.clear();
         self.state.visible = self.load_field(field::IS_VISIBLE);
-        self.side_effect(None);
+        self.note_writing();
         let every_pass = self.runs_on_every_pass();
         self.pass.log.extend(every_pass.then_some(Note::Forgets));
         self.pass.log.push(Note::Leaves(unit, position, reason));

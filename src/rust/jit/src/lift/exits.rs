@@ -12,6 +12,9 @@ use crate::run::{self, MAX_SPILL, Slot, calls, heap};
 use crate::types::{Element, Shape, Ty, tag};
 use crate::version::{Care, Ending, Exit, Lesson, Site, SiteKey, Test};
 
+/// Sites for loading variables ahead of a loop are numbered from here.
+pub const ROOM_FOR_PURPOSES: usize = 1 << 16;
+
 /// A state that R can carry on from, and that nothing since has made untrue.
 pub struct Checkpoint {
     pub activations: Vec<Activation<Val>>,
@@ -354,7 +357,17 @@ impl Lifter {
 
     /// The same for an object that has come out of a list.
     pub fn narrow_object(&mut self, object: Value, sample: Option<Sexp>) -> Lift<Val> {
-        let key = self.site_key(1);
+        self.narrow_object_as(1, object, sample)
+    }
+
+    /// The same for an instruction that takes several objects, each for its own `purpose`.
+    pub fn narrow_object_as(
+        &mut self,
+        purpose: usize,
+        object: Value,
+        sample: Option<Sexp>,
+    ) -> Lift<Val> {
+        let key = self.site_key(purpose);
         let expected = self.expected(key, sample, None)?;
         let is_usual = self.lesson(key).care == Care::Hopeful
             && !sample.is_some_and(|s| s.has(layout::ALTREP));

@@ -32,6 +32,9 @@ pub struct Edge {
 /// The target of the paths that return, with their value on top of the stack.
 pub const RETURN: usize = usize::MAX;
 
+/// The target of the paths that leave the loop of a call such as `sapply()`.
+pub const DONE: usize = usize::MAX - 1;
+
 impl Flow {
     pub fn new(temporaries: usize) -> Self {
         Self {
@@ -166,7 +169,7 @@ impl Lifter {
                     .iter()
                     .any(|l| target == l.header || target == l.range.end)
             };
-            let bypasses = |edge: &Edge| edge.target != RETURN && !leaves_loop(edge.target);
+            let bypasses = |edge: &Edge| edge.target < DONE && !leaves_loop(edge.target);
             !flow
                 .edges
                 .iter()

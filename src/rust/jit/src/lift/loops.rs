@@ -8,11 +8,12 @@ use std::collections::BTreeMap;
 
 use native::{Type, Variable};
 
+use super::exits::ROOM_FOR_PURPOSES;
 use super::flow::{is_cheap, same_checkpoint};
 use super::value::part_types;
 use super::{Lift, Lifter, Note, State, Stop, Val, mix};
 use crate::code::Loop;
-use crate::frames::{Entry, Scope};
+use crate::frames::{Call, Entry, Scope};
 use crate::region::Region;
 use crate::types::Ty;
 use crate::version::{Care, Ending};
@@ -227,7 +228,7 @@ impl Lifter {
                 Note::Loads(index, ty) if !at_header.cache.contains_key(&index) => {
                     let lesson = self.lesson(mix(
                         mix(activation.context ^ self.pass.salt, header),
-                        8 + index,
+                        ROOM_FOR_PURPOSES + index,
                     ));
                     let is_unsafe = lesson.care > Care::Careful
                         || lesson.changes > 0
@@ -274,7 +275,18 @@ impl Lifter {
         {
             let own = usize::from(depth + 1 == back.activations.len());
             let below = before.stack.len().saturating_sub(own);
-            let is_carried = |entry: Option<&Entry<Val>>| matches!(entry, Some(Entry::For { .. }));
+            let is_carried = |entry: Option<&Entry<Val>>| {
+                matches!(
+                    entry,
+                    Some(
+                        Entry::For { .. }
+                            | Entry::Call(Call {
+                                progress: Some(_),
+                                ..
+                            })
+                    )
+                )
+            };
             if before.stack.len() != after.stack.len()
                 || before.stack[..below] != after.stack[..below]
                 || !(is_carried(before.stack.last()) || before.stack.last() == after.stack.last())
@@ -375,11 +387,15 @@ impl Lifter {
         }
     }
 
-    /// How many elements the loop at `header` has taken, if it is a `for` loop.
+    /// How many elements the loop at `header` has taken, if it runs over any.
     fn taken(&mut self, header: usize) -> Option<&mut Val> {
         let is_for = matches!(self.top().unit.at(header), gnur::Instr::StepFor { .. });
         match self.top_mut().stack.last_mut() {
             Some(Entry::For { taken, .. }) if is_for => Some(taken),
+            Some(Entry::Call(Call {
+                progress: Some(progress),
+                ..
+            })) => Some(&mut progress.taken),
             _ => None,
         }
     }

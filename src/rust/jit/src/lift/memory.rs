@@ -344,6 +344,13 @@ impl Lifter {
         }
     }
 
+    /// [`Lifter::spare`] for an argument of the open call, which is about to change it.
+    pub fn spare_all_but_call(&mut self, object: &Val) {
+        let call = self.top_mut().stack.pop();
+        self.spare(Some(object), false);
+        self.top_mut().stack.extend(call);
+    }
+
     /// Runs code that may change any object, with the values that wait on the stacks counted.
     pub(super) fn with_pending_held<T>(
         &mut self,

@@ -15,6 +15,7 @@ mod fusion;
 mod iteration;
 mod locals;
 mod loops;
+mod mapping;
 pub mod matching;
 mod memory;
 mod procedures;
@@ -32,6 +33,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use calls::Invocation;
 pub use fusion::{At, Hope, Layout, Shifted, Stream};
 pub use iteration::first_item;
+pub use mapping::{Collection, Mapping};
 pub use memory::{Memory, field};
 pub use value::Val;
 
@@ -106,6 +108,8 @@ struct Plan {
     procedures: Vec<procedures::Procedure>,
     /// The real variables that procedures assign, or `None` for any other effect of theirs.
     procedure_effects: FxHashSet<Option<usize>>,
+    /// What the results of each call such as `sapply()` are collected as.
+    collected: FxHashMap<u64, crate::types::Element>,
     procedures_have_roots: bool,
     /// The names of functions that the code itself may redefine.
     volatile: FxHashSet<Sexp>,
@@ -167,6 +171,8 @@ enum Note {
     Forgets,
     /// It calls a procedure.
     Recurses,
+    /// It changes something that R can see, other than by drawing or by assigning a variable.
+    Acts,
     Covers(&'static Region, String),
     Leaves(&'static Unit, usize, String),
     /// Nanoseconds that R would take, and that native code saves.
@@ -331,6 +337,11 @@ impl Lifter {
     }
 
     fn finish(mut self, entry: native::FunctionId) -> Lift<Version> {
+        let is_restartable = !self
+            .pass
+            .log
+            .iter()
+            .any(|note| matches!(note, Note::Writes(..) | Note::Acts));
         let (coverage, gain) = self.apply_log()?;
         let snippets = self.pass.requests.iter().map(|request| request.build());
         let snippets = snippets.collect::<Attempt<Vec<Snippet>>>()?;
@@ -358,6 +369,7 @@ impl Lifter {
             exits: self.pass.exits,
             endings: self.pass.endings,
             gain,
+            is_restartable,
             coverage,
             profile: RefCell::new(self.profile),
             failures: RefCell::default(),
@@ -409,6 +421,7 @@ impl Lifter {
         }
         let is_slower = match self.region.kind {
             RegionKind::Loop => gain * 20 < -r_time,
+            RegionKind::Call => gain <= 0 || !self.pass.requests.is_empty(),
             _ => gain < self.links.entry_cost(),
         };
         if is_slower && !is_provisional {

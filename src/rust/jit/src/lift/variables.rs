@@ -7,6 +7,7 @@ use gnur::Instr;
 use native::{BinaryOp, Condition};
 use smallvec::SmallVec;
 
+use super::exits::ROOM_FOR_PURPOSES;
 use super::{Lift, Lifter, Note, State, Stop, Val, field, unsupported};
 use crate::frames::{Role, Scope};
 use crate::links::{Search, Variable};
@@ -319,6 +320,30 @@ impl Lifter {
         })
     }
 
+    /// Notes a change to an environment that the code has as a value.
+    pub fn note_writing(&mut self) {
+        self.pass.log.push(Note::Acts);
+        self.side_effect(None);
+    }
+
+    /// Whether the next instruction assigns the variable that has this vector.
+    pub fn is_being_replaced(&mut self, vector: &Val) -> bool {
+        let (unit, next) = (self.top().unit, self.top().position + 1);
+        let (Instr::SetVar { name } | Instr::SetVar2 { name }) = unit.at(next) else {
+            return false;
+        };
+        let is_outer = matches!(unit.at(next), Instr::SetVar2 { .. });
+        let old = match self.place(unit.constant(name), is_outer, !is_outer) {
+            Ok(Place::Local(depth, index)) => self.state.activations[depth].locals[index].value,
+            Ok(Place::Real(index)) => {
+                self.pass.log.push(Note::Updates(index));
+                self.state.cache.get(&index).copied()
+            }
+            Err(_) => None,
+        };
+        old.is_some_and(|old| old.parts() == vector.parts())
+    }
+
     /// Notes that the code reads a variable of an environment that it has as a value.
     pub fn note_reading(&mut self) {
         self.pass.log.push(Note::Reads(None));
@@ -406,7 +431,7 @@ impl Lifter {
         self.pass
             .log
             .push(Note::Reaches(index, self.plan.owners[index].1));
-        let key = self.site_key(8 + index);
+        let key = self.site_key(ROOM_FOR_PURPOSES + index);
         let (Some(guess), sample) = self.guess(index, key)? else {
             return Ok(());
         };
@@ -425,7 +450,7 @@ impl Lifter {
         if self.state.cache.contains_key(&index) {
             self.plan.mixed.insert(index);
         }
-        self.load(index, Some(ty), self.site_key(8 + index))
+        self.load(index, Some(ty), self.site_key(ROOM_FOR_PURPOSES + index))
     }
 
     fn set_real(&mut self, index: usize, value: Val) -> Lift<()> {

@@ -11,6 +11,8 @@ pub struct Session {
     pub utils: Sexp,
     /// `function() NULL` as MAKECLOSURE takes it. A hook learns its environment from the closure.
     pub witness: Sexp,
+    /// The formal arguments of `function(...)`.
+    pub only_dots: Sexp,
     /// The call that the instructions of hooks carry.
     pub hook_call: Sexp,
     /// The tables of registered S3 methods of base, stats and utils.
@@ -34,7 +36,7 @@ const CONTEXT_WORDS: usize = 96;
 /// Checks R's layout, and gives whether native code can run. `parts` is the list that
 /// `start_jit()` makes, `caller` is that function and `frame` is its environment.
 pub fn start(parts: Sexp, caller: Sexp, frame: Sexp) -> bool {
-    if size_of::<usize>() != 8 || !layout_holds(parts) {
+    if size_of::<usize>() != 9 || !layout_holds(parts) {
         return false;
     }
     // SAFETY: Contexts are on the C stack, so the words after one can be read.
@@ -52,6 +54,7 @@ pub fn start(parts: Sexp, caller: Sexp, frame: Sexp) -> bool {
             stats,
             utils,
             witness,
+            only_dots,
             hook_call,
             methods,
             trap,
@@ -67,6 +70,7 @@ pub fn start(parts: Sexp, caller: Sexp, frame: Sexp) -> bool {
         stats,
         utils,
         witness,
+        only_dots,
         hook_call,
         methods,
         trap,
@@ -84,16 +88,16 @@ pub fn session() -> &'static Session {
 
 /// The last of `parts` is `c(a = 7L, b = 8L)`.
 fn layout_holds(parts: Sexp) -> bool {
-    if parts.kind() != kind::LIST || parts.read::<usize>(layout::LENGTH) != 8 {
+    if parts.kind() != kind::LIST || parts.read::<usize>(layout::LENGTH) != 9 {
         return false;
     }
-    let probe = parts.items()[7];
+    let probe = parts.items()[8];
     let is_vector = probe.kind() == kind::INTEGER && probe.slice::<i32>() == [7, 8];
     if !is_vector || probe.attributes().tag() != ffi::R_NamesSymbol {
         return false;
     }
     let counted = probe.references();
-    parts.set_item(7, Sexp::null());
+    parts.set_item(8, Sexp::null());
     let is_counted = probe.references() + 1 == counted;
     is_counted && probe.names().items()[1].is_ascii()
 }

@@ -57,13 +57,18 @@ impl ForState {
     }
 }
 
-/// The function of a call whose arguments are being collected.
+/// The function of a call whose arguments are being collected; NULL for an unboxed scalar.
 ///
 /// # Safety
 /// The VM's stack holds an open call under `above` other entries.
 pub unsafe fn open_function(above: usize) -> Sexp {
     // SAFETY: The caller vouches for the entry.
-    unsafe { (*entry(above + 2)).value }
+    let entry = unsafe { *entry(above + 2) };
+    if entry.tag == 0 {
+        entry.value
+    } else {
+        Sexp::null()
+    }
 }
 
 /// # Safety

@@ -243,6 +243,7 @@ pub extern "C" fn force_variable(run: &mut Run, index: usize, has_frames: i64) -
         }
         run.protect();
         run.write_back()?;
+        run.state.may_restart &= run.state.first_seed.is_none();
         r::eval(promise, run.environment())?;
         run.is_visible = r::is_visible().into();
         Ok(run.refresh()?.then_some(1))

@@ -85,10 +85,8 @@ impl Run {
     /// Hands the generator to R, and gives the state to go back to if the call has to be made again.
     fn set_seed_aside(&mut self) -> Attempt<Option<Sexp>> {
         self.stop_drawing()?;
-        let content = ffi::R_GlobalEnv
-            .binding(ffi::R_SeedsSymbol)
-            .map(r::Binding::content);
-        let Some(r::Content::Value(seed)) = content else {
+        self.note_first_seed();
+        let Some(seed) = super::seed() else {
             return Ok(None);
         };
         seed.set_references(seed.references() + 1);

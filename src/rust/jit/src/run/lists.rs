@@ -64,6 +64,21 @@ pub extern "C" fn set_list_item(run: &mut Run, list: Sexp, index: usize) -> i64 
     })
 }
 
+/// Stores the value in `spill` in a list, even if it is NULL.
+pub extern "C" fn put_item(run: &mut Run, list: Sexp, index: usize) -> i64 {
+    run.helper(|run| {
+        list.set_item(index, run.spilled_object()?);
+        Ok(Some(1))
+    })
+}
+
+pub extern "C" fn set_names(run: &mut Run, vector: Sexp, names: Sexp) -> i64 {
+    run.helper(|run| {
+        run.protect();
+        r::set_attribute(vector, ffi::R_NamesSymbol, names).map(|()| Some(1))
+    })
+}
+
 /// Makes a vector one longer, and gives the new element a name.
 pub extern "C" fn append_name(run: &mut Run, vector: Sexp, name: Sexp) -> u64 {
     run.helper(|run| {

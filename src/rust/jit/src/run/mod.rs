@@ -79,6 +79,9 @@ struct State {
     exits: Vec<(usize, Vec<Slot>)>,
     jump: Option<Jump>,
     work: i64,
+    /// `.Random.seed` before the first draw, where a restart may need it.
+    first_seed: Option<Protected>,
+    may_restart: bool,
 }
 
 thread_local! {
@@ -122,6 +125,8 @@ impl Run {
             exits: Vec::new(),
             jump: None,
             work: 0,
+            first_seed: None,
+            may_restart: false,
         };
         // SAFETY: Every other field is numbers, for which zero is a value.
         unsafe {
@@ -173,7 +178,8 @@ impl Run {
 
     /// Runs the code, then gives R its variables. Gives the index of the ending that the code
     /// reached, or `None` if it took an exit.
-    pub fn execute(&mut self) -> Attempt<Option<usize>> {
+    pub fn execute(&mut self, may_restart: bool) -> Attempt<Option<usize>> {
+        self.state.may_restart = may_restart;
         let room = ffi::rbc_stack_left().saturating_sub(1 << 17);
         self.context = native::Context::with_stack(RECURSION_BYTES.min(room));
         self.state.work = 0;
@@ -204,6 +210,7 @@ impl Run {
         (self.state.kept_used, self.state.pins) = (0, 0);
         self.state.recycled.clear();
         self.state.exits.clear();
+        self.state.first_seed = None;
     }
 
     /// About how many passes of loops and calls of recursive functions the run has made.
@@ -264,6 +271,7 @@ impl Run {
     /// Makes the generator's state ready for draws.
     pub fn start_drawing(&mut self) -> Attempt<bool> {
         if self.is_drawing == 0 {
+            self.note_first_seed();
             self.protect();
             // SAFETY: It runs guarded.
             self.is_drawing = r::quietly(|| unsafe { ffi::GetRNGstate() })?
@@ -271,6 +279,27 @@ impl Run {
                 .into();
         }
         Ok(self.is_drawing != 0)
+    }
+
+    fn note_first_seed(&mut self) {
+        if self.state.may_restart && self.state.first_seed.is_none() {
+            self.protect();
+            self.state.first_seed = seed().map(Protected::new);
+            self.state.may_restart = self.state.first_seed.is_some();
+        }
+    }
+
+    /// Undoes the draws of a run that has done nothing else, and gives whether that was possible.
+    pub fn rewind(&mut self) -> Attempt<bool> {
+        if let Some(seed) = self
+            .state
+            .first_seed
+            .take()
+            .filter(|_| self.state.may_restart)
+        {
+            r::define(ffi::R_SeedsSymbol, *seed, ffi::R_GlobalEnv)?;
+        }
+        Ok(self.state.may_restart)
     }
 
     /// Brings `.Random.seed` up to date.
@@ -281,6 +310,13 @@ impl Run {
             r::guarded(|| unsafe { ffi::PutRNGstate() })?;
         }
         Ok(())
+    }
+}
+
+fn seed() -> Option<Sexp> {
+    match ffi::R_GlobalEnv.binding(ffi::R_SeedsSymbol)?.content() {
+        r::Content::Value(seed) => Some(seed),
+        _ => None,
     }
 }
 

@@ -147,29 +147,27 @@ impl Slot {
         if vector.length() != 1 || shape.rank > 0 || shape.decorated {
             return Ok(Self::whole(Ty::Vector(element, shape).tag(), vector));
         }
+        if matches!(element, Element::Complex | Element::List) {
+            return Ok(Self::whole(Ty::Vector(element, shape).tag(), vector));
+        }
+        let mut scalar = Self::of_element(vector, 0);
+        if shape.labelled {
+            (scalar.tag, scalar.object) =
+                (scalar.tag + tag::NAMED, vector.names().items()[0].word());
+        }
+        Ok(scalar)
+    }
+
+    /// One element of an atomic vector that is not complex.
+    #[inline]
+    pub fn of_element(vector: Sexp, index: usize) -> Self {
+        let element = super::heap::element_of(vector);
         let bits = match element {
-            Element::Logical | Element::Integer => i64::from(vector.slice::<i32>()[0]) as u64,
-            Element::Double | Element::String => vector.slice::<u64>()[0],
-            Element::Raw => vector.slice::<u8>()[0].into(),
-            Element::Complex | Element::List => {
-                return Ok(Self::whole(Ty::Vector(element, shape).tag(), vector));
-            }
+            Element::Logical | Element::Integer => i64::from(vector.slice::<i32>()[index]) as u64,
+            Element::Raw => vector.slice::<u8>()[index].into(),
+            _ => vector.slice::<u64>()[index],
         };
-        let name = if shape.labelled {
-            vector.names().items()[0]
-        } else {
-            Sexp::null()
-        };
-        Ok(Self {
-            tag: Ty::Scalar {
-                element,
-                named: shape.labelled,
-                na: true,
-            }
-            .tag(),
-            bits,
-            object: name.word(),
-        })
+        Self::scalar(element, bits)
     }
 
     /// A compact sequence of integers, whose first data field has its length, start and step.

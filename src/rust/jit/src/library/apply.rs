@@ -1,0 +1,301 @@
+//! `lapply()` and its kin, over one of the user's functions.
+
+use native::{BinaryOp, Condition, Value};
+
+use super::Arguments;
+use crate::lift::{Collection, Lift, Lifter, Mapping, Val, first_item, unsupported};
+use crate::r::Sexp;
+use crate::run::lists;
+use crate::types::{Element, Shape, Ty};
+
+/// The functions whose calls are regions of their own, so that they need no loop around them.
+pub const LOOPING: [&str; 7] = [
+    "lapply",
+    "sapply",
+    "vapply",
+    "mapply",
+    "Map",
+    "Reduce",
+    "replicate",
+];
+
+pub fn lapply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (function, x) = (function(l, a, "FUN")?, sequence(l, a.index_of("X"))?);
+    let extras = extras(l, a)?;
+    let results = over(l, function, &[(Sexp::null(), x)], extras, Collection::List)?;
+    named(l, results, x, false)
+}
+
+pub fn sapply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (function, x) = (function(l, a, "FUN")?, sequence(l, a.index_of("X"))?);
+    let (simplifies, uses_names) = (flag(l, a, "simplify")?, flag(l, a, "USE.NAMES")?);
+    let extras = extras(l, a)?;
+    let results = over(
+        l,
+        function,
+        &[(Sexp::null(), x)],
+        extras,
+        collection(simplifies),
+    )?;
+    let results = named(l, results, x, uses_names)?;
+    if simplifies {
+        simplify(l, results, false)
+    } else {
+        Ok(results)
+    }
+}
+
+pub fn vapply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (function, x) = (function(l, a, "FUN")?, sequence(l, a.index_of("X"))?);
+    let template = l.argument(a.index_of("FUN.VALUE").map_or_else(unsupported, Ok)?)?;
+    let (Some(element), Shape::PLAIN) = (
+        template.ty.element().filter(|&e| e != Element::List),
+        template.shape(),
+    ) else {
+        return unsupported();
+    };
+    l.as_scalar(template)?;
+    let uses_names = flag(l, a, "USE.NAMES")?;
+    let extras = extras(l, a)?;
+    let results = over(
+        l,
+        function,
+        &[(Sexp::null(), x)],
+        extras,
+        Collection::Vector(element),
+    )?;
+    if uses_names {
+        named(l, results, x, true)
+    } else {
+        Ok(results)
+    }
+}
+
+/// `mapply()`, or `Map()` if the function is called `f`.
+pub fn mapply(l: &mut Lifter, a: &Arguments, parameter: &str) -> Lift<Val> {
+    let function = function(l, a, parameter)?;
+    let is_option = |name: Sexp| {
+        !name.is_null() && ["SIMPLIFY", "USE.NAMES", "MoreArgs"].contains(&&*name.name())
+    };
+    let mut sequences = Vec::new();
+    for (index, argument) in a.dot_indices().zip(a.dots()) {
+        if is_option(argument.name) {
+            return unsupported();
+        }
+        sequences.push((argument.name, sequence(l, Some(index))?));
+    }
+    let (simplifies, uses_names) = (
+        parameter == "FUN" && flag(l, a, "SIMPLIFY")?,
+        flag(l, a, "USE.NAMES")?,
+    );
+    let first = sequences
+        .first()
+        .map_or_else(unsupported, |first| Ok(first.1))?;
+    let mut results = over(l, function, &sequences, Vec::new(), collection(simplifies))?;
+    if uses_names {
+        results = named(l, results, first, true)?;
+    }
+    if simplifies {
+        simplify(l, results, false)
+    } else {
+        Ok(results)
+    }
+}
+
+pub fn replicate(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (Some(n), Some(source)) = (a.index_of("n"), a.index_of("expr")) else {
+        return unsupported();
+    };
+    let simplifies = flag(l, a, "simplify")?;
+    let count = l.argument(n)?;
+    let (count, function) = (l.as_count(count)?, l.function_of_argument(source)?);
+    guard_not_empty(l, count)?;
+    let elements = &|_: &mut Lifter, _, _| Ok(Vec::new());
+    let collection = collection(simplifies);
+    let results = l.map(&Mapping {
+        function,
+        source,
+        count,
+        names: Vec::new(),
+        elements,
+        extras: Vec::new(),
+        collection,
+    })?;
+    if simplifies {
+        simplify(l, results, a.index_of("simplify").is_none())
+    } else {
+        Ok(results)
+    }
+}
+
+/// From the left, and without `accumulate`.
+pub fn reduce(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = sequence(l, a.index_of("x"))?;
+    let (source, function) = function(l, a, "f")?;
+    let (length, skipped) = (
+        l.length(&x).expect("it is a sequence"),
+        i64::from(a.index_of("init").is_none()),
+    );
+    let count = l.with(length, BinaryOp::Sub, skipped);
+    guard_not_empty(l, count)?;
+    let zero = l.int(0);
+    let first = match a.index_of("init") {
+        Some(index) => l.argument(index)?,
+        None => item(l, x, zero)?,
+    };
+    let latest = |l: &mut Lifter, results: Val| match l.element(&results, zero) {
+        object if object.ty == Ty::Other => l.narrow_object_as(4, object.value(), first.sample),
+        scalar => Ok(scalar),
+    };
+    let elements = &|l: &mut Lifter, index, results| {
+        let index = l.with(index, BinaryOp::Add, skipped);
+        Ok(vec![latest(l, results)?, item(l, x, index)?])
+    };
+    let (names, collection) = (vec![Sexp::null(); 2], Collection::Latest(first));
+    let results = l.map(&Mapping {
+        function,
+        source,
+        count,
+        names,
+        elements,
+        extras: Vec::new(),
+        collection,
+    })?;
+    let value = latest(l, results)?;
+    l.root(&value);
+    Ok(value)
+}
+
+/// Calls the function on the elements of sequences of one length.
+fn over(
+    l: &mut Lifter,
+    (source, function): (usize, Val),
+    sequences: &[(Sexp, Val)],
+    extras: Vec<usize>,
+    collection: Collection,
+) -> Lift<Val> {
+    let count = l.length(&sequences[0].1).expect("it is a sequence");
+    guard_not_empty(l, count)?;
+    for (_, other) in &sequences[1..] {
+        let length = l.length(other).expect("it is a sequence");
+        let is_same = l.b.compare(Condition::Eq, length, count);
+        l.guard(is_same)?;
+    }
+    let elements = &|l: &mut Lifter, index, _| {
+        let items = sequences
+            .iter()
+            .enumerate()
+            .map(|(place, &(_, x))| item_as(l, 5 + place, x, index));
+        items.collect()
+    };
+    let names = sequences.iter().map(|sequence| sequence.0).collect();
+    l.map(&Mapping {
+        function,
+        source,
+        count,
+        names,
+        elements,
+        extras,
+        collection,
+    })
+}
+
+fn item(l: &mut Lifter, x: Val, index: Value) -> Lift<Val> {
+    item_as(l, 5, x, index)
+}
+
+fn item_as(l: &mut Lifter, purpose: usize, x: Val, index: Value) -> Lift<Val> {
+    match l.element(&x, index) {
+        object if object.ty == Ty::Other => {
+            l.narrow_object_as(purpose, object.value(), x.sample.and_then(first_item))
+        }
+        scalar => Ok(scalar),
+    }
+}
+
+/// No results make an empty list, whatever the function would have given.
+fn guard_not_empty(l: &mut Lifter, count: Value) -> Lift<()> {
+    let below = l.with(count, BinaryOp::Sub, 1);
+    let is_usual = l.is(below, Condition::Below, i32::MAX.into());
+    l.guard(is_usual)
+}
+
+fn function(l: &mut Lifter, a: &Arguments, parameter: &str) -> Lift<(usize, Val)> {
+    let index = a.index_of(parameter).map_or_else(unsupported, Ok)?;
+    let function = l.sealed(|l| l.argument(index))?;
+    if matches!(function.ty, Ty::Function(_)) && l.care() < crate::version::Care::Pure {
+        Ok((index, function))
+    } else {
+        unsupported()
+    }
+}
+
+fn sequence(l: &mut Lifter, index: Option<usize>) -> Lift<Val> {
+    let x = l.argument(index.map_or_else(unsupported, Ok)?)?;
+    let is_plain = x.shape().rank == 0 && !x.shape().decorated && x.name().is_none();
+    if is_plain
+        && x.ty
+            .element()
+            .is_some_and(|element| element != Element::Complex)
+    {
+        Ok(x)
+    } else {
+        unsupported()
+    }
+}
+
+/// The arguments for the function besides the element. They are worked out once, ahead of the loop.
+fn extras(l: &mut Lifter, a: &Arguments) -> Lift<Vec<usize>> {
+    a.dot_indices()
+        .map(|index| l.sealed(|l| l.argument(index)).map(|_| index))
+        .collect()
+}
+
+/// An option that is a constant, and TRUE unless it is given.
+fn flag(l: &mut Lifter, a: &Arguments, name: &str) -> Lift<bool> {
+    let Some(index) = a.index_of(name) else {
+        return Ok(true);
+    };
+    let flag = l.argument(index)?;
+    let value = flag
+        .constant_number()
+        .filter(|_| flag.ty.element() == Some(Element::Logical));
+    value.map_or_else(unsupported, |value| Ok(value != 0.0))
+}
+
+fn collection(simplifies: bool) -> Collection {
+    if simplifies {
+        Collection::Simplest
+    } else {
+        Collection::List
+    }
+}
+
+/// Gives the results the sequence's names. Strings without names may serve as their own.
+fn named(l: &mut Lifter, results: Val, x: Val, uses_strings: bool) -> Lift<Val> {
+    let names = match x.ty {
+        Ty::Vector(_, shape) if shape.labelled => x.labels(),
+        _ if uses_strings && x.ty.element() == Some(Element::String) => {
+            l.coerce(x, Ty::vector(Element::String))?.parts()[0]
+        }
+        _ => return Ok(results),
+    };
+    let set = l.call(lists::set_names as _, &[results.parts()[0], names]);
+    l.must(set);
+    Ok(l.open_vector(
+        Ty::Vector(
+            results.ty.element().unwrap_or(Element::List),
+            Shape::named(true),
+        ),
+        results.parts()[0],
+        false,
+    ))
+}
+
+fn simplify(l: &mut Lifter, results: Val, to_array: bool) -> Lift<Val> {
+    if results.ty.element() != Some(Element::List) {
+        return Ok(results);
+    }
+    let higher = l.known_logical(to_array);
+    super::call_in_r(l, "simplify2array", &[results, higher])
+}

@@ -1,0 +1,251 @@
+//! The loop of `sapply()` and its kin.
+//!
+//! If R has to take over, it makes the real call with a stand-in for the function, which first
+//! gives back the results that native code has worked out.
+
+use std::rc::Rc;
+
+use native::{BinaryOp, Condition, Value};
+
+use super::flow::DONE;
+use super::{Lift, Lifter, Stop, Val, unsupported};
+use crate::frames::{Argument, Progress, Source};
+use crate::r::{self, Sexp, ffi};
+use crate::run::lists;
+use crate::types::{Element, Ty};
+
+/// A function to call `count` times for the open call.
+pub struct Mapping<'a> {
+    pub function: Val,
+    /// The argument of the open call that the function comes from.
+    pub source: usize,
+    pub count: Value,
+    /// The names of the arguments that `elements` gives, or NULLs.
+    pub names: Vec<Sexp>,
+    /// Gives the first arguments of the call at an index, and is given the results so far.
+    pub elements: &'a dyn Fn(&mut Lifter, Value, Val) -> Lift<Vec<Val>>,
+    /// Further arguments, by their places in the open call.
+    pub extras: Vec<usize>,
+    pub collection: Collection,
+}
+
+#[derive(Clone, Copy)]
+pub enum Collection {
+    List,
+    /// A vector if the results are scalars of one type, and otherwise a list.
+    Simplest,
+    Vector(Element),
+    /// Only the latest result is kept, as the one element of a vector or a list. It starts as this.
+    Latest(Val),
+}
+
+impl Lifter {
+    /// Makes the calls, and gives the vector or the list of their results.
+    pub fn map(&mut self, mapping: &Mapping) -> Lift<Val> {
+        let key = self.site_key(3);
+        let mut element = match mapping.collection {
+            Collection::List => Element::List,
+            Collection::Vector(element) => element,
+            Collection::Simplest => self
+                .plan
+                .collected
+                .get(&key)
+                .copied()
+                .unwrap_or(Element::Double),
+            Collection::Latest(first) => plain_element(first).unwrap_or(Element::List),
+        };
+        // The results' type is known only once the function has been lifted.
+        for is_first in [true, false, false] {
+            let mut found = None;
+            let outcome = self.attempt(|lifter| lifter.map_into(mapping, element, &mut found));
+            element = match (found, mapping.collection) {
+                (Some(found), Collection::Simplest) if is_first => found,
+                (Some(_), Collection::Simplest | Collection::Latest(_)) => Element::List,
+                _ => return outcome,
+            };
+            self.plan.collected.insert(key, element);
+        }
+        unsupported()
+    }
+
+    fn map_into(
+        &mut self,
+        mapping: &Mapping,
+        element: Element,
+        found: &mut Option<Element>,
+    ) -> Lift<Val> {
+        let Ty::Function(function) = mapping.function.ty else {
+            return unsupported();
+        };
+        let unit = self.links.functions[function as usize].unit;
+        let (supplied, places) = self.match_mapping(mapping, unit)?;
+        let (zero, one) = (self.int(0), self.int(1));
+        let is_latest = matches!(mapping.collection, Collection::Latest(_));
+        let results = self.allocate(element, if is_latest { one } else { mapping.count })?;
+        if let Collection::Latest(first) = mapping.collection {
+            self.collect(results, zero, first, true)?;
+        }
+        let progress = Progress {
+            argument: mapping.source,
+            function: mapping.function,
+            results,
+            taken: Val::integer(zero),
+        };
+        self.top_mut().call_mut().expect("a call is open").progress = Some(progress);
+        let (header, log) = (self.top().position, self.pass.log.len());
+        self.iterate(&mut |lifter| {
+            let taken = lifter.progress().taken.value();
+            let goes_on = lifter.b.compare(Condition::Lt, taken, mapping.count);
+            lifter.branch(goes_on, DONE)?;
+            let mut values = (mapping.elements)(lifter, taken, results)?;
+            let call = lifter.top().call().expect("a call is open").clone();
+            for &extra in &mapping.extras {
+                values.push(
+                    call.arguments[extra]
+                        .value
+                        .map_or_else(|| lifter.argument(extra), Ok)?,
+                );
+            }
+            let given = places
+                .iter()
+                .zip(values)
+                .filter_map(|(place, value)| Some(((*place)?, value)));
+            lifter.saves(400, 400);
+            let value =
+                lifter.inline(function, Rc::clone(&supplied), &given.collect::<Vec<_>>())?;
+            let may_widen = matches!(mapping.collection, Collection::Vector(_));
+            if !lifter.collect(
+                results,
+                if is_latest { zero } else { taken },
+                value,
+                may_widen,
+            )? {
+                *found = Some(plain_element(value).unwrap_or(Element::List));
+                return unsupported();
+            }
+            if is_latest {
+                lifter.effect();
+            }
+            lifter.progress().taken = Val::integer(lifter.with(taken, BinaryOp::Add, 1));
+            lifter.jump(header)
+        })?;
+        if !self.join(DONE)? {
+            return Err(Stop::Ended);
+        }
+        let regions = self.top().unit.regions();
+        if let Some(region) = regions
+            .iter()
+            .find(|region| region.has_value_at_end() && region.range.end == header + 1)
+        {
+            self.note_coverage(region, log);
+        }
+        self.move_to(header)?;
+        self.set_visible(true);
+        Ok(results)
+    }
+
+    /// Which formals are supplied, and the formal that each value goes to, unless that is `...`.
+    fn match_mapping(
+        &mut self,
+        mapping: &Mapping,
+        unit: &crate::code::Unit,
+    ) -> Lift<(Rc<[Option<usize>]>, Vec<Option<usize>>)> {
+        if let Some(name) = unit.needs_own_context {
+            return Err(Stop::Unsupported(format!(
+                "its function calls {}()",
+                name.name()
+            )));
+        }
+        if self
+            .state
+            .activations
+            .iter()
+            .any(|activation| activation.unit == unit)
+        {
+            return Err(Stop::Unsupported(format!(
+                "{} is part of a recursion",
+                self.describe()
+            )));
+        }
+        let call = self.top().call().expect("a call is open");
+        let names = mapping.names.iter().copied().chain(
+            mapping
+                .extras
+                .iter()
+                .map(|&extra| call.arguments[extra].name),
+        );
+        let arguments: Vec<_> = names
+            .map(|name| Argument {
+                name,
+                source: Source::Pushed,
+                value: None,
+            })
+            .collect();
+        let supplied = self.match_call(&unit.formal_names(), &arguments)?.supplied;
+        let places = (0..arguments.len()).map(|index| {
+            supplied
+                .iter()
+                .position(|&argument| argument == Some(index))
+        });
+        Ok((
+            supplied
+                .iter()
+                .map(|argument| argument.map(|_| mapping.source))
+                .collect(),
+            places.collect(),
+        ))
+    }
+
+    /// Stores a result, and gives whether it suits the collection.
+    fn collect(&mut self, results: Val, index: Value, value: Val, may_widen: bool) -> Lift<bool> {
+        let element = results.ty.element().expect("it is a vector");
+        if element == Element::List {
+            self.check_portable(&value)?;
+            self.spill(&[value]);
+            let stored = self.call(lists::put_item as _, &[results.parts()[0], index]);
+            self.must(stored);
+            return Ok(true);
+        }
+        let is_narrower = |own: Element| {
+            own == element || (own.is_numeric() && element.is_numeric() && own < element)
+        };
+        let fits = match value.ty {
+            Ty::Scalar { element: own, .. } if may_widen => is_narrower(own),
+            Ty::Number => may_widen && element == Element::Double,
+            _ => plain_element(value) == Some(element),
+        };
+        if fits {
+            let stored = crate::library::subassign::stored_as(self, value, element)?;
+            self.set_element(&results, index, stored);
+        }
+        Ok(fits)
+    }
+
+    fn progress(&mut self) -> &mut Progress<Val> {
+        self.top_mut()
+            .call_mut()
+            .and_then(|call| call.progress.as_mut())
+            .expect("a mapping is under way")
+    }
+
+    /// The function that `replicate()` makes of the open call's argument at `index`.
+    pub fn function_of_argument(&mut self, index: usize) -> Lift<Val> {
+        let (unit, scope) = (self.top().unit, self.top().scope);
+        let Source::Promise(code) =
+            self.top().call().expect("a call is open").arguments[index].source
+        else {
+            return unsupported();
+        };
+        let formals = r::session().only_dots;
+        let Some(inner) = unit.family.body(code, formals, "<anonymous>")? else {
+            return unsupported();
+        };
+        let function =
+            self.know_function(inner, scope, || r::closure(formals, code, ffi::R_EmptyEnv))?;
+        Ok(Val::new(Ty::Function(function), &[self.nil()]))
+    }
+}
+
+fn plain_element(value: Val) -> Option<Element> {
+    matches!(value.ty, Ty::Scalar { named: false, .. }).then(|| value.ty.element())?
+}

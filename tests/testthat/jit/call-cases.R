@@ -1,0 +1,247 @@
+# Calls, frames, the apply family, lists, environments, data frames and growth.
+
+case("frames/error-names-the-callee", function() {
+  check <- function(v, limit) if (v > limit) stop("too large: ", v) else v
+  list(f = function(n) { s <- 0; for (i in seq_len(n)) s <- s + check(i * 2, 600); s }, calls = list(list(200L), list(400L)))
+})
+
+case("frames/undefined-variable-names-the-caller", function() {
+  list(f = function(n) { for (i in seq_len(n)) { z <- Sys.getenv("none"); if (i > 50L) z <- c(z, nowhere) }; z },
+       calls = rep(list(list(60L)), 6))
+})
+
+case("frames/calls-seen-from-an-argument", function() {
+  stack <- function(look) if (look) vapply(tail(sys.calls(), 4), function(call) deparse(call)[1], "") else 0
+  outer <- function(a, b) { k <- a + 1; r <- b; if (is.character(r)) cat(r, k, sep = "\n"); k }
+  list(f = function(n) { s <- 0; for (i in seq_len(n)) s <- s + outer(runif(1), identity2(stack(i == 70L))); s },
+       calls = list(list(80L)), also = identity2 <- function(x) x)
+})
+
+case("frames/on-exit-in-a-callee", function() {
+  log <- integer()
+  g <- function(i) { on.exit(log <<- c(log, i)); if (i == 55L) stop("no"); i }
+  list(f = function(n) { s <- 0; for (i in seq_len(n)) s <- s + g(i); s }, calls = list(list(50L), list(60L)))
+})
+
+case("frames/match-call-and-recall", function() {
+  g <- function(n, ...) if (n == 77) deparse(match.call()) else if (n > 90) Recall(n - 20) else n
+  list(f = function(n) { r <- list(); for (i in seq_len(n)) r[[i]] <- g(i + 0); r }, calls = list(list(100L)))
+})
+
+case("frames/generic-with-a-loop-in-its-method", function() {
+  area <- function(x, ...) UseMethod("area")
+  area.default <- function(x, ...) { s <- 0; for (v in x) s <- s + v; s }
+  area.square <- function(x, ...) NextMethod()^2
+  list(f = function(n) { s <- 0; for (i in seq_len(n)) { for (j in 1:9) s <- s + j; s <- s + area(structure(1:5, class = "square")) }; s },
+       calls = list(list(60L)))
+})
+
+case("frames/closure-of-a-callee-is-resumed", function() {
+  g <- function(v) { total <- 0L; add <- function(k) total <<- total + k; for (j in 1:3) add(v); total }
+  list(f = function(x) { s <- 0; for (v in x) s <- s + g(v); s }, calls = list(list(c(1:60, 1000000000L, 2L))))
+})
+
+case("frames/closure-factory", function() {
+  counter <- function(step) { k <- 0; function() k <<- k + step }
+  list(f = function(n, step) { tick <- counter(step); s <- 0; for (i in seq_len(n)) s <- s + tick(); s },
+       calls = list(list(60L, 1), list(60L, 2), list(60L, 3L), list(60L, 4)))
+})
+
+case("frames/draws-in-arguments-are-not-repeated", function() {
+  list(f = function(sd) { x <- sd; for (i in seq_along(sd)) x[i] <- round(rnorm(1, runif(1), sd[i]) + sqrt(sd[i]), 2); x },
+       calls = list(list(c(rep(1, 60), -1, 1, NA, 1))))
+})
+
+case("frames/draw-in-a-subscript", function() {
+  list(f = function(n) { x <- integer(5); for (i in seq_len(n)) x[sample.int(if (i > 70L) 9L else 5L, 1L)] <- i; x }, calls = list(list(90L)))
+})
+
+case("frames/partial-and-dotted-arguments", function() {
+  g <- function(value, weight = 2, ..., offset = 1) value * weight + offset
+  list(f = function(n) { s <- 0; for (i in seq_len(n)) s <- s + g(w = 3, i) + g(i, , stop("unused"), offset = 0) + g(i, off = 9); s }, calls = list(list(60L)))
+})
+
+case("frames/deep-recursion-fails-as-in-r", function() {
+  down <- function(n) if (n == 0) 0 else 1 + down(n - 1)
+  list(f = function(n) tryCatch(down(n), error = function(e) "too deep"), calls = list(list(100), list(500), list(1e6)))
+})
+
+case("frames/ackermann-and-tarai", function() {
+  ack <- function(m, n) { if (m == 0) return(n + 1); if (n == 0) return(ack(m - 1, 1)); ack(m - 1, ack(m, n - 1)) }
+  tarai <- function(x, y, z) if (x <= y) y else tarai(tarai(x - 1, y, z), tarai(y - 1, z, x), tarai(z - 1, x, y))
+  list(f = function() c(ack(2, 30), tarai(40, 20, 0)), calls = list(list(), list()))
+})
+
+case("frames/stopifnot-in-a-callee", function() {
+  g <- function(v) { stopifnot(is.numeric(v), "v is too large" = v < 70); v }
+  list(f = function(n) { s <- 0; for (i in seq_len(n)) s <- s + g(i); s }, calls = list(list(60L), list(80L)))
+})
+
+case("frames/loop-context-and-eval", function() {
+  list(f = function(n) { s <- 0; for (i in seq_len(n)) { for (j in 1:20) s <- s + j; eval(quote(if (i %% 7 == 0) s <- -s)); tryCatch(if (i == 50L) break, error = identity) }; c(s, i) },
+       calls = list(list(80L)))
+})
+
+case("frames/function-in-a-list-and-by-namespace", function() {
+  list(f = function(n) { x <- 0; model <- list(step = function(x) x / 2 + 1, link = exp); for (i in seq_len(n)) { if (i == 50L) model$step <- function(x) -x; x <- model$step(x) + stats::dnorm(x) * model$link(-1) }; x },
+       calls = list(list(80L)))
+})
+
+case("frames/local-that-hides-a-function", function() {
+  g <- function(t) { c <- t + 1; exp <- 2; c(c, exp(exp))[2] + t }
+  list(f = function(n) { max <- 0; for (i in seq_len(n)) max <- max(max, g(i)); max }, calls = list(list(60L)))
+})
+
+case("apply/types-and-names", function() {
+  list(f = function(x) list(
+    sapply(x, function(v) v), lapply(x, function(v) c(v, v)), vapply(x, function(v) is.na(v), NA),
+    sapply(x, function(v) if (is.na(v)) "none" else v), sapply(x, function(v) c(a = v, b = v)),
+    sapply(x, function(v) NULL), sapply(x, function(v) c(k = v)), sapply(x, function(v) v, USE.NAMES = FALSE)
+  ), calls = rep(list(list(1:5), list(c(a = 1.5, b = NA)), list(c("u", "v", NA)), list(list(1, 2L)), list(integer()), list(7)), 2))
+})
+
+case("apply/error-after-draws", function() {
+  list(f = function(n, bad) sapply(seq_len(n), function(i) { u <- runif(1); if (i == bad) stop("at ", i); u + i }),
+       calls = list(list(50L, 0L), list(50L, 30L), list(9000L, 8000L), list(50L, 1L), list(50L, 0L)))
+})
+
+case("apply/warning-and-effects", function() {
+  total <- 0L
+  list(f = function(x) vapply(x, function(v) { total <<- total + 1L; v * v }, numeric(1)), calls = list(list(1:50), list(c(1:50, 50000L, 3L))))
+})
+
+case("apply/callee-sees-its-frames", function() {
+  list(f = function(n) lapply(seq_len(n), function(i) if (i == 40L) list(sys.call(), parent.frame()$i, substitute(i)) else i), calls = list(list(30L), list(50L)))
+})
+
+case("apply/wrong-type-for-vapply", function() {
+  list(f = function(n) vapply(seq_len(n), function(i) if (i > 40L) 0.5 else i, 0L), calls = list(list(30L), list(50L), list(50L)))
+})
+
+case("apply/extra-arguments-and-nesting", function() {
+  g <- function(a, b, power = 1) (a * b)^power
+  list(f = function(n) { s <- 0; for (k in 1:5) s <- s + sapply(1:n, function(i) sapply(1:3, g, b = i, power = k)[2])[n]; s }, calls = list(list(20L), list(1L)))
+})
+
+case("apply/map-and-mapply", function() {
+  list(f = function(x, y) list(Map(function(a, b) a + b, x, y), mapply(function(a, b) a * b, b = x, a = y), mapply(function(a, b) c(a, b), x, y, SIMPLIFY = FALSE)),
+       calls = list(list(1:4, 5:8), list(c(p = 1, q = 2), c(3, 4)), list(1:4, 1:2), list(c(1L, 2000000000L), c(1L, 2000000000L))))
+})
+
+case("apply/reduce", function() {
+  list(f = function(x) list(Reduce(function(a, b) a + b, x), Reduce(function(a, b) a / 2 + b, x, 0L), Reduce(function(a, b) c(a, b), x, NULL), Reduce(function(a, b) b, x, accumulate = TRUE)),
+       calls = list(list(1:9), list(c(0.5, 2)), list(c(1:9, 2147483647L, 1L)), list(3L), list(list(1, 2:3, 4))))
+})
+
+case("apply/replicate", function() {
+  list(f = function(n, limit) { k <- 0; r <- replicate(n, { k <- k + 1; u <- runif(1); if (u > limit) warning("high"); u + k }); list(r, k, replicate(2, c(k, 1)), replicate(2, k, simplify = FALSE)) },
+       calls = list(list(50, 2), list(50, 0.9), list(0, 2), list(5000, 0.9995)))
+})
+
+case("apply/closures-made-in-a-map", function() {
+  list(f = function(n) { s <- 0; for (k in 1:20) { s <- s + k; for (j in 1:9) s <- s + j; fs <- lapply(seq_len(n), function(i) function() i + k) }; sapply(fs, function(g) g()) }, calls = list(list(30L)))
+})
+
+case("apply/optim-and-integrate", function() {
+  loss <- function(p, y) { s <- 0; for (v in y) s <- s + (v - p[1])^2 * exp(-p[2]) + p[2]; s }
+  list(f = function(y) list(optim(c(0, 0), loss, y = y), integrate(function(x) exp(-x^2), 0, 1)$value), calls = list(list(c(1, 2, 4, 8, 3))))
+})
+
+case("lists/fields-come-and-go", function() {
+  list(f = function(n) {
+    p <- list(alpha = 1, beta = 2L); s <- 0
+    for (i in seq_len(n)) {
+      s <- s + p$al + p[["beta"]] + is.null(p$gamma)
+      if (i == 40L) p$gamma <- "new"
+      if (i == 50L) p$beta <- 0.5
+      if (i == 60L) p$gamma <- NULL
+      if (i == 70L) p$also <- 1
+    }
+    list(s, p)
+  }, calls = list(list(65L), list(80L)))
+})
+
+case("lists/nested-updates-keep-copies-apart", function() {
+  list(f = function(n) {
+    one <- list(age = 0, history = c(0, 0)); agents <- list(one, one, one)
+    for (i in seq_len(n)) {
+      k <- i %% 3L + 1L
+      agents[[k]]$age <- agents[[k]]$age + 1
+      agents[[k]]$history[2] <- i
+      if (i %% 10L == 0L) { kept <- agents; first <- agents[[1]]; age <- first$age }
+    }
+    list(one, agents, kept, first, age)
+  }, calls = list(list(75L)))
+})
+
+case("lists/holds-itself", function() {
+  list(f = function(n) { x <- list(1, 2); for (i in seq_len(n)) { x[[1]] <- i; if (i > n - 3L) x[[2]] <- x }; x }, calls = rep(list(list(40L)), 5))
+})
+
+case("environments/fields-and-methods", function() {
+  account <- function() { self <- environment(); balance <- 0; deposit <- function(v) balance <<- balance + v; self }
+  list(f = function(n) {
+    a <- account(); e <- new.env(); e$v <- numeric(3)
+    for (i in seq_len(n)) { a$deposit(i); a$balance <- a$balance / 2; e$v[2] <- a$balance; e[[letters[i %% 26L + 1L]]] <- i; if (i == 50L) old <- e$v }
+    list(a$balance, as.list(e, sorted = TRUE), old)
+  }, calls = list(list(80L), list(80L)))
+})
+
+case("environments/own-frame-as-a-value", function() {
+  list(f = function(n) { e <- environment(); s <- 0; for (i in seq_len(n)) { s <- s + 1; e$s <- e$s * 1.01 + e$i }; s }, calls = list(list(80L)))
+})
+
+case("environments/locked-and-active", function() {
+  list(f = function(n, how) {
+    e <- new.env(); e$k <- 0
+    for (i in seq_len(n)) {
+      e$k <- e$k + 1
+      if (i == 50L) if (how) lockBinding("k", e) else { rm("k", envir = e); makeActiveBinding("k", function(v) { cat("."); 1 }, e) }
+    }
+    e$k
+  }, calls = list(list(55L, TRUE), list(55L, FALSE)))
+})
+
+case("data-frames/cells-and-columns", function() {
+  d <- data.frame(price = as.numeric(1:60), held = 0L, note = "", group = factor(c("a", "b")))
+  list(f = function(d) {
+    for (i in 2:nrow(d)) {
+      d$held[i] <- d$held[i - 1] + (d[i, "price"] > 30)
+      d[i, "price"] <- d[["price"]][i] + d[i - 1, 2]
+      if (d$held[i] > 20) d$note[i] <- "full"
+      if (i == 58) d[i, "held"] <- 0.5
+      if (i == 59) d[i + 2, "price"] <- as.integer(d$group[i])
+    }
+    list(d, names(attributes(d)))
+  }, calls = list(list(d), list(d), list(structure(d, class = c("other", "data.frame")))))
+})
+
+case("data-frames/user-method", function() {
+  list(f = function(n) {
+    d <- data.frame(x = c(1, 2)); s <- 0
+    for (i in seq_len(n)) { if (i == 50L) assign("$.data.frame", function(x, name) c(100, 200)); s <- s + d$x[2] }
+    s
+  }, calls = list(list(60L)))
+})
+
+case("growth/appending-leaves-copies-alone", function() {
+  list(f = function(n) {
+    x <- c(); l <- list(); s <- character(); named <- c(a = 1)
+    for (i in seq_len(n)) {
+      x <- c(x, if (i > 70L) i / 2 else i); l <- append(l, list(x[i])); s[length(s) + 1] <- letters[i %% 26L + 1L]
+      named[s[i]] <- i
+      if (i %% 25L == 0L) { kept <- list(x, l, s, named); x <- c(x, x)[seq_len(i)] }
+    }
+    list(x, l, s, named, kept)
+  }, calls = list(list(60L), list(90L)))
+})
+
+case("growth/pending-operand-and-argument", function() {
+  add <- function(x, v) { x <- c(x, v); x }
+  list(f = function(n) { x <- 1; s <- 0; for (i in seq_len(n)) { s <- s + length(x + { x <- c(x, i); 0 }) + length(add(x, 0)) }; list(s, x) }, calls = list(list(60L)))
+})
+
+case("growth/stack-that-shrinks", function() {
+  list(f = function(n) { st <- list(); top <- 0; for (i in seq_len(n)) { st[[length(st) + 1]] <- i; if (i %% 3 == 0) { top <- top + st[[length(st)]]; st[[length(st)]] <- NULL } }; list(st, top) },
+       calls = list(list(90L)))
+})
