@@ -32,7 +32,7 @@ as_bytecode <- function(x) {
       code <- body_code(x)
       if (typeof(code) != "bytecode") code <- body_code(compiler::cmpfun(x))
       if (typeof(code) != "bytecode") abort("type", "R does not compile this function")
-      code
+      without_hooks(code)
     },
     builtin = ,
     special = abort("type", "`x` is a primitive, which is written in C and has no bytecode"),

@@ -80,6 +80,10 @@ patch <- function(original, envir, name, strict = FALSE) {
   if (is.primitive(original)) original else .Call(C_jit_patch, original, envir, name, strict)
 }
 
+without_hooks <- function(bytecode) {
+  if (is.null(running_r$jit_problem)) .Call(C_jit_original, bytecode) else bytecode
+}
+
 start_jit <- function(namespace) {
   # Patched bytecode finds its routines here by name.
   for (name in c("jit_enter", "jit_twin", "jit_seek", "jit_restore")) {

@@ -1,7 +1,7 @@
 //! Everything that one call of `jit()` leads to: its code, that of its callees, and their machine
 //! code. It is all freed together, once R can reach none of the patched code.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use diagnostic::limits;
 use gnur::Instr;
@@ -23,6 +23,7 @@ pub struct Family {
     anchor: Sexp,
     keeper: Keeper,
     pub is_strict: bool,
+    root: OnceCell<Key>,
     units: RefCell<Vec<&'static Unit>>,
     /// `None` for code that cannot be compiled.
     known: RefCell<FxHashMap<Key, Option<&'static Unit>>>,
@@ -50,6 +51,7 @@ impl Family {
             anchor,
             keeper,
             is_strict,
+            root: OnceCell::new(),
             units: RefCell::default(),
             known: RefCell::default(),
             homes: RefCell::default(),
@@ -80,6 +82,14 @@ impl Family {
         let home = closure.environment().top_level();
         let is_rs_own = home == ffi::R_BaseNamespace || home == r::session().stats;
         home == ffi::R_GlobalEnv || (!is_rs_own && self.homes.borrow().contains(&home))
+    }
+
+    /// Whether this is the code that the user asked for.
+    pub fn is_root(&self, unit: &Unit) -> bool {
+        self.root
+            .get()
+            .and_then(|key| *self.known.borrow().get(key)?)
+            == Some(unit)
     }
 
     pub fn units(&self) -> Vec<&'static Unit> {
@@ -154,7 +164,7 @@ impl Family {
         name: &str,
         compile: impl FnOnce() -> Attempt<Option<Protected>>,
     ) -> Attempt<Option<&'static Unit>> {
-        let code = handle_in(code).map_or(code, |handle| handle.cdr().items()[0]);
+        let code = original(code);
         // R may compile a closure at any time, so a function is known by its source.
         let key = (
             if formals.is_some() {
@@ -170,6 +180,7 @@ impl Family {
         if limits::JIT_UNITS.check(self.known.borrow().len()).is_err() {
             return Ok(None);
         }
+        self.root.get_or_init(|| key);
         let compiled = if code.kind() == kind::BYTECODE {
             None
         } else {
@@ -220,6 +231,11 @@ impl Family {
         };
         r::with_body(closure, patched(unit)?).map(Some)
     }
+}
+
+/// The code that patched code was made from. Other code is its own original.
+pub fn original(code: Sexp) -> Sexp {
+    handle_in(code).map_or(code, |handle| handle.cdr().items()[0])
 }
 
 /// The handle among the constants of patched code.

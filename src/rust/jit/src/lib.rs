@@ -22,6 +22,7 @@ mod version;
 use diagnostic::Error;
 
 use family::Family;
+pub use family::original;
 pub use library::catalogue;
 pub use r::{Jump, Sexp, start};
 pub use report::Row;

@@ -1,8 +1,9 @@
 //! A loop or a function that R can hand to native code, and the choice of when to.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use gnur::Instr;
 
@@ -28,6 +29,7 @@ pub struct Region {
     inherited: RefCell<Option<Profile>>,
     /// How many more times R goes alone before the region is compiled.
     wait: Cell<u64>,
+    first_visit: OnceCell<Instant>,
     compilations: Cell<u32>,
     /// The nanoseconds that native code has saved lately, by a rough count.
     balance: Cell<i64>,
@@ -65,6 +67,9 @@ enum Finished {
 /// R's own passes force the promises and show the types.
 const PASSES_BEFORE_COMPILING: u64 = 2;
 const CALLS_BEFORE_COMPILING: u64 = 20;
+/// An inner loop or a callee waits longer, since the loop around it may be compiled first.
+const INNER_VISITS: u64 = 2500;
+const WORTH_COMPILING: Duration = Duration::from_millis(1);
 const MAX_VERSIONS: usize = 6;
 const MAX_COMPILATIONS: u32 = 48;
 
@@ -109,6 +114,7 @@ impl Region {
             versions: RefCell::default(),
             inherited: RefCell::default(),
             wait: Cell::new(wait),
+            first_visit: OnceCell::new(),
             compilations: Cell::new(0),
             balance: Cell::new(0),
             is_off: Cell::new(false),
@@ -294,8 +300,7 @@ impl Region {
         environment: Sexp,
         for_state: Option<ForState>,
     ) -> Attempt<bool> {
-        if self.wait.get() > 0 {
-            self.wait.set(self.wait.get() - 1);
+        if !self.is_due() {
             return Ok(false);
         }
         let compilations = self.compilations.get() + 1;
@@ -329,6 +334,31 @@ impl Region {
                 Ok(false)
             }
         }
+    }
+
+    fn is_due(&self) -> bool {
+        let is_waiting = self.wait.replace(self.wait.get().saturating_sub(1)) > 0;
+        if self.compilations.get() > 0 || self.kind == RegionKind::Call {
+            return !is_waiting;
+        }
+        let is_slow = self.first_visit.get_or_init(Instant::now).elapsed() >= WORTH_COMPILING;
+        let visits = self.record.visits.get();
+        match self.is_outermost() {
+            true => !is_waiting || (is_slow && visits > 1 && self.kind == RegionKind::Loop),
+            false => !is_waiting && (is_slow || visits >= INNER_VISITS),
+        }
+    }
+
+    /// Whether there is no loop around the region that may yet take it in, as far as can be told.
+    fn is_outermost(&self) -> bool {
+        let around = |outer: &Region| {
+            outer.kind == RegionKind::Loop
+                && !outer.is_off()
+                && !std::ptr::eq(outer, self)
+                && outer.range.contains(&self.header)
+                && outer.range.len() >= self.range.len()
+        };
+        self.unit.family.is_root(self.unit) && !self.unit.regions().iter().any(around)
     }
 
     /// Which branches are taken holds for new types too.

@@ -220,6 +220,9 @@ impl Stopped {
         }
         let target = match is_made {
             true => copier.label(assembler, activation.position + 1),
+            false if !copier.copies(activation.position) => {
+                copier.label(assembler, activation.position)
+            }
             false => copier.entry(assembler, activation.position),
         };
         assembler.emit(Instr::Goto { target });

@@ -55,6 +55,11 @@ extern "C" fn rbc_jit_report(code: jit::Sexp) -> Sexp {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn rbc_jit_original(code: jit::Sexp) -> Sexp {
+    object(jit::original(code))
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn rbc_jit_catalogue() -> Sexp {
     r::enter(|| {
         let rows: Vec<_> = jit::catalogue().collect();

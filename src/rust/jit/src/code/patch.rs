@@ -117,6 +117,12 @@ impl Copier {
             .or_insert_with(|| assembler.label())
     }
 
+    /// Whether the instruction is among those that the region's own copy has.
+    pub fn copies(&self, position: usize) -> bool {
+        self.within
+            .is_none_or(|region| region.range.contains(&position) && !region.is_loop_at(position))
+    }
+
     /// The positions that are jumped to and have not been copied, with their labels.
     pub fn loose_ends(&self, assembler: &Assembler) -> Vec<(usize, Label)> {
         let mut ends: Vec<_> = self

@@ -1,10 +1,13 @@
 //! `x <- c(x, v)` and `x <- append(x, v)`, in constant time on average.
 
+use gnur::Instr;
+use native::{Effect, Type};
+
 use super::Arguments;
 use crate::lift::{Lift, Lifter, Val};
-use crate::r::Attempt;
+use crate::r::{Attempt, Sexp, kind, layout};
 use crate::run::heap::{copy_elements, element_of, widen};
-use crate::run::{Run, Slot};
+use crate::run::{Run, Slot, lists};
 use crate::types::{Element, Shape, Ty};
 
 /// Adds to the end of a vector that is about to be replaced by the result. `None` if the call is not
@@ -29,7 +32,7 @@ pub fn extend_in_place(l: &mut Lifter, name: &str, a: &Arguments) -> Lift<Option
     };
     if l.care() > crate::version::Care::Careful
         || !more.iter().all(|value| fits(value, element))
-        || !l.is_being_replaced(x)
+        || !is_being_replaced(l, x)
     {
         return Ok(None);
     }
@@ -38,6 +41,45 @@ pub fn extend_in_place(l: &mut Lifter, name: &str, a: &Arguments) -> Lift<Option
     let longer = l.try_call(extend as _, more, &arguments)?;
     l.effect();
     Ok(Some(l.new_vector(x.ty, longer).with_sample(x.sample)))
+}
+
+/// Whether the next instructions put the result where this vector is: in a variable, or in a field
+/// of one. If it turns out not to be that field's alone, it is marked so that it is copied.
+fn is_being_replaced(l: &mut Lifter, x: &Val) -> bool {
+    extern "C" fn share_unless_owned(vector: Sexp, owner: Sexp, name: Sexp) {
+        let field = match owner.kind() {
+            kind::ENVIRONMENT => owner
+                .binding(name)
+                .filter(|binding| binding.is_writable())
+                .map(|_| lists::field_object(owner, name)),
+            _ if owner.has(layout::SHARED) => None,
+            _ => usize::try_from(lists::find_name(owner.names(), name.print_name(), 0))
+                .ok()
+                .map(|at| owner.items()[at]),
+        };
+        if field != Some(vector) {
+            vector.mark_shared();
+        }
+    }
+    let (unit, next) = (l.top().unit, l.top().position + 1);
+    let Some(old) = l.value_assigned_at(next) else {
+        return false;
+    };
+    match (unit.at(next), unit.at(next + 1), old.ty) {
+        (Instr::SetVar { .. } | Instr::SetVar2 { .. }, ..) => old.parts() == x.parts(),
+        (_, Instr::DollarGets { name, .. }, Ty::Environment | Ty::Vector(Element::List, _)) => {
+            l.spare_all_but_call(&old);
+            let arguments = [x.parts()[0], old.parts()[0], l.address(unit.constant(name))];
+            l.call_plain(
+                share_unless_owned as _,
+                Type::Void,
+                Effect::Writes,
+                &arguments,
+            );
+            true
+        }
+        _ => false,
+    }
 }
 
 fn fits(value: &Val, element: Element) -> bool {
@@ -58,7 +100,7 @@ fn fits(value: &Val, element: Element) -> bool {
 }
 
 /// Adds the `count` values in `spill` to a vector, and gives the longer one.
-extern "C" fn extend(run: &mut Run, vector: crate::r::Sexp, count: usize) -> u64 {
+extern "C" fn extend(run: &mut Run, vector: Sexp, count: usize) -> u64 {
     run.helper(|run| {
         let length_of = |value: &Slot| match value.ty() {
             Some(Ty::Vector(..)) => value.object().length(),
@@ -79,7 +121,7 @@ extern "C" fn extend(run: &mut Run, vector: crate::r::Sexp, count: usize) -> u64
     })
 }
 
-fn put(run: &mut Run, vector: crate::r::Sexp, at: usize, value: Slot) -> Attempt<()> {
+fn put(run: &mut Run, vector: Sexp, at: usize, value: Slot) -> Attempt<()> {
     match (value.ty(), element_of(vector)) {
         (Some(Ty::Vector(..)), _) => copy_elements(vector, at, value.object()),
         (Some(Ty::Scalar { .. }), Element::List) => {

@@ -11,6 +11,7 @@ mod complex;
 mod construct;
 mod distributions;
 mod elementwise;
+mod environments;
 mod growth;
 mod inspect;
 pub mod logic;

@@ -21,7 +21,7 @@ pub fn subassign(l: &mut Lifter, a: &Arguments, bracket: Bracket) -> Lift<Val> {
     match (x.ty, &indices[..]) {
         (Ty::Environment, &[name]) if bracket != Bracket::Single => set_field(l, x, name, value),
         (Ty::DataFrame, _) => in_data_frame(l, x, &indices, value, bracket),
-        (Ty::Null, _) if bracket != Bracket::Single => {
+        (Ty::Null, _) if bracket != Bracket::Single && value.ty != Ty::Null => {
             let empty = l.int(0);
             let list = l.allocate(Element::List, empty)?;
             in_list(l, list, &indices, value, true)
@@ -210,8 +210,7 @@ fn make_room(l: &mut Lifter, x: Val, indices: &[Val], is_short: bool) -> Lift<(V
 
 fn in_list(l: &mut Lifter, x: Val, indices: &[Val], value: Val, is_short: bool) -> Lift<Val> {
     match value.ty {
-        // That would remove the element.
-        Ty::Null => return unsupported(),
+        Ty::Null => return remove(l, x, indices),
         Ty::Any => {
             let is_something = l.is(value.parts()[0], Condition::Ne, tag::NULL as i64);
             l.guard(is_something)?;
@@ -221,6 +220,21 @@ fn in_list(l: &mut Lifter, x: Val, indices: &[Val], value: Val, is_short: bool) 
     let (list, offset) = make_room(l, x, indices, is_short)?;
     set_item(l, list, offset, value)?;
     Ok(list)
+}
+
+/// Assigning NULL takes an element out of a list.
+fn remove(l: &mut Lifter, x: Val, indices: &[Val]) -> Lift<Val> {
+    let (&[index], 0, false) = (indices, x.shape().rank, x.shape().decorated) else {
+        return unsupported();
+    };
+    let place = place_in(l, x, index, false)?;
+    guard_in_range(l, place, x.parts()[2])?;
+    let old = l.element(&x, place);
+    l.spare(Some(&x), false);
+    l.spare(Some(&old), true);
+    let shorter = l.try_call(lists::remove_item as _, &[], &[x.parts()[0], place])?;
+    l.changed_in_place();
+    Ok(l.new_vector(x.ty, shorter).with_sample(x.sample))
 }
 
 /// Stores in a list that may be changed.
@@ -248,7 +262,7 @@ fn set_item(l: &mut Lifter, list: Val, offset: Value, value: Val) -> Lift<()> {
     Ok(())
 }
 
-fn set_field(l: &mut Lifter, environment: Val, name: Val, value: Val) -> Lift<Val> {
+pub fn set_field(l: &mut Lifter, environment: Val, name: Val, value: Val) -> Lift<Val> {
     let (key, _) = subset::key(l, name)?;
     if !l.pending().is_empty() {
         let old = l.call_plain(
@@ -257,7 +271,12 @@ fn set_field(l: &mut Lifter, environment: Val, name: Val, value: Val) -> Lift<Va
             Effect::Reads,
             &[environment.value(), key],
         );
-        l.spare(Some(&Val::new(Ty::Other, &[old])), true);
+        let new = value.object().unwrap_or_else(|| l.int(0));
+        let differs = l.b.compare(Condition::Ne, old, new);
+        l.choose(differs, false, &[], |l| {
+            l.spare(Some(&Val::new(Ty::Other, &[old])), true);
+            Ok(Vec::new())
+        })?;
     }
     l.try_call(lists::set_field as _, &[value], &[environment.value(), key])?;
     l.note_writing();

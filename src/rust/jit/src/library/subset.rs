@@ -231,7 +231,7 @@ pub fn key(l: &mut Lifter, name: Val) -> Lift<(Value, Option<Sexp>)> {
     }
 }
 
-fn field(l: &mut Lifter, environment: Val, name: Val) -> Lift<Val> {
+pub fn field(l: &mut Lifter, environment: Val, name: Val) -> Lift<Val> {
     let (key, symbol) = key(l, name)?;
     l.try_call(lists::get_field as _, &[], &[environment.value(), key])?;
     l.note_reading();

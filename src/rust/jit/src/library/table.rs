@@ -15,7 +15,7 @@ use super::routines::{
 };
 use super::subassign::subassign;
 use super::subset::{Bracket, subset};
-use super::{Builtin, Lower, apply, arithmetic, construct, logic};
+use super::{Builtin, Lower, apply, arithmetic, construct, environments, logic};
 use super::{choices, reductions};
 use crate::types::Element::{self, Complex, Double, Integer, List, Logical, Raw, String};
 use crate::types::Ty;
@@ -218,6 +218,11 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("[<-", "x ... value", |l, a| subassign(l, a, Bracket::Single)).impure(),
         native("[[<-", "x ... value", |l, a| subassign(l, a, Bracket::Double)).impure(),
         native("$<-", "x ... value", |l, a| subassign(l, a, Bracket::Dollar)).impure(),
+    ]),
+    ("Environments", &[
+        native("exists", "x where envir inherits", environments::exists).impure(),
+        native("get", "x pos envir inherits", environments::get).impure(),
+        native("assign", "x value pos envir inherits", environments::assign).impure(),
     ]),
     ("Sequences and new vectors", &[
         native(":", "from to", construct::colon),

@@ -53,6 +53,7 @@ impl Lifter {
     pub(super) fn leave_frame<T>(&mut self, reason: String) -> Lift<T> {
         match (self.is_reached(), self.has_frames()) {
             (false, _) => self.trap(Test::Unreached(reason)),
+            (true, _) if self.state.is_provisional => self.trap(Test::Observed),
             (true, false) => Err(Stop::NeedsFrame(reason)),
             (true, true) => self.trap(Test::Always(reason)),
         }

@@ -367,6 +367,7 @@ impl Lifter {
         );
         let (salt, loop_depth, failure) = (pass.salt, pass.loop_depth, pass.failure);
         let deferred = self.frame.fusion.deferred.len();
+        let (roots, recyclers) = (self.frame.root_pairs.len(), self.pass.recyclers);
         self.b.switch_to(start);
         let outcome = body(self);
         if matches!(outcome, Ok(_) | Err(Stop::Ended)) {
@@ -379,6 +380,8 @@ impl Lifter {
         self.frame.fusion.deferred.truncate(deferred);
         self.flow().loops.truncate(loops);
         self.flow().edges.retain(|edge| edge.number < edge_count);
+        self.frame.root_pairs.retain(|_, &mut pair| pair < roots);
+        self.pass.recyclers = recyclers;
         self.pass.log.truncate(log);
         self.pass.requests.truncate(requests);
         self.pass.pure_requests.truncate(pure_requests);

@@ -3,8 +3,6 @@
 //! If R has to take over, it makes the real call with a stand-in for the function, which first
 //! gives back the results that native code has worked out.
 
-use std::rc::Rc;
-
 use native::{BinaryOp, Condition, Value};
 
 use super::flow::DONE;
@@ -22,12 +20,17 @@ pub struct Mapping<'a> {
     pub count: Value,
     /// The names of the arguments that `elements` gives, or NULLs.
     pub names: Vec<Sexp>,
-    /// Gives the first arguments of the call at an index, and is given the results so far.
-    pub elements: &'a dyn Fn(&mut Lifter, Value, Val) -> Lift<Vec<Val>>,
+    pub elements: &'a Elements<'a>,
     /// Further arguments, by their places in the open call.
     pub extras: Vec<usize>,
     pub collection: Collection,
 }
+
+/// Gives the first arguments of the call at an index, and is given the results so far.
+type Elements<'a> = dyn Fn(&mut Lifter, Value, Val) -> Lift<Vec<Val>> + 'a;
+
+/// For each of some things, an index among others.
+type Places = Vec<Option<usize>>;
 
 #[derive(Clone, Copy)]
 pub enum Collection {
@@ -111,8 +114,7 @@ impl Lifter {
                 .zip(values)
                 .filter_map(|(place, value)| Some(((*place)?, value)));
             lifter.saves(400, 400);
-            let value =
-                lifter.inline(function, Rc::clone(&supplied), &given.collect::<Vec<_>>())?;
+            let value = lifter.inline(function, supplied[..].into(), &given.collect::<Vec<_>>())?;
             let may_widen = matches!(mapping.collection, Collection::Vector(_));
             if !lifter.collect(
                 results,
@@ -149,7 +151,7 @@ impl Lifter {
         &mut self,
         mapping: &Mapping,
         unit: &crate::code::Unit,
-    ) -> Lift<(Rc<[Option<usize>]>, Vec<Option<usize>>)> {
+    ) -> Lift<(Places, Places)> {
         if let Some(name) = unit.needs_own_context {
             return Err(Stop::Unsupported(format!(
                 "its function calls {}()",

@@ -71,6 +71,11 @@ impl Memory {
 /// The context of the temporary roots, which no activation has.
 const TEMPORARY: u64 = u64::MAX;
 
+pub(super) fn first_root(b: &mut native::Builder) -> Value {
+    let run = b.context();
+    b.load(Type::I64, Region::Frozen, run, field::ROOTS)
+}
+
 impl Lifter {
     /// Calls a helper that takes the run first, may do anything, and gives a word.
     pub fn call(&mut self, helper: *const (), arguments: &[Value]) -> Value {
@@ -289,7 +294,7 @@ impl Lifter {
             self.count(object, -1);
         }
         if new_object.or(old_object).is_some() {
-            let object = new_object.unwrap_or_else(|| self.int(0));
+            let object = new_object.unwrap_or_else(|| self.nil());
             self.set_root(key, 0, object);
         }
         if let Some(string) = new.and_then(|value| self.string_in(value)) {
@@ -407,9 +412,8 @@ impl Lifter {
         if self.frame.procedure.is_none() {
             self.pass.root_count = count;
         } else if count > 0 {
-            let run = self.b.context();
-            let bytes = self.b.sub(end, run);
-            let bytes = self.with(bytes, BinaryOp::Sub, field::ROOTS.into());
+            let first = first_root(&mut self.b);
+            let bytes = self.b.sub(end, first);
             let (needed, used) = (
                 self.with(bytes, BinaryOp::ShiftRight, 3),
                 self.load_field(field::ROOTS_USED),
@@ -422,12 +426,8 @@ impl Lifter {
 
     /// Whether a procedure that is called now has room for its roots.
     pub(super) fn has_room_for_roots(&mut self) -> Value {
-        let (roots, run) = (self.b.get(self.frame.callee_roots), self.b.context());
-        let offset = self.b.sub(roots, run);
-        self.is(
-            offset,
-            Condition::Le,
-            i64::from(field::ROOTS) + 6 * MAX_ROOTS as i64,
-        )
+        let (roots, first) = (self.b.get(self.frame.callee_roots), first_root(&mut self.b));
+        let offset = self.b.sub(roots, first);
+        self.is(offset, Condition::Le, 6 * MAX_ROOTS as i64)
     }
 }

@@ -34,6 +34,7 @@ pub use calls::Invocation;
 pub use fusion::{At, Hope, Layout, Shifted, Stream};
 pub use iteration::first_item;
 pub use mapping::{Collection, Mapping};
+use memory::first_root;
 pub use memory::{Memory, field};
 pub use value::Val;
 
@@ -421,10 +422,11 @@ impl Lifter {
         }
         let is_slower = match self.region.kind {
             RegionKind::Loop => gain * 20 < -r_time,
-            RegionKind::Call => gain <= 0 || !self.pass.requests.is_empty(),
+            RegionKind::Call => gain <= 0,
             _ => gain < self.links.entry_cost(),
         };
-        if is_slower && !is_provisional {
+        let is_all_rs = self.region.kind == RegionKind::Call && !self.pass.requests.is_empty();
+        if is_all_rs || (is_slower && !is_provisional) {
             let causes = coverage.notes.iter().map(|note| note.2.as_str()).take(3);
             let causes: Vec<_> = ["native code would gain nothing"]
                 .into_iter()
@@ -510,13 +512,12 @@ impl State {
 
 impl FrameLayout {
     fn new(b: &mut Builder, procedure: Option<usize>) -> Self {
-        let (run, offset) = (b.context(), b.i64(field::ROOTS.into()));
         Self {
             procedure,
             roots: if procedure.is_some() {
                 b.param(0)
             } else {
-                b.add(run, offset)
+                first_root(b)
             },
             callee_roots: b.variable(Type::I64),
             root_pairs: FxHashMap::default(),

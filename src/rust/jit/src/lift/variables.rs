@@ -39,6 +39,13 @@ impl Lifter {
             Place::Real(index) => self.get_real(index)?,
         };
         self.pass.log.push(Note::Has(name, value.ty));
+        // A variable of mixed types often has just one at each place where it is read.
+        if value.ty == Ty::Any && !self.state.is_provisional {
+            let key = self.site_key(4);
+            self.checkpoint()?;
+            let expected = self.expected(key, None, None)?;
+            return Ok((place, self.narrow(value, expected, key)?));
+        }
         Ok((place, value))
     }
 
@@ -326,22 +333,21 @@ impl Lifter {
         self.side_effect(None);
     }
 
-    /// Whether the next instruction assigns the variable that has this vector.
-    pub fn is_being_replaced(&mut self, vector: &Val) -> bool {
-        let (unit, next) = (self.top().unit, self.top().position + 1);
-        let (Instr::SetVar { name } | Instr::SetVar2 { name }) = unit.at(next) else {
-            return false;
+    /// The variable that the instruction at `position` assigns, or assigns to part of.
+    pub fn value_assigned_at(&mut self, position: usize) -> Option<Val> {
+        let unit = self.top().unit;
+        let (name, is_outer) = match unit.at(position) {
+            Instr::SetVar { name } | Instr::StartAssign { name } => (name, false),
+            Instr::SetVar2 { name } | Instr::StartAssign2 { name } => (name, true),
+            _ => return None,
         };
-        let is_outer = matches!(unit.at(next), Instr::SetVar2 { .. });
-        let old = match self.place(unit.constant(name), is_outer, !is_outer) {
-            Ok(Place::Local(depth, index)) => self.state.activations[depth].locals[index].value,
-            Ok(Place::Real(index)) => {
+        match self.place(unit.constant(name), is_outer, !is_outer).ok()? {
+            Place::Local(depth, index) => self.state.activations[depth].locals[index].value,
+            Place::Real(index) => {
                 self.pass.log.push(Note::Updates(index));
                 self.state.cache.get(&index).copied()
             }
-            Err(_) => None,
-        };
-        old.is_some_and(|old| old.parts() == vector.parts())
+        }
     }
 
     /// Notes that the code reads a variable of an environment that it has as a value.

@@ -218,6 +218,9 @@ pub extern "C" fn box_variable(run: &mut Run, index: usize, wanted: u64) -> i64 
         };
         // It is not the variable's own object, so it must not be changed in place.
         vector.mark_shared();
+        run.state
+            .kept
+            .set_item(super::VARIABLES + 2 * index, vector);
         run.slots[index] = Slot {
             tag: wanted | slot.tag & tag::CHANGED,
             bits: 0,

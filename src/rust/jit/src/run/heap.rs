@@ -1,6 +1,6 @@
 //! Helpers that make, copy and grow vectors. Each gives an object, or zero if it fails.
 
-use super::{Run, Slot};
+use super::{RECYCLED, Run, Slot};
 use crate::r::{self, Attempt, NA_INTEGER, NA_REAL, Sexp, ffi, layout};
 use crate::types::{Element, Shape, Ty};
 
@@ -38,12 +38,7 @@ impl Run {
             let busy = layout::KIND | layout::COUNT | layout::OBJECT | layout::TRACE;
             vector.header() & busy == u64::from(element.kind()) && vector.capacity() >= length
         };
-        match self
-            .state
-            .recycled
-            .get(recycler.0)
-            .and_then(|pair| pair.iter().find(is_free))
-        {
+        match self.recycled(recycler).iter().find(is_free) {
             Some(&vector) => {
                 if vector.length() != length {
                     vector.set_length(length);
@@ -54,15 +49,29 @@ impl Run {
         }
     }
 
+    #[inline]
+    fn recycled<'a>(&self, recycler: Recycler) -> &'a [Sexp] {
+        match recycler.0 {
+            index if index < self.version().recyclers => {
+                &self.state.kept.items()[RECYCLED + 2 * index..][..2]
+            }
+            _ => &[],
+        }
+    }
+
     fn new_vector(&mut self, recycler: Recycler, element: Element, length: usize) -> Attempt<Sexp> {
         self.protect();
         let vector = r::allocate(element.kind(), length)?;
         // A list that is reused would go on counting references to its old elements.
-        if let Some(pair) = self.state.recycled.get_mut(recycler.0)
+        if let &[latest, _] = self.recycled(recycler)
             && length <= MOST_TO_RECYCLE
             && !element.is_pointer()
         {
-            *pair = [vector, pair[0]];
+            for (offset, kept) in [vector, latest].into_iter().enumerate() {
+                self.state
+                    .kept
+                    .set_item(RECYCLED + 2 * recycler.0 + offset, kept);
+            }
         }
         Ok(self.pin(vector))
     }

@@ -64,6 +64,54 @@ pub extern "C" fn set_list_item(run: &mut Run, list: Sexp, index: usize) -> i64 
     })
 }
 
+/// The list without one element. Taking the last from a list without names copies nothing.
+pub extern "C" fn remove_item(run: &mut Run, list: Sexp, index: usize) -> u64 {
+    run.helper(|run| {
+        let (last, names) = (list.length() - 1, list.names());
+        if index == last && names.is_null() && !list.has(layout::SHARED) {
+            list.set_item(last, Sexp::null());
+            list.set_length(last);
+            return Ok(Some(list.word()));
+        }
+        let mut without = |whole: Sexp| {
+            let rest = [&whole.items()[..index], &whole.items()[index + 1..]].concat();
+            run.protect();
+            r::collect(whole.kind(), &rest).map(|shorter| run.pin(shorter))
+        };
+        let shorter = without(list)?;
+        if !names.is_null() {
+            r::set_attribute(shorter, ffi::R_NamesSymbol, without(names)?)?;
+        }
+        Ok(Some(shorter.word()))
+    })
+}
+
+/// What [`search_field`] gives, unless it fails.
+pub const FOUND: i64 = 1;
+const NOT_FOUND: i64 = 2;
+
+/// Whether an environment has the variable that a string names, or with `inherits`, one around it.
+pub extern "C" fn search_field(run: &mut Run, environment: Sexp, name: Sexp, inherits: i64) -> i64 {
+    run.helper(|run| {
+        let Some(name) = run.symbol(environment, name)? else {
+            return Ok(None);
+        };
+        let mut searched = environment
+            .ancestors()
+            .take(if inherits == 0 { 1 } else { usize::MAX });
+        let binding = searched.find_map(|outer| outer.binding(name));
+        let is_unclear = binding.is_some_and(r::Binding::is_removed)
+            || (binding.is_none() && run.is_linked(name, None));
+        Ok(
+            (!is_unclear && name != ffi::R_SeedsSymbol).then_some(if binding.is_some() {
+                FOUND
+            } else {
+                NOT_FOUND
+            }),
+        )
+    })
+}
+
 /// Stores the value in `spill` in a list, even if it is NULL.
 pub extern "C" fn put_item(run: &mut Run, list: Sexp, index: usize) -> i64 {
     run.helper(|run| {

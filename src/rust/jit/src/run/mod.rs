@@ -31,7 +31,12 @@ pub const MAX_RECYCLERS: usize = 512;
 pub const BATCH: usize = 512;
 /// How many objects a helper may [`Run::pin`].
 const MAX_PINS: usize = 16;
-const KEPT: usize = MAX_PINS + MAX_ROOTS + 2 * (MAX_VARIABLES + MAX_RECYCLERS) + 1;
+
+/// Where each part starts in the list that R's collector sees. The first place is spare.
+const PINS: usize = 1;
+const VARIABLES: usize = PINS + MAX_PINS;
+const RECYCLED: usize = VARIABLES + 2 * MAX_VARIABLES;
+const ROOTS: usize = RECYCLED + 2 * MAX_RECYCLERS;
 
 /// R calls nest in native code to this depth. Past it R runs alone, and its stack goes as far as
 /// it would without `jit()`.
@@ -60,8 +65,8 @@ pub struct Run {
     /// A sum in long double that is under way, and the next numbers for it.
     pub carry: u128,
     pub batch: [f64; BATCH],
-    /// Objects, or zero. Those at even indices are counted as references.
-    pub roots: [u64; MAX_ROOTS],
+    /// Part of the list of kept objects. Those at even indices are counted as references.
+    pub roots: *mut Sexp,
     state: State,
 }
 
@@ -70,10 +75,10 @@ struct State {
     scopes: Vec<Sexp>,
     bindings: Vec<Option<Binding>>,
     for_state: Option<ForState>,
-    recycled: Vec<[Sexp; 2]>,
-    /// A list that counts no references. Its first places are for pins.
+    /// A list that counts no references.
     kept: Protected,
-    kept_used: usize,
+    /// Looks to R's write barrier like an object that has just been made.
+    newcomer: [u64; 8],
     pins: usize,
     /// The exits taken, innermost first, and their values.
     exits: Vec<(usize, Vec<Slot>)>,
@@ -110,17 +115,19 @@ impl Run {
 
     #[cold]
     fn allocate() -> Attempt<std::ptr::NonNull<Self>> {
-        let kept = Protected::new(r::allocate(kind::LIST, KEPT)?);
+        let kept = Protected::new(r::allocate(kind::LIST, ROOTS + MAX_ROOTS)?);
         kept.set_bits(layout::SPARE, layout::SPARE);
-        let mut run = Box::<Self>::new_zeroed();
+        let (mut run, roots) = (
+            Box::<Self>::new_zeroed(),
+            kept.data::<Sexp>().wrapping_add(ROOTS),
+        );
         let state = State {
             version: std::ptr::null(),
             scopes: Vec::new(),
             bindings: Vec::new(),
             for_state: None,
-            recycled: Vec::new(),
             kept,
-            kept_used: 0,
+            newcomer: [0; 8],
             pins: 0,
             exits: Vec::new(),
             jump: None,
@@ -131,6 +138,7 @@ impl Run {
         // SAFETY: Every other field is numbers, for which zero is a value.
         unsafe {
             (&raw mut (*run.as_mut_ptr()).state).write(state);
+            (*run.as_mut_ptr()).roots = roots;
             Ok(Box::leak(run.assume_init()).into())
         }
     }
@@ -155,9 +163,7 @@ impl Run {
         self.state
             .bindings
             .resize(version.links.variables.len(), None);
-        self.state
-            .recycled
-            .resize(version.recyclers, [Sexp::null(); 2]);
+
         self.slots[..version.links.variables.len()].fill(Slot::default());
         self.sequence = Slot::default();
         self.roots_used = version.roots;
@@ -172,7 +178,7 @@ impl Run {
             ty.is_none_or(|ty| ty.tag() == slot.tag || ty.covers(slot.tag))
         };
         let mut variables = version.links.variables.iter().zip(&self.slots);
-        Ok(suits(version.sequence, &self.sequence)
+        Ok(version.sequence == self.sequence.ty()
             && variables.all(|(v, slot)| suits(v.on_entry, slot)))
     }
 
@@ -200,15 +206,21 @@ impl Run {
 
     /// Lets go of every object.
     pub fn finish(&mut self) {
-        for (index, root) in self.roots[..self.roots_used].iter_mut().enumerate() {
-            let object = std::mem::take(root);
-            if index % 2 == 0 && object != 0 {
-                Sexp::from_word(object).release();
-            }
+        let kept = self.state.kept.slice_mut::<Sexp>();
+        kept[ROOTS..][..self.roots_used]
+            .iter()
+            .step_by(2)
+            .for_each(|root| root.release());
+        let (variables, recyclers) = (self.state.bindings.len(), self.version().recyclers);
+        let pins = std::mem::take(&mut self.state.pins).min(MAX_PINS);
+        for (start, count) in [
+            (PINS, pins),
+            (VARIABLES, 2 * variables),
+            (RECYCLED, 2 * recyclers),
+            (ROOTS, self.roots_used),
+        ] {
+            kept[start..][..count].fill(Sexp::null());
         }
-        self.state.kept.slice_mut()[..self.state.kept_used].fill(Sexp::null());
-        (self.state.kept_used, self.state.pins) = (0, 0);
-        self.state.recycled.clear();
         self.state.exits.clear();
         self.state.first_seed = None;
     }
@@ -229,28 +241,27 @@ impl Run {
 
     /// Shows R's collector what native code holds. Call it before anything that allocates.
     pub fn protect(&mut self) {
-        let slots = self.slots[..self.state.bindings.len()].iter();
-        let objects = (self.roots[..self.roots_used]
+        let list = *self.state.kept;
+        let kept = list.slice_mut::<Sexp>();
+        for (slot, pair) in self.slots[..self.state.bindings.len()]
             .iter()
-            .map(|&root| Sexp::from_word(root)))
-        .chain(self.state.recycled.iter().flatten().copied())
-        .chain(slots.flat_map(Slot::objects));
-        let (kept, mut used) = (*self.state.kept, MAX_PINS);
-        let items = kept.items();
-        objects.for_each(|object| {
-            if items[used] != object {
-                kept.set_item(used, object);
+            .zip(kept[VARIABLES..].chunks_exact_mut(2))
+        {
+            if slot.tag & tag::CHANGED != 0 {
+                pair.copy_from_slice(&slot.objects());
             }
-            used += 1;
-        });
-        self.state.kept_used = self.state.kept_used.max(used);
+        }
+        // Generated code writes to the list directly. This has R look at all of it next time.
+        list.set_item(0, Sexp::from_word(self.state.newcomer.as_mut_ptr() as u64));
+        kept[0] = Sexp::null();
     }
 
     /// Keeps an object that a helper has made alive while it makes a few more.
     pub fn pin(&mut self, object: Sexp) -> Sexp {
-        self.state.kept.set_item(self.state.pins % MAX_PINS, object);
+        self.state
+            .kept
+            .set_item(PINS + self.state.pins % MAX_PINS, object);
         self.state.pins += 1;
-        self.state.kept_used = self.state.kept_used.max(MAX_PINS);
         object
     }
 

@@ -1,0 +1,73 @@
+# jit() beside byte-compiled R, and beside Rcpp where a workload has a twin. Each workload defines
+# `f` and `make_args()`. `core-` loops are scalar; `wide-` ones use slices, lists and strings.
+
+folder <- "bench/jit"
+
+load_workload <- function(name) {
+  workload <- new.env(parent = globalenv())
+  sys.source(file.path(folder, paste0(name, ".R")), workload)
+  for (object in ls(workload)) {
+    if (is.function(workload[[object]])) workload[[object]] <- compiler::cmpfun(workload[[object]])
+  }
+  workload
+}
+
+rcpp_twin <- function(name) {
+  path <- file.path(folder, paste0(name, ".cpp"))
+  if (file.exists(path) && has_package("Rcpp")) {
+    compiled <- new.env()
+    Rcpp::sourceCpp(path, env = compiled)
+    compiled[[paste0("cpp_", chartr("-", "_", name))]]
+  }
+}
+
+seeded <- function(f, args) {
+  if (!is.null(f)) {
+    function() {
+      set.seed(2)
+      do.call(f, args)
+    }
+  }
+}
+
+for (name in Filter(wanted, sub("[.]R$", "", list.files(folder, "^(core|wide)-.*[.]R$")))) {
+  workload <- load_workload(name)
+  set.seed(1)
+  args <- workload$make_args()
+  runs <- lapply(list(rbc = jit(workload$f), R = workload$f, Rcpp = rcpp_twin(name)), seeded, args)
+  # C++ rounds differently, but R and jit() must agree to the bit.
+  stopifnot(identical(runs$rbc(), runs$R()))
+  is_close <- function(ours, theirs) all.equal(ours, theirs, check.attributes = FALSE)
+  compare(paste0("jit(), ", sub("-.*", "", name), " workloads"), name, runs, is_close)
+}
+
+# Code that native code cannot help must not be slowed by it.
+unhelped <- list(
+  vectorised = function(n = 40) {
+    x <- seq_len(1e5) / 7
+    for (i in seq_len(n)) x <- sort(x + i, decreasing = i %% 2 == 0)
+    x
+  },
+  strings = function(n = 5000) {
+    out <- character(n)
+    for (i in seq_len(n)) out[i] <- toupper(gsub("1", "-", format(i, width = 6)))
+    out
+  },
+  `calls into R` = function(n = 1e5) {
+    for (i in seq_len(n)) found <- nargs() + environmentName(emptyenv()) %in% "x" + interactive()
+    found
+  },
+  objects = function(n = 5000) {
+    day <- as.Date("2020-01-01")
+    for (i in seq_len(n)) day <- day + 1
+    day
+  },
+  `tiny calls` = function(n = 1e5) {
+    inner <- function(x) is.environment(x)
+    unlist(lapply(as.list(seq_len(n)), inner))
+  }
+)
+for (name in names(unhelped)) {
+  f <- compiler::cmpfun(unhelped[[name]])
+  compare("jit(), where it cannot help", name, list(rbc = jit(f), R = f))
+}

@@ -1,0 +1,58 @@
+//! `exists()`, `get()` and `assign()` with an environment, which is how R code uses hash tables.
+
+use native::Condition;
+
+use super::{Arguments, subassign, subset};
+use crate::lift::{Lift, Lifter, Val, unsupported};
+use crate::run::lists::{self, FOUND};
+use crate::types::Ty;
+
+pub fn exists(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (environment, name) = operands(l, a)?;
+    let found = search(l, environment, name, a.flag("inherits", true)?)?;
+    Ok(l.logical(found))
+}
+
+/// Of a variable that is in the environment itself.
+pub fn get(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (environment, name) = operands(l, a)?;
+    a.flag("inherits", true)?;
+    let found = search(l, environment, name, false)?;
+    l.guard(found)?;
+    subset::field(l, environment, name)
+}
+
+pub fn assign(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (environment, name) = operands(l, a)?;
+    let value = a.get("value").map_or_else(unsupported, Ok)?;
+    if a.flag("inherits", false)? {
+        return unsupported();
+    }
+    subassign::set_field(l, environment, name, value)?;
+    l.set_visible(false);
+    Ok(value)
+}
+
+fn operands(l: &mut Lifter, a: &Arguments) -> Lift<(Val, Val)> {
+    match [a.get("envir"), a.get("where"), a.get("pos")]
+        .iter()
+        .flatten()
+        .collect::<Vec<_>>()[..]
+    {
+        [&environment] if environment.ty == Ty::Environment => {
+            Ok((environment, l.as_scalar(a.at(0)?)?))
+        }
+        _ => unsupported(),
+    }
+}
+
+fn search(l: &mut Lifter, environment: Val, name: Val, inherits: bool) -> Lift<native::Value> {
+    let arguments = [
+        environment.value(),
+        subset::key(l, name)?.0,
+        l.int(inherits.into()),
+    ];
+    let answer = l.try_call(lists::search_field as _, &[], &arguments)?;
+    l.note_reading();
+    Ok(l.is(answer, Condition::Eq, FOUND))
+}

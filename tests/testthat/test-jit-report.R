@@ -1,0 +1,48 @@
+test_that("the report lists loops and functions, with types and reasons", {
+  source <- "
+    helper <- function(v) v / 2
+    function(x) {
+      total <- 0
+      for (value in x) {
+        if (value < 0) cat('negative\\n')
+        total <- total + helper(value)
+      }
+      while (total > 1e9) total <- 0
+      total
+    }"
+  halve <- eval(parse(text = source, keep.source = TRUE), new.env(parent = globalenv()))
+  fast <- jit(halve)
+  expect_output(fast(c(1:100, -1)), "negative")
+  report <- jit_report(fast)
+  expect_named(report, c("fun", "line", "code", "native", "types", "exits", "reason"))
+  loop <- report[report$code == "for (value in x)", ]
+  expect_identical(
+    as.list(loop[c("fun", "line", "native", "exits", "reason")]),
+    list(fun = "halve", line = 5L, native = TRUE, exits = 1, reason = "R runs cat()")
+  )
+  expect_match(loop$types, "total: double")
+  expect_true(report$native[report$fun == "helper"])
+  expect_false(report$native[startsWith(report$code, "while")])
+  expect_snapshot(report)
+})
+
+test_that("a loop that would gain nothing is left to R", {
+  fast <- jit(function(n) for (i in seq_len(n)) Sys.getenv("HOME"))
+  fast(100)
+  report <- jit_report(fast)
+  expect_match(report$reason[2L], "gain nothing; R runs Sys.getenv()", fixed = TRUE)
+  expect_false(any(report$native))
+})
+
+test_that("only a function from jit() has a report", {
+  expect_error(jit_report(function() 1), class = "rbc_type_error")
+  expect_error(jit_report(1), class = "rbc_type_error")
+})
+
+test_that("every function in the table is R's, and is on the help page", {
+  table <- .Call(C_jit_catalogue)
+  expect_identical(anyDuplicated(table$name), 0L)
+  expect_true(all(vapply(table$name, exists, NA, envir = asNamespace("stats"), mode = "function")))
+  expect_match(native_function_list(), "\\code{rnorm}", fixed = TRUE)
+  expect_silent(tools::parse_Rd(textConnection(native_function_list()), fragment = TRUE))
+})

@@ -1,0 +1,165 @@
+sum_of_roots <- function(n) {
+  total <- 0
+  for (i in seq_len(n)) total <- total + sqrt(i)
+  total
+}
+
+test_that("the result is the same function to look at", {
+  f <- structure(function(x, y = 2, ...) for (i in x) y <- y + i, note = "kept", class = "mine")
+  expect_silent(fast <- jit(f))
+  expect_identical(fast, f)
+  expect_identical(environment(fast), environment(f))
+  expect_identical(attributes(fast), attributes(f))
+  expect_identical(jit(sum), sum)
+  expect_identical(jit(jit(sum_of_roots))(100), sum_of_roots(100))
+  expect_identical(as.character(dis(jit(sum_of_roots))), as.character(dis(sum_of_roots)))
+})
+
+test_that("bad arguments are refused", {
+  expect_error(jit(1), class = "rbc_type_error")
+  expect_error(jit(sum_of_roots, strict = NA), class = "rbc_type_error")
+})
+
+test_that("strict mode names the cause, for hot loops only", {
+  slow <- function(n) for (i in seq_len(n)) Sys.getenv("HOME")
+  expect_error(jit(slow, strict = TRUE)(500), "Sys.getenv", class = "rbc_runtime_error")
+  expect_null(jit(slow, strict = TRUE)(10))
+  expect_identical(jit(sum_of_roots, strict = TRUE)(500), sum_of_roots(500))
+})
+
+test_that("with_jit() runs in the caller's frame", {
+  f <- function(n) {
+    total <- 0
+    with_jit(for (i in seq_len(n)) {
+      total <- total + i
+      if (i == 90L) return(list(total, sys.call()))
+    })
+    c(total, i)
+  }
+  expect_identical(f(50L), c(1275, 50))
+  expect_true(jit_report()$native)
+  expect_identical(f(100L), list(4095, quote(f(100L))))
+  expect_invisible(with_jit(x <- 1))
+  expect_visible(with_jit(x))
+})
+
+test_that("run_program() runs the loops of R bytecode natively", {
+  code <- asm("
+    LDCONST 0; SETVAR total; POP
+    @top
+    GETVAR n; LDCONST 0; GT; BRIFNOT @done
+    GETVAR total; GETVAR n; ADD; SETVAR total; POP
+    GETVAR n; LDCONST 1; SUB; SETVAR n; POP
+    GOTO @top
+    @done
+    GETVAR total; RETURN
+  ")
+  envir <- list2env(list(n = 1000))
+  expect_identical(run_program(code, envir), 500500)
+  expect_identical(envir$n, 0)
+  expect_true(jit_report()$native)
+})
+
+test_that("a saved function compiles itself again", {
+  fast <- jit(sum_of_roots)
+  fast(100)
+  copy <- unserialize(serialize(fast, NULL))
+  expect_identical(nrow(jit_report(copy)), 0L)
+  expect_identical(copy(100), sum_of_roots(100))
+  expect_true(ran_natively(copy))
+})
+
+test_that("a closure outlives the function that made it", {
+  make <- function(k) {
+    function(n) {
+      for (i in seq_len(n)) k <- k + i
+      k
+    }
+  }
+  add <- jit(make)(1)
+  gc()
+  expect_identical(add(5000), make(1)(5000))
+  expect_true(ran_natively(add))
+})
+
+test_that("a time limit stops a loop, and on.exit() sees its variables", {
+  seen <- NULL
+  spin <- jit(function() {
+    passes <- 0
+    on.exit(seen <<- passes)
+    setTimeLimit(elapsed = 0.2, transient = TRUE)
+    repeat passes <- passes + 1
+  })
+  expect_error(spin(), "time limit")
+  expect_gt(seen, 1000)
+  expect_true(ran_natively(spin))
+})
+
+test_that("an interrupt reaches a handler that sees every frame", {
+  skip_on_os("windows")
+  count_up <- function() {
+    passes <- 0
+    repeat passes <- passes + 1
+  }
+  spin <- jit(function() {
+    system(sprintf("(sleep 0.3; kill -INT %d)", Sys.getpid()), wait = FALSE)
+    count_up()
+  })
+  passes <- NULL
+  look <- function(condition) passes <<- sys.frame(sys.nframe() - 1L)$passes
+  outcome <- tryCatch(withCallingHandlers(spin(), interrupt = look), interrupt = class)
+  expect_true("interrupt" %in% outcome)
+  expect_gt(passes, 1000)
+  expect_true(ran_natively(spin))
+})
+
+test_that("compact sequences stay compact", {
+  x <- 1:100000
+  f <- function(x) {
+    total <- 0
+    for (i in seq_along(x)) total <- total + x[i]
+    total
+  }
+  expect_wholly_native(f, list(x))
+  expect_match(utils::capture.output(.Internal(inspect(x))), "compact")
+})
+
+test_that("a call leaves its arguments unshared", {
+  skip_if_not(capabilities("profmem"))
+  fast <- jit(function(x) {
+    total <- 0
+    for (i in 1:50) total <- total + x[i]
+    total
+  })
+  x <- numeric(50)
+  fast(x)
+  x[1] <- 1
+  fast(x)
+  tracemem(x)
+  on.exit(untracemem(x))
+  expect_silent(x[2] <- 1)
+})
+
+test_that("recursion through R goes as deep as it does without jit()", {
+  walk <- function(depth) {
+    total <- 0
+    for (i in 1:20) total <- total + i
+    for (i in 1:3) total <- total + if (depth > 0 && i == 3L) do.call(walk, list(depth - 1)) else 1
+    total
+  }
+  expect_like_r(walk, list(150))
+})
+
+test_that("closures that a redefinition replaces are noticed between calls", {
+  step <- function(x) x + 1
+  f <- function(x) {
+    for (i in 1:50) x <- step(x)
+    x
+  }
+  fast <- jit(f)
+  for (k in 1:4) {
+    step <- eval(bquote(function(x) x + .(k)))
+    expect_identical(fast(0), 50 * k)
+  }
+  expect_true(ran_natively(fast))
+})
