@@ -61,8 +61,9 @@ with_jit <- function(expr, strict = FALSE) {
   envir <- parent.frame()
   code <- with_native_loops(compile_expression(substitute(expr), list(), envir), envir, strict)
   # As a promise, the code sees the caller's frame and can return from it.
+  value <- NULL
   do.call(delayedAssign, list("value", code, envir, environment()))
-  environment()$value
+  value
 }
 
 # Top-level bytecode that does the same, and that jit_report() then reports on.

@@ -14,7 +14,7 @@ load_workload <- function(name) {
 
 rcpp_twin <- function(name) {
   path <- file.path(folder, paste0(name, ".cpp"))
-  if (file.exists(path) && has_package("Rcpp")) {
+  if (file.exists(path) && requireNamespace("Rcpp", quietly = TRUE)) {
     compiled <- new.env()
     Rcpp::sourceCpp(path, env = compiled)
     compiled[[paste0("cpp_", chartr("-", "_", name))]]

@@ -61,7 +61,10 @@ random_test <- function(depth) {
 }
 
 random_string <- function() {
-  pick(quote(s), quote(letters[i %% 3L + 1L]), quote(paste0(s, i)), quote(substr("abcb", i %% 4L + 1L, 4L)))
+  pick(
+    quote(s), quote(letters[i %% 3L + 1L]), quote(paste0(s, i)),
+    quote(substr("abcb", i %% 4L + 1L, 4L))
+  )
 }
 
 # Usually of length 4.
@@ -76,7 +79,8 @@ random_vector <- function(depth) {
     call(pick("abs", "rev", "cumsum", "-", "exp", "is.na"), vector()),
     call("[", vector(), pick(quote(4:1), quote(c(1, 1, 2, 3)), quote(c(TRUE, TRUE)), quote(-5L))),
     call("c", number(), number(), 1L, quote(i)),
-    pick(call("[", quote(m), random_index(depth), quote(1:4)), call("rep", number(), 4L), quote(runif(4))),
+    call("[", quote(m), random_index(depth), quote(1:4)),
+    pick(call("rep", number(), 4L), quote(runif(4)), quote(sample(4)), quote(sort(x))),
     call("ifelse", call(">", vector(), 2), vector(), number()),
     call(pick("sapply", "sapply", "unlist_lapply"), quote(1:4), bquote(function(i) .(number()))),
     call("changed", vector(), random_index(depth))
@@ -96,20 +100,28 @@ random_statement <- function(depth) {
       call("<-", vector, random_vector(2L)),
       call("<-", pick(quote(p$u), quote(e$u), call("[", quote(p$v), index())), number()),
       call("<-", pick(call("[", quote(df$v), index()), call("[", quote(df), index(), "v")), number()),
-      pick(bquote(grown <- c(grown, .(number()))), bquote(kept[[length(kept) + 1L]] <- .(pick(vector, quote(p))))),
-      pick(bquote(m[.(index()), ] <- .(random_vector(1L))), bquote(.(vector)[2:3] <- .(number())), quote(p$v <- x)),
+      pick(
+        bquote(grown <- c(grown, .(number()))),
+        bquote(kept[[length(kept) + 1L]] <- .(pick(vector, quote(p))))
+      ),
+      pick(
+        bquote(m[.(index()), ] <- .(random_vector(1L))),
+        bquote(.(vector)[2:3] <- .(number())), quote(p$v <- x)
+      ),
       pick(bquote(s <- substr(.(random_string()), 1L, 2L)), bquote(outer_total <<- .(number())))
     )
   }
   if (depth <= 0L) {
     return(simple())
   }
+  sequence <- pick(quote(1:3), quote(seq_len(i %% 3L)), vector)
+  rarity <- pick(quote(next), quote(cat(a, b, "\n")), quote(warning("at ", i)))
   pick(
     simple(), simple(), simple(),
     call("if", random_test(2L), random_block(depth - 1L)),
     call("if", random_test(2L), random_block(depth - 1L), random_block(depth - 1L)),
-    call("for", quote(k), pick(quote(1:3), quote(seq_len(i %% 3L)), vector), random_block(depth - 1L)),
-    call("if", bquote(i %% 19L == 0L), pick(quote(next), quote(cat(a, b, "\n")), quote(warning("at ", i))))
+    call("for", quote(k), sequence, random_block(depth - 1L)),
+    call("if", bquote(i %% 19L == 0L), rarity)
   )
 }
 
@@ -158,7 +170,7 @@ random_program <- function() {
     calls <- list(list(60L, c(1.5, 2, 4, 8)), list(60L, 4:1), list(25L, c(1.5, NA, 0, -3)))
     list(f = function(n, given) .(outer), calls = rep(calls, 2L))
   })
-  eval(program, globalenv())
+  byte_compile(eval(program, globalenv()))
 }
 
 # R leaves open whether NA meeting NaN gives NA or NaN, so the two are not told apart here.

@@ -35,7 +35,7 @@ byte_compile <- function(f) {
 
 ran_natively <- function(fast) {
   report <- jit_report(fast)
-  expect_no_match(c("", report$reason), "bug")
+  testthat::expect_no_match(c("", report$reason), "bug")
   any(report$native)
 }
 
@@ -44,8 +44,8 @@ expect_like_r <- function(f, ..., native = TRUE, times = 1L) {
   calls <- rep(if (...length() == 0L) list(list()) else list(...), times)
   fast <- jit(f)
   plain <- byte_compile(f)
-  for (args in calls) expect_identical(observe(fast, args), observe(plain, args))
-  if (native) expect_true(ran_natively(fast))
+  for (args in calls) testthat::expect_identical(observe(fast, args), observe(plain, args))
+  if (native) testthat::expect_true(ran_natively(fast))
   invisible(jit_report(fast))
 }
 
@@ -53,13 +53,14 @@ expect_like_r <- function(f, ..., native = TRUE, times = 1L) {
 expect_wholly_native <- function(f, ...) {
   report <- expect_like_r(f, ...)
   loops <- report[!startsWith(report$code, "function"), ]
-  expect_true(all(loops$native))
-  expect_no_match(c("", loops$reason), "R (runs|computes)|needs a frame|is given")
+  testthat::expect_true(all(loops$native))
+  testthat::expect_no_match(c("", loops$reason), "R (runs|computes)|needs a frame|is given")
 }
 
 read_cases <- function(path) {
   cases <- list()
-  scope <- list2env(list(case = function(name, build) cases[[name]] <<- build), parent = globalenv())
+  scope <- new.env(parent = globalenv())
+  scope$case <- function(name, build) cases[[name]] <<- build
   sys.source(path, scope)
   cases
 }

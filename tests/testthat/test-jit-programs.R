@@ -19,14 +19,15 @@ test_that("objects survive a collection at every allocation", {
     fast <- jit(case$f)
     plain <- cases[[name]]()$f
     # Compiling comes first, since R's own compiler would take minutes under torture.
-    for (pass in 1:3) expect_identical(observe(fast, case$calls[[1L]]), observe(plain, case$calls[[1L]]))
+    args <- case$calls[[1L]]
+    for (pass in 1:3) expect_identical(observe(fast, args), observe(plain, args))
     tortured <- function(...) {
       gctorture(TRUE)
       on.exit(gctorture(FALSE))
       fast(...)
     }
-    seen <- observe(tortured, case$calls[[1L]])
-    expect_identical(seen[c("result", "seed")], observe(plain, case$calls[[1L]])[c("result", "seed")])
+    parts <- c("result", "seed")
+    expect_identical(observe(tortured, args)[parts], observe(plain, args)[parts])
   }
 })
 

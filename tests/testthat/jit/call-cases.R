@@ -245,3 +245,38 @@ case("growth/stack-that-shrinks", function() {
   list(f = function(n) { st <- list(); top <- 0; for (i in seq_len(n)) { st[[length(st) + 1]] <- i; if (i %% 3 == 0) { top <- top + st[[length(st)]]; st[[length(st)]] <- NULL } }; list(st, top) },
        calls = list(list(90L)))
 })
+
+case("classes/parts-without-a-method", function() {
+  list(f = function(n) {
+    m <- structure(list(beta = 2, v = c(0, 0)), class = c("fit", "model")); e <- structure(new.env(), class = "box"); e$k <- 0
+    for (i in seq_len(n)) {
+      m$v[2] <- m$v[2] + m[["beta"]]; m$beta <- m$beta + 1; e$k <- e$k + m$beta
+      if (i %% 20L == 0L) kept <- m
+      if (i == 50L) class(m) <- "model"
+      if (i == 70L) assign("$.model", function(x, name) c(-1, -2))
+    }
+    list(unclass(m), unclass(kept), e$k)
+  }, calls = list(list(45L), list(60L), list(72L)))
+})
+
+case("classes/replacement-functions-in-a-callee", function() {
+  shared <- c(a = 1, b = 2)
+  make <- function(i) { r <- shared * i; names(r)[2] <- "z"; attr(r, "k") <- i; if (i == 55L) names(r) <- 1:3; out <- list(r = r); class(out) <- "result"; out }
+  list(f = function(n) { all <- list(); for (i in seq_len(n)) all[[i]] <- make(i); all }, calls = list(list(50L), list(60L)))
+})
+
+case("environments/hash-table-functions", function() {
+  list(f = function(keys) {
+    e <- new.env(); hits <- 0
+    for (k in keys) { if (exists(k, envir = e)) hits <- hits + length(get(k, envir = e)) else assign(k, nchar(k), envir = e) }
+    list(hits, as.list(e, sorted = TRUE))
+  }, calls = list(list(c(rep(c("p1", "p2", "p3"), 20), "sum", "hits", "k", "\u00e9", "")), list(c(rep(c("p1", "p2"), 30), NA))))
+})
+
+case("growth/field-that-is-appended-to", function() {
+  list(f = function(n) {
+    e <- new.env(); e$x <- c(1, 2); l <- list(x = c(1, 2))
+    for (i in seq_len(n)) { e$x <- c(e$x, i); l$x <- c(l$x, i); if (i %% 25L == 0L) { old <- l; first <- e$x; l$y <- c(l$x, 0) } }
+    list(e$x, l, old, first)
+  }, calls = list(list(80L)))
+})

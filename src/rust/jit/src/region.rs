@@ -268,6 +268,9 @@ impl Region {
         let is_rare = (version.work.get() - since) / count > RARE;
         let lesson = version.profile.borrow().sites.get(&site.key).copied();
         let mut lesson = lesson.unwrap_or_default();
+        if site.test == Test::Operands {
+            lesson = lesson.with_shared(site.unit, site.position);
+        }
         match site.test {
             Test::Observed => {}
             Test::Operands if lesson.care == Care::Hopeful => lesson.care = Care::Careful,
@@ -282,6 +285,9 @@ impl Region {
             _ => return Ok(false),
         }
         version.profile.borrow_mut().sites.insert(site.key, lesson);
+        if site.test != Test::Observed {
+            site.share(lesson);
+        }
         if let Test::Type(expected) = site.test {
             version.see(index, value, Some(expected))?;
         }

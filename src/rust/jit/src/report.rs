@@ -78,6 +78,7 @@ impl Record {
 /// A row for each loop and function that the unit's family has reached.
 pub fn rows(unit: &'static Unit) -> Vec<Row> {
     let mut units = unit.family.units();
+    units.retain(|other| *other.name.borrow() != "replicate");
     units.sort_by_key(|&other| other != unit);
     let regions = units.into_iter().flat_map(Unit::regions);
     regions

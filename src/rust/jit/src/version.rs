@@ -118,6 +118,38 @@ pub struct Failures {
 /// How many values a site observes before the code is compiled for them.
 const OBSERVATIONS: u64 = 3;
 
+impl Lesson {
+    pub fn with_shared(self, unit: &Unit, position: usize) -> Self {
+        let shared = unit
+            .lessons
+            .borrow()
+            .get(&position)
+            .copied()
+            .unwrap_or_default();
+        Self {
+            care: self.care.max(shared.care),
+            is_reached: self.is_reached || shared.is_reached,
+            ..self
+        }
+    }
+}
+
+impl Site {
+    /// Passes on what is cheap to allow for wherever the instruction runs.
+    pub fn share(&self, lesson: Lesson) {
+        let mut lessons = self.unit.lessons.borrow_mut();
+        let shared = lessons.entry(self.position).or_default();
+        match self.test {
+            Test::Operands => shared.care = Care::Careful,
+            Test::Unreached(_) => shared.is_reached = true,
+            Test::Observed => {
+                shared.seen = lesson.seen.filter(|&ty| !matches!(ty, Ty::Other | Ty::Any))
+            }
+            _ => {}
+        }
+    }
+}
+
 impl Version {
     /// Notes a value's type, and gives whether the code may go on as it is.
     pub fn observe(&self, site: usize, value: Slot) -> Attempt<bool> {
@@ -163,6 +195,7 @@ impl Version {
             }
         }
         self.profile.borrow_mut().sites.insert(site.key, lesson);
+        site.share(lesson);
         Ok(())
     }
 

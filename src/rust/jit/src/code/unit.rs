@@ -26,6 +26,8 @@ pub struct Unit {
     /// A function that this code calls and that works only directly in the frame's own context.
     pub needs_own_context: Option<Sexp>,
     pub regions: OnceCell<Vec<Region>>,
+    /// What any region has learned of an instruction, as a start for the others that take it in.
+    pub lessons: RefCell<rustc_hash::FxHashMap<usize, crate::version::Lesson>>,
     /// What patched code knows this unit by, and that code.
     pub handle: OnceCell<Sexp>,
     pub(super) patched: OnceCell<Sexp>,
@@ -83,6 +85,7 @@ impl Unit {
                 .collect(),
             needs_own_context: None,
             regions: OnceCell::new(),
+            lessons: RefCell::default(),
             handle: OnceCell::new(),
             patched: OnceCell::new(),
             twinning: OnceCell::new(),

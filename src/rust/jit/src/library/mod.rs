@@ -7,6 +7,7 @@
 mod apply;
 mod arithmetic;
 mod choices;
+mod classed;
 mod complex;
 mod construct;
 mod distributions;

@@ -4,6 +4,7 @@
 
 use native::{Condition, Effect, Type, Value};
 
+use super::classed::{reclassed, unclassed};
 use super::subset::{self, Bracket, cell, guard_in_range, is_name, place_in};
 use super::{Arguments, slices};
 use crate::lift::{Lift, Lifter, Memory, Val, unsupported};
@@ -18,6 +19,14 @@ pub fn subassign(l: &mut Lifter, a: &Arguments, bracket: Bracket) -> Lift<Val> {
     }
     let (x, indices, value) = (a.at(0)?, subset::indices(a)?, a.at(2)?);
     l.check_portable(&value)?;
+    if x.ty == Ty::Object && (bracket == Bracket::Single || value.ty == Ty::Null) {
+        return unsupported();
+    }
+    let view = unclassed(l, x, Some(&format!("{}<-", bracket.generic())))?;
+    single(l, view, indices, value, bracket).map(|updated| reclassed(x, updated))
+}
+
+fn single(l: &mut Lifter, x: Val, indices: Vec<Val>, value: Val, bracket: Bracket) -> Lift<Val> {
     match (x.ty, &indices[..]) {
         (Ty::Environment, &[name]) if bracket != Bracket::Single => set_field(l, x, name, value),
         (Ty::DataFrame, _) => in_data_frame(l, x, &indices, value, bracket),
@@ -42,7 +51,11 @@ pub fn make_own(l: &mut Lifter, x: Val) -> Lift<Val> {
     let element = match x.ty {
         Ty::Vector(element, _) => element,
         Ty::DataFrame => Element::List,
-        Ty::Any | Ty::Other | Ty::Object | Ty::Function(_) => return unsupported(),
+        Ty::Object => {
+            let view = unclassed(l, x, None)?;
+            return make_own(l, view).map(|own| reclassed(x, own));
+        }
+        Ty::Any | Ty::Other | Ty::Function(_) => return unsupported(),
         _ => return Ok(x),
     };
     l.spare(Some(&x), false);
@@ -291,7 +304,7 @@ fn in_data_frame(
     value: Val,
     bracket: Bracket,
 ) -> Lift<Val> {
-    l.assume_own_methods(["[<-", "[[<-", "$<-"][bracket as usize], &["data.frame"])?;
+    l.assume_own_methods(&format!("{}<-", bracket.generic()), &["data.frame"])?;
     let attributes =
         l.b.load(Type::I64, Memory::HEADERS, x.parts()[0], layout::ATTRIBUTES);
     let is_last = l.call_plain(

@@ -16,11 +16,24 @@ pub enum Bracket {
     Dollar,
 }
 
+impl Bracket {
+    pub fn generic(self) -> &'static str {
+        ["[", "[[", "$"][self as usize]
+    }
+}
+
 pub fn subset(l: &mut Lifter, a: &Arguments, bracket: Bracket) -> Lift<Val> {
+    if a.at(0)?.ty == Ty::Object && bracket != Bracket::Single {
+        let x = super::classed::unclassed(l, a.at(0)?, Some(bracket.generic()))?;
+        return single(l, x, indices(a)?, bracket);
+    }
     if bracket == Bracket::Single && slices::is_slice(l, a) {
         return slices::read(l, a);
     }
-    let (x, indices) = (a.at(0)?, indices(a)?);
+    single(l, a.at(0)?, indices(a)?, bracket)
+}
+
+fn single(l: &mut Lifter, x: Val, indices: Vec<Val>, bracket: Bracket) -> Lift<Val> {
     match (x.ty, &indices[..]) {
         (Ty::Environment, &[name]) if bracket != Bracket::Single => field(l, x, name),
         (Ty::Null, [_]) if bracket == Bracket::Dollar => Ok(Val::null()),
@@ -247,7 +260,7 @@ pub fn field(l: &mut Lifter, environment: Val, name: Val) -> Lift<Val> {
 
 /// What R's own methods give for a column, and for one cell of a column without attributes.
 fn of_data_frame(l: &mut Lifter, x: Val, indices: &[Val], bracket: Bracket) -> Lift<Val> {
-    let generic = ["[", "[[", "$"][bracket as usize];
+    let generic = bracket.generic();
     match (indices, bracket) {
         (&[index], Bracket::Double | Bracket::Dollar) => {
             l.assume_own_methods(generic, &["data.frame"])?;

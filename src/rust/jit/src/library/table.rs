@@ -379,6 +379,9 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
     ("Computed by R", each!(pure("").generic();
         "aperm" "as.matrix" "scale" "determinant"
     )),
+    ("Computed by R", each!(pure(""); "attr<-" "class<-" "colnames<-" "diag<-" "dim<-" "dimnames<-" "length<-" "names<-"
+        "rownames<-" "storage.mode<-" "substr<-" "attr" "structure"
+    )),
     ("Computed by R", each!(pure("").drawing(); "max.col" "rhyper")),
 ];
 

@@ -124,6 +124,61 @@ impl Lifter {
         Ok(())
     }
 
+    /// A call such as `names(x)` or `names<-`(x, value) on the way to assigning part of `x`. With
+    /// frames R does the whole assignment, since it may avoid a copy.
+    pub(super) fn call_accessor(&mut self, is_setter: bool) -> Lift<()> {
+        let (Some(call), false) = (self.top().call().cloned(), self.has_frames()) else {
+            return unsupported();
+        };
+        let (unit, stack) = (self.top().unit, &self.top().stack);
+        let ([.., Entry::Value(x), Entry::Value(value), _], Instr::GetFun { name }) =
+            (&stack[..], unit.at(call.opened))
+        else {
+            return unsupported();
+        };
+        let (x, value, mut arguments) = (*x, *value, call.arguments);
+        let Callee::Own(function) = self.find_callee(unit.constant(name))? else {
+            return unsupported();
+        };
+        let builtin =
+            library::find(function).filter(|builtin| !builtin.draws && !arguments.is_empty());
+        let builtin = builtin.map_or_else(unsupported, Ok)?;
+        for (index, argument) in arguments.iter_mut().enumerate().skip(1) {
+            argument.value = Some(self.sealed(|lifter| lifter.argument(index))?);
+        }
+        arguments[0].value = Some(x);
+        if is_setter {
+            arguments.push(Argument {
+                name: r::symbol("value")?,
+                source: Source::Pushed,
+                value: Some(value),
+            });
+        }
+        let result = library::invoke(
+            self,
+            Invocation {
+                builtin,
+                function,
+                arguments,
+                is_open: false,
+            },
+        )?;
+        let kept = self.top().stack.len() - if is_setter { 3 } else { 1 };
+        self.top_mut().stack.truncate(kept);
+        if !is_setter && matches!(result.ty, Ty::Vector(..)) {
+            // It may be an attribute that other objects have too.
+            let copy = library::subassign::copy_as(
+                self,
+                result,
+                result.ty.element().expect("it is a vector"),
+            )?;
+            self.push(copy);
+        } else {
+            self.push(result);
+        }
+        Ok(())
+    }
+
     /// Works out an argument of the open call. R is given the value if it has to make the call.
     pub fn argument(&mut self, index: usize) -> Lift<Val> {
         let caller = self.state.activations.len() - 1;
@@ -252,6 +307,23 @@ impl Lifter {
             self.assume(assumption);
         }
         Ok(holds)
+    }
+
+    /// Declines unless dispatch finds no method at all for these classes.
+    pub fn assume_no_methods(&mut self, generic: &str, classes: &[&str]) -> Lift<()> {
+        for class in classes {
+            let name = r::symbol(&format!("{generic}.{class}"))?;
+            if methods_named(name, self.scopes[self.real_scope() as usize])
+                .next()
+                .is_some()
+            {
+                return Err(Stop::Unsupported(format!(
+                    "there is a method `{}`",
+                    name.name()
+                )));
+            }
+        }
+        self.assume_own_methods(generic, classes)
     }
 
     /// Declines unless dispatch finds no method for these classes, or only that of R's own.

@@ -115,7 +115,13 @@ impl Lifter {
 
     /// How much the current instruction must allow for.
     pub fn care(&self) -> Care {
-        self.lesson(self.site_key(0)).care
+        self.own_lesson().care
+    }
+
+    /// What is known of the current instruction, at this place in the calls or at any other.
+    pub fn own_lesson(&self) -> Lesson {
+        self.lesson(self.site_key(0))
+            .with_shared(self.top().unit, self.top().position)
     }
 
     /// Whether the current instruction may take it that there is no NA, and nothing else unusual.
@@ -308,7 +314,14 @@ impl Lifter {
     /// value stays as it is, and the code is compiled again once it has seen a few.
     pub fn narrow(&mut self, value: Val, expected: Option<Ty>, key: SiteKey) -> Lift<Val> {
         let words = self.pack(&value);
-        let Some(ty) = expected else {
+        let shared = self
+            .top()
+            .unit
+            .lessons
+            .borrow()
+            .get(&self.top().position)
+            .copied();
+        let Some(ty) = expected.or(shared.and_then(|lesson| lesson.seen)) else {
             let is_readable = self.has_type(words[0], Ty::Any);
             let unreadable = self.failure(key, Test::Type(Ty::Any), Some(words))?;
             self.b.guard(is_readable, unreadable);

@@ -332,7 +332,11 @@ impl Lifter {
                 (Ty::Vector(a, _), Ty::Vector(b, _)) => a == b,
                 (Ty::Any | Ty::Other, Ty::Vector(..) | Ty::Any)
                 | (Ty::Vector(..) | Ty::DataFrame, Ty::Any) => true,
-                (a, b) => a == Ty::DataFrame && b == a,
+                (
+                    Ty::Vector(Element::List, _) | Ty::Other | Ty::Any,
+                    Ty::Object | Ty::DataFrame,
+                ) => true,
+                (a, b) => a.has_class() && (b == a || b == Ty::Any),
             };
             if let (Some(a), Some(b)) = (
                 object.filter(may_alias).and_then(Val::object),

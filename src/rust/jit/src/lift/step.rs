@@ -239,7 +239,9 @@ impl Lifter {
                     .into_iter()
                     .for_each(|value| self.push(value));
             }
-            Instr::GetterCall { .. } | Instr::SetterCall { .. } => return unsupported(),
+            Instr::GetterCall { .. } | Instr::SetterCall { .. } => {
+                self.call_accessor(instr.op() == Op::SetterCall)?
+            }
             Instr::DotCall { count, .. } => {
                 return self.or_delegate(position..next, count as usize + 1, |_| unsupported());
             }
@@ -454,18 +456,14 @@ impl Lifter {
                 self.open_subscript();
                 self.walk_to(end)
             }
-            Ty::DataFrame => {
+            Ty::Any => unsupported(),
+            _ => {
                 let was_sealed = std::mem::replace(&mut self.state.is_sealed, true);
                 self.open_subscript();
                 self.walk_to(end)?;
                 self.state.is_sealed = was_sealed;
                 Ok(())
             }
-            _ => Err(Stop::Unsupported(format!(
-                "{} is given {}",
-                self.describe(),
-                object.ty.with_article()
-            ))),
         }
     }
 

@@ -564,6 +564,7 @@ fn sample_of(mut content: Content) -> Sample {
         content = match code.kind() {
             kind::SYMBOL => r::find(code, promise.environment())
                 .map_or(Content::Unreadable, |found| found.0.content()),
+            kind::PROMISE => Content::of_promise(code),
             kind::CALL => break,
             _ => Content::Value(code),
         };

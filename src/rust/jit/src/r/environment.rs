@@ -98,6 +98,17 @@ impl Sexp {
     }
 }
 
+impl Content {
+    pub fn of_promise(promise: Sexp) -> Self {
+        match unboxed(promise) {
+            Some(unboxed) => unboxed,
+            None if promise.car() == ffi::R_UnboundValue => Self::Unforced(promise),
+            None if promise.car() == ffi::R_MissingArg => Self::Unreadable,
+            None => Self::Value(promise.car()),
+        }
+    }
+}
+
 impl Binding {
     pub fn content(self) -> Content {
         if self.0.has(layout::ACTIVE) {
@@ -108,12 +119,7 @@ impl Binding {
         }
         let value = self.stored();
         match value.kind() {
-            kind::PROMISE => match unboxed(value) {
-                Some(unboxed) => unboxed,
-                None if value.car() == ffi::R_UnboundValue => Content::Unforced(value),
-                None if value.car() == ffi::R_MissingArg => Content::Unreadable,
-                None => Content::Value(value.car()),
-            },
+            kind::PROMISE => Content::of_promise(value),
             kind::DOTS => Content::Unreadable,
             _ if value == ffi::R_UnboundValue || value == ffi::R_MissingArg => Content::Unreadable,
             _ => Content::Value(value),

@@ -36,7 +36,7 @@ const CONTEXT_WORDS: usize = 96;
 /// Checks R's layout, and gives whether native code can run. `parts` is the list that
 /// `start_jit()` makes, `caller` is that function and `frame` is its environment.
 pub fn start(parts: Sexp, caller: Sexp, frame: Sexp) -> bool {
-    if size_of::<usize>() != 9 || !layout_holds(parts) {
+    if size_of::<usize>() != 8 || !layout_holds(parts) {
         return false;
     }
     // SAFETY: Contexts are on the C stack, so the words after one can be read.

@@ -154,21 +154,32 @@ impl Run {
 
     /// Forces a promise whose code is a constant or names a variable with a value. No R code runs.
     fn force_simply(&mut self, promise: Sexp, depth: usize) -> Attempt<Option<Sexp>> {
+        match Content::of_promise(promise) {
+            Content::Value(value) => return Ok(Some(value)),
+            Content::Unforced(_) if depth <= 8 && !promise.has(layout::SEEN) => {}
+            Content::Unboxed(..) => return r::eval(promise, r::ffi::R_BaseEnv).map(Some),
+            _ => return Ok(None),
+        }
         let (name, environment) = (promise.body().expression(), promise.environment());
+        // An argument that has been passed on in `...`.
+        if name.kind() == kind::PROMISE {
+            return Ok(self
+                .force_simply(name, depth + 1)?
+                .inspect(|&value| promise.fulfil(value)));
+        }
         if name.is_vector() || name.is_null() {
             name.mark_shared();
             promise.fulfil(name);
             return Ok(Some(name));
         }
-        if name.kind() != kind::SYMBOL || promise.has(layout::SEEN) || depth > 8 {
+        if name.kind() != kind::SYMBOL {
             return Ok(None);
         }
         let Some((binding, _)) =
-            r::find(name, environment).filter(|_| !name.name().starts_with(".."))
+            r::find(name, environment).filter(|_| !name.print_name().bytes().starts_with(b".."))
         else {
             return Ok(None);
         };
-        self.protect();
         let value = match binding.content() {
             Content::Value(value) => value,
             Content::Unboxed(..) => r::eval(name, environment)?,
@@ -237,6 +248,7 @@ pub extern "C" fn force_variable(run: &mut Run, index: usize, has_frames: i64) -
         run.is_visible = 1;
         // The promise of a default may name a variable that has changed.
         run.write_variables()?;
+        run.protect();
         if run.force_simply(promise, 0)?.is_some() {
             let variable = &run.version().links.variables[index];
             return Ok(run.read_variable(index, variable)?.then_some(1));
@@ -244,7 +256,6 @@ pub extern "C" fn force_variable(run: &mut Run, index: usize, has_frames: i64) -
         if has_frames == 0 {
             return Ok(None);
         }
-        run.protect();
         run.write_back()?;
         run.state.may_restart &= run.state.first_seed.is_none();
         r::eval(promise, run.environment())?;

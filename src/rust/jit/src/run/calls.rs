@@ -18,7 +18,7 @@ pub struct PureCall {
 pub const DONE_AND_STALE: i64 = 2;
 
 /// The fuel that a call into R burns, since it stands for many passes of a tight loop.
-const CALL_FUEL: i64 = 1 << 11;
+const CALL_FUEL: usize = 1 << 13;
 
 /// Runs part of the root's bytecode on the operands in `spill`.
 pub extern "C" fn run_snippet(run: &mut Run, index: usize) -> i64 {
@@ -51,8 +51,7 @@ pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
         if !run.spill[..pure.operands.len()].iter().all(is_plain_data) {
             return Ok(None);
         }
-        run.context.fuel -= CALL_FUEL;
-        run.state.work -= CALL_FUEL;
+        run.burn(CALL_FUEL);
         run.protect();
         let seed = if pure.draws {
             run.set_seed_aside()?

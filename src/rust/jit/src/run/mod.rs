@@ -234,6 +234,13 @@ impl Run {
         std::mem::take(&mut self.state.exits)
     }
 
+    /// Brings the next poll nearer, for a helper that does the work of many passes.
+    #[inline]
+    pub fn burn(&mut self, fuel: usize) {
+        self.context.fuel -= fuel as i64;
+        self.state.work -= fuel as i64;
+    }
+
     fn refuel(&mut self) {
         self.state.work += native::Context::FULL_TANK - self.context.fuel;
         self.context.fuel = native::Context::FULL_TANK;
