@@ -62,7 +62,7 @@ with_jit <- function(expr, strict = FALSE) {
   code <- with_native_loops(compile_expression(substitute(expr), list(), envir), envir, strict)
   # As a promise, the code sees the caller's frame and can return from it.
   value <- NULL
-  do.call(delayedAssign, list("value", code, envir, environment()))
+  do.call(delayedAssign, list("value", as.call(list(`{`, code)), envir, environment()))
   value
 }
 

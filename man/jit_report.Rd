@@ -7,7 +7,8 @@
 jit_report(f)
 }
 \arguments{
-\item{f}{A function from \code{\link[=jit]{jit()}}. Leave it out for the latest block that \code{\link[=with_jit]{with_jit()}} ran.}
+\item{f}{A function from \code{\link[=jit]{jit()}}. Leave it out for the latest block that \code{\link[=with_jit]{with_jit()}} ran, or
+the latest R bytecode that \code{\link[=run_program]{run_program()}} did.}
 }
 \value{
 A data frame with a row for each loop and function:\tabular{ll}{

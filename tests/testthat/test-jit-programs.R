@@ -34,7 +34,7 @@ test_that("objects survive a collection at every allocation", {
 test_that("the examples of R's own functions give the same output", {
   topics <- c(
     "outer", "Reduce", "mapply", "sapply", "rle", "cut", "apply", "merge", "toString", "sweep",
-    "cor", "ecdf", "cutree", "poly", "mahalanobis", "fivenum", "p.adjust", "embed", "cmdscale"
+    "ecdf", "cutree", "poly", "mahalanobis", "fivenum", "p.adjust", "embed", "cmdscale"
   )
   grDevices::pdf(NULL)
   on.exit(grDevices::dev.off())

@@ -45,14 +45,28 @@ test_that("with_jit() runs in the caller's frame", {
 
 test_that("run_program() runs the loops of R bytecode natively", {
   code <- asm("
-    LDCONST 0; SETVAR total; POP
+    LDCONST 0
+    SETVAR total
+    POP
     @top
-    GETVAR n; LDCONST 0; GT; BRIFNOT @done
-    GETVAR total; GETVAR n; ADD; SETVAR total; POP
-    GETVAR n; LDCONST 1; SUB; SETVAR n; POP
+    GETVAR n
+    LDCONST 0
+    GT
+    BRIFNOT @done
+    GETVAR total
+    GETVAR n
+    ADD
+    SETVAR total
+    POP
+    GETVAR n
+    LDCONST 1
+    SUB
+    SETVAR n
+    POP
     GOTO @top
     @done
-    GETVAR total; RETURN
+    GETVAR total
+    RETURN
   ")
   envir <- list2env(list(n = 1000))
   expect_identical(run_program(code, envir), 500500)
