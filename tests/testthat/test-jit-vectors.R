@@ -4,6 +4,7 @@ operations <- expression(
   sqrt(x) + y, log(x - y), abs(x - y), round(x / 3, y), is.na(x + y), as.integer(x * y),
   dnorm(x, y), dpois(2, x + y), pmin(x, y), pmax(2, x, y), pmax(x, y, na.rm = TRUE),
   ifelse(x > 2, x, y), ifelse(x, y, NA), ifelse(x > y, "a", "b"), ifelse(x > 2, 1L, y / 2),
+  sum(x, y, 1L), sum(x, y, na.rm = TRUE),
   sum(x), sum(x * y), sum(x > y), sum(x / y, na.rm = TRUE), sum(x + y, na.rm = TRUE), prod(x),
   prod(x + y, na.rm = TRUE), mean(x), mean(x > y), mean(x / y), mean(x - y, na.rm = TRUE),
   min(x), max(x * y), max(x, y, 2L), min(x - y, na.rm = TRUE), range(x), range(x, na.rm = TRUE),

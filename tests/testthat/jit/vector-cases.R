@@ -188,3 +188,46 @@ case("summaries/sums-close-to-a-tie", function() {
     list(c(1e-320, 1e-201, 1e199)[1 + (0:3599) %/% 1200], 1:3000)
   ))
 })
+
+case("summaries/means-close-to-a-tie", function() {
+  list(f = function(x) {
+    out <- numeric(3000)
+    for (i in seq_along(out)) out[i] <- mean(x[i + 0:(i %% 150)])
+    out
+  }, calls = list(
+    list(abs(sin(1:3150))), list(sin(1:3150)), list(1 + 2^-52 * (1:3150 %% 3)), list(1:3150 / 10)
+  ))
+})
+
+case("ifelse/branches-that-draw", function() {
+  list(f = function(x, p) {
+    for (i in 1:300) x <- ifelse(runif(3) < p, x + rnorm(3), x - rexp(1))
+    x
+  }, calls = list(list(c(1, 2, 3), 0.5), list(1:3, 0.05), list(c(1, 2, 3), c(NA, NA, 0.5))))
+})
+
+case("slices/writing-past-the-end", function() {
+  list(f = function(x, gap) {
+    for (i in 1:300) {
+      if (i == 200) kept <- x
+      x[length(x) + gap + 1:2] <- c(i, -i)
+    }
+    list(x, kept)
+  }, calls = list(list(numeric(), 0), list(c(a = 1L, b = 2L), 1), list(c(TRUE, NA), -1)))
+})
+
+case("slices/lists-and-columns", function() {
+  d <- data.frame(g = c("a", "b", "a", NA), x = c(1.5, 2, 3, 4), f = factor(1:4))
+  list(f = function(items, d, j) {
+    out <- list()
+    for (i in 1:300) {
+      front <- items[1:2]
+      front[[1]][1] <- i
+      out[[i]] <- list(front, items[-1], items[i %/% 70], d[d$x > i %% 4, j], d[, j], d[-1, j],
+                       d[d$g == "a", j])
+    }
+    list(out, items)
+  }, calls = list(
+    list(list(1:2, "b", NULL), d, "x"), list(list(a = c(1, 2), b = sum), d, 1), list(list(1, 2), d, 3)
+  ))
+})

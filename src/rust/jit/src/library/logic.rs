@@ -170,7 +170,7 @@ pub fn ifelse(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         return unsupported();
     }
     if !test.ty.is_scalar() {
-        return l.attempt(|l| super::choices::ifelse(l, test, [yes, no]));
+        return super::choices::ifelse(l, test, [yes, no]);
     }
     l.attempt(|l| {
         let logical = as_logical(l, test)?;

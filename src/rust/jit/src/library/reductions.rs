@@ -5,18 +5,37 @@ use native::{BinaryOp, Condition, Effect, Type, Value};
 use super::elementwise::{Attributes, elementwise};
 use super::inspect::{self, Class};
 use super::slices::{is_atomic, names_at};
-use super::subscripts::positions;
+use super::subscripts::true_positions;
 use super::{Arguments, arithmetic};
 use crate::lift::{At, Layout, Lift, Lifter, Memory, Stream, Val, field, unsupported};
 use crate::r::{self, NA_INTEGER, NA_REAL};
-use crate::run::shapes::Missing;
+
 use crate::run::{BATCH, sums};
 use crate::types::{Element, Ty};
 
-super::maths::routines!(rbc_product rbc_mean rbc_mean_of_integers);
+super::maths::routines!(rbc_product rbc_mean_of_integers);
 
+/// R rounds the sum of each argument before it adds that to the others.
 pub fn sum(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let (x, removes_na) = (only_numbers(a)?, a.flag("na.rm", false)?);
+    let (values, removes_na) = (a.values()?, a.flag("na.rm", false)?);
+    if !values.iter().all(is_numbers) {
+        return unsupported();
+    }
+    let mut total = None;
+    for x in values {
+        let part = sum_of(l, x, removes_na)?;
+        total = Some(total.map_or(Ok(part), |total| {
+            arithmetic::combine(l, BinaryOp::Add, total, part)
+        })?);
+    }
+    total.map_or_else(unsupported, Ok)
+}
+
+fn sum_of(l: &mut Lifter, x: Val, removes_na: bool) -> Lift<Val> {
+    if x.ty.is_scalar() && !removes_na {
+        let zero = Val::integer(l.int(0));
+        return arithmetic::combine(l, BinaryOp::Add, zero, x.with_name(None));
+    }
     if x.ty.element() == Some(Element::Double) {
         return in_long_double(l, x, removes_na, 0.0, sums::sum as _);
     }
@@ -80,8 +99,7 @@ pub fn mean(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             let is_known = l.b.compare(Condition::Eq, v[0].value(), v[0].value());
             Ok(l.logical(is_known))
         })?;
-        let (nil, all) = (l.nil(), x);
-        let known = positions(l, is_known, length, nil, Missing::Skipped)?;
+        let (known, all) = (true_positions(l, is_known)?, x);
         length = known.parts()[2];
         x = l.defer(Layout::plain(length), move |l, at| {
             let position = l.element(&known, at.index).value();
@@ -90,7 +108,12 @@ pub fn mean(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         })?;
     }
     l.burn(length);
-    let mean = l.call_plain(rbc_mean as _, Type::F64, Effect::Reads, &[x.data(), length]);
+    let mean = l.call_plain(
+        sums::mean as _,
+        Type::F64,
+        Effect::Reads,
+        &[x.data(), length],
+    );
     let size = l.b.unary(native::UnaryOp::Abs, mean);
     let is_infinite = l.is_double(size, Condition::Eq, f64::INFINITY);
     l.guard_not(is_infinite)?;
@@ -216,11 +239,10 @@ pub fn which_extreme(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val> {
 
 pub fn which(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let x = a.at(0)?;
-    let (Ty::Vector(Element::Logical, shape), Some(length)) = (x.ty, l.length(&x)) else {
+    let Ty::Vector(Element::Logical, shape) = x.ty else {
         return unsupported();
     };
-    let nil = l.nil();
-    let found = positions(l, x, length, nil, Missing::Skipped)?;
+    let found = true_positions(l, x)?;
     if !shape.has_names() {
         return Ok(found);
     }
@@ -414,7 +436,7 @@ fn fold_known(
 }
 
 /// `step` is given the values so far, an index and that element.
-fn fold<const N: usize>(
+pub fn fold<const N: usize>(
     l: &mut Lifter,
     stream: &Stream,
     start: [Value; N],

@@ -5,18 +5,31 @@ use native::{BinaryOp, Condition, Type, Value};
 use super::elementwise::{guard_divides, guard_plain_dim, recycled};
 use super::subassign::{make_own, stored_as, widened, writable};
 use super::subscripts::{Axis, Pick, Usage, is_negative, pick};
-use super::{Arguments, subset};
-use crate::lift::{Hope, Layout, Lift, Lifter, Memory, Val, unsupported};
+use super::{Arguments, reductions, subset};
+use crate::lift::{Hope, Layout, Lift, Lifter, Memory, Stream, Val, unsupported};
 use crate::r::{self, NA_INTEGER, NA_REAL, ffi};
+use crate::run::heap;
 use crate::run::shapes::{self, Missing};
 use crate::types::{Element, Ty};
 
 /// Whether this call of `[` or `[<-` is on an atomic vector, and may not be for a single element.
 pub fn is_slice(l: &Lifter, a: &Arguments) -> bool {
-    a.at(0).is_ok_and(|x| is_atomic(x.ty))
-        && subset::indices(a).map_or(true, |indices| {
-            indices.iter().any(|index| is_negative(l, index))
-        })
+    a.at(0).is_ok_and(|x| is_atomic(x.ty)) && may_pick_several(l, a)
+}
+
+/// The same for `[`, which also cuts lists and the columns of data frames.
+pub fn is_slice_to_read(l: &Lifter, a: &Arguments) -> bool {
+    match a.at(0).map(|x| x.ty) {
+        Ok(Ty::Vector(Element::List, shape)) => shape.rank == 0,
+        Ok(Ty::DataFrame) => may_pick_several(l, a),
+        _ => is_slice(l, a),
+    }
+}
+
+fn may_pick_several(l: &Lifter, a: &Arguments) -> bool {
+    subset::indices(a).map_or(true, |indices| {
+        indices.iter().any(|index| is_negative(l, index))
+    })
 }
 
 pub fn is_atomic(ty: Ty) -> bool {
@@ -37,15 +50,35 @@ pub fn read(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         return unsupported();
     }
     l.attempt(|l| match indices[..] {
+        [rows, Some(column)] if x.ty == Ty::DataFrame && a.dots().len() == 2 => {
+            of_column(l, x, rows, column)
+        }
+        _ if x.ty == Ty::DataFrame => unsupported(),
         [Some(index)] => of_vector(l, x, index),
         [_, _, ..] => of_array(l, x, &indices, drops),
         _ => unsupported(),
     })
 }
 
+/// What R's own method gives for some rows of one column.
+fn of_column(l: &mut Lifter, frame: Val, rows: Option<Val>, column: Val) -> Lift<Val> {
+    if !subset::is_single(&column) || is_negative(l, &column) || rows.is_some_and(subset::is_name) {
+        return unsupported();
+    }
+    l.assume_own_methods("[", &["data.frame"])?;
+    match (subset::column(l, frame, column)?.1, rows) {
+        (column, _) if !subset::is_plain_column(column) => unsupported(),
+        (column, Some(rows)) => of_vector(l, column, rows),
+        (column, None) => Ok(column),
+    }
+}
+
 fn of_vector(l: &mut Lifter, x: Val, index: Val) -> Lift<Val> {
-    let (element, has_names) = (x.ty.element().expect("it is atomic"), x.shape().has_names());
-    let may_miss = !l.is_hopeful() && !has_names && element != Element::Raw;
+    let (element, has_names) = (
+        x.ty.element().expect("it is a vector"),
+        x.shape().has_names(),
+    );
+    let may_miss = !l.is_hopeful() && !has_names && element <= Element::String;
     let missing = if may_miss {
         Missing::Kept
     } else {
@@ -62,14 +95,15 @@ fn of_vector(l: &mut Lifter, x: Val, index: Val) -> Lift<Val> {
         let positions = pick.positions(l);
         layout.labels = Some(names_at(l, x.labels(), positions)?);
     }
-    l.defer(layout, move |l, at| {
+    let slice = l.defer(layout, move |l, at| {
         let place = pick.place(l, at.index)?;
         if !may_miss || !matches!(pick, Pick::Checked(_)) {
             return Ok(l.element(&x, place));
         }
         let (exists, na) = (l.is(place, Condition::Ge, 0), missing_value(l, element));
         l.choose_value(exists, false, na, |l| Ok(l.element(&x, place)))
-    })
+    })?;
+    Ok(slice.with_sample(x.sample.filter(|_| element == Element::List)))
 }
 
 pub fn missing_value(l: &mut Lifter, element: Element) -> Val {
@@ -188,9 +222,15 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         } else {
             Missing::Refused
         };
+        let may_grow = !l.is_hopeful() && x.shape().rank == 0;
+        let usage = if may_grow {
+            Usage::Growing
+        } else {
+            Usage::Listed
+        };
         let (picks, extents) = match indices[..] {
             [index] => (
-                vec![pick_flat(l, x, index, missing, Usage::Listed)?],
+                vec![pick_flat(l, x, index, missing, usage)?],
                 vec![l.int(0)],
             ),
             _ => (
@@ -219,7 +259,10 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             l.guard_hope(Hope::SameLengths, is_same)?;
         }
         let vector = writable(l, x, element)?;
-        let vector = make_own(l, vector)?;
+        let mut vector = make_own(l, vector)?;
+        if may_grow {
+            vector = with_room_for(l, vector, &picks[0])?;
+        }
         if element == Element::String {
             l.spare(None, true);
         }
@@ -244,6 +287,20 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         l.changed_in_place();
         l.saves(100, 90);
         Ok(vector)
+    })
+}
+
+/// The vector, made longer if any place is past its end. No guard may follow.
+fn with_room_for(l: &mut Lifter, vector: Val, pick: &Pick) -> Lift<Val> {
+    let (positions, zero) = (Stream::stored(pick.positions(l)), l.int(0));
+    let [last] = reductions::fold(l, &positions, [zero], |l, [last], _, next| {
+        Ok([l.b.binary(BinaryOp::Max, next.value(), last)])
+    })?;
+    let is_short = l.b.compare(Condition::Gt, last, vector.parts()[2]);
+    l.choose_value(is_short, false, vector, |l| {
+        let place = l.with(last, BinaryOp::Sub, 1);
+        let object = l.try_call(heap::grow as _, &[], &[vector.parts()[0], place])?;
+        Ok(l.new_vector(vector.ty, object))
     })
 }
 

@@ -48,6 +48,8 @@ pub enum Usage {
     Repeated,
     /// They must all be checked first, and [`Pick::positions`] must have them.
     Listed,
+    /// The same, and they may be past the end.
+    Growing,
 }
 
 /// `index` is `None` where it was left empty.
@@ -78,7 +80,7 @@ pub fn pick(l: &mut Lifter, index: Option<Val>, axis: Axis) -> Lift<Pick> {
             return run(l, &shifted, axis);
         }
         match (is_negative, index.ty.is_scalar(), axis.usage) {
-            (_, _, Usage::Listed) | (true, false, _) => {}
+            (_, _, Usage::Listed | Usage::Growing) | (true, false, _) => {}
             (true, true, _) => return all_but(l, index, axis),
             (false, _, usage) => {
                 let numbers = if usage == Usage::Streamed {
@@ -90,20 +92,41 @@ pub fn pick(l: &mut Lifter, index: Option<Val>, axis: Axis) -> Lift<Pick> {
             }
         }
     }
-    positions(l, index, axis.extent, axis.names, axis.missing).map(Pick::Checked)
+    resolve(l, index, axis).map(Pick::Checked)
+}
+
+/// A new vector of the positions where a logical vector is TRUE.
+pub fn true_positions(l: &mut Lifter, mask: Val) -> Lift<Val> {
+    let (extent, names) = (l.length(&mask).expect("it is a vector"), l.nil());
+    resolve(
+        l,
+        mask,
+        Axis {
+            number: 0,
+            extent,
+            names,
+            missing: Missing::Skipped,
+            usage: Usage::Listed,
+        },
+    )
 }
 
 /// A new vector of the positions that any subscript picks.
-pub fn positions(
-    l: &mut Lifter,
-    index: Val,
-    extent: Value,
-    names: Value,
-    missing: Missing,
-) -> Lift<Val> {
-    let arguments = [l.recycler(), extent, names, l.int(missing as i64)];
+fn resolve(l: &mut Lifter, index: Val, axis: Axis) -> Lift<Val> {
+    let limit = if axis.usage == Usage::Growing {
+        l.int(i32::MAX.into())
+    } else {
+        axis.extent
+    };
+    let arguments = [
+        l.recycler(),
+        axis.extent,
+        limit,
+        axis.names,
+        l.int(axis.missing as i64),
+    ];
     let object = l.try_call(shapes::positions as _, &[index], &arguments)?;
-    l.burn(extent);
+    l.burn(axis.extent);
     Ok(l.new_vector(Ty::vector(Element::Integer), object))
 }
 

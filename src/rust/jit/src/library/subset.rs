@@ -27,7 +27,7 @@ pub fn subset(l: &mut Lifter, a: &Arguments, bracket: Bracket) -> Lift<Val> {
         let x = super::classed::unclassed(l, a.at(0)?, Some(bracket.generic()))?;
         return single(l, x, indices(a)?, bracket);
     }
-    if bracket == Bracket::Single && slices::is_slice(l, a) {
+    if bracket == Bracket::Single && slices::is_slice_to_read(l, a) {
         return slices::read(l, a);
     }
     single(l, a.at(0)?, indices(a)?, bracket)
@@ -71,13 +71,6 @@ fn single(l: &mut Lifter, x: Val, indices: Vec<Val>, bracket: Bracket) -> Lift<V
 
 /// The subscripts, if each picks one element.
 pub fn indices(a: &Arguments) -> Lift<Vec<Val>> {
-    let is_single = |index: &Val| match index.ty {
-        Ty::Scalar { element, .. } => matches!(
-            element,
-            Element::Integer | Element::Double | Element::String
-        ),
-        ty => ty == Ty::Number,
-    };
     let indices = a.values()?;
     let is_negative = |index: &Val| index.constant_number().is_some_and(|index| index < 1.0);
     let is_plain = a.dots().all(|argument| argument.name.is_null());
@@ -122,6 +115,16 @@ pub fn place_in(l: &mut Lifter, x: Val, index: Val, may_be_partial: bool) -> Lif
         _ => l.nil(),
     };
     place(l, index, names, may_be_partial)
+}
+
+pub fn is_single(index: &Val) -> bool {
+    match index.ty {
+        Ty::Scalar { element, .. } => matches!(
+            element,
+            Element::Integer | Element::Double | Element::String
+        ),
+        ty => ty == Ty::Number,
+    }
 }
 
 pub fn is_name(index: Val) -> bool {

@@ -97,7 +97,8 @@ pub enum Hope {
 const FUEL_SHIFT: i64 = 4;
 
 impl Lifter {
-    /// A vector whose elements `formula` gives. They are scalars of one type, without names.
+    /// A vector whose elements `formula` gives. They are scalars of one type without names, or
+    /// the objects of a list.
     pub fn defer(
         &mut self,
         layout: Layout,
@@ -122,7 +123,7 @@ impl Lifter {
         ]
         .concat();
         let vector = Val::new(
-            Ty::Vector(element.element().expect("it is a scalar"), shape),
+            Ty::Vector(element.element().unwrap_or(Element::List), shape),
             &parts,
         );
         self.frame.fusion.deferred.push(Rc::new(Deferred {
@@ -157,7 +158,11 @@ impl Lifter {
         });
         self.frame.fusion.is_rehearsing = false;
         match element?.ty {
-            ty @ Ty::Scalar { named: false, .. } if self.state.temporaries == roots => Ok(ty),
+            ty @ (Ty::Scalar { named: false, .. } | Ty::Other)
+                if self.state.temporaries == roots =>
+            {
+                Ok(ty)
+            }
             _ => unsupported(),
         }
     }
@@ -282,7 +287,7 @@ impl Lifter {
             deferred: Some(deferred.clone()),
         };
         self.each(&stream, |l, index, value| {
-            if element == Element::String {
+            if element.is_pointer() {
                 l.set_element(&made, index, value.value());
             } else {
                 let address = l.b.element(made.data(), index, element.bytes());

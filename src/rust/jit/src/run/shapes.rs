@@ -77,26 +77,32 @@ fn has_only(vector: Sexp, extents: &[i32], name: Sexp, labels: Sexp) -> bool {
 }
 
 /// The positions, from 1, that the subscript in `spill` picks among `extent` elements with these
-/// names. It fails if R would signal an error or make the vector longer.
+/// names. It fails if R would signal an error, or for a number past `limit`.
 pub extern "C" fn positions(
     run: &mut Run,
     recycler: Recycler,
     extent: usize,
+    limit: usize,
     names: Sexp,
     missing: Missing,
 ) -> u64 {
     run.helper(|run| {
-        let Some(index) = run
-            .stored(run.spill[0])?
-            .filter(|_| extent <= i32::MAX as usize)
-        else {
+        if extent > i32::MAX as usize {
             return Ok(None);
-        };
+        }
+        let index = run.spill[0];
         let mut resolver = Resolver {
             run,
             recycler,
             extent,
+            limit,
             missing,
+        };
+        if let Some(range) = range_in(index) {
+            return Ok(resolver.numbers(range.map(Some))?.map(Sexp::word));
+        }
+        let Some(index) = resolver.run.stored(index)? else {
+            return Ok(None);
         };
         let positions = match index.kind() {
             kind::LOGICAL => resolver.mask(index.slice())?,
@@ -125,6 +131,14 @@ pub extern "C" fn positions(
     })
 }
 
+fn range_in(value: Slot) -> Option<impl Iterator<Item = i64> + Clone> {
+    let Ty::Range { ascending } = value.ty()? else {
+        return None;
+    };
+    let (first, step) = (i64::from(value.bits as i32), if ascending { 1 } else { -1 });
+    Some((0..(value.bits >> 32) as i64).map(move |index| first + step * index))
+}
+
 /// Past this many comparisons of names, R's hashing is quicker.
 const MOST_COMPARISONS: usize = 1 << 14;
 
@@ -132,6 +146,7 @@ struct Resolver<'a> {
     run: &'a mut Run,
     recycler: Recycler,
     extent: usize,
+    limit: usize,
     missing: Missing,
 }
 
@@ -183,7 +198,7 @@ impl Resolver<'_> {
             count += usize::from(number != Some(0));
             absent += usize::from(number.is_none());
         }
-        let extent = self.extent as i64;
+        let (extent, limit) = (self.extent as i64, self.limit as i64);
         if least < 0 {
             if most > 0 || absent > 0 || least < -extent {
                 return Ok(None);
@@ -195,7 +210,7 @@ impl Resolver<'_> {
             return self.mask(&mask[1..]);
         }
         let is_kept = self.missing == Missing::Kept;
-        if (most > extent && !is_kept) || (absent > 0 && self.missing == Missing::Refused) {
+        if (most > limit && !is_kept) || (absent > 0 && self.missing == Missing::Refused) {
             return Ok(None);
         }
         let length = if is_kept { count } else { count - absent };
@@ -203,7 +218,7 @@ impl Resolver<'_> {
         let picked = numbers.filter(|number| number.map_or(is_kept, |number| number != 0));
         for (position, number) in result.slice_mut().iter_mut().zip(picked) {
             *position = number
-                .filter(|&number| number <= extent)
+                .filter(|&number| number <= limit)
                 .map_or(NA_INTEGER, |number| number as i32);
         }
         Ok(Some(result))
