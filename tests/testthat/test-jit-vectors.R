@@ -58,8 +58,8 @@ test_that("operations on vectors give what R gives", {
     set.seed(seeds[[i]])
     pairs <- replicate(40L * count, sample(operands, 2L, replace = TRUE), simplify = FALSE)
     works <- function(pair) {
-      !is.null(tryCatch(suppressWarnings(eval(operations[[i]], list(x = pair[[1L]], y = pair[[2L]]))),
-                        error = function(e) NULL))
+      values <- list(x = pair[[1L]], y = pair[[2L]])
+      !inherits(try(suppressWarnings(eval(operations[[i]], values)), silent = TRUE), "try-error")
     }
     any(vapply(utils::head(Filter(works, pairs), count), function(pair) {
       fast <- jit(f)
