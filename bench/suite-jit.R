@@ -38,7 +38,8 @@ for (name in Filter(wanted, sub("[.]R$", "", list.files(folder, "^(core|wide)-.*
   # C++ rounds differently, but R and jit() must agree to the bit.
   stopifnot(identical(runs$rbc(), runs$R()))
   is_close <- function(ours, theirs) all.equal(ours, theirs, check.attributes = FALSE)
-  compare(paste0("jit(), ", sub("-.*", "", name), " workloads"), name, runs, is_close)
+  held_out <- startsWith(readLines(file.path(folder, paste0(name, ".R")), 1L), "# Held out")
+  compare(paste0("jit(), ", sub("-.*", "", name), " workloads"), name, runs, is_close, held_out)
 }
 
 # Code that native code cannot help must not be slowed by it.
