@@ -39,7 +39,7 @@ fuzz: install
 	    -max_len=2000 -timeout=20 -rss_limit_mb=6000 || exit 1; \
 	done
 
-document:
+document: install
 	sh tools/setup.sh document
 	Rscript -e 'roxygen2::roxygenise(load_code = "source")'
 

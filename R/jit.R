@@ -21,8 +21,7 @@
 #' * Calls to your own functions, with R's argument matching, defaults, closures and recursion.
 #' * Scalars, vectors, matrices, arrays, lists, environments and data frames, with or without names.
 #'
-#' \Sexpr[results=rd,stage=render]{rbc:::native_function_list()}
-#'
+#' @eval native_function_section()
 #' @param f A function.
 #' @param strict If `TRUE`, a hot loop that cannot run natively is an error that names the cause.
 #' @param expr Code to run.
@@ -124,11 +123,11 @@ warns_of_partial_arguments <- function() {
   isTRUE(getOption("warnPartialMatchArgs"))
 }
 
-# The help page's list of functions, from the table that native code is made from.
-native_function_list <- function() {
-  table <- .Call(C_jit_catalogue)
-  names <- paste0("\\code{", gsub("%", "\\%", table$name, fixed = TRUE), "}")
-  groups <- split(names, factor(table$group, unique(table$group)))
-  items <- paste0("\\item{", names(groups), "}{", vapply(groups, toString, ""), "}")
-  paste(c("\\describe{", items, "}"), collapse = "\n")
+# The help page's list of functions, from the table that native code is made from. roxygen2 calls
+# this on the sources, so the table is asked of the installed package.
+native_function_section <- function() {
+  table <- .Call(asNamespace("rbc")$C_jit_catalogue)
+  groups <- split(paste0("`", table$name, "`"), factor(table$group, unique(table$group)))
+  items <- paste0("* ", names(groups), ": ", vapply(groups, toString, ""), ".")
+  c("@section Functions that run natively:", items)
 }

@@ -46,8 +46,31 @@ there.
 \item Calls to your own functions, with R's argument matching, defaults, closures and recursion.
 \item Scalars, vectors, matrices, arrays, lists, environments and data frames, with or without names.
 }
+}
 
-\Sexpr[results=rd,stage=render]{rbc:::native_function_list()}
+\section{Functions that run natively}{
+
+\itemize{
+\item Arithmetic: \code{+}, \code{-}, \code{*}, \code{/}, \code{^}, \code{\%\%}, \code{\%/\%}, \code{abs}, \code{pmin}, \code{pmax}, \code{bitwAnd}, \code{bitwOr}, \code{bitwXor}, \code{bitwShiftL}, \code{bitwShiftR}, \code{bitwNot}.
+\item Summaries: \code{sum}, \code{prod}, \code{mean}, \code{min}, \code{max}, \code{range}, \code{any}, \code{all}, \code{anyNA}, \code{which}, \code{which.min}, \code{which.max}.
+\item Comparison and logic: \code{==}, \code{!=}, \code{<}, \code{<=}, \code{>}, \code{>=}, \code{&}, \code{|}, \code{!}, \code{xor}, \code{isTRUE}, \code{isFALSE}, \code{ifelse}.
+\item Maths: \code{exp}, \code{expm1}, \code{log2}, \code{log10}, \code{log1p}, \code{cos}, \code{sin}, \code{tan}, \code{acos}, \code{asin}, \code{atan}, \code{cosh}, \code{sinh}, \code{tanh}, \code{acosh}, \code{asinh}, \code{atanh}, \code{cospi}, \code{sinpi}, \code{sqrt}, \code{log}, \code{floor}, \code{ceiling}, \code{trunc}, \code{round}, \code{signif}, \code{sign}, \code{atan2}, \code{gamma}, \code{lgamma}, \code{digamma}, \code{trigamma}, \code{factorial}, \code{lfactorial}, \code{beta}, \code{lbeta}, \code{choose}, \code{lchoose}.
+\item Types and sizes: \code{length}, \code{nrow}, \code{ncol}, \code{NROW}, \code{NCOL}, \code{dim}, \code{names}, \code{is.na}, \code{is.nan}, \code{is.finite}, \code{is.infinite}, \code{is.null}, \code{is.logical}, \code{is.integer}, \code{is.double}, \code{is.numeric}, \code{is.character}, \code{is.list}, \code{is.matrix}, \code{is.function}, \code{as.logical}, \code{as.integer}, \code{as.numeric}.
+\item Parts: \code{[}, \code{[[}, \code{$}, \verb{[<-}, \verb{[[<-}, \verb{$<-}.
+\item Environments: \code{exists}, \code{get}, \code{assign}.
+\item Sequences and new vectors: \code{:}, \code{seq_len}, \code{seq_along}, \code{logical}, \code{integer}, \code{numeric}, \code{double}, \code{character}, \code{vector}, \code{list}.
+\item Combining and repeating: \code{c}, \code{rep}, \code{rep.int}, \code{rep_len}, \code{seq}, \code{rev}, \code{head}, \code{tail}, \code{unlist}, \code{unname}, \code{setNames}, \code{as.vector}, \code{lengths}, \code{drop}.
+\item Statistics: \code{cumsum}, \code{cumprod}, \code{cummax}, \code{cummin}, \code{diff}, \code{var}, \code{sd}, \code{cov}, \code{cor}, \code{weighted.mean}, \code{median}, \code{quantile}, \code{rowSums}, \code{colSums}, \code{rowMeans}, \code{colMeans}, \code{tabulate}.
+\item Sorting and matching: \code{sort}, \code{order}, \code{rank}, \code{findInterval}, \code{\%in\%}, \code{match}, \code{unique}, \code{duplicated}, \code{anyDuplicated}, \code{intersect}, \code{union}, \code{setdiff}, \code{identical}.
+\item Matrices: \code{matrix}, \code{array}, \code{t}, \code{diag}, \code{rownames}, \code{colnames}, \code{rbind}, \code{cbind}, \code{\%*\%}, \code{crossprod}, \code{tcrossprod}, \code{outer}, \code{\%o\%}, \code{solve}, \code{det}, \code{chol}.
+\item Strings: \code{nchar}, \code{nzchar}, \code{substr}, \code{substring}, \code{startsWith}, \code{endsWith}, \code{paste}, \code{paste0}, \code{sprintf}, \code{toupper}, \code{tolower}, \code{charToRaw}, \code{as.character}, \code{strsplit}, \code{utf8ToInt}, \code{intToUtf8}.
+\item Complex numbers and bytes: \code{complex}, \code{Re}, \code{Im}, \code{Mod}, \code{Arg}, \code{Conj}, \code{as.raw}.
+\item Distributions: \code{dnorm}, \code{pnorm}, \code{qnorm}, \code{rnorm}, \code{dunif}, \code{punif}, \code{qunif}, \code{runif}, \code{dexp}, \code{pexp}, \code{qexp}, \code{rexp}, \code{dlnorm}, \code{plnorm}, \code{qlnorm}, \code{rlnorm}, \code{dlogis}, \code{plogis}, \code{qlogis}, \code{rlogis}, \code{dcauchy}, \code{pcauchy}, \code{qcauchy}, \code{rcauchy}, \code{dweibull}, \code{pweibull}, \code{qweibull}, \code{rweibull}, \code{dgamma}, \code{pgamma}, \code{qgamma}, \code{rgamma}, \code{dbeta}, \code{pbeta}, \code{qbeta}, \code{rbeta}, \code{dchisq}, \code{pchisq}, \code{qchisq}, \code{rchisq}, \code{dt}, \code{pt}, \code{qt}, \code{rt}, \code{df}, \code{pf}, \code{qf}, \code{rf}, \code{dbinom}, \code{pbinom}, \code{qbinom}, \code{rbinom}, \code{dpois}, \code{ppois}, \code{qpois}, \code{rpois}, \code{dgeom}, \code{pgeom}, \code{qgeom}, \code{rgeom}, \code{dnbinom}, \code{pnbinom}, \code{qnbinom}, \code{rnbinom}.
+\item Sampling: \code{sample.int}, \code{sample}, \code{rmultinom}.
+\item Applying your own functions: \code{lapply}, \code{sapply}, \code{vapply}, \code{mapply}, \code{Map}, \code{Reduce}, \code{replicate}.
+\item Control: \code{invisible}, \code{stopifnot}, \code{::}.
+\item Computed by R: \code{as.complex}, \code{approx}, \code{col}, \code{embed}, \code{gregexpr}, \code{grep}, \code{is.unsorted}, \code{lower.tri}, \code{packBits}, \code{qr.solve}, \code{rawToBits}, \code{regexpr}, \code{rle}, \code{row}, \code{sort.int}, \code{upper.tri}, \code{besselI}, \code{besselJ}, \code{besselK}, \code{besselY}, \code{backsolve}, \code{chartr}, \code{chol2inv}, \code{dhyper}, \code{dimnames}, \code{dmultinom}, \code{eigen}, \code{fft}, \code{formatC}, \code{forwardsolve}, \code{grepl}, \code{gsub}, \code{inherits}, \code{intToBits}, \code{is.array}, \code{is.atomic}, \code{is.complex}, \code{is.object}, \code{is.symbol}, \code{is.vector}, \code{is.element}, \code{IQR}, \code{mad}, \code{norm}, \code{phyper}, \code{rawToChar}, \code{replace}, \code{seq.int}, \code{strrep}, \code{strtoi}, \code{sub}, \code{svd}, \code{tanpi}, \code{trimws}, \code{typeof}, \code{append}, \code{simplify2array}, \code{aperm}, \code{as.matrix}, \code{scale}, \code{determinant}, \verb{attr<-}, \verb{class<-}, \verb{colnames<-}, \verb{diag<-}, \verb{dim<-}, \verb{dimnames<-}, \verb{length<-}, \verb{names<-}, \verb{rownames<-}, \verb{storage.mode<-}, \verb{substr<-}, \code{attr}, \code{structure}, \code{max.col}, \code{rhyper}.
+}
 }
 
 \examples{

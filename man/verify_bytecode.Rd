@@ -29,11 +29,10 @@ What passes cannot corrupt the VM. The routines behind \code{\link[=.Call]{.Call
 proof: bytecode can crash R through them just as R code can. Like R's compiler, the verifier
 trusts the \code{stop()} for an empty alternative of \code{switch()} not to return.
 
-Nor is the result proved to be what
-you meant. R overwrites a value that no variable refers to, so after \code{DUP} of a freshly computed
-vector, arithmetic or a subassignment on one copy may change the other; store it with \code{SETVAR}
-first. And R looks for Ctrl-C at \code{GOTO}, \code{BRIFNOT} and \code{STEPFOR}, so nothing can interrupt a
-loop that has none of them.
+Nor is the result proved to be what you meant. R overwrites a value that no variable refers to,
+so after \code{DUP} of a freshly computed vector, arithmetic or a subassignment on one copy may change
+the other, and a list can be made to hold itself; store it with \code{SETVAR} first. And R looks for
+Ctrl-C at \code{GOTO}, \code{BRIFNOT} and \code{STEPFOR}, so nothing can interrupt a loop that has none of them.
 }
 \examples{
 print(verify_bytecode(stats::lm))

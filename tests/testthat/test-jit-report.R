@@ -43,6 +43,11 @@ test_that("every function in the table is R's, and is on the help page", {
   table <- .Call(C_jit_catalogue)
   expect_identical(anyDuplicated(table$name), 0L)
   expect_true(all(vapply(table$name, exists, NA, envir = asNamespace("stats"), mode = "function")))
-  expect_match(native_function_list(), "\\code{rnorm}", fixed = TRUE)
-  expect_silent(tools::parse_Rd(textConnection(native_function_list()), fragment = TRUE))
+  page <- test_path("..", "..", "man", "jit.Rd")
+  skip_if_not(file.exists(page), "the sources are not at hand")
+  text <- paste(unlist(tools::parse_Rd(page)), collapse = "")
+  listed <- function(name) grepl(paste0(" ", name, "[,.]"), text)
+  names <- .Call(C_jit_catalogue)$name
+  # If this fails, run `make document`.
+  expect_identical(Filter(Negate(listed), names[names == make.names(names)]), character())
 })
