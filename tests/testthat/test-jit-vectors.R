@@ -48,6 +48,11 @@ repeating <- function(operation) {
   }), globalenv())
 }
 
+# Whether NA meeting NaN gives NA or NaN depends on how R was built.
+merge_missing <- function(x) {
+  rapply(x, function(v) if (is.double(v)) replace(v, is.na(v), NA) else v, how = "replace")
+}
+
 test_that("operations on vectors give what R gives", {
   set.seed(6L)
   count <- 3L * as.integer(Sys.getenv("RBC_TEST_SCALE", "1"))
@@ -64,7 +69,9 @@ test_that("operations on vectors give what R gives", {
     any(vapply(utils::head(Filter(works, pairs), count), function(pair) {
       fast <- jit(f)
       label <- deparse1(list(operations[[i]], pair))
-      expect_identical(observe(fast, pair), observe(plain, pair), label = label)
+      seen <- lapply(list(fast, plain), observe, pair)
+      if (anyNA(unlist(pair))) seen <- merge_missing(seen)
+      expect_identical(seen[[1L]], seen[[2L]], label = label)
       ran_natively(fast)
     }, NA))
   }, NA)

@@ -10,10 +10,11 @@ test_that("every sample mistake is refused, with its line", {
 })
 
 test_that("an error says what is needed and what the stack holds", {
-  expect_snapshot(error = TRUE, {
-    asm(c("LDCONST 1", "ADD", "RETURN"))
-    asm(c("GETFUN f", "LDNULL", "CALL", "RETURN"))
-    asm(c("LDTRUE", "BRIFNOT @end", "LDNULL", "@end", "RETURN"))
+  refusal <- function(...) writeLines(tryCatch(asm(c(...)), rbc_verify_error = conditionMessage))
+  expect_snapshot({
+    refusal("LDCONST 1", "ADD", "RETURN")
+    refusal("GETFUN f", "LDNULL", "CALL", "RETURN")
+    refusal("LDTRUE", "BRIFNOT @end", "LDNULL", "@end", "RETURN")
   })
 })
 
