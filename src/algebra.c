@@ -36,6 +36,13 @@ void rbc_matrix_product(const factor *x, const factor *y, double *out)
                         &rows FCONE FCONE);
 }
 
+static void mirror_upper_triangle(double *a, size_t order)
+{
+    for (size_t column = 0; column < order; column++)
+        for (size_t row = column + 1; row < order; row++)
+            a[row + column * order] = a[column + row * order];
+}
+
 /* The product of a factor and its transpose. */
 void rbc_symmetric_product(const factor *x, double *out)
 {
@@ -43,12 +50,16 @@ void rbc_symmetric_product(const factor *x, double *out)
     int inner = x->is_transposed ? x->rows : x->columns;
     F77_CALL(dsyrk)("U", x->is_transposed ? "T" : "N", &order, &inner, &one, x->elements, &x->rows,
                     &zero, out, &order FCONE FCONE);
-    for (size_t column = 0; column < (size_t) order; column++)
-        for (size_t row = column + 1; row < (size_t) order; row++)
-            out[row + column * order] = out[column + row * order];
+    mirror_upper_triangle(out, order);
 }
 
-/* These three give zero if they succeed. */
+void rbc_substitute(const factor *a, int is_upper, double *b, int columns)
+{
+    F77_CALL(dtrsm)("L", is_upper ? "U" : "L", a->is_transposed ? "T" : "N", "N", &a->rows,
+                    &columns, &one, a->elements, &a->rows, b, &a->rows FCONE FCONE FCONE FCONE);
+}
+
+/* These four give zero if they succeed. */
 int rbc_solve(double *a, int order, int *pivots, double *b, int columns)
 {
     int status;
@@ -67,6 +78,14 @@ int rbc_cholesky(double *a, int order)
 {
     int status;
     F77_CALL(dpotrf)("U", &order, a, &order, &status FCONE);
+    return status;
+}
+
+int rbc_invert_cholesky(double *a, int order)
+{
+    int status;
+    F77_CALL(dpotri)("U", &order, a, &order, &status FCONE);
+    mirror_upper_triangle(a, order);
     return status;
 }
 

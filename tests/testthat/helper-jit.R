@@ -64,3 +64,15 @@ read_cases <- function(path) {
   sys.source(path, scope)
   cases
 }
+
+# As `expect_like_r()`, where the signs of zeros and the encodings of strings count too.
+expect_same_bits <- function(f, args) {
+  fast <- jit(f)
+  seen <- lapply(list(fast, byte_compile(f)), observe, args = args)
+  is_same <- identical(seen[[1L]], seen[[2L]], num.eq = FALSE)
+  encodings <- lapply(seen, rapply, Encoding, "character")
+  label <- paste(deparse1(body(f)), "with", deparse1(args))
+  is_same <- is_same && identical(encodings[[1L]], encodings[[2L]])
+  testthat::expect_true(is_same, label = label)
+  jit_report(fast)
+}

@@ -47,7 +47,17 @@ calls <- expression(
   rnbinom(k, n, u), rweibull(n, i), rlogis(k), rcauchy(n, y), rf(k, i, n), dnorm(y, u, log = TRUE),
   dnorm(u, y, i, log = TRUE), dnorm(n, u, k, log = TRUE), dpois(i, u), var(x, y), var(m),
   cov(q), cor(q), union(x, y), lengths(l), rownames(m), colnames(q), toupper(s), tolower(s),
-  charToRaw(s), sprintf("%s has %d, %s", s, n, k), sprintf("%d_%s", k, n), stats::sd(v)
+  charToRaw(s), sprintf("%s has %d, %s", s, n, k), sprintf("%d_%s", k, n), stats::sd(v),
+  utils::head(x, k), mad(y), IQR(y), IQR(i), quantile(y), quantile(i, 0.5), chol2inv(q),
+  backsolve(q, v), backsolve(q, m, transpose = TRUE), forwardsolve(q, m), unlist(list(t, s)),
+  strsplit(s, "t"), as.numeric(as.character(k)), as.integer(paste0(i, k)), rmultinom(1, n, abs(v)),
+  matrix(u, k, 4, dimnames = list(NULL, t)), rnbinom(1, n, mu = u), rnbinom(k, n, mu = i),
+  dnbinom(i, n, mu = u), k:u, k:sqrt(n * 9), outer(x, i, "-"), outer(i, n, ">"),
+  sweep(m, 2, colMeans(m)), sweep(q, 1, v, "/"), apply(m, 1, sum), apply(m, 2, sd),
+  apply(q, 1, max, na.rm = TRUE), apply(q, 2, cumsum), apply(q, 1, which.max), apply(m, 2, mean),
+  apply(m, 2, quantile, c(0.1, 0.9)), apply(m, 1, function(r) sum(r^2)),
+  apply(q, 2, function(r) r[1]), x[rev(seq_len(k))], sum(rev(seq_len(k))), rev(seq_len(k)) + 1,
+  apply(q, 1, function(r, by) r / by, by = u), apply(m, 1, function(r) sample(r, 1))
 )
 
 singles <- list(
@@ -97,16 +107,6 @@ repeating <- function(call) {
   })
   environment(f) <- globalenv()
   f
-}
-
-expect_same_bits <- function(f, args) {
-  fast <- jit(f)
-  seen <- lapply(list(fast, byte_compile(f)), observe, args = args)
-  is_same <- identical(seen[[1L]], seen[[2L]], num.eq = FALSE)
-  encodings <- lapply(seen, rapply, Encoding, "character")
-  label <- paste(deparse1(body(f)[[3L]][[4L]][[3L]]), "with", deparse1(args))
-  expect_true(is_same && identical(encodings[[1L]], encodings[[2L]]), label = label)
-  jit_report(fast)
 }
 
 test_that("usual operands leave R nothing to do", {

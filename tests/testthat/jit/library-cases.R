@@ -157,3 +157,48 @@ case("raw/checksum-leaves-the-range", function() {
     check
   }, calls = list(list(as.raw(c(rep(1:100, 30), 255)))))
 })
+
+case("specials/rep-is-also-a-variable", function() {
+  list(f = function(bad) {
+    total <- 0
+    for (rep in 1:3000) {
+      total <- total + sum(rep(rep, if (rep == 2990) bad else 2)) + rep(stats::runif(1), 2)[2]
+    }
+    total
+  }, calls = list(list(3), list(-1)))
+})
+
+case("apply/function-warns-or-changes-its-result", function() {
+  list(f = function(m, odd) {
+    calls <- 0
+    for (i in 1:3000) {
+      s <- apply(m, 1, function(row) {
+        calls <<- calls + 1
+        if (calls == 8999) switch(odd, sqrt(-1), row, NULL, "a") else sum(row) + runif(1)
+      })
+      if (i == 2999) m[2, 1] <- NA
+      top <- apply(m, 2, max, na.rm = TRUE)
+    }
+    list(s, top, calls)
+  }, calls = lapply(list(1L, 2L, 3L, 4L),
+                    function(odd) list(matrix(1:6 / 2, 3, dimnames = list(letters[1:3], NULL)), odd)))
+})
+
+case("colon/end-is-not-whole", function() {
+  list(f = function(ends) {
+    total <- 0
+    for (end in ends) for (k in 2:end) total <- total + k
+    total
+  }, calls = list(list(c(sqrt(1:3000), 5 - 1e-9, 5 - 1e-6, -1e-9, 2 + 1e-9, NA))))
+})
+
+case("declining/arguments-draw-once", function() {
+  list(f = function() {
+    total <- 0
+    for (i in 1:3000) {
+      total <- total + runif(1) + nchar(cbind("a", runif(1))[2]) +
+        outer(runif(2), 1:2, function(a, b) a + b)[1] + rank(c(1, 1, 1), ties.method = "random")[1]
+    }
+    total
+  }, calls = list(list()))
+})

@@ -9,7 +9,8 @@ use crate::run::lists;
 use crate::types::{Element, Shape, Ty};
 
 /// The functions whose calls are regions of their own, so that they need no loop around them.
-pub const LOOPING: [&str; 7] = [
+pub const LOOPING: [&str; 8] = [
+    "apply",
     "lapply",
     "sapply",
     "vapply",
@@ -245,7 +246,7 @@ fn sequence(l: &mut Lifter, index: Option<usize>) -> Lift<Val> {
 }
 
 /// The arguments for the function besides the element. They are worked out once, ahead of the loop.
-fn extras(l: &mut Lifter, a: &Arguments) -> Lift<Vec<usize>> {
+pub fn extras(l: &mut Lifter, a: &Arguments) -> Lift<Vec<usize>> {
     a.dot_indices()
         .map(|index| l.sealed(|l| l.argument(index)).map(|_| index))
         .collect()

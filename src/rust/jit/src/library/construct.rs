@@ -23,6 +23,11 @@ pub fn range(l: &mut Lifter, from: Val, to: Val) -> Lift<Val> {
     let ascending = l.is_hopeful()
         && !is_falling
         && !(to.constant_number() == Some(1.0) && from.constant().is_none());
+    let is_fraction = to.constant_number().is_some_and(|to| to.fract() != 0.0);
+    let to = match to.ty.is_number() && to.ty.element() != Some(Element::Integer) {
+        true if is_fraction || !l.is_hopeful() => last_before(l, from, to)?,
+        _ => to,
+    };
     let mut whole = |end: Val| {
         let integer = l.as_integer(end)?;
         let integer = l.known(integer)?.value();
@@ -50,6 +55,21 @@ pub fn range(l: &mut Lifter, from: Val, to: Val) -> Lift<Val> {
         Ty::Range { ascending },
         &[from, l.with(distance, BinaryOp::Add, 1), step],
     ))
+}
+
+/// The last step from `from` that does not pass `to`, by R's tolerance.
+fn last_before(l: &mut Lifter, from: Val, to: Val) -> Lift<Val> {
+    let (from, to) = (l.as_double(from)?, l.as_double(to)?);
+    let (one, tolerance) = (l.b.f64(1.0), l.b.f64(f32::EPSILON.into()));
+    let distance = l.b.sub(to, from);
+    let distance = l.b.unary(native::UnaryOp::Abs, distance);
+    let count = [one, tolerance]
+        .into_iter()
+        .fold(distance, |sum, term| l.b.add(sum, term));
+    let count = l.b.unary(native::UnaryOp::Trunc, count);
+    let (steps, is_rising) = (l.b.sub(count, one), l.b.compare(Condition::Le, from, to));
+    let (above, below) = (l.b.add(from, steps), l.b.sub(from, steps));
+    Ok(Val::double(l.b.select(is_rising, above, below)))
 }
 
 pub fn seq_len(l: &mut Lifter, a: &Arguments) -> Lift<Val> {

@@ -4,7 +4,7 @@ use native::{Condition, Effect, Type};
 
 use super::elementwise::{Attributes, elementwise};
 use super::maths::{self, Routine};
-use super::routines::draws;
+use super::routines::{draws, require};
 use super::{Arguments, logic};
 use crate::lift::{Lift, Lifter, Val, field, unsupported};
 use crate::run;
@@ -19,7 +19,7 @@ pub mod c {
         Rf_dweibull Rf_pweibull Rf_qweibull Rf_rweibull Rf_dchisq Rf_pchisq Rf_qchisq Rf_rchisq
         Rf_dt Rf_pt Rf_qt Rf_rt Rf_df Rf_pf Rf_qf Rf_rf Rf_dbinom Rf_pbinom Rf_qbinom Rf_rbinom
         Rf_dpois Rf_ppois Rf_qpois Rf_rpois Rf_dgeom Rf_pgeom Rf_qgeom Rf_rgeom
-        Rf_dnbinom Rf_pnbinom Rf_qnbinom Rf_rnbinom
+        Rf_dnbinom Rf_pnbinom Rf_qnbinom Rf_rnbinom Rf_dnbinom_mu Rf_pnbinom_mu Rf_qnbinom_mu Rf_rnbinom_mu
     }
 }
 
@@ -41,6 +41,7 @@ pub fn evaluate(
     parameters: &str,
     flags: &[(&str, bool)],
 ) -> Lift<Val> {
+    let routine = Routine(by_mean(a, routine.0), routine.1);
     let operands = [vec![a.at(0)?], parameters_of(l, a, parameters)?].concat();
     let mut flag = |&(name, default): &(&str, bool)| match a.get(name) {
         Some(flag) => logic::condition(l, flag),
@@ -90,7 +91,9 @@ pub fn draw(
     parameters: &str,
     drawn: Drawn,
 ) -> Lift<Val> {
-    let names = names_in(parameters);
+    let (names, routine) = (names_in(a, parameters), by_mean(a, routine));
+    // Given `mu`, `rnbinom()` gives doubles.
+    let drawn = a.get("mu").map_or(drawn, |_| Drawn::Double);
     let parameters = parameters_of(l, a, parameters)?;
     if a.at(0)?.constant_number() != Some(1.0)
         || !parameters.iter().all(|parameter| parameter.ty.is_number())
@@ -137,16 +140,35 @@ pub fn start_drawing(l: &mut Lifter) -> Lift<()> {
     Ok(())
 }
 
-fn names_in(parameters: &str) -> impl Iterator<Item = &str> {
+/// The negative binomial has routines of its own for when it is given `mu` in place of `prob`.
+fn by_mean(a: &Arguments, routine: unsafe extern "C" fn()) -> unsafe extern "C" fn() {
+    let pairs: [[unsafe extern "C" fn(); 2]; 4] = [
+        [c::Rf_dnbinom, c::Rf_dnbinom_mu],
+        [c::Rf_pnbinom, c::Rf_pnbinom_mu],
+        [c::Rf_qnbinom, c::Rf_qnbinom_mu],
+        [c::Rf_rnbinom, c::Rf_rnbinom_mu],
+    ];
+    let pair = pairs
+        .iter()
+        .find(|pair| std::ptr::fn_addr_eq(pair[0], routine));
+    pair.filter(|_| a.get("mu").is_some())
+        .map_or(routine, |pair| pair[1])
+}
+
+fn names_in<'a>(a: &Arguments, parameters: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
+    let unused = if a.get("mu").is_some() { "prob" } else { "mu" };
     let parameters = parameters.split_whitespace();
-    parameters.filter_map(|parameter| parameter.split('=').next())
+    parameters
+        .filter_map(|parameter| parameter.split('=').next())
+        .filter(move |&name| name != unused)
 }
 
 /// The parameters as R's C code takes them. It takes a `rate` as its reciprocal, the `scale`.
 fn parameters_of(l: &mut Lifter, a: &Arguments, parameters: &str) -> Lift<Vec<Val>> {
+    require(a.get("mu").is_none() || a.get("prob").is_none())?;
     let has_rate = parameters.contains("rate");
     let mut values = Vec::new();
-    for name in names_in(parameters).filter(|&name| !(has_rate && name == "scale")) {
+    for name in names_in(a, parameters).filter(|&name| !(has_rate && name == "scale")) {
         values.push(match (name, a.get("rate"), a.get("scale")) {
             ("rate", Some(_), Some(_)) => return unsupported(),
             ("rate", None, Some(scale)) => scale,

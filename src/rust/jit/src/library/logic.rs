@@ -247,10 +247,15 @@ pub fn invisible(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 
 /// `base::f`, `stats::f` and `utils::f`.
 pub fn exported(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let source = |name| {
-        a.index_of(name)
-            .and_then(|index| a.source(index))
-            .filter(|code| code.kind() == r::kind::SYMBOL)
+    // R's compiler turns the two names into strings.
+    let source = |name| match a.source(a.index_of(name)?)? {
+        code if code.kind() == r::kind::SYMBOL => Some(code),
+        code => match (code.kind() == r::kind::STRING).then(|| code.items())? {
+            &[text] if text.is_ascii() && text.length() > 0 => {
+                r::symbol(std::str::from_utf8(text.bytes()).ok()?).ok()
+            }
+            _ => None,
+        },
     };
     let (Some(package), Some(name)) = (source("pkg"), source("name")) else {
         return unsupported();

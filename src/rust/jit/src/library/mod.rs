@@ -16,6 +16,7 @@ mod environments;
 mod growth;
 mod inspect;
 pub mod logic;
+mod margins;
 mod maths;
 mod raw;
 mod reductions;
@@ -236,7 +237,7 @@ fn evaluate(
     }
 }
 
-/// The lowering that takes the place of the row's own, if an argument is complex or raw.
+/// The lowering that takes the place of the row's own, if an argument is not a number.
 fn overload(builtin: &Builtin, arguments: &Arguments) -> Option<Lower> {
     let values = arguments.all.iter().filter_map(|argument| argument.value);
     let element = values.filter_map(|value| value.ty.element()).max()?;

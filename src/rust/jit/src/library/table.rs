@@ -8,7 +8,6 @@ use super::complex::{self, Part};
 use super::distributions::{self, Drawn, c::*};
 use super::inspect::{self, Class};
 use super::maths::{self, Routine, Warns::*, c};
-use super::raw;
 use super::routines::{
     algebra, combine, format, matrices, running, sampling, sequences, sets, sorting, statistics,
     text,
@@ -17,6 +16,7 @@ use super::subassign::subassign;
 use super::subset::{Bracket, subset};
 use super::{Builtin, Lower, apply, arithmetic, construct, environments, logic};
 use super::{choices, reductions};
+use super::{margins, raw};
 use crate::types::Element::{self, Complex, Double, Integer, List, Logical, Raw, String};
 use crate::types::Ty;
 
@@ -249,7 +249,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("unname", "obj", combine::unname),
         native("setNames", "object nm", combine::set_names).unordered(),
         native("as.vector", "x", combine::as_vector),
-        native("lengths", "x", combine::lengths),
+        native("lengths", "x", combine::lengths).impure(),
         native("drop", "x", combine::drop),
     ]),
     ("Statistics", &[
@@ -265,6 +265,8 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("weighted.mean", "x w", |l, a| statistics::paired(l, a, statistics::weighted_mean)).generic(),
         native("median", "x na.rm", statistics::median).generic(),
         native("quantile", "x ...", statistics::quantile).generic().unordered(),
+        native("mad", "x na.rm", statistics::mad).unordered(),
+        native("IQR", "x na.rm", statistics::iqr).unordered(),
         native("rowSums", "x na.rm", |l, a| statistics::margin(l, a, 0, false)),
         native("colSums", "x na.rm", |l, a| statistics::margin(l, a, 1, false)),
         native("rowMeans", "x na.rm", |l, a| statistics::margin(l, a, 0, true)),
@@ -274,7 +276,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
     ("Sorting and matching", &[
         native("sort", "x decreasing", sorting::sort).generic().unordered(),
         native("order", "... decreasing", sorting::order),
-        native("rank", "x", sorting::rank),
+        native("rank", "x", sorting::rank).drawing(),
         native("findInterval", "x vec", sorting::find_interval).unordered(),
         native("%in%", "x table", sets::is_in),
         native("match", "x table nomatch incomparables", sets::position),
@@ -287,7 +289,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("identical", "x y num.eq single.NA attrib.as.set ignore.bytecode ignore.environment ignore.srcref extptr.as.ref", sets::identical),
     ]),
     ("Matrices", &[
-        native("matrix", "data nrow ncol byrow", matrices::matrix),
+        native("matrix", "data nrow ncol byrow dimnames", matrices::matrix),
         native("array", "data dim", matrices::array),
         native("t", "x", matrices::transpose).generic(),
         native("diag", "x nrow ncol", matrices::diag),
@@ -298,11 +300,15 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("%*%", "x y", algebra::product),
         native("crossprod", "x y", algebra::crossprod),
         native("tcrossprod", "x y", algebra::tcrossprod),
-        native("outer", "X Y FUN", algebra::outer).impure(),
+        native("outer", "X Y FUN", margins::outer).impure(),
+        native("sweep", "x MARGIN STATS FUN", margins::sweep).impure(),
         native("%o%", "X Y", algebra::outer),
         native("solve", "a b", algebra::solve).generic(),
         native("det", "x", algebra::det),
         native("chol", "x", algebra::chol).generic(),
+        native("chol2inv", "x", algebra::chol2inv),
+        native("backsolve", "r x transpose", |l, a| algebra::substitute(l, a, true)),
+        native("forwardsolve", "l x transpose", |l, a| algebra::substitute(l, a, false)),
     ]),
     ("Strings", &[
         native("nchar", "x type allowNA keepNA", text::nchar),
@@ -318,7 +324,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("tolower", "x", |l, a| text::change_case(l, a, false)),
         native("charToRaw", "x", text::bytes),
         native("as.character", "x", format::as_character),
-        native("strsplit", "x split", text::characters),
+        native("strsplit", "x split", text::split),
         native("utf8ToInt", "x", text::code_points),
         native("intToUtf8", "x", text::of_code_points),
     ]),
@@ -347,7 +353,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         "binom" "size prob" Rf_dbinom UnlessCounting, Rf_pbinom Unpredictably, Rf_qbinom Unpredictably, Rf_rbinom Count;
         "pois" "lambda" Rf_dpois UnlessCounting, Rf_ppois Unpredictably, Rf_qpois Unpredictably, Rf_rpois Count;
         "geom" "prob" Rf_dgeom UnlessCounting, Rf_pgeom Never, Rf_qgeom Never, Rf_rgeom AnyCount;
-        "nbinom" "size prob" Rf_dnbinom UnlessCounting, Rf_pnbinom Unpredictably, Rf_qnbinom Unpredictably, Rf_rnbinom AnyCount;
+        "nbinom" "size prob mu" Rf_dnbinom UnlessCounting, Rf_pnbinom Unpredictably, Rf_qnbinom Unpredictably, Rf_rnbinom AnyCount;
     }),
     ("Sampling", &[
         native("sample.int", "n size replace prob", |l, a| sampling::sample(l, a, false)).drawing(),
@@ -360,6 +366,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("vapply", "X FUN FUN.VALUE ... USE.NAMES", apply::vapply).lazy().impure(),
         native("mapply", "FUN ... SIMPLIFY USE.NAMES", |l, a| apply::mapply(l, a, "FUN")).lazy().impure(),
         native("Map", "f ...", |l, a| apply::mapply(l, a, "f")).lazy().impure(),
+        native("apply", "X MARGIN FUN ...", margins::apply).lazy().impure(),
         native("Reduce", "f x init", apply::reduce).lazy().impure(),
         native("replicate", "n expr simplify", apply::replicate).lazy().impure(),
     ]),
@@ -370,11 +377,10 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
     ]),
     ("Computed by R", each!(pure("");
         "as.complex" "approx" "col" "embed" "gregexpr" "grep" "is.unsorted" "lower.tri" "packBits" "qr.solve"
-        "rawToBits" "regexpr" "rle" "row" "sort.int" "upper.tri" "besselI" "besselJ" "besselK" "besselY" "backsolve"
-        "chartr" "chol2inv" "dhyper" "dimnames" "dmultinom" "eigen" "fft" "formatC" "forwardsolve" "grepl" "gsub"
-        "inherits" "intToBits" "is.array" "is.atomic" "is.complex" "is.object" "is.symbol" "is.vector" "is.element"
-        "IQR" "mad" "norm" "phyper" "rawToChar" "replace" "seq.int" "strrep" "strtoi" "sub" "svd" "tanpi" "trimws"
-        "typeof" "append" "simplify2array"
+        "rawToBits" "regexpr" "rle" "row" "sort.int" "upper.tri" "besselI" "besselJ" "besselK" "besselY" "chartr"
+        "dhyper" "dimnames" "dmultinom" "eigen" "fft" "formatC" "grepl" "gsub" "inherits" "intToBits" "is.array"
+        "is.atomic" "is.complex" "is.object" "is.symbol" "is.vector" "is.element" "norm" "phyper" "rawToChar"
+        "replace" "seq.int" "strrep" "strtoi" "sub" "svd" "tanpi" "trimws" "typeof" "append" "simplify2array"
     )),
     ("Computed by R", each!(pure("").generic();
         "aperm" "as.matrix" "scale" "determinant"
@@ -395,6 +401,8 @@ pub static OVERLOADS: &[(Element, &str, Lower)] = &[
     (Complex, "abs", |l, a| complex::part(l, a.at(0)?, Part::Modulus)),
     (Complex, "[", complex::element),
     (Complex, "[[", complex::element),
+    (String, "as.integer", |l, a| text::to_number(l, a, Integer)),
+    (String, "as.numeric", |l, a| text::to_number(l, a, Double)),
     (Raw, "==", |l, a| raw::compare(l, a, Eq)),
     (Raw, "!=", |l, a| raw::compare(l, a, Ne)),
     (Raw, "<", |l, a| raw::compare(l, a, Lt)),

@@ -102,19 +102,22 @@ impl Lifter {
             Callee::Closure(closure) => self.call_closure(closure)?,
             Callee::Own(function) => {
                 let is_special = matches!(unit.at(call.opened), Instr::CallSpecial { .. });
-                match library::find(function)
-                    .filter(|_| is_special == (function.kind() == kind::SPECIAL))
-                {
-                    Some(builtin) => library::invoke(
-                        self,
-                        Invocation {
-                            builtin,
-                            function,
-                            arguments: call.arguments,
-                            is_open: true,
-                        },
-                    )?,
-                    None => return unsupported(),
+                let Some(builtin) = library::find(function) else {
+                    return unsupported();
+                };
+                let invocation = Invocation {
+                    builtin,
+                    function,
+                    arguments: call.arguments,
+                    is_open: true,
+                };
+                if is_special == (function.kind() == kind::SPECIAL) {
+                    library::invoke(self, invocation)?
+                } else if !is_special && !builtin.name.ends_with("<-") {
+                    // R would work out a special's arguments afresh, so they may have no effects.
+                    self.attempt(|l| l.sealed(|l| library::invoke(l, invocation)))?
+                } else {
+                    return unsupported();
                 }
             }
             Callee::Unknown => return unsupported(),
@@ -292,7 +295,7 @@ impl Lifter {
     }
 
     /// Whether `name` finds the base package's function, which the code then relies on.
-    pub(super) fn assume_base(&mut self, name: Sexp) -> Lift<bool> {
+    pub fn assume_base(&mut self, name: Sexp) -> Lift<bool> {
         let scope = self.real_scope();
         let Callee::Own(function) = self.base_function(name)? else {
             return Ok(false);

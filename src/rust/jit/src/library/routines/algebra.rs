@@ -1,13 +1,13 @@
 //! Products, solutions and factors of matrices. The last bits depend on which BLAS and LAPACK R
 //! has, so `src/algebra.c` calls the routines that R would.
 
-use super::job::{double, option};
+use super::job::{Setting, double};
 use super::{
     Arguments, Job, Operand, Outcome, calls_within, compute, ensure, matrix_of, needed, optional,
     require, takes,
 };
 use crate::lift::{Lift, Lifter, Val};
-use crate::r::{Sexp, kind};
+use crate::r::kind;
 use crate::run::Slot;
 use crate::types::{Element, Ty};
 
@@ -26,6 +26,8 @@ unsafe extern "C" {
     fn rbc_solve(a: *mut f64, n: i32, pivots: *mut i32, b: *mut f64, columns: i32) -> i32;
     fn rbc_condition(lu: *const f64, n: i32, norm: f64, work: *mut f64, more: *mut i32) -> f64;
     fn rbc_lu(a: *mut f64, n: i32, pivots: *mut i32) -> i32;
+    fn rbc_invert_cholesky(a: *mut f64, n: i32) -> i32;
+    fn rbc_substitute(a: &Factor, is_upper: i32, b: *mut f64, columns: i32);
     fn rbc_cholesky(a: *mut f64, n: i32) -> i32;
 }
 
@@ -78,10 +80,6 @@ pub fn tcrossprod(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 /// `outer()` and `%o%` of two vectors, which R computes as a product of matrices.
 pub fn outer(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     require([a.at(0)?, a.at(1)?].iter().all(takes::bare))?;
-    require(
-        a.get("FUN")
-            .is_none_or(|f| f.constant_string().map(Sexp::bytes) == Some(b"*")),
-    )?;
     tcrossprod(l, a)
 }
 
@@ -99,7 +97,7 @@ fn multiply(job: &mut Job, extents: [[usize; 2]; 2], transposed: [bool; 2]) -> O
     let outer_axes = [usize::from(transposed[0]), usize::from(!transposed[1])];
     let [rows, columns] = [0, 1].map(|side| extents[side][outer_axes[side]]);
     let [inner, matching] = [0, 1].map(|side| extents[side][1 - outer_axes[side]]);
-    let method = option(b"matprod");
+    let method = Setting::MatrixProduct.value();
     ensure(
         method.kind() == kind::STRING
             && method.length() == 1
@@ -232,5 +230,57 @@ pub fn chol(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         ensure(unsafe { rbc_cholesky(factor.as_mut_ptr(), order as i32) } == 0)?;
         let draft = job.filled(Element::Double, factor.into_iter())?;
         job.shaped(draft, &[order; 2])
+    })
+}
+
+pub fn chol2inv(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = needed(a.get("x"), takes::numeric_matrix)?;
+    compute(l, &[x], matrix_of(Some(Element::Double), &[]), |job| {
+        let [x] = job.operands();
+        let (order, mut inverse) = square(job, x)?;
+        // SAFETY: It is a matrix of this order.
+        ensure(unsafe { rbc_invert_cholesky(inverse.as_mut_ptr(), order as i32) } == 0)?;
+        let draft = job.filled(Element::Double, inverse.into_iter())?;
+        job.shaped(draft, &[order; 2])
+    })
+}
+
+/// `backsolve()`, or `forwardsolve()`.
+pub fn substitute(l: &mut Lifter, a: &Arguments, is_upper: bool) -> Lift<Val> {
+    let triangle = needed(a.at(0).ok(), takes::numeric_matrix)?;
+    let right = needed(a.get("x"), takes::numeric_table)?;
+    calls_within(l, "as.matrix", triangle)?;
+    calls_within(l, "as.matrix", right)?;
+    let transposes = optional(a.get("transpose"), takes::numbers)?;
+    let ty = match takes::vector(&right) {
+        true => Ty::vector(Element::Double),
+        false => matrix_of(Some(Element::Double), &[]),
+    };
+    let operands = [triangle, right, transposes, l.known_logical(is_upper)];
+    compute(l, &operands, ty, |job| {
+        let [a, b, transposes, is_upper] = job.operands();
+        let ((order, elements), [rows, columns]) = (square(job, a)?, b.extents()?);
+        ensure(rows == order && columns > 0)?;
+        ensure(
+            elements
+                .iter()
+                .step_by(order + 1)
+                .all(|&pivot| pivot != 0.0),
+        )?;
+        let triangle = Factor {
+            elements: elements.as_ptr(),
+            rows: order as i32,
+            columns: order as i32,
+            is_transposed: transposes.flag()?.into(),
+        };
+        let draft = job.filled(Element::Double, b.finite()?.iter().copied())?;
+        let (is_upper, solution) = (is_upper.flag()?.into(), draft.elements().as_mut_ptr());
+        // SAFETY: The solution has this many columns, and a row for each of the triangle's.
+        unsafe { rbc_substitute(&triangle, is_upper, solution, columns as i32) };
+        if b.is_matrix() {
+            job.shaped(draft, &[rows, columns])
+        } else {
+            Ok(draft.plain())
+        }
     })
 }

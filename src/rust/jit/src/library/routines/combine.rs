@@ -285,7 +285,7 @@ pub fn set_names(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     })
 }
 
-/// `unlist()` of a list without names whose elements are numbers without attributes.
+/// `unlist()` of a list without names whose elements have no attributes.
 pub fn unlist(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let x = needed(a.get("x"), takes::bare)?;
     match x.ty.element() {
@@ -295,22 +295,36 @@ pub fn unlist(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     }
     compute(l, &[x], Ty::Any, |job| {
         let [x] = job.operands();
-        let (items, mut element, mut length) = (x.stored::<Sexp>(), Element::Logical, 0);
-        for item in items {
-            let own = Element::of_kind(item.kind()).unwrap_or(Element::List);
-            ensure(
-                own.is_numeric() && item.attributes().is_null() && !item.has(r::layout::ALTREP),
-            )?;
-            (element, length) = (element.max(own), length + item.length());
-        }
-        ensure(!items.is_empty())?;
-        let (result, mut at) = (job.draft(element, length)?.plain(), 0);
-        for &item in items {
-            crate::run::heap::copy_elements(result.object(), at, item);
-            at += item.length();
-        }
-        Ok(result)
+        Ok(unlisted(job, x.stored(), false)?.plain())
     })
+}
+
+/// The elements of vectors that are all numbers or all strings.
+pub(super) fn unlisted(job: &mut Job, items: &[Sexp], may_have_names: bool) -> Outcome<Draft> {
+    let (mut element, mut length) = (Element::Logical, 0);
+    let are_strings = items
+        .first()
+        .is_some_and(|item| item.kind() == kind::STRING);
+    for item in items {
+        let own = Element::of_kind(item.kind()).unwrap_or(Element::List);
+        let is_allowed = |cell: Sexp| {
+            may_have_names && cell.tag() == ffi::R_NamesSymbol && !cell.car().has(r::layout::ALTREP)
+        };
+        ensure(if are_strings {
+            own == Element::String
+        } else {
+            own.is_numeric()
+        })?;
+        ensure(item.attributes().cells().all(is_allowed) && !item.has(r::layout::ALTREP))?;
+        (element, length) = (element.max(own), length + item.length());
+    }
+    ensure(!items.is_empty())?;
+    let (draft, mut at) = (job.draft(element, length)?, 0);
+    for &item in items {
+        draft.put_object(at, item);
+        at += item.length();
+    }
+    Ok(draft)
 }
 
 /// `lengths()` of a list of vectors without classes.

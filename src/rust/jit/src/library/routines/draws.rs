@@ -26,7 +26,7 @@ const fn domain(names: &'static [&'static str], values: RangeInclusive<f64>) -> 
 }
 
 #[rustfmt::skip]
-static DOMAINS: [Domain; 10] = [
+static DOMAINS: [Domain; 11] = [
     domain(&["min"], -1e100..=1e100),
     domain(&["size"], 0.0..=1e9),
     domain(&["mean", "meanlog", "location", "max"], -1e100..=1e100),
@@ -36,6 +36,7 @@ static DOMAINS: [Domain; 10] = [
     domain(&["lambda"], 0.0..=1e9),
     domain(&["prob"], 0.0..=1.0),
     Domain { is_unbounded_count: true, ..domain(&["size"], 1e-4..=1e4) },
+    Domain { is_unbounded_count: true, ..domain(&["mu"], 0.0..=1e3) },
     Domain { is_unbounded_count: true, ..domain(&["prob"], 1e-4..=1.0) },
 ];
 
@@ -52,9 +53,10 @@ pub fn several(
     drawn: Drawn,
 ) -> Lift<Val> {
     let mut operands = vec![count, Val::integer(l.int(generator as usize as i64))];
+    let is_unbounded = drawn == Drawn::AnyCount || parameters.iter().any(|named| named.0 == "mu");
     for &(name, value) in parameters.iter().cycle().take(2) {
         let applies = |domain: &Domain| {
-            domain.names.contains(&name) && domain.is_unbounded_count == (drawn == Drawn::AnyCount)
+            domain.names.contains(&name) && domain.is_unbounded_count == is_unbounded
         };
         let Some(place) = DOMAINS.iter().position(applies) else {
             return unsupported();

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::job::option;
+use super::job::Setting;
 use super::text::{only_string, text_of};
 use super::{Arguments, Operand, Outcome, compute, ensure, needed, optional, require, takes};
 use crate::lift::{Lift, Lifter, Val};
@@ -69,7 +69,10 @@ fn is_printable(x: &Val) -> bool {
 
 /// Whether the options leave short numbers as they are written.
 pub(super) fn prints_plainly() -> bool {
-    let (penalty, point) = (option(b"scipen"), option(b"OutDec"));
+    let (penalty, point) = (
+        Setting::ExponentPenalty.value(),
+        Setting::DecimalPoint.value(),
+    );
     let is_fixed = match penalty.kind() {
         kind::INTEGER => matches!(penalty.slice::<i32>(), &[0..=i32::MAX]),
         kind::DOUBLE => matches!(penalty.slice::<f64>(), &[0.0..1e9]),

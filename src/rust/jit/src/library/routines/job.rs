@@ -2,7 +2,7 @@
 
 use super::{Operand, Routine};
 use crate::r::{self, Jump, Sexp, ffi, kind};
-use crate::run::heap::{Recycler, element_of};
+use crate::run::heap::{Recycler, copy_elements, element_of};
 use crate::run::{Run, Slot};
 use crate::types::{Element, Shape, Ty};
 
@@ -144,15 +144,8 @@ impl Job<'_> {
                     draft.set_item(index, x.stored()[at]);
                 }
             }
-            (Element::Complex | Element::Raw, _) => {
-                let width = x.element().bytes() as usize;
-                for (index, at) in indices.enumerate() {
-                    match width {
-                        1 => draft.elements::<u8>()[index] = x.stored()[at],
-                        _ => draft.elements::<[f64; 2]>()[index] = x.stored()[at],
-                    }
-                }
-            }
+            (Element::Complex, _) => each::<[f64; 2]>(draft.elements(), x.stored(), indices),
+            (Element::Raw, _) => each::<u8>(draft.elements(), x.stored(), indices),
         }
         Ok(draft)
     }
@@ -265,6 +258,11 @@ impl Draft {
         Ok(())
     }
 
+    /// The same for one of R's vectors.
+    pub fn put_object(self, at: usize, vector: Sexp) {
+        copy_elements(self.0, at, vector);
+    }
+
     /// Finishes a vector without attributes.
     #[inline]
     pub fn plain(self) -> Slot {
@@ -299,18 +297,25 @@ pub fn integer(element: Element, value: i32) -> Slot {
     Slot::scalar(element, i64::from(value) as u64)
 }
 
-/// The value of one of R's options, or NULL.
-pub fn option(name: &[u8]) -> Sexp {
-    thread_local! {
-        static OPTIONS: Option<Sexp> = r::symbol(".Options").ok();
+/// The options that results depend on.
+#[derive(Clone, Copy)]
+pub enum Setting {
+    MatrixProduct,
+    ExponentPenalty,
+    DecimalPoint,
+}
+
+impl Setting {
+    /// The option's value, or NULL.
+    pub fn value(self) -> Sexp {
+        thread_local! {
+            static NAMES: [Sexp; 4] = ["matprod", "scipen", "OutDec", ".Options"]
+                .map(|name| r::symbol(name).unwrap_or_else(|_| Sexp::null()));
+        }
+        let (name, options) = NAMES.with(|names| (names[self as usize], names[3]));
+        // The base package's variables are kept in their symbols.
+        crate::run::heap::attribute_in(options.cdr(), name)
     }
-    // The base package's variables are kept in their symbols.
-    let options = OPTIONS.with(|symbol| symbol.map_or_else(Sexp::null, Sexp::cdr));
-    let is_it = |cell: &Sexp| cell.tag().print_name().bytes() == name;
-    options
-        .cells()
-        .find(is_it)
-        .map_or_else(Sexp::null, Sexp::car)
 }
 
 impl From<Jump> for Decline {

@@ -26,9 +26,12 @@ pub fn matrix(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let data = data_of(l, a)?;
     let [rows, columns, by_row] =
         ["nrow", "ncol", "byrow"].map(|name| optional(a.get(name), takes::numbers));
-    let ty = matrix_of(data.ty.element(), &[]);
-    compute(l, &[data, rows?, columns?, by_row?], ty, |job| {
-        let [data, rows, columns, by_row] = job.operands();
+    let labels = optional(a.get("dimnames"), |x| {
+        x.ty == Ty::vector(Element::List) || takes::null(x)
+    })?;
+    let ty = matrix_of(data.ty.element().filter(|_| takes::null(&labels)), &[]);
+    compute(l, &[data, rows?, columns?, by_row?, labels], ty, |job| {
+        let [data, rows, columns, by_row, labels] = job.operands();
         let count = data.length();
         let other = |extent: usize| count.div_ceil(extent.max(1));
         let [rows, columns] = match (rows.is_given(), columns.count_or(1)?) {
@@ -54,8 +57,27 @@ pub fn matrix(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             true if count == length => job.gather(data, length, across([columns, rows]))?,
             true => job.gather(data, length, across([columns, rows]).map(|at| at % count))?,
         };
-        job.shaped(draft, &[rows, columns])
+        match labels.is_given() {
+            true => job.matrix(
+                draft,
+                [rows, columns],
+                dimnames_for([rows, columns], labels)?,
+            ),
+            false => job.shaped(draft, &[rows, columns]),
+        }
     })
+}
+
+/// Row and column names that R would store as they are.
+fn dimnames_for(extents: [usize; 2], list: Operand) -> Outcome<[Sexp; 2]> {
+    ensure(list.length() == 2)?;
+    let labels = [0, 1].map(|axis| list.stored::<Sexp>()[axis]);
+    let suits = |(names, extent): (&Sexp, usize)| {
+        let is_plain = names.kind() == kind::STRING && names.attributes().is_null();
+        names.is_null() || (is_plain && extent > 0 && names.items().len() == extent)
+    };
+    ensure(labels != [Sexp::null(); 2] && labels.iter().zip(extents).all(suits))?;
+    Ok(labels)
 }
 
 pub fn array(l: &mut Lifter, a: &Arguments) -> Lift<Val> {

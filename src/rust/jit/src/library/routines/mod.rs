@@ -9,6 +9,7 @@ pub mod combine;
 pub mod draws;
 pub mod format;
 mod job;
+pub mod lines;
 pub mod matrices;
 mod operand;
 pub mod running;
@@ -170,6 +171,6 @@ fn passed_on<const N: usize>(
 }
 
 /// Declines if the user has a method that R's code would reach when it calls `generic` on `x`.
-fn calls_within(l: &mut Lifter, generic: &str, x: Val) -> Lift<()> {
+pub fn calls_within(l: &mut Lifter, generic: &str, x: Val) -> Lift<()> {
     l.assume_own_methods(generic, &super::implicit_classes(x.ty))
 }

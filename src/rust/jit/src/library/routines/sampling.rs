@@ -4,14 +4,14 @@ use native::{BinaryOp, Condition, Effect, Type};
 
 use super::job::integer;
 use super::{
-    Arguments, Job, Operand, Outcome, Routine, compute, ensure, matrix_of, needed, optional,
-    part_of, require, takes,
+    Arguments, Job, Operand, Outcome, Routine, compute, ensure, needed, optional, part_of, require,
+    takes,
 };
 use crate::library::distributions::start_drawing;
 use crate::lift::{Lift, Lifter, Val};
 use crate::r::Sexp;
 use crate::run::Slot;
-use crate::types::{Element, Ty};
+use crate::types::{Element, Shape, Ty};
 
 unsafe extern "C" {
     safe fn unif_rand() -> f64;
@@ -299,24 +299,24 @@ impl Indices {
 }
 
 pub fn rmultinom(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let operands = [a.at(0)?, a.at(1)?, a.at(2)?];
-    require(operands.iter().all(takes::numbers))?;
-    draw(
-        l,
-        &operands,
-        matrix_of(Some(Element::Integer), &operands[2..]),
-        |job| {
-            let [draws, size, weights] = job.operands();
-            let (draws, size, p) = (draws.count()?, size.count()?, normalised(weights)?);
-            let draft = job.draft(Element::Integer, draws * p.len())?;
-            let matrix = job.matrix(draft, [p.len(), draws], [Sexp::null(); 2])?;
-            for column in draft.elements().chunks_mut(p.len()) {
-                // SAFETY: Both have this many elements. The probabilities sum to one, so it cannot fail.
-                unsafe {
-                    Rf_rmultinom(size as i32, p.as_ptr(), p.len() as i32, column.as_mut_ptr())
-                };
-            }
-            Ok(matrix)
-        },
-    )
+    let operands @ [_, _, weights] = [a.at(0)?, a.at(1)?, a.at(2)?];
+    require(operands.iter().all(takes::numbers) && weights.name().is_none())?;
+    let shape = Shape {
+        rank: 2,
+        ..Shape::named(weights.shape().has_names())
+    };
+    draw(l, &operands, Ty::Vector(Element::Integer, shape), |job| {
+        let [draws, size, weights] = job.operands();
+        let (draws, size, p) = (draws.count()?, size.count()?, normalised(weights)?);
+        let names = weights
+            .names()
+            .map_or(Ok(Sexp::null()), |names| job.strings(names))?;
+        let draft = job.draft(Element::Integer, draws * p.len())?;
+        let matrix = job.matrix(draft, [p.len(), draws], [names, Sexp::null()])?;
+        for column in draft.elements().chunks_mut(p.len()) {
+            // SAFETY: Both have this many elements. The probabilities sum to one, so it cannot fail.
+            unsafe { Rf_rmultinom(size as i32, p.as_ptr(), p.len() as i32, column.as_mut_ptr()) };
+        }
+        Ok(matrix)
+    })
 }

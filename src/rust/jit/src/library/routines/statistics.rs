@@ -146,69 +146,123 @@ fn of_pairs(
 }
 
 pub fn median(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let x = needed(a.get("x"), takes::numeric_vector)?;
-    calls_within(l, "sort", x)?;
-    calls_within(l, "mean", x)?;
+    let operands @ [x, _] = to_rank(l, a, &["sort", "mean"])?;
     let ty = match x.ty.element() {
         Some(Element::Double) => Ty::DOUBLE,
         _ => Ty::Any,
     };
-    let operands = [x, optional(a.get("na.rm"), takes::numbers)?];
     compute(l, &operands, ty, |job| {
         let [x, skips] = job.operands();
         let mut values = sample_of(job, x, skips)?;
-        let (half, is_odd) = (values.len() / 2, values.len() % 2 == 1);
-        let (below, &mut upper, _) = values.select_nth_unstable_by(half, f64::total_cmp);
-        match (is_odd, x.element()) {
-            (true, Element::Double) => double(upper),
-            (true, element) => Ok(integer(element, upper as i32)),
-            (false, _) => {
-                let middle = [below.iter().copied().fold(f64::MIN, f64::max), upper];
-                // SAFETY: It has two elements.
-                double(unsafe { c::rbc_mean(middle.as_ptr(), 2) })
+        let middle = middle_of(&mut values);
+        match x.element() {
+            element if element != Element::Double && values.len() % 2 == 1 => {
+                Ok(integer(element, middle as i32))
             }
+            _ => double(middle),
         }
     })
 }
 
+pub fn mad(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let operands @ [x, _] = to_rank(l, a, &["sort", "mean", "median"])?;
+    require(x.ty.element() == Some(Element::Double))?;
+    compute(l, &operands, Ty::DOUBLE, |job| {
+        let [x, skips] = job.operands();
+        let mut values = sample_of(job, x, skips)?;
+        let centre = middle_of(&mut values);
+        values
+            .iter_mut()
+            .for_each(|value| *value = (*value - centre).abs());
+        double(1.4826 * middle_of(&mut values))
+    })
+}
+
+pub fn iqr(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let operands = to_rank(l, a, &["sort", "unique", "quantile", "diff"])?;
+    compute(l, &operands, Ty::DOUBLE, |job| {
+        let [x, skips] = job.operands();
+        let mut values = sample_of(job, x, skips)?;
+        double(quantile_of(&mut values, 0.75) - quantile_of(&mut values, 0.25))
+    })
+}
+
+/// The arguments `x` and `na.rm` of a function that hands its numbers to these generics.
+fn to_rank(l: &mut Lifter, a: &Arguments, generics: &[&str]) -> Lift<[Val; 2]> {
+    let (x, any_double) = (
+        needed(a.get("x"), takes::numeric_vector)?,
+        Val::double(l.b.f64(0.0)),
+    );
+    for generic in generics {
+        calls_within(l, generic, x)?;
+        calls_within(l, generic, any_double)?;
+    }
+    Ok([x, optional(a.get("na.rm"), takes::numbers)?])
+}
+
+/// The element with this rank, from 0, and the one after it unless `is_alone`.
+fn neighbours(values: &mut [f64], rank: usize, is_alone: bool) -> [f64; 2] {
+    let (_, &mut low, above) = values.select_nth_unstable_by(rank, f64::total_cmp);
+    [
+        low,
+        if is_alone {
+            low
+        } else {
+            above.iter().copied().fold(f64::MAX, f64::min)
+        },
+    ]
+}
+
+fn middle_of(values: &mut [f64]) -> f64 {
+    let middle = neighbours(values, (values.len() - 1) / 2, values.len() % 2 == 1);
+    // SAFETY: It has two elements.
+    unsafe { c::rbc_mean(middle.as_ptr(), 2) }
+}
+
+fn quantile_of(values: &mut [f64], probability: f64) -> f64 {
+    let place = 1.0 + (values.len() - 1) as f64 * probability;
+    let share = place - place.floor();
+    let [low, high] = neighbours(values, place as usize - 1, share == 0.0);
+    if low == high {
+        low
+    } else {
+        (1.0 - share) * low + share * high
+    }
+}
+
 /// `quantile()` of the default type. Its names are R's work, so they need constant probabilities.
 pub fn quantile(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let x = needed(a.get("x"), |x| {
-        takes::numeric_vector(x) && x.ty.element() == Some(Element::Double)
-    })?;
+    let [x, _] = to_rank(l, a, &["sort", "unique"])?;
     let [probabilities, skips, is_named] = passed_on(l, a, ["probs", "na.rm", "names"])?;
-    let probabilities = needed(probabilities, takes::numeric_vector)?;
-    let is_named = is_named.map_or(Some(1.0), |flag| flag.constant_number());
-    require(is_named.is_some())?;
-    calls_within(l, "sort", x)?;
-    calls_within(l, "unique", Val::double(x.value()))?;
-    let mut names = Val::null();
-    if is_named != Some(0.0) {
-        names = percentages(l, probabilities)?;
-    }
-    let operands = [x, probabilities, optional(skips, takes::numbers)?, names];
-    let ty = vector_of(Some(Element::Double), names.ty != Ty::Null);
-    let ty = if probabilities.ty.is_scalar() {
-        Ty::Any
-    } else {
-        ty
+    let probabilities = match probabilities {
+        Some(_) => needed(probabilities, takes::numeric_vector)?,
+        None => {
+            calls_within(l, "seq", Val::double(x.value()))?;
+            let quartiles = r::vector(r::kind::DOUBLE, &[0.0, 0.25, 0.5, 0.75, 1.0])?;
+            let quartiles = l.top().unit.family.keep(quartiles)?;
+            l.constant(quartiles)?
+        }
     };
+    let names = match is_named.map_or(Some(1.0), |flag| flag.constant_number()) {
+        Some(0.0) => Val::null(),
+        Some(_) => percentages(l, probabilities)?,
+        None => return crate::lift::unsupported(),
+    };
+    let ty = match probabilities.ty.is_scalar() {
+        true => Ty::Scalar {
+            element: Element::Double,
+            named: names.ty != Ty::Null,
+            na: true,
+        },
+        false => vector_of(Some(Element::Double), names.ty != Ty::Null),
+    };
+    let operands = [x, probabilities, optional(skips, takes::numbers)?, names];
     compute(l, &operands, ty, |job| {
         let [x, probabilities, skips, names] = job.operands();
         let (mut values, probabilities) = (sample_of(job, x, skips)?, probabilities.doubles()?);
-        ensure(probabilities.iter().all(|p| (0.0..=1.0).contains(p)))?;
+        ensure(probabilities.len() < 100 && probabilities.iter().all(|p| (0.0..=1.0).contains(p)))?;
         ensure(!names.is_given() || super::format::prints_plainly())?;
-        values.sort_unstable_by(f64::total_cmp);
-        let quantiles = probabilities.iter().map(|p| {
-            let place = 1.0 + (values.len() - 1) as f64 * p;
-            let [low, high] = [place.floor(), place.ceil()].map(|at| values[at as usize - 1]);
-            let share = place - place.floor();
-            if low == high {
-                low
-            } else {
-                (1.0 - share) * low + share * high
-            }
-        });
+        let quantiles = probabilities.iter().map(|&p| quantile_of(&mut values, p));
         let draft = job.filled(Element::Double, quantiles)?;
         job.named(draft, names.strings().ok())
     })

@@ -7,6 +7,7 @@ use super::job::{Decline, integer};
 use super::{
     Arguments, Job, Operand, Outcome, compute, ensure, needed, optional, require, takes, vector_of,
 };
+use crate::library::elementwise::{Attributes, elementwise};
 use crate::lift::{Lift, Lifter, Val};
 use crate::r::{self, NA_INTEGER, Protected, Sexp, ffi, kind, layout};
 use crate::run::Slot;
@@ -279,25 +280,52 @@ fn piece_of(string: Sexp, first: i32, last: i32) -> Outcome<&'static str> {
     Ok(text.get(offset(first - 1)..offset(last)).unwrap_or(""))
 }
 
-/// `strsplit()` of one string into its characters.
-pub fn characters(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+/// `strsplit()` of one string, into its characters or at one that stands for itself.
+pub fn split(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let x = needed(a.get("x"), |x| {
         takes::strings(x) && takes::bare(x) && x.ty.is_scalar()
     })?;
-    needed(a.get("split"), |split| {
-        takes::null(split) || split.constant_string() == Some(ffi::R_BlankString)
-    })?;
-    let characters = compute(l, &[x], Ty::vector(Element::String), |job| {
-        let [x] = job.operands();
+    let is_literal = |split: Sexp| match split.bytes() {
+        [byte] => byte.is_ascii_alphanumeric() || b" ,;:_-/=\t\n".contains(byte),
+        bytes => bytes.is_empty(),
+    };
+    let split = a.at(1)?;
+    require(takes::null(&split) || split.constant_string().is_some_and(is_literal))?;
+    let pieces = compute(l, &[x, split], Ty::vector(Element::String), |job| {
+        let [x, split] = job.operands();
         let text = text_of(only_string(x)?)?;
         ensure(!text.is_empty())?;
-        let mut characters = text.chars();
-        job.written(text.chars().count(), None, |_, out| {
-            out.extend(characters.next());
+        let pieces: Vec<_> = match split.stored::<Sexp>().first().map(|split| split.bytes()) {
+            Some(&[byte]) => text.split_terminator(char::from(byte)).collect(),
+            _ => text.split_inclusive(|_| true).collect(),
+        };
+        job.written(pieces.len(), None, |index, out| {
+            out.push_str(pieces[index]);
             Ok(())
         })
     })?;
-    crate::library::construct::list_of(l, &[characters], Sexp::null())
+    crate::library::construct::list_of(l, &[pieces], Sexp::null())
+}
+
+/// `as.integer()` and `as.numeric()` of strings of a few digits.
+pub fn to_number(l: &mut Lifter, a: &Arguments, element: Element) -> Lift<Val> {
+    let x = needed(a.get("x"), |x| takes::strings(x) && takes::bare(x))?;
+    require(l.is_hopeful())?;
+    let integers = compute(l, &[x], for_each_of(x, Element::Integer), |job| {
+        measured(job, Element::Integer, None, |string| {
+            let digits = string.bytes();
+            ensure((1..10).contains(&digits.len()) && digits.iter().all(u8::is_ascii_digit))?;
+            Ok(digits
+                .iter()
+                .fold(0, |number, digit| 10 * number + i32::from(digit - b'0')))
+        })
+    })?;
+    if element == Element::Integer {
+        return Ok(integers);
+    }
+    elementwise(l, &[integers], Attributes::Dropped, |l, v| {
+        Ok(Val::double(l.widen(v[0].value(), false)))
+    })
 }
 
 /// `utf8ToInt()`.
