@@ -66,7 +66,7 @@ read_cases <- function(path) {
 }
 
 # As `expect_like_r()`, where the signs of zeros and the encodings of strings count too.
-expect_same_bits <- function(f, args) {
+expect_exactly_r <- function(f, args) {
   fast <- jit(f)
   seen <- lapply(list(fast, byte_compile(f)), observe, args = args)
   is_same <- identical(seen[[1L]], seen[[2L]], num.eq = FALSE)

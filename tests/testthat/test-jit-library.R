@@ -112,7 +112,7 @@ repeating <- function(call) {
 test_that("usual operands leave R nothing to do", {
   for (call in calls) {
     f <- repeating(call)
-    report <- expect_same_bits(f, usual[names(formals(f))])
+    report <- expect_exactly_r(f, usual[names(formals(f))])
     loop <- report[startsWith(report$code, "for"), ]
     expect_true(loop$native, label = deparse1(call))
     expect_no_match(loop$reason, "R computes|R runs|needs a frame", info = deparse1(call))
@@ -129,7 +129,7 @@ test_that("other operands give what R gives", {
       for (name in sample(as.character(names(args)), min(length(args), 1L + round %% 2L))) {
         args[name] <- sample(unusual[[name]], 1L)
       }
-      expect_no_match(expect_same_bits(f, args)$reason, "bug")
+      expect_no_match(expect_exactly_r(f, args)$reason, "bug")
     }
   }
 })
