@@ -119,6 +119,11 @@ compile_expression <- function(expr, locals, envir) {
   compiler::compile(expr, envir, options = list(suppressAll = TRUE))
 }
 
+# Starts to return from `frame`. Native code stops the jump on the way, and knows it by its value.
+leave_for <- function(frame) {
+  do.call(return, list(topenv()), envir = frame)
+}
+
 warns_of_partial_arguments <- function() {
   isTRUE(getOption("warnPartialMatchArgs"))
 }

@@ -177,3 +177,12 @@ test_that("closures that a redefinition replaces are noticed between calls", {
   }
   expect_true(ran_natively(fast))
 })
+
+test_that("a call of sapply() is native the first time, on an argument that is not yet evaluated", {
+  halve <- function(x, by) sapply(x, function(v) v / by)
+  fast <- jit(halve)
+  expect_identical(fast(sqrt(1:100), 1 + 1), halve(sqrt(1:100), 2))
+  report <- jit_report(fast)
+  expect_true(report$native[startsWith(report$code, "sapply")])
+  expect_true(report$native[report$code == "function(v)"])
+})

@@ -280,3 +280,10 @@ case("growth/field-that-is-appended-to", function() {
     list(e$x, l, old, first)
   }, calls = list(list(80L)))
 })
+
+case("apply/arguments-are-forced-in-their-frames", function() {
+  loud <- function(v) { cat(vapply(tail(sys.calls(), 3), function(call) deparse(call)[1], ""), "\n"); v }
+  g <- function(x, k, late) sapply(x, function(v) if (v > 40) v + late + runif(1) else v * k)
+  list(f = function(n, bad) g(loud(seq_len(n) + runif(1)), loud(2), if (bad) stop("no") else loud(runif(1))),
+       calls = list(list(30L, FALSE), list(50L, FALSE), list(50L, FALSE), list(50L, TRUE)))
+})

@@ -11,7 +11,7 @@ use crate::code::Unit;
 use crate::lift;
 use crate::r::{Attempt, ForState, Sexp};
 use crate::report::Record;
-use crate::resume::{Stopped, resume};
+use crate::resume::{Stopped, force, resume};
 use crate::run::Run;
 use crate::types::tag;
 use crate::version::{Care, Ending, Profile, Test, Version};
@@ -60,6 +60,8 @@ pub enum Outcome {
 enum Finished {
     Outcome(Outcome),
     Stopped(Stopped),
+    /// Nothing has happened, and once R has forced an argument the region can start again.
+    Forcing(Stopped),
     /// Nothing has happened, and the region is to be compiled again and run from its start.
     Restart,
 }
@@ -156,16 +158,19 @@ impl Region {
         if self.is_off() {
             return Ok(Outcome::Off);
         }
-        let mut finished = self.run_any_version(environment, for_state)?;
-        while matches!(finished, None | Some(Finished::Restart))
-            && self.compile_if_due(environment, for_state)?
-        {
-            finished = self.run_any_version(environment, for_state)?;
-        }
-        match finished {
-            None | Some(Finished::Restart) => Ok(Outcome::Header),
-            Some(Finished::Outcome(outcome)) => Ok(outcome),
-            Some(Finished::Stopped(stopped)) => resume(self, environment, stopped),
+        loop {
+            match self.run_any_version(environment, for_state)? {
+                None | Some(Finished::Restart)
+                    if self.compile_if_due(environment, for_state)? => {}
+                None | Some(Finished::Restart) => return Ok(Outcome::Header),
+                Some(Finished::Outcome(outcome)) => return Ok(outcome),
+                Some(Finished::Stopped(stopped)) => return resume(self, environment, stopped),
+                Some(Finished::Forcing(stopped)) => {
+                    if let Some(outcome) = force(self, environment, stopped)? {
+                        return Ok(outcome);
+                    }
+                }
+            }
         }
     }
 
@@ -222,6 +227,12 @@ impl Region {
                 }
                 None => {
                     let stopped = version.stopped(run)?;
+                    if version.sites[run.failed_site as usize].test == Test::Unforced
+                        && run.has_done_nothing()
+                    {
+                        self.account(-RESUMING_COST);
+                        return Ok(Finished::Forcing(stopped));
+                    }
                     let is_early = may_restart && work < RARE;
                     if self.learn(version, run, is_early)? && is_early && run.rewind()? {
                         return Ok(Finished::Restart);

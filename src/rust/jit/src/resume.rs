@@ -22,6 +22,8 @@ pub struct Stopped {
     /// index of its activation.
     pub homeless: Vec<(usize, usize)>,
     pub is_visible: bool,
+    /// If set, R only reads the variable that native code stopped at, then jumps toward this frame.
+    pub then_leave_for: Option<Sexp>,
 }
 
 /// Runs the rest of the region's current pass, or of its function, in `environment`.
@@ -93,6 +95,20 @@ pub fn resume(
             is_visible: r::is_visible(),
         },
     })
+}
+
+/// Has R make the frames and force the promise that native code stopped at, and then drops them.
+/// Gives an outcome only if R has gone on to the end instead.
+pub fn force(
+    region: &'static Region,
+    environment: Sexp,
+    mut stopped: Stopped,
+) -> Attempt<Option<Outcome>> {
+    stopped.then_leave_for = r::session().innermost_frame();
+    match resume(region, environment, stopped) {
+        Err(jump) if jump.value() == r::session().namespace => Ok(None),
+        other => other.map(Some),
+    }
 }
 
 impl Stopped {
@@ -207,6 +223,24 @@ impl Stopped {
             values: *self.values,
         };
         rebuilder.stack(&activation.stack, variable, &begun)?;
+        if let Some(frame) = self
+            .then_leave_for
+            .filter(|_| depth + 1 == self.activations.len())
+        {
+            assembler.locate_as(activation.unit, activation.position);
+            copier.instruction(assembler, activation.position)?;
+            assembler.routine("leave_for")?;
+            let (value, call) = (assembler.constant(frame), assembler.hook_call());
+            for instr in [
+                Instr::CheckFun,
+                Instr::PushConstArg { value },
+                Instr::Call { call },
+                Instr::Return,
+            ] {
+                assembler.emit(instr);
+            }
+            return Ok(());
+        }
         // A special's call has been made in the rebuilding.
         let is_made = activation
             .call()

@@ -67,6 +67,8 @@ pub enum Test {
     Operands,
     /// A value did not have this type.
     Type(Ty),
+    /// The instruction reads an argument that only R can work out, with every frame in place.
+    Unforced,
     /// Enough values have been seen here to compile for their type.
     Observed,
     /// The instruction was left out, as it might never be reached, for this reason.
@@ -216,6 +218,7 @@ impl Version {
             values,
             spare: 0,
             homeless: Vec::new(),
+            then_leave_for: None,
             is_visible: exits[0].1[0].bits != 0,
         };
         for (exit, slots) in exits.iter().rev() {

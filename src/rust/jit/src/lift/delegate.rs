@@ -77,6 +77,25 @@ impl Lifter {
         }
     }
 
+    /// An attempt that, if it fails for want of a type that it has begun to observe, waits for that.
+    pub(super) fn attempt_or_observe(
+        &mut self,
+        lift: impl FnOnce(&mut Self) -> Lift<()>,
+    ) -> Lift<()> {
+        let (depth, was_provisional) = (self.flows.len(), self.state.is_provisional);
+        self.attempt(|lifter| match lift(lifter) {
+            Err(Stop::Unsupported(_))
+                if lifter.state.is_provisional
+                    && !was_provisional
+                    && lifter.flows.len() == depth
+                    && lifter.can_guard() =>
+            {
+                lifter.trap(Test::Observed)
+            }
+            other => other,
+        })
+    }
+
     fn delegate(
         &mut self,
         range: Range<usize>,

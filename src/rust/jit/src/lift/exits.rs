@@ -52,6 +52,10 @@ impl Lifter {
         Ok(())
     }
 
+    pub fn can_guard(&self) -> bool {
+        self.state.checkpoint.is_some()
+    }
+
     /// Notes that something has been done that must not be done again.
     pub fn effect(&mut self) {
         self.state.checkpoint = None;

@@ -116,6 +116,12 @@ impl Lifter {
             lifter.saves(400, 400);
             let value = lifter.inline(function, supplied[..].into(), &given.collect::<Vec<_>>())?;
             let may_widen = matches!(mapping.collection, Collection::Vector(_));
+            let value = match value.ty {
+                Ty::Any | Ty::Vector(..) if may_widen && lifter.can_guard() => {
+                    lifter.as_scalar(value)?
+                }
+                _ => value,
+            };
             if !lifter.collect(
                 results,
                 if is_latest { zero } else { taken },
@@ -213,7 +219,10 @@ impl Lifter {
         };
         let fits = match value.ty {
             Ty::Scalar { element: own, .. } if may_widen => is_narrower(own),
-            Ty::Number => may_widen && element == Element::Double,
+            Ty::Number => {
+                may_widen
+                    && (element == Element::Double || (element.is_numeric() && self.can_guard()))
+            }
             _ => plain_element(value) == Some(element),
         };
         if fits {

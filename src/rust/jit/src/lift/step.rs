@@ -168,8 +168,9 @@ impl Lifter {
                 }
             }
             Instr::Call { .. } | Instr::CallBuiltin { .. } => {
-                return self
-                    .or_delegate(position..next, 1, |lifter| lifter.attempt(Self::make_call));
+                return self.or_delegate(position..next, 1, |lifter| {
+                    lifter.attempt_or_observe(Self::make_call)
+                });
             }
             Instr::CallSpecial { call } => {
                 return self.or_delegate(position..next, 0, |lifter| {
@@ -328,7 +329,7 @@ impl Lifter {
         range: std::ops::Range<usize>,
         lift: impl FnOnce(&mut Self) -> Lift<()>,
     ) -> Lift<usize> {
-        self.or_delegate(range, 1, |lifter| lifter.attempt(lift))
+        self.or_delegate(range, 1, |lifter| lifter.attempt_or_observe(lift))
     }
 
     /// Lifts the instructions up to `end`, which nothing else may leave the stack to.

@@ -365,9 +365,20 @@ impl Lifter {
                 self.describe()
             )));
         }
-        if has_frames {
+        let is_read = matches!(
+            self.top().unit.at(self.top().position),
+            Instr::GetVar { .. } | Instr::GetVarMissOk { .. }
+        );
+        let may_start_again = self.region.kind == RegionKind::Call
+            && is_read
+            && !self.state.is_sealed
+            && self.frame.procedure.is_none();
+        if has_frames || may_start_again {
             self.effect();
             self.checkpoint()?;
+        }
+        if may_start_again && !has_frames {
+            self.pass.failure = Some(self.failure(self.site_key(0), Test::Unforced, None)?);
         }
         let tag = self.load_field(field::variable(index));
         let is_promise = self.is(tag, Condition::Eq, tag::UNFORCED as i64);
@@ -384,6 +395,7 @@ impl Lifter {
             },
         )?;
         self.state.visible = visible[0];
+        self.pass.failure = None;
         if has_frames {
             self.state.cache.clear();
         }

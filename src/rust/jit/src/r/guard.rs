@@ -73,9 +73,14 @@ impl Jump {
         *self.0
     }
 
+    /// What the jump is carrying to its target.
+    pub fn value(&self) -> Sexp {
+        Sexp::from_word(self.0.read(layout::CAR))
+    }
+
     /// Whether the jump carries the record of the trap's handler, which is NULL.
     fn is_trapped(&self) -> bool {
-        let record = Sexp::from_word(self.0.read(layout::CAR));
+        let record = self.value();
         record.kind() == kind::LIST && record.items().get(2) == Some(&Sexp::null())
     }
 }

@@ -119,7 +119,7 @@ impl Session {
     }
 
     /// The frame of the innermost function that R is running.
-    pub(super) fn innermost_frame(&self) -> Option<Sexp> {
+    pub fn innermost_frame(&self) -> Option<Sexp> {
         let context = function_contexts().next()?;
         // SAFETY: `start` found this word.
         Some(Sexp::from_word(

@@ -293,8 +293,16 @@ impl Run {
         if !name.is_ascii() || !(1..256).contains(&name.length()) {
             return Ok(None);
         }
+        if let Some(symbol) = self
+            .state
+            .latest_symbol
+            .filter(|symbol| symbol.print_name() == name)
+        {
+            return Ok(Some(symbol));
+        }
         if let Some(binding) = environment.binding_by_string(name) {
-            return Ok(Some(binding.cell().tag()));
+            self.state.latest_symbol = Some(binding.cell().tag());
+            return Ok(self.state.latest_symbol);
         }
         self.protect();
         // SAFETY: It runs guarded.

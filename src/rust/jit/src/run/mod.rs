@@ -87,6 +87,8 @@ struct State {
     /// `.Random.seed` before the first draw, where a restart may need it.
     first_seed: Option<Protected>,
     may_restart: bool,
+    /// A key of a hash table is usually looked up several times in a row.
+    latest_symbol: Option<Sexp>,
 }
 
 thread_local! {
@@ -134,6 +136,7 @@ impl Run {
             work: 0,
             first_seed: None,
             may_restart: false,
+            latest_symbol: None,
         };
         // SAFETY: Every other field is numbers, for which zero is a value.
         unsafe {
@@ -305,6 +308,11 @@ impl Run {
             self.state.first_seed = seed().map(Protected::new);
             self.state.may_restart = self.state.first_seed.is_some();
         }
+    }
+
+    /// Whether the run could start again as if it had not happened.
+    pub fn has_done_nothing(&self) -> bool {
+        self.state.may_restart && self.state.first_seed.is_none()
     }
 
     /// Undoes the draws of a run that has done nothing else, and gives whether that was possible.
