@@ -72,6 +72,9 @@ const CALLS_BEFORE_COMPILING: u64 = 20;
 /// An inner loop or a callee waits longer, since the loop around it may be compiled first.
 const INNER_VISITS: u64 = 2500;
 const WORTH_COMPILING: Duration = Duration::from_millis(1);
+/// A region of more instructions waits until R has spent about as long as compiling it would take.
+const ORDINARY_LENGTH: usize = 1500;
+const COMPILING_PER_INSTRUCTION: Duration = Duration::from_micros(20);
 const MAX_VERSIONS: usize = 6;
 const MAX_COMPILATIONS: u32 = 48;
 
@@ -358,7 +361,12 @@ impl Region {
         if self.compilations.get() > 0 || self.kind == RegionKind::Call {
             return !is_waiting;
         }
-        let is_slow = self.first_visit.get_or_init(Instant::now).elapsed() >= WORTH_COMPILING;
+        let elapsed = self.first_visit.get_or_init(Instant::now).elapsed();
+        let excess = self.range.len().saturating_sub(ORDINARY_LENGTH) as u32;
+        if elapsed < COMPILING_PER_INSTRUCTION * excess {
+            return false;
+        }
+        let is_slow = elapsed >= WORTH_COMPILING;
         let visits = self.record.visits.get();
         match self.is_outermost() {
             true => !is_waiting || (is_slow && visits > 1 && self.kind == RegionKind::Loop),

@@ -110,7 +110,8 @@ impl Assembler {
     /// A number that a routine may change. It carries `about` as an attribute, which also makes
     /// LDCONST push the object itself.
     pub fn flag(&mut self, about: i32) -> Attempt<ConstId> {
-        let flag = self.integers(&[1])?;
+        // R's VM tests a logical fastest, and it may hold any number.
+        let flag = self.fresh(r::vector(kind::LOGICAL, &[1])?)?;
         let (name, about) = (r::symbol("about")?, r::vector(kind::INTEGER, &[about])?);
         r::set_attribute(self.constants[flag.index()], name, about)?;
         Ok(flag)

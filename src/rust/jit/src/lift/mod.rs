@@ -7,23 +7,28 @@
 //! carries on, so each effect must be followed by a new checkpoint before the next guard. And an
 //! operation that cannot be lifted says so before it has any effect, so that R can be given it.
 
+mod callees;
 mod calls;
 mod delegate;
 mod exits;
+mod finishing;
 mod flow;
 mod fusion;
+mod guesses;
 mod iteration;
 mod locals;
 mod loops;
 mod mapping;
 pub mod matching;
 mod memory;
+mod parts;
 mod procedures;
+mod specials;
 mod step;
 mod value;
 mod variables;
+mod vectors;
 
-use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
@@ -38,12 +43,11 @@ use memory::first_root;
 pub use memory::{Memory, field};
 pub use value::Val;
 
-use crate::code::{Snippet, Unit};
+use crate::code::Unit;
 use crate::frames::{Activation, Entry, Role, Scope};
 use crate::links::{Assumption, Links, ScopeSource, Search};
 use crate::r::{Attempt, ForState, Jump, Sexp};
 use crate::region::{Region, RegionKind};
-use crate::report::Coverage;
 use crate::run::Slot;
 use crate::types::Ty;
 use crate::version::{Ending, Exit, Profile, Site, Version};
@@ -337,106 +341,6 @@ impl Lifter {
         }
     }
 
-    fn finish(mut self, entry: native::FunctionId) -> Lift<Version> {
-        let is_restartable = !self
-            .pass
-            .log
-            .iter()
-            .any(|note| matches!(note, Note::Writes(..) | Note::Acts));
-        let (coverage, gain) = self.apply_log()?;
-        let snippets = self.pass.requests.iter().map(|request| request.build());
-        let snippets = snippets.collect::<Attempt<Vec<Snippet>>>()?;
-        let pure_calls = self
-            .pass
-            .pure_requests
-            .iter()
-            .map(|request| request.build(self.region.unit.family));
-        let pure_calls = pure_calls.collect::<Attempt<_>>()?;
-        let code = self
-            .pass
-            .module
-            .compile(&[entry])
-            .map_err(|error| Stop::Refused(error.message.clone()))?;
-        Ok(Version {
-            entry: code.entry(entry),
-            _code: code,
-            links: self.links,
-            sequence: self.sequence.and_then(|sequence| sequence.ty()),
-            roots: self.pass.root_count,
-            recyclers: self.pass.recyclers,
-            snippets,
-            pure_calls,
-            sites: self.pass.sites,
-            exits: self.pass.exits,
-            endings: self.pass.endings,
-            gain,
-            is_restartable,
-            coverage,
-            profile: RefCell::new(self.profile),
-            failures: RefCell::default(),
-            work: Cell::new(0),
-        })
-    }
-
-    /// Fills in the links from what the code does, and refuses code that would be slower than R.
-    fn apply_log(&mut self) -> Lift<(Coverage, i64)> {
-        let (mut coverage, mut assumptions) = (Coverage::default(), Vec::new());
-        let (mut r_time, mut gain, mut is_provisional) = (0, 0, false);
-        let variables = &mut self.links.variables;
-        for note in std::mem::take(&mut self.pass.log) {
-            match note {
-                Note::Reaches(index, search) if !variables[index].searches.contains(&search) => {
-                    variables[index].searches.push(search);
-                }
-                Note::ReadsThrough(index) => variables[index].reads_through = true,
-                Note::Enters(index, ty) => _ = variables[index].on_entry.get_or_insert(ty),
-                Note::Writes(index, _) => variables[index].is_written = true,
-                Note::Updates(index) => variables[index].is_updated = true,
-                Note::Assumes(assumption) if !assumptions.contains(&assumption) => {
-                    assumptions.push(assumption)
-                }
-                Note::Covers(region, types) => coverage.regions.push((region, types)),
-                Note::Leaves(unit, position, reason) => {
-                    coverage.notes.push((unit, position, reason))
-                }
-                Note::Saves(time, saved) => (r_time, gain) = (r_time + time, gain + saved),
-                Note::IsProvisional => is_provisional = true,
-                _ => {}
-            }
-        }
-        let mut uses: FxHashMap<Sexp, usize> = FxHashMap::default();
-        for variable in variables
-            .iter()
-            .filter(|variable| !variable.searches.is_empty())
-        {
-            *uses.entry(variable.name).or_default() += 1;
-        }
-        for variable in variables {
-            variable.has_namesake = uses.get(&variable.name).is_some_and(|&count| count > 1);
-            let is_assigned_from_within = variable.searches.iter().any(|search| search.is_outer);
-            variable.reads_through &= !variable.has_namesake && !is_assigned_from_within;
-        }
-        self.links.assumptions = assumptions;
-        if is_provisional {
-            coverage.notes.retain(|note| !note.2.contains("any value"));
-        }
-        let is_slower = match self.region.kind {
-            RegionKind::Loop => gain * 20 < -r_time,
-            RegionKind::Call => gain <= 0,
-            _ => gain < self.links.entry_cost(),
-        };
-        let is_all_rs = self.region.kind == RegionKind::Call && !self.pass.requests.is_empty();
-        if is_all_rs || (is_slower && !is_provisional) {
-            let causes = coverage.notes.iter().map(|note| note.2.as_str()).take(3);
-            let causes: Vec<_> = ["native code would gain nothing"]
-                .into_iter()
-                .chain(causes)
-                .collect();
-            return Err(Stop::Refused(causes.join("; ")));
-        }
-        Ok((coverage, gain.max(if is_provisional { 200 } else { 1 })))
-    }
-
     pub fn top(&self) -> &Activation<Val> {
         self.state.activations.last().expect("code is running")
     }
@@ -459,7 +363,7 @@ impl Lifter {
         self.flows.push(flow::Flow::new(self.state.temporaries));
     }
 
-    fn push(&mut self, value: Val) {
+    pub(super) fn push(&mut self, value: Val) {
         self.top_mut().stack.push(Entry::Value(value));
     }
 

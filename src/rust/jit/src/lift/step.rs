@@ -1,15 +1,12 @@
 //! What each instruction does.
 
-use gnur::{ConstId, Instr, MATH1_FUNCTIONS, Op};
-use native::{BinaryOp, Condition};
+use gnur::{Instr, MATH1_FUNCTIONS, Op};
+use native::Condition;
 
-use super::variables::Place;
 use super::{Invocation, Lift, Lifter, Stop, Val, unsupported};
-use crate::frames::{Argument, Entry, Role, Scope, Source, status};
-use crate::library::{self, logic, subassign};
-use crate::r::{self, Sexp, ffi, kind};
-use crate::run::lists;
-use crate::types::{Element, Ty};
+use crate::frames::{Argument, Entry, Source};
+use crate::library::{self, logic};
+use crate::r::{self, Sexp};
 use crate::version::{Care, Test};
 
 impl Lifter {
@@ -127,138 +124,6 @@ impl Lifter {
         Ok(next)
     }
 
-    /// The instructions of calls, subscripts and assignments to parts.
-    fn step_in_call(&mut self, instr: Instr, target: usize) -> Lift<usize> {
-        let (unit, position) = (self.top().unit, self.top().position);
-        let next = position + 1;
-        match instr {
-            Instr::GetFun { .. } | Instr::GetBuiltin { .. } | Instr::GetIntlBuiltin { .. } => {
-                self.open_call(None)
-            }
-            Instr::CheckFun => {
-                let function = self.pop()?;
-                self.open_call(Some(function));
-            }
-            Instr::MakeProm { code } => {
-                self.add_argument(Source::Promise(unit.constant(code)), None)?
-            }
-            Instr::PushConstArg { value } => {
-                self.add_argument(Source::Constant(unit.constant(value)), None)?
-            }
-            Instr::PushNullArg => self.add_argument(Source::Constant(Sexp::null()), None)?,
-            Instr::PushTrueArg | Instr::PushFalseArg => {
-                self.add_argument(
-                    Source::Constant(r::logical(instr.op() == Op::PushTrueArg)),
-                    None,
-                )?;
-            }
-            Instr::PushArg => {
-                let value = self.pop()?;
-                self.add_argument(Source::Pushed, Some(value))?;
-            }
-            Instr::DoMissing => self.add_argument(Source::Missing, None)?,
-            Instr::DoDots => self.add_argument(Source::Dots, None)?,
-            Instr::SetTag { name } => {
-                if let Some(argument) = self
-                    .top_mut()
-                    .call_mut()
-                    .and_then(|call| call.arguments.last_mut())
-                {
-                    argument.name = unit.constant(name);
-                }
-            }
-            Instr::Call { .. } | Instr::CallBuiltin { .. } => {
-                return self.or_delegate(position..next, 1, |lifter| {
-                    lifter.attempt_or_observe(Self::make_call)
-                });
-            }
-            Instr::CallSpecial { call } => {
-                return self.or_delegate(position..next, 0, |lifter| {
-                    lifter.attempt(|lifter| lifter.call_special(unit.constant(call)))
-                });
-            }
-            Instr::StartSubset { .. }
-            | Instr::StartSubset2 { .. }
-            | Instr::StartSubsetN { .. }
-            | Instr::StartSubset2N { .. } => {
-                let object = self.peek(1)?[0];
-                if object.ty.has_class() || object.ty == Ty::Any {
-                    return self.span(position..target, |lifter| {
-                        lifter.subscript_object(object, target)
-                    });
-                }
-                self.open_subscript();
-            }
-            Instr::StartSubassign { .. }
-            | Instr::StartSubassign2 { .. }
-            | Instr::StartSubassignN { .. }
-            | Instr::StartSubassign2N { .. } => {
-                let object = self.peek(2)?[0];
-                if object.ty.has_class() || object.ty == Ty::Any {
-                    return self.subscript_object(object, target).map(|()| target);
-                }
-                self.open_subscript();
-            }
-            Instr::DfltSubset | Instr::DfltSubset2 => {
-                let name = if instr.op() == Op::DfltSubset {
-                    "["
-                } else {
-                    "[["
-                };
-                return self.or_delegate(position..next, 2, |lifter| {
-                    lifter.apply_to_subscript(name, 1)
-                });
-            }
-            Instr::DfltSubassign => self.apply_to_subscript("[<-", 2)?,
-            Instr::DfltSubassign2 => self.apply_to_subscript("[[<-", 2)?,
-            Instr::Dollar { name, .. } | Instr::DollarGets { name, .. } => {
-                let field = unit.family.keep(r::collect(
-                    kind::STRING,
-                    &[unit.constant(name).print_name()],
-                )?)?;
-                let field = self.constant(field)?;
-                if instr.op() == Op::Dollar {
-                    return self.or_delegate(position..next, 1, |lifter| {
-                        lifter.apply_to_stack("$", 1, &[field])
-                    });
-                }
-                self.apply_to_stack("$<-", 2, &[field])?;
-            }
-            Instr::StartAssign { name } | Instr::StartAssign2 { name } => {
-                let end = unit.end_of(position).unwrap_or(unit.length());
-                return self.span(position..end, |lifter| {
-                    lifter.assign_part(unit.constant(name), instr.op() == Op::StartAssign2, end)
-                });
-            }
-            Instr::Swap => {
-                let (part, value, whole) = (self.pop()?, self.pop()?, self.pop()?);
-                // The part can be changed in place only if the whole can.
-                self.push(part);
-                let whole = subassign::make_own(self, whole)?;
-                self.pop()?;
-                [whole, part, value]
-                    .into_iter()
-                    .for_each(|value| self.push(value));
-            }
-            Instr::GetterCall { .. } | Instr::SetterCall { .. } => {
-                self.call_accessor(instr.op() == Op::SetterCall)?
-            }
-            Instr::DotCall { count, .. } => {
-                return self.or_delegate(position..next, count as usize + 1, |_| unsupported());
-            }
-            Instr::StartLoopCntxt { .. } => {
-                return self.leave_frame(
-                    "an inner loop calls eval(), or has `break` or `next` in an argument".into(),
-                );
-            }
-            Instr::ReturnJmp => {
-                return self.leave_frame("it returns from inside an argument".into());
-            }
-            _ => return self.leave_frame(format!("R runs the instruction {}", instr.op().name())),
-        }
-        Ok(next)
-    }
-
     /// Whether this NULL stands for a branch that was not written, and is then used. It is seldom
     /// reached, and would spoil the type of what the other branches give.
     fn is_missing_branch(&mut self) -> bool {
@@ -278,7 +143,7 @@ impl Lifter {
     }
 
     /// Pushes a value that R would print.
-    fn give(&mut self, value: Val) {
+    pub(super) fn give(&mut self, value: Val) {
         self.push(value);
         self.set_visible(true);
     }
@@ -288,7 +153,7 @@ impl Lifter {
     }
 
     /// The top `count` values, topmost last.
-    fn peek(&self, count: usize) -> Lift<Vec<Val>> {
+    pub(super) fn peek(&self, count: usize) -> Lift<Vec<Val>> {
         let stack = &self.top().stack;
         let values = stack
             .iter()
@@ -308,7 +173,11 @@ impl Lifter {
     }
 
     /// Runs `lift` on a value that control depends on. If it declines, R takes over.
-    fn or_leave<T>(&mut self, operand: Val, lift: impl FnOnce(&mut Self) -> Lift<T>) -> Lift<T> {
+    pub(super) fn or_leave<T>(
+        &mut self,
+        operand: Val,
+        lift: impl FnOnce(&mut Self) -> Lift<T>,
+    ) -> Lift<T> {
         match if self.care() == Care::Full {
             unsupported()
         } else {
@@ -320,24 +189,6 @@ impl Lifter {
                 operand.ty.with_article()
             )),
             other => other,
-        }
-    }
-
-    /// Lifts instructions that turn one value into another as a whole, or has R run them all.
-    fn span(
-        &mut self,
-        range: std::ops::Range<usize>,
-        lift: impl FnOnce(&mut Self) -> Lift<()>,
-    ) -> Lift<usize> {
-        self.or_delegate(range, 1, |lifter| lifter.attempt_or_observe(lift))
-    }
-
-    /// Lifts the instructions up to `end`, which nothing else may leave the stack to.
-    fn walk_to(&mut self, end: usize) -> Lift<()> {
-        if self.walk(self.top().position + 1..end, true)? {
-            Ok(())
-        } else {
-            Err(Stop::Ended)
         }
     }
 
@@ -353,7 +204,7 @@ impl Lifter {
     }
 
     /// Replaces the top `count` values with the function's result. They stay if it declines.
-    fn apply_to_stack(&mut self, name: &str, count: usize, more: &[Val]) -> Lift<()> {
+    pub(super) fn apply_to_stack(&mut self, name: &str, count: usize, more: &[Val]) -> Lift<()> {
         let values = self.peek(count)?.into_iter().chain(more.iter().copied());
         let arguments = values.map(|value| Argument {
             name: Sexp::null(),
@@ -363,36 +214,7 @@ impl Lifter {
         self.apply(name, count, arguments.collect())
     }
 
-    /// The same for the open subscript, and the `count` values under it.
-    fn apply_to_subscript(&mut self, name: &str, count: usize) -> Lift<()> {
-        let Some(entry @ Entry::Call(_)) = self.top_mut().stack.pop() else {
-            return Err(Stop::Refused("it uses values from outside the loop".into()));
-        };
-        let values = self.peek(count)?.into_iter();
-        let mut arguments: Vec<_> = values
-            .map(|value| Argument {
-                name: Sexp::null(),
-                source: Source::Pushed,
-                value: Some(value),
-            })
-            .collect();
-        self.top_mut().stack.push(entry);
-        for mut argument in self
-            .top()
-            .call()
-            .into_iter()
-            .flat_map(|call| call.arguments.clone())
-            .collect::<Vec<_>>()
-        {
-            if let Source::Constant(constant) = argument.source {
-                argument.value = Some(self.constant(constant)?);
-            }
-            arguments.push(argument);
-        }
-        self.apply(name, count + 1, arguments)
-    }
-
-    fn apply(
+    pub(super) fn apply(
         &mut self,
         name: &str,
         consumed: usize,
@@ -432,238 +254,6 @@ impl Lifter {
             Err(stop) => return Err(stop),
         }
         Ok(())
-    }
-
-    fn open_subscript(&mut self) {
-        use Op::{StartSubassign, StartSubassign2, StartSubset, StartSubset2};
-        if matches!(
-            self.top().unit.at(self.top().position).op(),
-            StartSubset | StartSubset2 | StartSubassign | StartSubassign2
-        ) {
-            self.open_call(None);
-        }
-    }
-
-    /// A subscript of something that has, or may have, a class. Past this instruction R would use
-    /// the default method, so for a data frame it must not resume before `end`.
-    fn subscript_object(&mut self, object: Val, end: usize) -> Lift<()> {
-        match object.ty {
-            Ty::Any if self.care() < Care::Pure => {
-                let tag = object.parts()[0];
-                for classed in [Ty::Object, Ty::DataFrame] {
-                    let is_other = self.is(tag, Condition::Ne, classed.tag() as i64);
-                    self.guard(is_other)?;
-                }
-                self.open_subscript();
-                self.walk_to(end)
-            }
-            Ty::Any => unsupported(),
-            _ => {
-                let was_sealed = std::mem::replace(&mut self.state.is_sealed, true);
-                self.open_subscript();
-                self.walk_to(end)?;
-                self.state.is_sealed = was_sealed;
-                Ok(())
-            }
-        }
-    }
-
-    /// An assignment such as `x$a[i] <- value`, up to `end`.
-    fn assign_part(&mut self, name: Sexp, is_outer: bool, end: usize) -> Lift<()> {
-        let (opened, value) = (self.top().position, self.peek(1)?[0]);
-        let (found, whole) = self.get_variable(name, is_outer)?;
-        // Forcing a promise may have spent the checkpoint. R can run this instruction again.
-        self.move_to(opened)?;
-        let place = self.place_to_assign(name, is_outer)?;
-        if let Place::Local(depth, index) = place
-            && place != found
-        {
-            self.set_local(depth, index, whole, status::ASSIGNED)?;
-        }
-        self.pop()?;
-        self.top_mut().stack.extend([
-            Entry::Assignment { opened, value },
-            Entry::Value(whole),
-            Entry::Value(value),
-        ]);
-        let is_private = matches!(place, Place::Local(..))
-            && whole
-                .ty
-                .element()
-                .is_some_and(|element| element != Element::List);
-        let outer_owner = std::mem::replace(
-            &mut self.pass.owner,
-            match place {
-                Place::Local(depth, _) if is_private => Some(self.state.activations[depth].context),
-                _ => None,
-            },
-        );
-        let walked = self.walk_to(end - 1);
-        self.pass.owner = outer_owner;
-        walked?;
-        self.top_mut().position = end - 1;
-        let whole = self.pop()?;
-        self.top_mut().stack.pop();
-        self.push(value);
-        match place {
-            Place::Local(depth, index) => self.update_local(depth, index, whole),
-            Place::Real(index) => self.update_real(index, whole),
-        }
-    }
-
-    /// Whether the current instruction stores a part that the one before it has changed.
-    pub fn is_putting_back(&self) -> bool {
-        let (unit, position) = (self.top().unit, self.top().position);
-        let swaps = (0..position)
-            .rev()
-            .map(|at| unit.at(at).op())
-            .take_while(|op| !matches!(op, Op::StartAssign | Op::StartAssign2));
-        swaps.into_iter().any(|op| op == Op::Swap)
-            || matches!(self.top().stack.last(), Some(Entry::Assignment { value, .. }) if value.ty.is_scalar())
-    }
-
-    /// Notes that the target of the current assignment has been changed in place.
-    pub fn changed_in_place(&mut self) {
-        match self.pass.owner {
-            Some(context) => self.frame_effect(context),
-            None => self.effect(),
-        }
-    }
-
-    fn call_special(&mut self, call: Sexp) -> Lift<()> {
-        if call.car() == r::symbol("missing")? && call.cdr().cells().count() == 1 {
-            let value = self.is_missing(call.cdr().car())?;
-            self.give(value);
-            return Ok(());
-        }
-        self.open_call(None);
-        for cell in call.cdr().cells() {
-            let source = match cell.car() {
-                code if code == ffi::R_DotsSymbol => Source::Dots,
-                code if code == ffi::R_MissingArg => Source::Missing,
-                code if matches!(code.kind(), kind::SYMBOL | kind::CALL) => Source::Promise(code),
-                constant => Source::Constant(constant),
-            };
-            self.add_argument(source, None)?;
-            self.top_mut()
-                .call_mut()
-                .expect("it is open")
-                .arguments
-                .last_mut()
-                .expect("it was added")
-                .name = cell.tag();
-        }
-        self.make_call()
-    }
-
-    /// `missing()` in a function without a frame.
-    fn is_missing(&mut self, name: Sexp) -> Lift<Val> {
-        let Scope::Frame(context) = self.top().scope else {
-            return unsupported();
-        };
-        let depth = self.depth_of(context)?;
-        let activation = &self.state.activations[depth];
-        let index = activation
-            .unit
-            .locals
-            .iter()
-            .position(|&local| local == name);
-        let (Some(index), Role::Function { supplied, .. }) = (
-            index.filter(|&index| self.is_formal(depth, index)),
-            &activation.role,
-        ) else {
-            return unsupported();
-        };
-        let Some(argument) = supplied[index] else {
-            let status = activation.locals[index].status.value();
-            return Ok(match self.b.as_int(status) {
-                Some(known) => self.known_logical(known != status::ASSIGNED),
-                None => {
-                    let is_missing = self.is(status, Condition::Ne, status::ASSIGNED);
-                    self.logical(is_missing)
-                }
-            });
-        };
-        // An argument that is only a name is missing if that variable is.
-        let caller = depth
-            .checked_sub(1)
-            .map(|caller| &self.state.activations[caller]);
-        let Some((caller, call)) = caller.and_then(|caller| Some((caller, caller.call()?))) else {
-            return unsupported();
-        };
-        if let Source::Promise(code) = call.arguments[argument].source
-            && code.expression().kind() == kind::SYMBOL
-        {
-            let owner = match caller.scope {
-                Scope::Frame(context) => self.state.activations[self.depth_of(context)?].unit,
-                Scope::Real(_) => self.region.unit,
-            };
-            if owner
-                .formals
-                .is_none_or(|formals| formals.cells().any(|cell| cell.tag() == code.expression()))
-            {
-                return unsupported();
-            }
-        }
-        Ok(self.known_logical(false))
-    }
-
-    fn switch(&mut self, names: ConstId, by_name: ConstId, by_number: ConstId) -> Lift<usize> {
-        let (unit, selector) = (self.top().unit, self.pop()?);
-        let names = unit.constant(names);
-        let (index, targets) = self.or_leave(selector, |lifter| {
-            let value = lifter.as_scalar(selector)?;
-            if value.ty.element() == Some(Element::String) && !names.is_null() {
-                let cases = &names.items()[..names.length() - 1];
-                return Ok((
-                    lifter.case_of_string(value.value(), cases)?,
-                    unit.table(by_name),
-                ));
-            }
-            if !value.ty.is_number() || unit.table(by_number).len() < 2 {
-                return unsupported();
-            }
-            let number = lifter.as_integer(value)?;
-            Ok((
-                lifter.with(number.value(), BinaryOp::Sub, 1),
-                unit.table(by_number),
-            ))
-        })?;
-        let blocks: Vec<_> = targets.iter().map(|_| self.b.block()).collect();
-        let (&default, cases) = blocks.split_last().expect("a switch has a default");
-        let cases: Vec<_> = cases
-            .iter()
-            .enumerate()
-            .map(|(case, &block)| (case as i64, block))
-            .collect();
-        self.b.switch(index, &cases, default);
-        targets
-            .into_iter()
-            .zip(blocks)
-            .for_each(|(target, block)| self.park_block(target, block));
-        Err(Stop::Ended)
-    }
-
-    /// The index of the first of `cases` that is this string, or -1.
-    fn case_of_string(&mut self, string: native::Value, cases: &[Sexp]) -> Lift<native::Value> {
-        let mut index = self.int(lists::ABSENT);
-        for (case, &name) in cases.iter().enumerate().rev() {
-            // R takes a missing string for the letters that it prints as.
-            let name = if name.bytes() == b"NA" {
-                return unsupported();
-            } else {
-                name
-            };
-            let (name, case) = (self.address(name), self.int(case as i64));
-            let is_same = library::strings::are_equal(
-                self,
-                string,
-                name,
-                cases.iter().all(|case| case.is_ascii()),
-            )?;
-            index = self.b.select(is_same, case, index);
-        }
-        Ok(index)
     }
 }
 

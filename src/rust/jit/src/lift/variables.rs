@@ -11,10 +11,10 @@ use super::exits::ROOM_FOR_PURPOSES;
 use super::{Lift, Lifter, Note, State, Stop, Val, field, unsupported};
 use crate::frames::{Role, Scope};
 use crate::links::{Search, Variable};
-use crate::r::{self, Content, Sexp, ffi, kind};
+use crate::r::{self, Content, Sexp, ffi};
 use crate::region::RegionKind;
 use crate::run;
-use crate::types::{Element, Shape, Ty, tag};
+use crate::types::{Shape, Ty, tag};
 use crate::version::{Care, SiteKey, Test};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,13 +22,6 @@ pub enum Place {
     /// By the index of the activation and of the variable.
     Local(usize, usize),
     Real(usize),
-}
-
-/// What a variable has in it while the region is compiled.
-enum Sample {
-    Object(Sexp),
-    Unboxed(Element),
-    Unknown,
 }
 
 impl Lifter {
@@ -188,7 +181,7 @@ impl Lifter {
         Ok(index)
     }
 
-    fn binding_now(&self, index: usize) -> Option<r::Binding> {
+    pub(super) fn binding_now(&self, index: usize) -> Option<r::Binding> {
         self.plan.owners[index]
             .0?
             .binding(self.links.variables[index].name)
@@ -199,7 +192,7 @@ impl Lifter {
         state.forced.contains(&index) || !self.may_be_promise(index)
     }
 
-    fn may_be_promise(&self, index: usize) -> bool {
+    pub(super) fn may_be_promise(&self, index: usize) -> bool {
         let variable = &self.links.variables[index];
         let formals = self
             .region
@@ -240,91 +233,6 @@ impl Lifter {
         let value = self.load(index, ty, key)?.with_sample(sample);
         self.state.cache.insert(index, value);
         Ok(value)
-    }
-
-    /// The type that a variable is expected to have, and what it has in it now.
-    fn guess(&mut self, index: usize, key: SiteKey) -> Lift<(Option<Ty>, Option<Sexp>)> {
-        let name = self.links.variables[index].name;
-        let assigned = self
-            .plan
-            .guesses
-            .get(&index)
-            .copied()
-            .filter(|_| self.has_written(index));
-        let mut binding = self.binding_now(index);
-        if binding.is_none()
-            && self.links.variables[index].is_local
-            && assigned.is_none()
-            && self.is_likely()
-        {
-            binding = r::find(name, self.scopes[0]).map(|found| found.0);
-            self.pass.log.push(Note::ReadsThrough(index));
-        }
-        let content = self.lazily_loaded(binding.map(r::Binding::content))?;
-        let (sampled, object) = match content.map_or(Sample::Unknown, sample_of) {
-            Sample::Object(object) => (self.expected(0, Some(object), Some(name))?, Some(object)),
-            Sample::Unboxed(element) => (Some(Ty::scalar(element)), None),
-            Sample::Unknown => (None, None),
-        };
-        let seen = self.expected(key, None, Some(name))?;
-        let ty = seen.or(assigned.map(Ty::loosened)).or(sampled);
-        let is_there = matches!(content, Some(Content::Value(_) | Content::Unboxed(..)));
-        if let (Some(ty), Some(sampled), None) = (ty, sampled, assigned)
-            && is_there
-            && ty.join(sampled) == ty
-            && !self.may_be_promise(index)
-        {
-            self.pass.log.push(Note::Enters(index, ty));
-        }
-        Ok((ty, object))
-    }
-
-    /// Whether the code that is kept so far assigns the variable.
-    fn has_written(&self, index: usize) -> bool {
-        let first = self
-            .plan
-            .first_writes
-            .get(&index)
-            .and_then(|&at| self.pass.log.get(at));
-        matches!(first, Some(&Note::Writes(written, _)) if written == index)
-    }
-
-    /// A package's objects are promises until they are first used, and nothing can see that change.
-    pub fn lazily_loaded(&mut self, content: Option<Content>) -> Lift<Option<Content>> {
-        let Some(Content::Unforced(promise)) = content else {
-            return Ok(content);
-        };
-        let code = promise.body().expression();
-        if code.kind() != kind::CALL || code.car() != r::symbol("lazyLoadDBfetch")? {
-            return Ok(content);
-        }
-        Ok(Some(Content::Value(r::eval(promise, ffi::R_BaseEnv)?)))
-    }
-
-    /// The value of the variable that the next instruction assigns, to guess this one's from.
-    pub(super) fn sample_of_destination(&mut self) -> Option<Sexp> {
-        let (unit, position) = (self.top().unit, self.top().position + 1);
-        let Some(Instr::SetVar { name }) = (position < unit.length()).then(|| unit.at(position))
-        else {
-            return None;
-        };
-        let binding = self.scopes[0]
-            .binding(unit.constant(name))
-            .filter(|_| self.top().scope == Scope::Real(0));
-        self.sample_of_binding(binding)
-            .ok()
-            .flatten()
-            .filter(|sample| !sample.is_null())
-    }
-
-    pub fn sample_of_binding(&mut self, binding: Option<r::Binding>) -> Lift<Option<Sexp>> {
-        Ok(match binding.map(r::Binding::content) {
-            Some(Content::Value(value)) => Some(value),
-            Some(Content::Unboxed(kind, _)) => {
-                Some(self.region.unit.family.keep(r::allocate(kind, 1)?)?)
-            }
-            _ => None,
-        })
     }
 
     /// Notes a change to an environment that the code has as a value.
@@ -559,27 +467,4 @@ impl Lifter {
         self.pass.log.push(Note::Writes(index, value.ty));
         self.side_effect(Some(index));
     }
-}
-
-/// A promise that only names a variable will have that variable's value.
-fn sample_of(mut content: Content) -> Sample {
-    for _ in 0..8 {
-        let promise = match content {
-            Content::Value(object) => return Sample::Object(object),
-            Content::Unboxed(kind, _) => {
-                return Element::of_kind(kind).map_or(Sample::Unknown, Sample::Unboxed);
-            }
-            Content::Unforced(promise) => promise,
-            Content::Unreadable => break,
-        };
-        let code = promise.body().expression();
-        content = match code.kind() {
-            kind::SYMBOL => r::find(code, promise.environment())
-                .map_or(Content::Unreadable, |found| found.0.content()),
-            kind::PROMISE => Content::of_promise(code),
-            kind::CALL => break,
-            _ => Content::Value(code),
-        };
-    }
-    Sample::Unknown
 }

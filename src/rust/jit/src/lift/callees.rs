@@ -1,0 +1,279 @@
+//! Finding what a call calls, and what the code then assumes.
+
+use super::calls::Callee;
+use super::variables::Place;
+use super::{Lift, Lifter, Note, Stop, Val, unsupported};
+use crate::code::patched;
+use crate::frames::Scope;
+use crate::library::{self};
+use crate::links::{Assumption, Function, ScopeSource, methods_named};
+use crate::r::{self, Content, Sexp, ffi, kind, layout};
+use crate::types::Ty;
+use crate::version::Care;
+use native::Condition;
+
+impl Lifter {
+    pub(super) fn base_function(&mut self, name: Sexp) -> Lift<Callee> {
+        let content = self.lazily_loaded(ffi::R_BaseEnv.binding(name).map(r::Binding::content))?;
+        Ok(match content {
+            Some(Content::Value(function)) if !function.has(layout::TRACE) => Callee::Own(function),
+            _ => Callee::Unknown,
+        })
+    }
+
+    pub(super) fn callee_of_value(&mut self, value: Val) -> Lift<Callee> {
+        match (value.ty, value.sample) {
+            (Ty::Function(_), _) => Ok(Callee::Closure(value)),
+            (Ty::Other, Some(function))
+                if library::find(function).is_some() && self.care() < Care::Pure =>
+            {
+                let is_same = self.is(value.value(), Condition::Eq, function.word() as i64);
+                self.guard(is_same)?;
+                Ok(Callee::Own(function))
+            }
+            _ => Ok(Callee::Unknown),
+        }
+    }
+
+    /// Searches as R does for a function, passing over variables that hold something else.
+    pub(super) fn find_callee(&mut self, name: Sexp) -> Lift<Callee> {
+        let mut scope = self.top().scope;
+        while let Scope::Frame(context) = scope {
+            let depth = self.depth_of(context)?;
+            let activation = &self.state.activations[depth];
+            if let Some(index) = activation
+                .unit
+                .locals
+                .iter()
+                .position(|&local| local == name)
+                && (activation.locals[index].value.is_some() || self.is_formal(depth, index))
+            {
+                let is_data = |value: &Val| {
+                    !matches!(value.ty, Ty::Function(_) | Ty::Other | Ty::Object | Ty::Any)
+                };
+                if !activation.locals[index]
+                    .value
+                    .is_some_and(|value| is_data(&value))
+                {
+                    let value = self.sealed(|lifter| lifter.get_local(depth, index))?;
+                    if !is_data(&value) {
+                        return self.callee_of_value(value);
+                    }
+                }
+            }
+            scope = self.enclosure(depth);
+        }
+        let scope = self.real_scope();
+        let found = r::find_function(name, self.scopes[scope as usize]);
+        let content = self.lazily_loaded(found.map(r::Binding::content))?;
+        let is_roots =
+            self.region.unit.locals.contains(&name) && !matches!(content, Some(Content::Value(_)));
+        if is_roots
+            || self.plan.volatile.contains(&name)
+            || matches!(content, Some(Content::Unforced(_)))
+        {
+            if !matches!(self.place(name, false, false)?, Place::Real(_)) {
+                return Ok(Callee::Unknown);
+            }
+            let (_, value) = self.sealed(|lifter| lifter.get_variable(name, false))?;
+            return self.callee_of_value(value);
+        }
+        let Some(Content::Value(function)) = content else {
+            return Ok(Callee::Unknown);
+        };
+        if library::find(function).is_some() && !function.has(layout::DEBUG | layout::TRACE) {
+            self.assume(Assumption::Finds {
+                scope,
+                name,
+                function,
+            });
+            return Ok(Callee::Own(function));
+        }
+        let Some(index) = self.know_closure(function, Some((scope, name)))? else {
+            return Ok(Callee::Unknown);
+        };
+        self.assume(Assumption::FindsClosure {
+            scope,
+            name,
+            function: index,
+        });
+        Ok(Callee::Closure(Val::new(
+            Ty::Function(index),
+            &[self.nil()],
+        )))
+    }
+
+    pub(super) fn assume(&mut self, assumption: Assumption) {
+        self.pass.log.push(Note::Assumes(assumption));
+    }
+
+    /// Whether `name` finds the base package's function, which the code then relies on.
+    pub fn assume_base(&mut self, name: Sexp) -> Lift<bool> {
+        let scope = self.real_scope();
+        let Callee::Own(function) = self.base_function(name)? else {
+            return Ok(false);
+        };
+        let assumption = Assumption::Finds {
+            scope,
+            name,
+            function,
+        };
+        let holds = assumption.holds(&self.scopes, &[]) && !self.plan.volatile.contains(&name);
+        if holds {
+            self.assume(assumption);
+        }
+        Ok(holds)
+    }
+
+    /// Declines unless dispatch finds no method at all for these classes.
+    pub fn assume_no_methods(&mut self, generic: &str, classes: &[&str]) -> Lift<()> {
+        for class in classes {
+            let name = r::symbol(&format!("{generic}.{class}"))?;
+            if methods_named(name, self.scopes[self.real_scope() as usize])
+                .next()
+                .is_some()
+            {
+                return Err(Stop::Unsupported(format!(
+                    "there is a method `{}`",
+                    name.name()
+                )));
+            }
+        }
+        self.assume_own_methods(generic, classes)
+    }
+
+    /// Declines unless dispatch finds no method for these classes, or only that of R's own.
+    pub fn assume_own_methods(&mut self, generic: &str, classes: &[&str]) -> Lift<()> {
+        let scope = self.real_scope();
+        for class in classes {
+            let name = r::symbol(&format!("{generic}.{class}"))?;
+            let visible = r::find_function(name, self.scopes[scope as usize]);
+            self.lazily_loaded(visible.map(r::Binding::content))?;
+            methods_named(name, self.scopes[scope as usize]).try_for_each(fetch_own_method)?;
+            let is_absent = methods_named(name, self.scopes[scope as usize])
+                .next()
+                .is_none();
+            let references =
+                Some(name.references()).filter(|&count| is_absent && count < u16::MAX.into());
+            let assumption = Assumption::Method {
+                scope,
+                name,
+                references,
+            };
+            let is_local = self
+                .state
+                .activations
+                .iter()
+                .any(|activation| activation.unit.locals.contains(&name));
+            if is_local || !assumption.holds(&self.scopes, &[]) {
+                return Err(Stop::Unsupported(format!(
+                    "there is a method `{}`",
+                    name.name()
+                )));
+            }
+            self.assume(assumption);
+        }
+        Ok(())
+    }
+
+    /// The index of one of the user's closures. If a name finds it, so its environment is found.
+    pub(super) fn know_closure(
+        &mut self,
+        closure: Sexp,
+        found_by: Option<(u16, Sexp)>,
+    ) -> Lift<Option<u16>> {
+        let family = self.region.unit.family;
+        if closure.kind() != kind::CLOSURE || closure.is_object() || !family.is_users(closure) {
+            return Ok(None);
+        }
+        let name = found_by.map_or("<anonymous>".into(), |(_, name)| name.name());
+        let Some(unit) = family.function(closure, &name)? else {
+            return Ok(None);
+        };
+        let environment = closure.environment();
+        let scope = match self.scopes.iter().position(|&known| known == environment) {
+            Some(scope) => scope,
+            None => {
+                let source = match found_by.filter(|_| environment.top_level() != environment) {
+                    Some((scope, name))
+                        if (ScopeSource::OfFunction { scope, name })
+                            .find(environment, &self.scopes)
+                            == environment =>
+                    {
+                        ScopeSource::OfFunction { scope, name }
+                    }
+                    _ => ScopeSource::Fixed(family.keep(environment)?),
+                };
+                self.links.scopes.push(source);
+                self.scopes.push(environment);
+                self.scopes.len() - 1
+            }
+        };
+        self.know_function(unit, Scope::Real(scope as u16), || {
+            r::with_body(closure, closure.body())
+        })
+        .map(Some)
+    }
+
+    pub(super) fn know_function(
+        &mut self,
+        unit: &'static crate::code::Unit,
+        scope: Scope,
+        make: impl FnOnce() -> r::Attempt<Sexp>,
+    ) -> Lift<u16> {
+        let functions = &mut self.links.functions;
+        let known = functions
+            .iter()
+            .position(|function| function.unit == unit && function.scope == scope);
+        if known.is_none() {
+            let template = unit.family.keep(make()?)?;
+            template.set_tag(ffi::R_EmptyEnv);
+            functions.push(Function {
+                unit,
+                scope,
+                template,
+            });
+        }
+        u16::try_from(known.unwrap_or(functions.len() - 1))
+            .map_err(|_| Stop::Refused("it is too large".into()))
+    }
+
+    /// A closure is made only if R gets to see it.
+    pub(super) fn make_closure(&mut self) -> Lift<Val> {
+        let (unit, position, scope) = (self.top().unit, self.top().position, self.top().scope);
+        let Some((parts, inner)) = unit.family.closure_at(unit, position)? else {
+            return unsupported();
+        };
+        let index = self.know_function(inner, scope, || {
+            let closure = unit.family.keep(r::closure(
+                parts.items()[0],
+                patched(inner)?,
+                ffi::R_EmptyEnv,
+            )?)?;
+            if let Some(&reference) = parts
+                .items()
+                .get(2)
+                .filter(|reference| !reference.is_null())
+            {
+                r::set_attribute(closure, ffi::R_SrcrefSymbol, reference)?;
+            }
+            Ok(closure)
+        })?;
+        Ok(Val::new(Ty::Function(index), &[self.nil()]))
+    }
+}
+
+/// R registers each of its own methods as a promise to `get()` it from its `home`.
+fn fetch_own_method(method: r::Binding) -> Lift<()> {
+    if let Content::Unforced(promise) = method.content()
+        && let code = promise.body().expression()
+        && code.kind() == kind::CALL
+        && code.car() == r::symbol("get")?
+        && let Some(home) = promise.environment().binding(r::symbol("home")?)
+        && let Content::Value(home) = home.content()
+        && (home == ffi::R_BaseEnv || r::session().homes().contains(&home))
+    {
+        r::eval(promise, ffi::R_BaseEnv)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,165 @@
+//! Reading and writing the objects that vectors are.
+
+use super::Val;
+use super::value::LENGTH_BITS;
+use super::{Lift, Lifter, Memory};
+use crate::r::{Sexp, ffi, layout};
+use crate::run::heap;
+use crate::types::{Element, Shape, Ty};
+use native::{BinaryOp, Effect, Type, Value};
+
+impl Lifter {
+    /// A vector of this type that a helper has just made.
+    pub fn new_vector(&mut self, ty: Ty, object: Value) -> Val {
+        let vector = self.open_vector(ty, object, false);
+        self.root(&vector);
+        vector
+    }
+
+    /// Reads the parts of a vector from its object.
+    pub fn open_vector(&mut self, ty: Ty, object: Value, may_be_altrep: bool) -> Val {
+        let (data, length) = self.elements_of(object, may_be_altrep);
+        let mut vector = Val {
+            ty,
+            ..Val::new(Ty::DataFrame, &[object, data, length, self.nil()])
+        };
+        let shape = vector.shape();
+        if shape.labelled {
+            let name = if shape.rank == 0 {
+                ffi::R_NamesSymbol
+            } else {
+                ffi::R_DimNamesSymbol
+            };
+            vector.parts[3] = self.attribute_of(&vector, name);
+        }
+        if shape.rank > 0 {
+            let dim = self.attribute_of(&vector, ffi::R_DimSymbol);
+            let (extents, _) = self.elements_of(dim, true);
+            for axis in 0..shape.rank as usize {
+                let extent = self
+                    .b
+                    .load(Type::I32, Memory::HEADERS, extents, 4 * axis as i32);
+                vector.parts[4 + axis] = self.b.convert(Type::I64, extent);
+            }
+        }
+        vector
+    }
+
+    /// The address and the number of a vector's elements.
+    pub fn elements_of(&mut self, object: Value, may_be_altrep: bool) -> (Value, Value) {
+        let data = self.with(object, BinaryOp::Add, layout::DATA.into());
+        let length = self
+            .b
+            .load(Type::I64, Memory::HEADERS, object, layout::LENGTH);
+        if !may_be_altrep {
+            return (data, self.b.bounded(length, 0, LENGTH_BITS));
+        }
+        let is_altrep = self.has_bits(object, layout::ALTREP);
+        let [data, length] = self.rarely(is_altrep, [data, length], |lifter| {
+            let helpers = [heap::data_of as *const (), heap::length_of as _];
+            helpers.map(|helper| lifter.call_plain(helper, Type::I64, Effect::Private, &[object]))
+        });
+        (data, self.b.bounded(length, 0, LENGTH_BITS))
+    }
+
+    /// An attribute that a vector's shape says it has.
+    pub fn attribute_of(&mut self, vector: &Val, name: Sexp) -> Value {
+        let (object, shape) = (vector.parts[0], vector.shape());
+        if !shape.decorated && shape.labelled != (shape.rank > 0) {
+            let cell = self
+                .b
+                .load(Type::I64, Memory::HEADERS, object, layout::ATTRIBUTES);
+            return self.b.load(Type::I64, Memory::HEADERS, cell, layout::CAR);
+        }
+        let arguments = [
+            self.b
+                .load(Type::I64, Memory::HEADERS, object, layout::ATTRIBUTES),
+            self.address(name),
+        ];
+        self.call_plain(
+            heap::attribute_in as _,
+            Type::I64,
+            Effect::Private,
+            &arguments,
+        )
+    }
+
+    /// Element `index`, from 0, of an atomic vector, a range or a scalar, without its name. For a
+    /// list it is an `Other` that has yet to be narrowed. The index is in range.
+    pub fn element(&mut self, vector: &Val, index: Value) -> Val {
+        let element = match vector.ty {
+            Ty::Vector(element, _) => element,
+            Ty::DataFrame => Element::List,
+            Ty::Range { ascending } => {
+                let offset = if ascending {
+                    index
+                } else {
+                    self.b.mul(index, vector.parts[2])
+                };
+                return Val::integer(self.b.add(vector.value(), offset));
+            }
+            _ => return vector.with_name(None),
+        };
+        debug_assert_ne!(element, Element::Complex);
+        let address = self.b.element(vector.data(), index, element.bytes());
+        let stored = self.b.load(
+            Memory::stored_as(element),
+            Memory::elements(element),
+            address,
+            0,
+        );
+        match element {
+            Element::Double => Val::double(stored),
+            Element::List => Val::new(Ty::Other, &[stored]),
+            _ => Val::scalar(
+                element,
+                self.b.convert(Type::I64, stored),
+                element != Element::Raw,
+            ),
+        }
+    }
+
+    /// Writes element `index` of an atomic vector that may be changed. `value` is of its type.
+    pub fn set_element(&mut self, vector: &Val, index: Value, value: Value) {
+        let element = vector.ty.element().expect("it is a vector");
+        if element.is_pointer() {
+            self.call_plain(
+                heap::set_item as _,
+                Type::Void,
+                Effect::Writes,
+                &[vector.parts[0], index, value],
+            );
+        } else {
+            let address = self.b.element(vector.data(), index, element.bytes());
+            let stored = self.b.convert(Memory::stored_as(element), value);
+            self.b.store(Memory::elements(element), address, 0, stored);
+        }
+    }
+
+    /// A list like one of these values, for guessing the types of its elements. The empty argument
+    /// stands for an element that there is no example of.
+    pub fn sample_list(&mut self, values: &[Val], names: Sexp) -> Lift<Option<Sexp>> {
+        use crate::r::{allocate, kind, set_attribute};
+        let list = self
+            .region
+            .unit
+            .family
+            .keep(allocate(kind::LIST, values.len())?)?;
+        for (index, value) in values.iter().enumerate() {
+            let example = match value.ty {
+                Ty::Scalar {
+                    element,
+                    named: false,
+                    ..
+                } => allocate(element.kind(), 1)?,
+                Ty::Vector(element, Shape::PLAIN) if element != Element::List => {
+                    allocate(element.kind(), 2)?
+                }
+                _ => ffi::R_MissingArg,
+            };
+            list.set_item(index, example);
+        }
+        set_attribute(list, ffi::R_NamesSymbol, names)?;
+        Ok(Some(list))
+    }
+}
