@@ -58,11 +58,16 @@ jit <- function(f, strict = FALSE) {
 #' @export
 with_jit <- function(expr, strict = FALSE) {
   envir <- parent.frame()
-  code <- with_native_loops(compile_expression(substitute(expr), list(), envir), envir, strict)
-  # As a promise, the code sees the caller's frame and can return from it.
+  # The code is compiled as an argument, so that it sees the caller's frame and can return from it.
+  code <- compile_quietly(as.call(list(hold_argument, substitute(expr))), envir)
+  holder <- eval(with_native_loops(code, envir, strict), envir)
   value <- NULL
-  do.call(delayedAssign, list("value", as.call(list(`{`, code)), envir, environment()))
+  delayedAssign("value", value, holder)
   value
+}
+
+hold_argument <- function(value) {
+  environment()
 }
 
 # Top-level bytecode that does the same, and that jit_report() then reports on.
@@ -111,11 +116,15 @@ compile_body <- function(f) {
   body_code(compiler::cmpfun(f, options = list(suppressAll = TRUE)))
 }
 
-# `locals` are the names of variables that hide those in `envir`.
+# `locals` are the names of variables that hide those in `envir`. R would compile `return()` as the
+# end of this code alone, so that gives NULL.
 compile_expression <- function(expr, locals, envir) {
-  if (length(locals) > 0L) {
-    envir <- list2env(stats::setNames(locals, as.character(locals)), parent = envir)
+  if (!"return" %in% all.names(expr)) {
+    compile_quietly(expr, list2env(stats::setNames(locals, as.character(locals)), parent = envir))
   }
+}
+
+compile_quietly <- function(expr, envir) {
   compiler::compile(expr, envir, options = list(suppressAll = TRUE))
 }
 

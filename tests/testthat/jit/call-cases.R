@@ -287,3 +287,15 @@ case("apply/arguments-are-forced-in-their-frames", function() {
   list(f = function(n, bad) g(loud(seq_len(n) + runif(1)), loud(2), if (bad) stop("no") else loud(runif(1))),
        calls = list(list(30L, FALSE), list(50L, FALSE), list(50L, FALSE), list(50L, TRUE)))
 })
+
+case("lazy/vector-ifelse-leaves-a-branch-unforced", function() {
+  k <- 1
+  g <- function(x, alt, n) { for (i in seq_len(n)) z <- ifelse(x > 0, x, alt); k <<- k + 1; alt }
+  list(f = function(n, times) { s <- 0; for (i in seq_len(times)) s <- s + g(c(1, 2), k, n); s },
+       calls = list(list(6000L, 1L), list(2L, 60L), list(6000L, 2L)))
+})
+
+case("lazy/return-inside-a-special", function() {
+  g <- function(v) { r <- round(if (v > 50) return(-1) else v / 3); r + 100 }
+  list(f = function(n) { s <- 0; for (i in seq_len(n)) s <- s + g(i); s }, calls = list(list(70L)))
+})

@@ -84,12 +84,13 @@ impl Family {
         home == ffi::R_GlobalEnv || (!is_rs_own && self.homes.borrow().contains(&home))
     }
 
-    /// Whether this is the code that the user asked for.
+    /// Whether this is the code that the user asked for, or an argument in it.
     pub fn is_root(&self, unit: &Unit) -> bool {
-        self.root
+        let root = self
+            .root
             .get()
-            .and_then(|key| *self.known.borrow().get(key)?)
-            == Some(unit)
+            .and_then(|key| *self.known.borrow().get(key)?);
+        root.is_some_and(|root| root == unit || (unit.formals.is_none() && unit.name == root.name))
     }
 
     pub fn units(&self) -> Vec<&'static Unit> {

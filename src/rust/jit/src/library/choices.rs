@@ -40,7 +40,8 @@ pub fn parallel_extreme(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val
 /// matters if one has an effect.
 pub fn ifelse(l: &mut Lifter, test: Val, branches: [usize; 2]) -> Lift<Val> {
     let fused = l.attempt(|l| {
-        let [yes, no] = l.sealed(|l| Ok([l.argument(branches[0])?, l.argument(branches[1])?]))?;
+        let [yes, no] =
+            l.ahead_of_need(|l| Ok([l.argument(branches[0])?, l.argument(branches[1])?]))?;
         blend(l, test, yes, no)
     });
     match fused {

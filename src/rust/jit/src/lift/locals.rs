@@ -91,6 +91,7 @@ impl Lifter {
 
     /// Lifts the argument's promise, or its default.
     fn force_local(&mut self, depth: usize, index: usize) -> Lift<()> {
+        self.check_need(depth)?;
         let activation = &self.state.activations[depth];
         let (Role::Function { supplied, .. }, Some(formals)) =
             (&activation.role, activation.unit.formals)
@@ -131,6 +132,25 @@ impl Lifter {
         self.checkpoint()?;
         self.state.is_sealed = was_sealed;
         Ok(result)
+    }
+
+    /// Runs `body` for code that R might skip, so that it must not even force a promise.
+    pub fn ahead_of_need<T>(&mut self, body: impl FnOnce(&mut Self) -> Lift<T>) -> Lift<T> {
+        let outer = self.state.speculating_above;
+        self.state.speculating_above = Some(self.state.activations.len());
+        let result = self.sealed(body)?;
+        self.state.speculating_above = outer;
+        Ok(result)
+    }
+
+    /// Declines to force a promise of the activation at `depth` for code that R might skip.
+    pub(super) fn check_need(&self, depth: usize) -> Lift<()> {
+        match self.state.speculating_above {
+            Some(count) if depth < count => {
+                Err(Stop::NeedsFrame("an argument may go unused".into()))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The value of an argument of the call on top of the activation at `caller`.

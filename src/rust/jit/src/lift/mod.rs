@@ -96,6 +96,8 @@ pub struct State {
     checkpoint: Option<Rc<exits::Checkpoint>>,
     /// Set while R could not resume, so that there must be no new checkpoint.
     is_sealed: bool,
+    /// While code that R might skip is lifted: how many activations there were before it.
+    speculating_above: Option<usize>,
     /// How many temporary roots are in use.
     temporaries: usize,
     /// The path is known to be taken, whatever the branches before the edge with this number.
@@ -406,6 +408,7 @@ impl State {
             visible: b.i64(1),
             checkpoint: None,
             is_sealed: false,
+            speculating_above: None,
             temporaries: 0,
             trusted_since: 0,
             has_acted: false,
