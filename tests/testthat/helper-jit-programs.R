@@ -99,7 +99,7 @@ random_statement <- function(depth) {
       call("<-", call("[", quote(m), index(), index()), number()),
       call("<-", vector, random_vector(2L)),
       call("<-", pick(quote(p$u), quote(e$u), call("[", quote(p$v), index())), number()),
-      call("<-", pick(call("[", quote(df$v), index()), call("[", quote(df), index(), "v")), number()),
+      call("<-", pick(bquote(df$v[.(index())]), bquote(df[.(index()), "v"])), number()),
       pick(
         bquote(grown <- c(grown, .(number()))),
         bquote(kept[[length(kept) + 1L]] <- .(pick(vector, quote(p))))
@@ -170,7 +170,7 @@ random_program <- function() {
     calls <- list(list(60L, c(1.5, 2, 4, 8)), list(60L, 4:1), list(25L, c(1.5, NA, 0, -3)))
     list(f = function(n, given) .(outer), calls = rep(calls, 2L))
   })
-  byte_compile(eval(program, globalenv()))
+  compiler::cmpfun(eval(program, globalenv()), options = list(suppressAll = TRUE))
 }
 
 # R leaves open whether NA meeting NaN gives NA or NaN, so the two are not told apart here.
