@@ -4,6 +4,7 @@ stack_code <- function(count) c("push 0", sprintf("push %d; add", seq_len(count 
 r_code <- function(count) c("LDNULL", rbind("POP", paste("LDCONST", seq_len(count / 2))), "RETURN")
 script_code <- function(count) c("int t;", sprintf("t = t * 3 + %d;", seq_len(count / 5)))
 
+# R's own compiler takes over a minute on 5,000 lines, which is not timed.
 long_function <- function(lines) {
   steps <- sprintf("if (s > %1$d) s <- s - x[i] * %1$d else s <- s + i", seq_len(lines))
   text <- c("function(x) { s <- 0; for (i in seq_along(x)) {", steps, "}; s }")

@@ -7,13 +7,13 @@ tuned <- list(
   axpy = list(x, y, 0.5, 1000L),
   smooth = list(x, 500L),
   laplace = list(matrix(rnorm(14400), 120), 100L),
-  clamp = list(x, -0.5, 0.5, 500L)
+  clamp = list(x, -0.5, 0.5, 500L),
+  fir = list(rnorm(50000), y[1:50])
 )
 held_out <- list(
   horner = list(x, 500L),
   wave = list(x, 0.1, 300L),
-  distances = list(x[1:700], y[1:700]),
-  fir = list(rnorm(50000), y[1:50])
+  distances = list(x[1:700], y[1:700])
 )
 cases <- c(tuned, held_out)
 cases <- cases[wanted(names(cases))]

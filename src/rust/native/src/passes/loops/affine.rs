@@ -45,6 +45,8 @@ pub struct Forecast<'a> {
     unwrapped: Vec<Value>,
     /// The number of the last pass that is safe so far, from 0.
     pub last: Value,
+    /// If set, a limit that would cut the passes down goes here instead.
+    pub all_or_none: Option<Block>,
 }
 
 impl<'a> Forecast<'a> {
@@ -73,6 +75,7 @@ impl<'a> Forecast<'a> {
             forms: FxHashMap::default(),
             unwrapped: Vec::new(),
             last,
+            all_or_none: None,
         }
     }
 
@@ -258,6 +261,10 @@ impl<'a> Forecast<'a> {
         let last = b.convert(ty, self.last);
         let steps = b.select(stands, last, steps);
         let is_sooner = b.compare(Condition::Below, steps, last);
+        if let Some(none) = self.all_or_none {
+            let has_room = b.not(is_sooner);
+            return b.guard(has_room, none);
+        }
         let last = b.select(is_sooner, steps, last);
         self.last = b.convert(Type::I64, last);
     }

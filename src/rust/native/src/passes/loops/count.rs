@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::affine::{Affine, Forecast};
 use super::shape::{Forest, Shape};
 use super::survey::{choose_drops, opening, safe_accesses, work, worth_rewriting};
+use super::version::is_sum;
 use crate::Builder;
 use crate::analysis::Cfg;
 use crate::ir::{Block, Condition, Edge, Exit, Function, Op, Type, Value, Variable};
@@ -100,6 +101,13 @@ fn plan<'a>(f: &mut Function, forest: &Forest, shape: &'a Shape) -> Option<Plan<
     let values = worth_rewriting(f, shape, &forecast);
     let safe_accesses = safe_accesses(f, forest, shape, &forecast, &dropped);
 
+    // Sums share vectors only if they make as many passes, so a sum's count follows from its test alone.
+    let is_rigid = forest.loops[shape.id].height == 0
+        && is_sum(f, forest, shape)
+        && dropped
+            .iter()
+            .all(|&(block, _)| forest.always_runs(shape, block));
+
     let (done, _) = block_like(f, shape.header, false);
     let first = f.blocks[shape.preheader].edges[0].args.clone();
     let [no_passes, refused] = [false, true].map(|cold| {
@@ -117,6 +125,9 @@ fn plan<'a>(f: &mut Function, forest: &Forest, shape: &'a Shape) -> Option<Plan<
                     refused
                 };
                 forecast.require(b, condition, stay == 0, none);
+                if none == no_passes && is_rigid {
+                    forecast.all_or_none = Some(refused);
+                }
             }
         }
         // Copies, since another loop that defines the originals may be copied before they are used.

@@ -62,7 +62,7 @@ pub fn loops_to_version(f: &mut Function) -> [FxHashSet<Block>; 2] {
 }
 
 /// Whether a loop does float arithmetic, and stores no elements but perhaps one.
-fn is_sum(f: &Function, forest: &Forest, shape: &Shape) -> bool {
+pub fn is_sum(f: &Function, forest: &Forest, shape: &Shape) -> bool {
     let hot = shape.blocks.iter().filter(|&&block| !f.blocks[block].cold);
     let nodes = hot
         .flat_map(|&block| &f.blocks[block].body)
