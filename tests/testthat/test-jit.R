@@ -186,3 +186,10 @@ test_that("a call of sapply() is native the first time, on an argument that is n
   expect_true(report$native[startsWith(report$code, "sapply")])
   expect_true(report$native[report$code == "function(v)"])
 })
+
+test_that("recursion goes native within the first call", {
+  fib <- function(n) if (n < 2) n else fib(n - 1) + fib(n - 2)
+  fast <- jit(function(n) fib(n))
+  expect_identical(fast(20), 6765)
+  expect_true(ran_natively(fast))
+})

@@ -11,7 +11,8 @@ use crate::{Failure, report, resume};
 /// With `strict = TRUE`, a loop that R has had to run this many passes of is an error.
 const HOT_PASSES: u64 = 100;
 
-/// A call site is given up if this many twins in a row lead to no native code.
+/// A call site is given up if this many twins in a row lead to no native code, unless its callee
+/// has yet to be compiled.
 const IDLE_TWINS: u64 = 200;
 
 /// Enters the region that `flag` is about, and sets the flag to a [`Selector`].
@@ -88,7 +89,7 @@ pub unsafe fn twin(handle: Sexp, name: Sexp, flag: Sexp) -> Result<Sexp, Failure
         0
     };
     IDLE.set((entries, idle % IDLE_TWINS));
-    match twin_of(caller, function, name)?.filter(|_| idle < IDLE_TWINS) {
+    match twin_of(caller, function, name, idle == IDLE_TWINS)? {
         // SAFETY: As above. The VM counts the entry's reference only once the call begins.
         Some(twin) => unsafe { r::set_open_function(4, twin) },
         None => flag.slice_mut()[0] = Selector::OFF,
@@ -96,7 +97,12 @@ pub unsafe fn twin(handle: Sexp, name: Sexp, flag: Sexp) -> Result<Sexp, Failure
     Ok(Sexp::null())
 }
 
-fn twin_of(caller: &'static Unit, function: Sexp, name: Sexp) -> Attempt<Option<Sexp>> {
+fn twin_of(
+    caller: &'static Unit,
+    function: Sexp,
+    name: Sexp,
+    is_idle: bool,
+) -> Attempt<Option<Sexp>> {
     if function.kind() != kind::CLOSURE
         || handle_in(function.body()).is_some()
         || !(caller.family.is_users(function) || is_replicate(function))
@@ -112,6 +118,7 @@ fn twin_of(caller: &'static Unit, function: Sexp, name: Sexp) -> Attempt<Option<
         return Ok(None);
     };
     if unit.needs_own_context.is_some()
+        || (is_idle && !unit.regions().iter().any(Region::is_warming_up))
         || (unit.regions().iter().all(Region::is_off) && !unit.makes_calls)
     {
         return Ok(None);

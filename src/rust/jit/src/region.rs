@@ -142,6 +142,12 @@ impl Region {
         self.is_off.get()
     }
 
+    /// Whether it is a function that is being called, and will be compiled if that goes on.
+    pub fn is_warming_up(&self) -> bool {
+        let is_untried = self.compilations.get() == 0 && !self.is_off();
+        self.kind == RegionKind::Function && is_untried && self.record.visits.get() > 0
+    }
+
     /// Whether the region can end with a value.
     pub fn has_result(&self) -> bool {
         self.kind != RegionKind::Loop
