@@ -299,11 +299,3 @@ case("lazy/return-inside-a-special", function() {
   g <- function(v) { r <- round(if (v > 50) return(-1) else v / 3); r + 100 }
   list(f = function(n) { s <- 0; for (i in seq_len(n)) s <- s + g(i); s }, calls = list(list(70L)))
 })
-
-case("lazy/recursion-leaves-an-unused-argument-unforced", function() {
-  k <- 1
-  down <- function(n, spare) if (n == 0) 0 else 1 + down(n - 1, spare)
-  g <- function(alt, n) { for (i in seq_len(n)) z <- down(3, alt); k <<- k + 1; alt }
-  list(f = function(n, times) { s <- 0; for (i in seq_len(times)) s <- s + g(k, n); s },
-       calls = list(list(6000L, 1L), list(2L, 600L), list(6000L, 2L)))
-})

@@ -92,7 +92,6 @@ impl Lifter {
     /// Lifts the argument's promise, or its default.
     fn force_local(&mut self, depth: usize, index: usize) -> Lift<()> {
         self.check_need(depth)?;
-        self.pass.log.push(super::Note::Forces);
         let activation = &self.state.activations[depth];
         let (Role::Function { supplied, .. }, Some(formals)) =
             (&activation.role, activation.unit.formals)

@@ -176,8 +176,6 @@ enum Note {
     Assumes(Assumption),
     /// On most passes, R or a procedure may change any variable.
     Forgets,
-    /// It may be the first to use an argument.
-    Forces,
     /// It calls a procedure.
     Recurses,
     /// It changes something that R can see, other than by drawing or by assigning a variable.

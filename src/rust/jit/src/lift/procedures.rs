@@ -59,9 +59,7 @@ impl Lifter {
             let is_changeable = |note: &Note| matches!(note, Note::Reads(read) if self.plan.procedure_effects.contains(read));
             demands.push((
                 notes.iter().any(is_changeable),
-                notes
-                    .iter()
-                    .any(|note| matches!(note, Note::Recurses | Note::Forces)),
+                notes.iter().any(|note| matches!(note, Note::Recurses)),
             ));
         }
         supplied
@@ -73,9 +71,9 @@ impl Lifter {
         if let Some(obstacle) = &procedure.obstacle {
             return Err(Stop::NeedsFrame(obstacle.clone()));
         }
-        for (formal, (is_changeable, must_be_used)) in demands.into_iter().enumerate() {
+        for (formal, (is_changeable, recurses)) in demands.into_iter().enumerate() {
             if (is_changeable && procedure.is_late[formal])
-                || (must_be_used && procedure.is_optional[formal])
+                || (recurses && procedure.is_optional[formal])
             {
                 return Err(Stop::NeedsFrame(
                     "it depends on when its arguments are evaluated".into(),

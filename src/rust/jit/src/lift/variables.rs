@@ -266,7 +266,6 @@ impl Lifter {
     /// Forces the variable if it is a promise. In a loop, only one that runs no code is expected.
     fn force_real(&mut self, index: usize) -> Lift<()> {
         self.check_need(0)?;
-        self.pass.log.push(Note::Forces);
         let is_first_time = self.pass.loop_depth == self.pass.peeling || !self.is_hopeful();
         let has_frames = self.has_frames() && is_first_time && !self.state.is_sealed;
         if self.care() > Care::Careful && !has_frames {
