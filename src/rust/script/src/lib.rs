@@ -7,7 +7,6 @@
 //! ```
 
 mod ast;
-mod check;
 mod code;
 mod errors;
 mod flatten;
@@ -18,6 +17,7 @@ mod preprocess;
 mod sources;
 mod token;
 mod tree;
+mod typecheck;
 mod write;
 
 use std::panic::resume_unwind;
@@ -26,9 +26,9 @@ use bumpalo::Bump;
 use diagnostic::{Error, Result, Source};
 use machine::Program;
 
-pub use check::is_static_local;
 pub use link::{Link, Linked};
 use sources::Sources;
+pub use typecheck::is_static_local;
 
 /// Room for every pass to recurse to `limits::SCRIPT_NESTING`. Only what is used is ever touched.
 const STACK_BYTES: usize = 128 << 20;
@@ -66,9 +66,9 @@ fn translate(
     let links = links.iter().map(|link| link.parse(sources, &arena));
     let links = links.collect::<Result<Vec<_>>>()?;
     let classes = links.iter().filter_map(link::Signatures::class_name);
-    let script = parse::script(&tokens, classes.chain(check::built_in_types()), &arena)?;
+    let script = parse::script(&tokens, classes.chain(typecheck::built_in_types()), &arena)?;
     drop(tokens);
-    let (mut declarations, trees) = check::check(script, &links)?;
+    let (mut declarations, trees) = typecheck::check(script, &links)?;
     drop(arena);
     let bodies = match optimise {
         true => optimise::optimise(&mut declarations, trees),

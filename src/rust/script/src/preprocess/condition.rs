@@ -5,7 +5,7 @@ use machine::Scalar;
 
 use super::Preprocessor;
 use crate::token::{Kind, Token};
-use crate::{check, parse};
+use crate::{parse, typecheck};
 
 impl<'a> Preprocessor<'a, '_> {
     pub(super) fn condition(&mut self, line: &[Token<'a>], directive: Span) -> Result<bool> {
@@ -24,7 +24,7 @@ impl<'a> Preprocessor<'a, '_> {
         }
         let end = line.last().map_or(directive, |last| last.span);
         tokens.push(Token::new(Kind::End, "", end));
-        let value = check::constant_condition(parse::expression(&tokens, self.arena)?)?;
+        let value = typecheck::constant_condition(parse::expression(&tokens, self.arena)?)?;
         Ok(value == Scalar::Bool(true))
     }
 
