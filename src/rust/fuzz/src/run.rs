@@ -109,10 +109,18 @@ impl dynamic::Host for Recorder {
         extern "C" fn modulo(x: f64, y: f64) -> f64 {
             x - y * quotient(x, y)
         }
+        extern "C" fn log_gamma(x: f64) -> f64 {
+            x * x.ln() - x
+        }
+        extern "C" fn gamma(x: f64) -> f64 {
+            log_gamma(x).exp()
+        }
         Routines {
             power,
             modulo,
             quotient,
+            gamma,
+            log_gamma,
         }
     }
 
