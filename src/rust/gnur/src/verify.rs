@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use crate::{
     Code, ConstId, Elements, Extras, Fault, Heap, Instr, Kind, MATH1_FUNCTIONS, Op, Operand, Pc,
-    Shapes, Slot, Value, disassemble,
+    Shapes, Slot, Value, disassemble, targets,
 };
 
 /// Verifies a bytecode object. An error's line is its row in the disassembly.
@@ -111,6 +111,10 @@ impl<'a> Constants<'a> {
         for (index, &(pc, instr)) in code.instructions().iter().enumerate() {
             let inner = self.check_operands(instr).map_err(at(pc))?;
             nested.extend(inner.map(|inner| (pc, inner)));
+            // The stack's shapes cover only the tables of a SWITCH that can be reached.
+            for target in targets(instr, |id| self.positions(id)) {
+                code.index_of_target(pc, target)?;
+            }
             let top = shapes.before(index).map(|shape| shapes.slots(shape).next());
             let extras = match top {
                 Some(Some(Slot::Frame(extras))) => extras,
