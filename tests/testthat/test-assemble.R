@@ -39,6 +39,16 @@ test_that("literals are R's, to the bit, and are written so that they read back"
   expect_same_bits(assemble(as.character(assemble(values)))$constants, unique(values), "written")
 })
 
+test_that("complex literals and raw strings are R's", {
+  texts <- c("1i", "-2.5e3i", "0x10i", "NA_complex_", 'r"(a\\b; "c")"', "R'-{)'}-'")
+  expected <- lapply(texts, function(text) eval(str2lang(text)))
+  expect_same_bits(assemble(texts)$constants, expected, "read")
+  expect_identical(assemble(as.character(assemble(texts)))$constants, expected)
+  expect_identical(eval(asm("1i; push 1i; mul")), -1 + 0i)
+  expect_identical(run_text('{c(r"(}\\)", "b")}'), c("}\\", "b"))
+  expect_error(assemble("1Li"), "not a number", class = "rbc_syntax_error")
+})
+
 test_that("braces build data and nothing else", {
   expect_identical(run_text("push {matrix(1:4, 2)}"), matrix(1:4, 2))
   expect_error(assemble("push {Sys.time()}"), class = "rbc_syntax_error")

@@ -45,3 +45,46 @@ test_that("bytes that are no text are refused, and not rewritten", {
   expect_error(script_function("int f(string s) { return len(s); }")("\xe9"), class = "rbc_error")
   expect_identical(run_program(assemble(iconv("'<\u00e9>'", "UTF-8", "latin1"))), "<\u00e9>")
 })
+
+# The interfaces that take text by another route. Each gives an accented letter.
+run_included <- function(text) {
+  include <- function(file) compile_script(sprintf('#include "%s"', file))
+  run_program(read_bytes(include, charToRaw(text)))
+}
+run_linked <- function(text) {
+  link <- link_function(text, function(x) x)
+  run_program(compile_script('return \u00e9("\u00e9");', link = link))
+}
+text_readers <- list(
+  list(text = "push \"\u00e9\"\n", run = function(text) run_program(assemble(list(text)))),
+  list(text = "push \"\u00e9\"\n", run = function(text) eval(asm(text))),
+  list(text = "{c( \"\u00e9\")}\n", run = function(text) run_program(assemble(text))),
+  list(text = "LDCONST c( \"\u00e9\")\nRETURN\n", run = function(text) eval(asm(text))),
+  list(text = "LDCONST \"\u00e9\"\nRETURN", run = function(x) eval(compile_bcdf(parse_code(x)))),
+  list(text = "( \n\"\u00e9\")\n", run = function(text) run_program(compile_expr(text))),
+  list(text = "return \"\u00e9\";\n", run = function(text) run_program(compile_script(text))),
+  list(text = "return \"\u00e9\";\n", run = run_included),
+  list(text = "string \u00e9(string)\n", run = run_linked)
+)
+
+test_that("text reads alike through every interface", {
+  skip_if_not(l10n_info()[["UTF-8"]])
+  for (reader in text_readers) {
+    clean <- reader$text
+    variants <- c(
+      clean, paste0("\ufeff", clean), gsub("\n", "\r\n", clean), gsub(" ", "\t", clean),
+      sub("\n$", "", clean)
+    )
+    for (text in variants) expect_identical(reader$run(text), "\u00e9", label = text)
+  }
+})
+
+test_that("every interface names a character from a word processor", {
+  skip_if_not(l10n_info()[["UTF-8"]])
+  for (reader in text_readers) {
+    spaced <- gsub(" ", "\u00a0", reader$text)
+    expect_error(reader$run(spaced), "non-breaking space", class = "rbc_syntax_error")
+    curled <- sub("\"?\u00e9\"?", "\u201c\u00e9\u201d", reader$text)
+    expect_error(reader$run(curled), "curly quote", class = "rbc_syntax_error")
+  }
+})

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+pub use machine::quoted_length;
+
 /// The characters of `text` that are outside quotes and `%op%`, with their offsets. Such a token
 /// shows as its first character.
 pub fn unquoted(text: &str) -> impl Iterator<Item = (usize, char)> {
@@ -16,31 +18,6 @@ pub fn unquoted(text: &str) -> impl Iterator<Item = (usize, char)> {
         };
         Some((at, found))
     })
-}
-
-/// The length of the string or name whose opening quote is at `start`, or `None` if it never ends.
-pub fn quoted_length(text: &str, start: usize) -> Option<usize> {
-    let bytes = &text.as_bytes()[start..];
-    if let Some(closer) = raw_closer(text, start) {
-        return text[start..].find(&closer).map(|at| at + closer.len());
-    }
-    let mut at = 1;
-    while *bytes.get(at)? != bytes[0] {
-        at += 1 + usize::from(bytes[at] == b'\\');
-    }
-    Some(at + 1)
-}
-
-/// What ends the string at `start`, if it is a raw one such as `r"-(a)-"`.
-fn raw_closer(text: &str, start: usize) -> Option<String> {
-    let before = text[..start].strip_suffix(['r', 'R'])?;
-    let (quote, inside) = text[start..].split_at(1);
-    if quote == "`" || before.ends_with(|c: char| c.is_alphanumeric() || c == '.' || c == '_') {
-        return None;
-    }
-    let dashes = &inside[..inside.find(|c| c != '-')?];
-    let bracket = "([{".find(inside[dashes.len()..].chars().next()?)?;
-    Some(format!("{}{dashes}{quote}", &")]}"[bracket..=bracket]))
 }
 
 /// The trimmed parts of `text` between the `separator`s that are outside quotes and brackets.

@@ -7,8 +7,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::Notation;
 use super::directives::{Space, Symbols, is_directive};
 use super::lexer::{Kind, Statements, Token};
-use super::literal::{read_literal, read_typed, unquote};
+use super::literal::{is_complex, read_literal, read_typed};
 use super::names::is_name;
+use super::quotes::unquote;
 use crate::instruction::Numbered;
 use crate::ops::r;
 use crate::{
@@ -43,7 +44,7 @@ struct Assembler<'a> {
     builder: Builder,
     function: FunctionId,
     labels: IndexMap<(FunctionId, &'a str), NamedLabel, FxBuildHasher>,
-    /// The constants that were written in braces.
+    /// The constants that only the host can read.
     values: FxHashMap<&'a str, ConstantId>,
     /// Read when they are first needed, which in a program on R's values is never.
     symbols: Option<Result<Symbols<'a>>>,
@@ -204,15 +205,18 @@ impl<'a> Assembler<'a> {
             &[Kind::Word, Kind::String, Kind::Braces],
             "an instruction or a literal",
         )?;
-        if token.kind != Kind::Braces {
-            return Ok(
-                read_literal(token, self.notation)?.map(|constant| self.builder.constant(constant))
-            );
-        }
+        let code = match token.kind {
+            Kind::Braces => &token.text[1..token.text.len() - 1],
+            Kind::Word if is_complex(token.text) => token.text,
+            _ => {
+                let literal = read_literal(token, self.notation)?;
+                return Ok(literal.map(|constant| self.builder.constant(constant)));
+            }
+        };
         if !self.values.contains_key(token.text) {
             let id = self.builder.foreign_constant();
             self.notation
-                .read_value(id, &token.text[1..token.text.len() - 1])
+                .read_value(id, code)
                 .map_err(|error| error.at(token.span))?;
             self.values.insert(token.text, id);
         }

@@ -3,7 +3,11 @@
 use diagnostic::{Error, Result, Span, unexpected_character};
 use logos::Logos;
 
+use super::names::is_name_character;
+use super::quotes::quoted_length;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Logos)]
+#[logos(extras = LineEnd)]
 #[logos(skip r"[ \t\x0c]+")]
 #[logos(skip(r"(#|//)[^\n]*", allow_greedy = true))]
 pub enum Kind {
@@ -14,6 +18,7 @@ pub enum Kind {
     Word,
     #[regex(r#""([^"\\\n]|\\[^\n])*""#)]
     #[regex(r"'([^'\\\n]|\\[^\n])*'")]
+    #[regex(r#"[rR]["']-*[(\[{]"#, skip_raw_string)]
     String,
     #[regex(r"`([^`\\\n]|\\[^\n])*`")]
     Backquoted,
@@ -28,6 +33,10 @@ pub enum Kind {
     #[token(")")]
     Close,
 }
+
+/// Where the line ends that was last asked about, so that a long line is searched only once.
+#[derive(Default)]
+pub struct LineEnd(usize);
 
 #[derive(Clone, Copy)]
 pub struct Token<'a> {
@@ -61,9 +70,7 @@ impl<'a> Statements<'a> {
             match kind {
                 Ok(Kind::End) if self.tokens.is_empty() => {}
                 Ok(Kind::End) => break,
-                Ok(kind)
-                    if kind != Kind::Word || text.is_ascii() || stray_character(text).is_none() =>
-                {
+                Ok(kind) if kind != Kind::Word || text.is_ascii() || !text.contains(is_stray) => {
                     self.tokens.push(Token { kind, text, span });
                 }
                 _ => {
@@ -135,42 +142,53 @@ impl Token<'_> {
     }
 }
 
-/// Moves past the brace that closes the one just read, which must be on the same line.
+/// Moves past the brace that closes the one just read, which must be on the same line. It stops
+/// after a stray character.
 fn skip_braces(lexer: &mut logos::Lexer<Kind>) -> bool {
-    let (mut depth, mut quote, mut is_escaped) = (1, None, false);
-    for (offset, byte) in lexer
-        .remainder()
-        .bytes()
-        .enumerate()
-        .take_while(|&(_, byte)| byte != b'\n')
-    {
-        match (byte, quote) {
-            _ if is_escaped => is_escaped = false,
-            (b'\\', Some(_)) => is_escaped = true,
-            (_, Some(open)) => quote = quote.filter(|_| byte != open),
-            (b'"' | b'\'' | b'`', None) => quote = Some(byte),
-            (b'{', None) => depth += 1,
-            (b'}', None) if depth > 1 => depth -= 1,
-            (b'}', None) => {
-                lexer.bump(offset + 1);
-                return true;
-            }
-            _ => {}
+    let line = rest_of_line(lexer);
+    let (mut depth, mut end) = (0, 0);
+    while let Some(found) = line[end..].chars().next() {
+        end += match found {
+            '"' | '\'' | '`' => quoted_length(line, end).unwrap_or(line.len() - end),
+            _ => found.len_utf8(),
+        };
+        depth += i32::from(found == '{') - i32::from(found == '}');
+        if depth == 0 || is_stray(found) {
+            lexer.bump(end - 1);
+            break;
         }
     }
-    false
+    depth == 0
 }
 
-fn stray_character(word: &str) -> Option<(usize, char)> {
-    word.char_indices()
-        .find(|&(_, c)| !c.is_ascii() && !c.is_alphanumeric())
+fn skip_raw_string(lexer: &mut logos::Lexer<Kind>) -> bool {
+    let length = quoted_length(rest_of_line(lexer), 1);
+    let rest = length.map(|length| 1 + length - lexer.slice().len());
+    rest.map(|rest| lexer.bump(rest)).is_some()
+}
+
+/// The line, from the start of the token that is being read.
+fn rest_of_line<'a>(lexer: &mut logos::Lexer<'a, Kind>) -> &'a str {
+    let (text, start) = (lexer.source(), lexer.span().start);
+    if lexer.extras.0 <= start {
+        lexer.extras.0 = text[start..].find('\n').map_or(text.len(), |at| start + at);
+    }
+    &text[start..lexer.extras.0]
+}
+
+fn is_stray(found: char) -> bool {
+    !found.is_ascii() && !is_name_character(found)
 }
 
 fn bad_token(text: &str, start: usize) -> Error {
-    let first = text.chars().next().unwrap_or_default();
-    let (offset, found) = stray_character(text)
-        .filter(|_| !"\"'`".contains(first))
-        .unwrap_or((0, first));
+    let mut characters = text.char_indices();
+    let first = characters.clone().next().unwrap_or_default();
+    let (offset, found) = match first.1 {
+        '"' | '\'' | '`' => None,
+        '{' => characters.next_back(),
+        _ => characters.find(|&(_, c)| is_stray(c) || c == '"' || c == '\''),
+    }
+    .unwrap_or(first);
     let error = match found {
         '"' | '\'' | '`' | '{' => Error::syntax(format!("this {found} is not closed on its line")),
         _ => unexpected_character(found),

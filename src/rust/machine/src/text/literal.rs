@@ -1,11 +1,10 @@
 //! Constants as text: R's literals for `push`, and C's for typed instructions.
 
-use std::fmt::Write;
-
 use diagnostic::{Error, Result};
 
 use super::Notation;
 use super::lexer::{Kind, Token};
+use super::quotes::{quote, unquote};
 use crate::ops::r::{NA_INTEGER, NA_REAL};
 use crate::{Constant, ConstantId, Scalar};
 
@@ -54,6 +53,12 @@ pub fn read_literal(token: Token, notation: &dyn Notation) -> Result<Option<Cons
             }
         }
     }))
+}
+
+/// Whether `text` is one of R's complex literals, which only R can hold.
+pub fn is_complex(text: &str) -> bool {
+    let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
+    text == "NA_complex_" || digits.strip_suffix('i').is_some_and(is_number)
 }
 
 /// `1` is an int, `1L` a long, `1.0` a double and `1.0f` a float.
@@ -152,99 +157,4 @@ fn is_number(text: &str) -> bool {
             .all(|c| c.is_digit(radix))
         && !exponent.is_empty()
         && exponent.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-const ESCAPES: [(char, char); 8] = [
-    ('n', '\n'),
-    ('t', '\t'),
-    ('r', '\r'),
-    ('a', '\x07'),
-    ('b', '\x08'),
-    ('f', '\x0c'),
-    ('v', '\x0b'),
-    ('\\', '\\'),
-];
-
-pub fn quote(text: &str, mark: char) -> String {
-    let mut quoted = String::from(mark);
-    for c in text.chars() {
-        match ESCAPES.iter().find(|escape| escape.1 == c) {
-            Some(&(letter, _)) => quoted.extend(['\\', letter]),
-            None if c == mark => quoted.extend(['\\', mark]),
-            None if c.is_control() => _ = write!(quoted, "\\u{:04x}", c as u32),
-            None => quoted.push(c),
-        }
-    }
-    quoted.push(mark);
-    quoted
-}
-
-/// The text inside a token's quotes, with R's escapes.
-pub fn unquote(token: Token) -> Result<String> {
-    let (mut rest, mut bytes) = (&token.text[1..token.text.len() - 1], Vec::new());
-    while let Some((plain, escape)) = rest.split_once('\\') {
-        bytes.extend(plain.bytes());
-        let start = token.span.end as usize - escape.len() - 2;
-        let unknown = || {
-            Error::syntax("unknown escape")
-                .at(start..start + 2)
-                .note("write `\\\\` for a backslash")
-        };
-        rest = unescape(escape, &mut bytes).ok_or_else(unknown)?;
-    }
-    bytes.extend(rest.bytes());
-    let text = String::from_utf8(bytes)
-        .ok()
-        .filter(|text| !text.contains('\0'));
-    text.ok_or_else(|| {
-        Error::syntax("a string must be UTF-8, with no NUL character").at(token.span)
-    })
-}
-
-/// Reads what follows a backslash, and gives the text after it.
-fn unescape<'a>(escape: &'a str, bytes: &mut Vec<u8>) -> Option<&'a str> {
-    let number = |text: &'a str, radix: u32, most: usize| {
-        let length = text
-            .chars()
-            .take(most)
-            .take_while(|c| c.is_digit(radix))
-            .count();
-        Some((
-            u32::from_str_radix(&text[..length], radix).ok()?,
-            &text[length..],
-        ))
-    };
-    let letter = escape.chars().next()?;
-    let after = &escape[letter.len_utf8()..];
-    let (character, rest) = match letter {
-        'x' | '0'..='7' => {
-            let (byte, rest) = if letter == 'x' {
-                number(after, 16, 2)?
-            } else {
-                number(escape, 8, 3)?
-            };
-            bytes.push(byte.try_into().ok()?);
-            return Some(rest);
-        }
-        'u' | 'U' => {
-            let braced = after.strip_prefix('{');
-            let (code, rest) = number(
-                braced.unwrap_or(after),
-                16,
-                if letter == 'u' { 4 } else { 8 },
-            )?;
-            (
-                char::from_u32(code)?,
-                if braced.is_some() {
-                    rest.strip_prefix('}')?
-                } else {
-                    rest
-                },
-            )
-        }
-        '"' | '\'' | '`' | ' ' => (letter, after),
-        _ => (ESCAPES.iter().find(|escape| escape.0 == letter)?.1, after),
-    };
-    bytes.extend(character.encode_utf8(&mut [0; 4]).bytes());
-    Some(rest)
 }

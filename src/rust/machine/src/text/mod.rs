@@ -7,6 +7,7 @@ mod listing;
 mod literal;
 mod names;
 mod printer;
+mod quotes;
 
 use diagnostic::{Error, Result};
 
@@ -14,6 +15,7 @@ pub use assembler::assemble;
 pub use listing::listing;
 pub use literal::write_literal;
 pub use printer::Printer;
+pub use quotes::quoted_length;
 
 use crate::ConstantId;
 
@@ -31,7 +33,7 @@ pub trait Notation {
 
     /// Makes the constant `id` from the code between the braces of `push {c(1, 2)}`.
     fn read_value(&self, _id: ConstantId, _code: &str) -> Result<()> {
-        Err(Error::syntax("only R can read a value in braces"))
+        Err(Error::syntax("only R can read this value"))
     }
 
     /// One line of code for a constant that only the host can see.

@@ -79,9 +79,11 @@ impl Scope {
 
 /// Whether `text` can name a variable or a label without quotes.
 pub fn is_name(text: &str) -> bool {
-    let is_plain = |part: &str| {
-        part.chars()
-            .all(|c| c.is_alphanumeric() || c == '_' || c == '.')
-    };
+    let is_plain = |part: &str| part.chars().all(is_name_character);
     !text.is_empty() && !starts_like_number(text) && text.split("::").all(is_plain)
+}
+
+/// Some editors save an accent as a character of its own, after its letter.
+pub fn is_name_character(found: char) -> bool {
+    found.is_alphanumeric() || matches!(found, '_' | '.' | '\u{300}'..='\u{36f}')
 }

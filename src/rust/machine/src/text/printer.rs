@@ -4,8 +4,9 @@ use diagnostic::Result;
 use rustc_hash::FxHashMap;
 
 use super::Notation;
-use super::literal::{quote, write_literal};
+use super::literal::write_literal;
 use super::names::{Names, is_name};
+use super::quotes::quote;
 use crate::instruction::Numbered;
 use crate::{
     ConstantId, FunctionId, MathFunction, Operand, Place, Program, Root, Step, Type, Variable,

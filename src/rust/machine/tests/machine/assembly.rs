@@ -189,3 +189,26 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn reads_raw_strings() {
+    let program = assemble(r#"r"(a\n; "b")"; push R'--[)' # ]']--'; store r"{x y}""#).unwrap();
+    let texts: Vec<_> = program.constants().iter().map(Constant::as_str).collect();
+    assert_eq!(texts, [r#"a\n; "b""#, ")' # ]'", "x y"].map(Some));
+    assert_eq!(refusal("r\"(a\"\n)\""), "this \" is not closed on its line");
+}
+
+#[test]
+fn names_a_stray_character_in_braces() {
+    assert_eq!(
+        refusal("{c('\u{a0}', \u{201c}a\u{201d})}"),
+        "unexpected curly quote U+201C"
+    );
+    assert_eq!(refusal("{c('}'\n)}"), "this { is not closed on its line");
+}
+
+#[test]
+fn a_name_may_have_a_separate_accent() {
+    let text = "e\u{301}:\nload e\u{301}\njump e\u{301}";
+    assert_eq!(disassemble(&assemble(text).unwrap()), text);
+}
