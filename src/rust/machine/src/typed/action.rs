@@ -38,9 +38,9 @@ pub struct Callee {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Slot(u32);
 
-/// Where slots come as a list, the result's is first. A number's result always goes to the frame, whose
-/// address is at hand. `top` is the frame's word that holds the first
-/// operand, where the result goes too. A jump goes to an action.
+/// Where slots come as a list, the result's is first. A number's result always goes to the frame,
+/// whose address is at hand. `top` is the frame's word that holds the first operand, where the
+/// result goes too. A jump goes to an action.
 #[repr(u8)]
 pub enum Action {
     Nothing,
@@ -56,6 +56,18 @@ pub enum Action {
         to: Slot,
         from: Slot,
         count: u32,
+    },
+    /// Copies words that hold no reference, and leaves zeros.
+    TakeWords {
+        to: Slot,
+        from: Slot,
+        count: u32,
+    },
+    /// Moves a reference, and leaves its type's zero value.
+    TakeBlock {
+        to: Slot,
+        from: Slot,
+        zero: u64,
     },
     /// Copies a reference, and counts it.
     Share {
@@ -75,6 +87,12 @@ pub enum Action {
     Concatenate {
         top: u32,
     },
+    /// Uses up the string at `top`.
+    Byte {
+        top: u32,
+        index: Slot,
+        ty: Type,
+    },
     Length {
         to: Slot,
         block: Slot,
@@ -85,6 +103,17 @@ pub enum Action {
     },
     SetElement {
         from: Slot,
+        element: Element,
+    },
+    /// These two are for words that hold no reference.
+    GetElementWords {
+        to: Slot,
+        count: u16,
+        element: Element,
+    },
+    SetElementWords {
+        from: Slot,
+        count: u16,
         element: Element,
     },
     GetWord {
@@ -157,7 +186,7 @@ pub enum Action {
     },
 }
 
-/// A number in an element of the block that a variable holds.
+/// A value in an element of the block that a variable holds.
 #[derive(Clone, Copy)]
 pub struct Element {
     pub array: Slot,

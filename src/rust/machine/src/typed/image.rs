@@ -48,13 +48,14 @@ impl Image {
     /// The words of a type's zero value. Their blocks need not be retained.
     pub fn zero<'a>(&'a self, layouts: &'a Layouts, ty: Type) -> impl Iterator<Item = u64> + 'a {
         let word = |ty| {
-            if is_reference(ty) {
-                self.blanks[&ty]
-            } else {
-                0
-            }
+            if is_reference(ty) { self.blank(ty) } else { 0 }
         };
         layouts.of(ty).leaves.iter().map(move |leaf| word(leaf.ty))
+    }
+
+    /// The zero value of a string, or of an array that has a block.
+    pub fn blank(&self, ty: Type) -> u64 {
+        self.blanks[&ty]
     }
 
     /// Whether `access` leads to the whole of an exclusive global.

@@ -11,7 +11,7 @@ use super::action::{Action, Actions, Callee, Slot};
 use super::fault::{Fault, with_call_stack};
 use super::heap::Reference;
 use super::lower::{Compiled, RETURNED};
-use super::places::{read_word, write_word};
+use super::places::{copy_words, read_word, write_word};
 use super::value::Words;
 use super::{Host, Instance};
 use crate::ops::c::{self, Word};
@@ -167,9 +167,16 @@ impl Run {
                     Action::Nothing => {}
                     Action::Copy { to, from } => result!(to) = word!(from),
                     Action::SetGlobal { to, from } => word!(to) = word!(from),
-                    Action::CopyWords { to, from, count } => to
-                        .address(&areas)
-                        .copy_from(from.address(&areas), count as usize),
+                    Action::CopyWords { to, from, count } => {
+                        copy_words(from.address(&areas), to.address(&areas), count as usize)
+                    }
+                    Action::TakeWords { to, from, count } => {
+                        copy_words(from.address(&areas), to.address(&areas), count as usize);
+                        from.address(&areas).write_bytes(0, count as usize);
+                    }
+                    Action::TakeBlock { to, from, zero } => {
+                        result!(to) = from.address(&areas).replace(zero)
+                    }
                     Action::Share { to, from } => {
                         word!(to) = word!(from);
                         Reference::from_word(word!(to)).retain();
@@ -191,6 +198,11 @@ impl Run {
                         word!(Slot::frame(top)) = instance.format(host, format, &[number])?.word();
                         instance.heap().release(layouts, format);
                     }
+                    Action::Byte { top, index, ty } => {
+                        let index = c::integer(ty, word!(index));
+                        result!(Slot::frame(top)) =
+                            instance.byte(Reference::from_word(word!(Slot::frame(top))), index)?;
+                    }
                     Action::Length { to, block } => {
                         result!(to) = Reference::from_word(word!(block)).rows.get().to_word()
                     }
@@ -204,6 +216,22 @@ impl Run {
                             element.locate::<true>(instance, &areas)?,
                             word!(from),
                         );
+                    }
+                    Action::GetElementWords {
+                        to,
+                        count,
+                        ref element,
+                    } => {
+                        let from = element.locate::<false>(instance, &areas)?;
+                        copy_words(from, to.in_frame(frame), count.into());
+                    }
+                    Action::SetElementWords {
+                        from,
+                        count,
+                        ref element,
+                    } => {
+                        let to = element.locate::<true>(instance, &areas)?;
+                        copy_words(from.in_frame(frame), to, count.into());
                     }
                     Action::GetWord { top, ref access } => {
                         word!(Slot::frame(top)) =
@@ -424,10 +452,9 @@ impl Run {
                 Reference::from_word(frame[offset as usize])
             });
         }
-        match count {
-            1 => frame[0] = frame[top as usize],
-            _ => frame.copy_within(top as usize..top as usize + count, 0),
-        }
+        let start = frame[..top as usize + count].as_mut_ptr();
+        // SAFETY: Both ranges are inside that slice.
+        unsafe { copy_words(start.add(top as usize), start, count) };
     }
 
     /// # Safety

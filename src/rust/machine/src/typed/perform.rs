@@ -129,12 +129,7 @@ impl Instance {
     }
 
     fn new_array(&self, ty: Type, size_types: &[Type], sizes: &[u64]) -> Result<Reference> {
-        let element = self
-            .program()
-            .declarations()
-            .as_array(ty)
-            .expect("it is an array")
-            .element;
+        let element = self.array_type(ty).element;
         let mut size = [1; 2];
         for (axis, (&ty, &word)) in size_types.iter().zip(sizes).enumerate() {
             let given = c::integer(ty, word);

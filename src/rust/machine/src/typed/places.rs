@@ -1,6 +1,6 @@
 //! How the interpreter reaches places, and moves values of any type.
 
-use diagnostic::{Error, Result};
+use diagnostic::Result;
 
 use super::Instance;
 use super::action::Element;
@@ -155,7 +155,6 @@ impl Run {
         let types = program.typing().operands(self.instruction());
         let width = types.iter().map(|&ty| layouts.words(ty) as usize).sum();
         let first_width = types.first().map_or(0, |&ty| layouts.words(ty) as usize);
-        let fault = |fault: Fault, details| -> Error { fault.error(program, details) };
         // SAFETY: The operands have those types, and the stack has room for the results.
         unsafe {
             let words = std::slice::from_raw_parts_mut(top, width);
@@ -184,26 +183,43 @@ impl Run {
                         .into_iter()
                         .for_each(|string| instance.heap().release(layouts, string));
                 }
-                Instruction::Byte => {
-                    let (string, index) = (
-                        Reference::from_word(words[0]),
-                        c::integer(types[1], words[1]),
-                    );
-                    let byte = usize::try_from(index)
-                        .ok()
-                        .and_then(|index| string.text().as_bytes().get(index));
-                    words[0] = (*byte
-                        .ok_or_else(|| fault(Fault::Index, [index, string.rows.get().into()]))?)
-                    .into();
-                    instance.heap().release(layouts, string);
-                }
                 Instruction::Trap(message) => {
-                    return Err(fault(Fault::Trap, [message.0.into(), 0]));
+                    return Err(Fault::Trap.error(program, [message.0.into(), 0]));
                 }
                 _ => unreachable!("it has an action of its own"),
             }
         }
         Ok(())
+    }
+}
+
+impl Instance {
+    /// One byte of a string, which this uses up.
+    #[inline]
+    pub(super) fn byte(&self, string: Reference, index: i64) -> Result<u64> {
+        let bytes = string.text().as_bytes();
+        let found = usize::try_from(index).ok().and_then(|at| bytes.get(at));
+        let outside = || Fault::Index.error(self.program(), [index, bytes.len() as i64]);
+        let byte = *found.ok_or_else(outside)?;
+        self.heap().release(self.layouts(), string);
+        Ok(byte.into())
+    }
+}
+
+/// Most values are a word or two, for which `memmove` costs more than the copy.
+///
+/// # Safety
+/// There are `count` words at each address. They may overlap.
+#[inline(always)]
+pub unsafe fn copy_words(from: *const u64, to: *mut u64, count: usize) {
+    // SAFETY: The caller vouches for the addresses.
+    unsafe {
+        match count {
+            1 => *to = *from,
+            // Word by word, as they were written: a wider read would stall the processor.
+            2 => (*to, *to.add(1)) = (from.read_volatile(), from.add(1).read_volatile()),
+            _ => to.copy_from(from, count),
+        }
     }
 }
 

@@ -172,6 +172,15 @@ impl Translator<'_> {
                 when: instruction == JumpIfTrue(to),
                 to: to.0,
             },
+            Byte => {
+                let index = self.source(top + 1);
+                self.consume();
+                Action::Byte {
+                    top,
+                    index,
+                    ty: types[1],
+                }
+            }
             Switch(cases) => Action::Switch {
                 value: self.operands_of_jump()[0],
                 ty: types[0],
@@ -293,7 +302,30 @@ impl Translator<'_> {
         let (layout, stack) = (self.instance.layouts().of(access.ty), Slot::frame(self.top));
         let (count, is_plain) = (layout.leaves.len() as u32, layout.references.is_empty());
         let is_block = is_reference(access.ty) && !layout.is_inline_array;
+        // The stride, which is a `u16`, is at least `count` words.
+        let is_whole_words = is_plain && !access.ty.is_arithmetic();
+        let element = self.element(&access).filter(|_| is_whole_words);
         match (instruction, variable_slot(&access)) {
+            (Instruction::Get(_), _) if let Some(element) = element => Action::GetElementWords {
+                to: stack,
+                count: count as u16,
+                element,
+            },
+            (Instruction::Set(_), _) if let Some(element) = element => Action::SetElementWords {
+                from: Slot::frame(self.top + access.index_count() as u32),
+                count: count as u16,
+                element,
+            },
+            (Instruction::Take(_), Some(from)) if is_plain => Action::TakeWords {
+                to: stack,
+                from,
+                count,
+            },
+            (Instruction::Take(_), Some(from)) if is_block => Action::TakeBlock {
+                to: stack,
+                from,
+                zero: self.instance.image().blank(access.ty),
+            },
             (Instruction::Get(_), Some(from)) if is_plain => Action::CopyWords {
                 to: stack,
                 from,

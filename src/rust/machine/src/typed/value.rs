@@ -238,12 +238,7 @@ impl Instance {
         mut loans: Option<&mut Loans>,
     ) -> Result<()> {
         let layouts = self.layouts();
-        let element = self
-            .program()
-            .declarations()
-            .as_array(ty)
-            .expect("it is an array")
-            .element;
+        let element = self.array_type(ty).element;
         let size = [array.rows, array.columns];
         self.check_size(ty, size)?;
         let (length, suits) = each_kind!(
@@ -300,7 +295,7 @@ impl Instance {
     /// Checks that an array of this size can have the type `ty`.
     pub(super) fn check_size(&self, ty: Type, size: [usize; 2]) -> Result<()> {
         let declared = self.program().declarations();
-        let array = declared.as_array(ty).expect("it is an array");
+        let array = self.array_type(ty);
         let has_size = array
             .size
             .is_none_or(|wanted| wanted.map(|size| size as usize) == size);
@@ -315,6 +310,11 @@ impl Instance {
             "an array of {found} does not fit `{}`",
             declared.type_name(ty)
         )))
+    }
+
+    pub(super) fn array_type(&self, ty: Type) -> ArrayType {
+        let declared = self.program().declarations();
+        declared.as_array(ty).expect("it is an array")
     }
 
     #[cold]

@@ -19,7 +19,7 @@ const STRUCTS: [(&str, &[(&str, &str)]); 4] = [
     ),
 ];
 const NUMBERS: [&str; 4] = ["int", "long", "float", "double"];
-const TYPES: [&str; 20] = [
+const TYPES: [&str; 21] = [
     "int",
     "long",
     "float",
@@ -38,6 +38,7 @@ const TYPES: [&str; 20] = [
     "double[][]",
     "bool[]",
     "string[]",
+    "Point[]",
     "Bag[]",
     "Small[3]",
 ];

@@ -26,8 +26,11 @@ fn refusal(text: &str) -> String {
         .clone()
 }
 
-/// A seeded generator for each of `count` cases, which `RBC_TEST_SCALE` multiplies.
+/// A seeded generator for each of `count` cases, which `RBC_TEST_SCALE` multiplies. `RBC_TEST_SEED`
+/// is the first seed.
 fn seeds(count: u64) -> impl Iterator<Item = fastrand::Rng> {
-    let scale = std::env::var("RBC_TEST_SCALE").map_or(1.0, |scale| scale.parse().unwrap());
-    (0..(count as f64 * scale) as u64).map(fastrand::Rng::with_seed)
+    let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
+    let first = setting("RBC_TEST_SEED", 0.0) as u64;
+    let count = (count as f64 * setting("RBC_TEST_SCALE", 1.0)) as u64;
+    (first..first + count).map(fastrand::Rng::with_seed)
 }

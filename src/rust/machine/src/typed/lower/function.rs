@@ -295,16 +295,17 @@ impl<'a, 'u> Lowering<'a, 'u> {
 
     /// Leaves the stack where the next block will look for it.
     fn carry_stack(&mut self) {
-        self.count_borrowed(|_| true);
-        let words: Vec<_> = self
-            .stack
-            .iter()
-            .flat_map(|item| item.words.clone())
-            .collect();
-        for (position, word) in words.into_iter().enumerate() {
+        for (position, word) in self.counted_stack().into_iter().enumerate() {
             let carrier = self.carrier(position, self.b.type_of(word));
             self.b.set(carrier, word);
         }
+    }
+
+    /// The words of the stack, once none of its values is borrowed.
+    pub fn counted_stack(&mut self) -> Vec<Value> {
+        self.count_borrowed(|_| true);
+        let items = self.stack.iter();
+        items.flat_map(|item| item.words.clone()).collect()
     }
 
     fn carrier(&mut self, position: usize, ty: Ir) -> Variable {

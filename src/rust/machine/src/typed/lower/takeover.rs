@@ -41,12 +41,7 @@ impl<'a> Lowering<'a, '_> {
     /// Ends the block by having the interpreter go on at `next`.
     pub fn hand_back(&mut self, next: u32) {
         let takeover = self.takeover.expect("only a takeover can leave its code");
-        self.count_borrowed(|_| true);
-        let words: Vec<_> = self
-            .stack
-            .iter()
-            .flat_map(|item| item.words.clone())
-            .collect();
+        let words = self.counted_stack();
         self.write_frame(&words, self.frame().stack_start());
         let next = self.b.i32(next as i32);
         self.b.set(takeover.next, next);
