@@ -10,7 +10,10 @@ rbc_limits()
 A data frame with each limit's \code{name}, its value in \code{limit}, and what it \code{counts}.
 }
 \description{
-Input past one of these limits gets a quick \code{rbc_limit_error} (see \link{rbc_error}).
+Input past one of these limits gets a quick \code{rbc_limit_error} (see \link{rbc_error}). There are
+three exceptions. Past a \code{jit_} limit, R runs the code. A constant past \code{expression_depth} or
+\code{text_elements} stays in its \link{bcdf}, but has no text form. And R's own stack may run out before
+\code{linked_calls} is reached, which gives the same class of error.
 }
 \examples{
 rbc_limits()

@@ -35,7 +35,7 @@ limits! {
     NATIVE_WORDS = 1 << 22, "instructions and stack values in a script's native code";
     SCRIPT_MEMORY = 1 << 31, "bytes in a script's arrays and strings";
     EXPORTED_BYTES = 1 << 31, "bytes in one value that a script gives to R";
-ARRAY_LENGTH = i32::MAX as usize, "elements in a script's array";
+    ARRAY_LENGTH = i32::MAX as usize, "elements in a script's array";
     STRUCT_WORDS = 1024, "numbers in a struct, not counting those in arrays of over 16";
     TYPE_NESTING = 200, "structs and arrays inside one another";
     STRING_BYTES = 1 << 28, "bytes in a script's string";

@@ -31,10 +31,23 @@ pub(crate) fn check(parts: &Parts) -> Result<Option<Typing>> {
             "the program has declarations, but no top level",
         ));
     }
+    check_bound_names(&parts.declarations)?;
     for (at, &instruction) in parts.code.iter().enumerate() {
         check_operands(parts, instruction).map_err(|error| parts.blame(error, at))?;
     }
     parts.is_typed().then(|| typed::check(parts)).transpose()
+}
+
+/// R makes a symbol of each of these.
+fn check_bound_names(declared: &Declarations) -> Result<()> {
+    let params = declared
+        .functions
+        .iter()
+        .flat_map(|it| it.locals.iter().take(it.param_count));
+    (declared.globals.iter().map(|it| &it.name))
+        .chain(declared.imports.iter().map(|it| &it.name))
+        .chain(params.map(|it| &it.name))
+        .try_for_each(|name| limits::NAME_BYTES.check(name.len()))
 }
 
 fn check_operands(parts: &Parts, instruction: Instruction) -> Result<()> {
@@ -71,7 +84,10 @@ fn check_operands(parts: &Parts, instruction: Instruction) -> Result<()> {
             return Err(Error::verify(message).note("indices count from 0"));
         }
         let needs = match (kind, parts.constants.get(number as usize)) {
-            (Operand::Name, Some(Constant::String(Some(text)))) if is_name(text) => continue,
+            (Operand::Name, Some(Constant::String(Some(text)))) if is_name(text) => {
+                limits::NAME_BYTES.check(text.len())?;
+                continue;
+            }
             (Operand::Name, _) => "a variable's name",
             (Operand::Constant, Some(Constant::Typed(_))) => "one of R's values",
             (Operand::TypedConstant, Some(Constant::Typed(_))) => continue,
@@ -85,10 +101,10 @@ fn check_operands(parts: &Parts, instruction: Instruction) -> Result<()> {
     Ok(())
 }
 
-/// Whether R can bind a variable of this name.
+/// Whether R can bind a variable of this name, if it is not too long.
 fn is_name(text: &str) -> bool {
     let is_dots = text
         .strip_prefix("..")
         .is_some_and(|rest| rest == "." || rest.parse::<u32>().is_ok());
-    !text.is_empty() && text.len() <= limits::NAME_BYTES.value && !is_dots
+    !text.is_empty() && !is_dots
 }

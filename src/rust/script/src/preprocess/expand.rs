@@ -149,7 +149,7 @@ impl<'a> Preprocessor<'a, '_> {
             let made = output[start..]
                 .iter()
                 .map(|token| 1 + token.text.len() / 16);
-            self.spend(1 + made.sum::<usize>())?;
+            self.spend(made.sum::<usize>().max(1))?;
             if !follows_paste {
                 left_start = start;
             } else if start > left_start && output[start - 1].text == "," && called.is_variadic {
