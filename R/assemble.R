@@ -8,7 +8,8 @@
 #' * An instruction ends at `;` or a line end. Mnemonics ignore case.
 #' * `#` and `//` start comments.
 #' * `name:` defines a label, and an instruction may follow on its line.
-#' * A bare literal is a push. Literals are R's: `1`, `1L`, `-2.5e3`, `Inf`, `TRUE`, `NA`, `"a; b"`.
+#' * A bare literal is a push. Literals are R's: `1`, `1L`, `-2.5e3`, `2i`, `Inf`, `TRUE`, `NA`,
+#'   `"a; b"`, `r"("a")"`.
 #' * Other data go in braces, as `deparse()` writes them: `push {c(a = 1, b = 2)}`. Only functions
 #'   that build data can be called there.
 #' * A variable whose name is not a plain word goes in backticks or quotes.
@@ -78,23 +79,4 @@ program <- function(bytecode, constants = list()) {
 #' head(opcodes(), 9)
 opcodes <- function() {
   .Call(C_opcodes)
-}
-
-# The value that `code`, from between braces, builds: in a list, or else an error's message.
-read_constant <- function(code) {
-  builders <- c(
-    "c", "list", "structure", ":", "-", "+", "(", "quote", "expression", "pairlist", "as.raw",
-    "logical", "integer", "numeric", "complex", "character", "raw", "matrix", "factor"
-  )
-  scope <- list2env(mget(builders, baseenv()), parent = emptyenv())
-  tryCatch(list(eval(str2lang(code), scope)), error = function(failure) {
-    paste("cannot read the value in braces:", conditionMessage(failure))
-  })
-}
-
-write_constant <- function(value) {
-  exactly <- c("quoteExpressions", "showAttributes", "keepInteger", "keepNA", "niceNames")
-  write <- function(control) paste(trimws(deparse(value, 500L, control = control)), collapse = " ")
-  text <- write(exactly)
-  if (identical(read_constant(text), list(value))) text else write(c(exactly, "hexNumeric"))
 }

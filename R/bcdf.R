@@ -103,24 +103,24 @@ bcdf_instructions <- function(op, text, flow) {
   marked <- cumsum(ordered %in% rows)[order(ordered)][is_label] + 1L
   from <- rep(seq_along(rows), lengths(flow$labels[rows]))
   wanted <- paste(unit[rows][from], unlist(flow$labels[rows]))
-  to <- marked[match(wanted, paste(unit, op)[is_label])]
-  targets <- unname(split(to[!is.na(to)], factor(from[!is.na(to)], seq_along(rows))))
-  entries <- match(rows, unit[rows])
+  to <- marked[match(wanted, paste(unit[is_label], op[is_label]))]
   unit_depth <- c(-1L, flow$depth)[unit + 1L] + 1L
   list(
     text = substring(text, 2L * unit_depth + 1L)[rows],
-    targets = targets,
+    targets = links_from(from, to, length(rows)),
     falls_through = (flow$falls_through | unit != opener)[rows],
-    calls = lapply(entries, function(entry) entry[!is.na(entry)]),
+    calls = links_from(seq_along(rows), match(rows, unit[rows]), length(rows)),
     label = op[is_label][match(seq_along(rows), marked)]
   )
 }
 
-# For each row, the row that opens the nested code that it is in, or 0.
+# For each row, the row that opens the nested code that it is in, or 0. That is the row before the
+# latest step down to its depth.
 enclosing_rows <- function(depth) {
-  latest <- integer(max(depth, 0L) + 2L)
-  vapply(seq_along(depth), function(row) {
-    latest[[depth[[row]] + 2L]] <<- row
-    latest[[depth[[row]] + 1L]]
-  }, 0L)
+  opener <- integer(length(depth))
+  steps_down <- c(FALSE, diff(depth) > 0L)
+  for (rows in split(which(depth > 0L), depth[depth > 0L])) {
+    opener[rows] <- cummax(rows * steps_down[rows]) - 1L
+  }
+  opener
 }

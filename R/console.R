@@ -11,3 +11,16 @@ check_count <- function(count) {
     abort("type", "`", substitute(count), "` must be one whole number, 0 or more")
   }
 }
+
+counted <- function(count, noun) {
+  paste0(format(count, big.mark = ","), " ", noun, if (count != 1L) "s")
+}
+
+# A value in a few characters.
+brief <- function(value) {
+  if (is.null(value) || is.atomic(value) && length(value) <= 5L && is.null(attributes(value))) {
+    return(deparse(if (is.double(value)) signif(value, 7L) else value, nlines = 1L))
+  }
+  size <- if (is.null(dim(value))) length(value) else dim(value)
+  sprintf("<%s[%s]>", class(value)[[1L]], paste(size, collapse = "x"))
+}

@@ -73,6 +73,9 @@ function_argument <- function(value, name) {
 
 # The environment that a running script calls its links from. Rust keeps `.objects` in it.
 new_link_scope <- function(links, has_classes) {
+  is_sound <- is.list(links) && length(links) == sum(nzchar(names(links))) &&
+    all(vapply(links, is.function, NA))
+  if (!is.null(links) && !is_sound) abort("verify", "the program is damaged: its links are wrong")
   scope <- list2env(as.list(links), parent = globalenv())
   if (has_classes) reg.finalizer(scope, delete_remaining_objects, onexit = TRUE)
   scope

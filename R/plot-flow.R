@@ -49,8 +49,16 @@ flow_graph <- function(text, targets, falls_through, calls, label) {
   list(blocks = blocks, edges = edges)
 }
 
+# For each of `count` places, the elements of `to` that it leads to, but for NA. factor() would
+# turn every number into text.
+links_from <- function(from, to, count) {
+  known <- !is.na(to)
+  places <- structure(from[known], levels = character(count), class = "factor")
+  unname(split(to[known], places))
+}
+
 reached_blocks <- function(count, edges) {
-  successors <- split(edges$to, factor(edges$from, seq_len(count)))
+  successors <- links_from(edges$from, edges$to, count)
   reached <- logical(count)
   fresh <- 1L
   while (length(fresh) > 0L) {

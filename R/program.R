@@ -59,7 +59,3 @@ plot.rbc_program <- function(x, main = NULL, ...) {
 .DollarNames.rbc_program <- function(x, pattern = "") { # nolint: object_name_linter.
   grep(pattern, setdiff(names(x), c("details", "cache")), value = TRUE)
 }
-
-counted <- function(count, noun) {
-  paste0(format(count, big.mark = ","), " ", noun, if (count != 1L) "s")
-}

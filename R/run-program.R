@@ -10,12 +10,17 @@
 #' call. It needs fixed stack effects: the stack's depth at an instruction must not depend on the
 #' path to it. `"native"` says where a program breaks this rule, and `"auto"` interprets it.
 #'
+#' R assembly is verified, and then runs on R's own VM. With `"interpreter"` that is all. With
+#' either other engine its loops become machine code as in [with_jit()], once R has run their first
+#' passes, and [jit_report()] shows which did.
+#'
 #' @param prog A program from [assemble()], [program()], [compile_expr()] or [compile_script()];
 #'   bytecode from [asm()]; or a machine from [init_vm()], which carries on from where it is.
 #' @param envir Where variables are read and written. A machine uses its own unless this is given.
 #' @param engine `"auto"`, `"interpreter"` or `"native"`.
 #' @param stack_limit The most values on the stack, and the most nested calls. For a typed program
-#'   it counts only calls. `NULL` gives the limits in [rbc_limits()].
+#'   it counts only calls. `NULL` gives the limits in [rbc_limits()]. R assembly has R's own limits,
+#'   and warns if it is given this one.
 #' @return The top of the stack at `halt` or at the end; `NULL`, invisibly, if the stack is empty.
 #' @seealso [rbc_error] for the errors, and [trace_program()] to watch a run.
 #' @export
@@ -37,7 +42,7 @@ run_program <- function(prog, envir = new.env(parent = parent.frame()),
   if (!is.list(prog) && typeof(prog) == "bytecode") {
     carried <- carried_program(prog)
     if (is.null(carried)) {
-      return(run_bytecode(prog, envir))
+      return(run_bytecode(prog, envir, engine, stack_limit))
     }
     prog <- carried
   }
@@ -51,44 +56,15 @@ run_program <- function(prog, envir = new.env(parent = parent.frame()),
   if (length(result) > 0L) result[[1L]] else invisible()
 }
 
-# What the machine asks of R. Each `try_` function gives its value in a list, or R's message if R
-# refuses. An error with a class of its own passes through.
-
-# Forcing `leave` returns from this frame, at a fraction of the cost of tryCatch().
-try_simply <- function(code, leave = return(refusal)) {
-  refusal <- NULL
-  withCallingHandlers(list(code), simpleError = function(failure) {
-    refusal <<- conditionMessage(failure)
-    if (!grepl("time limit", refusal, fixed = TRUE)) leave
-  })
-}
-
-# The call is made from `envir`, whose S3 methods count, but which cannot hide the function.
-try_base <- function(name, arguments, envir) {
-  scope <- new.env(FALSE, envir)
-  scope[[as.character(name)]] <- baseenv()[[as.character(name)]]
-  for (i in seq_along(arguments)) {
-    if (is.language(arguments[[i]])) arguments[[i]] <- enquote(arguments[[i]])
+# Bytecode that carries no stack program.
+run_bytecode <- function(bytecode, envir, engine, stack_limit) {
+  is_interpreted <- .Call(C_is_interpreted, engine, stack_limit)
+  envir <- check_envir(envir)
+  verify_bytecode(bytecode)
+  if (!is.null(stack_limit)) {
+    warning("`stack_limit` is ignored: R's own VM runs this bytecode", call. = FALSE)
   }
-  try_simply(eval(as.call(c(name, arguments)), scope))
-}
-
-try_condition <- function(condition) {
-  try_simply(if (condition) TRUE else FALSE)
-}
-
-try_assign <- function(name, value, envir) {
-  try_simply(assign(as.character(name), value, envir))
-}
-
-# The variables that a misspelt name may have meant.
-visible_names <- function(envir) {
-  found <- "pi"
-  while (!identical(envir, emptyenv())) {
-    found <- c(found, names(envir))
-    envir <- if (identical(envir, topenv(envir))) emptyenv() else parent.env(envir)
-  }
-  found
+  eval(if (is_interpreted) bytecode else with_native_loops(bytecode, envir), envir)
 }
 
 check_envir <- function(envir) {

@@ -105,16 +105,11 @@ new_script_scope <- function(program, envir, engine) {
   list2env(list(.program = program, .script = script, .Call = .Call, list = list), NULL, topenv())
 }
 
+# The details hold all of a typed program but its bytecode, and a checksum of that.
 shared_scope <- function(fn, program) {
   scope <- if (is.function(fn)) environment(fn)
-  if (!identical(scope$.program$bytecode, program$bytecode) ||
-    !identical(scope$.program$constants, program$constants)) {
+  if (!identical(scope$.program$details, program$details)) {
     abort("type", "`share` must be a function that as.function() made from the same program")
   }
   scope
-}
-
-# For each name, a list that holds `envir`'s own variable, or nothing if there is none.
-own_variables <- function(names, envir) {
-  lapply(names, function(name) if (exists(name, envir, inherits = FALSE)) mget(name, envir))
 }

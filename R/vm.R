@@ -128,15 +128,6 @@ format_values <- function(values, most = 10L) {
   )
 }
 
-# A value in a few characters.
-brief <- function(value) {
-  if (is.null(value) || is.atomic(value) && length(value) <= 5L && is.null(attributes(value))) {
-    return(deparse(if (is.double(value)) signif(value, 7L) else value, nlines = 1L))
-  }
-  size <- if (is.null(dim(value))) length(value) else dim(value)
-  sprintf("<%s[%s]>", class(value)[[1L]], paste(size, collapse = "x"))
-}
-
 check_vm <- function(vm) {
   if (!is.environment(vm) || !inherits(vm, "rbc_vm")) {
     abort("type", "`vm` must be a machine from init_vm()")

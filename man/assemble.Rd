@@ -33,7 +33,8 @@ instructions.
 \item An instruction ends at \verb{;} or a line end. Mnemonics ignore case.
 \item \verb{#} and \verb{//} start comments.
 \item \verb{name:} defines a label, and an instruction may follow on its line.
-\item A bare literal is a push. Literals are R's: \code{1}, \code{1L}, \code{-2.5e3}, \code{Inf}, \code{TRUE}, \code{NA}, \code{"a; b"}.
+\item A bare literal is a push. Literals are R's: \code{1}, \code{1L}, \code{-2.5e3}, \code{2i}, \code{Inf}, \code{TRUE}, \code{NA},
+\code{"a; b"}, \code{r"("a")"}.
 \item Other data go in braces, as \code{deparse()} writes them: \verb{push \{c(a = 1, b = 2)\}}. Only functions
 that build data can be called there.
 \item A variable whose name is not a plain word goes in backticks or quotes.

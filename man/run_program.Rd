@@ -20,7 +20,8 @@ bytecode from \code{\link[=asm]{asm()}}; or a machine from \code{\link[=init_vm]
 \item{engine}{\code{"auto"}, \code{"interpreter"} or \code{"native"}.}
 
 \item{stack_limit}{The most values on the stack, and the most nested calls. For a typed program
-it counts only calls. \code{NULL} gives the limits in \code{\link[=rbc_limits]{rbc_limits()}}.}
+it counts only calls. \code{NULL} gives the limits in \code{\link[=rbc_limits]{rbc_limits()}}. R assembly has R's own limits,
+and warns if it is given this one.}
 }
 \value{
 The top of the stack at \code{halt} or at the end; \code{NULL}, invisibly, if the stack is empty.
@@ -38,6 +39,10 @@ On R's values, native code handles plain scalars. R still does whatever it must,
 operation on vectors, a warning or \code{print}, and native code takes over again at the next loop or
 call. It needs fixed stack effects: the stack's depth at an instruction must not depend on the
 path to it. \code{"native"} says where a program breaks this rule, and \code{"auto"} interprets it.
+
+R assembly is verified, and then runs on R's own VM. With \code{"interpreter"} that is all. With
+either other engine its loops become machine code as in \code{\link[=with_jit]{with_jit()}}, once R has run their first
+passes, and \code{\link[=jit_report]{jit_report()}} shows which did.
 }
 
 \examples{

@@ -56,6 +56,13 @@ tampered <- function(object, from, to) {
   unserialize(bytes)
 }
 
+# A copy of bytecode or of a function, with other `words` at some places in its code vector.
+with_words <- function(object, places, words) {
+  code <- unpack_bytecode(as_bytecode(object))[[2L]]
+  bytes <- function(code) writeBin(code, raw(), endian = "big")
+  tampered(object, bytes(code), bytes(replace(code, places, words)))
+}
+
 # These have been run, so they hold machine code that cannot travel with them.
 used_objects <- function() {
   objects <- saveable_objects()

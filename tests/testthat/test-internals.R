@@ -15,5 +15,20 @@ test_that("asm() and dis() refuse an unknown R", {
   running_r$bytecode_problem <- "unknown version"
   on.exit(running_r$bytecode_problem <- NULL)
   expect_error(r_asm("LDNULL / RETURN"), "unknown version", class = "rbc_verify_error")
+  expect_error(asm("push 1"), "unknown version", class = "rbc_verify_error")
+  expect_error(compile_bcdf(parse_code("LDNULL\nRETURN")), class = "rbc_verify_error")
   expect_error(disq(1), class = "rbc_verify_error")
+})
+
+test_that("on an unknown R, jit() warns and gives its function back", {
+  f <- function(n) sum(seq_len(n))
+  for (problem in c("bytecode_problem", "jit_problem")) {
+    running_r[[problem]] <- "unknown version"
+    on.exit(running_r[[problem]] <- NULL)
+    expect_warning(same <- jit(f), "without native code: unknown version")
+    expect_warning(total <- with_jit(f(4L)), "unknown version")
+    running_r[[problem]] <- NULL
+    expect_identical(typeof(body_code(same)), typeof(body_code(f)))
+    expect_identical(list(same, total), list(f, 10L))
+  }
 })

@@ -209,6 +209,21 @@ test_that("values survive collection at every allocation", {
   expect_identical(value, c(1, 2) * 2^12)
 })
 
+test_that("R assembly runs on the engine that is asked for", {
+  code <- compiler::compile(quote({
+    total <- 0
+    for (i in 1:10000) total <- total + i
+    total
+  }))
+  for (engine in machine_engines) {
+    with_jit(NULL)
+    expect_identical(run_program(code, engine = engine), 50005000)
+    expect_identical(any(jit_report()$native), engine != "interpreter")
+  }
+  expect_error(run_program(code, engine = "fast"), class = "rbc_type_error")
+  expect_warning(run_program(code, stack_limit = 10), "stack_limit")
+})
+
 test_that("bad arguments are refused", {
   prog <- assemble("1")
   expect_error(run_program("1"), class = "rbc_type_error")

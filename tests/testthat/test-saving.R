@@ -99,3 +99,35 @@ test_that("a damaged object is refused", {
   expect_error(eval(damaged("subroutine", "again")), "damaged", class = "rbc_verify_error")
   expect_error(damaged("script_function", "while")(10), "damaged", class = "rbc_verify_error")
 })
+
+test_that("a program with a part missing is refused", {
+  objects <- saveable_objects()
+  without <- function(object, part, value = NULL) replace(object, part, list(value))
+  for (part in c("bytecode", "constants", "version", "details", "cache")) {
+    expect_error(run_program(without(objects$program, part)), "damaged", class = "rbc_verify_error")
+  }
+  for (links in list(list(sum), list(twice = 2), "twice")) {
+    damaged <- without(objects$script, "links", links)
+    expect_error(run_program(damaged), "damaged", class = "rbc_verify_error")
+  }
+  environment(objects$script_function)$.script <- NULL
+  expect_error(objects$script_function(10), "damaged", class = "rbc_verify_error")
+})
+
+test_that("damaged R bytecode is refused before it runs", {
+  objects <- saveable_objects()
+  bytecode <- with_words(objects$bytecode, 2:3, ops$POP$code)
+  expect_error(run_program(bytecode), "stack is empty", class = "rbc_verify_error")
+  expect_error(verify_bytecode(bytecode), class = "rbc_verify_error")
+  # A jump to nowhere, in the code that a new process compiles.
+  jitted <- with_words(objects$jitted, 2:3, c(ops$GOTO$code, 9999L))
+  expect_error(jitted(1000), "damaged", class = "rbc_verify_error")
+})
+
+test_that("bytecode from a newer R is refused", {
+  for (bytecode in saveable_objects()[c("bytecode", "carrier")]) {
+    newer <- with_words(bytecode, 1L, 99L)
+    expect_error(run_program(newer), "newer R", class = "rbc_verify_error")
+    expect_error(eval(newer), "no R source")
+  }
+})

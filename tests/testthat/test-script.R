@@ -109,6 +109,9 @@ test_that("as.function() keeps the parameters' names and the globals", {
   expect_error(as.function(prog, "ad"), "did you mean `add`", class = "rbc_type_error")
   expect_error(as.function(prog), class = "rbc_type_error")
   expect_error(as.function(prog, "add", share = sum), class = "rbc_type_error")
+  same_code_for <- function(type) compile_script(sprintf("%1$s f(%1$s x) { return x; }", type))
+  whole <- as.function(same_code_for("int"))
+  expect_error(as.function(same_code_for("double"), share = whole), class = "rbc_type_error")
   expect_error(as.function(assemble("push 1"), "f"), class = "rbc_type_error")
 })
 
@@ -194,6 +197,4 @@ test_that("a global that R cannot bind is an rbc_error", {
   for (envir in list(locked, emptyenv())) {
     expect_error(run_program(compile_script("int x = 1;"), envir), class = "rbc_runtime_error")
   }
-  long <- compile_script(sprintf("int %s = 1;", strrep("a", 10001)))
-  expect_error(run_program(long), class = "rbc_limit_error")
 })

@@ -15,6 +15,16 @@ test_that("a trace stops at max_steps, and keeps only the top of a deep stack", 
   expect_output(print(steps), "2,900 more steps")
 })
 
+test_that("each row has the stack that stepping shows", {
+  prog <- assemble(c(1:20, "0; -0; swap; 1L; TRUE; NA; {1:2}; neg", rep("neg; pop", 25), "1; 2"))
+  vm <- init_vm(prog)
+  gctorture2(20L)
+  steps <- trace_program(prog)
+  gctorture2(0L)
+  stepped <- lapply(steps$step, function(step) utils::head(step_vm(vm)$stack, 16L))
+  expect_same_bits(steps$stack, stepped, "stacks")
+})
+
 test_that("a script is traced through its calls", {
   prog <- compile_script("int f(int n) { return n < 1 ? 0 : 1 + f(n - 1); } return f(2);")
   steps <- trace_program(prog)

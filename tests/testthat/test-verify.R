@@ -105,6 +105,12 @@ test_that("R's compiler passes at every level, unless its code is unsound", {
   expect_error(verify_bytecode(leaks_a_mark), class = "rbc_verify_error")
 })
 
+test_that("a SWITCH that nothing reaches needs sound labels too", {
+  code <- "LDNULL / RETURN / SWITCH @one, else @two / @one / RETURN / @two"
+  error <- expect_error(r_asm(code), "after the last instruction", class = "rbc_verify_error")
+  expect_identical(error$line, 3L)
+})
+
 test_that("mutants that the verifier accepts do not crash R", {
   arguments <- c(test_path("assembly", "mutate.R"), 1, scaled(6000))
   libraries <- paste0("R_LIBS=", shQuote(paste(.libPaths(), collapse = .Platform$path.sep)))
@@ -115,12 +121,6 @@ test_that("mutants that the verifier accepts do not crash R", {
   )
   expect_null(attr(output, "status"))
   expect_gt(as.numeric(sub("ran ", "", output[[length(output)]])), scaled(6000) / 20)
-})
-
-test_that("eval_special() gives specials the pushed arguments", {
-  code <- r_asm("GETFUN rep / PUSHCONSTARG 'a' / PUSHCONSTARG 2 / CALL $$ unused() / RETURN")
-  expect_identical(eval_special(code), c("a", "a"))
-  expect_error(eval_special(quote(x)), class = "rbc_type_error")
 })
 
 test_that("a replacement's placeholder does not stand for an empty argument", {

@@ -3,7 +3,7 @@
 use crate::ops::r::Value;
 
 /// A [`Value`] as two plain numbers, which move through registers as an enum does not.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub struct Packed {
     pub(super) tag: Kind,

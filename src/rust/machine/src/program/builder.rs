@@ -124,8 +124,11 @@ impl Builder {
             self.close_top_level();
         }
 
+        // The list takes over the set's allocation, which has room for a hash beside each constant.
+        let mut constants: Vec<_> = self.constants.into_iter().collect();
+        constants.shrink_to_fit();
         let mut parts = Parts {
-            constants: self.constants.into_iter().collect(),
+            constants,
             declarations: self.declarations,
             places: self.places.into_iter().collect(),
             switches: self.switches,

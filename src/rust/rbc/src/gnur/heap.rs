@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
-use std::ffi::CString;
 
 use diagnostic::{Error, Result};
 use gnur::{Cell, Cells, Characters, Elements, Heap, Kind, Snippet, Unreadable, Value};
@@ -324,9 +323,7 @@ impl Heap for RHeap {
     }
 
     fn number(&self, text: &str) -> f64 {
-        let text = CString::new(text).unwrap_or_default();
-        // SAFETY: `R_strtod` reads a C string, and need not say where it stopped.
-        unsafe { ffi::R_strtod(text.as_ptr(), std::ptr::null_mut()) }
+        crate::machine::read_number(text)
     }
 
     fn read(&self, snippets: &[Snippet]) -> Result<Result<Vec<Value>, Unreadable>> {

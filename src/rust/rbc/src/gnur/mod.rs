@@ -134,7 +134,10 @@ extern "C" fn rbc_bcdf_flow(frame: Sexp, environment: Sexp) -> Sexp {
                 .iter()
                 .chain(cases)
                 .map(|&label| listing.label_name(label));
-            r::strings(names.collect::<Vec<_>>())
+            match names.collect::<Vec<_>>() {
+                names if names.is_empty() => Ok(Sexp::null()),
+                names => r::strings(names).map(Sexp::from),
+            }
         });
         let stops = |entry| matches!(entry, Entry::Op(op) if !op.falls_through());
         r::record([
@@ -165,6 +168,12 @@ extern "C" fn rbc_carried_program(bytecode: Sexp) -> Sexp {
         let program = constants.find_map(|constant| constant.field(CARRIED).transpose());
         program.unwrap_or(Ok(Sexp::null()))
     })
+}
+
+/// Whether `value` is the body of assembled bytecode, which R leaves in the place of saved bytecode
+/// whose version it does not know.
+pub fn is_unread_bytecode(value: Sexp) -> bool {
+    gnur::is_default_body(&RHeap::new(ffi::R_BaseEnv), value.into()) == Ok(true)
 }
 
 const CARRIED: &str = ".rbc_program";

@@ -42,21 +42,17 @@ impl<'a> RHost<'a> {
 
     /// A scalar is new, and nothing protects it yet.
     pub fn to_r(&self, value: Value) -> Result<Sexp> {
-        match value {
-            Value::Logical(truth) => r::bare_scalar(Logical(truth)),
-            Value::Integer(number) => r::bare_scalar(number),
-            Value::Double(number) => r::bare_scalar(number),
-            Value::Other(number) => {
-                let found = match number.checked_sub(self.constant_count) {
-                    None => self.constants.item(number as usize),
-                    Some(place) => self
-                        .held
-                        .as_ref()
-                        .and_then(|held| held.item(place as usize)),
-                };
-                found.ok_or_else(|| Error::internal("the machine has lost a value"))
-            }
-        }
+        let Value::Other(number) = value else {
+            return scalar(value);
+        };
+        let found = match number.checked_sub(self.constant_count) {
+            None => self.constants.item(number as usize),
+            Some(place) => self
+                .held
+                .as_ref()
+                .and_then(|held| held.item(place as usize)),
+        };
+        found.ok_or_else(lost_value)
     }
 
     pub fn adopt(&mut self, value: Sexp) -> Result<Value> {
@@ -121,6 +117,20 @@ impl<'a> RHost<'a> {
         Ok(Error::runtime(format!("object '{name}' not found"))
             .suggest(name, known?.iter().flatten().map(|it| &**it)))
     }
+}
+
+/// A value that the machine holds by itself, as a new vector that nothing protects yet.
+pub fn scalar(value: Value) -> Result<Sexp> {
+    match value {
+        Value::Logical(truth) => r::bare_scalar(Logical(truth)),
+        Value::Integer(number) => r::bare_scalar(number),
+        Value::Double(number) => r::bare_scalar(number),
+        Value::Other(_) => Err(lost_value()),
+    }
+}
+
+fn lost_value() -> Error {
+    Error::internal("the machine has lost a value")
 }
 
 struct Variable {

@@ -8,10 +8,12 @@ mod notation;
 mod object;
 mod read;
 mod run;
+mod trace;
 mod typed;
 mod vm;
 
-pub use arguments::engine;
+pub use arguments::{engine, environment};
 pub use host::assign;
+pub use notation::read_number;
 pub use object::{program, program_object};
 pub use run::RAN_NATIVELY;

@@ -45,17 +45,14 @@ impl RNotation {
     /// The R object for a program that was assembled in this notation.
     pub fn into_object(self, program: Program) -> Result<Owned> {
         let read = self.read.into_inner();
-        let constants = object::constants_list(&program, |id| *read[&id])?;
+        let constants = |it: &Program| object::constants_list(it, |id| *read[&id]);
         object::with_constants(program, constants, Vec::new())
     }
 }
 
 impl Notation for RNotation {
     fn read_number(&self, text: &str) -> f64 {
-        let mut bytes = SmallVec::<[u8; 32]>::from_slice(text.as_bytes());
-        bytes.push(0);
-        // SAFETY: The text ends in a NUL, and R allows a null pointer for its end.
-        unsafe { ffi::R_strtod(bytes.as_ptr().cast(), std::ptr::null_mut()) }
+        read_number(text)
     }
 
     fn read_value(&self, id: ConstantId, code: &str) -> Result<()> {
@@ -77,6 +74,14 @@ impl Notation for RNotation {
             .unwrap_or_default()
             .into())
     }
+}
+
+/// The double that R's parser makes of `text`.
+pub fn read_number(text: &str) -> f64 {
+    let mut bytes = SmallVec::<[u8; 32]>::from_slice(text.as_bytes());
+    bytes.push(0);
+    // SAFETY: The text ends in a NUL, and R allows a null pointer for its end.
+    unsafe { ffi::R_strtod(bytes.as_ptr().cast(), std::ptr::null_mut()) }
 }
 
 /// Calls one of the package's functions that gives a list of its value, or an error's message.

@@ -18,17 +18,18 @@ struct Cached {
 
 /// The R object for `program`, with `extra` fields of the caller's.
 pub fn program_object(program: Program, extra: Vec<(&str, Owned)>) -> Result<Owned> {
-    let constants = constants_list(&program, |_| Sexp::null())?;
-    with_constants(program, constants, extra)
+    with_constants(program, |it| constants_list(it, |_| Sexp::null()), extra)
 }
 
+/// The list of `constants` is made last, once the saved form's buffers have been freed.
 pub(super) fn with_constants(
     program: Program,
-    constants: Owned,
+    constants: impl FnOnce(&Program) -> Result<Owned>,
     extra: Vec<(&str, Owned)>,
 ) -> Result<Owned> {
     let (bytecode, details) = program.save();
     let (bytecode, details) = (r::vector(bytecode)?, r::vector(details)?);
+    let constants = constants(&program)?;
     // The cache hangs from a null pointer, so that equal programs are `identical()`.
     let nothing = Sexp::null().word();
     // SAFETY: `R_MakeExternalPtr` takes an address and two values, and returns a new value.
@@ -57,8 +58,7 @@ pub fn program(object: Sexp) -> Result<Rc<Program>> {
             .string_at(index)
             .is_ok_and(|name| name.as_deref() == Some("rbc_program"))
     }) {
-        return Err(Error::wrong_type("`prog` must be a program")
-            .note("assemble() makes one from text or tokens"));
+        return Err(not_a_program(object));
     }
     let [bytecode, constants, version, details, cache] =
         std::array::from_fn(|index| object.item(index).unwrap_or(Sexp::null()));
@@ -167,6 +167,16 @@ fn remember(cache: Sexp, program: Rc<Program>, parts: [Sexp; 3]) -> Result<()> {
     // SAFETY: The cache is an external pointer.
     unsafe { ffi::R_SetExternalPtrProtected(cache, *held) };
     Ok(())
+}
+
+#[cold]
+fn not_a_program(object: Sexp) -> Error {
+    match crate::gnur::is_unread_bytecode(object) {
+        true => Error::verify("this was bytecode, which R did not load: it may be from a newer R")
+            .note("assemble it again from its source"),
+        false => Error::wrong_type("`prog` must be a program")
+            .note("assemble() makes one from text or tokens"),
+    }
 }
 
 fn damaged() -> Error {

@@ -32,7 +32,7 @@ extern "C" fn rbc_program(bytecode: Sexp, constants: Sexp) -> Sexp {
             return Err(Error::wrong_type("`constants` must be a list"));
         }
         let program = Program::from_bytes(bytes, object::read_constants(constants)?)?;
-        object::with_constants(program, constants.own(), Vec::new())
+        object::with_constants(program, |_| Ok(constants.own()), Vec::new())
     })
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use diagnostic::Result;
 use machine::dynamic::Machine;
-use machine::{Constant, Instruction, Options, Program};
+use machine::{Constant, Engine, Instruction, Options, Program};
 
 use super::host::RHost;
 use super::{arguments, program, typed};
@@ -39,6 +39,15 @@ extern "C" fn rbc_run_program(
             made.as_deref().map_or(r::ffi::R_BaseEnv, |&envir| envir),
             options,
         )
+    })
+}
+
+/// Checks the options for code that R's VM will run, and says whether they ask for no native code.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_is_interpreted(engine: Sexp, stack_limit: Sexp) -> Sexp {
+    r::enter(|| {
+        let options = arguments::options(engine, stack_limit)?;
+        r::scalar(Logical::from(options.engine == Engine::Interpreter))
     })
 }
 

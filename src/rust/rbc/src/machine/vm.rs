@@ -1,17 +1,16 @@
 //! An `rbc_vm`: an environment that holds a machine's state where R code can see it.
 
-use diagnostic::{Error, Result, limits};
+use diagnostic::{Error, Result};
 use machine::dynamic::Machine;
+use machine::ops::r::Value;
 use machine::{Options, Program};
 
 use super::host::RHost;
 use super::run::RAN_NATIVELY;
+use super::trace::{Item, TRACED_VALUES, Trace};
 use super::typed::OnTypedValues;
 use super::{arguments, program};
 use crate::r::{self, Owned, Sexp};
-
-/// How many of the top values each row of a trace keeps.
-const TRACED_VALUES: usize = 16;
 
 /// A machine of either kind, between instructions.
 pub(super) trait Paused {
@@ -40,6 +39,15 @@ pub(super) trait Paused {
 
     /// A list of up to `most` values, top first.
     fn stack(&self, most: usize) -> Result<Owned>;
+
+    /// Tells `trace` of the top values.
+    fn record_stack(&self, trace: &mut Trace) -> Result<()> {
+        let top = self.stack(TRACED_VALUES)?;
+        for (place, object) in (0..self.depths().0).rev().zip(top.items()) {
+            trace.note(place, Item::Object(object));
+        }
+        Ok(())
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -56,49 +64,8 @@ extern "C" fn rbc_run_vm(vm: Sexp, engine: Sexp, stack_limit: Sexp) -> Sexp {
     })
 }
 
-/// Gives columns with a row for each step. `is_last_use` says that `vm` is then thrown away.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_trace_vm(vm: Sexp, max_steps: Sexp, is_last_use: Sexp) -> Sexp {
-    r::enter(|| {
-        resume(vm, |machine| {
-            let rows = trace(machine, arguments::count(max_steps, "max_steps")?)?;
-            is_last_use
-                .flag("is_last_use")?
-                .then(|| machine.close())
-                .transpose()?;
-            Ok(rows)
-        })
-    })
-}
-
-fn trace(machine: &mut dyn Paused, max_steps: u64) -> Result<Owned> {
-    /// Rows that are protected one by one, before they move to a list.
-    const BATCH: usize = 1024;
-    let (mut rows, mut stacks, mut batches) = (Vec::new(), Vec::new(), Vec::new());
-    while let Some(at) = machine.next().filter(|_| (rows.len() as u64) < max_steps) {
-        limits::TRACE_STEPS.check(rows.len() + 1)?;
-        machine.step(1)?;
-        let (depth, calls) = machine.depths();
-        rows.push([at + 1, depth, calls].map(|number| number as i32));
-        stacks.push(machine.stack(TRACED_VALUES)?);
-        if stacks.len() == BATCH {
-            batches.push(r::list(stacks.drain(..))?);
-            r::check_interrupt()?;
-        }
-    }
-    batches.push(r::list(stacks)?);
-    let column = |index: usize| r::vector(rows.iter().map(|row| row[index]));
-    let stacks: Vec<_> = batches.iter().flat_map(|batch| batch.items()).collect();
-    r::record([
-        ("ip", column(0)?),
-        ("depth", column(1)?),
-        ("calls", column(2)?),
-        ("stack", r::list(stacks)?),
-    ])
-}
-
 /// Lets `body` move the machine on, and leaves its state in `vm`, after an error too.
-fn resume<T>(vm: Sexp, body: impl FnOnce(&mut dyn Paused) -> Result<T>) -> Result<T> {
+pub(super) fn resume<T>(vm: Sexp, body: impl FnOnce(&mut dyn Paused) -> Result<T>) -> Result<T> {
     let (object, envir) = (field(vm, "program")?, field(vm, "envir")?);
     let program = program(*object)?;
     arguments::environment(*envir)?;
@@ -216,5 +183,17 @@ impl Paused for OnRValues<'_> {
                 .take(most)
                 .map(|&value| self.host.to_r(value.value())),
         )
+    }
+
+    fn record_stack(&self, trace: &mut Trace) -> Result<()> {
+        let stack = self.machine.stack.iter().enumerate();
+        for (place, &packed) in stack.rev().take(TRACED_VALUES) {
+            let item = match packed.value() {
+                other @ Value::Other(_) => Item::Object(self.host.to_r(other)?),
+                _ => Item::Scalar(packed),
+            };
+            trace.note(place, item);
+        }
+        Ok(())
     }
 }

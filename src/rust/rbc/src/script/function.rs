@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::Session;
 use super::from_r::Reader;
 use super::to_r::{Purpose, Writer};
-use crate::r::{self, Logical, Owned, Sexp, SexpType, enter, ffi};
+use crate::r::{self, Logical, Owned, Sexp, enter, ffi};
 
 /// A script whose top level has run. It sits behind an external pointer that keeps a list of the
 /// program, the environment of its inputs, the engine and the session's scope.
@@ -102,9 +102,7 @@ impl Loaded {
             .collect::<Vec<_>>()
             .try_into()
             .map_err(|_| damaged())?;
-        if envir.kind() != SexpType::ENVSXP {
-            return Err(Error::wrong_type("`envir` must be an environment"));
-        }
+        let envir = crate::machine::environment(envir)?;
         let options = Options {
             engine: crate::machine::engine(engine)?,
             stack_limit: None,
