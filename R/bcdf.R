@@ -107,9 +107,9 @@ bcdf_instructions <- function(op, text, flow) {
   unit_depth <- c(-1L, flow$depth)[unit + 1L] + 1L
   list(
     text = substring(text, 2L * unit_depth + 1L)[rows],
-    targets = links_from(from, to, length(rows)),
+    targets = grouped(from, to, length(rows)),
     falls_through = (flow$falls_through | unit != opener)[rows],
-    calls = links_from(seq_along(rows), match(rows, unit[rows]), length(rows)),
+    calls = grouped(seq_along(rows), match(rows, unit[rows]), length(rows)),
     label = op[is_label][match(seq_along(rows), marked)]
   )
 }

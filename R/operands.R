@@ -12,11 +12,19 @@ read_constant <- function(code) {
   })
 }
 
-write_constant <- function(value) {
+write_constant <- function(value, is_brief) {
   exactly <- c("quoteExpressions", "showAttributes", "keepInteger", "keepNA", "niceNames")
-  write <- function(control) paste(trimws(deparse(value, 500L, control = control)), collapse = " ")
-  text <- write(exactly)
-  if (identical(read_constant(text), list(value))) text else write(c(exactly, "hexNumeric"))
+  most <- if (is_brief) 4L else -1L
+  write <- function(control) trimws(deparse(value, 500L, control = control, nlines = most))
+  lines <- write(exactly)
+  text <- paste(lines, collapse = " ")
+  if (length(lines) == most) {
+    paste(text, "...")
+  } else if (identical(read_constant(text), list(value))) {
+    text
+  } else {
+    paste(write(c(exactly, "hexNumeric")), collapse = " ")
+  }
 }
 
 # Rust calls this with a character vector to parse, or a list of parsed code. It gives a list of the

@@ -36,35 +36,44 @@ flow_graph <- function(text, targets, falls_through, calls, label) {
   is_first <- seq_len(count) %in% c(1L, ends_block + 1L, unlist(targets), unlist(calls))
   block <- cumsum(is_first)
   first <- which(is_first)
-  links <- function(from, to, kind) {
-    data.frame(from = block[from], to = block[to], kind = rep_len(kind, length(from)))
-  }
-  jumps <- function(to, kind) links(rep(seq_along(to), lengths(to)), as.integer(unlist(to)), kind)
   falling <- which(falls_through & c(is_first[-1L], FALSE))
-  edges <- rbind(links(falling, falling + 1L, "next"), jumps(targets, "jump"), jumps(calls, "call"))
-  edges <- edges[!duplicated(paste(edges$from, edges$to, edges$kind)), ]
+  links <- function(kind, from, to) {
+    from <- block[from]
+    to <- block[to]
+    distinct <- !duplicated(from + as.double(count) * to)
+    list(from = from[distinct], to = to[distinct], kind = rep_len(kind, sum(distinct)))
+  }
+  jumps <- function(kind, to) links(kind, rep(seq_along(to), lengths(to)), as.integer(unlist(to)))
+  kinds <- list(links("next", falling, falling + 1L), jumps("jump", targets), jumps("call", calls))
+  edges <- list2DF(do.call(Map, c(c, kinds)))
   blocks <- data.frame(first, label = as.character(label[first]))
-  blocks$text <- unname(split(text, block))
+  blocks$text <- grouped(block, text, length(first))
   blocks$reached <- reached_blocks(length(first), edges)
   list(blocks = blocks, edges = edges)
 }
 
-# For each of `count` places, the elements of `to` that it leads to, but for NA. factor() would
-# turn every number into text.
-links_from <- function(from, to, count) {
-  known <- !is.na(to)
-  places <- structure(from[known], levels = character(count), class = "factor")
-  unname(split(to[known], places))
+# For each group from 1 to `count`, its values but for NA. factor() would turn every number into
+# text.
+grouped <- function(group, values, count) {
+  known <- !is.na(values)
+  unname(split(values[known], structure(group[known], levels = character(count), class = "factor")))
 }
 
 reached_blocks <- function(count, edges) {
-  successors <- links_from(edges$from, edges$to, count)
+  successors <- grouped(edges$from, edges$to, count)
   reached <- logical(count)
-  fresh <- 1L
-  while (length(fresh) > 0L) {
-    reached[fresh] <- TRUE
-    fresh <- unique(unlist(successors[fresh], use.names = FALSE))
-    fresh <- fresh[!reached[fresh]]
+  reached[[1L]] <- TRUE
+  waiting <- rep_len(1L, count)
+  top <- 1L
+  while (top > 0L) {
+    block <- waiting[[top]]
+    top <- top - 1L
+    for (successor in successors[[block]]) {
+      if (reached[[successor]]) next
+      reached[[successor]] <- TRUE
+      top <- top + 1L
+      waiting[[top]] <- successor
+    }
   }
   reached
 }
@@ -77,6 +86,7 @@ block_heights <- function(blocks, most_lines = Inf) {
 fit_flow <- function(graph, room) {
   blocks <- graph$blocks
   most <- max(3L, min(max(lengths(blocks$text)), floor(room)))
+  if (sum(block_heights(blocks, 3L)) > room) most <- 3L
   while (most > 3L && sum(block_heights(blocks, most)) > room) most <- most - 1L
   kept <- max(1L, sum(cumsum(block_heights(blocks, most)) <= room))
   if (kept < nrow(blocks)) {

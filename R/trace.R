@@ -49,7 +49,9 @@ print.rbc_trace <- function(x, max = 100, ...) {
     names(shown)[names(shown) == "stack"] <- "stack, top first"
   }
   columns <- Map(function(name, column) {
-    cells <- c(name, cut_lines(format(column, trim = TRUE, justify = "none"), 40L))
+    # format() would copy a long string to the C stack.
+    text <- if (is.character(column)) paste(column) else format(column, trim = TRUE)
+    cells <- c(name, cut_lines(text, 40L))
     format(cells, justify = if (is.numeric(column)) "right" else "left")
   }, names(shown), shown)
   writeLines(cut_lines(trimws(do.call(paste, unname(columns)), "right")))

@@ -21,6 +21,20 @@ test_that("a long or wide listing is cut", {
   expect_gt(length(format(prog, max = Inf)), 10000)
 })
 
+test_that("a large constant is shown by its start, and written in full", {
+  prog <- assemble(list(seq_len(1e4) / 7))
+  shown <- format(prog, width = Inf)[[2L]]
+  expect_match(shown, "^ +1  push \\{c\\(0.14.{1000,3000} [.]{3}\\}$", perl = TRUE)
+  expect_identical(assemble(as.character(prog))$constants, prog$constants)
+})
+
+test_that("a very long string is cut wherever it is shown", {
+  prog <- assemble(list("push", strrep("a", 1e7)))
+  for (x in list(prog, step_vm(init_vm(prog)), trace_program(prog), dis(asm(prog)))) {
+    expect_lte(max(nchar(capture.output(print(x)))), getOption("width"))
+  }
+})
+
 test_that("completion offers the public parts", {
   expect_identical(utils::.DollarNames(assemble("1"), "^[bc]"), c("bytecode", "constants"))
 })

@@ -32,6 +32,16 @@ test_that("a script is traced through its calls", {
   expect_identical(steps$stack[[nrow(steps)]], list(2L))
 })
 
+test_that("each row of a script's trace has its arrays as they then were", {
+  steps <- trace_program(compile_script(optimize = FALSE, "
+    double a[2000];
+    void look(double v[]) {}
+    look(a); look(a); a[0] = -0.0; look(a); a[0] = 1; look(a);
+  "))
+  arrays <- Filter(function(x) length(x) > 1L, unlist(steps$stack, recursive = FALSE))
+  expect_identical(unique(1 / vapply(arrays, `[[`, 0, 1L)), c(Inf, -Inf, 1))
+})
+
 test_that("short and long traces can be drawn", {
   grDevices::pdf(NULL)
   on.exit(grDevices::dev.off())

@@ -3,12 +3,12 @@
 use crate::op::{Word, word};
 use crate::{Instr, Operand, Pc, VERSION};
 
-/// Writes a new code vector, or patches and extends an existing one. The caller owns the constants.
+/// Writes a code vector. The caller owns the constants.
 #[derive(Clone, Debug)]
 pub struct Builder {
     words: Vec<i32>,
     labels: Vec<Option<Pc>>,
-    /// The words that get a label's position at the end. A later entry overrides an earlier one.
+    /// The words that get a label's position at the end.
     uses: Vec<(Pc, Label)>,
 }
 
@@ -20,20 +20,15 @@ word!(Label, Label, |label: Label| label.0);
 
 impl Default for Builder {
     fn default() -> Self {
-        Self::extending(vec![VERSION])
-    }
-}
-
-impl Builder {
-    /// Appends to existing code, whose positions stay as they are.
-    pub fn extending(words: Vec<i32>) -> Self {
         Self {
-            words,
+            words: vec![VERSION],
             labels: Vec::new(),
             uses: Vec::new(),
         }
     }
+}
 
+impl Builder {
     /// Where the next instruction will start.
     pub fn pc(&self) -> Pc {
         Pc(self.words.len() as u32)
@@ -42,12 +37,6 @@ impl Builder {
     /// A label to [`Builder::bind`] later.
     pub fn label(&mut self) -> Label {
         self.labels.push(None);
-        Label(self.labels.len() as u32 - 1)
-    }
-
-    /// A label for a position that is known already.
-    pub fn label_at(&mut self, pc: Pc) -> Label {
-        self.labels.push(Some(pc));
         Label(self.labels.len() as u32 - 1)
     }
 
@@ -72,18 +61,6 @@ impl Builder {
             self.words.push(word);
         }
         pc
-    }
-
-    /// Writes `instr` over the words from `pc` on, which must be those of the code being extended.
-    /// The caller sees to it that whole instructions remain.
-    pub fn overwrite(&mut self, pc: Pc, instr: Instr<Label>) {
-        self.words[pc.index()] = instr.op() as i32;
-        for ((kind, word), at) in instr.operands().zip(pc.0 + 1..) {
-            if kind == Operand::Label {
-                self.uses.push((Pc(at), Label::from_word(word)));
-            }
-            self.words[at as usize] = word;
-        }
     }
 
     /// The code vector for `.Internal(mkCode())`. An unbound label becomes position 0, which

@@ -1,7 +1,7 @@
 //! The table, the builder, the decoder and the stack analysis, on code vectors.
 
 use expect_test::{Expect, expect};
-use gnur::{Builder, Code, ConstId, Instr, Op, Operand, Pc, Shapes, Slot, VERSION};
+use gnur::{Builder, Code, ConstId, Instr, Op, Operand, Shapes, Slot};
 
 const CALL: ConstId = ConstId(0);
 
@@ -19,25 +19,14 @@ fn the_table_is_in_opcode_order_and_jumps_match_labels() {
 #[test]
 fn every_instruction_decodes_as_it_was_built() {
     let mut builder = Builder::default();
-    let entry = builder.label_at(Pc::ENTRY);
+    let entry = builder.label();
+    builder.bind(entry);
     let all = Op::ALL.iter().map(|&op| Instr::from_words(op, &[1; 4]));
     let built: Vec<_> = all
         .map(|instr: Instr| (builder.emit(instr.map_target(|_| entry)), instr))
         .collect();
     let code = Code::decode(&builder.finish()).unwrap();
     assert_eq!(code.instructions(), built);
-}
-
-#[test]
-fn patching_keeps_positions() {
-    let original = vec![VERSION, Op::LdConst as i32, 0, Op::Return as i32];
-    let mut builder = Builder::extending(original);
-    let (stub, back) = (builder.label(), builder.label_at(Pc(3)));
-    builder.overwrite(Pc::ENTRY, Instr::Goto { target: stub });
-    builder.bind(stub);
-    builder.emit(Instr::LdNull);
-    builder.emit(Instr::Goto { target: back });
-    assert_eq!(builder.finish(), [VERSION, 2, 4, 1, 17, 2, 3]);
 }
 
 #[test]

@@ -5,6 +5,7 @@
 
 mod action;
 mod fault;
+mod frames;
 mod heap;
 mod image;
 mod instance;

@@ -3,7 +3,7 @@
 use diagnostic::{Error, Result};
 use machine::{Family, FunctionId, Instruction, OPCODES, Printer, Program};
 
-use super::notation::RNotation;
+use super::notation::{Detail, RNotation};
 use super::{arguments, program};
 use crate::r::{self, Logical, NA_INTEGER, Owned, Sexp};
 
@@ -57,14 +57,18 @@ extern "C" fn rbc_program_size(object: Sexp) -> Sexp {
 
 #[unsafe(no_mangle)]
 extern "C" fn rbc_program_assembly(object: Sexp) -> Sexp {
-    r::enter(|| with_printer(object, |_, printer| r::strings(printer.assembly()?)))
+    r::enter(|| {
+        with_printer(object, Detail::Exact, |_, printer| {
+            r::strings(printer.assembly()?)
+        })
+    })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn rbc_program_listing(object: Sexp, most: Sexp) -> Sexp {
     r::enter(|| {
         let most = arguments::count(most, "max")? as usize;
-        with_printer(object, |_, printer| {
+        with_printer(object, Detail::Brief, |_, printer| {
             r::strings(machine::listing(printer, most)?)
         })
     })
@@ -74,7 +78,7 @@ extern "C" fn rbc_program_listing(object: Sexp, most: Sexp) -> Sexp {
 #[unsafe(no_mangle)]
 extern "C" fn rbc_program_instructions(object: Sexp, numbers: Sexp) -> Sexp {
     r::enter(|| {
-        with_printer(object, |program, printer| {
+        with_printer(object, Detail::Brief, |program, printer| {
             let indices = numbers
                 .slice::<i32>()?
                 .unwrap_or_default()
@@ -127,9 +131,10 @@ extern "C" fn rbc_program_instructions(object: Sexp, numbers: Sexp) -> Sexp {
 
 fn with_printer(
     object: Sexp,
+    detail: Detail,
     write: impl FnOnce(&Program, &Printer) -> Result<Owned>,
 ) -> Result<Owned> {
-    let (program, notation) = (program(object)?, RNotation::of(object));
+    let (program, notation) = (program(object)?, RNotation::of(object, detail));
     write(&program, &Printer::new(&program, &notation))
 }
 

@@ -15,14 +15,26 @@ use crate::r::{self, Owned, Sexp, ffi};
 pub struct RNotation {
     /// The constants of a program that exists.
     listed: Option<Sexp>,
+    detail: Detail,
     read: RefCell<FxHashMap<ConstantId, Owned>>,
     /// R values that generated assembly refers to, by the text between their braces.
     named: FxHashMap<String, Sexp>,
 }
 
+/// How a large constant is written.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Detail {
+    /// In full, to be assembled again.
+    #[default]
+    Exact,
+    /// Only its start, to be looked at.
+    Brief,
+}
+
 impl RNotation {
-    pub fn of(program_object: Sexp) -> Self {
+    pub fn of(program_object: Sexp, detail: Detail) -> Self {
         Self {
+            detail,
             listed: Some(object::constants(program_object)),
             ..Self::default()
         }
@@ -69,7 +81,8 @@ impl Notation for RNotation {
             .listed
             .and_then(|list| list.item(id.index()))
             .unwrap_or(Sexp::null());
-        Ok(r::call_package("write_constant", &[value])?
+        let is_brief = r::scalar(r::Logical::from(self.detail == Detail::Brief))?;
+        Ok(r::call_package("write_constant", &[value, *is_brief])?
             .text()?
             .unwrap_or_default()
             .into())

@@ -39,6 +39,8 @@ pub struct Trace {
     /// These protect the objects among the changes.
     latest_objects: Vec<Owned>,
     earlier_objects: Vec<Owned>,
+    /// The latest long vectors, newest last.
+    long_vectors: Vec<Owned>,
 }
 
 struct Row {
@@ -90,6 +92,26 @@ impl Trace {
                 self.latest_objects.push(object.own());
             }
         }
+    }
+
+    /// A typed machine makes R's values afresh at each step. If this is a long vector that was made
+    /// a short while ago too, the rows share that copy.
+    pub fn earlier_copy(&mut self, object: Sexp) -> Result<Sexp> {
+        const LONG: usize = 1000;
+        if object.length() < LONG {
+            return Ok(object);
+        }
+        let by_bits = r::scalar(r::Logical::from(false))?;
+        for earlier in self.long_vectors.iter().rev() {
+            if r::call_package("identical", &[object, **earlier, *by_bits])?.flag("identical")? {
+                return Ok(**earlier);
+            }
+        }
+        if self.long_vectors.len() == TRACED_VALUES {
+            self.long_vectors.remove(0);
+        }
+        self.long_vectors.push(object.own());
+        Ok(object)
     }
 
     fn columns(&self) -> Result<Owned> {

@@ -44,6 +44,7 @@ pub(super) trait Paused {
     fn record_stack(&self, trace: &mut Trace) -> Result<()> {
         let top = self.stack(TRACED_VALUES)?;
         for (place, object) in (0..self.depths().0).rev().zip(top.items()) {
+            let object = trace.earlier_copy(object)?;
             trace.note(place, Item::Object(object));
         }
         Ok(())

@@ -8,7 +8,9 @@ use machine::typed::{Array, Elements, Value};
 use machine::{ArrayType, Scalar, Type};
 
 use super::Session;
-use super::misfit::{MOST_EXACT, Misfit};
+use super::describe::{describe, describe_element, is_coded};
+use super::misfit::Misfit;
+use super::numbers::{Number, is_na, number};
 use super::objects::Owner;
 use crate::r::{Element, Logical, NA_INTEGER, Sexp, SexpType, ffi};
 
@@ -28,19 +30,6 @@ struct Size {
     length: usize,
     /// Only for a matrix.
     rows: Option<usize>,
-}
-
-/// A script's number or `bool`, and the R values that it holds exactly.
-trait Number: Copy + 'static {
-    fn from_double(_: f64) -> Option<Self>;
-
-    fn from_logical(_: Logical) -> Option<Self> {
-        None
-    }
-
-    fn from_integer(value: i32) -> Option<Self> {
-        Self::from_double(Some(value).filter(|&value| value != NA_INTEGER)?.into())
-    }
 }
 
 impl<'s> Reader<'s, 'static> {
@@ -234,126 +223,5 @@ impl Size {
             }
         }
         Ok(elements)
-    }
-}
-
-#[inline]
-fn number<T: Number>(value: Sexp) -> Result<Option<T>> {
-    Ok(match value.kind() {
-        SexpType::REALSXP => value.scalar()?.and_then(T::from_double),
-        SexpType::INTSXP => value.scalar()?.and_then(T::from_integer),
-        _ => value.scalar()?.and_then(T::from_logical),
-    })
-}
-
-impl Number for bool {
-    fn from_double(_: f64) -> Option<Self> {
-        None
-    }
-
-    fn from_logical(Logical(value): Logical) -> Option<Self> {
-        (value != NA_INTEGER).then_some(value != 0)
-    }
-}
-
-impl Number for i32 {
-    fn from_double(value: f64) -> Option<Self> {
-        Some(value as i32).filter(|&whole| f64::from(whole) == value)
-    }
-}
-
-impl Number for i64 {
-    fn from_double(value: f64) -> Option<Self> {
-        Some(value as i64)
-            .filter(|&whole| whole as f64 == value && whole.unsigned_abs() <= MOST_EXACT as u64)
-    }
-}
-
-impl Number for f32 {
-    /// It rounds, as it would in C, but does not overflow.
-    fn from_double(value: f64) -> Option<Self> {
-        Some(value as f32)
-            .filter(|rounded| rounded.is_finite() == value.is_finite() && !is_na(value))
-    }
-}
-
-impl Number for f64 {
-    fn from_double(value: f64) -> Option<Self> {
-        (!is_na(value)).then_some(value)
-    }
-}
-
-/// R's `NA` is the NaN whose low half is 1954.
-#[inline]
-fn is_na(value: f64) -> bool {
-    value.is_nan() & (value.to_bits() as u32 == 1954)
-}
-
-/// Whether its numbers are codes for something else.
-#[inline]
-fn is_coded(value: Sexp) -> bool {
-    value.is_object() && coded_class(value).is_some()
-}
-
-#[cold]
-fn coded_class(value: Sexp) -> Option<&'static str> {
-    let classes = value.attribute(ffi::R_ClassSymbol);
-    let has = |class: &&str| {
-        (0..classes.length())
-            .any(|at| matches!(classes.string_at(at), Ok(Some(it)) if it == *class))
-    };
-    ["factor", "integer64"].into_iter().find(has)
-}
-
-#[cold]
-fn describe(value: Sexp) -> String {
-    let kind = match value.kind() {
-        SexpType::NILSXP => return "NULL".into(),
-        SexpType::CLOSXP | SexpType::BUILTINSXP | SexpType::SPECIALSXP => {
-            return "a function".into();
-        }
-        SexpType::ENVSXP => return "an environment".into(),
-        SexpType::LGLSXP => "a logical",
-        SexpType::INTSXP => "an integer",
-        SexpType::REALSXP => "a double",
-        SexpType::CPLXSXP => "a complex",
-        SexpType::STRSXP => "a character",
-        SexpType::RAWSXP => "a raw",
-        SexpType::VECSXP => "a list",
-        _ => return "another kind of R value".into(),
-    };
-    if let Some(class) = coded_class(value) {
-        return format!("of class `{class}`");
-    }
-    let dim = value.attribute(ffi::R_DimSymbol);
-    match (
-        dim.slice::<i32>().unwrap_or_default().unwrap_or_default(),
-        value.kind(),
-    ) {
-        ([rows, columns], _) => format!("{kind} matrix of {rows} by {columns}"),
-        ([_, _, _, ..], _) => format!("{kind} array of {} dimensions", dim.length()),
-        (_, SexpType::VECSXP) => format!("{kind} of length {}", value.length()),
-        (_, SexpType::CPLXSXP | SexpType::RAWSXP) => format!("{kind} vector"),
-        _ if value.length() == 1 => describe_element(value, 0),
-        _ => format!("{kind} vector of length {}", value.length()),
-    }
-}
-
-#[cold]
-fn describe_element(vector: Sexp, index: usize) -> String {
-    fn at<T: Element>(vector: Sexp, index: usize) -> Option<T> {
-        vector.slice().ok()??.get(index).copied()
-    }
-    let number = at(vector, index)
-        .and_then(f64::from_integer)
-        .or(at(vector, index).and_then(f64::from_double));
-    match (number, at(vector, index).and_then(bool::from_logical)) {
-        (Some(number), _) if number.is_infinite() => {
-            format!("{}Inf", if number < 0.0 { "-" } else { "" })
-        }
-        (Some(number), _) => format!("{number:?}").trim_end_matches(".0").into(),
-        (_, Some(truth)) => truth.to_string().to_uppercase(),
-        _ if matches!(vector.string_at(index), Ok(Some(_))) => "a string".into(),
-        _ => "NA".into(),
     }
 }

@@ -1,8 +1,10 @@
 //! R as the host of scripts: compiling them, linking, and converting values.
 
+mod describe;
 mod from_r;
 mod function;
 mod misfit;
+mod numbers;
 mod objects;
 mod session;
 mod to_r;
