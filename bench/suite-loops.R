@@ -13,7 +13,9 @@ tuned <- list(
 held_out <- list(
   horner = list(x, 500L),
   wave = list(x, 0.1, 300L),
-  distances = list(x[1:700], y[1:700])
+  distances = list(x[1:700], y[1:700]),
+  blend = list(x, y, runif(5000), 500L),
+  gradient = list(matrix(runif(14400), 120), 100L)
 )
 cases <- c(tuned, held_out)
 cases <- cases[wanted(names(cases))]

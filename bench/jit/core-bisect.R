@@ -1,4 +1,4 @@
-# Held out. A histogram, with each value's bin found by binary search.
+# A histogram, with each value's bin found by binary search.
 f <- function(x, breaks) {
   counts <- integer(length(breaks) - 1)
   for (value in x) {

@@ -1,4 +1,4 @@
-# Held out. All shortest paths by Floyd and Warshall.
+# All shortest paths by Floyd and Warshall.
 f <- function(d) {
   n <- nrow(d)
   for (k in 1:n) {

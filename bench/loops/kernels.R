@@ -83,3 +83,23 @@ fir <- function(x, taps) {
   }
   out
 }
+
+blend <- function(front, back, opacity, rounds) {
+  for (round in seq_len(rounds)) {
+    for (i in seq_along(back)) back[i] <- opacity[i] * front[i] + (1 - opacity[i]) * back[i]
+  }
+  back
+}
+
+gradient <- function(image, rounds) {
+  edge <- matrix(0, nrow(image), ncol(image))
+  for (round in 1:rounds) {
+    for (j in 2:(ncol(image) - 1)) {
+      for (i in 2:(nrow(image) - 1)) {
+        edge[i, j] <- edge[i, j] / 2 + abs(image[i + 1, j] - image[i - 1, j]) +
+          abs(image[i, j + 1] - image[i, j - 1])
+      }
+    }
+  }
+  edge
+}

@@ -93,3 +93,24 @@ NumericVector fir(NumericVector x, NumericVector taps) {
   }
   return out;
 }
+
+// [[Rcpp::export]]
+NumericVector blend(NumericVector front, NumericVector start, NumericVector opacity, int rounds) {
+  NumericVector back = clone(start);
+  int n = back.size();
+  for (int round = 0; round < rounds; round++)
+    for (int i = 0; i < n; i++) back[i] = opacity[i] * front[i] + (1 - opacity[i]) * back[i];
+  return back;
+}
+
+// [[Rcpp::export]]
+NumericMatrix gradient(NumericMatrix image, int rounds) {
+  int rows = image.nrow(), columns = image.ncol();
+  NumericMatrix edge(rows, columns);
+  for (int round = 0; round < rounds; round++)
+    for (int j = 1; j < columns - 1; j++)
+      for (int i = 1; i < rows - 1; i++)
+        edge(i, j) = edge(i, j) / 2 + std::fabs(image(i + 1, j) - image(i - 1, j)) +
+                     std::fabs(image(i, j + 1) - image(i, j - 1));
+  return edge;
+}
