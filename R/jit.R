@@ -13,12 +13,6 @@
 #' output, random numbers, lazy evaluation and what handlers see are all R's. One exception is
 #' one that R documents: whether `NA` meeting `NaN` gives `NA` or `NaN`.
 #'
-#' Four rare differences are known. An argument that is only passed on to a recursive function,
-#' which never uses it, may be evaluated sooner than R would. Native recursion can finish at a
-#' depth where R would overflow. A calling handler for a time limit may see out-of-date scalars.
-#' And an error in `round()` or `rep()`, after a random draw in its argument, may show a different
-#' call.
-#'
 #' The function can be saved, or sent to a parallel worker that has rbc, and compiles itself again
 #' there.
 #'
@@ -97,7 +91,7 @@ without_hooks <- function(bytecode) {
 
 start_jit <- function(namespace) {
   # Patched bytecode finds its routines here by name.
-  for (name in c("jit_enter", "jit_twin", "jit_seek", "jit_restore")) {
+  for (name in paste0("jit_", c("enter", "twin", "seek", "restore", "set_cell", "raise"))) {
     assign(name, namespace[[paste0("C_", name)]]$address, envir = namespace)
   }
   stats <- asNamespace("stats")
@@ -109,11 +103,17 @@ start_jit <- function(namespace) {
     hook_call = quote(.Call(native_code)),
     methods = lapply(list(baseenv(), stats, utils), `[[`, ".__S3MethodsTable__."),
     trap = condition_trap(),
+    option = quote(expressions),
+    stack_per_call = max(0L, stack_used(2L) - stack_used(1L), na.rm = TRUE),
     probe = stats::setNames(rev(c(8L, 7L)), c("a", "b"))
   )
   if (!.Call(C_jit_start, parts, start_jit, environment())) {
     running_r$jit_problem <- "this R lays out its objects in a way that rbc does not know"
   }
+}
+
+stack_used <- function(depth) {
+  if (depth == 0L) Cstack_info()[["current"]] else stack_used(depth - 1L)
 }
 
 # Native code calls the functions below.

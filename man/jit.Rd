@@ -35,12 +35,6 @@ The result cannot be told from byte-compiled \code{f} except by the clock. Value
 output, random numbers, lazy evaluation and what handlers see are all R's. One exception is
 one that R documents: whether \code{NA} meeting \code{NaN} gives \code{NA} or \code{NaN}.
 
-Four rare differences are known. An argument that is only passed on to a recursive function,
-which never uses it, may be evaluated sooner than R would. Native recursion can finish at a
-depth where R would overflow. A calling handler for a time limit may see out-of-date scalars.
-And an error in \code{round()} or \code{rep()}, after a random draw in its argument, may show a different
-call.
-
 The function can be saved, or sent to a parallel worker that has rbc, and compiles itself again
 there.
 }

@@ -109,6 +109,46 @@ test_that("a time limit stops a loop, and on.exit() sees its variables", {
   expect_true(ran_natively(spin))
 })
 
+test_that("a time limit reaches a handler that sees every frame and the latest values", {
+  total <- 0
+  count_up <- function() {
+    passes <- 0
+    repeat total <<- passes <- passes + 1
+  }
+  spin <- jit(function() {
+    setTimeLimit(elapsed = 0.2, transient = TRUE)
+    for (i in 1:2) count_up()
+  })
+  seen <- NULL
+  look <- function(condition) seen <<- c(sys.frame(sys.nframe() - 2L)$passes, total)
+  expect_error(withCallingHandlers(spin(), error = look), "reached elapsed time limit")
+  expect_identical(seen, c(total, total))
+  expect_true(ran_natively(spin))
+})
+
+test_that("recursion overflows where R's does", {
+  outcome <- function(f, n) tryCatch(f(n), error = function(e) "too deep")
+  depth <- byte_compile(function(n) if (n == 0) 0 else 1 + depth(n - 1))
+  tally <- byte_compile(function(n, total = 0) if (n == 0) total else tally(n - 1, total + n))
+  forever <- byte_compile(function(n) if (n > 100) forever(n) else depth(n))
+  for (limit in c(400L, 5000L)) {
+    old <- options(expressions = limit)
+    for (recursive in list(depth, tally, forever)) {
+      f <- function(n) {
+        for (i in 1:50) result <- recursive(if (i < 50L) 20 else n)
+        result
+      }
+      fast <- jit(f)
+      depths <- c(60, 250, 450, 3000, 6000, 1e5)
+      ours <- lapply(depths, outcome, f = fast)
+      theirs <- lapply(depths, outcome, f = byte_compile(f))
+      expect_identical(ours, theirs)
+      expect_true(ran_natively(fast))
+    }
+    options(old)
+  }
+})
+
 test_that("an interrupt reaches a handler that sees every frame", {
   skip_on_os("windows")
   count_up <- function() {

@@ -299,3 +299,96 @@ case("lazy/return-inside-a-special", function() {
   g <- function(v) { r <- round(if (v > 50) return(-1) else v / 3); r + 100 }
   list(f = function(n) { s <- 0; for (i in seq_len(n)) s <- s + g(i); s }, calls = list(list(70L)))
 })
+
+case("lazy/recursion-leaves-an-unused-argument-unforced", function() {
+  k <- 1
+  down <- function(n, spare) if (n == 0) 0 else 1 + down(n - 1, spare)
+  g <- function(alt, n) { for (i in seq_len(n)) z <- down(3, alt); k <<- k + 1; alt }
+  list(f = function(n, times) { s <- 0; for (i in seq_len(times)) s <- s + g(k, n); s },
+       calls = list(list(6000L, 1L), list(2L, 600L), list(6000L, 2L)))
+})
+
+case("lazy/recursion-forces-an-argument-only-when-it-uses-it", function() {
+  k <- 1
+  down <- function(n, use, spare) if (n > 0) down(n - 1, use, spare + 0) else if (use) spare else 0
+  g <- function(alt, use) { z <- down(3, use, alt); k <<- k + 1; z + 1000 * alt }
+  list(f = function(n) { s <- 0; for (i in seq_len(n)) s <- s + i * g(k, i %% 3 == 0); s },
+       calls = list(list(400L), list(400L)))
+})
+
+case("lazy/recursion-forces-a-real-promise-only-when-it-uses-it", function() {
+  k <- 1
+  down <- function(n, use, spare) if (n > 0) down(n - 1, use, spare) else if (use) spare else 0
+  g <- function(alt, when) {
+    for (i in 1:3000) z <- down(2, i == when, alt)
+    assign("k", k + 1, inherits = TRUE)
+    alt
+  }
+  list(f = function(when) c(g(k, when), g(k, 0), g(k, when)), calls = list(list(2900), list(0)))
+})
+
+case("lazy/R-carries-on-in-recursion-with-the-promises-that-it-had", function() {
+  k <- 1
+  steps <- 0
+  down <- function(n, first, rare, spare) {
+    steps <<- steps + 1
+    if (n == 2 && first) spare
+    if (n == 1 && rare) assign("k", k + 1, inherits = TRUE)
+    if (n == 0) 0 else down(n - 1, first, rare, spare) + 1
+  }
+  g <- function(alt, i) down(4, i %% 2 == 0, i %% 101 == 0, alt) + alt
+  list(f = function(n) { s <- 0; for (i in seq_len(n)) s <- s + i * g(k, i); s },
+       calls = list(list(700L)))
+})
+
+case("lazy/recursion-assigns-an-argument-that-it-never-forced", function() {
+  k <- 1
+  down <- function(n, spare) { if (n == 1) spare <- 5; if (n == 0) spare else down(n - 1, spare) }
+  g <- function(alt, n) { z <- down(n, alt); k <<- k + 1; z + alt }
+  list(f = function(n) { s <- 0; for (i in seq_len(n)) s <- s + i * g(k, i %% 4); s },
+       calls = list(list(400L)))
+})
+
+case("lazy/an-unused-argument-of-recursion-assigns", function() {
+  down <- function(n, spare) { m <- 0; if (n > 0) down(n - 1, m <- n) + m else 0 }
+  list(f = function(n) { s <- 0; for (i in seq_len(n)) s <- s + down(3, 0); s },
+       calls = list(list(400L)))
+})
+
+case("lazy/a-callee-changes-the-variable-that-its-argument-names", function() {
+  list(f = function(n) {
+    x <- 0
+    v <- c(1, 2)
+    late <- function(a, w, first) { if (first) a + w[1]; x <<- x + 1; v[1] <<- x; a + w[1] }
+    both <- function(a, b) { b; a }
+    outer <- function(y) both(y, y <- y + 1)
+    s <- 0
+    for (i in seq_len(n)) s <- s + i * late(x, v, i %% 2 == 0) + outer(i)
+    s
+  }, calls = list(list(300L)))
+})
+
+case("lazy/R-changes-the-variable-that-an-unforced-argument-names", function() {
+  g <- function(a, first, rare) { if (first) a; if (rare) eval.parent(quote(x <- x + 100)); a }
+  list(f = function(n) {
+    x <- s <- 0
+    for (i in seq_len(n)) { x <- x + 1; s <- s + i * g(x, i %% 2 == 0, i %% 4001 == 0) }
+    s
+  }, calls = list(list(9000L)))
+})
+
+case("conditions/a-special-shows-its-own-call-after-a-draw", function() {
+  list(f = function(n, last) {
+    s <- 0
+    for (i in seq_len(n)) s <- s + length(rep(runif(1), if (i == n) last else 2))
+    s
+  }, calls = list(list(80L, -1), list(80L, NA), list(80L, 3)))
+})
+
+case("conditions/a-special-shows-its-own-call-each-time", function() {
+  list(f = function(n) {
+    s <- 0
+    for (i in seq_len(n)) s <- s + length(rep(runif(1), length.out = c(2, 3))) + is.nan(log(rnorm(1), 3))
+    s
+  }, calls = list(list(60L)))
+})

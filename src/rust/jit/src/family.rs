@@ -38,15 +38,13 @@ impl Family {
     pub fn new(is_strict: bool) -> Attempt<(&'static Self, Protected)> {
         let (keeper, kept) = Keeper::new()?;
         let (null, list) = (Sexp::null(), *kept);
-        // SAFETY: These run guarded. What a weak reference holds lives as long as its key, and is
-        // not saved with it.
-        let anchor = r::guarded(|| unsafe {
-            let anchor = ffi::Rf_protect(ffi::R_MakeExternalPtr(std::ptr::null_mut(), null, null));
-            // R copies a value that is referred to, so the list goes in a fresh cell.
-            ffi::R_MakeWeakRefC(anchor, ffi::Rf_protect(ffi::Rf_cons(list, null)), free, 0);
-            ffi::Rf_unprotect(2);
-            anchor
-        })?;
+        let kept_anchor = Protected::new(r::external_pointer(std::ptr::null(), null, null)?);
+        // R copies a value that is referred to, so the list goes in a fresh cell.
+        let (anchor, cell) = (*kept_anchor, r::cons(list, null)?);
+        let arguments = [anchor.word(), cell.word(), free as *const () as u64, 0];
+        // SAFETY: It takes a key, a value that it protects, a finalizer and a flag. What a weak
+        // reference holds lives as long as its key, and is not saved with it.
+        unsafe { r::guarded(ffi::R_MakeWeakRefC, arguments) }?;
         let family = Box::into_raw(Box::new(Self {
             anchor,
             keeper,
@@ -60,7 +58,7 @@ impl Family {
         // SAFETY: The anchor is an external pointer, and only `free` drops the box.
         unsafe {
             ffi::R_SetExternalPtrAddr(anchor, family.cast());
-            Ok((&*family, Protected::new(anchor)))
+            Ok((&*family, kept_anchor))
         }
     }
 
@@ -218,10 +216,8 @@ impl Family {
             kind::LIST,
             &[unit.bytecode, formals, name, settings],
         )?)?;
-        let (address, anchor) = (std::ptr::from_ref(unit).cast_mut().cast(), self.anchor);
-        // SAFETY: It runs guarded.
-        let handle = r::guarded(|| unsafe { ffi::R_MakeExternalPtr(address, anchor, saved) })?;
-        self.keep(handle)?;
+        let address = std::ptr::from_ref(unit).cast();
+        let handle = self.keep(r::external_pointer(address, self.anchor, saved)?)?;
         Ok(*unit.handle.get_or_init(|| handle))
     }
 

@@ -53,7 +53,7 @@ pub struct Local<V> {
     pub value: Option<V>,
     /// An integer: one of [`status`].
     pub status: V,
-    /// Whether every path to here gives it a value.
+    /// Whether every path to here gives it a value. An argument may have one before it is forced.
     pub is_ready: bool,
 }
 
@@ -61,6 +61,7 @@ pub mod status {
     /// Not assigned, or a promise that has not been forced.
     pub const EMPTY: i64 = 0;
     pub const FORCED: i64 = 1;
+    /// A procedure's argument that was forced before it was assigned has both bits.
     pub const ASSIGNED: i64 = 2;
 }
 
@@ -157,6 +158,17 @@ impl<V> Activation<V> {
         match self.stack.last_mut() {
             Some(Entry::Call(call)) => Some(call),
             _ => None,
+        }
+    }
+}
+
+impl<V> Argument<V> {
+    /// A value without a name.
+    pub fn pushed(value: V) -> Self {
+        Self {
+            name: Sexp::null(),
+            source: Source::Pushed,
+            value: Some(value),
         }
     }
 }

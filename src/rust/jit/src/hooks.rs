@@ -145,6 +145,14 @@ pub unsafe fn seek(taken: Sexp) -> Sexp {
     Sexp::null()
 }
 
+/// Takes a list of a call's cell and its new value.
+pub fn set_cell(change: Sexp) -> Sexp {
+    if let &[cell, value] = change.items() {
+        cell.set_car(value);
+    }
+    Sexp::null()
+}
+
 pub fn restore(record: Sexp, flag: Sexp, witness: Sexp) -> Result<Sexp, Failure> {
     let result = resume::restore(record, take_environment(witness))?;
     flag.slice_mut()[0] = i32::from(result.is_some());

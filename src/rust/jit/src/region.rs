@@ -236,6 +236,9 @@ impl Region {
                 }
                 None => {
                     let stopped = version.stopped(run)?;
+                    if stopped.sequel.is_some() {
+                        return Ok(Finished::Stopped(stopped));
+                    }
                     if version.sites[run.failed_site as usize].test == Test::Unforced
                         && run.has_done_nothing()
                     {

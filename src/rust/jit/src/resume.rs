@@ -22,8 +22,15 @@ pub struct Stopped {
     /// index of its activation.
     pub homeless: Vec<(usize, usize)>,
     pub is_visible: bool,
-    /// If set, R only reads the variable that native code stopped at, then jumps toward this frame.
-    pub then_leave_for: Option<Sexp>,
+    /// What R does once it has every frame, if that is not to carry on.
+    pub sequel: Option<Sequel>,
+}
+
+pub enum Sequel {
+    /// Reads the variable that native code stopped at, then jumps toward this frame.
+    LeaveFor(Sexp),
+    /// Raises an error with this message.
+    Raise(Protected),
 }
 
 /// Runs the rest of the region's current pass, or of its function, in `environment`.
@@ -104,10 +111,37 @@ pub fn force(
     environment: Sexp,
     mut stopped: Stopped,
 ) -> Attempt<Option<Outcome>> {
-    stopped.then_leave_for = r::session().innermost_frame();
+    stopped.sequel = r::session().innermost_frame().map(Sequel::LeaveFor);
     match resume(region, environment, stopped) {
         Err(jump) if jump.value() == r::session().namespace => Ok(None),
         other => other.map(Some),
+    }
+}
+
+impl Sequel {
+    fn write(
+        &self,
+        assembler: &mut Assembler,
+        copier: &mut Copier,
+        position: usize,
+    ) -> Attempt<()> {
+        match self {
+            &Self::LeaveFor(frame) => {
+                copier.instruction(assembler, position)?;
+                assembler.routine("leave_for")?;
+                let (value, call) = (assembler.constant(frame), assembler.hook_call());
+                assembler.emit(Instr::CheckFun);
+                assembler.emit(Instr::PushConstArg { value });
+                assembler.emit(Instr::Call { call });
+            }
+            Self::Raise(message) => {
+                assembler.routine("jit_raise")?;
+                assembler.load(**message);
+                assembler.call_routine(1);
+            }
+        }
+        assembler.emit(Instr::Return);
+        Ok(())
     }
 }
 
@@ -192,10 +226,7 @@ impl Stopped {
         let activation = &self.activations[depth];
         let (unit, mut copier) = (activation.unit, Copier::new(activation.unit));
         let (mut assembler, afresh) = self.prologue(unit, self.record_of(depth)?)?;
-        let variable = |name| {
-            let local = unit.locals.iter().position(|&local| local == name)?;
-            activation.locals.get(local)?.value
-        };
+        let variable = |name| activation.locals.get(unit.local(name)?)?.value;
         self.rebuild(depth, &mut assembler, &mut copier, &variable, begun)?;
         assembler.bind(afresh);
         copier.copy(&mut assembler, 0..unit.length())?;
@@ -223,23 +254,10 @@ impl Stopped {
             values: *self.values,
         };
         rebuilder.stack(&activation.stack, variable, &begun)?;
-        if let Some(frame) = self
-            .then_leave_for
-            .filter(|_| depth + 1 == self.activations.len())
-        {
+        let is_innermost = depth + 1 == self.activations.len();
+        if let Some(sequel) = self.sequel.as_ref().filter(|_| is_innermost) {
             assembler.locate_as(activation.unit, activation.position);
-            copier.instruction(assembler, activation.position)?;
-            assembler.routine("leave_for")?;
-            let (value, call) = (assembler.constant(frame), assembler.hook_call());
-            for instr in [
-                Instr::CheckFun,
-                Instr::PushConstArg { value },
-                Instr::Call { call },
-                Instr::Return,
-            ] {
-                assembler.emit(instr);
-            }
-            return Ok(());
+            return sequel.write(assembler, copier, activation.position);
         }
         // A special's call has been made in the rebuilding.
         let is_made = activation
@@ -358,7 +376,7 @@ pub fn restore(record: Sexp, frame: Sexp) -> Attempt<Option<Sexp>> {
         let value = values.items()[pair[1] as usize];
         if name.is_null() {
             value.set_tag(frame);
-        } else if i64::from(pair[0]) == status::ASSIGNED {
+        } else if i64::from(pair[0]) >= status::ASSIGNED {
             r::define(name, value, frame)?;
         } else if let Some(Content::Unforced(promise)) =
             frame.binding(name).map(r::Binding::content)

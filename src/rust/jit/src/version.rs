@@ -9,7 +9,7 @@ use crate::frames::{Activation, Scope};
 use crate::links::Links;
 use crate::r::{self, Attempt, Protected, Sexp, kind};
 use crate::report::Coverage;
-use crate::resume::Stopped;
+use crate::resume::{Sequel, Stopped};
 use crate::run::calls::PureCall;
 use crate::run::{Run, Slot};
 use crate::types::{Ty, tag};
@@ -22,6 +22,8 @@ pub struct Version {
     pub sequence: Option<Ty>,
     pub roots: usize,
     pub recyclers: usize,
+    /// The most constants that any of its recursive functions has, if there are any.
+    pub recursive_constants: Option<usize>,
     pub snippets: Vec<Snippet>,
     pub pure_calls: Vec<PureCall>,
     pub sites: Vec<Site>,
@@ -218,7 +220,7 @@ impl Version {
             values,
             spare: 0,
             homeless: Vec::new(),
-            then_leave_for: None,
+            sequel: run.take_error().map(Sequel::Raise),
             is_visible: exits[0].1[0].bits != 0,
         };
         for (exit, slots) in exits.iter().rev() {

@@ -47,6 +47,11 @@ extern "C" fn rbc_jit_restore(record: jit::Sexp, flag: jit::Sexp, witness: jit::
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn rbc_jit_set_cell(change: jit::Sexp) -> Sexp {
+    object(hooks::set_cell(change))
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn rbc_jit_report(code: jit::Sexp) -> Sexp {
     r::enter(|| match hooks::report(code).map_err(error)? {
         Some(rows) => columns(&rows),

@@ -165,8 +165,9 @@ impl Rebuilder<'_> {
         Ok(())
     }
 
-    /// A special takes its arguments from its call, so this makes the whole call, with code in
-    /// place of the arguments that must not run twice.
+    /// A special takes its arguments from its call, so this makes a copy of the call, with code in
+    /// place of the arguments that must not run twice. That code first puts the source back, so that
+    /// a warning or an error shows the call as it was written.
     fn special(
         &mut self,
         call: &Call<usize>,
@@ -177,9 +178,19 @@ impl Rebuilder<'_> {
         let mut arguments = Protected::new(Sexp::null());
         let cells: Vec<_> = source.cdr().cells().collect();
         for (index, (argument, cell)) in call.arguments.iter().zip(cells).enumerate().rev() {
-            let finisher = self.finisher(argument, begun(index))?;
-            arguments = Protected::new(r::cons(finisher.map_or(cell.car(), |f| *f), *arguments)?);
+            arguments = Protected::new(r::cons(cell.car(), *arguments)?);
             arguments.set_tag(cell.tag());
+            if let Some(finisher) = self.finisher(argument, begun(index))? {
+                let mut stand_in = Assembler::new(cell.car())?;
+                set_cell(&mut stand_in, *arguments, cell.car())?;
+                let block = r::symbol("{")?;
+                let call =
+                    stand_in.fresh(r::language(block, r::cons(*finisher, Sexp::null())?)?)?;
+                stand_in.emit(Instr::CallSpecial { call });
+                stand_in.emit(Instr::Return);
+                let stand_in = stand_in.finish()?;
+                set_cell(self.assembler, *arguments, *stand_in)?;
+            }
         }
         let call = self
             .assembler
@@ -202,6 +213,16 @@ impl Rebuilder<'_> {
         assembler.emit(Instr::Return);
         assembler.finish().map(Some)
     }
+}
+
+/// Writes code that puts `value` in a cell of a call.
+fn set_cell(assembler: &mut Assembler, cell: Sexp, value: Sexp) -> Attempt<()> {
+    assembler.routine("jit_set_cell")?;
+    let value = assembler.fresh(r::collect(kind::LIST, &[cell, value])?)?;
+    assembler.emit(Instr::LdConst { value });
+    assembler.call_routine(1);
+    assembler.emit(Instr::Pop);
+    Ok(())
 }
 
 fn push_item(assembler: &mut Assembler, list: Sexp, index: usize) -> Attempt<()> {

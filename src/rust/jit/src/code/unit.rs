@@ -101,6 +101,11 @@ impl Unit {
         cells.map(|cell| cell.tag().print_name().bytes()).collect()
     }
 
+    /// The index of a variable among the `locals`.
+    pub fn local(&self, name: Sexp) -> Option<usize> {
+        self.locals.iter().position(|&local| local == name)
+    }
+
     /// Whether the instruction opens a call of a function with one of these names.
     pub fn calls_one_of(&self, position: usize, names: &[&str]) -> bool {
         matches!(self.at(position), Instr::GetFun { name } if names.contains(&&*self.constant(name).name()))

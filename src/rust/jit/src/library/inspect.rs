@@ -4,8 +4,8 @@ use native::{Condition, Effect, Type, UnaryOp, Value};
 
 use super::elementwise::{Attributes, elementwise, guard_plain_dim};
 use super::{Arguments, logic, strings};
-use crate::lift::{Lift, Lifter, Memory, Val, unsupported};
-use crate::r::{NA_REAL, ffi, layout};
+use crate::lift::{Lift, Lifter, Val, unsupported};
+use crate::r::{NA_REAL, ffi};
 use crate::run::{heap, lists};
 use crate::types::{Element, Shape, Ty, tag};
 
@@ -152,14 +152,7 @@ pub fn extent(l: &mut Lifter, a: &Arguments, axis: usize, or_vector: bool) -> Li
     match x.ty {
         Ty::DataFrame => {
             l.assume_own_methods("dim", &["data.frame"])?;
-            let attributes =
-                l.b.load(Type::I64, Memory::HEADERS, x.parts()[0], layout::ATTRIBUTES);
-            let rows = l.call_plain(
-                lists::count_rows as _,
-                Type::I64,
-                Effect::Pure,
-                &[attributes],
-            );
+            let rows = l.of_attributes(&x, lists::count_rows);
             Ok(Val::integer(if axis == 0 { rows } else { x.parts()[2] }))
         }
         Ty::Vector(_, shape) if shape.rank > 0 => {

@@ -234,29 +234,14 @@ fn guard_against_warnings(l: &mut Lifter, warns: Warns, numbers: &[Value]) -> Li
 /// routine warns.
 extern "C" fn call_quietly(run: &mut Run, routine: *const (), count: usize) -> i64 {
     run.helper(|run| {
-        let [a, b, c, d] = [0, 1, 2, 3].map(|index| f64::from_bits(run.spill[index].bits));
-        let [p, q] = [count, count + 1].map(|index| run.spill[index].bits as i32);
+        let mut numbers = [0, 1, 2, 3].map(|index| run.spill[index].bits);
+        let flags = [count, count + 1].map(|index| run.spill[index].bits as i32);
         run.protect();
-        // SAFETY: The routine takes `count` doubles and at most two flags, and every supported ABI
-        // lets it ignore the rest. It runs guarded.
-        let result = r::quietly(|| unsafe {
-            use std::mem::transmute;
-            match count {
-                1 => transmute::<*const (), extern "C" fn(f64) -> f64>(routine)(a),
-                2 => transmute::<*const (), extern "C" fn(f64, f64, i32, i32) -> f64>(routine)(
-                    a, b, p, q,
-                ),
-                3 => {
-                    transmute::<*const (), extern "C" fn(f64, f64, f64, i32, i32) -> f64>(routine)(
-                        a, b, c, p, q,
-                    )
-                }
-                _ => transmute::<*const (), extern "C" fn(f64, f64, f64, f64, i32, i32) -> f64>(
-                    routine,
-                )(a, b, c, d, p, q),
-            }
-        })?;
-        run.result.bits = result.unwrap_or_default().to_bits();
+        let places = [numbers.as_mut_ptr() as u64, flags.as_ptr() as u64];
+        let arguments = [routine as u64, count as u64, places[0], places[1]];
+        // SAFETY: The routine takes `count` doubles and at most two flags.
+        let result = unsafe { r::quietly(r::ffi::rbc_call_routine, arguments) }?;
+        run.result.bits = numbers[0];
         Ok(result.map(|_| 1))
     })
 }

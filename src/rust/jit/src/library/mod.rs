@@ -201,17 +201,8 @@ fn call_in_r(l: &mut Lifter, name: &str, values: &[Val]) -> Lift<Val> {
             .map(r::Binding::content),
     )?;
     let (builtin, function) = primitive(name)?;
-    let arguments = values.iter().map(|&value| Argument {
-        name: Sexp::null(),
-        source: Source::Pushed,
-        value: Some(value),
-    });
-    let result = l.call_purely(&Invocation {
-        builtin,
-        function,
-        arguments: arguments.collect(),
-        is_open: false,
-    })?;
+    let arguments = values.iter().copied().map(Argument::pushed);
+    let result = l.call_purely(&Invocation::closed(builtin, function, arguments.collect()))?;
     l.narrow_result(result, None)
 }
 

@@ -7,7 +7,7 @@ use native::{Condition, Effect, Type, Value};
 use super::classed::{reclassed, unclassed};
 use super::subset::{self, Bracket, cell, guard_in_range, is_name, place_in};
 use super::{Arguments, slices};
-use crate::lift::{Lift, Lifter, Memory, Val, unsupported};
+use crate::lift::{Lift, Lifter, Val, unsupported};
 use crate::r::layout;
 use crate::run::{heap, lists};
 use crate::types::{Element, Shape, Ty, tag};
@@ -305,22 +305,10 @@ fn in_data_frame(
     bracket: Bracket,
 ) -> Lift<Val> {
     l.assume_own_methods(&format!("{}<-", bracket.generic()), &["data.frame"])?;
-    let attributes =
-        l.b.load(Type::I64, Memory::HEADERS, x.parts()[0], layout::ATTRIBUTES);
-    let is_last = l.call_plain(
-        lists::is_class_last as _,
-        Type::I64,
-        Effect::Pure,
-        &[attributes],
-    );
+    let is_last = l.of_attributes(&x, lists::is_class_last);
     let is_in_order = l.is(is_last, Condition::Ne, 0);
     l.guard(is_in_order)?;
-    let rows = l.call_plain(
-        lists::count_rows as _,
-        Type::I64,
-        Effect::Pure,
-        &[attributes],
-    );
+    let rows = l.of_attributes(&x, lists::count_rows);
     match (indices, bracket) {
         (&[index], Bracket::Double | Bracket::Dollar)
             if matches!(value.ty, Ty::Vector(..)) && subset::is_plain_column(value) =>

@@ -41,11 +41,7 @@ impl Lifter {
         while let Scope::Frame(context) = scope {
             let depth = self.depth_of(context)?;
             let activation = &self.state.activations[depth];
-            if let Some(index) = activation
-                .unit
-                .locals
-                .iter()
-                .position(|&local| local == name)
+            if let Some(index) = activation.unit.local(name)
                 && (activation.locals[index].value.is_some() || self.is_formal(depth, index))
             {
                 let is_data = |value: &Val| {

@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use gnur::Instr;
 
+use super::ahead::Known;
 use super::flow::RETURN;
 use super::matching::{Matched, match_arguments};
 use super::{Lift, Lifter, Stop, Val, mix, unsupported};
-use crate::frames::{Argument, Call, Entry, Role, Scope, Source, status};
+use crate::frames::{Argument, Call, Entry, Role, Scope, Source};
 use crate::library::{self, Builtin};
 use crate::r::{self, Sexp, kind};
 use crate::types::Ty;
@@ -21,6 +22,22 @@ pub struct Invocation {
     pub arguments: Vec<Argument<Val>>,
     /// Whether the arguments belong to the call on top of the stack.
     pub is_open: bool,
+}
+
+impl Invocation {
+    /// One whose arguments all have their values, and are on no stack.
+    pub fn closed(
+        builtin: &'static Builtin,
+        function: Sexp,
+        arguments: Vec<Argument<Val>>,
+    ) -> Self {
+        Self {
+            builtin,
+            function,
+            arguments,
+            is_open: false,
+        }
+    }
 }
 
 /// What a call calls.
@@ -153,15 +170,7 @@ impl Lifter {
                 value: Some(value),
             });
         }
-        let result = library::invoke(
-            self,
-            Invocation {
-                builtin,
-                function,
-                arguments,
-                is_open: false,
-            },
-        )?;
+        let result = library::invoke(self, Invocation::closed(builtin, function, arguments))?;
         let kept = self.top().stack.len() - if is_setter { 3 } else { 1 };
         self.top_mut().stack.truncate(kept);
         if !is_setter && matches!(result.ty, Ty::Vector(..)) {
@@ -247,7 +256,7 @@ impl Lifter {
         let outcome = if self.is_recursive(unit, is_running) {
             self.call_procedure(function, &supplied)
         } else {
-            self.inline(function, supplied.into(), &[])
+            self.call_in_place(function, supplied)
         };
         outcome.map_err(|stop| match stop {
             Stop::NeedsFrame(reason)
@@ -281,12 +290,23 @@ impl Lifter {
             && self.frame.procedure.is_some()
     }
 
-    /// Lifts a function's body in place. `given` are arguments whose values are known already.
+    fn call_in_place(&mut self, function: u16, supplied: Vec<Option<usize>>) -> Lift<Val> {
+        let formals = self.links.functions[function as usize].unit.formals;
+        let known = self.known_arguments(formals.unwrap_or_else(Sexp::null), &supplied)?;
+        let given: Vec<_> = known.iter().map(Known::given).collect();
+        let log = self.pass.log.len();
+        let outcome = self.inline(function, supplied.into(), &given);
+        self.check_known(&known, log);
+        outcome
+    }
+
+    /// Lifts a function's body in place. `given` has the formal, the value and the status of each
+    /// argument whose value is known already.
     pub(super) fn inline(
         &mut self,
         function: u16,
         supplied: Rc<[Option<usize>]>,
-        given: &[(usize, Val)],
+        given: &[(usize, Val, i64)],
     ) -> Lift<Val> {
         if self.state.activations.len() > MAX_INLINING_DEPTH
             || self.pass.instructions > INLINING_BUDGET
@@ -301,8 +321,8 @@ impl Lifter {
         );
         self.activate_function(function, supplied, context);
         let depth = self.state.activations.len() - 1;
-        for &(index, value) in given {
-            self.set_local(depth, index, value, status::FORCED)?;
+        for &(index, value, status) in given {
+            self.set_local(depth, index, value, status)?;
         }
         self.run_activation()
     }

@@ -259,6 +259,9 @@ impl Lifter {
         });
         self.within(block, |lifter| {
             lifter.spill(&values);
+            if let Some(used) = lifter.used_arguments(&checkpoint.activations[0].locals) {
+                lifter.store_field(field::USED_ARGUMENTS, used);
+            }
             let arguments = [
                 lifter.b.context(),
                 lifter.int(lifter.pass.exits.len() as i64 - 1),

@@ -30,7 +30,11 @@ impl Lifter {
             .module
             .compile(&[entry])
             .map_err(|error| Stop::Refused(error.message.clone()))?;
+        let functions = &self.links.functions;
+        let procedures = self.plan.procedures.iter();
+        let units = procedures.map(|procedure| functions[procedure.function as usize].unit);
         Ok(Version {
+            recursive_constants: units.map(|unit| unit.constants().len()).max(),
             entry: code.entry(entry),
             _code: code,
             links: self.links,

@@ -1,6 +1,6 @@
 //! The variables of functions that run without a frame, and their promises.
 
-use native::{BinaryOp, Condition};
+use native::{BinaryOp, Condition, Value};
 
 use super::{Lift, Lifter, Stop, Val, mix};
 use crate::frames::{Local, Role, Scope, Source, status};
@@ -31,7 +31,7 @@ impl Lifter {
                     .is_none_or(|known| known == status::EMPTY)
                     && self.is_formal(depth, index)
                 {
-                    self.note_use_of_parameter(depth, index, local.status);
+                    self.note_use(depth, index);
                 }
                 return Ok(value);
             }
@@ -56,20 +56,38 @@ impl Lifter {
             .expect("it has been given one"))
     }
 
-    /// A procedure's arguments are worked out before the call. This is when R would have done so.
-    fn note_use_of_parameter(&mut self, depth: usize, index: usize, old_status: Val) {
-        let Some(procedure) = self.frame.procedure.filter(|_| depth == 0) else {
-            return;
-        };
-        if self.state.has_acted || self.state.is_sealed {
+    /// The argument was worked out before the call. This is when R would have done so.
+    fn note_use(&mut self, depth: usize, index: usize) {
+        if let Some(procedure) = self.frame.procedure.filter(|_| depth == 0)
+            && (self.state.has_acted || self.state.is_sealed)
+        {
             self.plan.has_changed |=
                 !std::mem::replace(&mut self.plan.procedures[procedure].is_late[index], true);
         }
-        let forced = match self.b.as_int(old_status.value()) {
-            Some(_) => self.int(status::FORCED),
-            None => self.with(old_status.value(), BinaryOp::Max, status::FORCED),
+        let forced = self.int(status::FORCED);
+        self.raise_status(depth, index, forced);
+    }
+
+    /// Gives a variable at least this status.
+    pub(super) fn raise_status(&mut self, depth: usize, index: usize, least: Value) {
+        let old = self.state.activations[depth].locals[index].status.value();
+        let raised = match (self.b.as_int(old), self.b.as_int(least)) {
+            (Some(old), Some(least)) => self.int(old.max(least)),
+            (Some(status::EMPTY), None) => least,
+            _ => self.b.binary(BinaryOp::Max, old, least),
         };
-        self.state.activations[0].locals[index].status = Val::integer(forced);
+        self.state.activations[depth].locals[index].status = Val::integer(raised);
+    }
+
+    /// The status of a variable that is given this one. A procedure remembers what it has forced.
+    fn new_status(&mut self, depth: usize, index: usize, status: i64) -> Val {
+        let old = self.state.activations[depth].locals[index].status.value();
+        let is_parameter = self.frame.procedure.is_some() && depth == 0 && self.is_formal(0, index);
+        Val::integer(match self.b.as_int(old) {
+            _ if !is_parameter => self.int(status),
+            Some(old) => self.int(old | status),
+            None => self.with(old, BinaryOp::Or, status),
+        })
     }
 
     /// Leaves for R unless the frame would have this variable.
@@ -227,7 +245,7 @@ impl Lifter {
             self.frame_effect(context);
         }
         self.hold((context, index), old.as_ref(), Some(&value));
-        let status = Val::integer(self.int(status));
+        let status = self.new_status(depth, index, status);
         self.state.activations[depth].locals[index] = Local {
             value: Some(value),
             status,
@@ -252,7 +270,7 @@ impl Lifter {
             lifter.hold((context, index), Some(&old), Some(&value));
             []
         });
-        let status = Val::integer(self.int(status::ASSIGNED));
+        let status = self.new_status(depth, index, status::ASSIGNED);
         self.state.activations[depth].locals[index] = Local {
             value: Some(value),
             status,

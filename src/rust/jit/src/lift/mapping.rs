@@ -7,7 +7,7 @@ use native::{BinaryOp, Condition, Value};
 
 use super::flow::DONE;
 use super::{Lift, Lifter, Stop, Val, unsupported};
-use crate::frames::{Argument, Progress, Source};
+use crate::frames::{Argument, Progress, Source, status};
 use crate::r::{self, Sexp, ffi};
 use crate::run::lists;
 use crate::types::{Element, Ty};
@@ -112,7 +112,7 @@ impl Lifter {
             let given = places
                 .iter()
                 .zip(values)
-                .filter_map(|(place, value)| Some(((*place)?, value)));
+                .filter_map(|(place, value)| Some(((*place)?, value, status::FORCED)));
             lifter.saves(400, 400);
             let value = lifter.inline(function, supplied[..].into(), &given.collect::<Vec<_>>())?;
             let may_widen = matches!(mapping.collection, Collection::Vector(_));

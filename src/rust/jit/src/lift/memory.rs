@@ -25,6 +25,8 @@ pub mod field {
     pub const IS_VISIBLE: i32 = offset_of!(Run, is_visible) as i32;
     pub const FAILED_SITE: i32 = offset_of!(Run, failed_site) as i32;
     pub const IS_DRAWING: i32 = offset_of!(Run, is_drawing) as i32;
+    pub const ROOM: i32 = offset_of!(Run, room) as i32;
+    pub const USED_ARGUMENTS: i32 = offset_of!(Run, used_arguments) as i32;
     pub const ROOTS_USED: i32 = offset_of!(Run, roots_used) as i32;
     pub const CARRY: i32 = offset_of!(Run, carry) as i32;
     pub const BATCH: i32 = offset_of!(Run, batch) as i32;

@@ -7,6 +7,7 @@
 //! carries on, so each effect must be followed by a new checkpoint before the next guard. And an
 //! operation that cannot be lifted says so before it has any effect, so that R can be given it.
 
+mod ahead;
 mod callees;
 mod calls;
 mod delegate;
@@ -118,6 +119,9 @@ struct Plan {
     /// What the results of each call such as `sapply()` are collected as.
     collected: FxHashMap<u64, crate::types::Element>,
     procedures_have_roots: bool,
+    procedures_change_environments: bool,
+    /// The names of variables that a callee may change before it uses the argument that names them.
+    rebound: FxHashSet<Sexp>,
     /// The names of functions that the code itself may redefine.
     volatile: FxHashSet<Sexp>,
     /// The variables by name and environment, and the type that each is expected to have.
@@ -160,6 +164,9 @@ struct Pass {
     owner: Option<u64>,
     /// The block that the current instruction's guards fail to.
     failure: Option<native::Block>,
+    /// Set while an argument is worked out ahead of time: each real variable that it has read, and
+    /// whether that was a promise.
+    peeks: Option<Vec<(usize, native::Variable)>>,
 }
 
 /// Something that the code that is kept relies on or does.
@@ -171,6 +178,8 @@ enum Note {
     Enters(usize, Ty),
     Writes(usize, Ty),
     Updates(usize),
+    /// It assigns a variable of this name from outside the code of the variable's own function.
+    Rebinds(Sexp),
     /// The variable of this name has this type, for the report.
     Has(Sexp, Ty),
     Assumes(Assumption),
@@ -194,6 +203,8 @@ struct FrameLayout {
     /// The address of the function's first root, and that of its callees'.
     roots: Value,
     callee_roots: native::Variable,
+    /// Once a procedure has returned, a bit for each argument that it has used.
+    used_arguments: Option<Value>,
     root_pairs: FxHashMap<(u64, usize), usize>,
     integers: FxHashMap<i64, Value>,
     fusion: fusion::Fusion,
@@ -427,6 +438,7 @@ impl FrameLayout {
                 first_root(b)
             },
             callee_roots: b.variable(Type::I64),
+            used_arguments: None,
             root_pairs: FxHashMap::default(),
             integers: FxHashMap::default(),
             fusion: fusion::Fusion::default(),

@@ -167,13 +167,7 @@ impl Lifter {
             return Err(Stop::Refused("it uses values from outside the loop".into()));
         };
         let values = self.peek(count)?.into_iter();
-        let mut arguments: Vec<_> = values
-            .map(|value| Argument {
-                name: Sexp::null(),
-                source: Source::Pushed,
-                value: Some(value),
-            })
-            .collect();
+        let mut arguments: Vec<_> = values.map(Argument::pushed).collect();
         self.top_mut().stack.push(entry);
         for mut argument in self
             .top()

@@ -2,12 +2,14 @@
 //!
 //! Their arguments are worked out before the call. That cannot be told from R's laziness as long as
 //! doing so has no effect, and nothing that an argument reads changes before the callee uses it.
+//! Each takes its roots, the depth that R would have left, and its arguments.
 
-use native::{Declaration, Type};
+use native::{BinaryOp, Block, Condition, Declaration, Type, Value};
 
+use super::ahead::Forcing;
 use super::value::part_types;
-use super::{Lift, Lifter, Note, Stop, Val, mix};
-use crate::frames::{Local, Scope, status};
+use super::{Lift, Lifter, Note, Stop, Val, field, mix};
+use crate::frames::{Local, Role, Scope, status};
 use crate::types::Ty;
 use crate::version::Test;
 
@@ -22,8 +24,21 @@ pub struct Procedure {
     /// For each formal argument, whether it may be first used after an effect, or not at all.
     pub is_late: Vec<bool>,
     is_optional: Vec<bool>,
+    /// Whether it tells its caller which arguments it has used, and whether it will in the next pass.
+    tells_use: bool,
+    must_tell_use: bool,
     /// Why it cannot run without a frame, if so.
     obstacle: Option<String>,
+}
+
+/// An argument that has been worked out for a call.
+struct Early {
+    formal: usize,
+    value: Val,
+    forcing: Forcing,
+    /// Whether it reads something that procedures change, and whether it calls one.
+    is_changeable: bool,
+    recurses: bool,
 }
 
 const MAX_PROCEDURES: usize = 32;
@@ -45,71 +60,119 @@ impl Lifter {
         ) {
             return Err(Stop::NeedsFrame("it defines a recursive function".into()));
         }
-        let (mut values, mut demands) = (Vec::new(), Vec::new());
-        for &argument in supplied {
-            let log = self.pass.log.len();
-            let value = argument
-                .map(|index| self.sealed(|lifter| lifter.argument(index)))
-                .transpose()?;
-            value
-                .iter()
-                .try_for_each(|value| self.check_portable(value))?;
-            values.push(value);
-            let notes = &self.pass.log[log..];
-            let is_changeable = |note: &Note| matches!(note, Note::Reads(read) if self.plan.procedure_effects.contains(read));
-            demands.push((
-                notes.iter().any(is_changeable),
-                notes.iter().any(|note| matches!(note, Note::Recurses)),
-            ));
+        let mut arguments = Vec::new();
+        for (formal, &index) in supplied.iter().enumerate() {
+            arguments.push(index.map(|index| self.early(formal, index)).transpose()?);
         }
-        supplied
-            .iter()
-            .flatten()
-            .for_each(|&index| self.remember_argument(index, None));
-        let index = self.procedure_for(function, &values)?;
+        let values = arguments.iter().map(|early| Some(early.as_ref()?.value));
+        let index = self.procedure_for(function, &values.collect::<Vec<_>>())?;
+        let arguments: Vec<_> = arguments.into_iter().flatten().collect();
+        self.check_arguments(index, &arguments)?;
+
         let procedure = &self.plan.procedures[index];
-        if let Some(obstacle) = &procedure.obstacle {
-            return Err(Stop::NeedsFrame(obstacle.clone()));
-        }
-        for (formal, (is_changeable, recurses)) in demands.into_iter().enumerate() {
-            if (is_changeable && procedure.is_late[formal])
-                || (recurses && procedure.is_optional[formal])
-            {
-                return Err(Stop::NeedsFrame(
-                    "it depends on when its arguments are evaluated".into(),
-                ));
-            }
-        }
         let (parameters, result) = (procedure.parameters.clone(), procedure.result);
-        let may_be_invisible = procedure.may_be_invisible;
-        let mut words = vec![self.b.get(self.frame.callee_roots)];
-        for (value, ty) in values
-            .into_iter()
-            .flatten()
-            .zip(parameters.into_iter().flatten())
-        {
-            words.extend(self.coerce(value, ty)?.parts());
+        let (may_be_invisible, tells_use) = (procedure.may_be_invisible, procedure.tells_use);
+        let mut words = vec![
+            self.b.get(self.frame.callee_roots),
+            self.room_after(&arguments),
+        ];
+        for (early, ty) in arguments.iter().zip(parameters.into_iter().flatten()) {
+            words.extend(self.coerce(early.value, ty)?.parts());
         }
-        let results = self.enter_procedure(index, &words)?;
+        let mut results = self.enter_procedure(index, &words, &arguments)?;
         let Some(ty) = result else {
             self.b.fail();
             return Err(Stop::Ended);
         };
-        self.state.visible = if may_be_invisible {
-            results[results.len() - 1]
-        } else {
-            self.int(1)
-        };
-        let value = Val::new(ty, &results[..part_types(ty).len()]);
+        let used = results.pop_if(|_| tells_use);
+        let visible = results.pop_if(|_| may_be_invisible);
+        let value = Val::new(ty, &results);
         self.root(&value);
+        for early in &arguments {
+            let is_optional = self.plan.procedures[index].is_optional[early.formal];
+            self.catch_up_with(early, used.filter(|_| is_optional))?;
+        }
+        self.state.visible = visible.unwrap_or_else(|| self.int(1));
         Ok(value)
+    }
+
+    fn early(&mut self, formal: usize, index: usize) -> Lift<Early> {
+        let log = self.pass.log.len();
+        let (value, forcing) = self.argument_ahead(index)?;
+        self.check_portable(&value)?;
+        let (mut notes, effects) = (self.pass.log[log..].iter(), &self.plan.procedure_effects);
+        let is_changed = |note: &Note| matches!(note, Note::Reads(read) if effects.contains(read));
+        Ok(Early {
+            formal,
+            value,
+            forcing,
+            is_changeable: notes.clone().any(is_changed),
+            recurses: notes.any(|note| matches!(note, Note::Recurses)),
+        })
+    }
+
+    /// Declines a call whose outcome could depend on when its arguments are worked out.
+    fn check_arguments(&mut self, index: usize, arguments: &[Early]) -> Lift<()> {
+        let is_pure = self.procedures_are_pure();
+        let procedure = &mut self.plan.procedures[index];
+        if let Some(obstacle) = &procedure.obstacle {
+            return Err(Stop::NeedsFrame(obstacle.clone()));
+        }
+        for early in arguments {
+            let is_optional = procedure.is_optional[early.formal];
+            let is_exposed = procedure.is_late[early.formal] || early.forcing.has_objects();
+            let must_tell = !early.forcing.is_empty() && (is_optional || !is_pure);
+            if (early.is_changeable && is_exposed)
+                || (early.recurses && is_optional)
+                || (must_tell && early.formal >= u64::BITS as usize)
+            {
+                let reason = "it depends on when its arguments are evaluated";
+                return Err(Stop::NeedsFrame(reason.into()));
+            }
+            self.plan.has_changed |= must_tell && !procedure.tells_use;
+            procedure.must_tell_use |= must_tell;
+        }
+        Ok(())
+    }
+
+    /// The depth that R would have left in the callee. An argument runs inside the function that
+    /// it is given to, and one that waits on another makes a chain that R goes down all at once.
+    fn room_after(&mut self, arguments: &[Early]) -> Value {
+        let room = match self.frame.procedure {
+            Some(_) => self.b.param(1),
+            None => self.load_field(field::ROOM),
+        };
+        let levels = self
+            .state
+            .activations
+            .iter()
+            .map(|activation| match activation.role {
+                Role::Argument { .. } => 2,
+                _ => 1,
+            });
+        let is_chained = arguments.iter().any(|early| !early.forcing.is_empty());
+        self.with(
+            room,
+            BinaryOp::Sub,
+            levels.sum::<i64>() + i64::from(is_chained),
+        )
+    }
+
+    /// `used` has a bit for each argument that the callee has used, unless it uses them all.
+    fn catch_up_with(&mut self, early: &Early, used: Option<Value>) -> Lift<()> {
+        let is_used = used.filter(|_| !early.forcing.is_empty()).map(|used| {
+            let bit = self.with(used, BinaryOp::And, 1 << early.formal);
+            self.is(bit, Condition::Ne, 0)
+        });
+        self.catch_up(&early.forcing, is_used)
     }
 
     fn enter_procedure(
         &mut self,
         index: usize,
-        words: &[native::Value],
-    ) -> Lift<Vec<native::Value>> {
+        words: &[Value],
+        arguments: &[Early],
+    ) -> Lift<Vec<Value>> {
         let is_pure = self.procedures_are_pure();
         if !is_pure {
             self.effect();
@@ -120,7 +183,11 @@ impl Lifter {
             let has_room = self.has_room_for_roots();
             self.b.guard(has_room, too_deep);
         }
-        let (declaration, exit) = (self.declaration(index), self.exit()?);
+        let exit = match is_pure || arguments.iter().all(|early| early.forcing.is_empty()) {
+            true => self.exit()?,
+            false => self.exit_from_callee(arguments)?,
+        };
+        let declaration = self.declaration(index);
         let results =
             self.with_pending_held(|lifter| Ok(lifter.b.call(&declaration, words, exit)))?;
         self.pass.log.push(Note::Recurses);
@@ -132,6 +199,35 @@ impl Lifter {
                 .retain(|&index, _| !effects.contains(&Some(index)));
         }
         Ok(results)
+    }
+
+    /// The exit for a callee that R carries on in, with the arguments that it had used.
+    fn exit_from_callee(&mut self, arguments: &[Early]) -> Lift<Block> {
+        let (block, state) = (self.b.cold_block(), self.state.clone());
+        self.within(block, |lifter| {
+            let used = lifter.load_field(field::USED_ARGUMENTS);
+            for early in arguments {
+                lifter.catch_up_with(early, Some(used))?;
+            }
+            lifter.effect();
+            lifter.checkpoint()?;
+            lifter.exit().map(|exit| lifter.b.jump(exit))
+        })?;
+        self.state = state;
+        Ok(block)
+    }
+
+    /// A bit for each argument that has been used, if the current procedure tells that.
+    pub(super) fn used_arguments(&mut self, locals: &[Local<Val>]) -> Option<Value> {
+        let procedure = &self.plan.procedures[self.frame.procedure?];
+        let count = procedure.tells_use.then_some(procedure.parameters.len())?;
+        let mut used = self.int(0);
+        for (formal, local) in (0..u64::BITS.into()).zip(&locals[..count]) {
+            let is_used = self.with(local.status.value(), BinaryOp::And, status::FORCED);
+            let bit = self.with(is_used, BinaryOp::ShiftLeft, formal);
+            used = self.b.or(used, bit);
+        }
+        Some(used)
     }
 
     /// Scalars of any numeric type share a procedure once a function has a few.
@@ -174,6 +270,8 @@ impl Lifter {
             may_be_invisible: false,
             is_late: flags.clone(),
             is_optional: flags,
+            tells_use: false,
+            must_tell_use: false,
             obstacle: None,
         });
         Ok(procedures.len() - 1)
@@ -187,10 +285,11 @@ impl Lifter {
                 .iter()
                 .flatten()
                 .flat_map(|&ty| part_types(ty));
-            let parameters: Vec<_> = [Type::I64].iter().chain(parameters).copied().collect();
+            let parameters: Vec<_> = [Type::I64; 2].iter().chain(parameters).copied().collect();
             let results = procedure.result.into_iter().flat_map(part_types).copied();
             let results: Vec<_> = results
                 .chain(procedure.may_be_invisible.then_some(Type::I64))
+                .chain(procedure.tells_use.then_some(Type::I64))
                 .collect();
             pass.undefined.push(index);
             pass.module.declare(&parameters, &results)
@@ -234,7 +333,7 @@ impl Lifter {
             .enumerate()
             .map(|(formal, ty)| ty.map(|_| formal));
         self.activate_function(function, supplied.collect(), context);
-        let mut next = 1..;
+        let mut next = 2..;
         for (formal, ty) in parameters.into_iter().enumerate() {
             let Some(ty) = ty else { continue };
             let words: Vec<_> = next
@@ -253,6 +352,8 @@ impl Lifter {
         }
         self.checkpoint()?;
         let too_deep = self.failure(self.site_key(0), Test::Event, None)?;
+        let has_room = self.is(self.b.param(1), Condition::Gt, 0);
+        self.b.guard(has_room, too_deep);
         self.b.check_stack(too_deep);
         self.poll()?;
         let value = self.run_activation()?;
@@ -273,6 +374,7 @@ impl Lifter {
             .iter()
             .copied()
             .chain(visible)
+            .chain(self.frame.used_arguments)
             .collect();
         self.b.ret(&results);
         Ok(())
@@ -284,6 +386,9 @@ impl Lifter {
             self.plan.procedures[index].result = Some(ty);
             self.plan.procedures[index].may_be_invisible |= is_invisible;
         }
+        for procedure in &mut self.plan.procedures {
+            procedure.tells_use = procedure.must_tell_use;
+        }
     }
 
     /// Notes which arguments the procedure may return without having used.
@@ -291,9 +396,10 @@ impl Lifter {
         let Some(index) = self.frame.procedure.filter(|_| self.flows.len() == 1) else {
             return;
         };
+        self.frame.used_arguments = self.used_arguments(&self.top().locals.clone());
         for formal in 0..self.plan.procedures[index].parameters.len() {
             let status = self.b.as_int(self.top().locals[formal].status.value());
-            if status != Some(status::FORCED) {
+            if status.is_none_or(|status| status & status::FORCED == 0) {
                 self.plan.has_changed |=
                     !std::mem::replace(&mut self.plan.procedures[index].is_optional[formal], true);
             }

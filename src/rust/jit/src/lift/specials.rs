@@ -43,11 +43,7 @@ impl Lifter {
         };
         let depth = self.depth_of(context)?;
         let activation = &self.state.activations[depth];
-        let index = activation
-            .unit
-            .locals
-            .iter()
-            .position(|&local| local == name);
+        let index = activation.unit.local(name);
         let (Some(index), Role::Function { supplied, .. }) = (
             index.filter(|&index| self.is_formal(depth, index)),
             &activation.role,
@@ -57,9 +53,9 @@ impl Lifter {
         let Some(argument) = supplied[index] else {
             let status = activation.locals[index].status.value();
             return Ok(match self.b.as_int(status) {
-                Some(known) => self.known_logical(known != status::ASSIGNED),
+                Some(known) => self.known_logical(known < status::ASSIGNED),
                 None => {
-                    let is_missing = self.is(status, Condition::Ne, status::ASSIGNED);
+                    let is_missing = self.is(status, Condition::Lt, status::ASSIGNED);
                     self.logical(is_missing)
                 }
             });

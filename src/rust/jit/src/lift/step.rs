@@ -4,9 +4,9 @@ use gnur::{Instr, MATH1_FUNCTIONS, Op};
 use native::Condition;
 
 use super::{Invocation, Lift, Lifter, Stop, Val, unsupported};
-use crate::frames::{Argument, Entry, Source};
+use crate::frames::{Argument, Entry};
 use crate::library::{self, logic};
-use crate::r::{self, Sexp};
+use crate::r;
 use crate::version::{Care, Test};
 
 impl Lifter {
@@ -206,11 +206,7 @@ impl Lifter {
     /// Replaces the top `count` values with the function's result. They stay if it declines.
     pub(super) fn apply_to_stack(&mut self, name: &str, count: usize, more: &[Val]) -> Lift<()> {
         let values = self.peek(count)?.into_iter().chain(more.iter().copied());
-        let arguments = values.map(|value| Argument {
-            name: Sexp::null(),
-            source: Source::Pushed,
-            value: Some(value),
-        });
+        let arguments = values.map(Argument::pushed);
         self.apply(name, count, arguments.collect())
     }
 
@@ -237,15 +233,7 @@ impl Lifter {
         }
         let below = self.top().stack.len() - consumed;
         let operands = self.top_mut().stack.split_off(below);
-        match library::invoke(
-            self,
-            Invocation {
-                builtin,
-                function,
-                arguments,
-                is_open: false,
-            },
-        ) {
+        match library::invoke(self, Invocation::closed(builtin, function, arguments)) {
             Ok(value) => self.push(value),
             Err(stop @ (Stop::Unsupported(_) | Stop::NeedsFrame(_))) => {
                 self.top_mut().stack.extend(operands);

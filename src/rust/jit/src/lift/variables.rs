@@ -92,15 +92,14 @@ impl Lifter {
         if name == ffi::R_SeedsSymbol || name == ffi::R_DotsSymbol {
             return unsupported();
         }
+        if is_outer || (is_own && !matches!(self.top().role, Role::Root | Role::Function { .. })) {
+            self.pass.log.push(Note::Rebinds(name));
+        }
         let mut scope = self.top().scope;
         while let Scope::Frame(context) = scope {
             let depth = self.depth_of(context)?;
             let activation = &self.state.activations[depth];
-            let index = activation
-                .unit
-                .locals
-                .iter()
-                .position(|&local| local == name);
+            let index = activation.unit.local(name);
             match index.filter(|_| !std::mem::take(&mut is_outer)) {
                 Some(index)
                     if is_own
@@ -221,6 +220,9 @@ impl Lifter {
             )));
         }
         if !self.is_forced(&self.state, index) || self.lesson(key).care == Care::Careful {
+            if self.pass.peeks.is_some() {
+                return self.peek_real(index, key);
+            }
             self.force_real(index)?;
         }
         let (ty, sample) = self.guess(index, key)?;
@@ -238,6 +240,10 @@ impl Lifter {
     /// Notes a change to an environment that the code has as a value.
     pub fn note_writing(&mut self) {
         self.pass.log.push(Note::Acts);
+        if self.frame.procedure.is_some() {
+            self.plan.has_changed |=
+                !std::mem::replace(&mut self.plan.procedures_change_environments, true);
+        }
         self.side_effect(None);
     }
 
@@ -269,10 +275,7 @@ impl Lifter {
         let is_first_time = self.pass.loop_depth == self.pass.peeling || !self.is_hopeful();
         let has_frames = self.has_frames() && is_first_time && !self.state.is_sealed;
         if self.care() > Care::Careful && !has_frames {
-            return Err(Stop::NeedsFrame(format!(
-                "R has to evaluate the argument {}",
-                self.describe()
-            )));
+            return Err(self.needs_evaluating());
         }
         let is_read = matches!(
             self.top().unit.at(self.top().position),
@@ -310,6 +313,13 @@ impl Lifter {
         }
         Rc::make_mut(&mut self.state.forced).insert(index);
         Ok(())
+    }
+
+    pub(super) fn needs_evaluating(&self) -> Stop {
+        Stop::NeedsFrame(format!(
+            "R has to evaluate the argument {}",
+            self.describe()
+        ))
     }
 
     /// Reads a variable's slot as the given type.

@@ -84,6 +84,17 @@ impl Lifter {
         )
     }
 
+    /// What `helper` makes of an object's attributes.
+    pub fn of_attributes(&mut self, object: &Val, helper: extern "C" fn(Sexp) -> i64) -> Value {
+        let attributes = (self.b).load(
+            Type::I64,
+            Memory::HEADERS,
+            object.parts[0],
+            layout::ATTRIBUTES,
+        );
+        self.call_plain(helper as _, Type::I64, Effect::Pure, &[attributes])
+    }
+
     /// Element `index`, from 0, of an atomic vector, a range or a scalar, without its name. For a
     /// list it is an `Other` that has yet to be narrowed. The index is in range.
     pub fn element(&mut self, vector: &Val, index: Value) -> Val {

@@ -5,8 +5,8 @@ use std::ffi::CString;
 use super::{Attempt, Protected, Sexp, ffi, guarded, kind};
 
 pub fn eval(code: Sexp, environment: Sexp) -> Attempt<Sexp> {
-    // SAFETY: It runs guarded.
-    guarded(|| unsafe { ffi::Rf_eval(code, environment) })
+    // SAFETY: It takes two objects.
+    unsafe { guarded(ffi::Rf_eval, [code.word(), environment.word()]) }
 }
 
 /// Whether the last evaluation's result would print.
@@ -16,8 +16,8 @@ pub fn is_visible() -> bool {
 }
 
 pub fn allocate(kind: u32, length: usize) -> Attempt<Sexp> {
-    // SAFETY: It runs guarded.
-    guarded(|| unsafe { ffi::Rf_allocVector(kind, length as isize) })
+    // SAFETY: It takes a kind and a length.
+    unsafe { guarded(ffi::Rf_allocVector, [kind.into(), length as u64]) }
 }
 
 /// A vector of numbers, where `T` is what that kind holds.
@@ -38,13 +38,13 @@ pub fn collect(kind: u32, items: &[Sexp]) -> Attempt<Sexp> {
 
 pub fn symbol(name: &str) -> Attempt<Sexp> {
     let name = CString::new(name).unwrap_or_default();
-    // SAFETY: It runs guarded.
-    guarded(|| unsafe { ffi::Rf_install(name.as_ptr()) })
+    // SAFETY: It takes a C string.
+    unsafe { guarded(ffi::Rf_install, [name.as_ptr() as u64]) }
 }
 
 pub fn cons(head: Sexp, tail: Sexp) -> Attempt<Sexp> {
-    // SAFETY: It runs guarded.
-    guarded(|| unsafe { ffi::Rf_cons(head, tail) })
+    // SAFETY: It takes two objects.
+    unsafe { guarded(ffi::Rf_cons, [head.word(), tail.word()]) }
 }
 
 pub fn language(function: Sexp, arguments: Sexp) -> Attempt<Sexp> {
@@ -65,39 +65,50 @@ pub fn closure(formals: Sexp, body: Sexp, environment: Sexp) -> Attempt<Sexp> {
 
 /// A closure that differs from `original` only in its code.
 pub fn with_body(original: Sexp, body: Sexp) -> Attempt<Sexp> {
-    // SAFETY: It runs guarded, and protects the body while it copies.
-    let copy = guarded(|| unsafe {
-        ffi::Rf_protect(body);
-        let copy = ffi::Rf_shallow_duplicate(original);
-        ffi::Rf_unprotect(1);
-        copy
+    // SAFETY: It takes an object.
+    let copy = keeping(body, || unsafe {
+        guarded(ffi::Rf_shallow_duplicate, [original.word()])
     })?;
     copy.set_cdr(body);
     Ok(copy)
 }
 
+pub fn external_pointer(address: *const (), tag: Sexp, kept: Sexp) -> Attempt<Sexp> {
+    let arguments = [address as u64, tag.word(), kept.word()];
+    // SAFETY: It takes an address and two objects.
+    unsafe { guarded(ffi::R_MakeExternalPtr, arguments) }
+}
+
 pub fn set_attribute(target: Sexp, name: Sexp, value: Sexp) -> Attempt<()> {
-    // SAFETY: It runs guarded, and R protects the target and the value.
-    guarded(|| _ = unsafe { ffi::Rf_setAttrib(target, name, value) })
+    // SAFETY: It takes three objects, and protects the target and the value.
+    unsafe { guarded(ffi::Rf_setAttrib, [target, name, value].map(Sexp::word)) }.map(drop)
 }
 
 pub fn copy_attributes(to: Sexp, from: Sexp) -> Attempt<()> {
     if from.attributes().is_null() {
         return Ok(());
     }
-    // SAFETY: It runs guarded, and protects the target while it copies.
-    guarded(|| unsafe {
-        ffi::SHALLOW_DUPLICATE_ATTRIB(ffi::Rf_protect(to), from);
-        ffi::Rf_unprotect(1);
-    })
+    let arguments = [to.word(), from.word()];
+    // SAFETY: It takes two objects.
+    let copy = || unsafe { guarded(ffi::SHALLOW_DUPLICATE_ATTRIB, arguments) };
+    keeping(to, copy).map(drop)
 }
 
 pub fn define(name: Sexp, value: Sexp, environment: Sexp) -> Attempt<()> {
-    // SAFETY: It runs guarded, and protects the value while R makes a binding.
-    guarded(|| unsafe {
-        ffi::Rf_defineVar(name, ffi::Rf_protect(value), environment);
+    let arguments = [name, value, environment].map(Sexp::word);
+    // SAFETY: It takes a symbol, a value and an environment.
+    keeping(value, || unsafe { guarded(ffi::Rf_defineVar, arguments) }).map(drop)
+}
+
+/// Runs `body` with `object` on R's stack of protected objects, which is cheaper than [`Protected`].
+fn keeping<T>(object: Sexp, body: impl FnOnce() -> T) -> T {
+    // SAFETY: The two calls pair up, since a guarded call leaves that stack as it found it.
+    unsafe {
+        ffi::Rf_protect(object);
+        let result = body();
         ffi::Rf_unprotect(1);
-    })
+        result
+    }
 }
 
 /// Keeps any number of objects alive for as long as its list is.

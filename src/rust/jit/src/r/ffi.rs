@@ -1,4 +1,4 @@
-//! The C functions and variables that this crate uses, from R and from `src/boundary.c`.
+//! The C functions and variables that this crate uses, from R and from `src/`.
 
 use std::ffi::{c_char, c_int, c_void};
 
@@ -26,6 +26,7 @@ unsafe extern "C" {
     pub static mut R_interrupts_suspended: c_int;
     pub static mut R_GlobalContext: *mut usize;
     pub static mut R_BCNodeStackTop: *mut c_void;
+    pub static mut R_BCNodeStackEnd: *mut c_void;
     #[cfg_attr(windows, link_name = "UserBreak")]
     pub static mut R_interrupts_pending: c_int;
 
@@ -43,31 +44,38 @@ unsafe extern "C" {
     pub fn R_SetExternalPtrTag(pointer: Sexp, tag: Sexp);
     pub fn R_SetExternalPtrAddr(pointer: Sexp, address: *mut c_void);
     pub fn R_ReleaseObject(value: Sexp);
-
-    // These may jump, so they are called under `guarded`.
-    pub fn Rf_eval(code: Sexp, environment: Sexp) -> Sexp;
-    pub fn Rf_cons(head: Sexp, tail: Sexp) -> Sexp;
-    pub fn Rf_allocVector(kind: u32, length: isize) -> Sexp;
-    pub fn Rf_install(name: *const c_char) -> Sexp;
-    pub fn Rf_mkCharLenCE(bytes: *const c_char, length: c_int, encoding: c_int) -> Sexp;
-    pub fn Rf_installTrChar(name: Sexp) -> Sexp;
-    pub fn Rf_defineVar(name: Sexp, value: Sexp, environment: Sexp);
-    pub fn Rf_setAttrib(target: Sexp, name: Sexp, value: Sexp) -> Sexp;
-    pub fn Rf_shallow_duplicate(value: Sexp) -> Sexp;
-    pub fn SHALLOW_DUPLICATE_ATTRIB(to: Sexp, from: Sexp);
-    pub fn DATAPTR_RO(vector: Sexp) -> *const c_void;
     pub fn R_PreserveObject(value: Sexp);
-    pub fn R_MakeExternalPtr(address: *mut c_void, tag: Sexp, protected: Sexp) -> Sexp;
-    pub fn R_MakeWeakRefC(key: Sexp, value: Sexp, end: extern "C" fn(Sexp), at_exit: c_int)
-    -> Sexp;
-    pub fn R_CheckUserInterrupt();
-    pub fn GetRNGstate();
-    pub fn PutRNGstate();
+    pub fn Rf_GetOption1(name: Sexp) -> Sexp;
+    pub fn R_curErrorBuf() -> *const c_char;
 
     pub fn rbc_guarded(
-        function: unsafe extern "C" fn(*mut c_void),
+        function: unsafe extern "C" fn(),
         arguments: *const usize,
         result: *mut usize,
     ) -> Option<Sexp>;
     pub safe fn rbc_stack_left() -> usize;
+}
+
+// These can jump. They are declared without parameters, so that only `guarded` can call them.
+unsafe extern "C" {
+    pub fn DATAPTR_RO();
+    pub fn GetRNGstate();
+    pub fn PutRNGstate();
+    pub fn R_MakeExternalPtr();
+    pub fn R_MakeWeakRefC();
+    pub fn R_ProcessEvents();
+    pub fn Rf_allocVector();
+    pub fn Rf_cons();
+    pub fn Rf_defineVar();
+    pub fn Rf_eval();
+    pub fn Rf_install();
+    pub fn Rf_installTrChar();
+    pub fn Rf_mkCharLenCE();
+    pub fn Rf_mkString();
+    pub fn Rf_setAttrib();
+    pub fn Rf_shallow_duplicate();
+    pub fn SHALLOW_DUPLICATE_ATTRIB();
+
+    pub fn rbc_attempt();
+    pub fn rbc_call_routine();
 }

@@ -1,7 +1,5 @@
-//! Calls into R that may jump.
+//! Calls into R that may jump. `src/attempts.c` is the part that a jump crosses.
 
-use std::ffi::c_void;
-use std::mem::MaybeUninit;
 use std::ops::Deref;
 
 use super::{Sexp, ffi, kind, layout, session};
@@ -17,46 +15,45 @@ pub struct Jump(Protected);
 #[derive(Debug)]
 pub struct Protected(Sexp);
 
-/// Runs `body`, which may call R. It must own nothing that needs dropping, since a jump skips that.
-#[inline]
-pub fn guarded<T, F: FnOnce() -> T + Copy>(body: F) -> Attempt<T> {
-    unsafe extern "C" fn call<T, F: FnOnce() -> T + Copy>(data: *mut c_void) {
-        // SAFETY: `data` is the pair below, which outlives the call.
-        let (body, result) = unsafe { &mut *data.cast::<(F, MaybeUninit<T>)>() };
-        session().inherit_call();
-        result.write(body());
-    }
-    let mut data = (body, MaybeUninit::<T>::uninit());
-    let arguments = [&raw mut data as usize, 0, 0, 0];
-    // SAFETY: The shim passes the first word to `call`, which has filled the result if it returns.
-    unsafe {
-        match ffi::rbc_guarded(call::<T, F>, arguments.as_ptr(), &mut 0) {
-            None => Ok(data.1.assume_init()),
-            Some(token) => Err(Jump(Protected::new(token))),
-        }
-    }
+type Function = unsafe extern "C" fn();
+
+/// C's `struct attempt`.
+#[repr(C)]
+struct Call {
+    function: Function,
+    arguments: [u64; 4],
+    call_word: usize,
+    trap: Option<Sexp>,
 }
 
-/// Runs `body`, which has no effects, and gives it up unheard if it signals any condition. The
-/// caller then has R do the work again where the user's handlers and frames are.
-pub fn quietly<T>(body: impl FnOnce() -> T + Copy) -> Attempt<Option<T>> {
+/// Calls a C function that may jump. An object that it gives is not protected.
+///
+/// # Safety
+/// `function` takes exactly these arguments, each a pointer or an integer. The result means
+/// something only if it gives an object.
+#[inline]
+pub unsafe fn guarded<const N: usize>(function: Function, arguments: [u64; N]) -> Attempt<Sexp> {
+    // SAFETY: The caller vouches for the call.
+    unsafe { attempt(function, arguments, None) }
+}
+
+/// The same for a function without effects, which is given up unheard if it signals any condition.
+/// The caller then has R do the work again where the user's handlers and frames are.
+///
+/// # Safety
+/// As for [`guarded`].
+pub unsafe fn quietly<const N: usize>(
+    function: Function,
+    arguments: [u64; N],
+) -> Attempt<Option<Sexp>> {
     let session = session();
     let Some(frame) = session.innermost_frame() else {
         return Ok(None);
     };
     let (references, target) = (frame.references(), session.trap_target);
     target.set_car(frame);
-    let outcome = guarded(|| {
-        // SAFETY: This runs guarded, and a jump restores the flag. The handler is gone once the
-        // guard's context ends. An interrupt would not come again, so it has to wait.
-        unsafe {
-            let suspended = std::ptr::replace(&raw mut ffi::R_interrupts_suspended, 1);
-            ffi::Rf_eval(session.trap, ffi::R_BaseEnv);
-            let value = body();
-            ffi::R_interrupts_suspended = suspended;
-            value
-        }
-    });
+    // SAFETY: The caller vouches for the call.
+    let outcome = unsafe { attempt(function, arguments, Some(session.trap)) };
     target.set_car(Sexp::null());
     // The handler is garbage, but R would count its reference for ever and never free the frame.
     frame.set_references(references);
@@ -64,6 +61,45 @@ pub fn quietly<T>(body: impl FnOnce() -> T + Copy) -> Attempt<Option<T>> {
         Ok(value) => Ok(Some(value)),
         Err(jump) if jump.is_trapped() => Ok(None),
         Err(jump) => Err(jump),
+    }
+}
+
+/// Lets R deal with a console's events and check its time limits. Gives the message of an error,
+/// which no handler has heard yet.
+pub fn process_events() -> Attempt<Option<Protected>> {
+    // SAFETY: Neither function takes more than it is given, and R's buffer holds a C string.
+    unsafe {
+        if session().innermost_frame().is_none() {
+            return guarded(ffi::R_ProcessEvents, []).map(|_| None);
+        }
+        if quietly(ffi::R_ProcessEvents, [])?.is_some() {
+            return Ok(None);
+        }
+        let message = guarded(ffi::Rf_mkString, [ffi::R_curErrorBuf() as u64])?;
+        Ok(Some(Protected::new(message)))
+    }
+}
+
+/// # Safety
+/// As for [`guarded`].
+#[inline]
+unsafe fn attempt<const N: usize>(
+    function: Function,
+    arguments: [u64; N],
+    trap: Option<Sexp>,
+) -> Attempt<Sexp> {
+    let mut call = Call {
+        function,
+        arguments: [0; 4],
+        call_word: session().call_word(),
+        trap,
+    };
+    call.arguments[..N].copy_from_slice(&arguments);
+    let (words, mut result) = ([&raw const call as usize, 0, 0, 0], 0);
+    // SAFETY: The shim reads four words and writes one; the caller vouches for the call.
+    match unsafe { ffi::rbc_guarded(ffi::rbc_attempt, words.as_ptr(), &mut result) } {
+        None => Ok(Sexp::from_word(result as u64)),
+        Some(token) => Err(Jump(Protected::new(token))),
     }
 }
 

@@ -13,7 +13,7 @@ mod vm;
 
 pub use build::*;
 pub use environment::{Binding, Content, find, find_function};
-pub use guard::{Attempt, Jump, Protected, guarded, quietly};
+pub use guard::{Attempt, Jump, Protected, guarded, process_events, quietly};
 pub use object::{NA_INTEGER, NA_REAL, Sexp, kind, layout};
 pub use session::{session, start};
-pub use vm::{ForState, open_function, set_open_function};
+pub use vm::{ForState, open_function, room_to_recurse, set_open_function};

@@ -21,6 +21,10 @@ pub struct Session {
     pub(super) trap: Sexp,
     /// The cell of that call which holds the frame to exit to.
     pub(super) trap_target: Sexp,
+    /// The name of R's option.
+    expressions: Sexp,
+    /// The bytes of C stack that R takes for a call or a promise.
+    pub(super) stack_per_call: usize,
     /// The word of one of R's contexts that holds its environment. The call is just before it.
     context_environment: usize,
 }
@@ -58,6 +62,8 @@ pub fn start(parts: Sexp, caller: Sexp, frame: Sexp) -> bool {
             hook_call,
             methods,
             trap,
+            expressions,
+            stack_per_call,
             _,
         ],
     ) = (found, parts.items())
@@ -75,6 +81,8 @@ pub fn start(parts: Sexp, caller: Sexp, frame: Sexp) -> bool {
         methods,
         trap,
         trap_target: trap.cdr().car().cdr().cdr().cdr().cdr(),
+        expressions,
+        stack_per_call: stack_per_call.slice::<i32>()[0].max(1) as usize,
         context_environment,
     };
     SESSION.store(Box::leak(Box::new(session)), Ordering::Relaxed);
@@ -88,16 +96,16 @@ pub fn session() -> &'static Session {
 
 /// The last of `parts` is `c(a = 7L, b = 8L)`.
 fn layout_holds(parts: Sexp) -> bool {
-    if parts.kind() != kind::LIST || parts.read::<usize>(layout::LENGTH) != 9 {
+    if parts.kind() != kind::LIST || parts.read::<usize>(layout::LENGTH) != 11 {
         return false;
     }
-    let probe = parts.items()[8];
+    let probe = parts.items()[10];
     let is_vector = probe.kind() == kind::INTEGER && probe.slice::<i32>() == [7, 8];
     if !is_vector || probe.attributes().tag() != ffi::R_NamesSymbol {
         return false;
     }
     let counted = probe.references();
-    parts.set_item(8, Sexp::null());
+    parts.set_item(10, Sexp::null());
     let is_counted = probe.references() + 1 == counted;
     is_counted && probe.names().items()[1].is_ascii()
 }
@@ -127,14 +135,25 @@ impl Session {
         ))
     }
 
-    /// Gives a guard's context the call of the one around it, which is what errors then name.
-    pub(super) fn inherit_call(&self) {
-        let call = self.context_environment - 1;
-        // SAFETY: A guard's context is innermost, and there is always one around it.
-        unsafe {
-            let context = ffi::R_GlobalContext;
-            *context.add(call) = *(*context as *mut usize).add(call);
-        }
+    /// The word of a context that holds its call.
+    pub(super) fn call_word(&self) -> usize {
+        self.context_environment - 1
+    }
+
+    /// How many more calls and promises R's `expressions` option allows inside the innermost function.
+    pub(super) fn evaluations_left(&self) -> usize {
+        // SAFETY: Reading an option does not allocate. A context has the depth at which it began in
+        // the upper half of the fifth word before its environment.
+        let (option, depth) = unsafe {
+            let depth = |context: *mut usize| *context.add(self.context_environment - 5) >> 32;
+            let option = ffi::Rf_GetOption1(self.expressions);
+            (option, function_contexts().next().map_or(0, depth))
+        };
+        let limit = match option.kind() {
+            kind::INTEGER => option.slice::<i32>().first().copied(),
+            _ => None,
+        };
+        (limit.unwrap_or(0) as usize).saturating_sub(depth)
     }
 
     /// Calls one of the package's R functions. The arguments are quoted.

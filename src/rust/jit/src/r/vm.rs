@@ -1,6 +1,6 @@
-//! The entries on the stack of R's VM that lie under a hook's arguments.
+//! The stack of R's VM: the entries under a hook's arguments, and the room that is left.
 
-use super::{Sexp, ffi};
+use super::{Sexp, ffi, session};
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -76,4 +76,22 @@ pub unsafe fn open_function(above: usize) -> Sexp {
 pub unsafe fn set_open_function(above: usize, function: Sexp) {
     // SAFETY: The caller vouches for the entry.
     unsafe { (*entry(above + 2)).value = function };
+}
+
+/// How many calls and promises R could surely nest from here, in code with this many constants.
+pub fn room_to_recurse(constants: usize) -> usize {
+    /// A call takes this many entries, and one for each constant up to the most that R caches.
+    const CALL_ENTRIES: usize = 64;
+    const MOST_CACHED: usize = 256;
+    /// For the hook, and for R's own functions at the deepest point.
+    const RESERVE: usize = 10;
+
+    // SAFETY: R has one thread.
+    let bytes = unsafe { ffi::R_BCNodeStackEnd as usize - ffi::R_BCNodeStackTop as usize };
+    let entries = CALL_ENTRIES + constants.min(MOST_CACHED);
+    let session = session();
+    (session.evaluations_left())
+        .min(ffi::rbc_stack_left() / session.stack_per_call)
+        .min(bytes / size_of::<StackEntry>() / entries)
+        .saturating_sub(RESERVE)
 }

@@ -5,6 +5,16 @@ use crate::links::Variable;
 use crate::r::{self, Attempt, Binding, Content, Sexp, kind, layout};
 use crate::types::{Element, Ty, tag};
 
+/// What is wanted of a promise.
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    Forcing,
+    /// The value that it would have now.
+    Looking,
+    /// The same, unless native code could change that.
+    Lasting,
+}
+
 impl Run {
     pub fn environment(&self) -> Sexp {
         self.state.scopes[0]
@@ -152,8 +162,13 @@ impl Run {
         Ok(())
     }
 
-    /// Forces a promise whose code is a constant or names a variable with a value. No R code runs.
-    fn force_simply(&mut self, promise: Sexp, depth: usize) -> Attempt<Option<Sexp>> {
+    /// The value of a promise whose code is a constant or names a variable with a value. No R code runs.
+    fn read_simply(
+        &mut self,
+        promise: Sexp,
+        reading: Reading,
+        depth: usize,
+    ) -> Attempt<Option<Sexp>> {
         match Content::of_promise(promise) {
             Content::Value(value) => return Ok(Some(value)),
             Content::Unforced(_) if depth <= 8 && !promise.has(layout::SEEN) => {}
@@ -161,36 +176,42 @@ impl Run {
             _ => return Ok(None),
         }
         let (name, environment) = (promise.body().expression(), promise.environment());
-        // An argument that has been passed on in `...`.
-        if name.kind() == kind::PROMISE {
-            return Ok(self
-                .force_simply(name, depth + 1)?
-                .inspect(|&value| promise.fulfil(value)));
-        }
-        if name.is_vector() || name.is_null() {
-            name.mark_shared();
-            promise.fulfil(name);
-            return Ok(Some(name));
-        }
-        if name.kind() != kind::SYMBOL {
-            return Ok(None);
-        }
-        let Some((binding, _)) =
-            r::find(name, environment).filter(|_| !name.print_name().bytes().starts_with(b".."))
-        else {
-            return Ok(None);
+        let value = match name.kind() {
+            // An argument that has been passed on in `...`.
+            kind::PROMISE => self.read_simply(name, reading, depth + 1)?,
+            kind::SYMBOL if !name.print_name().bytes().starts_with(b"..") => {
+                let binding = r::find(name, environment).map(|found| found.0);
+                let binding = binding.filter(|&b| reading != Reading::Lasting || !self.changes(b));
+                match binding.map(Binding::content) {
+                    Some(Content::Value(value)) => Some(value),
+                    Some(Content::Unboxed(..)) => Some(r::eval(name, environment)?),
+                    Some(Content::Unforced(inner)) => {
+                        self.read_simply(inner, reading, depth + 1)?
+                    }
+                    Some(Content::Unreadable) | None => None,
+                }
+            }
+            _ if name.is_vector() || name.is_null() => {
+                name.mark_shared();
+                Some(name)
+            }
+            _ => None,
         };
-        let value = match binding.content() {
-            Content::Value(value) => value,
-            Content::Unboxed(..) => r::eval(name, environment)?,
-            Content::Unforced(inner) => match self.force_simply(inner, depth + 1)? {
-                Some(value) => value,
-                None => return Ok(None),
-            },
-            Content::Unreadable => return Ok(None),
-        };
-        promise.fulfil(value);
-        Ok(Some(value))
+        if let (Some(value), Reading::Forcing) = (value, reading) {
+            promise.fulfil(value);
+        }
+        Ok(value)
+    }
+
+    /// Whether the code assigns to this variable, or to part of it.
+    fn changes(&self, binding: Binding) -> bool {
+        let mut variables = self
+            .version()
+            .links
+            .variables
+            .iter()
+            .zip(&self.state.bindings);
+        variables.any(|(v, &bound)| bound == Some(binding) && (v.is_written || v.is_updated))
     }
 }
 
@@ -244,12 +265,15 @@ pub extern "C" fn box_variable(run: &mut Run, index: usize, wanted: u64) -> i64 
 /// Forces the promise in a variable's slot. R's own code may run only if `has_frames`.
 pub extern "C" fn force_variable(run: &mut Run, index: usize, has_frames: i64) -> i64 {
     run.helper(|run| {
+        if run.slots[index].tag != tag::UNFORCED {
+            return Ok(Some(1));
+        }
         let promise = run.slots[index].object();
         run.is_visible = 1;
         // The promise of a default may name a variable that has changed.
         run.write_variables()?;
         run.protect();
-        if run.force_simply(promise, 0)?.is_some() {
+        if run.read_simply(promise, Reading::Forcing, 0)?.is_some() {
             let variable = &run.version().links.variables[index];
             return Ok(run.read_variable(index, variable)?.then_some(1));
         }
@@ -261,5 +285,25 @@ pub extern "C" fn force_variable(run: &mut Run, index: usize, has_frames: i64) -
         r::eval(promise, run.environment())?;
         run.is_visible = r::is_visible().into();
         Ok(run.refresh()?.then_some(1))
+    })
+}
+
+/// Puts in `result` what forcing the promise in a variable's slot would give. With `may_change`,
+/// native code goes on to assign variables before the promise is forced.
+pub extern "C" fn peek_variable(run: &mut Run, index: usize, may_change: i64) -> i64 {
+    run.helper(|run| {
+        let reading = if may_change == 0 {
+            Reading::Looking
+        } else {
+            Reading::Lasting
+        };
+        run.write_variables()?;
+        run.protect();
+        let Some(value) = run.read_simply(run.slots[index].object(), reading, 0)? else {
+            return Ok(None);
+        };
+        run.pin(value);
+        run.result = run.sort(value)?;
+        Ok(Some(1))
     })
 }

@@ -61,9 +61,9 @@ pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
         for (operand, cell) in pure.operands.iter().enumerate() {
             cell.set_car(run.realise(run.spill[operand])?);
         }
-        let (call, environment) = (pure.call, ffi::R_GlobalEnv);
-        // SAFETY: It runs guarded.
-        let value = r::quietly(|| unsafe { ffi::Rf_eval(call, environment) });
+        let arguments = [pure.call.word(), ffi::R_GlobalEnv.word()];
+        // SAFETY: It takes two objects.
+        let value = unsafe { r::quietly(ffi::Rf_eval, arguments) };
         run.is_visible = r::is_visible().into();
         pure.operands
             .iter()

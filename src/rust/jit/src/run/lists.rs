@@ -305,8 +305,8 @@ impl Run {
             return Ok(self.state.latest_symbol);
         }
         self.protect();
-        // SAFETY: It runs guarded.
-        r::guarded(|| unsafe { ffi::Rf_installTrChar(name) }).map(Some)
+        // SAFETY: It takes a string.
+        unsafe { r::guarded(ffi::Rf_installTrChar, [name.word()]) }.map(Some)
     }
 
     fn is_on_search_path(&self, environment: Sexp) -> bool {

@@ -15,7 +15,7 @@ pub mod sums;
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use bindings::{assign_variable, box_variable, force_variable};
+pub use bindings::{assign_variable, box_variable, force_variable, peek_variable};
 pub use slot::Slot;
 
 use crate::r::{self, Attempt, Binding, ForState, Jump, Protected, Sexp, ffi, kind, layout};
@@ -41,8 +41,9 @@ const ROOTS: usize = RECYCLED + 2 * MAX_RECYCLERS;
 /// R calls nest in native code to this depth. Past it R runs alone, and its stack goes as far as
 /// it would without `jit()`.
 const MAX_NESTING: usize = 24;
-/// The stack that native recursion may use: about as many calls as R allows.
-const RECURSION_BYTES: usize = 256 << 10;
+/// The C stack that native recursion leaves for helpers, and the most that it takes.
+const STACK_RESERVE: usize = 128 << 10;
+const MOST_STACK: usize = 4 << 20;
 
 /// Generated code reads and writes the public fields.
 #[repr(C)]
@@ -58,6 +59,10 @@ pub struct Run {
     pub failed_site: i64,
     /// Whether the random generator's state is in C, and newer than `.Random.seed`.
     pub is_drawing: i64,
+    /// How many calls and promises R could nest. Past that, R finds out for itself.
+    pub room: usize,
+    /// A bit for each argument that the procedure that has just failed had used.
+    pub used_arguments: u64,
     pub roots_used: usize,
     pub slots: [Slot; MAX_VARIABLES],
     /// The operands of a helper, or the values of an exit.
@@ -83,6 +88,8 @@ struct State {
     /// The exits taken, innermost first, and their values.
     exits: Vec<(usize, Vec<Slot>)>,
     jump: Option<Jump>,
+    /// The message of an error that a poll has trapped.
+    error: Option<Protected>,
     work: i64,
     /// `.Random.seed` before the first draw, where a restart may need it.
     first_seed: Option<Protected>,
@@ -133,6 +140,7 @@ impl Run {
             pins: 0,
             exits: Vec::new(),
             jump: None,
+            error: None,
             work: 0,
             first_seed: None,
             may_restart: false,
@@ -189,8 +197,11 @@ impl Run {
     /// reached, or `None` if it took an exit.
     pub fn execute(&mut self, may_restart: bool) -> Attempt<Option<usize>> {
         self.state.may_restart = may_restart;
-        let room = ffi::rbc_stack_left().saturating_sub(1 << 17);
-        self.context = native::Context::with_stack(RECURSION_BYTES.min(room));
+        let stack = ffi::rbc_stack_left().saturating_sub(STACK_RESERVE);
+        self.context = native::Context::with_stack(stack.min(MOST_STACK));
+        if let Some(constants) = self.version().recursive_constants {
+            self.room = r::room_to_recurse(constants);
+        }
         self.state.work = 0;
         let mut ending = [0];
         // SAFETY: The code was compiled for this layout and for the links that `enter` checked.
@@ -225,7 +236,7 @@ impl Run {
             kept[start..][..count].fill(Sexp::null());
         }
         self.state.exits.clear();
-        self.state.first_seed = None;
+        (self.state.first_seed, self.state.error) = (None, None);
     }
 
     /// About how many passes of loops and calls of recursive functions the run has made.
@@ -235,6 +246,10 @@ impl Run {
 
     pub fn take_exits(&mut self) -> Vec<(usize, Vec<Slot>)> {
         std::mem::take(&mut self.state.exits)
+    }
+
+    pub fn take_error(&mut self) -> Option<Protected> {
+        self.state.error.take()
     }
 
     /// Brings the next poll nearer, for a helper that does the work of many passes.
@@ -294,8 +309,8 @@ impl Run {
         if self.is_drawing == 0 {
             self.note_first_seed();
             self.protect();
-            // SAFETY: It runs guarded.
-            self.is_drawing = r::quietly(|| unsafe { ffi::GetRNGstate() })?
+            // SAFETY: It takes nothing.
+            self.is_drawing = unsafe { r::quietly(ffi::GetRNGstate, []) }?
                 .is_some()
                 .into();
         }
@@ -332,8 +347,8 @@ impl Run {
     pub fn stop_drawing(&mut self) -> Attempt<()> {
         if std::mem::take(&mut self.is_drawing) != 0 {
             self.protect();
-            // SAFETY: It runs guarded.
-            r::guarded(|| unsafe { ffi::PutRNGstate() })?;
+            // SAFETY: It takes nothing.
+            unsafe { r::guarded(ffi::PutRNGstate, []) }?;
         }
         Ok(())
     }
@@ -356,23 +371,20 @@ pub extern "C" fn take_exit(run: &mut Run, exit: usize) {
     run.state.exits.push((exit, run.spill[..count].to_vec()));
 }
 
-/// Answers a poll. An interrupt is left for R to raise, so that handlers see every frame; time
-/// limits and the events of a console are dealt with here.
+/// Answers a poll. An interrupt or a time limit is left for R to raise, so that handlers see every
+/// frame.
 pub extern "C" fn poll(run: &mut Run) -> i64 {
     run.refuel();
-    run.helper(|run| Ok(run.check_events()?.then_some(1)))
-}
-
-impl Run {
-    fn check_events(&mut self) -> Attempt<bool> {
+    run.helper(|run| {
+        run.protect();
+        run.state.error = r::process_events()?;
         // SAFETY: R has one thread.
-        if unsafe { ffi::R_interrupts_pending != 0 && ffi::R_interrupts_suspended == 0 } {
-            self.result.tag = tag::UNREADABLE;
-            return Ok(false);
+        let is_interrupted =
+            unsafe { ffi::R_interrupts_pending != 0 && ffi::R_interrupts_suspended == 0 };
+        if is_interrupted || run.state.error.is_some() {
+            run.result.tag = tag::UNREADABLE;
+            return Ok(None);
         }
-        self.protect();
-        // SAFETY: It runs guarded.
-        r::guarded(|| unsafe { ffi::R_CheckUserInterrupt() })?;
-        Ok(true)
-    }
+        Ok(Some(1))
+    })
 }

@@ -292,8 +292,8 @@ fn has_elements(vector: Sexp) -> Attempt<bool> {
         return Ok(false);
     }
     if vector.data::<u8>().is_null() && vector.length() <= MOST_TO_EXPAND {
-        // SAFETY: It runs guarded.
-        r::guarded(|| unsafe { ffi::DATAPTR_RO(vector) })?;
+        // SAFETY: It takes a vector.
+        unsafe { r::guarded(ffi::DATAPTR_RO, [vector.word()]) }?;
     }
     Ok(!vector.data::<u8>().is_null())
 }

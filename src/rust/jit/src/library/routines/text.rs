@@ -50,10 +50,9 @@ impl Job<'_> {
         ensure(bytes.len() <= i32::MAX as usize)?;
         self.spend(bytes.len());
         self.run.protect();
-        // SAFETY: It runs guarded.
-        let string = r::guarded(|| unsafe {
-            ffi::Rf_mkCharLenCE(bytes.as_ptr().cast(), bytes.len() as i32, UTF8)
-        })?;
+        let arguments = [bytes.as_ptr() as u64, bytes.len() as u64, UTF8 as u64];
+        // SAFETY: It takes some bytes, their number and their encoding.
+        let string = unsafe { r::guarded(ffi::Rf_mkCharLenCE, arguments) }?;
         if let Some((remembered, index)) = place {
             remembered.set_item(index, string);
         }

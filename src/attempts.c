@@ -1,0 +1,63 @@
+/* The parts of jit()'s calls into R that a long jump may cross, and that so cannot be Rust.
+   rust/jit/src/r/guard.rs runs them through rbc_guarded(). */
+
+#include <stdint.h>
+
+#include <R.h>
+#include <Rinternals.h>
+
+typedef uintptr_t word;
+
+LibExtern void *R_GlobalContext;
+LibExtern int R_interrupts_suspended;
+
+struct attempt {
+    word (*function)(word, word, word, word);
+    word arguments[4];
+    /* Which word of a context holds its call. */
+    size_t call;
+    /* Code that installs a handler for every condition, or NULL. */
+    SEXP trap;
+};
+
+word rbc_attempt(const struct attempt *attempt)
+{
+    /* Errors name the call of the innermost context, which is the guard's own. */
+    word *context = R_GlobalContext, *outer = (word *) context[0];
+    context[attempt->call] = outer[attempt->call];
+
+    const word *a = attempt->arguments;
+    if (attempt->trap == NULL)
+        return attempt->function(a[0], a[1], a[2], a[3]);
+
+    /* A trapped interrupt would not come again, so it has to wait. A jump restores the flag, and
+       the handler ends with the guard's context. */
+    int was_suspended = R_interrupts_suspended;
+    R_interrupts_suspended = 1;
+    Rf_eval(attempt->trap, R_BaseEnv);
+    word result = attempt->function(a[0], a[1], a[2], a[3]);
+    R_interrupts_suspended = was_suspended;
+    return result;
+}
+
+/* Calls a maths routine on `count` numbers and two flags, which every supported ABI lets it ignore.
+   The result replaces the first number. */
+void rbc_call_routine(void (*routine)(void), size_t count, double *x, const int *flags)
+{
+    typedef double D;
+    int p = flags[0], q = flags[1];
+    if (count == 1)
+        x[0] = ((D (*)(D)) routine)(x[0]);
+    else if (count == 2)
+        x[0] = ((D (*)(D, D, int, int)) routine)(x[0], x[1], p, q);
+    else if (count == 3)
+        x[0] = ((D (*)(D, D, D, int, int)) routine)(x[0], x[1], x[2], p, q);
+    else
+        x[0] = ((D (*)(D, D, D, D, int, int)) routine)(x[0], x[1], x[2], x[3], p, q);
+}
+
+/* A .Call entry. It raises again an error that was trapped, with no frame of its own. */
+SEXP rbc_jit_raise(SEXP message)
+{
+    Rf_error("%s", R_CHAR(STRING_ELT(message, 0)));
+}
