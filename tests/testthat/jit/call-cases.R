@@ -392,3 +392,54 @@ case("conditions/a-special-shows-its-own-call-each-time", function() {
     s
   }, calls = list(list(60L)))
 })
+
+case("frames/variables-outlive-a-function-that-ran-wholly-natively", function() {
+  seen <- 0
+  counter <- function(n) { s <- 0; for (i in seq_len(n)) s <- s + i; function() s + i }
+  noted <- function(n) { on.exit(seen <<- seen + s + i); s <- 0; for (i in seq_len(n)) s <- s + 2; s }
+  list(f = function(n) {
+    total <- 0
+    for (k in 1:3000) {
+      total <- total + counter(n)() + noted(n)
+    }
+    total
+  }, calls = list(list(40L)))
+})
+
+case("whole/counts-turn-out-not-to-be-whole", function() {
+  list(f = function(x, step, from) {
+    s <- 0
+    for (round in 1:6) {
+      i <- from
+      while (i <= 40) {
+        for (k in 1:3) s <- s + x[i] + i %% 3 + 1 / (i - i)
+        s <- if (is.finite(s)) s else i
+        i <- i + step
+      }
+    }
+    c(s, i)
+  }, calls = list(list(1:50 / 7, 1, 1), list(1:50 / 7, 0.5, 1), list(1:50 / 7, 2, 1.25),
+                  list(1:50 / 7, 2^60, 1), list(1:50 / 7, 1, 2)))
+})
+
+case("whole/division-rounds-down-whatever-the-signs", function() {
+  list(f = function(by, scale) {
+    out <- NULL
+    for (i in -30:30) out <- c(out, (i * scale) %/% by, (i * scale) %% by, (i * scale) %/% 7L, i %% -7)
+    out
+  }, calls = list(list(4L, 1L), list(3L, 70000000L), list(-3L, 1L), list(0L, 1L), list(5, 2^44),
+                  list(-5, 3), list(3, 2^49)))
+})
+
+case("whole/an-integer-or-a-double-is-assigned-under-a-branch", function() {
+  list(f = function(x, n) {
+    high <- n
+    low <- 0
+    seen <- list()
+    for (i in seq_along(x)) {
+      if (x[i] > 0.9) high <- high - 0.5 else if (x[i] < 0.1) high <- i else low <- low + 1
+      if (i %% 97 == 0) seen[[length(seen) + 1]] <- mget(c("high", "low"))
+    }
+    list(high, low, seen)
+  }, calls = list(list((1:600 * 0.618) %% 1, 5L), list(rep(0.5, 600), 5L), list(rep(0.5, 60), 5)))
+})

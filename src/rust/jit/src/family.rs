@@ -82,13 +82,15 @@ impl Family {
         home == ffi::R_GlobalEnv || (!is_rs_own && self.homes.borrow().contains(&home))
     }
 
+    /// The code that the user asked for.
+    pub fn root(&self) -> Option<&'static Unit> {
+        *self.known.borrow().get(self.root.get()?)?
+    }
+
     /// Whether this is the code that the user asked for, or an argument in it.
     pub fn is_root(&self, unit: &Unit) -> bool {
-        let root = self
-            .root
-            .get()
-            .and_then(|key| *self.known.borrow().get(key)?);
-        root.is_some_and(|root| root == unit || (unit.formals.is_none() && unit.name == root.name))
+        self.root()
+            .is_some_and(|root| root == unit || (unit.formals.is_none() && unit.name == root.name))
     }
 
     pub fn units(&self) -> Vec<&'static Unit> {

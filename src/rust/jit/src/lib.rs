@@ -18,6 +18,7 @@ mod resume;
 mod run;
 mod types;
 mod version;
+mod warmth;
 
 use diagnostic::Error;
 

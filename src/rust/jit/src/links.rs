@@ -40,6 +40,9 @@ pub struct Variable {
     /// Whether, until then, the code reads a variable of the same name further out.
     pub reads_through: bool,
     pub is_written: bool,
+    /// Whether a number in it counts as changed from the start, which saves saying so later. It must
+    /// then be an ordinary variable, for which assigning the same value changes nothing.
+    pub is_tagged: bool,
     /// Whether the code assigns to parts of it.
     pub is_updated: bool,
     /// Whether another of the variables has the same name.

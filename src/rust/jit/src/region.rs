@@ -1,6 +1,6 @@
 //! A loop or a function that R can hand to native code, and the choice of when to.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -15,6 +15,7 @@ use crate::resume::{Stopped, force, resume};
 use crate::run::Run;
 use crate::types::tag;
 use crate::version::{Care, Ending, Profile, Test, Version};
+use crate::warmth::Warmth;
 
 pub struct Region {
     pub unit: &'static Unit,
@@ -29,7 +30,7 @@ pub struct Region {
     inherited: RefCell<Option<Profile>>,
     /// How many more times R goes alone before the region is compiled.
     wait: Cell<u64>,
-    first_visit: OnceCell<Instant>,
+    warmth: Warmth,
     compilations: Cell<u32>,
     /// The nanoseconds that native code has saved lately, by a rough count.
     balance: Cell<i64>,
@@ -69,9 +70,12 @@ enum Finished {
 /// R's own passes force the promises and show the types.
 const PASSES_BEFORE_COMPILING: u64 = 2;
 const CALLS_BEFORE_COMPILING: u64 = 20;
-/// An inner loop or a callee waits longer, since the loop around it may be compiled first.
+/// A loop whose first pass has taken this long does not wait for a second.
+const SLOW_PASS: Duration = Duration::from_millis(1);
+/// An inner loop or a callee waits until R has spent about as long as compiling it would take, or
+/// else for this many visits if no loop around it is about to be compiled.
+const WORTH_COMPILING: Duration = Duration::from_millis(3);
 const INNER_VISITS: u64 = 2500;
-const WORTH_COMPILING: Duration = Duration::from_millis(1);
 /// A region of more instructions waits until R has spent about as long as compiling it would take.
 const ORDINARY_LENGTH: usize = 1500;
 const COMPILING_PER_INSTRUCTION: Duration = Duration::from_micros(20);
@@ -119,7 +123,7 @@ impl Region {
             versions: RefCell::default(),
             inherited: RefCell::default(),
             wait: Cell::new(wait),
-            first_visit: OnceCell::new(),
+            warmth: Warmth::default(),
             compilations: Cell::new(0),
             balance: Cell::new(0),
             is_off: Cell::new(false),
@@ -220,7 +224,7 @@ impl Region {
         }
         // R cannot come back to native code in the middle of a call such as `sapply()`.
         let may_restart = self.kind == RegionKind::Call && version.is_restartable;
-        let ending = run.execute(may_restart)?;
+        let ending = run.execute(may_restart, self.kind == RegionKind::Function)?;
         let work = run.work() + 1;
         version.work.set(version.work.get() + work);
         self.account((work as i64).saturating_mul(version.gain) - version.links.entry_cost());
@@ -292,11 +296,13 @@ impl Region {
         let lesson = version.profile.borrow().sites.get(&site.key).copied();
         let mut lesson = lesson.unwrap_or_default();
         if site.test == Test::Operands {
-            lesson = lesson.with_shared(site.unit, site.position);
+            lesson.care = site.care;
         }
         match site.test {
             Test::Observed => {}
-            Test::Operands if lesson.care == Care::Hopeful => lesson.care = Care::Careful,
+            Test::Operands | Test::Whole if lesson.care == Care::Hopeful => {
+                lesson.care = Care::Careful
+            }
             _ if is_rare => {
                 version.failures.borrow_mut().remove(&index);
                 return Ok(false);
@@ -334,6 +340,7 @@ impl Region {
         }
         let compilations = self.compilations.get() + 1;
         self.compilations.set(compilations);
+        self.warmth.reset();
         if compilations > MAX_COMPILATIONS {
             self.switch_off("its types or its functions keep changing".into());
             return Ok(false);
@@ -367,32 +374,48 @@ impl Region {
 
     fn is_due(&self) -> bool {
         let is_waiting = self.wait.replace(self.wait.get().saturating_sub(1)) > 0;
-        if self.compilations.get() > 0 || self.kind == RegionKind::Call {
+        if self.kind == RegionKind::Call {
             return !is_waiting;
         }
-        let elapsed = self.first_visit.get_or_init(Instant::now).elapsed();
+        let (warmth, is_new) = (&self.warmth, self.compilations.get() == 0);
+        warmth.visit();
         let excess = self.range.len().saturating_sub(ORDINARY_LENGTH) as u32;
-        if elapsed < COMPILING_PER_INSTRUCTION * excess {
+        if is_new && warmth.elapsed() < COMPILING_PER_INSTRUCTION * excess {
             return false;
         }
-        let is_slow = elapsed >= WORTH_COMPILING;
-        let visits = self.record.visits.get();
-        match self.is_outermost() {
-            true => !is_waiting || (is_slow && visits > 1 && self.kind == RegionKind::Loop),
-            false => !is_waiting && (is_slow || visits >= INNER_VISITS),
+        if self.is_outermost() {
+            let is_slow = is_new && self.kind == RegionKind::Loop && warmth.elapsed() >= SLOW_PASS;
+            return !is_waiting || is_slow;
         }
+        let is_frequent = || warmth.visits() >= INNER_VISITS && !self.is_about_to_be_taken_in();
+        !is_waiting && (warmth.spent() >= WORTH_COMPILING || is_frequent())
     }
 
     /// Whether there is no loop around the region that may yet take it in, as far as can be told.
     fn is_outermost(&self) -> bool {
-        let around = |outer: &Region| {
+        self.unit.family.is_root(self.unit) && self.loops_around().next().is_none()
+    }
+
+    /// Whether a loop around it, or one of the root's that may call it, is in its first passes.
+    fn is_about_to_be_taken_in(&self) -> bool {
+        let callers = self.unit.family.root().filter(|&root| root != self.unit);
+        let callers = callers.into_iter().flat_map(|root| root.regions());
+        let is_starting = |outer: &Region| {
+            outer.kind == RegionKind::Loop
+                && outer.compilations.get() == 0
+                && outer.warmth.visits() > 0
+        };
+        self.loops_around().chain(callers).any(is_starting)
+    }
+
+    fn loops_around(&self) -> impl Iterator<Item = &Region> {
+        self.unit.regions().iter().filter(|outer| {
             outer.kind == RegionKind::Loop
                 && !outer.is_off()
-                && !std::ptr::eq(outer, self)
+                && !std::ptr::eq(*outer, self)
                 && outer.range.contains(&self.header)
                 && outer.range.len() >= self.range.len()
-        };
-        self.unit.family.is_root(self.unit) && !self.unit.regions().iter().any(around)
+        })
     }
 
     /// Which branches are taken holds for new types too.

@@ -158,7 +158,7 @@ pub fn note_exit(region: &Region, site: &Site, value: Slot) {
     }
     let what = || describe(site.unit, site.position);
     record.note(match (&site.test, value.ty()) {
-        (Test::Observed | Test::Event | Test::Unforced, _) => return,
+        (Test::Observed | Test::Event | Test::Unforced | Test::Whole, _) => return,
         (Test::Unreached(reason) | Test::Always(reason), _) => reason.clone(),
         (Test::Operands, _) => format!("{} met an NA, a warning or an unusual value", what()),
         (Test::Type(expected), Some(found)) if *expected != found => {

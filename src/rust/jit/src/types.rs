@@ -118,6 +118,16 @@ impl Ty {
         self.is_scalar() && self.is_numeric()
     }
 
+    /// A logical, an integer or a double, known to be which, and without a name.
+    pub fn is_plain_number(self) -> bool {
+        matches!(self, Self::Scalar { element, named: false, .. } if element.is_numeric())
+    }
+
+    /// The same, but that it may not be known which.
+    pub fn is_unnamed_number(self) -> bool {
+        self == Self::Number || self.is_plain_number()
+    }
+
     pub fn has_class(self) -> bool {
         matches!(self, Self::DataFrame | Self::Object)
     }

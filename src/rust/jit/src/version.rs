@@ -11,7 +11,7 @@ use crate::r::{self, Attempt, Protected, Sexp, kind};
 use crate::report::Coverage;
 use crate::resume::{Sequel, Stopped};
 use crate::run::calls::PureCall;
-use crate::run::{Run, Slot};
+use crate::run::{Run, Slot, take_exit};
 use crate::types::{Ty, tag};
 
 pub struct Version {
@@ -49,7 +49,15 @@ pub enum Ending {
 /// A state that R can carry on from. Its first value says whether R's result would print.
 pub struct Exit {
     pub activations: Vec<Activation<usize>>,
-    pub value_count: usize,
+    pub slots: Vec<[Word; 3]>,
+}
+
+/// One word of an exit's value.
+#[derive(Clone, Copy)]
+pub enum Word {
+    Constant(u64),
+    /// By its place among the words of the run's `spill`.
+    Stored(usize),
 }
 
 /// A reason to take an exit.
@@ -58,6 +66,10 @@ pub struct Site {
     pub unit: &'static Unit,
     pub position: usize,
     pub test: Test,
+    /// The exit whose values it leaves in `spill`. A procedure takes its own.
+    pub exit: Option<usize>,
+    /// What the code there allows for.
+    pub care: Care,
 }
 
 /// Names an instruction at one place in the calls, from one compilation to the next.
@@ -69,6 +81,8 @@ pub enum Test {
     Operands,
     /// A value did not have this type.
     Type(Ty),
+    /// A double that looked like a count was not a modest whole number.
+    Whole,
     /// The instruction reads an argument that only R can work out, with every frame in place.
     Unforced,
     /// Enough values have been seen here to compile for their type.
@@ -205,6 +219,9 @@ impl Version {
 
     /// Joins the exits that a run has taken into one state, whose values are R's objects.
     pub fn stopped(&self, run: &mut Run) -> Attempt<Stopped> {
+        if let Some(exit) = self.sites[run.failed_site as usize].exit {
+            take_exit(run, exit);
+        }
         let exits = run.take_exits();
         let count: usize = exits.iter().map(|exit| exit.1.len()).sum();
         let root =

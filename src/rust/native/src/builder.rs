@@ -227,6 +227,15 @@ impl Builder {
         self.emit(Op::Bounded(least, bits), self.type_of(value), &[value])
     }
 
+    /// Gives `doubles` back, and lets the optimiser bet that those which lead to an index or a
+    /// division are whole numbers, to keep them as integers. A lost bet goes to the cold block `lost`.
+    pub fn wager(&mut self, doubles: &[Value], lost: Block) -> Vec<Value> {
+        let is_open = self.bool(true);
+        self.guard(is_open, lost);
+        let wager = |&double: &Value| self.emit(Op::Wager, Type::F64, &[double]);
+        doubles.iter().map(wager).collect()
+    }
+
     pub fn bitcast(&mut self, to: Type, a: Value) -> Value {
         assert_eq!(to.bytes(), self.type_of(a).bytes());
         if to == self.type_of(a) {
@@ -251,6 +260,19 @@ impl Builder {
     pub fn store(&mut self, region: Region, address: Value, offset: i32, value: Value) {
         assert_eq!(self.type_of(address), Type::I64);
         self.emit(Op::Store(region, offset), Type::Void, &[address, value]);
+    }
+
+    /// Takes back the last store to a field in an open block, unless something since may have read
+    /// it. Says whether it did.
+    pub fn take_back_store(&mut self, block: Block, region: Region, offset: i32) -> bool {
+        let Function { blocks, nodes, .. } = &mut self.function;
+        let (body, store) = (&mut blocks[block].body, Op::Store(region, offset));
+        let latest = body.iter().rposition(|&value| match nodes[value].op {
+            Op::Call(_) | Op::Fence => true,
+            op => op == store || op == Op::Load(region, offset),
+        });
+        let found = latest.filter(|&index| nodes[body[index]].op == store);
+        found.map(|index| body.remove(index)).is_some()
     }
 
     /// Orders memory as a helper that writes would, so that it may change region here.

@@ -101,6 +101,11 @@ impl Unit {
         cells.map(|cell| cell.tag().print_name().bytes()).collect()
     }
 
+    pub fn has_formal(&self, name: Sexp) -> bool {
+        let mut cells = self.formals.iter().flat_map(|formals| formals.cells());
+        cells.any(|cell| cell.tag() == name)
+    }
+
     /// The index of a variable among the `locals`.
     pub fn local(&self, name: Sexp) -> Option<usize> {
         self.locals.iter().position(|&local| local == name)
@@ -164,6 +169,17 @@ impl Unit {
                 .into_iter()
                 .collect(),
         }
+    }
+
+    /// Whether the code from here on starts by dropping the value on top of the stack.
+    pub fn drops_value_at(&self, position: usize) -> bool {
+        let onward = |&at: &usize| match self.at(at) {
+            Instr::Goto { .. } => Some(self.targets(at)[0]).filter(|&to| to > at),
+            _ => None,
+        };
+        let first = (position < self.length()).then_some(position);
+        let last = std::iter::successors(first, onward).last();
+        last.is_some_and(|at| self.at(at) == Instr::Pop)
     }
 
     /// The table of this class that maps each word of code to a constant.

@@ -279,39 +279,48 @@ fn with_sign(l: &mut Lifter, x: Val, op: Option<UnaryOp>) -> Lift<Val> {
 fn divide_integers(l: &mut Lifter, x: Val, y: Val, is_quotient: bool) -> Lift<Val> {
     let (x, y) = (l.hoped_known(x)?, l.hoped_known(y)?);
     let (mut divisor, mut is_na) = (y.value(), l.any_na(&[x, y]));
-    let is_zero = l.is(divisor, Condition::Eq, 0);
-    if l.is_hopeful() {
-        l.guard_not(is_zero)?;
+    let is_positive =
+        l.b.as_int(divisor)
+            .map_or(l.is_hopeful(), |known| known > 0);
+    if is_positive {
+        l.guard_is(divisor, Condition::Gt, 0)?;
     } else {
-        let one = l.int(1);
+        let (is_zero, one) = (l.is(divisor, Condition::Eq, 0), l.int(1));
         divisor = l.b.select(is_zero, one, divisor);
         is_na = Some(is_na.map_or(is_zero, |is_na| l.b.or(is_na, is_zero)));
     }
-    let result = floored(l, x.value(), divisor, is_quotient);
+    let result = floored(l, x.value(), divisor, is_positive, is_quotient);
     Ok(l.or_na(Element::Integer, result, is_na))
 }
 
-/// Division of `I64`s that rounds down.
-fn floored(l: &mut Lifter, x: Value, y: Value, is_quotient: bool) -> Value {
+/// Division of `I64`s that rounds down, by a `y` that is not zero and may be known to be positive.
+fn floored(l: &mut Lifter, x: Value, y: Value, is_positive: bool, is_quotient: bool) -> Value {
     if let Some(power) = l.b.as_int(y).filter(|&y| y > 0 && y.count_ones() == 1) {
         return match is_quotient {
             true => l.with(x, BinaryOp::ShiftRight, power.trailing_zeros().into()),
             false => l.with(x, BinaryOp::And, power - 1),
         };
     }
-    let quotient = l.b.div(x, y);
-    let product = l.b.mul(quotient, y);
-    let rest = l.b.sub(x, product);
-    let is_over = if l.b.as_int(y).is_some_and(|y| y > 0) {
+    if is_positive && is_quotient {
+        // Below zero, the complement of a number has the complement of its quotient.
+        let sign = l.with(x, BinaryOp::ShiftRight, 63);
+        let natural = l.b.binary(BinaryOp::Xor, x, sign);
+        let natural = l.b.bounded(natural, 0, 62);
+        let quotient = l.b.div(natural, y);
+        return l.b.binary(BinaryOp::Xor, quotient, sign);
+    }
+    let rest = l.b.binary(BinaryOp::Rem, x, y);
+    let is_over = if is_positive {
         l.is(rest, Condition::Lt, 0)
     } else {
         let signs = l.b.binary(BinaryOp::Xor, rest, y);
         let (differs, is_inexact) = (l.is(signs, Condition::Lt, 0), l.is(rest, Condition::Ne, 0));
         l.b.and(differs, is_inexact)
     };
-    let (usual, corrected) = match is_quotient {
-        true => (quotient, l.with(quotient, BinaryOp::Sub, 1)),
-        false => (rest, l.b.add(rest, y)),
+    let usual = if is_quotient { l.b.div(x, y) } else { rest };
+    let corrected = match is_quotient {
+        true => l.with(usual, BinaryOp::Sub, 1),
+        false => l.b.add(usual, y),
     };
     l.b.select(is_over, corrected, usual)
 }
@@ -345,9 +354,17 @@ fn divide_doubles(
             Some(y) => l.int(y as i64),
             None => whole(y)?,
         };
-        let is_zero = l.is(divisor, Condition::Eq, 0);
-        l.guard_not(is_zero)?;
-        let result = floored(l, dividend, divisor, is_quotient);
+        let is_positive = l.b.as_int(divisor).is_none_or(|known| known > 0);
+        l.guard_is(
+            divisor,
+            if is_positive {
+                Condition::Gt
+            } else {
+                Condition::Ne
+            },
+            0,
+        )?;
+        let result = floored(l, dividend, divisor, is_positive, is_quotient);
         return Ok(l.b.convert(Type::F64, result));
     }
     let (ratio, size) = (l.b.div(x, y), l.b.unary(UnaryOp::Abs, y));

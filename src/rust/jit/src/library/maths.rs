@@ -105,10 +105,12 @@ pub fn to_whole(l: &mut Lifter, a: &Arguments, op: UnaryOp, name: &'static str) 
             unsupported()
         };
     }
-    elementwise(l, &[x], Attributes::First, move |l, v| {
+    let mut whole = [elementwise(l, &[x], Attributes::First, move |l, v| {
         let x = l.as_double(v[0])?;
         Ok(Val::double(l.b.unary(op, x)))
-    })
+    })?];
+    l.wager(&mut whole)?;
+    Ok(whole[0])
 }
 
 pub fn round(l: &mut Lifter, a: &Arguments) -> Lift<Val> {

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use diagnostic::limits;
+use gnur::Op;
 use native::{Block, Value};
 
 use super::{Lift, Lifter, State, Stop, Val, field};
@@ -92,7 +93,12 @@ impl Lifter {
         {
             return Err(Stop::Refused("it is too large".into()));
         }
-        self.move_to(position)?;
+        // These cannot fail, and a checkpoint before them would keep a value that is about to go.
+        if matches!(self.top().unit.at(position).op(), Op::Pop | Op::Goto) {
+            self.top_mut().position = position;
+        } else {
+            self.move_to(position)?;
+        }
         self.step()
     }
 
@@ -179,7 +185,15 @@ impl Lifter {
 
     /// Joins the paths that wait for `target`, and gives whether there were any.
     pub(super) fn join(&mut self, target: usize) -> Lift<bool> {
-        let edges = self.take_edges(target);
+        let mut edges = self.take_edges(target);
+        if edges.len() > 1 && self.top().unit.drops_value_at(target) {
+            for edge in &mut edges {
+                let top = edge.state.activations.last_mut().expect("code is running");
+                if let Some(Entry::Value(value)) = top.stack.last_mut() {
+                    *value = Val::null();
+                }
+            }
+        }
         let is_reached = !edges.is_empty();
         if is_reached {
             self.merge(edges)?;
@@ -197,6 +211,7 @@ impl Lifter {
         for edge in &edges[1..] {
             self.cover(&mut merged, &edge.state)?;
         }
+        let postponed = self.postpone_stores(&merged, &edges);
         let mut arrivals = Vec::new();
         for edge in edges {
             self.follow(edge);
@@ -229,6 +244,9 @@ impl Lifter {
             .map(|(v, word)| v.map_or(word, |v| self.b.get(v)));
         merged.for_each_word(|word| *word = words.next().expect("the states have one structure"));
         self.state = merged;
+        for (index, has_tag) in postponed {
+            self.store_variable(index, self.state.cache[&index], has_tag);
+        }
         Ok(())
     }
 
@@ -278,6 +296,7 @@ impl Lifter {
         if merged.forced != other.forced {
             merged.forced = Rc::new(merged.forced.intersection(&other.forced).copied().collect());
         }
+        merged.tagged &= other.tagged;
         merged.trusted_since = merged.trusted_since.min(other.trusted_since);
         merged.is_provisional &= other.is_provisional;
         merged.has_acted |= other.has_acted;

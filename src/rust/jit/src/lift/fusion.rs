@@ -43,6 +43,7 @@ pub struct Deferred {
     /// How things stood at the instruction, which the formula's guards belong to.
     state: State,
     salt: u64,
+    loop_depth: u32,
     changes: usize,
 }
 
@@ -135,6 +136,7 @@ impl Lifter {
             gap: (gap, after, carrier),
             state: self.state.clone(),
             salt: self.pass.salt,
+            loop_depth: self.pass.loop_depth,
             changes: self.frame.fusion.changes,
         }));
         // This is the root that the vector takes if it is made.
@@ -221,8 +223,10 @@ impl Lifter {
     fn at_origin<T>(&mut self, deferred: &Deferred, body: impl FnOnce(&mut Self) -> T) -> T {
         let state = std::mem::replace(&mut self.state, deferred.state.clone());
         let salt = std::mem::replace(&mut self.pass.salt, deferred.salt);
+        let loop_depth = std::mem::replace(&mut self.pass.loop_depth, deferred.loop_depth);
         let failure = self.pass.failure.take();
         let result = body(self);
+        self.pass.loop_depth = loop_depth;
         (self.state, self.pass.salt, self.pass.failure) = (state, salt, failure);
         result
     }

@@ -2,7 +2,7 @@
 
 use super::{Lift, Lifter, Note};
 use crate::frames::Scope;
-use crate::r::{self, Content, Sexp, ffi, kind};
+use crate::r::{self, Content, Sexp, ffi, kind, layout};
 use crate::types::{Element, Ty};
 use crate::version::SiteKey;
 use gnur::Instr;
@@ -27,7 +27,7 @@ impl Lifter {
             self.pass.log.push(Note::ReadsThrough(index));
         }
         let content = self.lazily_loaded(binding.map(r::Binding::content))?;
-        let (sampled, object) = match content.map_or(Sample::Unknown, sample_of) {
+        let (sampled, object) = match content.map_or(Sample::Unknown, |c| sample_of(c, REACH)) {
             Sample::Object(object) => (self.expected(0, Some(object), Some(name))?, Some(object)),
             Sample::Unboxed(element) => (Some(Ty::scalar(element)), None),
             Sample::Unknown => (None, None),
@@ -101,25 +101,76 @@ enum Sample {
     Unknown,
 }
 
-/// A promise that only names a variable will have that variable's value.
-fn sample_of(mut content: Content) -> Sample {
-    for _ in 0..8 {
-        let promise = match content {
-            Content::Value(object) => return Sample::Object(object),
-            Content::Unboxed(kind, _) => {
-                return Element::of_kind(kind).map_or(Sample::Unknown, Sample::Unboxed);
-            }
-            Content::Unforced(promise) => promise,
-            Content::Unreadable => break,
-        };
-        let code = promise.body().expression();
-        content = match code.kind() {
-            kind::SYMBOL => r::find(code, promise.environment())
-                .map_or(Content::Unreadable, |found| found.0.content()),
-            kind::PROMISE => Content::of_promise(code),
-            kind::CALL => break,
-            _ => Content::Value(code),
-        };
+/// How many variables and operations a promise is followed through.
+const REACH: u32 = 8;
+
+fn sample_of(content: Content, reach: u32) -> Sample {
+    match content {
+        Content::Value(object) => Sample::Object(object),
+        Content::Unboxed(kind, _) => {
+            Element::of_kind(kind).map_or(Sample::Unknown, Sample::Unboxed)
+        }
+        Content::Unforced(promise) if reach > 0 => sample_of_code(
+            promise.body().expression(),
+            promise.environment(),
+            reach - 1,
+        ),
+        _ => Sample::Unknown,
     }
-    Sample::Unknown
+}
+
+/// Something like what code would give, if it only names variables and does simple work on them.
+fn sample_of_code(code: Sexp, environment: Sexp, reach: u32) -> Sample {
+    match code.kind() {
+        kind::SYMBOL => r::find(code, environment)
+            .map_or(Sample::Unknown, |found| sample_of(found.0.content(), reach)),
+        kind::PROMISE => sample_of(Content::of_promise(code), reach),
+        kind::CALL if reach > 0 && code.car().kind() == kind::SYMBOL => {
+            let arguments = code.cdr().cells().take(3);
+            let sample = |cell: Sexp| sample_of_code(cell.car(), environment, reach - 1);
+            let samples: Vec<_> = arguments.map(sample).collect();
+            result_like(&code.car().name(), &samples).map_or(Sample::Unknown, Sample::Unboxed)
+        }
+        kind::CALL => Sample::Unknown,
+        _ => Sample::Object(code),
+    }
+}
+
+/// The type of the scalar that one of R's commonest functions gives for such arguments.
+fn result_like(function: &str, arguments: &[Sample]) -> Option<Element> {
+    let widest = |arguments: &[Sample], least: Element| {
+        let mut elements = arguments.iter().map(Sample::number);
+        elements.try_fold(least, |widest, element| Some(widest.max(element?)))
+    };
+    match (function, arguments) {
+        ("(", [only]) => only.number(),
+        ("+" | "-" | "*" | "%%" | "%/%" | "abs" | "min" | "max", _) => {
+            widest(arguments, Element::Integer)
+        }
+        ("/" | "^" | "sqrt" | "exp" | "log" | "floor" | "ceiling", _) => {
+            widest(arguments, Element::Double)
+        }
+        ("length" | "nrow" | "ncol", _) => Some(Element::Integer),
+        ("[" | "[[", [Sample::Object(x), indices @ ..])
+            if !x.is_object() && x.names().is_null() =>
+        {
+            widest(indices, Element::Integer)?;
+            Element::of_kind(x.kind()).filter(|element| element.is_numeric())
+        }
+        _ => None,
+    }
+}
+
+impl Sample {
+    /// The type of a number without attributes.
+    fn number(&self) -> Option<Element> {
+        let element = match *self {
+            Self::Unboxed(element) => element,
+            Self::Object(x) if x.has(layout::SCALAR) && x.attributes().is_null() => {
+                Element::of_kind(x.kind())?
+            }
+            _ => return None,
+        };
+        element.is_numeric().then_some(element)
+    }
 }

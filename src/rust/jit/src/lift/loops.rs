@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 
 use native::{Type, Variable};
 
-use super::exits::ROOM_FOR_PURPOSES;
 use super::flow::{is_cheap, same_checkpoint};
+use super::guards::ROOM_FOR_PURPOSES;
+use super::slots::bit;
 use super::value::part_types;
 use super::{Lift, Lifter, Note, State, Stop, Val, mix};
 use crate::code::Loop;
@@ -25,13 +26,15 @@ pub struct LoopPlan {
     /// The real variables to load before the loop, and those to leave in their slots.
     preloaded: BTreeMap<usize, Ty>,
     forgotten: Vec<usize>,
+    /// Those that a pass may leave without the tags that they have on entry.
+    untagged: u128,
     is_peeled: bool,
     has_effects: bool,
     has_acted: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Item {
+pub(super) enum Item {
     Real(usize),
     /// By the index of the activation and of the variable.
     Local(usize, usize),
@@ -136,6 +139,7 @@ impl Lifter {
         self.b.switch_to(block);
         self.receive(&carried, header);
         self.state.has_acted |= plan.has_acted;
+        self.state.tagged &= !plan.untagged;
         let keeps_checkpoint = !plan.has_effects
             && matches!(self.top().scope, Scope::Frame(context) if !self.checkpoint_is_within(context));
         if !keeps_checkpoint {
@@ -144,6 +148,7 @@ impl Lifter {
         self.move_to(header)?;
         let (at_header, log) = (self.state.clone(), self.pass.log.len());
         self.poll()?;
+        self.wager_on(plan.varying.keys().copied())?;
         ignore_end(pass(self))?;
 
         let mut better = plan.clone();
@@ -183,14 +188,36 @@ impl Lifter {
         Ok(is_settled)
     }
 
+    pub(super) fn wager_on(&mut self, items: impl Iterator<Item = Item>) -> Lift<()> {
+        let is_ready = |item: &Item| match *item {
+            Item::Real(_) => true,
+            Item::Local(depth, index) => self.state.activations[depth].locals[index].is_ready,
+        };
+        let found = items.filter_map(|item| Some((item, value_of(&self.state, item)?)));
+        let found: BTreeMap<_, _> = found.filter(|(item, _)| is_ready(item)).collect();
+        let mut values: Vec<_> = found.values().copied().collect();
+        self.wager(&mut values)?;
+        for (&item, value) in found.keys().zip(values) {
+            match item {
+                Item::Real(index) => _ = self.state.cache.insert(index, value),
+                Item::Local(depth, index) => {
+                    self.state.activations[depth].locals[index].value = Some(value)
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Loads what the plan wants, and widens its types to cover those on entry.
     fn prepare(&mut self, plan: &mut LoopPlan) -> Lift<()> {
         for index in &plan.forgotten {
             self.state.cache.remove(index);
         }
+        let mut loaded = Vec::new();
         for (&index, &ty) in &plan.preloaded {
             if !self.state.cache.contains_key(&index) {
                 self.preload(index, ty)?;
+                loaded.push(Item::Real(index));
             }
         }
         plan.varying
@@ -205,7 +232,7 @@ impl Lifter {
                     true
                 }
             });
-        Ok(())
+        self.wager_on(plan.varying.keys().copied().chain(loaded))
     }
 
     /// Variables that the loop loads are better loaded before it, unless R keeps changing them.
@@ -255,6 +282,10 @@ impl Lifter {
         plan.has_acted |= back.has_acted && self.frame.procedure.is_some();
         for (&index, before) in &at_header.cache {
             let after = back.cache.get(&index);
+            let is_kept = after.is_some_and(|after| after.ty.is_unnamed_number());
+            if before.ty.is_unnamed_number() && !(is_kept && back.tagged & bit(index) != 0) {
+                plan.untagged |= at_header.tagged & bit(index);
+            }
             if after.is_some_and(|after| after.parts() == before.parts() && after.ty == before.ty) {
                 continue;
             }

@@ -10,7 +10,7 @@ use native::{BinaryOp, Condition, Effect, Helper, Region, Type, Value};
 
 use super::{Lift, Lifter, Stop, Val};
 use crate::frames::Entry;
-use crate::r::layout;
+use crate::r::{Sexp, layout};
 use crate::run::heap::{self, Recycler};
 use crate::run::{MAX_RECYCLERS, MAX_ROOTS, MAX_SPILL, Run, Slot};
 use crate::types::{Element, Ty, tag};
@@ -250,11 +250,46 @@ impl Lifter {
     /// A fresh vector without attributes, whose numbers are not set.
     pub fn allocate(&mut self, element: Element, length: Value) -> Lift<Val> {
         let arguments = [self.recycler(), self.int(element.kind().into()), length];
-        let object = self.try_call(heap::allocate as _, &[], &arguments)?;
+        let allocate = |l: &mut Self| l.try_call(heap::allocate as _, &[], &arguments);
+        let object = match self.b.as_int(arguments[0]).map(usize::try_from) {
+            Some(Ok(recycler)) if self.pass.loop_depth > 0 && !element.is_pointer() => {
+                let (spare, is_unfit) = self.recycled(recycler, element, length);
+                self.choose(is_unfit, false, &[spare], |l| Ok(vec![allocate(l)?]))?[0]
+            }
+            _ => allocate(self)?,
+        };
         let data = self.with(object, BinaryOp::Add, layout::DATA.into());
         let vector = Val::new(Ty::vector(element), &[object, data, length, self.nil()]);
         self.root(&vector);
         Ok(vector)
+    }
+
+    /// One of a recycler's two vectors, and whether it will not do as it is.
+    fn recycled(&mut self, recycler: usize, element: Element, length: Value) -> (Value, Value) {
+        let (roots, offset) = (
+            first_root(&mut self.b),
+            Recycler(recycler).offset_from_roots(),
+        );
+        let [first, second] =
+            [0, 8].map(|word| self.b.load(Type::I64, Memory::ROOTS, roots, offset + word));
+        let is_held = self.has_bits(first, layout::COUNT);
+        let spare = self.b.select(is_held, second, first);
+        // An empty place holds NULL, which has all of these words.
+        let header = self.b.load(Type::I64, Memory::COUNTS, spare, 0);
+        let found = [
+            self.with(header, BinaryOp::And, Recycler::BUSY as i64),
+            self.b
+                .load(Type::I64, Memory::HEADERS, spare, layout::LENGTH),
+            self.b
+                .load(Type::I64, Memory::HEADERS, spare, layout::ATTRIBUTES),
+        ];
+        let wanted = [self.int(element.kind().into()), length, self.nil()];
+        let mut differences = self.int(0);
+        for (found, wanted) in found.into_iter().zip(wanted) {
+            let difference = self.b.binary(BinaryOp::Xor, found, wanted);
+            differences = self.b.or(differences, difference);
+        }
+        (spare, self.is(differences, Condition::Ne, 0))
     }
 
     /// Whether any of these bits is set in an object's first word.
@@ -266,12 +301,20 @@ impl Lifter {
 
     /// Adds 1 or -1 to an object's reference count, unless that has stuck.
     pub(super) fn count(&mut self, object: Value, change: i64) {
+        if self.is_nil(object) {
+            return;
+        }
         let header = self.b.load(Type::I64, Memory::COUNTS, object, 0);
         let count = self.with(header, BinaryOp::And, layout::COUNT as i64);
         let is_stuck = self.is(count, Condition::Eq, layout::COUNT as i64);
         let changed = self.with(header, BinaryOp::Add, change << layout::COUNT_SHIFT);
         let header = self.b.select(is_stuck, header, changed);
         self.b.store(Memory::COUNTS, object, 0, header);
+    }
+
+    /// Whether an object is known to be NULL, as that of a closure is until it is made.
+    fn is_nil(&self, object: Value) -> bool {
+        self.b.as_int(object) == Some(Sexp::null().word() as i64)
     }
 
     /// Keeps a value alive until the end of the statement.
@@ -314,7 +357,12 @@ impl Lifter {
         let mut values = Vec::new();
         for entry in entries.filter(|entry| !matches!(entry, Entry::For { .. })) {
             entry.map(&mut |&value: &Val| {
-                if value.ty.holds_object() && !value.is_constant && !values.contains(&value) {
+                let is_unmade = matches!(value.ty, Ty::Function(_)) && self.is_nil(value.value());
+                if value.ty.holds_object()
+                    && !value.is_constant
+                    && !is_unmade
+                    && !values.contains(&value)
+                {
                     values.push(value);
                 }
             });

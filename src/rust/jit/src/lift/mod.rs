@@ -15,6 +15,7 @@ mod exits;
 mod finishing;
 mod flow;
 mod fusion;
+mod guards;
 mod guesses;
 mod iteration;
 mod locals;
@@ -22,8 +23,10 @@ mod loops;
 mod mapping;
 pub mod matching;
 mod memory;
+mod narrowing;
 mod parts;
 mod procedures;
+mod slots;
 mod specials;
 mod step;
 mod value;
@@ -90,11 +93,13 @@ pub struct State {
     pub activations: Vec<Activation<Val>>,
     /// The real variables whose values are in registers as well as in their slots.
     cache: FxHashMap<usize, Val>,
+    /// Those that have been assigned since they were loaded, so that their slots say so already.
+    tagged: u128,
     /// Those that are known not to be unforced promises.
     forced: Rc<FxHashSet<usize>>,
     /// Whether R would print the latest value: 0 or 1.
     pub visible: Value,
-    checkpoint: Option<Rc<exits::Checkpoint>>,
+    checkpoint: Option<Rc<guards::Checkpoint>>,
     /// Set while R could not resume, so that there must be no new checkpoint.
     is_sealed: bool,
     /// While code that R might skip is lifted: how many activations there were before it.
@@ -203,6 +208,9 @@ struct FrameLayout {
     /// The address of the function's first root, and that of its callees'.
     roots: Value,
     callee_roots: native::Variable,
+    /// The site of the guard that has failed, and the block that stores it.
+    failed_site: native::Variable,
+    failing: Option<native::Block>,
     /// Once a procedure has returned, a bit for each argument that it has used.
     used_arguments: Option<Value>,
     root_pairs: FxHashMap<(u64, usize), usize>,
@@ -415,6 +423,7 @@ impl State {
         Self {
             activations: Vec::new(),
             cache: FxHashMap::default(),
+            tagged: 0,
             forced: Rc::default(),
             visible: b.i64(1),
             checkpoint: None,
@@ -438,6 +447,8 @@ impl FrameLayout {
                 first_root(b)
             },
             callee_roots: b.variable(Type::I64),
+            failed_site: b.variable(Type::I64),
+            failing: None,
             used_arguments: None,
             root_pairs: FxHashMap::default(),
             integers: FxHashMap::default(),

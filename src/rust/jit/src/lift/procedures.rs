@@ -7,6 +7,7 @@
 use native::{BinaryOp, Block, Condition, Declaration, Type, Value};
 
 use super::ahead::Forcing;
+use super::loops::Item;
 use super::value::part_types;
 use super::{Lift, Lifter, Note, Stop, Val, field, mix};
 use crate::frames::{Local, Role, Scope, status};
@@ -184,8 +185,8 @@ impl Lifter {
             self.b.guard(has_room, too_deep);
         }
         let exit = match is_pure || arguments.iter().all(|early| early.forcing.is_empty()) {
-            true => self.exit()?,
-            false => self.exit_from_callee(arguments)?,
+            true => self.exit_after_callee()?,
+            false => self.catch_up_and_exit(arguments)?,
         };
         let declaration = self.declaration(index);
         let results =
@@ -202,7 +203,7 @@ impl Lifter {
     }
 
     /// The exit for a callee that R carries on in, with the arguments that it had used.
-    fn exit_from_callee(&mut self, arguments: &[Early]) -> Lift<Block> {
+    fn catch_up_and_exit(&mut self, arguments: &[Early]) -> Lift<Block> {
         let (block, state) = (self.b.cold_block(), self.state.clone());
         self.within(block, |lifter| {
             let used = lifter.load_field(field::USED_ARGUMENTS);
@@ -211,7 +212,7 @@ impl Lifter {
             }
             lifter.effect();
             lifter.checkpoint()?;
-            lifter.exit().map(|exit| lifter.b.jump(exit))
+            lifter.exit_after_callee().map(|exit| lifter.b.jump(exit))
         })?;
         self.state = state;
         Ok(block)
@@ -356,6 +357,8 @@ impl Lifter {
         self.b.guard(has_room, too_deep);
         self.b.check_stack(too_deep);
         self.poll()?;
+        let formals = (0..self.top().locals.len()).map(|index| Item::Local(0, index));
+        self.wager_on(formals)?;
         let value = self.run_activation()?;
         let is_visible = self.b.as_int(self.state.visible) == Some(1);
         let procedure = &self.plan.procedures[index];

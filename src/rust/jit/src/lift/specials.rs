@@ -74,10 +74,7 @@ impl Lifter {
                 Scope::Frame(context) => self.state.activations[self.depth_of(context)?].unit,
                 Scope::Real(_) => self.region.unit,
             };
-            if owner
-                .formals
-                .is_none_or(|formals| formals.cells().any(|cell| cell.tag() == code.expression()))
-            {
+            if owner.formals.is_none() || owner.has_formal(code.expression()) {
                 return unsupported();
             }
         }

@@ -7,7 +7,8 @@ use gnur::Instr;
 use native::{BinaryOp, Condition};
 use smallvec::SmallVec;
 
-use super::exits::ROOM_FOR_PURPOSES;
+use super::guards::ROOM_FOR_PURPOSES;
+use super::slots::{bit, have_one_tag};
 use super::{Lift, Lifter, Note, State, Stop, Val, field, unsupported};
 use crate::frames::{Role, Scope};
 use crate::links::{Search, Variable};
@@ -165,10 +166,14 @@ impl Lifter {
                 .check(count + 1)
                 .map_err(|_| Stop::Refused("it has too many variables".into()))?;
             self.plan.owners.push((owner, search));
+            let is_local = root.is_some() && owner == root;
+            let is_formal = self.region.unit.has_formal(name);
+            let binding = owner.and_then(|owner| owner.binding(name));
             self.links.variables.push(Variable {
+                is_tagged: is_local && !is_formal && binding.is_some_and(r::Binding::is_ordinary),
                 name,
                 searches: SmallVec::new(),
-                is_local: root.is_some() && owner == root,
+                is_local,
                 reads_through: false,
                 is_written: false,
                 is_updated: false,
@@ -193,13 +198,9 @@ impl Lifter {
 
     pub(super) fn may_be_promise(&self, index: usize) -> bool {
         let variable = &self.links.variables[index];
-        let formals = self
-            .region
-            .unit
-            .formals
-            .filter(|_| self.region.kind != RegionKind::Loop && variable.is_local);
-        let is_argument =
-            formals.is_some_and(|formals| formals.cells().any(|cell| cell.tag() == variable.name));
+        let is_argument = self.region.kind != RegionKind::Loop
+            && variable.is_local
+            && self.region.unit.has_formal(variable.name);
         let is_unforced = matches!(
             self.binding_now(index).map(r::Binding::content),
             Some(Content::Unforced(_))
@@ -232,9 +233,10 @@ impl Lifter {
                 self.describe()
             )));
         }
-        let value = self.load(index, ty, key)?.with_sample(sample);
-        self.state.cache.insert(index, value);
-        Ok(value)
+        let mut value = [self.load(index, ty, key)?.with_sample(sample)];
+        self.wager(&mut value)?;
+        self.state.cache.insert(index, value[0]);
+        Ok(value[0])
     }
 
     /// Notes a change to an environment that the code has as a value.
@@ -333,6 +335,10 @@ impl Lifter {
             ]
         };
         let mut words = read(self);
+        self.state.tagged &= !bit(index);
+        if self.links.variables[index].is_tagged {
+            self.state.tagged |= bit(index);
+        }
         let Some(ty) = ty else {
             return self.narrow(Val::new(Ty::Any, &words), None, key);
         };
@@ -397,13 +403,16 @@ impl Lifter {
             value.ty,
             Ty::Null | Ty::Scalar { .. } | Ty::Number | Ty::Range { .. }
         ) {
-            let ([tag, bits, object], offset) = (self.pack(&value), field::variable(index));
-            let tag = self.with(tag, BinaryOp::Or, tag::CHANGED as i64);
-            self.store_field(offset, tag);
-            self.store_field(offset + 8, bits);
-            if !value.ty.is_scalar() || value.name().is_some() {
-                self.store_field(offset + 16, object);
-            }
+            let old = self
+                .state
+                .cache
+                .get(&index)
+                .filter(|_| self.state.tagged & bit(index) != 0);
+            self.store_variable(
+                index,
+                value,
+                old.is_some_and(|old| have_one_tag(old.ty, value.ty)),
+            );
         } else {
             self.bind(index, &value);
         }
@@ -449,9 +458,11 @@ impl Lifter {
     }
 
     fn bind(&mut self, index: usize, value: &Val) {
-        self.spill(&[*value]);
-        let index = self.int(index as i64);
-        let bound = self.call(run::assign_variable as _, &[index]);
+        let ([tag, bits, object], index) = (self.pack(value), self.int(index as i64));
+        let bound = match value.ty {
+            Ty::Vector(..) => self.call(run::assign_object as _, &[index, tag, object]),
+            _ => self.call(run::assign_variable as _, &[index, tag, bits, object]),
+        };
         self.must(bound);
     }
 
@@ -472,6 +483,7 @@ impl Lifter {
             self.plan.mixed.insert(index);
         }
         self.state.cache.insert(index, value);
+        self.state.tagged |= bit(index);
         if !self.is_forced(&self.state, index) {
             Rc::make_mut(&mut self.state.forced).insert(index);
         }

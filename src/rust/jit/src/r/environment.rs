@@ -150,6 +150,11 @@ impl Binding {
         self.0.kind() != kind::SYMBOL && self.0.has(layout::MISSING)
     }
 
+    /// Whether it holds a value that was assigned to it, rather than a promise or a default.
+    pub fn is_ordinary(self) -> bool {
+        self.promise().is_none() && !self.is_missing()
+    }
+
     pub fn is_writable(self) -> bool {
         let barred = layout::ACTIVE | layout::LOCKED | layout::ASSIGNMENT_PENDING;
         self.0.kind() != kind::SYMBOL && !self.0.has(barred)

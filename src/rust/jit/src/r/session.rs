@@ -135,6 +135,16 @@ impl Session {
         ))
     }
 
+    /// Whether `frame` is the innermost function's, nothing refers to it, and it has no `on.exit()`.
+    pub fn is_unseen_after_return(&self, frame: Sexp) -> bool {
+        let expected = [frame, Sexp::null()].map(|word| word.word() as usize);
+        // SAFETY: A context has the code to run on exit just after its environment.
+        let read = |context: *mut usize| {
+            [0, 1].map(|word| unsafe { *context.add(self.context_environment + word) })
+        };
+        frame.references() == 0 && function_contexts().next().map(read) == Some(expected)
+    }
+
     /// The word of a context that holds its call.
     pub(super) fn call_word(&self) -> usize {
         self.context_environment - 1

@@ -1,6 +1,7 @@
 //! Moving variables between R's environments and a run's slots.
 
 use super::{Run, Slot};
+use crate::frames::Scope;
 use crate::links::Variable;
 use crate::r::{self, Attempt, Binding, Content, Sexp, kind, layout};
 use crate::types::{Element, Ty, tag};
@@ -107,6 +108,12 @@ impl Run {
             },
             Some(Content::Unreadable) | None => Slot::default(),
         };
+        if variable.is_tagged && variable.is_written {
+            holds &= binding.is_none_or(Binding::is_ordinary);
+            if holds && self.slots[index].ty().is_some_and(Ty::is_plain_number) {
+                self.slots[index].tag |= tag::CHANGED;
+            }
+        }
         Ok(holds)
     }
 
@@ -119,6 +126,24 @@ impl Run {
         self.stop_drawing()
     }
 
+    /// Drops the changes to the variables of a function that has returned, if nothing can see them.
+    pub(super) fn abandon_frame(&mut self) {
+        let links = &self.version().links;
+        // A closure that has yet to be made would refer to the frame.
+        let may_enclose = links
+            .functions
+            .iter()
+            .any(|function| function.scope == Scope::Real(0));
+        if may_enclose || !r::session().is_unseen_after_return(self.environment()) {
+            return;
+        }
+        for (variable, slot) in links.variables.iter().zip(&mut self.slots) {
+            if variable.is_local {
+                slot.tag &= !tag::CHANGED;
+            }
+        }
+    }
+
     fn write_variables(&mut self) -> Attempt<()> {
         let mut is_protected = false;
         for index in 0..self.state.bindings.len() {
@@ -126,7 +151,10 @@ impl Run {
             if slot.tag & tag::CHANGED == 0 {
                 continue;
             }
-            self.slots[index].tag &= !tag::CHANGED;
+            // Native code changes a number again without saying so again.
+            if !slot.ty().is_some_and(Ty::is_plain_number) {
+                self.slots[index].tag &= !tag::CHANGED;
+            }
             self.slots[index].object = slot.objects()[0].word();
             let is_local = self.version().links.variables[index].is_local;
             match (slot.ty(), self.state.bindings[index]) {
@@ -215,30 +243,46 @@ impl Run {
     }
 }
 
-/// Binds a variable to the value in `spill`, which is an object or stays in the slot for now.
-pub extern "C" fn assign_variable(run: &mut Run, index: usize) -> i64 {
-    run.helper(|run| {
-        let value = run.spill[0];
-        let is_object = match value.ty() {
-            Some(Ty::Scalar { .. } | Ty::Range { .. } | Ty::Null) => false,
-            _ => !value.object().is_null(),
-        };
-        if !is_object {
-            run.slots[index] = Slot {
-                tag: value.tag | tag::CHANGED,
-                ..value
-            };
-            return Ok(Some(1));
-        }
-        if run.state.bindings[index].is_none() {
+/// Binds a variable to a value, which is an object or stays in the slot for now.
+pub extern "C" fn assign_variable(
+    run: &mut Run,
+    index: usize,
+    tag: u64,
+    bits: u64,
+    object: u64,
+) -> i64 {
+    let value = Slot { tag, bits, object };
+    let is_object = match value.ty() {
+        Some(Ty::Scalar { .. } | Ty::Range { .. } | Ty::Null) => false,
+        _ => !value.object().is_null(),
+    };
+    if is_object {
+        return assign_object(run, index, tag, value.object());
+    }
+    run.slots[index] = Slot {
+        tag: tag | tag::CHANGED,
+        ..value
+    };
+    1
+}
+
+pub extern "C" fn assign_object(run: &mut Run, index: usize, tag: u64, object: Sexp) -> i64 {
+    #[cold]
+    fn define(run: &mut Run, index: usize, object: Sexp) -> bool {
+        run.helper(|run| {
             // A frame lists its variables in the order that they were made.
             run.protect();
             run.write_variables()?;
-        }
-        run.bind(index, value.object())?;
-        run.slots[index] = value;
-        Ok(Some(1))
-    })
+            run.bind(index, object).map(|()| Some(true))
+        })
+    }
+    if let Some(binding) = run.state.bindings[index] {
+        binding.set(object);
+    } else if !define(run, index, object) {
+        return 0;
+    }
+    run.slots[index] = Slot::whole(tag, object);
+    1
 }
 
 /// Turns the scalar or the range in a variable's slot into a vector, if that gives it this tag.

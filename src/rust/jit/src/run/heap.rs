@@ -1,6 +1,6 @@
 //! Helpers that make, copy and grow vectors. Each gives an object, or zero if it fails.
 
-use super::{RECYCLED, Run, Slot};
+use super::{RECYCLED, ROOTS, Run, Slot};
 use crate::r::{self, Attempt, NA_INTEGER, NA_REAL, Sexp, ffi, layout};
 use crate::types::{Element, Shape, Ty};
 
@@ -15,6 +15,13 @@ pub struct Recycler(pub usize);
 
 impl Recycler {
     pub const NONE: Self = Self(usize::MAX);
+    /// The bits of a vector's first word that hold only its kind if it may be reused.
+    pub const BUSY: u64 = layout::KIND | layout::COUNT | layout::OBJECT | layout::TRACE;
+
+    /// Where its two vectors are, in bytes from the run's first root.
+    pub fn offset_from_roots(self) -> i32 {
+        8 * ((RECYCLED + 2 * self.0) as i32 - ROOTS as i32)
+    }
 }
 
 impl Run {
@@ -35,8 +42,8 @@ impl Run {
         length: usize,
     ) -> Attempt<Sexp> {
         let is_free = |vector: &&Sexp| {
-            let busy = layout::KIND | layout::COUNT | layout::OBJECT | layout::TRACE;
-            vector.header() & busy == u64::from(element.kind()) && vector.capacity() >= length
+            vector.header() & Recycler::BUSY == u64::from(element.kind())
+                && vector.capacity() >= length
         };
         match self.recycled(recycler).iter().find(is_free) {
             Some(&vector) => {

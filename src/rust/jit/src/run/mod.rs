@@ -15,12 +15,12 @@ pub mod sums;
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use bindings::{assign_variable, box_variable, force_variable, peek_variable};
+pub use bindings::{assign_object, assign_variable, box_variable, force_variable, peek_variable};
 pub use slot::Slot;
 
 use crate::r::{self, Attempt, Binding, ForState, Jump, Protected, Sexp, ffi, kind, layout};
 use crate::types::tag;
-use crate::version::Version;
+use crate::version::{Version, Word};
 
 pub const MAX_VARIABLES: usize = diagnostic::limits::JIT_VARIABLES.value;
 pub const MAX_SPILL: usize = 1024;
@@ -186,7 +186,8 @@ impl Run {
             self.sequence = Slot::of_sequence(for_state)?;
         }
         let suits = |ty: Option<crate::types::Ty>, slot: &Slot| {
-            ty.is_none_or(|ty| ty.tag() == slot.tag || ty.covers(slot.tag))
+            let tag = slot.tag & !tag::CHANGED;
+            ty.is_none_or(|ty| ty.tag() == tag || ty.covers(tag))
         };
         let mut variables = version.links.variables.iter().zip(&self.slots);
         Ok(version.sequence == self.sequence.ty()
@@ -194,8 +195,8 @@ impl Run {
     }
 
     /// Runs the code, then gives R its variables. Gives the index of the ending that the code
-    /// reached, or `None` if it took an exit.
-    pub fn execute(&mut self, may_restart: bool) -> Attempt<Option<usize>> {
+    /// reached, or `None` if it took an exit. With `ends_call`, every ending returns from the function.
+    pub fn execute(&mut self, may_restart: bool, ends_call: bool) -> Attempt<Option<usize>> {
         self.state.may_restart = may_restart;
         let stack = ffi::rbc_stack_left().saturating_sub(STACK_RESERVE);
         self.context = native::Context::with_stack(stack.min(MOST_STACK));
@@ -211,6 +212,9 @@ impl Run {
                 .run(std::ptr::from_mut(self).cast(), ending.as_mut_ptr())
         };
         self.refuel();
+        if ended && ends_call {
+            self.abandon_frame();
+        }
         let written = self.write_back();
         match self.state.jump.take() {
             Some(jump) => Err(jump),
@@ -367,8 +371,21 @@ pub extern "C" fn start_drawing(run: &mut Run) -> i64 {
 
 /// Records the exit whose values are in `spill`.
 pub extern "C" fn take_exit(run: &mut Run, exit: usize) {
-    let count = run.version().exits[exit].value_count;
-    run.state.exits.push((exit, run.spill[..count].to_vec()));
+    let read = |word| match word {
+        Word::Constant(constant) => constant,
+        Word::Stored(place) => {
+            let Slot { tag, bits, object } = run.spill[place / 3];
+            [tag, bits, object][place % 3]
+        }
+    };
+    let slots = run.version().exits[exit]
+        .slots
+        .iter()
+        .map(|words| words.map(read));
+    let slots = slots
+        .map(|[tag, bits, object]| Slot { tag, bits, object })
+        .collect();
+    run.state.exits.push((exit, slots));
 }
 
 /// Answers a poll. An interrupt or a time limit is left for R to raise, so that handlers see every

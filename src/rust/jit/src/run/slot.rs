@@ -43,7 +43,7 @@ impl Slot {
         }
     }
 
-    fn whole(tag: u64, object: Sexp) -> Self {
+    pub(super) fn whole(tag: u64, object: Sexp) -> Self {
         Self {
             tag,
             bits: 0,

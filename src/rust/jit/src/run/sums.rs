@@ -51,6 +51,7 @@ pub unsafe extern "C" fn mean(numbers: *const f64, count: usize) -> f64 {
 #[cfg(target_arch = "x86_64")]
 mod exact {
     use std::arch::x86_64::*;
+    use std::sync::atomic::{AtomicU64, Ordering};
 
     /// The most that one operation is out by, as a share of the power of two below its result.
     const ROUNDING: f64 = 0.5 / (1u64 << 63) as f64;
@@ -98,51 +99,61 @@ mod exact {
     #[target_feature(enable = "fma")]
     #[inline]
     fn split_sum(numbers: &[f64]) -> Option<Sum> {
-        let sign = _mm256_set1_pd(-0.0);
-        let [size] = totals(numbers, |x| [_mm256_andnot_pd(sign, x)]);
-        let size = size * (1.0 + 1e-12);
-        if !(1e-200..1e200).contains(&size) {
+        /// One sum is usually about as large as the last, and then needs only one pass.
+        static ANCHOR: AtomicU64 = AtomicU64::new(0);
+
+        let anchor = f64::from_bits(ANCHOR.load(Ordering::Relaxed));
+        let sum = sum_from(anchor, numbers);
+        if !(1e-200..1e200).contains(&sum.size) {
             return None;
         }
-        // Adding this and taking it away leaves multiples of one unit, whose sum is exact.
-        let anchor = _mm256_set1_pd(4.0 * power_below(size));
-        let [high, low] = totals(numbers, |x| {
-            let coarse = _mm256_sub_pd(_mm256_add_pd(anchor, x), anchor);
-            [coarse, _mm256_sub_pd(x, coarse)]
-        });
-        Some(Sum { high, low, size })
+        if (4.0 * sum.size..=256.0 * sum.size).contains(&anchor) {
+            return Some(sum);
+        }
+        let anchor = 32.0 * power_below(sum.size);
+        ANCHOR.store(anchor.to_bits(), Ordering::Relaxed);
+        Some(sum_from(anchor, numbers))
     }
 
-    /// The sum of each of the terms over all numbers, in any order. Those of zero are zero.
+    /// Each lane starts at `anchor`. If that is a power of two well above the size, what an addition
+    /// drops can be had exactly, and the lanes hold multiples of one unit, whose sum is exact too.
     #[target_feature(enable = "fma")]
     #[inline]
-    fn totals<const N: usize>(
-        numbers: &[f64],
-        terms: impl Fn(__m256d) -> [__m256d; N],
-    ) -> [f64; N] {
-        let (groups, rest) = numbers.as_chunks::<4>();
-        let last = |index| rest.get(index).copied().unwrap_or(0.0);
-        let (mut due, mut busy) = (
-            terms(_mm256_set_pd(0.0, last(2), last(1), last(0))),
-            [_mm256_setzero_pd(); N],
-        );
-        // Two sets of sums take turns, so that an addition seldom waits.
-        for &[a, b, c, d] in groups {
-            let terms = terms(_mm256_set_pd(d, c, b, a));
-            for index in 0..N {
-                (due[index], busy[index]) = (busy[index], _mm256_add_pd(due[index], terms[index]));
-            }
+    fn sum_from(anchor: f64, numbers: &[f64]) -> Sum {
+        let [anchor, one, sign, zero] = [anchor, 1.0, -0.0, 0.0].map(|x| _mm256_set1_pd(x));
+        // Products with one share the work with the units that multiply.
+        let add = |[high, low, size]: [__m256d; 3], x| {
+            let next = _mm256_add_pd(high, x);
+            let dropped = _mm256_sub_pd(x, _mm256_sub_pd(next, high));
+            let size = _mm256_fmadd_pd(_mm256_andnot_pd(sign, x), one, size);
+            [next, _mm256_fmadd_pd(dropped, one, low), size]
+        };
+        let (groups, rest) = numbers.as_chunks::<8>();
+        let (mut even, mut odd) = ([anchor, zero, zero], [anchor, zero, zero]);
+        for &[a, b, c, d, e, f, g, h] in groups {
+            even = add(even, _mm256_set_pd(d, c, b, a));
+            odd = add(odd, _mm256_set_pd(h, g, f, e));
         }
-        let mut totals = [0.0; N];
-        for index in 0..N {
-            let lanes = _mm256_add_pd(due[index], busy[index]);
+        for part in rest.chunks(4) {
+            let at = |index| part.get(index).copied().unwrap_or(0.0);
+            (even, odd) = (odd, add(even, _mm256_set_pd(at(3), at(2), at(1), at(0))));
+        }
+        let total = |a, b| {
+            let lanes = _mm256_add_pd(a, b);
             let pair = _mm_add_pd(
                 _mm256_castpd256_pd128(lanes),
                 _mm256_extractf128_pd::<1>(lanes),
             );
-            totals[index] = _mm_cvtsd_f64(_mm_hadd_pd(pair, pair));
+            _mm_cvtsd_f64(_mm_add_sd(pair, _mm_unpackhi_pd(pair, pair)))
+        };
+        Sum {
+            high: total(
+                _mm256_sub_pd(even[0], anchor),
+                _mm256_sub_pd(odd[0], anchor),
+            ),
+            low: total(even[1], odd[1]),
+            size: total(even[2], odd[2]) * (1.0 + 1e-12),
         }
-        totals
     }
 
     fn power_below(number: f64) -> f64 {

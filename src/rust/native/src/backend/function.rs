@@ -13,13 +13,19 @@ use smallvec::SmallVec;
 
 use super::{adapters, c_convention, internal_signature, machine_type, operations, signature};
 use crate::Context;
-use crate::analysis::{Cfg, Loops};
-use crate::ir::{Block, Edge, Exit, Function, FunctionId, Helper, Op, Type, Value};
+use crate::analysis::{Cfg, Loop, Loops};
+use crate::ir::{Block, Edge, Exit, Function, FunctionId, Helper, Op, Type, UnaryOp, Value};
 
 type Operands = SmallVec<[clif::Value; 4]>;
 
 /// Makes a function of the module known to a caller.
 type Import<'a> = &'a dyn Fn(&mut clif::Function, FunctionId) -> clif::FuncRef;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Invariant {
+    Float(Type, i64),
+    Copy(clif::Value),
+}
 
 struct Translator<'a> {
     f: &'a Function,
@@ -31,8 +37,11 @@ struct Translator<'a> {
     values: SecondaryMap<Value, Option<clif::Value>>,
     /// The results of the call that leads to each block.
     call_results: FxHashMap<Block, Operands>,
-    /// Float constants that were loaded at the end of a block, for the loop below it.
-    hoisted: FxHashMap<(Block, Value), clif::Value>,
+    homes: SecondaryMap<Value, Block>,
+    /// What was made at the end of a block, for the loop below it.
+    hoisted: FxHashMap<(Block, Invariant), clif::Value>,
+    /// The context's address, if the current block has read it since its last call.
+    context: Option<clif::Value>,
     signatures: FxHashMap<clif::Signature, clif::SigRef>,
     callees: FxHashMap<FunctionId, clif::FuncRef>,
     /// The function's scratch bytes, then a word for the result of a cold call.
@@ -46,6 +55,8 @@ pub fn translate(f: &Function, target: &mut clif::Function, import: Import) -> R
     let mut t = Translator {
         f,
         loops: Loops::new(&cfg),
+        homes: cfg.homes(f),
+        context: None,
         cfg,
         c: FuncCursor::new(target),
         import,
@@ -75,7 +86,7 @@ pub fn translate(f: &Function, target: &mut clif::Function, import: Import) -> R
         t.blocks[block] = Some(made);
     }
     for block in order {
-        t.current = block;
+        (t.current, t.context) = (block, None);
         t.c.goto_bottom(t.block(block));
         for &value in f.blocks[block]
             .body
@@ -114,6 +125,17 @@ impl Translator<'_> {
                 let floor = self.context_field(Context::STACK_FLOOR_OFFSET).1;
                 let top = self.c.ins().get_stack_pointer(types::I64);
                 self.c.ins().icmp(IntCC::UnsignedLessThan, top, floor)
+            }
+            // Cranelift would build the mask afresh in every pass of a loop.
+            Op::Unary(op @ (UnaryOp::Abs | UnaryOp::Neg)) if node.ty.lane().is_float() => {
+                let sign = 1 << (8 * node.ty.lane().bytes() - 1);
+                if op == UnaryOp::Neg {
+                    let mask = self.invariant(Invariant::Float(node.ty, sign));
+                    self.c.ins().bxor(args[0], mask)
+                } else {
+                    let mask = self.invariant(Invariant::Float(node.ty, !sign));
+                    self.c.ins().band(args[0], mask)
+                }
             }
             Op::Select if node.ty.is_float() => {
                 let test = &f.nodes[node.args[0]];
@@ -213,8 +235,8 @@ impl Translator<'_> {
         };
         let far = usize::from(distance(&edges[0]) <= distance(&edges[1]));
         let condition = test(self, far == 0);
-        let (yes, yes_args) = self.edge(&edges[far]);
-        let (no, no_args) = self.edge(&edges[1 - far]);
+        let (yes, yes_args) = self.choice(&edges[far]);
+        let (no, no_args) = self.choice(&edges[1 - far]);
         self.c.ins().brif(condition, yes, &yes_args, no, &no_args);
     }
 
@@ -294,6 +316,7 @@ impl Translator<'_> {
         address: clif::Value,
         args: &[clif::Value],
     ) -> clif::Inst {
+        self.context = None;
         let import = |signature: &clif::Signature| self.c.func.import_signature(signature.clone());
         let signature = *self.signatures.entry(signature).or_insert_with_key(import);
         self.c.ins().call_indirect(signature, address, args)
@@ -307,15 +330,42 @@ impl Translator<'_> {
         self.c.ins().stack_addr(types::I64, frame, offset as i32)
     }
 
+    fn context(&mut self) -> clif::Value {
+        *self
+            .context
+            .get_or_insert_with(|| self.c.ins().get_pinned_reg(types::I64))
+    }
+
     /// The context's address, and the word at `offset` in it.
     fn context_field(&mut self, offset: i32) -> (clif::Value, clif::Value) {
-        let context = self.c.ins().get_pinned_reg(types::I64);
+        let context = self.context();
         (
             context,
             self.c
                 .ins()
                 .load(types::I64, MemFlagsData::trusted(), context, offset),
         )
+    }
+
+    /// One of a branch's edges. Hot code is spared making the constants that a cold one passes.
+    fn choice(&mut self, edge: &Edge) -> (clif::Block, SmallVec<[BlockArg; 8]>) {
+        let blocks = &self.f.blocks;
+        if edge.args.is_empty() || !blocks[edge.to].cold || blocks[self.current].cold {
+            return self.edge(edge);
+        }
+        let (position, between) = (self.c.position(), self.c.func.dfg.make_block());
+        let hot = (
+            std::mem::replace(&mut self.current, edge.to),
+            self.context.take(),
+        );
+        self.c.func.layout.append_block(between);
+        self.c.func.layout.set_cold(between);
+        self.c.goto_bottom(between);
+        let (to, args) = self.edge(edge);
+        self.c.ins().jump(to, &args);
+        self.c.set_position(position);
+        (self.current, self.context) = hot;
+        (between, SmallVec::new())
     }
 
     fn edge(&mut self, edge: &Edge) -> (clif::Block, SmallVec<[BlockArg; 8]>) {
@@ -339,35 +389,46 @@ impl Translator<'_> {
         let node = &self.f.nodes[value];
         match node.op {
             Op::Const(bits) if node.ty.is_float() || node.ty.is_vector() => {
-                self.float_constant(value, bits)
+                self.invariant(Invariant::Float(node.ty, bits))
             }
             Op::Const(bits) => operations::constant(&mut self.c, node.ty, bits),
-            Op::Context => self.c.ins().get_pinned_reg(types::I64),
+            Op::Context => self.context(),
             Op::Scratch(offset) => self.frame_address(offset),
-            _ => self.values[value].expect("a value is defined before it is used"),
+            _ => {
+                let made = self.values[value].expect("a value is defined before it is used");
+                match self.tight_loop() {
+                    Some(inner)
+                        if node.ty.bytes() > 1
+                            && !self.loops.contains(inner, self.homes[value]) =>
+                    {
+                        self.invariant(Invariant::Copy(made))
+                    }
+                    _ => made,
+                }
+            }
         }
     }
 
-    /// Loads it above the current loop, if that is an innermost one.
-    fn float_constant(&mut self, value: Value, bits: i64) -> clif::Value {
-        let above = (self.loops.innermost(self.current))
-            .filter(|&inner| self.loops[inner].height == 0 && !self.f.blocks[self.current].cold)
-            .and_then(|inner| self.cfg.dominator(self.loops[inner].header));
-        let Some(above) = above else {
-            return operations::constant(&mut self.c, self.f.ty(value), bits);
+    /// The innermost loop that the current block is a hot part of, if it is.
+    fn tight_loop(&self) -> Option<Loop> {
+        let inner = self.loops.innermost(self.current);
+        inner.filter(|&inner| self.loops[inner].height == 0 && !self.f.blocks[self.current].cold)
+    }
+
+    /// Makes it above the current loop. A copy lives only as long as the loop, so it keeps its
+    /// register there however the original fares.
+    fn invariant(&mut self, invariant: Invariant) -> clif::Value {
+        let make = |c: &mut FuncCursor| match invariant {
+            Invariant::Float(ty, bits) => operations::constant(c, ty, bits),
+            Invariant::Copy(original) => c.ins().bor(original, original),
         };
-        let end = self
-            .c
-            .func
-            .layout
-            .last_inst(self.block(above))
-            .expect("dominators come first");
-        *self.hoisted.entry((above, value)).or_insert_with(|| {
-            operations::constant(
-                &mut FuncCursor::new(self.c.func).at_inst(end),
-                self.f.ty(value),
-                bits,
-            )
-        })
+        let header = self.tight_loop().map(|inner| self.loops[inner].header);
+        let Some(above) = header.and_then(|header| self.cfg.dominator(header)) else {
+            return make(&mut self.c);
+        };
+        let end = self.c.func.layout.last_inst(self.block(above));
+        let end = end.expect("dominators come first");
+        let hoisted = self.hoisted.entry((above, invariant));
+        *hoisted.or_insert_with(|| make(&mut FuncCursor::new(self.c.func).at_inst(end)))
     }
 }

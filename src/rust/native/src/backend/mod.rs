@@ -43,7 +43,7 @@ pub fn compile(
 
     let size = |&id: &FunctionId| module.functions[id].nodes.len();
     let compiled = workers::map(&functions, size, |context, &id| {
-        let mut f = module.functions[id].clone();
+        let mut f = crate::passes::compacted(&module.functions[id]);
         prepare(id, &mut f);
         context.clear();
         function::translate(&f, &mut context.func, &import)?;

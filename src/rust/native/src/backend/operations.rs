@@ -125,11 +125,8 @@ fn bitcast(c: &mut FuncCursor, to: Type, a: Value) -> Value {
 }
 
 fn unary(c: &mut FuncCursor, op: UnaryOp, ty: Type, a: Value) -> Value {
-    let is_float = ty.lane().is_float();
     match op {
-        UnaryOp::Neg if is_float => c.ins().fneg(a),
         UnaryOp::Neg => c.ins().ineg(a),
-        UnaryOp::Abs if is_float => c.ins().fabs(a),
         UnaryOp::Abs => c.ins().iabs(a),
         UnaryOp::Not if ty == Type::Bool => c.ins().bxor_imm_u(a, 1),
         UnaryOp::Not => c.ins().bnot(a),

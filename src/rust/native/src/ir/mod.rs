@@ -31,7 +31,7 @@ pub struct BlockData {
 }
 
 /// One operation, and the value it gives.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Node {
     pub op: Op,
     pub ty: Type,
@@ -57,7 +57,7 @@ pub enum Exit {
     Fail,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Edge {
     pub to: Block,
     pub args: Values,
@@ -285,6 +285,20 @@ impl BlockData {
 impl Node {
     pub fn parts(&self) -> (Op, &[Value]) {
         (self.op, &self.args)
+    }
+}
+
+// A derived clone would copy the arguments one at a time.
+impl Clone for Node {
+    fn clone(&self) -> Self {
+        let args = Values::from_slice(&self.args);
+        Self { args, ..*self }
+    }
+}
+
+impl Clone for Edge {
+    fn clone(&self) -> Self {
+        Self::new(self.to, &self.args)
     }
 }
 

@@ -175,6 +175,8 @@ pub enum Op {
     Checkpoint,
     /// Its argument, which the front end knows to be at least this, and below 2 to this power.
     Bounded(i32, u8),
+    /// Its argument, which the optimiser may bet is a whole number. See [`Builder::wager`](crate::Builder::wager).
+    Wager,
     /// Its argument. Passes leave these for the simplifier to remove.
     Copy,
     /// Variables exist only until the IR is put in SSA form.

@@ -167,7 +167,7 @@ fn are_alike(f: &Function, a: Value, b: Value, depth: u32) -> bool {
 fn cost(f: &Function, value: Value, safe: &FxHashSet<Value>) -> Option<u32> {
     let node = &f.nodes[value];
     match node.op {
-        Op::Store(Region::Fields(_), _) => Some(1),
+        Op::Store(Region::Fields(_), _) => Some(3),
         Op::Store(..) if safe.contains(&value) => Some(3),
         Op::Load(..) if safe.contains(&value) => Some(1),
         _ if !f.is_speculable(value) => None,

@@ -1,7 +1,9 @@
-//! Copies blocks, or just their parameters, within a function.
+//! Copies blocks, or just their parameters, within a function or into another.
 
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+use crate::analysis::Cfg;
 use crate::ir::{Block, Edge, Exit, Function, Value, Values};
 
 /// What each copied block and value became.
@@ -64,10 +66,70 @@ pub fn gather_edges(f: &mut Function, edges: &[(Block, usize)]) -> Block {
         return f.split_edge(from, edge, cold);
     }
     let to = f.blocks[from].edges[edge].to;
-    let (gathered, args) = block_like(f, to, cold);
+    let gathered = f.add_block(cold);
+    // Only what differs gets a parameter, so that a loop's counter still looks like one.
+    let mut args = f.blocks[from].edges[edge].args.clone();
+    let mut differs = vec![false; args.len()];
+    for (index, arg) in args.iter_mut().enumerate() {
+        let passed = |&(from, edge): &(Block, usize)| f.blocks[from].edges[edge].args[index];
+        differs[index] = edges.iter().map(passed).any(|other| other != *arg);
+        if differs[index] {
+            *arg = f.add_param(gathered, f.ty(*arg));
+        }
+    }
     f.end(gathered, Exit::Jump, [Edge { to, args }]);
-    edges
-        .iter()
-        .for_each(|&(from, edge)| f.blocks[from].edges[edge].to = gathered);
+    for &(from, edge) in edges {
+        let (edge, mut differs) = (&mut f.blocks[from].edges[edge], differs.iter());
+        edge.to = gathered;
+        edge.args.retain(|_| differs.next() == Some(&true));
+    }
     gathered
+}
+
+/// A copy of a function with only what is reached. Passes size their tables by what there is.
+pub fn compacted(source: &Function) -> Function {
+    let order = Cfg::new(source).order;
+    let mut f = Function {
+        results: source.results.clone(),
+        variables: source.variables.clone(),
+        scratch_bytes: source.scratch_bytes,
+        ..Function::default()
+    };
+    let copies = Renamed::copy(&mut f, source, &order);
+    debug_assert_eq!(copies.block(Function::ENTRY), Function::ENTRY);
+    f
+}
+
+/// What the blocks of one function became in another.
+pub struct Renamed(SecondaryMap<Block, Option<Block>>);
+
+impl Renamed {
+    /// Adds to `f` the reachable `blocks` of `source`. Variables keep their numbers.
+    pub fn copy(f: &mut Function, source: &Function, blocks: &[Block]) -> Self {
+        let mut copies = Self(SecondaryMap::with_capacity(source.blocks.len()));
+        let mut values = SecondaryMap::<Value, Option<Value>>::new();
+        values.resize(source.nodes.len());
+        for &block in blocks {
+            let mut data = source.blocks[block].clone();
+            for value in data.params.iter_mut().chain(&mut data.body) {
+                let copy = f.nodes.push(source.nodes[*value].clone());
+                values[std::mem::replace(value, copy)] = Some(copy);
+            }
+            copies.0[block] = Some(f.blocks.push(data));
+        }
+        for &block in blocks {
+            let copy = copies.block(block);
+            f.rewrite_uses(copy, |old| {
+                values[old].expect("a reachable block defines it")
+            });
+            for edge in &mut f.blocks[copy].edges {
+                edge.to = copies.block(edge.to);
+            }
+        }
+        copies
+    }
+
+    pub fn block(&self, original: Block) -> Block {
+        self.0[original].expect("it is reachable")
+    }
 }

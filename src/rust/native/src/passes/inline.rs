@@ -2,8 +2,9 @@
 
 use cranelift_entity::SecondaryMap;
 
+use super::copy::Renamed;
 use crate::analysis::{Cfg, Loops};
-use crate::ir::{Block, Edge, Exit, Function, FunctionId, Op, Type, Value, Values};
+use crate::ir::{Block, Edge, Exit, Function, FunctionId, Op, Type, Values};
 
 /// The largest callee, in hot operations, that is inlined at any hot call.
 const SMALL: usize = 40;
@@ -165,40 +166,22 @@ fn keeps_tail_calls(f: &Function, block: Block, callee: &Callee) -> bool {
 
 fn splice(f: &mut Function, site: Block, callee: &Callee) {
     let source = &callee.f;
-    let mut blocks = SecondaryMap::<Block, Option<Block>>::with_capacity(source.blocks.len());
-    let mut values = SecondaryMap::<Value, Option<Value>>::with_capacity(source.nodes.len());
     let [returned, failed] = [0, 1].map(|edge| f.blocks[site].edges[edge].clone());
     let returned = receive_results(f, returned, &source.results);
     // Whatever recursion passes through the callee passes the caller's own checks too.
     let drops_stack_check = !callee.makes_calls() || checks_stack(f);
     let drops_polls = !callee.makes_calls() || polls(f);
 
-    for &block in &callee.blocks {
-        let copy = f.blocks.push(source.blocks[block].clone());
-        blocks[block] = Some(copy);
-        for value in source.blocks[block].values() {
-            let mut node = source.nodes[value].clone();
-            match &mut node.op {
+    let copies = Renamed::copy(f, source, &callee.blocks);
+    for &old in &callee.blocks {
+        let copy = copies.block(old);
+        for &value in &f.blocks[copy].body {
+            match &mut f.nodes[value].op {
                 Op::Scratch(offset) => *offset += f.scratch_bytes,
                 op @ Op::StackIsFull if drops_stack_check => *op = Op::Const(0),
                 _ => {}
             }
-            values[value] = Some(f.nodes.push(node));
         }
-    }
-    let value = |old: Value| values[old].expect("a value is defined in a reachable block");
-    let block = |old: Block| blocks[old].expect("a successor is reachable");
-    for &old in &callee.blocks {
-        let copy = block(old);
-        let data = &mut f.blocks[copy];
-        data.params
-            .iter_mut()
-            .chain(&mut data.body)
-            .for_each(|old| *old = value(*old));
-        data.edges
-            .iter_mut()
-            .for_each(|edge| edge.to = block(edge.to));
-        f.rewrite_uses(copy, value);
         match f.blocks[copy].exit.clone() {
             Exit::Return(results) => f.end(copy, Exit::Jump, [Edge::new(returned, &results)]),
             Exit::Fail => f.end(copy, Exit::Jump, [failed.clone()]),
@@ -206,7 +189,10 @@ fn splice(f: &mut Function, site: Block, callee: &Callee) {
             _ => {}
         }
     }
-    let entry = Edge::new(block(Function::ENTRY), f.blocks[site].exit.operands());
+    let entry = Edge::new(
+        copies.block(Function::ENTRY),
+        f.blocks[site].exit.operands(),
+    );
     f.end(site, Exit::Jump, [entry]);
     f.scratch_bytes += source.scratch_bytes;
 }

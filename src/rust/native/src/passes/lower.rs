@@ -1,19 +1,25 @@
 //! The last step: promises go, and products and divisions by constants become shifts and multiplications.
 
+use rustc_hash::FxHashMap;
+
 use super::tidy::Replacements;
 use crate::Builder;
 use crate::analysis::Cfg;
 use crate::ir::BinaryOp::{self, *};
-use crate::ir::{Function, Op, Type, Value};
+use crate::ir::{Function, Op, Type, UnaryOp, Value};
+
+/// Those that a block has worked out, by dividend and divisor.
+type Quotients = FxHashMap<(Value, i64), Value>;
 
 pub fn lower_arithmetic(f: &mut Function) {
     let order = Cfg::new(f).order;
     let mut replacements = Replacements::default();
     for &block in &order[1..] {
         let body = std::mem::take(&mut f.blocks[block].body);
+        let mut quotients = Quotients::default();
         Builder::insert(f, block, |b| {
             for value in body {
-                match lower(b, value) {
+                match lower(b, value, &mut quotients) {
                     Some(cheaper) => replacements.insert(value, cheaper),
                     None => b.keep(value),
                 }
@@ -23,9 +29,17 @@ pub fn lower_arithmetic(f: &mut Function) {
     replacements.apply(f, &order);
 }
 
-fn lower(b: &mut Builder, value: Value) -> Option<Value> {
+fn lower(b: &mut Builder, value: Value, quotients: &mut Quotients) -> Option<Value> {
     let op = match b.function.nodes[value].parts() {
         (Op::Bounded(..), &[same]) => return Some(same),
+        (Op::Store(..), &[_, stored]) => {
+            // A float is stored straight from its own register.
+            let [source] = b
+                .function
+                .operands_of(stored, Op::Unary(UnaryOp::Bitcast))?;
+            b.function.nodes[value].args[1] = source;
+            return None;
+        }
         (Op::Binary(op), _) => op,
         _ => return None,
     };
@@ -33,12 +47,17 @@ fn lower(b: &mut Builder, value: Value) -> Option<Value> {
         .function
         .with_constant(value, op)
         .filter(|&(x, k)| b.type_of(x).is_integer() && k > 1)?;
+    let mut quotient = |b: &mut Builder, is_natural| {
+        *quotients
+            .entry((x, k))
+            .or_insert_with(|| quotient(b, x, k, is_natural))
+    };
     match op {
         Mul => (k.count_ones() == 1).then(|| multiply(b, x, k)),
-        Div | NaturalDiv => Some(quotient(b, x, k, op == NaturalDiv)),
+        Div | NaturalDiv => Some(quotient(b, op == NaturalDiv)),
         NaturalRem if k.count_ones() == 1 => Some(with(b, And, x, k - 1)),
         Rem | NaturalRem => {
-            let quotient = quotient(b, x, k, op == NaturalRem);
+            let quotient = quotient(b, op == NaturalRem);
             let multiple = multiply(b, quotient, k);
             Some(b.sub(x, multiple))
         }

@@ -12,6 +12,7 @@ mod sink;
 mod ssa;
 mod thread;
 mod tidy;
+mod wagers;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
@@ -19,6 +20,7 @@ use rustc_hash::FxHashSet;
 use crate::Module;
 use crate::analysis::Cfg;
 use crate::ir::{Function, FunctionId, Value};
+pub use copy::compacted;
 use loops::Versioned;
 use simplify::simplify;
 pub use ssa::promote_variables;
@@ -36,6 +38,7 @@ pub fn inline(module: &mut Module, entries: &[FunctionId]) {
         let f = &mut module.functions[id];
         promote_variables(f);
         tidy::spread_cold(f);
+        wagers::settle_wagers(f);
         clean(f);
         if inline::loop_tail_calls(f, id) | inline::inline_calls(f, &callees) {
             clean(f);

@@ -152,6 +152,7 @@ fn retire_counters(f: &mut Function, cfg: &Cfg, loops: &Loops) {
                 let before = f.add_node(Op::Binary(BinaryOp::Sub), f.ty(param), &[next, step]);
                 f.blocks[after].body.insert(0, before);
                 retired.insert(param, (after, before));
+                step_last(f, block, next);
             }
         }
     }
@@ -160,5 +161,17 @@ fn retire_counters(f: &mut Function, cfg: &Cfg, loops: &Loops) {
             Some(&(after, before)) if cfg.dominates(after, block) => before,
             _ => used,
         });
+    }
+}
+
+/// Moves a counter's step, and the test of it, to the end of `block` if nothing else there needs them.
+fn step_last(f: &mut Function, block: Block, next: Value) {
+    let data = &f.blocks[block];
+    let is_test = |value: Value| data.exit.operands() == [value] && f.nodes[value].op.is_pure();
+    let (moved, kept): (Vec<_>, Vec<_>) =
+        (data.body.iter()).partition(|&&value| value == next || is_test(value));
+    let needs_them = |&value: &Value| f.nodes[value].args.iter().any(|arg| moved.contains(arg));
+    if !kept.iter().any(needs_them) {
+        f.blocks[block].body = [kept, moved].concat();
     }
 }

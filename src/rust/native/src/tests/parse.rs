@@ -72,6 +72,7 @@ impl<'a> Parser<'a> {
                 (Op::Call(helper), &words[2..])
             }
             ["result", index] => (Op::Result(index.parse().unwrap()), &words[2..]),
+            ["wager", ..] => (Op::Wager, &words[1..]),
             ["select", ..] => (Op::Select, &words[1..]),
             _ => {
                 let unary = UnaryOp::from_name(words[0]).map(Op::Unary);

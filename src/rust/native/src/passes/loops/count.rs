@@ -11,7 +11,7 @@ use super::survey::{choose_drops, opening, safe_accesses, work, worth_rewriting}
 use super::version::is_sum;
 use crate::Builder;
 use crate::analysis::Cfg;
-use crate::ir::{Block, Condition, Edge, Exit, Function, Op, Type, Value, Variable};
+use crate::ir::{BinaryOp, Block, Condition, Edge, Exit, Function, Op, Type, Value, Variable};
 use crate::passes::copy::{Copies, block_like};
 use crate::passes::ssa::{isolate, promote_variables};
 
@@ -27,11 +27,15 @@ struct Plan<'a> {
     dropped: Vec<(Block, usize)>,
     /// Each value that is worked out from the count instead.
     rewritten: Vec<(Value, Affine)>,
+    /// Each parameter that the first pass sets for good, with its value before and after that.
+    settled: Vec<(Value, [Value; 2])>,
     /// Takes the header's parameters when there are no passes left to run.
     done: Block,
     passes: Variable,
     trips: Value,
     drops_polls: bool,
+    /// Whether the count is all that the loop's own test allows, so that it ends the loop.
+    is_exact: bool,
     safe_accesses: Vec<Value>,
 }
 
@@ -41,6 +45,11 @@ impl Plan<'_> {
             .rewritten
             .binary_search_by_key(&value, |&(value, _)| value);
         found.ok().map(|at| self.rewritten[at].1)
+    }
+
+    fn settling_of(&self, value: Value) -> Option<[Value; 2]> {
+        let found = self.settled.iter().find(|&&(param, _)| param == value);
+        found.map(|&(_, values)| values)
     }
 }
 
@@ -98,6 +107,15 @@ fn plan<'a>(f: &mut Function, forest: &Forest, shape: &'a Shape) -> Option<Plan<
     {
         opening.truncate(1);
     }
+    let has_polls = shape
+        .blocks
+        .iter()
+        .any(|&block| f.blocks[block].exit == Exit::Poll);
+    let is_exact = !has_polls
+        && matches!(dropped[..], [(block, 0)] if Some(&block) == opening.last() && counts_up(f, shape, block));
+    if is_exact {
+        forecast.last = f.append(Function::ENTRY, Op::Const(i64::MAX - 1), Type::I64, &[]);
+    }
     let values = worth_rewriting(f, shape, &forecast);
     let safe_accesses = safe_accesses(f, forest, shape, &forecast, &dropped);
 
@@ -116,7 +134,9 @@ fn plan<'a>(f: &mut Function, forest: &Forest, shape: &'a Shape) -> Option<Plan<
         block
     });
     let passes = f.variables.push(Type::I64);
-    let (rewritten, trips) = Builder::insert(f, shape.preheader, |b| {
+    let settles = |&(.., next): &(Value, Value, Value)| forest.is_invariant(shape, next);
+    let settling: Vec<_> = shape.parameters(f).filter(settles).collect();
+    let (rewritten, settled, trips) = Builder::insert(f, shape.preheader, |b| {
         for &(block, stay) in &dropped {
             if let Exit::Branch(condition) = b.function.blocks[block].exit {
                 let none = if Some(&block) == opening.last() {
@@ -143,22 +163,42 @@ fn plan<'a>(f: &mut Function, forest: &Forest, shape: &'a Shape) -> Option<Plan<
             )
         };
         let rewritten = values.into_iter().map(rewrite).collect();
+        let mut copy = |value| b.emit(Op::Copy, b.type_of(value), &[value]);
+        let settled = settling.iter();
+        let settled = settled.map(|&(param, first, next)| (param, [first, next].map(&mut copy)));
+        let settled = settled.collect();
         let (zero, one) = (b.i64(0), b.i64(1));
         b.set(passes, zero);
-        (rewritten, b.add(forecast.last, one))
+        (rewritten, settled, b.add(forecast.last, one))
     });
-    let drops_polls = work.is_some();
+    let drops_polls = has_polls && work.is_some();
     Some(Plan {
         shape,
         opening,
         dropped,
         rewritten,
+        settled,
         done,
         passes,
         trips,
         drops_polls,
+        is_exact,
         safe_accesses,
     })
+}
+
+/// Whether `block` tests that a counter, which goes up in ones, is below a limit.
+fn counts_up(f: &Function, shape: &Shape, block: Block) -> bool {
+    let test = f.blocks[block].exit.operands().first();
+    let Some([tested, _]) = test.and_then(|&test| f.operands_of(test, Op::Compare(Condition::Lt)))
+    else {
+        return false;
+    };
+    let steps_by_one = |(param, _, next)| f.with_constant(next, BinaryOp::Add) == Some((param, 1));
+    f.ty(tested) == Type::I64
+        && shape
+            .parameters(f)
+            .any(|carried| carried.0 == tested && steps_by_one(carried))
 }
 
 fn apply(f: &mut Function, forest: &Forest, plan: &Plan) {
@@ -229,6 +269,9 @@ fn copy_opening(f: &mut Function, forest: &Forest, plan: &Plan) {
     let last = plan.opening[plan.opening.len() - 1];
     let stay = forest.staying_edge(f, plan.shape, last).unwrap_or(0);
     f.blocks[copies.block(last)].edges[stay] = checkpoint;
+    if plan.is_exact {
+        f.settle(copies.block(last), 1 - stay);
+    }
     for &block in &plan.opening {
         if block == plan.shape.header || f.blocks[block].exit == Exit::Poll {
             f.settle(copies.block(block), 0);
@@ -241,7 +284,7 @@ fn rewrite_values(f: &mut Function, plan: &Plan, block: Block) {
     // A counter stops being a parameter, whose place a dead one takes.
     for index in 0..f.blocks[block].params.len() {
         let param = f.blocks[block].params[index];
-        if plan.form_of(param).is_some() {
+        if plan.form_of(param).is_some() || plan.settling_of(param).is_some() {
             f.blocks[block].params[index] = f.add_node(Op::Param, f.ty(param), &[]);
             body.insert(0, param);
         }
@@ -251,6 +294,11 @@ fn rewrite_values(f: &mut Function, plan: &Plan, block: Block) {
             if let Some(form) = plan.form_of(value) {
                 let passes = b.get(plan.passes);
                 let now = form.after(b, passes);
+                b.function.make_copy_of(value, now);
+            } else if let Some([first, later]) = plan.settling_of(value) {
+                let (passes, zero) = (b.get(plan.passes), b.i64(0));
+                let is_first = b.compare(Condition::Eq, passes, zero);
+                let now = b.select(is_first, first, later);
                 b.function.make_copy_of(value, now);
             }
             b.keep(value);

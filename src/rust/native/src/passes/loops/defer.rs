@@ -2,12 +2,12 @@
 
 use super::shape::{Counted, Forest, Shape};
 use crate::Builder;
-use crate::ir::{Block, Condition, Effect, Function, Op, Region, Value};
+use crate::ir::{Block, Condition, Effect, Function, Op, Region, Type, UnaryOp, Value};
 
 /// The most stores that one loop's exits gain between them.
 const MOST_COPIES: usize = 120;
 /// How many operations deep a value is worked out again for the pass before.
-const DEEPEST: u32 = 4;
+const DEEPEST: u32 = 6;
 
 struct Site<'a> {
     forest: &'a Forest,
@@ -31,24 +31,27 @@ pub fn defer_stores(f: &mut Function) {
             .parameters(f)
             .map(|(param, _, next)| (next, param))
             .collect();
-        Site {
+        let mut site = Site {
             forest: &forest,
             shape,
             counted: *counted,
             carried,
-        }
-        .defer(f);
+        };
+        site.defer(f);
     }
 }
 
 impl Site<'_> {
-    fn defer(&self, f: &mut Function) {
+    fn defer(&mut self, f: &mut Function) {
         let exits = self.forest.exits(f, self.shape);
-        let has_run = |store: Block, from: Block| self.forest.cfg.dominates(store, from);
+        let cfg = &self.forest.cfg;
+        let has_run = |store: Block, from: Block| cfg.dominates(store, from);
         let mut stores = self.candidates(f);
         stores.retain(|&(block, store)| {
+            let stored = f.nodes[store].args[1];
             exits.iter().all(|&(from, _)| has_run(block, from))
-                || self.can_recall(f, f.nodes[store].args[1], DEEPEST)
+                || self.can_recall(f, stored, DEEPEST)
+                || self.carry_integer(f, stored)
         });
         stores.truncate(MOST_COPIES / exits.len().max(1));
         if stores.is_empty() {
@@ -114,6 +117,25 @@ impl Site<'_> {
             .filter(is_candidate)
             .map(|(block, store, _)| (block, store))
             .collect()
+    }
+
+    /// Carries round the loop the integer that `stored` is converted from, if it is, since that costs
+    /// less than converting it in every pass.
+    fn carry_integer(&mut self, f: &mut Function, stored: Value) -> bool {
+        let double = f.operands_of(stored, Op::Unary(UnaryOp::Bitcast));
+        let source = double.and_then(|[double]| f.operands_of(double, Op::Unary(UnaryOp::Convert)));
+        let Some([integer]) = source.filter(|&[source]| f.ty(source) == Type::I64) else {
+            return false;
+        };
+        let shape = self.shape;
+        let unused = f.append(Function::ENTRY, Op::Const(0), Type::I64, &[]);
+        f.blocks[shape.preheader].edges[0].args.push(unused);
+        f.blocks[shape.latch].edges[shape.back_edge]
+            .args
+            .push(integer);
+        self.carried
+            .push((integer, f.add_param(shape.header, Type::I64)));
+        true
     }
 
     fn can_recall(&self, f: &Function, value: Value, depth: u32) -> bool {

@@ -7,10 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::shape::{Forest, Shape};
 use crate::Builder;
 use crate::ir::BinaryOp::{Add, Max, Min, Mul, Sub};
-use crate::ir::{Block, Condition, Exit, Function, Op, Region, Type, UnaryOp, Value, Values};
+use crate::ir::{Block, Exit, Function, Op, Region, Type, UnaryOp, Value, Values};
+use crate::passes::wagers::{is_whole_constant, narrow};
 
-/// Sums of a few such numbers, and small multiples of them, are still exact.
-const MODEST: i64 = 1 << 47;
 /// An index made of more values than this is left alone.
 const LARGEST_INDEX: usize = 48;
 
@@ -86,22 +85,6 @@ fn replace(f: &mut Function, blocks: impl Iterator<Item = Block>, pairs: &[(Valu
             replacements.get(&used).copied().unwrap_or(used)
         })
     });
-}
-
-/// `value` again, behind guards that show it to be whole and modest.
-fn narrow(b: &mut Builder, value: Value, refused: Block) -> Value {
-    let integer = b.convert(Type::I64, value);
-    for (condition, bound) in [(Condition::Lt, MODEST), (Condition::Gt, -MODEST)] {
-        let bound = b.i64(bound);
-        let is_modest = b.compare(condition, integer, bound);
-        b.guard(is_modest, refused);
-    }
-    let again = b.convert(b.type_of(value), integer);
-    // Comparing bits tells zero from minus zero.
-    let [before, after] = [value, again].map(|number| b.bitcast(Type::I64, number));
-    let is_whole = b.compare(Condition::Eq, before, after);
-    b.guard(is_whole, refused);
-    again
 }
 
 /// The doubles that become indices, and the counters that the loop tests.
@@ -230,12 +213,4 @@ fn whole_if(
         }
     }
     Some(sources)
-}
-
-fn is_whole_constant(f: &Function, value: Value) -> bool {
-    let number = f
-        .constant(value)
-        .filter(|_| f.ty(value) == Type::F64)
-        .map(|bits| f64::from_bits(bits as u64));
-    number.is_some_and(|number| number.fract() == 0.0 && number.abs() < MODEST as f64)
 }

@@ -14,8 +14,8 @@ pub struct Interval {
 const EXACT: i64 = 1 << 53;
 
 /// Where a growing bound stops next: the limits that guards usually keep to.
-const LOW_STOPS: [i64; 5] = [1, 0, -1, -(i32::MAX as i64), -(1 << 48)];
-const HIGH_STOPS: [i64; 2] = [i32::MAX as i64, 1 << 48];
+const LOW_STOPS: [i64; 6] = [1, 0, -1, -(i32::MAX as i64), -(1 << 48), -EXACT];
+const HIGH_STOPS: [i64; 3] = [i32::MAX as i64, 1 << 48, EXACT];
 
 impl Interval {
     /// For a float, this says nothing, not even that it is whole.
@@ -174,6 +174,11 @@ impl Interval {
             Or | Xor if natural && other_natural => {
                 let highest = self.high.max(other.high);
                 Some(Self::new(0, i64::MAX >> (highest.leading_zeros() - 1)))
+            }
+            Xor => {
+                let highest = self.high.max(other.high).max(!self.low).max(!other.low);
+                let most = i64::MAX >> (highest.leading_zeros() - 1);
+                Some(Self::new(!most, most))
             }
             ShiftRight => count.map(|count| Self::new(self.low >> count, self.high >> count)),
             UnsignedShiftRight if natural => self.binary(ShiftRight, other, ty),

@@ -117,10 +117,21 @@ impl Rewriter<'_> {
     ) -> Option<Value> {
         let (left, right) = (self.ranges.of(old, x), self.ranges.of(old, y));
         let are_natural = left.low >= 0 && right.low >= 0;
+        // Narrower numbers divide faster. The least of them is left out, since -1 overflows it.
+        let short = Interval::new(-i64::from(i32::MAX), i32::MAX.into());
+        let is_by_shift = old.constant(y).is_some_and(|k| k.count_ones() == 1);
+        let is_short = left.is_within(short) && right.is_within(short) && !is_by_shift;
+        let ty = if is_short { Type::I32 } else { old.ty(x) };
+        let mut divide = |op| {
+            let (x, y, result) = (b.convert(ty, x), b.convert(ty, y), old.ty(x));
+            let divided = b.binary(op, x, y);
+            Some(b.convert(result, divided))
+        };
         match op {
-            Div | UnsignedDiv if are_natural => Some(b.binary(NaturalDiv, x, y)),
+            Div | UnsignedDiv if are_natural => divide(NaturalDiv),
             Rem | UnsignedRem | NaturalRem if are_natural && left.high < right.low => Some(x),
-            Rem | UnsignedRem if are_natural => Some(b.binary(NaturalRem, x, y)),
+            Rem | UnsignedRem if are_natural => divide(NaturalRem),
+            Div | Rem | NaturalDiv | NaturalRem if ty != old.ty(x) => divide(op),
             Min | Max if left.high <= right.low => Some(if op == Min { x } else { y }),
             Min | Max if right.high <= left.low => Some(if op == Min { y } else { x }),
             _ => None,

@@ -34,10 +34,7 @@ struct Simplifier<'a> {
 pub fn simplify(f: &mut Function) {
     let cfg = Cfg::new(f);
     let mut simplifier = Simplifier {
-        computed: FxHashMap::with_capacity_and_hasher(
-            f.nodes.len().min(1 << 12),
-            Default::default(),
-        ),
+        computed: FxHashMap::with_capacity_and_hasher(f.size(&cfg.order), Default::default()),
         memory: Versions::new(f, &cfg),
         f,
         cfg: &cfg,
@@ -78,11 +75,13 @@ impl Simplifier<'_> {
                 }
             }
         }
-        for value in std::mem::take(&mut self.f.blocks[block].body) {
-            let Node { op, ty, args } = &self.f.nodes[value];
-            let (op, ty, mut args) = (*op, *ty, args.clone());
-            args.iter_mut().for_each(|arg| *arg = self.resolve(*arg));
-            let simpler = self.add(Node { op, ty, args }, Some(value));
+        let room = Vec::with_capacity(self.f.blocks[block].body.len());
+        for value in std::mem::replace(&mut self.f.blocks[block].body, room) {
+            let mut node = self.f.nodes[value].clone();
+            node.args
+                .iter_mut()
+                .for_each(|arg| *arg = self.resolve(*arg));
+            let simpler = self.add(node, Some(value));
             if simpler != value {
                 self.replacements.insert(value, simpler);
             }
@@ -93,12 +92,12 @@ impl Simplifier<'_> {
 
     fn simplify_exit(&mut self) {
         let block = self.block;
-        let uses: Values = self.f.blocks[block].exit_uses().collect();
-        let uses: Values = uses.into_iter().map(|used| self.resolve(used)).collect();
-        self.f.blocks[block]
-            .exit_uses_mut()
-            .zip(uses)
-            .for_each(|(used, simpler)| *used = simpler);
+        let mut data = std::mem::take(&mut self.f.blocks[block]);
+        data.exit_uses_mut()
+            .for_each(|used| *used = self.resolve(*used));
+        // Resolving adds nothing but constants, which go to the entry.
+        data.body.append(&mut self.f.blocks[block].body);
+        self.f.blocks[block] = data;
         if let Exit::Branch(condition) = self.f.blocks[block].exit
             && let Some([opposite]) = self.f.operands_of(condition, Op::Unary(UnaryOp::Not))
         {
@@ -171,6 +170,10 @@ impl Simplifier<'_> {
     /// The simplest value that equals `value` here.
     fn resolve(&mut self, value: Value) -> Value {
         let mut value = self.replacements.resolve(value);
+        let node = &self.f.nodes[value];
+        if node.ty != Type::Bool && !matches!(node.op, Op::Select | Op::Unary(UnaryOp::Convert)) {
+            return value;
+        }
         while let Some([condition, yes, no]) = self.f.operands_of(value, Op::Select)
             && let Some(holds) = self.known(condition)
         {
@@ -235,10 +238,12 @@ impl Simplifier<'_> {
         if node.op == Op::Copy {
             return Some(node.args[0]);
         }
-        let constants: Option<smallvec::SmallVec<[i64; 4]>> =
-            node.args.iter().map(|&arg| self.f.constant(arg)).collect();
-        if let Some(bits) = constants.and_then(|args| evaluate(node.op, node.ty, from, &args)) {
-            return Some(self.constant(node.ty, bits));
+        if node.args.iter().all(|&arg| self.f.constant(arg).is_some()) {
+            let constants = node.args.iter().filter_map(|&arg| self.f.constant(arg));
+            let constants: smallvec::SmallVec<[i64; 4]> = constants.collect();
+            if let Some(bits) = evaluate(node.op, node.ty, from, &constants) {
+                return Some(self.constant(node.ty, bits));
+            }
         }
         if self.depth == RULE_DEPTH {
             return None;

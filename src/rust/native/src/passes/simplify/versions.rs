@@ -27,13 +27,19 @@ struct State {
 
 impl Versions {
     pub fn new(f: &Function, cfg: &Cfg) -> Self {
-        let mut written = SecondaryMap::with_capacity(f.blocks.len());
-        for &block in &cfg.order {
-            written[block] = Footprint::written_by(f, [block]);
+        let (mut written, mut at_exit) = (SecondaryMap::new(), SecondaryMap::new());
+        written.resize(f.blocks.len());
+        at_exit.resize(f.blocks.len());
+        for &block in cfg
+            .order
+            .iter()
+            .filter(|&&block| !f.blocks[block].edges.is_empty())
+        {
+            Footprint::add_block(&mut written[block], f, block);
         }
         Self {
             written,
-            at_exit: SecondaryMap::with_capacity(f.blocks.len()),
+            at_exit,
             state: State::default(),
             latest: 0,
         }
@@ -56,12 +62,17 @@ impl Versions {
         let Some(dominator) = cfg.dominator(block) else {
             return;
         };
-        self.state = self.at_exit[dominator].clone();
+        let State { rest, places } = &self.at_exit[dominator];
+        self.state = State {
+            rest: *rest,
+            places: SmallVec::from_slice(places),
+        };
         if cfg.only_predecessor(block).is_none() {
             self.overwrite(&self.written_between(cfg, dominator, block));
         }
     }
 
+    #[inline]
     pub fn run(&mut self, op: Op) {
         let mut written = Footprint::default();
         written.add(op);
@@ -96,6 +107,9 @@ impl Versions {
     }
 
     fn overwrite(&mut self, written: &Footprint) {
+        if written.places().is_empty() && !written.is_everything() {
+            return;
+        }
         let state = &mut self.state;
         self.latest += 1;
         state

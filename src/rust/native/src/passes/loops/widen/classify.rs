@@ -8,6 +8,8 @@ use crate::ir::{BinaryOp, Function, Op, Region, Type, UnaryOp, Value};
 
 /// The most operations that a loop may have and be unrolled.
 const LARGEST_UNROLLED: usize = 10;
+/// The most that it may have for a group to take four vectors of doubles rather than two.
+const LARGEST_DOUBLED: usize = 16;
 /// Costs are in thirds of a cycle. A float addition that waits for the last one takes this many.
 const CHAIN_COST: usize = 9;
 
@@ -39,7 +41,9 @@ pub fn side_by_side(f: &Function, trace: &Trace) -> Option<Plan> {
     plan.rivals = overlap::rivals(f, trace)?;
     let Some(inner) = &trace.inner else {
         let lanes = |class: &Class| if *class == Class::Packed(4) { 4 } else { 2 };
-        plan.passes = 2 * plan.classes.values().map(lanes).max()?;
+        let lanes = plan.classes.values().map(lanes).max()?;
+        let is_small = trace.steps.len() <= LARGEST_DOUBLED && plan.has_only_vectors(f, trace);
+        plan.passes = if is_small { 8 } else { 2 * lanes };
         return plan.pays(f, trace).then_some(plan);
     };
     let sums = inner
@@ -281,6 +285,14 @@ impl Plan {
             0
         };
         4 * grouped.max(floor) <= 3 * scalar.max(floor)
+    }
+
+    /// Whether all the work of a pass, but for its addresses, is done in vectors.
+    fn has_only_vectors(&self, f: &Function, trace: &Trace) -> bool {
+        trace.values().all(|value| match self.class(trace, value) {
+            Class::Separate => f.nodes[value].op.is_pure() && !f.ty(value).is_float(),
+            class => class != Class::Serial,
+        })
     }
 
     fn has_float_chain(&self, f: &Function, trace: &Trace) -> bool {

@@ -21,7 +21,9 @@ struct Emitter<'a> {
     doubt: Block,
 }
 
-pub fn group_loop(f: &mut Function, trace: &Trace, plan: &Plan) {
+/// `finish` takes the header's parameters once no pass is left. Without it, the scalar loop must make
+/// the last pass.
+pub fn group_loop(f: &mut Function, trace: &Trace, plan: &Plan, finish: Option<Block>) {
     Builder::insert(f, trace.shape.preheader, |b| {
         let state: Vec<_> = trace
             .carried
@@ -35,44 +37,71 @@ pub fn group_loop(f: &mut Function, trace: &Trace, plan: &Plan) {
             .for_each(|(&(_, first, _), &variable)| b.set(variable, first));
         let (group, rest, doubt) = (b.block(), b.block(), b.cold_block());
 
-        // The scalar loop always runs once, so a group must leave it a pass.
-        let (passes, zero) = (b.i64(plan.passes as i64), b.i64(0));
+        let (passes, zero) = (
+            b.i64(plan.passes as i64 - i64::from(finish.is_some())),
+            b.i64(0),
+        );
         let starts_below = b.sub(trace.counted.trips, passes);
         let has_group = b.compare(Condition::Lt, zero, starts_below);
         b.guard(has_group, rest);
         plan.rivals
             .iter()
             .for_each(|rivals| guard_apart(b, trace, rivals, plan.passes, rest));
-        b.jump(group);
-
-        b.switch_to(group);
-        let next = Emitter {
+        let mut emitter = Emitter {
             b,
             trace,
             plan,
             parts: FxHashMap::default(),
             doubt,
-        }
-        .group(&state);
+        };
+        emitter.fixed_steps();
+        emitter.b.jump(group);
+        emitter.b.switch_to(group);
+        let next = emitter.group(&state);
         let goes_on = b.compare(Condition::Lt, next, starts_below);
-        b.branch(goes_on, group, rest);
+        let after = b.block();
+        b.branch(goes_on, group, after);
 
+        let go_to = |b: &mut Builder, from, to| {
+            b.switch_to(from);
+            let args = state.iter().map(|&variable| b.get(variable)).collect();
+            b.function.end(from, Exit::Jump, [Edge { to, args }]);
+        };
+        b.switch_to(after);
+        if let Some(finish) = finish {
+            let (done, has_more) = (
+                b.block(),
+                b.compare(Condition::Lt, next, trace.counted.trips),
+            );
+            b.branch(has_more, rest, done);
+            go_to(b, done, finish);
+        } else {
+            b.jump(rest);
+        }
         b.switch_to(doubt);
         b.jump(rest);
-        b.switch_to(rest);
-        let args = state.iter().map(|&variable| b.get(variable)).collect();
-        b.function.end(
-            rest,
-            Exit::Jump,
-            [Edge {
-                to: trace.shape.header,
-                args,
-            }],
-        );
+        go_to(b, rest, trace.shape.header);
     });
 }
 
 impl Emitter<'_> {
+    /// Writes the opening steps that are the same in every pass. No store of the loop's has been
+    /// found to reach what they load.
+    fn fixed_steps(&mut self) {
+        for &step in &self.trace.steps {
+            let Step::Run(value) = step else { break };
+            let node = &self.b.function.nodes[value];
+            let is_made =
+                |&arg: &Value| self.trace.is_invariant(arg) || self.parts.contains_key(&arg);
+            if (node.op.is_pure() || matches!(node.op, Op::Load(Region::Elements(_), _)))
+                && self.class(value) == Class::Uniform
+                && node.args.iter().all(is_made)
+            {
+                self.run(value);
+            }
+        }
+    }
+
     /// Writes one group, and returns the counter after it.
     fn group(&mut self, state: &[Variable]) -> Value {
         let trace = self.trace;
@@ -125,6 +154,7 @@ impl Emitter<'_> {
         for &step in &self.trace.steps {
             match step {
                 Step::Run(value) | Step::Guard(value, _) if self.class(value) == Class::Serial => {}
+                Step::Run(value) if self.parts.contains_key(&value) => {}
                 Step::Run(value) => match self.b.function.nodes[value].op {
                     Op::Store(region, _) if region != Region::Fuel => stores.push(value),
                     _ => self.run(value),

@@ -7,6 +7,7 @@
 
 mod classify;
 mod emit;
+mod finish;
 mod overlap;
 mod trace;
 
@@ -26,7 +27,8 @@ pub fn widen_loops(f: &mut Function) -> bool {
         if let Some(plan) =
             classify::side_by_side(f, &trace).or_else(|| classify::in_turn(f, &trace))
         {
-            emit::group_loop(f, &trace, &plan);
+            let finish = finish::share_exit(f, &forest.cfg, &trace);
+            emit::group_loop(f, &trace, &plan, finish);
             changed = true;
         }
     }

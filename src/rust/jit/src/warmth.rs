@@ -1,0 +1,48 @@
+//! How much R has run of a region since it was last compiled.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+/// A longer gap between visits is mostly time that R has spent elsewhere.
+const LONGEST_PASS: Duration = Duration::from_micros(50);
+
+#[derive(Default)]
+pub struct Warmth {
+    /// The first visit and the latest.
+    span: Cell<Option<(Instant, Instant)>>,
+    visits: Cell<u64>,
+    spent: Cell<Duration>,
+}
+
+impl Warmth {
+    pub fn visit(&self) {
+        let now = Instant::now();
+        let (first, latest) = self.span.get().unwrap_or((now, now));
+        self.span.set(Some((first, now)));
+        self.visits.set(self.visits.get() + 1);
+        self.spent
+            .set(self.spent.get() + (now - latest).min(LONGEST_PASS));
+    }
+
+    pub fn reset(&self) {
+        self.span.take();
+        self.visits.take();
+        self.spent.take();
+    }
+
+    pub fn visits(&self) -> u64 {
+        self.visits.get()
+    }
+
+    /// From the first visit to the latest.
+    pub fn elapsed(&self) -> Duration {
+        self.span
+            .get()
+            .map_or(Duration::ZERO, |(first, latest)| latest - first)
+    }
+
+    /// The part of that which native code could have saved.
+    pub fn spent(&self) -> Duration {
+        self.spent.get()
+    }
+}
