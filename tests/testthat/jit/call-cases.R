@@ -443,3 +443,11 @@ case("whole/an-integer-or-a-double-is-assigned-under-a-branch", function() {
     list(high, low, seen)
   }, calls = list(list((1:600 * 0.618) %% 1, 5L), list(rep(0.5, 600), 5L), list(rep(0.5, 60), 5)))
 })
+
+case("lazy/a-call-with-a-loop-is-forced-at-two-depths", function() {
+  total <- function(n, by) { s <- 0; for (k in seq_len(n)) s <- s + by; s }
+  pass <- function(x) x
+  either <- function(direct, x) if (direct) x else pass(pass(x))
+  list(f = function(n) { s <- 0; for (i in 1:n) s <- s + either(i %% 2 == 0, total(3, i)); s },
+       calls = list(list(200L)))
+})

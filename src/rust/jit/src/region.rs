@@ -3,13 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use gnur::Instr;
 
 use crate::code::Unit;
 use crate::lift;
-use crate::r::{Attempt, ForState, Sexp};
+use crate::r::{Attempt, ForState, Sexp, ffi};
 use crate::report::Record;
 use crate::resume::{Stopped, force, resume};
 use crate::run::Run;
@@ -79,6 +79,7 @@ const INNER_VISITS: u64 = 2500;
 /// A region of more instructions waits until R has spent about as long as compiling it would take.
 const ORDINARY_LENGTH: usize = 1500;
 const COMPILING_PER_INSTRUCTION: Duration = Duration::from_micros(20);
+const STACK_TO_COMPILE: usize = 512 << 10;
 const MAX_VERSIONS: usize = 6;
 const MAX_COMPILATIONS: u32 = 48;
 
@@ -335,7 +336,7 @@ impl Region {
         environment: Sexp,
         for_state: Option<ForState>,
     ) -> Attempt<bool> {
-        if !self.is_due() {
+        if !self.is_due() || ffi::rbc_stack_left() < STACK_TO_COMPILE {
             return Ok(false);
         }
         let compilations = self.compilations.get() + 1;

@@ -15,7 +15,7 @@ use crate::run::{Run, Slot, take_exit};
 use crate::types::{Ty, tag};
 
 pub struct Version {
-    pub _code: native::Code,
+    pub code: native::Code,
     pub entry: native::Entry,
     pub links: Links,
     /// The type of what the root's `for` loop runs over.

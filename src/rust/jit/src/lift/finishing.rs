@@ -36,7 +36,7 @@ impl Lifter {
         Ok(Version {
             recursive_constants: units.map(|unit| unit.constants().len()).max(),
             entry: code.entry(entry),
-            _code: code,
+            code,
             links: self.links,
             sequence: self.sequence.and_then(|sequence| sequence.ty()),
             roots: self.pass.root_count,

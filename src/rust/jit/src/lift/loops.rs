@@ -83,7 +83,12 @@ impl Lifter {
 
     /// Repeats `pass`, whose paths wait for the current position to go round again.
     pub(super) fn iterate(&mut self, pass: &mut dyn FnMut(&mut Self) -> Lift<()>) -> Lift<()> {
-        let (key, header, salt) = (self.site_key(2), self.top().position, self.pass.salt);
+        // A promise can be forced from several places, each with other activations under it.
+        let around = self.state.activations.iter();
+        let key = around.fold(self.site_key(2), |key, under| {
+            mix(key, under.context as usize >> 1)
+        });
+        let (header, salt) = (self.top().position, self.pass.salt);
         self.pass.loop_depth += 1;
         let mut outcome = Err(Stop::Refused("its types do not settle".into()));
         for _ in 0..MAX_ATTEMPTS {

@@ -139,8 +139,8 @@ impl Session {
     pub fn is_unseen_after_return(&self, frame: Sexp) -> bool {
         let expected = [frame, Sexp::null()].map(|word| word.word() as usize);
         // SAFETY: A context has the code to run on exit just after its environment.
-        let read = |context: *mut usize| {
-            [0, 1].map(|word| unsafe { *context.add(self.context_environment + word) })
+        let read = |context: *mut usize| unsafe {
+            [0, 1].map(|word| *context.add(self.context_environment + word))
         };
         frame.references() == 0 && function_contexts().next().map(read) == Some(expected)
     }

@@ -178,6 +178,11 @@ impl Run {
         self.slots[..version.links.variables.len()].fill(Slot::default());
         self.sequence = Slot::default();
         self.roots_used = version.roots;
+        let reserve = STACK_RESERVE + version.code.largest_frame();
+        let Some(stack) = ffi::rbc_stack_left().checked_sub(reserve) else {
+            return Ok(false);
+        };
+        self.context = native::Context::with_stack(stack.min(MOST_STACK));
         if !self.refresh()? {
             return Ok(false);
         }
@@ -198,8 +203,6 @@ impl Run {
     /// reached, or `None` if it took an exit. With `ends_call`, every ending returns from the function.
     pub fn execute(&mut self, may_restart: bool, ends_call: bool) -> Attempt<Option<usize>> {
         self.state.may_restart = may_restart;
-        let stack = ffi::rbc_stack_left().saturating_sub(STACK_RESERVE);
-        self.context = native::Context::with_stack(stack.min(MOST_STACK));
         if let Some(constants) = self.version().recursive_constants {
             self.room = r::room_to_recurse(constants);
         }

@@ -20,6 +20,7 @@ pub struct Compiled {
     name: FuncId,
     bytes: Vec<u8>,
     relocations: Vec<ModuleReloc>,
+    pub frame_bytes: usize,
 }
 
 /// Above this many operations, registers are allocated by the quick, linear method.
@@ -82,6 +83,10 @@ impl Compiled {
             name,
             bytes: code.buffer.data().to_vec(),
             relocations,
+            frame_bytes: code
+                .buffer
+                .frame_layout()
+                .map_or(0, |frame| frame.frame_to_fp_offset as usize),
         })
     }
 }

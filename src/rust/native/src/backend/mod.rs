@@ -19,6 +19,7 @@ use crate::{Context, Module};
 /// Machine code, which is freed when this is dropped.
 pub struct Code {
     entries: SecondaryMap<FunctionId, Option<Entry>>,
+    largest_frame: usize,
     _memory: Memory,
 }
 
@@ -49,9 +50,12 @@ pub fn compile(
         function::translate(&f, &mut context.func, &import)?;
         Compiled::new(name(id), context)
     });
-    compiled
-        .into_iter()
-        .try_for_each(|compiled| memory.define(compiled?))?;
+    let mut largest_frame = 0;
+    for compiled in compiled {
+        let compiled = compiled?;
+        largest_frame = largest_frame.max(compiled.frame_bytes);
+        memory.define(compiled)?;
+    }
 
     let mut context = cranelift_codegen::Context::new();
     let mut adapters = Vec::new();
@@ -71,11 +75,18 @@ pub fn compile(
     }
     Ok(Code {
         entries,
+        largest_frame,
         _memory: memory,
     })
 }
 
 impl Code {
+    /// The most bytes of stack that one function takes. It takes them before it checks the stack, so
+    /// whoever runs the code keeps this much beyond the context's floor.
+    pub fn largest_frame(&self) -> usize {
+        self.largest_frame
+    }
+
     /// `id` is one of the entries that the module was compiled for.
     pub fn entry(&self, id: FunctionId) -> Entry {
         self.entries[id].expect("the function was compiled as an entry")
