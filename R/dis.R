@@ -30,17 +30,17 @@ as_bytecode <- function(x) {
     bytecode = x,
     closure = {
       code <- body_code(x)
-      if (typeof(code) != "bytecode") code <- body_code(compiler::cmpfun(x))
+      if (typeof(code) != "bytecode") code <- compile_with_notes(x)
       if (typeof(code) != "bytecode") abort("type", "R does not compile this function")
       without_hooks(code)
     },
     builtin = ,
     special = abort("type", "`x` is a primitive, which is written in C and has no bytecode"),
-    expression = compiler::compile(if (length(x) == 1L) x[[1L]] else as.call(c(quote(`{`), x))),
+    expression = compile_with_notes(if (length(x) == 1L) x[[1L]] else as.call(c(quote(`{`), x))),
     if (is_unpacked(x)) {
       repack(x)
     } else if (is.language(x) || is.atomic(x) || is.null(x)) {
-      compiler::compile(x)
+      compile_with_notes(x)
     } else {
       abort("type", "`x` must be a function, bytecode or an expression, not of type ", typeof(x))
     }

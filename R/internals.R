@@ -20,6 +20,10 @@ make_closure <- function(formals, bytecode, envir) {
   .Internal(bcClose(formals, bytecode, envir))
 }
 
+is_builtin_internal <- function(name) {
+  .Internal(is.builtin.internal(name))
+}
+
 # Why rbc cannot read or write the bytecode of this R, or NULL if it can.
 bytecode_problem <- function() {
   running_r$bytecode_problem
@@ -35,6 +39,7 @@ load_instruction_set <- function(namespace) {
   ours <- .Call(C_instruction_set)
   assign("ops", structure(ours$ops, class = "rbc_ops"), envir = namespace)
   running_r$bytecode_problem <- compare_instruction_sets(ours, r_instruction_set())
+  running_r$has_known_compiler <- is.null(running_r$bytecode_problem) && getRversion() < "4.7"
 }
 
 r_instruction_set <- function() {

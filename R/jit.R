@@ -119,7 +119,8 @@ stack_used <- function(depth) {
 # Native code calls the functions below.
 
 compile_body <- function(f) {
-  body_code(compiler::cmpfun(f, options = list(suppressAll = TRUE)))
+  code <- try_compile_body(f)
+  if (is.null(code)) body_code(compiler::cmpfun(f, options = list(suppressAll = TRUE))) else code
 }
 
 # `locals` are the names of variables that hide those in `envir`. R would compile `return()` as the
@@ -131,7 +132,8 @@ compile_expression <- function(expr, locals, envir) {
 }
 
 compile_quietly <- function(expr, envir) {
-  compiler::compile(expr, envir, options = list(suppressAll = TRUE))
+  code <- try_compile(expr, envir)
+  if (is.null(code)) compiler::compile(expr, envir, options = list(suppressAll = TRUE)) else code
 }
 
 # Starts to return from `frame`. Native code stops the jump on the way, and knows it by its value.

@@ -39,6 +39,11 @@ SEXP rbc_inspect_variable(SEXP name, SEXP envir, int *is_bound, int *is_plain)
     return *is_bound ? settled_value(name, frame) : NULL;
 }
 
+SEXP rbc_parent_environment(SEXP envir)
+{
+    return R_ParentEnv(envir);
+}
+
 int rbc_has_attributes(SEXP value)
 {
 #if R_VERSION >= R_Version(4, 5, 0)

@@ -15,8 +15,16 @@ closures <- do.call(c, lapply(c("base", "stats", "utils"), helpers$compiled_clos
 set.seed(1)
 chosen <- sample(closures, min(helpers$scaled(400), length(closures)))
 
+compiled <- c(
+  helpers$compare_cases("tests/testthat/compile-cases.txt"),
+  vapply(head(chosen, helpers$scaled(100)), helpers$compare_body, "")
+)
+known <- helpers$compare_known_functions(alist(x, y), globalenv())
+
 passed <- c(
   is_exact,
+  compiled == "same",
+  known != "different",
   "native code runs in nearly every case" = mean(is_native) > 0.9,
   "R's own functions verify" = all(vapply(closures, verify_bytecode, NA)),
   vapply(chosen, function(f) all(helpers$bytecode_round_trip(f)), NA)

@@ -48,6 +48,11 @@ limits! {
     EXPRESSION_DEPTH = 1000, "levels of calls in an R expression that is written as text";
     TEXT_ELEMENTS = 10_000_000, "elements in a constant that is written as text";
 
+    // Compiling R code. Past these, R's own compiler does it.
+    COMPILED_DEPTH = 200, "levels of calls in R code that rbc compiles itself";
+    COMPILED_PARTS = 1 << 22, "calls, names and constants in R code that rbc compiles itself";
+    COMPILED_LOOKALIKES = 100, "constants that only R can tell apart, in code that rbc compiles itself";
+
     // Scripts.
     SCRIPT_NESTING = 10_000, "nested brackets, blocks or operators in a script";
     SCOPE_NESTING = 200, "nested namespaces, or structs within structs";

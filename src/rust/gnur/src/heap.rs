@@ -36,7 +36,7 @@ pub trait Heap {
     fn strings(&self, texts: &[&str]) -> Result<Value>;
     /// Changes a value that was just made.
     fn set_class(&self, value: Value, class: &str) -> Result<()>;
-    /// The code must have been verified.
+    /// The code must have been verified, or be what R's compiler makes.
     fn bytecode(&self, words: &[i32], constants: &[Value]) -> Result<Value>;
 
     /// The double that R's parser reads, which is not always the nearest one.

@@ -3,6 +3,7 @@
 mod assemble;
 mod builder;
 mod code;
+pub mod compile;
 mod disassemble;
 mod heap;
 mod listing;

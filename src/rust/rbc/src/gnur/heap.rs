@@ -56,7 +56,7 @@ impl RHeap {
         })
     }
 
-    fn keep<T: AsRef<Sexp>>(&self, make: impl FnOnce() -> Result<T>) -> Result<Sexp> {
+    pub fn keep<T: AsRef<Sexp>>(&self, make: impl FnOnce() -> Result<T>) -> Result<Sexp> {
         let (shelves, used) = &mut *self.shelves.borrow_mut();
         let room = shelves.last().map_or(0, |shelf| shelf.length());
         if *used == room {

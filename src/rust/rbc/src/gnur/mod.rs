@@ -1,5 +1,6 @@
 //! The entries for R's own bytecode.
 
+mod compile;
 mod heap;
 mod instruction_set;
 mod read_frame;

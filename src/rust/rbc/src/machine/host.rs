@@ -133,14 +133,14 @@ fn lost_value() -> Error {
     Error::internal("the machine has lost a value")
 }
 
-struct Variable {
-    value: Option<Sexp>,
+pub struct Variable {
+    pub value: Option<Sexp>,
     is_bound: bool,
     is_plain: bool,
 }
 
 impl Variable {
-    fn look_up(symbol: Sexp, envir: Sexp) -> Result<Self> {
+    pub fn look_up(symbol: Sexp, envir: Sexp) -> Result<Self> {
         let (mut is_bound, mut is_plain): (c_int, c_int) = (0, 0);
         let arguments = [
             symbol.word(),

@@ -13,7 +13,7 @@ mod typed;
 mod vm;
 
 pub use arguments::{engine, environment};
-pub use host::assign;
+pub use host::{Variable, assign};
 pub use notation::read_number;
 pub use object::{program, program_object};
 pub use run::RAN_NATIVELY;

@@ -65,6 +65,10 @@ unsafe extern "C" {
     pub safe fn rbc_quotient(x: f64, y: f64) -> f64;
 
     // R bytecode.
+    pub safe static R_BaseNamespace: Sexp;
+    pub safe static R_EmptyEnv: Sexp;
+    pub safe static R_SrcrefSymbol: Sexp;
+    pub fn rbc_parent_environment(x: Sexp) -> Sexp;
     pub fn Rf_getCharCE(x: Sexp) -> c_int;
     pub fn Rf_isS4(x: Sexp) -> c_int;
 
@@ -98,6 +102,9 @@ unsafe extern "C" {
     pub fn rbc_inspect_variable();
 
     // R bytecode.
+    pub fn R_IsNamespaceEnv();
+    pub fn R_compute_identical();
+    pub fn R_existsVarInFrame();
 
     // Scripts.
 

@@ -1,0 +1,44 @@
+# R code to bytecode. The `gnur` crate gives what R's compiler would, much sooner, or else NULL.
+
+# The bytecode of a closure's body.
+try_compile_body <- function(f) {
+  if (is_usual_compiler() && typeof(f) == "closure") {
+    envir <- environment(f)
+    .Call(C_compile, body(f), formals(f), f, envir, topenv(envir))
+  }
+}
+
+try_compile <- function(expr, envir) {
+  if (is_usual_compiler() && is.environment(envir)) {
+    .Call(C_compile, expr, NULL, NULL, envir, topenv(envir))
+  }
+}
+
+# The crate follows the compilers of these versions of R, at their default level.
+is_usual_compiler <- function() {
+  running_r$has_known_compiler && compiler::getCompilerOption("optimize") == 2L
+}
+
+# The same as R's compiler with its options as they stand, which may have it print notes.
+compile_with_notes <- function(x) {
+  is_silent <- isTRUE(compiler::getCompilerOption("suppressAll"))
+  if (is.function(x)) {
+    code <- if (is_silent) try_compile_body(x)
+    if (is.null(code)) body_code(compiler::cmpfun(x)) else code
+  } else {
+    code <- if (is_silent) try_compile(x, globalenv())
+    if (is.null(code)) compiler::compile(x) else code
+  }
+}
+
+# The crate calls the functions below.
+
+base_definition <- function(name) {
+  f <- baseenv()[[as.character(name)]]
+  call("function", formals(f), body(f))
+}
+
+try_in_base <- function(expr) {
+  nothing <- function(condition) NULL
+  tryCatch(list(eval(expr, baseenv())), error = nothing, warning = nothing)
+}
