@@ -156,6 +156,10 @@ impl dynamic::Host for Recorder {
         typed::Host::poll(self)
     }
 
+    fn stack_left(&self) -> usize {
+        typed::Host::stack_left(self)
+    }
+
     fn held(&self) -> usize {
         0
     }

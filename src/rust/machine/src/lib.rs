@@ -52,6 +52,14 @@ impl Options {
     }
 }
 
+/// Native code takes a whole frame before it checks the stack, so a huge one must be seen to fit.
+/// Every host keeps back enough for a small one.
+#[inline]
+fn has_room(code: &native::Code, stack_left: impl FnOnce() -> usize) -> bool {
+    const SMALL_FRAME: usize = 16 << 10;
+    code.largest_frame() <= SMALL_FRAME || code.largest_frame() <= stack_left()
+}
+
 #[cold]
 fn too_many_calls(limit: usize) -> Error {
     Error::limit(format!("stack overflow: more than {limit} nested calls"))

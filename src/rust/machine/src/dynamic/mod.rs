@@ -45,6 +45,9 @@ pub trait Host {
     /// Called now and then. An error stops the run.
     fn poll(&mut self) -> Result<()>;
 
+    /// How many bytes of the machine stack native code may use from here.
+    fn stack_left(&self) -> usize;
+
     /// How many values the host is holding for the machine.
     fn held(&self) -> usize;
 

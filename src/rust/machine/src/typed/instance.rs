@@ -139,7 +139,11 @@ impl Instance {
             // SAFETY: Dropping `active` ends the loans, before this returns.
             unsafe { self.import(param.ty, argument, &mut words, Some(&mut active.loans))? };
         }
-        let compiled = lower::choose(self, function, options)?;
+        let compiled = lower::choose(self, function, options)?.filter(|it| it.has_room(host));
+        if compiled.is_none() && options.engine == Engine::Native {
+            let message = "stack overflow: this native code is too large for the machine's stack";
+            return Err(Error::limit(message).note("another engine can run it"));
+        }
         let grain = if options.engine == Engine::Auto {
             Grain::Watched
         } else {

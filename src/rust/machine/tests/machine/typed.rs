@@ -16,6 +16,7 @@ struct Console<'a> {
     options: Options,
     text: RefCell<String>,
     polls_left: Cell<u32>,
+    stack_left: usize,
 }
 
 impl<'a> Console<'a> {
@@ -28,6 +29,7 @@ impl<'a> Console<'a> {
             },
             text: RefCell::default(),
             polls_left: Cell::new(u32::MAX),
+            stack_left: 1 << 20,
         }
     }
 
@@ -65,7 +67,7 @@ impl Host for Console<'_> {
     }
 
     fn stack_left(&self) -> usize {
-        1 << 20
+        self.stack_left
     }
 
     fn call_linked(&self, _: ImportId, arguments: &[Value]) -> Result<Value<'static>> {
@@ -438,4 +440,26 @@ fn code_too_large_to_compile_is_refused_or_interpreted() {
     let program = padded(&(text + &"move x y\n".repeat(5000)));
     assert!(run_on(&program, Engine::Native).0.starts_with("more than"));
     assert_eq!(run_on(&program, Engine::Auto), ("Void".into(), false));
+}
+
+#[test]
+fn a_frame_that_does_not_fit_the_stack_is_refused_or_interpreted() {
+    // Every field is live across the call, so the frame holds them all.
+    let fields: Vec<_> = (0..1000).map(|number| format!("long a{number}")).collect();
+    let instance = instance(&format!(
+        ".struct S({}); .global S x; .global S y; .global S z; .local int i
+        again: get x; get y; get z; const \"\"; write; set x; set z; set y
+        increment i 1; get i; const 2; c_lt int; jump_if_true again; get i",
+        fields.join(", ")
+    ));
+    let run = |engine, stack_left| {
+        let console = Console {
+            stack_left,
+            ..Console::new(&instance, engine)
+        };
+        console.call(0, &[]).map_err(|error| error.kind)
+    };
+    assert_eq!(run(Engine::Native, 1 << 20), Ok("Int(2)".into()));
+    assert_eq!(run(Engine::Native, 1 << 10), Err(ErrorKind::Limit));
+    assert_eq!(run(Engine::Auto, 1 << 10), Ok("Int(2)".into()));
 }

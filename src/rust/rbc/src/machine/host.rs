@@ -261,6 +261,10 @@ impl Host for RHost<'_> {
         r::check_interrupt()
     }
 
+    fn stack_left(&self) -> usize {
+        r::stack_left()
+    }
+
     fn held(&self) -> usize {
         self.places() - self.free.len()
     }

@@ -62,7 +62,7 @@ struct Compiled {
     entry: Entry,
     /// The most that it adds to each stack between two of its checks for room.
     headroom: Headroom,
-    _code: Code,
+    code: Code,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -165,6 +165,9 @@ pub fn enter(run: &mut Run) -> Result<bool> {
             entries.entry(start).or_insert(compiled).clone()
         }
     };
+    if !crate::has_room(&compiled.code, || run.host.stack_left()) {
+        return Ok(false);
+    }
     compiled.run(run).map(|()| true)
 }
 

@@ -132,7 +132,7 @@ pub fn compile(
     Ok(Compiled {
         entry: code.entry(declaration.id),
         headroom,
-        _code: code,
+        code,
     })
 }
 

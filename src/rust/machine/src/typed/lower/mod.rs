@@ -36,7 +36,7 @@ pub struct Compiled {
     entry: Entry,
     /// The words among the arguments that the function does not release.
     borrowed: Vec<u32>,
-    _code: Code,
+    code: Code,
 }
 
 /// The start of an instance's memory, which is native code's context.
@@ -70,6 +70,12 @@ pub fn exchange_start(typing: &Typing) -> usize {
 }
 
 impl Compiled {
+    /// Whether the machine stack can take its largest frame.
+    #[inline]
+    pub fn has_room(&self, host: &dyn Host) -> bool {
+        crate::has_room(&self.code, || host.stack_left())
+    }
+
     /// Calls the function. Replaces the arguments in `words` with the result, and gives its type.
     ///
     /// # Safety
@@ -161,11 +167,12 @@ impl Compiled {
             error: None,
             active: Vec::new(),
         };
+        let stack = host.stack_left().saturating_sub(self.code.largest_frame());
         instance.note_native_run();
         // SAFETY: The header is the instance's, and points to `activation` only while that lives.
         let (has_returned, halted_at) = unsafe {
             let outer = header.replace(Header {
-                context: Context::with_stack(host.stack_left()),
+                context: Context::with_stack(stack),
                 activation: (&raw mut activation).cast(),
                 calls_left: call_limit as i64 - depth as i64,
                 tail_calls: 0,

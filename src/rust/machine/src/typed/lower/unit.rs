@@ -129,7 +129,7 @@ pub fn compile(
         function: entry,
         entry: code.entry(id),
         borrowed: borrowed.collect(),
-        _code: code,
+        code,
     })
 }
 
