@@ -4,7 +4,8 @@ example_topics <- function() {
   left_out <- paste0(
     "^(Sys[.]|sys[.]|file|dir|gz|url|socket|curl|system|sink|stdin|open|close|seek|read|write|",
     "scan|source|library|attach|detach|browser|debug|trace|gc|mem|quit|q$|options|.*Callback|",
-    "proc|date$|setTimeLimit|warnings|traceback|dyn|.*[nN]amespace|.*Handlers|autoload|RNG|set.seed|",
+    "proc|date$|setTimeLimit|warnings|traceback|dyn|.*[nN]amespace|.*Handlers|autoload|",
+    "RNG|set.seed|",
     "make.unique)"
   )
   pages <- lapply(c("base", "stats"), function(package) {

@@ -126,6 +126,35 @@ test_that("a time limit reaches a handler that sees every frame and the latest v
   expect_true(ran_natively(spin))
 })
 
+test_that("an argument that only names a variable is forced when it is used, and not before", {
+  outcomes <- function(prepare, change) {
+    k <- 1
+    v <- c(1, 2)
+    here <- environment()
+    g <- prepare(eval(bquote(function(alt, w, when) {
+      s <- 0
+      for (i in 1:50) {
+        if (i == when) w[1] <- s <- s + alt
+        if (i == 25) .(change)
+      }
+      function() c(s, alt, w)
+    })))
+    results <- lapply(rep(c(0, 10, 40), 30), function(when) {
+      later <- g(k, v, when)
+      k <<- k + 1
+      v[2] <<- v[2] + 1
+      c(later(), v)
+    })
+    list(results = results, g = g)
+  }
+  changes <- alist(NULL, k <<- k + 1, here$k <- k + 1, assign("k", k + 1, here), alt <- 7)
+  for (change in changes) {
+    fast <- outcomes(jit, change)
+    expect_identical(fast$results, outcomes(byte_compile, change)$results)
+    expect_true(ran_natively(fast$g))
+  }
+})
+
 test_that("recursion overflows where R's does", {
   outcome <- function(f, n) tryCatch(f(n), error = function(e) "too deep")
   depth <- byte_compile(function(n) if (n == 0) 0 else 1 + depth(n - 1))

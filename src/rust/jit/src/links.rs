@@ -43,6 +43,8 @@ pub struct Variable {
     /// Whether a number in it counts as changed from the start, which saves saying so later. It must
     /// then be an ordinary variable, for which assigning the same value changes nothing.
     pub is_tagged: bool,
+    /// Whether a promise in it is read on entry if it can be, and forced later if the code has used it.
+    pub is_foreseen: bool,
     /// Whether the code assigns to parts of it.
     pub is_updated: bool,
     /// Whether another of the variables has the same name.
@@ -90,6 +92,10 @@ pub enum Assumption {
 }
 
 impl Links {
+    pub fn foresees_any(&self) -> bool {
+        self.variables.iter().any(|variable| variable.is_foreseen)
+    }
+
     /// About how many nanoseconds it takes to enter code with these links.
     pub fn entry_cost(&self) -> i64 {
         let used = self

@@ -99,6 +99,8 @@ pub enum Test {
 #[derive(Clone, Default)]
 pub struct Profile {
     pub sites: FxHashMap<SiteKey, Lesson>,
+    /// Whether a promise has turned up that could not be read on entry.
+    pub has_hard_promises: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -191,6 +193,9 @@ impl Version {
             }
         };
         match value.ty().map(general) {
+            None if value.tag == tag::UNFORCED && self.links.foresees_any() => {
+                self.profile.borrow_mut().has_hard_promises = true;
+            }
             None if value.tag == tag::UNFORCED && lesson.care == Care::Hopeful => {
                 lesson.care = Care::Careful
             }

@@ -1,7 +1,10 @@
 //! Arguments that are worked out before R would force them.
 //!
 //! Doing so must leave no trace. Whatever it forces is put back, and is forced again only once the
-//! callee is known to have used the argument.
+//! callee is known to have used the argument. A real variable's promise that only names another is
+//! *foreseen* in the same way: its value is taken on entry, and the code marks it when it is used.
+
+use std::rc::Rc;
 
 use native::{BinaryOp, Condition, Type, Value};
 
@@ -103,6 +106,15 @@ impl Lifter {
                 self.note_peek(index, applies);
                 continue;
             }
+            if self.links.variables[index].is_foreseen {
+                let (old, new) = (
+                    self.load_field(field::use_of(index)),
+                    self.b.convert(Type::I64, applies),
+                );
+                let is_used = self.b.or(old, new);
+                self.store_field(field::use_of(index), is_used);
+                continue;
+            }
             self.rarely(applies, [], |lifter| {
                 let arguments = [lifter.int(index as i64), lifter.int(0)];
                 let is_forced = lifter.call(run::force_variable as _, &arguments);
@@ -130,6 +142,40 @@ impl Lifter {
                 Some(applies) => self.fork(applies, &mut install, &mut |_| Ok(Val::null()))?,
                 None => install(self)?,
             };
+        }
+        Ok(())
+    }
+
+    /// Whether a variable may hold a promise, and has none that only R can work out.
+    pub(super) fn can_foresee(&self, index: usize) -> bool {
+        let is_simple = self
+            .binding_now(index)
+            .is_some_and(|binding| binding.content().is_simple());
+        let is_barred = self.profile.has_hard_promises || self.plan.changes_environments;
+        is_simple && !is_barred && self.may_be_promise(index)
+    }
+
+    pub(super) fn stop_foreseeing(&mut self, index: usize) {
+        self.plan.has_changed |= std::mem::take(&mut self.links.variables[index].is_foreseen);
+    }
+
+    /// Whether a variable is foreseen, and may not have been used yet.
+    pub(super) fn awaits_use(&self, index: usize) -> bool {
+        self.links.variables[index].is_foreseen && !self.state.forced.contains(&index)
+    }
+
+    pub(super) fn note_use_of_real(&mut self, index: usize) -> Lift<()> {
+        if !self.awaits_use(index) {
+            return Ok(());
+        }
+        self.check_need(0)?;
+        if self.pass.peeks.is_some() {
+            let was_read = self.b.bool(true);
+            self.note_peek(index, was_read);
+        } else {
+            let is_used = self.int(1);
+            self.store_field(field::use_of(index), is_used);
+            Rc::make_mut(&mut self.state.forced).insert(index);
         }
         Ok(())
     }
@@ -225,7 +271,11 @@ impl Lifter {
             }
             Place::Real(index) => {
                 self.pass.log.push(Note::Reads(Some(index)));
-                self.state.cache.get(&index).copied()
+                self.state
+                    .cache
+                    .get(&index)
+                    .copied()
+                    .filter(|_| !self.awaits_use(index))
             }
         };
         let value = value.filter(|value| value.ty != Ty::Any)?;

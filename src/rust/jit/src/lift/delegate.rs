@@ -156,7 +156,7 @@ impl Lifter {
         })?;
         self.state.cache.clear();
         self.state.visible = self.load_field(field::IS_VISIBLE);
-        self.note_writing();
+        self.note_action();
         let every_pass = self.runs_on_every_pass();
         self.pass.log.extend(every_pass.then_some(Note::Forgets));
         self.pass.log.push(Note::Leaves(unit, position, reason));

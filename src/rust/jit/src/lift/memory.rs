@@ -36,6 +36,10 @@ pub mod field {
         (offset_of!(Run, slots) + index * size_of::<Slot>()) as i32
     }
 
+    pub fn use_of(index: usize) -> i32 {
+        (offset_of!(Run, uses) + index * size_of::<i64>()) as i32
+    }
+
     pub fn spill(index: usize) -> i32 {
         (offset_of!(Run, spill) + index * size_of::<Slot>()) as i32
     }

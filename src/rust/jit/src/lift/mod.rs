@@ -95,7 +95,7 @@ pub struct State {
     cache: FxHashMap<usize, Val>,
     /// Those that have been assigned since they were loaded, so that their slots say so already.
     tagged: u128,
-    /// Those that are known not to be unforced promises.
+    /// Those that are known not to be unforced promises, or to have been marked as used.
     forced: Rc<FxHashSet<usize>>,
     /// Whether R would print the latest value: 0 or 1.
     pub visible: Value,
@@ -124,6 +124,8 @@ struct Plan {
     /// What the results of each call such as `sapply()` are collected as.
     collected: FxHashMap<u64, crate::types::Element>,
     procedures_have_roots: bool,
+    /// Whether native code changes an environment that it has as a value, and whether procedures do.
+    changes_environments: bool,
     procedures_change_environments: bool,
     /// The names of variables that a callee may change before it uses the argument that names them.
     rebound: FxHashSet<Sexp>,

@@ -396,7 +396,9 @@ impl Lifter {
             }
             Ty::Number => {
                 tag = value.parts[1];
-                let is_double = self.is(tag, Condition::Eq, Ty::DOUBLE.tag() as i64);
+                // A comparison would be merged with the choice that gave the tag, and stay in its loop.
+                let is_double = self.with(tag, BinaryOp::And, Element::Double as i64);
+                let is_double = self.is(is_double, Condition::Ne, 0);
                 let (double, integer) = (
                     self.b.bitcast(Type::I64, value.value()),
                     self.narrow_number(value.value()),

@@ -170,6 +170,7 @@ impl Lifter {
             let is_formal = self.region.unit.has_formal(name);
             let binding = owner.and_then(|owner| owner.binding(name));
             self.links.variables.push(Variable {
+                is_foreseen: false,
                 is_tagged: is_local && !is_formal && binding.is_some_and(r::Binding::is_ordinary),
                 name,
                 searches: SmallVec::new(),
@@ -180,6 +181,7 @@ impl Lifter {
                 has_namesake: false,
                 on_entry: None,
             });
+            self.links.variables[index].is_foreseen = self.can_foresee(index);
         }
         self.pass.log.push(Note::Reaches(index, search));
         Ok(index)
@@ -198,6 +200,9 @@ impl Lifter {
 
     pub(super) fn may_be_promise(&self, index: usize) -> bool {
         let variable = &self.links.variables[index];
+        if variable.is_foreseen {
+            return false;
+        }
         let is_argument = self.region.kind != RegionKind::Loop
             && variable.is_local
             && self.region.unit.has_formal(variable.name);
@@ -210,6 +215,7 @@ impl Lifter {
 
     fn get_real(&mut self, index: usize) -> Lift<Val> {
         self.pass.log.push(Note::Reads(Some(index)));
+        self.note_use_of_real(index)?;
         if let Some(&value) = self.state.cache.get(&index) {
             return Ok(value);
         }
@@ -241,6 +247,13 @@ impl Lifter {
 
     /// Notes a change to an environment that the code has as a value.
     pub fn note_writing(&mut self) {
+        (0..self.links.variables.len()).for_each(|index| self.stop_foreseeing(index));
+        self.plan.changes_environments = true;
+        self.note_action();
+    }
+
+    /// Notes a change that R can see, other than a draw or an assignment.
+    pub(super) fn note_action(&mut self) {
         self.pass.log.push(Note::Acts);
         if self.frame.procedure.is_some() {
             self.plan.has_changed |=
@@ -484,6 +497,9 @@ impl Lifter {
         }
         self.state.cache.insert(index, value);
         self.state.tagged |= bit(index);
+        if self.awaits_use(index) {
+            self.stop_foreseeing(index);
+        }
         if !self.is_forced(&self.state, index) {
             Rc::make_mut(&mut self.state.forced).insert(index);
         }

@@ -99,6 +99,24 @@ impl Sexp {
 }
 
 impl Content {
+    /// Whether it is a value, or a promise that is a constant or names such a variable.
+    pub fn is_simple(self) -> bool {
+        let named = |&content: &Self| {
+            let Self::Unforced(promise) = content else {
+                return None;
+            };
+            let code = promise.body().expression();
+            Some(match code.kind() {
+                kind::SYMBOL => find(code, promise.environment())
+                    .map_or(Self::Unreadable, |found| found.0.content()),
+                _ if code.is_vector() || code.is_null() => Self::Value(code),
+                _ => Self::Unreadable,
+            })
+        };
+        let last = std::iter::successors(Some(self), named).take(8).last();
+        matches!(last, Some(Self::Value(_) | Self::Unboxed(..)))
+    }
+
     pub fn of_promise(promise: Sexp) -> Self {
         match unboxed(promise) {
             Some(unboxed) => unboxed,

@@ -6,16 +6,6 @@ use crate::links::Variable;
 use crate::r::{self, Attempt, Binding, Content, Sexp, kind, layout};
 use crate::types::{Element, Ty, tag};
 
-/// What is wanted of a promise.
-#[derive(Clone, Copy, PartialEq)]
-enum Reading {
-    Forcing,
-    /// The value that it would have now.
-    Looking,
-    /// The same, unless native code could change that.
-    Lasting,
-}
-
 impl Run {
     pub fn environment(&self) -> Sexp {
         self.state.scopes[0]
@@ -44,7 +34,7 @@ impl Run {
     }
 
     /// Reads every variable afresh, and gives whether the code's assumptions still hold.
-    pub fn refresh(&mut self) -> Attempt<bool> {
+    pub fn refresh(&mut self, is_entry: bool) -> Attempt<bool> {
         let (links, root) = (&self.version().links, self.environment());
         self.state.scopes.truncate(1);
         for source in &links.scopes[1..] {
@@ -59,11 +49,12 @@ impl Run {
         for (index, variable) in links.variables.iter().enumerate() {
             holds &= variable.searches.is_empty() || self.read_variable(index, variable)?;
         }
+        self.foresee(is_entry)?;
         Ok(holds)
     }
 
     #[inline]
-    fn read_variable(&mut self, index: usize, variable: &Variable) -> Attempt<bool> {
+    pub(super) fn read_variable(&mut self, index: usize, variable: &Variable) -> Attempt<bool> {
         let (name, root) = (variable.name, self.environment());
         let owner_by = |search: &crate::links::Search| {
             search.owner(name, &self.state.scopes, variable.is_local.then_some(root))
@@ -122,6 +113,7 @@ impl Run {
         if let Some(for_state) = self.state.for_state {
             for_state.set_position(self.taken);
         }
+        self.force_used()?;
         self.write_variables()?;
         self.stop_drawing()
     }
@@ -144,7 +136,7 @@ impl Run {
         }
     }
 
-    fn write_variables(&mut self) -> Attempt<()> {
+    pub(super) fn write_variables(&mut self) -> Attempt<()> {
         let mut is_protected = false;
         for index in 0..self.state.bindings.len() {
             let slot = self.slots[index];
@@ -188,58 +180,6 @@ impl Run {
         r::define(name, value, self.environment())?;
         self.state.bindings[index] = self.environment().binding(name);
         Ok(())
-    }
-
-    /// The value of a promise whose code is a constant or names a variable with a value. No R code runs.
-    fn read_simply(
-        &mut self,
-        promise: Sexp,
-        reading: Reading,
-        depth: usize,
-    ) -> Attempt<Option<Sexp>> {
-        match Content::of_promise(promise) {
-            Content::Value(value) => return Ok(Some(value)),
-            Content::Unforced(_) if depth <= 8 && !promise.has(layout::SEEN) => {}
-            Content::Unboxed(..) => return r::eval(promise, r::ffi::R_BaseEnv).map(Some),
-            _ => return Ok(None),
-        }
-        let (name, environment) = (promise.body().expression(), promise.environment());
-        let value = match name.kind() {
-            // An argument that has been passed on in `...`.
-            kind::PROMISE => self.read_simply(name, reading, depth + 1)?,
-            kind::SYMBOL if !name.print_name().bytes().starts_with(b"..") => {
-                let binding = r::find(name, environment).map(|found| found.0);
-                let binding = binding.filter(|&b| reading != Reading::Lasting || !self.changes(b));
-                match binding.map(Binding::content) {
-                    Some(Content::Value(value)) => Some(value),
-                    Some(Content::Unboxed(..)) => Some(r::eval(name, environment)?),
-                    Some(Content::Unforced(inner)) => {
-                        self.read_simply(inner, reading, depth + 1)?
-                    }
-                    Some(Content::Unreadable) | None => None,
-                }
-            }
-            _ if name.is_vector() || name.is_null() => {
-                name.mark_shared();
-                Some(name)
-            }
-            _ => None,
-        };
-        if let (Some(value), Reading::Forcing) = (value, reading) {
-            promise.fulfil(value);
-        }
-        Ok(value)
-    }
-
-    /// Whether the code assigns to this variable, or to part of it.
-    fn changes(&self, binding: Binding) -> bool {
-        let mut variables = self
-            .version()
-            .links
-            .variables
-            .iter()
-            .zip(&self.state.bindings);
-        variables.any(|(v, &bound)| bound == Some(binding) && (v.is_written || v.is_updated))
     }
 }
 
@@ -302,52 +242,6 @@ pub extern "C" fn box_variable(run: &mut Run, index: usize, wanted: u64) -> i64 
             bits: 0,
             object: vector.word(),
         };
-        Ok(Some(1))
-    })
-}
-
-/// Forces the promise in a variable's slot. R's own code may run only if `has_frames`.
-pub extern "C" fn force_variable(run: &mut Run, index: usize, has_frames: i64) -> i64 {
-    run.helper(|run| {
-        if run.slots[index].tag != tag::UNFORCED {
-            return Ok(Some(1));
-        }
-        let promise = run.slots[index].object();
-        run.is_visible = 1;
-        // The promise of a default may name a variable that has changed.
-        run.write_variables()?;
-        run.protect();
-        if run.read_simply(promise, Reading::Forcing, 0)?.is_some() {
-            let variable = &run.version().links.variables[index];
-            return Ok(run.read_variable(index, variable)?.then_some(1));
-        }
-        if has_frames == 0 {
-            return Ok(None);
-        }
-        run.write_back()?;
-        run.state.may_restart &= run.state.first_seed.is_none();
-        r::eval(promise, run.environment())?;
-        run.is_visible = r::is_visible().into();
-        Ok(run.refresh()?.then_some(1))
-    })
-}
-
-/// Puts in `result` what forcing the promise in a variable's slot would give. With `may_change`,
-/// native code goes on to assign variables before the promise is forced.
-pub extern "C" fn peek_variable(run: &mut Run, index: usize, may_change: i64) -> i64 {
-    run.helper(|run| {
-        let reading = if may_change == 0 {
-            Reading::Looking
-        } else {
-            Reading::Lasting
-        };
-        run.write_variables()?;
-        run.protect();
-        let Some(value) = run.read_simply(run.slots[index].object(), reading, 0)? else {
-            return Ok(None);
-        };
-        run.pin(value);
-        run.result = run.sort(value)?;
         Ok(Some(1))
     })
 }

@@ -37,7 +37,7 @@ pub extern "C" fn run_snippet(run: &mut Run, index: usize) -> i64 {
             snippet.operands.set_item(operand, Sexp::null());
         }
         let value = run.pin(value?);
-        let holds = run.refresh()?;
+        let holds = run.refresh(false)?;
         run.result = run.sort(value)?;
         Ok(Some(if holds { 1 } else { DONE_AND_STALE }))
     })

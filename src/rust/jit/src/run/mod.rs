@@ -8,6 +8,7 @@ mod bindings;
 pub mod calls;
 pub mod heap;
 pub mod lists;
+mod promises;
 pub mod shapes;
 mod slot;
 pub mod sums;
@@ -15,7 +16,8 @@ pub mod sums;
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use bindings::{assign_object, assign_variable, box_variable, force_variable, peek_variable};
+pub use bindings::{assign_object, assign_variable, box_variable};
+pub use promises::{force_variable, peek_variable};
 pub use slot::Slot;
 
 use crate::r::{self, Attempt, Binding, ForState, Jump, Protected, Sexp, ffi, kind, layout};
@@ -35,7 +37,8 @@ const MAX_PINS: usize = 16;
 /// Where each part starts in the list that R's collector sees. The first place is spare.
 const PINS: usize = 1;
 const VARIABLES: usize = PINS + MAX_PINS;
-const RECYCLED: usize = VARIABLES + 2 * MAX_VARIABLES;
+const FORESEEN: usize = VARIABLES + 2 * MAX_VARIABLES;
+const RECYCLED: usize = FORESEEN + MAX_VARIABLES;
 const ROOTS: usize = RECYCLED + 2 * MAX_RECYCLERS;
 
 /// R calls nest in native code to this depth. Past it R runs alone, and its stack goes as far as
@@ -65,6 +68,8 @@ pub struct Run {
     pub used_arguments: u64,
     pub roots_used: usize,
     pub slots: [Slot; MAX_VARIABLES],
+    /// Whether the code has used each variable that is foreseen.
+    pub uses: [i64; MAX_VARIABLES],
     /// The operands of a helper, or the values of an exit.
     pub spill: [Slot; MAX_SPILL],
     /// A sum in long double that is under way, and the next numbers for it.
@@ -183,7 +188,7 @@ impl Run {
             return Ok(false);
         };
         self.context = native::Context::with_stack(stack.min(MOST_STACK));
-        if !self.refresh()? {
+        if !self.refresh(true)? {
             return Ok(false);
         }
         if let Some(for_state) = for_state {
@@ -237,6 +242,7 @@ impl Run {
         for (start, count) in [
             (PINS, pins),
             (VARIABLES, 2 * variables),
+            (FORESEEN, variables),
             (RECYCLED, 2 * recyclers),
             (ROOTS, self.roots_used),
         ] {

@@ -2,7 +2,7 @@
 
 use super::shape::{Counted, Forest, Shape};
 use crate::Builder;
-use crate::ir::{Block, Condition, Effect, Function, Op, Region, Type, UnaryOp, Value};
+use crate::ir::{Block, Condition, Effect, Function, Op, Region, UnaryOp, Value};
 
 /// The most stores that one loop's exits gain between them.
 const MOST_COPIES: usize = 120;
@@ -124,17 +124,16 @@ impl Site<'_> {
     fn carry_integer(&mut self, f: &mut Function, stored: Value) -> bool {
         let double = f.operands_of(stored, Op::Unary(UnaryOp::Bitcast));
         let source = double.and_then(|[double]| f.operands_of(double, Op::Unary(UnaryOp::Convert)));
-        let Some([integer]) = source.filter(|&[source]| f.ty(source) == Type::I64) else {
+        let Some([integer]) = source.filter(|&[source]| f.ty(source).is_integer()) else {
             return false;
         };
-        let shape = self.shape;
-        let unused = f.append(Function::ENTRY, Op::Const(0), Type::I64, &[]);
+        let (shape, ty) = (self.shape, f.ty(integer));
+        let unused = f.append(Function::ENTRY, Op::Const(0), ty, &[]);
         f.blocks[shape.preheader].edges[0].args.push(unused);
         f.blocks[shape.latch].edges[shape.back_edge]
             .args
             .push(integer);
-        self.carried
-            .push((integer, f.add_param(shape.header, Type::I64)));
+        self.carried.push((integer, f.add_param(shape.header, ty)));
         true
     }
 

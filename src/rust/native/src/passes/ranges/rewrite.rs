@@ -102,6 +102,9 @@ impl Rewriter<'_> {
             (Op::Unary(Convert), &[x]) if ty == Type::I64 && old.ty(x) == Type::I32 => {
                 self.extend(old, b, x)
             }
+            (Op::Bounded(..), &[x]) => {
+                (self.ranges.of(old, x) == self.ranges.of(old, value)).then_some(x)
+            }
             (Op::Unary(Abs), &[x]) => (self.ranges.of(old, x).low >= 0).then_some(x),
             (Op::Binary(op), &[x, y]) => self.binary(old, b, op, [x, y]),
             _ => None,
