@@ -147,10 +147,11 @@ impl Region {
         self.is_off.get()
     }
 
-    /// Whether it is a function that is being called, and will be compiled if that goes on.
+    /// Whether it is a function that is being called, and will be compiled, or compiled again, if that
+    /// goes on.
     pub fn is_warming_up(&self) -> bool {
-        let is_untried = self.compilations.get() == 0 && !self.is_off();
-        self.kind == RegionKind::Function && is_untried && self.record.visits.get() > 0
+        let is_near = self.warmth.visits() > 0 && self.wait.get() <= CALLS_BEFORE_COMPILING;
+        self.kind == RegionKind::Function && is_near && !self.is_off()
     }
 
     /// Whether the region can end with a value.
