@@ -46,7 +46,7 @@ impl Module {
         }
         passes::inline(&mut self, entries);
         backend::compile(&self, entries, |id, f| {
-            passes::optimise(f);
+            passes::optimise(f, backend::avx::is_available());
             if *DUMPS {
                 eprintln!("; {id}, optimised\n{f}");
             }

@@ -44,7 +44,7 @@ impl Footprint {
         match op {
             Op::Store(region, offset) => self.insert(place(region, offset)),
             Op::Call(helper) if helper.effect == Effect::Writes => self.everything = true,
-            Op::Fence => self.everything = true,
+            Op::Fence | Op::Kernel(_) => self.everything = true,
             _ => {}
         }
     }

@@ -6,12 +6,17 @@ use cranelift_codegen::ir::{
     self as clif, BlockArg, BlockCall, InstBuilder, JumpTableData, MemFlagsData, StackSlotData,
     StackSlotKind, TrapCode, types,
 };
+use cranelift_codegen::isa::CallConv;
 use cranelift_entity::SecondaryMap;
 use diagnostic::Result;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{adapters, c_convention, internal_signature, machine_type, operations, signature};
+use super::memory::KERNELS;
+use super::{
+    adapters, avx, c_convention, import_name, internal_signature, machine_type, operations,
+    signature,
+};
 use crate::Context;
 use crate::analysis::{Cfg, Loop, Loops};
 use crate::ir::{Block, Edge, Exit, Function, FunctionId, Helper, Op, Type, UnaryOp, Value};
@@ -44,7 +49,7 @@ struct Translator<'a> {
     context: Option<clif::Value>,
     signatures: FxHashMap<clif::Signature, clif::SigRef>,
     callees: FxHashMap<FunctionId, clif::FuncRef>,
-    /// The function's scratch bytes, then a word for the result of a cold call.
+    /// The function's scratch bytes, then room for the result of a cold call or a kernel's block.
     frame: Option<clif::StackSlot>,
     current: Block,
 }
@@ -120,6 +125,8 @@ impl Translator<'_> {
             }
             Op::Call(helper) => return self.call_helper(helper, &node.args, &args),
             Op::Fence => return Ok(None),
+            Op::Kernel(index) => self.call_kernel(index, &args),
+            Op::Kept(offset) => self.left_in_frame(node.ty, offset),
             Op::Result(index) => self.call_results[&self.current][index as usize + 1],
             Op::StackIsFull => {
                 let floor = self.context_field(Context::STACK_FLOOR_OFFSET).1;
@@ -299,15 +306,28 @@ impl Translator<'_> {
         let adapter = self.c.ins().iconst(types::I64, adapter as i64);
         let place = self.frame_address(self.f.scratch_bytes);
         self.call_address(signature, adapter, &[&[address, place], operands].concat());
-        Ok((helper.result != Type::Void).then(|| {
-            let place = self.frame_address(self.f.scratch_bytes);
-            self.c.ins().load(
-                machine_type(helper.result),
-                MemFlagsData::trusted(),
-                place,
-                0,
-            )
-        }))
+        Ok((helper.result != Type::Void).then(|| self.left_in_frame(helper.result, 0)))
+    }
+
+    fn call_kernel(&mut self, index: u32, arguments: &[clif::Value]) -> clif::Value {
+        let block = self.frame_address(self.f.scratch_bytes);
+        for (index, &argument) in arguments.iter().enumerate() {
+            let (flags, offset) = (MemFlagsData::trusted(), avx::argument_offset(index));
+            self.c.ins().store(flags, argument, block, offset);
+        }
+        let signature = signature(CallConv::PreserveAll, [Type::I64], []);
+        let kernel = import_name(self.c.func, [KERNELS, index], signature);
+        self.c.ins().call(kernel, &[block]);
+        self.left_in_frame(Type::I64, 0)
+    }
+
+    /// What a call that keeps every register has left past the scratch bytes.
+    fn left_in_frame(&mut self, ty: Type, offset: i32) -> clif::Value {
+        let (place, flags) = (
+            self.frame_address(self.f.scratch_bytes),
+            MemFlagsData::trusted(),
+        );
+        self.c.ins().load(machine_type(ty), flags, place, offset)
     }
 
     fn call_address(
@@ -323,7 +343,9 @@ impl Translator<'_> {
     }
 
     fn frame_address(&mut self, offset: u32) -> clif::Value {
-        let slot = StackSlotData::new(StackSlotKind::ExplicitSlot, self.f.scratch_bytes + 8, 3);
+        let blocks = self.f.kernels.iter().map(|kernel| kernel.block_bytes);
+        let bytes = self.f.scratch_bytes + blocks.fold(8, u32::max);
+        let slot = StackSlotData::new(StackSlotKind::ExplicitSlot, bytes, 3);
         let frame = *self
             .frame
             .get_or_insert_with(|| self.c.func.create_sized_stack_slot(slot));

@@ -6,11 +6,14 @@ use cranelift_codegen::ir::Signature;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{FuncId, Module as _, ModuleReloc, default_libcall_names};
+use cranelift_module::{
+    FuncId, Module as _, ModuleReloc, ModuleRelocTarget, default_libcall_names,
+};
 use diagnostic::{Error, Result};
 use once_cell::sync::Lazy;
 
-use super::fault;
+use super::{avx, fault};
+use crate::ir::KernelCode;
 use crate::module::DUMPS;
 
 pub struct Memory(ManuallyDrop<JITModule>);
@@ -22,6 +25,9 @@ pub struct Compiled {
     relocations: Vec<ModuleReloc>,
     pub frame_bytes: usize,
 }
+
+/// The namespace in which a function calls its kernels.
+pub const KERNELS: u32 = 1;
 
 /// Above this many operations, registers are allocated by the quick, linear method.
 const HUGE_FUNCTION: usize = 30_000;
@@ -88,6 +94,25 @@ impl Compiled {
                 .frame_layout()
                 .map_or(0, |frame| frame.frame_to_fp_offset as usize),
         })
+    }
+
+    /// Puts the kernels that the function calls after it.
+    pub fn with_kernels(mut self, kernels: &[KernelCode]) -> Self {
+        for relocation in &mut self.relocations {
+            if let ModuleRelocTarget::User {
+                namespace: KERNELS,
+                index,
+            } = relocation.name
+            {
+                let kernel = &kernels[index as usize];
+                let start = self.bytes.len().next_multiple_of(avx::ALIGNMENT);
+                self.bytes.resize(start, 0);
+                self.bytes.extend(&kernel.bytes);
+                let entry = (start + kernel.entry) as u32;
+                relocation.name = ModuleRelocTarget::FunctionOffset(self.name, entry);
+            }
+        }
+        self
     }
 }
 

@@ -1,6 +1,7 @@
 //! From the IR to machine code, through Cranelift.
 
 mod adapters;
+pub mod avx;
 mod function;
 mod memory;
 mod operations;
@@ -48,11 +49,11 @@ pub fn compile(
         prepare(id, &mut f);
         context.clear();
         function::translate(&f, &mut context.func, &import)?;
-        Compiled::new(name(id), context)
+        Ok(Compiled::new(name(id), context)?.with_kernels(&f.kernels))
     });
     let mut largest_frame = 0;
     for compiled in compiled {
-        let compiled = compiled?;
+        let compiled: Compiled = compiled?;
         largest_frame = largest_frame.max(compiled.frame_bytes);
         memory.define(compiled)?;
     }
@@ -108,8 +109,16 @@ impl Entry {
 }
 
 fn import(caller: &mut clif::Function, name: FuncId, callee: &Function) -> clif::FuncRef {
-    let name = caller.declare_imported_user_function(clif::UserExternalName::new(0, name.as_u32()));
-    let signature = caller.import_signature(internal_signature(callee));
+    import_name(caller, [0, name.as_u32()], internal_signature(callee))
+}
+
+fn import_name(
+    caller: &mut clif::Function,
+    [namespace, index]: [u32; 2],
+    signature: clif::Signature,
+) -> clif::FuncRef {
+    let name = caller.declare_imported_user_function(clif::UserExternalName::new(namespace, index));
+    let signature = caller.import_signature(signature);
     caller.import_function(clif::ExtFuncData {
         name: clif::ExternalName::user(name),
         signature,

@@ -1,6 +1,7 @@
 //! The IR: a control-flow graph of blocks with parameters, whose operations are values.
 
 mod evaluate;
+mod kernel;
 mod op;
 mod print;
 
@@ -8,6 +9,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
 pub use evaluate::{evaluate, float_bits, float_value};
+pub use kernel::{Kernel, KernelCode, Lanewise};
 pub use op::{BinaryOp, Condition, Effect, Helper, Op, Region, Type, UnaryOp};
 
 #[derive(Clone, Debug, Default)]
@@ -17,6 +19,7 @@ pub struct Function {
     pub nodes: PrimaryMap<Value, Node>,
     pub variables: PrimaryMap<Variable, Type>,
     pub scratch_bytes: u32,
+    pub kernels: Vec<KernelCode>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -90,10 +93,7 @@ impl Function {
     pub fn new(params: &[Type], results: &[Type]) -> Self {
         let mut function = Self {
             results: results.to_vec(),
-            blocks: PrimaryMap::new(),
-            nodes: PrimaryMap::new(),
-            variables: PrimaryMap::new(),
-            scratch_bytes: 0,
+            ..Self::default()
         };
         function.add_block(false);
         for &ty in params {
@@ -146,7 +146,7 @@ impl Function {
     /// Whether `value` may be dropped when nothing uses it.
     pub fn is_removable(&self, value: Value) -> bool {
         match self.nodes[value].op {
-            Op::Store(..) | Op::Fence | Op::Set(_) => false,
+            Op::Store(..) | Op::Fence | Op::Kernel(_) | Op::Set(_) => false,
             Op::Call(helper) => helper.effect == Effect::Pure,
             _ => true,
         }

@@ -171,6 +171,10 @@ pub enum Op {
     Narrow,
     /// One lane of a vector.
     Lane(u8),
+    /// Runs one of the function's kernels on these arguments.
+    Kernel(u32),
+    /// What the kernel that has just run has kept at this offset. Takes that kernel's result.
+    Kept(i32),
     /// A condition that may be taken as true or as false, until its loop is counted.
     Checkpoint,
     /// Its argument, which the front end knows to be at least this, and below 2 to this power.

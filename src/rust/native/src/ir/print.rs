@@ -65,6 +65,8 @@ impl Names<'_> {
             Op::Store(region, offset) => format!("store {} {offset}", region_name(region)),
             Op::Call(helper) => format!("helper {}", helper.effect.name()),
             Op::Result(index) => format!("result {index}"),
+            Op::Kernel(index) => format!("kernel {index}"),
+            Op::Kept(offset) => format!("kept {offset}"),
             Op::Lane(lane) => format!("lane {lane}"),
             op => format!("{op:?}").to_lowercase(),
         };

@@ -93,6 +93,7 @@ pub fn compacted(source: &Function) -> Function {
         results: source.results.clone(),
         variables: source.variables.clone(),
         scratch_bytes: source.scratch_bytes,
+        kernels: source.kernels.clone(),
         ..Function::default()
     };
     let copies = Renamed::copy(&mut f, source, &order);

@@ -51,13 +51,14 @@ pub fn inline(module: &mut Module, entries: &[FunctionId]) {
     }
 }
 
-/// All that follows inlining, which needs no other function.
-pub fn optimise(f: &mut Function) {
+/// All that follows inlining, which needs no other function. `has_kernels` says whether the processor
+/// can run them.
+pub fn optimise(f: &mut Function, has_kernels: bool) {
     branches::split_guards(f);
     drop_checks(f);
     let cfg = Cfg::new(f);
     if cfg.has_cycles() && f.size(&cfg.order) <= LARGEST_WITH_FAST_LOOPS {
-        optimise_loops(f);
+        optimise_loops(f, has_kernels);
     }
     lower::lower_arithmetic(f);
     sink::sink_to_exits(f);
@@ -65,7 +66,7 @@ pub fn optimise(f: &mut Function) {
     fan_in::limit_fan_in(f);
 }
 
-fn optimise_loops(f: &mut Function) {
+fn optimise_loops(f: &mut Function, has_kernels: bool) {
     loops::hoist_invariants(f);
     for headers in loops::loops_to_version(f)
         .iter()
@@ -88,7 +89,7 @@ fn optimise_loops(f: &mut Function) {
         loops::defer_stores(f);
     }
     drop_checks(f);
-    if loops::widen_loops(f) {
+    if loops::widen_loops(f, has_kernels) {
         simplify(f);
         loops::hoist_invariants(f);
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::overlap::{self, Access, Address};
+use super::overlap::Address;
 use super::trace::{Step, Trace};
 use crate::ir::{BinaryOp, Function, Op, Region, Type, UnaryOp, Value};
 
@@ -29,16 +29,15 @@ pub struct Plan {
     /// How many passes make a group.
     pub passes: usize,
     classes: FxHashMap<Value, Class>,
-    /// The pairs of accesses, the earlier first, that must be shown not to clash.
-    pub rivals: Vec<[Access; 2]>,
+    /// Whether the passes run one after another, so that their accesses cannot clash.
+    pub is_in_turn: bool,
 }
 
-/// A plan to run passes in vectors, if that is sound and pays.
+/// A plan to run passes in vectors, if that pays, and is sound where no accesses clash.
 pub fn side_by_side(f: &Function, trace: &Trace) -> Option<Plan> {
     let mut plan = Plan::new(trace);
     while plan.classify(f, trace)? {}
     plan.check_order(f, trace)?;
-    plan.rivals = overlap::rivals(f, trace)?;
     let Some(inner) = &trace.inner else {
         let lanes = |class: &Class| if *class == Class::Packed(4) { 4 } else { 2 };
         let lanes = plan.classes.values().map(lanes).max()?;
@@ -71,6 +70,7 @@ pub fn side_by_side(f: &Function, trace: &Trace) -> Option<Plan> {
 pub fn in_turn(f: &Function, trace: &Trace) -> Option<Plan> {
     let is_plain = |step: &Step| matches!(step, Step::Run(value) if cost(f, *value) == 1);
     let mut plan = Plan::new(trace);
+    plan.is_in_turn = true;
     plan.classes
         .extend(trace.values().map(|value| (value, Class::Serial)));
     let is_worth_it = trace.steps.len() <= LARGEST_UNROLLED && !plan.has_float_chain(f, trace);
@@ -94,7 +94,7 @@ impl Plan {
         Self {
             passes: 4,
             classes,
-            rivals: Vec::new(),
+            is_in_turn: false,
         }
     }
 

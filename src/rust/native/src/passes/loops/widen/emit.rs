@@ -1,9 +1,10 @@
-//! Writes the group loop.
+//! Writes the group loop, and the choice between it, a kernel and the scalar loop.
 
 use rustc_hash::FxHashMap;
 
 use super::classify::{Class, Plan};
-use super::overlap::guard_apart;
+use super::kernel::Call;
+use super::overlap::{Access, guard_apart};
 use super::trace::{Step, Trace};
 use crate::Builder;
 use crate::ir::{
@@ -23,44 +24,53 @@ struct Emitter<'a> {
 
 /// `finish` takes the header's parameters once no pass is left. Without it, the scalar loop must make
 /// the last pass.
-pub fn group_loop(f: &mut Function, trace: &Trace, plan: &Plan, finish: Option<Block>) {
+pub fn widen(
+    f: &mut Function,
+    trace: &Trace,
+    rivals: &[[Access; 2]],
+    kernel: Option<Call>,
+    plan: Option<&Plan>,
+    finish: Option<Block>,
+) {
     Builder::insert(f, trace.shape.preheader, |b| {
-        let state: Vec<_> = trace
-            .carried
-            .iter()
-            .map(|&(param, ..)| b.variable(b.type_of(param)))
-            .collect();
-        trace
-            .carried
-            .iter()
-            .zip(&state)
-            .for_each(|(&(_, first, _), &variable)| b.set(variable, first));
-        let (group, rest, doubt) = (b.block(), b.block(), b.cold_block());
-
-        let (passes, zero) = (
-            b.i64(plan.passes as i64 - i64::from(finish.is_some())),
-            b.i64(0),
-        );
-        let starts_below = b.sub(trace.counted.trips, passes);
-        let has_group = b.compare(Condition::Lt, zero, starts_below);
-        b.guard(has_group, rest);
-        plan.rivals
-            .iter()
-            .for_each(|rivals| guard_apart(b, trace, rivals, plan.passes, rest));
-        let mut emitter = Emitter {
-            b,
-            trace,
-            plan,
-            parts: FxHashMap::default(),
-            doubt,
+        let start = |&(param, first, _): &(Value, Value, Value)| {
+            let variable = b.variable(b.type_of(param));
+            b.set(variable, first);
+            variable
         };
-        emitter.fixed_steps();
-        emitter.b.jump(group);
-        emitter.b.switch_to(group);
-        let next = emitter.group(&state);
-        let goes_on = b.compare(Condition::Lt, next, starts_below);
-        let after = b.block();
-        b.branch(goes_on, group, after);
+        let state: Vec<_> = trace.carried.iter().map(start).collect();
+        let (rest, after, next) = (b.block(), b.block(), b.variable(Type::I64));
+        let left_over = b.i64(finish.is_none().into());
+        let passes = b.sub(trace.counted.trips, left_over);
+        let require = |b: &mut Builder, fewest: usize, otherwise| {
+            let fewest = b.i64(fewest as i64);
+            let has_enough = b.compare(Condition::Ge, passes, fewest);
+            b.guard(has_enough, otherwise);
+        };
+        let guard_rivals = |b: &mut Builder, passes, clash| {
+            (rivals.iter()).for_each(|rivals| guard_apart(b, trace, rivals, passes, clash))
+        };
+
+        if let Some(kernel) = kernel {
+            let declined = b.block();
+            require(b, kernel.fewest_passes, declined);
+            guard_rivals(b, kernel.lanes, declined);
+            let done = kernel.emit(b, trace, passes, &state);
+            b.set(next, done);
+            b.jump(after);
+            b.switch_to(declined);
+        }
+        if let Some(plan) = plan {
+            require(b, plan.passes, rest);
+            if !plan.is_in_turn {
+                guard_rivals(b, plan.passes, rest);
+            }
+            let done = group_loop(b, trace, plan, passes, &state, rest);
+            b.set(next, done);
+            b.jump(after);
+        } else {
+            b.jump(rest);
+        }
 
         let go_to = |b: &mut Builder, from, to| {
             b.switch_to(from);
@@ -69,6 +79,7 @@ pub fn group_loop(f: &mut Function, trace: &Trace, plan: &Plan, finish: Option<B
         };
         b.switch_to(after);
         if let Some(finish) = finish {
+            let next = b.get(next);
             let (done, has_more) = (
                 b.block(),
                 b.compare(Condition::Lt, next, trace.counted.trips),
@@ -78,10 +89,39 @@ pub fn group_loop(f: &mut Function, trace: &Trace, plan: &Plan, finish: Option<B
         } else {
             b.jump(rest);
         }
-        b.switch_to(doubt);
-        b.jump(rest);
         go_to(b, rest, trace.shape.header);
     });
+}
+
+/// Runs whole groups of up to `passes`, and gives how many ran. On any doubt it goes to `rest`.
+fn group_loop(
+    b: &mut Builder,
+    trace: &Trace,
+    plan: &Plan,
+    passes: Value,
+    state: &[Variable],
+    rest: Block,
+) -> Value {
+    let (group, after, doubt) = (b.block(), b.block(), b.cold_block());
+    let others = b.i64(plan.passes as i64 - 1);
+    let starts_below = b.sub(passes, others);
+    let mut emitter = Emitter {
+        b,
+        trace,
+        plan,
+        parts: FxHashMap::default(),
+        doubt,
+    };
+    emitter.fixed_steps();
+    emitter.b.jump(group);
+    emitter.b.switch_to(group);
+    let next = emitter.group(state);
+    let goes_on = b.compare(Condition::Lt, next, starts_below);
+    b.branch(goes_on, group, after);
+    b.switch_to(doubt);
+    b.jump(rest);
+    b.switch_to(after);
+    next
 }
 
 impl Emitter<'_> {

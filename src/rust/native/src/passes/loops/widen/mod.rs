@@ -4,10 +4,12 @@
 //! nothing until all its guards have passed, so on any doubt the scalar loop takes over from the
 //! group's first pass. Each pass does the same operations in the same order as before: sums are
 //! never regrouped. A loop around a sum is widened instead, with one sum in each lane.
+//! Where the processor has wider vectors than Cranelift, a long run of passes goes to a kernel.
 
 mod classify;
 mod emit;
 mod finish;
+mod kernel;
 mod overlap;
 mod trace;
 
@@ -16,7 +18,7 @@ use crate::ir::Function;
 use crate::passes::promote_variables;
 
 /// Says whether it widened any loop.
-pub fn widen_loops(f: &mut Function) -> bool {
+pub fn widen_loops(f: &mut Function, has_kernels: bool) -> bool {
     let forest = Forest::new(f);
     let mut changed = false;
     // Outer loops first, while the loops in them are as the forest has them.
@@ -24,11 +26,16 @@ pub fn widen_loops(f: &mut Function) -> bool {
         let Some(trace) = trace::Trace::new(f, &forest, shape) else {
             continue;
         };
-        if let Some(plan) =
-            classify::side_by_side(f, &trace).or_else(|| classify::in_turn(f, &trace))
-        {
+        let rivals = overlap::rivals(f, &trace);
+        let is_ordered = rivals.is_some();
+        let kernel = (has_kernels && is_ordered).then(|| kernel::Call::new(f, &trace));
+        let kernel = kernel.flatten();
+        let plan = is_ordered.then(|| classify::side_by_side(f, &trace));
+        let plan = plan.flatten().or_else(|| classify::in_turn(f, &trace));
+        if plan.is_some() || kernel.is_some() {
             let finish = finish::share_exit(f, &forest.cfg, &trace);
-            emit::group_loop(f, &trace, &plan, finish);
+            let rivals = rivals.unwrap_or_default();
+            emit::widen(f, &trace, &rivals, kernel, plan.as_ref(), finish);
             changed = true;
         }
     }

@@ -12,7 +12,7 @@ const MOST_RIVALS: usize = 24;
 /// An address as a sum of terms.
 #[derive(Clone, Default)]
 pub struct Address {
-    fixed: Vec<Value>,
+    pub fixed: Vec<Value>,
     /// What the loop's counter is multiplied by, and the inner loop's; `None` stands for 1.
     strides: Vec<Option<Value>>,
     inner_strides: Vec<Option<Value>>,
@@ -73,7 +73,7 @@ impl Address {
     }
 }
 
-/// The pairs of accesses that could clash; `None` if one of them cannot be checked.
+/// The pairs of accesses that could clash, the earlier first; `None` if one of them cannot be checked.
 pub fn rivals(f: &Function, trace: &Trace) -> Option<Vec<[Access; 2]>> {
     let mut accesses: Vec<((Region, i32), Access)> = Vec::new();
     let mut rivals = Vec::new();
