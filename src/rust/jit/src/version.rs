@@ -11,6 +11,7 @@ use crate::r::{self, Attempt, Protected, Sexp, kind};
 use crate::report::Coverage;
 use crate::resume::{Sequel, Stopped};
 use crate::run::calls::PureCall;
+use crate::run::heap::Spares;
 use crate::run::{Run, Slot, take_exit};
 use crate::types::{Ty, tag};
 
@@ -22,6 +23,7 @@ pub struct Version {
     pub sequence: Option<Ty>,
     pub roots: usize,
     pub recyclers: usize,
+    pub spares: Option<Spares>,
     /// The most constants that any of its recursive functions has, if there are any.
     pub recursive_constants: Option<usize>,
     pub snippets: Vec<Snippet>,

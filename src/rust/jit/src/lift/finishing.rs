@@ -5,6 +5,7 @@ use crate::code::Snippet;
 use crate::r::{Attempt, Sexp};
 use crate::region::RegionKind;
 use crate::report::Coverage;
+use crate::run::heap::Spares;
 use crate::version::Version;
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
@@ -41,6 +42,7 @@ impl Lifter {
             sequence: self.sequence.and_then(|sequence| sequence.ty()),
             roots: self.pass.root_count,
             recyclers: self.pass.recyclers,
+            spares: Spares::new(self.pass.recyclers)?,
             snippets,
             pure_calls,
             sites: self.pass.sites,

@@ -256,6 +256,7 @@ impl Lifter {
     /// A constant that the family keeps alive.
     pub fn constant(&mut self, object: Sexp) -> Lift<Val> {
         let slot = Slot::of(object, &[], &[])?;
+        let slot = slot.as_range().unwrap_or(slot);
         let ty = slot.ty().unwrap_or(Ty::Other);
         let (bits, address) = (self.int(slot.bits as i64), self.int(slot.object as i64));
         let mut value = match ty {

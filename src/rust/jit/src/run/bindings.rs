@@ -1,6 +1,6 @@
 //! Moving variables between R's environments and a run's slots.
 
-use super::{Run, Slot};
+use super::{Run, Slot, UNBOUND};
 use crate::frames::Scope;
 use crate::links::Variable;
 use crate::r::{self, Attempt, Binding, Content, Sexp, kind, layout};
@@ -138,7 +138,13 @@ impl Run {
 
     pub(super) fn write_variables(&mut self) -> Attempt<()> {
         let mut is_protected = false;
-        for index in 0..self.state.bindings.len() {
+        // A frame lists its variables in the order that they were made.
+        let unbound = self.state.unbound.len();
+        for place in 0..unbound + self.state.bindings.len() {
+            let index = match place.checked_sub(unbound) {
+                Some(index) => index,
+                None => self.state.unbound[place],
+            };
             let slot = self.slots[index];
             if slot.tag & tag::CHANGED == 0 {
                 continue;
@@ -168,6 +174,7 @@ impl Run {
                 }
             }
         }
+        self.state.unbound.clear();
         Ok(())
     }
 
@@ -179,7 +186,35 @@ impl Run {
         let name = self.version().links.variables[index].name;
         r::define(name, value, self.environment())?;
         self.state.bindings[index] = self.environment().binding(name);
+        self.count_for_unbound(index, Sexp::null());
         Ok(())
+    }
+
+    /// Counts a reference to the object of a variable that has no binding, in place of its last.
+    #[inline]
+    pub(super) fn count_for_unbound(&mut self, index: usize, object: Sexp) {
+        let place = &mut self.state.kept.slice_mut::<Sexp>()[UNBOUND + index];
+        if !object.is_null() {
+            object.set_references(object.references() + 1);
+        }
+        let old = std::mem::replace(place, object);
+        if !old.is_null() {
+            old.release();
+        }
+    }
+
+    /// Puts a variable in line for a binding, after those that have been assigned before it.
+    #[cold]
+    fn note_unbound(&mut self, index: usize) {
+        let state = &mut self.state;
+        let is_waiting = |&other: &usize| {
+            self.slots[other].tag & tag::CHANGED != 0 && state.bindings[other].is_none()
+        };
+        for index in (0..state.bindings.len()).filter(is_waiting).chain([index]) {
+            if !state.unbound.contains(&index) {
+                state.unbound.push(index);
+            }
+        }
     }
 }
 
@@ -207,21 +242,16 @@ pub extern "C" fn assign_variable(
 }
 
 pub extern "C" fn assign_object(run: &mut Run, index: usize, tag: u64, object: Sexp) -> i64 {
-    #[cold]
-    fn define(run: &mut Run, index: usize, object: Sexp) -> bool {
-        run.helper(|run| {
-            // A frame lists its variables in the order that they were made.
-            run.protect();
-            run.write_variables()?;
-            run.bind(index, object).map(|()| Some(true))
-        })
-    }
-    if let Some(binding) = run.state.bindings[index] {
+    run.slots[index] = if let Some(binding) = run.state.bindings[index] {
         binding.set(object);
-    } else if !define(run, index, object) {
-        return 0;
-    }
-    run.slots[index] = Slot::whole(tag, object);
+        Slot::whole(tag, object)
+    } else {
+        if run.state.kept.items()[UNBOUND + index].is_null() {
+            run.note_unbound(index);
+        }
+        run.count_for_unbound(index, object);
+        Slot::whole(tag | tag::CHANGED, object)
+    };
     1
 }
 

@@ -1,11 +1,16 @@
 //! Helpers that make, copy and grow vectors. Each gives an object, or zero if it fails.
 
+use std::cell::Cell;
+
 use super::{RECYCLED, ROOTS, Run, Slot};
-use crate::r::{self, Attempt, NA_INTEGER, NA_REAL, Sexp, ffi, layout};
+use crate::r::{self, Attempt, NA_INTEGER, NA_REAL, Protected, Sexp, ffi, kind, layout};
 use crate::types::{Element, Shape, Ty};
 
 /// The longest vector that is kept for reuse.
 const MOST_TO_RECYCLE: usize = 1 << 16;
+
+/// The longest that is kept from one run to the next.
+const MOST_TO_SPARE: usize = 1 << 12;
 
 /// Names a place in the code that makes vectors. It reuses one of its last two results if nothing
 /// refers to that any more, so temporaries cost no allocation once a loop is under way.
@@ -24,7 +29,60 @@ impl Recycler {
     }
 }
 
+/// The recycled vectors that a version's last run left unused, so that a small function that R calls
+/// again and again makes only its result.
+pub struct Spares {
+    /// A list that counts no references.
+    list: Protected,
+    is_lent: Cell<bool>,
+}
+
+impl Spares {
+    pub fn new(recyclers: usize) -> Attempt<Option<Self>> {
+        if recyclers == 0 {
+            return Ok(None);
+        }
+        let list = Protected::new(r::allocate(kind::LIST, 2 * recyclers)?);
+        list.set_bits(layout::SPARE, layout::SPARE);
+        let is_lent = Cell::new(false);
+        Ok(Some(Self { list, is_lent }))
+    }
+}
+
 impl Run {
+    pub(super) fn borrow_spares(&mut self) {
+        let spares = self.version().spares.as_ref();
+        if let Some(spares) = spares.filter(|spares| !spares.is_lent.replace(true)) {
+            let vectors = spares.list.items();
+            self.state.kept.slice_mut()[RECYCLED..][..vectors.len()].copy_from_slice(vectors);
+            self.state.has_spares = true;
+        }
+    }
+
+    /// Only a vector that nothing can reach is kept. R counts no reference to a result, nor to what
+    /// an exit leaves on its stack.
+    pub(super) fn return_spares(&mut self) {
+        let has_spares = std::mem::take(&mut self.state.has_spares);
+        let Some(spares) = self.version().spares.as_ref().filter(|_| has_spares) else {
+            return;
+        };
+        let is_spare = |vector: &Sexp| {
+            self.state.has_ended
+                && !vector.is_null()
+                && vector.references() == 0
+                && vector.word() != self.result.object
+                && vector.capacity() <= MOST_TO_SPARE
+        };
+        let recycled = &self.state.kept.items()[RECYCLED..];
+        for (index, (&old, &new)) in spares.list.items().iter().zip(recycled).enumerate() {
+            let new = Some(new).filter(is_spare).unwrap_or_else(Sexp::null);
+            if new != old {
+                spares.list.set_item(index, new);
+            }
+        }
+        spares.is_lent.set(false);
+    }
+
     /// A vector without attributes, whose numbers are not set. It is safe until the helper returns.
     #[inline]
     pub fn vector(&mut self, recycler: Recycler, element: Element, length: usize) -> Attempt<Sexp> {

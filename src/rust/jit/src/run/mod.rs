@@ -1,7 +1,8 @@
 //! The state of one run of native code, and the helpers that the code calls.
 //!
 //! R's variables are copied into [`Slot`]s on entry. Scalars go back only when R is about to look;
-//! vectors are assigned at once, so their reference counts are always R's own. Values that only
+//! vectors are assigned at once, so their reference counts are always R's own. A variable that the
+//! frame lacks is made only when R is about to look, and the run counts its reference. Values that only
 //! native code holds are listed in `roots`, and shown to R's collector before it can run.
 
 mod bindings;
@@ -38,7 +39,8 @@ const MAX_PINS: usize = 16;
 const PINS: usize = 1;
 const VARIABLES: usize = PINS + MAX_PINS;
 const FORESEEN: usize = VARIABLES + 2 * MAX_VARIABLES;
-const RECYCLED: usize = FORESEEN + MAX_VARIABLES;
+const UNBOUND: usize = FORESEEN + MAX_VARIABLES;
+const RECYCLED: usize = UNBOUND + MAX_VARIABLES;
 const ROOTS: usize = RECYCLED + 2 * MAX_RECYCLERS;
 
 /// R calls nest in native code to this depth. Past it R runs alone, and its stack goes as far as
@@ -84,6 +86,11 @@ struct State {
     version: *const Version,
     scopes: Vec<Sexp>,
     bindings: Vec<Option<Binding>>,
+    /// Variables that the frame lacks, in the order that they were first assigned.
+    unbound: Vec<usize>,
+    /// Whether the run has the version's spare vectors, and whether the code has reached an ending.
+    has_spares: bool,
+    has_ended: bool,
     for_state: Option<ForState>,
     /// A list that counts no references.
     kept: Protected,
@@ -139,6 +146,9 @@ impl Run {
             version: std::ptr::null(),
             scopes: Vec::new(),
             bindings: Vec::new(),
+            unbound: Vec::new(),
+            has_spares: false,
+            has_ended: false,
             for_state: None,
             kept,
             newcomer: [0; 8],
@@ -212,6 +222,7 @@ impl Run {
             self.room = r::room_to_recurse(constants);
         }
         self.state.work = 0;
+        self.borrow_spares();
         let mut ending = [0];
         // SAFETY: The code was compiled for this layout and for the links that `enter` checked.
         let ended = unsafe {
@@ -220,6 +231,7 @@ impl Run {
                 .run(std::ptr::from_mut(self).cast(), ending.as_mut_ptr())
         };
         self.refuel();
+        self.state.has_ended = ended;
         if ended && ends_call {
             self.abandon_frame();
         }
@@ -237,6 +249,10 @@ impl Run {
             .iter()
             .step_by(2)
             .for_each(|root| root.release());
+        while let Some(index) = self.state.unbound.pop() {
+            self.count_for_unbound(index, Sexp::null());
+        }
+        self.return_spares();
         let (variables, recyclers) = (self.state.bindings.len(), self.version().recyclers);
         let pins = std::mem::take(&mut self.state.pins).min(MAX_PINS);
         for (start, count) in [

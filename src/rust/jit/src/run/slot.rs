@@ -158,6 +158,19 @@ impl Slot {
         Ok(scalar)
     }
 
+    /// The range with the same elements. R expands a constant such as `1:4` once it has been read.
+    pub fn as_range(self) -> Option<Self> {
+        let is_plain = self.ty() == Some(Ty::vector(Element::Integer));
+        let elements: &[i32] = is_plain.then(|| self.object().slice())?;
+        let &[from, second, ..] = elements else {
+            return None;
+        };
+        let step = if from < second { 1 } else { -1 };
+        let follows = |pair: &[i32]| pair[0].checked_add(step) == Some(pair[1]);
+        (!elements.contains(&r::NA_INTEGER) && elements.windows(2).all(follows))
+            .then(|| Self::range(from, elements.len(), step > 0))
+    }
+
     /// One element of an atomic vector that is not complex.
     #[inline]
     pub fn of_element(vector: Sexp, index: usize) -> Self {
