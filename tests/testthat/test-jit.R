@@ -262,3 +262,39 @@ test_that("recursion goes native within the first call", {
   expect_identical(fast(20), 6765)
   expect_true(ran_natively(fast))
 })
+
+test_that("passing `...` on, force() and match.arg() need no frames", {
+  slope <- function(y, rate, type = c("up", "down")) {
+    force(rate)
+    if (match.arg(type) == "up") rate * y else -rate * y
+  }
+  step <- function(y, ...) y + slope(y, ...) / 100
+  expect_wholly_native(function(n, ...) {
+    y <- 1
+    for (i in seq_len(n)) y <- step(y, ...)
+    y
+  }, list(200L, rate = 0.5), list(200L, 2, "down"))
+})
+
+test_that("elements that are NULL or vectors, time series and tables are read natively", {
+  expect_wholly_native(function(near, y, counts) {
+    for (t in seq_along(y)) {
+      for (w in near[[t %% 4 + 1]]) counts[1, 2] <- counts[1, 2] + w * y[t]
+    }
+    counts
+  }, list(list(NULL, 1L, 2:4, c(5L, 9L)), ts(1:400), table(1:2, 1:2)))
+})
+
+test_that("recursion stays native when an argument is seldom used, or a version is replaced", {
+  count <- function(n, largest, used = 0) {
+    if (n == 0) {
+      return(1)
+    }
+    if (n < 0 || largest == 0) {
+      return(0)
+    }
+    count(n - largest, largest, used + 1) + count(n, largest - 1, used)
+  }
+  report <- expect_like_r(function(n) count(n, n), list(30), times = 2L)
+  expect_no_match(report$reason[report$fun == "count"], "R (runs|has to)|needs a frame")
+})

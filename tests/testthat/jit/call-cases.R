@@ -451,3 +451,131 @@ case("lazy/a-call-with-a-loop-is-forced-at-two-depths", function() {
   list(f = function(n) { s <- 0; for (i in 1:n) s <- s + either(i %% 2 == 0, total(3, i)); s },
        calls = list(list(200L)))
 })
+
+case("dots/passed-on-by-the-root", function() {
+  slope <- function(t, y, rate = 1, cap = Inf, ...) if (y > cap) 0 else rate * y + sum(...)
+  list(f = function(fn, n, ...) { y <- 1; for (i in seq_len(n)) y <- y + fn(i, y, ...) / 100; y },
+       calls = list(list(slope, 90L), list(slope, 90L, 2), list(slope, 90L, cap = 1.5, 3), list(slope, 90L, r = 2, 5, 1L, NA),
+                    list(slope, 90L, rate = 1, rate = 2), list(slope, 90L, 1, 9, "a"), c(list(slope, 60L), 1:12)))
+})
+
+case("dots/stay-lazy-through-callees", function() {
+  forced <- character()
+  note <- function(name, value) { forced <<- c(forced, name); value }
+  inner <- function(i, rare, never) if (i %% 70L == 0L) rare + rare else if (i == 95L) stop("at ", i) else i
+  middle <- function(i, ...) inner(i, ...) + (if (i == 80L) sqrt(-..1) else 0)
+  list(f = function(n) { s <- 0; for (i in seq_len(n)) s <- s + middle(i, never = note("never", 1), note("rare", i)); s },
+       calls = list(list(75L), list(90L), list(99L)))
+})
+
+case("dots/source-and-missingness-are-kept", function() {
+  show <- function(x, y) paste(deparse(substitute(x)), missing(y))
+  bind <- function(...) cbind(...)
+  pass <- function(i, ...) if (i > 60L) show(...) else if (i > 55L) colnames(bind(...)) else max(...)
+  list(f = function(n, absent) { r <- list(); for (i in seq_len(n)) r[[i]] <- if (i < 65L) pass(i, n) else pass(i, n + 1, absent); r },
+       calls = list(list(70L)))
+})
+
+case("dots/of-an-enclosing-function", function() {
+  list(f = function(n, ...) { g <- function(i) max(i, ...) + ..2; s <- 0; for (i in seq_len(n)) s <- s + g(i); s },
+       calls = list(list(80L, 3, 50), list(80L, na.rm = TRUE, NA), list(80L, 1L, 2L), list(80L, 3)))
+})
+
+case("dots/in-recursion", function() {
+  count <- function(n, step = 1, ...) if (n <= 0) sum(...) else count(n - step, step, ...) + count(n - 2, ...)
+  list(f = function(n, ...) count(n, ...), calls = list(list(16), list(16), list(14, 1, 5), list(14, 2, 1, 1)))
+})
+
+case("promises/accumulator-that-is-seldom-read", function() {
+  best <- 0
+  search <- function(i, used, w) {
+    if (i > length(w)) return(1)
+    if (i == 12L && w[1] > 0 && used > best) best <<- used
+    search(i + 1L, used + w[i], w) + search(i + 1L, used, w)
+  }
+  list(f = function(w) search(1L, 0L, w),
+       calls = list(list(1:12), list(1:12), list(c(-1L, rep(2000000000L, 11))), list(rep(1000000000L, 12)), list(c(0, NA, 1:10))))
+})
+
+case("promises/computed-argument-reads-what-the-callee-changes", function() {
+  level <- 0
+  climb <- function(n, seen) { level <<- level + 1; if (n == 0) seen else climb(n - 1, seen) + climb(n - 1, level * 2) }
+  list(f = function(n) climb(n, level + 1), calls = rep(list(list(11)), 3))
+})
+
+case("promises/computed-argument-that-warns-or-dispatches", function() {
+  `+.loud` <- function(e1, e2) { cat("added\n"); 1 }
+  late <- function(v, n) { s <- 0; for (i in seq_len(n)) s <- s + (if (i == n) v else i); s }
+  list(f = function(x) { r <- list(); for (i in seq_along(x)) r[[i]] <- tryCatch(late(sqrt(x[[i]] + 1), 200L), error = conditionMessage); r },
+       calls = list(list(c(as.list(1:60), list(-5, "a", structure(1, class = "loud"), NULL, 3)))))
+})
+
+case("control/force-and-identity", function() {
+  quiet <- function(x) invisible(x)
+  g <- function(x, y) { force(y); force(x); identity(quiet(x - y)) }
+  list(f = function(n) { for (i in seq_len(n)) { s <- g(runif(1), runif(1)); if (i == n) return(g(s, 1)) } },
+       calls = list(list(80L), list(80L)))
+})
+
+case("control/match-arg", function() {
+  price <- function(x, type = c("call", "put")) { type <- match.arg(type); if (type == "call") x else -x }
+  list(f = function(types) { s <- 0; for (type in types) s <- s + price(1) + price(2, type); s },
+       calls = list(list(rep(c("call", "put"), 40)), list(c(as.list(rep("put", 60)), list("pu", NULL, c("call", "put"), c(a = "put")))),
+                    list(c(rep("call", 60), "")), list(c(as.list(rep("put", 60)), list(c("put", "call"))))))
+})
+
+case("control/warning-and-error-after-a-return", function() {
+  g <- function(x) { if (x > 0) return(x); if (x < -5) stop("low"); warning("not positive"); NA }
+  list(f = function(x) { for (i in seq_along(x)) x[i] <- tryCatch(g(x[i]) + g(1), error = function(e) 0) + g(abs(x[i])); x },
+       calls = list(list(c(1:80, 0, rep(c(-9, 2), 20), rep(-1, 20)))))
+})
+
+case("environments/field-assigned-in-a-helper's-loop", function() {
+  e <- new.env()
+  shared <- list(v = 1:10)
+  g <- function(u) { for (k in 1:10) { if (e$v[k] > u || k > u %% 4L) next; e$v[k] <- e$v[k] + 1L; shared$v[k] <- 0L }; sum(shared$v) + length(ls()) }
+  h <- function(u) { for (k in 1:10) { if (k > u %% 4L) next; shared$v[k] <- shared$v[k] + u }; sum(shared$v) }
+  list(f = function(n) { e$v <- integer(10); s <- 0; for (u in seq_len(n)) s <- s + h(u) + (if (u > 190L) g(u) else 0); list(s, e$v) },
+       calls = list(list(200L), list(200L)))
+})
+
+case("lists/ragged-with-null", function() {
+  list(f = function(from, to, n) {
+    near <- vector("list", n)
+    for (k in seq_along(from)) near[[from[k]]] <- c(near[[from[k]]], to[[k]])
+    s <- 0
+    for (pass in 1:20) for (v in seq_len(n)) { for (w in near[[v]]) s <- s + nchar(w); s <- s + is.null(w) + sum(is.na(near[[v]])) }
+    list(near, s)
+  }, calls = list(list(1:90 %% 37L + 1L, 1:90, 50L), list(1:90 %% 37L + 1L, c(as.list(1:80), 0.5, NA, "a", 1:7), 50L)))
+})
+
+case("lists/value-of-several-types", function() {
+  outcome <- function(i) if (i %% 3L == 0L) NA else if (i %% 3L == 1L) "x" else if (i > 150L) list(i) else c(a = i)
+  list(f = function(n) { best <- NULL; k <- 0; for (i in seq_len(n)) { o <- outcome(i); if (i %% 7L == 0L) best <- NULL; best <- max(best, i); if (!is.na(o)) k <- k + (o == "x") }; list(best, k) },
+       calls = list(list(140L), list(140L), list(200L)))
+})
+
+case("lists/methods-of-a-new-object-each-call", function() {
+  new_stack <- function() { items <- numeric(); list(push = function(x) items[length(items) + 1] <<- x, size = function() length(items)) }
+  list(f = function(n, swap) { s <- new_stack(); t <- new_stack(); k <- 0; for (i in seq_len(n)) { s$push(i); k <- k + s$size(); if (i == swap) s <- t }; c(k, t$size()) },
+       calls = list(list(80L, 0L), list(80L, 0L), list(80L, 0L), list(80L, 50L)))
+})
+
+case("classes/time-series-and-tables", function() {
+  list(f = function(y, counts) {
+    for (t in seq_along(y)) { i <- t %% nrow(counts) + 1; counts[i, 2] <- counts[i, 2] + y[t] + y[[t]] + is.na(y[t + 1]) }
+    counts
+  }, calls = list(list(ts(1:80), table(1:6 %% 3, 1:6 %% 2)), list(ts(1:80 / 7, frequency = 4), table(1:6 %% 3, 1:6 %% 2)),
+                  list(as.Date("2020-01-01") + 1:60, matrix(0, 2, 2)), list(table(1:70), ts(matrix(1:4, 2)))))
+})
+
+case("classes/a-method-defined-later", function() {
+  list(f = function(x) { s <- 0; for (i in 1:90) { s <- s + x[i %% 3 + 1] + length(x); if (i == 70L) { `[.odd` <- function(x, i) 100; length.odd <- function(x) 7L } }; s },
+       calls = list(list(structure(c(1, 2, 3), class = "odd"))))
+})
+
+case("frames/results-of-earlier-calls-are-not-reused", function() {
+  g <- function(x, keep) { a <- x * 2; b <- a + 1; m <- matrix(b, 2); if (keep == 1L) a else if (keep == 2L) list(b) else if (keep == 3L) environment() else m }
+  list(f = function(n) { r <- lapply(seq_len(n), function(i) do.call(g, list(c(i, 1, 2, 3), if (i < n - 20L) 4L else i %% 5L))); lapply(r, function(x) if (is.environment(x)) as.list(x) else x) },
+       calls = list(list(3000L)))
+})

@@ -29,7 +29,8 @@ pub enum Role {
     /// A function that the activation before this one has called, and that has no frame in R.
     Function {
         function: u16,
-        /// For each formal argument, its place among the call's.
+        /// For each of [`Unit::parameters`], its place among the call's arguments. It stops short of
+        /// the elements of `...` if those are not known.
         supplied: Rc<[Option<usize>]>,
     },
     /// An argument of the call on top of the stack of the activation at index `caller`.
@@ -123,7 +124,9 @@ pub enum Source {
     Constant(Sexp),
     Pushed,
     Missing,
+    /// `...` as a whole, and its element with this index.
     Dots,
+    Dot(usize),
 }
 
 impl<V> Activation<V> {

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use crate::code::Unit;
 use crate::frames::Scope;
 use crate::r::{self, Content, Sexp, kind, layout};
+use crate::run::lists;
 use crate::types::Ty;
 
 /// All of it is checked on entry, and again whenever R has run the user's code.
@@ -26,6 +27,12 @@ pub enum ScopeSource {
     OfFunction {
         scope: u16,
         name: Sexp,
+    },
+    /// That of the closure `name$field`, as an earlier scope sees it.
+    OfMethod {
+        scope: u16,
+        name: Sexp,
+        field: Sexp,
     },
 }
 
@@ -89,6 +96,8 @@ pub enum Assumption {
         name: Sexp,
         references: Option<u32>,
     },
+    /// The elements of `...` have the names in this list.
+    Dots { scope: u16, tags: Sexp },
 }
 
 impl Links {
@@ -109,13 +118,31 @@ impl Links {
 impl ScopeSource {
     /// The empty environment stands for one that cannot be found.
     pub fn find(self, root: Sexp, earlier: &[Sexp]) -> Sexp {
-        match self {
-            Self::Root => root,
-            Self::Fixed(environment) => environment,
-            Self::OfFunction { scope, name } => function_named(name, earlier[scope as usize])
-                .filter(|function| function.kind() == kind::CLOSURE)
-                .map_or(r::ffi::R_EmptyEnv, Sexp::environment),
+        let function = match self {
+            Self::Root => return root,
+            Self::Fixed(environment) => return environment,
+            Self::OfFunction { scope, name } => function_named(name, earlier[scope as usize]),
+            Self::OfMethod { scope, name, field } => method(name, field, earlier[scope as usize]),
+        };
+        let closure = function.filter(|function| function.kind() == kind::CLOSURE);
+        closure.map_or(r::ffi::R_EmptyEnv, Sexp::environment)
+    }
+}
+
+/// A field of the list or the environment in a variable, unless R would have to run code to find it.
+fn method(name: Sexp, field: Sexp, environment: Sexp) -> Option<Sexp> {
+    let value = |binding: r::Binding| match binding.content() {
+        Content::Value(value) => Some(value),
+        _ => None,
+    };
+    let object = value(r::find(name, environment)?.0)?;
+    match object.kind() {
+        kind::ENVIRONMENT if object != r::ffi::R_EmptyEnv => value(object.binding(field)?),
+        kind::LIST if !object.has(layout::ALTREP) && !object.names().has(layout::ALTREP) => {
+            let place = lists::find_name(object.names(), field.print_name(), 0);
+            object.items().get(usize::try_from(place).ok()?).copied()
         }
+        _ => None,
     }
 }
 
@@ -125,7 +152,7 @@ impl Search {
         let mut ancestors = scopes[self.scope as usize]
             .ancestors()
             .skip(self.is_outer.into());
-        ancestors.find(|&owner| Some(owner) == root || owner.binding(name).is_some())
+        ancestors.find(|&owner| Some(owner) == root || owner.variable(name).is_some())
     }
 }
 
@@ -164,15 +191,25 @@ impl Assumption {
                 references == Some(name.references())
                     || methods_named(name, scopes[scope as usize]).all(is_rs_own)
             }
+            Self::Dots { scope, tags } => tags_of_dots(scopes[scope as usize])
+                .is_some_and(|found| found.eq(tags.items().iter().copied())),
         }
     }
 
     pub fn name(self) -> Sexp {
-        let (Self::Finds { name, .. }
-        | Self::FindsClosure { name, .. }
-        | Self::Method { name, .. }) = self;
-        name
+        match self {
+            Self::Finds { name, .. }
+            | Self::FindsClosure { name, .. }
+            | Self::Method { name, .. } => name,
+            Self::Dots { .. } => r::ffi::R_DotsSymbol,
+        }
     }
+}
+
+/// The name of each element of the `...` that code in `environment` has, or NULL.
+pub fn tags_of_dots(environment: Sexp) -> Option<impl Iterator<Item = Sexp>> {
+    let (binding, _) = r::find(r::ffi::R_DotsSymbol, environment)?;
+    Some(binding.dots()?.map(Sexp::tag))
 }
 
 /// The function that a call would find, unless R would have to run code to find it.

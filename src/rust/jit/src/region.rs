@@ -173,6 +173,9 @@ impl Region {
         if self.is_off() {
             return Ok(Outcome::Off);
         }
+        if for_state.is_some_and(|state| state.sequence.is_null()) {
+            return Ok(Outcome::Header);
+        }
         loop {
             match self.run_any_version(environment, for_state)? {
                 None | Some(Finished::Restart)
@@ -227,7 +230,12 @@ impl Region {
         // R cannot come back to native code in the middle of a call such as `sapply()`.
         let may_restart = self.kind == RegionKind::Call && version.is_restartable;
         let ending = run.execute(may_restart, self.kind == RegionKind::Function)?;
-        let work = run.work() + 1;
+        // R makes a call of a procedure without effects again from its start.
+        let is_wasted = ending.is_none()
+            && version.sites[run.failed_site as usize].exit.is_none()
+            && run.exits_taken() == 1
+            && self.kind == RegionKind::Function;
+        let work = if is_wasted { 1 } else { run.work() + 1 };
         version.work.set(version.work.get() + work);
         self.account((work as i64).saturating_mul(version.gain) - version.links.entry_cost());
         Ok(Finished::Outcome(
@@ -281,6 +289,9 @@ impl Region {
         if matches!(site.test, Test::Type(_)) && value.tag == tag::UNSORTED {
             value = run.sort(value.object())?;
         }
+        if site.test == Test::Variant {
+            site.add_variant(value);
+        }
         crate::report::note_exit(self, site, value);
         let (count, since) = {
             let mut failures = version.failures.borrow_mut();
@@ -301,7 +312,7 @@ impl Region {
             lesson.care = site.care;
         }
         match site.test {
-            Test::Observed => {}
+            Test::Observed | Test::Variant => {}
             Test::Operands | Test::Whole if lesson.care == Care::Hopeful => {
                 lesson.care = Care::Careful
             }

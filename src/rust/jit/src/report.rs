@@ -158,8 +158,16 @@ pub fn note_exit(region: &Region, site: &Site, value: Slot) {
     }
     let what = || describe(site.unit, site.position);
     record.note(match (&site.test, value.ty()) {
-        (Test::Observed | Test::Event | Test::Unforced | Test::Whole, _) => return,
+        (Test::Observed | Test::Variant | Test::Event | Test::Unforced | Test::Whole, _) => return,
         (Test::Unreached(reason) | Test::Always(reason), _) => reason.clone(),
+        (Test::Operands, _)
+            if matches!(
+                site.unit.at(site.position),
+                Instr::GetVar { .. } | Instr::DdVal { .. }
+            ) =>
+        {
+            format!("{} had not been evaluated yet", what())
+        }
         (Test::Operands, _) => format!("{} met an NA, a warning or an unusual value", what()),
         (Test::Type(expected), Some(found)) if *expected != found => {
             format!("{} changed from {expected} to {found}", what())

@@ -379,7 +379,7 @@ pub fn restore(record: Sexp, frame: Sexp) -> Attempt<Option<Sexp>> {
         } else if i64::from(pair[0]) >= status::ASSIGNED {
             r::define(name, value, frame)?;
         } else if let Some(Content::Unforced(promise)) =
-            frame.binding(name).map(r::Binding::content)
+            frame.variable(name).map(r::Binding::content)
         {
             promise.fulfil(value);
         }

@@ -213,7 +213,7 @@ impl Ty {
     }
 
     /// `None` for a tag that is not a value's.
-    #[inline]
+    #[inline(always)]
     pub fn of_tag(tag: u64) -> Option<Self> {
         let element = || Element::ALL[tag as usize & 7];
         Some(match tag {

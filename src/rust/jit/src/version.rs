@@ -83,6 +83,8 @@ pub enum Test {
     Operands,
     /// A value did not have this type.
     Type(Ty),
+    /// A value of any type had none of the [`Variants`].
+    Variant,
     /// A double that looked like a count was not a modest whole number.
     Whole,
     /// The instruction reads an argument that only R can work out, with every frame in place.
@@ -114,6 +116,35 @@ pub struct Lesson {
     pub changes: u8,
     /// The closure that was seen, if one was.
     pub closure: Option<Sexp>,
+    pub variants: Variants,
+}
+
+/// The types that an instruction's operands of any type have had.
+#[derive(Clone, Copy, Default)]
+pub struct Variants {
+    types: [Option<Ty>; 4],
+    /// Whether there are more than it pays to tell apart, or ones that nothing is known of.
+    pub are_many: bool,
+}
+
+impl Variants {
+    pub fn types(self) -> impl Iterator<Item = Ty> {
+        self.types.into_iter().flatten()
+    }
+
+    fn add(&mut self, ty: Ty) {
+        // A vector's tag covers neither a scalar nor a range.
+        let is_akin =
+            |other: Ty| other == ty || !matches!(other.join(ty), Ty::Any | Ty::Vector(..));
+        let place = self
+            .types
+            .iter_mut()
+            .find(|place| place.is_none_or(is_akin));
+        match place.filter(|_| ty == Ty::Null || ty.element().is_some()) {
+            Some(place) => *place = Some(place.map_or(ty, |other| other.join(ty))),
+            None => self.are_many = true,
+        }
+    }
 }
 
 /// How much an instruction's code allows for. Each step is slower and fails less.
@@ -151,12 +182,20 @@ impl Lesson {
         Self {
             care: self.care.max(shared.care),
             is_reached: self.is_reached || shared.is_reached,
+            variants: shared.variants,
             ..self
         }
     }
 }
 
 impl Site {
+    /// Notes the type of a value that had none of the instruction's variants.
+    pub fn add_variant(&self, value: Slot) {
+        let mut lessons = self.unit.lessons.borrow_mut();
+        let variants = &mut lessons.entry(self.position).or_default().variants;
+        variants.add(value.ty().unwrap_or(Ty::Any));
+    }
+
     /// Passes on what is cheap to allow for wherever the instruction runs.
     pub fn share(&self, lesson: Lesson) {
         let mut lessons = self.unit.lessons.borrow_mut();

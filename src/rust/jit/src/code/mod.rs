@@ -8,4 +8,4 @@ mod unit;
 pub use assembler::Assembler;
 pub use patch::{Copier, HOOK_ARGUMENTS, Selector, patched};
 pub use rebuild::{Rebuilder, Snippet};
-pub use unit::{Loop, Unit};
+pub use unit::{Loop, MOST_DOTS, Unit};

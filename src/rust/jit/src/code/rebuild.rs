@@ -153,7 +153,11 @@ impl Rebuilder<'_> {
                     self.push(value)?;
                     Instr::PushArg
                 }
-                (Source::Dots, _) => Instr::DoDots,
+                (Source::Dots | Source::Dot(0), _) => {
+                    self.assembler.emit(Instr::DoDots);
+                    continue;
+                }
+                (Source::Dot(_), _) => continue,
                 _ => Instr::DoMissing,
             };
             self.assembler.emit(instr);

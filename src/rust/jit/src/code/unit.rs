@@ -7,7 +7,7 @@ use gnur::{Code, ConstId, Instr, Pc};
 use smallvec::SmallVec;
 
 use crate::family::Family;
-use crate::r::{self, Attempt, Protected, Sexp, kind};
+use crate::r::{self, Attempt, Protected, Sexp, ffi, kind};
 use crate::region::{Region, RegionKind};
 
 /// Positions in a unit are indices of instructions.
@@ -21,8 +21,10 @@ pub struct Unit {
     code: Code,
     /// Outer loops come before those inside them.
     pub loops: Vec<Loop>,
-    /// The formal arguments, then each variable that this code or its promises assign.
+    /// The parameters, then each variable that this code or its promises assign.
     pub locals: Vec<Sexp>,
+    /// How many are formal arguments, or stand after those for the elements of `...`.
+    pub parameters: usize,
     /// A function that this code calls and that works only directly in the frame's own context.
     pub needs_own_context: Option<Sexp>,
     pub regions: OnceCell<Vec<Region>>,
@@ -43,6 +45,9 @@ pub struct Loop {
     /// Where each pass begins: the first instruction, or the STEPFOR that is the last.
     pub header: usize,
 }
+
+/// The most elements that `...` may have and be passed on by native code.
+pub const MOST_DOTS: usize = 8;
 
 const CONTEXT_FUNCTIONS: [&str; 5] = [
     "UseMethod",
@@ -83,6 +88,7 @@ impl Unit {
                 .flat_map(|f| f.cells())
                 .map(Sexp::tag)
                 .collect(),
+            parameters: 0,
             needs_own_context: None,
             regions: OnceCell::new(),
             lessons: RefCell::default(),
@@ -91,6 +97,12 @@ impl Unit {
             twinning: OnceCell::new(),
             makes_calls: false,
         };
+        if unit.locals.contains(&ffi::R_DotsSymbol) {
+            for index in 0..MOST_DOTS {
+                unit.locals.push(r::dot(index)?);
+            }
+        }
+        unit.parameters = unit.locals.len();
         unit.loops = unit.find_loops();
         unit.survey(name)?;
         Ok(Some(unit))
@@ -102,8 +114,13 @@ impl Unit {
     }
 
     pub fn has_formal(&self, name: Sexp) -> bool {
-        let mut cells = self.formals.iter().flat_map(|formals| formals.cells());
-        cells.any(|cell| cell.tag() == name)
+        self.locals[..self.parameters].contains(&name)
+    }
+
+    /// The index of `..1` among the `locals`.
+    pub fn first_dot(&self) -> Option<usize> {
+        self.has_formal(ffi::R_DotsSymbol)
+            .then(|| self.parameters - MOST_DOTS)
     }
 
     /// The index of a variable among the `locals`.

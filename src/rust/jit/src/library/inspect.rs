@@ -2,6 +2,7 @@
 
 use native::{Condition, Effect, Type, UnaryOp, Value};
 
+use super::classed::unclassed;
 use super::elementwise::{Attributes, elementwise, guard_plain_dim};
 use super::{Arguments, logic, strings};
 use crate::lift::{Lift, Lifter, Val, unsupported};
@@ -132,6 +133,7 @@ pub fn length_of(l: &mut Lifter, x: Val) -> Lift<Value> {
             _ => -1,
         }
     }
+    let x = unclassed(l, x, Some("length"))?;
     if x.ty == Ty::DataFrame {
         l.assume_own_methods("length", &["data.frame"])?;
     }
@@ -148,7 +150,10 @@ pub fn length_of(l: &mut Lifter, x: Val) -> Lift<Value> {
 
 /// `nrow()` and `ncol()`. With `or_vector`, `NROW()` and `NCOL()`.
 pub fn extent(l: &mut Lifter, a: &Arguments, axis: usize, or_vector: bool) -> Lift<Val> {
-    let x = a.at(0)?;
+    let x = match a.at(0)? {
+        x if !or_vector => unclassed(l, x, Some("dim"))?,
+        x => x,
+    };
     match x.ty {
         Ty::DataFrame => {
             l.assume_own_methods("dim", &["data.frame"])?;

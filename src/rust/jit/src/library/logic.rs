@@ -6,9 +6,8 @@ use super::elementwise::{Attributes, elementwise};
 use super::scalars::common_element;
 use super::{Arguments, strings};
 use crate::lift::{Lift, Lifter, Val, unsupported};
-use crate::r::{self, NA_INTEGER, Sexp};
-use crate::types::{Element, Shape, Ty};
-use crate::version::Test;
+use crate::r::{NA_INTEGER, Sexp};
+use crate::types::{Element, Ty};
 
 pub fn compare(l: &mut Lifter, a: &Arguments, condition: Condition) -> Lift<Val> {
     let (x, y) = (a.at(0)?, a.at(1)?);
@@ -214,62 +213,4 @@ pub fn ifelse(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             result
         })
     })
-}
-
-/// Native code goes on while every condition is TRUE, and R raises the error.
-pub fn stopifnot(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    for index in 0..a.dots().len() {
-        let value = l.argument(index)?;
-        match value.ty {
-            Ty::Scalar {
-                element: Element::Logical,
-                ..
-            }
-            | Ty::Vector(Element::Logical, Shape { .. }) => {}
-            Ty::Any if l.is_provisional() => return l.trap(Test::Observed),
-            _ => return unsupported(),
-        }
-        let length = l.length(&value).expect("it is a vector");
-        l.repeat(length, |l, index| {
-            let element = l.element(&value, index);
-            let is_true = l.is(element.value(), Condition::Eq, 1);
-            l.guard(is_true)
-        })?;
-    }
-    l.set_visible(false);
-    Ok(Val::null())
-}
-
-pub fn invisible(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    l.set_visible(false);
-    Ok(a.get("x").unwrap_or_else(Val::null))
-}
-
-/// `base::f`, `stats::f` and `utils::f`.
-pub fn exported(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    // R's compiler turns the two names into strings.
-    let source = |name| match a.source(a.index_of(name)?)? {
-        code if code.kind() == r::kind::SYMBOL => Some(code),
-        code => match (code.kind() == r::kind::STRING).then(|| code.items())? {
-            &[text] if text.is_ascii() && text.length() > 0 => {
-                r::symbol(std::str::from_utf8(text.bytes()).ok()?).ok()
-            }
-            _ => None,
-        },
-    };
-    let (Some(package), Some(name)) = (source("pkg"), source("name")) else {
-        return unsupported();
-    };
-    let home = match &*package.name() {
-        "base" => r::ffi::R_BaseNamespace,
-        "stats" => r::session().stats,
-        "utils" => r::session().utils,
-        _ => return unsupported(),
-    };
-    match l.lazily_loaded(home.binding(name).map(r::Binding::content))? {
-        Some(r::Content::Value(function)) if super::find(function).is_some() => {
-            l.constant(function)
-        }
-        _ => unsupported(),
-    }
 }

@@ -10,6 +10,7 @@ mod choices;
 mod classed;
 mod complex;
 mod construct;
+mod control;
 mod distributions;
 mod elementwise;
 mod environments;
@@ -33,7 +34,7 @@ pub use apply::LOOPING;
 
 use crate::frames::{Argument, Source};
 use crate::lift::{Invocation, Lift, Lifter, Stop, Val, unsupported};
-use crate::r::{self, Content, Sexp, ffi, kind};
+use crate::r::{self, Content, Sexp, ffi, kind, layout};
 use crate::types::{Element, Ty};
 use crate::version::Care;
 
@@ -63,8 +64,8 @@ type Lower = fn(&mut Lifter, &Arguments) -> Lift<Val>;
 pub struct Arguments<'a> {
     parameters: &'static str,
     all: &'a [Argument<Val>],
-    named: Vec<(&'static [u8], usize)>,
-    dots: Vec<usize>,
+    named: &'a [(&'static [u8], usize)],
+    dots: &'a [usize],
 }
 
 /// The functions that R's compiler turns into the `.Internal` of the same name and arguments.
@@ -138,17 +139,38 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
     let lower = builtin
         .lower
         .filter(|_| is_lowered && l.care() < Care::Full);
-    if lower.is_none() && !builtin.is_pure {
+    // What is not pure may look at its arguments' source.
+    let is_passed_on = |argument: &Argument<Val>| matches!(argument.source, Source::Dot(_));
+    if !builtin.is_pure && (lower.is_none() || invocation.arguments.iter().any(is_passed_on)) {
         return unsupported();
     }
     if !builtin.is_lazy {
         let is_rs_order = !is_closure || (lower.is_some() && !builtin.is_unordered);
         evaluate(l, &mut invocation, &order, is_rs_order)?;
     }
+    let matching = Matching { order, named, dots };
+    lower_or_call(l, invocation, &matching, lower)
+}
+
+/// Which argument is which.
+struct Matching {
+    /// As R's function is thought to use them.
+    order: Vec<usize>,
+    named: Vec<(&'static [u8], usize)>,
+    dots: Vec<usize>,
+}
+
+/// Lifts a call whose arguments have been worked out, unless it is lazy.
+fn lower_or_call(
+    l: &mut Lifter,
+    mut invocation: Invocation,
+    matching: &Matching,
+    row_lower: Option<Lower>,
+) -> Lift<Val> {
+    let builtin = invocation.builtin;
     if builtin.is_generic {
-        let first = order
-            .first()
-            .and_then(|&index| invocation.arguments[index].value);
+        let first = matching.order.first();
+        let first = first.and_then(|&index| invocation.arguments[index].value);
         l.assume_own_methods(
             builtin.name,
             &implicit_classes(first.map_or(Ty::Null, |first| first.ty)),
@@ -157,26 +179,34 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
     let arguments = Arguments {
         parameters: builtin.parameters,
         all: &invocation.arguments,
-        named,
-        dots,
+        named: &matching.named,
+        dots: &matching.dots,
     };
-    let lower = lower.map(|lower| overload(builtin, &arguments).unwrap_or(lower));
+    let lower = row_lower.map(|lower| overload(builtin, &arguments).unwrap_or(lower));
     if !builtin.name.ends_with("<-") {
         l.set_visible(true);
     }
     if let Some(longer) = growth::extend_in_place(l, builtin.name, &arguments)? {
         return Ok(longer);
     }
-    match lower.map_or_else(unsupported, |lower| lower(l, &arguments)) {
-        Err(Stop::Unsupported(_)) if builtin.is_pure => {}
+    let reason = match lower.map_or_else(unsupported, |lower| lower(l, &arguments)) {
+        Err(Stop::Unsupported(reason)) => reason,
         Ok(value) => {
-            l.saves(
-                if is_closure { 400 } else { 8 },
-                if is_closure { 300 } else { 8 },
-            );
+            let is_closure = invocation.function.kind() == kind::CLOSURE;
+            let (r_time, saved) = if is_closure { (400, 300) } else { (8, 8) };
+            l.saves(r_time, saved);
             return Ok(value);
         }
         Err(stop) => return Err(stop),
+    };
+    if lower.is_some() && !builtin.is_lazy && !builtin.draws {
+        match by_type(l, &invocation, matching, row_lower) {
+            Err(Stop::Unsupported(_)) => {}
+            outcome => return outcome,
+        }
+    }
+    if !builtin.is_pure {
+        return Err(Stop::Unsupported(reason));
     }
     if builtin.is_lazy {
         invocation.arguments = l
@@ -184,13 +214,35 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
             .call()
             .map(|call| call.arguments.clone())
             .unwrap_or_default();
-        l.sealed(|l| evaluate(l, &mut invocation, &order, true))?;
+        l.sealed(|l| evaluate(l, &mut invocation, &matching.order, true))?;
     }
     let result = l.call_purely(&invocation)?;
     if builtin.draws {
         return l.narrow_after_effect(result);
     }
     l.narrow_result(result, None)
+}
+
+/// Lifts the call for each type that an argument of any type turns out to have.
+fn by_type(
+    l: &mut Lifter,
+    invocation: &Invocation,
+    matching: &Matching,
+    lower: Option<Lower>,
+) -> Lift<Val> {
+    /// The code doubles or trebles for each.
+    const MOST_SPLIT: usize = 2;
+    let values = invocation.arguments.iter().enumerate();
+    let values = values.filter_map(|(index, argument)| Some((index, argument.value?)));
+    let open: Vec<_> = values.filter(|(_, value)| l.can_split(value)).collect();
+    let (Some(&(index, value)), true) = (open.first(), open.len() <= MOST_SPLIT) else {
+        return unsupported();
+    };
+    l.split(value, &mut |l, typed| {
+        let mut invocation = invocation.clone();
+        invocation.arguments[index].value = Some(typed);
+        lower_or_call(l, invocation, matching, lower)
+    })
 }
 
 /// Has R compute one of the table's pure functions in the base package.
@@ -279,6 +331,15 @@ pub fn find(function: Sexp) -> Option<&'static Builtin> {
     std::mem::forget(r::Protected::new(function));
     FOUND.with_borrow_mut(|found| found.insert(function, builtin));
     Some(builtin)
+}
+
+/// Whether it is a primitive whose result depends only on its arguments, if those have no class.
+pub fn is_pure_primitive(function: Sexp) -> bool {
+    let is_pure =
+        |row: &Builtin| row.is_pure && !row.draws && !row.is_generic && !row.name.ends_with("<-");
+    function.kind() != kind::CLOSURE
+        && !function.has(layout::TRACE)
+        && find(function).is_some_and(is_pure)
 }
 
 /// The row and the function that an instruction stands for.

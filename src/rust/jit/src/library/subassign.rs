@@ -19,10 +19,12 @@ pub fn subassign(l: &mut Lifter, a: &Arguments, bracket: Bracket) -> Lift<Val> {
     }
     let (x, indices, value) = (a.at(0)?, subset::indices(a)?, a.at(2)?);
     l.check_portable(&value)?;
-    if x.ty == Ty::Object && (bracket == Bracket::Single || value.ty == Ty::Null) {
+    let view = unclassed(l, x, Some(&format!("{}<-", bracket.generic())))?;
+    let is_number_for_number = view.ty.is_numeric() && value.ty.is_number();
+    let is_item = bracket != Bracket::Single && !view.ty.is_numeric() && value.ty != Ty::Null;
+    if x.ty == Ty::Object && !is_number_for_number && !is_item {
         return unsupported();
     }
-    let view = unclassed(l, x, Some(&format!("{}<-", bracket.generic())))?;
     single(l, view, indices, value, bracket).map(|updated| reclassed(x, updated))
 }
 

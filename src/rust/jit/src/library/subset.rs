@@ -23,7 +23,7 @@ impl Bracket {
 }
 
 pub fn subset(l: &mut Lifter, a: &Arguments, bracket: Bracket) -> Lift<Val> {
-    if a.at(0)?.ty == Ty::Object && bracket != Bracket::Single {
+    if a.at(0)?.ty == Ty::Object {
         let x = super::classed::unclassed(l, a.at(0)?, Some(bracket.generic()))?;
         return single(l, x, indices(a)?, bracket);
     }

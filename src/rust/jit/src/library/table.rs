@@ -15,7 +15,7 @@ use super::routines::{
 use super::subassign::subassign;
 use super::subset::{Bracket, subset};
 use super::{Builtin, Lower, apply, arithmetic, construct, environments, logic};
-use super::{choices, reductions};
+use super::{choices, control, reductions};
 use super::{margins, raw};
 use crate::types::Element::{self, Complex, Double, Integer, List, Logical, Raw, String};
 use crate::types::Ty;
@@ -279,6 +279,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("rank", "x", sorting::rank).drawing(),
         native("findInterval", "x vec", sorting::find_interval).unordered(),
         native("%in%", "x table", sets::is_in),
+        native("is.element", "el set", sets::is_in),
         native("match", "x table nomatch incomparables", sets::position),
         native("unique", "x", sets::unique).generic(),
         native("duplicated", "x", sets::duplicated).generic(),
@@ -371,16 +372,21 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("replicate", "n expr simplify", apply::replicate).lazy().impure(),
     ]),
     ("Control", &[
-        native("invisible", "x", logic::invisible).impure(),
-        native("stopifnot", "...", logic::stopifnot).lazy().impure(),
-        native("::", "pkg name", logic::exported).lazy().impure(),
+        native("(", "x", |_, a| a.at(0)),
+        native("force", "x", control::force).lazy().impure(),
+        native("identity", "x", control::force).lazy().impure(),
+        native("invisible", "x", control::invisible).impure(),
+        native("match.arg", "arg", control::match_arg).lazy().impure(),
+        native("stopifnot", "...", control::stopifnot).lazy().impure(),
+        native("::", "pkg name", control::exported).lazy().impure(),
     ]),
     ("Computed by R", each!(pure("");
         "as.complex" "approx" "col" "embed" "gregexpr" "grep" "is.unsorted" "lower.tri" "packBits" "qr.solve"
         "rawToBits" "regexpr" "rle" "row" "sort.int" "upper.tri" "besselI" "besselJ" "besselK" "besselY" "chartr"
         "dhyper" "dimnames" "dmultinom" "eigen" "fft" "formatC" "grepl" "gsub" "inherits" "intToBits" "is.array"
-        "is.atomic" "is.complex" "is.object" "is.symbol" "is.vector" "is.element" "norm" "phyper" "rawToChar"
+        "is.atomic" "is.complex" "is.object" "is.symbol" "is.vector" "norm" "phyper" "rawToChar"
         "replace" "seq.int" "strrep" "strtoi" "sub" "svd" "tanpi" "trimws" "typeof" "append" "simplify2array"
+        "prop.table" "proportions" "polyroot" "psigamma"
     )),
     ("Computed by R", each!(pure("").generic();
         "aperm" "as.matrix" "scale" "determinant"

@@ -116,8 +116,8 @@ impl Lifter {
                 continue;
             }
             self.rarely(applies, [], |lifter| {
-                let arguments = [lifter.int(index as i64), lifter.int(0)];
-                let is_forced = lifter.call(run::force_variable as _, &arguments);
+                let index = lifter.int(index as i64);
+                let is_forced = lifter.call(run::force_peeked as _, &[index]);
                 lifter.must(is_forced);
                 []
             });

@@ -10,6 +10,7 @@ use crate::links::{Assumption, Function, ScopeSource, methods_named};
 use crate::r::{self, Content, Sexp, ffi, kind, layout};
 use crate::types::Ty;
 use crate::version::Care;
+use gnur::Instr;
 use native::Condition;
 
 impl Lifter {
@@ -190,15 +191,14 @@ impl Lifter {
         let scope = match self.scopes.iter().position(|&known| known == environment) {
             Some(scope) => scope,
             None => {
-                let source = match found_by.filter(|_| environment.top_level() != environment) {
-                    Some((scope, name))
-                        if (ScopeSource::OfFunction { scope, name })
-                            .find(environment, &self.scopes)
-                            == environment =>
-                    {
-                        ScopeSource::OfFunction { scope, name }
-                    }
-                    _ => ScopeSource::Fixed(family.keep(environment)?),
+                let by_name = found_by.map(|(scope, name)| ScopeSource::OfFunction { scope, name });
+                let finds_it = |source: &ScopeSource| {
+                    environment.top_level() != environment
+                        && source.find(environment, &self.scopes) == environment
+                };
+                let source = match by_name.or(self.method_here()).filter(finds_it) {
+                    Some(source) => source,
+                    None => ScopeSource::Fixed(family.keep(environment)?),
                 };
                 self.links.scopes.push(source);
                 self.scopes.push(environment);
@@ -209,6 +209,21 @@ impl Lifter {
             r::with_body(closure, closure.body())
         })
         .map(Some)
+    }
+
+    /// The way to a method's environment, if the current instruction is the `$` of `object$method`.
+    fn method_here(&self) -> Option<ScopeSource> {
+        let (unit, position) = (self.top().unit, self.top().position);
+        match (unit.at(position.checked_sub(1)?), unit.at(position)) {
+            (Instr::GetVar { name }, Instr::Dollar { name: field, .. }) => {
+                Some(ScopeSource::OfMethod {
+                    scope: self.real_scope(),
+                    name: unit.constant(name),
+                    field: unit.constant(field),
+                })
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn know_function(

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use gnur::Instr;
 
 use super::ahead::Known;
+use super::dots::with_dots;
 use super::flow::RETURN;
 use super::matching::{Matched, match_arguments};
 use super::{Lift, Lifter, Stop, Val, mix, unsupported};
@@ -15,6 +16,7 @@ use crate::types::Ty;
 use crate::version::Care;
 
 /// A call of one of the table's functions.
+#[derive(Clone)]
 pub struct Invocation {
     pub builtin: &'static Builtin,
     pub function: Sexp,
@@ -73,6 +75,14 @@ impl Lifter {
             value,
         });
         Ok(())
+    }
+
+    /// Names the latest argument of the open call.
+    pub(super) fn name_argument(&mut self, name: Sexp) {
+        let call = self.top_mut().call_mut();
+        if let Some(argument) = call.and_then(|call| call.arguments.last_mut()) {
+            argument.name = name;
+        }
     }
 
     /// Makes the call on top of the stack, and replaces it with its value.
@@ -243,7 +253,9 @@ impl Lifter {
         let call = self.top_mut().call_mut().expect("a call is open");
         call.function = Some(closure);
         let arguments = call.arguments.clone();
-        let supplied = self.match_call(&unit.formal_names(), &arguments)?.supplied;
+        let matched = self.match_call(&unit.formal_names(), &arguments)?;
+        let (formals, has_dots) = (matched.supplied.len(), !matched.dots.is_empty());
+        let supplied = with_dots(unit, matched, &arguments);
         if let Some(name) = unit.needs_own_context {
             return Err(Stop::Unsupported(format!(
                 "{} calls {}()",
@@ -254,7 +266,11 @@ impl Lifter {
         self.saves(150, 150);
         let is_running = |activation: &crate::frames::Activation<Val>| activation.unit == unit;
         let outcome = if self.is_recursive(unit, is_running) {
-            self.call_procedure(function, &supplied)
+            // A procedure cannot see the names in its `...`.
+            self.call_procedure(
+                function,
+                &supplied[..if has_dots { formals } else { supplied.len() }],
+            )
         } else {
             self.call_in_place(function, supplied)
         };

@@ -110,11 +110,15 @@ impl Lifter {
             reason
         };
         let is_error = what == "stop()" && !self.own_lesson().is_reached;
-        let is_likely = self.is_reached();
+        let is_likely = self.is_reached() && (self.has_frames() || !self.may_have_returned());
         if is_error || !(is_usual || is_likely) {
             return self.trap(Test::Unreached(reason));
         }
         if !self.has_frames() || self.state.is_sealed {
+            // An error takes R longer than making the frames for it does.
+            if what == "stop()" {
+                return self.trap(Test::Always(reason));
+            }
             if self.state.is_provisional {
                 return self.trap(Test::Observed);
             }

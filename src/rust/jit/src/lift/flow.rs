@@ -183,6 +183,12 @@ impl Lifter {
         })
     }
 
+    /// Whether a path has returned ahead of the current instruction, which is not known to be reached.
+    pub(super) fn may_have_returned(&self) -> bool {
+        let mut edges = self.flows.iter().flat_map(|flow| &flow.edges);
+        edges.any(|edge| edge.target == RETURN && edge.number >= self.state.trusted_since)
+    }
+
     /// Joins the paths that wait for `target`, and gives whether there were any.
     pub(super) fn join(&mut self, target: usize) -> Lift<bool> {
         let mut edges = self.take_edges(target);

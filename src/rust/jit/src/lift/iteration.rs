@@ -46,7 +46,13 @@ impl Lifter {
     }
 
     pub(super) fn start_for(&mut self, name: Sexp, header: usize) -> Lift<usize> {
-        let sequence = self.pop()?;
+        let mut sequence = self.pop()?;
+        if self.can_split(&sequence) {
+            sequence = match self.as_sequence(sequence) {
+                Err(Stop::Unsupported(_)) => sequence,
+                typed => typed?,
+            };
+        }
         if !can_iterate(sequence.ty) {
             self.push(sequence);
             return unsupported();

@@ -4,7 +4,7 @@ use native::{BinaryOp, Condition, Value};
 
 use super::{Lift, Lifter, Stop, Val, mix};
 use crate::frames::{Local, Role, Scope, Source, status};
-use crate::r::{Sexp, ffi, kind};
+use crate::r::{self, Sexp, ffi, kind};
 use crate::types::Ty;
 use crate::version::Test;
 
@@ -185,6 +185,12 @@ impl Lifter {
             (_, Source::Promise(code)) => {
                 self.evaluate(code, Role::Argument { caller, index }, scope, context)
             }
+            (_, Source::Dot(dot)) => self.evaluate(
+                r::dot(dot)?,
+                Role::Argument { caller, index },
+                scope,
+                context,
+            ),
             _ => super::unsupported(),
         }
     }

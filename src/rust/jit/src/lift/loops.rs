@@ -331,10 +331,7 @@ impl Lifter {
                     "it keeps a changing value on the stack".into(),
                 ));
             }
-            let formals = before
-                .unit
-                .formals
-                .map_or(0, |formals| formals.cells().count());
+            let formals = before.unit.parameters;
             for (index, (before, after)) in before.locals.iter().zip(&after.locals).enumerate() {
                 let (Some(value), true) = (after.value, before != after) else {
                     continue;

@@ -11,6 +11,7 @@ mod ahead;
 mod callees;
 mod calls;
 mod delegate;
+mod dots;
 mod exits;
 mod finishing;
 mod flow;
@@ -31,6 +32,7 @@ mod specials;
 mod step;
 mod value;
 mod variables;
+mod variants;
 mod vectors;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -75,8 +75,8 @@ impl Lifter {
             let lacks_type = self.b.not(has_type);
             let chosen = self.choose(lacks_type, false, &words[2..], |lifter| {
                 lifter.spill(&[value]);
-                let vector = lifter.int(ty.tag() as i64);
-                let vector = lifter.call(heap::to_vector as _, &[vector]);
+                let arguments = [lifter.recycler(), lifter.int(ty.tag() as i64)];
+                let vector = lifter.call(heap::to_vector as _, &arguments);
                 let is_made = lifter.is(vector, Condition::Ne, 0);
                 lifter.b.guard(is_made, failure);
                 lifter.root(&Val::new(Ty::Other, &[vector]));

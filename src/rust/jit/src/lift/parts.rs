@@ -41,16 +41,8 @@ impl Lifter {
                 self.add_argument(Source::Pushed, Some(value))?;
             }
             Instr::DoMissing => self.add_argument(Source::Missing, None)?,
-            Instr::DoDots => self.add_argument(Source::Dots, None)?,
-            Instr::SetTag { name } => {
-                if let Some(argument) = self
-                    .top_mut()
-                    .call_mut()
-                    .and_then(|call| call.arguments.last_mut())
-                {
-                    argument.name = unit.constant(name);
-                }
-            }
+            Instr::DoDots => self.add_dots()?,
+            Instr::SetTag { name } => self.name_argument(unit.constant(name)),
             Instr::Call { .. } | Instr::CallBuiltin { .. } => {
                 return self.or_delegate(position..next, 1, |lifter| {
                     lifter.attempt_or_observe(Self::make_call)

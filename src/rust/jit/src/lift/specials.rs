@@ -25,13 +25,7 @@ impl Lifter {
                 constant => Source::Constant(constant),
             };
             self.add_argument(source, None)?;
-            self.top_mut()
-                .call_mut()
-                .expect("it is open")
-                .arguments
-                .last_mut()
-                .expect("it was added")
-                .name = cell.tag();
+            self.name_argument(cell.tag());
         }
         self.make_call()
     }
@@ -45,7 +39,7 @@ impl Lifter {
         let activation = &self.state.activations[depth];
         let index = activation.unit.local(name);
         let (Some(index), Role::Function { supplied, .. }) = (
-            index.filter(|&index| self.is_formal(depth, index)),
+            index.filter(|&index| self.is_formal(depth, index) && name.dot_index().is_none()),
             &activation.role,
         ) else {
             return unsupported();
@@ -67,6 +61,9 @@ impl Lifter {
         let Some((caller, call)) = caller.and_then(|caller| Some((caller, caller.call()?))) else {
             return unsupported();
         };
+        if matches!(call.arguments[argument].source, Source::Dot(_)) {
+            return unsupported();
+        }
         if let Source::Promise(code) = call.arguments[argument].source
             && code.expression().kind() == kind::SYMBOL
         {

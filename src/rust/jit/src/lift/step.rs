@@ -80,8 +80,14 @@ impl Lifter {
                 let value = self.known_logical(instr.op() == Op::LdTrue);
                 self.give(value);
             }
-            Instr::GetVar { name } | Instr::GetVarMissOk { name } => {
+            Instr::GetVar { name }
+            | Instr::GetVarMissOk { name }
+            | Instr::DdVal { name }
+            | Instr::DdValMissOk { name } => {
                 return self.or_delegate(position..next, 0, |lifter| {
+                    if unit.constant(name).has(r::layout::DOT) {
+                        lifter.require_dot(unit.constant(name))?;
+                    }
                     lifter.set_visible(true);
                     let (_, value) = lifter.get_variable(unit.constant(name), false)?;
                     lifter.push(value);
@@ -97,9 +103,6 @@ impl Lifter {
                     lifter.push(value);
                     Ok(())
                 });
-            }
-            Instr::DdVal { .. } | Instr::DdValMissOk { .. } => {
-                return self.or_delegate(position..next, 0, |_| unsupported());
             }
             Instr::MakeClosure { .. } => {
                 return self.or_delegate(position..next, 0, |lifter| {

@@ -359,8 +359,8 @@ impl Lifter {
             }
             _ => {
                 self.spill(&[value]);
-                let wanted = self.int(to.tag() as i64);
-                let vector = self.call(heap::to_vector as _, &[wanted]);
+                let arguments = [self.recycler(), self.int(to.tag() as i64)];
+                let vector = self.call(heap::to_vector as _, &arguments);
                 self.must(vector);
                 self.new_vector(to, vector)
             }

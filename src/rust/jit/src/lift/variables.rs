@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::guards::ROOM_FOR_PURPOSES;
 use super::slots::{bit, have_one_tag};
 use super::{Lift, Lifter, Note, State, Stop, Val, field, unsupported};
-use crate::frames::{Role, Scope};
+use crate::frames::{Role, Scope, status};
 use crate::links::{Search, Variable};
 use crate::r::{self, Content, Sexp, ffi};
 use crate::region::RegionKind;
@@ -28,10 +28,7 @@ pub enum Place {
 impl Lifter {
     pub(super) fn get_variable(&mut self, name: Sexp, is_outer: bool) -> Lift<(Place, Val)> {
         let place = self.place(name, is_outer, false)?;
-        let value = match place {
-            Place::Local(depth, index) => self.get_local(depth, index)?,
-            Place::Real(index) => self.get_real(index)?,
-        };
+        let (place, value) = self.read_place(name, place)?;
         self.pass.log.push(Note::Has(name, value.ty));
         // A variable of mixed types often has just one at each place where it is read.
         if value.ty == Ty::Any && !self.state.is_provisional {
@@ -43,10 +40,36 @@ impl Lifter {
         Ok((place, value))
     }
 
+    /// The value, and the outermost place that it may have come from.
+    fn read_place(&mut self, name: Sexp, place: Place) -> Lift<(Place, Val)> {
+        let (depth, index) = match place {
+            Place::Real(index) => return Ok((place, self.get_real(index)?)),
+            Place::Local(depth, index) => (depth, index),
+        };
+        let local = self.state.activations[depth].locals[index].clone();
+        let is_doubtful = !local.is_ready && !self.is_formal(depth, index);
+        let Some(own) = local
+            .value
+            .filter(|_| is_doubtful && self.care() == Care::Careful)
+        else {
+            return Ok((place, self.get_local(depth, index)?));
+        };
+        // An assignment such as `e$x <- 1` makes the variable local only once it has run.
+        let outer = self.place_from(self.enclosure(depth), name, false, false)?;
+        let exists = self.is(local.status.value(), Condition::Ne, status::EMPTY);
+        let value = self.attempt(|lifter| {
+            lifter.fork(exists, &mut |_| Ok(own), &mut |lifter| {
+                lifter.read_place(name, outer).map(|(_, value)| value)
+            })
+        })?;
+        Ok((outer, value))
+    }
+
     /// Where an assignment goes. This may guard; [`Lifter::assign`] does not.
     pub(super) fn place_to_assign(&mut self, name: Sexp, is_outer: bool) -> Lift<Place> {
         let place = self.place(name, is_outer, !is_outer)?;
         match place {
+            _ if name.dot_index().is_some() => return unsupported(),
             Place::Real(index) if !is_outer && !self.links.variables[index].is_local => {
                 return unsupported();
             }
@@ -76,7 +99,7 @@ impl Lifter {
     pub(super) fn assign(&mut self, place: Place, value: Val) -> Lift<()> {
         let name = match place {
             Place::Local(depth, index) => {
-                self.set_local(depth, index, value, crate::frames::status::ASSIGNED)?;
+                self.set_local(depth, index, value, status::ASSIGNED)?;
                 self.state.activations[depth].unit.locals[index]
             }
             Place::Real(index) => {
@@ -89,14 +112,23 @@ impl Lifter {
     }
 
     /// With `is_own`, the variable is the current function's whether or not it has a value yet.
-    pub(super) fn place(&mut self, name: Sexp, mut is_outer: bool, is_own: bool) -> Lift<Place> {
+    pub(super) fn place(&mut self, name: Sexp, is_outer: bool, is_own: bool) -> Lift<Place> {
         if name == ffi::R_SeedsSymbol || name == ffi::R_DotsSymbol {
             return unsupported();
         }
         if is_outer || (is_own && !matches!(self.top().role, Role::Root | Role::Function { .. })) {
             self.pass.log.push(Note::Rebinds(name));
         }
-        let mut scope = self.top().scope;
+        self.place_from(self.top().scope, name, is_outer, is_own)
+    }
+
+    fn place_from(
+        &mut self,
+        mut scope: Scope,
+        name: Sexp,
+        mut is_outer: bool,
+        is_own: bool,
+    ) -> Lift<Place> {
         while let Scope::Frame(context) = scope {
             let depth = self.depth_of(context)?;
             let activation = &self.state.activations[depth];
@@ -168,7 +200,7 @@ impl Lifter {
             self.plan.owners.push((owner, search));
             let is_local = root.is_some() && owner == root;
             let is_formal = self.region.unit.has_formal(name);
-            let binding = owner.and_then(|owner| owner.binding(name));
+            let binding = owner.and_then(|owner| owner.variable(name));
             self.links.variables.push(Variable {
                 is_foreseen: false,
                 is_tagged: is_local && !is_formal && binding.is_some_and(r::Binding::is_ordinary),
@@ -190,7 +222,7 @@ impl Lifter {
     pub(super) fn binding_now(&self, index: usize) -> Option<r::Binding> {
         self.plan.owners[index]
             .0?
-            .binding(self.links.variables[index].name)
+            .variable(self.links.variables[index].name)
     }
 
     /// Whether the variable cannot be an unforced promise in this state.

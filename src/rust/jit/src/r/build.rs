@@ -42,6 +42,11 @@ pub fn symbol(name: &str) -> Attempt<Sexp> {
     unsafe { guarded(ffi::Rf_install, [name.as_ptr() as u64]) }
 }
 
+/// The symbol that stands for an element of `...`: `..1` for index 0.
+pub fn dot(index: usize) -> Attempt<Sexp> {
+    symbol(&format!("..{}", index + 1))
+}
+
 pub fn cons(head: Sexp, tail: Sexp) -> Attempt<Sexp> {
     // SAFETY: It takes two objects.
     unsafe { guarded(ffi::Rf_cons, [head.word(), tail.word()]) }

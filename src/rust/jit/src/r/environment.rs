@@ -64,6 +64,25 @@ impl Sexp {
         chain.cells().find(|cell| cell.tag() == name).map(Binding)
     }
 
+    /// The same for a name in code, where `..1` is the first element of `...`.
+    #[inline]
+    pub fn variable(self, name: Self) -> Option<Binding> {
+        match name.dot_index() {
+            None => self.binding(name),
+            Some(index) => self
+                .binding(ffi::R_DotsSymbol)?
+                .dots()?
+                .nth(index)
+                .map(Binding),
+        }
+    }
+
+    #[inline]
+    pub fn dot_index(self) -> Option<usize> {
+        let digits = self.has(layout::DOT).then(|| self.name())?;
+        digits[2..].parse::<usize>().ok()?.checked_sub(1)
+    }
+
     /// The same by the symbol's own string, outside the base environment.
     pub fn binding_by_string(self, name: Self) -> Option<Binding> {
         self.chain(name)?
@@ -150,6 +169,17 @@ impl Binding {
         } else {
             self.0.car()
         }
+    }
+
+    /// The cells of the elements, if this is the binding of a function's `...`.
+    pub fn dots(self) -> Option<impl Iterator<Item = Sexp>> {
+        let is_plain = !self.0.has(layout::ACTIVE) && unboxed(self.0).is_none();
+        let list = match is_plain.then(|| self.stored())? {
+            list if list.kind() == kind::DOTS => list,
+            list if list == ffi::R_MissingArg => Sexp::null(),
+            _ => return None,
+        };
+        Some(list.cells())
     }
 
     /// The promise that the variable is bound to, forced or not.

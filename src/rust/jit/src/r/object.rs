@@ -57,6 +57,8 @@ pub mod layout {
     pub const ALTREP: u64 = 1 << 7;
     /// On a binding: the argument was not supplied.
     pub const MISSING: u64 = 0xf << 8;
+    /// On a symbol: it is one such as `..1`.
+    pub const DOT: u64 = 1 << 8;
     /// On a promise: it is being forced, or that was interrupted.
     pub const SEEN: u64 = 0xffff << 8;
     pub const GROWABLE: u64 = 1 << 13;

@@ -1,5 +1,6 @@
 //! Moving variables between R's environments and a run's slots.
 
+use super::heap::Recycler;
 use super::{Run, Slot, UNBOUND};
 use crate::frames::Scope;
 use crate::links::Variable;
@@ -67,7 +68,7 @@ impl Run {
         let mut others = variable.searches.iter().skip((!variable.is_local).into());
         let mut holds = others.all(|search| owner_by(search) == owner);
         let known = self.state.bindings[index].filter(|b| variable.is_local && !b.is_removed());
-        let binding = known.or_else(|| owner?.binding(name));
+        let binding = known.or_else(|| owner?.variable(name));
         self.state.bindings[index] = binding;
         if variable.has_namesake && binding.is_some() {
             holds &= !self.state.bindings[..index].contains(&binding);
@@ -259,7 +260,7 @@ pub extern "C" fn assign_object(run: &mut Run, index: usize, tag: u64, object: S
 pub extern "C" fn box_variable(run: &mut Run, index: usize, wanted: u64) -> i64 {
     run.helper(|run| {
         let slot = run.slots[index];
-        let Some(vector) = run.as_vector(slot, wanted)? else {
+        let Some(vector) = run.as_vector(Recycler::NONE, slot, wanted)? else {
             return Ok(None);
         };
         // It is not the variable's own object, so it must not be changed in place.

@@ -142,19 +142,30 @@ impl Run {
     }
 
     /// A scalar or a range as an ordinary vector, if it would have the `wanted` tag.
-    pub fn as_vector(&mut self, value: Slot, wanted: u64) -> Attempt<Option<Sexp>> {
+    pub fn as_vector(
+        &mut self,
+        recycler: Recycler,
+        value: Slot,
+        wanted: u64,
+    ) -> Attempt<Option<Sexp>> {
         let fits = |element, named| Ty::Vector(element, Shape::named(named)).tag() == wanted;
         match value.ty() {
+            Some(Ty::Scalar {
+                element,
+                named: false,
+                ..
+            }) if fits(element, false) => {
+                let vector = self.vector(recycler, element, 1)?;
+                value.store_in(vector, 0);
+                Ok(Some(vector))
+            }
             Some(Ty::Scalar { element, named, .. }) if fits(element, named) => {
                 self.protect();
                 self.realise(value).map(Some)
             }
             Some(Ty::Range { ascending }) if fits(Element::Integer, false) => {
-                let vector = self.vector(
-                    Recycler::NONE,
-                    Element::Integer,
-                    (value.bits >> 32) as usize,
-                )?;
+                let vector =
+                    self.vector(recycler, Element::Integer, (value.bits >> 32) as usize)?;
                 let step = if ascending { 1 } else { -1 };
                 for (offset, element) in vector.slice_mut::<i32>().iter_mut().enumerate() {
                     *element = (value.bits as i32).wrapping_add(step * offset as i32);
@@ -292,8 +303,12 @@ pub extern "C" fn grow(run: &mut Run, vector: Sexp, index: usize) -> u64 {
 }
 
 /// The value in `spill` as a vector with the `wanted` tag.
-pub extern "C" fn to_vector(run: &mut Run, wanted: u64) -> u64 {
-    run.helper(|run| Ok(run.as_vector(run.spill[0], wanted)?.map(Sexp::word)))
+pub extern "C" fn to_vector(run: &mut Run, recycler: Recycler, wanted: u64) -> u64 {
+    run.helper(|run| {
+        Ok(run
+            .as_vector(recycler, run.spill[0], wanted)?
+            .map(Sexp::word))
+    })
 }
 
 /// Puts an object that R can reach in `result`.

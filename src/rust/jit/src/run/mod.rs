@@ -18,7 +18,7 @@ use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use bindings::{assign_object, assign_variable, box_variable};
-pub use promises::{force_variable, peek_variable};
+pub use promises::{force_peeked, force_variable, peek_variable};
 pub use slot::Slot;
 
 use crate::r::{self, Attempt, Binding, ForState, Jump, Protected, Sexp, ffi, kind, layout};
@@ -271,6 +271,10 @@ impl Run {
     /// About how many passes of loops and calls of recursive functions the run has made.
     pub fn work(&self) -> u64 {
         self.state.work.max(0) as u64
+    }
+
+    pub fn exits_taken(&self) -> usize {
+        self.state.exits.len()
     }
 
     pub fn take_exits(&mut self) -> Vec<(usize, Vec<Slot>)> {

@@ -1,7 +1,9 @@
 //! Reading and forcing the promises in a run's variables.
 
 use super::{FORESEEN, Run};
-use crate::r::{self, Attempt, Binding, Content, Sexp, kind, layout};
+use crate::library;
+use crate::links::function_named;
+use crate::r::{self, Attempt, Binding, Content, Protected, Sexp, kind, layout};
 use crate::types::tag;
 
 /// What is wanted of a promise.
@@ -12,6 +14,18 @@ enum Reading {
     Looking,
     /// The same, unless native code could change that.
     Lasting,
+}
+
+/// How many promises and calls one reading may go through.
+const SIMPLE_STEPS: usize = 9;
+const COMPUTING_STEPS: usize = 400;
+
+/// Reads a promise without R's frames. What it gives is not protected.
+struct Reader<'a> {
+    run: &'a Run,
+    reading: Reading,
+    may_compute: bool,
+    steps_left: usize,
 }
 
 impl Run {
@@ -28,7 +42,7 @@ impl Run {
             self.uses[index] = 0;
             if slot.tag == tag::UNFORCED
                 && (is_entry || before == slot.object())
-                && let Some(value) = self.read_simply(slot.object(), Reading::Lasting, 0)?
+                && let Some(value) = self.read_simply(slot.object(), Reading::Lasting)?
             {
                 if variable.is_updated {
                     value.set_references(value.references().max(2));
@@ -45,51 +59,23 @@ impl Run {
             let promise = self.state.kept.items()[FORESEEN + index];
             if !promise.is_null() && std::mem::take(&mut self.uses[index]) != 0 {
                 self.protect();
-                self.read_simply(promise, Reading::Forcing, 0)?;
+                self.read_simply(promise, Reading::Forcing)?;
             }
         }
         Ok(())
     }
 
     /// The value of a promise whose code is a constant or names a variable with a value. No R code runs.
-    fn read_simply(
-        &mut self,
-        promise: Sexp,
-        reading: Reading,
-        depth: usize,
-    ) -> Attempt<Option<Sexp>> {
-        match Content::of_promise(promise) {
-            Content::Value(value) => return Ok(Some(value)),
-            Content::Unforced(_) if depth <= 8 && !promise.has(layout::SEEN) => {}
-            Content::Unboxed(..) => return r::eval(promise, r::ffi::R_BaseEnv).map(Some),
-            _ => return Ok(None),
-        }
-        let (name, environment) = (promise.body().expression(), promise.environment());
-        let value = match name.kind() {
-            // An argument that has been passed on in `...`.
-            kind::PROMISE => self.read_simply(name, reading, depth + 1)?,
-            kind::SYMBOL if !name.print_name().bytes().starts_with(b"..") => {
-                let binding = r::find(name, environment).map(|found| found.0);
-                let binding = binding.filter(|&b| reading != Reading::Lasting || !self.changes(b));
-                match binding.map(Binding::content) {
-                    Some(Content::Value(value)) => Some(value),
-                    Some(Content::Unboxed(..)) => Some(r::eval(name, environment)?),
-                    Some(Content::Unforced(inner)) => {
-                        self.read_simply(inner, reading, depth + 1)?
-                    }
-                    Some(Content::Unreadable) | None => None,
-                }
-            }
-            _ if name.is_vector() || name.is_null() => {
-                name.mark_shared();
-                Some(name)
-            }
-            _ => None,
-        };
-        if let (Some(value), Reading::Forcing) = (value, reading) {
-            promise.fulfil(value);
-        }
-        Ok(value)
+    fn read_simply(&mut self, promise: Sexp, reading: Reading) -> Attempt<Option<Sexp>> {
+        let mut reader = Reader::new(self, reading, SIMPLE_STEPS);
+        reader.promise(promise)
+    }
+
+    /// The same for code that may also apply R's pure primitives to plain data, as `used + w[i]` does.
+    fn work_out(&mut self, promise: Sexp, reading: Reading) -> Attempt<Option<Sexp>> {
+        let mut reader = Reader::new(self, reading, COMPUTING_STEPS);
+        reader.may_compute = true;
+        reader.promise(promise)
     }
 
     /// Whether the code assigns to this variable, or to part of it.
@@ -104,6 +90,89 @@ impl Run {
     }
 }
 
+impl<'a> Reader<'a> {
+    fn new(run: &'a Run, reading: Reading, steps_left: usize) -> Self {
+        Self {
+            run,
+            reading,
+            may_compute: false,
+            steps_left,
+        }
+    }
+
+    fn promise(&mut self, promise: Sexp) -> Attempt<Option<Sexp>> {
+        match Content::of_promise(promise) {
+            Content::Value(value) => return Ok(Some(value)),
+            Content::Unforced(_) if !promise.has(layout::SEEN) => {}
+            Content::Unboxed(..) => return r::eval(promise, r::ffi::R_BaseEnv).map(Some),
+            _ => return Ok(None),
+        }
+        let value = self.code(promise.body().expression(), promise.environment())?;
+        if let (Some(value), Reading::Forcing) = (value, self.reading) {
+            promise.fulfil(value);
+        }
+        Ok(value)
+    }
+
+    fn code(&mut self, code: Sexp, environment: Sexp) -> Attempt<Option<Sexp>> {
+        let Some(steps_left) = self.steps_left.checked_sub(1) else {
+            return Ok(None);
+        };
+        self.steps_left = steps_left;
+        match code.kind() {
+            // An argument that has been passed on in `...`.
+            kind::PROMISE => self.promise(code),
+            kind::SYMBOL if !code.print_name().bytes().starts_with(b"..") => {
+                let binding = r::find(code, environment).map(|found| found.0);
+                let lasts = |&b: &Binding| self.reading != Reading::Lasting || !self.run.changes(b);
+                match binding.filter(lasts).map(Binding::content) {
+                    Some(Content::Value(value)) => Ok(Some(value)),
+                    Some(Content::Unboxed(..)) => r::eval(code, environment).map(Some),
+                    Some(Content::Unforced(inner)) => self.promise(inner),
+                    Some(Content::Unreadable) | None => Ok(None),
+                }
+            }
+            kind::CALL if self.may_compute && code.car().kind() == kind::SYMBOL => {
+                self.call(code, environment)
+            }
+            _ if code.is_vector() || code.is_null() => {
+                code.mark_shared();
+                Ok(Some(code))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn call(&mut self, code: Sexp, environment: Sexp) -> Attempt<Option<Sexp>> {
+        let function = function_named(code.car(), environment);
+        let Some(function) = function.filter(|&f| library::is_pure_primitive(f)) else {
+            return Ok(None);
+        };
+        let call = Protected::new(r::language(function, Sexp::null())?);
+        let (mut last, mut is_plain) = (*call, true);
+        for (index, cell) in code.cdr().cells().enumerate() {
+            last.set_cdr(r::cons(cell.car(), Sexp::null())?);
+            last = last.cdr();
+            last.set_tag(cell.tag());
+            let is_field = index == 1 && code.car().print_name().bytes() == b"$";
+            if is_plain && !is_field && cell.car() != r::ffi::R_MissingArg {
+                let value = self.code(cell.car(), environment)?;
+                let value = value.filter(|v| (v.is_vector() || v.is_null()) && !v.is_object());
+                value.inspect(|&value| last.set_car(value));
+                is_plain = value.is_some();
+            }
+        }
+        let arguments = [call.word(), r::ffi::R_GlobalEnv.word()];
+        // SAFETY: It takes two objects.
+        let value = is_plain.then(|| unsafe { r::quietly(r::ffi::Rf_eval, arguments) });
+        // R would count these references for ever.
+        call.cdr()
+            .cells()
+            .for_each(|cell| cell.set_car(Sexp::null()));
+        value.unwrap_or(Ok(None))
+    }
+}
+
 /// Forces the promise in a variable's slot. R's own code may run only if `has_frames`.
 pub extern "C" fn force_variable(run: &mut Run, index: usize, has_frames: i64) -> i64 {
     run.helper(|run| {
@@ -115,7 +184,11 @@ pub extern "C" fn force_variable(run: &mut Run, index: usize, has_frames: i64) -
         // The promise of a default may name a variable that has changed.
         run.write_variables()?;
         run.protect();
-        if run.read_simply(promise, Reading::Forcing, 0)?.is_some() {
+        let value = match has_frames {
+            0 => run.work_out(promise, Reading::Forcing)?,
+            _ => run.read_simply(promise, Reading::Forcing)?,
+        };
+        if value.is_some() {
             let variable = &run.version().links.variables[index];
             return Ok(run.read_variable(index, variable)?.then_some(1));
         }
@@ -130,6 +203,22 @@ pub extern "C" fn force_variable(run: &mut Run, index: usize, has_frames: i64) -
     })
 }
 
+/// Forces a promise that [`peek_variable`] has read, and that so does nothing but give its value.
+pub extern "C" fn force_peeked(run: &mut Run, index: usize) -> i64 {
+    run.helper(|run| {
+        if run.slots[index].tag == tag::UNFORCED {
+            let promise = run.slots[index].object();
+            run.write_variables()?;
+            run.protect();
+            if run.read_simply(promise, Reading::Forcing)?.is_none() {
+                r::eval(promise, r::ffi::R_BaseEnv)?;
+            }
+            run.read_variable(index, &run.version().links.variables[index])?;
+        }
+        Ok(Some(1))
+    })
+}
+
 /// Puts in `result` what forcing the promise in a variable's slot would give. With `may_change`,
 /// native code goes on to assign variables before the promise is forced.
 pub extern "C" fn peek_variable(run: &mut Run, index: usize, may_change: i64) -> i64 {
@@ -141,7 +230,7 @@ pub extern "C" fn peek_variable(run: &mut Run, index: usize, may_change: i64) ->
         };
         run.write_variables()?;
         run.protect();
-        let Some(value) = run.read_simply(run.slots[index].object(), reading, 0)? else {
+        let Some(value) = run.work_out(run.slots[index].object(), reading)? else {
             return Ok(None);
         };
         run.pin(value);

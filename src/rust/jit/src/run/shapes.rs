@@ -278,7 +278,7 @@ impl Run {
             Some(Ty::Vector(..)) => Some(value.object()),
             ty => match ty.and_then(Ty::element) {
                 Some(element) => self
-                    .as_vector(value, Ty::vector(element).tag())?
+                    .as_vector(Recycler::NONE, value, Ty::vector(element).tag())?
                     .map(|vector| self.pin(vector)),
                 None => None,
             },

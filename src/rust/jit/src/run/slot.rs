@@ -51,6 +51,7 @@ impl Slot {
         }
     }
 
+    #[inline(always)]
     pub fn ty(&self) -> Option<Ty> {
         Ty::of_tag(self.tag & !tag::CHANGED)
     }
@@ -258,10 +259,7 @@ fn range(from: i32, length: i32, is_rising: bool) -> Attempt<Sexp> {
 
 /// `None` if native code cannot read the vector.
 fn shape_of(vector: Sexp) -> Attempt<Option<Shape>> {
-    if vector.has(layout::TRACE)
-        || (vector.is_object() && vector.kind() != kind::LIST)
-        || !has_elements(vector)?
-    {
+    if vector.has(layout::TRACE) || !has_elements(vector)? {
         return Ok(None);
     }
     let mut shape = Shape::PLAIN;
@@ -293,7 +291,10 @@ fn shape_of(vector: Sexp) -> Attempt<Option<Shape>> {
 
 fn is_data_frame(list: Sexp) -> bool {
     let class = list.attribute(ffi::R_ClassSymbol);
-    class.length() == 1 && list.has_class("data.frame") && !list.names().is_null()
+    list.kind() == kind::LIST
+        && class.length() == 1
+        && list.has_class("data.frame")
+        && !list.names().is_null()
 }
 
 /// Whether the elements are in memory. Those of R's own ALTREP classes are made, within reason.

@@ -185,7 +185,7 @@ pub fn bind(l: &mut Lifter, a: &Arguments, axis: i64) -> Lift<Val> {
     let mut tags = a.tags();
     for (tag, &index) in tags
         .iter_mut()
-        .zip(&a.dots)
+        .zip(a.dots)
         .filter(|(tag, _)| tag.length() == 0)
     {
         let Some(source) = a.source(index) else {

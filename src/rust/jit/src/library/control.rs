@@ -1,0 +1,127 @@
+//! The functions that check arguments, force them, or find another function.
+
+use native::Condition;
+
+use super::Arguments;
+use crate::lift::{Lift, Lifter, Val, unsupported};
+use crate::r::{self, Sexp, kind};
+use crate::types::{Element, Shape, Ty};
+use crate::version::Test;
+
+/// `force()` and `identity()`, whose value is as visible as their argument's.
+pub fn force(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    a.index_of("x")
+        .map_or_else(unsupported, |index| l.argument(index))
+}
+
+/// `match.arg(arg)`, where the argument is one of its default's strings in full, or that default.
+pub fn match_arg(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let Some((index, choices)) = a.index_of("arg").and_then(|index| {
+        let (name, formals) = (a.source(index)?, l.top().unit.formals?);
+        let default = formals.cells().find(|cell| cell.tag() == name)?.car();
+        Some((index, strings_in(default)?))
+    }) else {
+        return unsupported();
+    };
+    if l.top().unit.local(r::symbol("c")?).is_some() || !l.assume_base(r::symbol("c")?)? {
+        return unsupported();
+    }
+    let value = l.argument(index)?;
+    l.set_visible(true);
+    let choices: Vec<_> = choices.iter().map(|&choice| l.address(choice)).collect();
+    let chosen = if value.ty == Ty::vector(Element::String) {
+        let is_as_long = l.is(value.parts()[2], Condition::Eq, choices.len() as i64);
+        l.guard(is_as_long)?;
+        for (place, &choice) in choices.iter().enumerate() {
+            let place = l.int(place as i64);
+            let element = l.element(&value, place).value();
+            let is_same = l.b.compare(Condition::Eq, element, choice);
+            l.guard(is_same)?;
+        }
+        choices[0]
+    } else if value.ty.loosened() == Ty::STRING {
+        let mut is_one = l.b.bool(false);
+        for &choice in &choices {
+            let is_same = l.b.compare(Condition::Eq, value.value(), choice);
+            is_one = l.b.or(is_one, is_same);
+        }
+        l.guard(is_one)?;
+        value.value()
+    } else {
+        return unsupported();
+    };
+    Ok(Val::scalar(Element::String, chosen, false))
+}
+
+/// The strings in code such as `c("call", "put")`.
+fn strings_in(code: Sexp) -> Option<Vec<Sexp>> {
+    let is_c = |name: Sexp| name.kind() == kind::SYMBOL && name.name() == "c";
+    (code.kind() == kind::CALL && is_c(code.car()) && !code.cdr().is_null()).then_some(())?;
+    let string = |cell: Sexp| {
+        let (name, value) = (cell.tag(), cell.car());
+        let is_plain = value.kind() == kind::STRING && value.attributes().is_null();
+        match (is_plain && name.is_null()).then(|| value.items())? {
+            &[text] if text != r::ffi::R_NaString && text.length() > 0 => Some(text),
+            _ => None,
+        }
+    };
+    code.cdr().cells().map(string).collect()
+}
+
+/// Native code goes on while every condition is TRUE, and R raises the error.
+pub fn stopifnot(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    for index in 0..a.dots().len() {
+        let value = l.argument(index)?;
+        match value.ty {
+            Ty::Scalar {
+                element: Element::Logical,
+                ..
+            }
+            | Ty::Vector(Element::Logical, Shape { .. }) => {}
+            Ty::Any if l.is_provisional() => return l.trap(Test::Observed),
+            _ => return unsupported(),
+        }
+        let length = l.length(&value).expect("it is a vector");
+        l.repeat(length, |l, index| {
+            let element = l.element(&value, index);
+            let is_true = l.is(element.value(), Condition::Eq, 1);
+            l.guard(is_true)
+        })?;
+    }
+    l.set_visible(false);
+    Ok(Val::null())
+}
+
+pub fn invisible(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    l.set_visible(false);
+    Ok(a.get("x").unwrap_or_else(Val::null))
+}
+
+/// `base::f`, `stats::f` and `utils::f`.
+pub fn exported(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    // R's compiler turns the two names into strings.
+    let source = |name| match a.source(a.index_of(name)?)? {
+        code if code.kind() == kind::SYMBOL => Some(code),
+        code => match (code.kind() == kind::STRING).then(|| code.items())? {
+            &[text] if text.is_ascii() && text.length() > 0 => {
+                r::symbol(std::str::from_utf8(text.bytes()).ok()?).ok()
+            }
+            _ => None,
+        },
+    };
+    let (Some(package), Some(name)) = (source("pkg"), source("name")) else {
+        return unsupported();
+    };
+    let home = match &*package.name() {
+        "base" => r::ffi::R_BaseNamespace,
+        "stats" => r::session().stats,
+        "utils" => r::session().utils,
+        _ => return unsupported(),
+    };
+    match l.lazily_loaded(home.binding(name).map(r::Binding::content))? {
+        Some(r::Content::Value(function)) if super::find(function).is_some() => {
+            l.constant(function)
+        }
+        _ => unsupported(),
+    }
+}

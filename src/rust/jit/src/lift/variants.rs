@@ -1,0 +1,59 @@
+//! Code for each of the few types that a value of any type has at one instruction, such as an element
+//! of a list that is NULL or a vector.
+
+use super::{Lift, Lifter, Stop, Val, mix, unsupported};
+use crate::types::Ty;
+use crate::version::{Care, Test};
+
+type Body<'a> = &'a mut dyn FnMut(&mut Lifter, Val) -> Lift<Val>;
+
+impl Lifter {
+    /// Whether [`Lifter::split`] is worth trying.
+    pub fn can_split(&self, value: &Val) -> bool {
+        let is_open = self.care() < Care::Pure && !self.own_lesson().variants.are_many;
+        value.ty == Ty::Any && is_open && !self.state.is_provisional && self.can_guard()
+    }
+
+    /// Lifts `body` for each type that has been seen here, and joins the results. Any other type leaves
+    /// for R, and is added.
+    pub fn split(&mut self, value: Val, body: Body) -> Lift<Val> {
+        let types: Vec<_> = self.own_lesson().variants.types().collect();
+        self.attempt(|lifter| lifter.split_among(&types, value, body))
+    }
+
+    fn split_among(&mut self, types: &[Ty], value: Val, body: Body) -> Lift<Val> {
+        let words = self.pack(&value);
+        let Some((&ty, others)) = types.split_first() else {
+            let failure = self.failure(self.site_key(0), Test::Variant, Some(words))?;
+            self.b.jump(failure);
+            return Err(Stop::Ended);
+        };
+        let (has_type, body) = (self.has_type(words[0], ty), std::cell::RefCell::new(body));
+        let mut typed = |lifter: &mut Self| {
+            let salt = lifter.pass.salt;
+            lifter.pass.salt = mix(salt, ty.tag() as usize);
+            let typed = lifter.unpack(ty, words);
+            let result = body.borrow_mut()(lifter, typed);
+            lifter.pass.salt = salt;
+            result
+        };
+        self.fork(has_type, &mut typed, &mut |lifter| {
+            lifter.split_among(others, value, *body.borrow_mut())
+        })
+    }
+
+    /// A value of any type as the vector that a loop would run over.
+    pub(super) fn as_sequence(&mut self, value: Val) -> Lift<Val> {
+        let variants = self.own_lesson().variants;
+        let element = variants.types().find_map(Ty::element);
+        self.split(value, &mut |lifter, value| match (value.ty, element) {
+            (Ty::Null, None) => Ok(value),
+            (Ty::Null, Some(element)) => {
+                let empty = crate::r::allocate(element.kind(), 0)?;
+                lifter.constant(lifter.region.unit.family.keep(empty)?)
+            }
+            (ty, Some(element)) if ty.element() == Some(element) => Ok(value),
+            _ => unsupported(),
+        })
+    }
+}
