@@ -21,7 +21,7 @@
 #' * Calls to your own functions, with R's argument matching, defaults, `...`, closures and
 #'   recursion.
 #' * Scalars, vectors, matrices, arrays, lists, environments and data frames, with or without names.
-#' * Single elements of time series and tables, and the fields of objects that have no method for `$`.
+#' * Elements of time series and tables, and fields of objects that have no method for `$`.
 #'
 #' @eval native_function_section()
 #' @param f A function.

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use gnur::Instr;
 use rustc_hash::FxHashMap;
 
 use crate::code::{Snippet, Unit};
@@ -114,6 +115,8 @@ pub struct Lesson {
     pub seen: Option<Ty>,
     /// How often `seen` has been replaced by an unrelated type.
     pub changes: u8,
+    /// The type that `seen` has last replaced.
+    pub replaced: Option<Ty>,
     /// The closure that was seen, if one was.
     pub closure: Option<Sexp>,
     pub variants: Variants,
@@ -132,7 +135,7 @@ impl Variants {
         self.types.into_iter().flatten()
     }
 
-    fn add(&mut self, ty: Ty) {
+    pub fn add(&mut self, ty: Ty) {
         // A vector's tag covers neither a scalar nor a range.
         let is_akin =
             |other: Ty| other == ty || !matches!(other.join(ty), Ty::Any | Ty::Vector(..));
@@ -196,6 +199,18 @@ impl Site {
         variants.add(value.ty().unwrap_or(Ty::Any));
     }
 
+    /// Notes that the variable which the instruction reads, if it reads one, has these types in turn.
+    /// One that the code never assigns is better served by a version for each.
+    fn note_mixed(&self, types: impl Iterator<Item = Ty>) {
+        if let Instr::GetVar { name } = self.unit.at(self.position)
+            && (self.unit.instructions()).any(|(_, instr)| instr == Instr::SetVar { name })
+        {
+            let mut mixed = self.unit.mixed.borrow_mut();
+            let variants = mixed.entry(self.unit.constant(name)).or_default();
+            types.filter(|&ty| ty != Ty::Any).for_each(|ty| variants.add(ty));
+        }
+    }
+
     /// Passes on what is cheap to allow for wherever the instruction runs.
     pub fn share(&self, lesson: Lesson) {
         let mut lessons = self.unit.lessons.borrow_mut();
@@ -246,7 +261,13 @@ impl Version {
                 let joined = before.map_or(ty, |before| before.join(ty));
                 let is_closure = ty == Ty::Other && value.object().kind() == kind::CLOSURE;
                 // A guess may simply have been wrong, so the first surprises replace it.
-                let is_replaced = (joined == Ty::Any || is_closure) && lesson.changes < 2;
+                let has_come_back = !is_closure && lesson.replaced.is_some_and(|old| old.covers(value.tag));
+                let is_replaced = (joined == Ty::Any || is_closure) && lesson.changes < 2 && !has_come_back;
+                if is_replaced {
+                    lesson.replaced = lesson.seen;
+                } else if joined == Ty::Any {
+                    site.note_mixed(before.into_iter().chain([ty]));
+                }
                 lesson.changes += u8::from(is_replaced && before.is_some());
                 lesson.seen = Some(if is_replaced { ty } else { joined });
                 lesson.closure = None;

@@ -30,6 +30,8 @@ pub struct Unit {
     pub regions: OnceCell<Vec<Region>>,
     /// What any region has learned of an instruction, as a start for the others that take it in.
     pub lessons: RefCell<rustc_hash::FxHashMap<usize, crate::version::Lesson>>,
+    /// The variables that have been found to have unrelated types in turn, with those types.
+    pub mixed: RefCell<rustc_hash::FxHashMap<Sexp, crate::version::Variants>>,
     /// What patched code knows this unit by, and that code.
     pub handle: OnceCell<Sexp>,
     pub(super) patched: OnceCell<Sexp>,
@@ -92,6 +94,7 @@ impl Unit {
             needs_own_context: None,
             regions: OnceCell::new(),
             lessons: RefCell::default(),
+            mixed: RefCell::default(),
             handle: OnceCell::new(),
             patched: OnceCell::new(),
             twinning: OnceCell::new(),

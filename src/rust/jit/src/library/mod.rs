@@ -134,11 +134,8 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
     };
     let is_lowered = matched.is_some()
         && named.iter().all(|named| is_understood(named.0))
-        && (dots.is_empty() || is_understood(b"..."))
-        && (l.care() < Care::Pure || !builtin.is_pure);
-    let lower = builtin
-        .lower
-        .filter(|_| is_lowered && l.care() < Care::Full);
+        && (dots.is_empty() || is_understood(b"..."));
+    let lower = builtin.lower.filter(|_| is_lowered && builtin.may_lower(l.care()));
     // What is not pure may look at its arguments' source.
     let is_passed_on = |argument: &Argument<Val>| matches!(argument.source, Source::Dot(_));
     if !builtin.is_pure && (lower.is_none() || invocation.arguments.iter().any(is_passed_on)) {
@@ -239,6 +236,11 @@ fn by_type(
         return unsupported();
     };
     l.split(value, &mut |l, typed| {
+        // Each type's code has its own care.
+        if l.care() == Care::Full {
+            return unsupported();
+        }
+        let lower = lower.filter(|_| invocation.builtin.may_lower(l.care()));
         let mut invocation = invocation.clone();
         invocation.arguments[index].value = Some(typed);
         lower_or_call(l, invocation, matching, lower)
@@ -372,6 +374,10 @@ pub fn catalogue() -> impl Iterator<Item = (&'static str, &'static str, bool)> {
 }
 
 impl Builtin {
+    fn may_lower(&self, care: Care) -> bool {
+        care < if self.is_pure { Care::Pure } else { Care::Full }
+    }
+
     fn parameter_names(&self) -> impl Iterator<Item = &'static str> {
         self.parameters
             .split_whitespace()

@@ -122,9 +122,10 @@ pub fn mean(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 
 /// `min()` and `max()`.
 pub fn extreme(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val> {
-    let (values, removes_na) = (a.values()?, a.flag("na.rm", false)?);
+    let (mut values, removes_na) = (a.values()?, a.flag("na.rm", false)?);
+    values.retain(|value| value.ty != Ty::Null);
     let is_reduced = |value: &Val| removes_na || !value.ty.is_scalar();
-    if !values.iter().all(|value| {
+    if values.is_empty() || !values.iter().all(|value| {
         if is_reduced(value) {
             is_numbers(value)
         } else {

@@ -324,11 +324,8 @@ impl Lifter {
         self.lesson(self.site_key(hope.purpose())).care == Care::Hopeful
     }
 
-    /// A guard whose failures count against the hope alone, until that has been given up.
+    /// A guard whose failures count against the hope alone.
     pub fn guard_hope(&mut self, hope: Hope, condition: Value) -> Lift<()> {
-        if !self.hopes(hope) {
-            return self.guard(condition);
-        }
         let failure = self.failure(self.site_key(hope.purpose()), Test::Operands, None)?;
         self.b.guard(condition, failure);
         Ok(())

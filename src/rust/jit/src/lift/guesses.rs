@@ -32,7 +32,8 @@ impl Lifter {
             Sample::Unboxed(element) => (Some(Ty::scalar(element)), None),
             Sample::Unknown => (None, None),
         };
-        let seen = self.expected(key, None, Some(name))?;
+        let mixed = self.variants_of(name).map(|_| Ty::Any);
+        let seen = mixed.or(self.expected(key, None, Some(name))?);
         let ty = seen.or(assigned.map(Ty::loosened)).or(sampled);
         let is_there = matches!(content, Some(Content::Value(_) | Content::Unboxed(..)));
         if let (Some(ty), Some(sampled), None) = (ty, sampled, assigned)

@@ -56,7 +56,7 @@ use crate::r::{Attempt, ForState, Jump, Sexp};
 use crate::region::{Region, RegionKind};
 use crate::run::Slot;
 use crate::types::Ty;
-use crate::version::{Ending, Exit, Profile, Site, Version};
+use crate::version::{Ending, Exit, Profile, Site, Variants, Version};
 
 pub type Lift<T> = Result<T, Stop>;
 
@@ -219,6 +219,8 @@ struct FrameLayout {
     used_arguments: Option<Value>,
     root_pairs: FxHashMap<(u64, usize), usize>,
     integers: FxHashMap<i64, Value>,
+    /// By the tag of a value of any type, the types that its variable is known to have.
+    variants: FxHashMap<Value, Variants>,
     fusion: fusion::Fusion,
 }
 
@@ -456,6 +458,7 @@ impl FrameLayout {
             used_arguments: None,
             root_pairs: FxHashMap::default(),
             integers: FxHashMap::default(),
+            variants: FxHashMap::default(),
             fusion: fusion::Fusion::default(),
         }
     }

@@ -30,8 +30,10 @@ impl Lifter {
         let place = self.place(name, is_outer, false)?;
         let (place, value) = self.read_place(name, place)?;
         self.pass.log.push(Note::Has(name, value.ty));
-        // A variable of mixed types often has just one at each place where it is read.
-        if value.ty == Ty::Any && !self.state.is_provisional {
+        if let Some(variants) = self.variants_of(name).filter(|_| value.ty == Ty::Any) {
+            self.frame.variants.insert(value.value(), variants);
+        } else if value.ty == Ty::Any && !self.state.is_provisional {
+            // A variable of mixed types often has just one at each place where it is read.
             let key = self.site_key(4);
             self.checkpoint()?;
             let expected = self.expected(key, None, None)?;

@@ -2,23 +2,39 @@
 //! of a list that is NULL or a vector.
 
 use super::{Lift, Lifter, Stop, Val, mix, unsupported};
+use crate::r::{self, Sexp};
 use crate::types::Ty;
-use crate::version::{Care, Test};
+use crate::version::{Care, Test, Variants};
 
 type Body<'a> = &'a mut dyn FnMut(&mut Lifter, Val) -> Lift<Val>;
 
 impl Lifter {
     /// Whether [`Lifter::split`] is worth trying.
     pub fn can_split(&self, value: &Val) -> bool {
-        let is_open = self.care() < Care::Pure && !self.own_lesson().variants.are_many;
+        let is_open = self.care() < Care::Pure && !self.variants(value).are_many;
         value.ty == Ty::Any && is_open && !self.state.is_provisional && self.can_guard()
     }
 
     /// Lifts `body` for each type that has been seen here, and joins the results. Any other type leaves
     /// for R, and is added.
     pub fn split(&mut self, value: Val, body: Body) -> Lift<Val> {
-        let types: Vec<_> = self.own_lesson().variants.types().collect();
+        let types: Vec<_> = self.variants(&value).types().collect();
         self.attempt(|lifter| lifter.split_among(&types, value, body))
+    }
+
+    /// The types that a variable of the running code is known to have in turn, if they are few.
+    pub(super) fn variants_of(&self, name: Sexp) -> Option<Variants> {
+        let activations = self.state.activations.iter();
+        let mut own = activations.filter(|other| other.scope == self.top().scope);
+        let known = own.find_map(|own| own.unit.mixed.borrow().get(&name).copied());
+        known.filter(|variants| !variants.are_many)
+    }
+
+    fn variants(&self, value: &Val) -> Variants {
+        let mut variants = self.own_lesson().variants;
+        let known = self.frame.variants.get(&value.value()).copied();
+        known.unwrap_or_default().types().for_each(|ty| variants.add(ty));
+        variants
     }
 
     fn split_among(&mut self, types: &[Ty], value: Val, body: Body) -> Lift<Val> {
@@ -44,12 +60,12 @@ impl Lifter {
 
     /// A value of any type as the vector that a loop would run over.
     pub(super) fn as_sequence(&mut self, value: Val) -> Lift<Val> {
-        let variants = self.own_lesson().variants;
+        let variants = self.variants(&value);
         let element = variants.types().find_map(Ty::element);
         self.split(value, &mut |lifter, value| match (value.ty, element) {
             (Ty::Null, None) => Ok(value),
             (Ty::Null, Some(element)) => {
-                let empty = crate::r::allocate(element.kind(), 0)?;
+                let empty = r::allocate(element.kind(), 0)?;
                 lifter.constant(lifter.region.unit.family.keep(empty)?)
             }
             (ty, Some(element)) if ty.element() == Some(element) => Ok(value),
