@@ -231,3 +231,35 @@ case("slices/lists-and-columns", function() {
     list(list(1:2, "b", NULL), d, "x"), list(list(a = c(1, 2), b = sum), d, 1), list(list(1, 2), d, 3)
   ))
 })
+
+case("loops/inner-sum-reads-the-cell-that-it-writes", function() {
+  list(f = function(m, to, from, n) { for (i in seq_len(nrow(m))) for (k in seq_len(n)) m[i, to] <- m[i, to] + m[i, from] * 0.5; m },
+       calls = list(list(matrix(1:120 / 7, 60), 1L, 2L, 9L), list(matrix(1:120 / 7, 60), 2L, 2L, 9L)))
+})
+
+case("loops/counts-and-extremes-in-any-lane", function() {
+  x <- sin(1:300)
+  list(f = function(x, from) {
+    above <- from; top <- from; low <- from; total <- 0
+    for (v in x) if (v > 0.5) above <- above + 1 else if (v < -0.5) above <- above - 2
+    for (i in seq_along(x)) { if (x[i] > top) top <- x[i]; low <- min(low, x[i]) }
+    for (i in seq_along(x)) total <- total + (x[i] > 0)
+    1 / c(above, top, low, total, max(-abs(x * 0)), sum(x > 0))
+  }, calls = list(list(x, 0), list(x, 0.1), list(x * 0, -abs(x[1] * 0)), list(-abs(x) * 0, 0), list(x, 2^53), list(c(x, NA, x), 0), list(x, NaN)))
+})
+
+case("loops/each-side-of-a-foreseen-branch", function() {
+  list(f = function(x, lag, rounds) {
+    out <- numeric(length(x))
+    for (round in seq_len(rounds)) for (i in seq_along(x)) if (i > lag) out[i] <- out[i] + x[i - lag] else out[i] <- x[i] * round
+    out
+  }, calls = list(list(1:90 / 3, 20L, 9L), list(1:90 / 3, 0L, 9L), list(1:90 / 3, 200L, 9L), list(1:90 / 3, -3L, 9L), list(1:90 / 3, NA_integer_, 9L)))
+})
+
+case("loops/short-constant-loops", function() {
+  list(f = function(m) {
+    s <- 0
+    for (i in seq_len(nrow(m))) for (a in -1:1) for (b in c(2, 0.5)) { if (a == 0 && b == 2) next; if (is.na(m[i, a + 2])) break; s <- s + m[i, a + 2] * b }
+    list(s, a, b)
+  }, calls = list(list(matrix(1:300, 100)), list(matrix(c(1:299, NA), 100)), list(matrix(1:200, 100))))
+})

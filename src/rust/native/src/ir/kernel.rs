@@ -29,7 +29,11 @@ pub enum Lanewise {
     Guard(usize, bool),
     /// Like `Load`, with the step that gives the elements.
     Store(usize, i32, usize),
-    /// Makes the last lane available to [`Op::Kept`].
+    /// Lanes that start as this argument, and keep their values from one vector to the next.
+    Total(usize),
+    /// Gives a `Total` the lanes of the second step. They are all available to [`Op::Kept`].
+    Update(usize, usize),
+    /// Makes the lanes available to [`Op::Kept`].
     Keep(usize),
 }
 
@@ -49,7 +53,7 @@ impl Kernel {
 pub struct KernelCode {
     pub bytes: Vec<u8>,
     pub entry: usize,
-    /// The size of the block of memory that it works in, and the offset there of each kept value.
+    /// The size of the block of memory that it works in, and the offset there of each vector that is kept.
     pub block_bytes: u32,
     pub kept: Vec<i32>,
 }

@@ -27,6 +27,8 @@ pub use ssa::promote_variables;
 
 /// How deep a nest of choices can be and still become straight code.
 const CHOICE_DEPTH: usize = 3;
+/// How many short loops, one inside another, can be written out.
+const UNROLLING_DEPTH: usize = 2;
 /// In a function with more operations than this, loops are compiled as they stand.
 const LARGEST_WITH_FAST_LOOPS: usize = 20_000;
 
@@ -67,6 +69,13 @@ pub fn optimise(f: &mut Function, has_kernels: bool) {
 }
 
 fn optimise_loops(f: &mut Function, has_kernels: bool) {
+    for _ in 0..UNROLLING_DEPTH {
+        if !loops::unroll_short_loops(f) {
+            break;
+        }
+        simplify(f);
+        drop_checks(f);
+    }
     loops::hoist_invariants(f);
     for headers in loops::loops_to_version(f)
         .iter()
@@ -82,6 +91,7 @@ fn optimise_loops(f: &mut Function, has_kernels: bool) {
                 tidy(f);
             }
         }
+        loops::split_loops(f);
         let safe_accesses = loops::count_loops(f);
         simplify(f);
         straighten(f, &safe_accesses);

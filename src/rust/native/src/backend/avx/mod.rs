@@ -46,6 +46,7 @@ pub fn argument_offset(index: usize) -> i32 {
 struct Allocation {
     ahead: Vec<Instruction>,
     body: Vec<Instruction>,
+    after: Vec<Instruction>,
     /// The register of each vector that is in one.
     homes: Vec<Option<usize>>,
     is_taken: [bool; VECTOR_REGISTERS],
@@ -58,13 +59,15 @@ impl Allocation {
         let mut allocation = Self {
             ahead: Vec::new(),
             body: Vec::new(),
+            after: Vec::new(),
             homes: vec![None; selected.vectors.len()],
             is_taken: [false; VECTOR_REGISTERS],
             registers_used: 0,
         };
         let (kept, reloaded) = selected.fixed.split_at(pinned);
-        kept.iter().try_for_each(|load| allocation.add(load, &[]))?;
-        allocation.ahead = std::mem::take(&mut allocation.body);
+        let kept = [&selected.totals[..], kept].concat();
+        allocation.ahead = allocation.place_all(&kept)?;
+        allocation.after = allocation.place_all(&selected.after)?;
 
         let mut last_uses = vec![usize::MAX; selected.vectors.len()];
         for (index, instruction) in selected.body.iter().enumerate() {
@@ -86,6 +89,11 @@ impl Allocation {
         Some(allocation)
     }
 
+    fn place_all(&mut self, instructions: &[Instruction]) -> Option<Vec<Instruction>> {
+        instructions.iter().try_for_each(|it| self.add(it, &[]))?;
+        Some(std::mem::take(&mut self.body))
+    }
+
     /// `spent` give up their registers to the result.
     fn add(&mut self, instruction: &Instruction, spent: &[Vector]) -> Option<()> {
         let mut placed = *instruction;
@@ -97,7 +105,7 @@ impl Allocation {
         if let Last::Mask(vector) = &mut placed.last {
             *vector = home(*vector);
         }
-        let target = self.homes[placed.target].filter(|_| !placed.makes_target());
+        let target = self.homes[placed.target];
         for register in spent.iter().filter_map(|&vector| self.homes[vector].take()) {
             self.is_taken[register] = false;
         }
@@ -154,6 +162,7 @@ fn write(selected: &Selected, allocation: &Allocation, padding: usize) -> (Kerne
     code.aim(back, start);
 
     stops.into_iter().for_each(|stop| code.aim(stop, back));
+    encode_all(&mut code, &allocation.after, &mut Vec::new());
     code.store(count, PASS);
     for (register, place) in general {
         code.load(register, place);

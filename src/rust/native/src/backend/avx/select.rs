@@ -46,12 +46,15 @@ pub struct Selected {
     pub vectors: Vec<u32>,
     /// The loads of the vectors that are the same every time round.
     pub fixed: Vec<Instruction>,
+    /// The same for the totals, then the loop, then the stores of the totals.
+    pub totals: Vec<Instruction>,
     pub body: Vec<Instruction>,
+    pub after: Vec<Instruction>,
     /// The argument that each of [`STREAMS`] holds.
     pub streams: Vec<usize>,
     /// The constants, which open the code.
     pub pool: Vec<u8>,
-    /// Where in the block the last lane of each vector that is kept lies.
+    /// Where in the block each vector that is kept lies.
     pub kept: Vec<i32>,
     /// The bytes of the block that are in use.
     pub block_bytes: i32,
@@ -98,10 +101,6 @@ impl Instruction {
             .into_iter()
             .flatten()
     }
-
-    pub fn makes_target(&self) -> bool {
-        self.opcode != STORE && !matches!(self.last, Last::Stop(_))
-    }
 }
 
 impl Selector<'_> {
@@ -133,13 +132,21 @@ impl Selector<'_> {
                 let element = Operand::Element(self.stream(stream)?, bytes, offset);
                 self.store(element, self.made[stored]?)
             }
-            Lanewise::Keep(kept) => {
-                let start = self.out.block_bytes;
-                self.out.block_bytes += Kernel::BYTES as i32;
-                let last = (self.out.lanes - 1) * bytes;
-                self.out.kept.push(start + last as i32);
-                self.store(Operand::At(BLOCK, start), self.made[kept]?)
+            Lanewise::Total(index) => {
+                let word = Source::Other(Operand::At(BLOCK, argument_offset(index)));
+                let total = self.make(broadcast(bytes), bytes, None, word, Last::Nothing);
+                self.out.totals.extend(self.out.body.pop());
+                total
             }
+            Lanewise::Update(total, next) => {
+                let (total, next) = (self.made[total]?, Source::Vector(self.made[next]?));
+                let copy = self.instruction(LOAD, total, None, next, Last::Nothing);
+                self.keep(total);
+                self.out.after.extend(self.out.body.pop());
+                self.out.body.push(copy);
+                total
+            }
+            Lanewise::Keep(kept) => self.keep(self.made[kept]?),
         }))
     }
 
@@ -373,6 +380,13 @@ impl Selector<'_> {
         let store = self.instruction(STORE, stored, None, Source::Other(to), Last::Nothing);
         self.out.body.push(store);
         stored
+    }
+
+    fn keep(&mut self, kept: Vector) -> Vector {
+        let start = self.out.block_bytes;
+        self.out.block_bytes += Kernel::BYTES as i32;
+        self.out.kept.push(start);
+        self.store(Operand::At(BLOCK, start), kept)
     }
 
     fn pass(&mut self) -> Vector {

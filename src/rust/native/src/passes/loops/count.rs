@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::affine::{Affine, Forecast};
 use super::shape::{Forest, Shape};
-use super::survey::{choose_drops, opening, safe_accesses, work, worth_rewriting};
+use super::survey::{Survey, opening, safe_accesses, work, worth_rewriting};
 use super::version::is_sum;
 use crate::Builder;
 use crate::analysis::Cfg;
@@ -97,7 +97,8 @@ fn plan<'a>(f: &mut Function, forest: &Forest, shape: &'a Shape) -> Option<Plan<
     let last = f.append(Function::ENTRY, Op::Const(most as i64 - 1), Type::I64, &[]);
     let mut forecast = Forecast::new(f, forest, shape, last);
     let mut opening = opening(f, forest, shape);
-    let dropped = choose_drops(f, forest, shape, &mut forecast, &opening, work.is_some());
+    let survey = Survey::new(f, forest, shape, &mut forecast, &opening, work.is_some());
+    let dropped = survey.dropped.clone();
     if dropped.is_empty() {
         return None;
     }
@@ -117,14 +118,14 @@ fn plan<'a>(f: &mut Function, forest: &Forest, shape: &'a Shape) -> Option<Plan<
         forecast.last = f.append(Function::ENTRY, Op::Const(i64::MAX - 1), Type::I64, &[]);
     }
     let values = worth_rewriting(f, shape, &forecast);
-    let safe_accesses = safe_accesses(f, forest, shape, &forecast, &dropped);
+    let safe_accesses = safe_accesses(f, forest, shape, &forecast, &survey);
 
     // Sums share vectors only if they make as many passes, so a sum's count follows from its test alone.
     let is_rigid = forest.loops[shape.id].height == 0
         && is_sum(f, forest, shape)
-        && dropped
-            .iter()
-            .all(|&(block, _)| forest.always_runs(shape, block));
+        && dropped.iter().all(|&(block, _)| {
+            forest.always_runs(shape, block) && forest.staying_edge(f, shape, block).is_some()
+        });
 
     let (done, _) = block_like(f, shape.header, false);
     let first = f.blocks[shape.preheader].edges[0].args.clone();

@@ -10,12 +10,16 @@ mod defer;
 mod hoist;
 mod narrow;
 mod shape;
+mod split;
 mod survey;
+mod unroll;
 mod version;
 mod widen;
 
 pub use count::count_loops;
 pub use defer::defer_stores;
 pub use hoist::hoist_invariants;
+pub use split::split_loops;
+pub use unroll::unroll_short_loops;
 pub use version::{Versioned, loops_to_version, version_loops};
 pub use widen::widen_loops;

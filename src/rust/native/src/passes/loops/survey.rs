@@ -11,58 +11,88 @@ const HELPER_WORK: usize = 50;
 /// How many operations deep a condition is traced back to elements.
 const DATA_DEPTH: u32 = 4;
 
-/// The branches and polls that a count can stand in for, each with the edge that stays in the loop.
-pub fn choose_drops(
-    f: &Function,
-    forest: &Forest,
-    shape: &Shape,
-    forecast: &mut Forecast,
-    opening: &[Block],
-    drops_polls: bool,
-) -> Vec<(Block, usize)> {
-    let mut dropped = Vec::new();
-    // The first pass is sure to reach `certain`. Which passes reach `steered` can be foreseen, so a
-    // guard there, as in `if (i > k) x[i - k]`, would fail for passes that never run it.
-    let (mut certain, mut steered) = (shape.header, FxHashSet::default());
-    for &block in &shape.blocks {
-        let steers = |above: Block| match f.blocks[above].exit {
-            Exit::Branch(condition) if forest.staying_edge(f, shape, above).is_none() => {
-                forecast.can_require(f, condition)
-            }
-            _ => false,
-        };
-        let is_optional = forest.loops[shape.id].height == 0 && !forest.always_runs(shape, block);
-        if is_optional
-            && forest
-                .cfg
-                .dominator(block)
-                .is_some_and(|above| steered.contains(&above) || steers(above))
-        {
-            steered.insert(block);
-            continue;
-        }
-        forecast.survey(f, block, block == certain);
+pub struct Survey {
+    /// The branches and polls that a count can stand in for, each with the edge that it then takes.
+    pub dropped: Vec<(Block, usize)>,
+    /// The first branch between two hot paths that can be foreseen.
+    pub steering: Option<Block>,
+    /// The blocks that only dropped edges lead to.
+    unreached: FxHashSet<Block>,
+}
 
-        let data = &f.blocks[block];
-        let onward = match (&data.exit, forest.staying_edge(f, shape, block)) {
-            (&Exit::Branch(condition), Some(stay)) if block != shape.header => {
-                let is_guard = f.blocks[data.edges[1 - stay].to].cold;
-                let is_dropped = (is_guard || Some(&block) == opening.last())
-                    && forecast.can_require(f, condition);
-                dropped.extend(is_dropped.then_some((block, stay)));
-                is_dropped.then_some(stay)
-            }
-            (Exit::Poll, Some(0)) => {
-                dropped.extend(drops_polls.then_some((block, 0)));
-                Some(0)
-            }
-            (exit, _) => (*exit == Exit::Jump || block == shape.header).then_some(0),
+impl Survey {
+    pub fn new(
+        f: &Function,
+        forest: &Forest,
+        shape: &Shape,
+        forecast: &mut Forecast,
+        opening: &[Block],
+        drops_polls: bool,
+    ) -> Self {
+        let mut survey = Self {
+            dropped: Vec::new(),
+            steering: None,
+            unreached: FxHashSet::default(),
         };
-        if let Some(edge) = onward.filter(|_| block == certain) {
-            certain = data.edges[edge].to;
+        let is_innermost = forest.loops[shape.id].height == 0;
+        // The first pass is sure to reach `certain`. Which passes reach `steered` can be foreseen, so a
+        // guard there, as in `if (i > k) x[i - k]`, would fail for passes that never run it.
+        let (mut certain, mut steered, mut steering) =
+            (shape.header, FxHashSet::default(), Vec::new());
+        for &block in &shape.blocks {
+            if block != shape.header && survey.sources(forest, block).next().is_none() {
+                survey.unreached.insert(block);
+                continue;
+            }
+            let is_optional = is_innermost && !forest.always_runs(shape, block);
+            let is_steered = |above| steered.contains(&above) || steering.contains(&above);
+            if is_optional && forest.cfg.dominator(block).is_some_and(is_steered) {
+                steered.insert(block);
+                continue;
+            }
+            forecast.survey(f, block, block == certain);
+
+            let data = &f.blocks[block];
+            let is_cold = |edge: usize| f.blocks[data.edges[edge].to].cold;
+            let onward = match (&data.exit, forest.staying_edge(f, shape, block)) {
+                _ if block == shape.header => Some(0),
+                (&Exit::Branch(condition), stay) if forecast.can_require(f, condition) => {
+                    let hot = (is_cold(0) != is_cold(1)).then(|| is_cold(0).into());
+                    let taken = match stay {
+                        Some(stay) => Some(stay)
+                            .filter(|_| is_cold(1 - stay) || Some(&block) == opening.last()),
+                        None => hot.filter(|_| is_innermost),
+                    };
+                    survey.dropped.extend(taken.map(|edge| (block, edge)));
+                    steering.extend((stay.is_none() && taken.is_none()).then_some(block));
+                    taken
+                }
+                (Exit::Poll, Some(0)) => {
+                    survey.dropped.extend(drops_polls.then_some((block, 0)));
+                    Some(0)
+                }
+                (exit, _) => (*exit == Exit::Jump).then_some(0),
+            };
+            if let Some(edge) = onward.filter(|_| block == certain) {
+                certain = data.edges[edge].to;
+            }
         }
+        survey.steering = steering.first().copied();
+        survey
     }
-    dropped
+
+    /// The blocks that will still lead to `block`.
+    fn sources(&self, forest: &Forest, block: Block) -> impl Iterator<Item = Block> {
+        let is_kept = |&(from, edge): &(Block, usize)| {
+            let is_cut = |&(at, taken): &(Block, usize)| at == from && taken != edge;
+            !self.unreached.contains(&from) && !self.dropped.iter().any(is_cut)
+        };
+        forest
+            .cfg
+            .predecessors(block)
+            .filter(is_kept)
+            .map(|(from, _)| from)
+    }
 }
 
 /// The blocks up to the first hot way out, or just the header if anything happens before that.
@@ -142,8 +172,9 @@ pub fn safe_accesses(
     forest: &Forest,
     shape: &Shape,
     forecast: &Forecast,
-    dropped: &[(Block, usize)],
+    survey: &Survey,
 ) -> Vec<Value> {
+    let dropped = &survey.dropped;
     let is_harmless = |block: Block| match f.blocks[block].exit {
         _ if block == shape.header || dropped.iter().any(|&(at, _)| at == block) => true,
         Exit::Branch(condition) => is_data(f, condition, DATA_DEPTH),
@@ -151,8 +182,11 @@ pub fn safe_accesses(
     };
     let (mut open, mut accesses) = (FxHashSet::default(), Vec::new());
     for &block in &shape.blocks {
-        let mut sources = forest.cfg.predecessors(block).map(|(from, _)| from);
-        if block == shape.header || sources.all(|from| open.contains(&from)) {
+        if block == shape.header
+            || survey
+                .sources(forest, block)
+                .all(|from| open.contains(&from))
+        {
             let is_steady = |&value: &Value| match f.nodes[value].parts() {
                 (
                     Op::Load(Region::Elements(_), _) | Op::Store(Region::Elements(_), _),

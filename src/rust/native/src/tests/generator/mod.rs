@@ -89,10 +89,10 @@ impl Writer<'_> {
     fn statement(&mut self, depth: u32) {
         let ty = self.pick(TYPES);
         if self.is_tame && depth > 0 && self.counters.len() < 2 && self.rng.bool() {
-            return if self.rng.bool() {
-                self.kernel(ty)
-            } else {
-                self.reduction_nest()
+            return match self.rng.u8(..5) {
+                0..=1 => self.kernel(ty),
+                2..=3 => self.reduction_nest(),
+                _ => self.tally(ty),
             };
         }
         match self.rng.u8(..if depth == 0 { 9 } else { 22 }) {
@@ -168,6 +168,42 @@ impl Writer<'_> {
         });
     }
 
+    /// A loop that counts elements, adds them up or finds an extreme, perhaps only of some.
+    fn tally(&mut self, from: Type) {
+        let (local, ty) = self.pick(self.locals.clone());
+        if self.rng.bool() {
+            let start = self.literal(ty);
+            self.b.set(local, start);
+        }
+        self.counted_loop(|w| {
+            let element = w.access(from, None);
+            let mut op = w.pick([Add, Add, Max, Min]);
+            for _ in 0..w.rng.usize(1..=2) {
+                let (old, bound) = (w.b.get(local), w.literal(from));
+                let test = w.pick([Lt, Ge, Ne]);
+                let is_wanted = w.b.compare(test, element, bound);
+                let term = match w.rng.u8(..4) {
+                    0 => w.number(ty, 1),
+                    1 => w.b.convert(ty, is_wanted),
+                    _ => w.b.convert(ty, element),
+                };
+                let mut new = if w.rng.bool() {
+                    w.b.binary(op, old, term)
+                } else {
+                    w.b.binary(op, term, old)
+                };
+                if w.rng.bool() {
+                    new = w.b.select(is_wanted, new, old);
+                }
+                w.b.set(local, new);
+                op = w.pick([op, op, op, Sub]);
+            }
+            if w.rng.u8(..4) == 0 {
+                w.statement(0);
+            }
+        });
+    }
+
     /// Notes an unusual value on a cold path, as a check for NA would.
     fn check(&mut self, value: Value) {
         let (unusual, rest) = (self.b.cold_block(), self.b.block());
@@ -216,7 +252,14 @@ impl Writer<'_> {
     }
 
     fn choice(&mut self, depth: u32) {
-        let condition = self.condition(1);
+        let condition = match self.counters.last().copied().filter(|_| self.rng.bool()) {
+            Some(counter) => {
+                let now = self.b.get(counter);
+                let (bound, test) = (self.small(self.b.type_of(now), 15), self.pick([Lt, Ge, Eq]));
+                self.b.compare(test, now, bound)
+            }
+            None => self.condition(1),
+        };
         let arms = [self.b.block(), self.b.block()];
         self.b.branch(condition, arms[0], arms[1]);
         self.arms(&arms, depth);
@@ -290,7 +333,11 @@ impl Writer<'_> {
     fn counted_loop(&mut self, body: impl FnOnce(&mut Self)) {
         let ty = self.pick([I32, I32, I64, I64, F64]);
         let counter = self.b.variable(ty);
-        let (near, far) = (self.small(ty, 3), self.small(ty, 31));
+        let (mut near, mut far) = (self.small(ty, 3), self.small(ty, 31));
+        if self.rng.u8(..8) == 0 {
+            let (first, last) = (self.rng.i64(-1..2), self.rng.i64(0..6));
+            (near, far) = (self.number(ty, first), self.number(ty, last));
+        }
         let step = if self.is_tame || self.rng.u8(..4) > 0 {
             1
         } else {

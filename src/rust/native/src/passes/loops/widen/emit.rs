@@ -55,6 +55,7 @@ pub fn widen(
             let declined = b.block();
             require(b, kernel.fewest_passes, declined);
             guard_rivals(b, kernel.lanes, declined);
+            kernel.guard_totals(b, trace, declined);
             let done = kernel.emit(b, trace, passes, &state);
             b.set(next, done);
             b.jump(after);

@@ -3,10 +3,15 @@
 use rustc_hash::FxHashMap;
 
 use super::overlap::Address;
+use super::totals::{MOST_PASSES, Total};
 use super::trace::{Step, Trace};
 use crate::Builder;
 use crate::backend::avx;
-use crate::ir::{Function, Kernel, KernelCode, Lanewise, Op, Region, Type, Value, Variable};
+use crate::ir::{
+    BinaryOp, Block, Condition, Function, Kernel, KernelCode, Lanewise, Op, Region, Type, UnaryOp,
+    Value, Variable,
+};
+use crate::passes::wagers;
 
 /// A kernel is called for at least this many passes, and this many operations in all.
 const FEWEST_PASSES: usize = 12;
@@ -19,6 +24,7 @@ pub struct Call {
     arguments: Vec<Vec<Value>>,
     /// The last store to each field, which is made once the kernel has run.
     field_stores: Vec<Value>,
+    totals: Vec<Total>,
     pub lanes: usize,
     pub fewest_passes: usize,
 }
@@ -29,30 +35,72 @@ struct Writer<'a> {
     kernel: Kernel,
     arguments: Vec<Vec<Value>>,
     field_stores: Vec<Value>,
+    totals: &'a [Total],
     steps: FxHashMap<Value, usize>,
 }
 
 impl Call {
     /// The accesses of one vector's passes must be shown not to clash before it is called.
     pub fn new(f: &Function, trace: &Trace) -> Option<Self> {
+        let carried = trace
+            .carried
+            .iter()
+            .filter(|it| it.0 != trace.counted.counter);
+        let totals: Vec<_> = carried
+            .filter_map(|&(param, _, next)| Total::new(f, trace, param, next))
+            .collect();
         let mut writer = Writer {
             f,
             trace,
             kernel: Kernel::default(),
             arguments: Vec::new(),
             field_stores: Vec::new(),
+            totals: &totals,
             steps: FxHashMap::default(),
         };
         writer.write()?;
-        let mut kernel = writer.kernel;
-        kernel.arguments = 1 + writer.arguments.len();
+        let Writer {
+            mut kernel,
+            arguments,
+            field_stores,
+            ..
+        } = writer;
+        kernel.arguments = 1 + arguments.len();
         Some(Self {
             code: avx::assemble(&kernel)?,
-            arguments: writer.arguments,
-            field_stores: writer.field_stores,
+            arguments,
+            field_stores,
+            totals,
             lanes: kernel.lanes() as usize,
             fewest_passes: FEWEST_PASSES.max(LEAST_WORK / kernel.steps.len()),
         })
+    }
+
+    /// Goes to `declined` unless each total of doubles starts where its order cannot matter.
+    pub fn guard_totals(&self, b: &mut Builder, trace: &Trace, declined: Block) {
+        for &(param, first, _) in trace
+            .carried
+            .iter()
+            .filter(|it| b.type_of(it.0) == Type::F64)
+            .collect::<Vec<_>>()
+        {
+            let is_unfit = match total_of(&self.totals, param).map(|total| total.op) {
+                None => continue,
+                Some(BinaryOp::Add) => {
+                    wagers::narrow(b, first, declined);
+                    let most = b.i64(MOST_PASSES);
+                    b.compare(Condition::Gt, trace.counted.trips, most)
+                }
+                Some(_) => {
+                    let (bits, minus_zero) = (b.bitcast(Type::I64, first), b.i64(i64::MIN));
+                    let is_minus_zero = b.compare(Condition::Eq, bits, minus_zero);
+                    let is_nan = b.compare(Condition::Unordered, first, first);
+                    b.or(is_minus_zero, is_nan)
+                }
+            };
+            let is_fit = b.not(is_unfit);
+            b.guard(is_fit, declined);
+        }
     }
 
     /// Runs up to `passes`, sets `state` to the header's parameters after them, and gives how many ran.
@@ -72,20 +120,37 @@ impl Call {
         b.function.kernels.push(self.code);
         let done = b.emit(Op::Kernel(index), Type::I64, &arguments);
         let (has_run, mut offsets) = (b.convert(Type::Bool, done), offsets.into_iter());
-        let mut latest = |b: &mut Builder, value, before| {
-            let mut last = trace.source(value);
-            if !trace.is_invariant(last) {
-                let offset = offsets.next().expect("the kernel has kept it");
-                last = b.emit(Op::Kept(offset), b.type_of(last), &[done]);
+
+        // The kernel has kept these in the same order.
+        let mut latest = |b: &mut Builder, value, before, op: Option<BinaryOp>| {
+            let value = trace.source(value);
+            if trace.is_invariant(value) {
+                return b.select(has_run, value, before);
             }
-            b.select(has_run, last, before)
+            let (ty, start) = (b.type_of(value), offsets.next().expect("it was kept"));
+            let lane = |b: &mut Builder, lane: usize| {
+                b.emit(
+                    Op::Kept(start + lane as i32 * ty.bytes() as i32),
+                    ty,
+                    &[done],
+                )
+            };
+            let Some(op) = op else {
+                let last = lane(b, self.lanes - 1);
+                return b.select(has_run, last, before);
+            };
+            (0..self.lanes).fold(before, |total, index| {
+                let part = lane(b, index);
+                b.binary(op, total, part)
+            })
         };
         for (&(param, first, next), &variable) in trace.carried.iter().zip(state) {
+            let op = total_of(&self.totals, param).map(|total| total.op);
             let is_counter = param == trace.counted.counter;
             let now = if is_counter {
                 done
             } else {
-                latest(b, next, first)
+                latest(b, next, first, op)
             };
             b.set(variable, now);
         }
@@ -93,12 +158,16 @@ impl Call {
             if let (Op::Store(region, offset), &[address, stored]) = b.function.nodes[store].parts()
             {
                 let before = b.load(b.type_of(stored), region, address, offset);
-                let now = latest(b, stored, before);
+                let now = latest(b, stored, before, None);
                 b.store(region, address, offset, now);
             }
         }
         done
     }
+}
+
+fn total_of(totals: &[Total], param: Value) -> Option<&Total> {
+    totals.iter().find(|total| total.param == param)
 }
 
 impl Writer<'_> {
@@ -127,35 +196,91 @@ impl Writer<'_> {
                 },
                 Step::Guard(condition, holds) => {
                     let guard = Lanewise::Guard(self.lanes_of(condition)?, holds);
-                    self.kernel.steps.push((guard, Type::Void));
+                    self.push(guard, Type::Void);
                 }
                 Step::Poll | Step::StartInner | Step::EndInner(_) => return None,
             }
         }
-        let carried = trace
+        for &(param, _, next) in trace
             .carried
             .iter()
-            .filter(|it| it.0 != trace.counted.counter);
-        let stored = self
-            .field_stores
-            .iter()
-            .map(|&store| f.nodes[store].args[1]);
-        let wanted: Vec<_> = carried.map(|&(.., next)| next).chain(stored).collect();
-        for value in wanted {
-            if !trace.is_invariant(trace.source(value)) {
-                last_steps.push((Lanewise::Keep(self.lanes_of(value)?), f.ty(value)));
+            .filter(|it| it.0 != trace.counted.counter)
+        {
+            match total_of(self.totals, param) {
+                Some(total) => last_steps.push((self.update(total, next)?, f.ty(param))),
+                None => last_steps.extend(self.keep(next)?),
             }
+        }
+        for store in self.field_stores.clone() {
+            last_steps.extend(self.keep(f.nodes[store].args[1])?);
         }
         self.kernel.steps.extend(last_steps);
         (!self.kernel.steps.is_empty()).then_some(())
     }
 
-    /// The step that has `value` for each pass.
+    /// The step that keeps a value, unless that is the same in every pass.
+    fn keep(&mut self, value: Value) -> Option<Option<(Lanewise, Type)>> {
+        if self.trace.is_invariant(self.trace.source(value)) {
+            return Some(None);
+        }
+        Some(Some((
+            Lanewise::Keep(self.lanes_of(value)?),
+            self.f.ty(value),
+        )))
+    }
+
+    fn update(&mut self, total: &Total, next: Value) -> Option<Lanewise> {
+        // Which of several equal or unordered doubles is the greatest would depend on their order.
+        let is_extreme = total.op != BinaryOp::Add && self.f.ty(total.param) == Type::F64;
+        for &term in total.terms.iter().filter(|_| is_extreme) {
+            let term = self.lanes_of(term)?;
+            let bits = self.push(
+                Lanewise::Compute(Op::Unary(UnaryOp::Bitcast), vec![term]),
+                Type::I64,
+            );
+            let minus_zero = self.push(Lanewise::Constant(i64::MIN), Type::I64);
+            for (test, operands) in [
+                (Condition::Unordered, [term; 2]),
+                (Condition::Eq, [bits, minus_zero]),
+            ] {
+                let is_unfit = self.push(
+                    Lanewise::Compute(Op::Compare(test), operands.into()),
+                    Type::Bool,
+                );
+                self.push(Lanewise::Guard(is_unfit, false), Type::Void);
+            }
+        }
+        Some(Lanewise::Update(
+            self.step_of(total.param)?,
+            self.step_of(next)?,
+        ))
+    }
+
+    fn total_with(&self, value: Value) -> Option<&Total> {
+        let value = self.trace.source(value);
+        self.totals
+            .iter()
+            .find(|total| total.stages.contains(&value))
+    }
+
+    fn push(&mut self, work: Lanewise, ty: Type) -> usize {
+        self.kernel.steps.push((work, ty));
+        self.kernel.steps.len() - 1
+    }
+
+    /// The step that has `value` for each pass. No step has that of a total.
     fn lanes_of(&mut self, value: Value) -> Option<usize> {
+        self.total_with(value)
+            .is_none()
+            .then(|| self.step_of(value))?
+    }
+
+    fn step_of(&mut self, value: Value) -> Option<usize> {
         let (value, f) = (self.trace.source(value), self.f);
         if let Some(&step) = self.steps.get(&value) {
             return Some(step);
         }
+        let own = self.total_with(value).map(|total| (total.param, total.op));
         let work = match f.nodes[value].parts() {
             (Op::Const(bits), _) => Lanewise::Constant(bits),
             _ if self.trace.is_invariant(value) => Lanewise::Argument(self.argument(vec![value])),
@@ -164,15 +289,31 @@ impl Writer<'_> {
                 (stream, true) => Lanewise::Load(stream, offset),
                 (stream, false) => Lanewise::LoadOne(stream, offset),
             },
+            (Op::Param, _) => {
+                let first = self.trace.carried.iter().find(|it| it.0 == value)?.1;
+                let terms = if own?.1 == BinaryOp::Add {
+                    vec![]
+                } else {
+                    vec![first]
+                };
+                Lanewise::Total(self.argument(terms))
+            }
             (op, operands @ [_, ..]) if op.is_pure() => {
-                let operands = operands.iter().map(|&operand| self.lanes_of(operand));
-                Lanewise::Compute(op, operands.collect::<Option<_>>()?)
+                let mut step = |&operand: &Value| match self.total_with(operand) {
+                    // No part of a total is NaN.
+                    Some(_) if op == Op::Compare(Condition::Unordered) => self.step_of(operand),
+                    Some(total) if own.is_some_and(|own| own.0 == total.param) => {
+                        self.step_of(operand)
+                    }
+                    _ => self.lanes_of(operand),
+                };
+                Lanewise::Compute(op, operands.iter().map(&mut step).collect::<Option<_>>()?)
             }
             _ => return None,
         };
-        self.kernel.steps.push((work, f.ty(value)));
-        self.steps.insert(value, self.kernel.steps.len() - 1);
-        Some(self.kernel.steps.len() - 1)
+        let step = self.push(work, f.ty(value));
+        self.steps.insert(value, step);
+        Some(step)
     }
 
     /// The argument that an address starts at, and whether it moves on by one element in each pass.

@@ -2,8 +2,8 @@
 //!
 //! The group loop goes ahead of the scalar one, which takes the passes left over. A group stores
 //! nothing until all its guards have passed, so on any doubt the scalar loop takes over from the
-//! group's first pass. Each pass does the same operations in the same order as before: sums are
-//! never regrouped. A loop around a sum is widened instead, with one sum in each lane.
+//! group's first pass. Each pass does the same operations in the same order as before: sums of
+//! floats are never regrouped. A loop around a sum is widened instead, with one sum in each lane.
 //! Where the processor has wider vectors than Cranelift, a long run of passes goes to a kernel.
 
 mod classify;
@@ -11,6 +11,7 @@ mod emit;
 mod finish;
 mod kernel;
 mod overlap;
+mod totals;
 mod trace;
 
 use super::shape::Forest;

@@ -26,6 +26,7 @@ pub struct Access {
     offset: i32,
     bytes: u32,
     is_store: bool,
+    is_in_inner_loop: bool,
 }
 
 impl Address {
@@ -89,6 +90,7 @@ pub fn rivals(f: &Function, trace: &Trace) -> Option<Vec<[Access; 2]>> {
             offset,
             bytes: f.ty(moved).bytes(),
             is_store: moved != value,
+            is_in_inner_loop: trace.is_in_inner_loop(value),
         };
         let stands_still =
             |access: &Access| access.address.strides.is_empty() && access.address.others.is_empty();
@@ -103,7 +105,12 @@ pub fn rivals(f: &Function, trace: &Trace) -> Option<Vec<[Access; 2]>> {
                 (Region::Elements(_), ..)
                     if earlier.address.others.is_empty() && access.address.others.is_empty() =>
                 {
-                    rivals.push([earlier.clone(), access.clone()]);
+                    let mut pair = [earlier.clone(), access.clone()];
+                    // An inner loop loads again after it has stored.
+                    if !earlier.is_store && earlier.is_in_inner_loop && access.is_in_inner_loop {
+                        pair.reverse();
+                    }
+                    rivals.push(pair);
                 }
                 _ => return None,
             }
