@@ -46,7 +46,7 @@ there.
 \item Calls to your own functions, with R's argument matching, defaults, \code{...}, closures and
 recursion.
 \item Scalars, vectors, matrices, arrays, lists, environments and data frames, with or without names.
-\item Single elements of time series and tables, and the fields of objects that have no method for \code{$}.
+\item Elements of time series and tables, and fields of objects that have no method for \code{$}.
 }
 }
 

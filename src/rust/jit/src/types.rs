@@ -52,7 +52,7 @@ pub struct Shape {
     pub rank: u8,
     /// Whether it has names, or dimnames if it has dimensions.
     pub labelled: bool,
-    /// Whether it has any other attribute.
+    /// Whether it has any other attribute, or its dimensions have one.
     pub decorated: bool,
 }
 

@@ -207,7 +207,9 @@ impl Site {
         {
             let mut mixed = self.unit.mixed.borrow_mut();
             let variants = mixed.entry(self.unit.constant(name)).or_default();
-            types.filter(|&ty| ty != Ty::Any).for_each(|ty| variants.add(ty));
+            types
+                .filter(|&ty| ty != Ty::Any)
+                .for_each(|ty| variants.add(ty));
         }
     }
 
@@ -261,8 +263,10 @@ impl Version {
                 let joined = before.map_or(ty, |before| before.join(ty));
                 let is_closure = ty == Ty::Other && value.object().kind() == kind::CLOSURE;
                 // A guess may simply have been wrong, so the first surprises replace it.
-                let has_come_back = !is_closure && lesson.replaced.is_some_and(|old| old.covers(value.tag));
-                let is_replaced = (joined == Ty::Any || is_closure) && lesson.changes < 2 && !has_come_back;
+                let has_come_back =
+                    !is_closure && lesson.replaced.is_some_and(|old| old.covers(value.tag));
+                let is_replaced =
+                    (joined == Ty::Any || is_closure) && lesson.changes < 2 && !has_come_back;
                 if is_replaced {
                     lesson.replaced = lesson.seen;
                 } else if joined == Ty::Any {

@@ -225,7 +225,7 @@ pub fn recycled(l: &mut Lifter, index: Value, length: Value) -> Lift<Value> {
 
 /// An array's extents may have names of their own, which R passes on.
 pub fn guard_plain_dim(l: &mut Lifter, array: &Val) -> Lift<()> {
-    if l.is_unmade(array) {
+    if !array.shape().decorated {
         return Ok(());
     }
     let dim = l.attribute_of(array, ffi::R_DimSymbol);

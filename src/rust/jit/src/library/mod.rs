@@ -135,7 +135,9 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
     let is_lowered = matched.is_some()
         && named.iter().all(|named| is_understood(named.0))
         && (dots.is_empty() || is_understood(b"..."));
-    let lower = builtin.lower.filter(|_| is_lowered && builtin.may_lower(l.care()));
+    let lower = builtin
+        .lower
+        .filter(|_| is_lowered && builtin.may_lower(l.care()));
     // What is not pure may look at its arguments' source.
     let is_passed_on = |argument: &Argument<Val>| matches!(argument.source, Source::Dot(_));
     if !builtin.is_pure && (lower.is_none() || invocation.arguments.iter().any(is_passed_on)) {

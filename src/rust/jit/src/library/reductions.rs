@@ -125,13 +125,15 @@ pub fn extreme(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val> {
     let (mut values, removes_na) = (a.values()?, a.flag("na.rm", false)?);
     values.retain(|value| value.ty != Ty::Null);
     let is_reduced = |value: &Val| removes_na || !value.ty.is_scalar();
-    if values.is_empty() || !values.iter().all(|value| {
-        if is_reduced(value) {
-            is_numbers(value)
-        } else {
-            value.ty.is_number()
-        }
-    }) {
+    if values.is_empty()
+        || !values.iter().all(|value| {
+            if is_reduced(value) {
+                is_numbers(value)
+            } else {
+                value.ty.is_number()
+            }
+        })
+    {
         return unsupported();
     }
     let mut bests = Vec::new();

@@ -199,11 +199,6 @@ impl Lifter {
             .then(|| deferred.clone())
     }
 
-    /// Whether a value is a deferred vector that has no object so far.
-    pub fn is_unmade(&self, value: &Val) -> bool {
-        self.unmade(value).is_some()
-    }
-
     fn is_looked_at(&self, deferred: &Deferred) -> bool {
         deferred.vector.parts()[..2]
             .iter()

@@ -280,6 +280,10 @@ impl Lifter {
                 self.unpack(ty, [tag, bits, address])
             }
         };
+        if matches!(ty, Ty::Vector(..)) && !object.has(crate::r::layout::ALTREP) {
+            let data = self.int(object.data::<u8>() as i64);
+            value.parts[1..3].copy_from_slice(&[data, self.int(object.length() as i64)]);
+        }
         (value.sample, value.is_constant) = (Some(object), true);
         Ok(value)
     }

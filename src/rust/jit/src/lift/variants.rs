@@ -33,7 +33,10 @@ impl Lifter {
     fn variants(&self, value: &Val) -> Variants {
         let mut variants = self.own_lesson().variants;
         let known = self.frame.variants.get(&value.value()).copied();
-        known.unwrap_or_default().types().for_each(|ty| variants.add(ty));
+        known
+            .unwrap_or_default()
+            .types()
+            .for_each(|ty| variants.add(ty));
         variants
     }
 

@@ -270,6 +270,7 @@ fn shape_of(vector: Sexp) -> Attempt<Option<Shape>> {
             is_readable =
                 has_elements(value)? && (2..=Shape::MAX_RANK.into()).contains(&value.length());
             shape.rank = value.length() as u8;
+            shape.decorated |= !value.attributes().is_null();
         } else if name == ffi::R_NamesSymbol {
             is_readable = has_elements(value)? && vector.attribute(ffi::R_DimSymbol).is_null();
             shape.labelled = true;
