@@ -579,3 +579,22 @@ case("frames/results-of-earlier-calls-are-not-reused", function() {
   list(f = function(n) { r <- lapply(seq_len(n), function(i) do.call(g, list(c(i, 1, 2, 3), if (i < n - 20L) 4L else i %% 5L))); lapply(r, function(x) if (is.environment(x)) as.list(x) else x) },
        calls = list(list(3000L)))
 })
+
+case("growth/r-goes-on-past-the-end", function() {
+  grow <- function(x, n) { for (i in seq_len(n)) x[length(x) + 1L] <- x[1]; x }
+  shrink <- function(n) { for (i in n:30) x <- seq_len(i) * 2; x }
+  list(f = function(x) { y <- grow(x, 70L); y[length(y) + 3L] <- x[1]; z <- shrink(90L); z[33] <- 1; list(y, z) },
+       calls = rep(list(list(1.5), list(2L), list("a"), list(list(1)), list(as.raw(1))), 30))
+})
+
+case("growth/check-bounds", function() {
+  list(f = function(n, warns) {
+    x <- c(a = 1)
+    on.exit(options(check.bounds = FALSE))
+    withCallingHandlers(
+      for (i in seq_len(n)) { x[i + 1L] <- i; if (i == warns) options(check.bounds = TRUE) },
+      warning = function(w) { cat(conditionMessage(w), "\n"); invokeRestart("muffleWarning") }
+    )
+    x
+  }, calls = list(list(90L, 0L), list(60L, 55L)))
+})

@@ -9,7 +9,7 @@ use gnur::Instr;
 
 use crate::code::Unit;
 use crate::lift;
-use crate::r::{Attempt, ForState, Sexp, ffi};
+use crate::r::{Attempt, ForState, Setting, Sexp, ffi};
 use crate::report::Record;
 use crate::resume::{Stopped, force, resume};
 use crate::run::Run;
@@ -173,7 +173,8 @@ impl Region {
         if self.is_off() {
             return Ok(Outcome::Off);
         }
-        if for_state.is_some_and(|state| state.sequence.is_null()) {
+        let is_empty = for_state.is_some_and(|state| state.sequence.is_null());
+        if is_empty || Setting::CheckBounds.is_on() {
             return Ok(Outcome::Header);
         }
         loop {

@@ -8,6 +8,7 @@ mod environment;
 pub mod ffi;
 mod guard;
 mod object;
+mod options;
 mod session;
 mod vm;
 
@@ -15,5 +16,6 @@ pub use build::*;
 pub use environment::{Binding, Content, find, find_function};
 pub use guard::{Attempt, Jump, Protected, guarded, process_events, quietly};
 pub use object::{NA_INTEGER, NA_REAL, Sexp, kind, layout};
+pub use options::Setting;
 pub use session::{session, start};
 pub use vm::{ForState, open_function, room_to_recurse, set_open_function};

@@ -284,9 +284,20 @@ impl Sexp {
         })
     }
 
-    /// Uses more or less of an ordinary vector's room, in the way that R's own growth does.
+    /// Uses more or less of an ordinary vector's room, in the way that R's own growth does. That
+    /// takes the unused room to hold missing values already. What is given up must hold no references.
     pub(crate) fn set_length(self, length: usize) {
         debug_assert!(length <= self.capacity());
+        if length < self.length() {
+            match self.kind() {
+                kind::LOGICAL | kind::INTEGER => self.slice_mut()[length..].fill(NA_INTEGER),
+                kind::DOUBLE => self.slice_mut()[length..].fill(NA_REAL),
+                kind::COMPLEX => self.slice_mut()[length..].fill([NA_REAL; 2]),
+                kind::RAW => self.slice_mut()[length..].fill(0u8),
+                kind::STRING => self.slice_mut()[length..].fill(ffi::R_NaString),
+                _ => self.slice_mut()[length..].fill(Self::null()),
+            }
+        }
         self.write(layout::CAPACITY, self.capacity());
         self.write(layout::LENGTH, length);
         let scalar = if length == 1 { layout::SCALAR } else { 0 };

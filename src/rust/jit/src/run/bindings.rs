@@ -51,7 +51,7 @@ impl Run {
             holds &= variable.searches.is_empty() || self.read_variable(index, variable)?;
         }
         self.foresee(is_entry)?;
-        Ok(holds)
+        Ok(holds && (is_entry || !r::Setting::CheckBounds.is_on()))
     }
 
     #[inline]

@@ -220,15 +220,6 @@ impl Run {
             cell.inspect(|cell| cell.set_car(longer));
         }
         grown.set_length(length);
-        match element {
-            Element::Logical | Element::Integer => grown.slice_mut()[old_length..].fill(NA_INTEGER),
-            Element::Double => grown.slice_mut()[old_length..].fill(NA_REAL),
-            Element::Complex => grown.slice_mut()[old_length..].fill([NA_REAL; 2]),
-            Element::Raw => grown.slice_mut()[old_length..].fill(0u8),
-            // The collector has not been looking at these places, so they are not read.
-            Element::String => grown.slice_mut()[old_length..].fill(ffi::R_NaString),
-            Element::List => grown.slice_mut()[old_length..].fill(Sexp::null()),
-        }
         Ok(grown)
     }
 }

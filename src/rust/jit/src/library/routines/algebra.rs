@@ -1,12 +1,13 @@
 //! Products, solutions and factors of matrices. The last bits depend on which BLAS and LAPACK R
 //! has, so `src/algebra.c` calls the routines that R would.
 
-use super::job::{Setting, double};
+use super::job::double;
 use super::{
     Arguments, Job, Operand, Outcome, calls_within, compute, ensure, matrix_of, needed, optional,
     require, takes,
 };
 use crate::lift::{Lift, Lifter, Val};
+use crate::r::Setting;
 use crate::r::kind;
 use crate::run::Slot;
 use crate::types::{Element, Ty};

@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use super::job::Setting;
 use super::text::{only_string, text_of};
 use super::{Arguments, Operand, Outcome, compute, ensure, needed, optional, require, takes};
 use crate::lift::{Lift, Lifter, Val};
+use crate::r::Setting;
 use crate::r::{self, NA_INTEGER, ffi, kind};
 use crate::types::{Element, Ty};
 

@@ -297,27 +297,6 @@ pub fn integer(element: Element, value: i32) -> Slot {
     Slot::scalar(element, i64::from(value) as u64)
 }
 
-/// The options that results depend on.
-#[derive(Clone, Copy)]
-pub enum Setting {
-    MatrixProduct,
-    ExponentPenalty,
-    DecimalPoint,
-}
-
-impl Setting {
-    /// The option's value, or NULL.
-    pub fn value(self) -> Sexp {
-        thread_local! {
-            static NAMES: [Sexp; 4] = ["matprod", "scipen", "OutDec", ".Options"]
-                .map(|name| r::symbol(name).unwrap_or_else(|_| Sexp::null()));
-        }
-        let (name, options) = NAMES.with(|names| (names[self as usize], names[3]));
-        // The base package's variables are kept in their symbols.
-        crate::run::heap::attribute_in(options.cdr(), name)
-    }
-}
-
 impl From<Jump> for Decline {
     fn from(jump: Jump) -> Self {
         Self::Jump(jump)

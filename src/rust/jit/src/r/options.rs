@@ -1,0 +1,31 @@
+//! The options that results and warnings depend on.
+
+use super::{Sexp, kind, symbol};
+
+#[derive(Clone, Copy)]
+pub enum Setting {
+    MatrixProduct,
+    ExponentPenalty,
+    DecimalPoint,
+    /// Whether R warns when an assignment makes a vector longer. No native code runs meanwhile.
+    CheckBounds,
+}
+
+impl Setting {
+    /// The option's value, or NULL.
+    pub fn value(self) -> Sexp {
+        thread_local! {
+            static NAMES: [Sexp; 5] = ["matprod", "scipen", "OutDec", "check.bounds", ".Options"]
+                .map(|name| symbol(name).unwrap_or_else(|_| Sexp::null()));
+        }
+        let (name, options) = NAMES.with(|names| (names[self as usize], names[4]));
+        // The base package's variables are kept in their symbols.
+        let found = options.cdr().cells().find(|cell| cell.tag() == name);
+        found.map_or_else(Sexp::null, Sexp::car)
+    }
+
+    pub fn is_on(self) -> bool {
+        let value = self.value();
+        value.kind() == kind::LOGICAL && value.slice::<i32>() != [0]
+    }
+}
