@@ -1,7 +1,7 @@
 //! Moving variables between R's environments and a run's slots.
 
 use super::heap::Recycler;
-use super::{Run, Slot, UNBOUND};
+use super::{MAX_VARIABLES, ROOTS, Run, Slot, State, UNBOUND};
 use crate::frames::Scope;
 use crate::links::Variable;
 use crate::r::{self, Attempt, Binding, Content, Sexp, kind, layout};
@@ -175,7 +175,10 @@ impl Run {
                 }
             }
         }
-        self.state.unbound.clear();
+        let State {
+            unbound, bindings, ..
+        } = &mut self.state;
+        unbound.retain(|&index| bindings[index].is_none());
         Ok(())
     }
 
@@ -191,14 +194,21 @@ impl Run {
         Ok(())
     }
 
+    /// The object that is counted for a variable that has no binding, or NULL.
+    #[inline]
+    fn unbound_object(&mut self, index: usize) -> &mut Sexp {
+        assert!(index < MAX_VARIABLES);
+        // SAFETY: The list of kept objects has this place, ahead of the roots.
+        unsafe { &mut *self.roots.sub(ROOTS - UNBOUND - index) }
+    }
+
     /// Counts a reference to the object of a variable that has no binding, in place of its last.
     #[inline]
     pub(super) fn count_for_unbound(&mut self, index: usize, object: Sexp) {
-        let place = &mut self.state.kept.slice_mut::<Sexp>()[UNBOUND + index];
         if !object.is_null() {
             object.set_references(object.references() + 1);
         }
-        let old = std::mem::replace(place, object);
+        let old = std::mem::replace(self.unbound_object(index), object);
         if !old.is_null() {
             old.release();
         }
@@ -247,7 +257,7 @@ pub extern "C" fn assign_object(run: &mut Run, index: usize, tag: u64, object: S
         binding.set(object);
         Slot::whole(tag, object)
     } else {
-        if run.state.kept.items()[UNBOUND + index].is_null() {
+        if run.unbound_object(index).is_null() {
             run.note_unbound(index);
         }
         run.count_for_unbound(index, object);

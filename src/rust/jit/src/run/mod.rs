@@ -76,11 +76,15 @@ pub struct Run {
     pub spill: [Slot; MAX_SPILL],
     /// A sum in long double that is under way, and the next numbers for it.
     pub carry: u128,
-    pub batch: [f64; BATCH],
+    pub batch: Batch,
     /// Part of the list of kept objects. Those at even indices are counted as references.
     pub roots: *mut Sexp,
     state: State,
 }
+
+/// Whole vectors of these are stored and loaded, and none should straddle two cache lines.
+#[repr(C, align(64))]
+pub struct Batch([f64; BATCH]);
 
 struct State {
     version: *const Version,
