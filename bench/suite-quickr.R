@@ -1,5 +1,5 @@
-# jit() on the kernels that quickr is known for, and the time from source to a first result. quickr
-# gets the same functions, with the declarations that it needs.
+# jit() on the four kernels that quickr is known for and four like them, and the time from source to
+# a first result. quickr gets the same functions, with the declarations that it needs.
 
 kernel <- function(name) {
   workload <- new.env(parent = globalenv())
@@ -17,10 +17,11 @@ with_quickr <- function(f, types) {
 
 is_close <- function(ours, theirs) all.equal(ours, theirs, check.attributes = FALSE)
 
-time_kernel <- function(name, f, args, types) {
+time_kernel <- function(name, f, args, types, held_out = FALSE) {
   if (wanted(name)) {
     versions <- list(rbc = jit(f), quickr = with_quickr(f, types), R = compiler::cmpfun(f))
-    compare("jit(), quickr's kernels", name, lapply(versions, with_arguments, args), is_close)
+    runs <- lapply(versions, with_arguments, args)
+    compare("jit(), quickr's kernels", name, runs, is_close, held_out)
   }
 }
 
@@ -50,20 +51,47 @@ time_kernel(
   "rolling mean", rolling$f, rolling$make_args(), alist(series = double(NA), weights = double(NA))
 )
 
-in_cpp <- "NumericVector convolve(NumericVector signal, NumericVector taps) {
-  NumericVector result(signal.size() + taps.size() - 1);
-  for (int s = 0; s < signal.size(); s++)
-    for (int t = 0; t < taps.size(); t++) result[s + t] += signal[s] * taps[t];
-  return result;
-}"
-small <- list(signal = runif(1000), taps = runif(20))
-from_source <- function() eval(call("function", formals(convolution$f), body(convolution$f)))
-compare("From source to first result", "first convolution", agree = is_close, list(
-  rbc = function() do.call(jit(from_source()), small),
-  quickr = if (has_package("quickr")) {
-    function() do.call(with_quickr(from_source(), two_vectors), small)
-  },
-  Rcpp = if (has_package("Rcpp")) {
-    function() do.call(Rcpp::cppFunction(in_cpp, rebuild = TRUE, env = new.env()), small)
-  }
-))
+others <- list(
+  `moving-variance` = alist(series = double(NA), width = integer(1)),
+  product = alist(a = double(n, m), b = double(m, NA)),
+  forward = alist(seen = integer(NA), start = double(m), move = double(m, m), emit = double(m, NA)),
+  advection = alist(u = double(NA), speed = double(1), steps = integer(1))
+)
+for (name in names(others)) {
+  other <- kernel(name)
+  time_kernel(name, other$f, other$make_args(), others[[name]], held_out = TRUE)
+}
+
+time_first_result <- function(name, args, types, in_cpp, held_out = FALSE) {
+  f <- kernel(name)$f
+  from_source <- function() eval(call("function", formals(f), body(f)))
+  runs <- list(
+    rbc = function() do.call(jit(from_source()), args),
+    quickr = if (has_package("quickr")) function() do.call(with_quickr(from_source(), types), args),
+    Rcpp = if (has_package("Rcpp")) {
+      function() do.call(Rcpp::cppFunction(in_cpp, rebuild = TRUE, env = new.env()), args)
+    }
+  )
+  compare("From source to first result", paste("first", name), runs, is_close, held_out)
+}
+
+time_first_result(
+  "convolution", list(signal = runif(1000), taps = runif(20)), two_vectors,
+  "NumericVector convolve(NumericVector signal, NumericVector taps) {
+    NumericVector result(signal.size() + taps.size() - 1);
+    for (int s = 0; s < signal.size(); s++)
+      for (int t = 0; t < taps.size(); t++) result[s + t] += signal[s] * taps[t];
+    return result;
+  }"
+)
+time_first_result(
+  "product", kernel("product")$make_args(0.005), others$product,
+  "NumericMatrix multiply(NumericMatrix a, NumericMatrix b) {
+    NumericMatrix product(a.nrow(), b.ncol());
+    for (int j = 0; j < b.ncol(); j++)
+      for (int k = 0; k < a.ncol(); k++)
+        for (int i = 0; i < a.nrow(); i++) product(i, j) += a(i, k) * b(k, j);
+    return product;
+  }",
+  held_out = TRUE
+)

@@ -1,4 +1,4 @@
-# Held out. The fewest coins that make each amount.
+# The fewest coins that make each amount.
 f <- function(coins, amount) {
   fewest <- c(0, rep(Inf, amount))
   for (target in 1:amount) {

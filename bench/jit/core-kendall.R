@@ -1,4 +1,4 @@
-# Held out. Kendall's tau, by counting pairs.
+# Kendall's tau, by counting pairs.
 f <- function(x, y) {
   n <- length(x)
   concordant <- 0

@@ -1,4 +1,4 @@
-# Held out. Breadth-first search of a grid with walls, from one corner.
+# Breadth-first search of a grid with walls, from one corner.
 f <- function(wall) {
   n <- nrow(wall)
   down <- c(1, -1, 0, 0)

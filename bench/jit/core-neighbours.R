@@ -1,4 +1,4 @@
-# Held out. Each point's nearest neighbour, by brute force over the rows of a matrix.
+# Each point's nearest neighbour, by brute force over the rows of a matrix.
 f <- function(points) {
   n <- nrow(points)
   nearest <- integer(n)

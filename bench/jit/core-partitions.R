@@ -1,4 +1,4 @@
-# Held out. Counts the partitions of a number by plain recursion.
+# Counts the partitions of a number by plain recursion.
 count <- function(n, largest) {
   if (n == 0) return(1)
   if (n < 0 || largest == 0) return(0)

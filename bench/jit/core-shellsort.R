@@ -1,4 +1,4 @@
-# Held out. Shell's sort, halving the gap.
+# Shell's sort, halving the gap.
 f <- function(x) {
   n <- length(x)
   gap <- n %/% 2
