@@ -10,8 +10,9 @@
 #' loop goes on. [jit_report()] shows which is which.
 #'
 #' The result cannot be told from byte-compiled `f` except by the clock. Values, warnings, errors,
-#' output, random numbers, lazy evaluation and what handlers see are all R's. One exception is
-#' one that R documents: whether `NA` meeting `NaN` gives `NA` or `NaN`.
+#' output, random numbers, lazy evaluation and what handlers see are all R's. Two things that R
+#' leaves open may differ: whether `NA` meeting `NaN` gives `NA` or `NaN`, and the order in which
+#' `as.list(environment())` lists a function's variables.
 #'
 #' The function can be saved, or sent to a parallel worker that has rbc, and compiles itself again
 #' there.

@@ -32,8 +32,9 @@ types, with a check wherever they could change. What native code does not cover,
 loop goes on. \code{\link[=jit_report]{jit_report()}} shows which is which.
 
 The result cannot be told from byte-compiled \code{f} except by the clock. Values, warnings, errors,
-output, random numbers, lazy evaluation and what handlers see are all R's. One exception is
-one that R documents: whether \code{NA} meeting \code{NaN} gives \code{NA} or \code{NaN}.
+output, random numbers, lazy evaluation and what handlers see are all R's. Two things that R
+leaves open may differ: whether \code{NA} meeting \code{NaN} gives \code{NA} or \code{NaN}, and the order in which
+\code{as.list(environment())} lists a function's variables.
 
 The function can be saved, or sent to a parallel worker that has rbc, and compiles itself again
 there.

@@ -298,3 +298,20 @@ test_that("recursion stays native when an argument is seldom used, or a version 
   report <- expect_like_r(function(n) count(n, n), list(30), times = 2L)
   expect_no_match(report$reason[report$fun == "count"], "R (runs|has to)|needs a frame")
 })
+
+test_that("a function lets go of its variables when it returns", {
+  fast <- jit(function(x) {
+    held <- list(x)
+    for (i in 1:5) held[[i + 1]] <- i
+    length(held)
+  })
+  for (i in 1:50) fast(new.env())
+  is_freed <- FALSE
+  watched <- new.env()
+  reg.finalizer(watched, function(e) is_freed <<- TRUE)
+  fast(watched)
+  rm(watched)
+  gc()
+  expect_true(is_freed)
+  expect_true(ran_natively(fast))
+})

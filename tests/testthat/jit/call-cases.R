@@ -598,3 +598,26 @@ case("growth/check-bounds", function() {
     x
   }, calls = list(list(90L, 0L), list(60L, 55L)))
 })
+
+case("promises/default-names-a-later-local", function() {
+  m <- 100
+  g <- function(x, n = m) { m <- x * 2; s <- 0; for (i in 1:20) s <- s + n; s }
+  list(f = function(x, n = m, v = length) { m <- x * 2; length <- c(x, m); s <- 0; for (i in 1:20) s <- s + n + v + g(i); s },
+       calls = rep(list(list(1)), 40))
+})
+
+case("promises/of-the-seed", function() {
+  list(f = function(s = .Random.seed, t = .Random.seed[2]) { for (i in 1:5) u <- runif(1); s[2] + t }, calls = rep(list(list()), 40))
+})
+
+case("exits/variables-that-have-no-value-yet", function() {
+  count <- 0
+  g <- function(i) { if (i %% 2 == 0) { r <- seq_len(i); s <- letters[2] }; count <<- count + 1; sqrt(300 - i) }
+  list(f = function() for (i in 1:303) g(i), calls = list(list()))
+})
+
+case("dots/names-that-only-look-like-them", function() {
+  g <- function(..1, ...) ..1
+  list(f = function(n, ...) { h <- function(...) ..01; s <- 0; for (i in seq_len(n)) { for (j in 1:9) s <- s + j; s <- s + g(i, 0) + h(i) }; s },
+       calls = list(list(90L, 1000)))
+})

@@ -202,13 +202,9 @@ impl Region {
             let Some(version) = self.versions.borrow().get(index).cloned() else {
                 break;
             };
-            let finished = Run::with(|run| {
-                let finished = match run.enter(&version, environment, for_state) {
-                    Ok(true) => self.run(&version, run).map(Some),
-                    other => other.map(|_| None),
-                };
-                run.finish();
-                finished
+            let finished = Run::with(&version, |run| match run.enter(environment, for_state)? {
+                true => self.run(&version, run).map(Some),
+                false => Ok(None),
             })?;
             match finished {
                 None => return Ok(Some(Finished::Outcome(Outcome::Header))),

@@ -4,7 +4,6 @@ use native::{Condition, Effect, Type};
 
 use crate::lift::{Lift, Lifter, Memory, Val, unsupported};
 use crate::r::{Sexp, ffi, kind, layout};
-use crate::run::heap::attribute_in;
 use crate::types::{Element, Shape, Ty};
 
 /// The flag of an S4 object.
@@ -23,22 +22,14 @@ pub fn unclassed(l: &mut Lifter, x: Val, generic: Option<&str>) -> Lift<Val> {
         return unsupported();
     };
     let classes = sample.attribute(ffi::R_ClassSymbol);
-    let (form, element) = (
-        form_of(sample.attributes()),
-        Element::of_kind(sample.kind()),
-    );
-    let shape = Shape {
-        rank: (form / 2) as u8,
-        labelled: form % 2 == 1,
-        decorated: true,
-    };
-    let ty = match element {
-        _ if sample.kind() == kind::ENVIRONMENT => Ty::Environment,
-        _ if form == UNREADABLE => return unsupported(),
-        Some(Element::List) if shape.has_names() => Ty::Vector(Element::List, shape),
-        Some(element) if element.is_numeric() => Ty::Vector(element, shape),
+    let (shape, element) = (shape_of(sample), Element::of_kind(sample.kind()));
+    let ty = match (element, shape) {
+        (None, Some(_)) if sample.kind() == kind::ENVIRONMENT => Ty::Environment,
+        (Some(Element::List), Some(shape)) if shape.has_names() => Ty::Vector(Element::List, shape),
+        (Some(element), Some(shape)) if element.is_numeric() => Ty::Vector(element, shape),
         _ => return unsupported(),
     };
+    let shape = shape.unwrap_or_default();
     if let Some(generic) = generic {
         let names: Vec<_> = classes
             .items()
@@ -67,7 +58,12 @@ pub fn unclassed(l: &mut Lifter, x: Val, generic: Option<&str>) -> Lift<Val> {
     );
     let is_same_kind = l.is(bits, Condition::Eq, sample.kind().into());
     l.guard(is_same_kind)?;
-    let arguments = [object, l.address(classes), l.int(form)];
+    let arguments = [
+        object,
+        l.address(classes),
+        l.int(shape.rank.into()),
+        l.int(shape.labelled.into()),
+    ];
     let is_alike = l.call_plain(is_like as _, Type::I64, Effect::Reads, &arguments);
     let is_alike = l.is(is_alike, Condition::Ne, 0);
     l.guard(is_alike)?;
@@ -87,30 +83,26 @@ pub fn reclassed(original: Val, updated: Val) -> Val {
     }
 }
 
-/// What [`form_of`] gives if native code cannot read the names or the dimensions.
-const UNREADABLE: i64 = -1;
-
-extern "C" fn is_like(object: Sexp, classes: Sexp, form: i64) -> i64 {
+extern "C" fn is_like(object: Sexp, classes: Sexp, rank: i64, labelled: i64) -> i64 {
     let has_classes = object.attribute(ffi::R_ClassSymbol).items() == classes.items();
-    (has_classes && has_data(object) && form_of(object.attributes()) == form).into()
+    let is_alike =
+        |shape: Shape| i64::from(shape.rank) == rank && i64::from(shape.labelled) == labelled;
+    (has_classes && has_data(object) && shape_of(object).is_some_and(is_alike)).into()
 }
 
-/// Twice the rank of an object with these attributes, plus 1 if it has names or dimnames.
-fn form_of(attributes: Sexp) -> i64 {
+/// `None` if the names or the dimensions cannot be read as they are. This does not allocate.
+fn shape_of(object: Sexp) -> Option<Shape> {
     let [names, dim, dimnames] = [ffi::R_NamesSymbol, ffi::R_DimSymbol, ffi::R_DimNamesSymbol]
-        .map(|name| attribute_in(attributes, name));
+        .map(|name| object.attribute(name));
     let mut parts = [names, dim]
         .into_iter()
         .chain(dimnames.items().iter().copied());
-    if parts.any(|part| !has_data(part)) {
-        UNREADABLE
-    } else if dim.is_null() {
-        (!names.is_null()).into()
-    } else if names.is_null() && (2..=Shape::MAX_RANK.into()).contains(&dim.length()) {
-        2 * dim.length() as i64 + i64::from(!dimnames.is_null())
-    } else {
-        UNREADABLE
-    }
+    let is_array = names.is_null() && (2..=Shape::MAX_RANK.into()).contains(&dim.length());
+    (parts.all(has_data) && (dim.is_null() || is_array)).then(|| Shape {
+        rank: dim.length() as u8,
+        labelled: !names.is_null() || !dimnames.is_null(),
+        decorated: true,
+    })
 }
 
 fn has_data(vector: Sexp) -> bool {

@@ -23,7 +23,7 @@ impl Lifter {
     /// Declines unless `...` is known to have the element that `name`, such as `..2`, stands for.
     pub(super) fn require_dot(&mut self, name: Sexp) -> Lift<()> {
         match self.tags_of_dots()?.zip(name.dot_index()) {
-            Some((tags, index)) if index < tags.len() => Ok(()),
+            Some((tags, index)) if index < tags.len() && name == r::dot(index)? => Ok(()),
             _ => unsupported(),
         }
     }
@@ -62,7 +62,7 @@ impl Lifter {
 }
 
 /// The argument that each of the function's parameters gets. Those for the elements of its `...` are
-/// left out if there are too many, or if one is empty.
+/// left out if there are too many, if one is empty, or if a formal argument has such a name.
 pub fn with_dots<V>(unit: &Unit, matched: Matched, all: &[Argument<V>]) -> Vec<Option<usize>> {
     let Matched {
         mut supplied, dots, ..
@@ -71,7 +71,14 @@ pub fn with_dots<V>(unit: &Unit, matched: Matched, all: &[Argument<V>]) -> Vec<O
         all[index].source == Source::Missing
             || all[index].source == Source::Constant(ffi::R_MissingArg)
     };
-    if unit.first_dot().is_some() && dots.len() <= MOST_DOTS && !dots.iter().any(is_empty) {
+    let hides_dots = unit.locals[..supplied.len()]
+        .iter()
+        .any(|name| name.dot_index().is_some());
+    if unit.first_dot().is_some()
+        && !hides_dots
+        && dots.len() <= MOST_DOTS
+        && !dots.iter().any(is_empty)
+    {
         supplied.extend((0..MOST_DOTS).map(|index| dots.get(index).copied()));
     }
     supplied

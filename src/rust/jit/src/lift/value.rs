@@ -288,7 +288,7 @@ impl Lifter {
         Ok(value)
     }
 
-    /// A value of the type that nothing will look at.
+    /// A value of the type that no code will look at. An exit still makes an object of it.
     pub(super) fn placeholder(&mut self, ty: Ty) -> Val {
         let (nil, zero) = (self.nil(), self.b.f64(0.0));
         let parts: Vec<_> = part_types(ty)
@@ -298,6 +298,13 @@ impl Lifter {
         let mut value = Val::new(ty, &parts);
         match ty {
             Ty::Any => value.parts[0] = self.int(tag::NULL as i64),
+            Ty::Range { .. } => {
+                value.parts[..3].copy_from_slice(&[1, 0, 1].map(|part| self.int(part)))
+            }
+            Ty::Scalar {
+                element: Element::String,
+                ..
+            } => value.parts[0] = self.address(ffi::R_NaString),
             Ty::Number => value.parts[1] = self.int(Ty::DOUBLE.tag() as i64),
             _ => {}
         }

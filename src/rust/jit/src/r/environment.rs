@@ -77,6 +77,12 @@ impl Sexp {
         }
     }
 
+    /// Whether a symbol is neither part of `...` nor the seed, which native code keeps to itself.
+    pub fn is_ordinary_name(self) -> bool {
+        !self.has(layout::DOT) && self != ffi::R_DotsSymbol && self != ffi::R_SeedsSymbol
+    }
+
+    /// Which element of `...` a symbol stands for, from 0.
     #[inline]
     pub fn dot_index(self) -> Option<usize> {
         let digits = self.has(layout::DOT).then(|| self.name())?;
@@ -126,7 +132,7 @@ impl Content {
             };
             let code = promise.body().expression();
             Some(match code.kind() {
-                kind::SYMBOL => find(code, promise.environment())
+                kind::SYMBOL if code.is_ordinary_name() => find(code, promise.environment())
                     .map_or(Self::Unreadable, |found| found.0.content()),
                 _ if code.is_vector() || code.is_null() => Self::Value(code),
                 _ => Self::Unreadable,

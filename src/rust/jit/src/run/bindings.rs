@@ -139,47 +139,43 @@ impl Run {
 
     pub(super) fn write_variables(&mut self) -> Attempt<()> {
         let mut is_protected = false;
-        // A frame lists its variables in the order that they were made.
-        let unbound = self.state.unbound.len();
-        for place in 0..unbound + self.state.bindings.len() {
-            let index = match place.checked_sub(unbound) {
-                Some(index) => index,
-                None => self.state.unbound[place],
-            };
-            let slot = self.slots[index];
-            if slot.tag & tag::CHANGED == 0 {
-                continue;
-            }
-            // Native code changes a number again without saying so again.
-            if !slot.ty().is_some_and(Ty::is_plain_number) {
-                self.slots[index].tag &= !tag::CHANGED;
-            }
-            self.slots[index].object = slot.objects()[0].word();
-            let is_local = self.version().links.variables[index].is_local;
-            match (slot.ty(), self.state.bindings[index]) {
-                (
-                    Some(Ty::Scalar {
-                        element,
-                        named: false,
-                        ..
-                    }),
-                    Some(binding),
-                ) if is_local && element.is_numeric() => {
-                    binding.set_unboxed(element.kind(), slot.bits);
-                }
-                _ => {
-                    if !std::mem::replace(&mut is_protected, true) {
-                        self.protect();
-                    }
-                    self.bind(index, self.realise(slot)?)?;
-                }
-            }
+        // Those that are in line go first, since a frame lists its variables as they were made.
+        for place in 0..self.state.unbound.len() {
+            self.write_variable(self.state.unbound[place], &mut is_protected)?;
+        }
+        for index in 0..self.state.bindings.len() {
+            self.write_variable(index, &mut is_protected)?;
         }
         let State {
             unbound, bindings, ..
         } = &mut self.state;
         unbound.retain(|&index| bindings[index].is_none());
         Ok(())
+    }
+
+    #[inline]
+    fn write_variable(&mut self, index: usize, is_protected: &mut bool) -> Attempt<()> {
+        let slot = self.slots[index];
+        if slot.tag & tag::CHANGED == 0 {
+            return Ok(());
+        }
+        let number = slot.ty().filter(|ty| ty.is_plain_number());
+        // Native code changes a number again without saying so again.
+        if number.is_none() {
+            self.slots[index].tag &= !tag::CHANGED;
+        }
+        self.slots[index].object = slot.objects()[0].word();
+        if let (Some(element), Some(binding)) =
+            (number.and_then(Ty::element), self.state.bindings[index])
+            && self.version().links.variables[index].is_local
+        {
+            binding.set_unboxed(element.kind(), slot.bits);
+            return Ok(());
+        }
+        if !std::mem::replace(is_protected, true) {
+            self.protect();
+        }
+        self.bind(index, self.realise(slot)?)
     }
 
     fn bind(&mut self, index: usize, value: Sexp) -> Attempt<()> {

@@ -15,7 +15,7 @@ mod slot;
 pub mod sums;
 
 use std::cell::RefCell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 pub use bindings::{assign_object, assign_variable, box_variable};
 pub use promises::{force_peeked, force_variable, peek_variable};
@@ -120,9 +120,12 @@ thread_local! {
 }
 
 impl Run {
-    /// Lends `body` a run, unless too many are under way.
+    /// Lends `body` a run of `version`, unless too many are under way.
     #[inline]
-    pub fn with<T>(body: impl FnOnce(&mut Run) -> Attempt<T>) -> Attempt<Option<T>> {
+    pub fn with<T>(
+        version: &Version,
+        body: impl FnOnce(&mut Run) -> Attempt<T>,
+    ) -> Attempt<Option<T>> {
         let (spare, depth) = POOL.with_borrow_mut(|pool| (pool.0.pop(), pool.1));
         let mut run = match spare {
             Some(run) => run,
@@ -133,9 +136,14 @@ impl Run {
             }
         };
         // SAFETY: The run came out of the pool, so nothing else uses it.
-        let result = body(unsafe { run.as_mut() });
+        let lent = unsafe { run.as_mut() };
+        lent.state.version = version;
+        let result = catch_unwind(AssertUnwindSafe(|| body(lent)));
+        lent.finish();
         POOL.with_borrow_mut(|pool| pool.0.push(run));
-        result.map(Some)
+        result
+            .unwrap_or_else(|panic| resume_unwind(panic))
+            .map(Some)
     }
 
     #[cold]
@@ -174,18 +182,13 @@ impl Run {
     }
 
     pub fn version<'a>(&self) -> &'a Version {
-        // SAFETY: The caller of `enter` holds the version until it has called `finish`.
+        // SAFETY: `with` borrows the version for as long as it lends the run.
         unsafe { &*self.state.version }
     }
 
-    /// Gets ready to run `version`, and gives whether it suits the variables as they are.
-    pub fn enter(
-        &mut self,
-        version: &Version,
-        environment: Sexp,
-        for_state: Option<ForState>,
-    ) -> Attempt<bool> {
-        self.state.version = version;
+    /// Gets ready, and gives whether the version suits the variables as they are.
+    pub fn enter(&mut self, environment: Sexp, for_state: Option<ForState>) -> Attempt<bool> {
+        let version = self.version();
         self.state.for_state = for_state;
         self.state.scopes.clear();
         self.state.scopes.push(environment);
@@ -247,7 +250,7 @@ impl Run {
     }
 
     /// Lets go of every object.
-    pub fn finish(&mut self) {
+    fn finish(&mut self) {
         let kept = self.state.kept.slice_mut::<Sexp>();
         kept[ROOTS..][..self.roots_used]
             .iter()

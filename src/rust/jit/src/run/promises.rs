@@ -78,15 +78,15 @@ impl Run {
         reader.promise(promise)
     }
 
-    /// Whether the code assigns to this variable, or to part of it.
-    fn changes(&self, binding: Binding) -> bool {
-        let mut variables = self
-            .version()
-            .links
-            .variables
-            .iter()
-            .zip(&self.state.bindings);
-        variables.any(|(v, &bound)| bound == Some(binding) && (v.is_written || v.is_updated))
+    /// Whether the code assigns to this variable or to part of it, or makes one that may hide it.
+    fn changes(&self, name: Sexp, binding: Binding) -> bool {
+        let variables = self.version().links.variables.iter();
+        variables
+            .zip(&self.state.bindings)
+            .any(|(variable, &bound)| {
+                let is_it = bound.map_or(variable.name == name, |bound| bound == binding);
+                is_it && (variable.is_written || variable.is_updated)
+            })
     }
 }
 
@@ -122,9 +122,13 @@ impl<'a> Reader<'a> {
         match code.kind() {
             // An argument that has been passed on in `...`.
             kind::PROMISE => self.promise(code),
-            kind::SYMBOL if !code.print_name().bytes().starts_with(b"..") => {
+            kind::SYMBOL if code.is_ordinary_name() => {
                 let binding = r::find(code, environment).map(|found| found.0);
-                let lasts = |&b: &Binding| self.reading != Reading::Lasting || !self.run.changes(b);
+                let lasts =
+                    |&b: &Binding| self.reading != Reading::Lasting || !self.run.changes(code, b);
+                // R's compiler may have taken these for the base package's.
+                let is_folded = matches!(code.print_name().bytes(), b"T" | b"F" | b"pi");
+                let binding = binding.filter(|binding| !is_folded || binding.cell() == code);
                 match binding.filter(lasts).map(Binding::content) {
                     Some(Content::Value(value)) => Ok(Some(value)),
                     Some(Content::Unboxed(..)) => r::eval(code, environment).map(Some),
@@ -144,8 +148,11 @@ impl<'a> Reader<'a> {
     }
 
     fn call(&mut self, code: Sexp, environment: Sexp) -> Attempt<Option<Sexp>> {
-        let function = function_named(code.car(), environment);
-        let Some(function) = function.filter(|&f| library::is_pure_primitive(f)) else {
+        // The promise's bytecode may have the base package's function built in.
+        let [found, own] =
+            [environment, r::ffi::R_BaseEnv].map(|from| function_named(code.car(), from));
+        let Some(function) = found.filter(|&f| found == own && library::is_pure_primitive(f))
+        else {
             return Ok(None);
         };
         let call = Protected::new(r::language(function, Sexp::null())?);

@@ -78,14 +78,10 @@ impl Call {
 
     /// Goes to `declined` unless each total of doubles starts where its order cannot matter.
     pub fn guard_totals(&self, b: &mut Builder, trace: &Trace, declined: Block) {
-        for &(param, first, _) in trace
-            .carried
-            .iter()
-            .filter(|it| b.type_of(it.0) == Type::F64)
-            .collect::<Vec<_>>()
-        {
+        for &(param, first, _) in &trace.carried {
             let is_unfit = match total_of(&self.totals, param).map(|total| total.op) {
                 None => continue,
+                Some(_) if b.type_of(param) != Type::F64 => continue,
                 Some(BinaryOp::Add) => {
                     wagers::narrow(b, first, declined);
                     let most = b.i64(MOST_PASSES);
@@ -208,25 +204,18 @@ impl Writer<'_> {
         {
             match total_of(self.totals, param) {
                 Some(total) => last_steps.push((self.update(total, next)?, f.ty(param))),
-                None => last_steps.extend(self.keep(next)?),
+                None if trace.is_invariant(trace.source(next)) => {}
+                None => last_steps.push((Lanewise::Keep(self.lanes_of(next)?), f.ty(param))),
             }
         }
         for store in self.field_stores.clone() {
-            last_steps.extend(self.keep(f.nodes[store].args[1])?);
+            let stored = trace.source(f.nodes[store].args[1]);
+            if !trace.is_invariant(stored) {
+                last_steps.push((Lanewise::Keep(self.lanes_of(stored)?), f.ty(stored)));
+            }
         }
         self.kernel.steps.extend(last_steps);
         (!self.kernel.steps.is_empty()).then_some(())
-    }
-
-    /// The step that keeps a value, unless that is the same in every pass.
-    fn keep(&mut self, value: Value) -> Option<Option<(Lanewise, Type)>> {
-        if self.trace.is_invariant(self.trace.source(value)) {
-            return Some(None);
-        }
-        Some(Some((
-            Lanewise::Keep(self.lanes_of(value)?),
-            self.f.ty(value),
-        )))
     }
 
     fn update(&mut self, total: &Total, next: Value) -> Option<Lanewise> {
