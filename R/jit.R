@@ -63,6 +63,9 @@ with_jit <- function(expr, strict = FALSE) {
   envir <- parent.frame()
   # The code is compiled as an argument, so that it sees the caller's frame and can return from it.
   code <- compile_quietly(as.call(list(hold_argument, substitute(expr))), envir)
+  if (is.null(code)) {
+    return(expr)
+  }
   holder <- eval(with_native_loops(code, envir, strict), envir)
   value <- NULL
   delayedAssign("value", value, holder)
@@ -123,7 +126,7 @@ stack_used <- function(depth) {
 
 compile_body <- function(f) {
   code <- try_compile_body(f)
-  if (is.null(code)) body_code(compiler::cmpfun(f, options = list(suppressAll = TRUE))) else code
+  if (is.null(code)) if_possible(body_code(compiler::cmpfun(f, options = quiet))) else code
 }
 
 # `locals` are the names of variables that hide those in `envir`. R would compile `return()` as the
@@ -136,7 +139,14 @@ compile_expression <- function(expr, locals, envir) {
 
 compile_quietly <- function(expr, envir) {
   code <- try_compile(expr, envir)
-  if (is.null(code)) compiler::compile(expr, envir, options = list(suppressAll = TRUE)) else code
+  if (is.null(code)) if_possible(compiler::compile(expr, envir, options = quiet)) else code
+}
+
+quiet <- list(suppressAll = TRUE)
+
+# R can run code that is too deep for its compiler, and then so must we.
+if_possible <- function(code) {
+  tryCatch(code, stackOverflowError = function(error) NULL)
 }
 
 # Starts to return from `frame`. Native code stops the jump on the way, and knows it by its value.

@@ -315,3 +315,15 @@ test_that("a function lets go of its variables when it returns", {
   expect_true(is_freed)
   expect_true(ran_natively(fast))
 })
+
+test_that("code that is too deep for R's compiler still runs", {
+  terms <- Reduce(function(sum, i) call("+", sum, quote(x)), 1:900, 0)
+  deep <- as.function(c(alist(x = ), terms))
+  expect_identical(jit(deep)(2), 1800)
+  expect_identical(eval(bquote(with_jit(.(terms))), list(x = 1)), 900)
+  caller <- jit(function(n) {
+    for (i in seq_len(n)) for (j in 1:50) total <- if (j == 1L) deep(i) else total + j
+    total
+  })
+  expect_identical(caller(5L), 5774)
+})

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use native::{BinaryOp, Condition, Type, Value};
 
-use super::variables::Place;
+use super::places::Place;
 use super::{Lift, Lifter, Note, Stop, Val, field};
 use crate::frames::{Local, Source, status};
 use crate::r::{Sexp, ffi, kind};

@@ -1,7 +1,7 @@
 //! Finding what a call calls, and what the code then assumes.
 
 use super::calls::Callee;
-use super::variables::Place;
+use super::places::Place;
 use super::{Lift, Lifter, Note, Stop, Val, unsupported};
 use crate::code::patched;
 use crate::frames::Scope;

@@ -26,6 +26,7 @@ pub mod matching;
 mod memory;
 mod narrowing;
 mod parts;
+mod places;
 mod procedures;
 mod slots;
 mod specials;

@@ -1,6 +1,6 @@
 //! The instructions of calls, of subscripts and of assignments to parts.
 
-use super::variables::Place;
+use super::places::Place;
 use super::{Lift, Lifter, Stop, Val, unsupported};
 use crate::frames::{Argument, Entry, Source, status};
 use crate::library::subassign;

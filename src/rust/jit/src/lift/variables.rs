@@ -1,29 +1,20 @@
-//! Finding variables, and reading and writing those of real environments.
+//! Reading and writing variables. Those of functions without a frame are in `locals`.
 
 use std::rc::Rc;
 
-use diagnostic::limits;
 use gnur::Instr;
 use native::{BinaryOp, Condition};
-use smallvec::SmallVec;
 
 use super::guards::ROOM_FOR_PURPOSES;
+use super::places::Place;
 use super::slots::{bit, have_one_tag};
 use super::{Lift, Lifter, Note, State, Stop, Val, field, unsupported};
-use crate::frames::{Role, Scope, status};
-use crate::links::{Search, Variable};
-use crate::r::{self, Content, Sexp, ffi};
+use crate::frames::status;
+use crate::r::{self, Content, Sexp};
 use crate::region::RegionKind;
 use crate::run;
 use crate::types::{Shape, Ty, tag};
 use crate::version::{Care, SiteKey, Test};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Place {
-    /// By the index of the activation and of the variable.
-    Local(usize, usize),
-    Real(usize),
-}
 
 impl Lifter {
     pub(super) fn get_variable(&mut self, name: Sexp, is_outer: bool) -> Lift<(Place, Val)> {
@@ -111,120 +102,6 @@ impl Lifter {
         };
         self.pass.log.push(Note::Has(name, value.ty));
         Ok(())
-    }
-
-    /// With `is_own`, the variable is the current function's whether or not it has a value yet.
-    pub(super) fn place(&mut self, name: Sexp, is_outer: bool, is_own: bool) -> Lift<Place> {
-        if name == ffi::R_SeedsSymbol || name == ffi::R_DotsSymbol {
-            return unsupported();
-        }
-        if is_outer || (is_own && !matches!(self.top().role, Role::Root | Role::Function { .. })) {
-            self.pass.log.push(Note::Rebinds(name));
-        }
-        self.place_from(self.top().scope, name, is_outer, is_own)
-    }
-
-    fn place_from(
-        &mut self,
-        mut scope: Scope,
-        name: Sexp,
-        mut is_outer: bool,
-        is_own: bool,
-    ) -> Lift<Place> {
-        while let Scope::Frame(context) = scope {
-            let depth = self.depth_of(context)?;
-            let activation = &self.state.activations[depth];
-            let index = activation.unit.local(name);
-            match index.filter(|_| !std::mem::take(&mut is_outer)) {
-                Some(index)
-                    if is_own
-                        || activation.locals[index].value.is_some()
-                        || self.is_formal(depth, index) =>
-                {
-                    return Ok(Place::Local(depth, index));
-                }
-                _ if is_own => return unsupported(),
-                _ => (scope, is_outer) = (self.enclosure(depth), false),
-            }
-        }
-        let Scope::Real(scope) = scope else {
-            unreachable!("the loop has left the frames")
-        };
-        self.link(name, Search { scope, is_outer }).map(Place::Real)
-    }
-
-    /// The index of the activation that a frame belongs to.
-    pub(super) fn depth_of(&self, context: u64) -> Lift<usize> {
-        let depth = self
-            .state
-            .activations
-            .iter()
-            .position(|activation| activation.context == context);
-        depth.ok_or_else(|| Stop::NeedsFrame("a function that it makes outlives it".into()))
-    }
-
-    pub(super) fn enclosure(&self, depth: usize) -> Scope {
-        match self.state.activations[depth].role {
-            Role::Function { function, .. } => self.links.functions[function as usize].scope,
-            _ => Scope::Real(0),
-        }
-    }
-
-    /// The nearest environment around the current code that exists.
-    pub(super) fn real_scope(&self) -> u16 {
-        let mut scope = self.top().scope;
-        loop {
-            match scope {
-                Scope::Real(index) => return index,
-                Scope::Frame(context) => {
-                    scope = self
-                        .depth_of(context)
-                        .map_or(Scope::Real(0), |depth| self.enclosure(depth))
-                }
-            }
-        }
-    }
-
-    fn link(&mut self, name: Sexp, search: Search) -> Lift<usize> {
-        let root = self
-            .region
-            .unit
-            .locals
-            .contains(&name)
-            .then_some(self.scopes[0]);
-        let owner = search.owner(name, &self.scopes, root);
-        let count = self.links.variables.len();
-        let index = *self.plan.variables.entry((name, owner)).or_insert(count);
-        if index == count {
-            limits::JIT_VARIABLES
-                .check(count + 1)
-                .map_err(|_| Stop::Refused("it has too many variables".into()))?;
-            self.plan.owners.push((owner, search));
-            let is_local = root.is_some() && owner == root;
-            let is_formal = self.region.unit.has_formal(name);
-            let binding = owner.and_then(|owner| owner.variable(name));
-            self.links.variables.push(Variable {
-                is_foreseen: false,
-                is_tagged: is_local && !is_formal && binding.is_some_and(r::Binding::is_ordinary),
-                name,
-                searches: SmallVec::new(),
-                is_local,
-                reads_through: false,
-                is_written: false,
-                is_updated: false,
-                has_namesake: false,
-                on_entry: None,
-            });
-            self.links.variables[index].is_foreseen = self.can_foresee(index);
-        }
-        self.pass.log.push(Note::Reaches(index, search));
-        Ok(index)
-    }
-
-    pub(super) fn binding_now(&self, index: usize) -> Option<r::Binding> {
-        self.plan.owners[index]
-            .0?
-            .variable(self.links.variables[index].name)
     }
 
     /// Whether the variable cannot be an unforced promise in this state.
