@@ -318,7 +318,7 @@ test_that("a function lets go of its variables when it returns", {
 
 test_that("code that is too deep for R's compiler still runs", {
   terms <- Reduce(function(sum, i) call("+", sum, quote(x)), 1:900, 0)
-  deep <- as.function(c(alist(x = ), terms))
+  deep <- as.function(c(formals(identity), terms))
   expect_identical(jit(deep)(2), 1800)
   expect_identical(eval(bquote(with_jit(.(terms))), list(x = 1)), 900)
   caller <- jit(function(n) {
