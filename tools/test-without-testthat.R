@@ -4,10 +4,18 @@ library(rbc)
 helpers <- new.env(parent = asNamespace("rbc"))
 for (path in Sys.glob("tests/testthat/helper*.R")) sys.source(path, helpers)
 
+# Each run of a case makes its own environments and closures, which `identical()` tells apart.
+by_content <- function(observations) {
+  rapply(observations, how = "replace", classes = c("environment", "function"), function(x) {
+    if (is.function(x)) deparse(x) else as.list(x, all.names = TRUE, sorted = TRUE)
+  })
+}
+
 cases <- do.call(c, lapply(Sys.glob("tests/testthat/jit/*.R"), helpers$read_cases))
 runs <- lapply(cases, helpers$run_case, jit)
 is_exact <- mapply(cases, runs, FUN = function(build, run) {
-  identical(run$observations, helpers$run_case(build, helpers$byte_compile)$observations)
+  expected <- helpers$run_case(build, helpers$byte_compile)
+  identical(by_content(run$observations), by_content(expected$observations))
 })
 is_native <- vapply(runs, function(run) any(jit_report(run$f)$native), NA)
 
