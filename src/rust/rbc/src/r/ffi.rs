@@ -71,10 +71,6 @@ unsafe extern "C" {
     pub fn rbc_parent_environment(x: Sexp) -> Sexp;
     pub fn Rf_getCharCE(x: Sexp) -> c_int;
     pub fn Rf_isS4(x: Sexp) -> c_int;
-
-    // Scripts.
-
-    // jit().
 }
 
 // These can jump. They are declared without parameters, so that only `guarded` can call them.
@@ -105,8 +101,4 @@ unsafe extern "C" {
     pub fn R_IsNamespaceEnv();
     pub fn R_compute_identical();
     pub fn R_existsVarInFrame();
-
-    // Scripts.
-
-    // jit().
 }
