@@ -3,17 +3,30 @@
 recorded <- new.env()
 recorded$rows <- list()
 
-# Seconds for one call of `run`: the best of several batches, each long enough for the clock.
-seconds_per_call <- function(run, budget = 0.5) {
-  batch <- function(calls) {
+# Seconds for one call of each function: the best of several batches, each long enough for the
+# clock. The functions take turns, so that all meet the same noise and the same state of R's heap.
+seconds_per_call <- function(..., budget = 0.5) {
+  runs <- c(...)
+  batch <- function(run, calls) {
     start <- Sys.time()
     for (i in seq_len(calls)) run()
     as.numeric(Sys.time() - start, units = "secs")
   }
-  calls <- 1
-  while ((taken <- batch(calls)) < budget / 50) calls <- calls * 4
-  repeats <- min(20, max(taken < 4 * budget, floor(budget / taken)))
-  min(taken, vapply(seq_len(repeats), function(i) batch(calls), 0)) / calls
+  sizes <- vapply(runs, FUN.VALUE = c(calls = 0, taken = 0), function(run) {
+    calls <- 1
+    while ((taken <- batch(run, calls)) < budget / 50) calls <- calls * 4
+    c(calls, taken)
+  })
+  calls <- sizes["calls", ]
+  best <- sizes["taken", ]
+  turns <- pmin(20, pmax(best < 4 * budget, floor(budget / best)))
+  for (turn in seq_len(max(turns))) {
+    playing <- which(turns >= turn)
+    for (i in if (turn %% 2 == 0) playing else rev(playing)) {
+      best[[i]] <- min(best[[i]], batch(runs[[i]], calls[[i]]))
+    }
+  }
+  stats::setNames(best / calls, names(runs))
 }
 
 # Whether the command line asked for this case.
@@ -44,7 +57,7 @@ compare <- function(table, case, contenders, agree = identical, held_out = FALSE
       stop(case, ": ", name, " disagrees with ", names(results)[[1L]])
     }
   }
-  record(table, case, vapply(contenders, seconds_per_call, 0), held_out)
+  record(table, case, seconds_per_call(contenders), held_out)
 }
 
 # A contender that calls `f` with `args`. NULL if `f` is.

@@ -53,10 +53,8 @@ for (lines in c(1e4, 1e5, 1e6)) {
     "GETVAR x", "RETURN"
   )
   code <- rbc::asm(text)
-  record("R assembly at scale", paste("asm(),", case), c(rbc = seconds_per_call(function() {
-    rbc::asm(text)
-  })))
-  record("R assembly at scale", paste("dis(),", case), c(rbc = seconds_per_call(function() {
-    rbc::dis(code)
-  })))
+  seconds <- seconds_per_call(rbc = function() rbc::asm(text))
+  record("R assembly at scale", paste("asm(),", case), seconds)
+  seconds <- seconds_per_call(rbc = function() rbc::dis(code))
+  record("R assembly at scale", paste("dis(),", case), seconds)
 }

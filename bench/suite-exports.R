@@ -73,11 +73,12 @@ for (count in c(10L, 100000L)) {
   table <- paste("Each export, on", format(count, big.mark = ","), "instructions")
   for (name in Filter(wanted, names(jobs))) {
     mget(intersect(all.vars(jobs[[name]]), names(recipes)), inputs)
-    record(table, name, c(rbc = seconds_per_call(function() eval(jobs[[name]], inputs), 0.2)))
+    run <- function() eval(jobs[[name]], inputs)
+    record(table, name, seconds_per_call(rbc = run, budget = 0.2))
   }
 }
 
 if (wanted("tables and links")) {
   run <- function() list(opcodes(), rbc_limits(), link_function("double f(double)", sqrt), disq(1))
-  record("Each export, on 10 instructions", "tables and links", c(rbc = seconds_per_call(run)))
+  record("Each export, on 10 instructions", "tables and links", seconds_per_call(rbc = run))
 }

@@ -14,7 +14,7 @@ for (name in Filter(wanted, sub("\\.asm$", "", dir(folder, "\\.asm$")))) {
     interpreter = function() run_program(prog, list2env(list(n = n)), "interpreter")
   ))
   results <- vapply(runs, function(run) as.numeric(run()), 0)
-  seconds <- vapply(runs, seconds_per_call, 0)
+  seconds <- seconds_per_call(runs)
   if (has_program("luajit")) {
     files <- file.path(folder, paste0(c("driver", name), ".lua"))
     twin <- scan(text = system2("luajit", c(files, format(n)), stdout = TRUE), quiet = TRUE)

@@ -55,7 +55,7 @@ others <- list(
   `moving-variance` = alist(series = double(NA), width = integer(1)),
   product = alist(a = double(n, m), b = double(m, NA)),
   forward = alist(seen = integer(NA), start = double(m), move = double(m, m), emit = double(m, NA)),
-  advection = alist(u = double(NA), speed = double(1), steps = integer(1))
+  advection = alist(initial = double(NA), speed = double(1), steps = integer(1))
 )
 for (name in names(others)) {
   other <- kernel(name)
