@@ -21,6 +21,7 @@ dis <- function(x, incl_expr = FALSE) {
 #' @rdname dis
 #' @export
 disq <- function(x, incl_expr = FALSE) {
+  if (missing(x)) abort("type", "`x` must be an expression to compile")
   dis(substitute(x), incl_expr)
 }
 

@@ -54,7 +54,7 @@ report_lines <- function(row) {
     if (nzchar(row$reason)) paste("why R:", row$reason)
   )
   c(
-    paste(if (row$native) "native" else "R     ", place, row$code, sep = "  "),
+    cut_lines(paste(if (row$native) "native" else "R     ", place, row$code, sep = "  ")),
     strwrap(details, indent = 8L, exdent = 10L)
   )
 }

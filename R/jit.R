@@ -60,6 +60,7 @@ jit <- function(f, strict = FALSE) {
 #' @rdname jit
 #' @export
 with_jit <- function(expr, strict = FALSE) {
+  if (missing(expr)) abort("type", "`expr` must be code to run")
   envir <- parent.frame()
   # The code is compiled as an argument, so that it sees the caller's frame and can return from it.
   code <- compile_quietly(as.call(list(hold_argument, substitute(expr))), envir)

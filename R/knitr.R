@@ -5,7 +5,8 @@
 #'
 #' A chunk runs in the document's environment, so it shares variables with the R chunks. It shows
 #' what it prints, then its result. The options `echo`, `eval`, `results`, `error`, `warning` and
-#' `message` work as for R chunks, and these are added:
+#' `message` work as for R chunks, though `echo` and `eval` take only `TRUE` or `FALSE`. These are
+#' added:
 #'
 #' | Option | Effect |
 #' |---|---|
@@ -45,6 +46,8 @@ offer_knitr_engines <- function() {
 
 knit_chunk <- function(options, build, language) {
   output <- if (!isFALSE(options$eval)) chunk_output(run_chunk(options, build), options)
+  # What is left of hidden results is their conditions, which an R chunk shows.
+  if (identical(options$results, "hide")) options$results <- "markup"
   # The engine's name picks the syntax highlighting.
   options$engine <- language
   knitr::engine_output(options, options$code, output)
@@ -66,8 +69,11 @@ run_chunk <- function(options, build) {
 
 # The lines that `code` prints, with its conditions among them in the order that they came.
 chunk_output <- function(code, options) {
+  conditions <- character()
   show <- function(prefix, condition) {
-    writeLines(paste0(prefix, sub("\n$", "", conditionMessage(condition))))
+    text <- paste0(prefix, sub("\n$", "", conditionMessage(condition)))
+    conditions <<- c(conditions, text)
+    writeLines(text)
   }
   run <- function() {
     withCallingHandlers(
@@ -82,7 +88,8 @@ chunk_output <- function(code, options) {
       }
     )
   }
-  utils::capture.output(invisible(
+  printed <- utils::capture.output(invisible(
     if (isTRUE(options$error)) tryCatch(run(), error = function(e) show("Error: ", e)) else run()
   ))
+  if (identical(options$results, "hide")) conditions else printed
 }

@@ -57,7 +57,7 @@ link_class <- function(signature, new, delete = NULL, methods = character()) {
 #' @export
 print.rbc_link <- function(x, ...) {
   kind <- if (is.null(x$new)) "function" else "class"
-  writeLines(c(paste0("<linked ", kind, "> ", x$signature), sprintf("  %s", x$methods)))
+  writeLines(cut_lines(c(paste0("<linked ", kind, "> ", x$signature), sprintf("  %s", x$methods))))
   invisible(x)
 }
 

@@ -59,7 +59,7 @@ compile_script <- function(code = NULL, file = NULL, link = list(), optimize = T
 #' `int[]`, is read in place, and copied only if the script changes it or keeps it.
 #'
 #' The function can be saved or sent to another process. There the top level runs again at the first
-#' call, so the globals start afresh.
+#' call, so the globals start afresh, from the values that `envir` had when the function was made.
 #'
 #' @param x A program from [compile_script()].
 #' @param name The function's name, such as `"fib"` or `"geometry::area"`. It may be left out if

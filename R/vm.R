@@ -32,6 +32,11 @@ init_vm <- function(prog = NULL, envir = new.env(parent = parent.frame())) {
   load_program(vm, prog)
 }
 
+#' @export
+.DollarNames.rbc_vm <- function(x, pattern = "") { # nolint: object_name_linter.
+  ls(x, pattern = pattern)
+}
+
 #' @rdname init_vm
 #' @export
 load_program <- function(vm, prog) {

@@ -54,7 +54,7 @@ does. Arguments are never modified. A double vector given for \code{double[]}, o
 \code{int[]}, is read in place, and copied only if the script changes it or keeps it.
 
 The function can be saved or sent to another process. There the top level runs again at the first
-call, so the globals start afresh.
+call, so the globals start afresh, from the values that \code{envir} had when the function was made.
 }
 \examples{
 prog <- compile_script("

@@ -12,7 +12,8 @@ Once rbc is loaded, a knitr or R Markdown document can have chunks for two more 
 \details{
 A chunk runs in the document's environment, so it shares variables with the R chunks. It shows
 what it prints, then its result. The options \code{echo}, \code{eval}, \code{results}, \code{error}, \code{warning} and
-\code{message} work as for R chunks, and these are added:\tabular{ll}{
+\code{message} work as for R chunks, though \code{echo} and \code{eval} take only \code{TRUE} or \code{FALSE}. These are
+added:\tabular{ll}{
    Option \tab Effect \cr
    \code{output.var = "name"} \tab Assigns the program, or the bytecode of R assembly, to \code{name}. \cr
    \code{listing = TRUE} \tab Prints its listing first. \cr

@@ -133,3 +133,22 @@ test_that("other operands give what R gives", {
     }
   }
 })
+
+test_that("a flag that is not TRUE or FALSE means what it does in R", {
+  flagged <- expression(
+    pnorm(u, 0, 1, flag), dexp(u, 2, flag), dnorm(u, log = flag), qgamma(u, 2, lower.tail = flag),
+    sum(x, NA, na.rm = flag), max(x, na.rm = flag), pmin(x, NA, na.rm = flag), m[1, , drop = flag],
+    mean(x, na.rm = flag), quantile(y, 0.5, names = flag), sample(n, 1, flag), sort(x, flag),
+    identical(0, -0 * u, flag), matrix(x, 2, byrow = flag), sapply(i, abs, simplify = flag)
+  )
+  for (call in flagged) {
+    for (flag in list(0.5, 1, 2L, Inf, NA)) {
+      f <- repeating(do.call(substitute, list(call, list(flag = flag))))
+      expect_exactly_r(f, usual[names(formals(f))])
+    }
+  }
+  for (flag in list(0.5, 2L, Inf)) {
+    expect_exactly_r(repeating(quote(pnorm(1, lower.tail = u))), list(u = flag))
+  }
+  expect_true(any(expect_exactly_r(repeating(quote(dexp(1, log = u))), list(u = TRUE))$native))
+})

@@ -51,3 +51,11 @@ test_that("every function in the table is R's, and is on the help page", {
   # If this fails, run `make document`.
   expect_identical(Filter(Negate(listed), names[names == make.names(names)]), character())
 })
+
+test_that("a report fits the console", {
+  local_reproducible_output(width = 50L)
+  simulate_epidemic <- function(population, contact_rate, recovery_rate, number_of_days) NULL
+  fast <- jit(simulate_epidemic)
+  fast()
+  expect_lte(max(nchar(capture.output(jit_report(fast)))), 50L)
+})

@@ -32,6 +32,7 @@ test_that("knitr's own options are obeyed", {
   expect_false("1; 2; add" %in% knit_lines("rbc_asm, echo = FALSE", "1; 2; add"))
   expect_identical(knit_output("rbc_asm, eval = FALSE", "no such thing"), character())
   expect_identical(knit_output("rbc_asm, results = 'hide'", "1"), character())
+  expect_identical(knit_output("rbc_asm, results = 'hide'", "-1; sqrt"), "Warning: NaNs produced")
   expect_identical(knit_output("rbc_asm", "-1; sqrt"), c("Warning: NaNs produced", "[1] NaN"))
   expect_identical(knit_output("rbc_asm, warning = FALSE", "-1; sqrt"), "[1] NaN")
 

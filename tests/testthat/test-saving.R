@@ -131,3 +131,13 @@ test_that("bytecode from a newer R is refused", {
     expect_error(eval(newer), "no R source")
   }
 })
+
+test_that("a script's function keeps the inputs that it was made with, and no others", {
+  envir <- list2env(list(rate = 0.5, x = c(1, 2), unrelated = numeric(1e5)))
+  code <- "double rate; double x[]; int absent; double f(int i) { return rate * x[i] + absent; }"
+  f <- as.function(compile_script(code), envir = envir)
+  envir$rate <- 9
+  saved <- serialize(f, NULL)
+  expect_identical(unserialize(saved)(1L), 1)
+  expect_lt(length(saved), 1e5)
+})

@@ -88,3 +88,18 @@ test_that("every interface names a character from a word processor", {
     expect_error(reader$run(curled), "curly quote", class = "rbc_syntax_error")
   }
 })
+
+test_that("such a character never hides a directive", {
+  skip_if_not(l10n_info()[["UTF-8"]])
+  spaced <- function(text) gsub("~", "\u00a0", text, fixed = TRUE)
+  refused <- c(
+    "#define~A 1", "#ifdef~A\n#endif", "#undef~A", "#include~<math.h>", "~#define A 1",
+    "#if 0\n#~else\nreturn 1;\n#endif"
+  )
+  for (text in spaced(refused)) {
+    expect_error(compile_script(text), "non-breaking space", class = "rbc_syntax_error")
+  }
+  expect_error(compile_script("#include \u201ca.h\u201d"), "curly quote")
+  skipped <- spaced("#if 0\n~ ~#else\nreturn 1;\n#endif\nreturn 2;")
+  expect_identical(run_program(compile_script(skipped)), 1L)
+})

@@ -65,3 +65,9 @@ test_that("bad arguments are refused", {
   vm$ip <- 7
   expect_error(step_vm(vm), class = "rbc_type_error")
 })
+
+test_that("completion offers a machine's fields, and not its internals", {
+  fields <- c("calls", "envir", "ip", "locals", "program", "stack")
+  expect_setequal(utils::.DollarNames(init_vm(), ""), fields)
+  expect_identical(utils::.DollarNames(init_vm(), "^st"), "stack")
+})

@@ -8,4 +8,4 @@ mod suggest;
 
 pub use error::{Details, Error, ErrorKind, Result};
 pub use source::{Location, Source, Span};
-pub use suggest::{closest, unexpected_character};
+pub use suggest::{closest, is_invisible, unexpected_character};

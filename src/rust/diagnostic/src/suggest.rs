@@ -28,12 +28,16 @@ pub fn unexpected_character(found: char) -> Error {
         '\u{201c}' | '\u{201d}' | '\u{201e}' => ("curly quote", "use a straight quote, \""),
         '\u{a0}' | '\u{2007}' | '\u{202f}' => ("non-breaking space", "use a plain space"),
         '\u{2010}'..='\u{2015}' | '\u{2212}' => ("dash", "use a plain minus sign, -"),
-        '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => ("invisible character", "delete it"),
+        _ if is_invisible(found) => ("invisible character", "delete it"),
         _ if found.is_whitespace() => ("kind of space", "use a plain space"),
         _ if found.is_control() => ("control character", "delete it"),
         _ => return Error::syntax(format!("unexpected character `{found}`")),
     };
     Error::syntax(format!("unexpected {name} U+{:04X}", found as u32)).note(fix)
+}
+
+pub fn is_invisible(character: char) -> bool {
+    matches!(character, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Splits text into the preprocessor's tokens. Keywords are still plain names here.
 
-use diagnostic::{Error, Span, unexpected_character};
+use diagnostic::{Error, Span, is_invisible, unexpected_character};
 use logos::{Lexer, Logos};
 
 #[derive(Clone, Copy, Debug)]
@@ -52,11 +52,14 @@ pub fn tokenise(text: &str, base: u32) -> Vec<Token<'_>> {
             kind => {
                 let range = lexer.span();
                 let span = (base as usize + range.start..base as usize + range.end).into();
-                tokens.push(Token {
-                    starts_line: std::mem::take(&mut starts_line),
+                let token = Token {
+                    starts_line,
                     follows_space: range.start != last_end,
                     ..Token::new(kind, lexer.slice(), span)
-                });
+                };
+                // A directive is still one behind such a space, or skipped code would swallow it.
+                starts_line &= token.looks_blank();
+                tokens.push(token);
                 last_end = range.end;
             }
         }
@@ -93,6 +96,12 @@ impl<'a> Token<'a> {
             follows_space: true,
             is_spent: false,
         }
+    }
+
+    /// Whether it is a space or an invisible character that the language does not allow.
+    pub fn looks_blank(&self) -> bool {
+        let is_blank = |c: char| c.is_whitespace() || is_invisible(c);
+        self.kind == Kind::Stray && self.text.starts_with(is_blank)
     }
 
     /// What is wrong with a [`Kind::Stray`] token.

@@ -258,10 +258,7 @@ fn flag(l: &mut Lifter, a: &Arguments, name: &str) -> Lift<bool> {
         return Ok(true);
     };
     let flag = l.argument(index)?;
-    let value = flag
-        .constant_number()
-        .filter(|_| flag.ty.element() == Some(Element::Logical));
-    value.map_or_else(unsupported, |value| Ok(value != 0.0))
+    flag.constant_flag().map_or_else(unsupported, Ok)
 }
 
 fn collection(simplifies: bool) -> Collection {

@@ -62,8 +62,7 @@ impl Arguments<'_> {
     /// A logical argument that must be a constant.
     pub fn flag(&self, name: &str, default: bool) -> Lift<bool> {
         self.get(name).map_or(Ok(default), |flag| {
-            flag.constant_number()
-                .map_or_else(unsupported, |flag| Ok(flag != 0.0))
+            flag.constant_flag().map_or_else(unsupported, Ok)
         })
     }
 

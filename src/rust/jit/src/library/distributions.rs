@@ -8,7 +8,7 @@ use super::routines::{draws, require};
 use super::{Arguments, logic};
 use crate::lift::{Lift, Lifter, Val, field, unsupported};
 use crate::run;
-use crate::types::Ty;
+use crate::types::{Element, Ty};
 
 pub mod c {
     super::maths::routines! {
@@ -44,7 +44,8 @@ pub fn evaluate(
     let routine = Routine(by_mean(a, routine.0), routine.1);
     let operands = [vec![a.at(0)?], parameters_of(l, a, parameters)?].concat();
     let mut flag = |&(name, default): &(&str, bool)| match a.get(name) {
-        Some(flag) => logic::condition(l, flag),
+        Some(flag) if is_flag(&flag) => logic::condition(l, flag),
+        Some(_) => unsupported(),
         None => Ok(l.b.bool(default)),
     };
     let flags = flags.iter().map(&mut flag).collect::<Lift<Vec<_>>>()?;
@@ -60,6 +61,11 @@ pub fn evaluate(
     elementwise(l, &operands, Attributes::First, move |l, v| {
         maths::apply(l, routine, v, &flags)
     })
+}
+
+/// R reads these flags as integers, which agrees with a condition only for these values.
+fn is_flag(flag: &Val) -> bool {
+    flag.ty.element() == Some(Element::Logical) || matches!(flag.constant_number(), Some(0.0 | 1.0))
 }
 
 /// Most likelihoods have this. Written out, it takes the logarithm of a fixed `sd` only once.

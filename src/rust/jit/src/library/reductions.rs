@@ -61,14 +61,8 @@ pub fn prod(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 pub fn mean(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (mut x, mut removes_na) = (a.at(0)?, false);
     for (place, argument) in a.dots().enumerate() {
-        match argument
-            .value
-            .filter(|flag| flag.ty.element() == Some(Element::Logical))
-            .and_then(|flag| flag.constant_number())
-        {
-            Some(flag) if place == 0 && argument.name == r::symbol("na.rm")? => {
-                removes_na = flag != 0.0
-            }
+        match argument.value.and_then(|flag| flag.constant_flag()) {
+            Some(flag) if place == 0 && argument.name == r::symbol("na.rm")? => removes_na = flag,
             _ => return unsupported(),
         }
     }

@@ -40,9 +40,9 @@ pub fn is_atomic(ty: Ty) -> bool {
 pub fn read(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (x, mut indices, mut drops) = (a.at(0)?, Vec::new(), true);
     for argument in a.dots() {
-        match argument.value.and_then(|value| value.constant_number()) {
+        match argument.value.and_then(|value| value.constant_flag()) {
             _ if argument.name.is_null() => indices.push(argument.value),
-            Some(flag) if argument.name == r::symbol("drop")? => drops = flag != 0.0,
+            Some(flag) if argument.name == r::symbol("drop")? => drops = flag,
             _ => return unsupported(),
         }
     }

@@ -178,6 +178,13 @@ impl Val {
         (!number.is_nan()).then_some(number)
     }
 
+    /// A constant TRUE or FALSE. R's functions differ on what a number means in its place.
+    pub fn constant_flag(&self) -> Option<bool> {
+        let is_logical = self.ty.element() == Some(Element::Logical);
+        let number = self.constant_number().filter(|_| is_logical)?;
+        Some(number != 0.0)
+    }
+
     /// The string that is a constant scalar's one element.
     pub fn constant_string(&self) -> Option<Sexp> {
         let is_string = self.ty.is_scalar() && self.ty.element() == Some(Element::String);

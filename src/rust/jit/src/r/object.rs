@@ -99,12 +99,6 @@ impl Sexp {
         self.0.as_ptr() as u64
     }
 
-    /// # Safety
-    /// `word` is the address of a live R object.
-    pub unsafe fn from_address(word: usize) -> Self {
-        Self::from_word(word as u64)
-    }
-
     pub(crate) fn read<T: Copy>(self, offset: i32) -> T {
         // SAFETY: The object is live and has this part, as the type's invariant says.
         unsafe { self.0.offset(offset as isize).cast().read() }

@@ -206,7 +206,7 @@ impl Binary {
             Self::Mod if is_small_whole(x) && is_small_whole(y) && x >= 0.0 && y > 0.0 => {
                 Value::Double((x as u64 % y as u64) as f64)
             }
-            _ if (x / y).abs() < EXACT_BELOW && y.abs() < EXACT_BELOW => {
+            Self::Mod | Self::IntDiv if (x / y).abs() < EXACT_BELOW && y.abs() < EXACT_BELOW => {
                 let routine = if self == Self::Mod {
                     routines.modulo
                 } else {

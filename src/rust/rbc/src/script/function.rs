@@ -29,9 +29,20 @@ struct Loaded {
 #[unsafe(no_mangle)]
 extern "C" fn rbc_load_script(program: Sexp, envir: Sexp, engine: Sexp) -> Sexp {
     enter(|| {
-        let kept = r::list([program, envir, engine, Sexp::null()])?;
+        let inputs = copy_inputs(program, envir)?;
+        let kept = r::list([program, *inputs, engine, Sexp::null()])?;
         r::external(Loaded::new(*kept)?, *kept)
     })
+}
+
+/// A saved function must start from the same values, whatever has become of `envir`.
+fn copy_inputs(program: Sexp, envir: Sexp) -> Result<Owned> {
+    let envir = crate::machine::environment(envir)?;
+    let program = crate::machine::program(program)?;
+    let globals = &program.declarations().globals;
+    let inputs: Vec<_> = globals.iter().filter(|global| global.is_input).collect();
+    let names = r::strings(inputs.iter().map(|global| &global.name))?;
+    r::call_package("copy_variables", &[*names, envir])
 }
 
 /// The number of the function `name`, the names of its parameters, and whether it is `void`.
@@ -54,9 +65,12 @@ extern "C" fn rbc_find_function(program: Sexp, name: Sexp) -> Sexp {
                 })?,
             None if name.is_null() && functions.len() == 1 => 0,
             None => {
-                return Err(Error::wrong_type(
-                    "`name` must be the name of one of the script's functions",
-                ));
+                let names: Vec<_> = functions.iter().take(10).map(|it| &*it.name).collect();
+                let error = "`name` must be the name of one of the script's functions";
+                return Err(Error::wrong_type(error).note(match &names[..] {
+                    [] => "it has none".into(),
+                    names => format!("they include {}", names.join(", ")),
+                }));
             }
         };
         let parameters = functions[index].params().iter();

@@ -135,6 +135,7 @@ impl<'a> Preprocessor<'a, '_> {
             return Ok(());
         };
         let result = match name.text {
+            _ if name.looks_blank() => Err(name.stray_error()),
             "if" | "ifdef" | "ifndef" | "elif" | "else" | "endif" => self.branch(name, rest, open),
             _ if !is_active(open) => Ok(()),
             "define" => macro_name(rest).and_then(|name| {
@@ -200,7 +201,7 @@ impl<'a> Preprocessor<'a, '_> {
         };
         let between = |open, close| written.strip_prefix(open)?.strip_suffix(close);
         let name = between('"', '"').or_else(|| between('<', '>'));
-        let name = name.ok_or_else(|| Error::syntax("expected a file name in quotes"))?;
+        let name = name.ok_or_else(|| expected("a file name in quotes", operand))?;
         let span = operand[0].span.to(operand[operand.len() - 1].span);
         let path = from.path.parent().unwrap_or(Path::new("")).join(name);
         let Some(key) = path.canonicalize().ok().filter(|path| path.is_file()) else {
@@ -250,8 +251,17 @@ fn is_standard_header(name: &str) -> bool {
 fn macro_name<'a>(tokens: &[Token<'a>]) -> Result<&'a str> {
     match tokens.first() {
         Some(token) if token.kind == Kind::Name => Ok(token.text),
-        _ => Err(Error::syntax("expected the name of a macro")),
+        _ => Err(expected("the name of a macro", tokens)),
     }
+}
+
+/// A stray character, such as a curly quote, is the likelier cause.
+fn expected(what: &str, found: &[Token]) -> Error {
+    let stray = found.iter().find(|token| token.kind == Kind::Stray);
+    stray.map_or_else(
+        || Error::syntax(format!("expected {what}")),
+        Token::stray_error,
+    )
 }
 
 /// The tokens as text, with one space wherever there was any.

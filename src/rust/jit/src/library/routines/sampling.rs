@@ -67,7 +67,7 @@ pub fn sample(l: &mut Lifter, a: &Arguments, may_be_vector: bool) -> Lift<Val> {
         }
         None => x,
     };
-    let is_simple = takes::null(&replace) || replace.constant_number().is_some();
+    let is_simple = takes::null(&replace) || replace.constant_flag().is_some();
     let position = match takes::null(&weights) && is_simple {
         true => one_of(l, count)?,
         false => draw(l, &[count, size, replace, weights], Ty::INTEGER, of_count)?.value(),

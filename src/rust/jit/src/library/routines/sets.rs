@@ -266,7 +266,7 @@ pub fn identical(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     )?;
     // R's compiler supplies the options, whose defaults matter only for zeros and NaNs here.
     let mut options = a.all.iter().skip(2);
-    require(options.all(|option| option.value.and_then(|v| v.constant_number()).is_some()))?;
+    require(options.all(|option| option.value.and_then(|v| v.constant_flag()).is_some()))?;
     require(a.flag("num.eq", true)?)?;
     compute(l, &operands, Ty::LOGICAL, |job| {
         let operands @ [x, y] = job.operands();

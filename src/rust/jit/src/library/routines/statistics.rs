@@ -243,9 +243,9 @@ pub fn quantile(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             l.constant(quartiles)?
         }
     };
-    let names = match is_named.map_or(Some(1.0), |flag| flag.constant_number()) {
-        Some(0.0) => Val::null(),
-        Some(_) => percentages(l, probabilities)?,
+    let names = match is_named.map_or(Some(true), |flag| flag.constant_flag()) {
+        Some(false) => Val::null(),
+        Some(true) => percentages(l, probabilities)?,
         None => return crate::lift::unsupported(),
     };
     let ty = match probabilities.ty.is_scalar() {

@@ -91,7 +91,7 @@ impl Region<'_> {
             (Kind::Integer, self.on_integers(op, m, n))
         } else {
             let [x, y] = self.both(Ir::F64)?;
-            (Kind::Double, self.on_doubles(op, x, y))
+            (Kind::Double, self.on_doubles(op, x, y)?)
         };
         self.pop();
         self.pop();
@@ -142,24 +142,20 @@ impl Region<'_> {
         self.b.sub(quotient, correction)
     }
 
-    fn on_doubles(&mut self, op: Binary, x: Value, y: Value) -> Value {
+    fn on_doubles(&mut self, op: Binary, x: Value, y: Value) -> Option<Value> {
         let result = match op {
-            Binary::Add => return self.b.add(x, y),
-            Binary::Sub => return self.b.sub(x, y),
-            Binary::Mul => return self.b.mul(x, y),
-            Binary::Div => return self.b.div(x, y),
-            Binary::Mod | Binary::IntDiv => return self.divide_doubles(op, x, y),
+            Binary::Add => return Some(self.b.add(x, y)),
+            Binary::Sub => return Some(self.b.sub(x, y)),
+            Binary::Mul => return Some(self.b.mul(x, y)),
+            Binary::Div => return Some(self.b.div(x, y)),
+            Binary::Mod | Binary::IntDiv => return Some(self.divide_doubles(op, x, y)),
             Binary::Min | Binary::Max => {
                 self.guard_numbers(x, y);
-                return self.b.binary(
-                    if op == Binary::Min {
-                        BinaryOp::Min
-                    } else {
-                        BinaryOp::Max
-                    },
-                    y,
-                    x,
-                );
+                let pick = match op {
+                    Binary::Min => BinaryOp::Min,
+                    _ => BinaryOp::Max,
+                };
+                return Some(self.b.binary(pick, y, x));
             }
             Binary::Pow => {
                 let two = self.b.f64(2.0);
@@ -170,10 +166,11 @@ impl Region<'_> {
                     |it| it.routine(it.routines.power, x, y),
                 )
             }
-            _ => MathFunction::Atan2.lower(&mut self.b, x, y),
+            Binary::Atan2 => MathFunction::Atan2.lower(&mut self.b, x, y),
+            _ => return None,
         };
         self.guard_numbers(result, result);
-        result
+        Some(result)
     }
 
     /// R works in long double, and plain doubles give the same bits when no step rounds. That holds

@@ -186,7 +186,9 @@ impl Generator {
 
     /// Mostly a linear function of a counter, which is what loop optimisers look for.
     fn index(&mut self, size: i64, depth: u32) -> String {
-        let overshoot = i64::from(self.is_faulty && self.chance(12));
+        // An array that is passed in may be longer than this size, which is all that C++ checks.
+        let is_exact = size != LARGEST_N + 1;
+        let overshoot = i64::from(self.is_faulty && self.chance(12) && is_exact);
         let stride = self.pick(&[1, 1, 1, 1, 1, -1, 2]);
         let fits = |(low, high): (i64, i64)| (high - low) * i64::abs(stride) < size + overshoot;
         let counter = self.find(|it| it.range.is_some_and(fits));
