@@ -23,7 +23,9 @@ whole_number <- function(names, depth, calls = list()) {
 
 whole_index <- function(names, depth) {
   number <- whole_number(names, depth)
-  if (stats::runif(1L) < 0.15) bquote(abs(.(number)) + 1) else bquote(.(number) %% size + 1)
+  # An index past the end grows the vector, so it must not be huge.
+  may_be_past_end <- bquote(min(abs(.(number)), 5000) + 1)
+  if (stats::runif(1L) < 0.15) may_be_past_end else bquote(.(number) %% size + 1)
 }
 
 whole_test <- function(names) {
