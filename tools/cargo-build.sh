@@ -6,6 +6,8 @@ cd rust
 
 # A tarball from `make dist` brings its crates, and installs offline.
 if [ -f vendor.tar.xz ]; then
+  # R CMD check would take the crates' own makefiles for ours.
+  trap 'rm -rf vendor' EXIT
   tar -xf vendor.tar.xz
   set -- --offline \
     --config 'source.crates-io.replace-with="vendored"' \
