@@ -124,7 +124,8 @@ impl Generator {
     /// Neither 0 nor -1.
     pub fn divisor(&mut self, depth: u32) -> String {
         match self.rng.u8(..4) {
-            0 => format!("(({} & 1023) + 1)", self.value("int", depth)),
+            // Not 1 either: g++ may negate it, and then traps on the least integer over -1.
+            0 => format!("(({} & 1023) + 2)", self.value("int", depth)),
             1 => format!("(-2 - ({} & 15))", self.value("int", depth)),
             _ => self
                 .pick(&[

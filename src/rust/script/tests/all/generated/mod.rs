@@ -38,7 +38,8 @@ fn random_programs_agree_with_gpp() {
     for start in (first..end).step_by(BATCH as usize) {
         let seeds = start..end.min(start + BATCH);
         let expected = oracle(seeds.clone());
-        assert_eq!(expected.lines().count(), seeds.clone().count());
+        let stopped = start + expected.matches('\n').count() as u64;
+        assert_eq!(stopped, seeds.end, "the C++ of seed {stopped} crashed");
         seeds
             .zip(expected.lines())
             .for_each(|(seed, expected)| check(seed, expected));
@@ -84,7 +85,7 @@ fn oracle(seeds: Range<u64>) -> String {
         for n in ARGUMENTS {
             writeln!(main, "report(p{seed}::run, p{seed}::digest, {n});").unwrap();
         }
-        main.push_str("puts(\"\");\n");
+        main.push_str("puts(\"\"); fflush(stdout);\n");
     }
     let binary =
         Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("oracle{}", std::process::id()));
