@@ -72,7 +72,7 @@ for (count in c(10L, 100000L)) {
   for (name in names(recipes)) do.call(delayedAssign, list(name, recipes[[name]], inputs, inputs))
   table <- paste("Each export, on", format(count, big.mark = ","), "instructions")
   for (name in Filter(wanted, names(jobs))) {
-    mget(intersect(all.vars(jobs[[name]]), names(recipes)), inputs)
+    mget(intersect(all.names(jobs[[name]]), names(recipes)), inputs)
     run <- function() eval(jobs[[name]], inputs)
     record(table, name, seconds_per_call(rbc = run, budget = 0.2))
   }

@@ -59,3 +59,40 @@ test_that("a report fits the console", {
   fast()
   expect_lte(max(nchar(capture.output(jit_report(fast)))), 50L)
 })
+
+test_that("a loop stays native when its function is called again and again", {
+  adds_columns <- function(days) {
+    days$stock <- 0
+    for (i in 2:nrow(days)) days[i, "stock"] <- days$stock[i - 1] + days$sold[i]
+    days
+  }
+  hides_find <- function(n) {
+    find <- function(x) x %/% 2
+    twice <- function(x) find(find(x))
+    total <- 0
+    for (i in seq_len(n)) total <- total + twice(i)
+    total
+  }
+  matches_function <- function(n, name) {
+    transform <- match.fun(name)
+    total <- 0
+    for (i in seq_len(n)) {
+      for (j in 1:20) total <- total + i %% j + (i - j)^2 / (i + j) + min(i, j) * abs(i - j)
+      total <- transform(total)
+    }
+    total
+  }
+  expect_wholly_native(adds_columns, list(data.frame(sold = 1:50 / 2)), times = 60L)
+  expect_wholly_native(hides_find, list(50L), times = 60L)
+  expect_wholly_native(matches_function, list(50L, "sqrt"), times = 60L)
+})
+
+test_that("the report tells a change of attributes from a change of type", {
+  report <- expect_like_r(function() {
+    shapes <- rep(list(diag(2), provideDimnames(diag(2))), c(49L, 1L))
+    total <- 0
+    for (i in seq_along(shapes)) total <- total + shapes[[i]][1, 1]
+    total
+  })
+  expect_identical(report$reason[2L], "the attributes of `shapes[[...]]` changed")
+})

@@ -154,6 +154,14 @@ impl Region {
         self.kind == RegionKind::Function && is_near && !self.is_off()
     }
 
+    /// Whether the instruction is in a loop that has been compiled without R's help for it.
+    pub fn is_native_at(&self, position: usize) -> bool {
+        let is_native = |version: &Rc<Version>| !version.needs_r_at(self.unit, position);
+        self.kind == RegionKind::Loop
+            && self.range.contains(&position)
+            && self.versions.borrow().iter().any(is_native)
+    }
+
     /// Whether the region can end with a value.
     pub fn has_result(&self) -> bool {
         self.kind != RegionKind::Loop
@@ -458,5 +466,12 @@ impl Region {
         self.is_off.set(true);
         self.versions.borrow_mut().clear();
         self.record.refuse(reason);
+        if self.kind == RegionKind::Function {
+            for inner in self.unit.regions() {
+                if let Some(version) = inner.versions.borrow().first() {
+                    crate::report::note_handing_back(self, inner, version);
+                }
+            }
+        }
     }
 }

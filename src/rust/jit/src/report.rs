@@ -8,7 +8,7 @@ use crate::code::Unit;
 use crate::r::Sexp;
 use crate::region::{Region, RegionKind};
 use crate::run::Slot;
-use crate::types::tag;
+use crate::types::{Ty, tag};
 use crate::version::{Site, Test, Version};
 
 /// The most reasons that one row lists.
@@ -148,6 +148,15 @@ pub fn note_first_run(region: &Region, version: &Version) {
     }
 }
 
+/// Once a function's code is dropped, the report is again about the code of its loops.
+pub fn note_handing_back(function: &Region, inner: &Region, version: &Version) {
+    function.record.has_run.set(false);
+    function.record.types.take();
+    if version.work.get() > 0 {
+        note_first_run(inner, version);
+    }
+}
+
 pub fn note_exit(region: &Region, site: &Site, value: Slot) {
     let record = &region_around(site.unit, site.position)
         .unwrap_or(region)
@@ -169,8 +178,11 @@ pub fn note_exit(region: &Region, site: &Site, value: Slot) {
             format!("{} had not been evaluated yet", what())
         }
         (Test::Operands, _) => format!("{} met an NA, a warning or an unusual value", what()),
-        (Test::Type(expected), Some(found)) if *expected != found => {
+        (Test::Type(expected), Some(found)) if expected.to_string() != found.to_string() => {
             format!("{} changed from {expected} to {found}", what())
+        }
+        (Test::Type(expected @ Ty::Vector(..)), Some(found)) if *expected != found => {
+            format!("the attributes of {} changed", what())
         }
         (Test::Type(_), Some(_)) => return,
         (Test::Type(_), None) if value.tag == tag::UNFORCED => {

@@ -229,6 +229,16 @@ impl Site {
 }
 
 impl Version {
+    /// Whether R does the instruction, for the code or after it.
+    pub fn needs_r_at(&self, unit: &Unit, position: usize) -> bool {
+        let is_trap = |site: &&Site| matches!(site.test, Test::Unreached(_) | Test::Always(_));
+        let traps = self.sites.iter().filter(is_trap);
+        let helped = self.coverage.notes.iter().map(|note| (note.0, note.1));
+        helped
+            .chain(traps.map(|site| (site.unit, site.position)))
+            .any(|place| place == (unit, position))
+    }
+
     /// Notes a value's type, and gives whether the code may go on as it is.
     pub fn observe(&self, site: usize, value: Slot) -> Attempt<bool> {
         self.see(site, value, None)?;

@@ -286,10 +286,10 @@ pub fn column(l: &mut Lifter, x: Val, index: Val) -> Lift<(Value, Val)> {
     let place = place_in(l, x, index, false)?;
     guard_in_range(l, place, x.parts()[2])?;
     let object = l.element(&x, place).value();
-    Ok((
-        place,
-        l.narrow_object(object, x.sample.and_then(|frame| sample_item(frame, index)))?,
-    ))
+    // The column is there, even if the sample is from before it was added.
+    let sample = x.sample.and_then(|frame| sample_item(frame, index));
+    let sample = sample.filter(|sample| !sample.is_null());
+    Ok((place, l.narrow_object(object, sample)?))
 }
 
 pub fn is_plain_column(column: Val) -> bool {

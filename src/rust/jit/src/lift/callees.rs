@@ -63,8 +63,8 @@ impl Lifter {
         let scope = self.real_scope();
         let found = r::find_function(name, self.scopes[scope as usize]);
         let content = self.lazily_loaded(found.map(r::Binding::content))?;
-        let is_roots =
-            self.region.unit.locals.contains(&name) && !matches!(content, Some(Content::Value(_)));
+        let is_roots = self.region.unit.locals.contains(&name)
+            && (!matches!(content, Some(Content::Value(_))) || self.has_assigned_closure(name));
         if is_roots
             || self.plan.volatile.contains(&name)
             || matches!(content, Some(Content::Unforced(_)))
@@ -98,6 +98,14 @@ impl Lifter {
             Ty::Function(index),
             &[self.nil()],
         )))
+    }
+
+    /// Whether the code so far makes a function of this name, which hides any that is found now.
+    fn has_assigned_closure(&self, name: Sexp) -> bool {
+        self.pass.log.iter().any(|note| {
+            matches!(*note, Note::Writes(index, Ty::Function(_))
+                if self.links.variables[index].name == name)
+        })
     }
 
     pub(super) fn assume(&mut self, assumption: Assumption) {

@@ -105,7 +105,7 @@ impl Lifter {
             _ => gain < self.links.entry_cost(),
         };
         let is_all_rs = self.region.kind == RegionKind::Call && !self.pass.requests.is_empty();
-        if is_all_rs || (is_slower && !is_provisional) {
+        if is_all_rs || ((is_slower || self.spoils_a_loop(&coverage)) && !is_provisional) {
             let causes = coverage.notes.iter().map(|note| note.2.as_str()).take(3);
             let causes: Vec<_> = ["native code would gain nothing"]
                 .into_iter()
@@ -114,5 +114,14 @@ impl Lifter {
             return Err(Stop::Refused(causes.join("; ")));
         }
         Ok((coverage, gain.max(if is_provisional { 200 } else { 1 })))
+    }
+
+    /// Whether a function's code has R do what a loop's own code does not. The loop was compiled with
+    /// the function's values and closures at hand, of which there are none yet at its start.
+    fn spoils_a_loop(&self, coverage: &Coverage) -> bool {
+        let unit = self.region.unit;
+        let is_native = |at| unit.regions().iter().any(|inner| inner.is_native_at(at));
+        let mut own = coverage.notes.iter().filter(|note| note.0 == unit);
+        self.region.kind == RegionKind::Function && own.any(|note| is_native(note.1))
     }
 }
