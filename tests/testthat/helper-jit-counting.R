@@ -91,7 +91,7 @@ counting_function <- function(is_recursive) {
 }
 
 # A case for run_case().
-counting_program <- function() {
+counting_program <- function(rounds = 2L) {
   calls <- lapply(c("plain", "recurse", "relay"), function(name) {
     function(number) as.call(c(as.name(name), pick(0, 2, 3L), number(), pick(number(), NULL)))
   })
@@ -114,5 +114,5 @@ counting_program <- function() {
   })
   x <- (1:12 * 5) %% 13
   inputs <- list(list(60, x, 12:1, 1), list(60, x, 12:1, 1.5), list(30, x / 2, c(1:11, NA), 2))
-  function() list(f = eval(f, new.env(parent = globalenv())), calls = rep(inputs, 2L))
+  function() list(f = eval(f, new.env(parent = globalenv())), calls = rep(inputs, rounds))
 }

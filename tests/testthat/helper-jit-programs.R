@@ -130,7 +130,7 @@ random_block <- function(depth, size = sample.int(3L, 1L)) {
 }
 
 # A case for run_case(). Its loop is in the function itself, or in one that another loop calls.
-random_program <- function() {
+random_program <- function(rounds = 2L) {
   work <- bquote({
     a <- 1L
     b <- 0.5
@@ -168,7 +168,7 @@ random_program <- function() {
     }
     work <- function(n, given) .(work)
     calls <- list(list(60L, c(1.5, 2, 4, 8)), list(60L, 4:1), list(25L, c(1.5, NA, 0, -3)))
-    list(f = function(n, given) .(outer), calls = rep(calls, 2L))
+    list(f = function(n, given) .(outer), calls = rep(calls, .(rounds)))
   })
   compiler::cmpfun(eval(program, globalenv()), options = list(suppressAll = TRUE))
 }

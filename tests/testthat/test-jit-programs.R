@@ -3,7 +3,8 @@ for (kind in names(generators)) {
   test_that(paste(kind, "do what they do in R"), {
     native <- vapply(seq_len(scaled(15)), function(seed) {
       set.seed(seed)
-      program <- generators[[kind]]()
+      # A function is compiled as a whole only after some twenty calls.
+      program <- generators[[kind]](rounds = if (seed %% 5L == 0L) 10L else 2L)
       fast <- run_case(program, jit)
       plain <- run_case(program, byte_compile)$observations
       expect_identical(without_nan(fast$observations), without_nan(plain), info = seed)
