@@ -96,3 +96,31 @@ test_that("the report tells a change of attributes from a change of type", {
   })
   expect_identical(report$reason[2L], "the attributes of `shapes[[...]]` changed")
 })
+
+test_that("the report names the variable that changed, and not the loop's first", {
+  total <- function(x) {
+    Sys.getpid()
+    sum <- 0
+    i <- 1
+    while (i <= length(x)) {
+      sum <- sum + x[i]
+      i <- i + 1
+    }
+    sum
+  }
+  fast <- jit(total)
+  for (values in rep(list(c(1L, 3L), 1:5 / 2), c(100L, 2L))) result <- fast(values)
+  expect_identical(result, 7.5)
+  report <- jit_report(fast)
+  expect_no_match(report$reason, "`i`")
+  expect_match(report$reason, "`x` changed from integer", all = FALSE)
+})
+
+test_that("the function that replicate() makes at each call is known as one", {
+  report <- expect_like_r(function() {
+    for (i in 1:30) out <- replicate(50, for (j in 1:50) Sys.getpid())
+    for (i in 1:30) out <- c(out, i)
+    out
+  })
+  expect_identical(sum(report$code == "function(...)"), 1L)
+})

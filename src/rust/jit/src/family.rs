@@ -127,7 +127,11 @@ impl Family {
             return Ok(None);
         }
         let compile = || r::session().call("compile_body", &[closure]).map(Some);
-        self.unit(closure.body(), Some(closure.formals()), name, compile)
+        // `replicate()` makes its function anew at each call, around the same body.
+        let (own, dots) = (closure.formals(), r::session().only_dots);
+        let is_dots = !own.is_null() && own.cdr().is_null() && own.tag() == dots.tag();
+        let formals = if is_dots { dots } else { own };
+        self.unit(closure.body(), Some(formals), name, compile)
     }
 
     /// The unit of bytecode that is the body of a function with these formal arguments.

@@ -165,7 +165,10 @@ pub fn note_exit(region: &Region, site: &Site, value: Slot) {
     if record.notes.borrow().len() >= MAX_NOTES {
         return;
     }
-    let what = || describe(site.unit, site.position);
+    let what = || match site.variable {
+        Some(name) => format!("`{}`", name.name()),
+        None => describe(site.unit, site.position),
+    };
     record.note(match (&site.test, value.ty()) {
         (Test::Observed | Test::Variant | Test::Event | Test::Unforced | Test::Whole, _) => return,
         (Test::Unreached(reason) | Test::Always(reason), _) => reason.clone(),

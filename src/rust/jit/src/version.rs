@@ -69,6 +69,8 @@ pub struct Site {
     pub unit: &'static Unit,
     pub position: usize,
     pub test: Test,
+    /// The variable that it tests, which need not be the instruction's own.
+    pub variable: Option<Sexp>,
     /// The exit whose values it leaves in `spill`. A procedure takes its own.
     pub exit: Option<usize>,
     /// What the code there allows for.

@@ -39,6 +39,7 @@ impl Lifter {
             unit,
             position,
             test,
+            variable: None,
             exit,
         });
         self.int(self.pass.sites.len() as i64 - 1)

@@ -270,6 +270,9 @@ impl Lifter {
             self.has_type(words[0], ty),
             self.failure(key, Test::Type(ty), Some(words))?,
         );
+        if let Some(site) = self.pass.sites.last_mut() {
+            site.variable = Some(self.links.variables[index].name);
+        }
         let may_be_short = self.lesson(key).seen.is_some()
             || self
                 .plan
