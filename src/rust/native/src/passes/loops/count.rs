@@ -247,7 +247,8 @@ fn apply(f: &mut Function, forest: &Forest, plan: &Plan) {
         for (block, edge) in forest.exits(f, shape) {
             let to = f.blocks[block].edges[edge].to;
             let cold = f.blocks[to].cold;
-            if to != latch && (!cold || forest.loops.innermost(to).is_some()) {
+            // Ways out of the function too: a front end tells from the fuel how seldom a guard fails.
+            if to != latch {
                 let between = f.split_edge(block, edge, cold);
                 Builder::insert(f, between, |b| {
                     let (passes, one) = (b.get(plan.passes), b.i64(1));
