@@ -19,7 +19,7 @@ random_variable <- function() {
 # Between 1 and 4, with few exceptions.
 random_index <- function(depth) {
   if (stats::runif(1L) < 0.05) {
-    return(pick(quote(i %/% 12L + 1L), random_number(depth - 1L), quote(-1L)))
+    return(pick(quote(i %/% 12L + 1L), call("min", random_number(depth - 1L), 99L), -1L))
   }
   pick(1L, 2, quote(i %% 4L + 1L), quote(i %% 3 + 1), quote(sample.int(4L, 1L)), quote(wrap(i)))
 }
@@ -67,6 +67,12 @@ random_string <- function() {
   )
 }
 
+# The body of a function of `item` and `k`, which may use `k` late or not at all.
+random_use <- function(depth) {
+  number <- random_number(depth)
+  pick(call("+", number, quote(k)), call("if", random_test(depth), quote(k), number), number)
+}
+
 # Usually of length 4.
 random_vector <- function(depth) {
   if (depth <= 0L) {
@@ -79,6 +85,8 @@ random_vector <- function(depth) {
     call(pick("abs", "rev", "cumsum", "-", "exp", "is.na"), vector()),
     call("[", vector(), pick(quote(4:1), quote(c(1, 1, 2, 3)), quote(c(TRUE, TRUE)), quote(-5L))),
     call("c", number(), number(), 1L, quote(i)),
+    bquote(sapply(.(vector()), function(item, k) .(random_use(depth - 1L)), .(number()))),
+    pick(call("setNames", vector(), number()), call("sort", vector(), random_test(depth - 1L))),
     call("[", quote(m), random_index(depth), quote(1:4)),
     pick(call("rep", number(), 4L), quote(runif(4)), quote(sample(4)), quote(sort(x))),
     call("ifelse", call(">", vector(), 2), vector(), number()),

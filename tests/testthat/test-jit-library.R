@@ -152,3 +152,14 @@ test_that("a flag that is not TRUE or FALSE means what it does in R", {
   }
   expect_true(any(expect_exactly_r(repeating(quote(dexp(1, log = u))), list(u = TRUE))$native))
 })
+
+test_that("arguments are worked out in R's order", {
+  for (call in Filter(function(call) length(call) > 2L, calls)) {
+    is_given <- nzchar(as.character(call))
+    for (place in which(is_given)[-1L]) {
+      call[[place]] <- call("{", bquote(order <- order / 2 + .(place)), call[[place]])
+    }
+    f <- repeating(call("{", quote(order <- 0), call("list", call, quote(order))))
+    expect_exactly_r(f, usual[names(formals(f))])
+  }
+})

@@ -124,3 +124,18 @@ test_that("the function that replicate() makes at each call is known as one", {
   })
   expect_identical(sum(report$code == "function(...)"), 1L)
 })
+
+test_that("odd values now and then do not leave an instruction to R for good", {
+  total_log <- function(x) {
+    total <- 0
+    for (value in x) total <- total + max(log(value), 0, na.rm = TRUE)
+    total
+  }
+  for (odd in list(1:40, seq(500, 2e5, by = 1000))) {
+    report <- expect_like_r(total_log, list(replace(1:2e5 / 7, odd, -1)))
+    expect_true(report$native[2L])
+    expect_no_match(report$reason, "R computes|often signals|repay|gain nothing")
+  }
+  report <- expect_like_r(total_log, list(rep(c(2, -1), 1000)))
+  expect_lt(report$exits[2L], 200)
+})

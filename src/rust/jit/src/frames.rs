@@ -62,8 +62,11 @@ pub mod status {
     /// Not assigned, or a promise that has not been forced.
     pub const EMPTY: i64 = 0;
     pub const FORCED: i64 = 1;
-    /// A procedure's argument that was forced before it was assigned has both bits.
+    /// An argument of a procedure, or of a mapping's function, that was forced before it was assigned
+    /// has both bits.
     pub const ASSIGNED: i64 = 2;
+    /// Only on the way back to R: a promise that R must force at once.
+    pub const DUE: i64 = -1;
 }
 
 /// Something on the stack of R's VM.
@@ -106,6 +109,11 @@ pub struct Progress<V> {
     pub results: V,
     /// How many calls have returned.
     pub taken: V,
+    /// The arguments that every call is given, each with the formal that takes it, if one does. They
+    /// are worked out ahead, and R would not do so until a call uses them.
+    pub extras: Rc<[(usize, Option<usize>)]>,
+    /// An integer, with a bit for each of those that the calls which have returned have used.
+    pub used: V,
 }
 
 #[derive(Clone, PartialEq)]
@@ -199,6 +207,8 @@ impl<V> Entry<V> {
                     function: convert(&progress.function),
                     results: convert(&progress.results),
                     taken: convert(&progress.taken),
+                    extras: progress.extras.clone(),
+                    used: convert(&progress.used),
                 }),
                 arguments: Vec::from_iter(call.arguments.iter().map(|argument| Argument {
                     name: argument.name,

@@ -11,6 +11,7 @@ pub mod hooks;
 mod library;
 mod lift;
 mod links;
+mod pardon;
 mod r;
 mod region;
 mod report;

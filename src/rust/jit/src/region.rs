@@ -9,6 +9,7 @@ use gnur::Instr;
 
 use crate::code::Unit;
 use crate::lift;
+use crate::pardon::FAILURES_TO_JUDGE;
 use crate::r::{Attempt, ForState, Setting, Sexp, ffi};
 use crate::report::Record;
 use crate::resume::{Stopped, force, resume};
@@ -243,6 +244,11 @@ impl Region {
         let work = if is_wasted { 1 } else { run.work() + 1 };
         version.work.set(version.work.get() + work);
         self.account((work as i64).saturating_mul(version.gain) - version.links.entry_cost());
+        if version.is_due_for_pardon() {
+            let passes_per_call = version.work.get() / version.calls_into_r.get();
+            version.profile.borrow_mut().pardon(passes_per_call);
+            self.retire(version);
+        }
         Ok(Finished::Outcome(
             match ending.map(|index| version.endings[index]) {
                 Some(Ending::Jump(position)) => Outcome::Jump(position),
@@ -307,12 +313,16 @@ impl Region {
             failures.count += 1;
             (failures.count, failures.since)
         };
-        if site.test != Test::Observed && !is_urgent && count < 3 << (self.compilations.get() / 8) {
-            return Ok(false);
-        }
-        let is_rare = (version.work.get() - since) / count > RARE;
         let lesson = version.profile.borrow().sites.get(&site.key).copied();
         let mut lesson = lesson.unwrap_or_default();
+        let (enough, rare) = match lesson.tolerable_gap.filter(|_| site.care == Care::Careful) {
+            Some(gap) => (FAILURES_TO_JUDGE, gap.min(RARE)),
+            None => (3 << (self.compilations.get() / 8), RARE),
+        };
+        if site.test != Test::Observed && !is_urgent && count < enough {
+            return Ok(false);
+        }
+        let is_rare = (version.work.get() - since) / count > rare;
         if site.test == Test::Operands {
             lesson.care = site.care;
         }
@@ -325,7 +335,13 @@ impl Region {
                 version.failures.borrow_mut().remove(&index);
                 return Ok(false);
             }
-            Test::Operands if lesson.care == Care::Careful => lesson.care = Care::Pure,
+            Test::Operands if lesson.care == Care::Careful => {
+                lesson.care = Care::Pure;
+                if self.can_afford_pardons() {
+                    let pardons = &mut version.profile.borrow_mut().pardons;
+                    pardons.candidates.push(site.key);
+                }
+            }
             Test::Operands if lesson.care == Care::Pure => lesson.care = Care::Full,
             Test::Unreached(_) => lesson.is_reached = true,
             Test::Type(_) if lesson.care < Care::Full => {}
@@ -338,6 +354,17 @@ impl Region {
         if let Test::Type(expected) = site.test {
             version.see(index, value, Some(expected))?;
         }
+        self.retire(version);
+        Ok(true)
+    }
+
+    /// R cannot come back to native code within a call such as `sapply()`, so its exits are dear.
+    fn can_afford_pardons(&self) -> bool {
+        self.kind != RegionKind::Call && self.compilations.get() < MAX_COMPILATIONS / 3
+    }
+
+    /// Drops a version, so that the next is compiled from what it has learned.
+    fn retire(&self, version: &Rc<Version>) {
         let mut versions = self.versions.borrow_mut();
         if let Some(place) = versions.iter().position(|other| Rc::ptr_eq(other, version)) {
             versions.remove(place);
@@ -345,7 +372,6 @@ impl Region {
                 .replace(Some(version.profile.borrow().clone()));
             self.wait.set(0);
         }
-        Ok(true)
     }
 
     fn compile_if_due(
@@ -370,7 +396,12 @@ impl Region {
             .inherited
             .take()
             .unwrap_or_else(|| self.lessons_for_any_types());
-        match lift::compile(self, environment, for_state, profile)? {
+        let pardoned = profile.with_first_pardon();
+        let mut compiled = lift::compile(self, environment, for_state, profile)?;
+        if let Some(pardoned) = pardoned.filter(|_| compiled.is_err()) {
+            compiled = lift::compile(self, environment, for_state, pardoned)?;
+        }
+        match compiled {
             Ok(version) => {
                 let mut versions = self.versions.borrow_mut();
                 versions.insert(0, Rc::new(version));

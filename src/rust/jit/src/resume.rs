@@ -7,7 +7,7 @@
 use gnur::{Instr, Label};
 
 use crate::code::{Assembler, Copier, Rebuilder, Unit};
-use crate::frames::{Activation, Entry, Progress, Role, Scope, status};
+use crate::frames::{Activation, Entry, Local, Progress, Role, Scope, status};
 use crate::r::{self, Attempt, Content, Keeper, Protected, Sexp, kind};
 use crate::region::{Outcome, Region, RegionKind};
 use crate::run::Slot;
@@ -158,6 +158,10 @@ impl Stopped {
         let call = self.activations[depth]
             .call_mut()
             .expect("a function has a call");
+        // R works these out for itself, when `restore` says that they have been used.
+        for &(extra, _) in progress.iter().flat_map(|progress| &*progress.extras) {
+            call.arguments[extra].value = None;
+        }
         let place = match progress {
             Some(progress) => &mut call.arguments[progress.argument].value,
             None => &mut call.function,
@@ -214,8 +218,9 @@ impl Stopped {
         let closure = self.values.items()[progress.function];
         let unit = self.activations[depth].unit.family.function(closure, "")?;
         let unit = unit.expect("native code has been compiled from it");
-        let (mut assembler, afresh) =
-            self.prologue(unit, self.record(&[], &[], Some(progress))?)?;
+        let (names, numbers) = self.extras_due(unit, progress, &[]);
+        let record = self.record(&names, &numbers, Some(progress))?;
+        let (mut assembler, afresh) = self.prologue(unit, record)?;
         assembler.bind(afresh);
         Copier::new(unit).copy(&mut assembler, 0..unit.length())?;
         assembler.finish()
@@ -284,26 +289,50 @@ impl Stopped {
     /// The record that gives an activation its variables.
     fn record_of(&self, depth: usize) -> Attempt<Protected> {
         let activation = &self.activations[depth];
-        let (mut names, mut numbers) = (Vec::new(), Vec::new());
+        let call = self.activations[depth - 1]
+            .call()
+            .filter(|_| matches!(activation.role, Role::Function { .. }));
+        let progress = call.and_then(|call| call.progress.as_ref());
+        let (mut names, mut numbers) = progress
+            .map(|progress| self.extras_due(activation.unit, progress, &activation.locals))
+            .unwrap_or_default();
         for &(closure, _) in self.homeless.iter().filter(|closure| closure.1 == depth) {
             names.push(Sexp::null());
             numbers.extend([0, closure as i32]);
         }
         for (&name, local) in activation.unit.locals.iter().zip(&activation.locals) {
-            let status = self.values.items()[local.status].slice::<i32>()[0];
-            if let Some(value) = local.value.filter(|_| i64::from(status) != status::EMPTY) {
+            let status = self.integer(local.status);
+            if let Some(value) = local.value.filter(|_| status != status::EMPTY) {
                 names.push(name);
-                numbers.extend([status, value as i32]);
+                numbers.extend([status as i32, value as i32]);
             }
         }
-        let call = self.activations[depth - 1]
-            .call()
-            .filter(|_| matches!(activation.role, Role::Function { .. }));
-        self.record(
-            &names,
-            &numbers,
-            call.and_then(|call| call.progress.as_ref()),
-        )
+        self.record(&names, &numbers, progress)
+    }
+
+    /// The start of a record, with the extras that earlier calls or these `locals` have used. Native
+    /// code has changed nothing that they read, so R gets the values that it had.
+    fn extras_due(
+        &self,
+        unit: &Unit,
+        progress: &Progress<usize>,
+        locals: &[Local<usize>],
+    ) -> (Vec<Sexp>, Vec<i32>) {
+        let is_used = |place: usize, formal: usize| {
+            let is_forced = |local: &Local<_>| self.integer(local.status) & status::FORCED != 0;
+            self.integer(progress.used) & 1 << place != 0
+                || locals.get(formal).is_some_and(is_forced)
+        };
+        let extras = progress.extras.iter().enumerate();
+        let due =
+            extras.filter_map(|(place, extra)| extra.1.filter(|&formal| is_used(place, formal)));
+        let names: Vec<_> = due.map(|formal| unit.locals[formal]).collect();
+        let numbers = [status::DUE as i32, 0].repeat(names.len());
+        (names, numbers)
+    }
+
+    fn integer(&self, value: usize) -> i64 {
+        self.values.items()[value].slice::<i32>()[0].into()
     }
 
     /// What [`restore`] needs: the values; the names; a status and a value's index for each name;
@@ -318,7 +347,7 @@ impl Stopped {
         let replay = progress.map_or([0; 3], |progress| {
             [
                 progress.results as i32,
-                self.values.items()[progress.taken].slice::<i32>()[0],
+                self.integer(progress.taken) as i32,
                 0,
             ]
         });
@@ -359,6 +388,11 @@ pub fn restore(record: Sexp, frame: Sexp) -> Attempt<Option<Sexp>> {
     let &[values, names, numbers, replay] = record.items() else {
         return Ok(None);
     };
+    let variables = names.items().iter().zip(numbers.slice::<i32>().chunks(2));
+    let is_due = |(_, pair): &(&Sexp, &[i32])| i64::from(pair[0]) == status::DUE;
+    for (&name, _) in variables.clone().take_while(is_due) {
+        r::eval(name, frame)?;
+    }
     if let [results, count, given] = replay.slice_mut::<i32>()
         && given < count
     {
@@ -372,7 +406,7 @@ pub fn restore(record: Sexp, frame: Sexp) -> Attempt<Option<Sexp>> {
                 .map(Some),
         };
     }
-    for (&name, pair) in names.items().iter().zip(numbers.slice::<i32>().chunks(2)) {
+    for (&name, pair) in variables.skip_while(is_due) {
         let value = values.items()[pair[1] as usize];
         if name.is_null() {
             value.set_tag(frame);

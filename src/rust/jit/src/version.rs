@@ -40,6 +40,7 @@ pub struct Version {
     pub profile: RefCell<Profile>,
     pub failures: RefCell<FxHashMap<usize, Failures>>,
     pub work: Cell<u64>,
+    pub calls_into_r: Cell<u64>,
 }
 
 /// A way for the code to finish in good order.
@@ -108,12 +109,16 @@ pub struct Profile {
     pub sites: FxHashMap<SiteKey, Lesson>,
     /// Whether a promise has turned up that could not be read on entry.
     pub has_hard_promises: bool,
+    pub pardons: crate::pardon::Pardons,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Lesson {
     pub care: Care,
     pub is_reached: bool,
+    /// For an instruction that has been pardoned, the passes between failures that make exits the
+    /// cheaper way.
+    pub tolerable_gap: Option<u64>,
     pub seen: Option<Ty>,
     /// How often `seen` has been replaced by an unrelated type.
     pub changes: u8,

@@ -22,7 +22,7 @@ pub const LOOPING: [&str; 8] = [
 
 pub fn lapply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (function, x) = (function(l, a, "FUN")?, sequence(l, a.index_of("X"))?);
-    let extras = extras(l, a)?;
+    let extras = a.dot_indices().collect();
     let results = over(l, function, &[(Sexp::null(), x)], extras, Collection::List)?;
     named(l, results, x, false)
 }
@@ -30,7 +30,7 @@ pub fn lapply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 pub fn sapply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (function, x) = (function(l, a, "FUN")?, sequence(l, a.index_of("X"))?);
     let (simplifies, uses_names) = (flag(l, a, "simplify")?, flag(l, a, "USE.NAMES")?);
-    let extras = extras(l, a)?;
+    let extras = a.dot_indices().collect();
     let results = over(
         l,
         function,
@@ -57,7 +57,7 @@ pub fn vapply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     };
     l.as_scalar(template)?;
     let uses_names = flag(l, a, "USE.NAMES")?;
-    let extras = extras(l, a)?;
+    let extras = a.dot_indices().collect();
     let results = over(
         l,
         function,
@@ -245,19 +245,12 @@ fn sequence(l: &mut Lifter, index: Option<usize>) -> Lift<Val> {
     }
 }
 
-/// The arguments for the function besides the element. They are worked out once, ahead of the loop.
-pub fn extras(l: &mut Lifter, a: &Arguments) -> Lift<Vec<usize>> {
-    a.dot_indices()
-        .map(|index| l.sealed(|l| l.argument(index)).map(|_| index))
-        .collect()
-}
-
 /// An option that is a constant, and TRUE unless it is given.
 fn flag(l: &mut Lifter, a: &Arguments, name: &str) -> Lift<bool> {
     let Some(index) = a.index_of(name) else {
         return Ok(true);
     };
-    let flag = l.argument(index)?;
+    let flag = l.without_effects(|l| l.argument(index))?;
     flag.constant_flag().map_or_else(unsupported, Ok)
 }
 

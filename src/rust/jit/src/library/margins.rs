@@ -3,7 +3,7 @@
 use native::{Condition, Value};
 
 use super::routines::{algebra, calls_within, lines, needed, require, takes};
-use super::{Arguments, Builtin, apply};
+use super::{Arguments, Builtin};
 use crate::frames::{Argument, Source};
 use crate::lift::{Collection, Invocation, Layout, Lift, Lifter, Mapping, Val, unsupported};
 use crate::r::{self, Sexp};
@@ -21,7 +21,7 @@ pub fn apply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let x = needed(Some(l.argument(x)?), takes::numeric_matrix)?;
     let axis = axis_of(l.sealed(|l| l.argument(margin))?)?;
     calls_within(l, "aperm", x)?;
-    let (count, extras) = (x.dimensions()[axis], apply::extras(l, a)?);
+    let (count, extras) = (x.dimensions()[axis], a.dot_indices().collect());
     l.guard_is(count, Condition::Gt, 0)?;
     let results = match function.ty {
         Ty::Function(_) => l.map(&Mapping {
@@ -49,7 +49,7 @@ fn along(l: &mut Lifter, x: Val, axis: usize, function: Val, extras: &[usize]) -
     l.guard_is(function.value(), Condition::Eq, own.word() as i64)?;
     let mut others = Vec::new();
     for &index in extras {
-        let value = Some(l.argument(index)?);
+        let value = Some(l.without_effects(|l| l.argument(index))?);
         let name = l.top().call().expect("a call is open").arguments[index].name;
         others.push(Argument {
             name,

@@ -207,7 +207,7 @@ fn lower_or_call(
             .call()
             .map(|call| call.arguments.clone())
             .unwrap_or_default();
-        l.sealed(|l| evaluate(l, &mut invocation, &matching.order, true))?;
+        l.ahead_of_need(|l| evaluate(l, &mut invocation, &matching.order, true))?;
     }
     let result = l.call_purely(&invocation)?;
     if builtin.draws {
@@ -256,26 +256,25 @@ fn call_in_r(l: &mut Lifter, name: &str, values: &[Val]) -> Lift<Val> {
     l.narrow_result(result, None)
 }
 
-/// Works out the arguments. If R might take them in another order, only one may have an effect.
+/// Works out the arguments, in an order that is R's own or only a guess at it.
 fn evaluate(
     l: &mut Lifter,
     invocation: &mut Invocation,
     order: &[usize],
     is_rs_order: bool,
 ) -> Lift<()> {
-    let mut effects = 0;
-    for &index in order.iter().filter(|_| invocation.is_open) {
-        if invocation.arguments[index].source != Source::Missing {
-            let before = l.checkpoint_mark();
-            invocation.arguments[index].value = Some(l.argument(index)?);
-            effects += usize::from(l.checkpoint_mark() != before);
-        }
+    let is_pending = |&index: &usize| {
+        invocation.is_open && invocation.arguments[index].source != Source::Missing
+    };
+    let order: Vec<_> = order.iter().copied().filter(is_pending).collect();
+    let values = match is_rs_order {
+        true => order.iter().map(|&index| l.argument(index)).collect(),
+        false => l.arguments_in_any_order(&order),
+    }?;
+    for (index, value) in order.into_iter().zip(values) {
+        invocation.arguments[index].value = Some(value);
     }
-    if effects > 1 && !is_rs_order {
-        unsupported()
-    } else {
-        Ok(())
-    }
+    Ok(())
 }
 
 /// The lowering that takes the place of the row's own, if an argument is not a number.

@@ -302,7 +302,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("crossprod", "x y", algebra::crossprod),
         native("tcrossprod", "x y", algebra::tcrossprod),
         native("outer", "X Y FUN", margins::outer).impure(),
-        native("sweep", "x MARGIN STATS FUN", margins::sweep).impure(),
+        native("sweep", "x MARGIN STATS FUN", margins::sweep).impure().unordered(),
         native("%o%", "X Y", algebra::outer),
         native("solve", "a b", algebra::solve).generic(),
         native("det", "x", algebra::det),

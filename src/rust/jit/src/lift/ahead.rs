@@ -9,7 +9,7 @@ use std::rc::Rc;
 use native::{BinaryOp, Condition, Type, Value};
 
 use super::places::Place;
-use super::{Lift, Lifter, Note, Stop, Val, field};
+use super::{Lift, Lifter, Note, Val, field};
 use crate::frames::{Local, Source, status};
 use crate::r::{Sexp, ffi, kind};
 use crate::run;
@@ -57,17 +57,11 @@ impl Lifter {
     pub(super) fn argument_ahead(&mut self, index: usize) -> Lift<(Val, Forcing)> {
         let activations = self.state.activations.iter();
         let before: Vec<_> = activations.map(|a| a.locals.clone()).collect();
-        let (log, outer) = (self.pass.log.len(), self.pass.peeks.replace(Vec::new()));
-        let value = self.sealed(|lifter| lifter.argument(index));
+        let outer = self.pass.peeks.replace(Vec::new());
+        let value = self.without_effects(|lifter| lifter.argument(index));
         let peeks = std::mem::replace(&mut self.pass.peeks, outer);
         let value = value?;
         self.remember_argument(index, None);
-        if self.pass.log[log..]
-            .iter()
-            .any(|note| matches!(note, Note::Rebinds(_)))
-        {
-            return Err(Stop::NeedsFrame("an argument assigns a variable".into()));
-        }
 
         let mut forcing = Forcing::default();
         for (index, flag) in peeks.into_iter().flatten() {
@@ -194,7 +188,7 @@ impl Lifter {
             object,
         ];
         let words = self.choose(is_promise, true, &usual, |lifter| {
-            let may_change = !lifter.procedures_are_pure();
+            let may_change = lifter.pass.peeks_must_last || !lifter.procedures_are_pure();
             let arguments = [lifter.int(index as i64), lifter.int(may_change.into())];
             lifter.try_call(run::peek_variable as _, &[], &arguments)?;
             Ok(lifter.load_slot(field::RESULT).to_vec())

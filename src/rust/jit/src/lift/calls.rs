@@ -381,6 +381,7 @@ impl Lifter {
         }
         if unit.formals.is_some() {
             self.note_return();
+            self.note_extras_used();
             self.release_locals(&value);
             self.note_coverage(&unit.regions()[0], log);
         }

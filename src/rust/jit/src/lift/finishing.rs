@@ -54,6 +54,7 @@ impl Lifter {
             profile: RefCell::new(self.profile),
             failures: RefCell::default(),
             work: Cell::new(0),
+            calls_into_r: Cell::new(0),
         })
     }
 

@@ -91,7 +91,7 @@ impl Lifter {
     }
 
     /// Differs from an earlier mark if there has been an effect since.
-    pub fn checkpoint_mark(&self) -> Option<impl PartialEq + use<>> {
+    pub(super) fn checkpoint_mark(&self) -> Option<impl PartialEq + use<>> {
         struct Mark(Rc<Checkpoint>);
         impl PartialEq for Mark {
             fn eq(&self, other: &Self) -> bool {
@@ -189,6 +189,7 @@ impl Lifter {
     pub fn trap<T>(&mut self, test: Test) -> Lift<T> {
         let failure = self.failure(self.site_key(0), test, None)?;
         self.b.jump(failure);
+        self.pass.log.push(super::Note::Traps);
         Err(Stop::Ended)
     }
 

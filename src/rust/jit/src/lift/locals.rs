@@ -31,6 +31,9 @@ impl Lifter {
                     .is_none_or(|known| known == status::EMPTY)
                     && self.is_formal(depth, index)
                 {
+                    if self.is_mapped(depth) {
+                        self.check_need(depth)?;
+                    }
                     self.note_use(depth, index);
                 }
                 return Ok(value);
@@ -79,10 +82,12 @@ impl Lifter {
         self.state.activations[depth].locals[index].status = Val::integer(raised);
     }
 
-    /// The status of a variable that is given this one. A procedure remembers what it has forced.
+    /// The status of a variable that is given this one. A procedure remembers what it has forced,
+    /// as does the function of a mapping.
     fn new_status(&mut self, depth: usize, index: usize, status: i64) -> Val {
         let old = self.state.activations[depth].locals[index].status.value();
-        let is_parameter = self.frame.procedure.is_some() && depth == 0 && self.is_formal(0, index);
+        let remembers = (self.frame.procedure.is_some() && depth == 0) || self.is_mapped(depth);
+        let is_parameter = remembers && self.is_formal(depth, index);
         Val::integer(match self.b.as_int(old) {
             _ if !is_parameter => self.int(status),
             Some(old) => self.int(old | status),
@@ -156,7 +161,7 @@ impl Lifter {
     pub fn ahead_of_need<T>(&mut self, body: impl FnOnce(&mut Self) -> Lift<T>) -> Lift<T> {
         let outer = self.state.speculating_above;
         self.state.speculating_above = Some(self.state.activations.len());
-        let result = self.sealed(body)?;
+        let result = self.without_effects(body)?;
         self.state.speculating_above = outer;
         Ok(result)
     }

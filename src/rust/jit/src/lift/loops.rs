@@ -43,7 +43,7 @@ pub(super) enum Item {
 /// The IR's variables that carry values round the loop.
 struct Carried {
     items: Vec<(Item, Ty, Vec<Variable>)>,
-    taken: Variable,
+    counts: [Variable; 2],
 }
 
 const MAX_ATTEMPTS: usize = 16;
@@ -136,7 +136,7 @@ impl Lifter {
             items: (plan.varying.iter())
                 .map(|(&item, &ty)| (item, ty, self.variables_for(item, ty)))
                 .collect(),
-            taken: self.b.variable(Type::I64),
+            counts: [Type::I64; 2].map(|ty| self.b.variable(ty)),
         };
         self.carry(&carried, header)?;
         let block = self.b.block();
@@ -387,9 +387,13 @@ impl Lifter {
                 .zip(words)
                 .for_each(|(&variable, word)| self.b.set(variable, word));
         }
-        if let Some(taken) = self.taken(header) {
-            let taken = taken.value();
-            self.b.set(carried.taken, taken);
+        let counts: Vec<_> = self
+            .counts(header)
+            .iter()
+            .map(|count| count.value())
+            .collect();
+        for (variable, count) in carried.counts.into_iter().zip(counts) {
+            self.b.set(variable, count);
         }
         Ok(())
     }
@@ -414,22 +418,22 @@ impl Lifter {
                 }
             }
         }
-        let count = self.b.get(carried.taken);
-        if let Some(taken) = self.taken(header) {
-            *taken = Val::integer(count);
+        let words = carried.counts.map(|variable| self.b.get(variable));
+        for (count, word) in self.counts(header).into_iter().zip(words) {
+            *count = Val::integer(word);
         }
     }
 
-    /// How many elements the loop at `header` has taken, if it runs over any.
-    fn taken(&mut self, header: usize) -> Option<&mut Val> {
+    /// How many elements the loop at `header` has taken, if it runs over any, and what a mapping has used.
+    fn counts(&mut self, header: usize) -> Vec<&mut Val> {
         let is_for = matches!(self.top().unit.at(header), gnur::Instr::StepFor { .. });
         match self.top_mut().stack.last_mut() {
-            Some(Entry::For { taken, .. }) if is_for => Some(taken),
+            Some(Entry::For { taken, .. }) if is_for => vec![taken],
             Some(Entry::Call(Call {
                 progress: Some(progress),
                 ..
-            })) => Some(&mut progress.taken),
-            _ => None,
+            })) => vec![&mut progress.taken, &mut progress.used],
+            _ => Vec::new(),
         }
     }
 

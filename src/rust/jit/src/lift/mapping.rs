@@ -5,9 +5,11 @@
 
 use native::{BinaryOp, Condition, Value};
 
+use super::ahead::Forcing;
 use super::flow::DONE;
+use super::order::Piece;
 use super::{Lift, Lifter, Stop, Val, unsupported};
-use crate::frames::{Argument, Progress, Source, status};
+use crate::frames::{Argument, Progress, Role, Source, status};
 use crate::r::{self, Sexp, ffi};
 use crate::run::lists;
 use crate::types::{Element, Ty};
@@ -31,6 +33,16 @@ type Elements<'a> = dyn Fn(&mut Lifter, Value, Val) -> Lift<Vec<Val>> + 'a;
 
 /// For each of some things, an index among others.
 type Places = Vec<Option<usize>>;
+
+/// A further argument, worked out ahead of the calls.
+struct Extra {
+    value: Val,
+    forcing: Forcing,
+    piece: Piece,
+}
+
+/// Each has a bit in an integer.
+const MAX_EXTRAS: usize = 30;
 
 #[derive(Clone, Copy)]
 pub enum Collection {
@@ -82,6 +94,7 @@ impl Lifter {
         };
         let unit = self.links.functions[function as usize].unit;
         let (supplied, places) = self.match_mapping(mapping, unit)?;
+        let extras = self.extras(&mapping.extras)?;
         let (zero, one) = (self.int(0), self.int(1));
         let is_latest = matches!(mapping.collection, Collection::Latest(_));
         let results = self.allocate(element, if is_latest { one } else { mapping.count })?;
@@ -93,28 +106,31 @@ impl Lifter {
             function: mapping.function,
             results,
             taken: Val::integer(zero),
+            extras: (mapping.extras.iter().copied())
+                .zip(places[mapping.names.len()..].iter().copied())
+                .collect(),
+            used: Val::integer(zero),
         };
         self.top_mut().call_mut().expect("a call is open").progress = Some(progress);
         let (header, log) = (self.top().position, self.pass.log.len());
+        let mut surely_used = -1;
         self.iterate(&mut |lifter| {
             let taken = lifter.progress().taken.value();
             let goes_on = lifter.b.compare(Condition::Lt, taken, mapping.count);
             lifter.branch(goes_on, DONE)?;
-            let mut values = (mapping.elements)(lifter, taken, results)?;
-            let call = lifter.top().call().expect("a call is open").clone();
-            for &extra in &mapping.extras {
-                values.push(
-                    call.arguments[extra]
-                        .value
-                        .map_or_else(|| lifter.argument(extra), Ok)?,
-                );
-            }
+            let elements = (mapping.elements)(lifter, taken, results)?.into_iter();
+            let values = (elements.map(|value| (value, status::FORCED)))
+                .chain(extras.iter().map(|extra| (extra.value, status::EMPTY)));
             let given = places
                 .iter()
                 .zip(values)
-                .filter_map(|(place, value)| Some(((*place)?, value, status::FORCED)));
+                .filter_map(|(place, (value, status))| Some(((*place)?, value, status)));
             lifter.saves(400, 400);
+            let earlier = lifter.progress().used.value();
             let value = lifter.inline(function, supplied[..].into(), &given.collect::<Vec<_>>())?;
+            let latest = lifter.progress().used.value();
+            surely_used &= lifter.b.as_int(latest).unwrap_or(0);
+            lifter.progress().used = Val::integer(lifter.b.or(earlier, latest));
             let may_widen = matches!(mapping.collection, Collection::Vector(_));
             let value = match value.ty {
                 Ty::Any | Ty::Vector(..) if may_widen && lifter.can_guard() => {
@@ -137,8 +153,22 @@ impl Lifter {
             lifter.progress().taken = Val::integer(lifter.with(taken, BinaryOp::Add, 1));
             lifter.jump(header)
         })?;
+        let calls = log..self.pass.log.len();
+        if extras
+            .iter()
+            .any(|extra| self.disturbs(&calls, &extra.piece))
+        {
+            let reason = "its function changes what another of its arguments reads";
+            return Err(Stop::Unsupported(reason.into()));
+        }
         if !self.join(DONE)? {
             return Err(Stop::Ended);
+        }
+        for (place, extra) in extras.iter().enumerate() {
+            let used = self.progress().used.value();
+            let bit = self.with(used, BinaryOp::And, 1 << place);
+            let is_used = (surely_used & 1 << place == 0).then(|| self.is(bit, Condition::Ne, 0));
+            self.catch_up(&extra.forcing, is_used)?;
         }
         let regions = self.top().unit.regions();
         if let Some(region) = regions
@@ -150,6 +180,55 @@ impl Lifter {
         self.move_to(header)?;
         self.set_visible(true);
         Ok(results)
+    }
+
+    fn extras(&mut self, indices: &[usize]) -> Lift<Vec<Extra>> {
+        if indices.len() > MAX_EXTRAS {
+            return unsupported();
+        }
+        let outer = std::mem::replace(&mut self.pass.peeks_must_last, true);
+        let extras = indices.iter().map(|&index| {
+            let ((value, forcing), piece) = self.piece(|lifter| lifter.argument_ahead(index))?;
+            // On the stack, it counts as a reference.
+            self.remember_argument(index, Some(value));
+            Ok(Extra {
+                value,
+                forcing,
+                piece,
+            })
+        });
+        let extras = extras.collect();
+        self.pass.peeks_must_last = outer;
+        extras
+    }
+
+    /// Whether the activation at `depth` is a call that a mapping has made.
+    pub(super) fn is_mapped(&self, depth: usize) -> bool {
+        let [.., caller, callee] = &self.state.activations[..=depth] else {
+            return false;
+        };
+        matches!(callee.role, Role::Function { .. })
+            && caller.call().is_some_and(|call| call.progress.is_some())
+    }
+
+    /// Leaves in the progress the extras that the function on top has used, as it returns.
+    pub(super) fn note_extras_used(&mut self) {
+        let depth = self.state.activations.len() - 1;
+        if !self.is_mapped(depth) {
+            return;
+        }
+        let callee = self.state.activations.pop().expect("code is running");
+        let mut used = self.int(0);
+        for (place, &(_, formal)) in self.progress().extras.clone().iter().enumerate() {
+            if let Some(formal) = formal {
+                let status = callee.locals[formal].status.value();
+                let is_forced = self.with(status, BinaryOp::And, status::FORCED);
+                let bit = self.with(is_forced, BinaryOp::ShiftLeft, place as i64);
+                used = self.b.or(used, bit);
+            }
+        }
+        self.progress().used = Val::integer(used);
+        self.state.activations.push(callee);
     }
 
     /// Which formals are supplied, and the formal that each value goes to, unless that is `...`.

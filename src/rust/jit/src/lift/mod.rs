@@ -25,6 +25,7 @@ mod mapping;
 pub mod matching;
 mod memory;
 mod narrowing;
+mod order;
 mod parts;
 mod places;
 mod procedures;
@@ -177,6 +178,8 @@ struct Pass {
     /// Set while an argument is worked out ahead of time: each real variable that it has read, and
     /// whether that was a promise.
     peeks: Option<Vec<(usize, native::Variable)>>,
+    /// Whether those must keep their values through whatever the code goes on to assign.
+    peeks_must_last: bool,
 }
 
 /// Something that the code that is kept relies on or does.
@@ -199,6 +202,10 @@ enum Note {
     Recurses,
     /// It changes something that R can see, other than by drawing or by assigning a variable.
     Acts,
+    /// R may force a promise for it, which can do anything.
+    Forces,
+    /// A path ends here, and R does the rest.
+    Traps,
     Covers(&'static Region, String),
     Leaves(&'static Unit, usize, String),
     /// Nanoseconds that R would take, and that native code saves.

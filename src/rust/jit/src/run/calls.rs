@@ -24,6 +24,7 @@ const CALL_FUEL: usize = 1 << 13;
 pub extern "C" fn run_snippet(run: &mut Run, index: usize) -> i64 {
     run.helper(|run| {
         let snippet = &run.version().snippets[index];
+        run.count_call();
         run.protect();
         run.write_back()?;
         for operand in 0..snippet.operands.length() {
@@ -51,7 +52,7 @@ pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
         if !run.spill[..pure.operands.len()].iter().all(is_plain_data) {
             return Ok(None);
         }
-        run.burn(CALL_FUEL);
+        run.count_call();
         run.protect();
         let seed = if pure.draws {
             run.set_seed_aside()?
@@ -81,6 +82,11 @@ pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
 }
 
 impl Run {
+    fn count_call(&mut self) {
+        self.burn(CALL_FUEL);
+        self.version().calls_into_r.update(|calls| calls + 1);
+    }
+
     /// Hands the generator to R, and gives the state to go back to if the call has to be made again.
     fn set_seed_aside(&mut self) -> Attempt<Option<Sexp>> {
         self.stop_drawing()?;

@@ -425,7 +425,7 @@ pub extern "C" fn take_exit(run: &mut Run, exit: usize) {
 }
 
 /// Answers a poll. An interrupt or a time limit is left for R to raise, so that handlers see every
-/// frame.
+/// frame. Code that is to be compiled again leaves here too.
 pub extern "C" fn poll(run: &mut Run) -> i64 {
     run.refuel();
     run.helper(|run| {
@@ -434,7 +434,7 @@ pub extern "C" fn poll(run: &mut Run) -> i64 {
         // SAFETY: R has one thread.
         let is_interrupted =
             unsafe { ffi::R_interrupts_pending != 0 && ffi::R_interrupts_suspended == 0 };
-        if is_interrupted || run.state.error.is_some() {
+        if is_interrupted || run.state.error.is_some() || run.version().is_due_for_pardon() {
             run.result.tag = tag::UNREADABLE;
             return Ok(None);
         }

@@ -1,0 +1,57 @@
+//! Taking instructions back from R.
+//!
+//! A guard that fails a few times close together has its instruction left to R. That is right if it
+//! seldom runs or always fails, and wrong if it runs on every pass and meets an odd value now and
+//! then. Only counting the calls into R tells the two apart.
+
+use crate::version::{Care, Profile, SiteKey, Version};
+
+/// The calls into R that cost about as much as compiling twice. Each pardon waits for eight times
+/// as many as the last.
+const CALLS_BEFORE_PARDON: u64 = 50_000;
+const MAX_PARDONS: u32 = 4;
+/// An exit costs about as much as this many calls into R.
+const CALLS_PER_EXIT: u64 = 64;
+/// How many failures a pardoned instruction is judged on.
+pub const FAILURES_TO_JUDGE: u64 = 50;
+
+#[derive(Clone, Default)]
+pub struct Pardons {
+    /// The sites that have gone to R because of the values that they met.
+    pub candidates: Vec<SiteKey>,
+    granted: u32,
+}
+
+impl Profile {
+    /// Has the candidates compiled as native code again, unless there are none. They have been
+    /// calling R once in this many passes.
+    pub fn pardon(&mut self, passes_per_call: u64) -> bool {
+        let candidates = std::mem::take(&mut self.pardons.candidates);
+        self.pardons.granted += 1;
+        for &key in &candidates {
+            let lesson = self.sites.entry(key).or_default();
+            lesson.care = Care::Careful;
+            lesson.tolerable_gap = Some(CALLS_PER_EXIT * passes_per_call.max(1));
+        }
+        !candidates.is_empty()
+    }
+
+    /// What to try once, if calling R on every pass has made the code not worth having.
+    pub fn with_first_pardon(&self) -> Option<Self> {
+        let mut profile = (self.pardons.granted == 0).then(|| self.clone())?;
+        profile.pardon(1).then_some(profile)
+    }
+}
+
+impl Version {
+    pub fn is_due_for_pardon(&self) -> bool {
+        let calls = self.calls_into_r.get();
+        // An exit from deep in a recursion costs far more than one from a loop.
+        calls >= CALLS_BEFORE_PARDON && self.recursive_constants.is_none() && {
+            let pardons = &self.profile.borrow().pardons;
+            !pardons.candidates.is_empty()
+                && pardons.granted < MAX_PARDONS
+                && calls >= CALLS_BEFORE_PARDON << (3 * pardons.granted)
+        }
+    }
+}
