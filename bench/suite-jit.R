@@ -30,6 +30,7 @@ seeded <- function(f, args) {
   }
 }
 
+compiling <- numeric()
 for (name in Filter(wanted, sub("[.]R$", "", list.files(folder, "^(core|wide)-.*[.]R$")))) {
   workload <- load_workload(name)
   set.seed(1)
@@ -40,6 +41,15 @@ for (name in Filter(wanted, sub("[.]R$", "", list.files(folder, "^(core|wide)-.*
   is_close <- function(ours, theirs) all.equal(ours, theirs, check.attributes = FALSE)
   held_out <- startsWith(readLines(file.path(folder, paste0(name, ".R")), 1L), "# Held out")
   compare(paste0("jit(), ", sub("-.*", "", name), " workloads"), name, runs, is_close, held_out)
+  if (startsWith(name, "core-")) {
+    afresh <- function() seeded(jit(workload$f), args)()
+    compiling[[name]] <- diff(seconds_per_call(runs$rbc, afresh, budget = 0.1))
+  }
+}
+
+for (summary in if (length(compiling) > 0L) c("median", "max")) {
+  added <- c(rbc = match.fun(summary)(compiling))
+  record("jit(), what a first call adds", paste(summary, "of the core workloads"), added)
 }
 
 # Code that native code cannot help must not be slowed by it.
