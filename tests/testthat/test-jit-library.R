@@ -163,3 +163,13 @@ test_that("arguments are worked out in R's order", {
     expect_exactly_r(f, usual[names(formals(f))])
   }
 })
+
+test_that("a fraction past a data frame's last row or column does what it does in R", {
+  for (write in expression(frame[k, "v"] <- 0, frame[1, k] <- 0)) {
+    f <- eval(bquote(function(frame, places) {
+      for (k in places) .(write)
+      frame
+    }))
+    expect_like_r(f, list(data.frame(v = c(1, 2), w = c(3, 4)), c(rep(1:2, 20), 2.5)))
+  }
+})

@@ -51,6 +51,7 @@ test_that("a branch of ifelse() that nothing picks does not run", {
 
 test_that("the further arguments of sapply() are worked out when a call first uses them", {
   expect_r_timing(native = TRUE, expression(
+    sapply(y, function(e, max) max(e, 0), late),
     sapply(y, function(e, k) e, late), sapply(y, function(e, k) e * k, late),
     sapply(y, function(e, k) if (e > 5) k else 0, late),
     sapply(y, function(e, k, j) if (e > 3 && i == 20) j else 1, late, a),
@@ -65,7 +66,8 @@ test_that("the further arguments of sapply() are worked out when a call first us
     sapply(y, function(e, k) (y[1] <<- y[1] + 1) + k[1], y),
     vapply(y, function(e, k) if (e > 2) k else bump(1), 0, a),
     apply(m, 1, function(row, k) bump(1) + k, a), apply(m, 1, sum, bump(1)),
-    sapply(y, function(e) bump(1), USE.NAMES = c(bump(1), TRUE)[[2L]])
+    sapply(y, function(e) bump(1), USE.NAMES = c(bump(1), TRUE)[[2L]]),
+    c(is_on <- TRUE, is.list(sapply(y, function(e) is_on <<- e < 2, simplify = is_on)))
   ))
 })
 
@@ -82,6 +84,25 @@ test_that("one argument that changes another runs in R's order", {
   expect_r_timing(expression(
     setNames(a, bump(1)), sd(y * a, na.rm = bump(1) > 0), cov(y * bump(1), y * a),
     sort(y * a, decreasing = bump(1) > 0), findInterval(a, c(0, bump(1))),
+    setNames(late, outer <<- outer + 1),
+    diff(y^3, differences = bump(1) %% 2 + 1, lag = a %% 2 + 1),
+    c(g <- function() 1, h <- function() 2, setNames(g(), (g <- h)()))[[3L]],
+    setNames(runif(1), as.list(1:19)[[i]]),
     sd(y * a * runif(1), na.rm = if (i == 19) get("bump")(5) > 0 else TRUE)
   ))
+})
+
+test_that("an argument that R's own function skips does not run", {
+  expect_r_timing(expression(
+    intersect(NULL, sample(9, 2)), intersect(NULL, late), is.unsorted(1, bump(1) > 0),
+    head(y, 2, bump(1)), mean(y, unknown = late), apply(m, 1, mean, unknown = late)
+  ))
+})
+
+test_that("a costly argument that keeps going unused is left to R", {
+  report <- expect_like_r(native = FALSE, function() {
+    for (i in 1:200) out <- sapply(c(1, 2), function(e, k) if (is.na(e)) k else e, median(1:99 / i))
+    out
+  })
+  expect_match(report$reason, "a costly argument often goes unused", all = FALSE)
 })

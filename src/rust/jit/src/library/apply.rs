@@ -250,7 +250,7 @@ fn flag(l: &mut Lifter, a: &Arguments, name: &str) -> Lift<bool> {
     let Some(index) = a.index_of(name) else {
         return Ok(true);
     };
-    let flag = l.without_effects(|l| l.argument(index))?;
+    let flag = l.timeless_argument(index)?;
     flag.constant_flag().map_or_else(unsupported, Ok)
 }
 

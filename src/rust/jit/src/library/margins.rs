@@ -47,9 +47,11 @@ fn along(l: &mut Lifter, x: Val, axis: usize, function: Val, extras: &[usize]) -
     };
     require(!own.has(r::layout::DEBUG | r::layout::TRACE))?;
     l.guard_is(function.value(), Condition::Eq, own.word() as i64)?;
+    let evaluated = l.without_effects(|l| l.arguments(extras, true))?;
+    let has_late_trace = evaluated.iter().any(|extra| extra.leaves_trace);
     let mut others = Vec::new();
-    for &index in extras {
-        let value = Some(l.without_effects(|l| l.argument(index))?);
+    for (&index, extra) in extras.iter().zip(evaluated) {
+        let value = Some(extra.value);
         let name = l.top().call().expect("a call is open").arguments[index].name;
         others.push(Argument {
             name,
@@ -59,7 +61,8 @@ fn along(l: &mut Lifter, x: Val, axis: usize, function: Val, extras: &[usize]) -
     }
     let result_at = |l: &mut Lifter, index| {
         let line = lines::line(l, x, axis, index)?;
-        call(l, (builtin, own), &[line], &others).map(|result| result.with_name(None))
+        call(l, (builtin, own), &[line], (&others, has_late_trace))
+            .map(|result| result.with_name(None))
     };
     // The first result gives the type of them all.
     let (zero, count) = (l.int(0), x.dimensions()[axis]);
@@ -107,7 +110,7 @@ pub fn sweep(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let fits = l.b.compare(Condition::Eq, length, x.dimensions()[axis]);
     l.guard(fits)?;
     let spread = spread(l, statistics, [x.dimensions()[0], x.dimensions()[1]], axis)?;
-    call(l, operator, &[x, spread], &[])
+    call(l, operator, &[x, spread], (&[], false))
 }
 
 /// `outer()` of two vectors, with an operator.
@@ -124,7 +127,7 @@ pub fn outer(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         spread(l, operands[0], extents, 0)?,
         spread(l, operands[1], extents, 1)?,
     );
-    call(l, operator, &[x, y], &[])
+    call(l, operator, &[x, y], (&[], false))
 }
 
 fn axis_of(margin: Val) -> Lift<usize> {
@@ -172,7 +175,7 @@ fn call(
     l: &mut Lifter,
     (builtin, function): (&'static Builtin, Sexp),
     values: &[Val],
-    others: &[Argument<Val>],
+    (others, has_late_trace): (&[Argument<Val>], bool),
 ) -> Lift<Val> {
     let arguments = values.iter().map(|&value| Argument {
         name: Sexp::null(),
@@ -187,6 +190,7 @@ fn call(
             function,
             arguments,
             is_open: false,
+            has_late_trace,
         },
     )
 }

@@ -201,6 +201,12 @@ fn lower_or_call(
     if !builtin.is_pure {
         return Err(Stop::Unsupported(reason));
     }
+    if invocation.has_late_trace && may_skip_arguments(invocation.function) {
+        return Err(Stop::NeedsFrame(format!(
+            "{} may not use an argument",
+            l.describe()
+        )));
+    }
     if builtin.is_lazy {
         invocation.arguments = l
             .top()
@@ -214,6 +220,16 @@ fn lower_or_call(
         return l.narrow_after_effect(result);
     }
     l.narrow_result(result, None)
+}
+
+/// A primitive uses all its arguments, as does a closure that only hands them to C.
+fn may_skip_arguments(function: Sexp) -> bool {
+    let is_internal = |body: Sexp| {
+        body.kind() == kind::CALL
+            && body.car().kind() == kind::SYMBOL
+            && body.car().name() == ".Internal"
+    };
+    function.kind() == kind::CLOSURE && !is_internal(function.body().expression())
 }
 
 /// Lifts the call for each type that an argument of any type turns out to have.
@@ -267,13 +283,11 @@ fn evaluate(
         invocation.is_open && invocation.arguments[index].source != Source::Missing
     };
     let order: Vec<_> = order.iter().copied().filter(is_pending).collect();
-    let values = match is_rs_order {
-        true => order.iter().map(|&index| l.argument(index)).collect(),
-        false => l.arguments_in_any_order(&order),
-    }?;
-    for (index, value) in order.into_iter().zip(values) {
-        invocation.arguments[index].value = Some(value);
+    let evaluated = l.arguments(&order, is_rs_order)?;
+    for (&index, argument) in order.iter().zip(&evaluated) {
+        invocation.arguments[index].value = Some(argument.value);
     }
+    invocation.has_late_trace |= evaluated.iter().skip(1).any(|later| later.leaves_trace);
     Ok(())
 }
 

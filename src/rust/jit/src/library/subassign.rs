@@ -324,6 +324,15 @@ fn in_data_frame(
             Ok(frame)
         }
         (&[row, index], Bracket::Single) if !is_name(row) && value.ty.is_scalar() => {
+            // R's method compares these with the extents before it truncates them.
+            for index in [row, index] {
+                if matches!(index.ty.element(), None | Some(Element::Double)) {
+                    let whole = l.b.convert(Type::I64, index.value());
+                    let whole = l.b.convert(Type::F64, whole);
+                    let is_whole = l.b.compare(Condition::Eq, whole, index.value());
+                    l.guard(is_whole)?;
+                }
+            }
             let frame = make_own(l, x)?;
             let (place, column) = subset::column(l, frame, index)?;
             if !subset::is_plain_column(column) {

@@ -138,7 +138,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
     ("Summaries", &[
         native("sum", "... na.rm", reductions::sum),
         native("prod", "... na.rm", reductions::prod),
-        native("mean", "x ...", reductions::mean).generic(),
+        native("mean", "x ...", reductions::mean).generic().unordered(),
         native("min", "... na.rm", |l, a| reductions::extreme(l, a, Min)),
         native("max", "... na.rm", |l, a| reductions::extreme(l, a, Max)),
         native("range", "... na.rm", reductions::range).generic(),
@@ -257,7 +257,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("cumprod", "x", |l, a| running::cumulative(l, a, Double, running::products)),
         native("cummax", "x", |l, a| running::cumulative(l, a, Integer, running::maxima)),
         native("cummin", "x", |l, a| running::cumulative(l, a, Integer, running::minima)),
-        native("diff", "x ...", running::diff).generic(),
+        native("diff", "x ...", running::diff).generic().unordered(),
         native("var", "x y na.rm", statistics::var).unordered(),
         native("sd", "x na.rm", |l, a| statistics::spread(l, a, statistics::deviation)).unordered(),
         native("cov", "x y", |l, a| statistics::association(l, a, false)).unordered(),

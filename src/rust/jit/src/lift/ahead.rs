@@ -92,6 +92,17 @@ impl Lifter {
         Ok((value, forcing))
     }
 
+    /// Whether R had to compute a promise for the argument.
+    pub(super) fn has_computed(&mut self, forcing: &Forcing) -> Value {
+        let mut has_computed = self.b.bool(false);
+        for &(index, was_read) in &forcing.reals {
+            if !self.links.variables[index].is_foreseen {
+                has_computed = self.b.or(has_computed, was_read);
+            }
+        }
+        has_computed
+    }
+
     /// Forces what an argument would have, where the callee has used it. `None` says that it has.
     pub(super) fn catch_up(&mut self, forcing: &Forcing, is_used: Option<Value>) -> Lift<()> {
         for &(index, was_read) in &forcing.reals {
@@ -163,6 +174,7 @@ impl Lifter {
             return Ok(());
         }
         self.check_need(0)?;
+        self.pass.log.push(Note::Uses);
         if self.pass.peeks.is_some() {
             let was_read = self.b.bool(true);
             self.note_peek(index, was_read);
@@ -194,6 +206,7 @@ impl Lifter {
             Ok(lifter.load_slot(field::RESULT).to_vec())
         })?;
         self.note_peek(index, is_promise);
+        self.pass.log.push(Note::Peeks);
         let (ty, sample) = self.guess(index, key)?;
         self.narrow(Val::new(Ty::Any, &words).with_sample(sample), ty, key)
     }

@@ -48,11 +48,11 @@ impl Lifter {
                 let is_data = |value: &Val| {
                     !matches!(value.ty, Ty::Function(_) | Ty::Other | Ty::Object | Ty::Any)
                 };
-                if !activation.locals[index]
-                    .value
-                    .is_some_and(|value| is_data(&value))
-                {
+                // R forces an argument to see whether it is a function.
+                let known = activation.locals[index].value;
+                if self.is_formal(depth, index) || !known.is_some_and(|value| is_data(&value)) {
                     let value = self.sealed(|lifter| lifter.get_local(depth, index))?;
+                    self.pass.log.push(Note::Has(name, value.ty));
                     if !is_data(&value) {
                         return self.callee_of_value(value);
                     }

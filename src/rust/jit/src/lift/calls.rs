@@ -24,6 +24,9 @@ pub struct Invocation {
     pub arguments: Vec<Argument<Val>>,
     /// Whether the arguments belong to the call on top of the stack.
     pub is_open: bool,
+    /// Whether an argument after the first has left a trace. Given unusual operands, a closure of R's
+    /// may skip that argument.
+    pub has_late_trace: bool,
 }
 
 impl Invocation {
@@ -38,6 +41,7 @@ impl Invocation {
             function,
             arguments,
             is_open: false,
+            has_late_trace: false,
         }
     }
 }
@@ -133,6 +137,7 @@ impl Lifter {
                     function,
                     arguments: call.arguments,
                     is_open: true,
+                    has_late_trace: false,
                 };
                 if is_special == (function.kind() == kind::SPECIAL) {
                     library::invoke(self, invocation)?

@@ -271,6 +271,7 @@ impl Lifter {
             self.top().position,
             format!("R computes {}{types}", self.describe()),
         ));
+        self.labour();
         let is_closure = invocation.function.kind() == kind::CLOSURE;
         self.saves(if is_closure { 700 } else { 150 }, -110);
         Ok(self.result())

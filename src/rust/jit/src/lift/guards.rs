@@ -15,6 +15,7 @@ use crate::version::{Care, Ending, Lesson, SiteKey, Test};
 /// Sites for loading variables ahead of a loop are numbered from here.
 pub const ROOM_FOR_PURPOSES: usize = 1 << 16;
 const WAGER_PURPOSE: usize = ROOM_FOR_PURPOSES - 1;
+pub const WASTE_PURPOSE: usize = ROOM_FOR_PURPOSES - 2;
 
 /// A state that R can carry on from, and that nothing since has made untrue.
 pub struct Checkpoint {

@@ -115,6 +115,7 @@ impl Lifter {
     /// Lifts the argument's promise, or its default.
     fn force_local(&mut self, depth: usize, index: usize) -> Lift<()> {
         self.check_need(depth)?;
+        self.pass.log.push(super::Note::Uses);
         let activation = &self.state.activations[depth];
         let (Role::Function { supplied, .. }, Some(formals)) =
             (&activation.role, activation.unit.formals)
@@ -157,11 +158,14 @@ impl Lifter {
         Ok(result)
     }
 
-    /// Runs `body` for code that R might skip, so that it must not even force a promise.
+    /// Runs `body` for code that R might skip, so that it must be cheap, and not even force a promise.
     pub fn ahead_of_need<T>(&mut self, body: impl FnOnce(&mut Self) -> Lift<T>) -> Lift<T> {
         let outer = self.state.speculating_above;
         self.state.speculating_above = Some(self.state.activations.len());
-        let result = self.without_effects(body)?;
+        let (result, piece) = self.piece(|lifter| lifter.without_effects(body))?;
+        if self.is_costly(&piece) {
+            return Err(Stop::NeedsFrame("a costly argument may go unused".into()));
+        }
         self.state.speculating_above = outer;
         Ok(result)
     }

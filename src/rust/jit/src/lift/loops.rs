@@ -83,6 +83,7 @@ impl Lifter {
 
     /// Repeats `pass`, whose paths wait for the current position to go round again.
     pub(super) fn iterate(&mut self, pass: &mut dyn FnMut(&mut Self) -> Lift<()>) -> Lift<()> {
+        self.labour();
         // A promise can be forced from several places, each with other activations under it.
         let around = self.state.activations.iter();
         let key = around.fold(self.site_key(2), |key, under| {

@@ -7,12 +7,14 @@ use native::{BinaryOp, Condition, Value};
 
 use super::ahead::Forcing;
 use super::flow::DONE;
+use super::guards::WASTE_PURPOSE;
 use super::order::Piece;
 use super::{Lift, Lifter, Stop, Val, unsupported};
 use crate::frames::{Argument, Progress, Role, Source, status};
 use crate::r::{self, Sexp, ffi};
 use crate::run::lists;
 use crate::types::{Element, Ty};
+use crate::version::{Care, Test};
 
 /// A function to call `count` times for the open call.
 pub struct Mapping<'a> {
@@ -39,6 +41,7 @@ struct Extra {
     value: Val,
     forcing: Forcing,
     piece: Piece,
+    is_costly: bool,
 }
 
 /// Each has a bit in an integer.
@@ -165,10 +168,7 @@ impl Lifter {
             return Err(Stop::Ended);
         }
         for (place, extra) in extras.iter().enumerate() {
-            let used = self.progress().used.value();
-            let bit = self.with(used, BinaryOp::And, 1 << place);
-            let is_used = (surely_used & 1 << place == 0).then(|| self.is(bit, Condition::Ne, 0));
-            self.catch_up(&extra.forcing, is_used)?;
+            self.settle_extra(extra, 1 << place, surely_used)?;
         }
         let regions = self.top().unit.regions();
         if let Some(region) = regions
@@ -191,7 +191,10 @@ impl Lifter {
             let ((value, forcing), piece) = self.piece(|lifter| lifter.argument_ahead(index))?;
             // On the stack, it counts as a reference.
             self.remember_argument(index, Some(value));
+            let is_new_vector =
+                matches!(value.ty, Ty::Vector(..)) && !self.is_name_or_constant(index);
             Ok(Extra {
+                is_costly: is_new_vector || self.is_costly(&piece),
                 value,
                 forcing,
                 piece,
@@ -200,6 +203,36 @@ impl Lifter {
         let extras = extras.collect();
         self.pass.peeks_must_last = outer;
         extras
+    }
+
+    /// Forces what an extra would have, if it was used. Work that keeps being wasted is left to R.
+    fn settle_extra(&mut self, extra: &Extra, bit: i64, surely_used: i64) -> Lift<()> {
+        if surely_used & bit != 0 {
+            return self.catch_up(&extra.forcing, None);
+        }
+        let used = self.progress().used.value();
+        let used = self.with(used, BinaryOp::And, bit);
+        let is_used = self.is(used, Condition::Ne, 0);
+        let was_costly = match extra.is_costly {
+            true => self.b.bool(true),
+            false => self.has_computed(&extra.forcing),
+        };
+        let was_cheap = self.b.not(was_costly);
+        if self.b.as_int(was_cheap) != Some(1) {
+            let key = self.site_key(WASTE_PURPOSE);
+            if self.lesson(key).care != Care::Hopeful {
+                return Err(Stop::Unsupported(
+                    "a costly argument often goes unused".into(),
+                ));
+            }
+            self.checkpoint()?;
+            let (has_paid, wasted) = (
+                self.b.or(is_used, was_cheap),
+                self.failure(key, Test::Operands, None)?,
+            );
+            self.b.guard(has_paid, wasted);
+        }
+        self.catch_up(&extra.forcing, Some(is_used))
     }
 
     /// Whether the activation at `depth` is a call that a mapping has made.

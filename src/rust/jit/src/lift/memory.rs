@@ -225,6 +225,7 @@ impl Lifter {
         count: Value,
         body: impl FnOnce(&mut Self, Value) -> Lift<()>,
     ) -> Lift<()> {
+        self.labour();
         let (counter, zero) = (self.b.variable(Type::I64), self.int(0));
         let [header, pass, after] = [(); 3].map(|()| self.b.block());
         self.b.set(counter, zero);

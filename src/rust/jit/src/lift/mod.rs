@@ -202,8 +202,14 @@ enum Note {
     Recurses,
     /// It changes something that R can see, other than by drawing or by assigning a variable.
     Acts,
-    /// R may force a promise for it, which can do anything.
+    /// It may force a real promise, which can read any variable.
     Forces,
+    /// It may force a promise whose code it has lifted, or whose value it has foreseen.
+    Uses,
+    /// It may read a real one, unless that depends on a variable which the code assigns.
+    Peeks,
+    /// It does work whose cost depends on the data.
+    Labours,
     /// A path ends here, and R does the rest.
     Traps,
     Covers(&'static Region, String),

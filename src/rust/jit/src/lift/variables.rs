@@ -236,8 +236,8 @@ impl Lifter {
         self.pass.failure = None;
         if has_frames {
             self.state.cache.clear();
-            self.pass.log.push(Note::Forces);
         }
+        self.pass.log.push(Note::Forces);
         Rc::make_mut(&mut self.state.forced).insert(index);
         Ok(())
     }

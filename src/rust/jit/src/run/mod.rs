@@ -106,6 +106,8 @@ struct State {
     jump: Option<Jump>,
     /// The message of an error that a poll has trapped.
     error: Option<Protected>,
+    /// The latest promise that has been read without being forced, and its value.
+    worked_out: Option<(Sexp, Protected)>,
     work: i64,
     /// `.Random.seed` before the first draw, where a restart may need it.
     first_seed: Option<Protected>,
@@ -168,6 +170,7 @@ impl Run {
             exits: Vec::new(),
             jump: None,
             error: None,
+            worked_out: None,
             work: 0,
             first_seed: None,
             may_restart: false,
@@ -272,6 +275,7 @@ impl Run {
             kept[start..][..count].fill(Sexp::null());
         }
         self.state.exits.clear();
+        self.state.worked_out = None;
         (self.state.first_seed, self.state.error) = (None, None);
     }
 

@@ -26,6 +26,8 @@ struct Reader<'a> {
     reading: Reading,
     may_compute: bool,
     steps_left: usize,
+    /// How many unforced promises it has read.
+    promises: usize,
 }
 
 impl Run {
@@ -75,7 +77,16 @@ impl Run {
     fn work_out(&mut self, promise: Sexp, reading: Reading) -> Attempt<Option<Sexp>> {
         let mut reader = Reader::new(self, reading, COMPUTING_STEPS);
         reader.may_compute = true;
-        reader.promise(promise)
+        let value = reader.promise(promise)?;
+        // Forcing it would do nothing more, so the work need not be done again.
+        let is_final = reading == Reading::Lasting
+            && reader.promises == 1
+            && promise.body().expression().kind() == kind::CALL;
+        self.state.worked_out = value.filter(|_| is_final).map(|value| {
+            value.mark_shared();
+            (promise, Protected::new(value))
+        });
+        Ok(value)
     }
 
     /// Whether the code assigns to this variable or to part of it, or makes one that may hide it.
@@ -97,6 +108,7 @@ impl<'a> Reader<'a> {
             reading,
             may_compute: false,
             steps_left,
+            promises: 0,
         }
     }
 
@@ -107,6 +119,7 @@ impl<'a> Reader<'a> {
             Content::Unboxed(..) => return r::eval(promise, r::ffi::R_BaseEnv).map(Some),
             _ => return Ok(None),
         }
+        self.promises += 1;
         let value = self.code(promise.body().expression(), promise.environment())?;
         if let (Some(value), Reading::Forcing) = (value, self.reading) {
             promise.fulfil(value);
@@ -217,7 +230,9 @@ pub extern "C" fn force_peeked(run: &mut Run, index: usize) -> i64 {
             let promise = run.slots[index].object();
             run.write_variables()?;
             run.protect();
-            if run.read_simply(promise, Reading::Forcing)?.is_none() {
+            if let Some((_, value)) = run.state.worked_out.take_if(|known| known.0 == promise) {
+                promise.fulfil(*value);
+            } else if run.read_simply(promise, Reading::Forcing)?.is_none() {
                 r::eval(promise, r::ffi::R_BaseEnv)?;
             }
             run.read_variable(index, &run.version().links.variables[index])?;

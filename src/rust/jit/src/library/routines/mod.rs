@@ -40,6 +40,7 @@ pub fn compute(l: &mut Lifter, operands: &[Val], ty: Ty, routine: Routine) -> Li
     ];
     l.try_call(job::run_routine as _, operands, &arguments)?;
     l.saves(150, 110);
+    l.labour();
     let words = l.load_slot(field::RESULT);
     Ok(match ty {
         Ty::Any => {
