@@ -70,7 +70,9 @@ random_string <- function() {
 # The body of a function of `item` and `k`, which may use `k` late or not at all.
 random_use <- function(depth) {
   number <- random_number(depth)
-  pick(call("+", number, quote(k)), call("if", random_test(depth), quote(k), number), number)
+  use <- pick(call("+", number, quote(k)), call("if", random_test(depth), quote(k), number), number)
+  # Longer results could multiply a vector's length on every pass.
+  call("[", use, 1L)
 }
 
 # Usually of length 4.
