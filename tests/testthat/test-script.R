@@ -198,3 +198,22 @@ test_that("a global that R cannot bind is an rbc_error", {
     expect_error(run_program(compile_script("int x = 1;"), envir), class = "rbc_runtime_error")
   }
 })
+
+test_that("a do loop whose test fails at once still makes its one pass", {
+  code <- "
+    int zero;
+    double weights[4 + zero];
+    double latest;
+    double count_down() {
+      int limit = 8;
+      while (limit-- > 0) {
+        long i = 0;
+        do latest = weights[2] - i; while (++i < limit);
+      }
+      return latest;
+    }"
+  for (optimize in c(FALSE, TRUE)) {
+    script <- compile_script(code, optimize = optimize)
+    expect_identical(as.function(script, "count_down", "native")(), 0)
+  }
+})

@@ -28,11 +28,21 @@ pub struct Shape {
     pub blocks: Vec<Block>,
 }
 
-/// A loop that [`count_loops`](super::count_loops) made: `counter` goes from 0 to `trips - 1`.
+/// A loop of the form that [`count_loops`](super::count_loops) makes: `counter` goes up from 0, and
+/// each pass but the first runs only if it is below `trips`.
 #[derive(Clone, Copy)]
 pub struct Counted {
     pub counter: Value,
     pub trips: Value,
+}
+
+impl Counted {
+    /// The counter in the last pass. A front end's own `do` loop may have `trips` below 1.
+    pub fn last(self, b: &mut crate::Builder) -> Value {
+        let one = b.i64(1);
+        let passes = b.binary(BinaryOp::Max, self.trips, one);
+        b.sub(passes, one)
+    }
 }
 
 impl Forest {

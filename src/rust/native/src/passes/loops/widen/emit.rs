@@ -40,8 +40,10 @@ pub fn widen(
         };
         let state: Vec<_> = trace.carried.iter().map(start).collect();
         let (rest, after, next) = (b.block(), b.block(), b.variable(Type::I64));
-        let left_over = b.i64(finish.is_none().into());
-        let passes = b.sub(trace.counted.trips, left_over);
+        let passes = match finish {
+            Some(_) => trace.counted.trips,
+            None => trace.counted.last(b),
+        };
         let require = |b: &mut Builder, fewest: usize, otherwise| {
             let fewest = b.i64(fewest as i64);
             let has_enough = b.compare(Condition::Ge, passes, fewest);

@@ -33,8 +33,7 @@ pub fn share_exit(f: &mut Function, cfg: &Cfg, trace: &Trace) -> Option<Block> {
     let mut passed: FxHashMap<_, _> = next_values.into_iter().zip(params).collect();
     passed.retain(|&next, _| !trace.is_invariant(next));
     Builder::insert(f, finish, |b| {
-        let one = b.i64(1);
-        passed.insert(counter, b.sub(trace.counted.trips, one));
+        passed.insert(counter, trace.counted.last(b));
         wanted
             .iter()
             .for_each(|&used| _ = remake(b, trace, used, &mut passed));

@@ -196,14 +196,13 @@ impl Access {
         let inner = trace
             .inner
             .as_ref()
-            .map(|inner| (&self.address.inner_strides, inner.counted.trips));
-        for (strides, trips) in inner
+            .map(|inner| (&self.address.inner_strides, inner.counted));
+        for (strides, counted) in inner
             .into_iter()
-            .chain([(&self.address.strides, trace.counted.trips)])
+            .chain([(&self.address.strides, trace.counted)])
         {
             if !strides.is_empty() {
-                let (zero, one, stride) = (b.i64(0), b.i64(1), sum_of(b, strides));
-                let last = b.sub(trips, one);
+                let (zero, stride, last) = (b.i64(0), sum_of(b, strides), counted.last(b));
                 let travel = b.mul(last, stride);
                 let (down, up) = (b.binary(Min, travel, zero), b.binary(Max, travel, zero));
                 (low, high) = (b.add(low, down), b.add(high, up));
