@@ -23,23 +23,25 @@ pub struct Pardons {
 }
 
 impl Profile {
-    /// Has the candidates compiled as native code again, unless there are none. They have been
-    /// calling R once in this many passes.
-    pub fn pardon(&mut self, passes_per_call: u64) -> bool {
-        let candidates = std::mem::take(&mut self.pardons.candidates);
+    /// Has the candidates compiled as native code again. They have been calling R once in this many
+    /// passes.
+    pub fn pardon(&mut self, passes_per_call: u64) {
         self.pardons.granted += 1;
-        for &key in &candidates {
+        for key in self.pardons.candidates.drain(..) {
             let lesson = self.sites.entry(key).or_default();
             lesson.care = Care::Careful;
             lesson.tolerable_gap = Some(CALLS_PER_EXIT * passes_per_call.max(1));
         }
-        !candidates.is_empty()
     }
 
     /// What to try once, if calling R on every pass has made the code not worth having.
     pub fn with_first_pardon(&self) -> Option<Self> {
-        let mut profile = (self.pardons.granted == 0).then(|| self.clone())?;
-        profile.pardon(1).then_some(profile)
+        if self.pardons.granted > 0 || self.pardons.candidates.is_empty() {
+            return None;
+        }
+        let mut profile = self.clone();
+        profile.pardon(1);
+        Some(profile)
     }
 }
 

@@ -327,9 +327,7 @@ fn in_data_frame(
             // R's method compares these with the extents before it truncates them.
             for index in [row, index] {
                 if matches!(index.ty.element(), None | Some(Element::Double)) {
-                    let whole = l.b.convert(Type::I64, index.value());
-                    let whole = l.b.convert(Type::F64, whole);
-                    let is_whole = l.b.compare(Condition::Eq, whole, index.value());
+                    let is_whole = l.is_whole(index.value());
                     l.guard(is_whole)?;
                 }
             }

@@ -104,7 +104,7 @@ unsafe fn attempt<const N: usize>(
 }
 
 impl Jump {
-    /// The token for `R_ContinueUnwind()`, which is no longer protected.
+    /// The token for `R_ContinueUnwind()`. Nothing protects it once this returns.
     pub fn into_token(self) -> Sexp {
         *self.0
     }
