@@ -19,7 +19,6 @@ mod resume;
 mod run;
 mod types;
 mod version;
-mod warmth;
 
 use diagnostic::Error;
 

@@ -1,22 +1,24 @@
 //! A loop or a function that R can hand to native code, and the choice of when to.
 
+mod compiling;
+mod learning;
+mod warmth;
+
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
-use std::time::Duration;
 
 use gnur::Instr;
 
 use crate::code::Unit;
-use crate::lift;
-use crate::pardon::FAILURES_TO_JUDGE;
-use crate::r::{Attempt, ForState, Setting, Sexp, ffi};
+use crate::r::{Attempt, ForState, Setting, Sexp};
 use crate::report::Record;
 use crate::resume::{Stopped, force, resume};
 use crate::run::Run;
-use crate::types::tag;
-use crate::version::{Care, Ending, Profile, Test, Version};
-use crate::warmth::Warmth;
+use crate::version::{Ending, Profile, Test, Version};
+use compiling::{CALLS_BEFORE_COMPILING, PASSES_BEFORE_COMPILING};
+use learning::RARE;
+use warmth::Warmth;
 
 pub struct Region {
     pub unit: &'static Unit,
@@ -68,29 +70,10 @@ enum Finished {
     Restart,
 }
 
-/// R's own passes force the promises and show the types.
-const PASSES_BEFORE_COMPILING: u64 = 2;
-const CALLS_BEFORE_COMPILING: u64 = 20;
-/// A loop whose first pass has taken this long does not wait for a second.
-const SLOW_PASS: Duration = Duration::from_millis(1);
-/// An inner loop or a callee waits until R has spent about as long as compiling it would take, or
-/// else for this many visits if no loop around it is about to be compiled.
-const WORTH_COMPILING: Duration = Duration::from_millis(3);
-const INNER_VISITS: u64 = 2500;
-/// A region of more instructions waits until R has spent about as long as compiling it would take.
-const ORDINARY_LENGTH: usize = 1500;
-const COMPILING_PER_INSTRUCTION: Duration = Duration::from_micros(20);
-const STACK_TO_COMPILE: usize = 512 << 10;
-const MAX_VERSIONS: usize = 6;
-const MAX_COMPILATIONS: u32 = 48;
-
 /// Rough costs, in nanoseconds.
 const RESUMING_COST: i64 = 20_000;
 /// A region is switched off once it has lost this much, and never has more than this in hand.
 const PATIENCE: i64 = 1_500_000;
-
-/// A guard that fails less often than once in this many passes is left as it is.
-const RARE: u64 = 3000;
 
 impl Region {
     pub fn new(unit: &'static Unit, kind: RegionKind, range: Range<usize>, header: usize) -> Self {
@@ -289,200 +272,6 @@ impl Region {
                 }
             },
         ))
-    }
-
-    /// Counts a failed guard, and drops the version if it is worth compiling for what was found.
-    /// Gives whether it did.
-    fn learn(&self, version: &Rc<Version>, run: &mut Run, is_urgent: bool) -> Attempt<bool> {
-        let index = run.failed_site as usize;
-        let site = &version.sites[index];
-        let mut value = run.result;
-        if matches!(site.test, Test::Type(_)) && value.tag == tag::UNSORTED {
-            value = run.sort(value.object())?;
-        }
-        if site.test == Test::Variant {
-            site.add_variant(value);
-        }
-        crate::report::note_exit(self, site, value);
-        let (count, since) = {
-            let mut failures = version.failures.borrow_mut();
-            let failures = failures.entry(index).or_default();
-            if failures.count == 0 {
-                failures.since = version.work.get();
-            }
-            failures.count += 1;
-            (failures.count, failures.since)
-        };
-        let lesson = version.profile.borrow().sites.get(&site.key).copied();
-        let mut lesson = lesson.unwrap_or_default();
-        let (enough, rare) = match lesson.tolerable_gap.filter(|_| site.care == Care::Careful) {
-            Some(gap) => (FAILURES_TO_JUDGE, gap.min(RARE)),
-            None => (3 << (self.compilations.get() / 8), RARE),
-        };
-        if site.test != Test::Observed && !is_urgent && count < enough {
-            return Ok(false);
-        }
-        let is_rare = (version.work.get() - since) / count > rare;
-        if site.test == Test::Operands {
-            lesson.care = site.care;
-        }
-        match site.test {
-            Test::Observed | Test::Variant => {}
-            Test::Operands | Test::Whole if lesson.care == Care::Hopeful => {
-                lesson.care = Care::Careful
-            }
-            _ if is_rare => {
-                version.failures.borrow_mut().remove(&index);
-                return Ok(false);
-            }
-            Test::Operands if lesson.care == Care::Careful => {
-                lesson.care = Care::Pure;
-                if self.can_afford_pardons() {
-                    let pardons = &mut version.profile.borrow_mut().pardons;
-                    pardons.candidates.push(site.key);
-                }
-            }
-            Test::Operands if lesson.care == Care::Pure => lesson.care = Care::Full,
-            Test::Unreached(_) => lesson.is_reached = true,
-            Test::Type(_) if lesson.care < Care::Full => {}
-            _ => return Ok(false),
-        }
-        version.profile.borrow_mut().sites.insert(site.key, lesson);
-        if site.test != Test::Observed {
-            site.share(lesson);
-        }
-        if let Test::Type(expected) = site.test {
-            version.see(index, value, Some(expected))?;
-        }
-        self.retire(version);
-        Ok(true)
-    }
-
-    /// R cannot come back to native code within a call such as `sapply()`, so its exits are dear.
-    fn can_afford_pardons(&self) -> bool {
-        self.kind != RegionKind::Call && self.compilations.get() < MAX_COMPILATIONS / 3
-    }
-
-    /// Drops a version, so that the next is compiled from what it has learned.
-    fn retire(&self, version: &Rc<Version>) {
-        let mut versions = self.versions.borrow_mut();
-        if let Some(place) = versions.iter().position(|other| Rc::ptr_eq(other, version)) {
-            versions.remove(place);
-            self.inherited
-                .replace(Some(version.profile.borrow().clone()));
-            self.wait.set(0);
-        }
-    }
-
-    fn compile_if_due(
-        &'static self,
-        environment: Sexp,
-        for_state: Option<ForState>,
-    ) -> Attempt<bool> {
-        if !self.is_due() || ffi::rbc_stack_left() < STACK_TO_COMPILE {
-            return Ok(false);
-        }
-        let compilations = self.compilations.get() + 1;
-        self.compilations.set(compilations);
-        self.warmth.reset();
-        if compilations > MAX_COMPILATIONS {
-            self.switch_off("its types or its functions keep changing".into());
-            return Ok(false);
-        }
-        // Types that last only for a pass or two are not worth compiling for.
-        self.wait
-            .set((1 << (compilations / 3)) - u64::from(self.kind == RegionKind::Call));
-        let profile = self
-            .inherited
-            .take()
-            .unwrap_or_else(|| self.lessons_for_any_types());
-        let pardoned = profile.with_first_pardon();
-        let mut compiled = lift::compile(self, environment, for_state, profile)?;
-        if let Some(pardoned) = pardoned.filter(|_| compiled.is_err()) {
-            compiled = lift::compile(self, environment, for_state, pardoned)?;
-        }
-        match compiled {
-            Ok(version) => {
-                let mut versions = self.versions.borrow_mut();
-                versions.insert(0, Rc::new(version));
-                versions.truncate(MAX_VERSIONS);
-                self.balance.set(self.balance.get().max(0));
-                Ok(true)
-            }
-            Err(reason) if self.versions.borrow().is_empty() => {
-                self.switch_off(reason);
-                Ok(false)
-            }
-            Err(reason) => {
-                self.record.note(reason);
-                self.wait.set(8 << compilations.min(40));
-                Ok(false)
-            }
-        }
-    }
-
-    fn is_due(&self) -> bool {
-        let is_waiting = self.wait.replace(self.wait.get().saturating_sub(1)) > 0;
-        if self.kind == RegionKind::Call {
-            return !is_waiting;
-        }
-        let (warmth, is_new) = (&self.warmth, self.compilations.get() == 0);
-        warmth.visit();
-        let excess = self.range.len().saturating_sub(ORDINARY_LENGTH) as u32;
-        if is_new && warmth.elapsed() < COMPILING_PER_INSTRUCTION * excess {
-            return false;
-        }
-        if self.is_outermost() {
-            let is_slow = is_new && self.kind == RegionKind::Loop && warmth.elapsed() >= SLOW_PASS;
-            return !is_waiting || is_slow;
-        }
-        let is_frequent = || warmth.visits() >= INNER_VISITS && !self.is_about_to_be_taken_in();
-        !is_waiting && (warmth.spent() >= WORTH_COMPILING || is_frequent())
-    }
-
-    /// Whether there is no loop around the region that may yet take it in, as far as can be told.
-    fn is_outermost(&self) -> bool {
-        self.unit.family.is_root(self.unit) && self.loops_around().next().is_none()
-    }
-
-    /// Whether a loop around it, or one of the root's that may call it, is in its first passes.
-    fn is_about_to_be_taken_in(&self) -> bool {
-        let callers = self.unit.family.root().filter(|&root| root != self.unit);
-        let callers = callers.into_iter().flat_map(|root| root.regions());
-        let is_starting = |outer: &Region| {
-            outer.kind == RegionKind::Loop
-                && outer.compilations.get() == 0
-                && outer.warmth.visits() > 0
-        };
-        self.loops_around().chain(callers).any(is_starting)
-    }
-
-    fn loops_around(&self) -> impl Iterator<Item = &Region> {
-        self.unit.regions().iter().filter(|outer| {
-            outer.kind == RegionKind::Loop
-                && !outer.is_off()
-                && !std::ptr::eq(*outer, self)
-                && outer.range.contains(&self.header)
-                && outer.range.len() >= self.range.len()
-        })
-    }
-
-    /// Which branches are taken holds for new types too.
-    fn lessons_for_any_types(&self) -> Profile {
-        let mut profile = self
-            .versions
-            .borrow()
-            .first()
-            .map(|v| v.profile.borrow().clone())
-            .unwrap_or_default();
-        for lesson in profile.sites.values_mut() {
-            *lesson = crate::version::Lesson {
-                is_reached: lesson.is_reached,
-                care: lesson.care.min(Care::Careful),
-                ..Default::default()
-            };
-        }
-        profile
     }
 
     fn account(&self, saved: i64) {

@@ -1,0 +1,138 @@
+//! When a region is worth compiling.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::{Region, RegionKind};
+use crate::lift;
+use crate::r::{Attempt, ForState, Sexp, ffi};
+use crate::version::{Care, Profile};
+
+/// R's own passes force the promises and show the types.
+pub(super) const PASSES_BEFORE_COMPILING: u64 = 2;
+pub(super) const CALLS_BEFORE_COMPILING: u64 = 20;
+/// A loop whose first pass has taken this long does not wait for a second.
+const SLOW_PASS: Duration = Duration::from_millis(1);
+/// An inner loop or a callee waits until R has spent about as long as compiling it would take, or
+/// else for this many visits if no loop around it is about to be compiled.
+const WORTH_COMPILING: Duration = Duration::from_millis(3);
+const INNER_VISITS: u64 = 2500;
+/// A region of more instructions waits until R has spent about as long as compiling it would take.
+const ORDINARY_LENGTH: usize = 1500;
+const COMPILING_PER_INSTRUCTION: Duration = Duration::from_micros(20);
+const STACK_TO_COMPILE: usize = 512 << 10;
+const MAX_VERSIONS: usize = 6;
+pub(super) const MAX_COMPILATIONS: u32 = 48;
+
+impl Region {
+    pub(super) fn compile_if_due(
+        &'static self,
+        environment: Sexp,
+        for_state: Option<ForState>,
+    ) -> Attempt<bool> {
+        if !self.is_due() || ffi::rbc_stack_left() < STACK_TO_COMPILE {
+            return Ok(false);
+        }
+        let compilations = self.compilations.get() + 1;
+        self.compilations.set(compilations);
+        self.warmth.reset();
+        if compilations > MAX_COMPILATIONS {
+            self.switch_off("its types or its functions keep changing".into());
+            return Ok(false);
+        }
+        // Types that last only for a pass or two are not worth compiling for.
+        self.wait
+            .set((1 << (compilations / 3)) - u64::from(self.kind == RegionKind::Call));
+        let profile = self
+            .inherited
+            .take()
+            .unwrap_or_else(|| self.lessons_for_any_types());
+        let pardoned = profile.with_first_pardon();
+        let mut compiled = lift::compile(self, environment, for_state, profile)?;
+        if let Some(pardoned) = pardoned.filter(|_| compiled.is_err()) {
+            compiled = lift::compile(self, environment, for_state, pardoned)?;
+        }
+        match compiled {
+            Ok(version) => {
+                let mut versions = self.versions.borrow_mut();
+                versions.insert(0, Rc::new(version));
+                versions.truncate(MAX_VERSIONS);
+                self.balance.set(self.balance.get().max(0));
+                Ok(true)
+            }
+            Err(reason) if self.versions.borrow().is_empty() => {
+                self.switch_off(reason);
+                Ok(false)
+            }
+            Err(reason) => {
+                self.record.note(reason);
+                self.wait.set(8 << compilations.min(40));
+                Ok(false)
+            }
+        }
+    }
+
+    fn is_due(&self) -> bool {
+        let is_waiting = self.wait.replace(self.wait.get().saturating_sub(1)) > 0;
+        if self.kind == RegionKind::Call {
+            return !is_waiting;
+        }
+        let (warmth, is_new) = (&self.warmth, self.compilations.get() == 0);
+        warmth.visit();
+        let excess = self.range.len().saturating_sub(ORDINARY_LENGTH) as u32;
+        if is_new && warmth.elapsed() < COMPILING_PER_INSTRUCTION * excess {
+            return false;
+        }
+        if self.is_outermost() {
+            let is_slow = is_new && self.kind == RegionKind::Loop && warmth.elapsed() >= SLOW_PASS;
+            return !is_waiting || is_slow;
+        }
+        let is_frequent = || warmth.visits() >= INNER_VISITS && !self.is_about_to_be_taken_in();
+        !is_waiting && (warmth.spent() >= WORTH_COMPILING || is_frequent())
+    }
+
+    /// Whether there is no loop around the region that may yet take it in, as far as can be told.
+    fn is_outermost(&self) -> bool {
+        self.unit.family.is_root(self.unit) && self.loops_around().next().is_none()
+    }
+
+    /// Whether a loop around it, or one of the root's that may call it, is in its first passes.
+    fn is_about_to_be_taken_in(&self) -> bool {
+        let callers = self.unit.family.root().filter(|&root| root != self.unit);
+        let callers = callers.into_iter().flat_map(|root| root.regions());
+        let is_starting = |outer: &Region| {
+            outer.kind == RegionKind::Loop
+                && outer.compilations.get() == 0
+                && outer.warmth.visits() > 0
+        };
+        self.loops_around().chain(callers).any(is_starting)
+    }
+
+    fn loops_around(&self) -> impl Iterator<Item = &Region> {
+        self.unit.regions().iter().filter(|outer| {
+            outer.kind == RegionKind::Loop
+                && !outer.is_off()
+                && !std::ptr::eq(*outer, self)
+                && outer.range.contains(&self.header)
+                && outer.range.len() >= self.range.len()
+        })
+    }
+
+    /// Which branches are taken holds for new types too.
+    fn lessons_for_any_types(&self) -> Profile {
+        let mut profile = self
+            .versions
+            .borrow()
+            .first()
+            .map(|v| v.profile.borrow().clone())
+            .unwrap_or_default();
+        for lesson in profile.sites.values_mut() {
+            *lesson = crate::version::Lesson {
+                is_reached: lesson.is_reached,
+                care: lesson.care.min(Care::Careful),
+                ..Default::default()
+            };
+        }
+        profile
+    }
+}
