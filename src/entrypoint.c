@@ -6,6 +6,8 @@
 #include <Rinternals.h>
 
 void rbc_start(void);
+void rbc_start_alarm(DllInfo *dll);
+void rbc_clear_alarm(void);
 SEXP rbc_finish(SEXP result);
 
 #define EACH_0(f, none) none
@@ -41,4 +43,5 @@ void attribute_visible R_init_rbc(DllInfo *dll)
     R_registerRoutines(dll, NULL, entries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
     rbc_start();
+    rbc_start_alarm(dll);
 }

@@ -216,7 +216,7 @@ impl Family {
         }
         let settings = [FORMAT, self.is_strict.into(), unit.formals.is_some().into()];
         let settings = self.keep(r::vector(kind::INTEGER, &settings)?)?;
-        let name = self.keep(r::vector(kind::RAW, unit.name.borrow().as_bytes())?)?;
+        let name = self.keep(r::tripwire(unit.name.borrow().as_bytes())?)?;
         let formals = unit.formals.unwrap_or_else(Sexp::null);
         let saved = self.keep(r::collect(
             kind::LIST,
@@ -291,10 +291,11 @@ fn revive(handle: Sexp) -> Attempt<Option<&'static Unit>> {
     let (family, anchor) = Family::new(is_strict != 0)?;
     let (formals, name) = (
         (is_function != 0).then_some(saved[1]),
-        String::from_utf8_lossy(saved[2].bytes()),
+        String::from_utf8_lossy(saved[2].bytes()).into_owned(),
     );
     let unit = family.unit(saved[0], formals, &name, || Ok(None))?;
     if let Some(unit) = unit {
+        handle.cdr().set_item(2, r::tripwire(name.as_bytes())?);
         // SAFETY: The handle is an external pointer.
         unsafe {
             ffi::R_SetExternalPtrTag(handle, *anchor);

@@ -1,19 +1,22 @@
 //! The routines that patched bytecode calls.
 
 use std::cell::Cell;
+use std::time::{Duration, Instant};
 
 use crate::code::{HOOK_ARGUMENTS, Selector, Unit, patched};
 use crate::family::{handle_in, unit_of};
 use crate::r::{self, Attempt, ForState, Sexp, ffi, kind};
-use crate::region::{Outcome, Region, RegionKind};
+use crate::region::{Outcome, Region, RegionKind, r_runs_alone};
 use crate::{Failure, report, resume};
 
 /// With `strict = TRUE`, a loop that R has had to run this many passes of is an error.
 const HOT_PASSES: u64 = 100;
 
-/// A call site is given up if this many twins in a row lead to no native code, unless its callee
-/// has yet to be compiled.
+/// A call site sleeps for a while if this many twins in a row lead to no native code.
 const IDLE_TWINS: u64 = 200;
+const IDLE_SLEEP: Duration = Duration::from_millis(40);
+/// A twin takes about as long as this many of a region's hooks.
+const TWIN_WEIGHT: u64 = 2;
 
 /// Enters the region that `flag` is about, and sets the flag to a [`Selector`].
 ///
@@ -27,6 +30,10 @@ pub unsafe fn enter(handle: Sexp, flag: Sexp, witness: Sexp) -> Result<Sexp, Fai
         .regions()
         .get(index as usize)
         .ok_or_else(Failure::damaged)?;
+    if region.stands_aside() {
+        flag.slice_mut()[0] = Selector::HEADER;
+        return Ok(Sexp::null());
+    }
     if region.record.visits.get() == 0 && region.kind == RegionKind::Function {
         unit.family.add_home(environment)?;
     }
@@ -40,6 +47,10 @@ pub unsafe fn enter(handle: Sexp, flag: Sexp, witness: Sexp) -> Result<Sexp, Fai
             (Selector::HEADER, Sexp::null())
         }
         Outcome::Off => (Selector::OFF, Sexp::null()),
+        Outcome::Rest(end) => {
+            r::wake_at(flag, end);
+            (Selector::OFF, Sexp::null())
+        }
         Outcome::Header => (Selector::HEADER, Sexp::null()),
         Outcome::Jump(position) => {
             let target = region
@@ -83,26 +94,39 @@ pub unsafe fn twin(handle: Sexp, name: Sexp, flag: Sexp) -> Result<Sexp, Failure
     // SAFETY: The routine and its three arguments are on top of the call.
     let function = unsafe { r::open_function(4) };
     let (entries, (entries_before, idle)) = (caller.family.native_entries.get(), IDLE.get());
-    let idle = if entries == entries_before {
+    let idle = if !r_runs_alone(TWIN_WEIGHT) && entries == entries_before {
         idle + 1
     } else {
         0
     };
     IDLE.set((entries, idle % IDLE_TWINS));
-    match twin_of(caller, function, name, idle == IDLE_TWINS)? {
-        // SAFETY: As above. The VM counts the entry's reference only once the call begins.
-        Some(twin) => unsafe { r::set_open_function(4, twin) },
+    match unit_to_twin(caller, function, name)? {
         None => flag.slice_mut()[0] = Selector::OFF,
+        Some(unit) if can_do_without_twin(unit, idle == IDLE_TWINS) => {
+            r::wake_at(flag, Instant::now() + IDLE_SLEEP);
+            flag.slice_mut()[0] = Selector::OFF;
+        }
+        // SAFETY: As above. The VM counts the entry's reference only once the call begins.
+        Some(unit) => unsafe { r::set_open_function(4, r::with_body(function, patched(unit)?)?) },
     }
     Ok(Sexp::null())
 }
 
-fn twin_of(
+/// A call without a twin has no way into native code, however long it turns out to take.
+fn can_do_without_twin(unit: &'static Unit, is_idle: bool) -> bool {
+    let is_away = |region: &Region| region.is_off() || region.is_resting();
+    let is_promising =
+        |region: &Region| region.is_warming_up() || region.is_resting_with_potential();
+    !unit.regions().iter().any(is_promising)
+        && (is_idle || (!unit.makes_calls && unit.regions().iter().all(is_away)))
+}
+
+/// The callee's unit, unless it can never enter native code.
+fn unit_to_twin(
     caller: &'static Unit,
     function: Sexp,
     name: Sexp,
-    is_idle: bool,
-) -> Attempt<Option<Sexp>> {
+) -> Attempt<Option<&'static Unit>> {
     if function.kind() != kind::CLOSURE
         || handle_in(function.body()).is_some()
         || !(caller.family.is_users(function) || is_replicate(function))
@@ -114,16 +138,10 @@ fn twin_of(
     } else {
         name.name()
     };
-    let Some(unit) = caller.family.function(function, &name)? else {
-        return Ok(None);
-    };
-    if unit.needs_own_context.is_some()
-        || (is_idle && !unit.regions().iter().any(Region::is_warming_up))
-        || (unit.regions().iter().all(Region::is_off) && !unit.makes_calls)
-    {
-        return Ok(None);
-    }
-    r::with_body(function, patched(unit)?).map(Some)
+    Ok(caller.family.function(function, &name)?.filter(|&unit| {
+        unit.needs_own_context.is_none()
+            && (unit.makes_calls || !unit.regions().iter().all(Region::is_off))
+    }))
 }
 
 /// It makes a function of its argument, and the twin of that needs a hook in this one.

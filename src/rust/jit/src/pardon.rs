@@ -48,12 +48,21 @@ impl Profile {
 impl Version {
     pub fn is_due_for_pardon(&self) -> bool {
         let calls = self.calls_into_r.get();
+        let is_due =
+            |granted| granted < MAX_PARDONS && calls >= CALLS_BEFORE_PARDON << (3 * granted);
+        calls >= CALLS_BEFORE_PARDON && self.pardons_so_far().is_some_and(is_due)
+    }
+
+    /// Whether it has yet to be tried without its calls into R.
+    pub fn deserves_pardon(&self) -> bool {
+        self.calls_into_r.get() > 0 && self.pardons_so_far() == Some(0)
+    }
+
+    /// `None` if there is nothing to pardon.
+    fn pardons_so_far(&self) -> Option<u32> {
+        let pardons = &self.profile.borrow().pardons;
         // An exit from deep in a recursion costs far more than one from a loop.
-        calls >= CALLS_BEFORE_PARDON && self.recursive_constants.is_none() && {
-            let pardons = &self.profile.borrow().pardons;
-            !pardons.candidates.is_empty()
-                && pardons.granted < MAX_PARDONS
-                && calls >= CALLS_BEFORE_PARDON << (3 * pardons.granted)
-        }
+        let is_possible = !pardons.candidates.is_empty() && self.recursive_constants.is_none();
+        is_possible.then_some(pardons.granted)
     }
 }

@@ -60,6 +60,10 @@ impl Record {
         self.refusal.replace(Some(reason));
     }
 
+    pub fn withdraw_refusal(&self) {
+        self.refusal.take();
+    }
+
     /// Why R ran the region, or parts of it.
     pub fn reason(&self) -> String {
         let (refusal, notes) = (self.refusal.borrow(), self.notes.borrow());
@@ -138,7 +142,7 @@ pub fn note_first_run(region: &Region, version: &Version) {
         covered.record.has_run.set(true);
         covered.record.types.replace(types.clone());
         covered.record.notes.borrow_mut().clear();
-        covered.record.refusal.take();
+        covered.record.withdraw_refusal();
     }
     for (unit, position, note) in &version.coverage.notes {
         region_around(unit, *position)

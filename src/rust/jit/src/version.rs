@@ -36,6 +36,10 @@ pub struct Version {
     pub gain: i64,
     /// Whether it changes nothing that R can see but the random generator's state.
     pub is_restartable: bool,
+    /// Whether the root's loop counts its passes, since neither its sequence nor its work shows them.
+    pub counts_rounds: bool,
+    /// Whether the root is one of the recursive functions.
+    pub is_recursive: bool,
     pub coverage: Coverage,
     pub profile: RefCell<Profile>,
     pub failures: RefCell<FxHashMap<usize, Failures>>,

@@ -6,6 +6,6 @@ mod rebuild;
 mod unit;
 
 pub use assembler::Assembler;
-pub use patch::{Copier, HOOK_ARGUMENTS, Selector, patched};
+pub use patch::{Copier, HOOK_ARGUMENTS, Selector, hooks_in_a_row, patched};
 pub use rebuild::{Rebuilder, Snippet};
 pub use unit::{Loop, MOST_DOTS, Unit};

@@ -10,7 +10,7 @@ use gnur::{ConstId, Instr, Label, Operand, Word};
 use rustc_hash::FxHashMap;
 
 use super::{Assembler, Unit};
-use crate::r::{self, Attempt, Sexp, kind};
+use crate::r::{self, Attempt, Protected, Sexp, kind};
 use crate::region::{Region, RegionKind};
 
 /// The stack entries that a region's hook has pushed when its routine runs.
@@ -56,6 +56,22 @@ pub fn patched(unit: &'static Unit) -> Attempt<Sexp> {
         return Ok(unit.bytecode);
     }
     copy_of(unit, &unit.patched, Copier::new(unit))
+}
+
+/// Code that does nothing but pass a region's hook, for timing it.
+pub fn hooks_in_a_row(region: &'static Region, count: u32) -> Attempt<Protected> {
+    let mut regions = region.unit.regions().iter();
+    let index = regions.position(|other| std::ptr::eq(other, region));
+    let (mut assembler, mut copier) = (Assembler::new(Sexp::null())?, Copier::new(region.unit));
+    for _ in 0..count {
+        copier.region_hook(&mut assembler, index.expect("it is the unit's"), region)?;
+    }
+    for (_, label) in copier.loose_ends(&assembler) {
+        assembler.bind(label);
+    }
+    assembler.emit(Instr::LdNull);
+    assembler.emit(Instr::Return);
+    assembler.finish()
 }
 
 fn copy_of(unit: &'static Unit, made: &OnceCell<Sexp>, mut copier: Copier) -> Attempt<Sexp> {

@@ -172,33 +172,30 @@ pub fn apply(
         .iter()
         .map(|&flag| l.b.convert(Type::I32, flag))
         .collect();
-    let result = if warns == Warns::Never || (warns != Warns::Unpredictably && l.is_hopeful()) {
-        guard_against_warnings(l, warns, &numbers)?;
-        let effect = if warns == Warns::Never {
-            Effect::Pure
-        } else {
-            Effect::Private
-        };
-        l.call_plain(
-            routine as _,
-            Type::F64,
-            effect,
-            &[&numbers[..], &flags].concat(),
-        )
-    } else {
-        let flags = flags
-            .iter()
-            .map(|&flag| Val::integer(l.b.convert(Type::I64, flag)));
-        let flags: Vec<_> = flags.collect();
-        let operands: Vec<_> = numbers
-            .iter()
-            .map(|&number| Val::double(number))
-            .chain(flags)
-            .collect();
-        let arguments = [l.int(routine as usize as i64), l.int(numbers.len() as i64)];
-        l.try_call(call_quietly as _, &operands, &arguments)?;
-        let bits = l.load_field(field::RESULT + 8);
-        l.b.bitcast(Type::F64, bits)
+    let call = |l: &mut Lifter, effect| {
+        let arguments = [&numbers[..], &flags].concat();
+        l.call_plain(routine as _, Type::F64, effect, &arguments)
+    };
+    let result = match warns {
+        Warns::Never => call(l, Effect::Pure),
+        Warns::Unpredictably => call_with_handler(l, routine, &numbers, &flags)?,
+        _ if l.is_hopeful() => {
+            for is_safe in safe_from_warnings(l, warns, &numbers) {
+                l.guard(is_safe)?;
+            }
+            call(l, Effect::Private)
+        }
+        _ => {
+            let (conditions, truth) = (safe_from_warnings(l, warns, &numbers), l.b.bool(true));
+            let is_safe = conditions.into_iter().fold(truth, |a, b| l.b.and(a, b));
+            let usual = l.choose(is_safe, false, &numbers[..1], |l| {
+                Ok(vec![call(l, Effect::Private)])
+            })?;
+            let may_warn = l.b.not(is_safe);
+            l.choose(may_warn, true, &usual, |l| {
+                Ok(vec![call_with_handler(l, routine, &numbers, &flags)?])
+            })?[0]
+        }
     };
     let mut is_trouble = l.is_nan(result);
     if l.is_hopeful() {
@@ -217,19 +214,31 @@ pub fn apply(
     Ok(Val::double(l.b.select(is_missing, numbers[0], result)))
 }
 
-fn guard_against_warnings(l: &mut Lifter, warns: Warns, numbers: &[Value]) -> Lift<()> {
+/// Conditions that together keep a routine from warning.
+fn safe_from_warnings(l: &mut Lifter, warns: Warns, numbers: &[Value]) -> Vec<Value> {
     if warns == Warns::UnlessCounting {
-        let is_whole = l.is_whole(numbers[0]);
-        return l.guard(is_whole);
+        return vec![l.is_whole(numbers[0])];
     }
     let first = if warns == Warns::AtExtremes { 0 } else { 1 };
-    for &number in numbers.iter().skip(first).filter(|_| warns != Warns::Never) {
-        for (condition, bound) in [(Condition::Gt, 1e-100), (Condition::Lt, 1e100)] {
-            let is_moderate = l.is_double(number, condition, bound);
-            l.guard(is_moderate)?;
-        }
-    }
-    Ok(())
+    let bounds = [(Condition::Gt, 1e-100), (Condition::Lt, 1e100)];
+    let moderate = |&number| bounds.map(|(condition, bound)| l.is_double(number, condition, bound));
+    numbers[first..].iter().flat_map(moderate).collect()
+}
+
+fn call_with_handler(
+    l: &mut Lifter,
+    routine: unsafe extern "C" fn(),
+    numbers: &[Value],
+    flags: &[Value],
+) -> Lift<Value> {
+    let flags = flags.iter().map(|&flag| l.b.convert(Type::I64, flag));
+    let doubles = numbers.iter().map(|&number| Val::double(number));
+    let operands: Vec<_> = doubles.chain(flags.map(Val::integer)).collect();
+    let arguments = [l.int(routine as usize as i64), l.int(numbers.len() as i64)];
+    l.try_call(call_quietly as _, &operands, &arguments)?;
+    l.note_quiet_call();
+    let bits = l.load_field(field::RESULT + 8);
+    Ok(l.b.bitcast(Type::F64, bits))
 }
 
 /// Calls a routine on the `count` doubles in `spill` and the flags after them. It fails if the
@@ -238,6 +247,7 @@ extern "C" fn call_quietly(run: &mut Run, routine: *const (), count: usize) -> i
     run.helper(|run| {
         let mut numbers = [0, 1, 2, 3].map(|index| run.spill[index].bits);
         let flags = [count, count + 1].map(|index| run.spill[index].bits as i32);
+        run.count_call();
         run.protect();
         let places = [numbers.as_mut_ptr() as u64, flags.as_ptr() as u64];
         let arguments = [routine as u64, count as u64, places[0], places[1]];

@@ -208,6 +208,10 @@ impl Lifter {
         Ok(narrowed)
     }
 
+    pub fn note_quiet_call(&mut self) {
+        self.pass.log.push(Note::CallsQuietly);
+    }
+
     fn runs_on_every_pass(&mut self) -> bool {
         let trusted = std::mem::take(&mut self.state.trusted_since);
         let is_likely = self.is_likely();

@@ -35,6 +35,8 @@ impl Lifter {
         let procedures = self.plan.procedures.iter();
         let units = procedures.map(|procedure| functions[procedure.function as usize].unit);
         Ok(Version {
+            is_recursive: units.clone().any(|unit| unit == self.region.unit),
+            counts_rounds: self.pass.counts_rounds,
             recursive_constants: units.map(|unit| unit.constants().len()).max(),
             entry: code.entry(entry),
             code,

@@ -6,13 +6,13 @@
 
 use std::collections::BTreeMap;
 
-use native::{Type, Variable};
+use native::{BinaryOp, Condition, Type, Variable};
 
 use super::flow::{is_cheap, same_checkpoint};
 use super::guards::ROOM_FOR_PURPOSES;
 use super::slots::bit;
 use super::value::part_types;
-use super::{Lift, Lifter, Note, State, Stop, Val, mix};
+use super::{Lift, Lifter, Note, State, Stop, Val, field, mix};
 use crate::code::Loop;
 use crate::frames::{Call, Entry, Scope};
 use crate::region::Region;
@@ -161,7 +161,8 @@ impl Lifter {
         self.plan_loads(&mut better, &at_header, log, header);
         let mut edges = self.take_edges(header);
         // The root's loop can start again in a version for the new types.
-        let is_root = self.state.activations.len() == 1
+        let is_root = self.frame.procedure.is_none()
+            && self.state.activations.len() == 1
             && self.flows.len() == 1
             && self.region.is_loop_at(header);
         for edge in edges
@@ -185,6 +186,9 @@ impl Lifter {
         self.plan.loops.insert(key, better);
         if is_settled && !edges.is_empty() {
             self.merge(edges)?;
+            if is_root {
+                self.keep_race_informed(header, log);
+            }
             ignore_end(
                 self.move_to(header)
                     .and_then(|()| self.carry(&carried, header))
@@ -192,6 +196,27 @@ impl Lifter {
             )?;
         }
         Ok(is_settled)
+    }
+
+    /// Ends a pass of the root's loop, whose notes start at `log`. To be timed against R, the loop has
+    /// to know its passes, and go back to its hook once it has called R enough.
+    fn keep_race_informed(&mut self, header: usize, log: usize) {
+        let has = |is_it: fn(&Note) -> bool| self.pass.log[log..].iter().any(is_it);
+        let calls_r =
+            has(|note| matches!(note, Note::Leaves(..) | Note::CallsQuietly | Note::Recurses));
+        let has_other_work = has(|note| matches!(note, Note::Labours | Note::Recurses));
+        self.pass.counts_rounds = has_other_work && !self.region.is_for_loop();
+        if self.pass.counts_rounds {
+            let rounds = self.load_field(field::ROUNDS);
+            let rounds = self.with(rounds, BinaryOp::Add, 1);
+            self.store_field(field::ROUNDS, rounds);
+        }
+        if calls_r {
+            let calls_left = self.load_field(field::CALLS_LEFT);
+            let (goes_on, due) = (self.is(calls_left, Condition::Gt, 0), self.b.cold_block());
+            self.b.guard(goes_on, due);
+            self.within(due, |lifter| lifter.end(Ending::Jump(header)));
+        }
     }
 
     pub(super) fn wager_on(&mut self, items: impl Iterator<Item = Item>) -> Lift<()> {

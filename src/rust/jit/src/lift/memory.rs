@@ -20,6 +20,8 @@ pub mod field {
     use super::{Run, Slot, offset_of};
 
     pub const TAKEN: i32 = offset_of!(Run, taken) as i32;
+    pub const CALLS_LEFT: i32 = offset_of!(Run, calls_left) as i32;
+    pub const ROUNDS: i32 = offset_of!(Run, rounds) as i32;
     pub const SEQUENCE: i32 = offset_of!(Run, sequence) as i32;
     pub const RESULT: i32 = offset_of!(Run, result) as i32;
     pub const IS_VISIBLE: i32 = offset_of!(Run, is_visible) as i32;

@@ -171,6 +171,7 @@ struct Pass {
     loop_depth: u32,
     /// How many of those loops are being lifted for their first pass alone.
     peeling: u32,
+    counts_rounds: bool,
     /// The frame that alone can see the target of the current assignment, if there is one.
     owner: Option<u64>,
     /// The block that the current instruction's guards fail to.
@@ -210,6 +211,8 @@ enum Note {
     Peeks,
     /// It does work whose cost depends on the data.
     Labours,
+    /// It calls one of R's routines with a handler in place.
+    CallsQuietly,
     /// A path ends here, and R does the rest.
     Traps,
     Covers(&'static Region, String),

@@ -53,6 +53,7 @@ unsafe extern "C" {
         arguments: *const usize,
         result: *mut usize,
     ) -> Option<Sexp>;
+    pub safe fn rbc_set_alarm();
     pub safe fn rbc_stack_left() -> usize;
 }
 
@@ -78,4 +79,5 @@ unsafe extern "C" {
 
     pub fn rbc_attempt();
     pub fn rbc_call_routine();
+    pub fn rbc_tripwire();
 }

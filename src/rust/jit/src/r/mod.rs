@@ -3,6 +3,7 @@
 //! Generated code reads R's objects in place, so this module does too. [`start`] checks their
 //! layout against the running R before anything else uses it.
 
+mod alarm;
 mod build;
 mod environment;
 pub mod ffi;
@@ -12,6 +13,7 @@ mod options;
 mod session;
 mod vm;
 
+pub use alarm::{HAS_ALARM, tripwire, wake_at};
 pub use build::*;
 pub use environment::{Binding, Content, find, find_function};
 pub use guard::{Attempt, Jump, Protected, guarded, process_events, quietly};

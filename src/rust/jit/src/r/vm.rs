@@ -52,6 +52,13 @@ impl ForState {
             .map_or(0, |&bytes| i64::from_ne_bytes(bytes) + 1)
     }
 
+    pub fn length(self) -> usize {
+        match self.is_range.then(|| self.sequence.slice::<i32>()) {
+            Some(&[from, to]) => from.abs_diff(to) as usize + 1,
+            _ => self.sequence.length(),
+        }
+    }
+
     pub fn set_position(self, taken: i64) {
         self.counter.slice_mut::<u8>()[..8].copy_from_slice(&(taken - 1).to_ne_bytes());
     }

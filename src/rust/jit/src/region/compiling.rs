@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use super::race::end_of_rest;
 use super::{Region, RegionKind};
 use crate::lift;
 use crate::r::{Attempt, ForState, Sexp, ffi};
@@ -20,6 +21,9 @@ const INNER_VISITS: u64 = 2500;
 /// A region of more instructions waits until R has spent about as long as compiling it would take.
 const ORDINARY_LENGTH: usize = 1500;
 const COMPILING_PER_INSTRUCTION: Duration = Duration::from_micros(20);
+/// Code that odd values have made not worth having is tried afresh after this long, doubled for every
+/// two compilations.
+const REST_PER_ATTEMPT: Duration = Duration::from_millis(50);
 const STACK_TO_COMPILE: usize = 512 << 10;
 const MAX_VERSIONS: usize = 6;
 pub(super) const MAX_COMPILATIONS: u32 = 48;
@@ -47,11 +51,13 @@ impl Region {
             .inherited
             .take()
             .unwrap_or_else(|| self.lessons_for_any_types());
+        let has_met_odd_values = profile.sites.values().any(|site| site.care >= Care::Pure);
         let pardoned = profile.with_first_pardon();
         let mut compiled = lift::compile(self, environment, for_state, profile)?;
         if let Some(pardoned) = pardoned.filter(|_| compiled.is_err()) {
             compiled = lift::compile(self, environment, for_state, pardoned)?;
         }
+        self.race.call_off();
         match compiled {
             Ok(version) => {
                 let mut versions = self.versions.borrow_mut();
@@ -59,6 +65,13 @@ impl Region {
                 versions.truncate(MAX_VERSIONS);
                 self.balance.set(self.balance.get().max(0));
                 Ok(true)
+            }
+            Err(reason) if self.versions.borrow().is_empty() && has_met_odd_values => {
+                self.give_way(
+                    reason,
+                    end_of_rest(REST_PER_ATTEMPT * (1 << (compilations / 2))),
+                );
+                Ok(false)
             }
             Err(reason) if self.versions.borrow().is_empty() => {
                 self.switch_off(reason);
@@ -112,6 +125,7 @@ impl Region {
         self.unit.regions().iter().filter(|outer| {
             outer.kind == RegionKind::Loop
                 && !outer.is_off()
+                && !outer.is_resting()
                 && !std::ptr::eq(*outer, self)
                 && outer.range.contains(&self.header)
                 && outer.range.len() >= self.range.len()

@@ -91,8 +91,14 @@ impl Region {
         self.kind != RegionKind::Call && self.compilations.get() < MAX_COMPILATIONS / 3
     }
 
+    pub(super) fn pardon(&self, version: &Rc<Version>) {
+        let passes_per_call = version.work.get() / version.calls_into_r.get();
+        version.profile.borrow_mut().pardon(passes_per_call);
+        self.retire(version);
+    }
+
     /// Drops a version, so that the next is compiled from what it has learned.
-    pub(super) fn retire(&self, version: &Rc<Version>) {
+    fn retire(&self, version: &Rc<Version>) {
         let mut versions = self.versions.borrow_mut();
         if let Some(place) = versions.iter().position(|other| Rc::ptr_eq(other, version)) {
             versions.remove(place);

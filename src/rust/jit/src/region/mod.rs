@@ -2,11 +2,14 @@
 
 mod compiling;
 mod learning;
+mod race;
+mod resting;
 mod warmth;
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
+use std::time::Instant;
 
 use gnur::Instr;
 
@@ -18,6 +21,8 @@ use crate::run::Run;
 use crate::version::{Ending, Profile, Test, Version};
 use compiling::{CALLS_BEFORE_COMPILING, PASSES_BEFORE_COMPILING};
 use learning::RARE;
+pub use race::r_runs_alone;
+use race::{Race, Turn};
 use warmth::Warmth;
 
 pub struct Region {
@@ -35,8 +40,10 @@ pub struct Region {
     wait: Cell<u64>,
     warmth: Warmth,
     compilations: Cell<u32>,
-    /// The nanoseconds that native code has saved lately, by a rough count.
+    race: Race,
+    /// Without races, the nanoseconds that native code has saved lately, by a rough count.
     balance: Cell<i64>,
+    rests_until: Cell<Option<Instant>>,
     is_off: Cell<bool>,
 }
 
@@ -52,6 +59,8 @@ pub enum RegionKind {
 pub enum Outcome {
     /// At the header, and it need not ask again.
     Off,
+    /// The same until this time.
+    Rest(Instant),
     Header,
     Jump(usize),
     Result {
@@ -70,10 +79,8 @@ enum Finished {
     Restart,
 }
 
-/// Rough costs, in nanoseconds.
+/// The rough cost of an exit, in nanoseconds.
 const RESUMING_COST: i64 = 20_000;
-/// A region is switched off once it has lost this much, and never has more than this in hand.
-const PATIENCE: i64 = 1_500_000;
 
 impl Region {
     pub fn new(unit: &'static Unit, kind: RegionKind, range: Range<usize>, header: usize) -> Self {
@@ -111,6 +118,8 @@ impl Region {
             warmth: Warmth::default(),
             compilations: Cell::new(0),
             balance: Cell::new(0),
+            race: Race::new(),
+            rests_until: Cell::new(None),
             is_off: Cell::new(false),
         }
     }
@@ -125,10 +134,6 @@ impl Region {
 
     pub fn has_value_at_end(&self) -> bool {
         self.kind == RegionKind::Call
-    }
-
-    pub fn is_off(&self) -> bool {
-        self.is_off.get()
     }
 
     /// Whether it is a function that is being called, and will be compiled, or compiled again, if that
@@ -165,15 +170,28 @@ impl Region {
         if self.is_off() {
             return Ok(Outcome::Off);
         }
+        match self.turn()? {
+            Turn::Native => {}
+            Turn::R => return Ok(Outcome::Header),
+            Turn::RUntil(end) => return Ok(Outcome::Rest(end)),
+        }
         let is_empty = for_state.is_some_and(|state| state.sequence.is_null());
         if is_empty || Setting::CheckBounds.is_on() {
+            self.race.pass_in_vain();
             return Ok(Outcome::Header);
         }
         loop {
             match self.run_any_version(environment, for_state)? {
                 None | Some(Finished::Restart)
                     if self.compile_if_due(environment, for_state)? => {}
-                None | Some(Finished::Restart) => return Ok(Outcome::Header),
+                None | Some(Finished::Restart) => {
+                    // A region that is about to be compiled is not judged by its old code.
+                    match self.wait.get() > CALLS_BEFORE_COMPILING {
+                        true => self.race.pass_in_vain(),
+                        false => self.race.call_off(),
+                    }
+                    return Ok(Outcome::Header);
+                }
                 Some(Finished::Outcome(outcome)) => return Ok(outcome),
                 Some(Finished::Stopped(stopped)) => return resume(self, environment, stopped),
                 Some(Finished::Forcing(stopped)) => {
@@ -195,19 +213,27 @@ impl Region {
                 break;
             };
             let finished = Run::with(&version, |run| match run.enter(environment, for_state)? {
-                true => self.run(&version, run).map(Some),
+                true => self.run(&version, run, for_state).map(Some),
                 false => Ok(None),
             })?;
             match finished {
-                None => return Ok(Some(Finished::Outcome(Outcome::Header))),
-                Some(None) => self.account(-version.links.entry_cost()),
+                None => {
+                    self.race.pass_in_vain();
+                    return Ok(Some(Finished::Outcome(Outcome::Header)));
+                }
+                Some(None) => self.pay(version.links.entry_cost()),
                 Some(finished) => return Ok(finished),
             }
         }
         Ok(None)
     }
 
-    fn run(&'static self, version: &Rc<Version>, run: &mut Run) -> Attempt<Finished> {
+    fn run(
+        &'static self,
+        version: &Rc<Version>,
+        run: &mut Run,
+        for_state: Option<ForState>,
+    ) -> Attempt<Finished> {
         let entries = &self.unit.family.native_entries;
         entries.set(entries.get() + 1);
         if self.kind != RegionKind::Call {
@@ -218,6 +244,7 @@ impl Region {
         }
         // R cannot come back to native code in the middle of a call such as `sapply()`.
         let may_restart = self.kind == RegionKind::Call && version.is_restartable;
+        let allowance = self.allow(run);
         let ending = run.execute(may_restart, self.kind == RegionKind::Function)?;
         // R makes a call of a procedure without effects again from its start.
         let is_wasted = ending.is_none()
@@ -226,11 +253,9 @@ impl Region {
             && self.kind == RegionKind::Function;
         let work = if is_wasted { 1 } else { run.work() + 1 };
         version.work.set(version.work.get() + work);
-        self.account((work as i64).saturating_mul(version.gain) - version.links.entry_cost());
+        self.settle(run, allowance, work, for_state);
         if version.is_due_for_pardon() {
-            let passes_per_call = version.work.get() / version.calls_into_r.get();
-            version.profile.borrow_mut().pardon(passes_per_call);
-            self.retire(version);
+            self.pardon(version);
         }
         Ok(Finished::Outcome(
             match ending.map(|index| version.endings[index]) {
@@ -250,7 +275,7 @@ impl Region {
                     if version.sites[run.failed_site as usize].test == Test::Unforced
                         && run.has_done_nothing()
                     {
-                        self.account(-RESUMING_COST);
+                        self.pay(RESUMING_COST);
                         return Ok(Finished::Forcing(stopped));
                     }
                     let is_early = may_restart && work < RARE;
@@ -265,33 +290,12 @@ impl Region {
                             Outcome::Header
                         }
                         _ => {
-                            self.account(-RESUMING_COST);
+                            self.pay(RESUMING_COST);
                             return Ok(Finished::Stopped(stopped));
                         }
                     }
                 }
             },
         ))
-    }
-
-    fn account(&self, saved: i64) {
-        let balance = self.balance.get().saturating_add(saved).min(PATIENCE);
-        self.balance.set(balance);
-        if balance < -PATIENCE {
-            self.switch_off("it did too little each time to repay entering native code".into());
-        }
-    }
-
-    fn switch_off(&self, reason: String) {
-        self.is_off.set(true);
-        self.versions.borrow_mut().clear();
-        self.record.refuse(reason);
-        if self.kind == RegionKind::Function {
-            for inner in self.unit.regions() {
-                if let Some(version) = inner.versions.borrow().first() {
-                    crate::report::note_handing_back(self, inner, version);
-                }
-            }
-        }
     }
 }

@@ -82,7 +82,8 @@ pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
 }
 
 impl Run {
-    fn count_call(&mut self) {
+    pub fn count_call(&mut self) {
+        self.calls_left -= 1;
         self.burn(CALL_FUEL);
         self.version().calls_into_r.update(|calls| calls + 1);
     }

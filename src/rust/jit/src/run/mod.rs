@@ -57,6 +57,10 @@ pub struct Run {
     /// How many elements the root's `for` loop has taken.
     pub taken: i64,
     pub sequence: Slot,
+    /// How often the root's loop has gone round, if the version `counts_rounds`.
+    pub rounds: u64,
+    /// How many more calls into R the root's loop may make before it goes back to its hook.
+    pub calls_left: i64,
     /// What a helper or the whole run gives, and whether R would print it.
     pub result: Slot,
     pub is_visible: i64,
@@ -231,7 +235,7 @@ impl Run {
         if let Some(constants) = self.version().recursive_constants {
             self.room = r::room_to_recurse(constants);
         }
-        self.state.work = 0;
+        (self.state.work, self.rounds) = (0, 0);
         self.borrow_spares();
         let mut ending = [0];
         // SAFETY: The code was compiled for this layout and for the links that `enter` checked.

@@ -105,11 +105,7 @@ impl Slot {
         if state.is_range
             && let &[from, to] = state.sequence.slice::<i32>()
         {
-            return Ok(Self::range(
-                from,
-                from.abs_diff(to) as usize + 1,
-                from <= to,
-            ));
+            return Ok(Self::range(from, state.length(), from <= to));
         }
         let sequence = state.sequence;
         if let Some(range) = Self::of_compact(sequence) {

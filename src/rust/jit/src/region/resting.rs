@@ -1,0 +1,168 @@
+//! When a region leaves its work to R, and for how long.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use super::race::{CALL_TOLL, ENTRY_TOLL, Turn, end_of_rest, r_runs_alone};
+use super::{Region, RegionKind};
+use crate::r::{self, Attempt, ForState};
+use crate::run::Run;
+use crate::version::Version;
+
+/// A region that is not raced gives way once its balance has lost this many nanoseconds, and never has
+/// more than this in hand.
+const PATIENCE: i64 = 1_500_000;
+const REST_AFTER_LOSSES: Duration = Duration::from_millis(100);
+
+/// A run's counters as it starts.
+pub(super) struct Allowance {
+    calls: i64,
+    taken: i64,
+}
+
+impl Region {
+    pub fn is_off(&self) -> bool {
+        self.is_off.get()
+    }
+
+    pub fn is_resting(&self) -> bool {
+        self.rests_until
+            .get()
+            .is_some_and(|end| Instant::now() < end)
+    }
+
+    /// Whether it has begun to rest, but holds a loop or a recursion, so that any call might take long.
+    pub fn is_resting_with_potential(&self) -> bool {
+        let may_last = |version: &Rc<Version>| {
+            let mut covered = version.coverage.regions.iter();
+            version.recursive_constants.is_some()
+                || covered.any(|(region, _)| region.kind != RegionKind::Function)
+        };
+        self.rests_until.get().is_some()
+            && !self.race.is_hopeless()
+            && self.versions.borrow().iter().any(may_last)
+    }
+
+    /// Whether R is being timed on another region, and would be disturbed by this one's native code.
+    pub fn stands_aside(&self) -> bool {
+        r_runs_alone(1) && self.kind != RegionKind::Call && !self.race.is_rs_turn()
+    }
+
+    #[inline]
+    pub(super) fn turn(&'static self) -> Attempt<Turn> {
+        if let Some(end) = self.rests_until.get() {
+            if self.is_resting() {
+                return Ok(Turn::RUntil(end));
+            }
+            self.rests_until.set(None);
+            self.record.withdraw_refusal();
+        }
+        if !self.is_raced() {
+            return Ok(Turn::Native);
+        }
+        let turn = self.race.turn(self)?;
+        if let Turn::RUntil(end) = turn {
+            // It may be the instructions that were left to R too soon that have lost the race.
+            let versions = self.versions.borrow().clone();
+            if let Some(version) = versions.iter().find(|version| version.deserves_pardon()) {
+                self.pardon(version);
+                return Ok(Turn::Native);
+            }
+            self.give_way("R ran it faster, and has it for now".into(), end);
+        }
+        Ok(turn)
+    }
+
+    /// Tells a run how often it may call R.
+    #[inline]
+    pub(super) fn allow(&self, run: &mut Run) -> Allowance {
+        run.calls_left = match self.is_raced() {
+            true => self.race.calls_allowed() as i64,
+            false => i64::MAX,
+        };
+        Allowance {
+            calls: run.calls_left,
+            taken: run.taken,
+        }
+    }
+
+    /// Counts what a run has cost, and the `work` that it has done.
+    #[inline]
+    pub(super) fn settle(
+        &self,
+        run: &Run,
+        start: Allowance,
+        work: u64,
+        for_state: Option<ForState>,
+    ) {
+        let version = run.version();
+        let entry = version.links.entry_cost();
+        if !self.is_raced() {
+            return self.account((work as i64).saturating_mul(version.gain) - entry);
+        }
+        let calls = (start.calls - run.calls_left) as u64;
+        self.race
+            .settle(work, ENTRY_TOLL + entry as u64 + calls * CALL_TOLL);
+        let passes = match (self.kind, for_state) {
+            // The visit that finds no more elements counts too.
+            (_, Some(state)) => {
+                (run.taken - start.taken) as u64 + u64::from(run.taken as usize == state.length())
+            }
+            (RegionKind::Function, _) if version.is_recursive => work,
+            (RegionKind::Function, _) => 1,
+            _ if version.counts_rounds => run.rounds + 1,
+            _ => run.work(),
+        };
+        self.race.count(passes.max(1));
+    }
+
+    /// With `strict = TRUE`, what is an error must not depend on the clock.
+    fn can_rest(&self) -> bool {
+        r::HAS_ALARM && !self.unit.family.is_strict
+    }
+
+    /// A call such as `sapply()` that is left to R might be a long one, and has no way back.
+    fn is_raced(&self) -> bool {
+        self.can_rest() && self.kind != RegionKind::Call
+    }
+
+    pub(super) fn pay(&self, cost: i64) {
+        match self.is_raced() {
+            true => self.race.pay(cost as u64),
+            false => self.account(-cost),
+        }
+    }
+
+    fn account(&self, saved: i64) {
+        let balance = self.balance.get().saturating_add(saved).min(PATIENCE);
+        self.balance.set(balance);
+        if balance < -PATIENCE {
+            self.balance.set(0);
+            let reason = "it did too little each time to repay entering native code";
+            self.give_way(reason.into(), end_of_rest(REST_AFTER_LOSSES));
+        }
+    }
+
+    /// Leaves the region to R, for a reason that other values may not give.
+    pub(super) fn give_way(&self, reason: String, until: Instant) {
+        if self.can_rest() {
+            self.rests_until.set(Some(until));
+            self.record.refuse(reason);
+        } else {
+            self.switch_off(reason);
+        }
+    }
+
+    pub(super) fn switch_off(&self, reason: String) {
+        self.is_off.set(true);
+        self.versions.borrow_mut().clear();
+        self.record.refuse(reason);
+        if self.kind == RegionKind::Function {
+            for inner in self.unit.regions() {
+                if let Some(version) = inner.versions.borrow().first() {
+                    crate::report::note_handing_back(self, inner, version);
+                }
+            }
+        }
+    }
+}
