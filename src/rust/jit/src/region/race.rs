@@ -18,7 +18,7 @@ const HEAT: u64 = 200_000;
 /// The toll before the first race. Each win multiplies it, up to the last.
 const FIRST_WAIT: u64 = 500_000;
 const LAST_WAIT: u64 = 128_000_000;
-const BACKING_OFF: u64 = 8;
+const BACKING_OFF: u64 = 4;
 
 /// Native code wins without a race if it took this many times its toll, or less than R's fastest pass.
 const NEGLIGIBLE: u64 = 20;

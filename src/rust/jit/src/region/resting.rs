@@ -101,8 +101,10 @@ impl Region {
             return self.account((work as i64).saturating_mul(version.gain) - entry);
         }
         let calls = (start.calls - run.calls_left) as u64;
-        self.race
-            .settle(work, ENTRY_TOLL + entry as u64 + calls * CALL_TOLL);
+        self.race.settle(
+            work.min(run.work_in_own_code()),
+            ENTRY_TOLL + entry as u64 + calls * CALL_TOLL,
+        );
         let passes = match (self.kind, for_state) {
             // The visit that finds no more elements counts too.
             (_, Some(state)) => {

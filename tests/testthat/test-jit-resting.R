@@ -1,0 +1,104 @@
+# Which of R and native code wins a race is up to the clock, so these tests pin what must hold
+# either way, and use rests that come about by counting.
+
+test_that("loops that are timed against R make each pass once", {
+  programs <- list(
+    function(n) {
+      total <- 0
+      for (i in seq_len(n)) total <- total * 0.5 + i + nargs()
+      total
+    },
+    function(n) {
+      total <- 0
+      while (n > 0) {
+        for (j in 1:3) total <- total * 0.5 + j + runif(1) + if (j == 2) nargs() else 0
+        n <- n - 1
+      }
+      total
+    },
+    function(n) {
+      out <- list()
+      repeat {
+        out[[length(out) + 1L]] <- n * 2 + bitwShiftL(1L, 40L)
+        if ((n <- n - 1) %% 7 == 0) next
+        if (n < 0) break
+      }
+      out
+    },
+    function(n) {
+      count <- 0
+      halve <- function(k) {
+        count <<- count + k + pgamma(k, 2)
+        if (k > 1) halve(k %/% 2)
+      }
+      for (i in seq_len(n)) halve(i %% 9)
+      count
+    }
+  )
+  for (f in programs) expect_like_r(f, list(20000), list(3), list(20000))
+})
+
+test_that("a small function gives R's results while it is timed, rests and wakes", {
+  fib <- function(n) if (n < 2) n else fib(n - 1) + fib(n - 2)
+  fast <- jit(fib)
+  sizes <- c(rep(c(1, 2, 0), 20000), 20, rep(1, 20000), 20)
+  expect_identical(vapply(sizes, fast, 0), vapply(sizes, fib, 0))
+  expect_true(ran_natively(fast))
+})
+
+# Its call of sapply() is given up once it has met enough negative numbers.
+resting_function <- function() {
+  logs <- function(x) sapply(x, function(value) log(value))
+  environment(logs) <- globalenv()
+  fast <- jit(logs)
+  for (call in 1:8) suppressWarnings(fast(rep(c(1, -1), 20)))
+  fast
+}
+
+is_resting <- function(fast) {
+  any(grepl("gain nothing|too little", jit_report(fast)$reason))
+}
+
+test_that("code that odd values have put to rest is tried again", {
+  fast <- resting_function()
+  expect_true(is_resting(fast))
+  for (attempt in 1:300) {
+    for (i in 1:5000) i
+    result <- fast(1:100 / 2)
+    if (!is_resting(fast)) break
+    Sys.sleep(0.05)
+  }
+  expect_false(is_resting(fast))
+  expect_identical(result, log(1:100 / 2))
+})
+
+test_that("a function that is saved while it rests runs natively when it is loaded", {
+  for (version in 2:3) {
+    fast <- resting_function()
+    for (generation in 1:2) {
+      expect_true(is_resting(fast))
+      fast <- unserialize(serialize(fast, NULL, version = version))
+      expect_identical(fast(1:100 / 2), log(1:100 / 2))
+      report <- jit_report(fast)
+      expect_true(report$native[startsWith(report$code, "sapply")])
+      for (call in 1:8) suppressWarnings(fast(rep(c(1, -1), 20)))
+    }
+  }
+})
+
+test_that("a recursive function's own loop may change the kind of a variable outside it", {
+  build <- function() {
+    state <- 0
+    f <- function(depth) {
+      for (i in 1:4) {
+        state <<- if (is.character(state)) nchar(state) + i + 0 else strrep("a", state %% 5)
+        if (depth > 0) f(depth - 1)
+      }
+      state
+    }
+    list(f = f, calls = rep(list(list(3)), 3))
+  }
+  fast <- run_case(build, jit)
+  expect_identical(fast$observations, run_case(build, byte_compile)$observations)
+  expect_true(ran_natively(fast$f))
+})
