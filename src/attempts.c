@@ -56,6 +56,29 @@ void rbc_call_routine(void (*routine)(void), size_t count, double *x, const int 
         x[0] = ((D (*)(D, D, D, D, int, int)) routine)(x[0], x[1], x[2], x[3], p, q);
 }
 
+/* from:to, which only R's own operator makes compact. */
+SEXP rbc_range(intptr_t from, intptr_t to)
+{
+    SEXP first = PROTECT(Rf_ScalarInteger((int) from)), last = PROTECT(Rf_ScalarInteger((int) to));
+    SEXP range = Rf_eval(PROTECT(Rf_lang3(Rf_install(":"), first, last)), R_BaseEnv);
+    UNPROTECT(3);
+    return range;
+}
+
+struct pieces {
+    const char *text;
+    const int *lengths;
+    size_t count;
+};
+
+/* Sets the strings from index `at` on to consecutive pieces of UTF-8 text. */
+void rbc_set_strings(SEXP strings, size_t at, const struct pieces *pieces)
+{
+    const char *text = pieces->text;
+    for (size_t i = 0; i < pieces->count; text += pieces->lengths[i++])
+        SET_STRING_ELT(strings, at + i, Rf_mkCharLenCE(text, pieces->lengths[i], CE_UTF8));
+}
+
 /* A .Call entry. It raises again an error that was trapped, with no frame of its own. */
 SEXP rbc_jit_raise(SEXP message)
 {

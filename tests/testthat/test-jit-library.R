@@ -173,3 +173,60 @@ test_that("a fraction past a data frame's last row or column does what it does i
     expect_like_r(f, list(data.frame(v = c(1, 2), w = c(3, 4)), c(rep(1:2, 20), 2.5)))
   }
 })
+
+test_that("long operands give what R gives", {
+  set.seed(1)
+  size <- 5000L
+  long <- list(
+    x = rnorm(size), i = sample(size), t = c(paste0("s", sample(size - 2L)), "caf\u00e9", ""),
+    v = stats::setNames(runif(size), paste0("n", seq_len(size))), l = as.list(runif(size))
+  )
+  long_calls <- expression(
+    rep(x, 3), rep_len(i, 7777), rep(x > 0, length.out = 33), rep(t, 2), rep(l, 2), c(t, t), rev(l),
+    matrix(i, 100, 100), matrix(x[1:5], 10, 10), array(i[1:7], c(5, 5, 5)), t(v), t(i), unname(v),
+    rbind(x, i), rbind(NULL, v), cumsum(v), cummax(x), unique(i %% 100L), duplicated(round(x, 2)),
+    anyDuplicated(c(i, 7L)), setdiff(i, 1:9), sort(i), sort(sort(x)), order(i %% 7L, x),
+    order(seq_along(x)), substr(t, 2, 4), substring(t, 1:2, 3:5), paste0(t, i), replace(x, i, 0),
+    x[c(i, 0L)], x[c(i, NA)], x[c(i, 5001L)], identical(x, x), identical(x, x + 0),
+    identical(c(x, NA), c(x, NaN)), identical(c(x, NA), c(x, NA)), identical(c(x, 0), c(x, -0)),
+    identical(c(x, NA), c(x, 1)), identical(t, rev(t)), identical(c(t, NA), c(t, "NA")),
+    identical(t, iconv(t, "UTF-8", "latin1"))
+  )
+  for (call in long_calls) {
+    f <- repeating(call)
+    body(f)[[3L]][[3L]] <- 1:12
+    expect_true(any(expect_exactly_r(f, long[names(formals(f))])$native), label = deparse1(call))
+  }
+})
+
+test_that("a result that shares its operand's names can be renamed alone", {
+  expect_like_r(function(v) {
+    for (i in 1:50) {
+      sums <- cumsum(v)
+      names(sums)[1] <- "first"
+      grown <- cummax(v)
+      grown[[paste0("k", i)]] <- i
+    }
+    list(v, sums, grown)
+  }, list(c(a = 1, b = 2)))
+})
+
+test_that("%% and %/% are R's on both sides of a whole quotient", {
+  set.seed(1)
+  y <- c(runif(3000, -3, 3), 10^runif(1000, -310, 15))
+  offsets <- sample(c(-1, 1), 4000, TRUE) * 10^runif(4000, -17, 0)
+  x <- y * (round(rnorm(4000) * 10^runif(4000, 0, 11)) + offsets)
+  expect_like_r(function(x, y) {
+    out <- matrix(0, 2, length(x))
+    for (i in seq_along(x)) out[, i] <- c(x[i] %% y[i], x[i] %/% y[i])
+    out
+  }, list(x, y))
+})
+
+test_that("a routine that may warn at extremes stays native for the other values", {
+  report <- expect_like_r(function(x) {
+    for (i in seq_along(x)) x[i] <- gamma(x[i]) + dpois(x[i], 2)
+    x
+  }, list(replace(rep(c(3, 5), 2000), c(10, 20, 30, 40, 1000), c(-1.5, NA, -2.5, 1e-200, 0))))
+  expect_true(report$native[2L])
+})

@@ -79,5 +79,7 @@ unsafe extern "C" {
 
     pub fn rbc_attempt();
     pub fn rbc_call_routine();
+    pub fn rbc_range();
+    pub fn rbc_set_strings();
     pub fn rbc_tripwire();
 }

@@ -6,8 +6,9 @@ use super::{RECYCLED, ROOTS, Run, Slot};
 use crate::r::{self, Attempt, NA_INTEGER, NA_REAL, Protected, Sexp, ffi, kind, layout};
 use crate::types::{Element, Shape, Ty};
 
-/// The longest vector that is kept for reuse.
+/// The longest vector that is always kept for reuse, and how many elements longer ones may have in all.
 const MOST_TO_RECYCLE: usize = 1 << 16;
+const ROOM_FOR_LONG_ONES: usize = 1 << 21;
 
 /// The longest that is kept from one run to the next.
 const MOST_TO_SPARE: usize = 1 << 12;
@@ -129,8 +130,8 @@ impl Run {
         let vector = r::allocate(element.kind(), length)?;
         // A list that is reused would go on counting references to its old elements.
         if let &[latest, _] = self.recycled(recycler)
-            && length <= MOST_TO_RECYCLE
             && !element.is_pointer()
+            && (length <= MOST_TO_RECYCLE || self.long_recycled() + length <= ROOM_FOR_LONG_ONES)
         {
             for (offset, kept) in [vector, latest].into_iter().enumerate() {
                 self.state
@@ -139,6 +140,14 @@ impl Run {
             }
         }
         Ok(self.pin(vector))
+    }
+
+    /// How many elements the long vectors that are kept for reuse have.
+    fn long_recycled(&self) -> usize {
+        let recycled = &self.state.kept.items()[RECYCLED..][..2 * self.version().recyclers];
+        let vectors = recycled.iter().filter(|vector| !vector.is_null());
+        let capacities = vectors.map(|vector| vector.capacity());
+        capacities.filter(|&room| room > MOST_TO_RECYCLE).sum()
     }
 
     /// A scalar or a range as an ordinary vector, if it would have the `wanted` tag.

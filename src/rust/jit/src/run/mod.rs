@@ -104,7 +104,10 @@ struct State {
     kept: Protected,
     /// Looks to R's write barrier like an object that has just been made.
     newcomer: [u64; 8],
+    /// How many objects have been pinned: in all, before the latest helper, and of those let go.
     pins: usize,
+    earlier_pins: usize,
+    dropped_pins: usize,
     /// The exits taken, innermost first, and their values.
     exits: Vec<(usize, Vec<Slot>)>,
     jump: Option<Jump>,
@@ -113,6 +116,8 @@ struct State {
     /// The latest promise that has been read without being forced, and its value.
     worked_out: Option<(Sexp, Protected)>,
     work: i64,
+    /// The part of that which stands for the elements that routines have gone through.
+    bulk: i64,
     /// `.Random.seed` before the first draw, where a restart may need it.
     first_seed: Option<Protected>,
     may_restart: bool,
@@ -171,11 +176,14 @@ impl Run {
             kept,
             newcomer: [0; 8],
             pins: 0,
+            earlier_pins: 0,
+            dropped_pins: 0,
             exits: Vec::new(),
             jump: None,
             error: None,
             worked_out: None,
             work: 0,
+            bulk: 0,
             first_seed: None,
             may_restart: false,
             latest_symbol: None,
@@ -235,7 +243,7 @@ impl Run {
         if let Some(constants) = self.version().recursive_constants {
             self.room = r::room_to_recurse(constants);
         }
-        (self.state.work, self.rounds) = (0, 0);
+        (self.state.work, self.state.bulk, self.rounds) = (0, 0, 0);
         self.borrow_spares();
         let mut ending = [0];
         // SAFETY: The code was compiled for this layout and for the links that `enter` checked.
@@ -269,6 +277,7 @@ impl Run {
         self.return_spares();
         let (variables, recyclers) = (self.state.bindings.len(), self.version().recyclers);
         let pins = std::mem::take(&mut self.state.pins).min(MAX_PINS);
+        (self.state.earlier_pins, self.state.dropped_pins) = (0, 0);
         for (start, count) in [
             (PINS, pins),
             (VARIABLES, 2 * variables),
@@ -286,6 +295,18 @@ impl Run {
     /// About how many passes of loops and calls of recursive functions the run has made.
     pub fn work(&self) -> u64 {
         self.state.work.max(0) as u64
+    }
+
+    /// The work that R would not do at the same speed.
+    pub fn work_in_own_code(&self) -> u64 {
+        (self.state.work - self.state.bulk).max(0) as u64
+    }
+
+    /// Counts a routine's work on this many elements.
+    #[inline]
+    pub fn spend(&mut self, elements: usize) {
+        self.context.fuel -= (elements / 2) as i64;
+        self.state.bulk += (elements / 2) as i64;
     }
 
     pub fn exits_taken(&self) -> usize {
@@ -324,6 +345,12 @@ impl Run {
                 pair.copy_from_slice(&slot.objects());
             }
         }
+        // What the list holds at a collection is counted as old, and only a full one frees it.
+        let oldest = self.state.pins.saturating_sub(MAX_PINS);
+        for pin in self.state.dropped_pins.max(oldest)..self.state.earlier_pins {
+            kept[PINS + pin % MAX_PINS] = Sexp::null();
+        }
+        self.state.dropped_pins = self.state.earlier_pins;
         // Generated code writes to the list directly. This has R look at all of it next time.
         list.set_item(0, Sexp::from_word(self.state.newcomer.as_mut_ptr() as u64));
         kept[0] = Sexp::null();
@@ -342,6 +369,8 @@ impl Run {
     /// panics. Generated code then leaves, and R either resumes the jump or does the work.
     #[inline]
     pub fn helper<T: Default>(&mut self, body: impl FnOnce(&mut Self) -> Attempt<Option<T>>) -> T {
+        // The latest pin may be the only hold on this helper's operand.
+        self.state.earlier_pins = self.state.pins.saturating_sub(1);
         match catch_unwind(AssertUnwindSafe(|| body(self))) {
             Ok(Ok(result)) => result.unwrap_or_default(),
             Ok(Err(jump)) => {

@@ -106,6 +106,13 @@ pub extern "C" fn positions(
         };
         let positions = match index.kind() {
             kind::LOGICAL => resolver.mask(index.slice())?,
+            kind::INTEGER if are_places(index.slice(), limit) => {
+                let copy = resolver
+                    .run
+                    .vector(recycler, Element::Integer, index.length())?;
+                super::heap::copy_elements(copy, 0, index);
+                Some(copy)
+            }
             kind::INTEGER => {
                 let numbers = index.slice::<i32>().iter();
                 resolver.numbers(
@@ -129,6 +136,14 @@ pub extern "C" fn positions(
         };
         Ok(positions.map(Sexp::word))
     })
+}
+
+fn are_places(numbers: &[i32], limit: usize) -> bool {
+    let limit = i32::try_from(limit).unwrap_or(i32::MAX);
+    let is_place = |&number| (1..=limit).contains(&number);
+    numbers
+        .iter()
+        .fold(true, |all, number| all & is_place(number))
 }
 
 fn range_in(value: Slot) -> Option<impl Iterator<Item = i64> + Clone> {

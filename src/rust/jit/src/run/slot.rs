@@ -239,18 +239,13 @@ fn range(from: i32, length: i32, is_rising: bool) -> Attempt<Sexp> {
     if length < 2 {
         return r::vector(kind::INTEGER, &[from][..length as usize]);
     }
-    let colon = r::symbol(":")?;
     let to = if is_rising {
         from + (length - 1)
     } else {
         from - (length - 1)
     };
-    let tail = Protected::new(r::cons(r::vector(kind::INTEGER, &[to])?, Sexp::null())?);
-    let arguments = r::cons(r::vector(kind::INTEGER, &[from])?, *tail)?;
-    r::eval(
-        *Protected::new(r::language(colon, arguments)?),
-        ffi::R_BaseEnv,
-    )
+    // SAFETY: It takes two integers.
+    unsafe { r::guarded(ffi::rbc_range, [from, to].map(|end| end as u64)) }
 }
 
 /// `None` if native code cannot read the vector.

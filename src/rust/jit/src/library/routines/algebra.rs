@@ -260,8 +260,9 @@ pub fn substitute(l: &mut Lifter, a: &Arguments, is_upper: bool) -> Lift<Val> {
     let operands = [triangle, right, transposes, l.known_logical(is_upper)];
     compute(l, &operands, ty, |job| {
         let [a, b, transposes, is_upper] = job.operands();
-        let ((order, elements), [rows, columns]) = (square(job, a)?, b.extents()?);
-        ensure(rows == order && columns > 0)?;
+        let (elements, [order, columns]) = (a.finite()?, b.extents()?);
+        ensure(a.extents()? == [order; 2] && order > 0 && columns > 0)?;
+        job.spend(elements.len().saturating_mul(columns));
         ensure(
             elements
                 .iter()
@@ -279,7 +280,7 @@ pub fn substitute(l: &mut Lifter, a: &Arguments, is_upper: bool) -> Lift<Val> {
         // SAFETY: The solution has this many columns, and a row for each of the triangle's.
         unsafe { rbc_substitute(&triangle, is_upper, solution, columns as i32) };
         if b.is_matrix() {
-            job.shaped(draft, &[rows, columns])
+            job.shaped(draft, &[order, columns])
         } else {
             Ok(draft.plain())
         }

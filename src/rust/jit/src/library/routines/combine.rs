@@ -163,7 +163,10 @@ pub fn rep(l: &mut Lifter, a: &Arguments, keeps_names: bool) -> Lift<Val> {
             .saturating_mul(each)
             .saturating_mul(times.count_or(1)?);
         let length = length.count_or(whole_passes)?;
-        job.pick(x, length, cycled(count, each, length))
+        match each == 1 && x.names().is_none() {
+            true => Ok(job.cycle(x, length)?.plain()),
+            false => job.pick(x, length, cycled(count, each, length)),
+        }
     })
 }
 
@@ -231,7 +234,12 @@ pub fn end(l: &mut Lifter, a: &Arguments, is_head: bool) -> Lift<Val> {
 
 /// `unname()` of a vector.
 pub fn unname(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    /// R wraps a long vector, and copies nothing.
+    const MOST_TO_COPY: i64 = 4000;
     let x = needed(a.get("obj"), takes::vector)?;
+    if let Some(length) = l.length(&x).filter(|_| x.shape().has_names()) {
+        l.guard_is(length, native::Condition::Le, MOST_TO_COPY)?;
+    }
     stripped(l, x)
 }
 

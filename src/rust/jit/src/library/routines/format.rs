@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::operand::recycled;
 use super::text::{only_string, text_of};
 use super::{Arguments, Operand, Outcome, compute, ensure, needed, optional, require, takes};
 use crate::lift::{Lift, Lifter, Val};
@@ -87,11 +88,7 @@ fn print(x: Operand, index: usize, out: &mut String) -> Outcome<()> {
     if length == 0 {
         return Ok(());
     }
-    let index = if index < length {
-        index
-    } else {
-        index % length
-    };
+    let index = recycled(index, length);
     let number = match (x.element(), x.as_range()) {
         (_, Some((first, step))) => i64::from(first) + i64::from(step) * index as i64,
         (Element::String, _) => {

@@ -1,10 +1,14 @@
 //! One call of a routine: its operands, and the ways to build its result.
 
+use super::combine::cycled;
 use super::{Operand, Routine};
 use crate::r::{self, Jump, Sexp, ffi, kind};
 use crate::run::heap::{Recycler, copy_elements, element_of};
 use crate::run::{Run, Slot};
 use crate::types::{Element, Shape, Ty};
+
+/// Fewer elements than this are copied one by one.
+const SHORT: usize = 32;
 
 pub struct Job<'a> {
     pub(super) run: &'a mut Run,
@@ -86,7 +90,7 @@ impl Job<'_> {
 
     /// Counts work on this many elements towards the next check for an interrupt.
     pub fn spend(&mut self, elements: usize) {
-        self.run.context.fuel -= (elements / 2) as i64;
+        self.run.spend(elements);
     }
 
     /// The result, whose elements are not set. A routine makes only one.
@@ -140,12 +144,33 @@ impl Job<'_> {
             }
             (Element::Double, _) => each::<f64>(draft.elements(), x.stored(), indices),
             (Element::String | Element::List, _) => {
-                for (index, at) in indices.enumerate() {
-                    draft.set_item(index, x.stored()[at]);
-                }
+                let items = x.stored();
+                draft.set_items(0, indices.map(|at| items[at]));
             }
             (Element::Complex, _) => each::<[f64; 2]>(draft.elements(), x.stored(), indices),
             (Element::Raw, _) => each::<u8>(draft.elements(), x.stored(), indices),
+        }
+        Ok(draft)
+    }
+
+    /// A result of this length that holds `x`, which is not empty, again and again.
+    pub fn cycle(&mut self, x: Operand, length: usize) -> Outcome<Draft> {
+        fn each<T: Copy>(to: &mut [T], from: &[T]) {
+            let mut done = from.len().min(to.len());
+            to[..done].copy_from_slice(&from[..done]);
+            while done < to.len() {
+                let more = done.min(to.len() - done);
+                to.copy_within(..more, done);
+                done += more;
+            }
+        }
+        if length <= SHORT || !x.element().is_numeric() || x.as_range().is_some() {
+            return self.gather(x, length, cycled(x.length(), 1, length));
+        }
+        let draft = self.draft(x.element(), length)?;
+        match x.element() {
+            Element::Double => each::<f64>(draft.elements(), x.stored()),
+            _ => each::<i32>(draft.elements(), x.stored()),
         }
         Ok(draft)
     }
@@ -170,7 +195,9 @@ impl Job<'_> {
         let Some(names) = names else {
             return Ok(draft.plain());
         };
-        let is_right = |old: Sexp| old.attributes().is_null() && old.items() == names;
+        let is_right = |old: Sexp| {
+            old.attributes().is_null() && (std::ptr::eq(old.items(), names) || old.items() == names)
+        };
         if !draft.has_only(ffi::R_NamesSymbol, is_right) {
             draft.0.clear_attributes();
             let names = self.strings(names)?;
@@ -220,8 +247,12 @@ impl Job<'_> {
         }))
     }
 
-    /// A character vector for the result's attributes.
+    /// A character vector for the result's attributes. All of an operand's names are shared, as in R.
     pub fn strings(&mut self, strings: &[Sexp]) -> Outcome<Sexp> {
+        let mut owners = self.rest(0).filter_map(Operand::names_object);
+        if let Some(names) = owners.find(|names| std::ptr::eq(names.items(), strings)) {
+            return Ok(names);
+        }
         self.run.protect();
         Ok(self.run.pin(r::collect(kind::STRING, strings)?))
     }
@@ -238,6 +269,30 @@ impl Draft {
         self.0.set_item(index, item);
     }
 
+    /// Sets the strings from index `at` on to pieces of UTF-8 text. Call [`Run::protect`] first.
+    pub fn set_strings(self, at: usize, text: &[u8], lengths: &[i32]) -> Outcome<()> {
+        assert!(at + lengths.len() <= self.0.length());
+        let pieces = [
+            text.as_ptr() as usize,
+            lengths.as_ptr() as usize,
+            lengths.len(),
+        ];
+        let arguments = [self.0.word(), at as u64, pieces.as_ptr() as u64];
+        // SAFETY: The places exist, and the lengths add up to that of the text.
+        unsafe { r::guarded(ffi::rbc_set_strings, arguments) }?;
+        Ok(())
+    }
+
+    /// Sets the items from index `at` on, for the first time, to parts of the operands.
+    fn set_items(self, at: usize, items: impl Iterator<Item = Sexp>) {
+        // They are older than the result, so R's collector need not be told.
+        let places = &mut self.elements::<Sexp>()[at..];
+        for (place, item) in places.iter_mut().zip(items) {
+            item.set_references(item.references() + 1);
+            *place = item;
+        }
+    }
+
     /// Copies the elements of `x`, which are no wider than the result's, from index `at` on.
     #[inline]
     pub fn put(self, at: usize, x: Operand) -> Outcome<()> {
@@ -249,11 +304,7 @@ impl Draft {
             Element::Double => self.elements()[places].copy_from_slice(&x.doubles()?),
             Element::Complex => self.elements::<[f64; 2]>()[places].copy_from_slice(x.stored()),
             Element::Raw => self.elements::<u8>()[places].copy_from_slice(x.stored()),
-            Element::String | Element::List => {
-                for (index, &item) in places.zip(x.stored()) {
-                    self.set_item(index, item);
-                }
-            }
+            Element::String | Element::List => self.set_items(at, x.stored().iter().copied()),
         }
         Ok(())
     }

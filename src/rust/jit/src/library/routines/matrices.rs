@@ -1,6 +1,6 @@
 //! Making matrices and arrays, and moving their elements about.
 
-use super::combine::{constant_strings, cycled};
+use super::combine::constant_strings;
 use super::job::Draft;
 use super::operand::whole;
 use super::{
@@ -53,7 +53,7 @@ pub fn matrix(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         ensure(count == 1 || (0 < count && count <= length && length % count == 0))?;
         ensure(length > 0 || job.operands::<2>()[1].is_given())?;
         let draft = match by_row.flag()? {
-            false => job.gather(data, length, cycled(count, 1, length))?,
+            false => job.cycle(data, length)?,
             true if count == length => job.gather(data, length, across([columns, rows]))?,
             true => job.gather(data, length, across([columns, rows]).map(|at| at % count))?,
         };
@@ -96,7 +96,7 @@ pub fn array(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         let length = extents
             .iter()
             .fold(1, |length, &extent| extent.saturating_mul(length));
-        let draft = job.gather(data, length, cycled(data.length(), 1, length))?;
+        let draft = job.cycle(data, length)?;
         job.shaped(draft, &extents)
     })
 }
@@ -116,7 +116,10 @@ pub fn transpose(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             ensure(!names.is_empty())?;
             row_names = job.strings(names)?;
         }
-        let draft = job.gather(x, x.length(), across(extents))?;
+        let draft = match rows.min(columns) {
+            1 => job.cycle(x, x.length())?,
+            _ => job.gather(x, x.length(), across(extents))?,
+        };
         job.matrix(draft, [columns, rows], [column_names, row_names])
     })
 }
@@ -269,6 +272,10 @@ fn lay<T: Copy>(
     length: usize,
 ) {
     let elements = draft.elements::<T>();
+    if run == 1 && values.len() == length {
+        let places = elements[first..].iter_mut().step_by(stride);
+        return places.zip(values).for_each(|(place, &x)| *place = x);
+    }
     for index in 0..length.checked_div(run).unwrap_or(0) {
         let places = &mut elements[first + index * stride..][..run];
         match values {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::job::{Decline, Outcome, ensure};
-use crate::r::{NA_INTEGER, Sexp, ffi};
+use crate::r::{NA_INTEGER, Sexp, ffi, layout};
 use crate::run::{Slot, heap};
 use crate::types::{Element, Ty};
 
@@ -159,6 +159,21 @@ impl Operand {
         }
     }
 
+    /// The vector that holds its names, if that is an ordinary one.
+    pub fn names_object(self) -> Option<Sexp> {
+        let is_named = matches!(self.ty, Ty::Vector(_, shape) if shape.has_names());
+        let names = is_named.then(|| self.slot.object().names());
+        names.filter(|names| names.attributes().is_null() && !names.has(layout::ALTREP))
+    }
+
+    /// Whether it would be an ALTREP object in R.
+    pub fn is_altrep(self) -> bool {
+        match self.ty {
+            Ty::Vector(..) => self.slot.object().has(layout::ALTREP),
+            _ => self.as_range().is_some(),
+        }
+    }
+
     pub fn is_matrix(self) -> bool {
         matches!(self.ty, Ty::Vector(_, shape) if shape.rank == 2)
     }
@@ -186,6 +201,16 @@ impl Operand {
         let is_bare = |object: &Sexp| object.attributes().is_null();
         ensure(is_bare(&list) && labels.iter().all(is_bare) && labels != [Sexp::null(); 2])?;
         Ok(labels)
+    }
+}
+
+/// An index into an operand that is used again and again. It seldom needs the division.
+#[inline]
+pub fn recycled(index: usize, length: usize) -> usize {
+    match length {
+        0 | 1 => 0,
+        _ if index < length => index,
+        _ => index % length,
     }
 }
 

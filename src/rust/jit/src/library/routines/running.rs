@@ -71,7 +71,7 @@ fn extremes(job: &mut Job, beats: impl Fn(f64, f64) -> bool) -> Outcome<Slot> {
         return of_integers(job, |a, b| if beats(a as f64, b as f64) { a } else { b });
     }
     let (values, mut best) = (x.stored::<f64>(), f64::NAN);
-    ensure(!values.iter().any(|value| value.is_nan()))?;
+    ensure(!values.iter().fold(false, |any, value| any | value.is_nan()))?;
     let results = values.iter().map(|&value| {
         best = if beats(best, value) { best } else { value };
         best

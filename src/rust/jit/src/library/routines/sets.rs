@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use native::Condition;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::job::integer;
 use super::{
@@ -159,6 +159,10 @@ fn check_encodings(operands: &[Operand]) -> Outcome<()> {
     let strings = operands
         .iter()
         .flat_map(|x| x.strings().unwrap_or_default());
+    in_one_encoding(strings)
+}
+
+fn in_one_encoding<'a>(strings: impl Iterator<Item = &'a Sexp>) -> Outcome<()> {
     let others = strings.filter(|&&string| !string.is_ascii() && string != ffi::R_NaString);
     let mut marks = others.map(|string| string.header() & layout::ENCODING);
     let first = marks.next();
@@ -178,9 +182,12 @@ fn places<'a>(x: &'a [u64], table: &'a [u64]) -> impl ExactSizeIterator<Item = O
 
 /// Whether each key has occurred before.
 fn repeats(keys: &[u64]) -> impl ExactSizeIterator<Item = bool> {
-    places(keys, keys)
-        .enumerate()
-        .map(|(index, first)| first != Some(index))
+    let room = if keys.len() < SHORT { 0 } else { keys.len() };
+    let mut seen = FxHashSet::with_capacity_and_hasher(room, FxBuildHasher);
+    keys.iter().enumerate().map(move |(index, key)| match room {
+        0 => keys[..index].contains(key),
+        _ => !seen.insert(*key),
+    })
 }
 
 fn searchable_vector(argument: Lift<Val>) -> Lift<Val> {
@@ -269,18 +276,40 @@ pub fn identical(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     require(options.all(|option| option.value.and_then(|v| v.constant_flag()).is_some()))?;
     require(a.flag("num.eq", true)?)?;
     compute(l, &operands, Ty::LOGICAL, |job| {
-        let operands @ [x, y] = job.operands();
+        let [x, y] = job.operands();
         let describe = |x: Operand| (x.is_given(), x.element(), x.length());
         job.spend(x.length());
-        let is_same = describe(x) == describe(y)
-            && match x.element() {
-                Element::Double => x.finite()? == y.finite()?,
-                Element::String => {
-                    check_encodings(&operands)?;
-                    x.strings()? == y.strings()?
-                }
-                _ => x.integers()? == y.integers()?,
-            };
+        let is_same = describe(x) == describe(y) && have_same_elements(x, y)?;
         Ok(integer(Element::Logical, is_same.into()))
     })
+}
+
+/// Only the first difference is looked at, and R is left one that it might not count.
+fn have_same_elements(x: Operand, y: Operand) -> Outcome<bool> {
+    fn first_difference<T: Copy>(
+        x: &[T],
+        y: &[T],
+        is_same: impl Fn(T, T) -> bool,
+    ) -> Option<[T; 2]> {
+        if std::ptr::eq(x, y) {
+            return None;
+        }
+        let pair = x.iter().zip(y).find(|&(&a, &b)| !is_same(a, b));
+        pair.map(|(&a, &b)| [a, b])
+    }
+    match x.element() {
+        Element::Double => {
+            let is_same = |a: f64, b: f64| a == b || a.to_bits() == b.to_bits();
+            let pair = first_difference(x.stored(), y.stored(), is_same);
+            ensure(pair.is_none_or(|pair| !pair.iter().all(|x| x.is_nan())))?;
+            Ok(pair.is_none())
+        }
+        Element::String => {
+            let pair = first_difference(x.stored(), y.stored(), |a: Sexp, b| a == b);
+            pair.map_or(Ok(true), |pair| {
+                in_one_encoding(pair.iter()).map(|()| false)
+            })
+        }
+        _ => Ok(x.integers()? == y.integers()?),
+    }
 }

@@ -13,6 +13,7 @@ pub fn sort(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let operands = [x, optional(a.get("decreasing"), takes::numbers)?];
     compute(l, &operands, part_of(x), |job| {
         let [x, decreasing] = job.operands();
+        ensure(!r_sorts_faster(x))?;
         let is_negative_zero = |&bits: &u64| bits == (-0.0f64).to_bits();
         // Unless ties can be told apart, the values alone need sorting.
         if x.element() == Element::Double
@@ -40,6 +41,7 @@ pub fn order(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let operands = [&[decreasing], &keys[..]].concat();
     compute(l, &operands, Ty::vector(Element::Integer), |job| {
         let [decreasing, first] = job.operands();
+        ensure(!r_sorts_faster(first))?;
         let (mut ranked, flip) = (ranked(job, first, decreasing)?, flip_of(decreasing)?);
         let others = job
             .rest(2)
@@ -73,6 +75,16 @@ pub fn rank(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         }
         job.named(draft, x.names())
     })
+}
+
+/// R sorts many integers by counting, and knows of some ALTREP vectors that they are in order.
+fn r_sorts_faster(x: Operand) -> bool {
+    const MOST_TO_COMPARE: usize = 1500;
+    const MOST_IF_SORTED: usize = 200;
+    match x.is_altrep() {
+        true => x.length() > MOST_IF_SORTED,
+        false => x.length() > MOST_TO_COMPARE && x.element() != Element::Double,
+    }
 }
 
 /// Each element's key and index, in order. Ties keep the order that they had.

@@ -3,7 +3,8 @@
 
 use std::cell::{Cell, OnceCell};
 
-use super::job::{Decline, integer};
+use super::job::{Decline, Draft, integer};
+use super::operand::recycled;
 use super::{
     Arguments, Job, Operand, Outcome, compute, ensure, needed, optional, require, takes, vector_of,
 };
@@ -17,6 +18,9 @@ use crate::types::{Element, Ty};
 const UTF8: i32 = 1;
 /// How many short strings are remembered, as a power of two, so that R need not look them up.
 const REMEMBERED_BITS: u32 = 11;
+/// A result with more strings than this has them made in batches.
+const FEW: usize = 200;
+const BATCH: usize = 1024;
 
 impl Job<'_> {
     /// The string with these bytes, which are UTF-8 without NUL. It is not protected.
@@ -80,8 +84,12 @@ impl Job<'_> {
         } else {
             let draft = self.draft(Element::String, length)?;
             self.spend(16 * length);
-            for index in 0..length {
-                draft.set_item(index, next(self, index)?);
+            if length <= FEW {
+                for index in 0..length {
+                    draft.set_item(index, next(self, index)?);
+                }
+            } else {
+                self.write_in_batches(draft, length, &mut buffer, write)?;
             }
             self.named(draft, names)?
         };
@@ -89,6 +97,32 @@ impl Job<'_> {
             BUFFER.set(buffer);
         }
         Ok(result)
+    }
+
+    /// Guarding each call into R would cost more than making the string does.
+    fn write_in_batches(
+        &mut self,
+        draft: Draft,
+        length: usize,
+        buffer: &mut String,
+        mut write: impl FnMut(usize, &mut String) -> Outcome<()>,
+    ) -> Outcome<()> {
+        let (mut text, mut lengths) = (Vec::new(), Vec::new());
+        self.run.protect();
+        for index in 0..length {
+            buffer.clear();
+            write(index, buffer)?;
+            ensure(buffer.len() <= i32::MAX as usize)?;
+            text.extend(buffer.as_bytes());
+            lengths.push(buffer.len() as i32);
+            if lengths.len() == BATCH || text.len() > 1 << 16 || index + 1 == length {
+                self.spend(text.len());
+                draft.set_strings(index + 1 - lengths.len(), &text, &lengths)?;
+                text.clear();
+                lengths.clear();
+            }
+        }
+        Ok(())
     }
 }
 
@@ -255,10 +289,14 @@ pub fn substr(l: &mut Lifter, a: &Arguments, recycles: bool) -> Lift<Val> {
         )?;
         job.written(length, x.names(), |index, out| {
             let last = lasts
-                .get(index % lasts.len().max(1))
+                .get(recycled(index, lasts.len()))
                 .map_or(i32::MAX, |&last| last as i32);
-            let first = firsts[index % firsts.len()] as i32;
-            out.push_str(piece_of(strings[index % strings.len()], first, last)?);
+            let first = firsts[recycled(index, firsts.len())] as i32;
+            out.push_str(piece_of(
+                strings[recycled(index, strings.len())],
+                first,
+                last,
+            )?);
             Ok(())
         })
     })
