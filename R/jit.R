@@ -7,7 +7,8 @@
 #' @section How it works:
 #' R runs the first passes of a loop, which shows the types. The loop is then compiled for those
 #' types, with a check wherever they could change. What native code does not cover, R does, and the
-#' loop goes on. [jit_report()] shows which is which.
+#' loop goes on. [jit_report()] shows which is which. Code that needs R often, or has very little to
+#' do in each call, is timed against R as it runs, and left to R for as long as R is faster.
 #'
 #' The result cannot be told from byte-compiled `f` except by the clock. Values, warnings, errors,
 #' output, random numbers, lazy evaluation and what handlers see are all R's. Two things that R

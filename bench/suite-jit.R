@@ -76,9 +76,47 @@ unhelped <- list(
   `tiny calls` = function(n = 1e5) {
     inner <- function(x) is.environment(x)
     unlist(lapply(as.list(seq_len(n)), inner))
+  },
+  `a cheap call on a branch` = function(n = 1e6) {
+    for (i in seq_len(n)) found <- if (i > 0) nargs() + interactive() else 0
+    found
+  },
+  `frequent warnings` = function(n = 1e5) {
+    x <- rep_len(c(1:19, -1), n)
+    suppressWarnings(for (i in seq_len(n)) x[i] <- sqrt(x[i]))
+    x
+  },
+  `writes to index 0` = function(n = 3e5) {
+    x <- numeric(10)
+    for (i in seq_len(n)) x[i %% 10] <- i
+    x
+  },
+  `long integer sorts` = function(n = 100) {
+    x <- (seq_len(5e4) * 7919L) %% 50021L
+    for (i in seq_len(n)) x <- order(x)
+    x
   }
 )
 for (name in names(unhelped)) {
   f <- compiler::cmpfun(unhelped[[name]])
   compare("jit(), where it cannot help", name, list(rbc = jit(f), R = f))
+}
+
+# The same for functions that R calls with too little for them to do.
+starved <- list(
+  `a loop of one pass` = function(n) {
+    total <- 0
+    for (i in seq_len(n)) total <- total + i
+    total
+  },
+  `a single draw` = function(n) runif(1, n, n)
+)
+call_often <- compiler::cmpfun(function(f) {
+  for (i in 1:200000) result <- f(1)
+  result
+})
+for (name in names(starved)) {
+  f <- compiler::cmpfun(starved[[name]])
+  runs <- lapply(list(rbc = jit(f), R = f), function(f) with_arguments(call_often, list(f)))
+  compare("jit(), where it cannot help", name, runs)
 }

@@ -190,7 +190,12 @@ test_that("long operands give what R gives", {
     x[c(i, 0L)], x[c(i, NA)], x[c(i, 5001L)], identical(x, x), identical(x, x + 0),
     identical(c(x, NA), c(x, NaN)), identical(c(x, NA), c(x, NA)), identical(c(x, 0), c(x, -0)),
     identical(c(x, NA), c(x, 1)), identical(t, rev(t)), identical(c(t, NA), c(t, "NA")),
-    identical(t, iconv(t, "UTF-8", "latin1"))
+    identical(t, iconv(t, "UTF-8", "latin1")), identical(i, i), identical(1:9, seq_len(i[1] * 0 + 9)),
+    stats::setNames(x, t), unique(seq_along(x)), anyDuplicated(x > 0), anyNA(seq_along(x)), +x, +i,
+    sum(seq_along(x)), sum(i[1]:-i[2]), mean(i[1]:7), sum(seq_len(i[1] * 0)), sum(i[1]:2e9),
+    mean(seq_len(i[1] * 0)), mean((i[1] - 2e9):-1), max(c(x, NaN, NA, NaN)), min(c(NaN, x)),
+    range(c(i, NA)), max(c(NA, x > 0)), which.max(rev(v > 0.999)), which.min(rev(v > 0.001)),
+    which.max(rev(c(x > 9, NA))), which.min(rev(x > NA)), cumsum(c(x, NA, x))
   )
   for (call in long_calls) {
     f <- repeating(call)

@@ -36,6 +36,15 @@ pub fn ring(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val> {
             Ok(result)
         }
         (_, None) if op == BinaryOp::Mul => unsupported(),
+        (x, None)
+            if op == BinaryOp::Add
+                && matches!(
+                    x.ty,
+                    Ty::Vector(Element::Integer | Element::Double, _) | Ty::Range { .. }
+                ) =>
+        {
+            Ok(x)
+        }
         (x, None) => {
             let negation = (op == BinaryOp::Sub).then_some(UnaryOp::Neg);
             let result = elementwise(l, &[x], Attributes::First, move |l, v| {

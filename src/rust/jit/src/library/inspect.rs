@@ -7,6 +7,7 @@ use super::elementwise::{Attributes, elementwise, guard_plain_dim};
 use super::{Arguments, logic, strings};
 use crate::lift::{Lift, Lifter, Val, unsupported};
 use crate::r::{NA_REAL, ffi};
+use crate::run::MOST_TO_EXPAND;
 use crate::run::{heap, lists};
 use crate::types::{Element, Shape, Ty, tag};
 
@@ -108,6 +109,10 @@ pub fn convert(l: &mut Lifter, a: &Arguments, element: Element) -> Lift<Val> {
     let x = a.at(0)?;
     if x.ty.element() == Some(element) && x.shape() == Shape::PLAIN {
         return Ok(x);
+    }
+    // R keeps a range of doubles compact.
+    if let (Ty::Range { .. }, Element::Double) = (x.ty, element) {
+        l.guard_is(x.parts()[1], Condition::Le, MOST_TO_EXPAND as i64)?;
     }
     elementwise(l, &[x], Attributes::Dropped, move |l, v| match element {
         _ if !v[0].ty.is_number() => unsupported(),

@@ -175,10 +175,25 @@ fn best_of(l: &mut Lifter, stream: &Stream, op: BinaryOp, removes_na: bool) -> L
         return Ok(Val::scalar(element, best, false));
     }
     l.guard_is(length, Condition::Gt, 0)?;
-    let [best] = fold(l, stream, [worst], |l, [best], _, next| {
-        Ok([arithmetic::extreme(l, &[Val::scalar(element, best, true), next], op)?.value()])
+    if element == Element::Integer {
+        let (best, absent) = fold_known(l, stream, op, worst, true)?;
+        let is_na = absent.map(|absent| l.is(absent, Condition::Gt, 0));
+        return Ok(l.or_na(element, best, is_na));
+    }
+    let [best, missing] = fold(l, stream, [worst; 2], |l, [best, missing], _, next| {
+        let (is_nan, better) = (l.is_nan(next.value()), l.b.binary(op, next.value(), best));
+        Ok(l.rarely(is_nan, [better, missing], |l| {
+            // NA wins over NaN.
+            let is_na = inspect::is_na_real(l, missing);
+            [best, l.b.select(is_na, missing, next.value())]
+        }))
     })?;
-    Ok(Val::scalar(element, best, true))
+    let has_missing = l.is_nan(missing);
+    Ok(Val::scalar(
+        element,
+        l.b.select(has_missing, missing, best),
+        true,
+    ))
 }
 
 /// What no number loses to.
@@ -196,12 +211,42 @@ pub fn which_extreme(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val> {
     let (Some(element), Some(length), true) = (x.ty.element(), l.length(&x), is_numbers(&x)) else {
         return unsupported();
     };
-    let (stream, is_hopeful) = (l.stream_cells(x), l.is_hopeful());
+    let stream = l.stream_cells(x);
+    let place = match x.ty {
+        Ty::Vector(Element::Logical, _) if stream.is_stored() => {
+            let arguments = [x.data(), length, l.int((op == BinaryOp::Max).into())];
+            l.burn(length);
+            l.call_plain(first_of_truth as _, Type::I64, Effect::Reads, &arguments)
+        }
+        _ => place_of_best(l, &stream, element, op)?,
+    };
+    super::subset::guard_in_range(l, place, length)?;
+    l.guard_is(length, Condition::Le, i32::MAX.into())?;
+    let name = x.name().or_else(|| {
+        x.shape().has_names().then(|| {
+            let names = l.open_vector(Ty::vector(Element::String), x.labels(), true);
+            l.element(&names, place).value()
+        })
+    });
+    Ok(Val::integer(l.with(place, BinaryOp::Add, 1)).with_name(name))
+}
+
+/// The place of the first element that is `truth`, or else of the first that is not NA, or -1.
+extern "C" fn first_of_truth(data: *const i32, length: usize, truth: i64) -> i64 {
+    // SAFETY: Generated code gives a logical vector's elements.
+    let truths = unsafe { std::slice::from_raw_parts(data, length) };
+    let wanted = truths.iter().position(|&other| i64::from(other) == truth);
+    let place = wanted.or_else(|| truths.iter().position(|&other| other != NA_INTEGER));
+    place.map_or(-1, |place| place as i64)
+}
+
+fn place_of_best(l: &mut Lifter, stream: &Stream, element: Element, op: BinaryOp) -> Lift<Value> {
+    let is_hopeful = l.is_hopeful();
     let start = [
         worst(l, element, op),
         l.int(if is_hopeful { 0 } else { -1 }),
     ];
-    let [_, place] = fold(l, &stream, start, |l, [best, place], index, next| {
+    let [_, place] = fold(l, stream, start, |l, [best, place], index, next| {
         let beats = if op == BinaryOp::Min {
             Condition::Lt
         } else {
@@ -223,15 +268,7 @@ pub fn which_extreme(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val> {
             l.b.select(is_better, index, place),
         ])
     })?;
-    super::subset::guard_in_range(l, place, length)?;
-    l.guard_is(length, Condition::Le, i32::MAX.into())?;
-    let name = x.name().or_else(|| {
-        x.shape().has_names().then(|| {
-            let names = l.open_vector(Ty::vector(Element::String), x.labels(), true);
-            l.element(&names, place).value()
-        })
-    });
-    Ok(Val::integer(l.with(place, BinaryOp::Add, 1)).with_name(name))
+    Ok(place)
 }
 
 pub fn which(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
@@ -295,7 +332,21 @@ pub fn any_na(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     if !is_atomic(x.ty) || x.ty.element() == Some(Element::Raw) {
         return unsupported();
     }
+    if let Ty::Range { .. } = x.ty {
+        return Ok(l.known_logical(false));
+    }
     let stream = l.stream_cells(x);
+    if let (Ty::Vector(..), true) = (x.ty, stream.is_stored()) {
+        // A long ALTREP vector may know the answer.
+        let header = l.b.load(Type::I64, Memory::COUNTS, x.parts()[0], 0);
+        let altrep = l.with(header, BinaryOp::And, r::layout::ALTREP as i64);
+        let (is_altrep, is_long) = (
+            l.is(altrep, Condition::Ne, 0),
+            l.is(x.parts()[2], Condition::Gt, 200),
+        );
+        let is_for_r = l.b.and(is_altrep, is_long);
+        l.guard_not(is_for_r)?;
+    }
     let is_found = exists(l, &stream, |l, element| {
         inspect::is_of_class(l, element, Class::Na)
     })?;
@@ -401,6 +452,13 @@ fn in_long_double(
 }
 
 fn add_integers(l: &mut Lifter, x: Val, removes_na: bool) -> Lift<(Value, Option<Value>)> {
+    if let (Ty::Range { .. }, &[first, length, step]) = (x.ty, x.parts()) {
+        let (steps, ends) = (l.with(length, BinaryOp::Sub, 1), l.b.add(first, first));
+        let distance = l.b.mul(steps, step);
+        let ends = l.b.add(ends, distance);
+        let twice = l.b.mul(ends, length);
+        return Ok((l.with(twice, BinaryOp::ShiftRight, 1), None));
+    }
     let (stream, zero, expects_na) = (l.stream_cells(x), l.int(0), removes_na || !l.is_hopeful());
     // So few cannot overflow the total.
     let length = l.length(&x).expect("it is numbers");

@@ -19,7 +19,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 pub use bindings::{assign_object, assign_variable, box_variable};
 pub use promises::{force_peeked, force_variable, peek_variable};
-pub use slot::Slot;
+pub use slot::{MOST_TO_EXPAND, Slot};
 
 use crate::r::{self, Attempt, Binding, ForState, Jump, Protected, Sexp, ffi, kind, layout};
 use crate::types::tag;

@@ -6,7 +6,7 @@ use crate::r::{self, Attempt, ForState, Protected, Sexp, ffi, kind, layout};
 use crate::types::{Element, Shape, Ty, tag};
 
 /// The longest ALTREP vector whose elements are made just so that native code can read them.
-const MOST_TO_EXPAND: usize = 1 << 21;
+pub const MOST_TO_EXPAND: usize = 1 << 21;
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

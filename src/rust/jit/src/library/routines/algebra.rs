@@ -106,7 +106,14 @@ fn multiply(job: &mut Job, extents: [[usize; 2]; 2], transposed: [bool; 2]) -> O
     )?;
     ensure(inner == matching && x.length() > 0 && y.length() > 0)?;
     let labels = [x.labels()?[outer_axes[0]], y.labels()?[outer_axes[1]]];
-    let values = [x.finite()?, y.finite()?];
+    let values = [
+        x.finite()?,
+        if other.is_given() {
+            y.finite()?
+        } else {
+            y.doubles()?
+        },
+    ];
     let [left, right] = [0, 1].map(|side| Factor {
         elements: values[side].as_ptr(),
         rows: extents[side][0] as i32,
@@ -260,7 +267,7 @@ pub fn substitute(l: &mut Lifter, a: &Arguments, is_upper: bool) -> Lift<Val> {
     let operands = [triangle, right, transposes, l.known_logical(is_upper)];
     compute(l, &operands, ty, |job| {
         let [a, b, transposes, is_upper] = job.operands();
-        let (elements, [order, columns]) = (a.finite()?, b.extents()?);
+        let (elements, [order, columns]) = (a.doubles()?, b.extents()?);
         ensure(a.extents()? == [order; 2] && order > 0 && columns > 0)?;
         job.spend(elements.len().saturating_mul(columns));
         ensure(

@@ -234,13 +234,18 @@ pub fn end(l: &mut Lifter, a: &Arguments, is_head: bool) -> Lift<Val> {
 
 /// `unname()` of a vector.
 pub fn unname(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    /// R wraps a long vector, and copies nothing.
-    const MOST_TO_COPY: i64 = 4000;
     let x = needed(a.get("obj"), takes::vector)?;
-    if let Some(length) = l.length(&x).filter(|_| x.shape().has_names()) {
-        l.guard_is(length, native::Condition::Le, MOST_TO_COPY)?;
+    if x.shape().has_names() {
+        guard_worth_copying(l, x)?;
     }
     stripped(l, x)
+}
+
+/// To change a long vector's names, R wraps it and copies nothing.
+fn guard_worth_copying(l: &mut Lifter, x: Val) -> Lift<()> {
+    const MOST_TO_COPY: i64 = 500;
+    let length = l.length(&x).expect("it is a vector");
+    l.guard_is(length, native::Condition::Le, MOST_TO_COPY)
 }
 
 /// `as.vector()` of an atomic vector.
@@ -285,6 +290,7 @@ pub fn set_names(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let names = needed(a.get("nm"), |names| {
         takes::strings(names) && takes::bare(names)
     })?;
+    guard_worth_copying(l, x)?;
     compute(l, &[x, names], vector_of(x.ty.element(), true), |job| {
         let [x, names] = job.operands();
         ensure(x.length() == names.length())?;

@@ -4,11 +4,8 @@ use std::borrow::Cow;
 
 use super::job::{Decline, Outcome, ensure};
 use crate::r::{NA_INTEGER, Sexp, ffi, layout};
-use crate::run::{Slot, heap};
+use crate::run::{MOST_TO_EXPAND, Slot, heap};
 use crate::types::{Element, Ty};
-
-/// The longest range that a routine may write out.
-const MOST_TO_EXPAND: usize = 1 << 21;
 
 /// One of the values in the run's `spill`. It and its slices last until the routine returns.
 #[derive(Clone, Copy)]

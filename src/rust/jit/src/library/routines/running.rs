@@ -42,11 +42,17 @@ pub fn minima(job: &mut Job) -> Outcome<Slot> {
 fn in_long_double(job: &mut Job, run: c::Running) -> Outcome<Slot> {
     let [x] = job.operands();
     let (values, draft) = (x.doubles()?, job.draft(Element::Double, x.length())?);
+    // Long double takes a hundred times as long over a NaN.
+    ensure(!has_nan(&values))?;
     let results = draft.elements::<f64>();
     // SAFETY: Both have this many elements.
     unsafe { run(values.as_ptr(), values.len(), results.as_mut_ptr()) };
     ensure(!results.last().is_some_and(|last| last.is_nan()))?;
     job.named(draft, x.names())
+}
+
+fn has_nan(values: &[f64]) -> bool {
+    values.iter().fold(false, |any, value| any | value.is_nan())
 }
 
 fn of_integers(job: &mut Job, step: impl Fn(i64, i64) -> i64) -> Outcome<Slot> {
@@ -71,7 +77,7 @@ fn extremes(job: &mut Job, beats: impl Fn(f64, f64) -> bool) -> Outcome<Slot> {
         return of_integers(job, |a, b| if beats(a as f64, b as f64) { a } else { b });
     }
     let (values, mut best) = (x.stored::<f64>(), f64::NAN);
-    ensure(!values.iter().fold(false, |any, value| any | value.is_nan()))?;
+    ensure(!has_nan(values))?;
     let results = values.iter().map(|&value| {
         best = if beats(best, value) { best } else { value };
         best

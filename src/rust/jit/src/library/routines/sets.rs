@@ -146,7 +146,9 @@ fn keys<const N: usize>(operands: [Operand; N]) -> Outcome<[Cow<'static, [u64]>;
             _ if has_doubles => {
                 let doubles = x.doubles()?;
                 ensure(!doubles.iter().any(|x| x.is_nan()))?;
-                doubles.iter().map(|x| (x + 0.0).to_bits()).collect()
+                // The hasher needs the low bits to differ, and those of whole numbers do not.
+                let bits = doubles.iter().map(|x| (x + 0.0).to_bits());
+                bits.map(|bits| bits ^ bits >> 32).collect()
             }
             _ => x.integers()?.iter().map(|&x| x as u64).collect(),
         };
@@ -180,6 +182,13 @@ fn places<'a>(x: &'a [u64], table: &'a [u64]) -> impl ExactSizeIterator<Item = O
     })
 }
 
+/// R looks for repeats faster in a long vector that it knows to be in order, in logicals, and in so
+/// many elements that its smaller table shows.
+fn check_worth_hashing(x: Operand) -> Outcome<()> {
+    let has_shortcut = x.is_altrep() || x.element() == Element::Logical;
+    ensure(x.length() <= if has_shortcut { 200 } else { 1 << 18 })
+}
+
 /// Whether each key has occurred before.
 fn repeats(keys: &[u64]) -> impl ExactSizeIterator<Item = bool> {
     let room = if keys.len() < SHORT { 0 } else { keys.len() };
@@ -197,6 +206,7 @@ fn searchable_vector(argument: Lift<Val>) -> Lift<Val> {
 pub fn duplicated(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let x = searchable_vector(a.at(0))?;
     compute(l, &[x], Ty::vector(Element::Logical), |job| {
+        check_worth_hashing(job.operands::<1>()[0])?;
         let [keys] = keys(job.operands())?;
         Ok(job
             .filled(Element::Logical, repeats(&keys).map(i32::from))?
@@ -206,6 +216,7 @@ pub fn duplicated(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 
 pub fn any_duplicated(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     compute(l, &[searchable_vector(a.at(0))?], Ty::INTEGER, |job| {
+        check_worth_hashing(job.operands::<1>()[0])?;
         let [keys] = keys(job.operands())?;
         job.spend(keys.len());
         let first = repeats(&keys).position(|is_repeat| is_repeat);
@@ -253,6 +264,9 @@ pub fn union(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 /// The distinct elements of the first operand that are in the second, or those that are not.
 fn distinct(job: &mut Job, keeps_shared: bool) -> Outcome<Slot> {
     let operands @ [x, _] = job.operands();
+    if !operands[1].is_given() {
+        check_worth_hashing(x)?;
+    }
     let [own, others] = keys(operands)?;
     job.spend(own.len() + others.len());
     let verdicts = repeats(&own).zip(places(&own, &others)).enumerate();
@@ -310,6 +324,7 @@ fn have_same_elements(x: Operand, y: Operand) -> Outcome<bool> {
                 in_one_encoding(pair.iter()).map(|()| false)
             })
         }
-        _ => Ok(x.integers()? == y.integers()?),
+        _ if x.as_range().is_some() && x.as_range() == y.as_range() => Ok(true),
+        _ => Ok(first_difference(&x.integers()?, &y.integers()?, |a, b| a == b).is_none()),
     }
 }

@@ -268,6 +268,8 @@ pub fn substr(l: &mut Lifter, a: &Arguments, recycles: bool) -> Lift<Val> {
     compute(l, &operands, ty, |job| {
         let [x, first, last, recycles] = job.operands();
         let (strings, firsts, lasts) = (x.strings()?, first.finite()?, last.finite()?);
+        // R cuts many strings as fast, and needs no buffer.
+        ensure(strings.len() <= FEW)?;
         ensure(!strings.is_empty() && !firsts.is_empty() && lasts.is_empty() != last.is_given())?;
         ensure(firsts.iter().chain(lasts.iter()).all(|end| end.abs() < 2e9))?;
         let longest = strings.len().max(firsts.len()).max(lasts.len());
