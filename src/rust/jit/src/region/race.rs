@@ -15,6 +15,8 @@ pub const ENTRY_TOLL: u64 = 200;
 pub const CALL_TOLL: u64 = 200;
 /// The toll over which native code is timed. It must lose over twice as much to be rested.
 const HEAT: u64 = 200_000;
+/// A region that has just rested is timed over this part of that, and rests as long if it loses again.
+const RETRIAL_SHARE: u32 = 4;
 /// The toll before the first race. Each win multiplies it, up to the last.
 const FIRST_WAIT: u64 = 500_000;
 const LAST_WAIT: u64 = 128_000_000;
@@ -173,7 +175,10 @@ impl Race {
     }
 
     fn time_native_code(&self) -> Turn {
-        self.begin(Stage::Native(Instant::now()), HEAT);
+        self.begin(
+            Stage::Native(Instant::now()),
+            HEAT / u64::from(self.share()),
+        );
         Turn::Native
     }
 
@@ -201,18 +206,31 @@ impl Race {
             return Turn::R;
         }
         ALONE.set(None);
+        let share = self.share();
         self.lost.set(self.lost.get() + self.toll.get());
         self.wait.set(FIRST_WAIT);
-        if self.lost.get() < 2 * HEAT {
+        if !self.has_lost() {
             return self.time_native_code();
         }
         let cost = Duration::from_nanos(self.toll.get()) + stint.in_hooks();
         self.rests.set(self.rests.get().saturating_add(1));
         self.begin(Stage::Waiting, 0);
-        Turn::RUntil(end_of_rest(cost * REST_PER_COST))
+        Turn::RUntil(end_of_rest(cost * REST_PER_COST * share))
+    }
+
+    fn share(&self) -> u32 {
+        if self.has_lost() { RETRIAL_SHARE } else { 1 }
+    }
+
+    fn has_lost(&self) -> bool {
+        self.lost.get() >= 2 * HEAT
     }
 
     fn win(&self) -> Turn {
+        // One heat is easily won by chance, as when R collects garbage in its own.
+        if self.lost.take() > 0 {
+            return self.time_native_code();
+        }
         self.clear_losses();
         self.wait
             .set((self.wait.get() * BACKING_OFF).min(LAST_WAIT));
