@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::code::{Unit, patched};
 use crate::r::{self, Attempt, Keeper, Protected, Sexp, ffi, kind, layout};
+use crate::region::Stint;
 
 /// The version of the layout of patched code. Saved code of another version is refused.
 pub const FORMAT: i32 = 1;
@@ -31,6 +32,8 @@ pub struct Family {
     homes: RefCell<Vec<Sexp>>,
     /// How often any of the family's native code has been entered.
     pub native_entries: Cell<u64>,
+    /// Set while R is being timed, when every hook leaves its region to R.
+    pub alone: Cell<Option<Stint>>,
 }
 
 impl Family {
@@ -54,6 +57,7 @@ impl Family {
             known: RefCell::default(),
             homes: RefCell::default(),
             native_entries: Cell::new(0),
+            alone: Cell::new(None),
         }));
         // SAFETY: The anchor is an external pointer, and only `free` drops the box.
         unsafe {

@@ -94,7 +94,7 @@ pub unsafe fn twin(handle: Sexp, name: Sexp, flag: Sexp) -> Result<Sexp, Failure
     // SAFETY: The routine and its three arguments are on top of the call.
     let function = unsafe { r::open_function(4) };
     let (entries, (entries_before, idle)) = (caller.family.native_entries.get(), IDLE.get());
-    let idle = if !r_runs_alone(TWIN_WEIGHT) && entries == entries_before {
+    let idle = if !r_runs_alone(caller.family, TWIN_WEIGHT) && entries == entries_before {
         idle + 1
     } else {
         0

@@ -21,8 +21,8 @@ use crate::run::Run;
 use crate::version::{Ending, Profile, Test, Version};
 use compiling::{CALLS_BEFORE_COMPILING, PASSES_BEFORE_COMPILING};
 use learning::RARE;
-pub use race::r_runs_alone;
 use race::{Race, Turn};
+pub use race::{Stint, r_runs_alone};
 use warmth::Warmth;
 
 pub struct Region {

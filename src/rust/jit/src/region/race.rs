@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use super::Region;
+use crate::family::Family;
 use crate::r::{self, Attempt, ffi};
 
 /// Tolls, in nanoseconds.
@@ -65,7 +66,7 @@ enum Stage {
 
 /// The time that R has.
 #[derive(Clone, Copy)]
-struct Stint {
+pub struct Stint {
     start: Instant,
     hooks_before: u64,
     allowed: Duration,
@@ -79,9 +80,7 @@ pub enum Turn {
 }
 
 thread_local! {
-    /// While R is being timed, every hook leaves its region to R.
-    static ALONE: Cell<Option<Stint>> = const { Cell::new(None) };
-    /// How many hooks have been passed at such times, and what each takes.
+    /// How many hooks have been passed while R ran alone, and what each takes.
     static HOOKS: Cell<u64> = const { Cell::new(0) };
     static HOOK_COST: Cell<Option<Duration>> = const { Cell::new(None) };
     static END_OF_QUEUE: Cell<Option<Instant>> = const { Cell::new(None) };
@@ -89,15 +88,15 @@ thread_local! {
 
 /// Whether R is being timed. Each hook asks once, and says how many of a region's hooks it is worth.
 #[inline]
-pub fn r_runs_alone(weight: u64) -> bool {
-    let Some(stint) = ALONE.get() else {
+pub fn r_runs_alone(family: &Family, weight: u64) -> bool {
+    let Some(stint) = family.alone.get() else {
         return false;
     };
     HOOKS.set(HOOKS.get() + weight);
     if HOOKS.get() % HOOKS_PER_READING < weight && stint.is_over() {
-        ALONE.set(None);
+        family.alone.set(None);
     }
-    ALONE.get().is_some()
+    family.alone.get().is_some()
 }
 
 impl Race {
@@ -170,7 +169,7 @@ impl Race {
         Ok(match self.stage.get() {
             Stage::Waiting => self.time_native_code(),
             Stage::Native(start) => self.time_r(start.elapsed(), region)?,
-            Stage::R(stint) => self.after_rs_pass(stint),
+            Stage::R(stint) => self.after_rs_pass(stint, &region.unit.family.alone),
         })
     }
 
@@ -191,21 +190,22 @@ impl Race {
             HOOK_COST.set(Some(time_a_hook(region)?));
         }
         let allowed = native.mul_f64(MARGIN);
-        ALONE.set(Some(Stint::new(allowed.min(LONGEST_ALONE))));
+        let alone = Stint::new(allowed.min(LONGEST_ALONE));
+        region.unit.family.alone.set(Some(alone));
         self.stage.set(Stage::R(Stint::new(allowed)));
         Ok(Turn::R)
     }
 
-    fn after_rs_pass(&self, stint: Stint) -> Turn {
+    fn after_rs_pass(&self, stint: Stint, alone: &Cell<Option<Stint>>) -> Turn {
         self.passes.set(self.passes.get().saturating_sub(1));
-        if (self.passes.get() == 0 || ALONE.get().is_none()) && stint.is_over() {
-            ALONE.set(None);
+        if (self.passes.get() == 0 || alone.get().is_none()) && stint.is_over() {
+            alone.set(None);
             return self.win();
         }
         if self.passes.get() > 0 {
             return Turn::R;
         }
-        ALONE.set(None);
+        alone.set(None);
         let share = self.share();
         self.lost.set(self.lost.get() + self.toll.get());
         self.wait.set(FIRST_WAIT);
@@ -284,12 +284,12 @@ fn time_a_hook(region: &'static Region) -> Attempt<Duration> {
     const TRIES: usize = 8;
 
     let code = crate::code::hooks_in_a_row(region, HOOKS_IN_A_ROW)?;
-    let mut best = Duration::MAX;
+    let (alone, mut best) = (&region.unit.family.alone, Duration::MAX);
     for _ in 0..TRIES {
         let stint = Stint::new(Duration::MAX);
-        ALONE.set(Some(stint));
+        alone.set(Some(stint));
         let outcome = r::eval(*code, ffi::R_BaseEnv);
-        ALONE.set(None);
+        alone.set(None);
         outcome?;
         best = best.min(stint.start.elapsed());
     }

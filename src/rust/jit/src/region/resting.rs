@@ -45,7 +45,9 @@ impl Region {
 
     /// Whether R is being timed on another region, and would be disturbed by this one's native code.
     pub fn stands_aside(&self) -> bool {
-        r_runs_alone(1) && self.kind != RegionKind::Call && !self.race.is_rs_turn()
+        r_runs_alone(self.unit.family, 1)
+            && self.kind != RegionKind::Call
+            && !self.race.is_rs_turn()
     }
 
     #[inline]
