@@ -68,6 +68,11 @@ static void *tripwire_bytes(SEXP x, Rboolean is_writable)
     return RAW(R_altrep_data1(x));
 }
 
+static const void *tripwire_bytes_to_read(SEXP x)
+{
+    return tripwire_bytes(x, FALSE);
+}
+
 SEXP rbc_tripwire(SEXP bytes)
 {
     return R_new_altrep(tripwire, bytes, R_NilValue);
@@ -78,4 +83,5 @@ void rbc_start_alarm(DllInfo *dll)
     tripwire = R_make_altraw_class("tripwire", "rbc", dll);
     R_set_altrep_Length_method(tripwire, tripwire_length);
     R_set_altvec_Dataptr_method(tripwire, tripwire_bytes);
+    R_set_altvec_Dataptr_or_null_method(tripwire, tripwire_bytes_to_read);
 }

@@ -38,9 +38,15 @@ static const R_CallMethodDef entries[] = {
     {NULL, NULL, 0}
 };
 
+/* R looks for the function to call on unloading among the registered routines. */
+static const R_CMethodDef on_unloading[] = {
+    {"R_unload_rbc", (DL_FUNC) &rbc_clear_alarm, 0, NULL},
+    {NULL, NULL, 0, NULL}
+};
+
 void attribute_visible R_init_rbc(DllInfo *dll)
 {
-    R_registerRoutines(dll, NULL, entries, NULL, NULL);
+    R_registerRoutines(dll, on_unloading, entries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
     rbc_start();
     rbc_start_alarm(dll);

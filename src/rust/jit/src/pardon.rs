@@ -4,11 +4,16 @@
 //! seldom runs or always fails, and wrong if it runs on every pass and meets an odd value now and
 //! then. Only counting the calls into R tells the two apart.
 
+use std::time::Duration;
+
 use crate::version::{Care, Profile, SiteKey, Version};
 
 /// The calls into R that cost about as much as compiling twice. Each pardon waits for eight times
 /// as many as the last.
 const CALLS_BEFORE_PARDON: u64 = 50_000;
+/// Fewer will do if they have taken this long.
+const FEWEST_CALLS: u64 = 2000;
+const TIME_BEFORE_PARDON: Duration = Duration::from_millis(100);
 const MAX_PARDONS: u32 = 4;
 /// An exit costs about as much as this many calls into R.
 const CALLS_PER_EXIT: u64 = 64;
@@ -48,9 +53,13 @@ impl Profile {
 impl Version {
     pub fn is_due_for_pardon(&self) -> bool {
         let calls = self.calls_into_r.get();
-        let is_due =
-            |granted| granted < MAX_PARDONS && calls >= CALLS_BEFORE_PARDON << (3 * granted);
-        calls >= CALLS_BEFORE_PARDON && self.pardons_so_far().is_some_and(is_due)
+        let is_due = |granted: u32| {
+            let wait = 1 << (3 * granted);
+            granted < MAX_PARDONS
+                && (calls >= CALLS_BEFORE_PARDON * u64::from(wait)
+                    || self.compiled_at.elapsed() >= TIME_BEFORE_PARDON * wait)
+        };
+        calls >= FEWEST_CALLS && self.pardons_so_far().is_some_and(is_due)
     }
 
     /// Whether it has yet to be tried without its calls into R.

@@ -1,6 +1,7 @@
 //! A region's machine code for one set of types, and what running it has shown.
 
 use std::cell::{Cell, RefCell};
+use std::time::Instant;
 
 use gnur::Instr;
 use rustc_hash::FxHashMap;
@@ -45,6 +46,7 @@ pub struct Version {
     pub failures: RefCell<FxHashMap<usize, Failures>>,
     pub work: Cell<u64>,
     pub calls_into_r: Cell<u64>,
+    pub compiled_at: Instant,
 }
 
 /// A way for the code to finish in good order.

@@ -113,6 +113,7 @@ pub fn convert(l: &mut Lifter, a: &Arguments, element: Element) -> Lift<Val> {
     // R keeps a range of doubles compact.
     if let (Ty::Range { .. }, Element::Double) = (x.ty, element) {
         l.guard_is(x.parts()[1], Condition::Le, MOST_TO_EXPAND as i64)?;
+        l.doubt_work_on(x.parts()[1]);
     }
     elementwise(l, &[x], Attributes::Dropped, move |l, v| match element {
         _ if !v[0].ty.is_number() => unsupported(),

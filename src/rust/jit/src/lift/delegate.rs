@@ -209,7 +209,18 @@ impl Lifter {
     }
 
     pub fn note_quiet_call(&mut self) {
-        self.pass.log.push(Note::CallsQuietly);
+        self.pass.log.push(Note::PaysToll);
+    }
+
+    /// Has the code raced against R if it often goes through this many elements, which R would not.
+    pub fn doubt_work_on(&mut self, elements: native::Value) {
+        /// Writing two to this power of them takes about as long as a call into R.
+        const SHIFT: i64 = 10;
+        let calls = self.with(elements, native::BinaryOp::ShiftRight, SHIFT);
+        let calls_left = self.load_field(field::CALLS_LEFT);
+        let calls_left = self.b.sub(calls_left, calls);
+        self.store_field(field::CALLS_LEFT, calls_left);
+        self.pass.log.push(Note::PaysToll);
     }
 
     fn runs_on_every_pass(&mut self) -> bool {

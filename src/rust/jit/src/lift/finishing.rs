@@ -57,6 +57,7 @@ impl Lifter {
             failures: RefCell::default(),
             work: Cell::new(0),
             calls_into_r: Cell::new(0),
+            compiled_at: std::time::Instant::now(),
         })
     }
 

@@ -203,7 +203,7 @@ impl Lifter {
     fn keep_race_informed(&mut self, header: usize, log: usize) {
         let has = |is_it: fn(&Note) -> bool| self.pass.log[log..].iter().any(is_it);
         let calls_r =
-            has(|note| matches!(note, Note::Leaves(..) | Note::CallsQuietly | Note::Recurses));
+            has(|note| matches!(note, Note::Leaves(..) | Note::PaysToll | Note::Recurses));
         let has_other_work = has(|note| matches!(note, Note::Labours | Note::Recurses));
         self.pass.counts_rounds = has_other_work && !self.region.is_for_loop();
         if self.pass.counts_rounds {

@@ -211,8 +211,8 @@ enum Note {
     Peeks,
     /// It does work whose cost depends on the data.
     Labours,
-    /// It calls one of R's routines with a handler in place.
-    CallsQuietly,
+    /// It does something else that may be slower than R, and counts that as it does a call into R.
+    PaysToll,
     /// A path ends here, and R does the rest.
     Traps,
     Covers(&'static Region, String),

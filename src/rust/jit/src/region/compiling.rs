@@ -1,7 +1,7 @@
 //! When a region is worth compiling.
 
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::race::end_of_rest;
 use super::{Region, RegionKind};
@@ -21,9 +21,10 @@ const INNER_VISITS: u64 = 2500;
 /// A region of more instructions waits until R has spent about as long as compiling it would take.
 const ORDINARY_LENGTH: usize = 1500;
 const COMPILING_PER_INSTRUCTION: Duration = Duration::from_micros(20);
-/// Code that odd values have made not worth having is tried afresh after this long, doubled for every
-/// two compilations.
-const REST_PER_ATTEMPT: Duration = Duration::from_millis(50);
+/// Code that odd values have made not worth having is tried afresh after this many times what the
+/// attempt cost: its compiling, and about this much for its exits.
+const REST_PER_COST: u32 = 40;
+const EXITS_OF_AN_ATTEMPT: Duration = Duration::from_millis(2);
 const STACK_TO_COMPILE: usize = 512 << 10;
 const MAX_VERSIONS: usize = 6;
 pub(super) const MAX_COMPILATIONS: u32 = 48;
@@ -53,10 +54,12 @@ impl Region {
             .unwrap_or_else(|| self.lessons_for_any_types());
         let has_met_odd_values = profile.sites.values().any(|site| site.care >= Care::Pure);
         let pardoned = profile.with_first_pardon();
+        let start = Instant::now();
         let mut compiled = lift::compile(self, environment, for_state, profile)?;
         if let Some(pardoned) = pardoned.filter(|_| compiled.is_err()) {
             compiled = lift::compile(self, environment, for_state, pardoned)?;
         }
+        self.compiling.set(self.compiling.get() + start.elapsed());
         self.race.call_off();
         match compiled {
             Ok(version) => {
@@ -67,10 +70,9 @@ impl Region {
                 Ok(true)
             }
             Err(reason) if self.versions.borrow().is_empty() && has_met_odd_values => {
-                self.give_way(
-                    reason,
-                    end_of_rest(REST_PER_ATTEMPT * (1 << (compilations / 2))),
-                );
+                let cost = self.compiling.take() + EXITS_OF_AN_ATTEMPT;
+                self.compilations.set(1);
+                self.give_way(reason, end_of_rest(cost * REST_PER_COST));
                 Ok(false)
             }
             Err(reason) if self.versions.borrow().is_empty() => {

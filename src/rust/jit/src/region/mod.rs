@@ -9,7 +9,7 @@ mod warmth;
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gnur::Instr;
 
@@ -40,6 +40,8 @@ pub struct Region {
     wait: Cell<u64>,
     warmth: Warmth,
     compilations: Cell<u32>,
+    /// The time that those have taken.
+    compiling: Cell<Duration>,
     race: Race,
     /// Without races, the nanoseconds that native code has saved lately, by a rough count.
     balance: Cell<i64>,
@@ -117,6 +119,7 @@ impl Region {
             wait: Cell::new(wait),
             warmth: Warmth::default(),
             compilations: Cell::new(0),
+            compiling: Cell::default(),
             balance: Cell::new(0),
             race: Race::new(),
             rests_until: Cell::new(None),

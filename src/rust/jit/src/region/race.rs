@@ -30,6 +30,8 @@ const FASTEST_PASS: u64 = 10;
 const MARGIN: f64 = 1.25;
 /// A hook takes longer among other code than in a row of hooks.
 const HOOK_MARGIN: f64 = 1.3;
+/// Hooks make R at most this many times slower.
+const MOST_SLOWED: u32 = 8;
 /// After this long, the loops and functions inside one long pass may run natively again.
 const LONGEST_ALONE: Duration = Duration::from_millis(4);
 /// Reading the clock costs as much as a hook.
@@ -38,6 +40,7 @@ const HOOKS_PER_READING: u64 = 16;
 const REST_PER_COST: u32 = 80;
 /// Rests queue for up to this long each, so that many regions cost no more races than one.
 const LONGEST_IN_QUEUE: Duration = Duration::from_millis(25);
+/// After more rests in a row than this, a region is not expected to have a long run.
 const RESTS_IN_HOPE: u32 = 2;
 const MOST_CREDIT: u64 = 10_000_000;
 
@@ -69,7 +72,8 @@ enum Stage {
 pub struct Stint {
     start: Instant,
     hooks_before: u64,
-    allowed: Duration,
+    /// `None` while a hook is being timed, which nothing may cut short.
+    allowed: Option<Duration>,
 }
 
 /// Who runs the next pass.
@@ -93,7 +97,8 @@ pub fn r_runs_alone(family: &Family, weight: u64) -> bool {
         return false;
     };
     HOOKS.set(HOOKS.get() + weight);
-    if HOOKS.get() % HOOKS_PER_READING < weight && stint.is_over() {
+    let is_due = HOOKS.get() % HOOKS_PER_READING < weight;
+    if is_due && stint.is_over(LONGEST_ALONE) {
         family.alone.set(None);
     }
     family.alone.get().is_some()
@@ -119,11 +124,11 @@ impl Race {
         self.toll.set(self.toll.get() + toll - covered);
     }
 
-    /// Notes a run that has made this many passes of any loop, at this toll. A long one makes up for
-    /// many short ones.
+    /// Notes a run that has made this many passes of any loop, at this toll. A long one that has
+    /// hardly needed R makes up for many short ones.
     pub fn settle(&self, work: u64, toll: u64) {
-        let saved = work.saturating_mul(FASTEST_PASS).saturating_sub(toll);
-        if saved < HEAT {
+        let saved = work.saturating_mul(FASTEST_PASS);
+        if saved < HEAT.max(NEGLIGIBLE * toll) {
             return self.pay(toll);
         }
         self.credit
@@ -190,15 +195,15 @@ impl Race {
             HOOK_COST.set(Some(time_a_hook(region)?));
         }
         let allowed = native.mul_f64(MARGIN);
-        let alone = Stint::new(allowed.min(LONGEST_ALONE));
-        region.unit.family.alone.set(Some(alone));
-        self.stage.set(Stage::R(Stint::new(allowed)));
+        let stint = Stint::new(Some(allowed));
+        region.unit.family.alone.set(Some(stint));
+        self.stage.set(Stage::R(stint));
         Ok(Turn::R)
     }
 
     fn after_rs_pass(&self, stint: Stint, alone: &Cell<Option<Stint>>) -> Turn {
         self.passes.set(self.passes.get().saturating_sub(1));
-        if (self.passes.get() == 0 || alone.get().is_none()) && stint.is_over() {
+        if (self.passes.get() == 0 || alone.get().is_none()) && stint.is_over(Duration::MAX) {
             alone.set(None);
             return self.win();
         }
@@ -252,7 +257,7 @@ impl Race {
 }
 
 impl Stint {
-    fn new(allowed: Duration) -> Self {
+    fn new(allowed: Option<Duration>) -> Self {
         Self {
             start: Instant::now(),
             hooks_before: HOOKS.get(),
@@ -266,8 +271,14 @@ impl Stint {
         HOOK_COST.get().unwrap_or_default() * hooks
     }
 
-    fn is_over(self) -> bool {
-        self.start.elapsed().saturating_sub(self.in_hooks()) > self.allowed
+    fn is_over(self, longest: Duration) -> bool {
+        let elapsed = self.start.elapsed();
+        // The hooks' cost is a guess, and must not stop the clock.
+        let spent = elapsed
+            .saturating_sub(self.in_hooks())
+            .max(elapsed / MOST_SLOWED);
+        self.allowed
+            .is_some_and(|allowed| spent > allowed || elapsed > longest)
     }
 }
 
@@ -286,7 +297,7 @@ fn time_a_hook(region: &'static Region) -> Attempt<Duration> {
     let code = crate::code::hooks_in_a_row(region, HOOKS_IN_A_ROW)?;
     let (alone, mut best) = (&region.unit.family.alone, Duration::MAX);
     for _ in 0..TRIES {
-        let stint = Stint::new(Duration::MAX);
+        let stint = Stint::new(None);
         alone.set(Some(stint));
         let outcome = r::eval(*code, ffi::R_BaseEnv);
         alone.set(None);
