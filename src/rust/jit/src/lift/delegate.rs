@@ -164,8 +164,7 @@ impl Lifter {
         let every_pass = self.runs_on_every_pass();
         self.pass.log.extend(every_pass.then_some(Note::Forgets));
         self.pass.log.push(Note::Leaves(unit, position, reason));
-        let cost = 60 + 6 * self.links.variables.len() as i64;
-        self.saves(500, if every_pass { -cost } else { -cost / 4 });
+        self.charge_call(500, 60 + 6 * self.links.variables.len() as i64);
         self.take_result(range.end, answer)?;
         Ok(range.end)
     }
@@ -221,6 +220,13 @@ impl Lifter {
         let calls_left = self.b.sub(calls_left, calls);
         self.store_field(field::CALLS_LEFT, calls_left);
         self.pass.log.push(Note::PaysToll);
+    }
+
+    /// Counts what it costs to have R do this much work. A branch gets the benefit of the doubt, since
+    /// a race will show how often it is taken.
+    fn charge_call(&mut self, r_time: i64, cost: i64) {
+        let share = if self.runs_on_every_pass() { 1 } else { 16 };
+        self.saves(r_time, -cost / share);
     }
 
     fn runs_on_every_pass(&mut self) -> bool {
@@ -288,7 +294,7 @@ impl Lifter {
         ));
         self.labour();
         let is_closure = invocation.function.kind() == kind::CLOSURE;
-        self.saves(if is_closure { 700 } else { 150 }, -110);
+        self.charge_call(if is_closure { 700 } else { 150 }, 110);
         Ok(self.result())
     }
 }

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use super::race::end_of_rest;
 use super::{Region, RegionKind};
 use crate::lift;
 use crate::r::{Attempt, ForState, Sexp, ffi};
@@ -72,7 +71,7 @@ impl Region {
             Err(reason) if self.versions.borrow().is_empty() && has_met_odd_values => {
                 let cost = self.compiling.take() + EXITS_OF_AN_ATTEMPT;
                 self.compilations.set(1);
-                self.give_way(reason, end_of_rest(cost * REST_PER_COST));
+                self.give_way(reason, self.race.begin_rest(cost * REST_PER_COST));
                 Ok(false)
             }
             Err(reason) if self.versions.borrow().is_empty() => {

@@ -38,6 +38,8 @@ const LONGEST_ALONE: Duration = Duration::from_millis(4);
 const HOOKS_PER_READING: u64 = 16;
 /// A region rests for this many times what its lost race cost.
 const REST_PER_COST: u32 = 80;
+/// Rests in a row grow to this many times the first.
+const MOST_LENGTHENING: u32 = 5;
 /// Rests queue for up to this long each, so that many regions cost no more races than one.
 const LONGEST_IN_QUEUE: Duration = Duration::from_millis(25);
 /// After more rests in a row than this, a region is not expected to have a long run.
@@ -218,9 +220,20 @@ impl Race {
             return self.time_native_code();
         }
         let cost = Duration::from_nanos(self.toll.get()) + stint.in_hooks();
-        self.rests.set(self.rests.get().saturating_add(1));
         self.begin(Stage::Waiting, 0);
-        Turn::RUntil(end_of_rest(cost * REST_PER_COST * share))
+        Turn::RUntil(self.begin_rest(cost * REST_PER_COST * share))
+    }
+
+    /// Gives the end of a rest that is at least this long.
+    pub fn begin_rest(&self, least: Duration) -> Instant {
+        self.rests.set(self.rests.get().saturating_add(1));
+        let (now, rest) = (
+            Instant::now(),
+            least * (self.rests.get() / 2).clamp(1, MOST_LENGTHENING),
+        );
+        let queue = END_OF_QUEUE.get().map_or(now, |end| end.max(now)) + rest.min(LONGEST_IN_QUEUE);
+        END_OF_QUEUE.set(Some(queue));
+        queue.max(now + rest)
     }
 
     fn share(&self) -> u32 {
@@ -280,13 +293,6 @@ impl Stint {
         self.allowed
             .is_some_and(|allowed| spent > allowed || elapsed > longest)
     }
-}
-
-pub fn end_of_rest(rest: Duration) -> Instant {
-    let now = Instant::now();
-    let queue = END_OF_QUEUE.get().map_or(now, |end| end.max(now)) + rest.min(LONGEST_IN_QUEUE);
-    END_OF_QUEUE.set(Some(queue));
-    queue.max(now + rest)
 }
 
 /// What a hook takes on this machine, when it leaves its region to R.

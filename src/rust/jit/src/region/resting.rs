@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use super::race::{CALL_TOLL, ENTRY_TOLL, Turn, end_of_rest, r_runs_alone};
+use super::race::{CALL_TOLL, ENTRY_TOLL, Turn, r_runs_alone};
 use super::{Region, RegionKind};
 use crate::r::{self, Attempt, ForState};
 use crate::run::Run;
@@ -143,7 +143,7 @@ impl Region {
         if balance < -PATIENCE {
             self.balance.set(0);
             let reason = "it did too little each time to repay entering native code";
-            self.give_way(reason.into(), end_of_rest(REST_AFTER_LOSSES));
+            self.give_way(reason.into(), self.race.begin_rest(REST_AFTER_LOSSES));
         }
     }
 
