@@ -76,7 +76,11 @@ unhelped <- list(
   `tiny calls` = function(n = 1e5) {
     inner <- function(x) is.environment(x)
     unlist(lapply(as.list(seq_len(n)), inner))
-  },
+  }
+)
+
+# The same where that shows only as the code runs.
+unlucky <- list(
   `a cheap call on a branch` = function(n = 1e6) {
     for (i in seq_len(n)) found <- if (i > 0) nargs() + interactive() else 0
     found
@@ -97,8 +101,8 @@ unhelped <- list(
     x
   }
 )
-for (name in names(unhelped)) {
-  f <- compiler::cmpfun(unhelped[[name]])
+for (name in names(c(unhelped, unlucky))) {
+  f <- compiler::cmpfun(c(unhelped, unlucky)[[name]])
   compare("jit(), where it cannot help", name, list(rbc = jit(f), R = f))
 }
 

@@ -1,41 +1,49 @@
 # Which of R and native code wins a race is up to the clock, so these tests pin what must hold
 # either way, and use rests that come about by counting.
 
-test_that("loops that are timed against R make each pass once", {
-  programs <- list(
-    function(n) {
-      total <- 0
-      for (i in seq_len(n)) total <- total * 0.5 + i + nargs()
-      total
-    },
-    function(n) {
-      total <- 0
-      while (n > 0) {
-        for (j in 1:3) total <- total * 0.5 + j + runif(1) + if (j == 2) nargs() else 0
-        n <- n - 1
-      }
-      total
-    },
-    function(n) {
-      out <- list()
-      repeat {
-        out[[length(out) + 1L]] <- n * 2 + bitwShiftL(1L, 40L)
-        if ((n <- n - 1) %% 7 == 0) next
-        if (n < 0) break
-      }
-      out
-    },
-    function(n) {
-      count <- 0
-      halve <- function(k) {
-        count <<- count + k + pgamma(k, 2)
-        if (k > 1) halve(k %/% 2)
-      }
-      for (i in seq_len(n)) halve(i %% 9)
-      count
+# Each is long enough for several races.
+expect_like_r_when_raced <- function(f) {
+  expect_like_r(f, list(20000), list(3), list(20000))
+}
+
+test_that("for loops that are timed against R make each pass once", {
+  expect_like_r_when_raced(function(n) {
+    total <- 0
+    for (i in seq_len(n)) total <- total * 0.5 + i + nargs()
+    total
+  })
+  expect_like_r_when_raced(function(n) {
+    count <- 0
+    halve <- function(k) {
+      count <<- count + k + pgamma(k, 2)
+      if (k > 1) halve(k %/% 2)
     }
-  )
-  for (f in programs) expect_like_r(f, list(20000), list(3), list(20000))
+    for (i in seq_len(n)) halve(i %% 9)
+    count
+  })
+})
+
+test_that("so do while loops with others inside them", {
+  expect_like_r_when_raced(function(n) {
+    total <- 0
+    while (n > 0) {
+      for (j in 1:3) total <- total * 0.5 + j + runif(1) + if (j == 2) nargs() else 0
+      n <- n - 1
+    }
+    total
+  })
+})
+
+test_that("so do loops that grow a vector and jump", {
+  expect_like_r_when_raced(function(n) {
+    out <- list()
+    repeat {
+      out[[length(out) + 1L]] <- n * 2 + bitwShiftL(1L, 40L)
+      if ((n <- n - 1) %% 7 == 0) next
+      if (n < 0) break
+    }
+    out
+  })
 })
 
 test_that("a small function gives R's results while it is timed, rests and wakes", {
@@ -101,4 +109,31 @@ test_that("a recursive function's own loop may change the kind of a variable out
   fast <- run_case(build, jit)
   expect_identical(fast$observations, run_case(build, byte_compile)$observations)
   expect_true(ran_natively(fast$f))
+})
+
+test_that("a short loop that is left to R leaves from any pass as it does in R", {
+  loops <- expression(
+    for (i in seq_len(n)) pass, while ((i <- i + 1) <= n) pass,
+    repeat if ((i <- i + 1) > n) break else pass
+  )
+  passes <- expression(
+    seen <- c(seen, Sys.getenv("none", i)),
+    if (Sys.getenv("none", i) == last) break else if (i %% 2 == 0) next else seen <- c(seen, i),
+    if (Sys.getenv("none", i) == last) return(i),
+    if (Sys.getenv("none", i %% 3) == "0") seen[[last - i]] else log(last - i),
+    eval(if (Sys.getenv("none", i) == last) quote(break) else quote(next))
+  )
+  for (loop in loops) {
+    for (pass in passes) {
+      body <- do.call(substitute, list(loop, list(pass = pass)))
+      f <- eval(bquote(function(n, last) {
+        i <- 0
+        seen <- 1:99
+        .(body)
+        list(i, seen)
+      }))
+      calls <- c(lapply(c(2, 8:20), list, 99), lapply(8:20, function(last) list(40, last)))
+      do.call(expect_like_r, c(f, calls, native = FALSE))
+    }
+  }
 })

@@ -1,6 +1,7 @@
 //! R bytecode: reading it, and writing the copies that enter and leave native code.
 
 mod assembler;
+mod detour;
 mod patch;
 mod rebuild;
 mod unit;

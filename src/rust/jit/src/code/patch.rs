@@ -9,6 +9,7 @@ use std::ops::Range;
 use gnur::{ConstId, Instr, Label, Operand, Word};
 use rustc_hash::FxHashMap;
 
+use super::detour::needs_detour;
 use super::{Assembler, Unit};
 use crate::r::{self, Attempt, Protected, Sexp, kind};
 use crate::region::{Region, RegionKind};
@@ -81,7 +82,11 @@ fn copy_of(unit: &'static Unit, made: &OnceCell<Sexp>, mut copier: Copier) -> At
     let mut assembler = Assembler::like(unit)?;
     // The original is always found through the second constant.
     assembler.constant(unit.family.handle(unit)?);
+    copier.detours = Some(Vec::new());
     copier.copy(&mut assembler, 0..unit.length())?;
+    for (region, start) in copier.detours.take().unwrap_or_default() {
+        copier.copy_detour(&mut assembler, region, start)?;
+    }
     let code = unit.family.keep(*assembler.finish()?)?;
     Ok(*made.get_or_init(|| code))
 }
@@ -92,12 +97,14 @@ pub struct Copier {
     /// The region that the copy runs inside of, which gets no hook.
     within: Option<&'static Region>,
     /// Where jumps to a position land, before its hooks.
-    labels: FxHashMap<usize, Label>,
+    pub(super) labels: FxHashMap<usize, Label>,
     /// Where to carry on at a position, after its hooks.
     entries: FxHashMap<usize, Label>,
     twin_flags: FxHashMap<Sexp, ConstId>,
     /// Whether the code's result is swapped for its twin.
     twins_result: bool,
+    /// If the copy is to have detours, the loops that need one and where each starts.
+    detours: Option<Vec<(&'static Region, Label)>>,
 }
 
 impl Copier {
@@ -109,6 +116,7 @@ impl Copier {
             entries: FxHashMap::default(),
             twin_flags: FxHashMap::default(),
             twins_result: false,
+            detours: None,
         }
     }
 
@@ -249,7 +257,7 @@ impl Copier {
         &mut self,
         assembler: &mut Assembler,
         index: usize,
-        region: &Region,
+        region: &'static Region,
     ) -> Attempt<()> {
         let [skip, header, visible, invisible] = [(); 4].map(|()| assembler.label());
         let flag = assembler.flag(index as i32)?;
@@ -317,7 +325,10 @@ impl Copier {
         }
         assembler.bind(header);
         assembler.emit(Instr::Pop);
-        assembler.bind(skip);
+        match &mut self.detours {
+            Some(detours) if needs_detour(region) => detours.push((region, skip)),
+            _ => assembler.bind(skip),
+        }
         Ok(())
     }
 
