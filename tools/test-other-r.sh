@@ -20,7 +20,7 @@ fi
 copy="$prefix/rbc"
 mkdir -p "$copy/src/rust" "$copy/.library"
 [ -d "$copy/src/rust/target" ] || [ ! -d src/rust/target ] || cp -a src/rust/target "$copy/src/rust"
-rm -rf "$copy/R" "$copy/tests"
+find "$copy" \( -name target -o -name .library \) -prune -o -type f -exec rm -f {} +
 git ls-files -z | xargs -0 tar -cf - | tar -xf - -C "$copy"
 cd "$copy"
 
