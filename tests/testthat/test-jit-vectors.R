@@ -95,3 +95,15 @@ test_that("the kernels of numerical code run without R", {
     m
   }, list(m))
 })
+
+test_that("a long vector is reused only once nothing refers to it", {
+  expect_wholly_native(function(x) {
+    kept <- vector("list", 4L)
+    for (i in 1:12) {
+      before <- x
+      x <- cumsum(x * 0.5) / length(x) + i
+      if (i %% 3 == 0) kept[[i / 3]] <- x
+    }
+    list(before, kept)
+  }, list(seq_len(1e5) / 7))
+})

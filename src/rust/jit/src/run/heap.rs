@@ -8,7 +8,7 @@ use crate::types::{Element, Shape, Ty};
 
 /// The longest vector that is always kept for reuse, and how many elements longer ones may have in all.
 const MOST_TO_RECYCLE: usize = 1 << 16;
-const ROOM_FOR_LONG_ONES: usize = 1 << 21;
+const ROOM_FOR_LONG_ONES: usize = 3 << 18;
 
 /// The longest that is kept from one run to the next.
 const MOST_TO_SPARE: usize = 1 << 12;
