@@ -1,6 +1,6 @@
 //! Ranges, and new vectors and lists.
 
-use native::{BinaryOp, Condition, Type};
+use native::{BinaryOp, Condition, Type, Value};
 
 use super::Arguments;
 use super::inspect::length_of;
@@ -72,6 +72,12 @@ fn last_before(l: &mut Lifter, from: Val, to: Val) -> Lift<Val> {
     Ok(Val::double(l.b.select(is_rising, above, below)))
 }
 
+pub fn last_of_range(l: &mut Lifter, first: Value, length: Value, step: Value) -> Value {
+    let steps = l.with(length, BinaryOp::Sub, 1);
+    let distance = l.b.mul(steps, step);
+    l.b.add(first, distance)
+}
+
 pub fn seq_len(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let length = l.as_count(a.at(0)?)?;
     Ok(from_one(l, length))
@@ -82,7 +88,7 @@ pub fn seq_along(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     Ok(from_one(l, length))
 }
 
-pub fn from_one(l: &mut Lifter, length: native::Value) -> Val {
+pub fn from_one(l: &mut Lifter, length: Value) -> Val {
     let one = l.int(1);
     Val::new(Ty::Range { ascending: true }, &[one, length, one])
 }

@@ -7,8 +7,7 @@ use super::elementwise::{Attributes, elementwise, guard_plain_dim};
 use super::{Arguments, logic, strings};
 use crate::lift::{Lift, Lifter, Val, unsupported};
 use crate::r::{NA_REAL, ffi};
-use crate::run::MOST_TO_EXPAND;
-use crate::run::{heap, lists};
+use crate::run::{MOST_TO_EXPAND, heap, lists};
 use crate::types::{Element, Shape, Ty, tag};
 
 /// `is.numeric()` and its kin, for types that settle the question.

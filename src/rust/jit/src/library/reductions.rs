@@ -2,8 +2,10 @@
 
 use native::{BinaryOp, Condition, Effect, Type, Value};
 
+use super::construct::last_of_range;
 use super::elementwise::{Attributes, elementwise};
 use super::inspect::{self, Class};
+use super::routines::LONG_ALTREP;
 use super::slices::{is_atomic, names_at};
 use super::subscripts::true_positions;
 use super::{Arguments, arithmetic};
@@ -342,7 +344,7 @@ pub fn any_na(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         let altrep = l.with(header, BinaryOp::And, r::layout::ALTREP as i64);
         let (is_altrep, is_long) = (
             l.is(altrep, Condition::Ne, 0),
-            l.is(x.parts()[2], Condition::Gt, 200),
+            l.is(x.parts()[2], Condition::Gt, LONG_ALTREP as i64),
         );
         let is_for_r = l.b.and(is_altrep, is_long);
         l.guard_not(is_for_r)?;
@@ -453,9 +455,8 @@ fn in_long_double(
 
 fn add_integers(l: &mut Lifter, x: Val, removes_na: bool) -> Lift<(Value, Option<Value>)> {
     if let (Ty::Range { .. }, &[first, length, step]) = (x.ty, x.parts()) {
-        let (steps, ends) = (l.with(length, BinaryOp::Sub, 1), l.b.add(first, first));
-        let distance = l.b.mul(steps, step);
-        let ends = l.b.add(ends, distance);
+        let last = last_of_range(l, first, length, step);
+        let ends = l.b.add(first, last);
         let twice = l.b.mul(ends, length);
         return Ok((l.with(twice, BinaryOp::ShiftRight, 1), None));
     }

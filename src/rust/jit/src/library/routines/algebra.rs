@@ -106,14 +106,8 @@ fn multiply(job: &mut Job, extents: [[usize; 2]; 2], transposed: [bool; 2]) -> O
     )?;
     ensure(inner == matching && x.length() > 0 && y.length() > 0)?;
     let labels = [x.labels()?[outer_axes[0]], y.labels()?[outer_axes[1]]];
-    let values = [
-        x.finite()?,
-        if other.is_given() {
-            y.finite()?
-        } else {
-            y.doubles()?
-        },
-    ];
+    // The symmetric product reads only its first factor.
+    let values = [x.finite()?, other.finite()?];
     let [left, right] = [0, 1].map(|side| Factor {
         elements: values[side].as_ptr(),
         rows: extents[side][0] as i32,

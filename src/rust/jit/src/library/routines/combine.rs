@@ -6,6 +6,7 @@ use super::{
     Arguments, Job, Operand, Outcome, compute, ensure, needed, optional, part_of, passed_on,
     require, takes, vector_of, widest,
 };
+use crate::library::construct::last_of_range;
 use crate::lift::{Lift, Lifter, Val, unsupported};
 use crate::r::{self, Sexp, ffi, kind};
 use crate::run::Slot;
@@ -193,9 +194,8 @@ pub fn rev(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             let &[first, length, step] = x.parts() else {
                 unreachable!("a range has three parts")
             };
-            let (steps, zero) = (l.with(length, native::BinaryOp::Sub, 1), l.int(0));
-            let distance = l.b.mul(steps, step);
-            let parts = [l.b.add(first, distance), length, l.b.sub(zero, step)];
+            let (last, zero) = (last_of_range(l, first, length, step), l.int(0));
+            let parts = [last, length, l.b.sub(zero, step)];
             Ok(Val::new(Ty::Range { ascending: false }, &parts))
         }
         ty if ty.is_scalar() => Ok(x),

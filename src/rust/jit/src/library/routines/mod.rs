@@ -21,7 +21,7 @@ pub mod statistics;
 pub mod text;
 
 pub use job::{Job, Outcome, ensure};
-pub use operand::Operand;
+pub use operand::{LONG_ALTREP, Operand};
 
 use super::Arguments;
 use crate::lift::{Lift, Lifter, Val, field, unsupported};

@@ -7,6 +7,9 @@ use crate::r::{NA_INTEGER, Sexp, ffi, layout};
 use crate::run::{MOST_TO_EXPAND, Slot, heap};
 use crate::types::{Element, Ty};
 
+/// In an ALTREP vector of more elements, R's shortcuts repay a call into R.
+pub const LONG_ALTREP: usize = 200;
+
 /// One of the values in the run's `spill`. It and its slices last until the routine returns.
 #[derive(Clone, Copy)]
 pub struct Operand {
@@ -199,6 +202,11 @@ impl Operand {
         ensure(is_bare(&list) && labels.iter().all(is_bare) && labels != [Sexp::null(); 2])?;
         Ok(labels)
     }
+}
+
+/// It does not stop at the first, so that it vectorises.
+pub fn has_nan(values: &[f64]) -> bool {
+    values.iter().fold(false, |any, value| any | value.is_nan())
 }
 
 /// An index into an operand that is used again and again. It seldom needs the division.

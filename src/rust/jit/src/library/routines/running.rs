@@ -1,5 +1,6 @@
 //! Running totals and extremes, and differences.
 
+use super::operand::has_nan;
 use super::statistics::c;
 use super::{
     Arguments, Job, Outcome, Routine, compute, ensure, needed, optional, passed_on, takes,
@@ -49,10 +50,6 @@ fn in_long_double(job: &mut Job, run: c::Running) -> Outcome<Slot> {
     unsafe { run(values.as_ptr(), values.len(), results.as_mut_ptr()) };
     ensure(!results.last().is_some_and(|last| last.is_nan()))?;
     job.named(draft, x.names())
-}
-
-fn has_nan(values: &[f64]) -> bool {
-    values.iter().fold(false, |any, value| any | value.is_nan())
 }
 
 fn of_integers(job: &mut Job, step: impl Fn(i64, i64) -> i64) -> Outcome<Slot> {

@@ -6,6 +6,7 @@ use native::Condition;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::job::integer;
+use super::operand::{LONG_ALTREP, has_nan};
 use super::{
     Arguments, Job, Operand, Outcome, calls_within, compute, ensure, needed, optional, require,
     takes, vector_of, widest,
@@ -77,7 +78,7 @@ fn among_constants(l: &mut Lifter, x: Val, table: Val) -> Lift<Option<native::Va
             let test = |item: &Sexp| l.is(x.value(), Condition::Eq, item.word() as i64);
             constants.items().iter().map(test).collect()
         }
-        Some(Element::Double) if !constants.slice::<f64>().iter().any(|item| item.is_nan()) => {
+        Some(Element::Double) if !has_nan(constants.slice()) => {
             let x = l.as_double(x)?;
             let test = |&item: &f64| l.is_double(x, Condition::Eq, item);
             constants.slice().iter().map(test).collect()
@@ -145,7 +146,7 @@ fn keys<const N: usize>(operands: [Operand; N]) -> Outcome<[Cow<'static, [u64]>;
             Element::String => x.stored().into(),
             _ if has_doubles => {
                 let doubles = x.doubles()?;
-                ensure(!doubles.iter().any(|x| x.is_nan()))?;
+                ensure(!has_nan(&doubles))?;
                 // The hasher needs the low bits to differ, and those of whole numbers do not.
                 let bits = doubles.iter().map(|x| (x + 0.0).to_bits());
                 bits.map(|bits| bits ^ bits >> 32).collect()
@@ -186,7 +187,7 @@ fn places<'a>(x: &'a [u64], table: &'a [u64]) -> impl ExactSizeIterator<Item = O
 /// many elements that its smaller table shows.
 fn check_worth_hashing(x: Operand) -> Outcome<()> {
     let has_shortcut = x.is_altrep() || x.element() == Element::Logical;
-    ensure(x.length() <= if has_shortcut { 200 } else { 1 << 18 })
+    ensure(x.length() <= if has_shortcut { LONG_ALTREP } else { 1 << 18 })
 }
 
 /// Whether each key has occurred before.

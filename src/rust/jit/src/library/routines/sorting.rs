@@ -1,6 +1,7 @@
 //! Putting numbers in order, and searching those that are. The order of strings is R's work.
 
 use super::job::integer;
+use super::operand::{LONG_ALTREP, has_nan};
 use super::{
     Arguments, Job, Operand, Outcome, compute, ensure, needed, optional, part_of, require, takes,
     vector_of,
@@ -21,7 +22,7 @@ pub fn sort(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             && !x.stored().iter().any(is_negative_zero)
         {
             let (flip, values) = (flip_of(decreasing)?, x.stored::<f64>());
-            ensure(!values.iter().any(|value| value.is_nan()))?;
+            ensure(!has_nan(values))?;
             let draft = job.filled(Element::Double, values.iter().map(|&x| key_of(x) ^ flip))?;
             let keys = draft.elements::<i64>();
             keys.sort_unstable();
@@ -80,9 +81,8 @@ pub fn rank(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 /// R sorts many integers by counting, and knows of some ALTREP vectors that they are in order.
 fn r_sorts_faster(x: Operand) -> bool {
     const MOST_TO_COMPARE: usize = 1500;
-    const MOST_IF_SORTED: usize = 200;
     match x.is_altrep() {
-        true => x.length() > MOST_IF_SORTED,
+        true => x.length() > LONG_ALTREP,
         false => x.length() > MOST_TO_COMPARE && x.element() != Element::Double,
     }
 }
@@ -90,7 +90,7 @@ fn r_sorts_faster(x: Operand) -> bool {
 /// Each element's key and index, in order. Ties keep the order that they had.
 fn ranked(job: &mut Job, x: Operand, decreasing: Operand) -> Outcome<Vec<(i64, usize)>> {
     let (values, flip) = (x.doubles()?, flip_of(decreasing)?);
-    ensure(!values.iter().any(|value| value.is_nan()))?;
+    ensure(!has_nan(&values))?;
     job.spend(8 * values.len());
     let mut ranked: Vec<_> = values.iter().map(|&x| key_of(x) ^ flip).zip(0..).collect();
     ranked.sort_by_key(|entry| entry.0);

@@ -1,6 +1,7 @@
 //! Moments, quantiles, margins and counts. `src/moments.c` does what R does in long double.
 
 use super::job::{double, integer};
+use super::operand::has_nan;
 use super::{
     Arguments, Job, Operand, Outcome, Routine, calls_within, compute, ensure, matrix_of, needed,
     optional, passed_on, require, takes, vector_of,
@@ -98,7 +99,7 @@ pub fn deviation(job: &mut Job) -> Outcome<Slot> {
 fn variance_of(job: &mut Job) -> Outcome<f64> {
     let [x, skips] = job.operands();
     let mut values = x.doubles()?;
-    if skips.flag()? && values.iter().any(|value| value.is_nan()) {
+    if skips.flag()? && has_nan(&values) {
         values.to_mut().retain(|value| !value.is_nan());
     }
     ensure(values.len() > 1)?;
@@ -331,7 +332,7 @@ pub fn margin(l: &mut Lifter, a: &Arguments, axis: i64, is_mean: bool) -> Lift<V
             unsafe { c::rbc_margin(first, extents[other], strides[other], is_mean, skips) }
         });
         let (draft, names) = (job.filled(Element::Double, totals)?, x.labels()?[axis]);
-        ensure(!draft.elements::<f64>().iter().any(|total| total.is_nan()))?;
+        ensure(!has_nan(draft.elements()))?;
         job.named(draft, (!names.is_null()).then(|| names.items()))
     })
 }
