@@ -61,7 +61,8 @@ static void leave_on_jump(void *buffer, Rboolean jumping)
 SEXP rbc_guarded(word (*function)(word, word, word, word), const word *arguments, word *result)
 {
     struct call call = {function, arguments, result};
-    SEXP token = PROTECT(CAR(spare_token));
+    /* Unless it is volatile, GCC for arm64 reuses its place for the other result, and a jump is lost. */
+    SEXP volatile token = PROTECT(CAR(spare_token));
     jmp_buf buffer;
     if (SET_JUMP(buffer)) {
         /* Rust may call R again as it cleans up, and that must not overwrite this jump. */
