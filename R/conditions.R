@@ -15,6 +15,9 @@
 #' the source file, if there is one. `call_stack` lists a running program's calls, innermost first.
 #' When several errors are found at once, the message shows them all and `others` lists the rest.
 #'
+#' A warning about a script has the class `rbc_warning`, and the same fields.
+#'
+#' @aliases rbc_warning
 #' @name rbc_error
 #' @examples
 #' failure <- tryCatch(assemble("push 1; ad"), rbc_syntax_error = identity)
@@ -29,6 +32,11 @@ abort <- function(kind, ..., line = NA_integer_, column = NA_integer_) {
 # C calls this with the fields of an error from Rust.
 signal_error <- function(fields) {
   stop(new_error(fields, user_call()))
+}
+
+signal_warning <- function(fields) {
+  condition <- new_error(fields, user_call())
+  warning(structure(condition, class = c("rbc_warning", "warning", "condition")))
 }
 
 new_error <- function(fields, call) {

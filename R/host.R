@@ -37,13 +37,3 @@ visible_names <- function(envir) {
   }
   found
 }
-
-# For each name, a list that holds `envir`'s own variable, or nothing if there is none.
-own_variables <- function(names, envir) {
-  lapply(names, function(name) if (exists(name, envir, inherits = FALSE)) mget(name, envir))
-}
-
-# A new environment with those of `envir`'s own variables that have these names.
-copy_variables <- function(names, envir) {
-  list2env(as.list(unlist(own_variables(names, envir), recursive = FALSE)), parent = emptyenv())
-}

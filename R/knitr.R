@@ -15,6 +15,9 @@
 #' | `run = FALSE` | Builds it, but does not run it. |
 #' | `engine.opts` | A list of arguments for [asm()] or [compile_script()], such as `link`. |
 #'
+#' A script chunk that runs again, known by its code or label, gives what it gave the first time:
+#' the variables that it made are not its inputs, unless R code has changed them since.
+#'
 #' knitr's cache does not restore the variables that these chunks assign.
 #'
 #' @name knitr_engines
@@ -62,9 +65,29 @@ run_chunk <- function(options, build) {
   if (!is.null(options[["output.var"]])) assign(options[["output.var"]], built, envir)
   if (isTRUE(options[["listing"]])) print(if (typeof(built) == "bytecode") dis(built) else built)
   if (!isFALSE(options[["run"]])) {
-    result <- withVisible(run_program(built, envir))
+    run <- if (options$engine == "rbc_script") run_afresh else function(code, ...) code
+    result <- run(withVisible(run_program(built, envir)), options, envir)
     if (result$visible) print(result$value)
   }
+}
+
+# Evaluates `code` without the variables that this chunk made when it last ran, unless R has changed
+# them. `.rbc_chunks` has the maker of each, and the value that a script last left in it.
+run_afresh <- function(code, options, envir) {
+  made <- Filter(function(it) identical(envir[[it$name]], it$value), as.list(envir$.rbc_chunks))
+  text <- paste(options$code, collapse = "\n")
+  # A label that knitr made up may belong to another document's chunk.
+  is_unnamed <- startsWith(options$label, knitr::opts_knit$get("unnamed.chunk.label"))
+  label <- if (is_unnamed) NA else options$label
+  is_own <- function(it) it$text == text || isTRUE(it$label == label)
+  rm(list = vapply(Filter(is_own, made), `[[`, "", "name"), envir = envir)
+  before <- ls(envir)
+  on.exit({
+    new <- lapply(setdiff(ls(envir), before), \(name) list(name = name, text = text, label = label))
+    with_value <- function(it) replace(it, "value", list(envir[[it$name]]))
+    envir$.rbc_chunks <- lapply(c(Filter(Negate(is_own), made), new), with_value)
+  })
+  code
 }
 
 # The lines that `code` prints, with its conditions among them in the order that they came.

@@ -4,8 +4,11 @@
 #' `vignette("linking")` has worked examples.
 #'
 #' Values are converted as for [as.function()][as.function.rbc_program], and a signature may use
-#' the script's structs and any linked class. A condition that a linked function signals reaches the
-#' caller's handlers unchanged, and a linked function may call back into scripts.
+#' the script's structs and any linked class. A linked function may call back into scripts.
+#'
+#' A condition that a linked function signals reaches the caller's handlers with its class and its
+#' data. An error gains the fields `file`, `line`, `column` and `call_stack` for the script's call,
+#' and if it is a plain one from `stop()` its message shows that line too.
 #'
 #' # Objects
 #' A script writes `File f = new File();`, `f->eof()` and `delete f;`. It owns the objects that it
@@ -24,6 +27,9 @@
 #'   list, an environment, or an R6 or reference class object.
 #' @param delete A function that is given each object at the end of its life, or `NULL`.
 #' @param methods The methods' prototypes.
+#' @param fields The fields' declarations, such as `"int count"` or `"const double weights[]"`. A
+#'   script reads one as `f->count`. It can assign one that is not `const`, unless the object is a
+#'   plain value such as a list.
 #' @return An `rbc_link`.
 #' @export
 #' @examples
@@ -45,19 +51,22 @@ link_function <- function(signature, fn) {
 
 #' @rdname link_function
 #' @export
-link_class <- function(signature, new, delete = NULL, methods = character()) {
+link_class <- function(signature, new, delete = NULL, methods = character(),
+                       fields = character()) {
   new_link(list(
     signature = signature,
     new = function_argument(new, "new"),
     delete = if (!is.null(delete)) function_argument(delete, "delete"),
-    methods = methods
+    methods = methods,
+    fields = fields
   ))
 }
 
 #' @export
 print.rbc_link <- function(x, ...) {
   kind <- if (is.null(x$new)) "function" else "class"
-  writeLines(cut_lines(c(paste0("<linked ", kind, "> ", x$signature), sprintf("  %s", x$methods))))
+  members <- sprintf("  %s", c(x$fields, x$methods))
+  writeLines(cut_lines(c(paste0("<linked ", kind, "> ", x$signature), members)))
   invisible(x)
 }
 
@@ -69,6 +78,35 @@ new_link <- function(fields) {
 function_argument <- function(value, name) {
   if (missing(value) || !is.function(value)) abort("type", "`", name, "` must be a function")
   value
+}
+
+# C calls this as an error passes out of a linked function. One that has a place goes on as it is.
+locate_linked_error <- function(error, program, instruction) {
+  fields <- c("file", "line", "column", "call_stack")
+  if (!is.list(error) || any(fields %in% names(error))) {
+    return()
+  }
+  place <- new_error(.Call(C_script_place, program, instruction), NULL)
+  error[fields] <- place[fields]
+  if (identical(class(error), class(simpleError("")))) {
+    error$message <- paste0(error$message, place$message)
+  }
+  stop(error)
+}
+
+# `$` on a list, which must not settle for an element whose name only starts with `name`.
+exact_part <- function(object, name) {
+  found <- eval(call("$", object, name), globalenv())
+  parts <- as.list(unclass(object))
+  longer <- if (!name %in% names(parts)) parts[which(startsWith(as.character(names(parts)), name))]
+  if (!any(vapply(longer, identical, NA, found))) found
+}
+
+# Says whether the object is one that can be changed in place.
+set_field <- function(object, name, value) {
+  is_reference <- is.environment(object) || typeof(object) == "externalptr"
+  if (is_reference) eval(call("$<-", object, name, enquote(value)), globalenv())
+  is_reference
 }
 
 # The environment that a running script calls its links from. Rust keeps `.objects` in it.

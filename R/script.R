@@ -7,16 +7,20 @@
 #'
 #' When the program runs, a global with no initialiser starts from `envir`'s own variable of that
 #' name, and otherwise from zero. Afterwards the globals are in `envir`. A `return` at the top level
-#' gives the result.
+#' gives the result. `vignette("linking")` has the details.
 #'
 #' @param code The script, as a string or a vector of lines.
-#' @param file The path of a script, in place of `code`. `#include` is relative to the file that
-#'   holds it, or for `code` to the working directory.
+#' @param file The path of a script, in place of `code`; or several, which are read in turn as one
+#'   script. `#include` is relative to the file that holds it, or for `code` to the working
+#'   directory.
 #' @param link A list of what [link_function()] and [link_class()] make. The script can reach
 #'   nothing else but the console.
 #' @param optimize Whether to optimise the stack code. The results are the same either way.
+#' @param define A named list of numbers, strings, `TRUE` and `FALSE`, each of which becomes a
+#'   `#define`. A whole number is an integer in the script, whichever type R gave it.
 #' @return An `rbc_program`. A script with mistakes gives an `rbc_syntax_error` or an
-#'   `rbc_type_error` (see [rbc_error]) that lists several at a time.
+#'   `rbc_type_error` (see [rbc_error]) that lists several at a time. A change to a function's own
+#'   copy of an array or a struct, which nothing then uses, gives an `rbc_warning`.
 #' @export
 #' @examples
 #' prog <- compile_script("
@@ -30,12 +34,14 @@
 #' data <- list2env(list(x = c(1, 2, 6)))
 #' run_program(prog, data)
 #' data$total
-compile_script <- function(code = NULL, file = NULL, link = list(), optimize = TRUE) {
+compile_script <- function(code = NULL, file = NULL, link = list(), optimize = TRUE,
+                           define = list()) {
   if (inherits(link, "rbc_link")) link <- list(link)
   if (!is.null(link) && !is.list(link) || !all(vapply(link, inherits, NA, "rbc_link"))) {
     abort("type", "`link` must be a list of what link_function() and link_class() make")
   }
-  .Call(C_compile_script, code, file, as.list(link), optimize)
+  if (!is.null(define) && !is.vector(define)) abort("type", "`define` must be a named list")
+  .Call(C_compile_script, code, file, as.list(link), optimize, as.list(define))
 }
 
 #' Call a script's function from R
@@ -47,16 +53,20 @@ compile_script <- function(code = NULL, file = NULL, link = list(), optimize = T
 #' |---|---|---|
 #' | `bool` | `TRUE` or `FALSE` | logical |
 #' | `int` | An integer or a whole double | integer |
-#' | `long` | The same, up to 2^53 | double |
+#' | `long` | The same up to 2^53, or a string of digits | double |
 #' | `float`, `double` | An integer or a double | double |
 #' | `string` | A string | character |
 #' | 1-D or 2-D array | A vector or a matrix; a list for structs and objects | The same |
+#' | 1-D array of structs | Also a data frame with exactly the fields' names | A list |
 #' | struct | A list with exactly the fields' names | A named list |
 #' | object | Any value, or `NULL` for null | The same |
 #'
 #' A value that does not fit, either way, is an `rbc_runtime_error`: `NA` never fits, though `NaN`
 #' does. Arguments are never modified. A double vector given for `double[]`, or an integer one for
 #' `int[]`, is read in place, and copied only if the script changes it or keeps it.
+#'
+#' So a function with reference parameters gives their final values, after its own result if it has
+#' one: alone if that makes one value, and otherwise in a list with the names `value` and theirs.
 #'
 #' The function can be saved or sent to another process. There the top level runs again at the first
 #' call, so the globals start afresh, from the values that `envir` had when the function was made.

@@ -40,10 +40,11 @@ The globals persist from call to call.
    Script \tab From R \tab To R \cr
    \code{bool} \tab \code{TRUE} or \code{FALSE} \tab logical \cr
    \code{int} \tab An integer or a whole double \tab integer \cr
-   \code{long} \tab The same, up to 2^53 \tab double \cr
+   \code{long} \tab The same up to 2^53, or a string of digits \tab double \cr
    \code{float}, \code{double} \tab An integer or a double \tab double \cr
    \code{string} \tab A string \tab character \cr
    1-D or 2-D array \tab A vector or a matrix; a list for structs and objects \tab The same \cr
+   1-D array of structs \tab Also a data frame with exactly the fields' names \tab A list \cr
    struct \tab A list with exactly the fields' names \tab A named list \cr
    object \tab Any value, or \code{NULL} for null \tab The same \cr
 }
@@ -52,6 +53,9 @@ The globals persist from call to call.
 A value that does not fit, either way, is an \code{rbc_runtime_error}: \code{NA} never fits, though \code{NaN}
 does. Arguments are never modified. A double vector given for \code{double[]}, or an integer one for
 \code{int[]}, is read in place, and copied only if the script changes it or keeps it.
+
+So a function with reference parameters gives their final values, after its own result if it has
+one: alone if that makes one value, and otherwise in a list with the names \code{value} and theirs.
 
 The function can be saved or sent to another process. There the top level runs again at the first
 call, so the globals start afresh, from the values that \code{envir} had when the function was made.

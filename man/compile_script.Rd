@@ -4,22 +4,33 @@
 \alias{compile_script}
 \title{Compile a C-style script}
 \usage{
-compile_script(code = NULL, file = NULL, link = list(), optimize = TRUE)
+compile_script(
+  code = NULL,
+  file = NULL,
+  link = list(),
+  optimize = TRUE,
+  define = list()
+)
 }
 \arguments{
 \item{code}{The script, as a string or a vector of lines.}
 
-\item{file}{The path of a script, in place of \code{code}. \verb{#include} is relative to the file that
-holds it, or for \code{code} to the working directory.}
+\item{file}{The path of a script, in place of \code{code}; or several, which are read in turn as one
+script. \verb{#include} is relative to the file that holds it, or for \code{code} to the working
+directory.}
 
 \item{link}{A list of what \code{\link[=link_function]{link_function()}} and \code{\link[=link_class]{link_class()}} make. The script can reach
 nothing else but the console.}
 
 \item{optimize}{Whether to optimise the stack code. The results are the same either way.}
+
+\item{define}{A named list of numbers, strings, \code{TRUE} and \code{FALSE}, each of which becomes a
+\verb{#define}. A whole number is an integer in the script, whichever type R gave it.}
 }
 \value{
 An \code{rbc_program}. A script with mistakes gives an \code{rbc_syntax_error} or an
-\code{rbc_type_error} (see \link{rbc_error}) that lists several at a time.
+\code{rbc_type_error} (see \link{rbc_error}) that lists several at a time. A change to a function's own
+copy of an array or a struct, which nothing then uses, gives an \code{rbc_warning}.
 }
 \description{
 Compiles a small, safe dialect of C to the stack machine's code. Run the result with
@@ -30,7 +41,7 @@ Compiles a small, safe dialect of C to the stack machine's code. Run the result 
 \details{
 When the program runs, a global with no initialiser starts from \code{envir}'s own variable of that
 name, and otherwise from zero. Afterwards the globals are in \code{envir}. A \code{return} at the top level
-gives the result.
+gives the result. \code{vignette("linking")} has the details.
 }
 \examples{
 prog <- compile_script("

@@ -22,6 +22,9 @@ added:\tabular{ll}{
 }
 
 
+A script chunk that runs again, known by its code or label, gives what it gave the first time:
+the variables that it made are not its inputs, unless R code has changed them since.
+
 knitr's cache does not restore the variables that these chunks assign.
 }
 \examples{

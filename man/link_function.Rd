@@ -7,7 +7,13 @@
 \usage{
 link_function(signature, fn)
 
-link_class(signature, new, delete = NULL, methods = character())
+link_class(
+  signature,
+  new,
+  delete = NULL,
+  methods = character(),
+  fields = character()
+)
 }
 \arguments{
 \item{signature}{For a function, its C prototype: \code{"double noise(double)"}. For a class, its name
@@ -21,6 +27,10 @@ list, an environment, or an R6 or reference class object.}
 \item{delete}{A function that is given each object at the end of its life, or \code{NULL}.}
 
 \item{methods}{The methods' prototypes.}
+
+\item{fields}{The fields' declarations, such as \code{"int count"} or \code{"const double weights[]"}. A
+script reads one as \code{f->count}. It can assign one that is not \code{const}, unless the object is a
+plain value such as a list.}
 }
 \value{
 An \code{rbc_link}.
@@ -31,8 +41,11 @@ A script can call only what is linked. Pass these in the \code{link} list of \co
 }
 \details{
 Values are converted as for \link[=as.function.rbc_program]{as.function()}, and a signature may use
-the script's structs and any linked class. A condition that a linked function signals reaches the
-caller's handlers unchanged, and a linked function may call back into scripts.
+the script's structs and any linked class. A linked function may call back into scripts.
+
+A condition that a linked function signals reaches the caller's handlers with its class and its
+data. An error gains the fields \code{file}, \code{line}, \code{column} and \code{call_stack} for the script's call,
+and if it is a plain one from \code{stop()} its message shows that line too.
 }
 \section{Objects}{
 A script writes \verb{File f = new File();}, \code{f->eof()} and \verb{delete f;}. It owns the objects that it

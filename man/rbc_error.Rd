@@ -2,6 +2,7 @@
 % Please edit documentation in R/conditions.R
 \name{rbc_error}
 \alias{rbc_error}
+\alias{rbc_warning}
 \title{Errors that rbc signals}
 \description{
 Every error inherits from \code{rbc_error}, and has one of these subclasses:
@@ -21,6 +22,8 @@ Every error inherits from \code{rbc_error}, and has one of these subclasses:
 The fields \code{line} and \code{column} count from 1, and are \code{NA} if the error has no place. \code{file} names
 the source file, if there is one. \code{call_stack} lists a running program's calls, innermost first.
 When several errors are found at once, the message shows them all and \code{others} lists the rest.
+
+A warning about a script has the class \code{rbc_warning}, and the same fields.
 }
 \examples{
 failure <- tryCatch(assemble("push 1; ad"), rbc_syntax_error = identity)

@@ -36,8 +36,9 @@ ENTRY(parse_code, 3)
 ENTRY(verify_bytecode, 1)
 
 /* Scripts. */
-ENTRY(compile_script, 4)
+ENTRY(compile_script, 5)
 ENTRY(check_link, 1)
+ENTRY(script_place, 2)
 ENTRY(find_function, 2)
 ENTRY(load_script, 3)
 ENTRY(call_script, 3)

@@ -70,3 +70,17 @@ test_that("the engines are there whichever package is loaded first", {
     expect_identical(found, c("rbc_asm", "rbc_script"))
   }
 })
+
+test_that("a script chunk gives what it gave the first time", {
+  envir <- new.env()
+  sum <- "int total; for (int i = 1; i <= 10; i++) total += i; return total;"
+  more <- "int total; return total += 100;"
+  for (pass in 1:2) {
+    expect_identical(knit_output("rbc_script", sum, envir), "[1] 55")
+    expect_identical(knit_output("rbc_script", more, envir), "[1] 155")
+  }
+  envir$total <- 1
+  expect_identical(knit_output("rbc_script", sum, envir), "[1] 56")
+  expect_identical(knit_output("rbc_script edited", "int k; return k += 1;", envir), "[1] 1")
+  expect_identical(knit_output("rbc_script edited", "int k; return k += 2;", envir), "[1] 2")
+})

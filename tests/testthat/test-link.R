@@ -21,6 +21,7 @@ test_that("bad links are refused", {
   expect_error(link_class("A()"), class = "rbc_type_error")
   expect_error(link_class("A()", list, methods = 1), class = "rbc_type_error")
   expect_error(compile_script("", link = link_function("Nope f()", sum)), class = "rbc_type_error")
+  expect_error(compile_script("", link = link_function("void f(int &x)", c)), "cannot change")
   link <- link_function("int f()", function() 0.5)
   expect_error(compile_script("", link = list(link, link)), class = "rbc_type_error")
   expect_error(run_program(compile_script("f();", link = link)), "0.5", class = "rbc_runtime_error")
@@ -146,4 +147,48 @@ test_that("an object that has no parts has no methods", {
   link <- link_class("Id()", function() 1, methods = "void show()")
   prog <- compile_script("Id id = new Id(); id->show();", link = link)
   expect_error(run_program(prog), "Id->show", class = "rbc_runtime_error")
+})
+
+test_that("a method or a field is never another whose name starts alike", {
+  parts <- list(get_all = function() 99, size_limit = 3)
+  for (object in list(parts, as.pairlist(parts), structure(parts, class = "a"), list2env(parts))) {
+    link <- link_class("A()", function() object, methods = "int get()", fields = "int size")
+    run <- function(code) run_program(compile_script(c("A a = new A();", code), link = link))
+    expect_error(run("a->get();"), "no function for `A->get`", class = "rbc_runtime_error")
+    expect_error(run("a->size;"), "`A->size`.*NULL", class = "rbc_runtime_error")
+  }
+})
+
+test_that("an object's fields can be read and assigned", {
+  fields <- c("int n", "const char *name", "const double xs[]")
+  run <- function(code, new, engine = "auto") {
+    link <- link_class("A()", new, fields = fields)
+    run_program(compile_script(c("A a = new A();", code), link = link), engine = engine)
+  }
+  start <- list(n = 1, name = "a", xs = c(2, 4))
+  code <- 'a->n += 2; a.n++; a->name += "b"; return format("%d %s %g", a->n, a->name, a->xs[1]);'
+  for (engine in script_engines) expect_identical(run(code, \() list2env(start), engine), "4 ab 4")
+  expect_identical(run("return a->n;", \() start), 1L)
+  expect_error(run("a->n = 2;", \() start), "plain value", class = "rbc_runtime_error")
+  for (code in c("a->xs = {1};", "a->name[0] = 'b';", "int &n = a->n;", "a->m;")) {
+    expect_error(run(code, list), class = "rbc_type_error")
+  }
+})
+
+test_that("a linked function's error says where the script was", {
+  links <- list(
+    link_function("void plain()", function() stop("from R")),
+    link_function("void classed()", function() stop(errorCondition("mine", class = "my_error"))),
+    link_function("void caught()", function() try(stop("inner"), silent = TRUE))
+  )
+  for (engine in script_engines) {
+    run <- function(call) {
+      code <- c("caught();", "void f() {", call, "}", "f();")
+      run_program(compile_script(code, link = links), engine = engine)
+    }
+    failure <- expect_error(run(" plain();"), "^from R .line 3, column 2", class = "simpleError")
+    expect_identical(list(failure$line, failure$call), list(3L, quote(plain())))
+    failure <- expect_error(run("classed();"), "^mine$", class = "my_error")
+    expect_identical(failure$call_stack, "f (line 3)")
+  }
 })

@@ -231,3 +231,17 @@ test_that("bad arguments are refused", {
   expect_error(run_program(prog, engine = "nativ e"), "did you mean", class = "rbc_type_error")
   expect_error(run_program(prog, stack_limit = -1), class = "rbc_type_error")
 })
+
+test_that("powers of minus infinity are R's, and a handler that leaves loses no store", {
+  prog <- assemble("push 5; store z; load x; load y; pow")
+  for (engine in c("interpreter", "native")) {
+    for (y in c(1e300, 3, 2, -1, 0, 0.5, Inf)) {
+      envir <- list2env(list(x = -Inf, y = y, z = 0))
+      expect_identical(
+        tryCatch(run_program(prog, envir, engine), warning = conditionMessage),
+        tryCatch((-Inf)^y, warning = conditionMessage)
+      )
+      expect_identical(envir$z, 5)
+    }
+  }
+})

@@ -31,13 +31,143 @@ test_that("globals come from envir's own variables, and go back there", {
   }
 })
 
-test_that("a global that does not fit is an error, either way", {
+test_that("a variable that does not fit its global is an error", {
   run <- function(code, ...) run_program(compile_script(code), list2env(list(...)))
   expect_error(run("int n;", n = "a"), "`n`", class = "rbc_runtime_error")
   expect_error(run("int a[3];", a = 1:2), "int[3]", fixed = TRUE, class = "rbc_runtime_error")
   expect_error(run("int n, a[n];", n = 3, a = 1:2), "size", class = "rbc_runtime_error")
-  expect_error(run("long big = 1L << 60;"), "`big`", class = "rbc_runtime_error")
   expect_identical(run("int n, a[n]; return a[1];", n = 2, a = 4:5), 5L)
+})
+
+test_that("a global that R has no number for comes out exactly, and goes back in", {
+  declarations <- "struct P { int n; long k; };"
+  first <- compile_script(c(declarations, "
+    int least = INT_MIN, some[] = {1, INT_MIN}; long big = LONG_MAX, grid[1][2] = {{1, 1L << 60}};
+    P p = {INT_MIN, LONG_MIN};
+    return 1;
+  "))
+  second <- compile_script(c(declarations, "
+    int least, some[]; long big, grid[][]; P p;
+    return least == INT_MIN && some[1] == INT_MIN && big == LONG_MAX && grid[0][1] == 1L << 60 &&
+      p.n == INT_MIN && p.k == LONG_MIN;
+  "))
+  for (engine in script_engines) {
+    envir <- new.env()
+    expect_identical(run_program(first, envir, engine), 1L)
+    expect_mapequal(as.list(envir), list(
+      least = -2^31, some = c(1, -2^31), big = "9223372036854775807",
+      grid = matrix(c("1", "1152921504606846976"), 1),
+      p = list(n = -2^31, k = "-9223372036854775808")
+    ))
+    expect_true(run_program(second, envir, engine))
+  }
+  expect_error(run_program(compile_script("return INT_MIN;")), "NA", class = "rbc_runtime_error")
+})
+
+test_that("a global past a limit is left out with a warning, and the result is kept", {
+  prog <- compile_script("struct R { int a[1000000]; }; R rows[1000]; int n = 2; return 1;")
+  envir <- new.env()
+  expect_warning(result <- run_program(prog, envir), "`rows`", class = "rbc_warning")
+  expect_identical(list(result, as.list(envir)), list(1L, list(n = 2L)))
+  expect_identical(expect_silent(run_program(prog)), 1L)
+})
+
+test_that("an array that a script made does not fix its size for the next run", {
+  code <- "int n; double out[n]; int grid[2][n]; out[0]++; int f() { return len(out); } return f();"
+  for (engine in script_engines) {
+    envir <- new.env()
+    for (n in c(3L, 5L, 5L, 2L)) {
+      envir$n <- n
+      expect_identical(run_program(compile_script(code), envir, engine), n)
+      expect_identical(dim(envir$grid), c(2L, n))
+    }
+    envir$n <- 4
+    expect_identical(as.function(compile_script(code), envir = envir)(), 4L)
+    envir$out <- c(7, 8)
+    expect_error(run_program(compile_script(code), envir, engine), "`out` does not have the size")
+  }
+})
+
+test_that("a store that is lost in a parameter gives a warning, with its place", {
+  code <- c("void fill(int a[]) {", "  a[0] = 1;", "}")
+  warning <- expect_warning(compile_script(code), "int (&a)[]", fixed = TRUE, class = "rbc_warning")
+  expect_identical(c(warning$line, warning$column), c(2L, 3L))
+})
+
+test_that("without executable memory, only the native engine fails", {
+  skip_unless_installed()
+  skip_if_not(Sys.info()[["sysname"]] == "Linux")
+  shown <- run_in_new_r(quote({
+    library(rbc)
+    setwd(tempdir())
+    writeLines(c("#include <sys/prctl.h>", "void deny(int *x) { *x = prctl(65, 1L, 0L, 0L, 0L); }"),
+               "deny.c")
+    system2(file.path(R.home("bin"), "R"), "CMD SHLIB deny.c", stdout = FALSE)
+    dyn.load("deny.so")
+    if (.C("deny", 1L)[[1L]] != 0L) quit()
+    script <- compile_script("
+      int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); } return fib(25);
+    ")
+    loop <- assemble("push 1e6; again: push 1; sub; dup; jump_if_true again")
+    cat(as.function(script)(25), run_program(script), run_program(loop), "")
+    for (prog in list(script, loop)) {
+      tryCatch(run_program(prog, engine = "native"), rbc_runtime_error = \(e) cat("refused "))
+    }
+  }))
+  skip_if(length(shown) == 0L, "this kernel cannot forbid executable memory")
+  expect_identical(shown, "75025 75025 0 refused refused ")
+})
+
+test_that("several files make one script, and R can define macros for it", {
+  files <- tempfile(c("a", "b"))
+  writeLines(c("#define TWICE(x) (2 * (x))", "extern int n;", "int f() { return n; }"), files[[1L]])
+  writeLines(c("int n = N;", "return TWICE(f());"), files[[2L]])
+  expect_identical(run_program(compile_script(file = files, define = c(N = 4))), 8L)
+  expect_identical(expect_error(compile_script(file = files))$file, files[[2L]])
+
+  values <- list(-3L, 0.1, 1e300, -Inf, NaN, 2^40, TRUE, "a\"\\\n1\u00e9 %s // N")
+  for (value in values) {
+    expect_identical(run_program(compile_script("return N;", define = list(N = value))), value)
+  }
+  for (define in list(list(1), list("a b" = 1), list(N = NA), list(N = 1:2), sum)) {
+    expect_error(compile_script("", define = define), "define", class = "rbc_type_error")
+  }
+})
+
+test_that("an extern variable that nothing defines comes from R", {
+  prog <- compile_script("extern int n; extern double x[]; return n + len(x);")
+  expect_identical(run_program(prog, list2env(list(n = 3, x = c(1, 2)))), 5L)
+})
+
+test_that("R gets the final values of reference parameters", {
+  sorted <- as.function(compile_script("void f(double (&x)[]) { sort(x); }"))
+  x <- c(3, 1, 2)
+  expect_identical(list(sorted(x), x), list(c(1, 2, 3), c(3, 1, 2)))
+  f <- script_function("bool f(int &a, int by, int &b) { a += by; b -= by; return a > b; }")
+  expect_identical(f(1, 5, 2), list(value = TRUE, a = 6L, b = -3L))
+})
+
+test_that("a data frame is an array of structs", {
+  row <- "struct Row { string name; int n; double v[]; };"
+  frame <- data.frame(n = c(2, 1), name = c("b", "a"), row.names = c("x", "y"))
+  frame$v <- list(1, c(2, 3))
+  expect_identical(round_trip("Row[]", row)(frame)[[2L]], list(name = "a", n = 1L, v = c(2, 3)))
+  expect_identical(round_trip("Row[]", row)(frame[0L, ]), list())
+
+  envir <- list2env(list(rows = frame))
+  run_program(compile_script(c(row, "Row rows[];")), envir)
+  expect_identical(envir$rows, frame)
+  code <- "Row rows[]; bool less(Row a, Row b) { return a.n < b.n; } sort(rows, less);"
+  run_program(compile_script(c(row, code)), envir)
+  expect_identical(envir$rows, list2DF(list(n = 1:2, name = c("a", "b"), v = list(c(2, 3), 1))))
+
+  refused <- function(frame, message) {
+    expect_error(round_trip("Row[]", row)(frame), message, fixed = TRUE, class = "rbc_error")
+  }
+  refused(frame[-1L], "without `n`")
+  refused(cbind(frame, more = 1), "other columns")
+  refused(transform(frame, n = c(1, NA)), "`$n[2]`")
+  refused(transform(frame, name = factor(name)), "factor")
 })
 
 test_that("print goes through R's console", {
@@ -160,7 +290,7 @@ test_that("arguments are never changed, nor seen after the call", {
     f <- script_function(engine = engine, "
       double kept[] = {0};
       double f(double x[], double y[]) {
-        double old = kept[0]; x[0] = -1; kept = y; return old + y[0];
+        double old = kept[0]; x[0] = -1; kept = y; return old - x[0] * y[0];
       }
     ")
     x <- c(1, 2)

@@ -58,6 +58,7 @@ limits! {
     SCOPE_NESTING = 200, "nested namespaces, or structs within structs";
     MACRO_NESTING = 200, "nested includes or macro calls";
     MACRO_TOKENS = 1 << 23, "tokens made by macros and includes";
+    SPECIALISED_CODE = 1 << 20, "operations in the copies of functions that take references";
     LINKED_CALLS = 500, "nested calls from a script to R and back";
 
     // jit(). Past these, R runs the code.

@@ -19,10 +19,12 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Link::Class {
             constructor: "File(int)".into(),
             methods: vec!["void close()".into()],
+            fields: vec!["int position".into()],
         },
     ];
     let compile = |optimise| {
-        let compiled = script::compile(Source::new(None, text), &links, optimise);
+        let compiled = script::compile(vec![Source::new(None, text)], &links, optimise);
+        let compiled = compiled.map(|it| it.program);
         if let Err(error) = &compiled {
             assert_ne!(error.kind, ErrorKind::Verify, "{error}");
         }

@@ -93,7 +93,7 @@ impl typed::Host for Recorder {
         4 << 20
     }
 
-    fn call_linked(&self, _: ImportId, given: &[typed::Value]) -> Result<typed::Value<'static>> {
+    fn call_linked(&self, _: ImportId, _: usize, given: &[typed::Value]) -> Result<typed::Value<'static>> {
         self.note(given).map(|()| typed::Value::Void)
     }
 }

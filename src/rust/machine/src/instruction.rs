@@ -65,6 +65,16 @@ pub enum Instruction {
     Format(u32),
     Write,
     Trap(ConstantId),
+    /// `Trap` for a message that is worked out. The verifier lets it fall through.
+    Raise,
+    Substring,
+    Find,
+    FindLast,
+    SetByte,
+    /// Takes a number's type.
+    Parse(Type),
+    /// Takes a 1-D array type with no size.
+    Resize(Type),
 }
 
 /// A row of the instruction table.
@@ -271,6 +281,19 @@ table! {
         168 "write" [Write] () "text --" "Write a string to the console.";
         169 "trap" [Trap(message)] (message: TypedConstant) "--" "Raise an error.";
         170 "byte" [Byte] () "text index -- n" "Push one byte of a string's UTF-8, as an int.";
+        171 "raise" [Raise] () "text --" "Raise an error with this message.";
+        172 "substring" [Substring] () "text start count -- text"
+            "Push up to count bytes from start; all the rest if count is negative.";
+        173 "find" [Find] () "text part start -- n"
+            "Push where part first occurs at or after start, or -1.";
+        174 "find_last" [FindLast] () "text part start -- n"
+            "Push where part last occurs at or before start, or -1.";
+        175 "set_byte" [SetByte] () "n index text -- text"
+            "Replace one ASCII character of a string with another.";
+        176 "parse" [Parse(ty)] (ty: Type) "text is_strict -- a"
+            "Read the number that starts a string. Without one, fail or push 0.";
+        177 "resize" [Resize(ty)] (ty: Type) "n array -- array"
+            "Cut a 1-D array to n elements, or add zeros.";
     }
 }
 

@@ -10,7 +10,8 @@ use crate::{
     Position, Program, Root, Scalar, SourceId, SourceMap, Step, Struct, Type, Variable, encoding,
 };
 
-/// Raise this when the bytecode or the details change in a way that older versions cannot read.
+/// Raise this when the bytecode or the details change in a way that older versions would misread.
+/// A new instruction needs no new format, since they refuse a code that they do not know.
 pub const FORMAT_VERSION: i32 = 1;
 
 impl Program {

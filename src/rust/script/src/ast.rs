@@ -25,6 +25,8 @@ pub enum StatementKind<'a> {
     Return(Option<&'a Expr<'a>>),
     Delete(&'a Expr<'a>),
     Variable(&'a Variable<'a>),
+    /// `extern`, with no initialiser.
+    Extern(&'a Variable<'a>),
     Function(&'a Function<'a>),
     Struct(Name<'a>, &'a [Variable<'a>]),
     Enum(Name<'a>, &'a [(Name<'a>, Option<&'a Expr<'a>>)]),
@@ -72,6 +74,7 @@ pub struct TypeName<'a> {
     pub is_const: bool,
     pub is_static: bool,
     pub is_pointer: bool,
+    pub is_reference: bool,
     pub span: Span,
 }
 
@@ -79,10 +82,13 @@ pub struct TypeName<'a> {
 pub enum Base<'a> {
     Void,
     Bool,
+    Char,
     Int,
     Long,
     Float,
     Double,
+    /// `const char *`
+    String,
     Auto,
     Named(&'a Path<'a>),
 }
@@ -147,7 +153,7 @@ pub enum Literal<'a> {
         is_long: bool,
         is_unsigned: bool,
     },
-    Character(i8),
+    Character(u8),
     Float(f32),
     Double(f64),
     Text(&'a str),
@@ -221,8 +227,20 @@ impl<'a> TypeName<'a> {
             is_const: false,
             is_static: false,
             is_pointer: false,
+            is_reference: false,
             span,
         }
+    }
+}
+
+impl TypeName<'_> {
+    pub fn is_char(&self) -> bool {
+        matches!(self.base, Base::Char)
+    }
+
+    /// A `const` reference is passed by value.
+    pub fn is_mutable_reference(&self) -> bool {
+        self.is_reference && !self.is_const
     }
 }
 

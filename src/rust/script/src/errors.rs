@@ -25,6 +25,10 @@ impl Errors {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn report(&mut self, error: Error) -> Result<()> {
         self.recover::<()>(Err(error)).map(drop)
     }

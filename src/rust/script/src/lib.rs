@@ -2,7 +2,7 @@
 //!
 //! ```
 //! let source = diagnostic::Source::new(None, "int twice(int x) { return 2 * x; }");
-//! let program = script::compile(source, &[], true).unwrap();
+//! let program = script::compile(vec![source], &[], true).unwrap().program;
 //! assert_eq!(program.declarations().functions[1].name, "twice");
 //! ```
 
@@ -11,6 +11,7 @@ mod code;
 mod errors;
 mod flatten;
 mod link;
+mod lost_stores;
 mod optimise;
 mod parse;
 mod preprocess;
@@ -28,15 +29,21 @@ use machine::Program;
 
 pub use link::{Link, Linked};
 use sources::Sources;
-pub use typecheck::is_static_local;
+pub use typecheck::{is_hidden_global, is_specialised, made_flag_of};
 
 /// Room for every pass to recurse to `limits::SCRIPT_NESTING`. Only what is used is ever touched.
 const STACK_BYTES: usize = 128 << 20;
 
-/// Compiles a script that may use `links`. An error has its line and column, and carries any
-/// others that the same pass found.
-pub fn compile(source: Source, links: &[Link], optimise: bool) -> Result<Program> {
-    struct Finished(Program);
+pub struct Compiled {
+    pub program: Program,
+    /// What is allowed, but is unlikely to do what was meant.
+    pub warnings: Vec<Error>,
+}
+
+/// Compiles a script that is made of `inputs` in turn, and may use `links`. An error has its line
+/// and column, and carries any others that the same pass found.
+pub fn compile(inputs: Vec<Source>, links: &[Link], optimise: bool) -> Result<Compiled> {
+    struct Finished(Compiled);
     // SAFETY: The program holds every clone of each `Rc` in it, and the thread that made it ends.
     unsafe impl Send for Finished {}
 
@@ -45,7 +52,7 @@ pub fn compile(source: Source, links: &[Link], optimise: bool) -> Result<Program
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
         let thread = thread.spawn_scoped(scope, || {
             let mut sources = Sources::default();
-            let program = translate(source, links, optimise, &mut sources);
+            let program = translate(inputs, links, optimise, &mut sources);
             program.map(Finished).map_err(|error| sources.locate(error))
         });
         let thread = thread.map_err(|cause| Error::limit(format!("cannot compile: {cause}")))?;
@@ -55,24 +62,29 @@ pub fn compile(source: Source, links: &[Link], optimise: bool) -> Result<Program
 }
 
 fn translate(
-    source: Source,
+    inputs: Vec<Source>,
     links: &[Link],
     optimise: bool,
     sources: &mut Sources,
-) -> Result<Program> {
+) -> Result<Compiled> {
     let arena = Bump::new();
-    let tokens = preprocess::preprocess(source, sources, &arena)?;
+    let tokens = preprocess::preprocess(inputs, sources, &arena)?;
+    let library = typecheck::parse_library(&tokens, sources, &arena)?;
     let file_count = sources.count();
     let links = links.iter().map(|link| link.parse(sources, &arena));
     let links = links.collect::<Result<Vec<_>>>()?;
     let classes = links.iter().filter_map(link::Signatures::class_name);
     let script = parse::script(&tokens, classes.chain(typecheck::built_in_types()), &arena)?;
     drop(tokens);
-    let (mut declarations, trees) = typecheck::check(script, &links)?;
+    let (mut declarations, trees) = typecheck::check(script, library, &links)?;
     drop(arena);
+    let warnings = lost_stores::find(&declarations, &trees);
     let bodies = match optimise {
         true => optimise::optimise(&mut declarations, trees),
         false => trees.into_iter().map(flatten::flatten).collect(),
     };
-    write::program(declarations, bodies, sources, file_count)
+    Ok(Compiled {
+        program: write::program(declarations, bodies, sources, file_count)?,
+        warnings: warnings.into_iter().map(|it| sources.locate(it)).collect(),
+    })
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use bumpalo::Bump;
 use diagnostic::{Result, Source};
 
-use crate::ast::{Function, Path};
+use crate::ast::{Function, Path, Variable};
 use crate::parse;
 use crate::sources::Sources;
 use crate::token::tokenise;
@@ -15,10 +15,11 @@ use crate::token::tokenise;
 pub enum Link {
     /// `double noise(double)`
     Function(String),
-    /// `File(string)`, and methods that are written like functions.
+    /// `File(string)`, with methods that are written like functions, and fields like variables.
     Class {
         constructor: String,
         methods: Vec<String>,
+        fields: Vec<String>,
     },
 }
 
@@ -30,11 +31,14 @@ pub enum Linked<'a> {
     Delete(&'a str),
     /// The class and the method. The object is the first argument.
     Method(&'a str, &'a str),
+    /// Likewise for a field.
+    Get(&'a str, &'a str),
+    Set(&'a str, &'a str),
 }
 
 pub enum Signatures<'a> {
     Function(&'a Function<'a>),
-    Class(&'a Function<'a>, Vec<&'a Function<'a>>),
+    Class(&'a Function<'a>, Vec<&'a Function<'a>>, Vec<Variable<'a>>),
 }
 
 impl Link {
@@ -42,7 +46,7 @@ impl Link {
     pub fn name(&self) -> Result<String> {
         let (mut sources, arena) = (Sources::default(), Bump::new());
         match self.parse(&mut sources, &arena) {
-            Ok(Signatures::Function(it) | Signatures::Class(it, _)) => Ok(full_name(it.path)),
+            Ok(Signatures::Function(it) | Signatures::Class(it, ..)) => Ok(full_name(it.path)),
             Err(error) => Err(sources.locate(error)),
         }
     }
@@ -52,22 +56,29 @@ impl Link {
         sources: &mut Sources,
         arena: &'a Bump,
     ) -> Result<Signatures<'a>> {
-        let mut parse = |text: &str, has_result| {
+        let mut tokens = |text: &str| {
             let source = Source::new(Some("a linked signature".into()), text);
             let text = arena.alloc_str(source.text());
-            parse::signature(&tokenise(text, sources.add(source)?), has_result, arena)
+            sources.add(source).map(|base| tokenise(text, base))
         };
         Ok(match self {
-            Self::Function(signature) => Signatures::Function(parse(signature, true)?),
+            Self::Function(text) => {
+                Signatures::Function(parse::signature(&tokens(text)?, true, arena)?)
+            }
             Self::Class {
                 constructor,
                 methods,
+                fields,
             } => Signatures::Class(
-                parse(constructor, false)?,
-                methods
+                parse::signature(&tokens(constructor)?, false, arena)?,
+                (methods
                     .iter()
-                    .map(|method| parse(method, true))
-                    .collect::<Result<_>>()?,
+                    .map(|method| parse::signature(&tokens(method)?, true, arena)))
+                .collect::<Result<_>>()?,
+                (fields
+                    .iter()
+                    .map(|field| parse::field(&tokens(field)?, arena)))
+                .collect::<Result<_>>()?,
             ),
         })
     }
@@ -77,7 +88,7 @@ impl<'a> Signatures<'a> {
     pub fn class_name(&self) -> Option<&'a str> {
         match self {
             Self::Function(_) => None,
-            Self::Class(constructor, _) => Some(constructor.path.name.text),
+            Self::Class(constructor, ..) => Some(constructor.path.name.text),
         }
     }
 }
@@ -87,6 +98,12 @@ impl<'a> Linked<'a> {
         match (name.split_once(' '), name.split_once("->")) {
             (Some(("new", class)), _) => Self::New(class),
             (Some(("delete", class)), _) => Self::Delete(class),
+            (Some(("get", field)), _) if let Some((class, field)) = field.split_once("->") => {
+                Self::Get(class, field)
+            }
+            (Some(("set", field)), _) if let Some((class, field)) = field.split_once("->") => {
+                Self::Set(class, field)
+            }
             (_, Some((class, method))) => Self::Method(class, method),
             _ => Self::Function(name),
         }
@@ -100,6 +117,8 @@ impl fmt::Display for Linked<'_> {
             Self::New(class) => write!(f, "new {class}"),
             Self::Delete(class) => write!(f, "delete {class}"),
             Self::Method(class, method) => write!(f, "{class}->{method}"),
+            Self::Get(class, field) => write!(f, "get {class}->{field}"),
+            Self::Set(class, field) => write!(f, "set {class}->{field}"),
         }
     }
 }

@@ -47,13 +47,13 @@ pub enum Effect {
     Writes,
 }
 
-/// What C knows about a value that the machine's type does not say. No variable has a flavour.
+/// What C knows about a value that the machine's type does not say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flavour {
     Plain,
     /// An `int` or a `long` that holds the bits of an unsigned literal, or of arithmetic on one.
     Unsigned,
-    /// An `int` that can be joined to a string.
+    /// An `int` that is a `char`, and so can be joined to a string.
     Character,
     /// An `int` 0 that was written `nullptr`.
     Null,
@@ -114,6 +114,17 @@ impl Node {
 
     pub fn set(variable: Root, value: Node, span: Span) -> Self {
         Self::access(Access::Set, variable.into(), vec![value], Type::Void, span)
+    }
+
+    /// The value at a place, which is left holding zero. The indices are evaluated twice.
+    pub fn take(place: Place, indices: Vec<Node>, ty: Type, span: Span) -> Self {
+        if place.path.is_empty() {
+            return Self::access(Access::Take, place, indices, ty, span);
+        }
+        let get = Self::access(Access::Get, place.clone(), indices.clone(), ty, span);
+        let operands = indices.into_iter().chain([Self::zero(ty, span)]).collect();
+        let clear = Self::access(Access::Set, place, operands, Type::Void, span);
+        Self::new(Kind::Sequence, vec![get, clear], ty, span)
     }
 
     pub fn unary(operator: c::Unary, a: Node, span: Span) -> Self {
@@ -177,6 +188,24 @@ impl Node {
             Some(value) => Self::constant(value, span),
             None => Self::apply(Instruction::Cast(to), vec![self], to, span),
         }
+    }
+
+    /// This number as a `char`, which has no sign.
+    pub fn narrowed(self) -> Self {
+        if self.flavour == Flavour::Character {
+            return self;
+        }
+        let (span, number) = (self.span, self.cast(Type::Int));
+        let byte = match number.as_integer() {
+            Some(value) => Self::number(value & 0xff, Type::Int, span),
+            None => Self::binary(
+                c::Binary::And,
+                number,
+                Self::number(0xff, Type::Int, span),
+                span,
+            ),
+        };
+        byte.flavoured(Flavour::Character)
     }
 
     pub fn flavoured(self, flavour: Flavour) -> Self {
@@ -288,7 +317,9 @@ impl Node {
             Some(Op::Plain(Unary(..) | Compare(..) | Math(..) | Pack(_) | Zero(_) | Pop)) => {
                 Effect::None
             }
-            Some(Op::Plain(NewArray(_) | Byte | Format(_)) | Op::Trap(_)) => Effect::Fails,
+            Some(Op::Plain(NewArray(_) | Byte | Format(_) | Raise) | Op::Trap(_)) => Effect::Fails,
+            Some(Op::Plain(Substring | SetByte | Parse(_) | Resize(_))) => Effect::Fails,
+            Some(Op::Plain(Find | FindLast)) => Effect::None,
             Some(_) => Effect::Writes,
         }
     }

@@ -109,7 +109,7 @@ impl<'a> Run<'a> {
         };
         let mut may_compile = engine != Engine::Interpreter;
         if engine == Engine::Native {
-            lower::enter(self)?;
+            lower::enter(self, engine)?;
         }
         let code = self.program.code();
         loop {
@@ -127,7 +127,7 @@ impl<'a> Run<'a> {
                     patience = match patience.checked_sub(1) {
                         Some(left) => left,
                         None => {
-                            may_compile = lower::enter(self)?;
+                            may_compile = lower::enter(self, engine)?;
                             cool_down
                         }
                     };

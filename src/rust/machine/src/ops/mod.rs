@@ -4,3 +4,4 @@ pub mod c;
 pub mod format;
 pub(crate) mod math;
 pub mod r;
+pub(crate) mod text;

@@ -29,6 +29,7 @@ pub enum Value {
 /// The routines whose last bits depend on how R was built.
 #[derive(Clone, Copy, Debug)]
 pub struct Routines {
+    /// `^`. It gives NaN wherever R might warn.
     pub power: extern "C" fn(f64, f64) -> f64,
     /// `%%` and `%/%`, where the divisor and the quotient are both below 2^52.
     pub modulo: extern "C" fn(f64, f64) -> f64,

@@ -281,6 +281,11 @@ impl Declarations {
 }
 
 impl ArrayType {
+    /// Whether `resize` takes it.
+    pub fn is_growable(&self) -> bool {
+        self.rank == 1 && self.size.is_none()
+    }
+
     pub(crate) fn brackets(&self) -> String {
         let bracket = |axis: usize| {
             self.size

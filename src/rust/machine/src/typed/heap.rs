@@ -113,6 +113,58 @@ impl Heap {
         Ok(joined)
     }
 
+    /// A string with one byte replaced, which is `string` itself if nothing else holds that. The
+    /// caller still holds `string`.
+    ///
+    /// # Safety
+    /// The old byte at `index` and the new one are both ASCII.
+    pub unsafe fn with_byte(
+        &mut self,
+        string: Reference,
+        index: usize,
+        byte: u8,
+    ) -> Result<Reference> {
+        let changed = match string.count.get() {
+            1 => string.retained(),
+            _ => self.string(string.text())?,
+        };
+        // SAFETY: The index is inside the text, which stays UTF-8.
+        unsafe { changed.data.get().add(index).write(byte) };
+        Ok(changed)
+    }
+
+    /// A 1-D array of `length` elements, which is `array` itself if nothing else holds that. The
+    /// caller still holds `array`, and fills in any references among the new elements.
+    pub fn resized(
+        &mut self,
+        layouts: &Layouts,
+        array: Reference,
+        length: usize,
+    ) -> Result<Reference> {
+        limits::ARRAY_LENGTH.check(length)?;
+        let array = match array.count.get() {
+            1 => array.retained(),
+            _ => self.unshare(layouts, array.retained())?,
+        };
+        let (old, new) = (
+            array.bytes(layouts),
+            length * layouts.stride(array.element.get()),
+        );
+        if new > array.capacity.get() {
+            // Room to spare makes a run of `push_back`s linear.
+            self.replace_storage(array, new.max(old + old / 2).max(KEPT_BYTES), old)?;
+        } else if new > old {
+            // SAFETY: The storage has `new` bytes.
+            unsafe { array.data.get().add(old).write_bytes(0, new - old) };
+        }
+        for child in array.children_from(layouts, length) {
+            self.release(layouts, child);
+        }
+        array.rows.set(length as i32);
+        self.work += new.abs_diff(old);
+        Ok(array)
+    }
+
     /// A block that reads the host's memory. Hold a count on it, so that any write copies it.
     ///
     /// # Safety
@@ -305,6 +357,11 @@ impl Reference {
         self.count.update(|count| count + 1);
     }
 
+    fn retained(self) -> Self {
+        self.retain();
+        self
+    }
+
     /// From here on it is always shared, and a new holder need not retain it.
     pub fn make_immortal(self, is_blank: bool) -> u64 {
         self.count.set(IMMORTAL);
@@ -314,13 +371,17 @@ impl Reference {
 
     /// The blocks that the elements hold.
     fn children(self, layouts: &Layouts) -> impl Iterator<Item = Reference> {
+        self.children_from(layouts, 0)
+    }
+
+    fn children_from(self, layouts: &Layouts, first: usize) -> impl Iterator<Item = Reference> {
         let layout = layouts.of(self.element.get());
         let length = if layout.references.is_empty() {
             0
         } else {
             self.length()
         };
-        let offsets = (0..length).flat_map(move |index| {
+        let offsets = (first..length).flat_map(move |index| {
             layout
                 .references
                 .iter()

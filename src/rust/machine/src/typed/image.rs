@@ -67,18 +67,19 @@ impl Image {
         matches!(root, Root::Global(id) if self.exclusive[id.index()])
     }
 
-    /// Sets the elements of a block that has just been allocated to their zero value.
-    pub fn fill(&self, layouts: &Layouts, block: Reference, element: Type) {
+    /// Sets a block's elements from `first` on, which have just been allocated, to their zero value.
+    pub fn fill(&self, layouts: &Layouts, block: Reference, element: Type, first: usize) {
         if layouts.of(element).references.is_empty() {
             return;
         }
         let zero: Vec<u64> = self.zero(layouts, element).collect();
-        // SAFETY: The block holds that many words, and nothing else has seen it.
+        // SAFETY: The block holds that many words, and nothing else holds it.
         let words = unsafe {
             std::slice::from_raw_parts_mut(block.data.get().cast(), block.length() * zero.len())
         };
         words
             .chunks_exact_mut(zero.len())
+            .skip(first)
             .for_each(|words| words.copy_from_slice(&zero));
     }
 
@@ -95,7 +96,7 @@ impl Image {
             let block =
                 self.heap
                     .allocate(layouts, array.element, size.map(|size| size as usize))?;
-            self.fill(layouts, block, array.element);
+            self.fill(layouts, block, array.element, 0);
             let is_blank = layouts.of(array.element).references.is_empty();
             self.blanks.insert(leaf.ty, block.make_immortal(is_blank));
         }

@@ -23,6 +23,7 @@ use std::rc::Rc;
 
 use diagnostic::Result;
 
+pub use fault::with_call_stack;
 pub use instance::Instance;
 pub use stepper::Stepper;
 pub use value::{Array, Elements, Value};
@@ -40,8 +41,13 @@ pub trait Host {
     /// How many bytes of the machine stack native code may use from here.
     fn stack_left(&self) -> usize;
 
-    /// The one method that may call back into the instance.
-    fn call_linked(&self, import: ImportId, arguments: &[Value]) -> Result<Value<'static>>;
+    /// The one method that may call back into the instance. `at` is the calling instruction.
+    fn call_linked(
+        &self,
+        import: ImportId,
+        at: usize,
+        arguments: &[Value],
+    ) -> Result<Value<'static>>;
 }
 
 /// What a typed program builds when it first runs, and shares among its instances.

@@ -6,8 +6,9 @@ use smallvec::SmallVec;
 use super::heap::Reference;
 use super::value::Words;
 use super::{Host, Instance};
-use crate::ops::c;
+use crate::ops::c::{self, Word};
 use crate::ops::format::{self, Argument};
+use crate::ops::text;
 use crate::{Instruction, Type};
 
 /// Bytes filled or copied between polls.
@@ -16,8 +17,7 @@ const WORK_BETWEEN_POLLS: usize = 1 << 22;
 const HOST_CALL_WORK: usize = 1 << 12;
 
 impl Instance {
-    /// Runs instruction `at`, which is a `new_array`, a `cast` of an array, a `format`, a `write` or
-    /// a `call_linked`.
+    /// Runs instruction `at`, which makes an array, works on strings or reaches the host.
     ///
     /// # Safety
     /// `top` holds the operands, which are used up, and has room for the result.
@@ -33,7 +33,49 @@ impl Instance {
                     Some((ty, rest.split_off(..layouts.words(ty) as usize)?))
                 })
             };
-            match self.program().code()[at] {
+            let string = |index: usize| Reference::from_word(words[index]);
+            let instruction = self.program().code()[at];
+            match instruction {
+                Instruction::Raise => return Err(Error::runtime(string(0).text())),
+                Instruction::Substring => {
+                    let whole = string(0);
+                    let part = text::substring(whole.text(), words[1] as i64, words[2] as i64)?;
+                    *top = self.heap().string(part)?.word();
+                }
+                Instruction::Find | Instruction::FindLast => {
+                    let search = match instruction {
+                        Instruction::Find => text::find,
+                        _ => text::find_last,
+                    };
+                    let found = search(string(0).text(), string(1).text(), words[2] as i64);
+                    *top = found.map_or(-1, |at| at as i32).to_word();
+                    self.heap().work += string(0).length().min(WORK_BETWEEN_POLLS / 16);
+                }
+                Instruction::Parse(ty) => {
+                    *top = text::parse(string(0).text(), ty, bool::from_word(words[1]))?;
+                }
+                // These two change a value that was taken from its variable, which an interrupt
+                // here would leave empty. So they do not poll.
+                Instruction::SetByte => {
+                    let (code, index) = (i32::from_word(words[0]), words[1] as i64);
+                    let byte = text::replacement(string(2).text(), index, code)?;
+                    *top = self
+                        .heap()
+                        .with_byte(string(2), index as usize, byte)?
+                        .word();
+                    self.heap().release(layouts, string(2));
+                    return Ok(());
+                }
+                Instruction::Resize(ty) => {
+                    let array = Reference::from_word(words[1]);
+                    let (old, new) = (array.length(), size(words[0] as i64)?);
+                    let resized = self.heap().resized(layouts, array, new)?;
+                    self.image()
+                        .fill(layouts, resized, self.array_type(ty).element, old);
+                    self.heap().release(layouts, array);
+                    *top = resized.word();
+                    return Ok(());
+                }
                 Instruction::NewArray(ty) => *top = self.new_array(ty, &types, &words)?.word(),
                 Instruction::Cast(to) => {
                     let cast = self.cast_array(types[0], to, &words)?;
@@ -44,7 +86,7 @@ impl Instance {
                     let values: SmallVec<[_; 4]> = operands()
                         .map(|(ty, words)| self.export(ty, words))
                         .collect::<Result<_>>()?;
-                    let (answer, mut result) = (host.call_linked(id, &values)?, Words::new());
+                    let (answer, mut result) = (host.call_linked(id, at, &values)?, Words::new());
                     self.import(
                         self.program().declarations().imports[id.index()].result,
                         &answer,
@@ -130,15 +172,12 @@ impl Instance {
 
     fn new_array(&self, ty: Type, size_types: &[Type], sizes: &[u64]) -> Result<Reference> {
         let element = self.array_type(ty).element;
-        let mut size = [1; 2];
+        let mut extents = [1; 2];
         for (axis, (&ty, &word)) in size_types.iter().zip(sizes).enumerate() {
-            let given = c::integer(ty, word);
-            let negative =
-                |_| Error::runtime(format!("an array cannot have the negative size {given}"));
-            size[axis] = usize::try_from(given).map_err(negative)?;
+            extents[axis] = size(c::integer(ty, word))?;
         }
-        let block = self.heap().allocate(self.layouts(), element, size)?;
-        self.image().fill(self.layouts(), block, element);
+        let block = self.heap().allocate(self.layouts(), element, extents)?;
+        self.image().fill(self.layouts(), block, element, 0);
         Ok(block)
     }
 
@@ -161,4 +200,9 @@ impl Instance {
         }
         Ok(cast)
     }
+}
+
+fn size(given: i64) -> Result<usize> {
+    let negative = |_| Error::runtime(format!("an array cannot have the negative size {given}"));
+    usize::try_from(given).map_err(negative)
 }

@@ -212,7 +212,8 @@ impl Translator<'_> {
                     {
                         Action::FormatInteger { top, ty }
                     }
-                    NewArray(_) | Cast(_) | Format(_) | Write | CallLinked(_) => {
+                    NewArray(_) | Cast(_) | Format(_) | Write | CallLinked(_) | Raise
+                    | Substring | Find | FindLast | SetByte | Parse(_) | Resize(_) => {
                         Action::Perform { top }
                     }
                     _ => Action::Other { top },

@@ -60,6 +60,37 @@ macro_rules! each_kind {
     };
 }
 
+impl<'a> Elements<'a> {
+    /// `values` have the type `element`.
+    pub fn from_values(element: Type, values: impl Iterator<Item = Value<'a>>) -> Self {
+        let word = |value| match value {
+            Value::Scalar(scalar) => scalar.word().unwrap_or_default(),
+            _ => 0,
+        };
+        match element {
+            Type::Bool => Self::Bool(values.map(word).map(Word::from_word).collect()),
+            Type::Int => Self::Int(values.map(word).map(Word::from_word).collect()),
+            Type::Long => Self::Long(values.map(word).map(Word::from_word).collect()),
+            Type::Float => Self::Float(values.map(word).map(Word::from_word).collect()),
+            Type::Double => Self::Double(values.map(word).map(Word::from_word).collect()),
+            _ => Self::Values(values.collect()),
+        }
+    }
+
+    pub fn into_values(self) -> Vec<Value<'a>> {
+        each_kind!(
+            self,
+            |numbers, ty| {
+                let scalars = numbers
+                    .iter()
+                    .filter_map(|it| Scalar::from_word(ty, it.to_word()));
+                scalars.map(Value::Scalar).collect()
+            },
+            |values| values
+        )
+    }
+}
+
 impl Instance {
     /// The value in `words`, whose numeric arrays are read in place.
     ///

@@ -236,7 +236,25 @@ impl Checker<'_> {
                 }
                 self.expect([Type::String]).map(|_| Type::String)?
             }
-            Write => self.expect([Type::String])?,
+            Write | Raise => self.expect([Type::String])?,
+            Substring => self
+                .expect([Type::String, Type::Long, Type::Long])
+                .map(|_| Type::String)?,
+            Find | FindLast => self
+                .expect([Type::String, Type::String, Type::Long])
+                .map(|_| Type::Int)?,
+            SetByte => self
+                .expect([Type::Int, Type::Long, Type::String])
+                .map(|_| Type::String)?,
+            Parse(ty) if ty.is_number() => self.expect([Type::String, Type::Bool]).map(|_| ty)?,
+            Resize(ty)
+                if declared
+                    .as_array(ty)
+                    .is_some_and(|array| array.is_growable()) =>
+            {
+                self.expect([Type::Long, ty]).map(|_| ty)?
+            }
+            Parse(ty) | Resize(ty) => return Err(self.unsuited(ty)),
             Byte => {
                 self.pop_integers(1)?;
                 self.expect([Type::String]).map(|_| Type::Int)?

@@ -70,7 +70,7 @@ impl Host for Console<'_> {
         self.stack_left
     }
 
-    fn call_linked(&self, _: ImportId, arguments: &[Value]) -> Result<Value<'static>> {
+    fn call_linked(&self, _: ImportId, _: usize, arguments: &[Value]) -> Result<Value<'static>> {
         Ok(Value::Scalar(Scalar::String(
             self.call(1, arguments)?.into(),
         )))

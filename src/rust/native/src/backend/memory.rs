@@ -54,7 +54,9 @@ impl Memory {
 
     /// Makes all that is defined executable.
     pub fn address(&mut self, name: FuncId) -> Result<*const u8> {
-        self.0.finalize_definitions().map_err(fault)?;
+        let forbidden =
+            |why| Error::runtime(format!("the system does not allow native code: {why}"));
+        self.0.finalize_definitions().map_err(forbidden)?;
         Ok(self.0.get_finalized_function(name))
     }
 }

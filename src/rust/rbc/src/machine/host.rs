@@ -176,10 +176,18 @@ fn write_variable(symbol: Sexp, value: Sexp, envir: Sexp, is_plain: bool) -> Res
     }
 }
 
+/// R warns of some powers of minus infinity, so those are left to its own `^`.
+extern "C" fn quiet_power(x: f64, y: f64) -> f64 {
+    match x {
+        f64::NEG_INFINITY => f64::NAN,
+        _ => ffi::R_pow(x, y),
+    }
+}
+
 impl Host for RHost<'_> {
     fn routines(&self) -> Routines {
         Routines {
-            power: ffi::R_pow,
+            power: quiet_power,
             modulo: ffi::rbc_modulo,
             quotient: ffi::rbc_quotient,
             gamma: ffi::Rf_gammafn,

@@ -52,12 +52,7 @@ pub(super) fn with_constants(
 /// The verified program that `object` holds.
 #[inline]
 pub fn program(object: Sexp) -> Result<Rc<Program>> {
-    let class = object.attribute(ffi::R_ClassSymbol);
-    if !(0..class.length()).any(|index| {
-        class
-            .string_at(index)
-            .is_ok_and(|name| name.as_deref() == Some("rbc_program"))
-    }) {
+    if !object.inherits("rbc_program") {
         return Err(not_a_program(object));
     }
     let [bytecode, constants, version, details, cache] =

@@ -30,6 +30,9 @@ extern "C" fn rbc_run_program(
         if make_envir.is_null() {
             return run(program, object, arguments::environment(envir)?, options);
         }
+        if program.is_typed() {
+            return typed::run(program, object, None, options);
+        }
         let made = needs_environment(&program)
             .then(|| r::call(make_envir, &[], r::ffi::R_BaseEnv))
             .transpose()?;
@@ -65,8 +68,7 @@ fn needs_environment(program: &Program) -> bool {
             Instruction::Load(_) | Instruction::Store(_) | Instruction::Print
         )
     };
-    program.is_typed()
-        || program.code().iter().any(reaches_out)
+    program.code().iter().any(reaches_out)
         || program
             .constants()
             .iter()
@@ -75,7 +77,7 @@ fn needs_environment(program: &Program) -> bool {
 
 fn run(program: Rc<Program>, object: Sexp, envir: Sexp, options: Options) -> Result<Owned> {
     if program.is_typed() {
-        return typed::run(program, object, envir, options);
+        return typed::run(program, object, Some(envir), options);
     }
     let (mut machine, mut host) = (Machine::default(), RHost::new(&program, object, envir));
     let outcome = machine.run(&program, &mut host, options);

@@ -12,10 +12,16 @@ use super::vm::{Paused, field, set_field};
 use crate::r::{self, Owned, Sexp};
 use crate::script::Session;
 
-/// Runs the top level. Gives a list of the result, which is empty if there is none.
-pub fn run(program: Rc<Program>, object: Sexp, envir: Sexp, options: Options) -> Result<Owned> {
+/// Runs the top level. Gives a list of the result, which is empty if there is none. With no
+/// `envir`, nothing could see the globals, so they stay where they are.
+pub fn run(
+    program: Rc<Program>,
+    object: Sexp,
+    envir: Option<Sexp>,
+    options: Options,
+) -> Result<Owned> {
     let instance = Instance::new(program)?;
-    let session = Session::start(object, &instance, envir)?;
+    let session = Session::start(object, &instance, envir.unwrap_or(r::ffi::R_EmptyEnv))?;
     let outcome = instance.call(
         FunctionId::TOP_LEVEL,
         &[],
@@ -24,7 +30,10 @@ pub fn run(program: Rc<Program>, object: Sexp, envir: Sexp, options: Options) ->
         |ty, value| r::try_list((ty != Type::Void).then(|| session.to_r(ty, &value))),
     );
     RAN_NATIVELY.set(instance.ran_natively());
-    let outcome = outcome.and_then(|result| session.store_globals(&instance).map(|()| result));
+    let outcome = outcome.and_then(|result| match envir {
+        Some(_) => session.store_globals(&instance).map(|()| result),
+        None => Ok(result),
+    });
     let finished = session.finish();
     outcome.and_then(|result| finished.map(|()| result))
 }
@@ -92,19 +101,11 @@ impl OnTypedValues {
         }
     }
 
-    /// A value that R cannot hold is still shown, as text.
+    /// A value that is too large for R is still shown, by its kind.
     fn show(&self, ty: Type, value: Result<Value>) -> Result<Owned> {
-        let shown = value
-            .as_ref()
-            .map_err(Error::clone)
-            .and_then(|value| self.session.to_r(ty, value));
-        match (shown, value) {
-            (Err(error), _) if error.kind == ErrorKind::Unwind => Err(error),
-            (Err(_), Ok(Value::Scalar(scalar))) if let Some(number) = scalar.as_integer() => {
-                r::string(&number.to_string())
-            }
-            (Err(_), _) => r::string(&format!("<{}>", ty.kind())),
-            (shown, _) => shown,
+        match value.and_then(|value| self.session.show(ty, &value)) {
+            Err(error) if error.kind != ErrorKind::Unwind => r::string(&format!("<{}>", ty.kind())),
+            shown => shown,
         }
     }
 }

@@ -88,7 +88,7 @@ fn fail(what: Sexp, is_jump: bool) -> Sexp {
 }
 
 /// What R's `signal_error()` makes a condition from.
-fn fields(error: &Error) -> Result<Owned> {
+pub fn fields(error: &Error) -> Result<Owned> {
     let place = error.location.as_ref();
     let others: Result<Vec<_>> = error.others.iter().map(fields).collect();
     record([

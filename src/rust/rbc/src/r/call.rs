@@ -18,6 +18,12 @@ pub fn eval(expression: Sexp, environment: Sexp) -> Result<Owned> {
 /// Calls `function`, a function or a name, from `environment`. The arguments are values: a symbol
 /// or a call among them is not evaluated.
 pub fn call(function: Sexp, arguments: &[Sexp], environment: Sexp) -> Result<Owned> {
+    eval(*call_on_values(function, arguments)?, environment)
+}
+
+/// What [`call`] evaluates.
+#[inline]
+pub fn call_on_values(function: Sexp, arguments: &[Sexp]) -> Result<Owned> {
     let mut quoted = Vec::new();
     let mut arguments = smallvec::SmallVec::<[Sexp; 8]>::from_slice(arguments);
     for argument in &mut arguments {
@@ -29,7 +35,7 @@ pub fn call(function: Sexp, arguments: &[Sexp], environment: Sexp) -> Result<Own
             quoted.push(wrapped);
         }
     }
-    eval(*language(function, &arguments)?, environment)
+    language(function, &arguments)
 }
 
 /// Calls a function of this package, or of base R.

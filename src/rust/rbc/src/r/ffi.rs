@@ -55,6 +55,7 @@ unsafe extern "C" {
     pub safe fn rbc_stack_left() -> usize;
 
     // The stack machine.
+    /// It may warn, and so jump, if `x` is minus infinity.
     pub safe fn R_pow(x: f64, y: f64) -> f64;
     pub fn R_strtod(text: *const c_char, end: *mut *mut c_char) -> f64;
     pub fn rbc_has_attributes(x: Sexp) -> c_int;
@@ -96,6 +97,7 @@ unsafe extern "C" {
 
     // The stack machine.
     pub fn rbc_inspect_variable();
+    pub fn rbc_call_linked();
 
     // R bytecode.
     pub fn R_IsNamespaceEnv();

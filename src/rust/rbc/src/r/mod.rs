@@ -12,10 +12,10 @@ mod owned;
 mod sexp;
 mod source;
 
-pub use boundary::{enter, guarded, resume_later, shield};
+pub use boundary::{enter, fields as error_fields, guarded, resume_later, shield};
 pub use build::*;
 pub use call::*;
 pub use external::external;
 pub use owned::Owned;
 pub use sexp::{Element, Logical, NA_INTEGER, Sexp, SexpType};
-pub use source::source;
+pub use source::{source, sources};

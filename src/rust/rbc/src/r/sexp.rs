@@ -57,6 +57,13 @@ impl Sexp {
         unsafe { ffi::Rf_isObject(self) != 0 }
     }
 
+    /// Whether its class attribute has this name in it.
+    #[inline]
+    pub fn inherits(self, class: &str) -> bool {
+        let classes = self.attribute(ffi::R_ClassSymbol);
+        (0..classes.length()).any(|at| matches!(classes.string_at(at), Ok(Some(it)) if it == class))
+    }
+
     pub fn length(self) -> usize {
         // SAFETY: A `Sexp` is a live value.
         unsafe { ffi::Rf_xlength(self) as usize }

@@ -2,7 +2,7 @@
 
 use diagnostic::{Error, Result, Source, limits};
 
-use super::{Sexp, SexpType, call_package};
+use super::{Sexp, SexpType, call_package, strings_with_na};
 
 /// The text of `code`, a string or a vector of lines, or of the file that `file` names. The one
 /// that was not given is `NULL`.
@@ -12,6 +12,15 @@ pub fn source(code: Sexp, file: Sexp) -> Result<Source> {
         (true, false) => read_file(file),
         _ => Err(Error::wrong_type("give either `code` or `file`")),
     }
+}
+
+/// As [`source`], but `file` may name several files.
+pub fn sources(code: Sexp, file: Sexp) -> Result<Vec<Source>> {
+    if !code.is_null() || file.kind() != SexpType::STRSXP || file.length() < 2 {
+        return Ok(vec![source(code, file)?]);
+    }
+    let read = |index| read_file(*strings_with_na([file.string_at(index)?])?);
+    (0..file.length()).map(read).collect()
 }
 
 fn join_lines(code: Sexp) -> Result<String> {
@@ -42,6 +51,7 @@ fn read_file(file: Sexp) -> Result<Source> {
     if file.kind() != SexpType::STRSXP {
         return Err(not_a_path());
     }
+    file.text()?.ok_or_else(not_a_path)?;
     let expanded = call_package("path.expand", &[file])?;
     Source::read(expanded.text()?.ok_or_else(not_a_path)?.as_ref().as_ref())
 }

@@ -11,12 +11,9 @@ pub fn is_coded(value: Sexp) -> bool {
 
 #[cold]
 fn coded_class(value: Sexp) -> Option<&'static str> {
-    let classes = value.attribute(ffi::R_ClassSymbol);
-    let has = |class: &&str| {
-        (0..classes.length())
-            .any(|at| matches!(classes.string_at(at), Ok(Some(it)) if it == *class))
-    };
-    ["factor", "integer64"].into_iter().find(has)
+    ["factor", "integer64"]
+        .into_iter()
+        .find(|class| value.inherits(class))
 }
 
 #[cold]

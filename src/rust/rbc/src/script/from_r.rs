@@ -19,8 +19,10 @@ type Result<T> = std::result::Result<T, Misfit>;
 /// Gives values that may borrow from R during `'v`.
 pub struct Reader<'s, 'v> {
     session: &'s Session,
-    /// Whether R keeps the value: then its vectors are read in place, and its objects stay R's.
+    /// Whether R keeps the value, so that its vectors can be read in place.
     lends: bool,
+    /// Whose an object is if the script has not met it.
+    owner: Owner,
     borrowed: PhantomData<&'v ()>,
 }
 
@@ -37,7 +39,16 @@ impl<'s> Reader<'s, 'static> {
         Self {
             session,
             lends: false,
+            owner: Owner::Script,
             borrowed: PhantomData,
+        }
+    }
+
+    /// What an object's field holds stays that object's.
+    pub fn of_field(session: &'s Session) -> Self {
+        Self {
+            owner: Owner::R,
+            ..Self::copying(session)
         }
     }
 }
@@ -49,6 +60,7 @@ impl<'s, 'v> Reader<'s, 'v> {
         Self {
             session,
             lends: true,
+            owner: Owner::R,
             borrowed: PhantomData,
         }
     }
@@ -58,9 +70,8 @@ impl<'s, 'v> Reader<'s, 'v> {
         let scalar = match ty {
             Type::Void => return Ok(Value::Void),
             Type::Object(class) => {
-                let owner = if self.lends { Owner::R } else { Owner::Script };
                 return Ok(Value::Object(
-                    self.session.objects.receive(value, class, owner)?,
+                    self.session.objects.receive(value, class, self.owner)?,
                 ));
             }
             Type::Struct(_) => return self.structure(value, ty),
@@ -70,7 +81,7 @@ impl<'s, 'v> Reader<'s, 'v> {
             _ if value.length() != 1 || is_coded(value) => None,
             Type::Bool => number(value)?.map(Scalar::Bool),
             Type::Int => number(value)?.map(Scalar::Int),
-            Type::Long => number(value)?.map(Scalar::Long),
+            Type::Long => number(value)?.or(digits(value, 0)?).map(Scalar::Long),
             Type::Float => number(value)?.map(Scalar::Float),
             Type::Double => number(value)?.map(Scalar::Double),
             Type::String => value.string_at(0)?.map(|text| Scalar::String(text.into())),
@@ -110,18 +121,16 @@ impl<'s, 'v> Reader<'s, 'v> {
     }
 
     fn array(&self, vector: Sexp, ty: Type, array: ArrayType) -> Result<Value<'v>> {
+        if matches!(array.element, Type::Struct(_)) && vector.inherits("data.frame") {
+            return self.data_frame(vector, ty, array);
+        }
         let (length, dim) = (vector.length(), vector.attribute(ffi::R_DimSymbol));
         let found = match (array.rank, dim.slice::<i32>()?.unwrap_or_default()) {
             (1, [] | [_]) => Some([length, 1]),
             (2, &[rows, columns]) => Some([rows as usize, columns as usize]),
             _ => None,
         };
-        let has_kind = match array.element {
-            Type::Bool => vector.kind() == SexpType::LGLSXP,
-            Type::String => vector.kind() == SexpType::STRSXP,
-            Type::Object(_) | Type::Struct(_) => vector.kind() == SexpType::VECSXP,
-            _ => matches!(vector.kind(), SexpType::INTSXP | SexpType::REALSXP) && !is_coded(vector),
-        };
+        let has_kind = can_hold(vector, array.element);
         let has_size = |found: &[usize; 2]| {
             array
                 .size
@@ -135,7 +144,55 @@ impl<'s, 'v> Reader<'s, 'v> {
             length,
             rows: (array.rank == 2).then_some(rows),
         };
-        let elements = match array.element {
+        Ok(Value::Array(Array {
+            rows,
+            columns,
+            elements: self.elements(vector, size, array.element)?,
+        }))
+    }
+
+    /// A struct for each row, with a field for each column.
+    fn data_frame(&self, frame: Sexp, ty: Type, array: ArrayType) -> Result<Value<'v>> {
+        let fields = self.session.declarations().fields(array.element);
+        let length = frame.item(0).map_or(0, Sexp::length);
+        if array.rank == 2 || array.size.is_some_and(|size| size[0] as usize != length) {
+            return Err(self.refuse(ty, &format!("a data frame of {length} rows")));
+        }
+        let mut rows = vec![Vec::new(); length];
+        for field in fields {
+            let absent = || self.refuse(ty, &format!("a data frame without `{}`", field.name));
+            let column = frame.field(&field.name)?.ok_or_else(absent)?;
+            let cells = match can_hold(column, field.ty) && column.length() == length {
+                true => self.elements(column, Size { length, rows: None }, field.ty),
+                false => Err(self.refuse(field.ty, &describe(column))),
+            };
+            let cells = cells
+                .map_err(|misfit| misfit.in_field(&field.name))?
+                .into_values();
+            rows.iter_mut()
+                .zip(cells)
+                .for_each(|(row, cell)| row.push(cell));
+        }
+        if frame.length() != fields.len() {
+            return Err(self.refuse(ty, "a data frame with other columns too"));
+        }
+        let elements = Elements::Values(rows.into_iter().map(Value::Struct).collect());
+        Ok(Value::Array(Array {
+            rows: length,
+            columns: 1,
+            elements,
+        }))
+    }
+
+    fn elements(&self, vector: Sexp, size: Size, element: Type) -> Result<Elements<'v>> {
+        Ok(match element {
+            Type::Long if vector.kind() == SexpType::STRSXP => Elements::Long(
+                size.by_rows(|index| {
+                    digits(vector, index)?
+                        .ok_or_else(|| self.refuse(element, &describe_element(vector, index)))
+                })?
+                .into(),
+            ),
             Type::Bool => Elements::Bool(self.numbers(vector, size, Type::Bool)?),
             Type::Long => Elements::Long(self.numbers(vector, size, Type::Long)?),
             Type::Float => Elements::Float(self.numbers(vector, size, Type::Float)?),
@@ -150,12 +207,7 @@ impl<'s, 'v> Reader<'s, 'v> {
                     .ok_or_else(|| self.refuse(element, "NA")),
                 }
             })?),
-        };
-        Ok(Value::Array(Array {
-            rows,
-            columns,
-            elements,
-        }))
+        })
     }
 
     /// R's own memory, if it is already what the script needs.
@@ -206,6 +258,20 @@ impl<'s, 'v> Reader<'s, 'v> {
         let wanted = self.session.declarations().type_name(ty);
         Misfit::new(format!("must have the type `{wanted}`, but is {found}"))
     }
+}
+
+fn can_hold(vector: Sexp, element: Type) -> bool {
+    match (element, vector.kind()) {
+        (Type::Bool, SexpType::LGLSXP) | (Type::String | Type::Long, SexpType::STRSXP) => true,
+        (Type::Object(_) | Type::Struct(_) | Type::Array(_), kind) => kind == SexpType::VECSXP,
+        (_, SexpType::INTSXP | SexpType::REALSXP) => element.is_number() && !is_coded(vector),
+        _ => false,
+    }
+}
+
+/// A `long` that is written out, as one that R has no number for is.
+fn digits(vector: Sexp, index: usize) -> Result<Option<i64>> {
+    Ok(vector.string_at(index)?.and_then(|text| text.parse().ok()))
 }
 
 impl Size {

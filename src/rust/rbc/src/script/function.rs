@@ -50,11 +50,10 @@ fn copy_inputs(program: Sexp, envir: Sexp) -> Result<Owned> {
 extern "C" fn rbc_find_function(program: Sexp, name: Sexp) -> Sexp {
     enter(|| {
         let program = crate::machine::program(program)?;
-        let functions = program
-            .declarations()
-            .functions
-            .get(1..)
-            .unwrap_or_default();
+        let numbered = (0..).zip(&program.declarations().functions).skip(1);
+        let (numbers, functions): (Vec<i32>, Vec<_>) = numbered
+            .filter(|(_, it)| !script::is_specialised(&it.name))
+            .unzip();
         let index = match name.text()? {
             Some(name) => functions
                 .iter()
@@ -75,7 +74,7 @@ extern "C" fn rbc_find_function(program: Sexp, name: Sexp) -> Sexp {
         };
         let parameters = functions[index].params().iter();
         r::record([
-            ("number", r::scalar(index as i32 + 1)?),
+            ("number", r::scalar(numbers[index])?),
             ("parameters", r::strings(parameters.map(|it| &it.name))?),
             (
                 "is_void",

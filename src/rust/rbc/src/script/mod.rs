@@ -1,8 +1,10 @@
 //! R as the host of scripts: compiling them, linking, and converting values.
 
+mod define;
 mod describe;
 mod from_r;
 mod function;
+mod globals;
 mod misfit;
 mod numbers;
 mod objects;
@@ -10,7 +12,8 @@ mod session;
 mod to_r;
 
 use diagnostic::{Error, Result};
-use script::{Link, Linked};
+use machine::typed::with_call_stack;
+use script::{Compiled, Link, Linked};
 
 pub use session::Session;
 
@@ -19,9 +22,16 @@ use crate::r::{self, Sexp, enter, ffi};
 
 /// `links` is a list of what `link_function()` and `link_class()` make.
 #[unsafe(no_mangle)]
-extern "C" fn rbc_compile_script(code: Sexp, file: Sexp, links: Sexp, optimise: Sexp) -> Sexp {
+extern "C" fn rbc_compile_script(
+    code: Sexp,
+    file: Sexp,
+    links: Sexp,
+    optimise: Sexp,
+    define: Sexp,
+) -> Sexp {
     enter(|| {
-        let (source, optimise) = (r::source(code, file)?, optimise.flag("optimize")?);
+        let (mut sources, optimise) = (r::sources(code, file)?, optimise.flag("optimize")?);
+        sources.splice(..0, define::source(define)?);
         let (mut signatures, mut names, mut functions) = (Vec::new(), Vec::new(), Vec::new());
         for link in links.items() {
             let signature = signatures_of(link)?;
@@ -39,7 +49,8 @@ extern "C" fn rbc_compile_script(code: Sexp, file: Sexp, links: Sexp, optimise: 
             }
             signatures.push(signature);
         }
-        let program = script::compile(source, &signatures, optimise)?;
+        let Compiled { program, warnings } = script::compile(sources, &signatures, optimise)?;
+        warnings.iter().try_for_each(warn)?;
         let functions = r::list(functions)?;
         r::set_attribute(*functions, ffi::R_NamesSymbol, *r::strings(names)?)?;
         program_object(program, vec![("links", functions)])
@@ -61,14 +72,37 @@ fn signatures_of(link: Sexp) -> Result<Link> {
     let Some(methods) = link.field("methods")? else {
         return Ok(Link::Function(signature.into()));
     };
-    let method = |index| match methods.string_at(index)? {
-        Some(method) => Ok(method.into_owned()),
-        None => Err(Error::wrong_type(
-            "`methods` must be a character vector of signatures",
-        )),
+    let each = |texts: Sexp, name: &str| {
+        let text = |index| match texts.string_at(index)? {
+            Some(text) => Ok(text.into_owned()),
+            None => Err(Error::wrong_type(format!(
+                "`{name}` must be a character vector of signatures"
+            ))),
+        };
+        (0..texts.length()).map(text).collect::<Result<_>>()
     };
     Ok(Link::Class {
         constructor: signature.into(),
-        methods: (0..methods.length()).map(method).collect::<Result<_>>()?,
+        methods: each(methods, "methods")?,
+        fields: each(link.field("fields")?.unwrap_or(Sexp::null()), "fields")?,
     })
+}
+
+/// The fields of an error at instruction `at`, for R to add to one from a linked function.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_script_place(object: Sexp, at: Sexp) -> Sexp {
+    enter(|| {
+        let program = crate::machine::program(object)?;
+        let at = at.scalar::<i32>()?.map(|at| at as u32);
+        let at = at.filter(|&at| program.is_typed() && (at as usize) < program.code().len());
+        r::error_fields(&with_call_stack(
+            &program,
+            Error::runtime(""),
+            at.as_slice(),
+        ))
+    })
+}
+
+fn warn(warning: &Error) -> Result<()> {
+    r::call_package("signal_warning", &[*r::error_fields(warning)?]).map(drop)
 }

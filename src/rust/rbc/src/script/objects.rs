@@ -32,9 +32,12 @@ struct Table {
     free: Vec<usize>,
     by_address: FxHashMap<(Sexp, ClassId), usize>,
     graves: VecDeque<usize>,
-    /// How many objects have ever been added, and how many had been at the last sweep.
+    /// How many objects have ever been added.
     added: u64,
-    swept: u64,
+    /// The handles of those that came since the last sweep, and of those that it had to spare.
+    /// Some may be stale.
+    recent: Vec<u64>,
+    spared: Vec<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -103,6 +106,11 @@ impl Objects {
             None => table.slots.push(slot),
         }
         table.by_address.insert((object, class), number);
+        table.recent.push(handle_of(number, slot));
+        if table.recent.len() > 2 * table.slots.len() {
+            let Table { recent, slots, .. } = &mut *table;
+            recent.retain(|&handle| handle == handle_of(slot_of(handle), slots[slot_of(handle)]));
+        }
         drop(table);
         self.store(
             number,
@@ -143,33 +151,52 @@ impl Objects {
         self.release(slot_of(handle), true)
     }
 
-    /// Whether any object has come since the last sweep.
+    /// Whether an object has come since the last sweep that may now be out of reach.
     #[inline]
     pub fn needs_sweep(&self) -> bool {
-        let table = self.table.borrow();
-        table.added > table.swept
+        let mut table = self.table.borrow_mut();
+        while let Some(&handle) = table.recent.last() {
+            if table.may_sweep(handle) {
+                return true;
+            }
+            table.recent.pop();
+        }
+        false
     }
 
     /// Lets go of each object that was not returned to R and is not in `reachable`.
     pub fn sweep(&self, reachable: &FxHashSet<u64>) -> Result<()> {
-        self.release_where(|handle, owner| owner != Owner::Caller && !reachable.contains(&handle))
+        let mut table = self.table.borrow_mut();
+        let handles = [
+            std::mem::take(&mut table.spared),
+            std::mem::take(&mut table.recent),
+        ]
+        .concat();
+        let handles = handles
+            .into_iter()
+            .filter(|&handle| table.may_sweep(handle));
+        let (spared, doomed) = handles.partition(|handle| reachable.contains(handle));
+        table.spared = spared;
+        drop(table);
+        self.release_each(doomed)
     }
 
     pub fn release_all(&self) -> Result<()> {
-        self.release_where(|_, _| true)
+        let count = self.table.borrow().slots.len();
+        self.release_each((0..count).map(|number| self.handle(number)).collect())
     }
 
     /// Goes from the newest to the oldest, and carries on if a `delete` fails.
-    fn release_where(&self, is_doomed: impl Fn(u64, Owner) -> bool) -> Result<()> {
+    fn release_each(&self, handles: Vec<u64>) -> Result<()> {
         let mut doomed = Vec::new();
-        for (number, slot) in self.table.borrow().slots.iter().enumerate() {
-            let handle = self.handle(number);
-            let owner = slot.owner.filter(|&owner| is_doomed(handle, owner));
-            doomed.extend(owner.map(|owner| (slot.birth, handle, owner != Owner::R)));
+        for handle in handles {
+            let slot = self.table.borrow().slots[slot_of(handle)];
+            doomed.extend(
+                slot.owner
+                    .map(|owner| (slot.birth, handle, owner != Owner::R)),
+            );
         }
         doomed.sort_unstable();
-        let added = self.table.borrow().added;
-        self.table.borrow_mut().swept = added;
         let mut outcome = Ok(());
         for (_, handle, is_owned) in doomed.into_iter().rev() {
             // An earlier `delete` may have called back and deleted this one.
@@ -241,8 +268,20 @@ impl Objects {
     }
 
     fn handle(&self, number: usize) -> u64 {
-        u64::from(self.table.borrow().slots[number].generation) << 32 | number as u64
+        handle_of(number, self.table.borrow().slots[number])
     }
+}
+
+impl Table {
+    fn may_sweep(&self, handle: u64) -> bool {
+        let slot = self.slots[slot_of(handle)];
+        handle == handle_of(slot_of(handle), slot)
+            && slot.owner.is_some_and(|it| it != Owner::Caller)
+    }
+}
+
+fn handle_of(number: usize, slot: Slot) -> u64 {
+    u64::from(slot.generation) << 32 | number as u64
 }
 
 fn slot_of(handle: u64) -> usize {

@@ -1,11 +1,11 @@
-//! One use of a typed program from R: its globals, its linked functions and its objects.
+//! One use of a typed program from R: its linked functions and its objects.
 
 use std::cell::Cell;
 use std::rc::Rc;
 
 use diagnostic::{Error, Result, limits};
 use machine::typed::{Host, Instance, Value};
-use machine::{Declarations, GlobalId, Import, ImportId, Program, Type};
+use machine::{Declarations, Import, ImportId, Program, Type};
 use script::Linked;
 use smallvec::SmallVec;
 
@@ -17,7 +17,8 @@ use crate::r::{self, Owned, Sexp, SexpType};
 /// Whoever starts a session protects the program's object and `envir` for as long as it lasts.
 pub struct Session {
     program: Rc<Program>,
-    envir: Sexp,
+    object: Sexp,
+    pub(super) envir: Sexp,
     /// An environment that binds each linked function to its import's name, and holds the objects.
     scope: Sexp,
     /// Whoever takes this must protect `scope` in another way.
@@ -35,6 +36,8 @@ enum Callee {
     New(Sexp),
     Delete,
     Method(Owned),
+    Get(Owned),
+    Set(Owned),
     Missing,
 }
 
@@ -69,6 +72,8 @@ impl Session {
                     (Linked::New(_), Some(name)) => Callee::New(name),
                     (Linked::Delete(_), _) => Callee::Delete,
                     (Linked::Method(_, method), _) => Callee::Method(r::string(method)?),
+                    (Linked::Get(_, field), _) => Callee::Get(r::string(field)?),
+                    (Linked::Set(_, field), _) => Callee::Set(r::string(field)?),
                     _ => Callee::Missing,
                 },
             )
@@ -81,6 +86,7 @@ impl Session {
             callees: declared.imports.iter().map(callee).collect::<Result<_>>()?,
             objects: Objects::new(scope, deleters.collect::<Result<_>>()?),
             program,
+            object,
             envir,
             scope,
             scope_protection,
@@ -90,50 +96,20 @@ impl Session {
         Ok(session)
     }
 
-    fn load_globals(&self, instance: &Instance) -> Result<()> {
-        let globals = (0..).map(GlobalId).zip(&self.declarations().globals);
-        let inputs: Vec<_> = globals.filter(|(_, global)| global.is_input).collect();
-        if inputs.is_empty() {
-            return Ok(());
-        }
-        let names = r::strings(inputs.iter().map(|(_, global)| &global.name))?;
-        let found = r::call_package("own_variables", &[*names, self.envir])?;
-        for ((id, global), value) in inputs.into_iter().zip(found.items()) {
-            if let Some(value) = value.item(0) {
-                // SAFETY: `found` protects the value until it has been copied.
-                let reader = unsafe { Reader::lending(self) };
-                let value = reader
-                    .read(value, global.ty)
-                    .map_err(|it| it.about("the variable", &global.name))?;
-                instance.set_global(id, &value)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Assigns the globals in `envir`: all of them or, if R cannot hold one, none.
-    pub fn store_globals(&self, instance: &Instance) -> Result<()> {
-        let mut values = Vec::new();
-        for (id, global) in (0..).map(GlobalId).zip(&self.declarations().globals) {
-            if !script::is_static_local(&global.name) {
-                let value = instance.global(id, |value| {
-                    Writer::new(self, Purpose::Global).write(global.ty, &value)
-                })?;
-                let value = value.map_err(|misfit| misfit.about("the global", &global.name))?;
-                values.push((r::symbol(&global.name)?, value.own()));
-            }
-        }
-        values
-            .iter()
-            .try_for_each(|(name, value)| crate::machine::assign(*name, **value, self.envir))
-    }
-
-    /// The result of the top level, or a value on the stack.
+    /// The result of the top level.
     pub fn to_r(&self, ty: Type, value: &Value) -> Result<Owned> {
-        let written = Writer::new(self, Purpose::Global).write(ty, value);
+        let written = Writer::new(self, Purpose::Outcome).write(ty, value);
         written
             .map(Sexp::own)
             .map_err(|misfit| misfit.about("the script's", "result"))
+    }
+
+    /// A value to look at, as a global would be.
+    pub fn show(&self, ty: Type, value: &Value) -> Result<Owned> {
+        let written = Writer::new(self, Purpose::Global).write(ty, value);
+        written
+            .map(Sexp::own)
+            .map_err(|misfit| misfit.about("the script's", "value"))
     }
 
     /// Deletes the objects that are left.
@@ -149,6 +125,7 @@ impl Session {
         &self,
         callee: &Callee,
         import: &Import,
+        at: usize,
         arguments: &[Value],
     ) -> Result<Value<'static>> {
         let name = &import.name;
@@ -156,6 +133,27 @@ impl Session {
             (Callee::Function(symbol) | Callee::New(symbol), _) => (symbol.own(), 0),
             (Callee::Method(method), [Value::Object(handle), ..]) => {
                 (self.method(*handle, **method, name)?, 1)
+            }
+            (Callee::Get(field), [Value::Object(handle)]) => {
+                let name = name.trim_start_matches("get ");
+                let value = part(self.objects.get(*handle)?, **field)?;
+                let value = Reader::of_field(self).read(*value, import.result);
+                return value.map_err(|it| it.about("the field", name));
+            }
+            (Callee::Set(field), [Value::Object(handle), value])
+                if let [_, ty] = import.params[..] =>
+            {
+                let name = name.trim_start_matches("set ");
+                let value = Writer::new(self, Purpose::Result).write(ty, value);
+                let value = value.map_err(|it| it.about("the field", name))?.own();
+                let arguments = [self.objects.get(*handle)?, **field, *value];
+                if r::call_package("set_field", &arguments)?.flag("set_field")? {
+                    return Ok(Value::Void);
+                }
+                return Err(Error::runtime(format!(
+                    "`{name}` cannot be assigned: the R object is a plain value"
+                ))
+                .note("make the object an environment, or an R6 or reference class object"));
             }
             (Callee::Delete, [Value::Object(handle)]) => {
                 return self.objects.delete(*handle).map(|()| Value::Void);
@@ -176,7 +174,10 @@ impl Session {
             );
         }
         let given: SmallVec<[Sexp; 4]> = given.iter().map(|it| **it).collect();
-        let result = r::call(*function, &given, self.scope)?;
+        let call = r::call_on_values(*function, &given)?;
+        let words = [call.word(), self.scope.word(), self.object.word(), at];
+        // SAFETY: The function takes a call, an environment, a value and a number, and returns a value.
+        let result = unsafe { Sexp::from_word(r::guarded(r::ffi::rbc_call_linked, words)?).own() };
         match (callee, import.result) {
             (Callee::New(_), _) if result.is_null() => {
                 Err(Error::runtime(format!("`{name}` gave NULL, not an object")))
@@ -192,23 +193,33 @@ impl Session {
     }
 
     fn method(&self, handle: u64, method: Sexp, name: &str) -> Result<Owned> {
-        let object = self.objects.get(handle)?;
-        // R's `$` refuses a plain vector with a message that does not say whose it is.
-        let has_parts = object.is_object()
-            || matches!(
-                object.kind(),
-                SexpType::VECSXP | SexpType::ENVSXP | SexpType::LISTSXP
-            );
-        let found = match has_parts {
-            true => r::call(crate::symbol!("$")?, &[object, method], r::ffi::R_GlobalEnv)?,
-            false => Sexp::null().own(),
-        };
+        let found = part(self.objects.get(handle)?, method)?;
         match found.kind() {
             SexpType::CLOSXP | SexpType::BUILTINSXP | SexpType::SPECIALSXP => Ok(found),
             _ => Err(Error::runtime(format!(
                 "the R object has no function for `{name}`"
             ))),
         }
+    }
+}
+
+/// R's `object$name`, but never an element whose name only starts with `name`. `NULL` if it has none.
+fn part(object: Sexp, name: Sexp) -> Result<Owned> {
+    let is_list = matches!(object.kind(), SexpType::VECSXP | SexpType::LISTSXP);
+    // R's `$` refuses a plain vector with a message that does not say whose it is.
+    if !is_list && !object.is_object() && object.kind() != SexpType::ENVSXP {
+        return Ok(Sexp::null().own());
+    }
+    if is_list
+        && let Some(found) = object
+            .field(&name.text()?.unwrap_or_default())?
+            .filter(|_| !object.is_object())
+    {
+        return Ok(found.own());
+    }
+    match is_list {
+        true => r::call_package("exact_part", &[object, name]),
+        false => r::call(crate::symbol!("$")?, &[object, name], r::ffi::R_GlobalEnv),
     }
 }
 
@@ -225,7 +236,12 @@ impl Host for Session {
         r::stack_left()
     }
 
-    fn call_linked(&self, import: ImportId, arguments: &[Value]) -> Result<Value<'static>> {
+    fn call_linked(
+        &self,
+        import: ImportId,
+        at: usize,
+        arguments: &[Value],
+    ) -> Result<Value<'static>> {
         limits::LINKED_CALLS.check(self.depth.get() + 1)?;
         if r::stack_left() == 0 {
             return Err(Error::limit(
@@ -234,7 +250,7 @@ impl Host for Session {
         }
         self.depth.update(|depth| depth + 1);
         let declared = &self.declarations().imports[import.index()];
-        let result = self.dispatch(&self.callees[import.index()], declared, arguments);
+        let result = self.dispatch(&self.callees[import.index()], declared, at, arguments);
         self.depth.update(|depth| depth - 1);
         result
     }

@@ -20,14 +20,17 @@ pub struct Writer<'s> {
     names: RefCell<FxHashMap<Type, Owned>>,
 }
 
-/// Where a value is going, which matters only for its objects.
+/// Where a value is going, which matters for its objects and for numbers that R lacks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     /// To a linked function.
     Argument,
     /// To the caller of a function, who may pass it back later.
     Result,
-    /// To be looked at: a deleted object is `NULL`.
+    /// To whoever ran the top level. A deleted object is `NULL`.
+    Outcome,
+    /// Likewise, but nobody asked for it, so it must not fail. An `int` that R would take for `NA`
+    /// is a double, and a `long` that a double would round is its digits.
     Global,
 }
 
@@ -43,9 +46,16 @@ impl<'s> Writer<'s> {
     /// Nothing protects the result yet.
     #[inline]
     pub fn write(&self, ty: Type, value: &Value) -> Result<Sexp> {
+        let is_global = self.purpose == Purpose::Global;
         Ok(match value {
             Value::Void | Value::Object(0) => Sexp::null(),
             Value::Scalar(Scalar::Bool(value)) => r::bare_scalar(Logical::from(*value))?,
+            Value::Scalar(Scalar::Int(NA_INTEGER)) if is_global => {
+                r::bare_scalar(f64::from(i32::MIN))?
+            }
+            Value::Scalar(Scalar::Long(value)) if is_global && !is_exact(*value) => {
+                r::string(&value.to_string())?.into()
+            }
             Value::Scalar(Scalar::Int(value)) => r::bare_scalar(integer(*value)?)?,
             Value::Scalar(Scalar::Long(value)) => r::bare_scalar(double(*value)?)?,
             Value::Scalar(Scalar::Float(value)) => r::bare_scalar(f64::from(*value))?,
@@ -56,7 +66,7 @@ impl<'s> Writer<'s> {
                 .objects
                 .send(*handle, self.purpose == Purpose::Result)
             {
-                Err(_) if self.purpose == Purpose::Global => Sexp::null(),
+                Err(_) if is_global || self.purpose == Purpose::Outcome => Sexp::null(),
                 object => object?,
             },
             Value::Struct(values) => self.structure(ty, values)?.into(),
@@ -66,6 +76,37 @@ impl<'s> Writer<'s> {
                     .into()
             }
         })
+    }
+
+    /// An array of structs as a list with a column for each field.
+    pub fn columns(&self, ty: Type, rows: &Array) -> Result<Owned> {
+        let declared = self.session.declarations();
+        let row = declared
+            .as_array(ty)
+            .expect("the value has its type")
+            .element;
+        let Elements::Values(values) = &rows.elements else {
+            unreachable!("the elements are structs");
+        };
+        let mut columns = Vec::new();
+        for (number, field) in declared.fields(row).iter().enumerate() {
+            let cells = values.iter().filter_map(|row| match row {
+                Value::Struct(fields) => Some(fields[number].clone()),
+                _ => None,
+            });
+            let column = Array {
+                rows: rows.rows,
+                columns: 1,
+                elements: Elements::from_values(field.ty, cells),
+            };
+            let shape = ArrayType {
+                element: field.ty,
+                rank: 1,
+                size: None,
+            };
+            columns.push((&*field.name, self.array(shape, &column)?));
+        }
+        Ok(r::record(columns)?)
     }
 
     fn structure(&self, ty: Type, values: &[Value]) -> Result<Owned> {
@@ -89,7 +130,14 @@ impl<'s> Writer<'s> {
             columns: array.columns,
             is_matrix: declared.rank == 2,
         };
+        let is_global = self.purpose == Purpose::Global;
         let vector = match &array.elements {
+            Elements::Int(values) if is_global && values.contains(&NA_INTEGER) => {
+                order.vector(values, |value| Ok(f64::from(value)))?
+            }
+            Elements::Long(values) if is_global && !values.iter().all(|&it| is_exact(it)) => {
+                r::strings((0..values.len()).map(|index| values[order.source(index)].to_string()))?
+            }
             Elements::Bool(values) => order.vector(values, |value| Ok(Logical::from(value)))?,
             Elements::Int(values) => order.vector(values, integer)?,
             Elements::Long(values) => order.vector(values, double)?,
@@ -176,8 +224,13 @@ fn integer(value: i32) -> Result<i32> {
 }
 
 #[inline]
+fn is_exact(value: i64) -> bool {
+    value.unsigned_abs() <= MOST_EXACT as u64
+}
+
+#[inline]
 fn double(value: i64) -> Result<f64> {
-    match value.unsigned_abs() <= MOST_EXACT as u64 {
+    match is_exact(value) {
         true => Ok(value as f64),
         false => Err(Misfit::new(format!(
             "is {value}, and R's whole numbers are exact only up to 2^53"

@@ -1,13 +1,13 @@
-//! Spares `a = f(a)` and `s = s + t` their copy when the variable is a global. Liveness does the
-//! same for locals.
+//! Spares `a = f(a)` and `s = s + t` their copy when `a` is a global or a part of a variable.
+//! Liveness does the same for whole locals.
 
 use machine::ops::c;
-use machine::{FunctionId, Instruction, Root, Type};
+use machine::{FunctionId, Instruction, Place, Root, Step, Type};
 
 use super::Notes;
 use super::constants::Globals;
 use crate::code::{Access, Op};
-use crate::tree::{Kind, Node, Tree};
+use crate::tree::{Kind, Node, Tree, all_same};
 
 /// The globals that each function may use, itself or through its calls. Globals share the bits of
 /// one word, which keeps this linear and at worst costs a copy.
@@ -89,6 +89,85 @@ pub(super) fn take_overwritten_global(
     if is_taken {
         notes.add(format!("{} is handed over, not copied", notes.name(global)));
     }
+}
+
+/// For `v.d = f(v.d)` and `a[i] = f(a[i])`.
+pub(super) fn take_overwritten_part(
+    statement: &mut Node,
+    globals: &Globals,
+    reach: &Reach,
+    notes: &mut Notes,
+) {
+    if statement.kind == Kind::Sequence {
+        if let Some(last) = statement.operands.last_mut() {
+            take_overwritten_part(last, globals, reach, notes);
+        }
+        return;
+    }
+    let (Kind::Op(Op::Access(Access::Set, place)), Some((value, indices))) =
+        (&statement.kind, statement.operands.split_last_mut())
+    else {
+        return;
+    };
+    if place.path.is_empty() || !holds_memory(value.ty) {
+        return;
+    }
+    let root = place.root;
+    let may_be_empty = matches!(root, Root::Local(_))
+        || notes.function == FunctionId::TOP_LEVEL
+            && (globals.is_only_for_top_level(root) || !reach.calls_use(value, root));
+    let is_steady = |index: &Node| match index.as_variable() {
+        Some(variable) => {
+            let mut is_written = false;
+            value.each_op(&mut |op| {
+                is_written |= matches!(op, Op::Access(access, at) if access.writes() && at.root == variable);
+            });
+            !is_written
+                && (globals.is_only_for_top_level(variable) || !reach.calls_use(value, variable))
+        }
+        None => index.as_constant().is_some(),
+    };
+    let mut uses = 0;
+    value.each_op(&mut |op| {
+        uses += usize::from(matches!(op, Op::Access(_, it) if may_overlap(it, place)))
+    });
+    if may_be_empty
+        && uses == 1
+        && indices.iter().all(is_steady)
+        && take_part(value, place, indices)
+    {
+        statement.update_effect();
+        notes.add(format!(
+            "a part of {} is handed over, not copied",
+            notes.name(root)
+        ));
+    }
+}
+
+fn may_overlap(a: &Place, b: &Place) -> bool {
+    let differ = |steps| matches!(steps, (&Step::Field(a), &Step::Field(b)) if a != b);
+    a.root == b.root && !a.path.iter().zip(&b.path).any(differ)
+}
+
+/// Whether it found a `get` of the place.
+fn take_part(node: &mut Node, place: &Place, indices: &[Node]) -> bool {
+    if matches!(node.op(), Some(Op::Access(Access::Get, it)) if it == place)
+        && all_same(&node.operands, indices)
+    {
+        *node = Node::take(
+            place.clone(),
+            std::mem::take(&mut node.operands),
+            node.ty,
+            node.span,
+        );
+        return true;
+    }
+    let is_taken = node
+        .operands
+        .iter_mut()
+        .any(|it| take_part(it, place, indices));
+    node.update_effect();
+    is_taken
 }
 
 pub(super) fn holds_memory(ty: Type) -> bool {

@@ -33,6 +33,7 @@ pub fn optimise(declarations: &mut Declarations, trees: Vec<Tree>) -> Vec<Body> 
             notes.statement = number;
             algebra::simplify(statement, &mut notes);
             handover::take_overwritten_global(statement, &globals, &reach, &mut notes);
+            handover::take_overwritten_part(statement, &globals, &reach, &mut notes);
         }
         let mut body = flatten(tree);
         flow::straighten(&mut body, &mut notes);

@@ -84,8 +84,8 @@ impl<'a> Parser<'a, '_> {
             let kind = if !is_alias && end.is_some_and(|end| self.ahead(end).text == "(") {
                 StatementKind::Function(self.function(ty)?)
             } else {
-                let name = self.name()?;
-                let variable = self.arena.alloc(self.declarator(ty, name)?);
+                let variable = self.arena.alloc(self.declarator(ty, Self::name)?);
+                let name = variable.name;
                 if is_alias {
                     self.type_names.insert(name.text);
                     StatementKind::Alias(variable)
@@ -96,8 +96,10 @@ impl<'a> Parser<'a, '_> {
             };
             let span = self.since(start);
             match kind {
-                // Every global is already visible before its definition.
-                StatementKind::Variable(variable) if is_extern && variable.value.is_none() => {}
+                StatementKind::Variable(variable) if is_extern && variable.value.is_none() => {
+                    let kind = StatementKind::Extern(variable);
+                    block.push(Statement { kind, span });
+                }
                 kind => block.push(Statement { kind, span }),
             }
             if matches!(kind, StatementKind::Function(function) if function.body.is_some()) {
@@ -159,6 +161,8 @@ impl<'a> Parser<'a, '_> {
                 ("inline" | "volatile" | "register" | "extern", _) => {}
                 ("void", None) => base = Some(Base::Void),
                 ("bool", None) => base = Some(Base::Bool),
+                ("unsigned", None) if self.ahead(1).text == "char" => {}
+                ("char", None) => base = Some(Base::Char),
                 ("float", None) => base = Some(Base::Float),
                 ("double", None) => base = Some(Base::Double),
                 ("auto", None) => base = Some(Base::Auto),
@@ -180,12 +184,20 @@ impl<'a> Parser<'a, '_> {
             }
             self.advance();
         }
+        if matches!(base, Some(Base::Char)) && self.text() == "*" {
+            if !is_const {
+                return self.refuse("scripts have no `char *`: use `string` or `const char *`");
+            }
+            self.advance();
+            (base, is_const) = (Some(Base::String), self.eat("const"));
+        }
         let ty = TypeName {
             base: base.ok_or_else(|| self.expected("a type"))?,
             sizes: &[],
             is_const,
             is_static,
             is_pointer: false,
+            is_reference: false,
             span: self.since(start),
         };
         if self.text() == "<" {
@@ -195,11 +207,11 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn pointer(&mut self, ty: TypeName<'a>) -> Result<TypeName<'a>> {
-        if self.text() == "&" {
-            return self.refuse("scripts have no references: values are passed and returned");
-        }
-        let is_pointer = self.eat("*");
-        Ok(TypeName { is_pointer, ..ty })
+        Ok(TypeName {
+            is_pointer: self.eat("*"),
+            is_reference: self.eat("&"),
+            ..ty
+        })
     }
 
     /// Adds the sizes in square brackets. Those after a name are the outer ones.
@@ -218,7 +230,18 @@ impl<'a> Parser<'a, '_> {
         Ok(TypeName { sizes, ..ty })
     }
 
-    fn declarator(&mut self, ty: TypeName<'a>, name: Name<'a>) -> Result<Variable<'a>> {
+    /// A name, or `(&name)`, and what follows it.
+    fn declarator(
+        &mut self,
+        mut ty: TypeName<'a>,
+        name: impl FnOnce(&mut Self) -> Result<Name<'a>>,
+    ) -> Result<Variable<'a>> {
+        let is_bracketed = self.ahead(1).text == "&" && self.eat("(") && self.eat("&");
+        let name = name(self)?;
+        if is_bracketed {
+            self.expect(")")?;
+            ty.is_reference = true;
+        }
         let ty = self.sizes(ty)?;
         let has_value = self.text() == "{" || self.eat("=");
         let value = has_value.then(|| self.assignment()).transpose()?;
@@ -240,6 +263,14 @@ impl<'a> Parser<'a, '_> {
         Ok(function)
     }
 
+    /// A field of a linked class.
+    pub(super) fn field_signature(&mut self) -> Result<Variable<'a>> {
+        let (ty, name) = (self.type_name()?, self.name()?);
+        let (ty, value) = (self.sizes(ty)?, None);
+        self.eat(";");
+        Ok(Variable { ty, name, value })
+    }
+
     fn function(&mut self, result: TypeName<'a>) -> Result<&'a Function<'a>> {
         let path = self.path()?;
         self.expect("(")?;
@@ -248,12 +279,10 @@ impl<'a> Parser<'a, '_> {
         }
         let parameters = self.separated(")", |this| {
             let ty = this.type_name()?;
-            let name = if is_name(this.token()) {
-                this.name()?
-            } else {
-                this.no_name()
-            };
-            this.declarator(ty, name)
+            this.declarator(ty, |this| match is_name(this.token()) {
+                true => this.name(),
+                false => Ok(this.no_name()),
+            })
         })?;
         let mut body = None;
         if self.text() == "{" {

@@ -77,10 +77,10 @@ fn hexadecimal_real(text: &str) -> Option<Literal<'static>> {
     })
 }
 
-/// A character is an `int` with the value of its byte, from -128 to 127.
+/// A character is an `int` with the value of its byte, from 0 to 255.
 pub fn character(written: &str) -> Result<Literal<'static>> {
     match unescape(written)?[..] {
-        [byte] => Ok(Literal::Character(byte as i8)),
+        [byte] => Ok(Literal::Character(byte)),
         _ => Err(Error::syntax("single quotes hold one ASCII character")
             .note("a string is written in double quotes")),
     }

@@ -9,7 +9,7 @@ use bumpalo::Bump;
 use diagnostic::{Error, Result, Span, limits};
 use rustc_hash::FxHashSet;
 
-use crate::ast::{Block, Expr, Function, Name, Path};
+use crate::ast::{Block, Expr, Function, Name, Path, Variable};
 use crate::errors::Errors;
 use crate::token::{Kind, Token};
 
@@ -36,6 +36,10 @@ pub fn signature<'a>(
     arena: &'a Bump,
 ) -> Result<&'a Function<'a>> {
     whole(tokens, arena, |parser| parser.signature(has_result))
+}
+
+pub fn field<'a>(tokens: &[Token<'a>], arena: &'a Bump) -> Result<Variable<'a>> {
+    whole(tokens, arena, Parser::field_signature)
 }
 
 fn whole<'a, 't, T>(
@@ -250,7 +254,6 @@ fn is_name(token: &Token) -> bool {
 /// What to say about a word that has a meaning in C or C++, and none here.
 fn missing_feature(word: &str) -> Option<&'static str> {
     Some(match word {
-        "char" => "scripts have no `char`: use `int` for a character, and `string` for text",
         "short" => "scripts have no `short`: use `int`",
         "unsigned" => "scripts have no unsigned types: use `int` or `long`",
         "union" => "scripts have no unions: use a struct",

@@ -2,6 +2,7 @@
 
 mod condition;
 mod expand;
+mod headers;
 mod macros;
 
 use std::path::{Path, PathBuf};
@@ -21,25 +22,10 @@ const DIRECTIVES: [&str; 11] = [
     "pragma",
 ];
 
-/// What these declare is built in or absent, so including one does nothing.
-const STANDARD_HEADERS: [&str; 11] = [
-    "algorithm",
-    "assert",
-    "float",
-    "limits",
-    "math",
-    "stdbool",
-    "stddef",
-    "stdint",
-    "stdio",
-    "stdlib",
-    "string",
-];
-
-/// The tokens of `source` and of what it includes, with macros expanded. Each file that is read is
-/// added to `sources`.
+/// The tokens of `inputs` in turn and of what they include, with macros expanded. Each file that is
+/// read is added to `sources`.
 pub fn preprocess<'a>(
-    source: Source,
+    inputs: Vec<Source>,
     sources: &mut Sources,
     arena: &'a Bump,
 ) -> Result<Vec<Token<'a>>> {
@@ -54,11 +40,7 @@ pub fn preprocess<'a>(
         work: 0,
         depth: 0,
     };
-    let result = preprocessor.load(source).and_then(|file| {
-        preprocessor.file(&file)?;
-        preprocessor.output.extend(file.tokens.last());
-        Ok(std::mem::take(&mut preprocessor.output))
-    });
+    let result = preprocessor.inputs(inputs);
     preprocessor.errors.finish(result)
 }
 
@@ -93,6 +75,23 @@ struct Conditional {
 }
 
 impl<'a> Preprocessor<'a, '_> {
+    fn inputs(&mut self, inputs: Vec<Source>) -> Result<Vec<Token<'a>>> {
+        let mut end = Token::new(Kind::End, "", Span::default());
+        for source in inputs {
+            let file = self.load(source)?;
+            if !file
+                .path
+                .canonicalize()
+                .is_ok_and(|it| self.included_once.contains(&it))
+            {
+                self.file(&file)?;
+            }
+            end = file.tokens[file.tokens.len() - 1];
+        }
+        self.output.push(end);
+        Ok(std::mem::take(&mut self.output))
+    }
+
     fn load(&mut self, source: Source) -> Result<Rc<File<'a>>> {
         let path = source.name().unwrap_or_default().into();
         let text = self.arena.alloc_str(source.text());
@@ -205,8 +204,8 @@ impl<'a> Preprocessor<'a, '_> {
         let span = operand[0].span.to(operand[operand.len() - 1].span);
         let path = from.path.parent().unwrap_or(Path::new("")).join(name);
         let Some(key) = path.canonicalize().ok().filter(|path| path.is_file()) else {
-            if is_standard_header(name) {
-                return Ok(());
+            if let Some(outcome) = headers::include(name) {
+                return outcome.map_err(|error| error.at(span));
             }
             let message = format!("cannot find the file `{}`", path.display());
             return Err(Error::syntax(message).at(span));
@@ -240,12 +239,6 @@ impl<'a> Preprocessor<'a, '_> {
 
 fn is_active(open: &[Conditional]) -> bool {
     open.last().is_none_or(|current| current.is_active)
-}
-
-fn is_standard_header(name: &str) -> bool {
-    let stems = [name.strip_suffix(".h"), name.strip_prefix('c'), Some(name)];
-    let mut stems = stems.into_iter().flatten();
-    stems.any(|stem| STANDARD_HEADERS.contains(&stem))
 }
 
 fn macro_name<'a>(tokens: &[Token<'a>]) -> Result<&'a str> {

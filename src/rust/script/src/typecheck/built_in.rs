@@ -8,8 +8,9 @@ use machine::{Instruction, MathFunction, Scalar, Type};
 
 use super::call::count_arguments;
 use super::convert::{convert_number, needs_sign, promote};
+use super::text::Class;
 use super::{Checker, Meaning, fail};
-use crate::ast::Expr;
+use crate::ast::{Binary, Expr, ExprKind, Literal};
 use crate::tree::{Effect, Flavour, Node};
 
 #[derive(Clone, Copy, Debug)]
@@ -35,8 +36,22 @@ pub enum BuiltIn {
     Format,
     ToString,
     Assert,
+    Error,
     Null,
+    /// `isdigit` and its kin.
+    IsIn(Class),
+    /// From the letters that start at one code to those that start at the other.
+    ChangeCase([u8; 2]),
+    /// Reads a number, and says whether it is an error if there is none.
+    Parse(Type, bool),
+    Swap,
+    /// The library's function of this name.
+    Library(&'static str),
+    /// The library's comparison.
+    Before,
 }
+
+pub const ASSERTION_FAILED: &str = "assertion failed";
 
 const FUNCTIONS: &[(&str, BuiltIn)] = &[
     ("abs", BuiltIn::Abs),
@@ -62,6 +77,43 @@ const FUNCTIONS: &[(&str, BuiltIn)] = &[
     ("format", BuiltIn::Format),
     ("to_string", BuiltIn::ToString),
     ("assert", BuiltIn::Assert),
+    ("error", BuiltIn::Error),
+    ("isdigit", BuiltIn::IsIn(&[(b'0', b'9')])),
+    ("isupper", BuiltIn::IsIn(&[(b'A', b'Z')])),
+    ("islower", BuiltIn::IsIn(&[(b'a', b'z')])),
+    ("isalpha", BuiltIn::IsIn(&[(b'A', b'Z'), (b'a', b'z')])),
+    (
+        "isalnum",
+        BuiltIn::IsIn(&[(b'0', b'9'), (b'A', b'Z'), (b'a', b'z')]),
+    ),
+    (
+        "isxdigit",
+        BuiltIn::IsIn(&[(b'0', b'9'), (b'A', b'F'), (b'a', b'f')]),
+    ),
+    ("isspace", BuiltIn::IsIn(&[(b'\t', b'\r'), (b' ', b' ')])),
+    ("isblank", BuiltIn::IsIn(&[(b'\t', b'\t'), (b' ', b' ')])),
+    (
+        "ispunct",
+        BuiltIn::IsIn(&[(b'!', b'/'), (b':', b'@'), (b'[', b'`'), (b'{', b'~')]),
+    ),
+    ("isprint", BuiltIn::IsIn(&[(b' ', b'~')])),
+    ("isgraph", BuiltIn::IsIn(&[(b'!', b'~')])),
+    ("iscntrl", BuiltIn::IsIn(&[(0, 31), (127, 127)])),
+    ("toupper", BuiltIn::ChangeCase(*b"aA")),
+    ("tolower", BuiltIn::ChangeCase(*b"Aa")),
+    ("atoi", BuiltIn::Parse(Type::Int, false)),
+    ("atol", BuiltIn::Parse(Type::Long, false)),
+    ("atoll", BuiltIn::Parse(Type::Long, false)),
+    ("atof", BuiltIn::Parse(Type::Double, false)),
+    ("stoi", BuiltIn::Parse(Type::Int, true)),
+    ("stol", BuiltIn::Parse(Type::Long, true)),
+    ("stoll", BuiltIn::Parse(Type::Long, true)),
+    ("stof", BuiltIn::Parse(Type::Float, true)),
+    ("stod", BuiltIn::Parse(Type::Double, true)),
+    ("swap", BuiltIn::Swap),
+    ("sort", BuiltIn::Library("sort")),
+    ("reverse", BuiltIn::Library("reverse")),
+    ("__before", BuiltIn::Before),
     ("nullptr", BuiltIn::Null),
     ("NULL", BuiltIn::Null),
 ];
@@ -82,6 +134,7 @@ const CONSTANTS: &[(&str, Scalar)] = &[
     ("INFINITY", Scalar::Float(f32::INFINITY)),
     ("HUGE_VAL", Scalar::Double(f64::INFINITY)),
     ("NAN", Scalar::Float(f32::NAN)),
+    ("npos", Scalar::Int(-1)),
     ("INT_MAX", Scalar::Int(i32::MAX)),
     ("INT_MIN", Scalar::Int(i32::MIN)),
     ("LONG_MAX", Scalar::Long(i64::MAX)),
@@ -139,15 +192,19 @@ pub(super) fn advice(name: &str) -> Option<&'static str> {
     Some(match name {
         "size_t" | "uint32_t" | "uint64_t" => "scripts have no unsigned types: use `int` or `long`",
         "malloc" | "calloc" | "free" | "vector" => {
-            "an array may be sized at run time: `double x[n];`"
+            "an array may be sized at run time, `double x[n];`, or grow by `x.push_back(y)`"
         }
         "fma" => "write `x * y + z`, which rounds twice",
         "modf" | "frexp" => "scripts have no pointers: use trunc() or logb()",
         "strlen" | "length" => "use `len(x)`",
         "strcmp" | "strcat" | "strcpy" => "strings work with `=`, `+` and comparisons",
+        "strstr" | "strchr" | "strncpy" => "use `s.find(part)` and `s.substr(start, count)`",
+        "strtol" | "strtod" | "sscanf" => "use `stol(s)` or `stod(s)`",
+        "qsort" => "use `sort(a)` or `sort(a, before)`",
+        "exit" | "abort" => "`error(format, ...)` stops the script",
         "puts" | "cout" | "putchar" => "use `print(format, ...)`",
         "sprintf" | "snprintf" => "`format(format, ...)` gives a string",
-        "rand" | "srand" | "time" | "clock" | "scanf" | "fopen" | "exit" => {
+        "rand" | "srand" | "time" | "clock" | "scanf" | "fopen" => {
             "a script reaches only what is linked: see link_function()"
         }
         _ => return None,
@@ -164,8 +221,11 @@ impl<'a> Checker<'a> {
     ) -> Result<Node> {
         let wanted = match built_in {
             BuiltIn::Math(function) | BuiltIn::FloatMath(function) => function.arity(),
-            BuiltIn::Extreme(_) | BuiltIn::Scale => 2,
-            BuiltIn::Print | BuiltIn::Format => arguments.len().max(1),
+            BuiltIn::Library(name) => return self.call_library(name, arguments, span),
+            BuiltIn::Extreme(_) | BuiltIn::Scale | BuiltIn::Swap | BuiltIn::Before => 2,
+            BuiltIn::Print | BuiltIn::Format | BuiltIn::Assert | BuiltIn::Error => {
+                arguments.len().max(1)
+            }
             _ => 1,
         };
         count_arguments(name, wanted, arguments, span)?;
@@ -192,11 +252,13 @@ impl<'a> Checker<'a> {
                     span,
                 )))
             }
-            BuiltIn::Assert => Ok(Node::require(
-                self.condition(arguments[0])?,
-                "assertion failed",
-                span,
-            )),
+            BuiltIn::Assert => self.assert(arguments[0], &arguments[1..], span),
+            BuiltIn::Error => self.message(arguments, span).map(raise),
+            BuiltIn::IsIn(class) => self.is_in_class(class, arguments[0], span),
+            BuiltIn::ChangeCase(letters) => self.change_case(letters, arguments[0], span),
+            BuiltIn::Parse(ty, is_strict) => self.parse_number(ty, is_strict, arguments[0], span),
+            BuiltIn::Swap => self.swap(arguments[0], arguments[1], span),
+            BuiltIn::Before => self.before(arguments[0], arguments[1], span),
             BuiltIn::Null => fail(format!("`{name}` is not a function"), span),
             _ => {
                 let numbers = arguments
@@ -205,6 +267,50 @@ impl<'a> Checker<'a> {
                 let numbers = numbers.collect::<Result<_>>()?;
                 self.on_numbers(built_in, numbers, span)
             }
+        }
+    }
+
+    /// The message is worked out only if the condition fails.
+    fn assert(
+        &mut self,
+        condition: &'a Expr<'a>,
+        message: &[&'a Expr<'a>],
+        span: Span,
+    ) -> Result<Node> {
+        if !message.is_empty() {
+            let (holds, message) = (self.condition(condition)?, self.message(message, span)?);
+            let text = Node::binary(
+                c::Binary::Add,
+                Node::text(&format!("{ASSERTION_FAILED}: "), span),
+                message,
+                span,
+            );
+            return Ok(Node::choose(holds, Node::nothing(span), raise(text), span));
+        }
+        // This is C's own way to give one.
+        if let ExprKind::Binary(Binary::And, condition, message) = condition.kind
+            && let ExprKind::Literal(Literal::Text(message)) = message.kind
+        {
+            return Ok(Node::require(
+                self.condition(condition)?,
+                &format!("{ASSERTION_FAILED}: {message}"),
+                span,
+            ));
+        }
+        Ok(Node::require(
+            self.condition(condition)?,
+            ASSERTION_FAILED,
+            span,
+        ))
+    }
+
+    /// A string alone is plain text, and one with arguments is a format.
+    fn message(&mut self, arguments: &[&'a Expr<'a>], span: Span) -> Result<Node> {
+        match arguments {
+            [text] => self
+                .value_as(text, Type::String)
+                .map(|text| Node { span, ..text }),
+            _ => self.format(arguments, span),
         }
     }
 
@@ -342,6 +448,11 @@ impl<'a> Checker<'a> {
         }
         Ok(Node::binary(operator, b, a, span).after(setup))
     }
+}
+
+fn raise(message: Node) -> Node {
+    let span = message.span;
+    Node::apply(Instruction::Raise, vec![message], Type::Void, span)
 }
 
 /// The first operand is the format.

@@ -1,10 +1,12 @@
-//! Calls of functions and methods.
+//! Calls of functions.
+
+use std::ops::RangeInclusive;
 
 use diagnostic::{Error, Result, Span};
 use machine::{Instruction, Type};
 
 use super::{Checker, Meaning, fail};
-use crate::ast::{Expr, Item, Name, Path};
+use crate::ast::{Expr, Item, Path};
 use crate::errors::counted;
 use crate::tree::Node;
 
@@ -20,6 +22,8 @@ impl<'a> Checker<'a> {
             callee @ (Meaning::Function(_) | Meaning::Linked(_)) => {
                 self.call_with(&callee, name, None, arguments, span)
             }
+            Meaning::Template(template) => self.call_template(template, name, arguments, span),
+            Meaning::Type(Type::String) if arguments.len() == 2 => self.repeated(arguments, span),
             Meaning::BuiltIn(built_in) => self.call_built_in(built_in, name, arguments, span),
             Meaning::Type(Type::Object(_)) => {
                 fail(format!("an object is made by `new {name}()`"), span)
@@ -37,26 +41,6 @@ impl<'a> Checker<'a> {
             ),
             _ => fail(format!("`{name}` is not a function"), path.span()),
         }
-    }
-
-    pub(super) fn call_method(
-        &mut self,
-        receiver: &'a Expr<'a>,
-        name: &Name,
-        arguments: &[&'a Expr<'a>],
-        span: Span,
-    ) -> Result<Node> {
-        let receiver = self.operand(receiver)?;
-        if matches!(
-            (receiver.ty(), name.text),
-            (Type::String | Type::Array(_), "size" | "length")
-        ) {
-            count_arguments(name.text, 0, arguments, span)?;
-            return Ok(self.extents(receiver, span).swap_remove(0));
-        }
-        let method = self.method(receiver.ty(), name)?;
-        let receiver = self.read(receiver);
-        self.call_with(&method, name.text, Some(receiver), arguments, span)
     }
 
     /// Calls a function of the script's or a linked one.
@@ -77,7 +61,11 @@ impl<'a> Checker<'a> {
         for (argument, &ty) in arguments.iter().zip(types) {
             operands.push(self.value_as(argument, ty)?);
         }
-        Ok(Node::apply(instruction, operands, result, span))
+        let call = Node::apply(instruction, operands, result, span);
+        Ok(match self.char_functions.contains(&instruction) {
+            true => call.narrowed(),
+            false => call,
+        })
     }
 
     /// What calls a function, its parameters' types and its result's.
@@ -106,12 +94,27 @@ impl<'a> Checker<'a> {
 }
 
 pub fn count_arguments(name: &str, wanted: usize, given: &[&Expr], span: Span) -> Result<()> {
-    if given.len() == wanted {
+    allow_arguments(name, wanted..=wanted, given, span)
+}
+
+pub fn allow_arguments(
+    name: &str,
+    wanted: RangeInclusive<usize>,
+    given: &[&Expr],
+    span: Span,
+) -> Result<()> {
+    if wanted.contains(&given.len()) {
         return Ok(());
     }
+    let (least, most) = wanted.into_inner();
+    let from = if least < most {
+        format!("{least} to ")
+    } else {
+        String::new()
+    };
     let message = format!(
-        "`{name}` takes {}, not {}",
-        counted(wanted, "argument"),
+        "`{name}` takes {from}{}, not {}",
+        counted(most, "argument"),
         given.len()
     );
     Err(Error::wrong_type(message).at(span))

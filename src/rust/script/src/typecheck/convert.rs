@@ -137,7 +137,7 @@ fn may_fit(from: ArrayType, to: ArrayType) -> bool {
 fn with_advice(error: Error, from: Type, to: Type) -> Error {
     match to {
         Type::String if from.is_arithmetic() => {
-            error.note("to_string(x) turns a number into a string")
+            error.note("to_string(x) gives a number's digits, and (char)x its character")
         }
         _ => error,
     }

@@ -21,6 +21,9 @@ impl<'a> Checker<'a> {
             ExprKind::Path(path) => this.named(path),
             ExprKind::Index(array, index) => this.element(array, index, span),
             ExprKind::Field(structure, ref name) => this.field_of(structure, name, span),
+            ExprKind::Method(receiver, name, arguments) => {
+                this.call_method(receiver, name, arguments, span)
+            }
             _ => this.computed(written).map(Operand::Value),
         })
     }
@@ -42,18 +45,19 @@ impl<'a> Checker<'a> {
             }
             ExprKind::Cast(to, value) => self.cast(to, value, span),
             ExprKind::Call(path, arguments) => self.call(path, arguments, span),
-            ExprKind::Method(receiver, name, arguments) => {
-                self.call_method(receiver, name, arguments, span)
-            }
             ExprKind::New(class, arguments) => self.new_object(class, arguments, span),
             ExprKind::SizeOf(operand) => self.size_of(operand, span),
+            ExprKind::SizeOfType(ty) if ty.is_char() && ty.sizes.is_empty() => {
+                self.size_of_type(Type::Bool, span)
+            }
             ExprKind::SizeOfType(ty) => self
                 .fixed_type(ty)
                 .and_then(|ty| self.size_of_type(ty, span)),
             ExprKind::List(_) => fail("a list needs a type here, as in `(Point){1, 2}`", span),
-            ExprKind::Path(_) | ExprKind::Index(..) | ExprKind::Field(..) => {
-                self.expression(written)
-            }
+            ExprKind::Path(_)
+            | ExprKind::Index(..)
+            | ExprKind::Field(..)
+            | ExprKind::Method(..) => self.expression(written),
         }
     }
 
@@ -142,6 +146,10 @@ impl<'a> Checker<'a> {
     fn cast(&mut self, to: &TypeName<'a>, value: &'a Expr<'a>, span: Span) -> Result<Node> {
         match self.fixed_type(to)? {
             Type::Void => self.effect(value),
+            _ if to.is_char() => Ok(Node {
+                span,
+                ..self.value_as(value, Type::Int)?.narrowed()
+            }),
             ty => self.value_as(value, ty).map(|value| Node { span, ..value }),
         }
     }
@@ -167,9 +175,7 @@ fn literal(value: Literal, span: Span) -> Node {
         Literal::Float(value) => Node::constant(Scalar::Float(value), span),
         Literal::Double(value) => Node::constant(Scalar::Double(value), span),
         Literal::Text(text) => Node::text(text, span),
-        Literal::Character(byte) => {
-            Node::number(byte.into(), Type::Int, span).flavoured(Flavour::Character)
-        }
+        Literal::Character(byte) => Node::number(byte.into(), Type::Int, span).narrowed(),
         Literal::Integer {
             value,
             is_long,

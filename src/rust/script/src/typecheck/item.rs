@@ -4,6 +4,7 @@ use diagnostic::{Result, Span};
 use machine::{FunctionId, Instruction, Root, Scalar, Type, Variable};
 
 use super::scope::NamespaceId;
+use super::variable::meaning;
 use super::{Checker, Frame, Meaning, built_in, fail};
 use crate::ast::{self, Block, Expr, Name, Path, Statement, StatementKind};
 use crate::code::Op;
@@ -49,13 +50,20 @@ struct Outermost<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn script(&mut self, script: Block<'a>, links: &[Signatures<'a>]) -> Result<()> {
+    pub(super) fn script(
+        &mut self,
+        script: Block<'a>,
+        library: Block<'a>,
+        links: &[Signatures<'a>],
+    ) -> Result<()> {
+        self.outline(library, NamespaceId::LIBRARY, &mut Vec::new())?;
         let linked = self.declare_links(links)?;
         let mut outline = Vec::new();
         self.outline(script, NamespaceId::default(), &mut outline)?;
         self.each_outermost(&outline, Self::declare_prototype)?;
         self.define_links(links, &linked)?;
         self.each_outermost(&outline, Self::outermost)?;
+        self.check_specialised()?;
 
         let end = script.last().map_or(Span::default(), Statement::end);
         self.push_instruction(Instruction::Halt, None, end);
@@ -139,8 +147,14 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    /// A prototype makes its function count as declared from there on.
+    /// A prototype makes its function count as declared from there on. An `extern` variable that
+    /// nothing defines is a global like any other, so R can give it a value.
     fn declare_prototype(&mut self, entry: &Outermost<'a>) -> Result<()> {
+        if let StatementKind::Extern(variable) = entry.statement.kind
+            && self.member(entry.namespace, variable.name.text).is_none()
+        {
+            self.declare(entry.namespace, variable.name, Origin::Global(variable))?;
+        }
         let StatementKind::Function(&ast::Function {
             path, body: None, ..
         }) = entry.statement.kind
@@ -160,12 +174,22 @@ impl<'a> Checker<'a> {
 
     /// The second pass.
     fn outermost(&mut self, entry: &Outermost<'a>) -> Result<()> {
-        for item in entry.items.clone().map(ItemId) {
-            if let (Meaning::Function(id), Origin::Function(function)) =
-                (self.resolve(item)?, self.item(item).origin)
-            {
-                self.trees[id.index()].statements =
-                    self.in_frame_of(item, id, |this| this.function_body(function))?;
+        let external = match entry.statement.kind {
+            StatementKind::Extern(variable) => self.member(entry.namespace, variable.name.text).filter(
+                |&item| matches!(self.item(item).origin, Origin::Global(it) if std::ptr::eq(it, variable)),
+            ),
+            _ => None,
+        };
+        for item in entry.items.clone().map(ItemId).chain(external) {
+            match (self.resolve(item)?, self.item(item).origin) {
+                (Meaning::Function(id), Origin::Function(function)) => {
+                    self.trees[id.index()].statements =
+                        self.in_frame_of(item, id, |this| this.plain_body(function))?;
+                }
+                (Meaning::Template(template), Origin::Function(_)) => {
+                    self.check_template(template)?
+                }
+                _ => {}
             }
             let initialiser = self.items[item.0].initialiser.take();
             self.frame.statements.extend(initialiser);
@@ -214,7 +238,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Runs `body` where an item is declared, adding slots to `function`.
-    fn in_frame_of<T>(
+    pub(super) fn in_frame_of<T>(
         &mut self,
         id: ItemId,
         function: FunctionId,
@@ -253,15 +277,19 @@ impl<'a> Checker<'a> {
                 self.items[id.0].initialiser = initialiser;
                 meaning
             }
+            Origin::Function(function)
+                if function
+                    .parameters
+                    .iter()
+                    .any(|it| it.ty.is_mutable_reference()) =>
+            {
+                Meaning::Template(self.define_template(id, name, function, namespace)?)
+            }
             Origin::Function(function) => {
                 let (locals, result) = self.signature(function)?;
-                self.trees.push(Tree::default());
-                Meaning::Function(self.declarations.add_function(machine::Function {
-                    name,
-                    param_count: locals.len(),
-                    locals,
-                    result,
-                }))
+                let id = self.add_function(name, locals, result);
+                self.note_result(Instruction::CallFunction(id), function);
+                Meaning::Function(id)
             }
             Origin::Prototype => Meaning::Undefined,
             Origin::Struct(fields) => Meaning::Type(self.define_struct(name, fields)?),
@@ -277,6 +305,28 @@ impl<'a> Checker<'a> {
             }
             Origin::LinkedClass(ty) => Meaning::Type(ty),
         })
+    }
+
+    pub(super) fn add_function(
+        &mut self,
+        name: String,
+        locals: Vec<Variable>,
+        result: Type,
+    ) -> FunctionId {
+        self.trees.push(Tree::default());
+        self.declarations.add_function(machine::Function {
+            name,
+            param_count: locals.len(),
+            locals,
+            result,
+        })
+    }
+
+    /// Remembers what the type of a call's result cannot say.
+    pub(super) fn note_result(&mut self, call: Instruction, function: &ast::Function) {
+        if function.result.is_char() {
+            self.char_functions.insert(call);
+        }
     }
 
     pub(super) fn enumerator(
@@ -308,7 +358,11 @@ impl<'a> Checker<'a> {
                 if let Some(value) = parameter.value {
                     return fail("scripts have no default arguments", value.span);
                 }
-                let ty = this.parameter_type(&parameter.ty)?;
+                let ty = match parameter.ty.base {
+                    // The library's references take any type.
+                    ast::Base::Auto if this.frame.namespace == NamespaceId::LIBRARY => Type::Void,
+                    _ => this.parameter_type(&parameter.ty)?,
+                };
                 let name = match parameter.name.text {
                     "" => format!("argument{}", parameters.len() + 1),
                     name => name.into(),
@@ -327,22 +381,60 @@ impl<'a> Checker<'a> {
         number: usize,
         ty: Type,
     ) -> Result<()> {
-        let (root, is_const) = (
-            Root::Local(machine::LocalId(number as u32)),
-            parameter.ty.is_const,
-        );
+        let root = Root::Local(machine::LocalId(number as u32));
         self.declare_local(parameter.name, |_| {
-            Ok(Meaning::Variable { root, ty, is_const })
+            Ok(meaning(parameter, root, ty, parameter.ty.is_char()))
         })
+    }
+
+    /// Declares a parameter that is passed by value, at the start of a body.
+    pub(super) fn receive(&mut self, parameter: &ast::Variable<'a>, number: usize) -> Result<()> {
+        let ty = self.declarations.functions[self.frame.function.index()].locals[number].ty;
+        if parameter.ty.is_char() {
+            let (root, span) = (
+                Root::Local(machine::LocalId(number as u32)),
+                parameter.name.span,
+            );
+            self.push(Node::set(root, Node::get(root, ty, span).narrowed(), span));
+        }
+        self.declare_parameter(parameter, number, ty)
+    }
+
+    pub(super) fn match_extern(&mut self, variable: &ast::Variable<'a>) -> Result<()> {
+        let (name, mut outwards) = (variable.name, self.outwards(self.frame.namespace));
+        let item = outwards.find_map(|namespace| self.member(namespace, name.text));
+        drop(outwards);
+        let Some(item) = item else {
+            return fail(
+                format!(
+                    "no global `{}` goes with this `extern`: declare one outside any block",
+                    name.text
+                ),
+                name.span,
+            );
+        };
+        match self.frame.scopes.is_outermost() {
+            true => Ok(()),
+            false => self.declare_local(name, |this| this.resolve(item)),
+        }
     }
 
     fn match_prototype(&mut self, prototype: &ast::Function<'a>) -> Result<()> {
         let (parameters, result) = self.signature(prototype)?;
-        let Some((_, types, defined)) = self.lookup(prototype.path).map(|it| self.callee(&it))?
-        else {
-            return Ok(());
+        let meaning = self.lookup(prototype.path)?;
+        let (types, defined, references) = match (&meaning, self.callee(&meaning)) {
+            (&Meaning::Template(template), _) => self.template_signature(template),
+            (_, Some((_, types, result))) => (types.clone(), result, vec![false; types.len()]),
+            _ => return Ok(()),
         };
-        if defined != result || !parameters.iter().map(|parameter| parameter.ty).eq(types) {
+        let written = prototype
+            .parameters
+            .iter()
+            .map(|it| it.ty.is_mutable_reference());
+        if defined != result
+            || !parameters.iter().map(|it| it.ty).eq(types)
+            || !written.eq(references)
+        {
             let name = prototype.path.name;
             return fail(
                 format!(
@@ -355,20 +447,32 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    fn function_body(&mut self, function: &ast::Function<'a>) -> Result<Vec<Node>> {
-        let declared = self.declarations.functions[self.frame.function.index()].clone();
+    fn plain_body(&mut self, function: &ast::Function<'a>) -> Result<Vec<Node>> {
+        let result = self.declarations.functions[self.frame.function.index()].result;
+        self.function_body(function, result, |this| {
+            let mut parameters = function.parameters.iter().enumerate();
+            parameters.try_for_each(|(number, parameter)| this.receive(parameter, number))
+        })
+    }
+
+    pub(super) fn function_body(
+        &mut self,
+        function: &ast::Function<'a>,
+        result: Type,
+        declare_parameters: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<Vec<Node>> {
+        (self.frame.result, self.frame.returns_char) = (result, function.result.is_char());
         self.scoped(|this| {
-            for (number, parameter) in function.parameters.iter().enumerate() {
-                this.declare_parameter(parameter, number, declared.locals[number].ty)?;
-            }
+            declare_parameters(this)?;
             this.statements(function.body.unwrap_or_default())
         })?;
         let end = function.end;
-        match (declared.result, &*declared.name) {
-            (Type::Void, _) => self.push_instruction(Instruction::Ret, None, end),
-            (Type::Int, "main") => {
-                self.push_instruction(Instruction::Ret, Some(Node::zero(Type::Int, end)), end)
-            }
+        match (
+            result,
+            &*self.declarations.functions[self.frame.function.index()].name,
+        ) {
+            (Type::Void, _) => self.push_return(None, end),
+            (Type::Int, "main") => self.push_return(Some(Node::zero(Type::Int, end)), end),
             (_, name) => {
                 let message = format!("`{name}` reached its end without returning a value");
                 self.push(Node::action(Op::Trap(message.into()), Vec::new(), end));

@@ -2,12 +2,12 @@
 
 use diagnostic::{Error, Result, Span};
 use indexmap::IndexMap;
-use machine::{Import, ImportId, Instruction, Type};
+use machine::{ClassId, Import, ImportId, Instruction, Type};
 
 use super::item::{ItemId, Origin};
 use super::scope::NamespaceId;
 use super::{Checker, Meaning, fail};
-use crate::ast::{Expr, Function, Name, Path};
+use crate::ast::{Expr, Function, Name, Path, Variable};
 use crate::errors::already_reported;
 use crate::link::{Linked, Signatures, full_name};
 use crate::tree::Node;
@@ -17,6 +17,17 @@ pub struct Class<'a> {
     constructor: Option<ImportId>,
     destructor: ImportId,
     methods: IndexMap<&'a str, Option<ImportId>>,
+    fields: IndexMap<&'a str, Option<Field>>,
+}
+
+/// A field of a linked class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    pub object: Type,
+    pub ty: Type,
+    pub get: ImportId,
+    /// `None` if it is `const`.
+    pub set: Option<ImportId>,
 }
 
 impl<'a> Checker<'a> {
@@ -26,7 +37,7 @@ impl<'a> Checker<'a> {
         for link in links {
             let (path, origin) = match *link {
                 Signatures::Function(function) => (function.path, Origin::LinkedFunction(function)),
-                Signatures::Class(constructor, _) => {
+                Signatures::Class(constructor, ..) => {
                     let name = full_name(constructor.path);
                     let ty = Type::Object(self.declarations.add_class(&name));
                     let destructor = self.import(Linked::Delete(&name), vec![ty], Type::Void);
@@ -34,6 +45,7 @@ impl<'a> Checker<'a> {
                         constructor: None,
                         destructor,
                         methods: IndexMap::new(),
+                        fields: IndexMap::new(),
                     });
                     (constructor.path, Origin::LinkedClass(ty))
                 }
@@ -56,13 +68,25 @@ impl<'a> Checker<'a> {
         for (link, &item) in links.iter().zip(items) {
             if let (
                 Meaning::Type(ty @ Type::Object(class)),
-                Signatures::Class(constructor, methods),
+                Signatures::Class(constructor, methods, fields),
             ) = (self.resolve(item)?, link)
             {
                 let name = full_name(constructor.path);
                 let signature = self.linked_signature(constructor);
                 self.classes[class.index()].constructor = (self.errors.recover(signature)?)
                     .map(|(params, _)| self.import(Linked::New(&name), params, ty));
+                for field in fields {
+                    let linked = self.link_field(&name, ty, field);
+                    let (Name { text, span }, linked) = (field.name, self.errors.recover(linked)?);
+                    if self.classes[class.index()]
+                        .fields
+                        .insert(text, linked)
+                        .is_some()
+                    {
+                        let message = format!("`{name}` has two fields called `{text}`");
+                        self.errors.report(Error::wrong_type(message).at(span))?;
+                    }
+                }
                 for method in methods {
                     let (Name { text, span }, signature) =
                         (method.path.name, self.linked_signature(method));
@@ -73,6 +97,9 @@ impl<'a> Checker<'a> {
                             result,
                         )
                     });
+                    if let Some(import) = import {
+                        self.note_result(Instruction::CallLinked(import), method);
+                    }
                     if self.classes[class.index()]
                         .methods
                         .insert(text, import)
@@ -96,10 +123,46 @@ impl<'a> Checker<'a> {
             self.frame.namespace = NamespaceId::default();
         }
         let (params, result) = self.linked_signature(function)?;
-        Ok(self.import(Linked::Function(&name), params, result))
+        let import = self.import(Linked::Function(&name), params, result);
+        self.note_result(Instruction::CallLinked(import), function);
+        Ok(import)
+    }
+
+    fn link_field(&mut self, class: &str, object: Type, field: &Variable<'a>) -> Result<Field> {
+        let (name, ty) = (field.name.text, self.field_type(&field.ty)?);
+        let get = self.import(Linked::Get(class, name), vec![object], ty);
+        let set = (!field.ty.is_const)
+            .then(|| self.import(Linked::Set(class, name), vec![object, ty], Type::Void));
+        Ok(Field {
+            object,
+            ty,
+            get,
+            set,
+        })
+    }
+
+    pub(super) fn linked_field(&self, class: ClassId, name: &Name) -> Result<Field> {
+        let fields = &self.classes[class.index()].fields;
+        let found = fields.get(name.text).ok_or_else(|| {
+            let class = self.quote(Type::Object(class));
+            Error::wrong_type(format!("{class} has no field `{}`", name.text))
+                .at(name.span)
+                .suggest(name.text, fields.keys().copied())
+        })?;
+        found.ok_or_else(already_reported)
     }
 
     fn linked_signature(&mut self, function: &Function<'a>) -> Result<(Vec<Type>, Type)> {
+        if let Some(parameter) = function
+            .parameters
+            .iter()
+            .find(|it| it.ty.is_mutable_reference())
+        {
+            return fail(
+                "an R function cannot change its argument: return the new value",
+                parameter.ty.span,
+            );
+        }
         let (parameters, result) = self.signature(function)?;
         Ok((
             parameters.iter().map(|parameter| parameter.ty).collect(),

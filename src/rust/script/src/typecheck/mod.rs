@@ -3,42 +3,59 @@
 //! A first pass only lists what each namespace declares. The second works out the meaning of each
 //! item when it is reached or first used, so anything may be used before its definition.
 
+mod assignment;
 mod built_in;
 mod call;
 mod convert;
 mod expression;
 mod initialiser;
 mod item;
+mod library;
 mod linked;
+mod method;
 mod operator;
 mod place;
+mod reference;
 mod row;
 mod scope;
 mod statement;
+mod text;
 mod types;
 mod variable;
+
+use std::rc::Rc;
 
 use diagnostic::{Error, Result, Span, limits};
 use machine::{
     Declarations, FunctionId, ImportId, Instruction, Label, Root, Scalar, Type, Variable,
 };
 
-pub use built_in::built_in_types;
-pub use variable::is_static_local;
+pub use built_in::{ASSERTION_FAILED, built_in_types};
+pub use library::parse_library;
+pub use reference::is_specialised;
+pub use variable::{is_hidden_global, made_flag_of};
 
-use crate::ast::{Block, Expr};
+use crate::ast::{self, Block, Expr};
 use crate::code::Op;
 use crate::errors::Errors;
 use crate::link::Signatures;
 use crate::tree::{Node, Tree};
 use built_in::BuiltIn;
 use item::Item;
+use rustc_hash::{FxHashMap, FxHashSet};
 use scope::{Namespace, NamespaceId, Scopes};
 
+/// The name of each slot that the script did not ask for.
+pub const TEMPORARY: &str = "tmp";
+
 /// The declarations of a script, and the statements of each of its functions.
-pub fn check<'a>(script: Block<'a>, links: &[Signatures<'a>]) -> Result<(Declarations, Vec<Tree>)> {
+pub fn check<'a>(
+    script: Block<'a>,
+    library: Block<'a>,
+    links: &[Signatures<'a>],
+) -> Result<(Declarations, Vec<Tree>)> {
     let mut checker = Checker::new();
-    let result = checker.script(script, links);
+    let result = checker.script(script, library, links);
     checker.errors.finish(result)?;
     Ok((checker.declarations, checker.trees))
 }
@@ -61,6 +78,12 @@ struct Checker<'a> {
     layouts: Vec<types::Layout>,
     /// One for each linked class.
     classes: Vec<linked::Class<'a>>,
+    templates: reference::Templates<'a>,
+    /// The functions and imports whose result is a `char`.
+    char_functions: FxHashSet<Instruction>,
+    /// What is declared in a block, but shared by every specialised copy of its function.
+    local_structs: FxHashMap<*const ast::Statement<'a>, Type>,
+    statics: FxHashMap<*const ast::Variable<'a>, variable::Static>,
     frame: Frame<'a>,
     errors: Errors,
     /// How many expressions and items are being checked, one inside another.
@@ -78,6 +101,13 @@ struct Frame<'a> {
     statements: Vec<Node>,
     break_to: Option<Label>,
     continue_to: Option<Label>,
+    /// The result's type as it was written.
+    result: Type,
+    returns_char: bool,
+    /// The slots that go back to the caller with the result.
+    lent: Vec<Root>,
+    /// What `sort` compares with, in the library.
+    order: Option<library::Order>,
 }
 
 /// What a name stands for.
@@ -88,10 +118,15 @@ enum Meaning {
         ty: Type,
         is_const: bool,
     },
+    /// A reference, or a `char` variable.
+    Place(Rc<place::Located>),
     Constant(Scalar),
+    Character(u8),
     Type(Type),
     Namespace(NamespaceId),
     Function(FunctionId),
+    /// A function that has reference parameters.
+    Template(reference::TemplateId),
     Linked(ImportId),
     BuiltIn(BuiltIn),
     /// A function that has a prototype and nothing else.
@@ -114,6 +149,10 @@ impl Checker<'_> {
             items: Vec::new(),
             layouts: Vec::new(),
             classes: Vec::new(),
+            templates: Default::default(),
+            char_functions: Default::default(),
+            local_structs: Default::default(),
+            statics: Default::default(),
             frame: Frame::default(),
             errors: Errors::default(),
             depth: 0,
@@ -140,7 +179,7 @@ impl Checker<'_> {
 
     /// Adds to `setup` what stores `value` in a new slot, and gives the slot.
     fn spill(&mut self, value: Node, setup: &mut Vec<Node>) -> Root {
-        let (slot, span) = (self.slot("tmp", value.ty), value.span);
+        let (slot, span) = (self.slot(TEMPORARY, value.ty), value.span);
         setup.push(Node::set(slot, value, span));
         slot
     }

@@ -4,6 +4,7 @@ use diagnostic::{Result, Span};
 use machine::Type;
 use machine::ops::c;
 
+use super::assignment::is_ascii;
 use super::built_in::formatted;
 use super::convert::{convert_number, needs_sign, promote};
 use super::{Checker, fail};
@@ -103,22 +104,8 @@ impl<'a> Checker<'a> {
             return Node::text(&char::from(code as u8).to_string(), span);
         }
         let code = self.remember(value, &mut setup);
-        let compare = |operator, bound| {
-            Node::compare(
-                operator,
-                code.clone(),
-                Node::number(bound, Type::Int, span),
-                span,
-            )
-        };
-        let is_ascii = Node::binary(
-            c::Binary::And,
-            compare(c::Compare::Gt, 0),
-            compare(c::Compare::Lt, 128),
-            span,
-        );
         setup.push(Node::require(
-            is_ascii,
+            is_ascii(&code),
             "only an ASCII character can be joined to a string",
             span,
         ));

@@ -1,47 +1,70 @@
-//! Variables and their parts: finding, reading and assigning to them.
+//! Variables and their parts: finding and reading them.
 
 use diagnostic::{Result, Span};
 use machine::{Instruction, Place, Root, Step, Type};
 
 use super::built_in::BuiltIn;
+use super::linked::Field;
 use super::{Checker, Meaning, fail};
-use crate::ast::{Binary, Expr, ExprKind, Name, Path};
+use crate::ast::{Expr, Name, Path};
 use crate::code::Access;
-use crate::tree::{Effect, Flavour, Kind, Node};
+use crate::tree::{Effect, Flavour, Node};
 
 pub enum Operand {
     Value(Node),
     Place(Box<Located>),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Located {
     /// What must run before the indices are evaluated.
     pub setup: Vec<Node>,
     pub place: Place,
     pub indices: Vec<Node>,
     pub ty: Type,
-    /// It is a 2-D array of type `ty`, and the last of `indices` is the first of its two.
-    is_row: bool,
+    pub view: View,
     /// Why it cannot be assigned to.
-    refusal: Option<&'static str>,
+    pub refusal: Option<&'static str>,
     pub span: Span,
 }
 
-const IS_CONST: &str = "this is `const`, so it cannot be changed";
-const IS_TEMPORARY: &str = "only a variable, an element or a field can be changed";
+/// What an operand is of the value at its place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum View {
+    Whole,
+    /// An `int` that holds a `char`.
+    Char,
+    /// The place is a 2-D array, whose type `ty` is. The last of `indices` is the row.
+    Row,
+    /// The place is a string. The last of `indices` is the byte.
+    Byte,
+    /// The place is a linked object.
+    Field(Field),
+}
+
+pub const IS_CONST: &str = "this is `const`, so it cannot be changed";
+pub const IS_TEMPORARY: &str = "only a variable, an element or a field can be changed";
 
 impl<'a> Checker<'a> {
     pub(super) fn named(&mut self, path: &Path<'a>) -> Result<Operand> {
         let (name, span) = (path.name.text, path.span());
         let what = match self.lookup(path)? {
             Meaning::Variable { root, ty, is_const } => {
-                return Ok(Operand::Place(Located::whole(
-                    root,
-                    ty,
-                    is_const.then_some(IS_CONST),
-                    span,
-                )));
+                return Ok(Operand::Place(Located::variable(root, ty, is_const, span)));
+            }
+            Meaning::Place(located) => {
+                let mut located = Located::clone(&located);
+                located.span = span;
+                located
+                    .indices
+                    .iter_mut()
+                    .for_each(|index| index.span = span);
+                return Ok(Operand::Place(located.into()));
+            }
+            Meaning::Character(code) => {
+                return Ok(Operand::Value(
+                    Node::number(code.into(), Type::Int, span).narrowed(),
+                ));
             }
             Meaning::Constant(value) => return Ok(Operand::Value(Node::constant(value, span))),
             Meaning::BuiltIn(BuiltIn::Null) => {
@@ -63,26 +86,39 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Result<Operand> {
         let (base, index) = (self.operand(array)?, self.whole_number(index, "an index")?);
+        self.index(base, index, array.span, span)
+    }
+
+    pub(super) fn index(
+        &mut self,
+        base: Operand,
+        index: Node,
+        array: Span,
+        span: Span,
+    ) -> Result<Operand> {
         if base.ty() == Type::String {
-            let byte = Node::apply(
-                Instruction::Byte,
-                vec![self.read(base), index],
-                Type::Int,
-                span,
-            );
-            return Ok(Operand::Value(byte.flavoured(Flavour::Character)));
+            return Ok(match base {
+                Operand::Place(mut located) if located.view == View::Whole => {
+                    located.indices.push(index);
+                    (located.view, located.ty, located.span) = (View::Byte, Type::Int, span);
+                    Operand::Place(located)
+                }
+                _ => Operand::Value(byte(self.read(base), index, span)),
+            });
         }
         let Some(shape) = self.declarations.as_array(base.ty()) else {
             return fail(
                 format!("{} cannot be indexed", self.quote(base.ty())),
-                array.span,
+                array,
             );
         };
         let mut located = self.locate(base);
         located.indices.push(index);
-        located.is_row = shape.rank == 2 && !located.is_row;
         located.span = span;
-        if !located.is_row {
+        if shape.rank == 2 && located.view == View::Whole {
+            located.view = View::Row;
+        } else {
+            located.view = View::Whole;
             located.place.path.push(Step::Index);
             located.ty = shape.element;
         }
@@ -96,6 +132,12 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Result<Operand> {
         let base = self.operand(structure)?;
+        if let Type::Object(class) = base.ty() {
+            let (field, mut located) = (self.linked_field(class, name)?, self.locate(base));
+            (located.view, located.ty, located.span) = (View::Field(field), field.ty, span);
+            located.refusal = field.set.is_none().then_some(IS_CONST);
+            return Ok(Operand::Place(located));
+        }
         let (number, ty) = self.field(base.ty(), name)?;
         let mut located = self.locate(base);
         located.place.path.push(Step::Field(number as u32));
@@ -106,25 +148,34 @@ impl<'a> Checker<'a> {
     pub(super) fn read(&mut self, operand: Operand) -> Node {
         match operand {
             Operand::Value(value) => value,
-            Operand::Place(row) if row.is_row => self.read_row(*row),
-            Operand::Place(it) => {
-                Node::access(Access::Get, it.place, it.indices, it.ty, it.span).after(it.setup)
+            Operand::Place(row) if row.view == View::Row => self.read_row(*row),
+            Operand::Place(mut it) => {
+                let setup = std::mem::take(&mut it.setup);
+                it.into_value().after(setup)
             }
         }
     }
 
-    /// A value that is in no variable is put in a slot of its own.
-    fn locate(&mut self, operand: Operand) -> Box<Located> {
-        match operand {
-            Operand::Place(located) => located,
-            Operand::Value(value) => {
-                let (ty, span, mut setup) = (value.ty, value.span, Vec::new());
-                let mut located =
-                    Located::whole(self.spill(value, &mut setup), ty, Some(IS_TEMPORARY), span);
-                located.setup = setup;
-                located
-            }
+    /// The type that reading it gives.
+    pub(super) fn value_type(&mut self, located: &Located) -> Type {
+        match located.view {
+            View::Row => self.row_type(located),
+            _ => located.ty,
         }
+    }
+
+    /// A value that is in no variable is put in a slot of its own.
+    pub(super) fn locate(&mut self, operand: Operand) -> Box<Located> {
+        let refusal = match operand {
+            Operand::Place(located) if !matches!(located.view, View::Field(_)) => return located,
+            Operand::Place(_) => "a linked object's field can only be assigned as a whole",
+            Operand::Value(_) => IS_TEMPORARY,
+        };
+        let value = self.read(operand);
+        let (ty, span, mut setup) = (value.ty, value.span, Vec::new());
+        let mut located = Located::variable(self.spill(value, &mut setup), ty, false, span);
+        (located.setup, located.refusal) = (setup, Some(refusal));
+        located
     }
 
     /// The length of a string or a row, or each size of an array. The first evaluates the operand.
@@ -132,7 +183,7 @@ impl<'a> Checker<'a> {
         let array = self.declarations.as_array(operand.ty());
         let mut located = *self.locate(operand);
         let mut axes = 0..array.map_or(1, |array| array.rank.into());
-        if located.is_row {
+        if located.view == View::Row {
             let row = located
                 .indices
                 .pop()
@@ -159,99 +210,6 @@ impl<'a> Checker<'a> {
         axes.map(extent).collect()
     }
 
-    /// As in C++17, the value is evaluated before the target.
-    pub(super) fn assign(
-        &mut self,
-        operator: Option<Binary>,
-        target: &'a Expr<'a>,
-        value: &'a Expr<'a>,
-        is_used: bool,
-        span: Span,
-    ) -> Result<Node> {
-        let mut target = self.target(target)?;
-        if target.is_row && operator.is_none() && !is_used {
-            return self.assign_row(target, value);
-        }
-        let mut value = match operator {
-            _ if target.is_row => return fail("a row can only be assigned by a plain `=`", span),
-            Some(_) => self.value(value)?,
-            None => self.value_as(value, target.ty)?,
-        };
-        let appends = operator.is_some() && target.ty == Type::String;
-        let target_reads =
-            operator.is_some() || target.indices.iter().any(|it| it.as_constant().is_none());
-        let must_go_first = value.effect == Effect::Writes && target_reads || target.writes();
-        let mut setup = Vec::new();
-        if appends {
-            value = self.character_as_string(value);
-        }
-        if must_go_first || appends && value.effect != Effect::None {
-            value = self.remember(value, &mut setup);
-        }
-        if operator.is_some() || is_used {
-            self.settle(&mut target, &mut setup);
-        }
-        if let Some(operator) = operator {
-            // Taking a string lets it grow in place, which is safe unless it is about to be read.
-            let takes = appends && value.mentions(target.place.root) == 0;
-            let old = if takes {
-                target.take()
-            } else {
-                target.access(Access::Get)
-            };
-            let new = self.operate(operator, old, value, span)?;
-            value = self.convert(new, target.ty)?;
-        }
-        if !is_used {
-            return Ok(target.store(value, span).after(setup));
-        }
-        let stored = target.access(Access::Get);
-        setup.push(target.store(value, span));
-        Ok(stored.after(setup))
-    }
-
-    pub(super) fn postfix(
-        &mut self,
-        operator: Binary,
-        target: &'a Expr<'a>,
-        is_used: bool,
-        span: Span,
-    ) -> Result<Node> {
-        let (mut target, mut setup) = (self.target(target)?, Vec::new());
-        self.settle(&mut target, &mut setup);
-        let old = target.access(Access::Get);
-        let new = self.operate(
-            operator,
-            old.clone(),
-            Node::number(1, Type::Int, span),
-            span,
-        )?;
-        let store = self
-            .convert(new, target.ty)
-            .map(|new| target.store(new, span))?;
-        if !is_used {
-            return Ok(store.after(setup));
-        }
-        let ty = old.ty;
-        setup.extend([old, store]);
-        Ok(Node::new(Kind::Sequence, setup, ty, span))
-    }
-
-    fn target(&mut self, written: &'a Expr<'a>) -> Result<Located> {
-        let refusal = match (self.operand(written)?, written.kind) {
-            (Operand::Place(located), _) => match located.refusal {
-                Some(refusal) => refusal,
-                None => return Ok(*located),
-            },
-            (_, ExprKind::Path(_)) => IS_CONST,
-            (_, ExprKind::Index(..)) => {
-                "a string's characters cannot be changed: build a new string"
-            }
-            _ => IS_TEMPORARY,
-        };
-        fail(refusal, written.span)
-    }
-
     /// Evaluates the indices in `setup`, so that the place can be used more than once.
     pub(super) fn settle(&mut self, target: &mut Located, setup: &mut Vec<Node>) {
         let writes = target.writes();
@@ -265,6 +223,18 @@ impl<'a> Checker<'a> {
             });
         }
     }
+
+    /// As `settle`, and the place stays the same whatever runs later.
+    pub(super) fn pin(&mut self, target: &mut Located, setup: &mut Vec<Node>) {
+        setup.append(&mut target.setup);
+        for index in std::mem::take(&mut target.indices) {
+            target.indices.push(self.remember(index, setup));
+        }
+    }
+}
+
+fn byte(text: Node, index: Node, span: Span) -> Node {
+    Node::apply(Instruction::Byte, vec![text, index], Type::Int, span).flavoured(Flavour::Character)
 }
 
 impl Operand {
@@ -278,64 +248,74 @@ impl Operand {
     pub fn flavour(&self) -> Flavour {
         match self {
             Self::Value(value) => value.flavour,
+            Self::Place(it) if matches!(it.view, View::Char | View::Byte) => Flavour::Character,
             Self::Place(_) => Flavour::Plain,
         }
     }
 }
 
 impl Located {
-    fn whole(root: Root, ty: Type, refusal: Option<&'static str>, span: Span) -> Box<Self> {
+    pub fn variable(root: Root, ty: Type, is_const: bool, span: Span) -> Box<Self> {
         Box::new(Self {
             setup: Vec::new(),
             place: root.into(),
             indices: Vec::new(),
             ty,
-            is_row: false,
-            refusal,
+            view: View::Whole,
+            refusal: is_const.then_some(IS_CONST),
             span,
         })
     }
 
-    fn writes(&self) -> bool {
-        self.indices
-            .iter()
-            .any(|index| index.effect == Effect::Writes)
+    /// Whether finding it may change a variable.
+    pub fn writes(&self) -> bool {
+        let mut steps = self.setup.iter().chain(&self.indices);
+        steps.any(|step| step.effect == Effect::Writes)
     }
 
-    /// The indices must be settled.
-    pub fn access(&self, access: Access) -> Node {
-        Node::access(
-            access,
-            self.place.clone(),
-            self.indices.clone(),
-            self.ty,
-            self.span,
-        )
+    /// It must be settled, and not a row.
+    pub fn get(&self) -> Node {
+        self.clone().into_value()
     }
 
-    /// Reads the value and leaves zero behind. The indices must be settled.
-    fn take(&self) -> Node {
-        if self.place.path.is_empty() {
-            return self.access(Access::Take);
+    /// As `get`, but it may leave zero behind.
+    pub fn take(&self) -> Node {
+        match self.view {
+            View::Whole => Node::take(self.place.clone(), self.indices.clone(), self.ty, self.span),
+            _ => self.get(),
         }
-        let clear = self
-            .clone()
-            .store(Node::zero(self.ty, self.span), self.span);
-        Node::new(
-            Kind::Sequence,
-            vec![self.access(Access::Get), clear],
-            self.ty,
-            self.span,
-        )
     }
 
-    pub fn store(mut self, value: Node, span: Span) -> Node {
-        let span = if self.indices.is_empty() {
-            span
-        } else {
-            self.span
+    /// The object whose field this is. It must be settled.
+    pub fn holder(&self) -> Node {
+        let View::Field(field) = self.view else {
+            unreachable!("only a field has an object");
         };
-        self.indices.push(value);
-        Node::access(Access::Set, self.place, self.indices, Type::Void, span)
+        let (place, indices) = (self.place.clone(), self.indices.clone());
+        Node::access(Access::Get, place, indices, field.object, self.span)
+    }
+
+    fn into_value(mut self) -> Node {
+        let span = self.span;
+        match self.view {
+            View::Field(field) => Node::apply(
+                Instruction::CallLinked(field.get),
+                vec![self.holder()],
+                self.ty,
+                span,
+            ),
+            View::Byte => {
+                let index = self.indices.pop().expect("a byte has an index");
+                let text = Node::access(Access::Get, self.place, self.indices, Type::String, span);
+                byte(text, index, span)
+            }
+            view => Node::access(Access::Get, self.place, self.indices, self.ty, span).flavoured(
+                if view == View::Char {
+                    Flavour::Character
+                } else {
+                    Flavour::Plain
+                },
+            ),
+        }
     }
 }

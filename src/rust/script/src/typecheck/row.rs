@@ -1,12 +1,11 @@
 //! A row of a 2-D array as a 1-D array. The machine has no such value, so a loop copies it.
 
-use diagnostic::{Result, Span};
+use diagnostic::Span;
 use machine::ops::c;
 use machine::{ArrayType, Instruction, Place, Root, Step, Type};
 
 use super::Checker;
-use super::place::Located;
-use crate::ast::Expr;
+use super::place::{Located, View};
 use crate::code::{Access, Op};
 use crate::tree::Node;
 
@@ -17,7 +16,7 @@ struct Column {
     in_copy: Place,
 }
 
-impl<'a> Checker<'a> {
+impl Checker<'_> {
     pub(super) fn read_row(&mut self, mut row: Located) -> Node {
         let (ty, span, mut setup) = (self.row_type(&row), row.span, Vec::new());
         self.settle(&mut row, &mut setup);
@@ -26,24 +25,22 @@ impl<'a> Checker<'a> {
             &mut setup,
         );
         setup.push(self.each_column(row, copy, |column| {
-            let operands = vec![column.number, column.in_row.access(Access::Get)];
+            let operands = vec![column.number, column.in_row.get()];
             Node::access(Access::Set, column.in_copy, operands, Type::Void, span)
         }));
         Node::access(Access::Take, copy.into(), Vec::new(), ty, span).after(setup)
     }
 
-    pub(super) fn assign_row(&mut self, mut row: Located, value: &'a Expr<'a>) -> Result<Node> {
-        let (ty, span, mut setup) = (self.row_type(&row), row.span, Vec::new());
-        let copy = self
-            .value_as(value, ty)
-            .map(|value| self.spill(value, &mut setup))?;
-        self.settle(&mut row, &mut setup);
+    /// The row must be settled.
+    pub(super) fn store_row(&mut self, row: Located, value: Node) -> Node {
+        let (span, value_span, mut setup) = (row.span, value.span, Vec::new());
+        let copy = self.spill(value, &mut setup);
         let given = Node::access(Access::Length, copy.into(), Vec::new(), Type::Int, span);
         let fits = Node::compare(c::Compare::Eq, given, length(&row), span);
         setup.push(Node::require(
             fits,
             "this array does not have the length of the row",
-            value.span,
+            value_span,
         ));
         let copying = self.each_column(row, copy, |column| {
             let element = Node::access(
@@ -53,12 +50,16 @@ impl<'a> Checker<'a> {
                 column.in_row.ty,
                 span,
             );
-            column.in_row.store(element, span)
+            let Located {
+                place, mut indices, ..
+            } = column.in_row;
+            indices.push(element);
+            Node::access(Access::Set, place, indices, Type::Void, span)
         });
-        Ok(copying.after(setup))
+        copying.after(setup)
     }
 
-    fn row_type(&mut self, row: &Located) -> Type {
+    pub(super) fn row_type(&mut self, row: &Located) -> Type {
         let element = self.element_type(row);
         self.declarations.array_of(ArrayType {
             element,
@@ -91,7 +92,7 @@ impl<'a> Checker<'a> {
             Node::number(1, Type::Int, span),
             span,
         );
-        row.ty = self.element_type(&row);
+        (row.ty, row.view) = (self.element_type(&row), View::Whole);
         row.place.path.push(Step::Index);
         row.indices.push(number.clone());
         let in_copy = Place {

@@ -37,6 +37,14 @@ pub struct Scopes<'a> {
 impl NamespaceId {
     /// It holds what is linked and lies around the global namespace, whose names hide its own.
     pub const HOST: Self = Self(1);
+    /// It holds the built-in functions that are written as a script, and sees only the others.
+    pub const LIBRARY: Self = Self(2);
+}
+
+impl Scopes<'_> {
+    pub fn is_outermost(&self) -> bool {
+        self.depth == 0
+    }
 }
 
 impl Namespace<'_> {
@@ -45,7 +53,11 @@ impl Namespace<'_> {
             parent: Some(NamespaceId::HOST),
             ..Self::default()
         };
-        vec![global, Self::default()]
+        let library = Self {
+            prefix: "std::".into(),
+            ..Self::default()
+        };
+        vec![global, Self::default(), library]
     }
 }
 
@@ -223,7 +235,9 @@ impl<'a> Checker<'a> {
         let item = found.clone().find(is_earlier).or_else(|| found.next());
         match item {
             Some((_, item)) => Ok(Some(self.resolve(item)?).filter(suits)),
-            None if searched.contains(&NamespaceId::HOST) => {
+            None if searched.contains(&NamespaceId::HOST)
+                || searched[0] == NamespaceId::LIBRARY =>
+            {
                 Ok(built_in::meaning(name).filter(suits))
             }
             None => Ok(None),
@@ -250,7 +264,7 @@ impl<'a> Checker<'a> {
         searched
     }
 
-    fn outwards(&self, from: NamespaceId) -> impl Iterator<Item = NamespaceId> {
+    pub(super) fn outwards(&self, from: NamespaceId) -> impl Iterator<Item = NamespaceId> {
         std::iter::successors(Some(from), |&id| self.namespace(id).parent)
     }
 

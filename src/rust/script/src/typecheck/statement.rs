@@ -57,9 +57,16 @@ impl<'a> Checker<'a> {
                 self.declare_local(variable.name, |this| this.local(variable))
             }
             StatementKind::Struct(name, fields) => self.declare_local(name, |this| {
-                let ty = this.define_struct(name.text.into(), fields);
-                ty.map(Meaning::Type).map_err(|error| error.at(name.span))
+                let ty = match this.local_structs.get(&std::ptr::from_ref(statement)) {
+                    Some(&known) => known,
+                    None => this
+                        .define_struct(name.text.into(), fields)
+                        .map_err(|error| error.at(name.span))?,
+                };
+                this.local_structs.insert(statement, ty);
+                Ok(Meaning::Type(ty))
             }),
+            StatementKind::Extern(variable) => self.match_extern(variable),
             StatementKind::Alias(alias) if !alias.is_own_alias() => {
                 self.declare_local(alias.name, |this| this.alias(alias))
             }
@@ -145,6 +152,12 @@ impl<'a> Checker<'a> {
                 _ => self.statement(statement),
             };
             if let (Ok(()), StatementKind::Variable(variable)) = (&result, statement.kind) {
+                if variable.ty.is_reference {
+                    let message =
+                        "a switch could jump past this reference: put braces around its case";
+                    self.errors
+                        .report(Error::wrong_type(message).at(variable.name.span))?;
+                }
                 bypassed.extend(self.zero_of_local(variable.name.text, span));
             }
             self.errors.recover(result)?;
@@ -174,6 +187,9 @@ impl<'a> Checker<'a> {
                 ty,
                 ..
             } => Some(Node::set(root, Node::zero(ty, span), span)),
+            Meaning::Place(ref it) if let root @ Root::Local(_) = it.place.root => {
+                Some(Node::set(root, Node::zero(it.ty, span), span))
+            }
             _ => None,
         }
     }
@@ -207,7 +223,7 @@ impl<'a> Checker<'a> {
             self.push_instruction(Instruction::Halt, value, span);
             return Ok(());
         }
-        let result = self.declarations.functions[self.frame.function.index()].result;
+        let result = self.frame.result;
         let value = match (value, result) {
             (None, Type::Void) => None,
             (None, _) => {
@@ -222,7 +238,7 @@ impl<'a> Checker<'a> {
             },
             (Some(value), _) => Some(self.value_as(value, result)?),
         };
-        self.push_instruction(Instruction::Ret, value, span);
+        self.push_return(value, span);
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use diagnostic::{Error, Result, Span, limits};
 use machine::ops::c;
 use machine::{ArrayType, Struct, Type, Variable};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Checker, Meaning, fail};
 use crate::ast::{self, Base, Expr, TypeName};
@@ -21,7 +21,7 @@ pub struct Layout {
     field_numbers: FxHashMap<String, usize>,
     /// How many structs deep it is.
     depth: usize,
-    /// The size and alignment that C gives it, if it holds only numbers.
+    /// The size and alignment that C gives it, unless that overflows.
     bytes: Option<(i64, i64)>,
 }
 
@@ -30,6 +30,12 @@ impl<'a> Checker<'a> {
     pub(super) fn shape(&mut self, written: &TypeName<'a>) -> Result<Shape> {
         let base = self.base_type(written)?;
         let span = written.span;
+        if written.is_char() && !written.sizes.is_empty() {
+            return fail(
+                "scripts have no arrays of `char`: use a `string`, or an array of `int`",
+                span,
+            );
+        }
         if written.is_pointer && !matches!(base, Type::Object(_)) {
             return fail(
                 "scripts have no pointers: an array is written `double x[]`",
@@ -82,6 +88,12 @@ impl<'a> Checker<'a> {
 
     /// The type of a field, a result, an alias or a cast, which has no sizes to work out.
     pub(super) fn fixed_type(&mut self, written: &TypeName<'a>) -> Result<Type> {
+        if written.is_mutable_reference() {
+            return fail(
+                "only a parameter or a variable can be a reference",
+                written.span,
+            );
+        }
         let shape = self.shape(written)?;
         match shape
             .sizes
@@ -94,8 +106,22 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// The type of a field, in a struct or a linked class.
+    pub(super) fn field_type(&mut self, written: &TypeName<'a>) -> Result<Type> {
+        if written.is_char() {
+            return fail(
+                "a field cannot be a `char`: use `int` or `string`",
+                written.span,
+            );
+        }
+        storable(self.fixed_type(written)?, written.span)
+    }
+
     /// A struct with no name takes that of its first alias.
     pub(super) fn alias(&mut self, alias: &ast::Variable<'a>) -> Result<Meaning> {
+        if alias.ty.is_char() {
+            return fail("`char` cannot be given another name", alias.ty.span);
+        }
         let ty = self.fixed_type(&alias.ty)?;
         if let Type::Struct(id) = ty
             && let name = &mut self.declarations.structs[id.index()].name
@@ -115,7 +141,8 @@ impl<'a> Checker<'a> {
         Ok(match written.base {
             Base::Void => Type::Void,
             Base::Bool => Type::Bool,
-            Base::Int => Type::Int,
+            Base::Char | Base::Int => Type::Int,
+            Base::String => Type::String,
             Base::Long => Type::Long,
             Base::Float => Type::Float,
             Base::Double => Type::Double,
@@ -151,9 +178,9 @@ impl<'a> Checker<'a> {
         written: &[ast::Variable<'a>],
     ) -> Result<Type> {
         let mut fields = Vec::new();
-        let mut field_numbers = FxHashMap::default();
+        let mut names = FxHashSet::default();
         for field in written {
-            let ty = storable(self.fixed_type(&field.ty)?, field.ty.span)?;
+            let ty = self.field_type(&field.ty)?;
             let name = field.name.text.to_owned();
             if field.value.is_some() || field.ty.is_static {
                 return fail(
@@ -161,11 +188,20 @@ impl<'a> Checker<'a> {
                     field.name.span,
                 );
             }
-            if field_numbers.insert(name.clone(), fields.len()).is_some() {
+            if !names.insert(field.name.text) {
                 return fail(format!("two fields are called `{name}`"), field.name.span);
             }
             fields.push(Variable { name, ty });
         }
+        self.add_struct(name, fields)
+    }
+
+    pub(super) fn add_struct(&mut self, name: String, fields: Vec<Variable>) -> Result<Type> {
+        let field_numbers = fields
+            .iter()
+            .map(|field| field.name.clone())
+            .zip(0..)
+            .collect();
         let depths = fields
             .iter()
             .filter_map(|field| self.layout(field.ty))
@@ -225,12 +261,17 @@ impl<'a> Checker<'a> {
         match ty {
             Type::Bool => Some((1, 1)),
             Type::Int | Type::Float => Some((4, 4)),
-            Type::Long | Type::Double => Some((8, 8)),
+            Type::Long | Type::Double | Type::Object(_) => Some((8, 8)),
+            // As in g++'s library.
+            Type::String => Some((32, 8)),
             Type::Struct(_) => self.layout(ty)?.bytes,
             _ => {
                 let array = self.declarations.as_array(ty)?;
-                let ((size, alignment), [rows, columns]) =
-                    (self.bytes(array.element)?, array.size?);
+                let Some([rows, columns]) = array.size else {
+                    // A field that can grow is as large as a `std::vector`.
+                    return Some((24, 8));
+                };
+                let (size, alignment) = self.bytes(array.element)?;
                 Some((
                     size.checked_mul(rows.into())?.checked_mul(columns.into())?,
                     alignment,
@@ -240,7 +281,11 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn size_of_type(&self, ty: Type, span: Span) -> Result<Node> {
-        match self.bytes(ty) {
+        let is_open = self
+            .declarations
+            .as_array(ty)
+            .is_some_and(|array| array.size.is_none());
+        match self.bytes(ty).filter(|_| !is_open) {
             Some((size, _)) => Ok(Node::number(size, Type::Long, span)),
             None => Err(
                 Error::wrong_type(format!("{} has no fixed size", self.quote(ty)))

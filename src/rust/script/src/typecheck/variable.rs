@@ -2,22 +2,43 @@
 
 use diagnostic::{Result, Span};
 use machine::ops::c;
-use machine::{Global, Instruction, Root, Type};
+use machine::{Global, GlobalId, Instruction, Root, Scalar, Type};
 
+use super::place::{Located, View};
 use super::types::{Shape, storable};
 use super::{Checker, Meaning, fail};
 use crate::ast::{Base, ExprKind, Variable};
 use crate::code::{Access, Op};
 use crate::tree::{Flavour, Node};
 
-/// Whether the global of this name is a function's `static` variable, which the host does not see.
-pub fn is_static_local(global: &str) -> bool {
+/// Whether the global of this name is one that the host does not see, such as a function's `static`
+/// variable.
+pub fn is_hidden_global(global: &str) -> bool {
     global.contains("()::")
+}
+
+/// Follows the name of an input that has a size at run time, to name a hidden `bool`. The script
+/// sets that when it makes the array. A host that sets it first says that the value which it gives
+/// is only what a script made earlier, and may be replaced if its size is wrong.
+const MADE: &str = "()::was made";
+
+/// The array that the global of this name is such a flag for.
+pub fn made_flag_of(global: &str) -> Option<&str> {
+    global.strip_suffix(MADE)
+}
+
+/// The globals behind a function's `static` variable.
+#[derive(Clone, Copy)]
+pub struct Static {
+    root: Root,
+    /// Only if its first value has to be worked out.
+    is_ready: Option<Root>,
 }
 
 /// A declaration that has been checked and not yet given a home.
 struct Checked {
     ty: Type,
+    is_char: bool,
     value: Option<Node>,
     /// The sizes of an array that has no initialiser and no fixed size.
     sizes: Vec<Option<Node>>,
@@ -25,8 +46,12 @@ struct Checked {
 
 impl<'a> Checker<'a> {
     pub(super) fn local(&mut self, variable: &'a Variable<'a>) -> Result<Meaning> {
+        if let Some((meaning, setup)) = self.reference(variable, None)? {
+            self.push(setup);
+            return Ok(meaning);
+        }
         let checked = self.variable(variable)?;
-        let (ty, name) = (checked.ty, variable.name);
+        let (ty, is_char, name) = (checked.ty, checked.is_char, variable.name);
         if variable.ty.is_const && variable.value.is_none() {
             return fail(
                 format!("the constant `{}` needs a value", name.text),
@@ -40,26 +65,22 @@ impl<'a> Checker<'a> {
             .value
             .unwrap_or_else(|| zeros(ty, checked.sizes, name.span));
         let root = match variable.ty.is_static {
-            true => self.static_local(name.text, value),
+            true => self.static_local(variable, value),
             false => {
                 let slot = self.slot(name.text, ty);
                 self.push(Node::set(slot, value, name.span));
                 slot
             }
         };
-        Ok(meaning(variable, root, ty))
+        Ok(meaning(variable, root, ty, is_char))
     }
 
     /// A global that is initialised the first time that control passes here.
-    fn static_local(&mut self, name: &str, value: Node) -> Root {
-        let function = &self.declarations.functions[self.frame.function.index()];
-        let (name, span) = (format!("{}()::{name}", function.name), value.span);
-        let root = self.add_global(name.clone(), value.ty, false);
-        if let Some(value) = value.evaluate() {
-            self.prologue
-                .push(Node::set(root, Node::constant(value, span), span));
-        } else if value.instruction() != Some(Instruction::Zero(value.ty)) {
-            let is_ready = self.add_global(format!("{name}::is_ready"), Type::Bool, false);
+    fn static_local(&mut self, variable: &'a Variable<'a>, value: Node) -> Root {
+        let span = value.span;
+        let known = self.statics.get(&std::ptr::from_ref(variable)).copied();
+        let Static { root, is_ready } = known.unwrap_or_else(|| self.add_static(variable, &value));
+        if let Some(is_ready) = is_ready {
             let mark = Node::set(is_ready, Node::number(1, Type::Bool, span), span);
             let start = mark.after(vec![Node::set(root, value, span)]);
             let is_ready = Node::get(is_ready, Type::Bool, span);
@@ -68,16 +89,42 @@ impl<'a> Checker<'a> {
         root
     }
 
+    fn add_static(&mut self, variable: &'a Variable<'a>, value: &Node) -> Static {
+        let function = &self.declarations.functions[self.frame.function.index()];
+        let (name, span) = (
+            format!("{}()::{}", function.name, variable.name.text),
+            value.span,
+        );
+        let (root, mut is_ready) = (self.add_global(name.clone(), value.ty, false), None);
+        if let Some(value) = value.evaluate() {
+            self.prologue
+                .push(Node::set(root, Node::constant(value, span), span));
+        } else if value.instruction() != Some(Instruction::Zero(value.ty)) {
+            is_ready = Some(self.add_global(format!("{name}::is_ready"), Type::Bool, false));
+        }
+        *self
+            .statics
+            .entry(variable)
+            .or_insert(Static { root, is_ready })
+    }
+
     /// Also gives what the top level must do when it reaches the declaration.
     pub(super) fn global(
         &mut self,
         name: String,
         variable: &'a Variable<'a>,
     ) -> Result<(Meaning, Option<Node>)> {
+        if let Some((meaning, setup)) = self.reference(variable, Some(&name))? {
+            return Ok((meaning, Some(setup)));
+        }
         let checked = self.variable(variable)?;
         let (ty, span) = (checked.ty, variable.name.span);
         let root = self.add_global(name.clone(), ty, variable.value.is_none());
-        let meaning = constant(variable, &checked).unwrap_or_else(|| meaning(variable, root, ty));
+        let meaning = constant(variable, &checked)
+            .unwrap_or_else(|| meaning(variable, root, ty, checked.is_char));
+        let flag = GlobalId(self.declarations.globals.len() as u32);
+        // The flag that `size_input` adds belongs to this global.
+        let is_own = |it: Root| it == root || it == Root::Global(flag);
         let initialiser = match checked.value {
             Some(value) => Node::set(root, value, span),
             None if checked.sizes.iter().all(Option::is_none) => return Ok((meaning, None)),
@@ -86,7 +133,7 @@ impl<'a> Checker<'a> {
         let mut needs_others = false;
         initialiser.each_op(&mut |op| {
             let is_global =
-                matches!(op, Op::Access(_, place) if op.local().is_none() && place.root != root);
+                matches!(op, Op::Access(_, place) if op.local().is_none() && !is_own(place.root));
             needs_others |= is_global || op.is_call();
         });
         if needs_others {
@@ -106,11 +153,27 @@ impl<'a> Checker<'a> {
             format!("the R variable `{name}` does not have the size that is declared here");
         let checks = size_checks(root, checked.sizes.clone(), &message, span);
         let is_absent = has_extent(root, Access::Length, Node::zero(Type::Long, span), span);
+        let (yes, no) = (
+            Node::number(1, Type::Bool, span),
+            Node::zero(Type::Bool, span),
+        );
+        let was_made = self.add_global(format!("{name}{MADE}"), Type::Bool, true);
+        let fits = size_tests(root, checked.sizes.clone(), span).fold(yes.clone(), |all, test| {
+            Node::choose(all, test, no.clone(), span)
+        });
+        let is_outgrown = Node::choose(
+            Node::get(was_made, Type::Bool, span),
+            Node::unary(c::Unary::Not, fits, span),
+            no,
+            span,
+        );
+        let is_needed = Node::choose(is_absent, yes.clone(), is_outgrown, span);
         let make = Node::set(root, zeros(checked.ty, checked.sizes, span), span);
-        Node::choose(is_absent, make, Node::nothing(span).after(checks), span).after(setup)
+        let make = Node::set(was_made, yes, span).after(vec![make]);
+        Node::choose(is_needed, make, Node::nothing(span).after(checks), span).after(setup)
     }
 
-    fn add_global(&mut self, name: String, ty: Type, is_input: bool) -> Root {
+    pub(super) fn add_global(&mut self, name: String, ty: Type, is_input: bool) -> Root {
         Root::Global(self.declarations.add_global(Global { name, ty, is_input }))
     }
 
@@ -124,13 +187,14 @@ impl<'a> Checker<'a> {
                     value.span,
                 );
             }
-            return Ok(Checked::holding(value.flavoured(Flavour::Plain)));
+            return Ok(Checked::holding(value.flavour == Flavour::Character, value));
         }
         let Shape { ty, sizes } = self.shape(&variable.ty)?;
         storable(ty, variable.ty.span)?;
         let Some(written) = variable.value else {
             return Ok(Checked {
                 ty,
+                is_char: variable.ty.is_char(),
                 value: None,
                 sizes,
             });
@@ -151,7 +215,10 @@ impl<'a> Checker<'a> {
         let unknown = || Node::apply(Instruction::Zero(ty), Vec::new(), ty, written.span);
         match value {
             None if variable.ty.is_const => Err(crate::errors::already_reported()),
-            value => Ok(Checked::holding(value.unwrap_or_else(unknown))),
+            value => Ok(Checked::holding(
+                variable.ty.is_char(),
+                value.unwrap_or_else(unknown),
+            )),
         }
     }
 
@@ -169,10 +236,11 @@ impl<'a> Checker<'a> {
 }
 
 impl Checked {
-    fn holding(value: Node) -> Self {
+    fn holding(is_char: bool, value: Node) -> Self {
         Self {
             ty: value.ty,
-            value: Some(value),
+            is_char,
+            value: Some(if is_char { value.narrowed() } else { value }),
             sizes: Vec::new(),
         }
     }
@@ -190,18 +258,14 @@ pub fn zeros(ty: Type, sizes: Vec<Option<Node>>, span: Span) -> Node {
 }
 
 fn size_checks(array: Root, sizes: Vec<Option<Node>>, message: &str, span: Span) -> Vec<Node> {
-    let check = |(size, axis): (Option<Node>, _)| {
-        Some(Node::require(
-            has_extent(array, axis, size?, span),
-            message,
-            span,
-        ))
-    };
-    sizes
-        .into_iter()
-        .zip([Access::Length, Access::Columns])
-        .filter_map(check)
-        .collect()
+    let require = |test| Node::require(test, message, span);
+    size_tests(array, sizes, span).map(require).collect()
+}
+
+/// For each size that was written, whether the array has it.
+fn size_tests(array: Root, sizes: Vec<Option<Node>>, span: Span) -> impl Iterator<Item = Node> {
+    let axes = sizes.into_iter().zip([Access::Length, Access::Columns]);
+    axes.filter_map(move |(size, axis)| Some(has_extent(array, axis, size?, span)))
 }
 
 fn has_extent(array: Root, axis: Access, size: Node, span: Span) -> Node {
@@ -211,10 +275,18 @@ fn has_extent(array: Root, axis: Access, size: Node, span: Span) -> Node {
 
 fn constant(variable: &Variable, checked: &Checked) -> Option<Meaning> {
     let value = checked.value.as_ref().filter(|_| variable.ty.is_const)?;
-    value.evaluate().map(Meaning::Constant)
+    Some(match value.evaluate()? {
+        Scalar::Int(code) if checked.is_char => Meaning::Character(code as u8),
+        value => Meaning::Constant(value),
+    })
 }
 
-fn meaning(variable: &Variable, root: Root, ty: Type) -> Meaning {
+pub(super) fn meaning(variable: &Variable, root: Root, ty: Type, is_char: bool) -> Meaning {
     let is_const = variable.ty.is_const;
-    Meaning::Variable { root, ty, is_const }
+    if !is_char {
+        return Meaning::Variable { root, ty, is_const };
+    }
+    let mut located = Located::variable(root, ty, is_const, variable.name.span);
+    located.view = View::Char;
+    Meaning::Place(located.into())
 }

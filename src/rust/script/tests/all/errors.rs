@@ -36,6 +36,56 @@ fn check(scripts: &str, expected: Expect) {
 }
 
 #[test]
+fn references_and_the_library() {
+    check(
+        r#"void f(int &x) { } const int c = 1; long w; f(1);¶f(c);¶f(w);
+        int &r;¶int &f();¶struct S { int &x; };
+        void f(int &x); void f(int x) { }
+        void add(int (&a)[]) { a.push_back(1); } int a[3]; add(a);
+        struct S { int n; }; S a[2]; int n; sort(a);¶sort(n);¶sort(a, sqrt);¶swap(n, a);
+        string s; s.sbstr(1);¶s.substr(1, 2, 3);¶s.begin();¶s = s + 65;
+        char a[3];¶struct S { char c; };
+        char *s;
+        void f() { extern int n; }
+        #include <time.h>¶#include <cctype>¶#include <vector>¶#include <iostream>"#,
+        expect![[r#"
+            void f(int &x) { } const int c = 1; long w; f(1);¶f(c);¶f(w);
+                type 1:47 only a variable, an element or a field can be changed
+                type 2:3 this is `const`, so it cannot be changed
+                type 3:3 a reference to `int` cannot refer to `long`
+            int &r;¶int &f();¶struct S { int &x; };
+                type 1:6 a reference needs something to refer to, and cannot be `static`
+                type 2:1 only a parameter or a variable can be a reference
+                type 3:12 only a parameter or a variable can be a reference
+            void f(int &x); void f(int x) { }
+                type 1:6 this prototype differs from the definition of `f`
+            void add(int (&a)[]) { a.push_back(1); } int a[3]; add(a);
+                type 1:24 `int[3]` cannot change its length (a 1-D array that is declared with `[]` can)
+            struct S { int n; }; S a[2]; int n; sort(a);¶sort(n);¶sort(a, sqrt);¶swap(n, a);
+                type 1:37 to sort `S`s, give a function that compares two: `sort(a, before)`
+                type 2:6 expected an array or a string, not `int`
+                type 3:9 `sqrt` is a function, not a value
+                type 4:1 `swap` cannot take `int` and `S[2]`
+            string s; s.sbstr(1);¶s.substr(1, 2, 3);¶s.begin();¶s = s + 65;
+                type 1:13 `string` has no method `sbstr` (did you mean `substr`?)
+                type 2:1 `substr` takes 0 to 2 arguments, not 3
+                type 3:3 `string` has no method `begin` (only sort() and reverse() take positions: use an index)
+                type 4:5 `+` cannot take `string` and `int` (to_string(x) gives a number's digits, and (char)x its character)
+            char a[3];¶struct S { char c; };
+                type 1:1 scripts have no arrays of `char`: use a `string`, or an array of `int`
+                type 2:12 a field cannot be a `char`: use `int` or `string`
+            char *s;
+                syntax 1:6 scripts have no `char *`: use `string` or `const char *`
+            void f() { extern int n; }
+                type 1:23 no global `n` goes with this `extern`: declare one outside any block
+            #include <time.h>¶#include <cctype>¶#include <vector>¶#include <iostream>
+                syntax 3:10 scripts have no `<vector>` (use an array: `int a[];` has `push_back`, `pop_back`, `back` and `size`)
+                syntax 4:10 scripts have no `<iostream>` (write with `print(format, ...)`)
+        "#]],
+    );
+}
+
+#[test]
 fn several_errors_are_shown_on_the_users_own_lines() {
     let code = "#define TWICE(x) (2 * x + ofset)\nint offset;\nint a = TWICE(1);\nstring s = a;";
     expect![[r#"
@@ -47,7 +97,7 @@ fn several_errors_are_shown_on_the_users_own_lines() {
         cannot convert `int` to `string` (line 4, column 12)
         4 | string s = a;
           |            ^
-        to_string(x) turns a number into a string"#]]
+        to_string(x) gives a number's digits, and (char)x its character"#]]
     .assert_eq(&refusal(code).to_string());
 }
 
@@ -195,9 +245,8 @@ fn types() {
             print("%d", 1.5); print("%d %d", 1); print(1); string s = "a" + 1; s[0] = 'b';
                 type 1:7 `%d` in the format takes an int, a long or a bool, not a double
                 type 1:25 the format takes 2 arguments, not 1
-                type 1:44 cannot convert `int` to `string` (to_string(x) turns a number into a string)
-                type 1:59 `+` cannot take `string` and `int` (to_string(x) turns a number into a string)
-                type 1:68 a string's characters cannot be changed: build a new string
+                type 1:44 cannot convert `int` to `string` (to_string(x) gives a number's digits, and (char)x its character)
+                type 1:59 `+` cannot take `string` and `int` (to_string(x) gives a number's digits, and (char)x its character)
             int f(int); double f(int a) { return a; } int g(); g(); a::b(); delete 1; new P();
                 type 1:5 this prototype differs from the definition of `f`
                 type 1:52 `g` is declared, but neither defined nor linked
@@ -220,7 +269,6 @@ fn what_c_has_and_scripts_do_not() {
         expect![[r#"
             unsigned int u;¶char c;¶short s;¶long double d;¶union U { int a; };
                 syntax 1:1 scripts have no unsigned types: use `int` or `long`
-                syntax 2:1 scripts have no `char`: use `int` for a character, and `string` for text
                 syntax 3:1 scripts have no `short`: use `int`
                 syntax 4:6 scripts have no `long double`: use `double`
                 syntax 5:1 scripts have no unions: use a struct
@@ -230,7 +278,6 @@ fn what_c_has_and_scripts_do_not() {
                 type 1:27 unknown name `rand` (a script reaches only what is linked: see link_function())
                 type 1:44 a literal makes this an `unsigned long`, which scripts do not have (cast the literal to `long`)
             void f(int &x) { }¶int y = *p;¶goto end;¶end: ;¶void g(int, ...);
-                syntax 1:12 scripts have no references: values are passed and returned
                 syntax 2:9 expected an expression: scripts have no pointers
                 syntax 3:1 scripts have no `goto`: use `break`, `continue` or `return`
                 syntax 4:1 scripts have no labels or `goto`

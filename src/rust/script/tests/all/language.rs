@@ -1,7 +1,7 @@
 //! What scripts mean. Each case is a script and what it prints, or how it fails.
 
 #[track_caller]
-fn check(code: &str, expected: &str) {
+pub fn check(code: &str, expected: &str) {
     for run in crate::runs(code) {
         let failure = run
             .top_level()

@@ -3,9 +3,13 @@
 mod corpus;
 mod errors;
 mod generated;
+mod gpp;
 mod language;
+mod library;
 mod limits;
 mod optimiser;
+mod references;
+mod warnings;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -15,7 +19,7 @@ use machine::typed::{Host, Instance, Value};
 use machine::{Engine, FunctionId, ImportId, Options, Program, Scalar};
 
 fn compile(code: &str, optimise: bool) -> Result<Program> {
-    script::compile(Source::new(None, code), &[], optimise)
+    script::compile(vec![Source::new(None, code)], &[], optimise).map(|it| it.program)
 }
 
 /// A compiled script on one engine.
@@ -90,7 +94,7 @@ impl Host for Run {
         1 << 20
     }
 
-    fn call_linked(&self, _: ImportId, _: &[Value]) -> Result<Value<'static>> {
+    fn call_linked(&self, _: ImportId, _: usize, _: &[Value]) -> Result<Value<'static>> {
         Err(Error::runtime("nothing is linked"))
     }
 }

@@ -23,7 +23,7 @@ use super::machine::Run;
 use super::packed::Kind;
 use super::{Host, Machine, Packed};
 
-use crate::{Instruction, Program, StackEffects};
+use crate::{Engine, Instruction, Program, StackEffects};
 
 /// Native code leaves any further variables to the interpreter.
 const MOST_VARIABLES: usize = 1024;
@@ -145,7 +145,7 @@ impl Library {
 
 /// Runs native code from the machine's next instruction for as far as it goes. Says whether it is
 /// worth trying again.
-pub fn enter(run: &mut Run) -> Result<bool> {
+pub fn enter(run: &mut Run, engine: Engine) -> Result<bool> {
     let Ok(library) = Library::of(run.program) else {
         return Ok(false);
     };
@@ -157,7 +157,11 @@ pub fn enter(run: &mut Run) -> Result<bool> {
         None if run.entries_left == 0 => return Ok(true),
         None => {
             run.entries_left -= 1;
-            let compiled = Rc::new(region::compile(run.program, library, &start, run.routines)?);
+            let compiled = match region::compile(run.program, library, &start, run.routines) {
+                // The system may forbid machine code, which only `native` must have.
+                Err(_) if engine != Engine::Native => return Ok(false),
+                compiled => Rc::new(compiled?),
+            };
             let mut entries = library.entries.borrow_mut();
             if entries.len() >= MOST_ENTRIES {
                 entries.clear();

@@ -224,13 +224,14 @@ impl<'a, 'u> Lowering<'a, 'u> {
             Cast(to) if self.fits_as_it_is(to) => {
                 self.stack.last_mut().expect("it is there").ty = to
             }
-            NewArray(ty) | Cast(ty) => self.perform(ty),
+            NewArray(ty) | Cast(ty) | Parse(ty) | Resize(ty) => self.perform(ty),
             Binary(_, Type::String) => self.concatenate(),
             Format(1) if self.stack.last().is_some_and(|item| item.ty.is_integer()) => {
                 self.format_integer()
             }
-            Format(_) => self.perform(Type::String),
-            Write => self.perform(Type::Void),
+            Format(_) | Substring | SetByte => self.perform(Type::String),
+            Find | FindLast => self.perform(Type::Int),
+            Write | Raise => self.perform(Type::Void),
             CallLinked(import) => {
                 self.count_borrowed(|root| matches!(root, Root::Global(_)));
                 self.perform(self.program.declarations().imports[import.index()].result);

@@ -6,7 +6,7 @@
 use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 
-use diagnostic::{ErrorKind, Result};
+use diagnostic::Result;
 
 use super::Compiled;
 use super::summary::{Summary, summarise};
@@ -87,8 +87,8 @@ impl HotSpot {
     /// Counts a pass, and gives the native code once interpreting has cost as much as compiling.
     #[inline]
     pub fn pass(&self, instance: &Instance, options: Options) -> Result<Option<&Compiled>> {
-        if let Some(Ok(compiled)) = self.variant(options).get() {
-            return Ok(Some(compiled));
+        if let Some(compiled) = self.variant(options).get() {
+            return Ok(compiled.as_ref().ok());
         }
         self.passes.update(|passes| passes + 1);
         let passes = self.passes.get();
@@ -129,11 +129,8 @@ impl HotSpot {
         }
         match variant.get() {
             Some(Ok(compiled)) => Ok(Some(compiled)),
-            Some(Err(error))
-                if options.engine == Engine::Native || error.kind != ErrorKind::Limit =>
-            {
-                Err(error.clone())
-            }
+            // The system may forbid machine code, which only `native` must have.
+            Some(Err(error)) if options.engine == Engine::Native => Err(error.clone()),
             _ => Ok(None),
         }
     }

@@ -11,7 +11,6 @@ mod statement;
 use std::fmt::Write;
 use std::ops::Range;
 use std::path::Path;
-use std::process::Command;
 
 const PROGRAMS: u64 = 100;
 /// How many programs go into one file for g++.
@@ -29,9 +28,6 @@ void report(void run(int), long digest(), int n) {
 
 #[test]
 fn random_programs_agree_with_gpp() {
-    if Command::new("g++").arg("--version").output().is_err() {
-        return eprintln!("skipped: g++ is not installed");
-    }
     let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
     let first = setting("RBC_TEST_SEED", 0.0) as u64;
     let end = first + (PROGRAMS as f64 * setting("RBC_TEST_SCALE", 1.0)).ceil() as u64;
@@ -87,20 +83,5 @@ fn oracle(seeds: Range<u64>) -> String {
         }
         main.push_str("puts(\"\"); fflush(stdout);\n");
     }
-    let binary =
-        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("oracle{}", std::process::id()));
-    let file = binary.with_extension("cpp");
-    std::fs::write(&file, format!("{source}int main() {{\n{main}}}\n")).unwrap();
-    let flags = ["-std=gnu++17", "-w", "-fwrapv", "-ffp-contract=off", "-o"];
-    let compiled = Command::new("g++")
-        .args(flags)
-        .args([&binary, &file])
-        .status()
-        .unwrap();
-    assert!(compiled.success(), "g++ refused {file:?}");
-    let output = Command::new(&binary).output().unwrap();
-    for made in [binary, file] {
-        std::fs::remove_file(made).unwrap();
-    }
-    String::from_utf8(output.stdout).unwrap()
+    crate::gpp::output(&format!("{source}int main() {{\n{main}}}\n"))
 }

@@ -1,0 +1,132 @@
+//! The built-in functions on characters and strings.
+
+use diagnostic::{Result, Span};
+use machine::ops::c;
+use machine::{Instruction, Type};
+
+use super::Checker;
+use crate::ast::Expr;
+use crate::code::{Access, Op};
+use crate::tree::{Flavour, Node};
+
+/// Ranges of ASCII codes, with both ends.
+pub type Class = &'static [(u8, u8)];
+
+impl<'a> Checker<'a> {
+    /// `isdigit` and its kin.
+    pub(super) fn is_in_class(
+        &mut self,
+        class: Class,
+        code: &'a Expr<'a>,
+        span: Span,
+    ) -> Result<Node> {
+        let (code, mut setup) = (self.value_as(code, Type::Int)?, Vec::new());
+        let code = self.remember(code, &mut setup);
+        let tests = class
+            .iter()
+            .map(|&(low, high)| is_between(&code, low, high));
+        let any = tests.reduce(|a, b| Node::binary(c::Binary::Or, a, b, span));
+        Ok(any.expect("a class has a range").after(setup))
+    }
+
+    /// Turns the letters from `from` into those from `to`.
+    pub(super) fn change_case(
+        &mut self,
+        [from, to]: [u8; 2],
+        code: &'a Expr<'a>,
+        span: Span,
+    ) -> Result<Node> {
+        let (code, mut setup) = (self.value_as(code, Type::Int)?, Vec::new());
+        let code = self.remember(code, &mut setup);
+        let step = Node::number(i64::from(to) - i64::from(from), Type::Int, span);
+        let changed = Node::binary(c::Binary::Add, code.clone(), step, span);
+        Ok(Node::choose(is_between(&code, from, from + 25), changed, code, span).after(setup))
+    }
+
+    pub(super) fn parse_number(
+        &mut self,
+        ty: Type,
+        is_strict: bool,
+        text: &'a Expr<'a>,
+        span: Span,
+    ) -> Result<Node> {
+        let operands = vec![
+            self.value_as(text, Type::String)?,
+            Node::number(is_strict.into(), Type::Bool, span),
+        ];
+        Ok(Node::apply(Instruction::Parse(ty), operands, ty, span))
+    }
+
+    /// A string, or a character as one.
+    pub(super) fn text_or_character(&mut self, written: &'a Expr<'a>) -> Result<Node> {
+        let mut value = self.value(written)?;
+        if value.ty.is_integer() {
+            value = self.character_as_string(value.cast(Type::Int).flavoured(Flavour::Character));
+        }
+        self.convert(value, Type::String)
+    }
+
+    /// `string(count, character)`
+    pub(super) fn repeated(&mut self, arguments: &[&'a Expr<'a>], span: Span) -> Result<Node> {
+        let mut steps = Vec::new();
+        let count = self.whole_number(arguments[0], "a count")?.cast(Type::Long);
+        let left = self.spill(count, &mut steps);
+        let character = self
+            .value_as(arguments[1], Type::Int)?
+            .flavoured(Flavour::Character);
+        let character = self.character_as_string(character);
+        let character = self.remember(character, &mut steps);
+        let text = self.spill(Node::text("", span), &mut steps);
+        let (count, number) = (Node::get(left, Type::Long, span), |n| {
+            Node::number(n, Type::Long, span)
+        });
+        let compare = |operator| Node::compare(operator, count.clone(), number(0), span);
+        let taken = Node::access(Access::Take, text.into(), Vec::new(), Type::String, span);
+        let (top, end) = (self.label(), self.label());
+        steps.extend([
+            Node::require(
+                compare(c::Compare::Ge),
+                "a string cannot have a negative length",
+                span,
+            ),
+            Node::action(Op::Label(top), Vec::new(), span),
+            Node::action(
+                Op::Plain(Instruction::JumpIfFalse(end)),
+                vec![compare(c::Compare::Gt)],
+                span,
+            ),
+            Node::set(
+                text,
+                Node::binary(c::Binary::Add, taken.clone(), character, span),
+                span,
+            ),
+            Node::set(
+                left,
+                Node::binary(c::Binary::Sub, count.clone(), number(1), span),
+                span,
+            ),
+            Node::action(Op::Plain(Instruction::Jump(top)), Vec::new(), span),
+            Node::action(Op::Label(end), Vec::new(), span),
+        ]);
+        Ok(taken.after(steps))
+    }
+}
+
+/// `code` is evaluated twice.
+pub fn is_between(code: &Node, low: u8, high: u8) -> Node {
+    let span = code.span;
+    let compare = |operator, bound: u8| {
+        Node::compare(
+            operator,
+            code.clone(),
+            Node::number(bound.into(), Type::Int, span),
+            span,
+        )
+    };
+    Node::binary(
+        c::Binary::And,
+        compare(c::Compare::Ge, low),
+        compare(c::Compare::Le, high),
+        span,
+    )
+}
