@@ -28,12 +28,17 @@
 #' jit_report(fast)
 #' @export
 jit_report <- function(f) {
+  rows <- jit_counts(f)[c("fun", "line", "code", "native", "types", "exits", "reason")]
+  structure(rows, class = c("rbc_jit_report", "data.frame"), row.names = seq_along(rows$fun))
+}
+
+# The report's columns as a list, with the counts that tests need.
+jit_counts <- function(f) {
   code <- if (missing(f)) running_r$latest_block else if (typeof(f) == "closure") body_code(f)
   rows <- .Call(C_jit_report, code)
   if (is.null(rows)) abort("type", "`f` must be a function that `jit()` has returned")
   rows$code <- as.character(Map(opening_words, rows$code, rows$formals))
-  rows$formals <- NULL
-  structure(rows, class = c("rbc_jit_report", "data.frame"), row.names = seq_along(rows$fun))
+  rows
 }
 
 #' @export

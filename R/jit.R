@@ -11,9 +11,10 @@
 #' do in each call, is timed against R as it runs, and left to R for as long as R is faster.
 #'
 #' The result cannot be told from byte-compiled `f` except by the clock. Values, warnings, errors,
-#' output, random numbers, lazy evaluation and what handlers see are all R's. Two things that R
-#' leaves open may differ: whether `NA` meeting `NaN` gives `NA` or `NaN`, and the order in which
-#' `as.list(environment())` lists a function's variables.
+#' output, random numbers, lazy evaluation and what handlers see are all R's. Three things that R
+#' leaves open may differ: whether an arithmetic operator gives `NA` or `NaN` when it is given both,
+#' the order in which `as.list(environment())` lists a function's variables, and when finalizers
+#' run.
 #'
 #' The function can be saved, or sent to a parallel worker that has rbc, and compiles itself again
 #' there.
@@ -84,13 +85,19 @@ with_native_loops <- function(bytecode, envir, strict = FALSE) {
 }
 
 # A closure or bytecode, with hooks that enter native code.
-patch <- function(original, envir, name, strict = FALSE) {
+patch <- function(original, envir, name, strict = FALSE, trial = NULL) {
   problem <- c(bytecode_problem(), running_r$jit_problem)
   if (length(problem) > 0L) {
     warning("running without native code: ", problem[[1L]], call. = FALSE)
     return(original)
   }
-  if (is.primitive(original)) original else .Call(C_jit_patch, original, envir, name, strict)
+  if (is.primitive(original)) original else .Call(C_jit_patch, original, envir, name, strict, trial)
+}
+
+# For tests: compiles each loop and function at once, whatever it gains, and counts its passes. One
+# guard in `period` fails for no reason, on a schedule that follows from `seed`.
+jit_trial <- function(f, seed = 1L, period = 0L) {
+  patch(f, environment(f), "f", trial = as.integer(c(seed, period)))
 }
 
 without_hooks <- function(bytecode) {
@@ -156,8 +163,29 @@ leave_for <- function(frame) {
   do.call(return, list(topenv()), envir = frame)
 }
 
-warns_of_partial_arguments <- function() {
-  isTRUE(getOption("warnPartialMatchArgs"))
+# Binds `name` to a promise that gives `value`, and leaves the variable as it is now.
+replay_rebinding <- function(name, envir, value) {
+  name <- as.character(name)
+  latest <- if (exists(name, envir, inherits = FALSE)) mget(name, envir)
+  restore <- function() {
+    if (is.null(latest)) rm(list = name, envir = envir) else list2env(latest, envir)
+    value
+  }
+  delayedAssign(name, restore(), assign.env = envir)
+}
+
+is_time_limit <- function(message) {
+  limits <- paste0("reached ", c("", "", "session ", "session "), c("elapsed", "CPU"), " time limit")
+  message %in% gettext(limits, domain = "R")
+}
+
+# Whether a function in one of R's own namespaces is the one that was installed.
+is_original <- function(name, home) {
+  name <- as.character(name)
+  package <- getNamespaceName(home)
+  installed <- new.env()
+  lazyLoad(file.path(.Library, package, "R", package), installed, function(names) names == name)
+  identical(installed[[name]], home[[name]])
 }
 
 # The help page's list of functions, from the table that native code is made from. roxygen2 calls

@@ -33,9 +33,10 @@ loop goes on. \code{\link[=jit_report]{jit_report()}} shows which is which. Code
 do in each call, is timed against R as it runs, and left to R for as long as R is faster.
 
 The result cannot be told from byte-compiled \code{f} except by the clock. Values, warnings, errors,
-output, random numbers, lazy evaluation and what handlers see are all R's. Two things that R
-leaves open may differ: whether \code{NA} meeting \code{NaN} gives \code{NA} or \code{NaN}, and the order in which
-\code{as.list(environment())} lists a function's variables.
+output, random numbers, lazy evaluation and what handlers see are all R's. Three things that R
+leaves open may differ: whether an arithmetic operator gives \code{NA} or \code{NaN} when it is given both,
+the order in which \code{as.list(environment())} lists a function's variables, and when finalizers
+run.
 
 The function can be saved, or sent to a parallel worker that has rbc, and compiles itself again
 there.

@@ -5,6 +5,7 @@
 
 #include <R.h>
 #include <Rinternals.h>
+#include <Rversion.h>
 
 typedef uintptr_t word;
 
@@ -18,6 +19,8 @@ struct attempt {
     size_t call;
     /* Code that installs a handler for every condition, or NULL. */
     SEXP trap;
+    /* Whether the handler may catch an interrupt or a time limit, which will not come again. */
+    int is_interruptible;
 };
 
 word rbc_attempt(const struct attempt *attempt)
@@ -30,11 +33,11 @@ word rbc_attempt(const struct attempt *attempt)
     if (attempt->trap == NULL)
         return attempt->function(a[0], a[1], a[2], a[3]);
 
-    /* A trapped interrupt would not come again, so it has to wait. A jump restores the flag, and
-       the handler ends with the guard's context. */
+    /* A jump restores the flag, and the handler ends with the guard's context. */
     int was_suspended = R_interrupts_suspended;
     R_interrupts_suspended = 1;
     Rf_eval(attempt->trap, R_BaseEnv);
+    R_interrupts_suspended = was_suspended || !attempt->is_interruptible;
     word result = attempt->function(a[0], a[1], a[2], a[3]);
     R_interrupts_suspended = was_suspended;
     return result;
@@ -79,8 +82,17 @@ void rbc_set_strings(SEXP strings, size_t at, const struct pieces *pieces)
         SET_STRING_ELT(strings, at + i, Rf_mkCharLenCE(text, pieces->lengths[i], CE_UTF8));
 }
 
-/* A .Call entry. It raises again an error that was trapped, with no frame of its own. */
+/* A .Call entry. With no frame of its own, it raises again an error that was trapped, or for NULL
+   the interrupt that is pending. A handler may resume that. */
 SEXP rbc_jit_raise(SEXP message)
 {
-    Rf_error("%s", R_CHAR(STRING_ELT(message, 0)));
+    if (message != R_NilValue)
+        Rf_error("%s", R_CHAR(STRING_ELT(message, 0)));
+    R_CheckUserInterrupt();
+    return R_NilValue;
+}
+
+int rbc_r_version(void)
+{
+    return R_VERSION;
 }

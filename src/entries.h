@@ -45,7 +45,7 @@ ENTRY(call_script, 3)
 
 /* jit(). */
 ENTRY(jit_start, 3)
-ENTRY(jit_patch, 4)
+ENTRY(jit_patch, 5)
 ENTRY(jit_report, 1)
 ENTRY(jit_original, 1)
 ENTRY(jit_catalogue, 0)

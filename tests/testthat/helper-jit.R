@@ -33,10 +33,18 @@ byte_compile <- function(f) {
   compiler::cmpfun(f, options = list(suppressAll = TRUE))
 }
 
+# Whether native code has made passes or calls, and has not then given up a loop that it had run.
 ran_natively <- function(fast) {
-  report <- jit_report(fast)
-  testthat::expect_no_match(c("", report$reason), "bug")
-  any(report$native)
+  counts <- jit_counts(fast)
+  testthat::expect_no_match(c("", counts$reason), "bug")
+  is_loop <- grepl("^(for|while|repeat)", counts$code)
+  sum(counts$runs) > 0 && !any(counts$refused & counts$native & is_loop)
+}
+
+# How many passes of each loop, and calls of each function, native code has started in a trial.
+native_passes <- function(trial) {
+  counts <- jit_counts(trial)
+  stats::setNames(counts$passes, counts$code)
 }
 
 # Calls `f` with each list of arguments in turn, with and without jit(). Gives the report.

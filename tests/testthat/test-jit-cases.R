@@ -5,7 +5,10 @@ for (path in list.files(test_path("jit"), full.names = TRUE)) {
   for (name in names(cases)) {
     test_that(name, {
       fast <- run_case(cases[[name]], jit)
-      expect_identical(fast$observations, run_case(cases[[name]], byte_compile)$observations)
+      expected <- run_case(cases[[name]], byte_compile)$observations
+      expect_identical(fast$observations, expected)
+      stumbling <- function(f) jit_trial(f, seed = nchar(name), period = 30L)
+      expect_identical(run_case(cases[[name]], stumbling)$observations, expected)
       native[[name]] <<- ran_natively(fast$f)
     })
   }

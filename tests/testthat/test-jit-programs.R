@@ -14,6 +14,18 @@ for (kind in names(generators)) {
   })
 }
 
+test_that("programs that disturb native code do what they do in R, whichever guards fail", {
+  outcomes <- lapply(seq_len(scaled(1000)), try_hazards)
+  count <- function(name) vapply(outcomes, function(outcome) as.numeric(outcome[[name]]), 0)
+  expect_identical(which(count("is_right") == 0), integer())
+  expect_gt(mean(count("passes") >= 9), 0.8)
+  expect_gt(mean(count("stumbles") > 0), 0.4)
+})
+
+test_that("objects survive collections while code is compiled", {
+  for (seed in seq_len(scaled(4))) expect_true(try_hazards(seed, torture = 25L)$is_right, info = seed)
+})
+
 test_that("objects survive a collection at every allocation", {
   cases <- read_cases(test_path("jit", "call-cases.R"))
   chosen <- c("lists/nested-updates-keep-copies-apart", "growth/pending-operand-and-argument")

@@ -10,12 +10,14 @@ use rustc_hash::FxHashMap;
 use crate::code::{Unit, patched};
 use crate::r::{self, Attempt, Keeper, Protected, Sexp, ffi, kind, layout};
 use crate::region::Stint;
+use crate::surroundings::{Surroundings, base_names};
+use crate::trial::Trial;
 
 /// The version of the layout of patched code. Saved code of another version is refused.
 pub const FORMAT: i32 = 1;
 
-/// The code or the source, and the formal arguments.
-type Key = (Sexp, Option<Sexp>);
+/// Bytecode or source, the formal arguments, and where source is compiled.
+type Key = (Sexp, Option<Sexp>, Option<Surroundings>);
 
 /// References to a family and its units are `'static` by courtesy: they are used only while R
 /// holds one of the family's handles.
@@ -24,10 +26,13 @@ pub struct Family {
     anchor: Sexp,
     keeper: Keeper,
     pub is_strict: bool,
+    pub trial: Option<Trial>,
     root: OnceCell<Key>,
     units: RefCell<Vec<&'static Unit>>,
     /// `None` for code that cannot be compiled.
     known: RefCell<FxHashMap<Key, Option<&'static Unit>>>,
+    /// The [`base_names`] of each source and its formal arguments, once it has been compiled here.
+    sources: RefCell<FxHashMap<(Sexp, Option<Sexp>), Vec<Sexp>>>,
     /// The namespaces whose functions count as the user's own, beside those outside any.
     homes: RefCell<Vec<Sexp>>,
     /// How often any of the family's native code has been entered.
@@ -38,7 +43,7 @@ pub struct Family {
 
 impl Family {
     /// The family, and the object that keeps it alive.
-    pub fn new(is_strict: bool) -> Attempt<(&'static Self, Protected)> {
+    pub fn new(is_strict: bool, trial: Option<Trial>) -> Attempt<(&'static Self, Protected)> {
         let (keeper, kept) = Keeper::new()?;
         let (null, list) = (Sexp::null(), *kept);
         let kept_anchor = Protected::new(r::external_pointer(std::ptr::null(), null, null)?);
@@ -52,6 +57,8 @@ impl Family {
             anchor,
             keeper,
             is_strict,
+            trial,
+            sources: RefCell::default(),
             root: OnceCell::new(),
             units: RefCell::default(),
             known: RefCell::default(),
@@ -103,7 +110,7 @@ impl Family {
 
     /// The unit of a promise or of top-level code; `None` if `code` is not bytecode.
     pub fn code(&'static self, code: Sexp, name: &str) -> Attempt<Option<&'static Unit>> {
-        self.unit(code, None, name, || Ok(None))
+        self.unit(code, None, name, None)
     }
 
     /// The same for code that R may not have compiled. It runs in an environment with these
@@ -115,12 +122,11 @@ impl Family {
         environment: Sexp,
         name: &str,
     ) -> Attempt<Option<&'static Unit>> {
-        self.unit(code, None, name, || {
+        let compile = || {
             let locals = Protected::new(r::collect(kind::LIST, locals)?);
-            r::session()
-                .call("compile_expression", &[code, *locals, environment])
-                .map(Some)
-        })
+            r::session().call("compile_expression", &[code, *locals, environment])
+        };
+        self.unit(code, None, name, Some((environment, &compile)))
     }
 
     /// The unit of a closure's body, which is compiled if need be. The closure stays as it is.
@@ -130,12 +136,46 @@ impl Family {
         {
             return Ok(None);
         }
-        let compile = || r::session().call("compile_body", &[closure]).map(Some);
-        // `replicate()` makes its function anew at each call, around the same body.
-        let (own, dots) = (closure.formals(), r::session().only_dots);
-        let is_dots = !own.is_null() && own.cdr().is_null() && own.tag() == dots.tag();
-        let formals = if is_dots { dots } else { own };
-        self.unit(closure.body(), Some(formals), name, compile)
+        let compile = || r::session().call("compile_body", &[closure]);
+        self.unit(
+            closure.body(),
+            Some(formals_of(closure)),
+            name,
+            Some((closure.environment(), &compile)),
+        )
+    }
+
+    /// Whether the closure would run as this unit of a function does.
+    pub fn is_unit_of(&self, unit: &Unit, closure: Sexp) -> bool {
+        let (code, formals) = (original(closure.body()), Some(formals_of(closure)));
+        (code == unit.bytecode && formals == unit.formals)
+            || self
+                .known(code, formals, Some(closure.environment()))
+                .flatten()
+                == Some(unit)
+    }
+
+    /// The unit of this very bytecode, or else of its source as it was compiled in a like `environment`,
+    /// since R may compile a closure at any time.
+    fn known(
+        &self,
+        code: Sexp,
+        formals: Option<Sexp>,
+        environment: Option<Sexp>,
+    ) -> Option<Option<&'static Unit>> {
+        let (known, sources) = (self.known.borrow(), self.sources.borrow());
+        let by_source = || {
+            let names = sources.get(&(code.expression(), formals))?;
+            known.get(&(
+                code.expression(),
+                formals,
+                Some(Surroundings::new(environment?, names)),
+            ))
+        };
+        known
+            .get(&(code, formals, None))
+            .or_else(by_source)
+            .copied()
     }
 
     /// The unit of bytecode that is the body of a function with these formal arguments.
@@ -145,7 +185,7 @@ impl Family {
         formals: Sexp,
         name: &str,
     ) -> Attempt<Option<&'static Unit>> {
-        self.unit(code, Some(formals), name, || Ok(None))
+        self.unit(code, Some(formals), name, None)
     }
 
     /// The operand of the MAKECLOSURE at `position`, and the unit of the body in it.
@@ -162,45 +202,42 @@ impl Family {
             Some(Instr::SetVar { name } | Instr::SetVar2 { name }) => unit.constant(name).name(),
             _ => "<anonymous>".into(),
         };
-        let inner = self.unit(parts.items()[1], Some(parts.items()[0]), &name, || Ok(None))?;
+        let inner = self.unit(parts.items()[1], Some(parts.items()[0]), &name, None)?;
         Ok(inner.map(|inner| (parts, inner)))
     }
 
+    /// `source` has the environment that the code runs in and the way to compile it, if it may need that.
     fn unit(
         &'static self,
         code: Sexp,
         formals: Option<Sexp>,
         name: &str,
-        compile: impl FnOnce() -> Attempt<Option<Protected>>,
+        source: Option<(Sexp, &dyn Fn() -> Attempt<Protected>)>,
     ) -> Attempt<Option<&'static Unit>> {
         let code = original(code);
-        // R may compile a closure at any time, so a function is known by its source.
-        let key = (
-            if formals.is_some() {
-                code.expression()
-            } else {
-                code
-            },
-            formals,
-        );
-        if let Some(&unit) = self.known.borrow().get(&key) {
+        if let Some(unit) = self.known(code, formals, source.map(|source| source.0)) {
             return Ok(unit);
         }
-        if limits::JIT_UNITS.check(self.known.borrow().len()).is_err() {
+        let source = source.filter(|_| code.kind() != kind::BYTECODE);
+        if (source.is_none() && code.kind() != kind::BYTECODE)
+            || limits::JIT_UNITS
+                .check(self.units.borrow().len().max(self.known.borrow().len() / 2))
+                .is_err()
+        {
             return Ok(None);
+        }
+        for kept in [code].into_iter().chain(formals) {
+            self.keep(kept)?;
+        }
+        let (mut key, mut bytecode) = ((code, formals, None), code);
+        if let Some((environment, _)) = source {
+            let names = base_names([code].into_iter().chain(formals))?;
+            key.2 = Some(Surroundings::new(environment, &names));
+            self.sources.borrow_mut().insert((code, formals), names);
         }
         self.root.get_or_init(|| key);
-        let compiled = if code.kind() == kind::BYTECODE {
-            None
-        } else {
-            compile()?
-        };
-        let bytecode = compiled.as_deref().copied().unwrap_or(code);
-        if compiled.is_none() && bytecode.kind() != kind::BYTECODE {
-            return Ok(None);
-        }
-        for kept in [key.0, bytecode].into_iter().chain(formals) {
-            self.keep(kept)?;
+        if let Some((_, compile)) = source {
+            bytecode = self.keep(*compile()?)?;
         }
         let unit = match bytecode.kind() {
             kind::BYTECODE => Unit::read(self, bytecode, formals, name)?,
@@ -208,7 +245,9 @@ impl Family {
         };
         let unit = unit.map(|unit| &*Box::leak(Box::new(unit)));
         self.units.borrow_mut().extend(unit);
-        self.known.borrow_mut().insert(key, unit);
+        let mut known = self.known.borrow_mut();
+        known.insert(key, unit);
+        known.extend(unit.map(|_| ((bytecode, formals, None), unit)));
         Ok(unit)
     }
 
@@ -238,6 +277,13 @@ impl Family {
         };
         r::with_body(closure, patched(unit)?).map(Some)
     }
+}
+
+/// `replicate()` makes its function anew at each call, around the same body.
+fn formals_of(closure: Sexp) -> Sexp {
+    let (own, dots) = (closure.formals(), r::session().only_dots);
+    let is_dots = !own.is_null() && own.cdr().is_null() && own.tag() == dots.tag();
+    if is_dots { dots } else { own }
 }
 
 /// The code that patched code was made from. Other code is its own original.
@@ -292,12 +338,12 @@ fn revive(handle: Sexp) -> Attempt<Option<&'static Unit>> {
     let &[FORMAT, is_strict, is_function] = saved[3].slice() else {
         return Ok(None);
     };
-    let (family, anchor) = Family::new(is_strict != 0)?;
+    let (family, anchor) = Family::new(is_strict != 0, None)?;
     let (formals, name) = (
         (is_function != 0).then_some(saved[1]),
         String::from_utf8_lossy(saved[2].bytes()).into_owned(),
     );
-    let unit = family.unit(saved[0], formals, &name, || Ok(None))?;
+    let unit = family.unit(saved[0], formals, &name, None)?;
     if let Some(unit) = unit {
         handle.cdr().set_item(2, r::tripwire(name.as_bytes())?);
         // SAFETY: The handle is an external pointer.

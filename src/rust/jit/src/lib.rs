@@ -17,6 +17,8 @@ mod region;
 mod report;
 mod resume;
 mod run;
+mod surroundings;
+mod trial;
 mod types;
 mod version;
 
@@ -27,6 +29,7 @@ pub use family::original;
 pub use library::catalogue;
 pub use r::{Jump, Sexp, start};
 pub use report::Row;
+pub use trial::Trial;
 
 /// Why a routine did not finish.
 pub enum Failure {
@@ -41,8 +44,9 @@ pub fn patch(
     environment: Sexp,
     name: &str,
     is_strict: bool,
+    trial: Option<Trial>,
 ) -> Result<Sexp, Failure> {
-    let (family, _anchor) = Family::new(is_strict)?;
+    let (family, _anchor) = Family::new(is_strict, trial)?;
     family.add_home(environment)?;
     let patched = match original.kind() {
         r::kind::CLOSURE => family.twin(original, name)?,

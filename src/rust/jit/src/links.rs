@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use crate::code::Unit;
 use crate::frames::Scope;
+use crate::library::Original;
 use crate::r::{self, Content, Sexp, kind, layout};
 use crate::run::lists;
 use crate::types::Ty;
@@ -89,13 +90,12 @@ pub enum Assumption {
         name: Sexp,
         function: u16,
     },
-    /// S3 dispatch finds no method of this name but R's own. If there was none at all, the name had
-    /// these `references`; making a binding would have counted another.
-    Method {
-        scope: u16,
-        name: Sexp,
-        references: Option<u32>,
-    },
+    /// S3 dispatch finds no method of this name but R's own.
+    Method { scope: u16, name: Sexp },
+    /// One of R's own functions has been neither traced nor replaced.
+    Original(Original),
+    /// R does not warn when the name of an argument is abbreviated.
+    AllowsPartialArguments,
     /// The elements of `...` have the names in this list.
     Dots { scope: u16, tags: Sexp },
 }
@@ -111,7 +111,11 @@ impl Links {
             .variables
             .iter()
             .filter(|variable| !variable.searches.is_empty());
-        90 + 10 * (used.count() + self.assumptions.len()) as i64
+        let searched = self
+            .assumptions
+            .iter()
+            .filter(|assumption| !matches!(assumption, Assumption::Original(_)));
+        90 + 10 * (used.count() + searched.count()) as i64
     }
 }
 
@@ -162,6 +166,7 @@ impl Function {
             && matches!(self.scope, Scope::Real(scope) if scopes[scope as usize] == closure.environment())
             && closure.formals() == self.template.formals()
             && closure.body().expression() == self.template.body().expression()
+            && self.unit.family.is_unit_of(self.unit, closure)
             && !closure.has(layout::DEBUG | layout::SPARE | layout::TRACE)
     }
 }
@@ -183,14 +188,14 @@ impl Assumption {
                 function,
             } => function_named(name, scopes[scope as usize])
                 .is_some_and(|found| functions[function as usize].matches(found, scopes)),
-            Self::Method {
-                scope,
-                name,
-                references,
-            } => {
-                references == Some(name.references())
-                    || methods_named(name, scopes[scope as usize]).all(is_rs_own)
+            Self::Method { scope, name } => {
+                // Only the table of symbols refers to a name that no environment has a cell for.
+                (name.references() <= 1 && r::ffi::R_BaseEnv.binding(name).is_none())
+                    || methods_named(name, scopes[scope as usize])
+                        .all(|method| is_rs_own(name, method))
             }
+            Self::Original(original) => original.is_in_place(),
+            Self::AllowsPartialArguments => !r::Setting::PartialArguments.is_on(),
             Self::Dots { scope, tags } => tags_of_dots(scopes[scope as usize])
                 .is_some_and(|found| found.eq(tags.items().iter().copied())),
         }
@@ -202,6 +207,7 @@ impl Assumption {
             | Self::FindsClosure { name, .. }
             | Self::Method { name, .. } => name,
             Self::Dots { .. } => r::ffi::R_DotsSymbol,
+            Self::Original(_) | Self::AllowsPartialArguments => Sexp::null(),
         }
     }
 }
@@ -232,10 +238,18 @@ pub fn methods_named(name: Sexp, environment: Sexp) -> impl Iterator<Item = r::B
         .chain(registered)
 }
 
-fn is_rs_own(method: r::Binding) -> bool {
+fn is_rs_own(name: Sexp, method: r::Binding) -> bool {
     let is_home = |environment| r::session().homes().contains(&environment);
     match method.content() {
-        Content::Value(method) => method.kind() == kind::CLOSURE && is_home(method.environment()),
+        Content::Value(method) => {
+            method.kind() == kind::CLOSURE
+                && !method.is_object()
+                && is_home(method.environment())
+                && method
+                    .environment()
+                    .binding(name)
+                    .is_some_and(|own| own.content() == Content::Value(method))
+        }
         Content::Unforced(promise) => {
             is_home(promise.environment()) || promise.environment() == r::ffi::R_BaseEnv
         }

@@ -20,6 +20,10 @@ pub struct Record {
     pub visits: Cell<u64>,
     /// Whether native code has run the region, by itself or as part of a larger one.
     pub has_run: Cell<bool>,
+    /// How often native code that was entered here has finished, or made a whole pass.
+    pub runs: Cell<u64>,
+    /// In a trial, how many passes of the loop or calls of the function any native code has started.
+    pub passes: Cell<u64>,
     pub types: RefCell<String>,
     exits: Cell<u64>,
     refusal: RefCell<Option<String>>,
@@ -45,6 +49,12 @@ pub struct Row {
     pub is_native: bool,
     pub types: String,
     pub exits: u64,
+    pub runs: u64,
+    pub passes: u64,
+    /// Whether R has the region for good.
+    pub is_refused: bool,
+    /// How many guards the trial has made fail, in all the regions.
+    pub stumbles: u64,
     pub reason: String,
 }
 
@@ -123,6 +133,14 @@ fn row(region: &'static Region) -> Row {
         is_native,
         types: record.types.borrow().clone(),
         exits: record.exits.get(),
+        runs: record.runs.get(),
+        passes: record.passes.get(),
+        is_refused: region.is_off(),
+        stumbles: unit
+            .family
+            .trial
+            .as_ref()
+            .map_or(0, |trial| trial.stumbles.get()),
         reason,
     }
 }

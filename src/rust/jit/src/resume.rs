@@ -10,7 +10,7 @@ use crate::code::{Assembler, Copier, Rebuilder, Unit};
 use crate::frames::{Activation, Entry, Local, Progress, Role, Scope, status};
 use crate::r::{self, Attempt, Content, Keeper, Protected, Sexp, kind};
 use crate::region::{Outcome, Region, RegionKind};
-use crate::run::Slot;
+use crate::run::{Awaited, Slot};
 
 /// Where native code stopped. The activations' values are indices into `values`.
 pub struct Stopped {
@@ -31,6 +31,8 @@ pub enum Sequel {
     LeaveFor(Sexp),
     /// Raises an error with this message.
     Raise(Protected),
+    /// Raises the interrupt that is pending, and carries on if a handler resumes it.
+    Interrupt,
 }
 
 /// Runs the rest of the region's current pass, or of its function, in `environment`.
@@ -105,15 +107,18 @@ pub fn resume(
 }
 
 /// Has R make the frames and force the promise that native code stopped at, and then drops them.
-/// Gives an outcome only if R has gone on to the end instead.
+/// Gives an outcome only if native code cannot simply start again.
 pub fn force(
     region: &'static Region,
     environment: Sexp,
     mut stopped: Stopped,
+    awaited: Awaited,
 ) -> Attempt<Option<Outcome>> {
     stopped.sequel = r::session().innermost_frame().map(Sequel::LeaveFor);
     match resume(region, environment, stopped) {
-        Err(jump) if jump.value() == r::session().namespace => Ok(None),
+        Err(jump) if jump.value() == r::session().namespace => {
+            Ok(awaited.replay_if_rebound()?.then_some(Outcome::Header))
+        }
         other => other.map(Some),
     }
 }
@@ -138,6 +143,13 @@ impl Sequel {
                 assembler.routine("jit_raise")?;
                 assembler.load(**message);
                 assembler.call_routine(1);
+            }
+            Self::Interrupt => {
+                assembler.routine("jit_raise")?;
+                assembler.emit(Instr::LdNull);
+                assembler.call_routine(1);
+                assembler.emit(Instr::Pop);
+                return Ok(());
             }
         }
         assembler.emit(Instr::Return);
@@ -262,7 +274,10 @@ impl Stopped {
         let is_innermost = depth + 1 == self.activations.len();
         if let Some(sequel) = self.sequel.as_ref().filter(|_| is_innermost) {
             assembler.locate_as(activation.unit, activation.position);
-            return sequel.write(assembler, copier, activation.position);
+            sequel.write(assembler, copier, activation.position)?;
+            if !matches!(sequel, Sequel::Interrupt) {
+                return Ok(());
+            }
         }
         // A special's call has been made in the rebuilding.
         let is_made = activation

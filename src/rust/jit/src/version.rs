@@ -331,7 +331,10 @@ impl Version {
             values,
             spare: 0,
             homeless: Vec::new(),
-            sequel: run.take_error().map(Sequel::Raise),
+            sequel: run
+                .take_error()
+                .map(Sequel::Raise)
+                .or(r::is_interrupted().then_some(Sequel::Interrupt)),
             is_visible: exits[0].1[0].bits != 0,
         };
         for (exit, slots) in exits.iter().rev() {

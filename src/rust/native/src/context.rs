@@ -1,5 +1,23 @@
 //! What generated code reads to poll for interrupts and to check its stack.
 
+use std::sync::atomic::{AtomicI32, AtomicPtr, Ordering};
+
+static NO_INTERRUPT: AtomicI32 = AtomicI32::new(0);
+static INTERRUPT: AtomicPtr<i32> = AtomicPtr::new(NO_INTERRUPT.as_ptr());
+
+/// In code that is compiled from now on, every poll is due while `flag` is positive. Fuel alone would
+/// answer an interrupt late, since one pass of a loop may take any time.
+///
+/// # Safety
+/// `flag` can be read for as long as any such code runs.
+pub unsafe fn watch_for_interrupts(flag: *mut i32) {
+    INTERRUPT.store(flag, Ordering::Relaxed);
+}
+
+pub(crate) fn interrupt_flag() -> *mut i32 {
+    INTERRUPT.load(Ordering::Relaxed)
+}
+
 /// The head of the state that a run shares with its helpers.
 ///
 /// A front end makes this the first field of its own `#[repr(C)]` struct, and reaches the rest

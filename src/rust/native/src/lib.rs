@@ -33,7 +33,7 @@ mod tests;
 
 pub use backend::{Code, Entry};
 pub use builder::Builder;
-pub use context::Context;
+pub use context::{Context, watch_for_interrupts};
 pub use ir::{
     BinaryOp, Block, Condition, Effect, FunctionId, Helper, Region, Type, UnaryOp, Value, Variable,
 };

@@ -1,7 +1,7 @@
 //! The entries of `jit()`: those that R code calls, and those that patched bytecode does.
 
 use diagnostic::{Error, Result};
-use jit::{Failure, Row, hooks};
+use jit::{Failure, Row, Trial, hooks};
 
 use crate::r::{self, Logical, NA_INTEGER, Owned, Sexp};
 
@@ -16,10 +16,15 @@ extern "C" fn rbc_jit_patch(
     environment: jit::Sexp,
     name: Sexp,
     strict: Sexp,
+    trial: Sexp,
 ) -> Sexp {
     r::enter(|| {
         let (name, is_strict) = (name.text()?.unwrap_or_default(), strict.flag("strict")?);
-        ours(jit::patch(original, environment, &name, is_strict))
+        let trial = match trial.slice::<i32>()? {
+            Some(&[seed, period]) => Some(Trial::new(seed as u32, period as u32)),
+            _ => None,
+        };
+        ours(jit::patch(original, environment, &name, is_strict, trial))
     })
 }
 
@@ -98,6 +103,19 @@ fn columns(rows: &[Row]) -> Result<Owned> {
         ("types", r::strings(rows.iter().map(|row| &row.types))?),
         ("exits", r::vector(rows.iter().map(|row| row.exits as f64))?),
         ("reason", r::strings(rows.iter().map(|row| &row.reason))?),
+        ("runs", r::vector(rows.iter().map(|row| row.runs as f64))?),
+        (
+            "passes",
+            r::vector(rows.iter().map(|row| row.passes as f64))?,
+        ),
+        (
+            "refused",
+            r::vector(rows.iter().map(|row| Logical::from(row.is_refused)))?,
+        ),
+        (
+            "stumbles",
+            r::vector(rows.iter().map(|row| row.stumbles as f64))?,
+        ),
     ])
 }
 

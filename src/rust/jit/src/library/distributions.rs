@@ -98,6 +98,7 @@ pub fn draw(
     drawn: Drawn,
 ) -> Lift<Val> {
     let (names, routine) = (names_in(a, parameters), by_mean(a, routine));
+    let is_unbounded_count = drawn == Drawn::AnyCount;
     // Given `mu`, `rnbinom()` gives doubles.
     let drawn = a.get("mu").map_or(drawn, |_| Drawn::Double);
     let parameters = parameters_of(l, a, parameters)?;
@@ -115,11 +116,24 @@ pub fn draw(
         let is_modest = l.is_double(numbers[0], Condition::Lt, 1e9);
         l.guard(is_modest)?;
     }
+    for (name, &number) in names.zip(&numbers) {
+        // Beyond these bounds, the draws that these are made of may meet as 0 / 0 or overflow.
+        let least = match name {
+            "df" | "df1" | "df2" => 0.1,
+            "shape1" | "shape2" => 1e-100,
+            _ if is_unbounded_count => 1e-100,
+            _ => continue,
+        };
+        for (condition, bound) in [(Condition::Ge, least), (Condition::Le, 1e100)] {
+            let is_moderate = l.is_double(number, condition, bound);
+            l.guard(is_moderate)?;
+        }
+    }
     start_drawing(l)?;
     let result = l.call_plain(routine as _, Type::F64, Effect::Private, &numbers);
-    // Bad parameters give NaN, and draw nothing.
-    let is_nan = l.is_nan(result);
-    l.guard_not(is_nan)?;
+    // Otherwise only bad parameters give NaN, and they draw nothing.
+    let is_number = l.b.compare(Condition::Eq, result, result);
+    l.guard_outcome(is_number)?;
     l.side_effect(None);
     Ok(match drawn {
         Drawn::Double => Val::double(result),

@@ -6,6 +6,7 @@ use native::{Effect, Type};
 use super::Arguments;
 use crate::lift::{Lift, Lifter, Val};
 use crate::r::{Attempt, Sexp, kind, layout};
+use crate::run::heap::Growth;
 use crate::run::heap::{copy_elements, element_of, widen};
 use crate::run::{Run, Slot, lists};
 use crate::types::{Element, Shape, Ty};
@@ -111,7 +112,7 @@ extern "C" fn extend(run: &mut Run, vector: Sexp, count: usize) -> u64 {
         if values.iter().any(|value| value.objects()[0] == vector) {
             vector.mark_shared();
         }
-        let longer = run.grown(vector, length)?;
+        let longer = run.grown(vector, length, Growth::Concatenation)?;
         for index in 0..count {
             let value = run.spill[index];
             put(run, longer, end, value)?;

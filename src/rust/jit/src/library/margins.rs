@@ -41,7 +41,7 @@ pub fn apply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 /// The results of one of the table's functions on each row or column.
 fn along(l: &mut Lifter, x: Val, axis: usize, function: Val, extras: &[usize]) -> Lift<Val> {
     let own = function.sample.filter(|_| function.ty == Ty::Other);
-    let is_simple = |row: &&Builtin| row.is_pure && !row.draws && !row.is_lazy;
+    let is_simple = |row: &&Builtin| row.is_pure() && !row.draws && !row.is_lazy;
     let (Some(own), Some(builtin)) = (own, own.and_then(super::find).filter(is_simple)) else {
         return unsupported();
     };

@@ -1,9 +1,11 @@
 //! The maths functions. They call the routines that R does, so the last bit is R's.
 
+use gnur::Instr;
 use native::{Condition, Effect, Type, UnaryOp, Value};
 
 use super::Arguments;
 use super::elementwise::{Attributes, elementwise};
+use crate::frames::Role;
 use crate::lift::{Lift, Lifter, Val, field, unsupported};
 use crate::r;
 use crate::run::Run;
@@ -45,6 +47,48 @@ pub enum Warns {
 /// A function of one number.
 pub fn unary(l: &mut Lifter, a: &Arguments, routine: Routine) -> Lift<Val> {
     elementwise(l, &[a.at(0)?], Attributes::First, move |l, v| {
+        apply(l, routine, v, &[])
+    })
+}
+
+/// No series stands in for the C library's routine this far from zero.
+pub const SERIES_BELOW: f64 = 1e-5;
+
+/// Whether R takes this function from a short series near zero, except where its VM has a bare number.
+pub fn has_series(name: &str) -> bool {
+    const R_4_6: i32 = 4 << 16 | 6 << 8;
+    r::ffi::rbc_r_version() >= R_4_6
+        && matches!(
+            name,
+            "exp" | "expm1" | "log1p" | "cos" | "sin" | "tan" | "asin" | "atan"
+        )
+}
+
+/// One of the C library's functions of one number.
+pub fn elementary(l: &mut Lifter, a: &Arguments, name: &str, routine: Routine) -> Lift<Val> {
+    let x = a.at(0)?;
+    let is_instruction = matches!(
+        l.top().unit.at(l.top().position),
+        Instr::Exp { .. } | Instr::Math1 { .. }
+    );
+    // R does not compile the defaults of arguments.
+    let is_compiled = l
+        .state
+        .activations
+        .iter()
+        .all(|code| code.role != Role::Default);
+    if !has_series(name) || (x.ty.is_unnamed_number() && is_instruction && is_compiled) {
+        return unary(l, a, routine);
+    }
+    elementwise(l, &[x], Attributes::First, move |l, v| {
+        let x = l.as_double(v[0])?;
+        let size = l.b.unary(UnaryOp::Abs, x);
+        let (is_small, is_not_zero) = (
+            l.is_double(size, Condition::Lt, SERIES_BELOW),
+            l.is_double(size, Condition::Gt, 0.0),
+        );
+        let is_near_zero = l.b.and(is_small, is_not_zero);
+        l.guard_not(is_near_zero)?;
         apply(l, routine, v, &[])
     })
 }
@@ -126,6 +170,9 @@ pub fn to_digits(l: &mut Lifter, a: &Arguments, routine: unsafe extern "C" fn())
     if x.ty.element() != Some(Element::Double) {
         return unsupported();
     }
+    if let Some(length) = l.length(&digits) {
+        l.guard_is(length, Condition::Gt, 0)?;
+    }
     elementwise(l, &[x, digits], Attributes::First, move |l, v| {
         apply(l, Routine(routine, Warns::Never), v, &[])
     })
@@ -151,10 +198,8 @@ pub fn sign(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 }
 
 fn gives_doubles(name: &str) -> Lift<bool> {
-    Ok(r::session()
-        .call(name, &[r::vector(r::kind::INTEGER, &[1])?])?
-        .kind()
-        == r::kind::DOUBLE)
+    let one = r::Protected::new(r::vector(r::kind::INTEGER, &[1])?);
+    Ok(r::session().call(name, &[*one])?.kind() == r::kind::DOUBLE)
 }
 
 /// Calls a routine on scalars. R is left whatever would warn, and NA meeting NaN.
@@ -248,11 +293,15 @@ extern "C" fn call_quietly(run: &mut Run, routine: *const (), count: usize) -> i
         let mut numbers = [0, 1, 2, 3].map(|index| run.spill[index].bits);
         let flags = [count, count + 1].map(|index| run.spill[index].bits as i32);
         run.count_call();
+        if !run.poll()? {
+            return Ok(None);
+        }
         run.protect();
         let places = [numbers.as_mut_ptr() as u64, flags.as_ptr() as u64];
         let arguments = [routine as u64, count as u64, places[0], places[1]];
         // SAFETY: The routine takes `count` doubles and at most two flags.
-        let result = unsafe { r::quietly(r::ffi::rbc_call_routine, arguments) }?;
+        let result =
+            r::without_finalizers(|| unsafe { r::quietly(r::ffi::rbc_call_routine, arguments) })?;
         run.result.bits = numbers[0];
         Ok(result.map(|_| 1))
     })

@@ -20,6 +20,7 @@ mod inspect;
 pub mod logic;
 mod margins;
 mod maths;
+mod originals;
 mod raw;
 mod reductions;
 mod routines;
@@ -33,6 +34,7 @@ mod table;
 
 pub use apply::LOOPING;
 use arguments::Arguments;
+pub use originals::Original;
 
 use crate::frames::{Argument, Source};
 use crate::lift::{Invocation, Lift, Lifter, Stop, Val, unsupported};
@@ -89,6 +91,9 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
         invocation.builtin,
         invocation.function.kind() == kind::CLOSURE,
     );
+    if is_closure {
+        originals::assume_original(l, builtin.name, invocation.function)?;
+    }
     let formals: Vec<&'static [u8]> = match is_closure {
         true => invocation
             .function
@@ -126,7 +131,22 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
             .parameter_names()
             .any(|name| name.as_bytes() == formal)
     };
+    // Nearly all primitives take their arguments by position, whatever their names.
+    let is_in_place = |&(formal, index): &(&[u8], usize)| match formals
+        .iter()
+        .position(|&other| other == formal)
+    {
+        _ if formal == b"value" => index + 1 == invocation.arguments.len(),
+        _ if formal == b"na.rm" || matches!(builtin.name, "rep" | "log" | "round" | "signif") => {
+            true
+        }
+        place => place == Some(index),
+    };
+    let is_empty = |argument: &Argument<Val>| argument.source == Source::Missing;
+    let is_positional = named.iter().all(is_in_place)
+        && (is_understood(b"...") || !invocation.arguments.iter().any(is_empty));
     let is_lowered = matched.is_some()
+        && (is_closure || is_positional)
         && named.iter().all(|named| is_understood(named.0))
         && (dots.is_empty() || is_understood(b"..."));
     let lower = builtin
@@ -134,7 +154,7 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
         .filter(|_| is_lowered && builtin.may_lower(l.care()));
     // What is not pure may look at its arguments' source.
     let is_passed_on = |argument: &Argument<Val>| matches!(argument.source, Source::Dot(_));
-    if !builtin.is_pure && (lower.is_none() || invocation.arguments.iter().any(is_passed_on)) {
+    if !builtin.is_pure() && (lower.is_none() || invocation.arguments.iter().any(is_passed_on)) {
         return unsupported();
     }
     if !builtin.is_lazy {
@@ -198,7 +218,7 @@ fn lower_or_call(
             outcome => return outcome,
         }
     }
-    if !builtin.is_pure {
+    if !builtin.is_pure() {
         return Err(Stop::Unsupported(reason));
     }
     if invocation.has_late_trace && may_skip_arguments(invocation.function) {
@@ -267,6 +287,9 @@ fn call_in_r(l: &mut Lifter, name: &str, values: &[Val]) -> Lift<Val> {
             .map(r::Binding::content),
     )?;
     let (builtin, function) = primitive(name)?;
+    if function.kind() == kind::CLOSURE {
+        originals::assume_original(l, name, function)?;
+    }
     let arguments = values.iter().copied().map(Argument::pushed);
     let result = l.call_purely(&Invocation::closed(builtin, function, arguments.collect()))?;
     l.narrow_result(result, None)
@@ -347,7 +370,7 @@ pub fn find(function: Sexp) -> Option<&'static Builtin> {
 /// Whether it is a primitive whose result depends only on its arguments, if those have no class.
 pub fn is_pure_primitive(function: Sexp) -> bool {
     let is_pure =
-        |row: &Builtin| row.is_pure && !row.draws && !row.is_generic && !row.name.ends_with("<-");
+        |row: &Builtin| row.is_pure() && !row.draws && !row.is_generic && !row.name.ends_with("<-");
     function.kind() != kind::CLOSURE
         && !function.has(layout::TRACE)
         && find(function).is_some_and(is_pure)
@@ -383,8 +406,17 @@ pub fn catalogue() -> impl Iterator<Item = (&'static str, &'static str, bool)> {
 }
 
 impl Builtin {
+    /// Where R's VM and R's function give different numbers, only the VM can stand in for native code.
+    fn is_pure(&self) -> bool {
+        self.is_pure && !maths::has_series(self.name)
+    }
+
     fn may_lower(&self, care: Care) -> bool {
-        care < if self.is_pure { Care::Pure } else { Care::Full }
+        care < if self.is_pure() {
+            Care::Pure
+        } else {
+            Care::Full
+        }
     }
 
     fn parameter_names(&self) -> impl Iterator<Item = &'static str> {

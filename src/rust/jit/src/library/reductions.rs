@@ -23,14 +23,18 @@ pub fn sum(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     if !values.iter().all(is_numbers) {
         return unsupported();
     }
-    let mut total = None;
+    let (mut total, is_single) = (None, values.len() == 1);
     for x in values {
         let part = sum_of(l, x, removes_na)?;
         total = Some(total.map_or(Ok(part), |total| {
             arithmetic::combine(l, BinaryOp::Add, total, part)
         })?);
     }
-    total.map_or_else(unsupported, Ok)
+    let total = total.map_or_else(unsupported, Ok)?;
+    if is_single || total.ty.element() == Some(Element::Integer) {
+        return Ok(total);
+    }
+    unless_missing(l, total.value()).map(|_| total)
 }
 
 fn sum_of(l: &mut Lifter, x: Val, removes_na: bool) -> Lift<Val> {
@@ -39,7 +43,8 @@ fn sum_of(l: &mut Lifter, x: Val, removes_na: bool) -> Lift<Val> {
         return arithmetic::combine(l, BinaryOp::Add, zero, x.with_name(None));
     }
     if x.ty.element() == Some(Element::Double) {
-        return in_long_double(l, x, removes_na, 0.0, sums::sum as _);
+        let total = in_long_double(l, x, removes_na, 0.0, sums::sum as _)?;
+        return unless_missing(l, total.value());
     }
     let (total, absent) = add_integers(l, x, removes_na)?;
     let fits = l.fits_integer(total);
@@ -53,11 +58,13 @@ fn sum_of(l: &mut Lifter, x: Val, removes_na: bool) -> Lift<Val> {
 pub fn prod(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (x, removes_na) = (only_numbers(a)?, a.flag("na.rm", false)?);
     let product = in_long_double(l, x, removes_na, 1.0, rbc_product as _)?;
-    if x.ty.element() != Some(Element::Double) {
-        let is_nan = l.is_nan(product.value());
-        l.guard_not(is_nan)?;
-    }
-    Ok(product)
+    unless_missing(l, product.value())
+}
+
+/// Whether NA and NaN together give the one or the other depends on how R was compiled.
+fn unless_missing(l: &mut Lifter, total: Value) -> Lift<Val> {
+    let is_missing = l.is_nan(total);
+    l.guard_not(is_missing).map(|()| Val::double(total))
 }
 
 pub fn mean(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
@@ -103,7 +110,7 @@ pub fn mean(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             Ok(l.element(&all, place))
         })?;
     }
-    l.burn(length);
+    l.burn(length)?;
     let mean = l.call_plain(
         sums::mean as _,
         Type::F64,
@@ -113,7 +120,7 @@ pub fn mean(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let size = l.b.unary(native::UnaryOp::Abs, mean);
     let is_infinite = l.is_double(size, Condition::Eq, f64::INFINITY);
     l.guard_not(is_infinite)?;
-    Ok(Val::double(mean))
+    unless_missing(l, mean)
 }
 
 /// `min()` and `max()`.
@@ -217,7 +224,7 @@ pub fn which_extreme(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val> {
     let place = match x.ty {
         Ty::Vector(Element::Logical, _) if stream.is_stored() => {
             let arguments = [x.data(), length, l.int((op == BinaryOp::Max).into())];
-            l.burn(length);
+            l.burn(length)?;
             l.call_plain(first_of_truth as _, Type::I64, Effect::Reads, &arguments)
         }
         _ => place_of_best(l, &stream, element, op)?,
@@ -407,7 +414,7 @@ fn in_long_double(
         l.b.context(),
     );
     let (carry, zero) = (l.with(run, BinaryOp::Add, field::CARRY.into()), l.int(0));
-    l.burn(length);
+    l.burn(length)?;
     if stream.is_stored() && !removes_na && matches!(x.ty, Ty::Vector(Element::Double, _)) {
         return Ok(Val::double(l.call_plain(
             routine,
@@ -420,6 +427,7 @@ fn in_long_double(
         l.with(run, BinaryOp::Add, field::BATCH.into()),
         l.b.f64(identity),
     );
+    let is_long = l.may_be_long(length)?;
     let (done, next_batch, after) = (l.b.variable(Type::I64), l.b.block(), l.b.block());
     l.b.set(done, zero);
     l.b.jump(next_batch);
@@ -439,6 +447,9 @@ fn in_long_double(
         l.b.store(Memory::FRESH, address, 0, number);
         Ok(())
     })?;
+    if is_long {
+        l.poll()?;
+    }
     let total = l.call_plain(
         routine,
         Type::F64,

@@ -92,9 +92,11 @@ impl Lifter {
     /// A length or a count: a single number that is not negative, cut to a whole one.
     pub fn as_count(&mut self, value: Val) -> Lift<Value> {
         let value = self.as_scalar(value)?;
-        if value.ty.element() == Some(Element::Logical) {
+        if !value.ty.is_number() || value.ty.element() == Some(Element::Logical) {
             return unsupported();
         }
+        let tag = self.tag_of_number(value);
+        self.guard_is(tag, Condition::Ne, Ty::LOGICAL.tag() as i64)?;
         let count = self.as_integer(value)?.value();
         let is_valid = match self.b.type_of(value.value()) {
             Type::F64 => {

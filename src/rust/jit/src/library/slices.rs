@@ -258,6 +258,7 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             let is_same = l.b.compare(Condition::Eq, length, count);
             l.guard_hope(Hope::SameLengths, is_same)?;
         }
+        l.burn(count)?;
         let vector = writable(l, x, element)?;
         let mut vector = make_own(l, vector)?;
         if may_grow {
@@ -266,7 +267,7 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         if element == Element::String {
             l.spare(None, true);
         }
-        l.burn(count);
+
         let zero = l.int(0);
         for_each_place(l, &picks, &extents, [zero; 2], &|l, [offset, index]| {
             let stored = match scalar {

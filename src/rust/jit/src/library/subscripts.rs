@@ -125,8 +125,9 @@ fn resolve(l: &mut Lifter, index: Val, axis: Axis) -> Lift<Val> {
         axis.names,
         l.int(axis.missing as i64),
     ];
+    l.burn(axis.extent)?;
     let object = l.try_call(shapes::positions as _, &[index], &arguments)?;
-    l.burn(axis.extent);
+
     Ok(l.new_vector(Ty::vector(Element::Integer), object))
 }
 

@@ -187,7 +187,8 @@ fn element(l: &mut Lifter, x: Val, index: Val, bracket: Bracket) -> Lift<Val> {
         Some(Element::Integer) => l.is(index.value(), Condition::Eq, NA_INTEGER.into()),
         _ => l.is_nan(index.value()),
     };
-    let is_positive = l.is(place, Condition::Ge, 0);
+    // The place of the most negative number wraps round to the greatest.
+    let is_positive = l.is(place, Condition::Below, i64::MAX);
     let is_covered = l.b.or(is_positive, is_missing);
     l.guard(is_covered)?;
     let na = slices::missing_value(l, kind);

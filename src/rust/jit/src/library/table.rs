@@ -84,7 +84,7 @@ impl Builtin {
 /// Rows for functions of one number that never warn by themselves.
 macro_rules! libm {
     ($($name:ident)*) => {
-        &[$(native(stringify!($name), "x", |l, a| maths::unary(l, a, Routine(c::$name, Never)))),*]
+        &[$(native(stringify!($name), "x", |l, a| maths::elementary(l, a, stringify!($name), Routine(c::$name, Never)))),*]
     };
 }
 

@@ -92,17 +92,6 @@ impl Lifter {
         Ok((value, forcing))
     }
 
-    /// Whether R had to compute a promise for the argument.
-    pub(super) fn has_computed(&mut self, forcing: &Forcing) -> Value {
-        let mut has_computed = self.b.bool(false);
-        for &(index, was_read) in &forcing.reals {
-            if !self.links.variables[index].is_foreseen {
-                has_computed = self.b.or(has_computed, was_read);
-            }
-        }
-        has_computed
-    }
-
     /// Forces what an argument would have, where the callee has used it. `None` says that it has.
     pub(super) fn catch_up(&mut self, forcing: &Forcing, is_used: Option<Value>) -> Lift<()> {
         for &(index, was_read) in &forcing.reals {
@@ -201,7 +190,11 @@ impl Lifter {
         ];
         let words = self.choose(is_promise, true, &usual, |lifter| {
             let may_change = lifter.pass.peeks_must_last || !lifter.procedures_are_pure();
-            let arguments = [lifter.int(index as i64), lifter.int(may_change.into())];
+            let arguments = [
+                lifter.int(index as i64),
+                lifter.int(may_change.into()),
+                lifter.int(lifter.pass.is_frugal.into()),
+            ];
             lifter.try_call(run::peek_variable as _, &[], &arguments)?;
             Ok(lifter.load_slot(field::RESULT).to_vec())
         })?;

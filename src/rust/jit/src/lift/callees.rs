@@ -108,7 +108,7 @@ impl Lifter {
         })
     }
 
-    pub(super) fn assume(&mut self, assumption: Assumption) {
+    pub fn assume(&mut self, assumption: Assumption) {
         self.pass.log.push(Note::Assumes(assumption));
     }
 
@@ -155,16 +155,7 @@ impl Lifter {
             let visible = r::find_function(name, self.scopes[scope as usize]);
             self.lazily_loaded(visible.map(r::Binding::content))?;
             methods_named(name, self.scopes[scope as usize]).try_for_each(fetch_own_method)?;
-            let is_absent = methods_named(name, self.scopes[scope as usize])
-                .next()
-                .is_none();
-            let references =
-                Some(name.references()).filter(|&count| is_absent && count < u16::MAX.into());
-            let assumption = Assumption::Method {
-                scope,
-                name,
-                references,
-            };
+            let assumption = Assumption::Method { scope, name };
             let is_local = self
                 .state
                 .activations

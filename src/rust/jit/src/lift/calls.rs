@@ -236,13 +236,11 @@ impl Lifter {
                 self.describe()
             )));
         };
-        if matched.is_partial
-            && r::session()
-                .call("warns_of_partial_arguments", &[])?
-                .slice::<i32>()
-                != [0]
-        {
-            return unsupported();
+        if matched.is_partial {
+            if r::Setting::PartialArguments.is_on() {
+                return unsupported();
+            }
+            self.assume(crate::links::Assumption::AllowsPartialArguments);
         }
         for supplied in &mut matched.supplied {
             *supplied = supplied.filter(|&index| arguments[index].source != Source::Missing);
@@ -367,6 +365,9 @@ impl Lifter {
     /// Lifts the activation on top to its end, and removes it.
     pub(super) fn run_activation(&mut self) -> Lift<Val> {
         let (unit, context, log) = (self.top().unit, self.top().context, self.pass.log.len());
+        if unit.formals.is_some() {
+            self.count_pass(&unit.regions()[0]);
+        }
         self.walk(0..unit.length(), true)?;
         let returns = self.take_edges(RETURN);
         for edge in std::mem::take(&mut self.flow().edges) {

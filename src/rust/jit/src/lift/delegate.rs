@@ -28,6 +28,7 @@ pub struct PureRequest {
     /// Each argument's name, and its value if that is always the same.
     arguments: Vec<(Sexp, Option<Sexp>)>,
     draws: bool,
+    must_be_cheap: Option<&'static str>,
 }
 
 impl Lifter {
@@ -267,11 +268,16 @@ impl Lifter {
                 argument.value.map_or(Some(ffi::R_MissingArg), constant),
             )
         });
+        let is_closure = invocation.function.kind() == kind::CLOSURE;
+        if is_closure {
+            self.afford(None)?;
+        }
         let draws = invocation.builtin.draws;
         self.pass.pure_requests.push(PureRequest {
             function: invocation.function,
             arguments: arguments.collect(),
             draws,
+            must_be_cheap: self.is_frugal().then_some(invocation.builtin.name),
         });
         let index = self.int(self.pass.pure_requests.len() as i64 - 1);
         self.try_call(calls::call_purely as _, &operands, &[index])?;
@@ -293,7 +299,6 @@ impl Lifter {
             format!("R computes {}{types}", self.describe()),
         ));
         self.labour();
-        let is_closure = invocation.function.kind() == kind::CLOSURE;
         self.charge_call(if is_closure { 700 } else { 150 }, 110);
         Ok(self.result())
     }
@@ -324,6 +329,7 @@ impl PureRequest {
             call,
             operands,
             draws: self.draws,
+            must_be_cheap: self.must_be_cheap,
         })
     }
 }

@@ -15,6 +15,10 @@ impl Lifter {
         test: Test,
         found: Option<[Value; 3]>,
     ) -> Lift<Block> {
+        let may_stumble = matches!(
+            test,
+            Test::Type(_) | Test::Variant | Test::Whole | Test::Event
+        );
         let (exit, index) = self.exit()?;
         let (site, block) = (self.site(key, test, index), self.b.cold_block());
         self.within(block, |lifter| {
@@ -24,6 +28,9 @@ impl Lifter {
             }
             lifter.b.jump(exit);
         });
+        if may_stumble {
+            self.stumble(block, false);
+        }
         Ok(block)
     }
 

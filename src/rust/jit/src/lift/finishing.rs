@@ -109,7 +109,8 @@ impl Lifter {
             _ => gain < self.links.entry_cost(),
         };
         let is_all_rs = self.region.kind == RegionKind::Call && !self.pass.requests.is_empty();
-        if is_all_rs || ((is_slower || self.spoils_a_loop(&coverage)) && !is_provisional) {
+        let is_judged = !is_provisional && self.region.unit.family.trial.is_none();
+        if is_all_rs || (is_judged && (is_slower || self.spoils_a_loop(&coverage))) {
             let causes = coverage.notes.iter().map(|note| note.2.as_str()).take(3);
             let causes: Vec<_> = ["native code would gain nothing"]
                 .into_iter()

@@ -90,12 +90,18 @@ pub enum Hope {
     SameLengths,
     /// A slice has names if the sample's would.
     Labels,
+    /// A loop over the elements is too short to need a poll.
+    Short,
+    /// An argument that may go unused takes little work.
+    Cheap,
     /// The subscript for this axis has only places that exist.
     Places(usize),
 }
 
 /// A vector burns one unit of fuel for each two to this power of its elements.
 const FUEL_SHIFT: i64 = 4;
+/// The most elements that a loop goes through without polling.
+const SHORT: i64 = 1 << 16;
 
 impl Lifter {
     /// A vector whose elements `formula` gives. They are scalars of one type without names, or
@@ -106,6 +112,7 @@ impl Lifter {
         formula: impl Fn(&mut Self, At) -> Lift<Val> + 'static,
     ) -> Lift<Val> {
         let element = self.rehearse(&formula)?;
+        self.afford(Some(layout.length))?;
         self.exit()?;
         let shape = Shape {
             rank: layout.dimensions.len() as u8,
@@ -233,8 +240,12 @@ impl Lifter {
         mut body: impl FnMut(&mut Self, Value, Val) -> Lift<()>,
     ) -> Lift<()> {
         let length = self.length(&stream.value).expect("it is a vector");
-        self.burn(length);
+        self.burn(length)?;
+        let is_long = self.may_be_long(length)?;
         let mut visit = |l: &mut Self, at| {
+            if is_long {
+                l.poll()?;
+            }
             let element = l.read(stream, at)?;
             body(l, at.index, element)
         };
@@ -257,9 +268,23 @@ impl Lifter {
     }
 
     /// Counts work on this many elements, so that a loop over long vectors still polls often.
-    pub fn burn(&mut self, elements: Value) {
+    pub fn burn(&mut self, elements: Value) -> Lift<()> {
+        self.afford(Some(elements))?;
         let fuel = self.with(elements, BinaryOp::ShiftRight, FUEL_SHIFT);
         self.b.burn(fuel);
+        Ok(())
+    }
+
+    /// Whether a loop over this many elements is to poll. It does once a long one has been met.
+    pub fn may_be_long(&mut self, elements: Value) -> Lift<bool> {
+        if !self.can_guard() || self.b.as_int(elements).is_some_and(|known| known <= SHORT) {
+            return Ok(false);
+        }
+        if self.hopes(Hope::Short) {
+            let is_short = self.is(elements, Condition::Le, SHORT);
+            self.guard_hope(Hope::Short, is_short)?;
+        }
+        Ok(!self.hopes(Hope::Short))
     }
 
     /// Writes the code that makes the vectors that are needed.
@@ -322,6 +347,7 @@ impl Lifter {
     /// A guard whose failures count against the hope alone.
     pub fn guard_hope(&mut self, hope: Hope, condition: Value) -> Lift<()> {
         let failure = self.failure(self.site_key(hope.purpose()), Test::Operands, None)?;
+        self.stumble(failure, true);
         self.b.guard(condition, failure);
         Ok(())
     }
@@ -402,7 +428,9 @@ impl Hope {
             + match self {
                 Self::SameLengths => 0,
                 Self::Labels => 1,
-                Self::Places(axis) => 2 + axis,
+                Self::Short => 2,
+                Self::Cheap => 3,
+                Self::Places(axis) => 4 + axis,
             }
     }
 }

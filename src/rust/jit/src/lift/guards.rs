@@ -3,19 +3,21 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use native::{Block, Condition, Value};
+use native::{BinaryOp, Block, Condition, Effect, Type, Value};
 
+use super::Memory;
 use super::{Lift, Lifter, Stop, Val, mix};
 use crate::frames::{Activation, Entry};
 use crate::r::kind;
+use crate::region::Region;
 use crate::run;
+use crate::trial::{self, Trial};
 use crate::types::Ty;
 use crate::version::{Care, Ending, Lesson, SiteKey, Test};
 
 /// Sites for loading variables ahead of a loop are numbered from here.
 pub const ROOM_FOR_PURPOSES: usize = 1 << 16;
 const WAGER_PURPOSE: usize = ROOM_FOR_PURPOSES - 1;
-pub const WASTE_PURPOSE: usize = ROOM_FOR_PURPOSES - 2;
 
 /// A state that R can carry on from, and that nothing since has made untrue.
 pub struct Checkpoint {
@@ -140,13 +142,71 @@ impl Lifter {
         if self.b.as_int(condition) == Some(1) {
             return Ok(());
         }
+        self.stumble_on_operands()?;
+        self.guard_outcome(condition)
+    }
+
+    /// The same for whether something has just been done. If it has, that must not be done again.
+    pub fn guard_outcome(&mut self, is_done: Value) -> Lift<()> {
+        let failure = self.operands_failure()?;
+        self.b.guard(is_done, failure);
+        Ok(())
+    }
+
+    fn operands_failure(&mut self) -> Lift<Block> {
         let failure = match self.pass.failure {
             Some(failure) => failure,
             None => self.failure(self.site_key(0), Test::Operands, None)?,
         };
-        self.pass.failure = Some(failure);
-        self.b.guard(condition, failure);
+        Ok(*self.pass.failure.insert(failure))
+    }
+
+    /// In a trial, lets the current instruction's guard fail for no reason.
+    pub(super) fn stumble_on_operands(&mut self) -> Lift<()> {
+        if self
+            .region
+            .unit
+            .family
+            .trial
+            .as_ref()
+            .is_some_and(Trial::has_stumbles)
+        {
+            let failure = self.operands_failure()?;
+            self.stumble(failure, true);
+        }
         Ok(())
+    }
+
+    /// In a trial, goes to `failure` now and then.
+    pub(super) fn stumble(&mut self, failure: Block, may_teach: bool) {
+        if let Some(trial) = self
+            .region
+            .unit
+            .family
+            .trial
+            .as_ref()
+            .filter(|trial| trial.has_stumbles())
+        {
+            let arguments = [
+                self.b.context(),
+                self.int(std::ptr::from_ref(trial) as i64),
+                self.int(may_teach.into()),
+            ];
+            let fails =
+                self.call_plain(trial::stumbles as _, Type::I64, Effect::Private, &arguments);
+            let goes_on = self.is(fails, Condition::Eq, 0);
+            self.b.guard(goes_on, failure);
+        }
+    }
+
+    /// In a trial, counts that native code starts a pass of this loop, or this call.
+    pub(super) fn count_pass(&mut self, region: &'static Region) {
+        if region.unit.family.trial.is_some() {
+            let counter = self.int(region.record.passes.as_ptr() as i64);
+            let passes = self.b.load(Type::I64, Memory::PASSES, counter, 0);
+            let passes = self.with(passes, BinaryOp::Add, 1);
+            self.b.store(Memory::PASSES, counter, 0, passes);
+        }
     }
 
     pub fn guard_not(&mut self, condition: Value) -> Lift<()> {
@@ -195,7 +255,7 @@ impl Lifter {
     }
 
     /// Lets R see an interrupt.
-    pub(super) fn poll(&mut self) -> Lift<()> {
+    pub fn poll(&mut self) -> Lift<()> {
         let (due, after) = (self.b.cold_block(), self.b.block());
         let failure = self.failure(self.site_key(0), Test::Event, None)?;
         self.b.poll(due);

@@ -126,6 +126,11 @@ impl Lifter {
             activation.context,
             formals.cells().nth(index).map(Sexp::car),
         );
+        let (name, before, log) = (
+            activation.unit.locals[index],
+            activation.locals[index].clone(),
+            self.pass.log.len(),
+        );
         let value = match (supplied[index], default) {
             (Some(argument), _) => self.evaluate_argument(depth - 1, argument)?,
             (None, Some(default)) if default != ffi::R_MissingArg => {
@@ -143,6 +148,16 @@ impl Lifter {
             }
             _ => return self.leave_frame(format!("{} is missing", self.describe())),
         };
+        let rebinds =
+            |note: &super::Note| matches!(*note, super::Note::Rebinds(other) if other == name);
+        if self.state.activations[depth].locals[index] != before
+            && self.pass.log[log..].iter().any(rebinds)
+        {
+            return Err(Stop::NeedsFrame(format!(
+                "the argument `{}` assigns to itself",
+                name.name()
+            )));
+        }
         let visible = self.state.visible;
         self.set_local(depth, index, value, status::FORCED)?;
         self.state.visible = visible;

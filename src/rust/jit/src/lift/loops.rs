@@ -66,6 +66,7 @@ impl Lifter {
             if own.is_for() {
                 lifter.step_for()?;
             }
+            region.inspect(|region| lifter.count_pass(region));
             let end = if own.is_for() {
                 own.header
             } else {
@@ -83,6 +84,7 @@ impl Lifter {
 
     /// Repeats `pass`, whose paths wait for the current position to go round again.
     pub(super) fn iterate(&mut self, pass: &mut dyn FnMut(&mut Self) -> Lift<()>) -> Lift<()> {
+        self.afford(None)?;
         self.labour();
         // A promise can be forced from several places, each with other activations under it.
         let around = self.state.activations.iter();

@@ -7,14 +7,13 @@ use native::{BinaryOp, Condition, Value};
 
 use super::ahead::Forcing;
 use super::flow::DONE;
-use super::guards::WASTE_PURPOSE;
+
 use super::order::Piece;
 use super::{Lift, Lifter, Stop, Val, unsupported};
 use crate::frames::{Argument, Progress, Role, Source, status};
 use crate::r::{self, Sexp, ffi};
 use crate::run::lists;
 use crate::types::{Element, Ty};
-use crate::version::{Care, Test};
 
 /// A function to call `count` times for the open call.
 pub struct Mapping<'a> {
@@ -41,7 +40,6 @@ struct Extra {
     value: Val,
     forcing: Forcing,
     piece: Piece,
-    is_costly: bool,
 }
 
 /// Each has a bit in an integer.
@@ -97,7 +95,8 @@ impl Lifter {
         };
         let unit = self.links.functions[function as usize].unit;
         let (supplied, places) = self.match_mapping(mapping, unit)?;
-        let extras = self.extras(&mapping.extras)?;
+        let key = self.site_key(3);
+        let extras = self.extras(mapping, key)?;
         let (zero, one) = (self.int(0), self.int(1));
         let is_latest = matches!(mapping.collection, Collection::Latest(_));
         let results = self.allocate(element, if is_latest { one } else { mapping.count })?;
@@ -164,6 +163,9 @@ impl Lifter {
             let reason = "its function changes what another of its arguments reads";
             return Err(Stop::Unsupported(reason.into()));
         }
+        for place in (0..extras.len()).filter(|place| surely_used & 1 << place == 0) {
+            self.plan.has_changed |= self.plan.optional_extras.insert((key, place));
+        }
         if !self.join(DONE)? {
             return Err(Stop::Ended);
         }
@@ -182,19 +184,24 @@ impl Lifter {
         Ok(results)
     }
 
-    fn extras(&mut self, indices: &[usize]) -> Lift<Vec<Extra>> {
+    fn extras(&mut self, mapping: &Mapping, key: u64) -> Lift<Vec<Extra>> {
+        let indices = &mapping.extras;
         if indices.len() > MAX_EXTRAS {
             return unsupported();
         }
+        // Without a call, none is used.
+        let expects_calls = self.is_hopeful() && self.can_guard();
+        if expects_calls && !indices.is_empty() {
+            self.guard_is(mapping.count, Condition::Gt, 0)?;
+        }
         let outer = std::mem::replace(&mut self.pass.peeks_must_last, true);
-        let extras = indices.iter().map(|&index| {
-            let ((value, forcing), piece) = self.piece(|lifter| lifter.argument_ahead(index))?;
+        let extras = indices.iter().enumerate().map(|(place, &index)| {
+            let is_optional = !expects_calls || self.plan.optional_extras.contains(&(key, place));
+            let ((value, forcing), piece) =
+                self.frugally(is_optional, |l| l.piece(|l| l.argument_ahead(index)))?;
             // On the stack, it counts as a reference.
             self.remember_argument(index, Some(value));
-            let is_new_vector =
-                matches!(value.ty, Ty::Vector(..)) && !self.is_name_or_constant(index);
             Ok(Extra {
-                is_costly: is_new_vector || self.is_costly(&piece),
                 value,
                 forcing,
                 piece,
@@ -205,7 +212,7 @@ impl Lifter {
         extras
     }
 
-    /// Forces what an extra would have, if it was used. Work that keeps being wasted is left to R.
+    /// Forces what an extra would have, if it was used.
     fn settle_extra(&mut self, extra: &Extra, bit: i64, surely_used: i64) -> Lift<()> {
         if surely_used & bit != 0 {
             return self.catch_up(&extra.forcing, None);
@@ -213,25 +220,7 @@ impl Lifter {
         let used = self.progress().used.value();
         let used = self.with(used, BinaryOp::And, bit);
         let is_used = self.is(used, Condition::Ne, 0);
-        let was_costly = match extra.is_costly {
-            true => self.b.bool(true),
-            false => self.has_computed(&extra.forcing),
-        };
-        let was_cheap = self.b.not(was_costly);
-        if self.b.as_int(was_cheap) != Some(1) {
-            let key = self.site_key(WASTE_PURPOSE);
-            if self.lesson(key).care != Care::Hopeful {
-                return Err(Stop::Unsupported(
-                    "a costly argument often goes unused".into(),
-                ));
-            }
-            self.checkpoint()?;
-            let (has_paid, wasted) = (
-                self.b.or(is_used, was_cheap),
-                self.failure(key, Test::Operands, None)?,
-            );
-            self.b.guard(has_paid, wasted);
-        }
+
         self.catch_up(&extra.forcing, Some(is_used))
     }
 

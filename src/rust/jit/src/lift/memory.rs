@@ -59,6 +59,8 @@ impl Memory {
     /// so a slot's object is always a live one.
     pub const COUNTS: Region = Region::Fields(1);
 
+    /// The counts of a trial.
+    pub const PASSES: Region = Region::Fields(2);
     /// Elements that are being written for the first time, and that no operand can overlap.
     pub const FRESH: Region = Region::Elements(2);
 
@@ -118,10 +120,11 @@ impl Lifter {
         if spilled.len() > MAX_SPILL {
             return super::unsupported();
         }
+        self.stumble_on_operands()?;
         self.spill(spilled);
         let result = self.call(helper, arguments);
         let succeeded = self.is(result, Condition::Ne, 0);
-        self.guard(succeeded)?;
+        self.guard_outcome(succeeded)?;
         Ok(result)
     }
 
@@ -256,6 +259,7 @@ impl Lifter {
 
     /// A fresh vector without attributes, whose numbers are not set.
     pub fn allocate(&mut self, element: Element, length: Value) -> Lift<Val> {
+        self.afford(Some(length))?;
         let arguments = [self.recycler(), self.int(element.kind().into()), length];
         let allocate = |l: &mut Self| l.try_call(heap::allocate as _, &[], &arguments);
         let object = match self.b.as_int(arguments[0]).map(usize::try_from) {

@@ -133,6 +133,8 @@ struct Plan {
     procedures_change_environments: bool,
     /// The names of variables that a callee may change before it uses the argument that names them.
     rebound: FxHashSet<Sexp>,
+    /// The further arguments of calls such as `sapply()` that may go unused, by call and place.
+    optional_extras: FxHashSet<(u64, usize)>,
     /// The names of functions that the code itself may redefine.
     volatile: FxHashSet<Sexp>,
     /// The variables by name and environment, and the type that each is expected to have.
@@ -181,6 +183,8 @@ struct Pass {
     peeks: Option<Vec<(usize, native::Variable)>>,
     /// Whether those must keep their values through whatever the code goes on to assign.
     peeks_must_last: bool,
+    /// Set while an argument that R might never use is worked out.
+    is_frugal: bool,
 }
 
 /// Something that the code that is kept relies on or does.
@@ -357,6 +361,7 @@ impl Lifter {
                 self.lift_loop(own)?;
             }
             None => {
+                self.count_pass(region);
                 if self.walk(region.range.clone(), true)? {
                     self.return_from_region()?;
                 }

@@ -4,9 +4,13 @@
 
 use std::ops::Range;
 
+use native::{Condition, Value};
+
+use super::Hope;
 use super::{Lift, Lifter, Note, Stop, Val, unsupported};
 use crate::frames::Source;
 use crate::r::kind;
+use crate::run::MOST_TO_WASTE;
 
 /// What has been lifted between two moments, as a part of the log.
 pub type Piece = Range<usize>;
@@ -111,6 +115,35 @@ impl Lifter {
     /// Notes work that is not worth doing unless its result is needed.
     pub fn labour(&mut self) {
         self.pass.log.push(Note::Labours);
+    }
+
+    /// Runs `body` for an argument. If R might never use that, the work must be bounded and small.
+    pub(super) fn frugally<T>(
+        &mut self,
+        may_go_unused: bool,
+        body: impl FnOnce(&mut Self) -> Lift<T>,
+    ) -> Lift<T> {
+        let outer = self.pass.is_frugal;
+        self.pass.is_frugal |= may_go_unused;
+        let result = body(self);
+        self.pass.is_frugal = outer;
+        result
+    }
+
+    pub fn is_frugal(&self) -> bool {
+        self.pass.is_frugal
+    }
+
+    /// Call this before work on so many elements, or with `None` before work that has no known bound.
+    pub(super) fn afford(&mut self, elements: Option<Value>) -> Lift<()> {
+        match elements {
+            _ if !self.pass.is_frugal => Ok(()),
+            Some(elements) if self.hopes(Hope::Cheap) && self.can_guard() => {
+                let is_cheap = self.is(elements, Condition::Le, MOST_TO_WASTE as i64);
+                self.guard_hope(Hope::Cheap, is_cheap)
+            }
+            _ => Err(Stop::NeedsFrame("a costly argument may go unused".into())),
+        }
     }
 
     pub(super) fn is_costly(&self, piece: &Piece) -> bool {

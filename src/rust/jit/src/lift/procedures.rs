@@ -1,7 +1,8 @@
 //! Recursive functions, which become functions of the IR.
 //!
 //! Their arguments are worked out before the call. That cannot be told from R's laziness as long as
-//! doing so has no effect, and nothing that an argument reads changes before the callee uses it.
+//! doing so has no effect, nothing that an argument reads changes before the callee uses it, and one
+//! that may go unused is cheap.
 //! Each takes its roots, the depth that R would have left, and its arguments.
 
 use native::{BinaryOp, Block, Condition, Declaration, Type, Value};
@@ -37,9 +38,8 @@ struct Early {
     formal: usize,
     value: Val,
     forcing: Forcing,
-    /// Whether it reads something that procedures change, and whether it calls one.
+    /// Whether it reads something that procedures change.
     is_changeable: bool,
-    recurses: bool,
 }
 
 const MAX_PROCEDURES: usize = 32;
@@ -61,9 +61,14 @@ impl Lifter {
         ) {
             return Err(Stop::NeedsFrame("it defines a recursive function".into()));
         }
+        self.afford(None)?;
         let mut arguments = Vec::new();
         for (formal, &index) in supplied.iter().enumerate() {
-            arguments.push(index.map(|index| self.early(formal, index)).transpose()?);
+            arguments.push(
+                index
+                    .map(|index| self.early(function, formal, index))
+                    .transpose()?,
+            );
         }
         let values = arguments.iter().map(|early| Some(early.as_ref()?.value));
         let index = self.procedure_for(function, &values.collect::<Vec<_>>())?;
@@ -97,9 +102,12 @@ impl Lifter {
         Ok(value)
     }
 
-    fn early(&mut self, formal: usize, index: usize) -> Lift<Early> {
+    fn early(&mut self, function: u16, formal: usize, index: usize) -> Lift<Early> {
         let log = self.pass.log.len();
-        let (value, forcing) = self.argument_ahead(index)?;
+        let is_optional = self.plan.procedures.iter().any(|procedure| {
+            procedure.function == function && procedure.is_optional.get(formal) == Some(&true)
+        });
+        let (value, forcing) = self.frugally(is_optional, |lifter| lifter.argument_ahead(index))?;
         self.check_portable(&value)?;
         let (mut notes, effects) = (self.pass.log[log..].iter(), &self.plan.procedure_effects);
         let is_changed = |note: &Note| matches!(note, Note::Reads(read) if effects.contains(read));
@@ -107,8 +115,7 @@ impl Lifter {
             formal,
             value,
             forcing,
-            is_changeable: notes.clone().any(is_changed),
-            recurses: notes.any(|note| matches!(note, Note::Recurses)),
+            is_changeable: notes.any(is_changed),
         })
     }
 
@@ -124,7 +131,6 @@ impl Lifter {
             let is_exposed = procedure.is_late[early.formal] || early.forcing.has_objects();
             let must_tell = !early.forcing.is_empty() && (is_optional || !is_pure);
             if (early.is_changeable && is_exposed)
-                || (early.recurses && is_optional)
                 || (must_tell && early.formal >= u64::BITS as usize)
             {
                 let reason = "it depends on when its arguments are evaluated";

@@ -56,8 +56,16 @@ impl Lifter {
         }
         let is_altrep = self.has_bits(object, layout::ALTREP);
         let [data, length] = self.rarely(is_altrep, [data, length], |lifter| {
-            let helpers = [heap::data_of as *const (), heap::length_of as _];
-            helpers.map(|helper| lifter.call_plain(helper, Type::I64, Effect::Private, &[object]))
+            let run = lifter.b.context();
+            [
+                lifter.call_plain(
+                    heap::data_of as _,
+                    Type::I64,
+                    Effect::Private,
+                    &[run, object],
+                ),
+                lifter.call_plain(heap::length_of as _, Type::I64, Effect::Private, &[object]),
+            ]
         });
         (data, self.b.bounded(length, 0, LENGTH_BITS))
     }

@@ -220,18 +220,6 @@ impl Binding {
         self.0.set_bits(layout::MISSING, 0);
     }
 
-    /// Assigns a scalar without allocating, as R's VM does in a function's frame.
-    pub fn set_unboxed(self, kind: u32, bits: u64) {
-        if unboxed(self.0).is_none() {
-            self.set(Sexp::null());
-        }
-        self.0.set_bits(
-            !0 << layout::UNBOXED_SHIFT,
-            u64::from(kind) << layout::UNBOXED_SHIFT,
-        );
-        self.0.write(layout::CAR, bits);
-    }
-
     pub fn cell(self) -> Sexp {
         self.0
     }

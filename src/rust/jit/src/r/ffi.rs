@@ -53,6 +53,7 @@ unsafe extern "C" {
         arguments: *const usize,
         result: *mut usize,
     ) -> Option<Sexp>;
+    pub safe fn rbc_r_version() -> c_int;
     pub safe fn rbc_set_alarm();
     pub safe fn rbc_stack_left() -> usize;
 }

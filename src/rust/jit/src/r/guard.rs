@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use super::{Sexp, ffi, kind, layout, session};
+use super::{Sexp, ffi, kind, layout, session, without_finalizers};
 
 /// The outcome of something that R may leave by an error, an interrupt or a `return()`.
 pub type Attempt<T> = Result<T, Jump>;
@@ -24,6 +24,7 @@ struct Call {
     arguments: [u64; 4],
     call_word: usize,
     trap: Option<Sexp>,
+    is_interruptible: std::ffi::c_int,
 }
 
 /// Calls a C function that may jump. An object that it gives is not protected.
@@ -34,7 +35,7 @@ struct Call {
 #[inline]
 pub unsafe fn guarded<const N: usize>(function: Function, arguments: [u64; N]) -> Attempt<Sexp> {
     // SAFETY: The caller vouches for the call.
-    unsafe { attempt(function, arguments, None) }
+    unsafe { attempt(function, arguments, None, false) }
 }
 
 /// The same for a function without effects, which is given up unheard if it signals any condition.
@@ -46,38 +47,98 @@ pub unsafe fn quietly<const N: usize>(
     function: Function,
     arguments: [u64; N],
 ) -> Attempt<Option<Sexp>> {
+    // SAFETY: The caller vouches for the call.
+    unsafe { trapping(function, arguments, false) }.map(Result::ok)
+}
+
+/// Why [`eval_quietly`] has no value.
+pub enum Signal {
+    /// R will signal it again when it does the work again.
+    Condition,
+    /// An interrupt, which is pending once more.
+    Interrupt,
+    /// The message of a time limit's error. The caller must raise it.
+    TimeLimit(Protected),
+}
+
+/// [`quietly`] for a protected call, which stops as soon as it would in R. No finalizer runs.
+pub fn eval_quietly(call: Sexp) -> Attempt<Result<Sexp, Signal>> {
+    let arguments = [call.word(), ffi::R_GlobalEnv.word()];
+    // SAFETY: It takes two objects.
+    let condition = match without_finalizers(|| unsafe { trapping(ffi::Rf_eval, arguments, true) })?
+    {
+        Ok(value) => return Ok(Ok(value)),
+        Err(None) => return Ok(Err(Signal::Condition)),
+        Err(Some(jump)) => jump.value().items()[0],
+    };
+    if condition.has_class("interrupt") {
+        // SAFETY: R has one thread.
+        unsafe { ffi::R_interrupts_pending = 1 };
+        return Ok(Err(Signal::Interrupt));
+    }
+    // R makes no object of an error that its C code raises.
+    if !condition.is_object() {
+        let message = latest_error()?;
+        if without_finalizers(|| session().call("is_time_limit", &[*message]))?.slice::<i32>()
+            == [1]
+        {
+            return Ok(Err(Signal::TimeLimit(message)));
+        }
+    }
+    Ok(Err(Signal::Condition))
+}
+
+/// Gives the result, or the jump that the trap has started if the call could be made.
+///
+/// # Safety
+/// As for [`guarded`].
+unsafe fn trapping<const N: usize>(
+    function: Function,
+    arguments: [u64; N],
+    is_interruptible: bool,
+) -> Attempt<Result<Sexp, Option<Jump>>> {
     let session = session();
     let Some(frame) = session.innermost_frame() else {
-        return Ok(None);
+        return Ok(Err(None));
     };
     let (references, target) = (frame.references(), session.trap_target);
     target.set_car(frame);
     // SAFETY: The caller vouches for the call.
-    let outcome = unsafe { attempt(function, arguments, Some(session.trap)) };
+    let outcome = unsafe { attempt(function, arguments, Some(session.trap), is_interruptible) };
     target.set_car(Sexp::null());
     // The handler is garbage, but R would count its reference for ever and never free the frame.
     frame.set_references(references);
     match outcome {
-        Ok(value) => Ok(Some(value)),
-        Err(jump) if jump.is_trapped() => Ok(None),
+        Ok(value) => Ok(Ok(value)),
+        Err(jump) if jump.is_trapped() => Ok(Err(Some(jump))),
         Err(jump) => Err(jump),
     }
+}
+
+fn latest_error() -> Attempt<Protected> {
+    // SAFETY: It takes a C string, which R's buffer holds.
+    unsafe { guarded(ffi::Rf_mkString, [ffi::R_curErrorBuf() as u64]) }.map(Protected::new)
+}
+
+/// Whether R would raise an interrupt if it looked now.
+pub fn is_interrupted() -> bool {
+    // SAFETY: R has one thread.
+    unsafe { ffi::R_interrupts_pending != 0 && ffi::R_interrupts_suspended == 0 }
 }
 
 /// Lets R deal with a console's events and check its time limits. Gives the message of an error,
 /// which no handler has heard yet.
 pub fn process_events() -> Attempt<Option<Protected>> {
-    // SAFETY: Neither function takes more than it is given, and R's buffer holds a C string.
+    // SAFETY: It takes nothing.
     unsafe {
         if session().innermost_frame().is_none() {
             return guarded(ffi::R_ProcessEvents, []).map(|_| None);
         }
-        if quietly(ffi::R_ProcessEvents, [])?.is_some() {
+        if without_finalizers(|| quietly(ffi::R_ProcessEvents, []))?.is_some() {
             return Ok(None);
         }
-        let message = guarded(ffi::Rf_mkString, [ffi::R_curErrorBuf() as u64])?;
-        Ok(Some(Protected::new(message)))
     }
+    latest_error().map(Some)
 }
 
 /// # Safety
@@ -87,12 +148,14 @@ unsafe fn attempt<const N: usize>(
     function: Function,
     arguments: [u64; N],
     trap: Option<Sexp>,
+    is_interruptible: bool,
 ) -> Attempt<Sexp> {
     let mut call = Call {
         function,
         arguments: [0; 4],
         call_word: session().call_word(),
         trap,
+        is_interruptible: is_interruptible.into(),
     };
     call.arguments[..N].copy_from_slice(&arguments);
     let (words, mut result) = ([&raw const call as usize, 0, 0, 0], 0);

@@ -7,17 +7,24 @@ mod alarm;
 mod build;
 mod environment;
 pub mod ffi;
+mod finalizers;
 mod guard;
 mod object;
 mod options;
+mod room;
 mod session;
 mod vm;
 
 pub use alarm::{HAS_ALARM, tripwire, wake_at};
 pub use build::*;
 pub use environment::{Binding, Content, find, find_function};
-pub use guard::{Attempt, Jump, Protected, guarded, process_events, quietly};
+pub use finalizers::{note_users_code, without_finalizers};
+pub use guard::{
+    Attempt, Jump, Protected, Signal, eval_quietly, guarded, is_interrupted, process_events,
+    quietly,
+};
 pub use object::{NA_INTEGER, NA_REAL, Sexp, kind, layout};
 pub use options::Setting;
+pub use room::return_room;
 pub use session::{session, start};
 pub use vm::{ForState, open_function, room_to_recurse, set_open_function};

@@ -62,6 +62,8 @@ pub mod layout {
     /// On a promise: it is being forced, or that was interrupted.
     pub const SEEN: u64 = 0xffff << 8;
     pub const GROWABLE: u64 = 1 << 13;
+    /// On a vector, and only while native code runs: it is `GROWABLE` where R's own would not be.
+    pub const STRETCHED: u64 = 1 << 14;
     /// On a string: whether it is marked as bytes, Latin-1 or UTF-8.
     pub const ENCODING: u64 = 0xe << 8;
     pub const UTF8: u64 = 1 << 11;
@@ -75,6 +77,8 @@ pub mod layout {
     pub const TRACE: u64 = 1 << 26;
     /// On a closure, `debugonce()`. On anything else, what it refers to is not counted.
     pub const SPARE: u64 = 1 << 27;
+    /// All of these are set on a vector that R has allocated by itself, and not from a page.
+    pub const NODE_CLASS: u64 = 7 << 29;
     pub const COUNT_SHIFT: u32 = 32;
     /// The reference count, which sticks at its maximum.
     pub const COUNT: u64 = 0xffff << COUNT_SHIFT;

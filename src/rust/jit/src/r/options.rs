@@ -9,16 +9,18 @@ pub enum Setting {
     DecimalPoint,
     /// Whether R warns when an assignment makes a vector longer. No native code runs meanwhile.
     CheckBounds,
+    /// Whether R warns when the name of an argument is abbreviated.
+    PartialArguments,
 }
 
 impl Setting {
     /// The option's value, or NULL.
     pub fn value(self) -> Sexp {
         thread_local! {
-            static NAMES: [Sexp; 5] = ["matprod", "scipen", "OutDec", "check.bounds", ".Options"]
+            static NAMES: [Sexp; 6] = ["matprod", "scipen", "OutDec", "check.bounds", "warnPartialMatchArgs", ".Options"]
                 .map(|name| symbol(name).unwrap_or_else(|_| Sexp::null()));
         }
-        let (name, options) = NAMES.with(|names| (names[self as usize], names[4]));
+        let (name, options) = NAMES.with(|names| (names[self as usize], names[5]));
         // The base package's variables are kept in their symbols.
         let found = options.cdr().cells().find(|cell| cell.tag() == name);
         found.map_or_else(Sexp::null, Sexp::car)

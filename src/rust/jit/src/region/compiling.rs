@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::{Region, RegionKind};
 use crate::lift;
-use crate::r::{Attempt, ForState, Sexp, ffi};
+use crate::r::{self, Attempt, ForState, Sexp, ffi};
 use crate::version::{Care, Profile};
 
 /// R's own passes force the promises and show the types.
@@ -54,9 +54,14 @@ impl Region {
         let has_met_odd_values = profile.sites.values().any(|site| site.care >= Care::Pure);
         let pardoned = profile.with_first_pardon();
         let start = Instant::now();
-        let mut compiled = lift::compile(self, environment, for_state, profile)?;
+        // A finalizer could change the variables that types are guessed from.
+        let compile = |profile| {
+            r::without_finalizers(|| lift::compile(self, environment, for_state, profile))
+        };
+        r::note_users_code();
+        let mut compiled = compile(profile)?;
         if let Some(pardoned) = pardoned.filter(|_| compiled.is_err()) {
-            compiled = lift::compile(self, environment, for_state, pardoned)?;
+            compiled = compile(pardoned)?;
         }
         self.compiling.set(self.compiling.get() + start.elapsed());
         self.race.call_off();
@@ -88,7 +93,7 @@ impl Region {
 
     fn is_due(&self) -> bool {
         let is_waiting = self.wait.replace(self.wait.get().saturating_sub(1)) > 0;
-        if self.kind == RegionKind::Call {
+        if self.kind == RegionKind::Call || self.unit.family.trial.is_some() {
             return !is_waiting;
         }
         let (warmth, is_new) = (&self.warmth, self.compilations.get() == 0);

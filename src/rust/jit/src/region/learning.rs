@@ -22,6 +22,9 @@ impl Region {
         run: &mut Run,
         is_urgent: bool,
     ) -> Attempt<bool> {
+        if run.is_disturbed {
+            return Ok(false);
+        }
         let index = run.failed_site as usize;
         let site = &version.sites[index];
         let mut value = run.result;

@@ -17,7 +17,7 @@ use crate::code::Unit;
 use crate::r::{Attempt, ForState, Setting, Sexp};
 use crate::report::Record;
 use crate::resume::{Stopped, force, resume};
-use crate::run::Run;
+use crate::run::{Awaited, Run};
 use crate::version::{Ending, Profile, Test, Version};
 use compiling::{CALLS_BEFORE_COMPILING, PASSES_BEFORE_COMPILING};
 use learning::RARE;
@@ -76,7 +76,7 @@ enum Finished {
     Outcome(Outcome),
     Stopped(Stopped),
     /// Nothing has happened, and once R has forced an argument the region can start again.
-    Forcing(Stopped),
+    Forcing(Stopped, Awaited),
     /// Nothing has happened, and the region is to be compiled again and run from its start.
     Restart,
 }
@@ -103,6 +103,7 @@ impl Region {
             targets.dedup();
         }
         let wait = match kind {
+            _ if unit.family.trial.is_some() => 0,
             RegionKind::Loop => PASSES_BEFORE_COMPILING,
             RegionKind::Function => CALLS_BEFORE_COMPILING,
             RegionKind::Call => 0,
@@ -197,8 +198,8 @@ impl Region {
                 }
                 Some(Finished::Outcome(outcome)) => return Ok(outcome),
                 Some(Finished::Stopped(stopped)) => return resume(self, environment, stopped),
-                Some(Finished::Forcing(stopped)) => {
-                    if let Some(outcome) = force(self, environment, stopped)? {
+                Some(Finished::Forcing(stopped, awaited)) => {
+                    if let Some(outcome) = force(self, environment, stopped, awaited)? {
                         return Ok(outcome);
                     }
                 }
@@ -239,7 +240,7 @@ impl Region {
     ) -> Attempt<Finished> {
         let entries = &self.unit.family.native_entries;
         entries.set(entries.get() + 1);
-        if self.kind != RegionKind::Call {
+        if self.kind != RegionKind::Call && self.unit.family.trial.is_none() {
             self.wait.set(self.wait.get().max(PASSES_BEFORE_COMPILING));
         }
         if version.work.get() == 0 {
@@ -256,6 +257,11 @@ impl Region {
             && self.kind == RegionKind::Function;
         let work = if is_wasted { 1 } else { run.work() + 1 };
         version.work.set(version.work.get() + work);
+        // A loop polls once before its first pass.
+        let has_progressed = ending.is_some() || run.work() > 1;
+        self.record
+            .runs
+            .update(|runs| runs + u64::from(has_progressed));
         self.settle(run, allowance, work, for_state);
         if version.is_due_for_pardon() {
             self.pardon(version);
@@ -277,9 +283,10 @@ impl Region {
                     }
                     if version.sites[run.failed_site as usize].test == Test::Unforced
                         && run.has_done_nothing()
+                        && let Some(awaited) = run.take_awaited()
                     {
                         self.pay(RESUMING_COST);
-                        return Ok(Finished::Forcing(stopped));
+                        return Ok(Finished::Forcing(stopped, awaited));
                     }
                     let is_early = may_restart && work < RARE;
                     if self.learn(version, run, is_early)? && is_early && run.rewind()? {

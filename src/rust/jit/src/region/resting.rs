@@ -122,7 +122,7 @@ impl Region {
 
     /// With `strict = TRUE`, what is an error must not depend on the clock.
     fn can_rest(&self) -> bool {
-        r::HAS_ALARM && !self.unit.family.is_strict
+        r::HAS_ALARM && !self.unit.family.is_strict && self.unit.family.trial.is_none()
     }
 
     /// A call such as `sapply()` that is left to R might be a long one, and has no way back.
@@ -138,6 +138,9 @@ impl Region {
     }
 
     fn account(&self, saved: i64) {
+        if self.unit.family.trial.is_some() {
+            return;
+        }
         let balance = self.balance.get().saturating_add(saved).min(PATIENCE);
         self.balance.set(balance);
         if balance < -PATIENCE {

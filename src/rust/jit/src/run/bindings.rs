@@ -37,6 +37,7 @@ impl Run {
     /// Reads every variable afresh, and gives whether the code's assumptions still hold.
     pub fn refresh(&mut self, is_entry: bool) -> Attempt<bool> {
         let (links, root) = (&self.version().links, self.environment());
+        r::note_users_code();
         self.state.scopes.truncate(1);
         for source in &links.scopes[1..] {
             self.state
@@ -51,7 +52,7 @@ impl Run {
             holds &= variable.searches.is_empty() || self.read_variable(index, variable)?;
         }
         self.foresee(is_entry)?;
-        Ok(holds && (is_entry || !r::Setting::CheckBounds.is_on()))
+        Ok(holds && (is_entry || (!r::Setting::CheckBounds.is_on() && self.has_current_data())))
     }
 
     #[inline]
@@ -116,6 +117,8 @@ impl Run {
         }
         self.force_used()?;
         self.write_variables()?;
+        self.give_up_room();
+        r::return_room(|| self.protect())?;
         self.stop_drawing()
     }
 
@@ -165,11 +168,13 @@ impl Run {
             self.slots[index].tag &= !tag::CHANGED;
         }
         self.slots[index].object = slot.objects()[0].word();
-        if let (Some(element), Some(binding)) =
-            (number.and_then(Ty::element), self.state.bindings[index])
+        // The number is boxed, since `lockBinding()` and others fail on one that is not.
+        if number.is_some()
             && self.version().links.variables[index].is_local
+            && let Some(binding) =
+                self.state.bindings[index].filter(|binding| binding.is_ordinary())
+            && matches!(binding.content(), Content::Value(old) if slot.overwrite(old))
         {
-            binding.set_unboxed(element.kind(), slot.bits);
             return Ok(());
         }
         if !std::mem::replace(is_protected, true) {

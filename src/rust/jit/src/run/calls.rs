@@ -1,7 +1,8 @@
 //! Helpers that have R do part of the work.
 
+use super::promises::is_cheap;
 use super::{Run, Slot};
-use crate::r::{self, Attempt, Sexp, ffi, kind};
+use crate::r::{self, Sexp, Signal, ffi, kind};
 use crate::types::tag;
 
 /// A call of one of R's own functions that has no effect but its result, and perhaps random draws.
@@ -12,6 +13,8 @@ pub struct PureCall {
     /// The cells of `call` that take the operands.
     pub operands: Vec<Sexp>,
     pub draws: bool,
+    /// The name of the function, if R might never need its result.
+    pub must_be_cheap: Option<&'static str>,
 }
 
 /// What [`run_snippet`] gives when R has done the work, but native code's assumptions have broken.
@@ -45,11 +48,11 @@ pub extern "C" fn run_snippet(run: &mut Run, index: usize) -> i64 {
 }
 
 /// Makes a pure call on the operands in `spill`. It fails, having done nothing, if an operand has a
-/// class or if the call signals a condition.
+/// class, if the call signals a condition, or if its draws could not be undone.
 pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
     run.helper(|run| {
         let pure = &run.version().pure_calls[index];
-        if !run.spill[..pure.operands.len()].iter().all(is_plain_data) {
+        if !run.spill[..pure.operands.len()].iter().all(is_plain_data) || !run.has_current_data() {
             return Ok(None);
         }
         run.count_call();
@@ -59,17 +62,33 @@ pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
         } else {
             None
         };
+        if pure.draws && seed.is_none() {
+            return Ok(None);
+        }
         for (operand, cell) in pure.operands.iter().enumerate() {
             cell.set_car(run.realise(run.spill[operand])?);
         }
-        let arguments = [pure.call.word(), ffi::R_GlobalEnv.word()];
-        // SAFETY: It takes two objects.
-        let value = unsafe { r::quietly(ffi::Rf_eval, arguments) };
+        let value = match pure.must_be_cheap {
+            Some(name) if !is_cheap(name.as_bytes(), pure.call.cdr()) => Ok(Err(Signal::Condition)),
+            _ => r::eval_quietly(pure.call),
+        };
         run.is_visible = r::is_visible().into();
         pure.operands
             .iter()
             .for_each(|cell| cell.set_car(Sexp::null()));
-        let Some(value) = value? else {
+        let value = match value? {
+            Ok(value) => run.has_current_data().then_some(value),
+            Err(Signal::Condition) => None,
+            Err(Signal::Interrupt) => {
+                run.is_disturbed = true;
+                None
+            }
+            Err(Signal::TimeLimit(message)) => {
+                run.state.error = Some(message);
+                None
+            }
+        };
+        let Some(value) = value else {
             seed.map(|seed| r::define(ffi::R_SeedsSymbol, seed, ffi::R_GlobalEnv))
                 .transpose()?;
             return Ok(None);
@@ -86,17 +105,6 @@ impl Run {
         self.calls_left -= 1;
         self.burn(CALL_FUEL);
         self.version().calls_into_r.update(|calls| calls + 1);
-    }
-
-    /// Hands the generator to R, and gives the state to go back to if the call has to be made again.
-    fn set_seed_aside(&mut self) -> Attempt<Option<Sexp>> {
-        self.stop_drawing()?;
-        self.note_first_seed();
-        let Some(seed) = super::seed() else {
-            return Ok(None);
-        };
-        seed.set_references(seed.references() + 1);
-        Ok(Some(self.pin(seed)))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{RECYCLED, ROOTS, Run, Slot};
+use super::{MAX_STRETCHED, RECYCLED, ROOTS, Run, STRETCHED, Slot};
 use crate::r::{self, Attempt, NA_INTEGER, NA_REAL, Protected, Sexp, ffi, kind, layout};
 use crate::types::{Element, Shape, Ty};
 
@@ -12,6 +12,16 @@ const ROOM_FOR_LONG_ONES: usize = 3 << 18;
 
 /// The longest that is kept from one run to the next.
 const MOST_TO_SPARE: usize = 1 << 12;
+
+/// R leaves room to spare when an assignment past the end makes a vector this long.
+const SHORTEST_WITH_ROOM: usize = 20;
+
+/// How R would make a vector longer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Growth {
+    Assignment,
+    Concatenation,
+}
 
 /// Names a place in the code that makes vectors. It reuses one of its last two results if nothing
 /// refers to that any more, so temporaries cost no allocation once a loop is under way.
@@ -107,7 +117,7 @@ impl Run {
         match self.recycled(recycler).iter().find(is_free) {
             Some(&vector) => {
                 if vector.length() != length {
-                    vector.set_length(length);
+                    self.stretch(vector, length);
                 }
                 Ok(vector)
             }
@@ -127,6 +137,7 @@ impl Run {
 
     fn new_vector(&mut self, recycler: Recycler, element: Element, length: usize) -> Attempt<Sexp> {
         self.protect();
+        r::return_room(|| ())?;
         let vector = r::allocate(element.kind(), length)?;
         // A list that is reused would go on counting references to its old elements.
         if let &[latest, _] = self.recycled(recycler)
@@ -140,6 +151,34 @@ impl Run {
             }
         }
         Ok(self.pin(vector))
+    }
+
+    /// Changes the length of a vector that R would have made anew.
+    pub(super) fn stretch(&mut self, vector: Sexp, length: usize) {
+        vector.set_length(length);
+        if vector.has(layout::STRETCHED) {
+            return;
+        }
+        vector.set_bits(layout::STRETCHED, layout::STRETCHED);
+        if !self.stretched().contains(&vector) {
+            let place = STRETCHED + self.state.stretched % MAX_STRETCHED;
+            self.state.kept.items()[place].give_up_room();
+            self.state.kept.set_item(place, vector);
+            self.state.stretched += 1;
+        }
+    }
+
+    fn stretched<'a>(&self) -> &'a mut [Sexp] {
+        &mut self.state.kept.slice_mut()[STRETCHED..][..self.state.stretched.min(MAX_STRETCHED)]
+    }
+
+    /// Call this before the user's code can see the vectors that native code has made.
+    #[inline]
+    pub(super) fn give_up_room(&mut self) {
+        for vector in self.stretched() {
+            std::mem::replace(vector, Sexp::null()).give_up_room();
+        }
+        self.state.stretched = 0;
     }
 
     /// How many elements the long vectors that are kept for reuse have.
@@ -195,6 +234,7 @@ impl Run {
     ) -> Attempt<Sexp> {
         let copy = self.vector(recycler, element, capacity)?;
         copy_elements(copy, 0, source);
+        self.burn(source.length() / 16);
         if capacity != source.length() {
             copy.set_length(source.length());
         }
@@ -207,10 +247,21 @@ impl Run {
 
     /// The vector with `length` elements, of which the new ones are missing. It is the same object
     /// if it may be changed and has room; room doubles, so growth takes constant time on average.
-    pub fn grown(&mut self, vector: Sexp, length: usize) -> Attempt<Sexp> {
+    pub fn grown(&mut self, vector: Sexp, length: usize, growth: Growth) -> Attempt<Sexp> {
         let (old_length, element) = (vector.length(), element_of(vector));
         let mut grown = vector;
-        if vector.has(layout::SHARED | layout::ALTREP) || vector.capacity() < length {
+        let keeps_room = growth == Growth::Assignment && length >= SHORTEST_WITH_ROOM;
+        // A vector that may be recycled must not keep R's mark.
+        let may_recycle = keeps_room && vector.has(layout::STRETCHED) && !element.is_pointer();
+        if vector.has(layout::SHARED | layout::ALTREP) || vector.capacity() < length || may_recycle
+        {
+            // The old one is about to be let go of.
+            if vector.has(layout::STRETCHED)
+                && let Some(old) = self.stretched().iter_mut().find(|old| **old == vector)
+            {
+                self.pin(vector);
+                std::mem::replace(old, Sexp::null()).give_up_room();
+            }
             let spare = if length < 1 << 18 {
                 length.max(4)
             } else {
@@ -220,7 +271,7 @@ impl Run {
         }
         let names = grown.names();
         if !names.is_null() {
-            let longer = self.grown(names, length)?;
+            let longer = self.grown(names, length, growth)?;
             (old_length..length).for_each(|index| longer.set_item(index, ffi::R_BlankString));
             let cell = grown
                 .attributes()
@@ -228,7 +279,12 @@ impl Run {
                 .find(|cell| cell.tag() == ffi::R_NamesSymbol);
             cell.inspect(|cell| cell.set_car(longer));
         }
-        grown.set_length(length);
+        if keeps_room {
+            grown.set_length(length);
+            grown.set_bits(layout::STRETCHED, 0);
+        } else {
+            self.stretch(grown, length);
+        }
         Ok(grown)
     }
 }
@@ -298,7 +354,9 @@ pub extern "C" fn grow(run: &mut Run, vector: Sexp, index: usize) -> u64 {
         if index >= i32::MAX as usize {
             return Ok(None);
         }
-        Ok(Some(run.grown(vector, index + 1)?.word()))
+        Ok(Some(
+            run.grown(vector, index + 1, Growth::Assignment)?.word(),
+        ))
     })
 }
 
@@ -322,7 +380,9 @@ pub extern "C" fn sort(run: &mut Run, object: Sexp) -> i64 {
     })
 }
 
-pub extern "C" fn data_of(vector: Sexp) -> *mut u8 {
+/// The address of an ALTREP vector's elements.
+pub extern "C" fn data_of(run: &mut Run, vector: Sexp) -> *mut u8 {
+    run.watch_wrappers(vector);
     vector.data()
 }
 

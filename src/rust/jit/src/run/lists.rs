@@ -54,7 +54,7 @@ pub extern "C" fn element_name(dimnames: Sexp, a: usize, b: usize, c: usize, d: 
 pub extern "C" fn set_list_item(run: &mut Run, list: Sexp, index: usize) -> i64 {
     run.helper(|run| {
         let (value, old) = (run.spill[0], list.items()[index]);
-        if !run.overwrite(old) {
+        if !value.overwrite(old) {
             if value.ty() == Some(Ty::Null) {
                 return Ok(None);
             }
@@ -70,7 +70,7 @@ pub extern "C" fn remove_item(run: &mut Run, list: Sexp, index: usize) -> u64 {
         let (last, names) = (list.length() - 1, list.names());
         if index == last && names.is_null() && !list.has(layout::SHARED) {
             list.set_item(last, Sexp::null());
-            list.set_length(last);
+            run.stretch(list, last);
             return Ok(Some(list.word()));
         }
         let mut without = |whole: Sexp| {
@@ -131,7 +131,7 @@ pub extern "C" fn set_names(run: &mut Run, vector: Sexp, names: Sexp) -> i64 {
 pub extern "C" fn append_name(run: &mut Run, vector: Sexp, name: Sexp) -> u64 {
     run.helper(|run| {
         let index = vector.length();
-        let vector = run.grown(vector, index + 1)?;
+        let vector = run.grown(vector, index + 1, super::heap::Growth::Assignment)?;
         if vector.names().is_null() {
             run.protect();
             r::set_attribute(
@@ -229,14 +229,14 @@ pub extern "C" fn set_field(run: &mut Run, environment: Sexp, name: Sexp) -> i64
             return Ok(None);
         };
         let binding = environment.binding(name);
-        if run.is_on_search_path(environment) && run.is_linked(name, binding) {
+        if name == ffi::R_SeedsSymbol || (run.is_on_search_path(environment) && run.is_linked(name, binding)) {
             return Ok(None);
         }
         match binding {
             Some(binding) if !binding.is_writable() => return Ok(None),
             Some(binding) => {
                 let is_done = binding.promise().is_none()
-                    && matches!(binding.content(), Content::Value(old) if run.overwrite(old));
+                    && matches!(binding.content(), Content::Value(old) if run.spill[0].overwrite(old));
                 if !is_done {
                     binding.set(run.spilled_object()?);
                 }
@@ -264,25 +264,6 @@ impl Run {
             self.protect();
         }
         self.realise(value)
-    }
-
-    /// Writes a scalar from `spill` over the like scalar `old`, if only its container refers to it.
-    fn overwrite(&self, old: Sexp) -> bool {
-        let Some(Ty::Scalar {
-            element,
-            named: false,
-            ..
-        }) = self.spill[0].ty()
-        else {
-            return false;
-        };
-        let bits = layout::KIND | layout::SCALAR | layout::ALTREP | layout::SHARED;
-        let is_own = old.header() & bits == u64::from(element.kind()) | layout::SCALAR;
-        if is_own && old.attributes().is_null() {
-            self.spill[0].store_in(old, 0);
-            return true;
-        }
-        false
     }
 
     /// `name` is a symbol already, or a string.

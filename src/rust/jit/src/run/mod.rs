@@ -7,18 +7,21 @@
 
 mod bindings;
 pub mod calls;
+mod generator;
 pub mod heap;
 pub mod lists;
 mod promises;
 pub mod shapes;
 mod slot;
 pub mod sums;
+mod wrappers;
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 pub use bindings::{assign_object, assign_variable, box_variable};
-pub use promises::{force_peeked, force_variable, peek_variable};
+pub use generator::start_drawing;
+pub use promises::{Awaited, force_peeked, force_variable, peek_variable};
 pub use slot::{MOST_TO_EXPAND, Slot};
 
 use crate::r::{self, Attempt, Binding, ForState, Jump, Protected, Sexp, ffi, kind, layout};
@@ -32,12 +35,19 @@ pub const MAX_ROOTS: usize = 8192;
 pub const MAX_RECYCLERS: usize = 512;
 /// How many elements of a fused vector are handed to a helper at a time.
 pub const BATCH: usize = 512;
+/// The most elements that one operation may go through for an argument that R might never use.
+pub const MOST_TO_WASTE: usize = 1 << 12;
 /// How many objects a helper may [`Run::pin`].
 const MAX_PINS: usize = 16;
+/// How many vectors keep room that R's own would not have, and how many wrappers are watched.
+const MAX_STRETCHED: usize = 32;
+const MAX_WRAPPERS: usize = 64;
 
 /// Where each part starts in the list that R's collector sees. The first place is spare.
 const PINS: usize = 1;
-const VARIABLES: usize = PINS + MAX_PINS;
+const STRETCHED: usize = PINS + MAX_PINS;
+const WRAPPERS: usize = STRETCHED + MAX_STRETCHED;
+const VARIABLES: usize = WRAPPERS + 2 * MAX_WRAPPERS;
 const FORESEEN: usize = VARIABLES + 2 * MAX_VARIABLES;
 const UNBOUND: usize = FORESEEN + MAX_VARIABLES;
 const RECYCLED: usize = UNBOUND + MAX_VARIABLES;
@@ -83,6 +93,8 @@ pub struct Run {
     pub batch: Batch,
     /// Part of the list of kept objects. Those at even indices are counted as references.
     pub roots: *mut Sexp,
+    /// Whether the guard that failed did so for a reason that says nothing of the code.
+    pub is_disturbed: bool,
     state: State,
 }
 
@@ -111,6 +123,12 @@ struct State {
     /// The exits taken, innermost first, and their values.
     exits: Vec<(usize, Vec<Slot>)>,
     jump: Option<Jump>,
+    panic: Option<Box<dyn std::any::Any + Send>>,
+    /// How many vectors have been stretched, and how many wrappers opened.
+    stretched: usize,
+    wrappers: usize,
+    /// The promise that only R can force, if the code has stopped at one.
+    awaited: Option<Awaited>,
     /// The message of an error that a poll has trapped.
     error: Option<Protected>,
     /// The latest promise that has been read without being forced, and its value.
@@ -180,6 +198,10 @@ impl Run {
             dropped_pins: 0,
             exits: Vec::new(),
             jump: None,
+            panic: None,
+            stretched: 0,
+            wrappers: 0,
+            awaited: None,
             error: None,
             worked_out: None,
             work: 0,
@@ -244,6 +266,7 @@ impl Run {
             self.room = r::room_to_recurse(constants);
         }
         (self.state.work, self.state.bulk, self.rounds) = (0, 0, 0);
+        (self.failed_site, self.is_disturbed) = (-1, false);
         self.borrow_spares();
         let mut ending = [0];
         // SAFETY: The code was compiled for this layout and for the links that `enter` checked.
@@ -258,10 +281,17 @@ impl Run {
             self.abandon_frame();
         }
         let written = self.write_back();
-        match self.state.jump.take() {
-            Some(jump) => Err(jump),
-            None => written.map(|()| ended.then_some(ending[0] as usize)),
+        if let Some(panic) = self.state.panic.take() {
+            resume_unwind(panic);
         }
+        if let Some(jump) = self.state.jump.take() {
+            return Err(jump);
+        }
+        assert!(
+            ended || self.failed_site >= 0,
+            "a helper that cannot fail has failed"
+        );
+        written.map(|()| ended.then_some(ending[0] as usize))
     }
 
     /// Lets go of every object.
@@ -274,12 +304,15 @@ impl Run {
         while let Some(index) = self.state.unbound.pop() {
             self.count_for_unbound(index, Sexp::null());
         }
+        self.give_up_room();
         self.return_spares();
         let (variables, recyclers) = (self.state.bindings.len(), self.version().recyclers);
         let pins = std::mem::take(&mut self.state.pins).min(MAX_PINS);
+        let wrappers = std::mem::take(&mut self.state.wrappers).min(MAX_WRAPPERS);
         (self.state.earlier_pins, self.state.dropped_pins) = (0, 0);
         for (start, count) in [
             (PINS, pins),
+            (WRAPPERS, 2 * wrappers),
             (VARIABLES, 2 * variables),
             (FORESEEN, variables),
             (RECYCLED, 2 * recyclers),
@@ -288,7 +321,7 @@ impl Run {
             kept[start..][..count].fill(Sexp::null());
         }
         self.state.exits.clear();
-        self.state.worked_out = None;
+        (self.state.worked_out, self.state.awaited) = (None, None);
         (self.state.first_seed, self.state.error) = (None, None);
     }
 
@@ -366,7 +399,7 @@ impl Run {
     }
 
     /// Runs the body of a helper. The result is zero if it gives `None`, and if R jumps or Rust
-    /// panics. Generated code then leaves, and R either resumes the jump or does the work.
+    /// panics. Generated code then leaves: R does the work, or the jump or the panic goes on.
     #[inline]
     pub fn helper<T: Default>(&mut self, body: impl FnOnce(&mut Self) -> Attempt<Option<T>>) -> T {
         // The latest pin may be the only hold on this helper's operand.
@@ -377,69 +410,25 @@ impl Run {
                 self.state.jump = Some(jump);
                 T::default()
             }
-            Err(_) => T::default(),
+            Err(panic) => {
+                self.state.panic = Some(panic);
+                T::default()
+            }
         }
     }
 
-    /// Makes the generator's state ready for draws.
-    pub fn start_drawing(&mut self) -> Attempt<bool> {
-        if self.is_drawing == 0 {
-            self.note_first_seed();
+    /// Answers a poll that is due, and gives whether the code may go on. An interrupt or a time limit is
+    /// left for R to raise, so that handlers see every frame.
+    pub fn poll(&mut self) -> Attempt<bool> {
+        if self.context.fuel < 0 {
+            self.refuel();
             self.protect();
-            // SAFETY: It takes nothing.
-            self.is_drawing = unsafe { r::quietly(ffi::GetRNGstate, []) }?
-                .is_some()
-                .into();
+            self.state.error = r::process_events()?;
+            self.is_disturbed |= self.state.error.is_some();
         }
-        Ok(self.is_drawing != 0)
+        self.is_disturbed |= r::is_interrupted();
+        Ok(!self.is_disturbed)
     }
-
-    fn note_first_seed(&mut self) {
-        if self.state.may_restart && self.state.first_seed.is_none() {
-            self.protect();
-            self.state.first_seed = seed().map(Protected::new);
-            self.state.may_restart = self.state.first_seed.is_some();
-        }
-    }
-
-    /// Whether the run could start again as if it had not happened.
-    pub fn has_done_nothing(&self) -> bool {
-        self.state.may_restart && self.state.first_seed.is_none()
-    }
-
-    /// Undoes the draws of a run that has done nothing else, and gives whether that was possible.
-    pub fn rewind(&mut self) -> Attempt<bool> {
-        if let Some(seed) = self
-            .state
-            .first_seed
-            .take()
-            .filter(|_| self.state.may_restart)
-        {
-            r::define(ffi::R_SeedsSymbol, *seed, ffi::R_GlobalEnv)?;
-        }
-        Ok(self.state.may_restart)
-    }
-
-    /// Brings `.Random.seed` up to date.
-    pub fn stop_drawing(&mut self) -> Attempt<()> {
-        if std::mem::take(&mut self.is_drawing) != 0 {
-            self.protect();
-            // SAFETY: It takes nothing.
-            unsafe { r::guarded(ffi::PutRNGstate, []) }?;
-        }
-        Ok(())
-    }
-}
-
-fn seed() -> Option<Sexp> {
-    match ffi::R_GlobalEnv.binding(ffi::R_SeedsSymbol)?.content() {
-        r::Content::Value(seed) => Some(seed),
-        _ => None,
-    }
-}
-
-pub extern "C" fn start_drawing(run: &mut Run) -> i64 {
-    run.helper(|run| Ok(run.start_drawing()?.then_some(1)))
 }
 
 /// Records the exit whose values are in `spill`.
@@ -461,20 +450,7 @@ pub extern "C" fn take_exit(run: &mut Run, exit: usize) {
     run.state.exits.push((exit, slots));
 }
 
-/// Answers a poll. An interrupt or a time limit is left for R to raise, so that handlers see every
-/// frame. Code that is to be compiled again leaves here too.
+/// Code that is to be compiled again leaves at a poll too.
 pub extern "C" fn poll(run: &mut Run) -> i64 {
-    run.refuel();
-    run.helper(|run| {
-        run.protect();
-        run.state.error = r::process_events()?;
-        // SAFETY: R has one thread.
-        let is_interrupted =
-            unsafe { ffi::R_interrupts_pending != 0 && ffi::R_interrupts_suspended == 0 };
-        if is_interrupted || run.state.error.is_some() || run.version().is_due_for_pardon() {
-            run.result.tag = tag::UNREADABLE;
-            return Ok(None);
-        }
-        Ok(Some(1))
-    })
+    run.helper(|run| Ok((run.poll()? && !run.version().is_due_for_pardon()).then_some(1)))
 }

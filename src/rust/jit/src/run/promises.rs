@@ -20,11 +20,21 @@ enum Reading {
 const SIMPLE_STEPS: usize = 9;
 const COMPUTING_STEPS: usize = 400;
 
+/// A variable whose promise R is about to force.
+pub struct Awaited {
+    name: Sexp,
+    promise: Protected,
+    /// The environment where the search for it starts.
+    start: Sexp,
+}
+
 /// Reads a promise without R's frames. What it gives is not protected.
 struct Reader<'a> {
     run: &'a Run,
     reading: Reading,
     may_compute: bool,
+    /// Whether R might never force it, so that it must be cheap.
+    is_frugal: bool,
     steps_left: usize,
     /// How many unforced promises it has read.
     promises: usize,
@@ -69,14 +79,21 @@ impl Run {
 
     /// The value of a promise whose code is a constant or names a variable with a value. No R code runs.
     fn read_simply(&mut self, promise: Sexp, reading: Reading) -> Attempt<Option<Sexp>> {
-        let mut reader = Reader::new(self, reading, SIMPLE_STEPS);
-        reader.promise(promise)
+        Reader::new(self, reading, SIMPLE_STEPS).promise(promise)
     }
 
     /// The same for code that may also apply R's pure primitives to plain data, as `used + w[i]` does.
-    fn work_out(&mut self, promise: Sexp, reading: Reading) -> Attempt<Option<Sexp>> {
+    fn work_out(
+        &mut self,
+        promise: Sexp,
+        reading: Reading,
+        is_frugal: bool,
+    ) -> Attempt<Option<Sexp>> {
+        if !self.has_current_data() {
+            return Ok(None);
+        }
         let mut reader = Reader::new(self, reading, COMPUTING_STEPS);
-        reader.may_compute = true;
+        (reader.may_compute, reader.is_frugal) = (true, is_frugal);
         let value = reader.promise(promise)?;
         // Forcing it would do nothing more, so the work need not be done again.
         let is_final = reading == Reading::Lasting
@@ -86,7 +103,26 @@ impl Run {
             value.mark_shared();
             (promise, Protected::new(value))
         });
-        Ok(value)
+        Ok(value.filter(|_| self.has_current_data()))
+    }
+
+    fn awaited(&self, index: usize) -> Awaited {
+        let variable = &self.version().links.variables[index];
+        let search = variable.searches[0];
+        let start = self.state.scopes[search.scope as usize];
+        Awaited {
+            name: variable.name,
+            promise: Protected::new(self.slots[index].object()),
+            start: if search.is_outer {
+                start.parent()
+            } else {
+                start
+            },
+        }
+    }
+
+    pub fn take_awaited(&mut self) -> Option<Awaited> {
+        self.state.awaited.take()
     }
 
     /// Whether the code assigns to this variable or to part of it, or makes one that may hide it.
@@ -101,12 +137,31 @@ impl Run {
     }
 }
 
+impl Awaited {
+    /// If forcing the promise has rebound the variable, the read that forced it still gives the promise's
+    /// value. R is about to make that read again, so this binds a promise that does just the same, and
+    /// gives whether it had to.
+    pub fn replay_if_rebound(&self) -> Attempt<bool> {
+        let found = r::find(self.name, self.start);
+        if self.name.has(layout::DOT)
+            || found.is_some_and(|found| found.0.promise() == Some(*self.promise))
+        {
+            return Ok(false);
+        }
+        let value = Protected::new(r::eval(*self.promise, self.start)?);
+        let owner = found.map_or(self.start, |found| found.1);
+        r::session().call("replay_rebinding", &[self.name, owner, *value])?;
+        Ok(true)
+    }
+}
+
 impl<'a> Reader<'a> {
     fn new(run: &'a Run, reading: Reading, steps_left: usize) -> Self {
         Self {
             run,
             reading,
             may_compute: false,
+            is_frugal: false,
             steps_left,
             promises: 0,
         }
@@ -116,7 +171,7 @@ impl<'a> Reader<'a> {
         match Content::of_promise(promise) {
             Content::Value(value) => return Ok(Some(value)),
             Content::Unforced(_) if !promise.has(layout::SEEN) => {}
-            Content::Unboxed(..) => return r::eval(promise, r::ffi::R_BaseEnv).map(Some),
+            Content::Unboxed(..) => return boxed(promise, r::ffi::R_BaseEnv),
             _ => return Ok(None),
         }
         self.promises += 1;
@@ -144,7 +199,7 @@ impl<'a> Reader<'a> {
                 let binding = binding.filter(|binding| !is_folded || binding.cell() == code);
                 match binding.filter(lasts).map(Binding::content) {
                     Some(Content::Value(value)) => Ok(Some(value)),
-                    Some(Content::Unboxed(..)) => r::eval(code, environment).map(Some),
+                    Some(Content::Unboxed(..)) => boxed(code, environment),
                     Some(Content::Unforced(inner)) => self.promise(inner),
                     Some(Content::Unreadable) | None => Ok(None),
                 }
@@ -184,12 +239,50 @@ impl<'a> Reader<'a> {
         }
         let arguments = [call.word(), r::ffi::R_GlobalEnv.word()];
         // SAFETY: It takes two objects.
-        let value = is_plain.then(|| unsafe { r::quietly(r::ffi::Rf_eval, arguments) });
+        let evaluate = || unsafe { r::quietly(r::ffi::Rf_eval, arguments) };
+        let is_due =
+            is_plain && (!self.is_frugal || is_cheap(code.car().print_name().bytes(), call.cdr()));
+        let value = is_due.then(|| r::without_finalizers(evaluate));
         // R would count these references for ever.
         call.cdr()
             .cells()
             .for_each(|cell| cell.set_car(Sexp::null()));
         value.unwrap_or(Ok(None))
+    }
+}
+
+/// The number that a variable or a promise holds unboxed.
+fn boxed(code: Sexp, environment: Sexp) -> Attempt<Option<Sexp>> {
+    r::without_finalizers(|| r::eval(code, environment)).map(Some)
+}
+
+/// Whether a call of the pure primitive of this name goes through few elements.
+pub(super) fn is_cheap(name: &[u8], arguments: Sexp) -> bool {
+    let unread = match name {
+        b"rep" | b"seq.int" | b"length<-" => return false,
+        // R stores a range only if it starts at a fraction.
+        b":" => {
+            return arguments.car().kind() != kind::DOUBLE
+                || arguments
+                    .car()
+                    .slice::<f64>()
+                    .iter()
+                    .all(|from| from.fract() == 0.0);
+        }
+        b"[[" | b"$" | b"length" | b"dim" | b"names" | b"(" | b"seq_along" => 1,
+        // A negative or a logical subscript picks among all the elements.
+        b"[" => usize::from(arguments.cdr().cells().all(|cell| is_position(cell.car()))),
+        _ => 0,
+    };
+    let mut operands = arguments.cells().skip(unread).map(Sexp::car);
+    operands.all(|operand| !operand.is_vector() || operand.length() <= super::MOST_TO_WASTE)
+}
+
+fn is_position(index: Sexp) -> bool {
+    match index.kind() {
+        kind::INTEGER => matches!(index.slice::<i32>(), [(1..)]),
+        kind::DOUBLE => matches!(index.slice::<f64>(), [(1.0..)]),
+        other => other == kind::STRING,
     }
 }
 
@@ -205,21 +298,24 @@ pub extern "C" fn force_variable(run: &mut Run, index: usize, has_frames: i64) -
         run.write_variables()?;
         run.protect();
         let value = match has_frames {
-            0 => run.work_out(promise, Reading::Forcing)?,
+            0 => run.work_out(promise, Reading::Forcing, false)?,
             _ => run.read_simply(promise, Reading::Forcing)?,
         };
         if value.is_some() {
             let variable = &run.version().links.variables[index];
             return Ok(run.read_variable(index, variable)?.then_some(1));
         }
+        let awaited = run.awaited(index);
         if has_frames == 0 {
+            run.state.awaited = Some(awaited);
             return Ok(None);
         }
         run.write_back()?;
         run.state.may_restart &= run.state.first_seed.is_none();
         r::eval(promise, run.environment())?;
         run.is_visible = r::is_visible().into();
-        Ok(run.refresh(false)?.then_some(1))
+        let is_rebound = awaited.replay_if_rebound()?;
+        Ok((run.refresh(false)? && !is_rebound).then_some(1))
     })
 }
 
@@ -233,7 +329,7 @@ pub extern "C" fn force_peeked(run: &mut Run, index: usize) -> i64 {
             if let Some((_, value)) = run.state.worked_out.take_if(|known| known.0 == promise) {
                 promise.fulfil(*value);
             } else if run.read_simply(promise, Reading::Forcing)?.is_none() {
-                r::eval(promise, r::ffi::R_BaseEnv)?;
+                r::without_finalizers(|| r::eval(promise, r::ffi::R_BaseEnv))?;
             }
             run.read_variable(index, &run.version().links.variables[index])?;
         }
@@ -243,7 +339,12 @@ pub extern "C" fn force_peeked(run: &mut Run, index: usize) -> i64 {
 
 /// Puts in `result` what forcing the promise in a variable's slot would give. With `may_change`,
 /// native code goes on to assign variables before the promise is forced.
-pub extern "C" fn peek_variable(run: &mut Run, index: usize, may_change: i64) -> i64 {
+pub extern "C" fn peek_variable(
+    run: &mut Run,
+    index: usize,
+    may_change: i64,
+    is_frugal: i64,
+) -> i64 {
     run.helper(|run| {
         let reading = if may_change == 0 {
             Reading::Looking
@@ -252,7 +353,7 @@ pub extern "C" fn peek_variable(run: &mut Run, index: usize, may_change: i64) ->
         };
         run.write_variables()?;
         run.protect();
-        let Some(value) = run.work_out(run.slots[index].object(), reading)? else {
+        let Some(value) = run.work_out(run.slots[index].object(), reading, is_frugal != 0)? else {
             return Ok(None);
         };
         run.pin(value);

@@ -222,6 +222,31 @@ impl Slot {
         }
     }
 
+    /// Writes a scalar over the like scalar `old`, if only its container refers to that.
+    #[inline]
+    pub fn overwrite(self, old: Sexp) -> bool {
+        let Some(Ty::Scalar {
+            element,
+            named: false,
+            ..
+        }) = self.ty()
+        else {
+            return false;
+        };
+        let bits = layout::KIND
+            | layout::SCALAR
+            | layout::ALTREP
+            | layout::SHARED
+            | layout::TRACE
+            | layout::GROWABLE;
+        let is_own = old.header() & bits == u64::from(element.kind()) | layout::SCALAR
+            && old.attributes().is_null();
+        if is_own {
+            self.store_in(old, 0);
+        }
+        is_own
+    }
+
     /// Writes a scalar to a vector of its own type.
     #[inline]
     pub fn store_in(self, vector: Sexp, index: usize) {
@@ -245,7 +270,9 @@ fn range(from: i32, length: i32, is_rising: bool) -> Attempt<Sexp> {
         from - (length - 1)
     };
     // SAFETY: It takes two integers.
-    unsafe { r::guarded(ffi::rbc_range, [from, to].map(|end| end as u64)) }
+    r::without_finalizers(|| unsafe {
+        r::guarded(ffi::rbc_range, [from, to].map(|end| end as u64))
+    })
 }
 
 /// `None` if native code cannot read the vector.
@@ -305,7 +332,7 @@ fn has_elements(vector: Sexp) -> Attempt<bool> {
 }
 
 /// The name of an ALTREP object's class, if that is one of the base package's.
-fn altrep_class<'a>(vector: Sexp) -> Option<&'a [u8]> {
+pub(super) fn altrep_class<'a>(vector: Sexp) -> Option<&'a [u8]> {
     let about = vector.tag().attributes();
     (about.cdr().car().print_name().bytes() == b"base").then(|| about.car().print_name().bytes())
 }

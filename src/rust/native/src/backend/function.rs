@@ -19,6 +19,7 @@ use super::{
 };
 use crate::Context;
 use crate::analysis::{Cfg, Loop, Loops};
+use crate::context::interrupt_flag;
 use crate::ir::{Block, Edge, Exit, Function, FunctionId, Helper, Op, Type, UnaryOp, Value};
 
 type Operands = SmallVec<[clif::Value; 4]>;
@@ -180,6 +181,11 @@ impl Translator<'_> {
                 self.c
                     .ins()
                     .store(MemFlagsData::trusted(), fuel, context, Context::FUEL_OFFSET);
+                // A flag that is set makes the fuel look negative.
+                let flag = self.c.ins().iconst(types::I64, interrupt_flag() as i64);
+                let flag = self.c.ins().sload32(MemFlagsData::trusted(), flag, 0);
+                let flag = self.c.ins().ineg(flag);
+                let fuel = self.c.ins().bor(fuel, flag);
                 self.branch(&data.edges, |t, holds| {
                     let test = if holds {
                         IntCC::SignedGreaterThanOrEqual

@@ -54,7 +54,7 @@ pub enum Exit {
     Switch(Value),
     /// Takes the first edge if the callee returns, the second if it fails.
     Call(FunctionId, Values),
-    /// Burns fuel, and takes the first edge if any is left, else the second.
+    /// Burns fuel, and takes the first edge if any is left and no interrupt waits, else the second.
     Poll,
     Return(Values),
     Fail,

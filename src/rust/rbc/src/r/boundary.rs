@@ -107,7 +107,14 @@ pub fn fields(error: &Error) -> Result<Owned> {
 
 #[unsafe(no_mangle)]
 extern "C" fn rbc_start_rust() {
+    unsafe extern "C" {
+        #[cfg_attr(windows, link_name = "UserBreak")]
+        static mut R_interrupts_pending: std::ffi::c_int;
+    }
+
     super::owned::add_slots();
+    // SAFETY: It is one of R's global variables.
+    unsafe { native::watch_for_interrupts(&raw mut R_interrupts_pending) };
     // The hook belongs to this library's own copy of Rust's runtime.
     std::panic::set_hook(Box::new(|panic| {
         if let Ok(mut text) = PANIC.lock() {

@@ -6,6 +6,7 @@ use super::{
     Arguments, Job, Operand, Outcome, calls_within, compute, ensure, matrix_of, needed, optional,
     require, takes,
 };
+use crate::library::maths::{SERIES_BELOW, has_series};
 use crate::lift::{Lift, Lifter, Val};
 use crate::r::Setting;
 use crate::r::kind;
@@ -115,7 +116,7 @@ fn multiply(job: &mut Job, extents: [[usize; 2]; 2], transposed: [bool; 2]) -> O
         is_transposed: transposed[side].into(),
     });
     let draft = job.draft(Element::Double, rows * columns)?;
-    job.spend(rows * columns * inner);
+    job.spend(rows * columns * inner)?;
     let out = draft.elements().as_mut_ptr();
     // SAFETY: The factors conform, and the result has room for their product.
     unsafe {
@@ -131,7 +132,7 @@ fn multiply(job: &mut Job, extents: [[usize; 2]; 2], transposed: [bool; 2]) -> O
 fn square(job: &mut Job, a: Operand) -> Outcome<(usize, Vec<f64>)> {
     let [order, columns] = a.extents()?;
     ensure(order == columns && order > 0)?;
-    job.spend(order.saturating_pow(3));
+    job.spend(order.saturating_pow(3))?;
     Ok((order, a.finite()?.into_owned()))
 }
 
@@ -214,6 +215,7 @@ pub fn det(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
                 sign = -sign;
             }
         }
+        ensure(!has_series("exp") || logarithm == 0.0 || f64::abs(logarithm) >= SERIES_BELOW)?;
         double(sign * f64::exp(logarithm))
     })
 }
@@ -263,7 +265,7 @@ pub fn substitute(l: &mut Lifter, a: &Arguments, is_upper: bool) -> Lift<Val> {
         let [a, b, transposes, is_upper] = job.operands();
         let (elements, [order, columns]) = (a.doubles()?, b.extents()?);
         ensure(a.extents()? == [order; 2] && order > 0 && columns > 0)?;
-        job.spend(elements.len().saturating_mul(columns));
+        job.spend(elements.len().saturating_mul(columns))?;
         ensure(
             elements
                 .iter()

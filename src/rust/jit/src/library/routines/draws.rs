@@ -92,7 +92,7 @@ fn fill(job: &mut Job) -> Outcome<Slot> {
     let generator: extern "C" fn(f64, f64) -> f64 =
         unsafe { std::mem::transmute(generator.stored::<usize>()[0]) };
     let draws = pairs.map(|(&first, &second)| generator(first, second));
-    job.spend(16 * count);
+    job.spend(16 * count)?;
     if job.wants(Ty::vector(Element::Double)) {
         let draft = job.draft(Element::Double, count)?;
         draft

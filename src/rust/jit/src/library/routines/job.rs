@@ -16,6 +16,8 @@ pub struct Job<'a> {
     operands: &'static [Slot],
     /// The tag that the generated code expects.
     wanted: u64,
+    /// How many more elements it may go through.
+    allowance: usize,
 }
 
 pub type Outcome<T> = Result<T, Decline>;
@@ -50,6 +52,7 @@ pub(super) extern "C" fn run_routine(
     recycler: Recycler,
     count: usize,
     wanted: u64,
+    allowance: usize,
 ) -> i64 {
     run.helper(|run| {
         // SAFETY: Nothing writes to `spill` while a routine runs, and none keeps an operand.
@@ -59,6 +62,7 @@ pub(super) extern "C" fn run_routine(
             recycler,
             operands,
             wanted,
+            allowance,
         };
         let mut result = match routine(&mut job) {
             Ok(result) => result,
@@ -88,16 +92,26 @@ impl Job<'_> {
         self.wanted == ty.tag()
     }
 
-    /// Counts work on this many elements towards the next check for an interrupt.
-    pub fn spend(&mut self, elements: usize) {
+    /// Counts work on this many elements before it is done, and declines if that is too much.
+    pub fn spend(&mut self, elements: usize) -> Outcome<()> {
+        self.allowance = self
+            .allowance
+            .checked_sub(elements)
+            .ok_or(Decline::Unusual)?;
         self.run.spend(elements);
+        Ok(())
+    }
+
+    /// Call this before the first draw, after which nothing may decline.
+    pub fn commit(&mut self) {
+        self.allowance = usize::MAX;
     }
 
     /// The result, whose elements are not set. A routine makes only one.
     #[inline]
     pub fn draft(&mut self, element: Element, length: usize) -> Outcome<Draft> {
         ensure(length <= i32::MAX as usize)?;
-        self.spend(length);
+        self.spend(length)?;
         Ok(Draft(self.run.vector_as_left(
             self.recycler,
             element,

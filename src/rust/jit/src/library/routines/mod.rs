@@ -25,10 +25,15 @@ pub use operand::{LONG_ALTREP, Operand};
 
 use super::Arguments;
 use crate::lift::{Lift, Lifter, Val, field, unsupported};
+use crate::run::MOST_TO_WASTE;
 use crate::run::Slot;
 use crate::types::{Element, Shape, Ty};
 
 pub type Routine = fn(&mut Job) -> Outcome<Slot>;
+
+/// A routine cannot be interrupted. So one that would go through more elements than this, which takes
+/// some milliseconds, is left to R, which stops as soon as it would without native code.
+const MOST_TO_SPEND: usize = 1 << 22;
 
 /// Calls a routine, whose result is of type `ty`. With [`Ty::Any`], the type is learned by running.
 pub fn compute(l: &mut Lifter, operands: &[Val], ty: Ty, routine: Routine) -> Lift<Val> {
@@ -37,6 +42,11 @@ pub fn compute(l: &mut Lifter, operands: &[Val], ty: Ty, routine: Routine) -> Li
         l.recycler(),
         l.int(operands.len() as i64),
         l.int(ty.tag() as i64),
+        l.int(if l.is_frugal() {
+            MOST_TO_WASTE
+        } else {
+            MOST_TO_SPEND
+        } as i64),
     ];
     l.try_call(job::run_routine as _, operands, &arguments)?;
     l.saves(150, 110);

@@ -85,10 +85,7 @@ fn one_of(l: &mut Lifter, count: Val) -> Lift<native::Value> {
     extern "C" fn draw_one(count: usize) -> usize {
         Indices::new().below(count) + 1
     }
-    if count.ty == Ty::Number {
-        let is_number = l.is(count.parts()[1], Condition::Ne, Ty::LOGICAL.tag() as i64);
-        l.guard(is_number)?;
-    }
+
     let whole = l.as_count(count)?;
     if l.b.type_of(count.value()) == Type::F64 {
         let is_whole = l.is_whole(count.value());
@@ -161,9 +158,12 @@ impl Plan {
                 .filter(|&&weight| weight > 0.0)
                 .count();
             ensure(probabilities.len() == count && (replaces || size <= possible))?;
-            job.spend(8 * count);
+            job.spend(8 * count)?;
+            // Without replacement, each draw goes through the outcomes that are left.
+            job.spend(if replaces { 0 } else { size * count / 4 })?;
         }
-        job.spend(8 * size);
+        job.spend(8 * size)?;
+        job.commit();
         Ok(Self {
             count,
             size,
@@ -311,6 +311,7 @@ pub fn rmultinom(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         let names = weights
             .names()
             .map_or(Ok(Sexp::null()), |names| job.strings(names))?;
+        job.spend(draws.saturating_mul(16 * p.len()))?;
         let draft = job.draft(Element::Integer, draws * p.len())?;
         let matrix = job.matrix(draft, [p.len(), draws], [names, Sexp::null()])?;
         for column in draft.elements().chunks_mut(p.len()) {

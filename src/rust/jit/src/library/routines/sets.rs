@@ -91,7 +91,7 @@ fn among_constants(l: &mut Lifter, x: Val, table: Val) -> Lift<Option<native::Va
 /// The result that has, for each element of the first operand, what its place in the second gives.
 fn answer(job: &mut Job, element: Element, of: impl Fn(Option<usize>) -> i32) -> Outcome<Slot> {
     let [x, table] = job.operands();
-    job.spend(table.length());
+    job.spend(table.length())?;
     if job.wants(Ty::scalar(element)) {
         return Ok(integer(element, of(place_of_one(x, table)?)));
     }
@@ -219,7 +219,7 @@ pub fn any_duplicated(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     compute(l, &[searchable_vector(a.at(0))?], Ty::INTEGER, |job| {
         check_worth_hashing(job.operands::<1>()[0])?;
         let [keys] = keys(job.operands())?;
-        job.spend(keys.len());
+        job.spend(keys.len())?;
         let first = repeats(&keys).position(|is_repeat| is_repeat);
         Ok(integer(
             Element::Integer,
@@ -269,7 +269,7 @@ fn distinct(job: &mut Job, keeps_shared: bool) -> Outcome<Slot> {
         check_worth_hashing(x)?;
     }
     let [own, others] = keys(operands)?;
-    job.spend(own.len() + others.len());
+    job.spend(own.len() + others.len())?;
     let verdicts = repeats(&own).zip(places(&own, &others)).enumerate();
     let kept: Vec<_> = verdicts
         .filter(|(_, (is_repeat, place))| !is_repeat && place.is_some() == keeps_shared)
@@ -293,7 +293,7 @@ pub fn identical(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     compute(l, &operands, Ty::LOGICAL, |job| {
         let [x, y] = job.operands();
         let describe = |x: Operand| (x.is_given(), x.element(), x.length());
-        job.spend(x.length());
+        job.spend(x.length())?;
         let is_same = describe(x) == describe(y) && have_same_elements(x, y)?;
         Ok(integer(Element::Logical, is_same.into()))
     })

@@ -91,7 +91,7 @@ fn r_sorts_faster(x: Operand) -> bool {
 fn ranked(job: &mut Job, x: Operand, decreasing: Operand) -> Outcome<Vec<(i64, usize)>> {
     let (values, flip) = (x.doubles()?, flip_of(decreasing)?);
     ensure(!has_nan(&values))?;
-    job.spend(8 * values.len());
+    job.spend(8 * values.len())?;
     let mut ranked: Vec<_> = values.iter().map(|&x| key_of(x) ^ flip).zip(0..).collect();
     ranked.sort_by_key(|entry| entry.0);
     Ok(ranked)
@@ -126,7 +126,7 @@ pub fn find_interval(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         let [x, breaks] = job.operands();
         let (x, breaks) = (x.finite()?, breaks.doubles()?);
         ensure(breaks.first().is_some_and(|first| !first.is_nan()) && breaks.is_sorted())?;
-        job.spend(breaks.len());
+        job.spend(breaks.len())?;
         let interval = |x: &f64| breaks.partition_point(|start| start <= x) as i32;
         match job.wants(Ty::INTEGER) {
             true => Ok(integer(Element::Integer, interval(&x[0]))),

@@ -51,7 +51,7 @@ pub fn association(l: &mut Lifter, a: &Arguments, is_scaled: bool) -> Lift<Val> 
             let [x, is_scaled] = job.operands();
             let ([rows, order], values, is_scaled) = (x.extents()?, x.finite()?, is_scaled.flag()?);
             ensure(rows > 1 && order > 0)?;
-            job.spend(values.len() * order);
+            job.spend(values.len() * order)?;
             let starts = values.chunks(rows).map(<[f64]>::as_ptr);
             // SAFETY: Each column has this many elements.
             let columns: Vec<_> = starts
@@ -103,7 +103,7 @@ fn variance_of(job: &mut Job) -> Outcome<f64> {
         values.to_mut().retain(|value| !value.is_nan());
     }
     ensure(values.len() > 1)?;
-    job.spend(values.len());
+    job.spend(values.len())?;
     // SAFETY: It has this many elements.
     Ok(unsafe { c::rbc_covariance(values.as_ptr(), values.as_ptr(), values.len()) })
 }
@@ -141,7 +141,7 @@ fn of_pairs(
     let [x, y] = job.operands();
     let (x, y) = (x.finite()?, y.finite()?);
     ensure(x.len() == y.len() && x.len() >= least)?;
-    job.spend(x.len());
+    job.spend(x.len())?;
     // SAFETY: Both have this many elements.
     double(unsafe { statistic(x.as_ptr(), y.as_ptr(), x.len()) })
 }
@@ -304,7 +304,7 @@ fn sample_of(job: &mut Job, x: Operand, skips: Operand) -> Outcome<Vec<f64>> {
     }
     let is_plain = |value: &f64| value.abs() < 1e300 && value.to_bits() != (-0.0f64).to_bits();
     ensure(!values.is_empty() && values.iter().all(is_plain))?;
-    job.spend(4 * values.len());
+    job.spend(4 * values.len())?;
     Ok(values)
 }
 
@@ -325,7 +325,7 @@ pub fn margin(l: &mut Lifter, a: &Arguments, axis: i64, is_mean: bool) -> Lift<V
         let (is_mean, skips) = (is_mean.flag()?.into(), skips.flag()?.into());
         let strides = [1, extents[0]];
         ensure(!values.is_empty())?;
-        job.spend(values.len());
+        job.spend(values.len())?;
         let totals = (0..extents[axis]).map(|index| {
             let (first, other) = (values[index * strides[axis]..].as_ptr(), 1 - axis);
             // SAFETY: The row or column is within the matrix.
@@ -358,7 +358,7 @@ pub fn tabulate(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             true => count.count()?,
             false => bins.iter().copied().fold(1, i32::max) as usize,
         };
-        job.spend(bins.len());
+        job.spend(bins.len())?;
         let draft = job.filled(Element::Integer, std::iter::repeat_n(0i32, count))?;
         let counts = draft.elements::<i32>();
         for &bin in bins.iter().filter(|&&bin| bin > 0 && bin as usize <= count) {

@@ -52,7 +52,7 @@ impl Job<'_> {
             place = Some((remembered, index));
         }
         ensure(bytes.len() <= i32::MAX as usize)?;
-        self.spend(bytes.len());
+        self.spend(bytes.len())?;
         self.run.protect();
         let arguments = [bytes.as_ptr() as u64, bytes.len() as u64, UTF8 as u64];
         // SAFETY: It takes some bytes, their number and their encoding.
@@ -83,7 +83,7 @@ impl Job<'_> {
             Slot::scalar(Element::String, next(self, 0)?.word())
         } else {
             let draft = self.draft(Element::String, length)?;
-            self.spend(16 * length);
+            self.spend(16 * length)?;
             if length <= FEW {
                 for index in 0..length {
                     draft.set_item(index, next(self, index)?);
@@ -116,7 +116,7 @@ impl Job<'_> {
             text.extend(buffer.as_bytes());
             lengths.push(buffer.len() as i32);
             if lengths.len() == BATCH || text.len() > 1 << 16 || index + 1 == length {
-                self.spend(text.len());
+                self.spend(text.len())?;
                 draft.set_strings(index + 1 - lengths.len(), &text, &lengths)?;
                 text.clear();
                 lengths.clear();

@@ -15,8 +15,8 @@ use crate::ir::{BinaryOp, Block, Condition, Edge, Exit, Function, Op, Type, Valu
 use crate::passes::copy::{Copies, block_like};
 use crate::passes::ssa::{isolate, promote_variables};
 
-/// Roughly how many operations a loop may run between polls: tens of milliseconds.
-const WORK_BETWEEN_POLLS: usize = 1 << 26;
+/// Roughly how many operations a loop may run between polls: a few milliseconds.
+const WORK_BETWEEN_POLLS: usize = 1 << 23;
 
 /// What is to be done to one loop, once the code ahead of it is written.
 struct Plan<'a> {

@@ -6,8 +6,8 @@ use super::affine::Forecast;
 use super::shape::{Forest, Shape};
 use crate::ir::{BinaryOp, Block, Effect, Exit, Function, Op, Region, UnaryOp, Value};
 
-/// What a call of a helper counts for beside other operations.
-const HELPER_WORK: usize = 50;
+/// What a call of a helper counts for beside other operations. Some search a whole vector or string.
+const HELPER_WORK: usize = 1 << 14;
 /// How many operations deep a condition is traced back to elements.
 const DATA_DEPTH: u32 = 4;
 
