@@ -63,7 +63,6 @@ pub fn preserving_call(params: &[Type], result: Type) -> Result<(usize, clif::Si
         return Ok((address, own_signature));
     }
 
-    let mut memory = Memory::new()?;
     let mut context = cranelift_codegen::Context::new();
     context.func.signature = own_signature.clone();
     let helper = signature(c_convention(), params.iter().copied(), [result]);
@@ -75,9 +74,8 @@ pub fn preserving_call(params: &[Type], result: Type) -> Result<(usize, clif::Si
     }
     c.ins().return_(&[]);
 
-    let name = memory.declare(&own_signature)?;
-    memory.define(Compiled::new(name, &mut context)?)?;
-    let address = memory.address(name)? as usize;
+    let memory = Memory::link(vec![Compiled::new(&mut context)?])?;
+    let address = memory.address(0) as usize;
     std::mem::forget(memory);
     made.insert(shape, address);
     Ok((address, own_signature))

@@ -12,22 +12,31 @@ use cranelift_module::{
 use diagnostic::{Error, Result};
 use once_cell::sync::Lazy;
 
-use super::{avx, fault};
+use super::{avx, c_convention, fault};
 use crate::ir::KernelCode;
 use crate::module::DUMPS;
 
-pub struct Memory(ManuallyDrop<JITModule>);
+/// Functions that call each other, in one run of executable pages. Calls between them are
+/// relative, so pages that were mapped apart could be out of reach.
+pub struct Memory {
+    module: ManuallyDrop<JITModule>,
+    image: FuncId,
+    starts: Vec<usize>,
+}
 
 /// One function's machine code, not yet in executable memory.
 pub struct Compiled {
-    name: FuncId,
     bytes: Vec<u8>,
     relocations: Vec<ModuleReloc>,
     pub frame_bytes: usize,
 }
 
-/// The namespace in which a function calls its kernels.
+/// The namespaces of a function's callees: the functions that it is linked with, and its kernels.
+pub const FUNCTIONS: u32 = 0;
 pub const KERNELS: u32 = 1;
+
+/// A function that starts a cache line runs at the same speed wherever it lands.
+const ALIGNMENT: usize = 64;
 
 /// Above this many operations, registers are allocated by the quick, linear method.
 const HUGE_FUNCTION: usize = 30_000;
@@ -36,41 +45,63 @@ pub static TARGET: Lazy<Result<OwnedTargetIsa>> = Lazy::new(|| target("backtrack
 static QUICK_TARGET: Lazy<Result<OwnedTargetIsa>> = Lazy::new(|| target("single_pass"));
 
 impl Memory {
-    pub fn new() -> Result<Self> {
+    /// Each function knows the others by their indices here.
+    pub fn link(functions: Vec<Compiled>) -> Result<Self> {
         let builder = JITBuilder::with_isa(TARGET.clone()?, default_libcall_names());
-        Ok(Self(ManuallyDrop::new(JITModule::new(builder))))
-    }
+        let mut module = JITModule::new(builder);
+        let signature = Signature::new(c_convention());
+        let image = module
+            .declare_anonymous_function(&signature)
+            .map_err(fault)?;
 
-    pub fn declare(&mut self, signature: &Signature) -> Result<FuncId> {
-        self.0.declare_anonymous_function(signature).map_err(fault)
-    }
+        let (mut bytes, mut starts, mut relocations) = (Vec::new(), Vec::new(), Vec::new());
+        for function in &functions {
+            starts.push(append(&mut bytes, &function.bytes, ALIGNMENT));
+        }
+        for (function, &start) in functions.into_iter().zip(&starts) {
+            for mut relocation in function.relocations {
+                let at = |offset: usize| ModuleRelocTarget::FunctionOffset(image, offset as u32);
+                relocation.offset += start as u32;
+                relocation.name = match relocation.name {
+                    ModuleRelocTarget::User { index, .. } => at(starts[index as usize]),
+                    ModuleRelocTarget::FunctionOffset(_, offset) => at(start + offset as usize),
+                    library_call => library_call,
+                };
+                relocations.push(relocation);
+            }
+        }
 
-    pub fn define(&mut self, code: Compiled) -> Result<()> {
-        // A function that starts a cache line runs at the same speed wherever it lands.
-        self.0
-            .define_function_bytes(code.name, 64, &code.bytes, &code.relocations)
-            .map_err(fault)
-    }
-
-    /// Makes all that is defined executable.
-    pub fn address(&mut self, name: FuncId) -> Result<*const u8> {
+        let mut memory = Self {
+            module: ManuallyDrop::new(module),
+            image,
+            starts,
+        };
+        let module = &mut memory.module;
+        module
+            .define_function_bytes(image, ALIGNMENT as u64, &bytes, &relocations)
+            .map_err(fault)?;
         let forbidden =
             |why| Error::runtime(format!("the system does not allow native code: {why}"));
-        self.0.finalize_definitions().map_err(forbidden)?;
-        Ok(self.0.get_finalized_function(name))
+        module.finalize_definitions().map_err(forbidden)?;
+        Ok(memory)
+    }
+
+    pub fn address(&self, index: usize) -> *const u8 {
+        let image = self.module.get_finalized_function(self.image);
+        image.wrapping_add(self.starts[index])
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
         // SAFETY: The module is not used again, and no entry outlives its `Code`.
-        unsafe { ManuallyDrop::take(&mut self.0).free_memory() }
+        unsafe { ManuallyDrop::take(&mut self.module).free_memory() }
     }
 }
 
 impl Compiled {
     /// Compiles the function that `context` holds.
-    pub fn new(name: FuncId, context: &mut cranelift_codegen::Context) -> Result<Self> {
+    pub fn new(context: &mut cranelift_codegen::Context) -> Result<Self> {
         let is_huge = context.func.dfg.num_insts() > HUGE_FUNCTION;
         let target = if is_huge {
             QUICK_TARGET.clone()
@@ -85,10 +116,9 @@ impl Compiled {
         if let Some(listing) = &code.vcode {
             eprintln!("; machine code\n{listing}");
         }
-        let relocate = |reloc| ModuleReloc::from_mach_reloc(reloc, &context.func, name);
+        let relocate = |reloc| ModuleReloc::from_mach_reloc(reloc, &context.func, itself());
         let relocations = code.buffer.relocs().iter().map(relocate).collect();
         Ok(Self {
-            name,
             bytes: code.buffer.data().to_vec(),
             relocations,
             frame_bytes: code
@@ -107,15 +137,26 @@ impl Compiled {
             } = relocation.name
             {
                 let kernel = &kernels[index as usize];
-                let start = self.bytes.len().next_multiple_of(avx::ALIGNMENT);
-                self.bytes.resize(start, 0);
-                self.bytes.extend(&kernel.bytes);
+                let start = append(&mut self.bytes, &kernel.bytes, avx::ALIGNMENT);
                 let entry = (start + kernel.entry) as u32;
-                relocation.name = ModuleRelocTarget::FunctionOffset(self.name, entry);
+                relocation.name = ModuleRelocTarget::FunctionOffset(itself(), entry);
             }
         }
         self
     }
+}
+
+/// Until it is linked, a function refers by offset only to its own bytes, under any name.
+fn itself() -> FuncId {
+    FuncId::from_u32(0)
+}
+
+/// Gives where `code` starts.
+fn append(bytes: &mut Vec<u8>, code: &[u8], alignment: usize) -> usize {
+    let start = bytes.len().next_multiple_of(alignment);
+    bytes.resize(start, 0);
+    bytes.extend(code);
+    start
 }
 
 fn target(register_allocator: &str) -> Result<OwnedTargetIsa> {

@@ -10,10 +10,9 @@ mod workers;
 use cranelift_codegen::ir::{self as clif, AbiParam, types};
 use cranelift_codegen::isa::CallConv;
 use cranelift_entity::SecondaryMap;
-use cranelift_module::FuncId;
 use diagnostic::{Error, Result};
 
-use self::memory::{Compiled, Memory, TARGET};
+use self::memory::{Compiled, FUNCTIONS, Memory, TARGET};
 use crate::ir::{Function, FunctionId, Type};
 use crate::{Context, Module};
 
@@ -34,14 +33,15 @@ pub fn compile(
     entries: &[FunctionId],
     prepare: impl Fn(FunctionId, &mut Function) + Sync,
 ) -> Result<Code> {
-    let mut memory = Memory::new()?;
     let functions = module.callees_first(entries);
-    let mut names = SecondaryMap::<FunctionId, Option<FuncId>>::new();
-    for &id in &functions {
-        names[id] = Some(memory.declare(&internal_signature(&module.functions[id]))?);
-    }
-    let name = |id: FunctionId| names[id].expect("every callee is declared");
-    let import = |caller: &mut clif::Function, id| import(caller, name(id), &module.functions[id]);
+    let mut indices = SecondaryMap::<FunctionId, u32>::new();
+    (0..)
+        .zip(&functions)
+        .for_each(|(index, &id)| indices[id] = index);
+    let import = |caller: &mut clif::Function, id| {
+        let signature = internal_signature(&module.functions[id]);
+        import_name(caller, [FUNCTIONS, indices[id]], signature)
+    };
 
     let size = |&id: &FunctionId| module.functions[id].nodes.len();
     let compiled = workers::map(&functions, size, |context, &id| {
@@ -49,33 +49,27 @@ pub fn compile(
         prepare(id, &mut f);
         context.clear();
         function::translate(&f, &mut context.func, &import)?;
-        Ok(Compiled::new(name(id), context)?.with_kernels(&f.kernels))
+        Ok(Compiled::new(context)?.with_kernels(&f.kernels))
     });
-    let mut largest_frame = 0;
-    for compiled in compiled {
-        let compiled: Compiled = compiled?;
-        largest_frame = largest_frame.max(compiled.frame_bytes);
-        memory.define(compiled)?;
-    }
+    let mut compiled = compiled.into_iter().collect::<Result<Vec<_>>>()?;
+    let largest_frame = compiled.iter().map(|f| f.frame_bytes).max().unwrap_or(0);
 
     let mut context = cranelift_codegen::Context::new();
-    let mut adapters = Vec::new();
     for &id in entries {
         context.clear();
         let callee = import(&mut context.func, id);
         adapters::entry(&module.functions[id], &mut context.func, callee);
-        let adapter = memory.declare(&context.func.signature)?;
-        memory.define(Compiled::new(adapter, &mut context)?)?;
-        adapters.push((id, adapter));
+        compiled.push(Compiled::new(&mut context)?);
     }
-    let mut entries = SecondaryMap::new();
-    for (id, adapter) in adapters {
+    let memory = Memory::link(compiled)?;
+    let mut adapters = SecondaryMap::new();
+    for (index, &id) in (functions.len()..).zip(entries) {
         // SAFETY: `adapters::entry` gave the function this signature.
-        entries[id] =
-            Some(unsafe { std::mem::transmute::<*const u8, Entry>(memory.address(adapter)?) });
+        adapters[id] =
+            Some(unsafe { std::mem::transmute::<*const u8, Entry>(memory.address(index)) });
     }
     Ok(Code {
-        entries,
+        entries: adapters,
         largest_frame,
         _memory: memory,
     })
@@ -95,6 +89,11 @@ impl Code {
 }
 
 impl Entry {
+    #[cfg(test)]
+    pub(crate) fn address(self) -> usize {
+        self.0 as usize
+    }
+
     /// Runs the function and says whether it returned, rather than failed. Each argument is read
     /// from the low bits of one slot, and the results replace them.
     ///
@@ -106,10 +105,6 @@ impl Entry {
         // SAFETY: The caller vouches for it.
         unsafe { (self.0)(context, slots) != 0 }
     }
-}
-
-fn import(caller: &mut clif::Function, name: FuncId, callee: &Function) -> clif::FuncRef {
-    import_name(caller, [0, name.as_u32()], internal_signature(callee))
 }
 
 fn import_name(

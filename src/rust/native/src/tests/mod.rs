@@ -1,5 +1,6 @@
 //! Tests of the whole pipeline.
 
+mod conventions;
 mod files;
 mod generator;
 mod parse;
