@@ -266,6 +266,8 @@ impl<'a> Field<'a> {
         /// The digits of the largest double, and room for a sign and a prefix.
         const LONGEST_NUMBER: usize = 330;
         unsafe extern "C" {
+            // The one in older C libraries of Windows writes exponents and NaN in its own way.
+            #[cfg_attr(all(windows, target_env = "gnu"), link_name = "__mingw_snprintf")]
             fn snprintf(buffer: *mut c_char, size: usize, format: *const c_char, ...) -> c_int;
         }
         let length = if ty.is_float() { "" } else { "ll" };
