@@ -39,7 +39,7 @@ load_instruction_set <- function(namespace) {
   ours <- .Call(C_instruction_set)
   assign("ops", structure(ours$ops, class = "rbc_ops"), envir = namespace)
   running_r$bytecode_problem <- compare_instruction_sets(ours, r_instruction_set())
-  running_r$has_known_compiler <- is.null(running_r$bytecode_problem) && getRversion() < "4.7"
+  running_r$has_known_compiler <- is.null(running_r$bytecode_problem) && is_tested_r()
 }
 
 r_instruction_set <- function() {

@@ -34,6 +34,7 @@ jit_report <- function(f) {
 
 # The report's columns as a list, with the counts that tests need.
 jit_counts <- function(f) {
+  if (!is.null(jit_problem())) abort("runtime", "no native code runs here: ", jit_problem())
   code <- if (missing(f)) running_r$latest_block else if (typeof(f) == "closure") body_code(f)
   rows <- .Call(C_jit_report, code)
   if (is.null(rows)) abort("type", "`f` must be a function that `jit()` has returned")

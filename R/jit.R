@@ -86,9 +86,8 @@ with_native_loops <- function(bytecode, envir, strict = FALSE) {
 
 # A closure or bytecode, with hooks that enter native code.
 patch <- function(original, envir, name, strict = FALSE, trial = NULL) {
-  problem <- c(bytecode_problem(), running_r$jit_problem)
-  if (length(problem) > 0L) {
-    warning("running without native code: ", problem[[1L]], call. = FALSE)
+  if (!is.null(jit_problem())) {
+    warn_of_plain_r()
     return(original)
   }
   if (is.primitive(original)) original else .Call(C_jit_patch, original, envir, name, strict, trial)
@@ -101,14 +100,35 @@ jit_trial <- function(f, seed = 1L, period = 0L) {
 }
 
 without_hooks <- function(bytecode) {
-  if (is.null(running_r$jit_problem)) .Call(C_jit_original, bytecode) else bytecode
+  if (is.null(jit_problem())) .Call(C_jit_original, bytecode) else bytecode
+}
+
+# Why this R cannot run native code, or NULL if it can.
+jit_problem <- function() {
+  c(bytecode_problem(), running_r$jit_problem)[1L]
+}
+
+warn_of_plain_r <- function() {
+  warning("running without native code: ", jit_problem(), call. = FALSE)
 }
 
 start_jit <- function(namespace) {
   # Patched bytecode finds its routines here by name.
-  for (name in paste0("jit_", c("enter", "twin", "seek", "restore", "set_cell", "raise"))) {
-    assign(name, namespace[[paste0("C_", name)]]$address, envir = namespace)
+  offer <- function(name, routine = name) {
+    assign(name, namespace[[paste0("C_", routine)]]$address, envir = namespace)
   }
+  for (name in paste0("jit_", c("enter", "twin", "seek", "restore", "set_cell", "raise"))) {
+    offer(name)
+  }
+  if (is.null(bytecode_problem())) {
+    running_r$jit_problem <- self_test(function() start_session(namespace))
+  }
+  if (!is.null(jit_problem())) {
+    for (name in c("jit_enter", "jit_twin")) offer(name, "jit_stand_aside")
+  }
+}
+
+start_session <- function(namespace) {
   stats <- asNamespace("stats")
   utils <- asNamespace("utils")
   parts <- list(
@@ -119,12 +139,9 @@ start_jit <- function(namespace) {
     methods = lapply(list(baseenv(), stats, utils), `[[`, ".__S3MethodsTable__."),
     trap = condition_trap(),
     option = quote(expressions),
-    stack_per_call = max(0L, stack_used(2L) - stack_used(1L), na.rm = TRUE),
-    probe = stats::setNames(rev(c(8L, 7L)), c("a", "b"))
+    stack_per_call = max(0L, stack_used(2L) - stack_used(1L), na.rm = TRUE)
   )
-  if (!.Call(C_jit_start, parts, start_jit, environment())) {
-    running_r$jit_problem <- "this R lays out its objects in a way that rbc does not know"
-  }
+  .Call(C_jit_start, parts, start_session, environment())
 }
 
 stack_used <- function(depth) {
@@ -161,6 +178,13 @@ if_possible <- function(code) {
 # Starts to return from `frame`. Native code stops the jump on the way, and knows it by its value.
 leave_for <- function(frame) {
   do.call(return, list(topenv()), envir = frame)
+}
+
+note_saved_function <- function() {
+  if (is.null(running_r$has_met_saved_function)) {
+    running_r$has_met_saved_function <- TRUE
+    warn_of_plain_r()
+  }
 }
 
 # Binds `name` to a promise that gives `value`, and leaves the variable as it is now.

@@ -45,6 +45,8 @@ ENTRY(call_script, 3)
 
 /* jit(). */
 ENTRY(jit_start, 3)
+ENTRY(jit_probe, 2)
+ENTRY(jit_stand_aside, 3)
 ENTRY(jit_patch, 5)
 ENTRY(jit_report, 1)
 ENTRY(jit_original, 1)

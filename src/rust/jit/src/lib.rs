@@ -27,7 +27,7 @@ use diagnostic::Error;
 use family::Family;
 pub use family::original;
 pub use library::catalogue;
-pub use r::{Jump, Sexp, start};
+pub use r::{Jump, Sexp, probe, start};
 pub use report::Row;
 pub use trial::Trial;
 

@@ -11,6 +11,14 @@ extern "C" fn rbc_jit_start(parts: jit::Sexp, caller: jit::Sexp, frame: jit::Sex
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn rbc_jit_probe(question: Sexp, specimen: jit::Sexp) -> Sexp {
+    r::enter(|| {
+        let question = question.text()?.unwrap_or_default();
+        r::scalar(Logical::from(jit::probe(&question, specimen)))
+    })
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn rbc_jit_patch(
     original: jit::Sexp,
     environment: jit::Sexp,

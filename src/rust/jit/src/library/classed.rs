@@ -6,9 +6,6 @@ use crate::lift::{Lift, Lifter, Memory, Val, unsupported};
 use crate::r::{Sexp, ffi, kind, layout};
 use crate::types::{Element, Shape, Ty};
 
-/// The flag of an S4 object.
-const S4: u64 = 1 << 12;
-
 /// The object as the vector or the environment that it is, if it has the classes of its sample. Any
 /// other value comes back as it is. `generic` must have no method for those classes.
 pub fn unclassed(l: &mut Lifter, x: Val, generic: Option<&str>) -> Lift<Val> {
@@ -17,7 +14,7 @@ pub fn unclassed(l: &mut Lifter, x: Val, generic: Option<&str>) -> Lift<Val> {
     }
     let Some(sample) = x
         .sample
-        .filter(|sample| sample.is_object() && !sample.has(S4) && has_data(*sample))
+        .filter(|sample| sample.is_object() && !sample.has(layout::S4) && has_data(*sample))
     else {
         return unsupported();
     };
@@ -54,7 +51,7 @@ pub fn unclassed(l: &mut Lifter, x: Val, generic: Option<&str>) -> Lift<Val> {
     let bits = l.with(
         header,
         native::BinaryOp::And,
-        (layout::KIND | layout::TRACE | S4) as i64,
+        (layout::KIND | layout::TRACE | layout::S4) as i64,
     );
     let is_same_kind = l.is(bits, Condition::Eq, sample.kind().into());
     l.guard(is_same_kind)?;

@@ -47,6 +47,12 @@ pub fn note_users_code() {
     IS_NEWEST.set(false);
 }
 
+/// Whether a new weak reference has its key, and the one before it, where we expect them.
+pub(super) fn are_chained() -> bool {
+    matches!([register(false), register(false)], [Ok(older), Ok(newer)]
+        if [newer.read::<Sexp>(KEY), newer.read(NEXT)] == [ffi::R_EmptyEnv, older])
+}
+
 /// With `replaces`, it takes the place of our last one if that is still the newest.
 fn register(replaces: bool) -> Attempt<Sexp> {
     let key = ffi::R_EmptyEnv;

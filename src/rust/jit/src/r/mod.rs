@@ -1,6 +1,6 @@
 //! R's objects, environments and evaluator, as native code sees them.
 //!
-//! Generated code reads R's objects in place, so this module does too. [`start`] checks their
+//! Generated code reads R's objects in place, so this module does too. [`probe`] checks their
 //! layout against the running R before anything else uses it.
 
 mod alarm;
@@ -11,6 +11,7 @@ mod finalizers;
 mod guard;
 mod object;
 mod options;
+mod probe;
 mod room;
 mod session;
 mod vm;
@@ -25,6 +26,7 @@ pub use guard::{
 };
 pub use object::{NA_INTEGER, NA_REAL, Sexp, kind, layout};
 pub use options::Setting;
+pub use probe::probe;
 pub use room::return_room;
 pub use session::{session, start};
 pub use vm::{ForState, open_function, room_to_recurse, set_open_function};

@@ -61,6 +61,7 @@ pub mod layout {
     pub const DOT: u64 = 1 << 8;
     /// On a promise: it is being forced, or that was interrupted.
     pub const SEEN: u64 = 0xffff << 8;
+    pub const S4: u64 = 1 << 12;
     pub const GROWABLE: u64 = 1 << 13;
     /// On a vector, and only while native code runs: it is `GROWABLE` where R's own would not be.
     pub const STRETCHED: u64 = 1 << 14;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use super::{Attempt, Protected, Sexp, ffi, kind, layout};
+use super::{Attempt, Protected, Sexp, ffi, kind};
 
 /// Objects that stay alive with the package's namespace.
 pub struct Session {
@@ -37,12 +37,9 @@ const FUNCTION_CONTEXT: usize = 4;
 /// More words than any platform's `jmp_buf` takes up in a context.
 const CONTEXT_WORDS: usize = 96;
 
-/// Checks R's layout, and gives whether native code can run. `parts` is the list that
-/// `start_jit()` makes, `caller` is that function and `frame` is its environment.
+/// Gives whether R's contexts can be read. `parts` is the list that `start_session()` makes, `caller`
+/// is that function and `frame` is its environment.
 pub fn start(parts: Sexp, caller: Sexp, frame: Sexp) -> bool {
-    if size_of::<usize>() != 8 || !layout_holds(parts) {
-        return false;
-    }
     // SAFETY: Contexts are on the C stack, so the words after one can be read.
     let found = (5..CONTEXT_WORDS).find(|&word| unsafe {
         let context = function_contexts().next();
@@ -64,7 +61,6 @@ pub fn start(parts: Sexp, caller: Sexp, frame: Sexp) -> bool {
             trap,
             expressions,
             stack_per_call,
-            _,
         ],
     ) = (found, parts.items())
     else {
@@ -94,22 +90,6 @@ pub fn session() -> &'static Session {
     unsafe { SESSION.load(Ordering::Relaxed).as_ref() }.expect("jit() has started")
 }
 
-/// The last of `parts` is `c(a = 7L, b = 8L)`.
-fn layout_holds(parts: Sexp) -> bool {
-    if parts.kind() != kind::LIST || parts.read::<usize>(layout::LENGTH) != 11 {
-        return false;
-    }
-    let probe = parts.items()[10];
-    let is_vector = probe.kind() == kind::INTEGER && probe.slice::<i32>() == [7, 8];
-    if !is_vector || probe.attributes().tag() != ffi::R_NamesSymbol {
-        return false;
-    }
-    let counted = probe.references();
-    parts.set_item(10, Sexp::null());
-    let is_counted = probe.references() + 1 == counted;
-    is_counted && probe.names().items()[1].is_ascii()
-}
-
 fn function_contexts() -> impl Iterator<Item = *mut usize> {
     // SAFETY: A context starts with the next one and its own kind; the last has no next.
     unsafe {
@@ -126,23 +106,40 @@ impl Session {
         [ffi::R_BaseNamespace, self.stats, self.utils]
     }
 
+    /// A word of the innermost function's context, counted from the one that holds its environment.
+    fn context_word(&self, offset: isize) -> Option<u64> {
+        let context = function_contexts().next()?;
+        // SAFETY: `start` found the environment's word, and those around it are on the C stack too.
+        Some(unsafe { *context.add(self.context_environment).offset(offset) } as u64)
+    }
+
     /// The frame of the innermost function that R is running.
     pub fn innermost_frame(&self) -> Option<Sexp> {
-        let context = function_contexts().next()?;
-        // SAFETY: `start` found this word.
-        Some(Sexp::from_word(
-            unsafe { *context.add(self.context_environment) } as u64,
-        ))
+        self.context_word(0).map(Sexp::from_word)
+    }
+
+    /// Whether the innermost function has an `on.exit()`.
+    pub(super) fn has_exit_code(&self) -> bool {
+        self.context_word(1) != Some(Sexp::null().word())
+    }
+
+    /// R's depth of evaluation when the innermost function began.
+    fn depth(&self) -> usize {
+        self.context_word(-5).map_or(0, |word| word >> 32) as usize
     }
 
     /// Whether `frame` is the innermost function's, nothing refers to it, and it has no `on.exit()`.
     pub fn is_unseen_after_return(&self, frame: Sexp) -> bool {
-        let expected = [frame, Sexp::null()].map(|word| word.word() as usize);
-        // SAFETY: A context has the code to run on exit just after its environment.
-        let read = |context: *mut usize| unsafe {
-            [0, 1].map(|word| *context.add(self.context_environment + word))
-        };
-        frame.references() == 0 && function_contexts().next().map(read) == Some(expected)
+        frame.references() == 0 && self.innermost_frame() == Some(frame) && !self.has_exit_code()
+    }
+
+    /// Whether the innermost function has this frame, this head to its call, and about this depth.
+    pub(super) fn is_innermost_call(&self, expected: &[Sexp]) -> bool {
+        let call = self.context_word(-1).map(Sexp::from_word);
+        matches!(*expected, [frame, head, depth]
+            if self.innermost_frame() == Some(frame)
+                && call.is_some_and(|call| call.car() == head)
+                && self.depth().abs_diff(depth.slice::<i32>()[0] as usize) <= 2)
     }
 
     /// The word of a context that holds its call.
@@ -152,18 +149,13 @@ impl Session {
 
     /// How many more calls and promises R's `expressions` option allows inside the innermost function.
     pub(super) fn evaluations_left(&self) -> usize {
-        // SAFETY: Reading an option does not allocate. A context has the depth at which it began in
-        // the upper half of the fifth word before its environment.
-        let (option, depth) = unsafe {
-            let depth = |context: *mut usize| *context.add(self.context_environment - 5) >> 32;
-            let option = ffi::Rf_GetOption1(self.expressions);
-            (option, function_contexts().next().map_or(0, depth))
-        };
+        // SAFETY: Reading an option does not allocate.
+        let option = unsafe { ffi::Rf_GetOption1(self.expressions) };
         let limit = match option.kind() {
             kind::INTEGER => option.slice::<i32>().first().copied(),
             _ => None,
         };
-        (limit.unwrap_or(0) as usize).saturating_sub(depth)
+        (limit.unwrap_or(0) as usize).saturating_sub(self.depth())
     }
 
     /// Calls one of the package's R functions. The arguments are quoted.

@@ -1,6 +1,6 @@
 //! The stack of R's VM: the entries under a hook's arguments, and the room that is left.
 
-use super::{Sexp, ffi, session};
+use super::{Sexp, ffi, kind, session};
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -83,6 +83,46 @@ pub unsafe fn open_function(above: usize) -> Sexp {
 pub unsafe fn set_open_function(above: usize, function: Sexp) {
     // SAFETY: The caller vouches for the entry.
     unsafe { (*entry(above + 2)).value = function };
+}
+
+/// The entries that a call of [`probe`](super::probe) has pushed: the routine and two arguments.
+const PROBE_ARGUMENTS: usize = 3;
+
+/// Whether R's VM is running the call of the probe, whose last argument is `specimen`.
+pub(super) fn has_on_top(specimen: Sexp) -> bool {
+    // SAFETY: R has one thread. Even an empty stack has its allocator's header under it.
+    unsafe { ffi::R_BCNodeStackTop < ffi::R_BCNodeStackEnd && holds(*entry(0), specimen) }
+}
+
+/// Whether the call of the probe is the first argument of a builtin `function`.
+pub(super) fn is_open_call_of(function: Sexp) -> bool {
+    // SAFETY: A deep stack is under the probe, since it runs as the package loads.
+    has_on_top(function) && unsafe { open_function(PROBE_ARGUMENTS) } == function
+}
+
+/// If the call of the probe is in the first pass of a loop over `sequence`, or up to that number,
+/// and it has four elements, this skips the next two.
+pub(super) fn skips_in_loop(sequence: Sexp) -> bool {
+    // SAFETY: As above. Nothing is read through an entry until its tag has been checked.
+    let (state, counter) = unsafe {
+        (
+            ForState::under(PROBE_ARGUMENTS),
+            *entry(PROBE_ARGUMENTS + 1),
+        )
+    };
+    let is_first_pass = (state.is_range || state.sequence == sequence)
+        && state.is_range == (sequence.kind() == kind::INTEGER)
+        && counter.tag == 0
+        && state.counter.kind() == kind::RAW
+        && (state.position(), state.length()) == (1, 4);
+    if is_first_pass {
+        state.set_position(3);
+    }
+    is_first_pass
+}
+
+fn holds(entry: StackEntry, object: Sexp) -> bool {
+    entry.tag == 0 && entry.value == object
 }
 
 /// How many calls and promises R could surely nest from here, in code with this many constants.
