@@ -80,6 +80,10 @@ pub fn mean(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         .filter(|_| is_numbers(&x))
         .map_or_else(unsupported, Ok)?;
     if x.ty.element() != Some(Element::Double) {
+        // Where long double is only double, R's total of more integers may be rounded on the way.
+        if !cfg!(target_arch = "x86_64") {
+            l.guard_is(length, Condition::Le, 1 << 22)?;
+        }
         let (total, absent) = add_integers(l, x, removes_na)?;
         let count = absent.map_or(length, |absent| l.b.sub(length, absent));
         let mut mean = l.call_plain(
