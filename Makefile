@@ -5,6 +5,7 @@ export NOT_CRAN := true
 CARGO_FLAGS := --manifest-path src/rust/Cargo.toml --workspace --release --locked
 
 .PHONY: run test lint install bench fuzz document check dist test-other-r clean
+.PHONY: install-arm64 test-arm64 test-windows check-apple
 .NOTPARALLEL:
 
 run: install
@@ -56,6 +57,26 @@ check: dist
 test-other-r:
 	sh tools/test-other-r.sh 4.5
 	sh tools/test-other-r.sh 4.6
+
+# Debian's R for arm64, under qemu. To run a script there:
+#   R_LIBS=.library/arm64 ~/.cache/rbc/arm64/bin/Rscript script.R
+ARM64_R := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rbc/arm64
+install-arm64: install
+	sh tools/setup.sh arm64
+	sh tools/cross/install-arm64.sh '$(ARM64_R)'
+
+# Emulation is slow, so these are only the files of tests/testthat that meet the processor most.
+ARM64_TESTS ?= jit-library jit-cases run-program script rounding link self-test
+test-arm64: install-arm64
+	sh tools/cross/test-arm64.sh '$(ARM64_R)' $(ARM64_TESTS)
+
+test-windows:
+	sh tools/setup.sh run
+	sh tools/setup.sh windows
+	sh tools/cross/test-windows.sh
+
+check-apple:
+	sh tools/cross/cargo.sh aarch64-apple-darwin check --workspace --all-targets
 
 clean:
 	rm -rf .library src/rust/target src/*.o src/*.so rbc_*.tar.gz rbc.Rcheck

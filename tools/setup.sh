@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: setup.sh run | test | document
+# Usage: setup.sh run | test | document | arm64 | windows
 # Installs with apt what that job needs and the machine lacks. Without apt, it says what to install.
 set -eu
 
@@ -7,6 +7,8 @@ case $1 in
   run) programs="cc" packages="" ;;
   test) programs="cc g++" packages="testthat lintr knitr future R6" ;;
   document) programs="cc pandoc xz" packages="roxygen2 knitr rmarkdown" ;;
+  arm64) programs="qemu-aarch64-static aarch64-linux-gnu-gcc" packages="" ;;
+  windows) programs="wine x86_64-w64-mingw32-gcc" packages="" ;;
 esac
 
 missing="" debs=""
@@ -19,7 +21,15 @@ has() { command -v "$1" > /dev/null; }
 
 has Rscript || lacks "R 4.2 or later, from https://cran.r-project.org" "r-base-core r-base-dev"
 for program in $programs; do
-  case $program in cc) deb=gcc ;; xz) deb=xz-utils ;; *) deb=$program ;; esac
+  case $program in
+    cc) deb=gcc ;;
+    xz) deb=xz-utils ;;
+    qemu-*) deb=qemu-user-static ;;
+    aarch64-*) deb="gcc-aarch64-linux-gnu libc6-dev-arm64-cross" ;;
+    wine) deb="wine wine64" ;;
+    *-mingw32-gcc) deb=gcc-mingw-w64-x86-64 ;;
+    *) deb=$program ;;
+  esac
   has "$program" || lacks "the program $program" "$deb"
 done
 if has Rscript && [ -n "$packages" ]; then
