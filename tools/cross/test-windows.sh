@@ -17,4 +17,4 @@ for file in src/*.c; do
 done
 # Wine has no g++ to be the oracle.
 sh tools/cross/cargo.sh $target test --workspace --tests \
-  --no-fail-fast -- --skip agree_with_gpp "$@"
+  --no-fail-fast -- --skip _with_gpp "$@"
