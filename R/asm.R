@@ -39,7 +39,8 @@
 #' @param code A string or a vector of lines. For stack code, also a list of tokens or a program.
 #' @param expr_default The expression that the bytecode stands for: what [body()] shows, and what R
 #'   evaluates if its VM is turned off. By default it is the source of an unchanged [dis()], and
-#'   otherwise a call to [stop()].
+#'   otherwise a call to [stop()]. R also runs it in a function whose bytecode it has dropped, as
+#'   `environment<-`, `formals<-` and [compiler::cmpfun()] do, and R6 for a method.
 #' @param dialect `"auto"` tells stack code from R assembly by their mnemonics.
 #' @param file A file to read in place of `code`.
 #' @param bcdf A [bcdf], whose rows you may have edited.

@@ -5,13 +5,15 @@
 #' instructions.
 #'
 #' @section The language:
-#' * An instruction ends at `;` or a line end. Mnemonics ignore case.
+#' * An instruction ends at `;`, `,` or a line end.
+#' * Mnemonics ignore case and the prefix `OP_`. `OP_CONST` and `PUSH_CONSTANT` are `push`,
+#'   `PUSH_VARIABLE` is `load`, and `SUBTRACT`, `MULTIPLY` and `DIVIDE` are `sub`, `mul` and `div`.
 #' * `#` and `//` start comments.
 #' * `name:` defines a label, and an instruction may follow on its line.
 #' * A bare literal is a push. Literals are R's: `1`, `1L`, `-2.5e3`, `2i`, `Inf`, `TRUE`, `NA`,
 #'   `"a; b"`, `r"("a")"`.
-#' * Other data go in braces, as `deparse()` writes them: `push {c(a = 1, b = 2)}`. Only functions
-#'   that build data can be called there.
+#' * Other data are written as `deparse()` writes them: `push c(a = 1, b = 2)`, `push 1:3`. Only
+#'   functions that build data can be called. Any such code can go in braces: `push {(1 + 2):5}`.
 #' * A variable whose name is not a plain word goes in backticks or quotes.
 #'
 #' In a list of tokens, a string is a piece of assembly and any other value is pushed. A mnemonic
@@ -41,8 +43,10 @@
 #'
 #' @param code A string, a character vector of lines, or a list of tokens.
 #' @param file The path of a file to read instead.
-#' @param bytecode A raw vector.
-#' @param constants A list.
+#' @param bytecode The bytes: a raw vector, whole numbers, or numbers and mnemonics in a list or as
+#'   text, such as `"OP_CONST, 0, OP_HALT"`. Here `OP_CONST` takes an index, and in assembly a
+#'   value.
+#' @param constants A list, or a vector of them.
 #' @return An `rbc_program`, whose `$bytecode` and `$constants` show its parts. It can be saved with
 #'   [saveRDS()], [printed][print.rbc_program] and [plotted][plot.rbc_program].
 #' @seealso [run_program()] to run it, and [asm()] for a program that R's own VM can run too.
@@ -54,7 +58,9 @@
 #'
 #' run_program(assemble(list(1, 2, 3, "MULTIPLY", "ADD")))
 #'
-#' run_program(program(as.raw(c(1, 0, 1, 1, 2, 0)), list(2, 3)))
+#' run_program(assemble("1, 2, ADD"))
+#'
+#' run_program(program(c(1, 0, 1, 1, 2, 0), c(2, 3)))
 assemble <- function(code = NULL, file = NULL) {
   .Call(C_assemble, code, file)
 }
@@ -62,6 +68,7 @@ assemble <- function(code = NULL, file = NULL) {
 #' @rdname assemble
 #' @export
 program <- function(bytecode, constants = list()) {
+  if (is.atomic(constants) && !is.object(constants)) constants <- as.list(constants)
   .Call(C_program, bytecode, constants)
 }
 

@@ -2,13 +2,15 @@
 #'
 #' @param x A string, which R's parser reads, or a quoted call. It may use variables, literals,
 #'   brackets, R's arithmetic, comparison and vectorised logical operators, and the maths functions
-#'   among [opcodes()].
+#'   among [opcodes()]. `a = value` or `a <- value` assigns a variable, and gives the value.
 #' @return An `rbc_program`; see [assemble()].
 #' @export
 #' @examples
 #' prog <- compile_expr("1 + 2 / 3 * x")
 #' prog
 #' run_program(prog, list2env(list(x = 4)))
+#'
+#' compile_expr("a = b + c")
 #'
 #' run_program(compile_expr(quote(sqrt(2)^2 > 2)))
 compile_expr <- function(x) {

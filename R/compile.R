@@ -22,13 +22,16 @@ is_usual_compiler <- function() {
 # The same as R's compiler with its options as they stand, which may have it print notes.
 compile_with_notes <- function(x) {
   is_silent <- isTRUE(compiler::getCompilerOption("suppressAll"))
-  if (is.function(x)) {
-    code <- if (is_silent) try_compile_body(x)
-    if (is.null(code)) body_code(compiler::cmpfun(x)) else code
-  } else {
-    code <- if (is_silent) try_compile(x, globalenv())
-    if (is.null(code)) compiler::compile(x) else code
+  .Call(C_check_compilable, if (is.function(x)) call("function", formals(x), body(x)) else x)
+  code <- if (is_silent && is.function(x)) try_compile_body(x)
+  if (is_silent && !is.function(x)) code <- try_compile(x, globalenv())
+  if (!is.null(code)) {
+    return(code)
   }
+  tryCatch(
+    if (is.function(x)) body_code(compiler::cmpfun(x)) else compiler::compile(x),
+    stackOverflowError = function(e) abort("limit", "the code nests too deeply for R's compiler")
+  )
 }
 
 # The crate calls the functions below.

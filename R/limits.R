@@ -1,9 +1,17 @@
 #' Limits on size and nesting
 #'
-#' Input past one of these limits gets a quick `rbc_limit_error` (see [rbc_error]). There are
-#' three exceptions. Past a `jit_` limit, R runs the code. A constant past `expression_depth` or
-#' `text_elements` stays in its [bcdf], but has no text form. And R's own stack may run out before
-#' `linked_calls` is reached, which gives the same class of error.
+#' Input past one of these limits gets a quick `rbc_limit_error` (see [rbc_error]), but for these:
+#'
+#' | Past | What happens |
+#' |---|---|
+#' | A `jit_` limit | R runs the code. |
+#' | A `compiled_` limit | R's own compiler takes over, though [dis()] refuses `compiled_parts`. |
+#' | `expression_depth`, `text_elements` | A constant stays in its [bcdf], but has no text form. |
+#' | `shown_bytes` | The variable is listed by its type. |
+#' | `exported_bytes` | A global stays out of `envir`, with a warning. |
+#'
+#' R's own stack may run out before `linked_calls` or `expression_depth` is reached, which gives the
+#' same class of error. A limit on a running program is met only once it has done that much work.
 #'
 #' @return A data frame with each limit's `name`, its value in `limit`, and what it `counts`.
 #' @export

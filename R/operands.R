@@ -1,6 +1,6 @@
 # The operands that only R can read and write: first stack assembly's, then R assembly's.
 
-# The value that `code`, from between braces, builds: in a list, or else an error's message.
+# The value that `code` builds: in a list, or else an error's message.
 read_constant <- function(code) {
   builders <- c(
     "c", "list", "structure", ":", "-", "+", "(", "quote", "expression", "pairlist", "as.raw",
@@ -8,7 +8,7 @@ read_constant <- function(code) {
   )
   scope <- list2env(mget(builders, baseenv()), parent = emptyenv())
   tryCatch(list(eval(str2lang(code), scope)), error = function(failure) {
-    paste("cannot read the value in braces:", conditionMessage(failure))
+    paste("cannot read this value:", conditionMessage(failure))
   })
 }
 

@@ -2,7 +2,12 @@
 #'
 #' `print()` lists a program's instructions by number, then its constants by index. A compiled
 #' script's listing also has its source lines and the optimiser's notes. `as.character()` gives
-#' assembly that [assemble()] turns into the same program, and `plot()` draws its control flow.
+#' assembly that [assemble()] turns into the same program, and `as.data.frame()` a row for each
+#' instruction.
+#'
+#' `plot()` draws the basic blocks: forward jumps in blue, backward jumps in orange, and calls by
+#' dashed lines. A large program takes several columns, and an arrow to another column ends in the
+#' number of its block. If that is not enough, the middles of long blocks are left out.
 #'
 #' @param x An `rbc_program`.
 #' @param max The most instructions to list; `Inf` for all.
@@ -10,7 +15,8 @@
 #' @param main A title.
 #' @param ... Not used.
 #' @return `format()` and `as.character()` give a character vector of lines. `print()` and `plot()`
-#'   give `x`, invisibly.
+#'   give `x`, invisibly. `as.data.frame()` gives the columns `ip`, `line`, `label`, `op`,
+#'   `operands` and, for a typed program, `frame`, which names the function.
 #' @export
 #' @examples
 #' prog <- assemble("
@@ -20,6 +26,7 @@
 #' ")
 #' prog
 #' as.character(prog)
+#' as.data.frame(prog)
 #' plot(prog)
 print.rbc_program <- function(x, max = 500, width = getOption("width"), ...) {
   writeLines(format(x, max = max, width = width))
@@ -44,6 +51,17 @@ format.rbc_program <- function(x, max = 500, width = getOption("width"), ...) {
 #' @export
 as.character.rbc_program <- function(x, ...) {
   .Call(C_program_assembly, x)
+}
+
+#' @rdname print.rbc_program
+#' @export
+as.data.frame.rbc_program <- function(x, ...) {
+  ip <- seq_len(.Call(C_program_size, x))
+  code <- .Call(C_program_instructions, x, ip)
+  operands <- substring(code$text, nchar(code$op) + 2L, nchar(code$text))
+  rows <- data.frame(ip, line = code$line, label = code$label, op = code$op, operands)
+  if (.Call(C_program_is_typed, x)) rows$frame <- code$frame
+  rows
 }
 
 #' @rdname print.rbc_program

@@ -97,22 +97,31 @@ as.function.rbc_program <- function(x, name = NULL, engine = c("auto", "interpre
   if (...length() > 0L) abort("type", "as.function() has no use for further arguments")
   found <- .Call(C_find_function, x, name)
   scope <- if (is.null(share)) new_script_scope(x, envir, engine) else shared_scope(share, x)
+  formals <- rep(as.list(formals(function(x) NULL)), length(found$parameters))
+  f <- as.function(c(stats::setNames(formals, found$parameters), script_call(found)), scope)
+  # R would never compile a function so small, and bytecode has a quick way to `.Call()`.
+  code <- try_compile_body(f)
+  if (is.null(code)) f else make_closure(formals(f), code, scope)
+}
+
+# The body of the function that C_find_function has `found`.
+script_call <- function(found) {
   # A parameter may have the name of something that the body needs.
   ours <- function(name, package = "base") {
     if (name %in% found$parameters) call(":::", package, name) else as.name(name)
   }
-  arguments <- as.call(c(ours("list"), lapply(found$parameters, as.name)))
-  body <- call(".Call", ours("C_call_script", "rbc"), quote(.script), found$number, arguments)
-  if (found$is_void) body <- as.call(c(ours("invisible"), body))
-  formals <- rep(as.list(formals(function(x) NULL)), length(found$parameters))
-  as.function(c(stats::setNames(formals, found$parameters), body), scope)
+  values <- lapply(found$parameters, as.name)
+  is_few <- length(values) <= 4L
+  entry <- ours(if (is_few) "C_call_script_4" else "C_call_script", "rbc")
+  arguments <- if (is_few) values[1:4] else as.call(c(ours("list"), values))
+  body <- as.call(c(quote(.Call), entry, quote(.script), found$number, arguments))
+  if (found$is_void) as.call(c(ours("invisible"), body)) else body
 }
 
-# A script's names have no dots. Binding the two primitives here spares each call a search through
-# the namespace.
+# A script's names have no dots.
 new_script_scope <- function(program, envir, engine) {
   script <- .Call(C_load_script, program, envir, engine)
-  list2env(list(.program = program, .script = script, .Call = .Call, list = list), NULL, topenv())
+  list2env(list(.program = program, .script = script), NULL, topenv())
 }
 
 # The details hold all of a typed program but its bytecode, and a checksum of that.

@@ -1,40 +1,79 @@
 #' Trace a program
 #'
-#' `trace_program()` interprets a program and records each instruction that runs. `plot()` draws the
-#' stack over time: every value for a short trace, and the depth for a long one.
+#' `trace_program()` interprets a program, or steps R's own bytecode, and records each instruction
+#' that runs. `print()` and `plot()` show the stack after each, and the variables that it changed. A
+#' trace that is too long to draw so is plotted as the depth of its stack.
 #'
-#' @param prog A program, bytecode from [asm()] that carries one, or a machine from [init_vm()].
+#' If the program fails, the trace holds the steps before that, with a warning.
+#'
+#' @param prog What [init_vm()] takes, or a machine.
 #' @param max_steps The trace stops after this many instructions.
 #' @param envir Where variables are read and written. A machine uses its own.
 #' @param x A trace.
 #' @param main A title.
-#' @param ... Passed on by `print()`; not used by `plot()`.
-#' @return A data frame of class `rbc_trace`, with these columns:
+#' @param ... Not used.
+#' @return A data frame of class `rbc_trace`. From `depth` on, a row is as its step left things:
 #' * `step`: counts from 1.
 #' * `ip`, `line` and `instruction`: the instruction's number, source line and text.
-#' * `depth` and `calls`: the number of values on the stack, and of active calls, afterwards.
-#' * `stack`: for each step, a list of the top 16 values afterwards, top first.
+#' * `depth` and `calls`: the number of values on the stack, and of active calls.
+#' * `frame`: the name of the innermost call's function or subroutine, or `NA`.
+#' * `stack`: a list of the top 16 values, top first.
+#' * `types`: only for a typed program, the types of those values.
+#' * `variables` and `locals`: named lists, as in [init_vm()].
 #'
-#' Its attribute `finished` says whether the program reached its end.
+#' Its attribute `finished` says whether the program reached its end, and `error` holds the
+#' condition that stopped it, if one did.
 #' @export
 #' @examples
-#' steps <- trace_program(assemble("push 1; push 2; push 3; mul; add"))
+#' steps <- trace_program(assemble("push 1; push 2; push 3; mul; add; store x"))
 #' steps
 #' plot(steps)
+#'
+#' trace_program(disq(for (i in 1:2) total <- i * 10))
 trace_program <- function(prog, max_steps = 10000, envir = new.env(parent = parent.frame())) {
   vm <- if (inherits(prog, "rbc_vm")) check_vm(prog) else init_vm(prog, envir)
-  steps <- .Call(C_trace_vm, vm, max_steps, !identical(vm, prog))
-  seen <- unique(steps$ip)
-  code <- .Call(C_program_instructions, vm$program, seen)
-  rows <- match(steps$ip, seen)
+  check_count(max_steps)
+  on.exit(refresh_variables(vm))
+  sink <- new.env()
+  # A script's globals exist once it has started.
+  before <- step_vm(vm, 0)$variables
+  failure <- tryCatch(
+    if (is_bytecode_machine(vm)) {
+      trace_bytecode(vm, max_steps, sink)
+    } else {
+      .Call(C_trace_vm, vm, max_steps, !identical(vm, prog), sink)
+    },
+    error = identity
+  )
+  if (inherits(failure, "rbc_error")) failure$call <- sys.call()
+  # Without steps, it is the trace that failed and not the program.
+  if (is.null(sink$steps)) stop(failure)
+  steps <- new_trace(vm, sink$steps, failure)
+  attr(steps, "before") <- before
+  if (!is.null(failure)) {
+    text <- paste("the trace stopped at an error:", conditionMessage(failure))
+    signal_warning(list(message = text, line = failure$line, column = failure$column))
+  }
+  steps
+}
+
+new_trace <- function(vm, steps, failure) {
+  describe <- function(numbers, column) {
+    seen <- unique(numbers[numbers > 0L])
+    describe_code(vm, seen)[[column]][match(numbers, seen)]
+  }
+  count <- length(steps$ip)
+  frame <- if (vm$.is_typed) steps$next_ip * (steps$calls > 0L) else steps$call
+  columns <- list(
+    step = seq_len(count), ip = steps$ip, line = describe(steps$ip, "line"),
+    instruction = describe(steps$ip, "text"), depth = steps$depth, calls = steps$calls,
+    frame = describe(if (is.null(frame)) integer(count) else frame, "frame"), stack = steps$stack,
+    types = if (vm$.is_typed) steps$types, variables = steps$variables, locals = steps$locals
+  )
   structure(
-    list(
-      step = seq_along(rows), ip = steps$ip, line = code$line[rows], instruction = code$text[rows],
-      depth = steps$depth, calls = steps$calls, stack = steps$stack
-    ),
-    row.names = .set_row_names(length(rows)),
-    class = c("rbc_trace", "data.frame"),
-    finished = vm$ip > .Call(C_program_size, vm$program)
+    Filter(Negate(is.null), columns),
+    row.names = .set_row_names(count), class = c("rbc_trace", "data.frame"),
+    finished = is.null(failure) && is_finished(vm), error = failure
   )
 }
 
@@ -43,11 +82,16 @@ trace_program <- function(prog, max_steps = 10000, envir = new.env(parent = pare
 #' @export
 print.rbc_trace <- function(x, max = 100, ...) {
   check_count(max)
-  shown <- as.data.frame(utils::head(x, max))
-  if (is.list(shown[["stack"]])) {
-    shown$stack <- vapply(shown$stack, function(values) toString(vapply(values, brief, "")), "")
-    names(shown)[names(shown) == "stack"] <- "stack, top first"
-  }
+  rows <- utils::head(x, max)
+  shown <- .subset(rows, setdiff(names(x), c("stack", "types", "variables", "locals")))
+  # Columns that say nothing would take the room of those that do.
+  if (all(is.na(shown[["frame"]]))) shown$frame <- NULL
+  if (all(shown[["calls"]] == 0L) && is.list(x[["stack"]])) shown$calls <- NULL
+  if (identical(shown[["line"]], shown[["ip"]])) shown$line <- NULL
+  if (!is.null(shown[["frame"]])) shown$frame[is.na(shown$frame)] <- ""
+  if (is.list(x[["stack"]])) shown$`stack, top first` <- vapply(stack_briefs(rows), toString, "")
+  changes <- variable_changes(rows, attr(x, "before"))
+  if (any(nzchar(changes))) shown$changed <- changes
   columns <- Map(function(name, column) {
     # format() would copy a long string to the C stack.
     text <- if (is.character(column)) paste(column) else format(column, trim = TRUE)
@@ -56,62 +100,35 @@ print.rbc_trace <- function(x, max = 100, ...) {
   }, names(shown), shown)
   writeLines(cut_lines(trimws(do.call(paste, unname(columns)), "right")))
   if (nrow(x) > max) writeLines(paste("... and", counted(nrow(x) - max, "more step")))
-  if (isFALSE(attr(x, "finished"))) writeLines("The trace stopped at `max_steps`.")
+  if (!is.null(attr(x, "error"))) {
+    writeLines(paste("The trace stopped at an error:", conditionMessage(attr(x, "error"))))
+  } else if (isFALSE(attr(x, "finished"))) {
+    writeLines("The trace stopped at `max_steps`.")
+  }
   invisible(x)
 }
 
-#' @rdname trace_program
-#' @export
-plot.rbc_trace <- function(x, main = NULL, ...) {
-  if (!all(c("step", "instruction", "depth", "calls", "stack") %in% names(x)) || nrow(x) == 0L) {
-    abort("type", "`x` must be a trace with all its columns and at least one step")
-  }
-  fits <- nrow(x) <= 40L && all(x$depth == lengths(x$stack))
-  if (fits) plot_stack_values(x, main) else plot_stack_depth(x, main)
-  invisible(x)
+stack_briefs <- function(steps) {
+  lapply(seq_len(nrow(steps)), function(i) briefs(steps$stack[[i]], steps[["types"]][[i]]))
 }
 
-trace_colours <- c(value = "#DCE9F5", top = "#9CC3E6", depth = "#0072B2", calls = "#D55E00")
-
-# A column of boxes for each step, above its instruction.
-plot_stack_values <- function(steps, main) {
-  labels <- cut_lines(steps$instruction, 24L)
-  label_lines <- max(graphics::strwidth(labels, "inches", cex = 0.8)) / graphics::par("csi")
-  old <- graphics::par(mar = c(label_lines + 1.5, 4, if (is.null(main)) 1 else 3, 1))
-  on.exit(graphics::par(old))
-  height <- max(steps$depth, 3L)
-  graphics::plot.new()
-  graphics::plot.window(c(0.5, nrow(steps) + 0.5), c(0.5, height + 0.5), xaxs = "i")
-  graphics::title(main, ylab = "Stack after each instruction")
-  graphics::axis(2L, seq_len(height), las = 1L, lwd = 0)
-  size <- 0.8 * graphics::par("cex")
-  graphics::mtext(labels, 1L, 0.3, at = seq_along(labels), las = 2L, cex = size)
-
-  column <- rep(seq_along(labels), steps$depth)
-  if (length(column) == 0L) {
-    return()
+# For each row, the variables that differ from the row before. `before` has those at the start.
+variable_changes <- function(steps, before) {
+  if (!isTRUE(steps[["step"]][1L] == 1L)) before <- steps[["variables"]][1L][[1L]]
+  changed <- function(new, old) {
+    if (!identical(names(new), names(old))) old <- old[match(names(new), names(old))]
+    differs <- vapply(seq_along(new), function(i) !identical(new[[i]], old[i][[1L]]), NA)
+    briefs(new[differs], attr(new, "types")[differs])
   }
-  level <- steps$depth[column] + 1L - sequence(steps$depth)
-  fill <- trace_colours[ifelse(level == steps$depth[column], "top", "value")]
-  graphics::rect(column - 0.46, level - 0.46, column + 0.46, level + 0.46, col = fill, border = NA)
-  values <- cut_lines(vapply(unlist(steps$stack, recursive = FALSE), brief, ""), 12L)
-  graphics::text(column, level, values, cex = pmin(1, 0.85 / graphics::strwidth(values)))
-}
-
-plot_stack_depth <- function(steps, main) {
-  has_calls <- any(steps$calls > 0L)
-  height <- max(steps$depth, steps$calls, 1L)
-  graphics::plot(
-    steps$step, steps$depth,
-    type = "s", col = trace_colours[["depth"]], ylim = c(0, height * if (has_calls) 1.15 else 1),
-    xlab = "Step", ylab = "Stack depth", main = main, bty = "n", yaxt = "n"
-  )
-  graphics::axis(2L, unique(round(pretty(c(0, height)))), las = 1L)
-  if (has_calls) {
-    graphics::lines(steps$step, steps$calls, type = "s", col = trace_colours[["calls"]], lwd = 2)
-    graphics::legend(
-      "top", c("values", "calls"),
-      col = trace_colours[c("depth", "calls")], lwd = 1:2, bty = "n", horiz = TRUE
-    )
-  }
+  vapply(seq_len(nrow(steps)), function(i) {
+    earlier <- max(i - 1L, 1L)
+    globals <- steps[["variables"]]
+    locals <- steps[["locals"]]
+    # A new frame shows what it was given, and one that is returned to has not changed.
+    deeper <- c(steps[["calls"]][i] - steps[["calls"]][earlier], 0L)[[1L]]
+    toString(c(
+      changed(globals[[i]], if (i == 1L) before else globals[[earlier]]),
+      if (deeper >= 0L) changed(locals[[i]], if (deeper == 0L) locals[[earlier]])
+    ))
+  }, "")
 }

@@ -4,19 +4,36 @@
 #' `n`, and [run_program()] all the rest. `load_program()` starts another program on the same stack.
 #' `push_stack()` and `pop_stack()` change the stack by hand, which a typed program does not allow.
 #'
-#' A machine is an environment, so these functions change it in place. It has these fields:
+#' A machine is an environment, so these functions change it in place. `print()` and `plot()` show
+#' it. It has these fields:
 #'
-#' * `stack`: a list, top first.
+#' * `stack`: a list, top first. In a typed program it is the current function's.
 #' * `ip`: the next instruction's number, from 1. It is one past the last when the program is over.
+#' * `variables`: those that the code names and that have a value; in a typed program, its globals.
+#' * `locals`: in a typed program, the current function's variables.
 #' * `calls`: the number of each call that has yet to return, innermost first.
-#' * `locals`: in a typed program, the current function's variables. Its `stack` is that function's.
+#' * `frames`: the innermost 50 of those calls, each a list of the callee's `name`, the number of
+#'   the `call`, and its `locals`. A typed program's top level comes last.
 #' * `program` and `envir`.
 #'
-#' @param prog A program, or bytecode from [asm()] that carries one. `NULL` is an empty program.
+#' A typed value prints as the script would write it, so `4L` is a `long`. A large one is listed
+#' only by its type, but for the current `locals`; a global's value is in `envir`.
+#'
+#' # R's own bytecode
+#' R's VM runs each instruction, so values, warnings and errors are R's. `ip` is a row of [dis()]. A
+#' call, with the promises that it forces, is one step. What R keeps on its stack besides values,
+#' such as an open call or a loop's state, shows in angle brackets. A step takes about half a
+#' millisecond.
+#'
+#' @param prog A program, bytecode or a [bcdf]. `NULL` is an empty program. For bytecode that
+#'   [asm()] made from stack code, the machine runs that code; give its `dis()` to step R's
+#'   instructions.
 #' @param envir Where variables are read and written.
 #' @param vm A machine.
 #' @param n How many instructions to run. The machine stops early at the program's end.
-#' @param x Any value.
+#' @param x For `push_stack()`, any value. For `plot()`, a machine.
+#' @param main A title.
+#' @param ... Not used.
 #' @return The machine, of class `rbc_vm`.
 #' @export
 #' @examples
@@ -24,7 +41,10 @@
 #' step_vm(vm, 3)
 #' push_stack(vm, 10)
 #' vm$stack
+#' plot(vm)
 #' run_program(vm)
+#'
+#' step_vm(init_vm(disq(max(1, pi))), 4)
 init_vm <- function(prog = NULL, envir = new.env(parent = parent.frame())) {
   vm <- structure(new.env(parent = emptyenv()), class = "rbc_vm")
   vm$envir <- check_envir(envir)
@@ -42,21 +62,45 @@ init_vm <- function(prog = NULL, envir = new.env(parent = parent.frame())) {
 load_program <- function(vm, prog) {
   check_vm(vm)
   if (is.null(prog)) prog <- assemble("")
-  if (typeof(prog) == "bytecode") prog <- carried_program(prog)
-  vm$.is_typed <- .Call(C_program_is_typed, prog)
-  vm$.paused <- NULL
+  if (inherits(prog, "bcdf")) {
+    prog <- compile_bcdf(prog)
+  } else if (typeof(prog) == "bytecode" && !is.null(carried_program(prog))) {
+    prog <- carried_program(prog)
+  }
+  if (typeof(prog) == "bytecode") {
+    load_bytecode(vm, prog)
+    vm$.is_typed <- FALSE
+  } else {
+    if (!inherits(prog, "rbc_program")) {
+      abort(
+        "type", "`prog` must be a program, bytecode or a bcdf\n",
+        "assemble() makes one from text or tokens, and dis() from R code"
+      )
+    }
+    vm$.is_typed <- .Call(C_program_is_typed, prog)
+    vm$.names <- .Call(C_program_variables, prog)
+    vm$.rows <- NULL
+    vm$ip <- 1L
+  }
   vm$program <- prog
-  vm$ip <- 1L
+  vm$.paused <- vm$.types <- vm$.locals <- NULL
   vm$calls <- integer()
-  vm$locals <- list()
+  vm$variables <- list()
   if (vm$.is_typed) vm$stack <- list()
+  refresh_variables(vm)
   vm
 }
 
 #' @rdname init_vm
 #' @export
 step_vm <- function(vm, n = 1) {
-  if (!is_unstepped_script(check_vm(vm)) || vm$ip == 1L) .Call(C_step_vm, vm, n)
+  if (is_bytecode_machine(check_vm(vm))) {
+    check_count(n)
+    step_bytecode(vm, n)
+  } else if (!is_unstepped_script(vm) || vm$ip == 1L) {
+    on.exit(refresh_variables(vm))
+    .Call(C_step_vm, vm, n)
+  }
   vm
 }
 
@@ -79,7 +123,11 @@ pop_stack <- function(vm) {
 run_vm <- function(vm, envir, engine, stack_limit) {
   check_vm(vm)
   if (!is.null(envir)) vm$envir <- check_envir(envir)
-  if (!is_unstepped_script(vm)) {
+  on.exit(refresh_variables(vm))
+  if (is_bytecode_machine(vm)) {
+    .Call(C_is_interpreted, engine, stack_limit)
+    step_bytecode(vm, Inf)
+  } else if (!is_unstepped_script(vm)) {
     .Call(C_run_vm, vm, engine, stack_limit)
   } else if (vm$ip == 1L) {
     vm$stack <- .Call(C_run_program, vm$program, vm$envir, NULL, engine, stack_limit)
@@ -93,44 +141,47 @@ is_unstepped_script <- function(vm) {
   vm$.is_typed && is.null(vm$.paused)
 }
 
-#' @export
-print.rbc_vm <- function(x, ...) {
-  writeLines(format(x))
-  invisible(x)
+is_bytecode_machine <- function(vm) {
+  !is.null(vm$.rows)
 }
 
-#' @export
-format.rbc_vm <- function(x, ...) {
-  size <- .Call(C_program_size, x$program)
-  state <- if (x$ip > size) "finished" else sprintf("at instruction %d of %d", x$ip, size)
-  stack <- if (length(x$stack) == 0L) "Stack: empty" else "Stack, top first:"
-  cut_lines(c(
-    sprintf("<rbc_vm: %s>", state),
-    format_nearby(x$program, x$ip, size),
-    stack,
-    format_values(x$stack),
-    if (length(x$calls) > 0L) paste("Called from:", toString(utils::head(x$calls, 50L))),
-    if (length(x$locals) > 0L) c("Locals:", format_values(x$locals))
-  ))
+code_size <- function(vm) {
+  if (is_bytecode_machine(vm)) nrow(vm$.rows) else .Call(C_program_size, vm$program)
 }
 
-# The instructions around `ip`, with an arrow at it.
-format_nearby <- function(prog, ip, size) {
-  numbers <- as.integer(ip + -2:3)
-  numbers <- numbers[numbers >= 1L & numbers <= size]
-  code <- .Call(C_program_instructions, prog, numbers)
-  labels <- ifelse(is.na(code$label), "", paste0(code$label, ": "))
-  sprintf("%s %s  %s%s", ifelse(numbers == ip, "->", "  "), format(numbers), labels, code$text)
+is_finished <- function(vm) {
+  vm$ip > code_size(vm)
 }
 
-format_values <- function(values, most = 10L) {
-  shown <- utils::head(values, most)
-  names <- if (is.null(names(shown))) "" else paste(names(shown), "= ")
-  hidden <- length(values) - most
-  c(
-    sprintf("  %s%s", names, vapply(shown, brief, "")),
-    if (hidden > 0L) sprintf("  ... and %d more", hidden)
-  )
+# The text, line and label of the instructions with these numbers, and the function of each.
+describe_code <- function(vm, numbers) {
+  if (!is_bytecode_machine(vm)) {
+    return(.Call(C_program_instructions, vm$program, numbers))
+  }
+  none <- rep(NA_character_, length(numbers))
+  indent <- strrep("  ", vm$.rows$depth[numbers])
+  list(text = paste0(indent, vm$.text[numbers]), line = numbers, label = none, frame = none)
+}
+
+# Brings `variables`, `locals` and `frames` up to date. Rust lists a typed program's variables.
+refresh_variables <- function(vm) {
+  calls <- utils::head(vm$calls, 50L)
+  # They may have been changed by hand.
+  if (!is.integer(calls) || !all(calls >= 1L & calls <= code_size(vm))) calls <- integer()
+  if (vm$.is_typed) {
+    shown <- seq_along(vm$.locals)
+    names <- describe_code(vm, c(vm$ip, calls)[shown])$frame
+    calls <- c(calls, NA)[shown]
+    locals <- as.list(vm$.locals)
+  } else {
+    vm$variables <- .Call(C_settled_variables, vm$.names, vm$envir)
+    names <- describe_code(vm, calls)$frame
+    locals <- rep(list(list()), length(calls))
+  }
+  vm$frames <- lapply(seq_along(calls), function(i) {
+    list(name = names[[i]], call = calls[[i]], locals = locals[[i]])
+  })
+  vm$locals <- if (length(locals) > 0L) locals[[1L]][seq_along(locals[[1L]])] else list()
 }
 
 check_vm <- function(vm) {

@@ -22,7 +22,8 @@ compile_bcdf(bcdf, expr_default = NULL)
 
 \item{expr_default}{The expression that the bytecode stands for: what \code{\link[=body]{body()}} shows, and what R
 evaluates if its VM is turned off. By default it is the source of an unchanged \code{\link[=dis]{dis()}}, and
-otherwise a call to \code{\link[=stop]{stop()}}.}
+otherwise a call to \code{\link[=stop]{stop()}}. R also runs it in a function whose bytecode it has dropped, as
+\verb{environment<-}, \verb{formals<-} and \code{\link[compiler:compile]{compiler::cmpfun()}} do, and R6 for a method.}
 
 \item{dialect}{\code{"auto"} tells stack code from R assembly by their mnemonics.}
 

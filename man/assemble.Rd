@@ -14,9 +14,11 @@ program(bytecode, constants = list())
 
 \item{file}{The path of a file to read instead.}
 
-\item{bytecode}{A raw vector.}
+\item{bytecode}{The bytes: a raw vector, whole numbers, or numbers and mnemonics in a list or as
+text, such as \code{"OP_CONST, 0, OP_HALT"}. Here \code{OP_CONST} takes an index, and in assembly a
+value.}
 
-\item{constants}{A list.}
+\item{constants}{A list, or a vector of them.}
 }
 \value{
 An \code{rbc_program}, whose \verb{$bytecode} and \verb{$constants} show its parts. It can be saved with
@@ -30,13 +32,15 @@ instructions.
 \section{The language}{
 
 \itemize{
-\item An instruction ends at \verb{;} or a line end. Mnemonics ignore case.
+\item An instruction ends at \verb{;}, \verb{,} or a line end.
+\item Mnemonics ignore case and the prefix \code{OP_}. \code{OP_CONST} and \code{PUSH_CONSTANT} are \code{push},
+\code{PUSH_VARIABLE} is \code{load}, and \code{SUBTRACT}, \code{MULTIPLY} and \code{DIVIDE} are \code{sub}, \code{mul} and \code{div}.
 \item \verb{#} and \verb{//} start comments.
 \item \verb{name:} defines a label, and an instruction may follow on its line.
 \item A bare literal is a push. Literals are R's: \code{1}, \code{1L}, \code{-2.5e3}, \code{2i}, \code{Inf}, \code{TRUE}, \code{NA},
 \code{"a; b"}, \code{r"("a")"}.
-\item Other data go in braces, as \code{deparse()} writes them: \verb{push \{c(a = 1, b = 2)\}}. Only functions
-that build data can be called there.
+\item Other data are written as \code{deparse()} writes them: \verb{push c(a = 1, b = 2)}, \verb{push 1:3}. Only
+functions that build data can be called. Any such code can go in braces: \verb{push \{(1 + 2):5\}}.
 \item A variable whose name is not a plain word goes in backticks or quotes.
 }
 
@@ -77,7 +81,9 @@ run_program(prog)
 
 run_program(assemble(list(1, 2, 3, "MULTIPLY", "ADD")))
 
-run_program(program(as.raw(c(1, 0, 1, 1, 2, 0)), list(2, 3)))
+run_program(assemble("1, 2, ADD"))
+
+run_program(program(c(1, 0, 1, 1, 2, 0), c(2, 3)))
 }
 \seealso{
 \code{\link[=run_program]{run_program()}} to run it, and \code{\link[=asm]{asm()}} for a program that R's own VM can run too.

@@ -4,12 +4,15 @@
 \alias{bcdf}
 \alias{as.character.bcdf}
 \alias{print.bcdf}
+\alias{rbind.bcdf}
 \alias{plot.bcdf}
 \title{Bytecode as a data frame}
 \usage{
 \method{as.character}{bcdf}(x, incl_expr = FALSE, ...)
 
 \method{print}{bcdf}(x, n = 100L, ...)
+
+\method{rbind}{bcdf}(...)
 
 \method{plot}{bcdf}(x, main = NULL, ...)
 }
@@ -18,15 +21,15 @@
 
 \item{incl_expr}{Whether to write the stored expressions.}
 
-\item{...}{Not used.}
+\item{...}{For \code{rbind()}, the parts. Otherwise not used.}
 
 \item{n}{The most rows to print.}
 
 \item{main}{The plot's title.}
 }
 \value{
-\code{as.character()} returns one string, which prints as lines. The others return \code{x},
-invisibly.
+\code{as.character()} returns one string, which prints as lines, and \code{rbind()} a \code{bcdf}. The
+others return \code{x}, invisibly.
 }
 \description{
 \code{\link[=dis]{dis()}} and \code{\link[=parse_code]{parse_code()}} give a \code{bcdf}: a data frame with a row for each instruction, label and
@@ -55,10 +58,17 @@ R code that is not a literal is written \code{`<value>`(c(1, 2))}. A constant th
 form, such as an environment, stays in the \code{bcdf}, and \code{\link[=asm]{asm()}} refuses its text. \code{plot()} draws
 the basic blocks: forward jumps in blue, backward jumps in orange, nested code by dashed lines,
 and unreachable code in grey.
+
+\code{rbind()} joins rows from either source, and a later part may be any data frame with \code{op} and
+\code{args}. It fills in the columns that a part lacks, and renames a label that an earlier part has
+already defined.
 }
 \examples{
 rows <- disq(for (i in 1:3) if (i > 1) print(i))
 rows
 as.character(rows)
 plot(rows)
+
+negated <- rbind(head(disq(pi + 1), -1), parse_code(c("UMINUS", "RETURN")))
+eval(compile_bcdf(negated))
 }

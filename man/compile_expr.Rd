@@ -9,7 +9,7 @@ compile_expr(x)
 \arguments{
 \item{x}{A string, which R's parser reads, or a quoted call. It may use variables, literals,
 brackets, R's arithmetic, comparison and vectorised logical operators, and the maths functions
-among \code{\link[=opcodes]{opcodes()}}.}
+among \code{\link[=opcodes]{opcodes()}}. \code{a = value} or \code{a <- value} assigns a variable, and gives the value.}
 }
 \value{
 An \code{rbc_program}; see \code{\link[=assemble]{assemble()}}.
@@ -21,6 +21,8 @@ Compile infix arithmetic to a program
 prog <- compile_expr("1 + 2 / 3 * x")
 prog
 run_program(prog, list2env(list(x = 4)))
+
+compile_expr("a = b + c")
 
 run_program(compile_expr(quote(sqrt(2)^2 > 2)))
 }

@@ -4,6 +4,7 @@
 \alias{print.rbc_program}
 \alias{format.rbc_program}
 \alias{as.character.rbc_program}
+\alias{as.data.frame.rbc_program}
 \alias{plot.rbc_program}
 \title{Show a program}
 \usage{
@@ -12,6 +13,8 @@
 \method{format}{rbc_program}(x, max = 500, width = getOption("width"), ...)
 
 \method{as.character}{rbc_program}(x, ...)
+
+\method{as.data.frame}{rbc_program}(x, ...)
 
 \method{plot}{rbc_program}(x, main = NULL, ...)
 }
@@ -28,12 +31,19 @@
 }
 \value{
 \code{format()} and \code{as.character()} give a character vector of lines. \code{print()} and \code{plot()}
-give \code{x}, invisibly.
+give \code{x}, invisibly. \code{as.data.frame()} gives the columns \code{ip}, \code{line}, \code{label}, \code{op},
+\code{operands} and, for a typed program, \code{frame}, which names the function.
 }
 \description{
 \code{print()} lists a program's instructions by number, then its constants by index. A compiled
 script's listing also has its source lines and the optimiser's notes. \code{as.character()} gives
-assembly that \code{\link[=assemble]{assemble()}} turns into the same program, and \code{plot()} draws its control flow.
+assembly that \code{\link[=assemble]{assemble()}} turns into the same program, and \code{as.data.frame()} a row for each
+instruction.
+}
+\details{
+\code{plot()} draws the basic blocks: forward jumps in blue, backward jumps in orange, and calls by
+dashed lines. A large program takes several columns, and an arrow to another column ends in the
+number of its block. If that is not enough, the middles of long blocks are left out.
 }
 \examples{
 prog <- assemble("
@@ -43,5 +53,6 @@ prog <- assemble("
 ")
 prog
 as.character(prog)
+as.data.frame(prog)
 plot(prog)
 }

@@ -10,10 +10,21 @@ rbc_limits()
 A data frame with each limit's \code{name}, its value in \code{limit}, and what it \code{counts}.
 }
 \description{
-Input past one of these limits gets a quick \code{rbc_limit_error} (see \link{rbc_error}). There are
-three exceptions. Past a \code{jit_} limit, R runs the code. A constant past \code{expression_depth} or
-\code{text_elements} stays in its \link{bcdf}, but has no text form. And R's own stack may run out before
-\code{linked_calls} is reached, which gives the same class of error.
+Input past one of these limits gets a quick \code{rbc_limit_error} (see \link{rbc_error}), but for these:
+}
+\details{
+\tabular{ll}{
+   Past \tab What happens \cr
+   A \code{jit_} limit \tab R runs the code. \cr
+   A \code{compiled_} limit \tab R's own compiler takes over, though \code{\link[=dis]{dis()}} refuses \code{compiled_parts}. \cr
+   \code{expression_depth}, \code{text_elements} \tab A constant stays in its \link{bcdf}, but has no text form. \cr
+   \code{shown_bytes} \tab The variable is listed by its type. \cr
+   \code{exported_bytes} \tab A global stays out of \code{envir}, with a warning. \cr
+}
+
+
+R's own stack may run out before \code{linked_calls} or \code{expression_depth} is reached, which gives the
+same class of error. A limit on a running program is met only once it has done that much work.
 }
 \examples{
 rbc_limits()

@@ -7,11 +7,12 @@
 verify_bytecode(x)
 }
 \arguments{
-\item{x}{A closure, a bytecode object or an expression.}
+\item{x}{A closure, a bytecode object, a \link{bcdf} or an expression.}
 }
 \value{
 \code{TRUE}, invisibly. Unsound code gets an \code{rbc_verify_error} (see \link{rbc_error}) that says
-what the instruction needs and what the stack holds. Its \code{line} is the row of \code{dis(x)}.
+what the instruction needs and what the stack holds. Its \code{line} is the row of \code{dis(x)}, or for
+a \code{bcdf} its own line or row.
 }
 \description{
 R's VM takes its code on trust, so one wrong instruction can crash R. \code{verify_bytecode()} follows
@@ -22,7 +23,8 @@ every path, in nested code too, and proves that:
 \item each instruction always finds the same kinds of things on the stack, and those that it needs;
 \item call frames, loops, loop contexts and assignments are closed in order, by their own closers;
 \item jumps land on instructions, and no path runs past the end;
-\item each constant and stored expression has the form that the VM assumes.
+\item each constant and stored expression has the form that the VM assumes;
+\item every loop takes a jump at which R looks for Ctrl-C: that of \code{GOTO}, \code{BRIFNOT} or \code{STEPFOR}.
 }
 
 What passes cannot corrupt the VM. The routines behind \code{\link[=.Call]{.Call()}} and \code{\link[=.Internal]{.Internal()}} are beyond
@@ -31,8 +33,9 @@ trusts the \code{stop()} for an empty alternative of \code{switch()} not to retu
 
 Nor is the result proved to be what you meant. R overwrites a value that no variable refers to,
 so after \code{DUP} of a freshly computed vector, arithmetic or a subassignment on one copy may change
-the other, and a list can be made to hold itself; store it with \code{SETVAR} first. And R looks for
-Ctrl-C at \code{GOTO}, \code{BRIFNOT} and \code{STEPFOR}, so nothing can interrupt a loop that has none of them.
+the other, and a list can be made to hold itself; store it with \code{SETVAR} first. And a loop that
+goes round by calling R's \code{next} is allowed, since R's compiler makes those, though Ctrl-C may
+not stop one that does nothing else.
 }
 \examples{
 print(verify_bytecode(stats::lm))

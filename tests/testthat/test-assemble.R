@@ -74,7 +74,6 @@ test_that("raw bytes are verified", {
   for (bytes in list(255, 1, c(1, 1), c(1, 0, 8, 1), c(8, 9), c(128, 0, 144, 5))) {
     expect_error(program(as.raw(bytes), list(2)), class = "rbc_verify_error")
   }
-  expect_error(program(c(1, 0), list(2)), class = "rbc_type_error")
 })
 
 test_that("two constants with one name are one variable", {
@@ -112,4 +111,29 @@ test_that("the table starts with the nine fixed opcodes", {
     table$name[1:9],
     c("halt", "push", "add", "sub", "mul", "div", "pop", "jump_if_true", "jump")
   )
+})
+
+test_that("other machines' spellings are understood", {
+  expect_identical(run_text("PUSH_VARIABLE a; PUSH_VARIABLE b; ADD", a = 1, b = 2), 3)
+  expect_identical(run_text("OP_CONST 2, OP_CONST 3, OP_ADD, OP_HALT"), 5)
+  expect_identical(run_text("1,\n 2, 3, MULTIPLY,\n ADD,"), 7)
+  expect_identical(run_text("push c(a = 1, 2), push 1:2, add"), c(a = 2, 4))
+  expect_error(assemble("push system('ls')"), class = "rbc_syntax_error")
+  expect_error(assemble("OP_AD"), "`add`", class = "rbc_syntax_error")
+})
+
+test_that("bytes may be numbers or mnemonics", {
+  expected <- as.raw(c(1, 0, 1, 1, 2, 0))
+  spellings <- list(
+    c(1, 0, 1, 1, 2, 0), as.integer(expected), list("OP_CONST", 0, "push", 1L, "ADD", "halt"),
+    "OP_CONST 0, // first\n OP_CONST, 0x1,\n\tOP_ADD, OP_HALT"
+  )
+  for (bytes in spellings) {
+    prog <- program(bytes, c(2, 3))
+    expect_identical(list(prog$bytecode, run_program(prog)), list(expected, 5))
+  }
+  for (bytes in list(256, -1, 0.5, NA, NA_character_, NULL, factor(1), sum, list(list(0)))) {
+    expect_error(program(bytes), "`bytecode`", class = "rbc_type_error")
+  }
+  expect_error(program("OP_HLT"), "`halt`", class = "rbc_syntax_error")
 })

@@ -41,3 +41,10 @@ test_that("a character from a word processor is named", {
   expect_error(compile_expr("1 + \u201ca\u201d"), "curly quote", class = "rbc_syntax_error")
   expect_error(compile_expr("1\u00a0+ 2"), "non-breaking space", class = "rbc_syntax_error")
 })
+
+test_that("an assignment stores its value, and gives it", {
+  envir <- list2env(list(b = 1, c = 2))
+  expect_identical(run_program(compile_expr("a = 2 * (d <- b + c)"), envir), 6)
+  expect_identical(mget(c("a", "d"), envir), list(a = 6, d = 3))
+  expect_error(compile_expr("a[1] = 2"), "only a variable", class = "rbc_syntax_error")
+})

@@ -32,3 +32,17 @@ test_that("input at a limit is accepted, and input past it refused", {
     expect_error(cases[[i]](limit + 1L), class = "rbc_limit_error", label = names(cases)[[i]])
   }
 })
+
+test_that("too many instructions are refused before they are read", {
+  count <- 2^24 + 1
+  for (code in list(strrep("1,", count), rep(list(1), count))) {
+    expect_error(asm(code), "instructions in assembly", class = "rbc_limit_error")
+  }
+})
+
+test_that("code that shares its parts is refused without being walked", {
+  code <- Reduce(function(part, i) call("+", part, part), 1:60, quote(x))
+  expect_error(dis(code), class = "rbc_limit_error")
+  expect_error(compile_expr(code), class = "rbc_limit_error")
+  expect_error(dis(Reduce(function(part, i) call("-", part), 1:5000, 1)), class = "rbc_limit_error")
+})

@@ -9,9 +9,23 @@ test_that("instructions are grouped into blocks", {
   expect_setequal(edges, c("1 next 2", "3 next 4", "1 jump 4", "2 jump 1"))
 })
 
-test_that("a long graph is cut to the room", {
-  targets <- rep(c(vector("list", 9), 1L), 100)
-  graph <- fit_flow(flow_graph(rep("x", 1000), targets, rep(TRUE, 1000), list(), NA), room = 50)
-  expect_lte(sum(block_heights(graph$blocks)), 50)
-  expect_match(graph$blocks$text[[nrow(graph$blocks)]], "more blocks")
+test_that("an edge leaves from its own instruction", {
+  text <- c("call", "a", "halt", "ret")
+  graph <- flow_graph(text, list(), text %in% c("call", "a"), calls = list(4L), label = NA)
+  expect_identical(as.list(graph$edges), list(from = 1L, row = 1L, to = 2L, kind = "call"))
+})
+
+test_that("30 blocks are all drawn, in text that can be read", {
+  prog <- branching_script(10L)
+  drawn <- drawn_text(prog)
+  rows <- as.data.frame(prog)
+  jumps <- paste(rows$op, rows$operands)[startsWith(rows$op, "jump")]
+  expect_true(all(c(jumps, stats::na.omit(rows$label), "halt") %in% drawn$text))
+  expect_gt(min(drawn$points), 6.5)
+})
+
+test_that("a graph that cannot fit says how much is left out", {
+  drawn <- drawn_text(branching_script(300L))
+  expect_match(drawn$text, "more blocks", all = FALSE)
+  expect_gt(min(drawn$points), 6.5)
 })

@@ -47,3 +47,16 @@ test_that("any program can be drawn", {
     expect_identical(expect_invisible(plot(prog)), prog)
   }
 })
+
+test_that("a program is a data frame of its instructions", {
+  expect_identical(
+    as.data.frame(assemble("top: push 1\npop; jump top")),
+    data.frame(
+      ip = 1:3, line = c(1L, 2L, 2L), label = c("top", NA, NA), op = c("push", "pop", "jump"),
+      operands = c("1", "", "top")
+    )
+  )
+  expect_identical(nrow(as.data.frame(assemble(""))), 0L)
+  rows <- as.data.frame(compile_script("int f(int n) { return -n; }"))
+  expect_identical(rows$frame[rows$op == "c_neg"], "f")
+})

@@ -315,10 +315,11 @@ test_that("programs and functions survive saving", {
 
 test_that("parameters may have the names that the R function uses", {
   f <- script_function(
-    "void f(Any list, Any invisible, int C_call_script) { print_int(C_call_script); }",
+    "void f(Any list, Any invisible, int C_call_script, int a, int b) { print_int(a + b); }",
     link = link_class("Any()", list)
   )
-  expect_output(expect_invisible(f(stop, stop, 7)), "7")
+  expect_output(expect_invisible(f(stop, stop, 0, 3, 4)), "7")
+  expect_identical(script_function("int f(int C_call_script_4) { return C_call_script_4; }")(7), 7L)
 })
 
 test_that("a global that R cannot bind is an rbc_error", {

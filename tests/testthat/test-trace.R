@@ -51,3 +51,39 @@ test_that("short and long traces can be drawn", {
   }
   expect_error(plot(steps[0, ]), class = "rbc_type_error")
 })
+
+test_that("a trace shows variables as each step left them", {
+  steps <- trace_program(assemble("load x; dup; store y; neg; store x"), 9, list2env(list(x = 2)))
+  expect_identical(steps$variables[2:3], list(list(x = 2), list(x = 2, y = 2)))
+  expect_identical(steps$variables[[5L]], list(x = -2, y = 2))
+  expect_identical(trace_program(assemble("call f; halt; f: ret"))$frame, c("f", NA, NA))
+})
+
+test_that("a script's trace shows globals, locals and frames", {
+  expect_snapshot(trace_program(compile_script(optimize = FALSE, "
+    long total;
+    void add(int n) { double half = n / 2.0; total += half; }
+    add(5);
+  ")))
+})
+
+test_that("a trace keeps its steps up to an error", {
+  failing <- list(
+    assemble("1; 2; add; add"), compile_script("int a[2], i; i = 2; return a[i];"),
+    asm("LDCONST 1 \n LDNULL \n UMINUS \n RETURN")
+  )
+  for (prog in failing) {
+    expect_warning(steps <- trace_program(prog), "stopped at an error", class = "rbc_warning")
+    expect_gt(nrow(steps), 1L)
+    expect_false(attr(steps, "finished"))
+    failure <- expect_error(run_program(prog))
+    expect_identical(conditionMessage(attr(steps, "error")), conditionMessage(failure))
+  }
+})
+
+test_that("40 steps are all drawn, in text that can be read", {
+  steps <- trace_program(assemble(fibonacci_assembly), 40, list2env(list(n = 6)))
+  drawn <- drawn_text(steps)
+  expect_true(all(paste(1:40, steps$instruction) %in% gsub(" +", " ", trimws(drawn$text))))
+  expect_gt(min(drawn$points), 7)
+})

@@ -133,3 +133,21 @@ test_that("a replacement's placeholder does not stand for an empty argument", {
   expect_type(getter("PUSHNULLARG / DOMISSING / PUSHCONSTARG 1"), "bytecode")
   expect_error(getter("DOMISSING / PUSHNULLARG / PUSHCONSTARG 1"), class = "rbc_verify_error")
 })
+
+test_that("a loop that Ctrl-C could not stop is refused", {
+  for (text in c(
+    "LDTRUE / @a / OR1ST @a / RETURN",
+    "LDFALSE / @a / AND1ST @a / RETURN",
+    "@a / LDCONST 2 / SWITCH @a, else @a",
+    "STARTLOOPCNTXT 0 @end / LDTRUE / BRIFNOT @end / DOLOOPNEXT / @end / ENDLOOPCNTXT 0 / LDNULL"
+  )) {
+    expect_error(r_asm(text, "RETURN"), "Ctrl-C", class = "rbc_verify_error", label = text)
+  }
+  expect_type(r_asm("LDTRUE / @a / OR1ST @b / RETURN / @b / GOTO @a"), "bytecode")
+})
+
+test_that("rows are verified as they stand", {
+  expect_true(verify_bytecode(disq(x + 1)))
+  failure <- expect_error(verify_bytecode(disq(x + 1)[-1L, ]), class = "rbc_verify_error")
+  expect_identical(failure$line, 2L)
+})

@@ -57,6 +57,31 @@ test_that("a machine prints its place and its stack", {
   expect_snapshot(step_vm(push_stack(vm, diag(2)), 12))
 })
 
+test_that("a machine has its variables and each call's frame, and draws them", {
+  prog <- compile_script("int g = 7; int f(int n) { return n < 1 ? g : n + f(n - 1); } g = f(2);")
+  vm <- init_vm(prog)
+  while (length(vm$calls) < 3L) step_vm(vm)
+  expect_identical(vm$variables$g, 7L)
+  expect_identical(lapply(vm$frames[1:3], function(frame) frame$locals$n), list(0L, 1L, 2L))
+  expect_identical(vm$frames[[1L]]$name, "f")
+  expect_true(all(c("g = 7", "n = 0", "n = 2") %in% trimws(drawn_text(vm)$text)))
+
+  vm <- step_vm(init_vm(assemble("1; store a; 2; call f; f: store b")), 4)
+  expect_identical(vm$variables, list(a = 1))
+  expect_identical(vm$frames, list(list(name = "f", call = 4L, locals = list())))
+})
+
+test_that("showing a variable does not run it", {
+  envir <- new.env()
+  delayedAssign("x", stop("forced"), assign.env = envir)
+  expect_length(init_vm(assemble("load x"), envir)$variables, 0L)
+})
+
+test_that("a typed value is shown as a script writes it", {
+  vm <- step_vm(init_vm(assemble("const 4; const 4L; const 4.0; const true")), 4)
+  expect_identical(trimws(utils::tail(format(vm), 4L)), c("true", "4.0", "4L", "4"))
+})
+
 test_that("bad arguments are refused", {
   expect_error(step_vm(list()), class = "rbc_type_error")
   expect_error(step_vm(init_vm(), 1.5), class = "rbc_type_error")
@@ -67,7 +92,7 @@ test_that("bad arguments are refused", {
 })
 
 test_that("completion offers a machine's fields, and not its internals", {
-  fields <- c("calls", "envir", "ip", "locals", "program", "stack")
+  fields <- c("calls", "envir", "frames", "ip", "locals", "program", "stack", "variables")
   expect_setequal(utils::.DollarNames(init_vm(), ""), fields)
   expect_identical(utils::.DollarNames(init_vm(), "^st"), "stack")
 })

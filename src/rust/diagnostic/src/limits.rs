@@ -27,7 +27,9 @@ limits! {
 
     // The stack machine.
     INSTRUCTIONS = 1 << 26, "instructions, or constants, in a program";
+    ASSEMBLY_INSTRUCTIONS = 1 << 24, "instructions in assembly, a list of tokens or an expression";
     TRACE_STEPS = 5_000_000, "steps in a trace";
+    SHOWN_BYTES = 4096, "bytes in a script's variable whose value a machine or a trace lists";
     STACK_DEPTH = 1_000_000, "values, or calls, on the stack, unless `stack_limit` is given";
     CALL_DEPTH = 100_000, "nested calls in an interpreted script, unless `stack_limit` is given";
     TAIL_CALLS = 1 << 27, "tail calls in a row";
@@ -45,10 +47,10 @@ limits! {
     STACK_OPERANDS = 1000, "indices or routine arguments for one R instruction";
     NESTED_CODE = 1000, "levels of promises and closures in R bytecode";
     LISTING_ROWS = 8_000_000, "rows in a listing of R bytecode";
-    EXPRESSION_DEPTH = 1000, "levels of calls in an R expression that is written as text";
-    TEXT_ELEMENTS = 10_000_000, "elements in a constant that is written as text";
+    EXPRESSION_DEPTH = 1000, "levels of calls in an R expression that is listed or written as text";
+    TEXT_ELEMENTS = 10_000_000, "elements in a constant, or parts of R code, written as text";
 
-    // Compiling R code. Past these, R's own compiler does it.
+    // Compiling R code. Past these, R's own compiler does it, though `dis()` refuses too many parts.
     COMPILED_DEPTH = 200, "levels of calls in R code that rbc compiles itself";
     COMPILED_PARTS = 1 << 22, "calls, names and constants in R code that rbc compiles itself";
     COMPILED_LOOKALIKES = 100, "constants that only R can tell apart, in code that rbc compiles itself";

@@ -62,6 +62,8 @@ impl Source {
         let name = path.display().to_string();
         let mut bytes = Vec::new();
         let most = limits::SOURCE_BYTES.value as u64 + 1;
+        let size = path.metadata().map_or(0, |file| file.len());
+        limits::SOURCE_BYTES.check(size.min(most) as usize)?;
         File::open(path)
             .and_then(|file| file.take(most).read_to_end(&mut bytes))
             .map_err(|cause| Error::runtime(format!("cannot read `{name}`: {cause}")))?;

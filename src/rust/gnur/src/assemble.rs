@@ -16,6 +16,9 @@ use crate::{
 pub(crate) const LOCATION_CLASS: &str = "expressionsIndex";
 
 const NO_SOURCE: &str = "this bytecode was assembled, and has no R source";
+/// This follows. R runs the source of a function whose bytecode it has thrown away.
+const WHY_SOURCE_RAN: &str = "\nR drops a function's bytecode at `environment<-`, `formals<-` and \
+    cmpfun(), as in an R6 method: assign the body after those, or give asm() an `expr_default`";
 
 /// `extra` goes among the constants, though no instruction uses it.
 pub fn assemble(heap: &dyn Heap, listing: &Listing, extra: Option<Value>) -> Result<Value> {
@@ -38,7 +41,7 @@ pub fn is_default_body(heap: &dyn Heap, body: Value) -> Result<bool> {
     Ok(match heap.cells(body)[..] {
         [_, message] => matches!(
             heap.elements(message.value)?,
-            Some(Strings(texts)) if matches!(&texts[..], [Text(text)] if text == NO_SOURCE)
+            Some(Strings(texts)) if matches!(&texts[..], [Text(text)] if text.starts_with(NO_SOURCE))
         ),
         _ => false,
     })
@@ -104,10 +107,10 @@ impl<'a> Assembler<'a> {
         if let Some(&(_, opener)) = outer.last() {
             return Err(self.unclosed(opener));
         }
-        let body = self
-            .listing
-            .body
-            .map_or_else(|| self.heap.failure(NO_SOURCE), Ok);
+        let body = self.listing.body.map_or_else(
+            || self.heap.failure(&[NO_SOURCE, WHY_SOURCE_RAN].concat()),
+            Ok,
+        );
         unit.constants.extend(extra);
         Ok(self
             .finish(unit, 0, Some(body.map_err(|error| (0, error))?))?

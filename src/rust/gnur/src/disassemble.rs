@@ -26,8 +26,12 @@ pub(crate) fn locate(
     Some((listing, row?))
 }
 
+/// A listing that gets this long is counted before it goes on.
+const MANY_ROWS: usize = 1 << 16;
+
 struct Disassembler<'a> {
     heap: &'a dyn Heap,
+    root: Value,
     listing: Listing,
     /// For each label, its number in the order of first use, from 1.
     numbers: Vec<u32>,
@@ -44,6 +48,7 @@ impl<'a> Disassembler<'a> {
     ) -> Result<(Listing, Option<usize>)> {
         let mut this = Self {
             heap,
+            root: bytecode,
             listing: Listing::default(),
             numbers: Vec::new(),
             used: 0,
@@ -188,6 +193,14 @@ impl<'a> Disassembler<'a> {
 
     fn push(&mut self, row: Row) -> Result<usize> {
         let index = self.listing.rows.len();
+        if index == MANY_ROWS {
+            limits::LISTING_ROWS.check(least_rows(
+                self.heap,
+                self.root,
+                0,
+                &mut FxHashMap::default(),
+            )?)?;
+        }
         limits::LISTING_ROWS.check(index + 1)?;
         self.listing.rows.push(Row {
             line: index as u32 + 1,
@@ -195,6 +208,35 @@ impl<'a> Disassembler<'a> {
         });
         Ok(index)
     }
+}
+
+/// The rows of `bytecode`, but for its labels. Nested code that is shared is read only once.
+fn least_rows(
+    heap: &dyn Heap,
+    bytecode: Value,
+    depth: usize,
+    known: &mut FxHashMap<Value, usize>,
+) -> Result<usize> {
+    if let Some(&rows) = known.get(&bytecode) {
+        return Ok(rows);
+    }
+    limits::NESTED_CODE.check(depth)?;
+    let (words, values) = heap.unpack(bytecode)?;
+    let (constants, mut rows) = (
+        Constants {
+            heap,
+            values: &values,
+        },
+        0,
+    );
+    for &(_, instr) in Code::decode(words)?.instructions() {
+        rows += match constants.check_operands(instr) {
+            Ok(Some(nested)) => 2 + least_rows(heap, nested, depth + 1, known)?,
+            _ => 1,
+        };
+        limits::LISTING_ROWS.check(rows)?;
+    }
+    Ok(*known.entry(bytecode).or_insert(rows))
 }
 
 /// For each position, the constant that R blames for an error there.

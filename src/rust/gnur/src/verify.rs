@@ -6,6 +6,7 @@
 //! - a stored expression has the parts that the VM takes from it. R 4.2 writes each argument's
 //!   value into the promise that it makes from the stored expression, without checking that an empty
 //!   argument, perhaps from `...`, has made no promise;
+//! - Ctrl-C can stop each loop that the instructions make ([`loops`]);
 //! - all of this holds for nested code.
 
 use diagnostic::{Error, Result, limits};
@@ -13,7 +14,7 @@ use rustc_hash::FxHashSet;
 
 use crate::{
     Code, ConstId, Elements, Extras, Fault, Heap, Instr, Kind, MATH1_FUNCTIONS, Op, Operand, Pc,
-    Shapes, Slot, Value, disassemble, targets,
+    Shapes, Slot, Value, disassemble, loops, targets,
 };
 
 /// Verifies a bytecode object. An error's line is its row in the disassembly.
@@ -132,6 +133,7 @@ impl<'a> Constants<'a> {
                     .map_err(at(pc))?;
             }
         }
+        loops::check(code, shapes, |id| self.positions(id))?;
         Ok(nested)
     }
 

@@ -74,6 +74,7 @@ impl Program {
 
 /// The instructions in `bytes`, with labels turned into instruction numbers.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Vec<Instruction>> {
+    check_count(bytes)?;
     let (mut code, mut offsets, mut rest) = (Vec::new(), Vec::new(), bytes);
     let fault = |offset: usize, what: String| {
         Error::verify(format!("{what} at offset {offset}")).note("offsets count from 0")
@@ -99,7 +100,6 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Vec<Instruction>> {
             Instruction::from_numbers(byte, operands)
                 .ok_or_else(|| bad("an operand is unknown"))?,
         );
-        limits::INSTRUCTIONS.check(code.len())?;
         offsets.push(offset as u32);
     }
     offsets.push(bytes.len() as u32);
@@ -117,6 +117,24 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Vec<Instruction>> {
         })? as u32;
     }
     Ok(code)
+}
+
+/// Refuses too many instructions before any memory has gone on them.
+fn check_count(mut bytes: &[u8]) -> Result<()> {
+    let mut count = 0;
+    while count + bytes.len() > limits::INSTRUCTIONS.value
+        && let Some(opcode) = bytes
+            .split_off_first()
+            .and_then(|&code| Opcode::from_code(code))
+    {
+        opcode
+            .operands
+            .iter()
+            .for_each(|_| _ = leb128::read::unsigned(&mut bytes));
+        count += 1;
+        limits::INSTRUCTIONS.check(count)?;
+    }
+    Ok(())
 }
 
 fn width(number: u32) -> u32 {

@@ -1,6 +1,7 @@
 //! The instruction set, in one table. The encoder, the assembler, the listing and R's `opcodes()`
 //! all read it.
 
+use diagnostic::Error;
 use once_cell::sync::Lazy;
 use rustc_hash::FxHashMap;
 
@@ -303,6 +304,8 @@ const ALIASES: &[(&str, &str)] = &[
     ("multiply", "mul"),
     ("divide", "div"),
     ("push_constant", "push"),
+    ("push_variable", "load"),
+    ("op_const", "push"),
 ];
 
 impl Instruction {
@@ -363,7 +366,7 @@ impl Opcode {
         BY_CODE[usize::from(code)]
     }
 
-    /// Ignores case, and knows the aliases.
+    /// Ignores case and the prefix `OP_`, and knows the aliases.
     pub fn from_name(name: &str) -> Option<&'static Self> {
         static BY_NAME: Lazy<FxHashMap<&str, &Opcode>> = Lazy::new(|| {
             let mut rows: FxHashMap<_, _> = OPCODES.iter().map(|row| (row.name, row)).collect();
@@ -372,8 +375,33 @@ impl Opcode {
             }
             rows
         });
-        let lower_case = || BY_NAME.get(name.to_ascii_lowercase().as_str());
+        let lower_case = || {
+            let name = name.to_ascii_lowercase();
+            let bare = || BY_NAME.get(name.strip_prefix("op_")?);
+            BY_NAME.get(name.as_str()).or_else(bare)
+        };
         BY_NAME.get(name).or_else(lower_case).copied()
+    }
+
+    /// The error for a word that is no mnemonic, and is written `quoted`. It suggests a typed
+    /// instruction only if no other is near.
+    pub fn unknown(word: &str, quoted: &str) -> Error {
+        let error = Error::syntax(format!("unknown instruction {quoted}"));
+        if let Some(op) = r::Binary::from_function(word) {
+            let name = Instruction::RBinary(op).opcode().name;
+            return error.note(format!("did you mean `{name}`?"));
+        }
+        let word = word.to_ascii_lowercase();
+        let word = word.strip_prefix("op_").unwrap_or(&word);
+        let is_typed =
+            |name: &&str| Self::from_name(name).is_some_and(|it| it.family == Family::Typed);
+        match error.suggest(
+            word,
+            Self::names().filter(|name| word.starts_with("c_") || !is_typed(name)),
+        ) {
+            error if error.notes.is_empty() => error.suggest(word, Self::names()),
+            error => error,
+        }
     }
 
     /// Every spelling that [`Opcode::from_name`] knows.

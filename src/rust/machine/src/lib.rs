@@ -24,7 +24,9 @@ pub use program::{
     Program, Root, Scalar, SourceId, SourceMap, Step, Struct, StructId, SwitchId, Type, Variable,
 };
 pub use saving::{FORMAT_VERSION, checksum};
-pub use text::{Notation, Plain, Printer, assemble, listing, quoted_length, write_literal};
+pub use text::{
+    Names, Notation, Plain, Printer, assemble, check_size, listing, quoted_length, write_literal,
+};
 pub use verify::StackEffects;
 
 /// How to run a program.

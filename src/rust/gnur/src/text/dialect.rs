@@ -14,6 +14,8 @@ pub enum Dialect {
 
 /// Text with only the mnemonics that both share is stack code, since R's cannot do without RETURN.
 pub fn dialect(source: &Source) -> Result<Dialect> {
+    // Neither dialect allows more, and this is the quicker scan.
+    machine::check_size(source.text())?;
     let mut first: Option<(Dialect, &str, usize)> = None;
     for (line, number) in source.text().split('\n').zip(1..) {
         for statement in statements(line) {

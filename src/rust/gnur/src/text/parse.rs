@@ -61,6 +61,16 @@ enum Field {
 
 impl<'a> Parser<'a> {
     fn run(mut self) -> Result<Listing> {
+        // A row takes two bytes or more. Too many are refused before any memory has gone on them.
+        if self.text.len() / 2 >= limits::LISTING_ROWS.value {
+            let lines = self.text.split('\n').map(str::trim);
+            let mut rows = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
+            if let Some(extra) = rows.nth(limits::LISTING_ROWS.value) {
+                return Err(limits::LISTING_ROWS
+                    .exceeded()
+                    .at(span_in(self.text, extra)));
+            }
+        }
         for (line, number) in self.text.split('\n').zip(1..) {
             let (code, expr) = self.cut(line)?;
             if code.is_empty() {
@@ -70,8 +80,6 @@ impl<'a> Parser<'a> {
                 }
             }
             let span = span_in(self.text, code);
-            let is_room = limits::LISTING_ROWS.check(self.listing.rows.len() + 1);
-            is_room.map_err(|error| error.at(span))?;
             let mut row = self.row(code, number).map_err(|error| error.at(span))?;
             row.span = span;
             if let Some(expr) = expr.filter(|expr| !expr.is_empty()) {

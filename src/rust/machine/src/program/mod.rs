@@ -137,6 +137,15 @@ impl Program {
         )
     }
 
+    /// The variable that a typed instruction changes, in whole or in part.
+    pub fn written_variable(&self, instruction: Instruction) -> Option<Root> {
+        use Instruction::{Columns, Get, Length};
+        let place = instruction
+            .place()
+            .filter(|_| !matches!(instruction, Get(_) | Length(_) | Columns(_)))?;
+        Some(self.parts.places[place.index()].root)
+    }
+
     /// Where instruction `at` may jump, or the subroutine that it calls.
     pub fn targets(&self, at: usize) -> impl Iterator<Item = Label> {
         self.parts.targets(self.parts.code[at])

@@ -10,8 +10,8 @@ use super::lexer::{Kind, Statements, Token};
 use super::literal::{is_complex, read_literal, read_typed};
 use super::names::is_name;
 use super::quotes::unquote;
+use super::size::check_size;
 use crate::instruction::Numbered;
-use crate::ops::r;
 use crate::{
     Builder, Constant, ConstantId, FunctionId, Instruction, Label, MathFunction, Opcode, Operand,
     Program, SourceId,
@@ -21,6 +21,7 @@ use crate::{
 const MOST_ERRORS: usize = 10;
 
 pub fn assemble(source: Source, notation: &dyn Notation) -> Result<Program> {
+    check_size(source.text())?;
     let assembler = Assembler {
         text: source.text(),
         statements: Statements::new(source.text()),
@@ -93,6 +94,17 @@ impl<'a> Assembler<'a> {
             }
             return Ok(());
         }
+        // Commas separate instructions too, so that a list of tokens can be pasted as it is.
+        while self.statements.peek(0).is_some() {
+            self.labelled_instruction()?;
+            if !self.statements.skip(Kind::Comma) {
+                break;
+            }
+        }
+        self.statements.expect_end()
+    }
+
+    fn labelled_instruction(&mut self) -> Result<()> {
         while self
             .statements
             .peek(1)
@@ -105,11 +117,13 @@ impl<'a> Assembler<'a> {
         };
         let instruction = match Opcode::from_name(first.text) {
             Some(opcode) => self.instruction(opcode)?,
-            None => Instruction::Push(self.constant()?.ok_or_else(|| unknown_instruction(first))?),
+            None => Instruction::Push(
+                self.constant()?
+                    .ok_or_else(|| Opcode::unknown(first.text, &first.quoted()).at(first.span))?,
+            ),
         };
-        self.statements.expect_end()?;
         self.builder
-            .at(SourceId(0), first.span.to(self.statements.last().span));
+            .at(SourceId(0), first.span.to(self.statements.taken().span));
         self.builder.emit(instruction);
         Ok(())
     }
@@ -118,6 +132,7 @@ impl<'a> Assembler<'a> {
         self.statements.take();
         let mut operands = [0; 2];
         for (number, &kind) in operands.iter_mut().zip(opcode.operands) {
+            self.statements.skip(Kind::Comma);
             *number = self.operand(kind)?;
         }
         Ok(Instruction::from_numbers(opcode.code, operands)
@@ -201,11 +216,17 @@ impl<'a> Assembler<'a> {
 
     /// Takes a token, and gives its constant if it is a literal.
     fn constant(&mut self) -> Result<Option<ConstantId>> {
-        let token = self.statements.expect(
+        let mut token = self.statements.expect(
             &[Kind::Word, Kind::String, Kind::Braces],
             "an instruction or a literal",
         )?;
+        let is_code = token.kind == Kind::Word && self.statements.skip_rest_of_code();
+        if is_code {
+            token.span = token.span.to(self.statements.taken().span);
+            token.text = &self.text[token.span.start as usize..token.span.end as usize];
+        }
         let code = match token.kind {
+            _ if is_code => token.text,
             Kind::Braces => &token.text[1..token.text.len() - 1],
             Kind::Word if is_complex(token.text) => token.text,
             _ => {
@@ -281,25 +302,12 @@ fn read_integer<T: std::str::FromStr>(statements: &mut Statements, what: &str) -
     token.text.parse().map_err(|_| token.is_not(what))
 }
 
-fn unknown_instruction(token: Token) -> Error {
-    let error = Error::syntax(format!("unknown instruction {}", token.quoted())).at(token.span);
-    match r::Binary::from_function(token.text) {
-        Some(op) => error.note(format!(
-            "did you mean `{}`?",
-            Instruction::RBinary(op).opcode().name
-        )),
-        None => error.suggest(token.text, Opcode::names()),
-    }
-}
-
 fn not_a_literal(token: Token) -> Error {
     let error = token
         .is_not("a literal")
         .suggest(token.text, ["TRUE", "FALSE", "NULL", "NA", "NaN", "Inf"]);
     match error.notes.is_empty() && is_name(token.text) {
-        true => {
-            error.note("`load` pushes a variable, and other values go in braces: `push {c(1, 2)}`")
-        }
+        true => error.note("`load` pushes a variable, and `push c(1, 2)` a vector"),
         false => error,
     }
 }

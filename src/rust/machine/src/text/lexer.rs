@@ -117,6 +117,27 @@ impl<'a> Statements<'a> {
         }
     }
 
+    /// If the word just taken starts R code such as `c(1, 2)` or `1:3`, takes the rest of that.
+    pub fn skip_rest_of_code(&mut self) -> bool {
+        let is_code = self
+            .peek(0)
+            .is_some_and(|it| matches!(it.kind, Kind::Open | Kind::Colon));
+        let mut depth = 0;
+        while let Some(token) = self
+            .peek(0)
+            .filter(|it| is_code && (depth > 0 || it.kind != Kind::Comma))
+        {
+            depth += i32::from(token.kind == Kind::Open) - i32::from(token.kind == Kind::Close);
+            self.next += 1;
+        }
+        is_code
+    }
+
+    /// The token that was taken last.
+    pub fn taken(&self) -> Token<'a> {
+        self.tokens[self.next - 1]
+    }
+
     pub fn last(&self) -> Token<'a> {
         self.tokens[self.tokens.len() - 1]
     }

@@ -8,14 +8,17 @@ mod literal;
 mod names;
 mod printer;
 mod quotes;
+mod size;
 
 use diagnostic::{Error, Result};
 
 pub use assembler::assemble;
 pub use listing::listing;
 pub use literal::write_literal;
+pub use names::Names;
 pub use printer::Printer;
 pub use quotes::quoted_length;
+pub use size::check_size;
 
 use crate::ConstantId;
 

@@ -13,7 +13,7 @@ use crate::FunctionId;
 pub struct Caller {
     /// The action that called.
     pub at: u32,
-    base: u32,
+    pub base: u32,
     tail_calls: u32,
 }
 

@@ -244,7 +244,7 @@ impl Instance {
         &self.memory[Header::WORDS..][starts[id.index()] as usize..starts[id.index() + 1] as usize]
     }
 
-    fn read_global(&self, id: GlobalId) -> Words {
+    pub(super) fn read_global(&self, id: GlobalId) -> Words {
         self.global_cells(id).iter().map(Cell::get).collect()
     }
 

@@ -25,7 +25,7 @@ use diagnostic::Result;
 
 pub use fault::with_call_stack;
 pub use instance::Instance;
-pub use stepper::Stepper;
+pub use stepper::{Frame, Stepper};
 pub use value::{Array, Elements, Value};
 
 use crate::ImportId;

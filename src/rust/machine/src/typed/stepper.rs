@@ -2,18 +2,28 @@
 
 use std::rc::Rc;
 
+use diagnostic::limits::Limit;
 use diagnostic::{Error, Result};
 
 use super::interpreter::Run;
 use super::translate::{Grain, actions};
 use super::{Host, Instance, Value};
 use crate::verify::Stack;
-use crate::{FunctionId, Options, Program, Type};
+use crate::{FunctionId, Options, Program, Root, Type};
 
 pub struct Stepper {
     /// `None` after an error, which may have left an instruction half done.
     run: Option<Run>,
     instance: Instance,
+}
+
+/// One active call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Frame {
+    pub function: FunctionId,
+    /// The next instruction, or in a caller the call.
+    pub at: usize,
+    base: usize,
 }
 
 impl Stepper {
@@ -84,15 +94,49 @@ impl Stepper {
         self.stack_offsets().count()
     }
 
-    /// The current function's variables.
-    pub fn locals(&self) -> impl Iterator<Item = (&str, Type, Result<Value<'_>>)> {
-        let program = self.instance.program();
-        self.running().into_iter().flat_map(move |run| {
-            let function = self.function(run).index();
-            let locals = program.declarations().functions[function].locals.iter();
-            let locals = locals.zip(&program.typing().frames[function].locals);
-            locals.map(|(local, &offset)| (&*local.name, local.ty, self.value(local.ty, offset)))
+    /// The active calls, innermost first. The last is the top level.
+    pub fn frames(&self) -> impl Iterator<Item = Frame> {
+        self.running().into_iter().flat_map(|run| {
+            let callers = run
+                .callers
+                .iter()
+                .rev()
+                .map(|it| (it.at as usize, it.base as usize));
+            let places = std::iter::once((run.at, run.base)).chain(callers);
+            places.map(|(at, base)| Frame {
+                function: self.instance.program().function_at(at),
+                at,
+                base,
+            })
         })
+    }
+
+    /// A global, or a local of `frame`, unless its size is past `limit`. The frame must be one that
+    /// is active.
+    pub fn variable(&self, frame: Option<Frame>, root: Root, limit: &Limit) -> Result<Value<'_>> {
+        let program = self.instance.program();
+        let (ty, words) = match (root, frame.zip(self.running())) {
+            (Root::Global(id), _) => (
+                program.declarations().globals[id.index()].ty,
+                &self.instance.read_global(id)[..],
+            ),
+            (Root::Local(id), Some((frame, run))) if self.frames().any(|it| it == frame) => {
+                let function = frame.function.index();
+                let offset = program.typing().frames[function].locals[id.index()] as usize;
+                (
+                    program.declarations().functions[function].locals[id.index()].ty,
+                    &run.words[frame.base + offset..],
+                )
+            }
+            _ => return Err(Error::internal("the frame is not active")),
+        };
+        // SAFETY: The variable holds a value of that type, and cannot change while it is borrowed.
+        unsafe { self.instance.export_within(ty, words, limit) }
+    }
+
+    /// The types on the stack, top first.
+    pub fn stack_types(&self) -> impl Iterator<Item = Type> {
+        self.stack_offsets().map(|(ty, _)| ty)
     }
 
     fn stack_offsets(&self) -> impl Iterator<Item = (Type, u32)> {

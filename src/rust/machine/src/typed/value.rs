@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use diagnostic::{Error, Result, limits};
+use diagnostic::limits::{self, Limit};
+use diagnostic::{Error, Result};
 use smallvec::SmallVec;
 
 use super::Instance;
@@ -98,11 +99,27 @@ impl Instance {
     /// `words` start with a value of type `ty`, whose blocks stay held and unwritten during `'a`.
     #[inline]
     pub(super) unsafe fn export<'a>(&self, ty: Type, words: &[u64]) -> Result<Value<'a>> {
+        // SAFETY: The caller vouches for the words.
+        unsafe { self.export_within(ty, words, &limits::EXPORTED_BYTES) }
+    }
+
+    /// # Safety
+    /// As for [`Instance::export`].
+    #[inline]
+    pub(super) unsafe fn export_within<'a>(
+        &self,
+        ty: Type,
+        words: &[u64],
+        limit: &Limit,
+    ) -> Result<Value<'a>> {
         if let Some(number) = words.first().and_then(|&word| Scalar::from_word(ty, word)) {
             return Ok(Value::Scalar(number));
         }
         // SAFETY: The caller vouches for the words.
-        unsafe { self.weigh(ty, words, &mut 0).map(|()| self.view(ty, words)) }
+        unsafe {
+            self.weigh(ty, words, limit, &mut 0)
+                .map(|()| self.view(ty, words))
+        }
     }
 
     /// Adds about what a value will cost the host to `total`, and stops if that passes the limit.
@@ -110,7 +127,13 @@ impl Instance {
     ///
     /// # Safety
     /// As for [`Instance::export`].
-    unsafe fn weigh(&self, ty: Type, words: &[u64], total: &mut usize) -> Result<()> {
+    unsafe fn weigh(
+        &self,
+        ty: Type,
+        words: &[u64],
+        limit: &Limit,
+        total: &mut usize,
+    ) -> Result<()> {
         let layouts = self.layouts();
         *total = total.saturating_add(bare_weight(layouts, ty));
         for (leaf, &word) in layouts
@@ -139,12 +162,12 @@ impl Instance {
                         let width = layouts.words(element) as usize;
                         let mut elements =
                             packed::<u64>(block, block.length() * width).chunks(width);
-                        elements.try_for_each(|words| self.weigh(element, words, total))?;
+                        elements.try_for_each(|words| self.weigh(element, words, limit, total))?;
                     }
                 }
             }
         }
-        limits::EXPORTED_BYTES.check(*total)
+        limit.check(*total)
     }
 
     /// # Safety

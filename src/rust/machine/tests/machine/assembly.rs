@@ -79,7 +79,7 @@ fn reports_several_errors_with_their_places() {
         expected a literal, found `x` (line 2, column 6)
         2 | push x
           |      ^
-        `load` pushes a variable, and other values go in braces: `push {c(1, 2)}`
+        `load` pushes a variable, and `push c(1, 2)` a vector
 
         unexpected curly quote U+201C (line 3, column 6)
         3 | push “a”

@@ -1,10 +1,11 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use diagnostic::limits::SHOWN_BYTES;
 use diagnostic::{Error, ErrorKind, Result};
 use expect_test::expect;
 use machine::typed::{Array, Elements, Host, Instance, Stepper, Value};
-use machine::{Engine, FunctionId, GlobalId, ImportId, Options, Program, Scalar};
+use machine::{Engine, FunctionId, GlobalId, ImportId, LocalId, Options, Program, Root, Scalar};
 
 use crate::{assemble, generate, seeds};
 
@@ -348,9 +349,12 @@ fn steps_into_functions() {
             .stack()
             .map(|(_, value)| show(&value.unwrap()))
             .collect();
-        let locals: Vec<_> = stepper
-            .locals()
-            .map(|(name, _, value)| format!("{name} = {}", show(&value.unwrap())))
+        let calls = stepper
+            .frames()
+            .filter(|it| it.function != FunctionId::TOP_LEVEL);
+        let n = |frame| stepper.variable(Some(frame), Root::Local(LocalId(0)), &SHOWN_BYTES);
+        let locals: Vec<_> = calls
+            .map(|frame| format!("n = {}", show(&n(frame).unwrap())))
             .collect();
         states.push(format!(
             "{at}: {} calls, {stack:?} {locals:?}",
@@ -360,7 +364,7 @@ fn steps_into_functions() {
     expect![[r#"
         0: 1 calls, ["Int(1)"] ["n = Int(1)"]
         5: 1 calls, ["Int(1)", "Int(1)"] ["n = Int(1)"]
-        11: 2 calls, ["Bool(false)"] ["n = Int(0)"]
+        11: 2 calls, ["Bool(false)"] ["n = Int(0)", "n = Int(1)"]
         6: 1 calls, ["Int(1)", "Int(0)"] ["n = Int(1)"]
         14: 0 calls, ["Int(1)"] []"#]]
     .assert_eq(&states.join("\n"));

@@ -1,6 +1,6 @@
 //! The entry to our compiler of R code, and the running R as that compiler sees it.
 
-use diagnostic::{Error, Result};
+use diagnostic::{Error, Result, limits};
 use gnur::compile::{self, Attributes, Home, Primitive, Session};
 use gnur::{Heap, Value};
 
@@ -42,6 +42,16 @@ extern "C" fn rbc_compile(
     };
     // A jump that R has started is resumed all the same.
     enter(|| Ok(attempt().unwrap_or(Sexp::null())))
+}
+
+/// Refuses code that R's compiler would take minutes and gigabytes over, or run out of stack on.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_check_compilable(code: Sexp) -> Sexp {
+    enter(|| {
+        let size = gnur::measure(&RHeap::new(ffi::R_BaseEnv), code.into());
+        limits::COMPILED_PARTS.check(size.parts)?;
+        limits::EXPRESSION_DEPTH.check(size.depth)
+    })
 }
 
 struct RSession {

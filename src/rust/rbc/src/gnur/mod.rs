@@ -120,7 +120,8 @@ extern "C" fn rbc_bcdf_lines(frame: Sexp, with_exprs: Sexp, environment: Sexp) -
     })
 }
 
-/// For each row: its depth, the labels that it jumps to, and whether the next row can follow it.
+/// For each row: its depth and position, the labels that it jumps to, and whether the next row can
+/// follow it.
 #[unsafe(no_mangle)]
 extern "C" fn rbc_bcdf_flow(frame: Sexp, environment: Sexp) -> Sexp {
     enter(|| {
@@ -146,6 +147,7 @@ extern "C" fn rbc_bcdf_flow(frame: Sexp, environment: Sexp) -> Sexp {
                 "depth",
                 r::vector(listing.layout().map(|(depth, _)| depth as i32))?,
             ),
+            ("pc", write_frame::positions(&listing)?),
             ("labels", r::try_list(labels)?),
             (
                 "falls_through",
@@ -175,6 +177,10 @@ extern "C" fn rbc_carried_program(bytecode: Sexp) -> Sexp {
 /// whose version it does not know.
 pub fn is_unread_bytecode(value: Sexp) -> bool {
     gnur::is_default_body(&RHeap::new(ffi::R_BaseEnv), value.into()) == Ok(true)
+}
+
+pub fn measure(code: Sexp) -> gnur::Size {
+    gnur::measure(&RHeap::new(ffi::R_BaseEnv), code.into())
 }
 
 const CARRIED: &str = ".rbc_program";

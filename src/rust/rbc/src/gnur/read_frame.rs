@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use diagnostic::{Error, Location, Result};
+use diagnostic::{Error, Location, Result, limits};
 use gnur::{Entry, Heap, Kind, Listing, Op, Operand, Row, Value, text};
 
 use super::heap::RHeap;
@@ -28,6 +28,7 @@ pub fn listing(heap: &RHeap, frame: Sexp) -> Result<Listing> {
              perhaps a list column `expr`",
         ));
     }
+    limits::LISTING_ROWS.check(ops.length())?;
     let lines = match lines.kind() {
         SexpType::REALSXP => r::call_package("as.integer", &[lines])?,
         _ => lines.own(),

@@ -21,15 +21,12 @@ pub fn frame(
     if with_lines {
         columns.push(("line", r::vector(rows().map(|row| row.line as i32))?));
     }
-    let positions = listing
-        .layout()
-        .map(|(_, pc)| pc.map_or(NA_INTEGER, |pc| pc.0 as i32));
     columns.extend([
         (
             "depth",
             r::vector(listing.layout().map(|(depth, _)| depth as i32))?,
         ),
-        ("pc", r::vector(positions)?),
+        ("pc", positions(listing)?),
         ("opcode", r::vector(rows().map(opcode))?),
         ("op", r::strings(rows().map(|row| listing.word(row.entry)))?),
         (
@@ -44,6 +41,14 @@ pub fn frame(
     let frame = r::data_frame(columns)?;
     r::set_class(*frame, &["bcdf", "data.frame"])?;
     Ok(frame)
+}
+
+pub fn positions(listing: &Listing) -> Result<Owned> {
+    r::vector(
+        listing
+            .layout()
+            .map(|(_, pc)| pc.map_or(NA_INTEGER, |pc| pc.0 as i32)),
+    )
 }
 
 fn arguments(heap: &dyn Heap, listing: &Listing, row: &Row) -> Result<Sexp> {

@@ -4,6 +4,7 @@ use diagnostic::{Error, Result};
 use machine::{Family, FunctionId, Instruction, OPCODES, Printer, Program};
 
 use super::notation::{Detail, RNotation};
+use super::variables::variable_names;
 use super::{arguments, program};
 use crate::r::{self, Logical, NA_INTEGER, Owned, Sexp};
 
@@ -47,6 +48,12 @@ extern "C" fn rbc_opcodes() -> Sexp {
 #[unsafe(no_mangle)]
 extern "C" fn rbc_program_is_typed(object: Sexp) -> Sexp {
     r::enter(|| r::scalar(Logical::from(program(object)?.is_typed())))
+}
+
+/// The names that a program on R's values loads or stores.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_program_variables(object: Sexp) -> Sexp {
+    r::enter(|| r::strings(variable_names(&*program(object)?)))
 }
 
 /// The number of instructions.
@@ -122,6 +129,14 @@ extern "C" fn rbc_program_instructions(object: Sexp, numbers: Sexp) -> Sexp {
                             .map(|at| Logical::from(program.code()[at].falls_through())),
                     )?,
                 ),
+                (
+                    "op",
+                    r::strings(indices.clone().map(|at| program.code()[at].opcode().name))?,
+                ),
+                (
+                    "frame",
+                    r::strings_with_na(indices.clone().map(|at| frame_name(program, printer, at)))?,
+                ),
                 ("targets", edges(false)?),
                 ("calls", edges(true)?),
             ])
@@ -150,6 +165,17 @@ fn edges(program: &Program, at: usize, is_call: bool) -> Vec<i32> {
         _ => Vec::new(),
     };
     indices.into_iter().map(|index| index as i32 + 1).collect()
+}
+
+/// The typed function that an instruction is in, or the subroutine that it calls.
+fn frame_name<'a>(program: &'a Program, printer: &'a Printer, at: usize) -> Option<&'a str> {
+    match program.code()[at] {
+        _ if program.is_typed() => {
+            Some(&program.declarations().functions[program.function_at(at).index()].name)
+        }
+        Instruction::Call(to) => printer.label(to.index()),
+        _ => None,
+    }
 }
 
 /// The name of the function that starts at an instruction.

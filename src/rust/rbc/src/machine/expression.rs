@@ -10,17 +10,29 @@ use crate::r::{self, Sexp, SexpType};
 enum Task {
     Compile(Sexp),
     Emit(Instruction),
+    /// Takes a symbol.
+    Store(Sexp),
 }
 
 /// `source` is the text that `expression` was parsed from, or `NULL`.
 #[unsafe(no_mangle)]
 extern "C" fn rbc_compile_expr(expression: Sexp, source: Sexp) -> Sexp {
     r::enter(|| {
+        let size = crate::gnur::measure(expression);
+        // But for brackets, each call and its function's name come to one instruction or more.
+        limits::ASSEMBLY_INSTRUCTIONS
+            .check(size.parts.saturating_sub(size.calls).max(size.calls))?;
         let (mut notation, mut text) = (RNotation::default(), String::new());
         let mut tasks = vec![Task::Compile(expression)];
         while let Some(task) = tasks.pop() {
             match task {
                 Task::Emit(instruction) => text.push_str(instruction.opcode().name),
+                Task::Store(name) => {
+                    text.extend([
+                        "store ",
+                        &notation.text_literal(&name.text()?.unwrap_or_default())?,
+                    ]);
+                }
                 Task::Compile(part) => match part.kind() {
                     SexpType::LANGSXP => {
                         let expanded =
@@ -82,6 +94,21 @@ fn expand(call: Sexp) -> Result<Vec<Task>> {
         .text()?
         .ok_or_else(|| Error::syntax("the function in a call must be a name"))?;
     let (tags, arguments): (Vec<_>, Vec<_>) = cells.unzip();
+    if let "=" | "<-" = &*name {
+        return match arguments[..] {
+            [target, value]
+                if target.kind() == SexpType::SYMSXP
+                    && !arguments.contains(&r::ffi::R_MissingArg) =>
+            {
+                Ok(vec![
+                    Task::Compile(value),
+                    Task::Emit(Instruction::Dup),
+                    Task::Store(target),
+                ])
+            }
+            _ => Err(Error::syntax("only a variable can be assigned")),
+        };
+    }
     let (unary, binary) = (Unary::from_function(&name), Binary::from_function(&name));
     if unary.is_none() && binary.is_none() && name != "(" {
         return Err(unknown_function(&name));

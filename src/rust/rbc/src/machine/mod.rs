@@ -10,6 +10,7 @@ mod read;
 mod run;
 mod trace;
 mod typed;
+mod variables;
 mod vm;
 
 pub use arguments::{engine, environment};

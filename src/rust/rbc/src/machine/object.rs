@@ -94,6 +94,7 @@ pub(super) fn constants(object: Sexp) -> Sexp {
 }
 
 pub(super) fn read_constants(list: Sexp) -> Result<Vec<Constant>> {
+    diagnostic::limits::INSTRUCTIONS.check(list.items().len())?;
     let read = |(value, index)| Ok(plain_constant(value)?.unwrap_or(Constant::Foreign(index)));
     list.items().zip(0..).map(read).collect()
 }

@@ -1,5 +1,7 @@
 //! Making programs from text, tokens and bytes.
 
+use std::borrow::Cow;
+
 use diagnostic::{Error, Result, Source, limits};
 use machine::{Opcode, Operand, Program};
 
@@ -25,15 +27,79 @@ extern "C" fn rbc_assemble(code: Sexp, file: Sexp) -> Sexp {
 #[unsafe(no_mangle)]
 extern "C" fn rbc_program(bytecode: Sexp, constants: Sexp) -> Sexp {
     r::enter(|| {
-        let bytes = bytecode
-            .slice()?
-            .ok_or_else(|| Error::wrong_type("`bytecode` must be a raw vector"))?;
+        let bytes = match bytecode.slice()? {
+            Some(raw) => Cow::Borrowed(raw),
+            None => Cow::Owned(spelt_bytes(bytecode)?),
+        };
         if constants.kind() != SexpType::VECSXP {
             return Err(Error::wrong_type("`constants` must be a list"));
         }
-        let program = Program::from_bytes(bytes, object::read_constants(constants)?)?;
+        let program = Program::from_bytes(&bytes, object::read_constants(constants)?)?;
         object::with_constants(program, |_| Ok(constants.own()), Vec::new())
     })
+}
+
+/// The bytes that numbers, mnemonics, or the text between the braces of a C array stand for.
+fn spelt_bytes(value: Sexp) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    match value.kind() {
+        SexpType::VECSXP if !value.is_object() => {
+            value.items().try_for_each(|part| spell(part, &mut bytes))?;
+        }
+        _ => spell(value, &mut bytes)?,
+    }
+    Ok(bytes)
+}
+
+fn spell(part: Sexp, bytes: &mut Vec<u8>) -> Result<()> {
+    let wrong =
+        || Error::wrong_type("`bytecode` must be a raw vector, numbers or mnemonics, with no NA");
+    match part.kind() {
+        _ if part.is_object() => return Err(wrong()),
+        SexpType::RAWSXP => bytes.extend(part.slice::<u8>()?.unwrap_or_default()),
+        SexpType::INTSXP => {
+            for &number in part.slice::<i32>()?.unwrap_or_default() {
+                let known = (number != r::NA_INTEGER).then_some(number);
+                bytes.push(byte(known.ok_or_else(wrong)?.into())?);
+            }
+        }
+        SexpType::REALSXP => {
+            for &number in part.slice::<f64>()?.unwrap_or_default() {
+                bytes.push(byte(number)?);
+            }
+        }
+        SexpType::STRSXP => {
+            for index in 0..part.length() {
+                let text = part.string_at(index)?.ok_or_else(wrong)?;
+                let code = text.lines().filter_map(|line| line.split("//").next());
+                let words = code.flat_map(|line| line.split([',', ' ', '\t']));
+                for word in words.filter(|it| !it.is_empty()) {
+                    bytes.push(word_byte(word)?);
+                }
+            }
+        }
+        _ => return Err(wrong()),
+    }
+    Ok(())
+}
+
+fn word_byte(word: &str) -> Result<u8> {
+    match (Opcode::from_name(word), word.strip_prefix("0x")) {
+        (Some(opcode), _) => Ok(opcode.code),
+        (_, Some(hex)) if let Ok(number) = u32::from_str_radix(hex, 16) => byte(number.into()),
+        _ if let Ok(number) = word.parse() => byte(number),
+        _ => Err(Opcode::unknown(word, &format!("`{word:.60}`"))),
+    }
+}
+
+#[inline]
+fn byte(number: f64) -> Result<u8> {
+    if f64::from(number as u8) == number {
+        return Ok(number as u8);
+    }
+    Err(Error::wrong_type(format!(
+        "`bytecode` must hold whole numbers from 0 to 255, not {number}"
+    )))
 }
 
 /// Assembly for a list of tokens, with each instruction on the line that is its token's number.
@@ -41,6 +107,9 @@ extern "C" fn rbc_program(bytecode: Sexp, constants: Sexp) -> Sexp {
 /// A string is a piece of assembly, and any other value is pushed. A bare mnemonic takes its
 /// operands from the tokens after it.
 fn join_tokens(tokens: Sexp, notation: &mut RNotation) -> Result<String> {
+    if tokens.length() > limits::ASSEMBLY_INSTRUCTIONS.value {
+        limits::ASSEMBLY_INSTRUCTIONS.check(sure_pushes(tokens))?;
+    }
     let (mut text, mut line_ends) = (String::new(), 0);
     let mut wanted: &[Operand] = &[];
     for token in tokens.items() {
@@ -62,4 +131,16 @@ fn join_tokens(tokens: Sexp, notation: &mut RNotation) -> Result<String> {
         limits::SOURCE_BYTES.check(text.len())?;
     }
     Ok(text)
+}
+
+/// Counts the values that are too far from any mnemonic to be its operands.
+fn sure_pushes(tokens: Sexp) -> usize {
+    const MOST_OPERANDS: usize = 2;
+    let mut since_text = MOST_OPERANDS;
+    let is_push = |token: &Sexp| {
+        let is_text = matches!(token.kind(), SexpType::STRSXP | SexpType::SYMSXP);
+        since_text = if is_text { 0 } else { since_text + 1 };
+        since_text > MOST_OPERANDS
+    };
+    tokens.items().filter(is_push).count()
 }

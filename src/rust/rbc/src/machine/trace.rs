@@ -1,11 +1,14 @@
 //! A run, recorded step by step.
 
+use std::collections::hash_map::Entry;
+
 use diagnostic::{Result, limits};
 use machine::dynamic::Packed;
+use rustc_hash::FxHashMap;
 
 use super::arguments;
 use super::host::scalar;
-use super::vm::{Paused, resume};
+use super::vm::{Paused, resume, set_field};
 use crate::r::{self, Owned, Sexp};
 
 /// How many of the top values each row keeps.
@@ -13,21 +16,33 @@ pub const TRACED_VALUES: usize = 16;
 /// Steps between polls, and objects that are protected one by one before they move to a list.
 const BATCH: usize = 1024;
 
-/// Gives columns with a row for each step. `is_last_use` says that `vm` is then thrown away.
+/// Assigns `steps` in the environment `sink`: columns with a row for each step, up to an error if
+/// there is one. `is_last_use` says that `vm` is then thrown away.
 #[unsafe(no_mangle)]
-extern "C" fn rbc_trace_vm(vm: Sexp, max_steps: Sexp, is_last_use: Sexp) -> Sexp {
+extern "C" fn rbc_trace_vm(vm: Sexp, max_steps: Sexp, is_last_use: Sexp, sink: Sexp) -> Sexp {
     r::enter(|| {
         resume(vm, |machine| {
-            let trace = Trace::of(machine, arguments::count(max_steps, "max_steps")?)?;
-            if is_last_use.flag("is_last_use")? {
-                machine.close()?;
+            let (mut trace, max_steps) =
+                (Trace::default(), arguments::count(max_steps, "max_steps")?);
+            let outcome = trace.record(machine, max_steps.min(limits::TRACE_STEPS.value as u64));
+            let is_cut_short = outcome.is_ok()
+                && machine.next().is_some()
+                && (trace.rows.len() as u64) < max_steps;
+            let closed = if is_last_use.flag("is_last_use")? {
+                machine.close()
+            } else {
+                Ok(())
+            };
+            if is_cut_short {
+                return Err(limits::TRACE_STEPS.exceeded());
             }
-            trace.columns()
+            set_field(sink, "steps", trace.columns()?)?;
+            outcome.and(closed)
         })
     })
 }
 
-/// A step changes little of the stack, so only the changes are kept. R's lists are made at the end,
+/// A step changes little of the machine, so only the changes are kept. R's lists are made at the end,
 /// and not at all for a run that passes the limit.
 #[derive(Default)]
 pub struct Trace {
@@ -41,12 +56,34 @@ pub struct Trace {
     earlier_objects: Vec<Owned>,
     /// The latest long vectors, newest last.
     long_vectors: Vec<Owned>,
+    variable_changes: Vec<VariableChange>,
+    /// The latest whole list of global variables.
+    globals: Option<Owned>,
+    /// The types on the stack before each instruction that has come next.
+    types: FxHashMap<Option<u32>, Owned>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    Global,
+    Local,
+}
+
+struct VariableChange {
+    row: u32,
+    scope: Scope,
+    /// With `None`, the value is a new list of all the scope's variables.
+    position: Option<u32>,
+    value: Sexp,
 }
 
 struct Row {
     ip: i32,
     depth: i32,
     calls: i32,
+    /// The number of the innermost call that has yet to return, or 0.
+    call: i32,
+    next: Option<u32>,
     change_count: u8,
 }
 
@@ -58,28 +95,57 @@ pub enum Item {
 }
 
 impl Trace {
-    fn of(machine: &mut dyn Paused, max_steps: u64) -> Result<Self> {
-        let mut trace = Self::default();
+    fn record(&mut self, machine: &mut dyn Paused, max_steps: u64) -> Result<()> {
+        machine.record_variables(None, self)?;
+        let mut calls = machine.calls();
         for step in (1..=max_steps).map(|step| step as usize) {
             let Some(at) = machine.next() else { break };
-            limits::TRACE_STEPS.check(step)?;
             machine.step(1)?;
-            let earlier_changes = trace.changes.len();
-            machine.record_stack(&mut trace)?;
-            let (depth, calls) = machine.depths();
-            trace.rows.push(Row {
+            let earlier_changes = self.changes.len();
+            machine.record_stack(self)?;
+            machine.record_variables(Some(at), self)?;
+            let ((depth, call_count), next) =
+                (machine.depths(), machine.next().map(|at| at as u32));
+            calls.resize(call_count, at);
+            if let Entry::Vacant(gap) = self.types.entry(next) {
+                gap.insert(machine.stack_types(TRACED_VALUES)?);
+            }
+            self.rows.push(Row {
                 ip: at as i32 + 1,
                 depth: depth as i32,
-                calls: calls as i32,
-                change_count: (trace.changes.len() - earlier_changes) as u8,
+                calls: call_count as i32,
+                call: calls.last().map_or(0, |&call| call as i32 + 1),
+                next,
+                change_count: (self.changes.len() - earlier_changes) as u8,
             });
             if step.is_multiple_of(BATCH) {
-                let objects = r::list(trace.latest_objects.drain(..))?;
-                trace.earlier_objects.push(objects);
+                let objects = r::list(self.latest_objects.drain(..))?;
+                self.earlier_objects.push(objects);
                 r::check_interrupt()?;
             }
         }
-        Ok(trace)
+        Ok(())
+    }
+
+    /// Says what a variable now holds, or with no `position` gives the list of them all.
+    pub fn note_variable(&mut self, scope: Scope, position: Option<usize>, value: Owned) {
+        if scope == Scope::Global && position.is_none() {
+            self.globals = Some(value.clone());
+        }
+        self.variable_changes.push(VariableChange {
+            row: self.rows.len() as u32,
+            scope,
+            position: position.map(|position| position as u32),
+            value: *value,
+        });
+        self.latest_objects.push(value);
+    }
+
+    /// Where a global variable is in the latest list of them.
+    pub fn position_of(&self, name: &str) -> Result<Option<usize>> {
+        self.globals
+            .as_ref()
+            .map_or(Ok(None), |list| list.position_of(name))
     }
 
     /// Says what the stack holds at `place`, which counts from its bottom.
@@ -128,8 +194,41 @@ impl Trace {
             ("ip", r::vector(self.rows.iter().map(|row| row.ip))?),
             ("depth", r::vector(self.rows.iter().map(|row| row.depth))?),
             ("calls", r::vector(self.rows.iter().map(|row| row.calls))?),
+            ("call", r::vector(self.rows.iter().map(|row| row.call))?),
+            (
+                "next_ip",
+                r::vector(
+                    self.rows
+                        .iter()
+                        .map(|row| row.next.map_or(0, |at| at as i32 + 1)),
+                )?,
+            ),
             ("stack", stacks),
+            (
+                "types",
+                r::list(self.rows.iter().map(|row| *self.types[&row.next]))?,
+            ),
+            ("variables", self.variables(Scope::Global)?),
+            ("locals", self.variables(Scope::Local)?),
         ])
+    }
+
+    /// A list for each row. Rows share one until a variable changes.
+    fn variables(&self, scope: Scope) -> Result<Owned> {
+        let changes = self
+            .variable_changes
+            .iter()
+            .filter(|change| change.scope == scope);
+        let (mut changes, mut latest) = (changes.peekable(), r::record([])?);
+        r::try_list((0..self.rows.len() as u32).map(|row| {
+            while let Some(change) = changes.next_if(|change| change.row == row) {
+                latest = match change.position {
+                    Some(position) => r::with_item(*latest, position as usize, change.value)?,
+                    None => change.value.own(),
+                };
+            }
+            Ok(*latest)
+        }))
     }
 }
 

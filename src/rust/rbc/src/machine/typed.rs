@@ -3,11 +3,15 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use diagnostic::limits::{self, Limit};
 use diagnostic::{Error, ErrorKind, Result};
-use machine::typed::{Instance, Stepper, Value};
-use machine::{Engine, FunctionId, Options, Program, Type};
+use machine::typed::{Frame, Instance, Stepper, Value};
+use machine::{
+    Engine, FunctionId, GlobalId, Instruction, LocalId, Names, Options, Program, Root, Type,
+};
 
 use super::run::RAN_NATIVELY;
+use super::trace::{Scope, Trace};
 use super::vm::{Paused, field, set_field};
 use crate::r::{self, Owned, Sexp};
 use crate::script::Session;
@@ -40,6 +44,9 @@ pub fn run(
 
 /// A typed machine, whose frames and heap stay in Rust. The `rbc_vm` shows a copy of them.
 pub struct OnTypedValues {
+    program: Rc<Program>,
+    /// For each function, its locals' names in a listing, which tell namesakes apart.
+    local_names: Vec<Vec<String>>,
     stepper: RefCell<Stepper>,
     session: Session,
     is_closed: Cell<bool>,
@@ -63,9 +70,11 @@ impl OnTypedValues {
             )
             .note("load_program() starts it again"));
         }
-        let stepper = Stepper::new(program)?;
+        let stepper = Stepper::new(program.clone())?;
         let session = Session::start(object, stepper.instance(), envir)?;
         let machine = Self {
+            local_names: Names::new(program.declarations()).locals,
+            program,
             stepper: stepper.into(),
             session,
             is_closed: Cell::new(false),
@@ -101,12 +110,54 @@ impl OnTypedValues {
         }
     }
 
-    /// A value that is too large for R is still shown, by its kind.
+    /// A value that is too large is still shown, by its type.
     fn show(&self, ty: Type, value: Result<Value>) -> Result<Owned> {
         match value.and_then(|value| self.session.show(ty, &value)) {
-            Err(error) if error.kind != ErrorKind::Unwind => r::string(&format!("<{}>", ty.kind())),
+            Err(error) if error.kind != ErrorKind::Unwind => r::call_package(
+                "placeholder",
+                &[*r::string(&self.program.declarations().type_name(ty))?],
+            ),
             shown => shown,
         }
+    }
+
+    /// The globals that R sees, or the locals of a frame.
+    fn listed(&self, frame: Option<Frame>) -> Vec<(Root, &str, Type)> {
+        let declared = self.program.declarations();
+        match frame {
+            None => (0..)
+                .zip(&declared.globals)
+                .filter(|(_, it)| !script::is_hidden_global(&it.name))
+                .map(|(id, it)| (Root::Global(GlobalId(id)), &*it.name, it.ty))
+                .collect(),
+            Some(frame) => (0..)
+                .zip(&declared.functions[frame.function.index()].locals)
+                .zip(&self.local_names[frame.function.index()])
+                .map(|((id, it), name)| (Root::Local(LocalId(id)), &**name, it.ty))
+                .collect(),
+        }
+    }
+
+    /// Those variables as a named list, whose attribute `types` says how to print them.
+    fn variables(&self, frame: Option<Frame>, limit: &Limit) -> Result<Owned> {
+        let (stepper, listed) = (self.stepper.borrow(), self.listed(frame));
+        let show =
+            |&(root, name, ty)| Ok((name, self.show(ty, stepper.variable(frame, root, limit))?));
+        let list = r::record(listed.iter().map(show).collect::<Result<Vec<_>>>()?)?;
+        r::set_attribute(
+            *list,
+            crate::symbol!("types")?,
+            *self.type_names(listed.iter().map(|it| it.2))?,
+        )?;
+        Ok(list)
+    }
+
+    fn type_names(&self, types: impl Iterator<Item = Type>) -> Result<Owned> {
+        r::strings(
+            types
+                .map(|ty| self.program.declarations().type_name(ty))
+                .collect::<Vec<_>>(),
+        )
     }
 }
 
@@ -134,16 +185,22 @@ impl Paused for &OnTypedValues {
     }
 
     fn show_variables(&self, vm: Sexp) -> Result<()> {
-        let stepper = self.stepper.borrow();
-        let locals = stepper
-            .locals()
-            .map(|(name, ty, value)| Ok((name, self.show(ty, value)?)));
-        set_field(
-            vm,
-            "locals",
-            r::record(locals.collect::<Result<Vec<_>>>()?)?,
-        )?;
-        // Part of the way through, a global may hold what R cannot. Only the end must fit.
+        /// The innermost calls, whose variables are shown.
+        const FRAMES: usize = 50;
+        let frames: Vec<_> = self.stepper.borrow().frames().take(FRAMES).collect();
+        let locals = frames.iter().enumerate().map(|(depth, &frame)| {
+            self.variables(
+                Some(frame),
+                if depth == 0 {
+                    &limits::EXPORTED_BYTES
+                } else {
+                    &limits::SHOWN_BYTES
+                },
+            )
+        });
+        set_field(vm, ".locals", r::try_list(locals)?)?;
+        set_field(vm, "variables", self.variables(None, &limits::SHOWN_BYTES)?)?;
+        // Only at the end is it an error that a global cannot be assigned.
         self.publish().or_else(|error| {
             if error.kind == ErrorKind::Unwind {
                 Err(error)
@@ -151,6 +208,44 @@ impl Paused for &OnTypedValues {
                 Ok(())
             }
         })
+    }
+
+    fn record_variables(&self, at: Option<usize>, trace: &mut Trace) -> Result<()> {
+        use Instruction::{CallFunction, Halt, Ret, TailCall};
+        let (stepper, limit) = (self.stepper.borrow(), &limits::SHOWN_BYTES);
+        let frame = stepper.frames().next();
+        let instruction = at.map(|at| self.program.code()[at]);
+        if at.is_none() {
+            trace.note_variable(Scope::Global, None, self.variables(None, limit)?);
+        }
+        if matches!(
+            instruction,
+            None | Some(CallFunction(_) | TailCall(_) | Ret | Halt)
+        ) {
+            let locals = frame.map(|frame| self.variables(Some(frame), limit));
+            trace.note_variable(Scope::Local, None, locals.unwrap_or_else(|| r::record([]))?);
+        }
+        let Some(root) = instruction.and_then(|it| self.program.written_variable(it)) else {
+            return Ok(());
+        };
+        let (scope, frame) = match root {
+            Root::Global(_) => (Scope::Global, None),
+            Root::Local(_) => (Scope::Local, frame),
+        };
+        if let Some((position, &(.., ty))) = self
+            .listed(frame)
+            .iter()
+            .enumerate()
+            .find(|(_, it)| it.0 == root)
+        {
+            let value = self.show(ty, stepper.variable(frame, root, limit))?;
+            trace.note_variable(scope, Some(position), value);
+        }
+        Ok(())
+    }
+
+    fn stack_types(&self, most: usize) -> Result<Owned> {
+        self.type_names(self.stepper.borrow().stack_types().take(most))
     }
 
     fn next(&self) -> Option<usize> {

@@ -1,15 +1,17 @@
 //! An `rbc_vm`: an environment that holds a machine's state where R code can see it.
 
+use std::cell::OnceCell;
+
 use diagnostic::{Error, Result};
 use machine::dynamic::Machine;
 use machine::ops::r::Value;
-use machine::{Options, Program};
+use machine::{Instruction, Options, Program};
 
 use super::host::RHost;
 use super::run::RAN_NATIVELY;
-use super::trace::{Item, TRACED_VALUES, Trace};
+use super::trace::{Item, Scope, TRACED_VALUES, Trace};
 use super::typed::OnTypedValues;
-use super::{arguments, program};
+use super::{Variable, arguments, program, variables};
 use crate::r::{self, Owned, Sexp};
 
 /// A machine of either kind, between instructions.
@@ -39,6 +41,14 @@ pub(super) trait Paused {
 
     /// A list of up to `most` values, top first.
     fn stack(&self, most: usize) -> Result<Owned>;
+
+    /// Tells `trace` of the variables that instruction `at` has changed, or with `None` of all.
+    fn record_variables(&self, at: Option<usize>, trace: &mut Trace) -> Result<()>;
+
+    /// In a typed program, the names of the types of up to `most` values, top first.
+    fn stack_types(&self, _most: usize) -> Result<Owned> {
+        Ok(Sexp::null().own())
+    }
 
     /// Tells `trace` of the top values.
     fn record_stack(&self, trace: &mut Trace) -> Result<()> {
@@ -78,7 +88,7 @@ pub(super) fn resume<T>(vm: Sexp, body: impl FnOnce(&mut dyn Paused) -> Result<T
             .expect("it has just been opened");
         &mut typed
     } else {
-        untyped = OnRValues::open(vm, &program, RHost::new(&program, *object, *envir))?;
+        untyped = OnRValues::open(vm, &program, *object, *envir)?;
         &mut untyped
     };
     let outcome = body(machine);
@@ -95,6 +105,7 @@ pub(super) fn resume<T>(vm: Sexp, body: impl FnOnce(&mut dyn Paused) -> Result<T
         r::vector(machine.calls().into_iter().rev().map(number))?,
     )?;
     set_field(vm, "stack", machine.stack(usize::MAX)?)?;
+    set_field(vm, ".types", machine.stack_types(usize::MAX)?)?;
     outcome
 }
 
@@ -111,10 +122,14 @@ struct OnRValues<'a> {
     program: &'a Program,
     machine: Machine,
     host: RHost<'a>,
+    envir: Sexp,
+    /// Found when a trace first needs them.
+    names: OnceCell<Vec<&'a str>>,
 }
 
 impl<'a> OnRValues<'a> {
-    fn open(vm: Sexp, program: &'a Program, mut host: RHost<'a>) -> Result<Self> {
+    fn open(vm: Sexp, program: &'a Program, object: Sexp, envir: Sexp) -> Result<Self> {
+        let mut host = RHost::new(program, object, envir);
         let (ip, calls, stack) = (field(vm, "ip")?, field(vm, "calls")?, field(vm, "stack")?);
         let at = (arguments::count(*ip, "vm$ip")? as usize).wrapping_sub(1);
         if at > program.code().len() || stack.kind() != r::SexpType::VECSXP {
@@ -142,6 +157,8 @@ impl<'a> OnRValues<'a> {
             program,
             machine,
             host,
+            envir,
+            names: OnceCell::new(),
         })
     }
 }
@@ -184,6 +201,33 @@ impl Paused for OnRValues<'_> {
                 .take(most)
                 .map(|&value| self.host.to_r(value.value())),
         )
+    }
+
+    fn record_variables(&self, at: Option<usize>, trace: &mut Trace) -> Result<()> {
+        match at.map(|at| self.program.code()[at]) {
+            Some(Instruction::Store(name)) => {
+                let name = self.program.name(name);
+                let value = Variable::look_up(r::symbol(name)?, self.envir)?.value;
+                if let Some((position, value)) = trace.position_of(name)?.zip(value) {
+                    trace.note_variable(Scope::Global, Some(position), value.own());
+                    return Ok(());
+                }
+            }
+            // It may have forced a promise.
+            Some(Instruction::Load(name))
+                if trace.position_of(self.program.name(name))?.is_none() => {}
+            Some(_) => return Ok(()),
+            None => {}
+        }
+        let names = self
+            .names
+            .get_or_init(|| variables::variable_names(self.program));
+        trace.note_variable(
+            Scope::Global,
+            None,
+            variables::settled(names.iter().copied(), self.envir)?,
+        );
+        Ok(())
     }
 
     fn record_stack(&self, trace: &mut Trace) -> Result<()> {

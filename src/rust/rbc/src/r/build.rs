@@ -140,6 +140,17 @@ pub fn try_list<T: AsRef<Sexp>>(
     Ok(list)
 }
 
+/// A copy of a list and its attributes, with one item replaced.
+pub fn with_item(list: Sexp, index: usize, item: Sexp) -> Result<Owned> {
+    assert!(index < list.items().len());
+    // SAFETY: `Rf_shallow_duplicate` takes a value and returns a new one, which has that index.
+    unsafe {
+        let copy = Sexp::from_word(guarded(ffi::Rf_shallow_duplicate, [list.word()])?).own();
+        ffi::SET_VECTOR_ELT(*copy, index as isize, item);
+        Ok(copy)
+    }
+}
+
 /// A named list.
 pub fn record<'a>(fields: impl IntoIterator<Item = (&'a str, Owned)>) -> Result<Owned> {
     let (names, values): (Vec<_>, Vec<_>) = fields.into_iter().unzip();

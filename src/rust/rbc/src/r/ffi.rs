@@ -88,6 +88,7 @@ unsafe extern "C" {
     pub fn Rf_lcons();
     pub fn Rf_mkCharLenCE();
     pub fn Rf_setAttrib();
+    pub fn Rf_shallow_duplicate();
     pub fn Rf_translateCharUTF8();
     pub fn STRING_ELT();
 

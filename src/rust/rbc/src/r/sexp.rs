@@ -135,13 +135,18 @@ impl Sexp {
 
     /// The element of a list that has exactly this name.
     pub fn field(self, name: &str) -> Result<Option<Sexp>> {
+        Ok(self.position_of(name)?.and_then(|index| self.item(index)))
+    }
+
+    /// The index of that element.
+    pub fn position_of(self, name: &str) -> Result<Option<usize>> {
         if self.kind() != SexpType::VECSXP {
             return Ok(None);
         }
         let names = self.attribute(ffi::R_NamesSymbol);
         for index in 0..names.length() {
             if names.string_at(index)?.as_deref() == Some(name) {
-                return Ok(self.item(index));
+                return Ok(Some(index));
             }
         }
         Ok(None)

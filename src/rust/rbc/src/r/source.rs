@@ -29,7 +29,12 @@ fn join_lines(code: Sexp) -> Result<String> {
             "`code` must be a string or a vector of lines",
         ));
     }
-    let mut text = String::new();
+    let mut size = 0;
+    for index in 0..code.length() {
+        size += code.string_at(index)?.map_or(0, |line| line.len()) + usize::from(index > 0);
+        limits::SOURCE_BYTES.check(size)?;
+    }
+    let mut text = String::with_capacity(size);
     for index in 0..code.length() {
         let Some(line) = code.string_at(index)? else {
             return Err(Error::wrong_type(format!(
@@ -37,7 +42,6 @@ fn join_lines(code: Sexp) -> Result<String> {
                 index + 1
             )));
         };
-        limits::SOURCE_BYTES.check(text.len() + line.len())?;
         if index > 0 {
             text.push('\n');
         }

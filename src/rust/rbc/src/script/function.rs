@@ -88,13 +88,35 @@ extern "C" fn rbc_find_function(program: Sexp, name: Sexp) -> Sexp {
 #[unsafe(no_mangle)]
 extern "C" fn rbc_call_script(pointer: Sexp, function: Sexp, arguments: Sexp) -> Sexp {
     enter(|| {
-        let loaded = match pointer.external::<Loaded>() {
-            Some(loaded) => loaded,
-            None => reload(&pointer)?,
-        };
-        let function = function.scalar::<i32>()?.ok_or_else(damaged)?;
-        loaded.call(FunctionId(function as u32), arguments)
+        call(
+            pointer,
+            function,
+            &arguments.items().collect::<SmallVec<[Sexp; 8]>>(),
+        )
     })
+}
+
+/// The same for up to four arguments, padded with `NULL`. Making a list is a fifth of a short call.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_call_script_4(
+    pointer: Sexp,
+    function: Sexp,
+    a: Sexp,
+    b: Sexp,
+    c: Sexp,
+    d: Sexp,
+) -> Sexp {
+    enter(|| call(pointer, function, &[a, b, c, d]))
+}
+
+#[inline]
+fn call(pointer: Sexp, function: Sexp, arguments: &[Sexp]) -> Result<Sexp> {
+    let loaded = match pointer.external::<Loaded>() {
+        Some(loaded) => loaded,
+        None => reload(&pointer)?,
+    };
+    let function = function.scalar::<i32>()?.ok_or_else(damaged)?;
+    loaded.call(FunctionId(function as u32), arguments)
 }
 
 /// A pointer is empty once it has been serialised.
@@ -146,7 +168,7 @@ impl Loaded {
     }
 
     #[inline]
-    fn call(&self, id: FunctionId, arguments: Sexp) -> Result<Sexp> {
+    fn call(&self, id: FunctionId, arguments: &[Sexp]) -> Result<Sexp> {
         let is_inner = self.is_running.replace(true);
         let result = self.run(id, arguments);
         self.is_running.set(is_inner);
@@ -159,7 +181,7 @@ impl Loaded {
     }
 
     #[inline]
-    fn run(&self, id: FunctionId, arguments: Sexp) -> Result<Sexp> {
+    fn run(&self, id: FunctionId, arguments: &[Sexp]) -> Result<Sexp> {
         let function = self
             .session
             .declarations()
@@ -170,11 +192,11 @@ impl Loaded {
             error.call_stack.push(function.name.clone());
             error
         };
-        // SAFETY: The list is an argument of `.Call`, and R copies a vector that a list shares
-        // before it changes it.
+        // SAFETY: `.Call` protects the arguments. The calling function's frame refers to each, so R
+        // copies one before it changes it through any other variable.
         let reader = unsafe { Reader::lending(&self.session) };
         let mut values = SmallVec::<[Value; 4]>::new();
-        for (parameter, argument) in function.params().iter().zip(arguments.items()) {
+        for (parameter, &argument) in function.params().iter().zip(arguments) {
             let value = reader.read(argument, parameter.ty);
             values.push(value.map_err(|it| in_function(it.about("argument", &parameter.name)))?);
         }

@@ -147,7 +147,9 @@ impl<'a> Checker<'a> {
 
     /// Checks the other copies, which may call for more. They would only repeat an earlier error.
     pub(super) fn check_specialised(&mut self) -> Result<()> {
-        let (mut next, mut statements) = (0, 0);
+        /// What a copy costs besides its operations.
+        const OVERHEAD: usize = 100;
+        let (mut next, mut size) = (0, 0);
         while let Some((key, &id)) = self
             .templates
             .copies
@@ -160,10 +162,11 @@ impl<'a> Checker<'a> {
                 self.frame.now = template.now;
                 self.check_copy(next)?;
                 for statement in &self.trees[id.index()].statements {
-                    statement.each_op(&mut |_| statements += 1);
+                    statement.each_op(&mut |_| size += 1);
                 }
+                size += OVERHEAD;
                 limits::SPECIALISED_CODE
-                    .check(statements)
+                    .check(size)
                     .map_err(|error| error.at(span))?;
             }
             next += 1;

@@ -8,7 +8,7 @@ mod value;
 use diagnostic::{Result, limits};
 
 use super::literal;
-use crate::{Cell, Heap, Kind, Value, are_formals};
+use crate::{Cell, Heap, Kind, Value, are_formals, measure};
 
 pub struct Deparser<'a> {
     heap: &'a dyn Heap,
@@ -16,6 +16,9 @@ pub struct Deparser<'a> {
     /// False once a source reference has been left out, or a value has had no text form.
     pub is_exact: bool,
     depth: usize,
+    /// The outermost value that is being written, and how many of its parts have been.
+    root: Option<Value>,
+    parts: usize,
 }
 
 /// How tightly the operators on each side of an expression bind.
@@ -83,6 +86,8 @@ impl<'a> Deparser<'a> {
             text: String::new(),
             is_exact: true,
             depth: 0,
+            root: None,
+            parts: 0,
         }
     }
 
@@ -315,7 +320,16 @@ impl<'a> Deparser<'a> {
     }
 
     fn nested(&mut self, value: Value, write: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        /// A value that turns out to have this many parts is measured before it goes on.
+        const MANY_PARTS: usize = 1 << 16;
         limits::SOURCE_BYTES.check(self.text.len())?;
+        if self.depth == 0 {
+            (self.root, self.parts) = (Some(value), 0);
+        }
+        self.parts += 1;
+        if let Some(root) = self.root.filter(|_| self.parts == MANY_PARTS) {
+            limits::TEXT_ELEMENTS.check(measure(self.heap, root).parts)?;
+        }
         if self.depth == limits::EXPRESSION_DEPTH.value {
             return self.no_text(value);
         }
