@@ -66,25 +66,25 @@
 #' try(asm(c("LDCONST 1", "ADD", "RETURN")))
 asm <- function(code = NULL, expr_default = NULL, dialect = c("auto", "stack", "r"), file = NULL) {
   need_known_bytecode()
-  bytecode <- .Call(C_asm, code, file, dialect, expr_default, parent.frame())
+  bytecode <- unwrap(.Call(C_asm, code, file, dialect, expr_default, parent.frame()))
   if (!is.null(bytecode)) {
     return(bytecode)
   }
   is_program <- inherits(code, "rbc_program") && is.null(file)
-  .Call(C_asm_program, if (is_program) code else assemble(code, file), expr_default)
+  unwrap(.Call(C_asm_program, if (is_program) code else assemble(code, file), expr_default))
 }
 
 #' @rdname asm
 #' @export
 parse_code <- function(code = NULL, file = NULL) {
-  .Call(C_parse_code, code, file, parent.frame())
+  unwrap(.Call(C_parse_code, code, file, parent.frame()))
 }
 
 #' @rdname asm
 #' @export
 compile_bcdf <- function(bcdf, expr_default = NULL) {
   need_known_bytecode()
-  .Call(C_compile_bcdf, bcdf, unchanged_origin(bcdf), expr_default, parent.frame())
+  unwrap(.Call(C_compile_bcdf, bcdf, unchanged_origin(bcdf), expr_default, parent.frame()))
 }
 
 #' Name the assembly line of a call
@@ -105,5 +105,5 @@ at_line <- function(f, line) {
 }
 
 carried_program <- function(bytecode) {
-  .Call(C_carried_program, bytecode)
+  unwrap(.Call(C_carried_program, bytecode))
 }

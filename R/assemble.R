@@ -62,14 +62,14 @@
 #'
 #' run_program(program(c(1, 0, 1, 1, 2, 0), c(2, 3)))
 assemble <- function(code = NULL, file = NULL) {
-  .Call(C_assemble, code, file)
+  unwrap(.Call(C_assemble, code, file))
 }
 
 #' @rdname assemble
 #' @export
 program <- function(bytecode, constants = list()) {
   if (is.atomic(constants) && !is.object(constants)) constants <- as.list(constants)
-  .Call(C_program, bytecode, constants)
+  unwrap(.Call(C_program, bytecode, constants))
 }
 
 #' The stack machine's instructions
@@ -85,5 +85,5 @@ program <- function(bytecode, constants = list()) {
 #' @examples
 #' head(opcodes(), 9)
 opcodes <- function() {
-  .Call(C_opcodes)
+  list2DF(.Call(C_opcodes))
 }

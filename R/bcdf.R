@@ -49,7 +49,7 @@ NULL
 #' @rdname bcdf
 #' @export
 as.character.bcdf <- function(x, incl_expr = FALSE, ...) {
-  lines <- .Call(C_bcdf_lines, x, incl_expr, parent.frame())
+  lines <- unwrap(.Call(C_bcdf_lines, x, incl_expr, parent.frame()))
   structure(paste(lines, collapse = "\n"), class = "bcdftxt")
 }
 
@@ -65,7 +65,10 @@ print.bcdf <- function(x, n = 100L, ...) {
   check_count(n)
   shown <- utils::head(x, n)
   envir <- parent.frame()
-  lines <- tryCatch(.Call(C_bcdf_lines, shown, TRUE, envir), rbc_error = function(failure) NULL)
+  lines <- tryCatch(
+    unwrap(.Call(C_bcdf_lines, shown, TRUE, envir)),
+    rbc_error = function(failure) NULL
+  )
   # A selection of columns, or rows that are being edited, may be no listing.
   if (length(lines) == 0L) {
     return(NextMethod())
@@ -98,7 +101,7 @@ rbind.bcdf <- function(...) {
     }
   }
   rows <- list(op = column("op"), args = column("args"), expr = column("expr", list(NULL)))
-  flow <- .Call(C_bcdf_flow, rows, envir)
+  flow <- unwrap(.Call(C_bcdf_flow, rows, envir))
   opcode <- match(toupper(rows$op), names(ops)) - 1L
   rows <- c(list(line = column("line", NA_integer_)), flow[c("depth", "pc")], rows)
   rows <- append(rows, list(opcode = opcode), 3L)
@@ -119,7 +122,7 @@ with_own_labels <- function(parts, envir) {
   defined <- character()
   for (i in seq_along(parts)) {
     part <- parts[[i]]
-    is_outermost <- .Call(C_bcdf_flow, part, envir)$depth == 0L
+    is_outermost <- unwrap(.Call(C_bcdf_flow, part, envir))$depth == 0L
     own <- unique(part$op[startsWith(part$op, "@") & is_outermost])
     clashes <- intersect(own, defined)
     fresh <- make.unique(c(taken, clashes), "_")[length(taken) + seq_along(clashes)]
@@ -150,8 +153,8 @@ rename_labels <- function(rows, old, new) {
 #' @rdname bcdf
 #' @export
 plot.bcdf <- function(x, main = NULL, ...) {
-  flow <- .Call(C_bcdf_flow, x, parent.frame())
-  text <- .Call(C_bcdf_lines, x, FALSE, parent.frame())
+  flow <- unwrap(.Call(C_bcdf_flow, x, parent.frame()))
+  text <- unwrap(.Call(C_bcdf_lines, x, FALSE, parent.frame()))
   do.call(plot_flow, c(bcdf_instructions(x$op, text, flow), list(main = main)))
   invisible(x)
 }

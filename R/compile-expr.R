@@ -21,14 +21,14 @@ compile_expr <- function(x) {
   if (!typeof(x) %in% c("language", "symbol", "logical", "integer", "double")) {
     abort("type", "`x` must be a string or a quoted call")
   }
-  .Call(C_compile_expr, x, NULL)
+  unwrap(.Call(C_compile_expr, x, NULL))
 }
 
 compile_infix_text <- function(text) {
   parsed <- tryCatch(parse(text = text, keep.source = FALSE), error = identity)
   if (inherits(parsed, "error")) abort_parse(conditionMessage(parsed), text)
   if (length(parsed) != 1L) abort("syntax", "`x` must hold one expression, not ", length(parsed))
-  .Call(C_compile_expr, parsed[[1L]], text)
+  unwrap(.Call(C_compile_expr, parsed[[1L]], text))
 }
 
 abort_parse <- function(message, text) {
@@ -37,5 +37,5 @@ abort_parse <- function(message, text) {
   }
   parts <- regmatches(message, regexec("^<text>:([0-9]+):([0-9]+): ([^\n]*)", message))[[1L]]
   if (length(parts) == 0L) abort("syntax", message)
-  .Call(C_refuse_infix, text, parts[[4L]], as.integer(parts[2:3]))
+  unwrap(.Call(C_refuse_infix, text, parts[[4L]], as.integer(parts[[2L]]), as.integer(parts[[3L]])))
 }

@@ -4,13 +4,13 @@
 try_compile_body <- function(f) {
   if (is_usual_compiler() && typeof(f) == "closure") {
     envir <- environment(f)
-    .Call(C_compile, body(f), formals(f), f, envir, topenv(envir))
+    unwrap(.Call(C_compile, body(f), formals(f), f, envir, topenv(envir)))
   }
 }
 
 try_compile <- function(expr, envir) {
   if (is_usual_compiler() && is.environment(envir)) {
-    .Call(C_compile, expr, NULL, NULL, envir, topenv(envir))
+    unwrap(.Call(C_compile, expr, NULL, NULL, envir, topenv(envir)))
   }
 }
 
@@ -22,7 +22,8 @@ is_usual_compiler <- function() {
 # The same as R's compiler with its options as they stand, which may have it print notes.
 compile_with_notes <- function(x) {
   is_silent <- isTRUE(compiler::getCompilerOption("suppressAll"))
-  .Call(C_check_compilable, if (is.function(x)) call("function", formals(x), body(x)) else x)
+  whole <- if (is.function(x)) call("function", formals(x), body(x)) else x
+  unwrap(.Call(C_check_compilable, whole))
   code <- if (is_silent && is.function(x)) try_compile_body(x)
   if (is_silent && !is.function(x)) code <- try_compile(x, globalenv())
   if (!is.null(code)) {

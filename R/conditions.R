@@ -29,7 +29,15 @@ abort <- function(kind, ..., line = NA_integer_, column = NA_integer_) {
   signal_error(list(kind = kind, message = paste0(...), line = line, column = column))
 }
 
-# C calls this with the fields of an error from Rust.
+# The result of an entry that goes through extendr. Such an entry returns its error's fields, or the
+# token of a jump that it caught, which is the only pairlist that one can return.
+unwrap <- function(reply) {
+  if (inherits(reply, "rbc_failure")) signal_error(reply)
+  if (typeof(reply) == "pairlist") .Call(C_resume_jump, reply)
+  reply
+}
+
+# C calls this too, when a raw entry fails.
 signal_error <- function(fields) {
   stop(new_error(fields, user_call()))
 }

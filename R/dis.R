@@ -15,7 +15,7 @@
 #' disq(1 + x)
 #' dis(function(x) if (x > 0) sqrt(x) else 0, incl_expr = TRUE)
 dis <- function(x, incl_expr = FALSE) {
-  .Call(C_dis, as_bytecode(x), incl_expr)
+  unwrap(.Call(C_dis, as_bytecode(x), incl_expr))
 }
 
 #' @rdname dis
@@ -56,7 +56,7 @@ is_unpacked <- function(x) {
 repack <- function(x) {
   opcode <- function(word) if (is.name(word)) ops[[sub("[.]OP$", "", word)]]$code else word
   code <- as.integer(unlist(lapply(x[[2L]], opcode)))
-  .Call(C_check_code, code)
+  unwrap(.Call(C_check_code, code))
   make_bytecode(code, lapply(x[[3L]], function(part) if (is_unpacked(part)) repack(part) else part))
 }
 

@@ -18,5 +18,5 @@
 #' @examples
 #' rbc_limits()
 rbc_limits <- function() {
-  .Call(C_limits)
+  list2DF(.Call(C_limits))
 }

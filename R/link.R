@@ -71,7 +71,7 @@ print.rbc_link <- function(x, ...) {
 }
 
 new_link <- function(fields) {
-  .Call(C_check_link, fields)
+  unwrap(.Call(C_check_link, fields))
   structure(fields, class = "rbc_link")
 }
 
@@ -86,7 +86,7 @@ locate_linked_error <- function(error, program, instruction) {
   if (!is.list(error) || any(fields %in% names(error))) {
     return()
   }
-  place <- new_error(.Call(C_script_place, program, instruction), NULL)
+  place <- new_error(unwrap(.Call(C_script_place, program, instruction)), NULL)
   error[fields] <- place[fields]
   if (identical(class(error), class(simpleError("")))) {
     error$message <- paste0(error$message, place$message)

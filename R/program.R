@@ -38,36 +38,36 @@ print.rbc_program <- function(x, max = 500, width = getOption("width"), ...) {
 format.rbc_program <- function(x, max = 500, width = getOption("width"), ...) {
   check_count(max)
   check_count(width)
-  size <- .Call(C_program_size, x)
+  size <- unwrap(.Call(C_program_size, x))
   heading <- sprintf(
     "<rbc_program: %s, %s>",
     counted(size, "instruction"), counted(length(x$bytecode), "byte")
   )
   hint <- if (isTRUE(size > max)) "Use print(max = Inf) to see it all."
-  cut_lines(c(heading, .Call(C_program_listing, x, max), hint), width)
+  cut_lines(c(heading, unwrap(.Call(C_program_listing, x, max)), hint), width)
 }
 
 #' @rdname print.rbc_program
 #' @export
 as.character.rbc_program <- function(x, ...) {
-  .Call(C_program_assembly, x)
+  unwrap(.Call(C_program_assembly, x))
 }
 
 #' @rdname print.rbc_program
 #' @export
 as.data.frame.rbc_program <- function(x, ...) {
-  ip <- seq_len(.Call(C_program_size, x))
-  code <- .Call(C_program_instructions, x, ip)
+  ip <- seq_len(unwrap(.Call(C_program_size, x)))
+  code <- unwrap(.Call(C_program_instructions, x, ip))
   operands <- substring(code$text, nchar(code$op) + 2L, nchar(code$text))
   rows <- data.frame(ip, line = code$line, label = code$label, op = code$op, operands)
-  if (.Call(C_program_is_typed, x)) rows$frame <- code$frame
+  if (unwrap(.Call(C_program_is_typed, x))) rows$frame <- code$frame
   rows
 }
 
 #' @rdname print.rbc_program
 #' @export
 plot.rbc_program <- function(x, main = NULL, ...) {
-  code <- .Call(C_program_instructions, x, seq_len(.Call(C_program_size, x)))
+  code <- unwrap(.Call(C_program_instructions, x, seq_len(unwrap(.Call(C_program_size, x)))))
   plot_flow(code$text, code$targets, code$falls_through, code$calls, code$label, main)
   invisible(x)
 }

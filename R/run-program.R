@@ -58,7 +58,7 @@ run_program <- function(prog, envir = new.env(parent = parent.frame()),
 
 # Bytecode that carries no stack program.
 run_bytecode <- function(bytecode, envir, engine, stack_limit) {
-  is_interpreted <- .Call(C_is_interpreted, engine, stack_limit)
+  is_interpreted <- unwrap(.Call(C_is_interpreted, engine, stack_limit))
   envir <- check_envir(envir)
   verify_bytecode(bytecode)
   if (!is.null(stack_limit)) {

@@ -41,7 +41,7 @@ compile_script <- function(code = NULL, file = NULL, link = list(), optimize = T
     abort("type", "`link` must be a list of what link_function() and link_class() make")
   }
   if (!is.null(define) && !is.vector(define)) abort("type", "`define` must be a named list")
-  .Call(C_compile_script, code, file, as.list(link), optimize, as.list(define))
+  unwrap(.Call(C_compile_script, code, file, as.list(link), optimize, as.list(define)))
 }
 
 #' Call a script's function from R
@@ -95,7 +95,7 @@ compile_script <- function(code = NULL, file = NULL, link = list(), optimize = T
 as.function.rbc_program <- function(x, name = NULL, engine = c("auto", "interpreter", "native"),
                                     envir = emptyenv(), share = NULL, ...) {
   if (...length() > 0L) abort("type", "as.function() has no use for further arguments")
-  found <- .Call(C_find_function, x, name)
+  found <- unwrap(.Call(C_find_function, x, name))
   scope <- if (is.null(share)) new_script_scope(x, envir, engine) else shared_scope(share, x)
   formals <- rep(as.list(formals(function(x) NULL)), length(found$parameters))
   f <- as.function(c(stats::setNames(formals, found$parameters), script_call(found)), scope)
@@ -120,7 +120,7 @@ script_call <- function(found) {
 
 # A script's names have no dots.
 new_script_scope <- function(program, envir, engine) {
-  script <- .Call(C_load_script, program, envir, engine)
+  script <- unwrap(.Call(C_load_script, program, envir, engine))
   list2env(list(.program = program, .script = script), NULL, topenv())
 }
 

@@ -8,7 +8,7 @@ load_bytecode <- function(vm, bytecode) {
   verify_bytecode(bytecode)
   rows <- dis(bytecode, incl_expr = TRUE)
   vm$.rows <- rows
-  vm$.text <- trimws(.Call(C_bcdf_lines, rows, FALSE, baseenv()))
+  vm$.text <- trimws(unwrap(.Call(C_bcdf_lines, rows, FALSE, baseenv())))
   is_variable <- grepl("^(GETVAR|SETVAR|STARTFOR|STARTASSIGN)", rows$op)
   vm$.names <- unique(vapply(rows$args[is_variable], `[[`, "", 1L))
   # The row that runs next from each row on, which is past any label and any nested code.
@@ -238,7 +238,8 @@ run_snippet <- function(vm, code, has_value) {
       list(one_row("@next"), ending("next", FALSE), one_row("@break"), ending("break", FALSE))
     )
   }
-  left <- list(eval(.Call(C_compile_bcdf, join_rows(parts), NULL, NULL, baseenv()), vm$envir))
+  bytecode <- unwrap(.Call(C_compile_bcdf, join_rows(parts), NULL, NULL, baseenv()))
+  left <- list(eval(bytecode, vm$envir))
   to <- if (is.null(state$to)) "return" else state$to
   has_value <- c(jumps, on = has_value, return = TRUE, "next" = FALSE, "break" = FALSE)[[to]]
   list(left = if (has_value) left, to = if (to != "on") to)
@@ -246,7 +247,7 @@ run_snippet <- function(vm, code, has_value) {
 
 # For each label that `code` jumps to outside nested code, whether a value is then on top.
 outermost_jumps <- function(code) {
-  flow <- .Call(C_bcdf_flow, code, baseenv())
+  flow <- unwrap(.Call(C_bcdf_flow, code, baseenv()))
   labels <- flow$labels[flow$depth == 0L]
   has_value <- !code$op[flow$depth == 0L] %in% c("BRIFNOT", "SWITCH", "STARTFOR")
   jumps <- stats::setNames(rep(has_value, lengths(labels)), unlist(labels))

@@ -41,7 +41,7 @@ trace_program <- function(prog, max_steps = 10000, envir = new.env(parent = pare
     if (is_bytecode_machine(vm)) {
       trace_bytecode(vm, max_steps, sink)
     } else {
-      .Call(C_trace_vm, vm, max_steps, !identical(vm, prog), sink)
+      unwrap(.Call(C_trace_vm, vm, max_steps, !identical(vm, prog), sink))
     },
     error = identity
   )

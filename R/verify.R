@@ -30,9 +30,9 @@ verify_bytecode <- function(x) {
   if (inherits(x, "bcdf")) {
     need_known_bytecode()
     # Building bytecode verifies it.
-    .Call(C_compile_bcdf, x, unchanged_origin(x), NULL, parent.frame())
+    unwrap(.Call(C_compile_bcdf, x, unchanged_origin(x), NULL, parent.frame()))
   } else {
-    .Call(C_verify_bytecode, as_bytecode(x))
+    unwrap(.Call(C_verify_bytecode, as_bytecode(x)))
   }
   invisible(TRUE)
 }

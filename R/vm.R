@@ -22,8 +22,7 @@
 #' # R's own bytecode
 #' R's VM runs each instruction, so values, warnings and errors are R's. `ip` is a row of [dis()]. A
 #' call, with the promises that it forces, is one step. What R keeps on its stack besides values,
-#' such as an open call or a loop's state, shows in angle brackets. A step takes about half a
-#' millisecond.
+#' such as an open call or a loop's state, shows in angle brackets. A step takes about 0.2 ms.
 #'
 #' @param prog A program, bytecode or a [bcdf]. `NULL` is an empty program. For bytecode that
 #'   [asm()] made from stack code, the machine runs that code; give its `dis()` to step R's
@@ -77,8 +76,8 @@ load_program <- function(vm, prog) {
         "assemble() makes one from text or tokens, and dis() from R code"
       )
     }
-    vm$.is_typed <- .Call(C_program_is_typed, prog)
-    vm$.names <- .Call(C_program_variables, prog)
+    vm$.is_typed <- unwrap(.Call(C_program_is_typed, prog))
+    vm$.names <- unwrap(.Call(C_program_variables, prog))
     vm$.rows <- NULL
     vm$ip <- 1L
   }
@@ -99,7 +98,7 @@ step_vm <- function(vm, n = 1) {
     step_bytecode(vm, n)
   } else if (!is_unstepped_script(vm) || vm$ip == 1L) {
     on.exit(refresh_variables(vm))
-    .Call(C_step_vm, vm, n)
+    unwrap(.Call(C_step_vm, vm, n))
   }
   vm
 }
@@ -125,13 +124,13 @@ run_vm <- function(vm, envir, engine, stack_limit) {
   if (!is.null(envir)) vm$envir <- check_envir(envir)
   on.exit(refresh_variables(vm))
   if (is_bytecode_machine(vm)) {
-    .Call(C_is_interpreted, engine, stack_limit)
+    unwrap(.Call(C_is_interpreted, engine, stack_limit))
     step_bytecode(vm, Inf)
   } else if (!is_unstepped_script(vm)) {
-    .Call(C_run_vm, vm, engine, stack_limit)
+    unwrap(.Call(C_run_vm, vm, engine, stack_limit))
   } else if (vm$ip == 1L) {
     vm$stack <- .Call(C_run_program, vm$program, vm$envir, NULL, engine, stack_limit)
-    vm$ip <- .Call(C_program_size, vm$program) + 1L
+    vm$ip <- unwrap(.Call(C_program_size, vm$program)) + 1L
   }
   vm$stack
 }
@@ -146,7 +145,7 @@ is_bytecode_machine <- function(vm) {
 }
 
 code_size <- function(vm) {
-  if (is_bytecode_machine(vm)) nrow(vm$.rows) else .Call(C_program_size, vm$program)
+  if (is_bytecode_machine(vm)) nrow(vm$.rows) else unwrap(.Call(C_program_size, vm$program))
 }
 
 is_finished <- function(vm) {
@@ -156,7 +155,7 @@ is_finished <- function(vm) {
 # The text, line and label of the instructions with these numbers, and the function of each.
 describe_code <- function(vm, numbers) {
   if (!is_bytecode_machine(vm)) {
-    return(.Call(C_program_instructions, vm$program, numbers))
+    return(unwrap(.Call(C_program_instructions, vm$program, numbers)))
   }
   none <- rep(NA_character_, length(numbers))
   indent <- strrep("  ", vm$.rows$depth[numbers])
@@ -174,8 +173,8 @@ refresh_variables <- function(vm) {
     calls <- c(calls, NA)[shown]
     locals <- as.list(vm$.locals)
   } else {
-    vm$variables <- .Call(C_settled_variables, vm$.names, vm$envir)
-    names <- describe_code(vm, calls)$frame
+    vm$variables <- unwrap(.Call(C_settled_variables, vm$.names, vm$envir))
+    names <- if (length(calls) > 0L) describe_code(vm, calls)$frame
     locals <- rep(list(list()), length(calls))
   }
   vm$frames <- lapply(seq_along(calls), function(i) {

@@ -66,8 +66,7 @@ only by its type, but for the current \code{locals}; a global's value is in \cod
 \section{R's own bytecode}{
 R's VM runs each instruction, so values, warnings and errors are R's. \code{ip} is a row of \code{\link[=dis]{dis()}}. A
 call, with the promises that it forces, is one step. What R keeps on its stack besides values,
-such as an open call or a loop's state, shows in angle brackets. A step takes about half a
-millisecond.
+such as an open call or a loop's state, shows in angle brackets. A step takes about 0.2 ms.
 }
 
 \examples{

@@ -1,10 +1,11 @@
-/* Registers the .Call entries. Each runs its Rust function to the end, and only then, with no Rust
-   frame left to cross, signals an error or resumes a jump. */
+/* Starts the library, and defines the raw .Call entries. Each runs its Rust function to the end, and
+   only then, with no Rust frame left to cross, signals an error or resumes a jump. */
 
 #include <R_ext/Rdynload.h>
 #include <R_ext/Visibility.h>
 #include <Rinternals.h>
 
+void rbc_register(DllInfo *dll, const R_CallMethodDef *raw, size_t count);
 void rbc_start(void);
 void rbc_start_alarm(DllInfo *dll);
 void rbc_clear_alarm(void);
@@ -35,7 +36,6 @@ static const R_CallMethodDef entries[] = {
 #define ENTRY(name, n) {#name, (DL_FUNC) &call_##name, n},
 #include "entries.h"
 #undef ENTRY
-    {NULL, NULL, 0}
 };
 
 /* R looks for the function to call on unloading among the registered routines. */
@@ -46,8 +46,8 @@ static const R_CMethodDef on_unloading[] = {
 
 void attribute_visible R_init_rbc(DllInfo *dll)
 {
-    R_registerRoutines(dll, on_unloading, entries, NULL, NULL);
-    R_useDynamicSymbols(dll, FALSE);
+    R_registerRoutines(dll, on_unloading, NULL, NULL, NULL);
+    rbc_register(dll, entries, sizeof entries / sizeof entries[0]);
     rbc_start();
     rbc_start_alarm(dll);
 }

@@ -1,7 +1,7 @@
 //! The boundary with R: conversions, and the hosts that the other crates run on.
 //!
-//! Each `.Call` entry is an `extern "C" fn rbc_<name>` whose body is one [`r::enter`], listed in
-//! `src/entries.h`.
+//! A `.Call` entry is an `#[extendr]` function whose body is one [`r::reply`]. The few hot ones are
+//! raw: an `extern "C" fn rbc_<name>` whose body is one [`r::enter`], listed in `src/entries.h`.
 
 mod limits;
 pub mod r;
@@ -17,3 +17,11 @@ pub mod script;
 
 // jit().
 mod jit;
+
+extendr_api::extendr_module! {
+    mod rbc;
+    use limits;
+    use machine;
+    use gnur;
+    use script;
+}

@@ -1,20 +1,22 @@
 //! The table of limits, for R.
 
 use diagnostic::limits::ALL;
+use extendr_api::{List, extendr, extendr_module, list};
 
-use crate::r::{self, Sexp};
+extendr_module! {
+    mod limits;
+    fn limits;
+}
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_limits() -> Sexp {
-    r::enter(|| {
-        let names: Vec<_> = ALL.iter().map(|limit| limit.name.to_lowercase()).collect();
-        r::data_frame([
-            ("name", r::strings(names.iter())?),
-            (
-                "limit",
-                r::vector(ALL.iter().map(|limit| limit.value as f64))?,
-            ),
-            ("counts", r::strings(ALL.iter().map(|limit| limit.counts))?),
-        ])
-    })
+/// The table's columns.
+#[extendr]
+fn limits() -> List {
+    list!(
+        name = ALL
+            .iter()
+            .map(|it| it.name.to_lowercase())
+            .collect::<Vec<_>>(),
+        limit = ALL.iter().map(|it| it.value as f64).collect::<Vec<_>>(),
+        counts = ALL.iter().map(|it| it.counts).collect::<Vec<_>>()
+    )
 }

@@ -1,11 +1,18 @@
 //! The entry to our compiler of R code, and the running R as that compiler sees it.
 
 use diagnostic::{Error, Result, limits};
+use extendr_api::{Robj, extendr, extendr_module};
 use gnur::compile::{self, Attributes, Home, Primitive, Session};
 use gnur::{Heap, Value};
 
 use super::heap::RHeap;
-use crate::r::{self, Sexp, SexpType, call_package, enter, ffi, guarded};
+use crate::r::{self, Sexp, SexpType, call_package, ffi, guarded};
+
+extendr_module! {
+    mod compile;
+    fn compile;
+    fn check_compilable;
+}
 
 /// Enough for code that is nested as deeply as the compiler allows.
 const STACK_NEEDED: usize = 512 << 10;
@@ -14,14 +21,8 @@ const AS_IDENTICAL: usize = 16;
 
 /// The bytecode for `code`, or `NULL` if that is left to R's compiler. Unless `closure`
 /// is `NULL`, `code` and `formals` are its parts. `top` is the `topenv()` of `environment`.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_compile(
-    code: Sexp,
-    formals: Sexp,
-    closure: Sexp,
-    environment: Sexp,
-    top: Sexp,
-) -> Sexp {
+#[extendr]
+fn compile(code: Sexp, formals: Sexp, closure: Sexp, environment: Sexp, top: Sexp) -> Robj {
     let attempt = || {
         // R's compiler takes what code assigns in a namespace for that namespace's imports.
         let is_in_package = closure.is_null() && environment == top && top != ffi::R_GlobalEnv;
@@ -41,13 +42,13 @@ extern "C" fn rbc_compile(
         Ok(Sexp::from(bytecode))
     };
     // A jump that R has started is resumed all the same.
-    enter(|| Ok(attempt().unwrap_or(Sexp::null())))
+    r::reply(|| Ok(attempt().unwrap_or(Sexp::null())))
 }
 
 /// Refuses code that R's compiler would take minutes and gigabytes over, or run out of stack on.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_check_compilable(code: Sexp) -> Sexp {
-    enter(|| {
+#[extendr]
+fn check_compilable(code: Sexp) -> Robj {
+    r::reply(|| {
         let size = gnur::measure(&RHeap::new(ffi::R_BaseEnv), code.into());
         limits::COMPILED_PARTS.check(size.parts)?;
         limits::EXPRESSION_DEPTH.check(size.depth)

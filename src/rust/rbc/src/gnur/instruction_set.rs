@@ -1,47 +1,46 @@
 //! The instruction table as R's `ops`.
 
-use diagnostic::Result;
+use extendr_api::{List, extendr, extendr_module, list};
 use gnur::{Item, MATH1_FUNCTIONS, Op, Operand, VERSION};
 
-use crate::r::{Logical, NA_INTEGER, Owned, Sexp, enter, record, scalar, string, strings};
-
-#[unsafe(no_mangle)]
-extern "C" fn rbc_instruction_set() -> Sexp {
-    enter(|| {
-        let ops = Op::ALL.iter().map(|&op| Ok((op.name(), describe(op)?)));
-        record([
-            ("version", scalar(VERSION)?),
-            ("math1", strings(MATH1_FUNCTIONS)?),
-            ("ops", record(ops.collect::<Result<Vec<_>>>()?)?),
-        ])
-    })
+extendr_module! {
+    mod instruction_set;
+    fn instruction_set;
 }
 
-fn describe(op: Op) -> Result<Owned> {
+#[extendr]
+fn instruction_set() -> List {
+    let ops = Op::ALL.iter().map(|&op| (op.name(), describe(op).into()));
+    list!(
+        version = VERSION,
+        math1 = MATH1_FUNCTIONS.to_vec(),
+        ops = List::from_pairs(ops.collect::<Vec<_>>())
+    )
+}
+
+fn describe(op: Op) -> List {
     let info = op.info();
-    let has_expression = op.position_of(Operand::Expr).is_some();
     let left = info.effect.leaves.or(info.effect.leaves_on_jump);
-    record([
-        ("name", string(info.name)?),
-        ("fullname", string(&format!("{}.OP", info.name))?),
-        ("code", scalar(op as i32)?),
-        ("idx", scalar(op as i32 + 1)?),
-        ("argc", scalar(info.operands.len() as i32)?),
-        ("args", strings(info.operands.iter().map(kind_name))?),
-        ("has_expridx", scalar(Logical::from(has_expression))?),
-        ("syntax", string(&op.syntax())?),
-        ("pop", scalar(count(info.effect.takes))?),
-        ("push", scalar(count(left.unwrap_or_default()))?),
-        ("effect", string(&info.effect.to_string())?),
-        ("description", string(info.description)?),
-    ])
+    list!(
+        name = info.name,
+        fullname = format!("{}.OP", info.name),
+        code = op as i32,
+        idx = op as i32 + 1,
+        argc = info.operands.len() as i32,
+        args = info.operands.iter().map(kind_name).collect::<Vec<_>>(),
+        has_expridx = op.position_of(Operand::Expr).is_some(),
+        syntax = op.syntax(),
+        pop = count(info.effect.takes),
+        push = count(left.unwrap_or_default()),
+        effect = info.effect.to_string(),
+        description = info.description
+    )
 }
 
-fn count(items: &[Item]) -> i32 {
-    match items.contains(&Item::Values) || items.contains(&Item::Linkeds) {
-        true => NA_INTEGER,
-        false => items.len() as i32,
-    }
+/// `None` if an operand decides.
+fn count(items: &[Item]) -> Option<i32> {
+    let is_fixed = !items.contains(&Item::Values) && !items.contains(&Item::Linkeds);
+    is_fixed.then_some(items.len() as i32)
 }
 
 /// These are the names that the rbytecode package uses.

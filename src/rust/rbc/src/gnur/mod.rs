@@ -7,22 +7,33 @@ mod read_frame;
 mod write_frame;
 
 use diagnostic::{Error, Result};
+use extendr_api::{Robj, extendr, extendr_module};
 use gnur::text::{self, Dialect};
 use gnur::{Code, Entry, Heap, Listing, Value};
 
-use crate::r::{self, Logical, Sexp, SexpType, enter, ffi};
+use crate::r::{self, Logical, Sexp, SexpType, ffi};
 use heap::{RHeap, constants_of};
 
+extendr_module! {
+    mod gnur;
+    use compile;
+    use instruction_set;
+    fn asm;
+    fn asm_program;
+    fn parse_code;
+    fn compile_bcdf;
+    fn dis;
+    fn verify_bytecode;
+    fn check_code;
+    fn bcdf_lines;
+    fn bcdf_flow;
+    fn carried_program;
+}
+
 /// Gives `NULL` for stack code.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_asm(
-    code: Sexp,
-    file: Sexp,
-    dialect: Sexp,
-    body: Sexp,
-    environment: Sexp,
-) -> Sexp {
-    enter(|| {
+#[extendr]
+fn asm(code: Sexp, file: Sexp, dialect: Sexp, body: Sexp, environment: Sexp) -> Robj {
+    r::reply(|| {
         let chosen = match (dialect.string_at(0)?.as_deref(), dialect.length()) {
             (Some("auto"), _) => None,
             (Some("r"), 1) => Some(Dialect::R),
@@ -46,9 +57,9 @@ extern "C" fn rbc_asm(
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_asm_program(object: Sexp, body: Sexp) -> Sexp {
-    enter(|| {
+#[extendr]
+fn asm_program(object: Sexp, body: Sexp) -> Robj {
+    r::reply(|| {
         let program = crate::machine::program(object)?;
         let heap = RHeap::new(ffi::R_BaseEnv);
         let constants = heap.items(object.field("constants")?.unwrap_or(Sexp::null()).into());
@@ -58,9 +69,9 @@ extern "C" fn rbc_asm_program(object: Sexp, body: Sexp) -> Sexp {
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_parse_code(code: Sexp, file: Sexp, environment: Sexp) -> Sexp {
-    enter(|| {
+#[extendr]
+fn parse_code(code: Sexp, file: Sexp, environment: Sexp) -> Robj {
+    r::reply(|| {
         let heap = RHeap::new(environment);
         write_frame::frame(
             &heap,
@@ -72,9 +83,9 @@ extern "C" fn rbc_parse_code(code: Sexp, file: Sexp, environment: Sexp) -> Sexp 
 }
 
 /// `origin` is the bytecode that the rows were taken from, if they are unchanged.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_compile_bcdf(frame: Sexp, origin: Sexp, body: Sexp, environment: Sexp) -> Sexp {
-    enter(|| {
+#[extendr]
+fn compile_bcdf(frame: Sexp, origin: Sexp, body: Sexp, environment: Sexp) -> Robj {
+    r::reply(|| {
         let heap = RHeap::new(environment);
         let mut listing = read_frame::listing(&heap, frame)?;
         if !origin.is_null() {
@@ -84,9 +95,9 @@ extern "C" fn rbc_compile_bcdf(frame: Sexp, origin: Sexp, body: Sexp, environmen
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_dis(bytecode: Sexp, with_exprs: Sexp) -> Sexp {
-    enter(|| {
+#[extendr]
+fn dis(bytecode: Sexp, with_exprs: Sexp) -> Robj {
+    r::reply(|| {
         let heap = RHeap::new(ffi::R_BaseEnv);
         let listing = gnur::disassemble(&heap, bytecode.into())?;
         let frame = write_frame::frame(&heap, &listing, false, with_exprs.flag("incl_expr")?)?;
@@ -100,20 +111,20 @@ extern "C" fn rbc_dis(bytecode: Sexp, with_exprs: Sexp) -> Sexp {
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_verify_bytecode(bytecode: Sexp) -> Sexp {
-    enter(|| gnur::verify(&RHeap::new(ffi::R_BaseEnv), bytecode.into()))
+#[extendr]
+fn verify_bytecode(bytecode: Sexp) -> Robj {
+    r::reply(|| gnur::verify(&RHeap::new(ffi::R_BaseEnv), bytecode.into()))
 }
 
 /// Checks what R needs of a code vector merely to hold it.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_check_code(words: Sexp) -> Sexp {
-    enter(|| Ok(Code::decode(words.slice()?.unwrap_or_default()).map(drop)?))
+#[extendr]
+fn check_code(words: Sexp) -> Robj {
+    r::reply(|| Ok(Code::decode(words.slice()?.unwrap_or_default()).map(drop)?))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_bcdf_lines(frame: Sexp, with_exprs: Sexp, environment: Sexp) -> Sexp {
-    enter(|| {
+#[extendr]
+fn bcdf_lines(frame: Sexp, with_exprs: Sexp, environment: Sexp) -> Robj {
+    r::reply(|| {
         let heap = RHeap::new(environment);
         let listing = read_frame::listing(&heap, frame)?;
         r::strings(text::lines(&heap, &listing, with_exprs.flag("incl_expr")?)?)
@@ -122,9 +133,9 @@ extern "C" fn rbc_bcdf_lines(frame: Sexp, with_exprs: Sexp, environment: Sexp) -
 
 /// For each row: its depth and position, the labels that it jumps to, and whether the next row can
 /// follow it.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_bcdf_flow(frame: Sexp, environment: Sexp) -> Sexp {
-    enter(|| {
+#[extendr]
+fn bcdf_flow(frame: Sexp, environment: Sexp) -> Robj {
+    r::reply(|| {
         let listing = read_frame::listing(&RHeap::new(environment), frame)?;
         let labels = listing.rows.iter().map(|row| {
             let cases = row
@@ -163,9 +174,9 @@ extern "C" fn rbc_bcdf_flow(frame: Sexp, environment: Sexp) -> Sexp {
 }
 
 /// The program that `asm()` has put in the bytecode for stack code, or `NULL`.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_carried_program(bytecode: Sexp) -> Sexp {
-    enter(|| {
+#[extendr]
+fn carried_program(bytecode: Sexp) -> Robj {
+    r::reply(|| {
         // It comes after the constants of the instructions, so near the end.
         let mut constants = constants_of(bytecode).items().rev();
         let program = constants.find_map(|constant| constant.field(CARRIED).transpose());

@@ -1,79 +1,53 @@
-//! Programs and the instruction table, as R's strings and data frames.
+//! Programs as R's strings and columns.
 
 use diagnostic::{Error, Result};
-use machine::{Family, FunctionId, Instruction, OPCODES, Printer, Program};
+use extendr_api::{Robj, extendr, extendr_module};
+use machine::{FunctionId, Instruction, Printer, Program};
 
 use super::notation::{Detail, RNotation};
 use super::variables::variable_names;
 use super::{arguments, program};
 use crate::r::{self, Logical, NA_INTEGER, Owned, Sexp};
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_opcodes() -> Sexp {
-    r::enter(|| {
-        let mut rows: Vec<_> = OPCODES.iter().collect();
-        rows.sort_by_key(|row| row.code);
-        let operands = rows.iter().map(|row| {
-            row.operands
-                .iter()
-                .map(|it| it.name())
-                .collect::<Vec<_>>()
-                .join(", ")
-        });
-        let values = rows.iter().map(|row| match row.family {
-            Family::Any => "any",
-            Family::R => "R",
-            Family::Typed => "typed",
-        });
-        r::data_frame([
-            ("name", r::strings(rows.iter().map(|row| row.name))?),
-            (
-                "code",
-                r::vector(rows.iter().map(|row| i32::from(row.code)))?,
-            ),
-            ("operands", r::strings(operands)?),
-            (
-                "stack_effect",
-                r::strings(rows.iter().map(|row| row.effect))?,
-            ),
-            (
-                "description",
-                r::strings(rows.iter().map(|row| row.description))?,
-            ),
-            ("values", r::strings(values)?),
-        ])
-    })
+extendr_module! {
+    mod describe;
+    fn program_is_typed;
+    fn program_variables;
+    fn program_size;
+    fn program_assembly;
+    fn program_listing;
+    fn program_instructions;
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_program_is_typed(object: Sexp) -> Sexp {
-    r::enter(|| r::scalar(Logical::from(program(object)?.is_typed())))
+#[extendr]
+fn program_is_typed(object: Sexp) -> Robj {
+    r::reply(|| Ok(program(object)?.is_typed()))
 }
 
 /// The names that a program on R's values loads or stores.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_program_variables(object: Sexp) -> Sexp {
-    r::enter(|| r::strings(variable_names(&*program(object)?)))
+#[extendr]
+fn program_variables(object: Sexp) -> Robj {
+    r::reply(|| r::strings(variable_names(&*program(object)?)))
 }
 
 /// The number of instructions.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_program_size(object: Sexp) -> Sexp {
-    r::enter(|| r::scalar(program(object)?.code().len() as i32))
+#[extendr]
+fn program_size(object: Sexp) -> Robj {
+    r::reply(|| Ok(program(object)?.code().len() as i32))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_program_assembly(object: Sexp) -> Sexp {
-    r::enter(|| {
+#[extendr]
+fn program_assembly(object: Sexp) -> Robj {
+    r::reply(|| {
         with_printer(object, Detail::Exact, |_, printer| {
             r::strings(printer.assembly()?)
         })
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_program_listing(object: Sexp, most: Sexp) -> Sexp {
-    r::enter(|| {
+#[extendr]
+fn program_listing(object: Sexp, most: Sexp) -> Robj {
+    r::reply(|| {
         let most = arguments::count(most, "max")? as usize;
         with_printer(object, Detail::Brief, |_, printer| {
             r::strings(machine::listing(printer, most)?)
@@ -82,9 +56,9 @@ extern "C" fn rbc_program_listing(object: Sexp, most: Sexp) -> Sexp {
 }
 
 /// A list of columns about the instructions that have these `numbers`, from 1.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_program_instructions(object: Sexp, numbers: Sexp) -> Sexp {
-    r::enter(|| {
+#[extendr]
+fn program_instructions(object: Sexp, numbers: Sexp) -> Robj {
+    r::reply(|| {
         with_printer(object, Detail::Brief, |program, printer| {
             let indices = numbers
                 .slice::<i32>()?

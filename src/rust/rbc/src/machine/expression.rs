@@ -1,11 +1,18 @@
 //! Infix arithmetic as a program: operands first, then their operator.
 
 use diagnostic::{Error, Result, Source, limits, unexpected_character};
+use extendr_api::{Robj, extendr, extendr_module};
 use machine::ops::r::{Binary, Unary};
 use machine::{Family, Instruction, OPCODES};
 
 use super::notation::RNotation;
 use crate::r::{self, Sexp, SexpType};
+
+extendr_module! {
+    mod expression;
+    fn compile_expr;
+    fn refuse_infix;
+}
 
 enum Task {
     Compile(Sexp),
@@ -15,9 +22,9 @@ enum Task {
 }
 
 /// `source` is the text that `expression` was parsed from, or `NULL`.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_compile_expr(expression: Sexp, source: Sexp) -> Sexp {
-    r::enter(|| {
+#[extendr]
+fn compile_expr(expression: Sexp, source: Sexp) -> Robj {
+    r::reply(|| {
         let size = crate::gnur::measure(expression);
         // But for brackets, each call and its function's name come to one instruction or more.
         limits::ASSEMBLY_INSTRUCTIONS
@@ -55,15 +62,12 @@ extern "C" fn rbc_compile_expr(expression: Sexp, source: Sexp) -> Sexp {
     })
 }
 
-/// Signals the `message` of R's parser, which stopped at the line and column in `place`.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_refuse_infix(text: Sexp, message: Sexp, place: Sexp) -> Sexp {
-    r::enter(|| -> Result<()> {
+/// Signals the `message` of R's parser, which stopped at this line and column.
+#[extendr]
+fn refuse_infix(text: Sexp, message: Sexp, line: i32, column: i32) -> Robj {
+    r::reply(|| -> Result<()> {
         let source = Source::new(None, text.text()?.unwrap_or_default());
-        let start = match place.slice::<i32>()? {
-            Some(&[line, column]) => parser_offset(&source, line as u32, column as usize),
-            _ => None,
-        };
+        let start = parser_offset(&source, line as u32, column as usize);
         let start = start.unwrap_or(source.text().trim_end().len());
         let error = match source.text()[start..].chars().next() {
             Some(found) if !found.is_ascii() && !found.is_alphanumeric() => {

@@ -6,6 +6,7 @@ mod expression;
 mod host;
 mod notation;
 mod object;
+mod opcodes;
 mod read;
 mod run;
 mod trace;
@@ -13,8 +14,22 @@ mod typed;
 mod variables;
 mod vm;
 
+use extendr_api::extendr_module;
+
 pub use arguments::{engine, environment};
 pub use host::{Variable, assign};
 pub use notation::read_number;
 pub use object::{program, program_object};
 pub use run::RAN_NATIVELY;
+
+extendr_module! {
+    mod machine;
+    use describe;
+    use expression;
+    use opcodes;
+    use read;
+    use run;
+    use trace;
+    use variables;
+    use vm;
+}

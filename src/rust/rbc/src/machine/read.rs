@@ -3,15 +3,22 @@
 use std::borrow::Cow;
 
 use diagnostic::{Error, Result, Source, limits};
+use extendr_api::{Robj, extendr, extendr_module};
 use machine::{Opcode, Operand, Program};
 
 use super::notation::RNotation;
 use super::object;
 use crate::r::{self, Sexp, SexpType};
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_assemble(code: Sexp, file: Sexp) -> Sexp {
-    r::enter(|| {
+extendr_module! {
+    mod read;
+    fn assemble;
+    fn program;
+}
+
+#[extendr]
+fn assemble(code: Sexp, file: Sexp) -> Robj {
+    r::reply(|| {
         let mut notation = RNotation::default();
         let source = match code.kind() {
             SexpType::VECSXP if file.is_null() => {
@@ -24,9 +31,9 @@ extern "C" fn rbc_assemble(code: Sexp, file: Sexp) -> Sexp {
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_program(bytecode: Sexp, constants: Sexp) -> Sexp {
-    r::enter(|| {
+#[extendr]
+fn program(bytecode: Sexp, constants: Sexp) -> Robj {
+    r::reply(|| {
         let bytes = match bytecode.slice()? {
             Some(raw) => Cow::Borrowed(raw),
             None => Cow::Owned(spelt_bytes(bytecode)?),

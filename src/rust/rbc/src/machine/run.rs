@@ -4,12 +4,19 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use diagnostic::Result;
+use extendr_api::{Robj, extendr, extendr_module};
 use machine::dynamic::Machine;
 use machine::{Constant, Engine, Instruction, Options, Program};
 
 use super::host::RHost;
 use super::{arguments, program, typed};
-use crate::r::{self, Logical, Owned, Sexp};
+use crate::r::{self, Owned, Sexp};
+
+extendr_module! {
+    mod run;
+    fn is_interpreted;
+    fn ran_natively;
+}
 
 thread_local! {
     pub static RAN_NATIVELY: Cell<bool> = const { Cell::new(false) };
@@ -46,18 +53,18 @@ extern "C" fn rbc_run_program(
 }
 
 /// Checks the options for code that R's VM will run, and says whether they ask for no native code.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_is_interpreted(engine: Sexp, stack_limit: Sexp) -> Sexp {
-    r::enter(|| {
+#[extendr]
+fn is_interpreted(engine: Sexp, stack_limit: Sexp) -> Robj {
+    r::reply(|| {
         let options = arguments::options(engine, stack_limit)?;
-        r::scalar(Logical::from(options.engine == Engine::Interpreter))
+        Ok(options.engine == Engine::Interpreter)
     })
 }
 
 /// Whether native code took part in the latest run.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_ran_natively() -> Sexp {
-    r::enter(|| r::scalar(Logical::from(RAN_NATIVELY.get())))
+#[extendr]
+fn ran_natively() -> bool {
+    RAN_NATIVELY.get()
 }
 
 /// Whether it has variables, or may call a method.

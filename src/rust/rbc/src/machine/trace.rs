@@ -3,6 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use diagnostic::{Result, limits};
+use extendr_api::{Robj, extendr, extendr_module};
 use machine::dynamic::Packed;
 use rustc_hash::FxHashMap;
 
@@ -11,6 +12,11 @@ use super::host::scalar;
 use super::vm::{Paused, resume, set_field};
 use crate::r::{self, Owned, Sexp};
 
+extendr_module! {
+    mod trace;
+    fn trace_vm;
+}
+
 /// How many of the top values each row keeps.
 pub const TRACED_VALUES: usize = 16;
 /// Steps between polls, and objects that are protected one by one before they move to a list.
@@ -18,9 +24,9 @@ const BATCH: usize = 1024;
 
 /// Assigns `steps` in the environment `sink`: columns with a row for each step, up to an error if
 /// there is one. `is_last_use` says that `vm` is then thrown away.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_trace_vm(vm: Sexp, max_steps: Sexp, is_last_use: Sexp, sink: Sexp) -> Sexp {
-    r::enter(|| {
+#[extendr]
+fn trace_vm(vm: Sexp, max_steps: Sexp, is_last_use: bool, sink: Sexp) -> Robj {
+    r::reply(|| {
         resume(vm, |machine| {
             let (mut trace, max_steps) =
                 (Trace::default(), arguments::count(max_steps, "max_steps")?);
@@ -28,11 +34,7 @@ extern "C" fn rbc_trace_vm(vm: Sexp, max_steps: Sexp, is_last_use: Sexp, sink: S
             let is_cut_short = outcome.is_ok()
                 && machine.next().is_some()
                 && (trace.rows.len() as u64) < max_steps;
-            let closed = if is_last_use.flag("is_last_use")? {
-                machine.close()
-            } else {
-                Ok(())
-            };
+            let closed = if is_last_use { machine.close() } else { Ok(()) };
             if is_cut_short {
                 return Err(limits::TRACE_STEPS.exceeded());
             }

@@ -1,15 +1,21 @@
 //! The variables that a paused machine shows.
 
 use diagnostic::Result;
+use extendr_api::{Robj, extendr, extendr_module};
 use machine::{Instruction, Program};
 use rustc_hash::FxHashSet;
 
 use super::{Variable, arguments};
 use crate::r::{self, Owned, Sexp};
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_settled_variables(names: Sexp, envir: Sexp) -> Sexp {
-    r::enter(|| {
+extendr_module! {
+    mod variables;
+    fn settled_variables;
+}
+
+#[extendr]
+fn settled_variables(names: Sexp, envir: Sexp) -> Robj {
+    r::reply(|| {
         let names = (0..names.length()).filter_map(|index| names.string_at(index).transpose());
         let names = names.collect::<Result<Vec<_>>>()?;
         settled(

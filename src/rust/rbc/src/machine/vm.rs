@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use diagnostic::{Error, Result};
+use extendr_api::{Robj, extendr, extendr_module};
 use machine::dynamic::Machine;
 use machine::ops::r::Value;
 use machine::{Instruction, Options, Program};
@@ -13,6 +14,12 @@ use super::trace::{Item, Scope, TRACED_VALUES, Trace};
 use super::typed::OnTypedValues;
 use super::{Variable, arguments, program, variables};
 use crate::r::{self, Owned, Sexp};
+
+extendr_module! {
+    mod vm;
+    fn step_vm;
+    fn run_vm;
+}
 
 /// A machine of either kind, between instructions.
 pub(super) trait Paused {
@@ -61,14 +68,14 @@ pub(super) trait Paused {
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_step_vm(vm: Sexp, steps: Sexp) -> Sexp {
-    r::enter(|| resume(vm, |machine| machine.step(arguments::count(steps, "n")?)))
+#[extendr]
+fn step_vm(vm: Sexp, steps: Sexp) -> Robj {
+    r::reply(|| resume(vm, |machine| machine.step(arguments::count(steps, "n")?)))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_run_vm(vm: Sexp, engine: Sexp, stack_limit: Sexp) -> Sexp {
-    r::enter(|| {
+#[extendr]
+fn run_vm(vm: Sexp, engine: Sexp, stack_limit: Sexp) -> Robj {
+    r::reply(|| {
         resume(vm, |machine| {
             machine.run(arguments::options(engine, stack_limit)?)
         })

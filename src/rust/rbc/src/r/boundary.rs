@@ -5,8 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
 use diagnostic::{Error, Result};
+use extendr_api::Robj;
 
-use super::{NA_INTEGER, Owned, Sexp, ffi, list, record, scalar, string, strings};
+use super::{NA_INTEGER, Owned, Sexp, ffi, list, record, scalar, set_class, string, strings};
 
 thread_local! {
     /// The jump that the current entry has caught and must resume.
@@ -16,21 +17,36 @@ thread_local! {
 /// The last panic's message and place, from any thread.
 static PANIC: Mutex<String> = Mutex::new(String::new());
 
-/// Runs the body of a `.Call` entry. Once the entry has returned, C resumes any jump that
-/// [`guarded`] caught, or else has R signal the body's error.
+/// What an entry has R do in place of returning.
+enum Failure {
+    /// Resume the jump that this token stands for.
+    Jump(Owned),
+    /// Signal the error that has these fields.
+    Error(Owned),
+}
+
+/// Runs the body of an `#[extendr]` entry. A failure is returned as a value, for R's `unwrap()`:
+/// extendr's own way would lose an error's class, and pass its text to `Rf_error` as a format.
+pub fn reply<T: Into<Robj>>(body: impl FnOnce() -> Result<T>) -> Robj {
+    attempt(|| body().map(T::into))
+        .unwrap_or_else(|(Failure::Jump(value) | Failure::Error(value))| value.into())
+}
+
+/// Runs the body of a raw entry. Once the entry has returned, C acts on any failure.
 #[inline]
 pub fn enter<T: Into<Sexp>>(body: impl FnOnce() -> Result<T>) -> Sexp {
+    attempt(body).map_or_else(fail, T::into)
+}
+
+#[inline]
+fn attempt<T>(body: impl FnOnce() -> Result<T>) -> std::result::Result<T, Failure> {
     // Clean-up after a jump may call R, and R may call another entry.
     let outer_jump = JUMP.take();
-    let result = match shield(body) {
-        Ok(value) => match JUMP.take() {
-            None => value.into(),
-            Some(jump) => fail(*jump, true),
-        },
-        Err(error) => report(&error),
-    };
-    JUMP.set(outer_jump);
-    result
+    let result = shield(body).map_err(|error| failure(&error));
+    match JUMP.replace(outer_jump) {
+        None => result,
+        Some(token) => Err(Failure::Jump(token)),
+    }
 }
 
 /// Turns a panic into an error. Use it in each helper that generated code or R's collector calls.
@@ -45,7 +61,7 @@ pub fn shield<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 /// Calls a C function that may jump. If it does, this returns [`Error::unwind`], and
-/// [`enter`] resumes the jump. A `SEXP` result is not protected.
+/// the entry resumes the jump. A `SEXP` result is not protected.
 ///
 /// # Safety
 /// `function` takes exactly these arguments, each a pointer or an integer.
@@ -63,27 +79,32 @@ pub unsafe fn guarded<const N: usize>(
     }
 }
 
-/// Has [`enter`] resume the jump that this token stands for.
+/// Has the current entry resume the jump that this token stands for.
 pub fn resume_later(token: Sexp) -> Error {
     JUMP.set(Some(token.own()));
     Error::unwind()
 }
 
-#[cold]
-fn report(error: &Error) -> Sexp {
-    if let Some(jump) = JUMP.take() {
-        return fail(*jump, true);
-    }
-    match (fields(error), JUMP.take()) {
-        (Ok(fields), _) => fail(*fields, false),
-        (Err(_), Some(jump)) => fail(*jump, true),
-        (Err(_), None) => Sexp::null(),
-    }
+#[unsafe(no_mangle)]
+extern "C" fn rbc_resume_jump(token: Sexp) -> Sexp {
+    fail(Failure::Jump(token.own()))
 }
 
-fn fail(what: Sexp, is_jump: bool) -> Sexp {
+#[cold]
+fn failure(error: &Error) -> Failure {
+    if let Some(token) = JUMP.take() {
+        return Failure::Jump(token);
+    }
+    let classed = fields(error).and_then(|it| set_class(*it, &["rbc_failure"]).map(|()| it));
+    // If R could not make the fields, it has jumped, and that goes first.
+    Failure::Error(classed.unwrap_or_else(|_| Sexp::null().own()))
+}
+
+#[cold]
+fn fail(failure: Failure) -> Sexp {
+    let (Failure::Jump(what) | Failure::Error(what)) = &failure;
     // SAFETY: The entry returns to C without allocating, and C protects `what` first.
-    unsafe { ffi::rbc_fail(what, is_jump.into()) };
+    unsafe { ffi::rbc_fail(**what, matches!(failure, Failure::Jump(_)).into()) };
     Sexp::null()
 }
 

@@ -9,10 +9,11 @@ mod call;
 mod external;
 pub mod ffi;
 mod owned;
+mod register;
 mod sexp;
 mod source;
 
-pub use boundary::{enter, fields as error_fields, guarded, resume_later, shield};
+pub use boundary::{enter, fields as error_fields, guarded, reply, resume_later, shield};
 pub use build::*;
 pub use call::*;
 pub use external::external;

@@ -50,8 +50,7 @@ pub(super) fn add_slots() {
     let Ok(list) = allocate(SexpType::VECSXP, SLOTS_IN_A_LIST) else {
         return;
     };
-    // SAFETY: The list is live, and extendr protects it before it allocates.
-    std::mem::forget(unsafe { Robj::from_sexp(list.word() as _) });
+    std::mem::forget(Robj::from(list));
     let slots = (0..SLOTS_IN_A_LIST as isize).map(|index| Slot { list, index });
     FREE.with_borrow_mut(|free| free.extend(slots));
 }
@@ -89,5 +88,11 @@ impl AsRef<Sexp> for Owned {
 impl From<Owned> for Sexp {
     fn from(owned: Owned) -> Self {
         owned.sexp
+    }
+}
+
+impl From<Owned> for Robj {
+    fn from(owned: Owned) -> Self {
+        owned.sexp.into()
     }
 }

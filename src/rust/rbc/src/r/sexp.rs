@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_void};
 use std::ptr::NonNull;
 
 use diagnostic::{Error, Result};
+use extendr_api::{GetSexp, Robj};
 pub use extendr_ffi::SEXPTYPE as SexpType;
 
 use super::{ffi, guarded};
@@ -224,6 +225,21 @@ impl Sexp {
 impl AsRef<Sexp> for Sexp {
     fn as_ref(&self) -> &Sexp {
         self
+    }
+}
+
+/// For an argument of an `#[extendr]` entry, which `.Call` protects.
+impl From<&Robj> for Sexp {
+    fn from(value: &Robj) -> Self {
+        // SAFETY: An `Robj` is a live value.
+        unsafe { Self::from_word(value.get() as usize) }
+    }
+}
+
+impl From<Sexp> for Robj {
+    fn from(value: Sexp) -> Self {
+        // SAFETY: The value is live, and extendr protects it before it allocates.
+        unsafe { Robj::from_sexp(value.word() as _) }
     }
 }
 

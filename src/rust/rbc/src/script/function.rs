@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use diagnostic::{Error, Result};
+use extendr_api::{Robj, extendr, extendr_module};
 use machine::typed::{Array, Elements, Instance, Value};
 use machine::{Declarations, FunctionId, GlobalId, Options, Type};
 use rustc_hash::FxHashSet;
@@ -12,6 +13,12 @@ use super::Session;
 use super::from_r::Reader;
 use super::to_r::{Purpose, Writer};
 use crate::r::{self, Logical, Owned, Sexp, enter, ffi};
+
+extendr_module! {
+    mod function;
+    fn load_script;
+    fn find_function;
+}
 
 /// A script whose top level has run. It sits behind an external pointer that keeps a list of the
 /// program, the environment of its inputs, the engine and the session's scope.
@@ -26,9 +33,9 @@ struct Loaded {
 }
 
 /// Runs the top level, and gives the pointer.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_load_script(program: Sexp, envir: Sexp, engine: Sexp) -> Sexp {
-    enter(|| {
+#[extendr]
+fn load_script(program: Sexp, envir: Sexp, engine: Sexp) -> Robj {
+    r::reply(|| {
         let inputs = copy_inputs(program, envir)?;
         let kept = r::list([program, *inputs, engine, Sexp::null()])?;
         r::external(Loaded::new(*kept)?, *kept)
@@ -46,9 +53,9 @@ fn copy_inputs(program: Sexp, envir: Sexp) -> Result<Owned> {
 }
 
 /// The number of the function `name`, the names of its parameters, and whether it is `void`.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_find_function(program: Sexp, name: Sexp) -> Sexp {
-    enter(|| {
+#[extendr]
+fn find_function(program: Sexp, name: Sexp) -> Robj {
+    r::reply(|| {
         let program = crate::machine::program(program)?;
         let numbered = (0..).zip(&program.declarations().functions).skip(1);
         let (numbers, functions): (Vec<i32>, Vec<_>) = numbered

@@ -12,24 +12,27 @@ mod session;
 mod to_r;
 
 use diagnostic::{Error, Result};
+use extendr_api::{Robj, extendr, extendr_module};
 use machine::typed::with_call_stack;
 use script::{Compiled, Link, Linked};
 
 pub use session::Session;
 
 use crate::machine::program_object;
-use crate::r::{self, Sexp, enter, ffi};
+use crate::r::{self, Sexp, ffi};
+
+extendr_module! {
+    mod script;
+    use function;
+    fn compile_script;
+    fn check_link;
+    fn script_place;
+}
 
 /// `links` is a list of what `link_function()` and `link_class()` make.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_compile_script(
-    code: Sexp,
-    file: Sexp,
-    links: Sexp,
-    optimise: Sexp,
-    define: Sexp,
-) -> Sexp {
-    enter(|| {
+#[extendr]
+fn compile_script(code: Sexp, file: Sexp, links: Sexp, optimise: Sexp, define: Sexp) -> Robj {
+    r::reply(|| {
         let (mut sources, optimise) = (r::sources(code, file)?, optimise.flag("optimize")?);
         sources.splice(..0, define::source(define)?);
         let (mut signatures, mut names, mut functions) = (Vec::new(), Vec::new(), Vec::new());
@@ -58,9 +61,9 @@ extern "C" fn rbc_compile_script(
 }
 
 /// Reports a bad signature when the link is made, and not when it is first used.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_check_link(link: Sexp) -> Sexp {
-    enter(|| signatures_of(link)?.name().map(drop))
+#[extendr]
+fn check_link(link: Sexp) -> Robj {
+    r::reply(|| signatures_of(link)?.name().map(drop))
 }
 
 fn signatures_of(link: Sexp) -> Result<Link> {
@@ -89,12 +92,12 @@ fn signatures_of(link: Sexp) -> Result<Link> {
 }
 
 /// The fields of an error at instruction `at`, for R to add to one from a linked function.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_script_place(object: Sexp, at: Sexp) -> Sexp {
-    enter(|| {
+#[extendr]
+fn script_place(object: Sexp, at: i32) -> Robj {
+    r::reply(|| {
         let program = crate::machine::program(object)?;
-        let at = at.scalar::<i32>()?.map(|at| at as u32);
-        let at = at.filter(|&at| program.is_typed() && (at as usize) < program.code().len());
+        let at = Some(at as u32)
+            .filter(|&at| program.is_typed() && (at as usize) < program.code().len());
         r::error_fields(&with_call_stack(
             &program,
             Error::runtime(""),
