@@ -21,7 +21,7 @@ LibExtern uintptr_t R_CStackLimit, R_CStackStart;
 void rbc_start_rust(void);
 
 /* Its CAR is the token that the next caught jump is stored in. */
-static SEXP spare_token;
+static SEXP next_token;
 
 /* What the entry that is returning wants done: a token to resume, or an error's fields. */
 static SEXP failure;
@@ -29,8 +29,8 @@ static int failure_is_jump;
 
 void rbc_start(void)
 {
-    spare_token = Rf_cons(R_MakeUnwindCont(), R_NilValue);
-    R_PreserveObject(spare_token);
+    next_token = Rf_cons(R_MakeUnwindCont(), R_NilValue);
+    R_PreserveObject(next_token);
     rbc_start_rust();
 }
 
@@ -62,11 +62,11 @@ SEXP rbc_guarded(word (*function)(word, word, word, word), const word *arguments
 {
     struct call call = {function, arguments, result};
     /* Unless it is volatile, GCC for arm64 reuses its place for the other result, and a jump is lost. */
-    SEXP volatile token = PROTECT(CAR(spare_token));
+    SEXP volatile token = PROTECT(CAR(next_token));
     jmp_buf buffer;
     if (SET_JUMP(buffer)) {
         /* Rust may call R again as it cleans up, and that must not overwrite this jump. */
-        SETCAR(spare_token, R_MakeUnwindCont());
+        SETCAR(next_token, R_MakeUnwindCont());
         UNPROTECT(1);
         return token;
     }
@@ -104,18 +104,11 @@ SEXP rbc_finish(SEXP result)
     return R_NilValue;
 }
 
-/* Variadic functions cannot go through rbc_guarded(). These also keep a % in the text as text. */
+/* Variadic functions cannot go through rbc_guarded(). This also keeps a % in the text as text. */
 void rbc_print(SEXP text)
 {
     const void *mark = vmaxget();
     Rprintf("%s", Rf_translateChar(text));
-    vmaxset(mark);
-}
-
-void rbc_warn(SEXP call, SEXP text)
-{
-    const void *mark = vmaxget();
-    Rf_warningcall(call, "%s", Rf_translateChar(text));
     vmaxset(mark);
 }
 

@@ -4,16 +4,16 @@
 //! raw: an `extern "C" fn rbc_<name>` whose body is one [`r::enter`], listed in `src/entries.h`.
 
 mod limits;
-pub mod r;
+mod r;
 
 // The stack machine.
-pub mod machine;
+mod machine;
 
 // R bytecode.
 mod gnur;
 
 // Scripts.
-pub mod script;
+mod script;
 
 // jit().
 mod jit;

@@ -10,7 +10,7 @@ use crate::ops::c;
 use crate::{ConstantId, FunctionId, MathFunction, SwitchId, Type};
 
 /// An action may use this many words above the stack.
-const SPARE_WORDS: u32 = 1;
+const SCRATCH_WORDS: u32 = 1;
 
 #[derive(Default)]
 pub struct Actions {
@@ -197,7 +197,7 @@ pub struct Element {
     pub width: u8,
     pub rank: u8,
     /// How many high bits of each index's word are not part of it.
-    pub spare_bits: [u8; 2],
+    pub unused_bits: [u8; 2],
 }
 
 impl Slot {
@@ -251,7 +251,7 @@ impl Callee {
             entry,
             param_words: frame.locals[function.param_count] as usize,
             result_words: layouts.words(function.result) as usize,
-            frame_words: (frame.stack_start() + frame.stack_words + SPARE_WORDS) as usize,
+            frame_words: (frame.stack_start() + frame.stack_words + SCRATCH_WORDS) as usize,
             zeros: others
                 .iter()
                 .flat_map(|local| instance.image().zero(layouts, local.ty))

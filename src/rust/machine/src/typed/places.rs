@@ -265,8 +265,8 @@ impl Element {
             let variable = self.array.address(areas);
             let mut block = Reference::from_word(*variable);
             let index = |axis: usize| {
-                let (word, spare) = (*self.indices[axis].address(areas), self.spare_bits[axis]);
-                let (index, length) = ((word as i64) << spare >> spare, block.size()[axis]);
+                let (word, unused) = (*self.indices[axis].address(areas), self.unused_bits[axis]);
+                let (index, length) = ((word as i64) << unused >> unused, block.size()[axis]);
                 match (index as u64) < length as u64 {
                     true => Ok(index as usize),
                     false => Err(Fault::bounds(self.rank, axis)

@@ -363,7 +363,7 @@ impl Translator<'_> {
             offset: (access.offset as usize * WORD_BYTES).try_into().ok()?,
             width: access.width(),
             rank: hop.array.rank,
-            spare_bits: hop
+            unused_bits: hop
                 .index_types
                 .map(|ty| if ty == Type::Int { 32 } else { 0 }),
         };

@@ -12,28 +12,28 @@ use crate::program::Parts;
 /// The stack's depth at each instruction, which is the same on every path to it.
 #[derive(Debug)]
 pub struct StackEffects {
-    /// The start of the routine that reaches each instruction, and the depth relative to that start.
+    /// The start of the subroutine that reaches each instruction, and the depth relative to that start.
     visits: Vec<Option<(u32, i32)>>,
     has_calls: bool,
 }
 
-/// The start of the main routine, which is apart from a subroutine at the first instruction.
+/// The start of the main code, which is apart from a subroutine at the first instruction.
 const MAIN: u32 = u32::MAX;
 
 #[derive(Default)]
-struct Routine {
+struct Subroutine {
     /// What it adds to the depth, once a `ret` has been reached.
     effect: Option<i32>,
     /// Calls that wait for the effect, to go on.
     waiting: Vec<Visit>,
-    /// Routines that run on into this one's code and so share its `ret`s, with their lead in depth.
+    /// Subroutines that run on into this one's code and so share its `ret`s, with their lead in depth.
     joiners: FxHashMap<u32, i32>,
 }
 
 #[derive(Clone, Copy)]
 struct Visit {
     at: usize,
-    routine: u32,
+    subroutine: u32,
     depth: i32,
 }
 
@@ -63,10 +63,10 @@ impl StackEffects {
                 visits: vec![None; parts.code.len() + 1],
                 has_calls: false,
             },
-            routines: FxHashMap::default(),
+            subroutines: FxHashMap::default(),
             pending: vec![Visit {
                 at: 0,
-                routine: MAIN,
+                subroutine: MAIN,
                 depth: supplied,
             }],
             returns: Vec::new(),
@@ -82,17 +82,21 @@ impl StackEffects {
 
 struct Walk {
     effects: StackEffects,
-    routines: FxHashMap<u32, Routine>,
+    subroutines: FxHashMap<u32, Subroutine>,
     pending: Vec<Visit>,
-    /// Routines that have just been seen to return, with their effects.
+    /// Subroutines that have just been seen to return, with their effects.
     returns: Vec<(u32, i32)>,
 }
 
 impl Walk {
     fn visit(&mut self, visit: Visit, instruction: Option<Instruction>) -> Result<()> {
-        let Visit { at, routine, depth } = visit;
+        let Visit {
+            at,
+            subroutine,
+            depth,
+        } = visit;
         let seen = self.effects.visits[at];
-        self.effects.visits[at].get_or_insert((routine, depth));
+        self.effects.visits[at].get_or_insert((subroutine, depth));
         // The program may end at any depth.
         let Some(instruction) = instruction.filter(|&it| it != Instruction::Halt) else {
             return Ok(());
@@ -102,26 +106,26 @@ impl Walk {
         }
 
         let (pops, pushes) = instruction.pops_and_pushes();
-        if routine == MAIN && depth < pops as i32 {
+        if subroutine == MAIN && depth < pops as i32 {
             return Err(instruction.underflow(depth.max(0) as usize));
         }
         let depth = depth.saturating_add(pushes as i32 - pops as i32);
         let next = Visit {
             at: at + 1,
-            routine,
+            subroutine,
             depth,
         };
         self.effects.has_calls |= matches!(instruction, Instruction::Call(_) | Instruction::Ret);
         match instruction {
-            Instruction::Ret => self.returns.push((routine, depth)),
+            Instruction::Ret => self.returns.push((subroutine, depth)),
             Instruction::Call(to) => {
-                let callee = self.routines.entry(to.0).or_default();
+                let callee = self.subroutines.entry(to.0).or_default();
                 callee.waiting.push(next);
                 self.returns
                     .extend(callee.effect.map(|effect| (to.0, effect)));
                 self.pending.push(Visit {
                     at: to.index(),
-                    routine: to.0,
+                    subroutine: to.0,
                     depth: 0,
                 });
             }
@@ -140,26 +144,26 @@ impl Walk {
     /// Meets code that `owner` has already reached at `owner_depth`.
     fn join(&mut self, visit: Visit, (owner, owner_depth): (u32, i32)) -> Result<()> {
         let lead = visit.depth.saturating_sub(owner_depth);
-        if owner == visit.routine {
+        if owner == visit.subroutine {
             return same_depth(owner_depth, visit.depth, "here");
         }
-        let shared = self.routines.entry(owner).or_default();
-        shared.joiners.entry(visit.routine).or_insert(lead);
+        let shared = self.subroutines.entry(owner).or_default();
+        shared.joiners.entry(visit.subroutine).or_insert(lead);
         self.returns.extend(
             shared
                 .effect
-                .map(|effect| (visit.routine, effect.saturating_add(lead))),
+                .map(|effect| (visit.subroutine, effect.saturating_add(lead))),
         );
         Ok(())
     }
 
     fn settle_returns(&mut self) -> Result<()> {
         while let Some((start, effect)) = self.returns.pop() {
-            let routine = self.routines.entry(start).or_default();
-            match routine.effect.replace(effect) {
+            let subroutine = self.subroutines.entry(start).or_default();
+            match subroutine.effect.replace(effect) {
                 Some(known) => same_depth(known, effect, "when this subroutine returns")?,
                 None => {
-                    let joiners = routine.joiners.iter();
+                    let joiners = subroutine.joiners.iter();
                     self.returns
                         .extend(joiners.map(|(&it, &lead)| (it, effect.saturating_add(lead))));
                 }
@@ -168,7 +172,8 @@ impl Walk {
                 depth: call.depth.saturating_add(effect),
                 ..call
             };
-            self.pending.extend(routine.waiting.drain(..).map(resume));
+            self.pending
+                .extend(subroutine.waiting.drain(..).map(resume));
         }
         Ok(())
     }

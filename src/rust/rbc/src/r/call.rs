@@ -68,13 +68,6 @@ pub fn print(text: &str) -> Result<()> {
     unsafe { guarded(ffi::rbc_print, [text.word()]).map(drop) }
 }
 
-/// Raises an R warning from `call`, which may be `NULL`.
-pub fn warn(call: Sexp, message: &str) -> Result<()> {
-    let message = characters(message)?.own();
-    // SAFETY: `rbc_warn` takes a value and a CHARSXP.
-    unsafe { guarded(ffi::rbc_warn, [call.word(), message.word()]).map(drop) }
-}
-
 /// Lets R act on Ctrl-C and `setTimeLimit()`. It may run handlers and finalisers.
 pub fn check_interrupt() -> Result<()> {
     // SAFETY: `R_CheckUserInterrupt` takes no arguments.

@@ -13,13 +13,11 @@ unsafe extern "C" {
     pub safe static R_BaseEnv: Sexp;
     pub safe static R_GlobalEnv: Sexp;
     pub safe static R_MissingArg: Sexp;
-    pub safe static R_UnboundValue: Sexp;
     pub safe static R_ClassSymbol: Sexp;
     pub safe static R_DimSymbol: Sexp;
     pub safe static R_NamesSymbol: Sexp;
     pub safe static R_RowNamesSymbol: Sexp;
 
-    pub fn ALTREP(x: Sexp) -> c_int;
     pub fn CAR(x: Sexp) -> Sexp;
     pub fn CDR(x: Sexp) -> Sexp;
     pub fn DATAPTR_OR_NULL(x: Sexp) -> *const c_void;
@@ -34,8 +32,6 @@ unsafe extern "C" {
     /// It allocates for `row.names`, and for the names of a pairlist.
     pub fn Rf_getAttrib(x: Sexp, name: Sexp) -> Sexp;
     pub fn Rf_isObject(x: Sexp) -> c_int;
-    pub fn Rf_protect(x: Sexp) -> Sexp;
-    pub fn Rf_unprotect(count: c_int);
     pub fn Rf_xlength(x: Sexp) -> isize;
     pub fn SETCAR(x: Sexp, value: Sexp) -> Sexp;
     pub fn SET_STRING_ELT(x: Sexp, index: isize, value: Sexp);
@@ -94,7 +90,6 @@ unsafe extern "C" {
 
     pub fn rbc_namespace();
     pub fn rbc_print();
-    pub fn rbc_warn();
 
     // The stack machine.
     pub fn rbc_inspect_variable();

@@ -3,12 +3,12 @@
 //! It follows calls, operators, indexing, assignment to names, `{`, `if`, `&&` and `||`. At anything
 //! else it forgets: no term that starts before that point is trusted afterwards.
 
-mod regions;
+mod constructs;
 
 use diagnostic::{Result, limits};
 use smallvec::SmallVec;
 
-use self::regions::Region;
+use self::constructs::Construct;
 use super::meaning::Part;
 use super::term::{Argument, ON_STACK, Term};
 use super::{Request, located, located_function};
@@ -47,7 +47,7 @@ pub fn run(
         trusted_from: 0,
         stack: Vec::new(),
         statements: Vec::new(),
-        regions: Vec::new(),
+        constructs: Vec::new(),
         result: None,
     };
     for (index, shape) in reached() {
@@ -64,14 +64,14 @@ struct Tracer<'a> {
     requests: &'a [Request],
     constants: &'a mut [Value],
     on_stack: Value,
-    /// For each instruction, how many jumps to it no region has accounted for.
+    /// For each instruction, how many jumps to it no construct has accounted for.
     jumps_in: Vec<u32>,
     index: usize,
     trusted_from: usize,
     stack: Vec<Entry>,
     /// The terms that have been popped since the last push.
     statements: Vec<Term>,
-    regions: Vec<Region>,
+    constructs: Vec<Construct>,
     result: Option<Value>,
 }
 
@@ -188,7 +188,7 @@ impl Tracer<'_> {
             }
             BaseGuard { target, .. } => {
                 let before = std::mem::take(&mut self.statements);
-                self.open_region(
+                self.open_construct(
                     self.stack.len(),
                     self.code.index_of(target),
                     before,
@@ -198,7 +198,7 @@ impl Tracer<'_> {
             BrIfNot { .. } => {
                 let (before, condition) = self.take(1)?;
                 self.store_shown(&condition)?;
-                self.open_region(self.stack.len(), None, before, condition);
+                self.open_construct(self.stack.len(), None, before, condition);
             }
             Goto { target } => {
                 let end = self.code.index_of(target).filter(|&end| end > index);
@@ -295,7 +295,10 @@ impl Tracer<'_> {
 
     /// Notes that this instruction works on the top `count` slots.
     fn reach(&mut self, count: usize) {
-        let floor = self.regions.last().map_or(0, |region| region.floor);
+        let floor = self
+            .constructs
+            .last()
+            .map_or(0, |construct| construct.floor);
         if count > 0 && !self.statements.is_empty() || self.stack.len() < floor + count {
             self.forget(self.index + 1);
         }
@@ -356,7 +359,7 @@ impl Tracer<'_> {
     fn forget(&mut self, trusted_from: usize) {
         self.trusted_from = trusted_from;
         self.statements.clear();
-        self.regions.clear();
+        self.constructs.clear();
     }
 
     fn is_trusted(&self, term: Term) -> bool {

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use native::{Block, Builder, Condition, Type as Ir, Value, Variable};
 
-use super::region::{Region, Register};
+use super::fragment::{Fragment, Register};
 use super::state::Kinds;
 use super::{Frame, Span};
 use crate::dynamic::Packed;
@@ -32,7 +32,7 @@ pub struct Stack {
     top_offset: i32,
 }
 
-impl Region<'_> {
+impl Fragment<'_> {
     pub fn write_prologue(&mut self) {
         for &kind in self.start.taken.iter().rev() {
             let address = self.values.advance(&mut self.b, -VALUE_BYTES);

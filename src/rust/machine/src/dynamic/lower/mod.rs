@@ -6,9 +6,9 @@
 //! integer `NA`, a vector or `print`, leaves the machine as it was before that instruction and
 //! hands back to the interpreter, which comes here again at the next loop or call.
 
+mod fragment;
 mod memory;
 mod operations;
-mod region;
 mod state;
 
 use std::cell::RefCell;
@@ -157,7 +157,7 @@ pub fn enter(run: &mut Run, engine: Engine) -> Result<bool> {
         None if run.entries_left == 0 => return Ok(true),
         None => {
             run.entries_left -= 1;
-            let compiled = match region::compile(run.program, library, &start, run.routines) {
+            let compiled = match fragment::compile(run.program, library, &start, run.routines) {
                 // The system may forbid machine code, which only `native` must have.
                 Err(_) if engine != Engine::Native => return Ok(false),
                 compiled => Rc::new(compiled?),
@@ -240,8 +240,8 @@ impl Compiled {
 impl<T> Span<T> {
     /// `None` if `headroom` more items would pass the limit.
     fn of(stack: &mut Vec<T>, headroom: usize, limit: usize) -> Option<Self> {
-        const SPARE: usize = 256;
-        stack.reserve(headroom + SPARE);
+        const SLACK: usize = 256;
+        stack.reserve(headroom + SLACK);
         let ceiling = stack
             .capacity()
             .min(limit)

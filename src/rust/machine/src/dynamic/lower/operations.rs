@@ -3,12 +3,12 @@
 
 use native::{BinaryOp, Condition, Effect, Helper, Type as Ir, UnaryOp, Value};
 
-use super::region::Region;
+use super::fragment::Fragment;
 use crate::MathFunction;
 use crate::dynamic::packed::Kind;
 use crate::ops::r::{Binary, EXACT_BELOW, Unary};
 
-impl Region<'_> {
+impl Fragment<'_> {
     pub fn unary(&mut self, op: Unary) -> Option<()> {
         let (kind, _) = self.operand(0)?;
         let is_double = kind == Kind::Double;

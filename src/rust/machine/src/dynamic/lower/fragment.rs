@@ -18,7 +18,7 @@ use crate::dynamic::variables::Names;
 use crate::ops::r::{self, Routines};
 use crate::{Instruction, Program};
 
-/// Instructions in one region. The rest is for the interpreter and for other entries.
+/// Instructions in one fragment. The rest is for the interpreter and for other entries.
 const BUDGET: usize = 20_000;
 const MOST_INLINED: usize = 3;
 const MOST_VERSIONS: usize = 8;
@@ -26,7 +26,7 @@ const MOST_VERSIONS: usize = 8;
 const MOST_HELD: usize = 24;
 const MOST_RETURN_SITES: usize = 64;
 
-pub struct Region<'a> {
+pub struct Fragment<'a> {
     pub b: Builder,
     pub routines: Routines,
     pub state: State,
@@ -79,7 +79,7 @@ pub fn compile(
     let mut b = Builder::new(&declaration);
     let frame = b.context();
     let variables = start.variables.iter().map(|&(kind, _)| kind);
-    let mut region = Region {
+    let mut fragment = Fragment {
         state: State {
             site: Site {
                 at: start.at,
@@ -120,14 +120,14 @@ pub fn compile(
         headroom: Headroom::default(),
         spent: 0,
     };
-    region.write_prologue();
-    while let Some(Reverse((_, version))) = region.unwritten.pop() {
-        region.write_version(version);
+    fragment.write_prologue();
+    while let Some(Reverse((_, version))) = fragment.unwritten.pop() {
+        fragment.write_version(version);
     }
-    region.write_epilogue();
+    fragment.write_epilogue();
 
-    let headroom = region.headroom;
-    module.define(region.b);
+    let headroom = fragment.headroom;
+    module.define(fragment.b);
     let code = module.compile(&[declaration.id])?;
     Ok(Compiled {
         entry: code.entry(declaration.id),
@@ -136,7 +136,7 @@ pub fn compile(
     })
 }
 
-impl Region<'_> {
+impl Fragment<'_> {
     fn write_version(&mut self, index: usize) {
         let version = &mut self.versions[index];
         version.is_written = true;

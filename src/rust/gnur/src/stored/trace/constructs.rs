@@ -10,7 +10,7 @@ use crate::stored::term::{Argument, Term};
 use crate::{Cell, Cells, Instr, Item};
 
 /// Code that does not always run, from the instruction `opener` on.
-pub struct Region {
+pub struct Construct {
     opener: usize,
     /// How many slots lie under it, out of its reach.
     pub floor: usize,
@@ -24,10 +24,10 @@ pub struct Region {
 impl Tracer<'_> {
     pub(super) fn arrive(&mut self, depth: usize) -> Result<()> {
         while self
-            .regions
+            .constructs
             .last()
-            .is_some_and(|region| region.end == Some(self.index))
-            && self.close_region()?
+            .is_some_and(|construct| construct.end == Some(self.index))
+            && self.close_construct()?
         {
             self.jumps_in[self.index] -= 1;
         }
@@ -51,7 +51,7 @@ impl Tracer<'_> {
             self.stack.truncate(self.stack.len() + 1 - taken(instr));
         }
         let floor = self.stack.len() - usize::from(collects);
-        self.open_region(floor, None, Vec::new(), Arguments::new());
+        self.open_construct(floor, None, Vec::new(), Arguments::new());
     }
 
     pub(super) fn close_pair(&mut self, instr: Instr, function: &str, part: Part) -> Result<()> {
@@ -63,11 +63,14 @@ impl Tracer<'_> {
         };
         let floor = self.stack.len() + given - taken(instr);
         let instructions = self.code.instructions();
-        let is_partner = |region: &mut Region| {
-            region.floor == floor
-                && instructions[region.opener].1.op().paired() == Some((function, Part::Opens))
+        let is_partner = |construct: &mut Construct| {
+            construct.floor == floor
+                && instructions[construct.opener].1.op().paired() == Some((function, Part::Opens))
         };
-        let opener = self.regions.pop_if(is_partner).map(|region| region.opener);
+        let opener = self
+            .constructs
+            .pop_if(is_partner)
+            .map(|construct| construct.opener);
         let opener = opener.filter(|_| self.statements.is_empty());
 
         let (object, mut indices) = self.take_first(taken(instr))?;
@@ -111,14 +114,14 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    pub(super) fn open_region(
+    pub(super) fn open_construct(
         &mut self,
         floor: usize,
         end: Option<usize>,
         before: Vec<Term>,
         parts: Arguments,
     ) {
-        self.regions.push(Region {
+        self.constructs.push(Construct {
             opener: self.index,
             floor,
             end,
@@ -127,52 +130,55 @@ impl Tracer<'_> {
         });
     }
 
-    /// The innermost region, if it has computed just one value.
-    fn finished_region(&mut self) -> Option<Region> {
+    /// The innermost construct, if it has computed just one value.
+    fn finished_construct(&mut self) -> Option<Construct> {
         let (depth, is_quiet) = (self.stack.len(), self.statements.is_empty());
-        self.regions
-            .pop_if(|region| region.floor + 1 == depth && is_quiet)
+        self.constructs
+            .pop_if(|construct| construct.floor + 1 == depth && is_quiet)
     }
 
     /// Ends a guard, or the second branch of an `if`.
-    fn close_region(&mut self) -> Result<bool> {
-        let Some(mut region) = self.finished_region() else {
+    fn close_construct(&mut self) -> Result<bool> {
+        let Some(mut construct) = self.finished_construct() else {
             return Ok(false);
         };
         let (heap, mut term) = (self.heap, self.pop_block()?);
-        if region.parts.is_empty() {
-            self.store(region.opener, || match heap.callee(term.expr)? {
+        if construct.parts.is_empty() {
+            self.store(construct.opener, || match heap.callee(term.expr)? {
                 Some(_) => Ok(term.expr),
                 None => heap.call_to("{", &[term.expr]),
             })?;
         } else {
-            region.parts.push(term.into());
-            term = self.call("if", &region.parts)?;
+            construct.parts.push(term.into());
+            term = self.call("if", &construct.parts)?;
         }
-        self.push(region.before, term);
+        self.push(construct.before, term);
         Ok(true)
     }
 
     /// Ends the first branch of an `if` whose second starts next. `end` is `None` if both return.
     pub(super) fn close_first_branch(&mut self, end: Option<usize>) -> Result<bool> {
         let next = self.index + 1;
-        let is_first_branch = self.regions.last().is_some_and(|region| {
-            let otherwise = self.code.instructions()[region.opener].1.target();
-            region.parts.len() == 1 && otherwise.and_then(|pc| self.code.index_of(pc)) == Some(next)
+        let is_first_branch = self.constructs.last().is_some_and(|construct| {
+            let otherwise = self.code.instructions()[construct.opener].1.target();
+            construct.parts.len() == 1
+                && otherwise.and_then(|pc| self.code.index_of(pc)) == Some(next)
         });
-        let Some(mut region) = is_first_branch.then(|| self.finished_region()).flatten() else {
+        let Some(mut construct) = is_first_branch.then(|| self.finished_construct()).flatten()
+        else {
             return Ok(false);
         };
-        region.parts.push(self.pop_block()?.into());
-        self.regions.push(Region { end, ..region });
+        construct.parts.push(self.pop_block()?.into());
+        self.constructs.push(Construct { end, ..construct });
         self.jumps_in[next] -= 1;
         Ok(true)
     }
 
     pub(super) fn close_code(&mut self) -> Result<()> {
-        let has_returned = |region: &Region| region.parts.len() == 2 && region.end.is_none();
-        while self.regions.last().is_some_and(has_returned) && self.close_region()? {}
-        if self.regions.is_empty() && self.stack.len() == 1 && self.statements.is_empty() {
+        let has_returned =
+            |construct: &Construct| construct.parts.len() == 2 && construct.end.is_none();
+        while self.constructs.last().is_some_and(has_returned) && self.close_construct()? {}
+        if self.constructs.is_empty() && self.stack.len() == 1 && self.statements.is_empty() {
             self.result = Some(self.pop_block()?.expr);
         } else if self.stack.len() != 1 || !self.close_first_branch(None)? {
             self.forget(self.index + 1);
