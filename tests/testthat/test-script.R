@@ -102,7 +102,7 @@ test_that("without executable memory, only the native engine fails", {
     setwd(tempdir())
     writeLines(c("#include <sys/prctl.h>", "void deny(int *x) { *x = prctl(65, 1L, 0L, 0L, 0L); }"),
                "deny.c")
-    system2(file.path(R.home("bin"), "R"), "CMD SHLIB deny.c", stdout = FALSE)
+    system2(file.path(R.home("bin"), "R"), "CMD SHLIB deny.c", stdout = FALSE, stderr = FALSE)
     dyn.load("deny.so")
     if (.C("deny", 1L)[[1L]] != 0L) quit()
     script <- compile_script("
