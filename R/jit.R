@@ -117,7 +117,7 @@ start_jit <- function(namespace) {
   offer <- function(name, routine = name) {
     assign(name, namespace[[paste0("C_", routine)]]$address, envir = namespace)
   }
-  for (name in paste0("jit_", c("enter", "twin", "seek", "restore", "set_cell", "raise"))) {
+  for (name in paste0("jit_", c("run", "enter", "twin", "seek", "restore", "set_cell", "raise"))) {
     offer(name)
   }
   if (is.null(bytecode_problem())) {
@@ -125,6 +125,7 @@ start_jit <- function(namespace) {
   }
   if (!is.null(jit_problem())) {
     for (name in c("jit_enter", "jit_twin")) offer(name, "jit_stand_aside")
+    offer("jit_run", "jit_run_aside")
   }
 }
 
@@ -136,9 +137,9 @@ start_session <- function(namespace) {
     witness = list(NULL, NULL),
     only_dots = formals(function(...) NULL),
     hook_call = quote(.Call(native_code)),
+    expressions_table = location_table("expressionsIndex", 0L),
     methods = lapply(list(baseenv(), stats, utils), `[[`, ".__S3MethodsTable__."),
     trap = condition_trap(),
-    option = quote(expressions),
     stack_per_call = max(0L, stack_used(2L) - stack_used(1L), na.rm = TRUE)
   )
   .Call(C_jit_start, parts, start_session, environment())
@@ -199,8 +200,8 @@ replay_rebinding <- function(name, envir, value) {
 }
 
 is_time_limit <- function(message) {
-  limits <- paste0("reached ", c("", "", "session ", "session "), c("elapsed", "CPU"), " time limit")
-  message %in% gettext(limits, domain = "R")
+  kinds <- c("elapsed", "CPU", "session elapsed", "session CPU")
+  message %in% gettext(paste("reached", kinds, "time limit"), domain = "R")
 }
 
 # Whether a function in one of R's own namespaces is the one that was installed.

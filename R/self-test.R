@@ -17,6 +17,7 @@ self_test <- function(start) {
       compiled(test_frames)(1.5, stop(), , 1, 2)
       compiled(test_stack)(c(4, 5, 6, 7), 4L)
       test_arithmetic()
+      if (!.Call(C_jit_start_vm, vm_parts())) fail_self_test("primitives and contexts")
       test_exits()
     },
     error = conditionMessage

@@ -1,20 +1,10 @@
 /* Keeps R's long jumps away from Rust and generated frames. rust/rbc/src/r/boundary.rs is the other
    half. */
 
-#include <setjmp.h>
-#include <stdint.h>
-
 #include <R.h>
 #include <Rinternals.h>
 
-#ifdef _WIN32
-#define SET_JUMP(buffer) setjmp(buffer)
-#define LONG_JUMP(buffer) longjmp(buffer, 1)
-#else
-/* These leave the signal mask alone, which saves a system call on macOS. */
-#define SET_JUMP(buffer) _setjmp(buffer)
-#define LONG_JUMP(buffer) _longjmp(buffer, 1)
-#endif
+#include "jumps.h"
 
 LibExtern uintptr_t R_CStackLimit, R_CStackStart;
 
@@ -34,8 +24,6 @@ void rbc_start(void)
     rbc_start_rust();
 }
 
-typedef uintptr_t word;
-
 struct call {
     word (*function)(word, word, word, word);
     const word *arguments;
@@ -48,12 +36,6 @@ static SEXP make_call(void *data)
     const word *a = call->arguments;
     *call->result = call->function(a[0], a[1], a[2], a[3]);
     return R_NilValue;
-}
-
-static void leave_on_jump(void *buffer, Rboolean jumping)
-{
-    if (jumping)
-        LONG_JUMP(*(jmp_buf *) buffer);
 }
 
 /* Calls a function of up to four word-sized arguments; every supported ABI lets it ignore the

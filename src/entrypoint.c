@@ -7,8 +7,8 @@
 
 void rbc_register(DllInfo *dll, const R_CallMethodDef *raw, size_t count);
 void rbc_start(void);
-void rbc_start_alarm(DllInfo *dll);
-void rbc_clear_alarm(void);
+SEXP rbc_jit_run(SEXP call, SEXP primitive, SEXP arguments, SEXP environment);
+SEXP rbc_jit_run_aside(SEXP call, SEXP primitive, SEXP arguments, SEXP environment);
 SEXP rbc_finish(SEXP result);
 
 #define EACH_0(f, none) none
@@ -38,16 +38,15 @@ static const R_CallMethodDef entries[] = {
 #undef ENTRY
 };
 
-/* R looks for the function to call on unloading among the registered routines. */
-static const R_CMethodDef on_unloading[] = {
-    {"R_unload_rbc", (DL_FUNC) &rbc_clear_alarm, 0, NULL},
-    {NULL, NULL, 0, NULL}
+static const R_ExternalMethodDef with_environments[] = {
+    {"jit_run", (DL_FUNC) &rbc_jit_run, -1},
+    {"jit_run_aside", (DL_FUNC) &rbc_jit_run_aside, -1},
+    {NULL, NULL, 0}
 };
 
 void attribute_visible R_init_rbc(DllInfo *dll)
 {
-    R_registerRoutines(dll, on_unloading, NULL, NULL, NULL);
+    R_registerRoutines(dll, NULL, NULL, NULL, with_environments);
     rbc_register(dll, entries, sizeof entries / sizeof entries[0]);
     rbc_start();
-    rbc_start_alarm(dll);
 }

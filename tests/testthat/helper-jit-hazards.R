@@ -1,12 +1,13 @@
-# A generator of short programs for jit_trial(). Between ordinary statements they do what native code
-# could overlook: change its data, the generator or its assumptions behind its back.
+# A generator of short programs for jit_trial(). Between ordinary statements they do what native
+# code could overlook: change its data, the generator or its assumptions behind its back.
 
 # What the programs' variables start as. A program sets only those that it names.
 hazard_variables <- alist(
   a = 1L, b = 0.5, d = 2, k = 2, s = "a", x = given, y = given, m = matrix(1:16, 4L),
   named = c(p = 1, q = 2, r = 3, t = 4), p = list(u = 1, v = given), df = frame, grown = c(),
   kept = list(), bump = function(by) a <<- a + by, w = wrapped(), long = seq_len(17L) + 0,
-  saved = .Random.seed, h = times, odd = c(1, NaN, NA, 2, NA, NaN, Inf, -Inf)
+  saved = .Random.seed, h = times, odd = c(1, NaN, NA, 2, NA, NaN, Inf, -Inf), g = 0, size = 4L,
+  v = 4:1
 )
 
 hazard_helpers <- local({
@@ -68,7 +69,7 @@ wrapper_hazard <- function() {
 generator_hazard <- function() {
   restore <- pick(
     quote(assign(".Random.seed", saved, envir = .GlobalEnv)), quote(top$.Random.seed <- saved),
-    quote(top[[".Random.seed"]] <- saved), quote(.Random.seed <<- saved), quote(set.seed(i)),
+    quote(top[[".Random.seed"]] <- saved), str2lang(".Random.seed <<- saved"), quote(set.seed(i)),
     quote(saved <- top$.Random.seed), quote(saved <- get(".Random.seed", top))
   )
   draw <- pick(
@@ -103,6 +104,23 @@ assumption_hazard <- function() {
   )
 }
 
+finalizer_hazard <- function() {
+  quote({
+    reg.finalizer(new.env(), add_to_tally)
+    tally <<- tally + 1
+    k <- nchar(trimws(i))
+    tally <<- tally + k
+  })
+}
+
+recursion_hazard <- function() {
+  number <- function() whole_number(c("d", "g", "i"), 1L)
+  bquote({
+    if (i == 1L) recurse <- .(counting_function(TRUE))
+    d <- recurse(.(pick(0, 2, 3L)), .(number()), .(number())) %% 1000
+  })
+}
+
 oracle_hazard <- function() {
   some <- bquote(odd[.(pick(quote(1:(i %% 8L + 1L)), quote(c(i, i + 1L) %% 8L + 1L)))])
   summary <- pick("sum", "mean", "prod", "max", "min", "range", "cumsum", "var", "cummax")
@@ -124,10 +142,13 @@ oracle_hazard <- function() {
 }
 
 hazard_statement <- function() {
+  if (stats::runif(1L) < 0.003) {
+    return(finalizer_hazard())
+  }
   pick(
     wrapper_hazard(), generator_hazard(), argument_hazard(), assumption_hazard(), oracle_hazard(),
     oracle_hazard(), random_statement(0L), random_statement(0L), random_statement(0L),
-    random_statement(1L)
+    random_statement(1L), recursion_hazard()
   )
 }
 
@@ -137,7 +158,7 @@ hazard_program <- function() {
   names <- all.names(body)
   used <- hazard_variables[names(hazard_variables) %in% c(names, if ("bump" %in% names) "a")]
   loop <- bquote(for (i in seq_len(n)) .(body))
-  if (!"next" %in% names) {
+  if (!any(c("next", "recurse") %in% names)) {
     loop <- pick(
       loop, loop,
       bquote(for (pass in 1:2) .(loop)),
@@ -147,14 +168,18 @@ hazard_program <- function() {
   }
   set_up <- Map(function(name, value) call("<-", as.name(name), value), names(used), used)
   results <- lapply(setdiff(names(used), c("bump", "h", "saved")), as.name)
-  code <- as.call(c(as.name("{"), quote(i <- 0L), unname(set_up), loop, as.call(c(quote(list), results))))
-  as.function(c(alist(n = , given = ), code), hazard_helpers)
+  result <- as.call(c(quote(list), results))
+  code <- as.call(c(as.name("{"), quote(i <- 0L), unname(set_up), loop, result))
+  as.function(c(formals(function(n, given) NULL), code), hazard_helpers)
 }
 
 # Everything that can be seen of two calls. It is much quicker than observe().
 run_hazards <- function(program, prepare, settings) {
-  scope <- list2env(list(outer_total = 0, notes = list(), top = globalenv()), parent = hazard_helpers)
+  variables <- list(outer_total = 0, notes = list(), top = globalenv())
+  scope <- list2env(variables, parent = hazard_helpers)
   scope$scope <- scope
+  scope$tally <- 0
+  scope$add_to_tally <- function(e) scope$tally <- scope$tally + 1000
   scope$e <- list2env(list(u = 2L))
   said <- list()
   scope$cat <- function(...) said[[length(said) + 1L]] <<- list(...)
@@ -174,7 +199,8 @@ run_hazards <- function(program, prepare, settings) {
     tryCatch(withCallingHandlers(f(9L, given), condition = record), error = function(e) "failed")
   })
   gctorture(FALSE)
-  loose <- list(results, said, scope$outer_total, scope$e$u)
+  if (scope$tally > 0) gc()
+  loose <- list(results, said, scope$outer_total, scope$e$u, scope$tally)
   list(f = f, loose = loose, exact = list(scope$notes, globalenv()$.Random.seed, stats::rnorm(1L)))
 }
 
@@ -194,8 +220,9 @@ try_hazards <- function(seed, torture = 0L) {
     jit_trial(f, seed, period)
   }, settings)
   counts <- .Call(C_jit_report, body_code(fast$f))
-  is_same <- identical(fast$exact, plain$exact, num.eq = FALSE) &&
-    (identical(fast$loose, plain$loose) || identical(without_nan(fast$loose), without_nan(plain$loose)))
+  is_alike <- identical(fast$loose, plain$loose) ||
+    identical(without_nan(fast$loose), without_nan(plain$loose))
+  is_same <- is_alike && identical(fast$exact, plain$exact, num.eq = FALSE)
   list(
     is_right = is_same && !any(grepl("bug", counts$reason, fixed = TRUE)),
     passes = sum(counts$passes), stumbles = counts$stumbles[[1L]],

@@ -82,5 +82,5 @@ expect_exactly_r <- function(f, args) {
   label <- paste(deparse1(body(f)), "with", deparse1(args))
   is_same <- is_same && identical(encodings[[1L]], encodings[[2L]])
   testthat::expect_true(is_same, label = label)
-  jit_report(fast)
+  cbind(jit_report(fast), runs = jit_counts(fast)$runs)
 }

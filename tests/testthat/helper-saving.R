@@ -33,7 +33,7 @@ exercise <- function(objects) {
     carrier = c(eval(objects$carrier, list(n = n)), with_engine(run_program(objects$carrier))),
     subroutine = with_engine(eval(objects$subroutine, list(n = n))),
     script_function = with_engine(objects$script_function(n)),
-    jitted = c(objects$jitted(n), any(jit_report(objects$jitted)$native))
+    jitted = c(objects$jitted(n), sum(rbc:::jit_counts(objects$jitted)$runs) > 0)
   )
 }
 environment(exercise) <- asNamespace("rbc")

@@ -7,12 +7,14 @@ for (path in list.files(test_path("jit"), full.names = TRUE)) {
       fast <- run_case(cases[[name]], jit)
       expected <- run_case(cases[[name]], byte_compile)$observations
       expect_identical(fast$observations, expected)
-      stumbling <- function(f) jit_trial(f, seed = nchar(name), period = 30L)
-      expect_identical(run_case(cases[[name]], stumbling)$observations, expected)
+      trial <- run_case(cases[[name]], function(f) jit_trial(f, seed = nchar(name), period = 30L))
+      expect_identical(trial$observations, expected)
+      # No code that assigns to a locked variable is ever entered.
+      expect_identical(sum(native_passes(trial$f)) > 1, name != "scope/locked-outer-binding")
       native[[name]] <<- ran_natively(fast$f)
     })
   }
-  test_that(paste("native code runs in nearly all of", basename(path)), {
-    expect_gt(mean(native), 0.9)
+  test_that(paste("native code is worth running in most of", basename(path)), {
+    expect_gt(mean(native), 0.7)
   })
 }

@@ -109,6 +109,25 @@ test_that("room that vectors give up is not lost to R's count of memory", {
   expect_lt(abs(gc()["Vcells", "used"] - before), 1e5)
 })
 
+test_that("native code does not keep alive the closures that it has called", {
+  freed <- 0
+  make <- function(k) {
+    reg.finalizer(environment(), function(e) freed <<- freed + 1)
+    function(i) i * k
+  }
+  fast <- jit(function(fs, n) {
+    s <- 0
+    for (i in seq_len(n)) s <- s + fs[[1L]](i)
+    s
+  })
+  for (k in 1:4) {
+    expect_identical(fast(list(make(k)), 5000L), 12502500 * k)
+    gc()
+  }
+  expect_identical(freed, 4)
+  expect_true(ran_natively(fast))
+})
+
 # The loop raises the signal itself, so what it does after that shows how late it stops.
 test_that("an interrupt stops a loop in the pass that it arrives in", {
   skip_on_os("windows")
@@ -135,13 +154,15 @@ test_that("an interrupt stops every kind of endless native code, and can be resu
     tryCatch(run(), interrupt = function(condition) TRUE)
   }
   fib <- function(n) if (n < 2) n else fib(n - 1) + fib(n - 2)
-  x <- seq(0.01, 0.99, length.out = 1e5)
+  x <- seq(0.01, 0.99, length.out = 3e5)
   expect_true(stops(jit(function() fib(90))))
-  expect_true(stops(jit(function() repeat y <- qbeta(x, 2, 3))))
+  expect_true(stops(jit(function() repeat y <- qbeta(x[1:1e4], 2, 3))))
   expect_true(stops(jit(function() repeat y <- sum(lgamma(x + 1)))))
   expect_true(stops(jit(function() repeat y <- trimws(x[1:1000]))))
   script <- compile_script("double x = 2; while (x > 0) x = pow(x, 0.5) + 1; return x;")
   expect_true(stops(function() run_program(script, engine = "native")))
+  stack_code <- assemble("push 2; top: sqrt; push 1; add; jump top")
+  expect_true(stops(function() run_program(stack_code, engine = "native")))
 
   is_resumed <- FALSE
   fast <- jit(function() {

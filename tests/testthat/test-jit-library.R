@@ -151,7 +151,7 @@ test_that("a flag that is not TRUE or FALSE means what it does in R", {
   for (flag in list(0.5, 2L, Inf)) {
     expect_exactly_r(repeating(quote(pnorm(1, lower.tail = u))), list(u = flag))
   }
-  expect_true(any(expect_exactly_r(repeating(quote(dexp(1, log = u))), list(u = TRUE))$native))
+  expect_gt(sum(expect_exactly_r(repeating(quote(dexp(1, log = u))), list(u = TRUE))$runs), 0)
 })
 
 test_that("arguments are worked out in R's order", {
@@ -202,7 +202,7 @@ test_that("long operands give what R gives", {
   for (call in long_calls) {
     f <- repeating(call)
     body(f)[[3L]][[3L]] <- 1:12
-    expect_true(any(expect_exactly_r(f, long[names(formals(f))])$native), label = deparse1(call))
+    expect_gt(sum(expect_exactly_r(f, long[names(formals(f))])$runs), 0, label = deparse1(call))
   }
 })
 

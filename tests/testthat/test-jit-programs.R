@@ -8,6 +8,8 @@ for (kind in names(generators)) {
       fast <- run_case(program, jit)
       plain <- run_case(program, byte_compile)$observations
       expect_identical(without_nan(fast$observations), without_nan(plain), info = seed)
+      stumbling <- run_case(program, function(f) jit_trial(f, seed, period = 100L))$observations
+      expect_identical(without_nan(stumbling), without_nan(plain), info = seed)
       ran_natively(fast$f)
     }, NA)
     expect_gt(mean(native), 0.7)
@@ -23,7 +25,9 @@ test_that("programs that disturb native code do what they do in R, whichever gua
 })
 
 test_that("objects survive collections while code is compiled", {
-  for (seed in seq_len(scaled(4))) expect_true(try_hazards(seed, torture = 25L)$is_right, info = seed)
+  for (seed in seq_len(scaled(40))) {
+    expect_true(try_hazards(seed, torture = 25L)$is_right, info = seed)
+  }
 })
 
 test_that("objects survive a collection at every allocation", {

@@ -218,7 +218,7 @@ test_that("R assembly runs on the engine that is asked for", {
   for (engine in machine_engines) {
     with_jit(NULL)
     expect_identical(run_program(code, engine = engine), 50005000)
-    expect_identical(any(jit_report()$native), engine != "interpreter")
+    expect_identical(sum(jit_counts()$runs) > 0, engine != "interpreter")
   }
   expect_error(run_program(code, engine = "fast"), class = "rbc_type_error")
   expect_warning(run_program(code, stack_limit = 10), "stack_limit")

@@ -66,7 +66,7 @@ test_that("another package can make them at its top level", {
   expect_null(attr(log, "status"), label = paste(log, collapse = "\n"))
 
   output <- run_in_new_r(libraries = folder, quote(writeLines(paste(
-    client::sum_of_squares(1000), any(rbc::jit_report(client::sum_of_squares)$native),
+    client::sum_of_squares(1000), sum(rbc:::jit_counts(client::sum_of_squares)$runs) > 0,
     client::fibonacci(20), .Call(rbc:::C_ran_natively)
   ))))
   expect_identical(output, "333833500 TRUE 6765 TRUE")

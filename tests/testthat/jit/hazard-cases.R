@@ -103,6 +103,24 @@ case("arguments/unused-one-never-ends", function() {
   }, calls = list(list(300L)))
 })
 
+case("arguments/unused-before-an-error", function() {
+  spin <- function(k) { while (k > 0) k <- k + 1e-3; k }
+  g <- function(d, b, last) if (d == last) stop("at ", d) else if (d == 0) b else b + g(d - 1, spin(d == last + 1), last)
+  list(f = function(n, last) {
+    setTimeLimit(cpu = 20, transient = TRUE); on.exit(setTimeLimit()); s <- 0
+    for (i in seq_len(n)) s <- s + g(20, 1, last)
+    s
+  }, calls = list(list(300L, -5), list(1L, 3)))
+})
+
+case("frames/internal-that-reads-the-context", function() {
+  call_of <- function(which) .Internal(sys.call(which))
+  middle <- function(caller = call_of(sys.parent())) caller
+  top <- function() middle()
+  list(f = function(n) { s <- 0; for (i in seq_len(n)) for (j in 1:20) s <- s + j; unique(vapply(seq_len(n), function(i) deparse(top()), "")) },
+       calls = list(list(5000L)))
+})
+
 case("arguments/unused-one-is-huge", function() {
   g <- function(d, b, size) if (d == 0) 0 else if (d < 0) b else 1 + g(d - 1, numeric(size), size)
   h <- function(d, b) if (d == 0) 0 else if (d < 0) b else 1 + h(d - 1, b)
@@ -150,6 +168,14 @@ case("assumptions/partial-arguments-option", function() {
 case("oracle/na-and-nan-in-reductions", function() {
   list(f = function(x) { for (i in 1:300) out <- c(sum(x), mean(x), prod(x), sum(x * 1), sum(x[2], x[3]), max(x)); list(out, is.nan(out)) },
        calls = lapply(list(c(1, 2, 3), c(1, NaN, NA), c(1, NA, NaN), c(Inf, -Inf, NA)), list))
+})
+
+case("oracle/vectors-long-enough-to-poll-in", function() {
+  list(f = function(n) {
+    x <- seq_len(n) / 7; m <- matrix(x, 100); s <- 0
+    for (i in 1:12) { y <- sqrt(x) + i; s <- s + sum(y * x) + max(m / seq_len(100)) + which.max(y - x) + any(y < i) }
+    c(s, y[n])
+  }, calls = list(list(300L), list(300000L)))
 })
 
 case("oracle/maths-near-zero", function() {

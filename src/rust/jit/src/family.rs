@@ -1,5 +1,5 @@
 //! Everything that one call of `jit()` leads to: its code, that of its callees, and their machine
-//! code. It is all freed together, once R can reach none of the patched code.
+//! code. It is all freed together, once R can reach none of its entries.
 
 use std::cell::{Cell, OnceCell, RefCell};
 
@@ -7,14 +7,12 @@ use diagnostic::limits;
 use gnur::Instr;
 use rustc_hash::FxHashMap;
 
-use crate::code::{Unit, patched};
+use crate::budget::Budget;
+use crate::code::Unit;
+use crate::handle::original;
 use crate::r::{self, Attempt, Keeper, Protected, Sexp, ffi, kind, layout};
-use crate::region::Stint;
 use crate::surroundings::{Surroundings, base_names};
 use crate::trial::Trial;
-
-/// The version of the layout of patched code. Saved code of another version is refused.
-pub const FORMAT: i32 = 1;
 
 /// Bytecode or source, the formal arguments, and where source is compiled.
 type Key = (Sexp, Option<Sexp>, Option<Surroundings>);
@@ -23,7 +21,9 @@ type Key = (Sexp, Option<Sexp>, Option<Surroundings>);
 /// holds one of the family's handles.
 pub struct Family {
     /// The external pointer whose finalizer frees this.
-    anchor: Sexp,
+    pub anchor: Sexp,
+    /// No other family has had this number.
+    pub serial: u64,
     keeper: Keeper,
     pub is_strict: bool,
     pub trial: Option<Trial>,
@@ -35,26 +35,28 @@ pub struct Family {
     sources: RefCell<FxHashMap<(Sexp, Option<Sexp>), Vec<Sexp>>>,
     /// The namespaces whose functions count as the user's own, beside those outside any.
     homes: RefCell<Vec<Sexp>>,
-    /// How often any of the family's native code has been entered.
-    pub native_entries: Cell<u64>,
-    /// Set while R is being timed, when every hook leaves its region to R.
-    pub alone: Cell<Option<Stint>>,
+    /// How many calls the VM has answered by a shortcut.
+    pub shortcuts: Cell<u64>,
+    /// The time that compiling may take.
+    pub budget: Budget,
 }
 
 impl Family {
     /// The family, and the object that keeps it alive.
     pub fn new(is_strict: bool, trial: Option<Trial>) -> Attempt<(&'static Self, Protected)> {
-        let (keeper, kept) = Keeper::new()?;
-        let (null, list) = (Sexp::null(), *kept);
-        let kept_anchor = Protected::new(r::external_pointer(std::ptr::null(), null, null)?);
-        // R copies a value that is referred to, so the list goes in a fresh cell.
-        let (anchor, cell) = (*kept_anchor, r::cons(list, null)?);
-        let arguments = [anchor.word(), cell.word(), free as *const () as u64, 0];
-        // SAFETY: It takes a key, a value that it protects, a finalizer and a flag. What a weak
-        // reference holds lives as long as its key, and is not saved with it.
-        unsafe { r::guarded(ffi::R_MakeWeakRefC, arguments) }?;
+        thread_local! {
+            static SERIAL: Cell<u64> = const { Cell::new(0) };
+        }
+        SERIAL.set(SERIAL.get() + 1);
+        let kept_anchor = Protected::new(r::external_pointer(
+            std::ptr::null(),
+            Sexp::null(),
+            Sexp::null(),
+        )?);
+        let (anchor, keeper) = (*kept_anchor, Keeper::tied_to(*kept_anchor, free)?);
         let family = Box::into_raw(Box::new(Self {
             anchor,
+            serial: SERIAL.get(),
             keeper,
             is_strict,
             trial,
@@ -63,8 +65,8 @@ impl Family {
             units: RefCell::default(),
             known: RefCell::default(),
             homes: RefCell::default(),
-            native_entries: Cell::new(0),
-            alone: Cell::new(None),
+            shortcuts: Cell::new(0),
+            budget: Budget::new(),
         }));
         // SAFETY: The anchor is an external pointer, and only `free` drops the box.
         unsafe {
@@ -75,6 +77,16 @@ impl Family {
 
     pub fn keep(&self, value: Sexp) -> Attempt<Sexp> {
         self.keeper.keep(value)
+    }
+
+    /// Whether nothing that it does may depend on the clock.
+    pub fn ignores_cost(&self) -> bool {
+        self.is_strict || self.trial.is_some()
+    }
+
+    /// Refers to a closure for as long as its environment lives, which may hold any amount of data.
+    pub fn remember(&self, closure: Sexp) -> Attempt<r::Weak> {
+        r::Weak::new(closure.environment(), closure, |weak| self.keep(weak))
     }
 
     /// Notes where the family's code runs. Calls are followed within a package, but not into another.
@@ -88,7 +100,11 @@ impl Family {
     }
 
     pub fn is_users(&self, closure: Sexp) -> bool {
-        let home = closure.environment().top_level();
+        self.is_at_home(closure.environment())
+    }
+
+    pub fn is_at_home(&self, environment: Sexp) -> bool {
+        let home = environment.top_level();
         let is_rs_own = home == ffi::R_BaseNamespace || home == r::session().stats;
         home == ffi::R_GlobalEnv || (!is_rs_own && self.homes.borrow().contains(&home))
     }
@@ -139,7 +155,7 @@ impl Family {
         let compile = || r::session().call("compile_body", &[closure]);
         self.unit(
             closure.body(),
-            Some(formals_of(closure)),
+            Some(shared_formals(closure.formals())),
             name,
             Some((closure.environment(), &compile)),
         )
@@ -147,7 +163,10 @@ impl Family {
 
     /// Whether the closure would run as this unit of a function does.
     pub fn is_unit_of(&self, unit: &Unit, closure: Sexp) -> bool {
-        let (code, formals) = (original(closure.body()), Some(formals_of(closure)));
+        let (code, formals) = (
+            original(closure.body()),
+            Some(shared_formals(closure.formals())),
+        );
         (code == unit.bytecode && formals == unit.formals)
             || self
                 .known(code, formals, Some(closure.environment()))
@@ -185,7 +204,7 @@ impl Family {
         formals: Sexp,
         name: &str,
     ) -> Attempt<Option<&'static Unit>> {
-        self.unit(code, Some(formals), name, None)
+        self.unit(code, Some(shared_formals(formals)), name, None)
     }
 
     /// The operand of the MAKECLOSURE at `position`, and the unit of the body in it.
@@ -202,8 +221,17 @@ impl Family {
             Some(Instr::SetVar { name } | Instr::SetVar2 { name }) => unit.constant(name).name(),
             _ => "<anonymous>".into(),
         };
-        let inner = self.unit(parts.items()[1], Some(parts.items()[0]), &name, None)?;
+        let inner = self.body(parts.items()[1], parts.items()[0], &name)?;
         Ok(inner.map(|inner| (parts, inner)))
+    }
+
+    /// The same by the operand, which may be in one of the unit's promises.
+    pub fn closure_in(&'static self, unit: &Unit, parts: Sexp) -> Attempt<Option<&'static Unit>> {
+        let makes_it = |&at: &usize| matches!(unit.at(at), Instr::MakeClosure { closure } if unit.constant(closure) == parts);
+        match (0..unit.length()).find(makes_it) {
+            Some(position) => Ok(self.closure_at(unit, position)?.map(|found| found.1)),
+            None => self.body(parts.items()[1], parts.items()[0], "<anonymous>"),
+        }
     }
 
     /// `source` has the environment that the code runs in and the way to compile it, if it may need that.
@@ -250,109 +278,14 @@ impl Family {
         known.extend(unit.map(|_| ((bytecode, formals, None), unit)));
         Ok(unit)
     }
-
-    /// The external pointer that patched code passes to its routines. It holds what a new process
-    /// needs to start again: the original code, the formal arguments, the name and the settings.
-    pub fn handle(&self, unit: &'static Unit) -> Attempt<Sexp> {
-        if let Some(&handle) = unit.handle.get() {
-            return Ok(handle);
-        }
-        let settings = [FORMAT, self.is_strict.into(), unit.formals.is_some().into()];
-        let settings = self.keep(r::vector(kind::INTEGER, &settings)?)?;
-        let name = self.keep(r::tripwire(unit.name.borrow().as_bytes())?)?;
-        let formals = unit.formals.unwrap_or_else(Sexp::null);
-        let saved = self.keep(r::collect(
-            kind::LIST,
-            &[unit.bytecode, formals, name, settings],
-        )?)?;
-        let address = std::ptr::from_ref(unit).cast();
-        let handle = self.keep(r::external_pointer(address, self.anchor, saved)?)?;
-        Ok(*unit.handle.get_or_init(|| handle))
-    }
-
-    /// A closure like `closure` whose body enters native code.
-    pub fn twin(&'static self, closure: Sexp, name: &str) -> Attempt<Option<Sexp>> {
-        let Some(unit) = self.function(closure, name)? else {
-            return Ok(None);
-        };
-        r::with_body(closure, patched(unit)?).map(Some)
-    }
 }
 
 /// `replicate()` makes its function anew at each call, around the same body.
-fn formals_of(closure: Sexp) -> Sexp {
-    let (own, dots) = (closure.formals(), r::session().only_dots);
-    let is_dots = !own.is_null() && own.cdr().is_null() && own.tag() == dots.tag();
+pub fn shared_formals(own: Sexp) -> Sexp {
+    let dots = r::session().only_dots;
+    let is_dots =
+        !own.is_null() && own.cdr().is_null() && own.tag() == dots.tag() && own.car() == dots.car();
     if is_dots { dots } else { own }
-}
-
-/// The code that patched code was made from. Other code is its own original.
-pub fn original(code: Sexp) -> Sexp {
-    handle_in(code).map_or(code, |handle| handle.cdr().items()[0])
-}
-
-/// The handle among the constants of patched code.
-pub fn handle_in(code: Sexp) -> Option<Sexp> {
-    if code.kind() != kind::BYTECODE {
-        return None;
-    }
-    code.cdr()
-        .items()
-        .get(1)
-        .copied()
-        .filter(|&handle| is_handle(handle))
-}
-
-fn is_handle(handle: Sexp) -> bool {
-    let is_record = |saved: Sexp| saved.kind() == kind::LIST && saved.length() == 4;
-    handle.kind() == kind::POINTER
-        && handle.tag().kind() == kind::POINTER
-        && is_record(handle.cdr())
-}
-
-/// The unit behind a handle. `None` if the handle was saved by another version, or is damaged.
-#[inline]
-pub fn unit_of(handle: Sexp) -> Attempt<Option<&'static Unit>> {
-    if handle.kind() != kind::POINTER {
-        return Ok(None);
-    }
-    let unit = handle.read::<*const Unit>(layout::CAR);
-    if unit.is_null() || handle.tag().read::<usize>(layout::CAR) == 0 {
-        return revive(handle);
-    }
-    // SAFETY: The address is that of a unit whose family has not been freed.
-    Ok(Some(unsafe { &*unit }))
-}
-
-#[cold]
-fn revive(handle: Sexp) -> Attempt<Option<&'static Unit>> {
-    if !is_handle(handle) {
-        return Ok(None);
-    }
-    let saved = handle.cdr().items();
-    if [saved[0].kind(), saved[2].kind(), saved[3].kind()]
-        != [kind::BYTECODE, kind::RAW, kind::INTEGER]
-    {
-        return Ok(None);
-    }
-    let &[FORMAT, is_strict, is_function] = saved[3].slice() else {
-        return Ok(None);
-    };
-    let (family, anchor) = Family::new(is_strict != 0, None)?;
-    let (formals, name) = (
-        (is_function != 0).then_some(saved[1]),
-        String::from_utf8_lossy(saved[2].bytes()).into_owned(),
-    );
-    let unit = family.unit(saved[0], formals, &name, None)?;
-    if let Some(unit) = unit {
-        handle.cdr().set_item(2, r::tripwire(name.as_bytes())?);
-        // SAFETY: The handle is an external pointer.
-        unsafe {
-            ffi::R_SetExternalPtrTag(handle, *anchor);
-            ffi::R_SetExternalPtrAddr(handle, std::ptr::from_ref(unit).cast_mut().cast());
-        }
-    }
-    Ok(unit)
 }
 
 extern "C" fn free(anchor: Sexp) {

@@ -1,22 +1,10 @@
-//! The routines that patched bytecode calls.
+//! The routines that hooks call, in the bytecode that R runs for native code.
 
-use std::cell::Cell;
-use std::time::{Duration, Instant};
-
-use crate::code::{HOOK_ARGUMENTS, Selector, Unit, patched};
-use crate::family::{handle_in, unit_of};
-use crate::r::{self, Attempt, ForState, Sexp, ffi, kind};
-use crate::region::{Outcome, Region, RegionKind, r_runs_alone};
-use crate::{Failure, report, resume};
-
-/// With `strict = TRUE`, a loop that R has had to run this many passes of is an error.
-const HOT_PASSES: u64 = 100;
-
-/// A call site sleeps for a while if this many twins in a row lead to no native code.
-const IDLE_TWINS: u64 = 200;
-const IDLE_SLEEP: Duration = Duration::from_millis(40);
-/// A twin takes about as long as this many of a region's hooks.
-const TWIN_WEIGHT: u64 = 2;
+use crate::code::{HOOK_ARGUMENTS, Selector};
+use crate::handle::{handle_in, unit_of};
+use crate::r::{self, ForState, Sexp, ffi};
+use crate::region::{Admission, Outcome, RegionKind};
+use crate::{Failure, report, resume, vm};
 
 /// Enters the region that `flag` is about, and sets the flag to a [`Selector`].
 ///
@@ -30,10 +18,6 @@ pub unsafe fn enter(handle: Sexp, flag: Sexp, witness: Sexp) -> Result<Sexp, Fai
         .regions()
         .get(index as usize)
         .ok_or_else(Failure::damaged)?;
-    if region.stands_aside() {
-        flag.slice_mut()[0] = Selector::HEADER;
-        return Ok(Sexp::null());
-    }
     if region.record.visits.get() == 0 && region.kind == RegionKind::Function {
         unit.family.add_home(environment)?;
     }
@@ -41,16 +25,18 @@ pub unsafe fn enter(handle: Sexp, flag: Sexp, witness: Sexp) -> Result<Sexp, Fai
     let for_state = region
         .is_for_loop()
         .then(|| unsafe { ForState::under(HOOK_ARGUMENTS) });
-    let (selector, value) = match region.enter(environment, for_state)? {
-        Outcome::Off if unit.family.is_strict && region.kind == RegionKind::Loop => {
-            insist(region)?;
-            (Selector::HEADER, Sexp::null())
+    let outcome = match region.admit() {
+        Admission::Granted => region.enter(environment, for_state)?,
+        Admission::Deferred(_) => Outcome::Header,
+        Admission::Forbidden(message) => {
+            return Err(Failure::Error(diagnostic::Error::runtime(message)));
         }
-        Outcome::Off => (Selector::OFF, Sexp::null()),
-        Outcome::Rest(end) => {
-            r::wake_at(flag, end);
-            (Selector::OFF, Sexp::null())
+        Admission::Never => {
+            flag.slice_mut()[0] = Selector::OFF;
+            return Ok(Sexp::null());
         }
+    };
+    let (selector, value) = match outcome {
         Outcome::Header => (Selector::HEADER, Sexp::null()),
         Outcome::Jump(position) => {
             let target = region
@@ -69,88 +55,21 @@ pub unsafe fn enter(handle: Sexp, flag: Sexp, witness: Sexp) -> Result<Sexp, Fai
     Ok(value)
 }
 
-fn insist(region: &Region) -> Result<(), Failure> {
-    if region.record.visits.get() < HOT_PASSES {
-        return Ok(());
-    }
-    let line = region.unit.line_at(region.range.end - 1);
-    let place = line.map_or_else(String::new, |line| format!(" on line {line}"));
-    let (name, reason) = (region.unit.name.borrow(), region.record.reason());
-    let message = format!("the loop{place} in `{name}` cannot run natively: {reason}");
-    Err(Failure::Error(diagnostic::Error::runtime(message)))
-}
-
-/// Replaces the function of the open call with one that can enter native code. The flag is cleared
-/// if that does not pay.
+/// Replaces the function of the open call with one that enters the VM. The flag is cleared if that
+/// does not pay.
 ///
 /// # Safety
 /// R's VM is running a twin's hook.
 pub unsafe fn twin(handle: Sexp, name: Sexp, flag: Sexp) -> Result<Sexp, Failure> {
-    thread_local! {
-        /// Native entries when the latest twin was made, and how many have been made since one.
-        static IDLE: Cell<(u64, u64)> = const { Cell::new((0, 0)) };
-    }
-    let caller = unit_of(handle)?.ok_or_else(Failure::damaged)?;
+    let family = unit_of(handle)?.ok_or_else(Failure::damaged)?.family;
     // SAFETY: The routine and its three arguments are on top of the call.
     let function = unsafe { r::open_function(4) };
-    let (entries, (entries_before, idle)) = (caller.family.native_entries.get(), IDLE.get());
-    let idle = if !r_runs_alone(caller.family, TWIN_WEIGHT) && entries == entries_before {
-        idle + 1
-    } else {
-        0
-    };
-    IDLE.set((entries, idle % IDLE_TWINS));
-    match unit_to_twin(caller, function, name)? {
+    match vm::entry_of(function, family, name)? {
         None => flag.slice_mut()[0] = Selector::OFF,
-        Some(unit) if can_do_without_twin(unit, idle == IDLE_TWINS) => {
-            r::wake_at(flag, Instant::now() + IDLE_SLEEP);
-            flag.slice_mut()[0] = Selector::OFF;
-        }
         // SAFETY: As above. The VM counts the entry's reference only once the call begins.
-        Some(unit) => unsafe { r::set_open_function(4, r::with_body(function, patched(unit)?)?) },
+        Some(entry) => unsafe { r::set_open_function(4, r::with_body(function, entry)?) },
     }
     Ok(Sexp::null())
-}
-
-/// A call without a twin has no way into native code, however long it turns out to take.
-fn can_do_without_twin(unit: &'static Unit, is_idle: bool) -> bool {
-    let is_away = |region: &Region| region.is_off() || region.is_resting();
-    let is_promising =
-        |region: &Region| region.is_warming_up() || region.is_resting_with_potential();
-    !unit.regions().iter().any(is_promising)
-        && (is_idle || (!unit.makes_calls && unit.regions().iter().all(is_away)))
-}
-
-/// The callee's unit, unless it can never enter native code.
-fn unit_to_twin(
-    caller: &'static Unit,
-    function: Sexp,
-    name: Sexp,
-) -> Attempt<Option<&'static Unit>> {
-    if function.kind() != kind::CLOSURE
-        || handle_in(function.body()).is_some()
-        || !(caller.family.is_users(function) || is_replicate(function))
-    {
-        return Ok(None);
-    }
-    let name = if name.is_null() {
-        "<anonymous>".into()
-    } else {
-        name.name()
-    };
-    Ok(caller.family.function(function, &name)?.filter(|&unit| {
-        unit.needs_own_context.is_none()
-            && (unit.makes_calls || !unit.regions().iter().all(Region::is_off))
-    }))
-}
-
-/// It makes a function of its argument, and the twin of that needs a hook in this one.
-fn is_replicate(function: Sexp) -> bool {
-    let formals = function
-        .formals()
-        .cells()
-        .map(|cell| cell.tag().print_name().bytes());
-    function.environment() == ffi::R_BaseNamespace && formals.eq([&b"n"[..], b"expr", b"simplify"])
 }
 
 /// Sets how many elements the innermost `for` loop has taken.
@@ -177,7 +96,7 @@ pub fn restore(record: Sexp, flag: Sexp, witness: Sexp) -> Result<Sexp, Failure>
     Ok(result.unwrap_or_else(Sexp::null))
 }
 
-/// The rows of the report on patched code; `None` for other code.
+/// The rows of the report on an entry; `None` for other code.
 pub fn report(code: Sexp) -> Result<Option<Vec<report::Row>>, Failure> {
     let Some(handle) = handle_in(code) else {
         return Ok(None);
@@ -185,6 +104,12 @@ pub fn report(code: Sexp) -> Result<Option<Vec<report::Row>>, Failure> {
     Ok(Some(report::rows(
         unit_of(handle)?.ok_or_else(Failure::damaged)?,
     )))
+}
+
+/// How many calls have been answered by a shortcut, for the `jit()` that made this entry.
+pub fn shortcuts_taken(code: Sexp) -> Result<u64, Failure> {
+    let unit = handle_in(code).map(unit_of).transpose()?.flatten();
+    Ok(unit.map_or(0, |unit| unit.family.shortcuts.get()))
 }
 
 /// A closure's reference would stop R from releasing the frame's variables when it returns.

@@ -1,17 +1,20 @@
 //! Native code for ordinary R functions, with R's exact behaviour.
 //!
-//! [`patch`] copies R's bytecode and adds hooks at its loops and at its start. Once a hook has been
-//! passed a few times, its [`region`] is [`lift`]ed to the IR for the types at hand. What native
-//! code does not cover R does: as a call in the middle, or by taking over ([`resume`]).
+//! [`patch`] gives a function an entry into the [`vm`], which runs it and all that it calls. A loop or a
+//! function that is hot there is a [`region`], and is [`lift`]ed to machine code for the types at hand.
+//! What that does not cover R does: as a call in the middle, or by taking over ([`resume`]).
 
+mod budget;
 mod code;
 mod family;
 mod frames;
+mod handle;
 pub mod hooks;
 mod library;
 mod lift;
 mod links;
 mod pardon;
+pub mod profile;
 mod r;
 mod region;
 mod report;
@@ -21,15 +24,17 @@ mod surroundings;
 mod trial;
 mod types;
 mod version;
+mod vm;
 
 use diagnostic::Error;
 
 use family::Family;
-pub use family::original;
+pub use handle::original;
 pub use library::catalogue;
 pub use r::{Jump, Sexp, probe, start};
 pub use report::Row;
 pub use trial::Trial;
+pub use vm::start as start_vm;
 
 /// Why a routine did not finish.
 pub enum Failure {
@@ -48,14 +53,16 @@ pub fn patch(
 ) -> Result<Sexp, Failure> {
     let (family, _anchor) = Family::new(is_strict, trial)?;
     family.add_home(environment)?;
-    let patched = match original.kind() {
-        r::kind::CLOSURE => family.twin(original, name)?,
-        _ => family
-            .code(original, name)?
-            .map(code::patched)
-            .transpose()?,
+    let is_closure = original.kind() == r::kind::CLOSURE;
+    let unit = if is_closure {
+        family.function(original, name)
+    } else {
+        family.code(original, name)
     };
-    Ok(patched.unwrap_or(original))
+    Ok(match unit?.map(code::entry).transpose()? {
+        Some(entry) if is_closure => r::with_body(original, entry)?,
+        entry => entry.unwrap_or(original),
+    })
 }
 
 impl Failure {

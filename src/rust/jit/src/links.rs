@@ -23,7 +23,7 @@ pub struct Links {
 #[derive(Clone, Copy, PartialEq)]
 pub enum ScopeSource {
     Root,
-    Fixed(Sexp),
+    Fixed(r::Weak),
     /// That of the closure that a call of `name` in an earlier scope finds.
     OfFunction {
         scope: u16,
@@ -124,7 +124,7 @@ impl ScopeSource {
     pub fn find(self, root: Sexp, earlier: &[Sexp]) -> Sexp {
         let function = match self {
             Self::Root => return root,
-            Self::Fixed(environment) => return environment,
+            Self::Fixed(weak) => return weak.get().map_or(r::ffi::R_EmptyEnv, |alive| alive.0),
             Self::OfFunction { scope, name } => function_named(name, earlier[scope as usize]),
             Self::OfMethod { scope, name, field } => method(name, field, earlier[scope as usize]),
         };

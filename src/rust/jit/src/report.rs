@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use gnur::Instr;
 
 use crate::code::Unit;
-use crate::r::Sexp;
+use crate::r::{Sexp, kind};
 use crate::region::{Region, RegionKind};
 use crate::run::Slot;
 use crate::types::{Ty, tag};
@@ -192,7 +192,15 @@ pub fn note_exit(region: &Region, site: &Site, value: Slot) {
         None => describe(site.unit, site.position),
     };
     record.note(match (&site.test, value.ty()) {
-        (Test::Observed | Test::Variant | Test::Event | Test::Unforced | Test::Whole, _) => return,
+        (
+            Test::Observed
+            | Test::Variant
+            | Test::Event
+            | Test::Unforced
+            | Test::Whole
+            | Test::Short,
+            _,
+        ) => return,
         (Test::Unreached(reason) | Test::Always(reason), _) => reason.clone(),
         (Test::Operands, _)
             if matches!(
@@ -219,7 +227,6 @@ pub fn note_exit(region: &Region, site: &Site, value: Slot) {
 
 /// An instruction in the user's terms.
 pub fn describe(unit: &Unit, position: usize) -> String {
-    use crate::r::kind;
     let subject = match unit.at(position) {
         Instr::GetVar { name } | Instr::GetVarMissOk { name } | Instr::DdVal { name } => {
             unit.constant(name)
@@ -232,6 +239,10 @@ pub fn describe(unit: &Unit, position: usize) -> String {
             .stored_expression()
             .map_or_else(|| unit.expression_at(position), |id| unit.constant(id)),
     };
+    describe_expression(subject)
+}
+
+pub fn describe_expression(subject: Sexp) -> String {
     match subject.kind() {
         kind::SYMBOL => format!("`{}`", subject.name()),
         kind::CALL if subject.car().kind() == kind::SYMBOL => {

@@ -8,6 +8,7 @@ use gnur::{Instr, Label};
 
 use crate::code::{Assembler, Copier, Rebuilder, Unit};
 use crate::frames::{Activation, Entry, Local, Progress, Role, Scope, status};
+use crate::profile::{Activity, during};
 use crate::r::{self, Attempt, Content, Keeper, Protected, Sexp, kind};
 use crate::region::{Outcome, Region, RegionKind};
 use crate::run::{Awaited, Slot};
@@ -96,7 +97,8 @@ pub fn resume(
         assembler.emit(Instr::Return);
         markers.push((marker, position));
     }
-    let value = r::eval(*assembler.finish()?, environment)?;
+    let code = assembler.finish()?;
+    let value = during(Activity::Interpreter, || r::eval(*code, environment))?;
     Ok(match markers.iter().find(|marker| marker.0 == value) {
         Some(&(_, position)) => Outcome::Jump(position),
         None => Outcome::Result {
@@ -209,7 +211,7 @@ impl Stopped {
     /// Gives the label where the code starts afresh from then on.
     fn prologue(&self, unit: &'static Unit, record: Protected) -> Attempt<(Assembler, Label)> {
         let mut assembler = Assembler::like(unit)?;
-        assembler.constant(unit.family.handle(unit)?);
+        assembler.constant(crate::handle::of(unit)?);
         let (flag, afresh, restored) = (assembler.flag(0)?, assembler.label(), assembler.label());
         assembler.unless_set(flag, afresh);
         assembler.routine("jit_restore")?;

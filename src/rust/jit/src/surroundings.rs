@@ -15,7 +15,21 @@ pub struct Surroundings {
 impl Surroundings {
     /// `names` are the source's [`base_names`].
     pub fn new(environment: Sexp, names: &[Sexp]) -> Self {
+        Self::inside(environment.top_level(), environment, names)
+    }
+
+    /// For code that R would not compile, and for which the top level's own variables count too.
+    pub fn of_eval(environment: Sexp, names: &[Sexp]) -> Self {
         let top_level = environment.top_level();
+        let outer = if top_level == ffi::R_BaseNamespace {
+            top_level
+        } else {
+            top_level.parent()
+        };
+        Self::inside(outer, environment, names)
+    }
+
+    fn inside(top_level: Sexp, environment: Sexp, names: &[Sexp]) -> Self {
         let frames = || {
             let is_inner = move |&frame: &Sexp| frame != top_level && frame != ffi::R_BaseEnv;
             environment.ancestors().take_while(is_inner)

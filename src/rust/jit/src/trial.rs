@@ -14,6 +14,8 @@ pub struct Trial {
     /// The state of the schedule.
     state: Cell<u64>,
     pub stumbles: Cell<u64>,
+    /// Whether code is compiled as it would be for long vectors, which one seed in four asks for.
+    pub has_long_vectors: bool,
 }
 
 /// The period grows by its first value after each this many failures, so that long loops get on.
@@ -25,6 +27,7 @@ impl Trial {
             period,
             state: Cell::new(seed.into()),
             stumbles: Cell::new(0),
+            has_long_vectors: seed.is_multiple_of(4),
         }
     }
 

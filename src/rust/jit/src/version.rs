@@ -97,6 +97,8 @@ pub enum Test {
     Variant,
     /// A double that looked like a count was not a modest whole number.
     Whole,
+    /// A vector was too long to go through without a poll.
+    Short,
     /// The instruction reads an argument that only R can work out, with every frame in place.
     Unforced,
     /// Enough values have been seen here to compile for their type.
@@ -115,6 +117,8 @@ pub struct Profile {
     pub sites: FxHashMap<SiteKey, Lesson>,
     /// Whether a promise has turned up that could not be read on entry.
     pub has_hard_promises: bool,
+    /// Whether loops over the elements of vectors poll, and temporaries are let go of at once.
+    pub has_long_vectors: bool,
     pub pardons: crate::pardon::Pardons,
 }
 
@@ -131,7 +135,7 @@ pub struct Lesson {
     /// The type that `seen` has last replaced.
     pub replaced: Option<Ty>,
     /// The closure that was seen, if one was.
-    pub closure: Option<Sexp>,
+    pub closure: Option<r::Weak>,
     pub variants: Variants,
 }
 
@@ -299,7 +303,7 @@ impl Version {
                 lesson.seen = Some(if is_replaced { ty } else { joined });
                 lesson.closure = None;
                 if is_closure && is_replaced {
-                    lesson.closure = Some(site.unit.family.keep(value.object())?);
+                    lesson.closure = Some(site.unit.family.remember(value.object())?);
                 }
                 if expected.is_some() && lesson.seen == before {
                     lesson.care = lesson.care.max(Care::Careful);

@@ -1,13 +1,22 @@
 //! The entries of `jit()`: those that R code calls, and those that patched bytecode does.
 
 use diagnostic::{Error, Result};
-use jit::{Failure, Row, Trial, hooks};
+use jit::{Failure, Row, Trial, hooks, profile};
 
 use crate::r::{self, Logical, NA_INTEGER, Owned, Sexp};
 
 #[unsafe(no_mangle)]
 extern "C" fn rbc_jit_start(parts: jit::Sexp, caller: jit::Sexp, frame: jit::Sexp) -> Sexp {
     r::enter(|| r::scalar(Logical::from(jit::start(parts, caller, frame))))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_start_vm(parts: jit::Sexp) -> Sexp {
+    r::enter(|| {
+        r::scalar(Logical::from(
+            jit::start_vm(parts).map_err(|jump| error(jump.into()))?,
+        ))
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -69,6 +78,53 @@ extern "C" fn rbc_jit_report(code: jit::Sexp) -> Sexp {
     r::enter(|| match hooks::report(code).map_err(error)? {
         Some(rows) => columns(&rows),
         None => Ok(Sexp::null().own()),
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_shortcuts(code: jit::Sexp) -> Sexp {
+    r::enter(|| r::scalar(hooks::shortcuts_taken(code).map_err(error)? as f64))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_start_profile() -> Sexp {
+    r::enter(|| r::scalar(Logical::from(profile::start())))
+}
+
+/// A row for each step of each sample.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_stop_profile() -> Sexp {
+    r::enter(|| {
+        let samples: Vec<_> = profile::stop().into_iter().collect();
+        let steps: Vec<_> = samples.iter().flat_map(|((_, steps), _)| steps).collect();
+        r::record([
+            (
+                "activity",
+                r::vector(samples.iter().map(|((activity, _), _)| *activity as i32))?,
+            ),
+            (
+                "ticks",
+                r::vector(samples.iter().map(|&(_, ticks)| f64::from(ticks)))?,
+            ),
+            (
+                "depth",
+                r::vector(samples.iter().map(|((_, steps), _)| steps.len() as i32))?,
+            ),
+            ("fun", r::strings(steps.iter().map(|step| &step.function))?),
+            (
+                "line",
+                r::vector(steps.iter().map(|step| step.line.unwrap_or(NA_INTEGER)))?,
+            ),
+            ("code", r::strings(steps.iter().map(|step| &step.code))?),
+            (
+                "is_users",
+                r::vector(steps.iter().map(|step| Logical::from(step.is_users)))?,
+            ),
+            (
+                "obstacle",
+                r::strings(steps.iter().map(|step| &step.obstacle))?,
+            ),
+        ])
     })
 }
 

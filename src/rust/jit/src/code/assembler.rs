@@ -133,6 +133,37 @@ impl Assembler {
         }
     }
 
+    /// Gives the instructions that follow an expression which may change as the code runs.
+    pub fn locate_at_variable(&mut self, initial: Sexp) -> ConstId {
+        self.constants.push(initial);
+        let id = ConstId(self.constants.len() as u32 - 1);
+        if !self
+            .locations
+            .iter()
+            .any(|table| table.original.has_class("expressionsIndex"))
+        {
+            let original = r::session().expressions_table;
+            self.locations.insert(
+                0,
+                Locations {
+                    original,
+                    words: Vec::new(),
+                    current: NA_INTEGER,
+                },
+            );
+        }
+        self.locations[0].current = id.0 as i32;
+        id
+    }
+
+    /// Values that wait on R's stack are not counted as references until this is done.
+    pub fn count_waiting_values(&mut self) {
+        use Instr::{DecLnk, IncLnk, LdTrue, Pop};
+        for instr in [LdTrue, IncLnk, LdTrue, DecLnk, Pop, Pop] {
+            self.emit(instr);
+        }
+    }
+
     pub fn finish(mut self) -> Attempt<Protected> {
         for (table, labels) in &self.tables {
             for (word, &label) in table.slice_mut::<i32>().iter_mut().zip(labels) {

@@ -1,30 +1,20 @@
-//! Copying bytecode, with hooks that enter native code.
+//! Copying bytecode for R to run in the midst of native code, with hooks that lead back.
 //!
-//! A hook stands before each region's header. It starts with a test of a flag among the constants,
-//! which its routine clears for a region that does not pay; R then runs at its own speed.
+//! A hook stands before each region's header, and another after each function has been found. It
+//! starts with a test of a flag among the constants, which its routine clears if it does not pay.
 
-use std::cell::OnceCell;
 use std::ops::Range;
 
 use gnur::{ConstId, Instr, Label, Operand, Word};
 use rustc_hash::FxHashMap;
 
-use super::detour::needs_detour;
-use super::{Assembler, Unit};
-use crate::r::{self, Attempt, Protected, Sexp, kind};
+use super::{Assembler, Unit, entry, with_entry};
+use crate::handle;
+use crate::r::{Attempt, Sexp};
 use crate::region::{Region, RegionKind};
 
 /// The stack entries that a region's hook has pushed when its routine runs.
 pub const HOOK_ARGUMENTS: usize = 5;
-
-/// Functions that call a function argument many times. Any call may be given a twin unnoticed; the
-/// list only keeps the others from paying for the hook.
-#[rustfmt::skip]
-const HIGHER_ORDER: [&str; 27] = [
-    "lapply", "sapply", "vapply", "mapply", "Map", "Reduce", "Filter", "apply", "tapply", "outer", "do.call",
-    "mclapply", "optim", "optimize", "optimise", "optimHess", "nlm", "nlminb", "constrOptim", "uniroot",
-    "integrate", "ode", "lsoda", "rk4", "boot", "map", "map_dbl",
-];
 
 /// What a region's routine leaves in its flag, to say where R goes on.
 pub struct Selector;
@@ -39,58 +29,6 @@ impl Selector {
     pub const TARGETS: i32 = 4;
 }
 
-/// The unit's code with its hooks.
-pub fn patched(unit: &'static Unit) -> Attempt<Sexp> {
-    let is_hooked = |(_, instr): (usize, Instr)| {
-        matches!(
-            instr,
-            Instr::GetFun { .. }
-                | Instr::CheckFun
-                | Instr::MakeProm { .. }
-                | Instr::MakeClosure { .. }
-        )
-    };
-    if unit.patched.get().is_none()
-        && unit.regions().is_empty()
-        && !unit.instructions().any(is_hooked)
-    {
-        return Ok(unit.bytecode);
-    }
-    copy_of(unit, &unit.patched, Copier::new(unit))
-}
-
-/// Code that does nothing but pass a region's hook, for timing it.
-pub fn hooks_in_a_row(region: &'static Region, count: u32) -> Attempt<Protected> {
-    let mut regions = region.unit.regions().iter();
-    let index = regions.position(|other| std::ptr::eq(other, region));
-    let (mut assembler, mut copier) = (Assembler::new(Sexp::null())?, Copier::new(region.unit));
-    for _ in 0..count {
-        copier.region_hook(&mut assembler, index.expect("it is the unit's"), region)?;
-    }
-    for (_, label) in copier.loose_ends(&assembler) {
-        assembler.bind(label);
-    }
-    assembler.emit(Instr::LdNull);
-    assembler.emit(Instr::Return);
-    assembler.finish()
-}
-
-fn copy_of(unit: &'static Unit, made: &OnceCell<Sexp>, mut copier: Copier) -> Attempt<Sexp> {
-    if let Some(&code) = made.get() {
-        return Ok(code);
-    }
-    let mut assembler = Assembler::like(unit)?;
-    // The original is always found through the second constant.
-    assembler.constant(unit.family.handle(unit)?);
-    copier.detours = Some(Vec::new());
-    copier.copy(&mut assembler, 0..unit.length())?;
-    for (region, start) in copier.detours.take().unwrap_or_default() {
-        copier.copy_detour(&mut assembler, region, start)?;
-    }
-    let code = unit.family.keep(*assembler.finish()?)?;
-    Ok(*made.get_or_init(|| code))
-}
-
 /// Copies ranges of a unit's instructions. Whoever asks for a label that no copy binds, binds it.
 pub struct Copier {
     pub(super) unit: &'static Unit,
@@ -101,10 +39,7 @@ pub struct Copier {
     /// Where to carry on at a position, after its hooks.
     entries: FxHashMap<usize, Label>,
     twin_flags: FxHashMap<Sexp, ConstId>,
-    /// Whether the code's result is swapped for its twin.
-    twins_result: bool,
-    /// If the copy is to have detours, the loops that need one and where each starts.
-    detours: Option<Vec<(&'static Region, Label)>>,
+    has_hooks: bool,
 }
 
 impl Copier {
@@ -115,8 +50,14 @@ impl Copier {
             labels: FxHashMap::default(),
             entries: FxHashMap::default(),
             twin_flags: FxHashMap::default(),
-            twins_result: false,
-            detours: None,
+            has_hooks: true,
+        }
+    }
+
+    pub fn without_hooks(unit: &'static Unit) -> Self {
+        Self {
+            has_hooks: false,
+            ..Self::new(unit)
         }
     }
 
@@ -193,29 +134,11 @@ impl Copier {
 
     fn has_hook(&self, region: &Region, copied: &Range<usize>) -> bool {
         let is_inside = copied.start <= region.range.start && region.range.end <= copied.end;
-        is_inside && self.within.is_none_or(|outer| !std::ptr::eq(outer, region))
+        self.has_hooks && is_inside && self.within.is_none_or(|outer| !std::ptr::eq(outer, region))
     }
 
     pub fn instruction(&mut self, assembler: &mut Assembler, position: usize) -> Attempt<()> {
         let (unit, instr) = (self.unit, self.unit.at(position));
-        if instr == Instr::Return && self.twins_result {
-            // The hook expects a function under the other two entries of an open call.
-            [Instr::LdNull; 2]
-                .into_iter()
-                .for_each(|instr| _ = assembler.emit(instr));
-            let source = unit.bytecode.expression();
-            self.twin_hook(
-                assembler,
-                if source.kind() == kind::SYMBOL {
-                    source
-                } else {
-                    Sexp::null()
-                },
-            )?;
-            [Instr::Pop; 2]
-                .into_iter()
-                .for_each(|instr| _ = assembler.emit(instr));
-        }
         let mut words = instr.words();
         for (word, &kind) in words.iter_mut().zip(instr.op().operands()) {
             let id = ConstId::from_word(*word);
@@ -232,13 +155,11 @@ impl Copier {
                     assembler.table(labels)?.to_word()
                 }
                 Operand::Promise => assembler
-                    .constant(patched_argument(
-                        unit,
-                        opener(unit, position),
-                        unit.constant(id),
-                    )?)
+                    .constant(self.argument(unit.constant(id))?)
                     .to_word(),
-                Operand::Closure => assembler.fresh(patched_closure(unit, position)?)?.to_word(),
+                Operand::Closure => assembler
+                    .fresh(with_entry(unit, unit.constant(id))?)?
+                    .to_word(),
                 kind if kind.is_constant() && *word >= 0 => {
                     assembler.constant(unit.constant(id)).to_word()
                 }
@@ -247,9 +168,24 @@ impl Copier {
         }
         assembler.emit(Instr::from_words(instr.op(), &words));
         match instr {
+            _ if !self.has_hooks => Ok(()),
             Instr::GetFun { name } => self.twin_hook(assembler, unit.constant(name)),
             Instr::CheckFun => self.twin_hook(assembler, Sexp::null()),
             _ => Ok(()),
+        }
+    }
+
+    /// The code of an argument, which enters the VM if it loops or calls.
+    pub fn argument(&self, code: Sexp) -> Attempt<Sexp> {
+        let name = self.unit.name.borrow().clone();
+        match self
+            .unit
+            .family
+            .code(code, &name)?
+            .filter(|_| self.has_hooks)
+        {
+            Some(promise) if promise.is_worth_entering() => entry(promise),
+            _ => Ok(code),
         }
     }
 
@@ -262,20 +198,10 @@ impl Copier {
         let [skip, header, visible, invisible] = [(); 4].map(|()| assembler.label());
         let flag = assembler.flag(index as i32)?;
         assembler.unless_set(flag, skip);
-        // Values that wait on R's stack are not counted as references until this is done.
         assembler.emit(Instr::IncLnkStk);
-        for instr in [
-            Instr::LdTrue,
-            Instr::IncLnk,
-            Instr::LdTrue,
-            Instr::DecLnk,
-            Instr::Pop,
-            Instr::Pop,
-        ] {
-            assembler.emit(instr);
-        }
+        assembler.count_waiting_values();
         assembler.routine("jit_enter")?;
-        assembler.load(self.unit.family.handle(self.unit)?);
+        assembler.load(handle::of(self.unit)?);
         assembler.emit(Instr::LdConst { value: flag });
         assembler.witness();
         assembler.call_routine(3);
@@ -325,14 +251,11 @@ impl Copier {
         }
         assembler.bind(header);
         assembler.emit(Instr::Pop);
-        match &mut self.detours {
-            Some(detours) if needs_detour(region) => detours.push((region, skip)),
-            _ => assembler.bind(skip),
-        }
+        assembler.bind(skip);
         Ok(())
     }
 
-    /// Swaps the function that is about to be called for its patched twin.
+    /// Swaps the function that is about to be called for one that enters the VM.
     pub fn twin_hook(&mut self, assembler: &mut Assembler, name: Sexp) -> Attempt<()> {
         let target = assembler.label();
         let flag = self
@@ -342,7 +265,7 @@ impl Copier {
         assembler.unless_set(flag, target);
         self.twin_flags.insert(name, flag);
         assembler.routine("jit_twin")?;
-        assembler.load(self.unit.family.handle(self.unit)?);
+        assembler.load(handle::of(self.unit)?);
         assembler.load(name);
         assembler.emit(Instr::LdConst { value: flag });
         assembler.call_routine(3);
@@ -350,59 +273,4 @@ impl Copier {
         assembler.bind(target);
         Ok(())
     }
-}
-
-/// The code of an argument of the call that was opened at `opened`.
-pub fn patched_argument(unit: &Unit, opened: usize, code: Sexp) -> Attempt<Sexp> {
-    let name = unit.name.borrow().clone();
-    let Some(promise) = unit.family.code(code, &name)? else {
-        return Ok(code);
-    };
-    let source = code.expression();
-    let may_be_function = source.kind() == kind::SYMBOL
-        || (source.kind() == kind::CALL && source.car() == r::symbol("eval.parent")?);
-    if !may_be_function || !unit.calls_one_of(opened, &HIGHER_ORDER) {
-        return patched(promise);
-    }
-    copy_of(
-        promise,
-        &promise.twinning,
-        Copier {
-            twins_result: true,
-            ..Copier::new(promise)
-        },
-    )
-}
-
-/// The instruction that opened the call which an argument at `position` belongs to.
-fn opener(unit: &Unit, position: usize) -> usize {
-    use gnur::Op::*;
-    let adds = |at| {
-        matches!(
-            unit.at(at).op(),
-            MakeProm
-                | SetTag
-                | DoMissing
-                | DoDots
-                | PushConstArg
-                | PushNullArg
-                | PushTrueArg
-                | PushFalseArg
-        )
-    };
-    (0..position).rev().find(|&at| !adds(at)).unwrap_or(0)
-}
-
-/// MAKECLOSURE's operand, with the body patched.
-fn patched_closure(unit: &'static Unit, position: usize) -> Attempt<Sexp> {
-    let Some((parts, inner)) = unit.family.closure_at(unit, position)? else {
-        return Ok(unit.constant(
-            unit.at(position)
-                .operand(Operand::Closure)
-                .unwrap_or(ConstId(0)),
-        ));
-    };
-    let mut parts = parts.items().to_vec();
-    parts[1] = patched(inner)?;
-    r::collect(kind::LIST, &parts)
 }

@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use gnur::{ConstId, Instr, Op};
 
-use super::patch::patched_argument;
-use super::{Assembler, Copier, Unit};
+use super::{Assembler, Copier, Unit, entry_without_unit};
 use crate::frames::{Argument, Call, Entry, Source};
 use crate::r::{self, Attempt, Protected, Sexp, kind};
 
-/// Part of a unit that R runs for native code. It takes its operands from a list.
+/// Part of a unit that the VM runs for native code. It takes its operands from a list.
 pub struct Snippet {
     pub code: Sexp,
     pub operands: Sexp,
@@ -31,7 +30,15 @@ impl Snippet {
         range: Range<usize>,
     ) -> Attempt<Self> {
         let operands = unit.family.keep(r::allocate(kind::LIST, operand_count)?)?;
-        let (mut assembler, mut copier) = (Assembler::like(unit)?, Copier::new(unit));
+        // The copy of a special's call changes as it runs, which only R allows for.
+        let is_special = |entry: &Entry<usize>| matches!(entry, Entry::Call(call) if unit.at(call.opened).op() == Op::CallSpecial);
+        let is_for_vm = !stack.iter().any(is_special);
+        let mut assembler = Assembler::like(unit)?;
+        let mut copier = if is_for_vm {
+            Copier::without_hooks(unit)
+        } else {
+            Copier::new(unit)
+        };
         let mut rebuilder = Rebuilder {
             assembler: &mut assembler,
             copier: &mut copier,
@@ -43,8 +50,14 @@ impl Snippet {
             assembler.bind(label);
         }
         assembler.emit(Instr::Return);
+        let code = assembler.finish()?;
+        let code = if is_for_vm {
+            entry_without_unit(*code, None)?
+        } else {
+            code
+        };
         Ok(Self {
-            code: unit.family.keep(*assembler.finish()?)?,
+            code: unit.family.keep(*code)?,
             operands,
         })
     }
@@ -140,7 +153,7 @@ impl Rebuilder<'_> {
                 (Source::Promise(code), _) => {
                     let code = match self.finisher(argument, begun(index))? {
                         Some(finisher) => *finisher,
-                        None => patched_argument(unit, call.opened, code)?,
+                        None => self.copier.argument(code)?,
                     };
                     Instr::MakeProm {
                         code: self.assembler.fresh(code)?,

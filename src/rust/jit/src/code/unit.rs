@@ -7,7 +7,7 @@ use gnur::{Code, ConstId, Instr, Pc};
 use smallvec::SmallVec;
 
 use crate::family::Family;
-use crate::r::{self, Attempt, Protected, Sexp, ffi, kind};
+use crate::r::{self, Attempt, Sexp, ffi, kind};
 use crate::region::{Region, RegionKind};
 
 /// Positions in a unit are indices of instructions.
@@ -32,11 +32,8 @@ pub struct Unit {
     pub lessons: RefCell<rustc_hash::FxHashMap<usize, crate::version::Lesson>>,
     /// The variables that have been found to have unrelated types in turn, with those types.
     pub mixed: RefCell<rustc_hash::FxHashMap<Sexp, crate::version::Variants>>,
-    /// What patched code knows this unit by, and that code.
     pub handle: OnceCell<Sexp>,
-    pub(super) patched: OnceCell<Sexp>,
-    /// The patched code of an argument that may be a function, which gives that function's twin.
-    pub(super) twinning: OnceCell<Sexp>,
+    pub(super) entry: OnceCell<Sexp>,
     /// Whether it calls functions that R's compiler did not inline.
     pub makes_calls: bool,
 }
@@ -59,6 +56,14 @@ const CONTEXT_FUNCTIONS: [&str; 5] = [
     "browser",
 ];
 
+/// The `.Internal` functions that take the innermost context for their caller's.
+#[rustfmt::skip]
+const CONTEXT_INTERNALS: [&str; 21] = [
+    "sys.call", "sys.calls", "sys.frame", "sys.frames", "sys.function", "sys.nframe", "sys.on.exit",
+    "sys.parent", "sys.parents", "parent.frame", "match.call", "environment", "pos.to.env", "eval",
+    "Recall", "NextMethod", "stop", "warning", ".addCondHands", ".addRestart", "gettext",
+];
+
 impl Unit {
     /// `None` if the bytecode is of a version that cannot be read.
     pub fn read(
@@ -67,15 +72,7 @@ impl Unit {
         formals: Option<Sexp>,
         name: &str,
     ) -> Attempt<Option<Self>> {
-        // Without its constants, which R would copy.
-        let no_constants = r::allocate(kind::LIST, 0)?;
-        let bare = Protected::new(r::cell_of_kind(
-            kind::BYTECODE,
-            bytecode.car(),
-            no_constants,
-        )?);
-        let parts = r::session().call("unpack_bytecode", &[*bare])?;
-        let Ok(code) = Code::decode(parts.items()[1].slice()) else {
+        let Some(code) = crate::vm::decode(bytecode) else {
             return Ok(None);
         };
         let mut unit = Self {
@@ -96,8 +93,7 @@ impl Unit {
             lessons: RefCell::default(),
             mixed: RefCell::default(),
             handle: OnceCell::new(),
-            patched: OnceCell::new(),
-            twinning: OnceCell::new(),
+            entry: OnceCell::new(),
             makes_calls: false,
         };
         if unit.locals.contains(&ffi::R_DotsSymbol) {
@@ -109,6 +105,10 @@ impl Unit {
         unit.loops = unit.find_loops();
         unit.survey(name)?;
         Ok(Some(unit))
+    }
+
+    pub fn is_worth_entering(&self) -> bool {
+        self.makes_calls || !self.loops.is_empty()
     }
 
     pub fn formal_names(&self) -> Vec<&'static [u8]> {
@@ -309,7 +309,7 @@ impl Unit {
     fn survey(&mut self, name: &str) -> Attempt<()> {
         let mut known: rustc_hash::FxHashSet<_> = self.locals.iter().copied().collect();
         for position in 0..self.length() {
-            let (mut assigned, mut called) = (Vec::new(), None);
+            let (mut assigned, mut called, mut internal) = (Vec::new(), None, None);
             match self.at(position) {
                 Instr::SetVar { name }
                 | Instr::StartFor { name, .. }
@@ -325,14 +325,28 @@ impl Unit {
                 Instr::GetFun { name } | Instr::GetBuiltin { name } => {
                     called = Some(self.constant(name))
                 }
-                Instr::CallSpecial { call } => called = Some(self.constant(call).car()),
+                Instr::GetIntlBuiltin { name } => internal = Some(self.constant(name)),
+                Instr::CallSpecial { call } => {
+                    let call = self.constant(call);
+                    called = Some(call.car());
+                    let inner = call
+                        .cdr()
+                        .cells()
+                        .next()
+                        .map(Sexp::car)
+                        .filter(|inner| inner.kind() == kind::CALL);
+                    internal = inner.map(Sexp::car).filter(|name| {
+                        name.kind() == kind::SYMBOL && call.car().name() == ".Internal"
+                    });
+                }
                 _ => {}
             }
             self.makes_calls |= matches!(self.at(position), Instr::GetFun { .. } | Instr::CheckFun);
             self.locals
                 .extend(assigned.into_iter().filter(|&name| known.insert(name)));
             let special = called.filter(|name| CONTEXT_FUNCTIONS.contains(&&*name.name()));
-            self.needs_own_context = self.needs_own_context.or(special);
+            let internal = internal.filter(|name| CONTEXT_INTERNALS.contains(&&*name.name()));
+            self.needs_own_context = self.needs_own_context.or(special).or(internal);
         }
         Ok(())
     }

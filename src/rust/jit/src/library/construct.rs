@@ -97,6 +97,7 @@ pub fn from_one(l: &mut Lifter, length: Value) -> Val {
 pub fn zeros(l: &mut Lifter, a: &Arguments, element: Element) -> Lift<Val> {
     let length = a.number(l, "length")?;
     let length = l.as_count(length)?;
+    let is_long = l.may_be_long(length)?;
     let vector = l.allocate(element, length)?;
     // R has filled a new list or character vector.
     if !element.is_pointer() {
@@ -106,6 +107,9 @@ pub fn zeros(l: &mut Lifter, a: &Arguments, element: Element) -> Lift<Val> {
             l.int(0)
         };
         l.repeat(length, |l, index| {
+            if is_long {
+                l.poll()?;
+            }
             l.set_element(&vector, index, zero);
             Ok(())
         })?;

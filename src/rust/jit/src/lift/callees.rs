@@ -3,7 +3,7 @@
 use super::calls::Callee;
 use super::places::Place;
 use super::{Lift, Lifter, Note, Stop, Val, unsupported};
-use crate::code::patched;
+use crate::code::entry;
 use crate::frames::Scope;
 use crate::library::{self};
 use crate::links::{Assumption, Function, ScopeSource, methods_named};
@@ -197,7 +197,7 @@ impl Lifter {
                 };
                 let source = match by_name.or(self.method_here()).filter(finds_it) {
                     Some(source) => source,
-                    None => ScopeSource::Fixed(family.keep(environment)?),
+                    None => ScopeSource::Fixed(family.remember(closure)?),
                 };
                 self.links.scopes.push(source);
                 self.scopes.push(environment);
@@ -257,7 +257,7 @@ impl Lifter {
         let index = self.know_function(inner, scope, || {
             let closure = unit.family.keep(r::closure(
                 parts.items()[0],
-                patched(inner)?,
+                entry(inner)?,
                 ffi::R_EmptyEnv,
             )?)?;
             if let Some(&reference) = parts

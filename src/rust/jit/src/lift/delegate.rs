@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use native::Condition;
 
+use super::finishing::VM_SPEED;
 use super::{Invocation, Lift, Lifter, Note, Stop, Val, field, unsupported};
 use crate::code::{Snippet, Unit};
 use crate::family::Family;
@@ -165,7 +166,7 @@ impl Lifter {
         let every_pass = self.runs_on_every_pass();
         self.pass.log.extend(every_pass.then_some(Note::Forgets));
         self.pass.log.push(Note::Leaves(unit, position, reason));
-        self.charge_call(500, 60 + 6 * self.links.variables.len() as i64);
+        self.charge_call(300 + 6 * self.links.variables.len() as i64);
         self.take_result(range.end, answer)?;
         Ok(range.end)
     }
@@ -223,11 +224,11 @@ impl Lifter {
         self.pass.log.push(Note::PaysToll);
     }
 
-    /// Counts what it costs to have R do this much work. A branch gets the benefit of the doubt, since
-    /// a race will show how often it is taken.
-    fn charge_call(&mut self, r_time: i64, cost: i64) {
+    /// Counts how much longer a call takes from here than from the VM. A branch gets the benefit of
+    /// the doubt, since a race will show how often it is taken.
+    fn charge_call(&mut self, cost: i64) {
         let share = if self.runs_on_every_pass() { 1 } else { 16 };
-        self.saves(r_time, -cost / share);
+        self.saves(0, -cost * VM_SPEED / share);
     }
 
     fn runs_on_every_pass(&mut self) -> bool {
@@ -299,7 +300,7 @@ impl Lifter {
             format!("R computes {}{types}", self.describe()),
         ));
         self.labour();
-        self.charge_call(if is_closure { 700 } else { 150 }, 110);
+        self.charge_call(if is_closure { 400 } else { 150 });
         Ok(self.result())
     }
 }

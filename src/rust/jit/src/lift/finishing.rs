@@ -10,6 +10,12 @@ use crate::version::Version;
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
 
+/// Savings are counted in R's time, and the VM is about this many times as fast.
+pub(super) const VM_SPEED: i64 = 3;
+
+/// The nanoseconds that the VM takes to make a function's environment and context.
+const FRAME_COST: i64 = 200;
+
 impl Lifter {
     pub(super) fn finish(mut self, entry: native::FunctionId) -> Lift<Version> {
         let is_restartable = !self
@@ -61,10 +67,10 @@ impl Lifter {
         })
     }
 
-    /// Fills in the links from what the code does, and refuses code that would be slower than R.
+    /// Fills in the links from what the code does, and refuses code that would be slower than the VM.
     fn apply_log(&mut self) -> Lift<(Coverage, i64)> {
         let (mut coverage, mut assumptions) = (Coverage::default(), Vec::new());
-        let (mut r_time, mut gain, mut is_provisional) = (0, 0, false);
+        let (mut gain, mut is_provisional) = (0, false);
         let variables = &mut self.links.variables;
         for note in std::mem::take(&mut self.pass.log) {
             match note {
@@ -82,7 +88,7 @@ impl Lifter {
                 Note::Leaves(unit, position, reason) => {
                     coverage.notes.push((unit, position, reason))
                 }
-                Note::Saves(time, saved) => (r_time, gain) = (r_time + time, gain + saved),
+                Note::Saves(_, saved) => gain += saved,
                 Note::IsProvisional => is_provisional = true,
                 _ => {}
             }
@@ -104,9 +110,9 @@ impl Lifter {
             coverage.notes.retain(|note| !note.2.contains("any value"));
         }
         let is_slower = match self.region.kind {
-            RegionKind::Loop => gain * 20 < -r_time,
+            RegionKind::Loop => gain < 0,
             RegionKind::Call => gain <= 0,
-            _ => gain < self.links.entry_cost(),
+            _ => gain / VM_SPEED < self.links.entry_cost() + FRAME_COST,
         };
         let is_all_rs = self.region.kind == RegionKind::Call && !self.pass.requests.is_empty();
         let is_judged = !is_provisional && self.region.unit.family.trial.is_none();

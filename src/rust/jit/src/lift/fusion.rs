@@ -90,8 +90,7 @@ pub enum Hope {
     SameLengths,
     /// A slice has names if the sample's would.
     Labels,
-    /// A loop over the elements is too short to need a poll.
-    Short,
+
     /// An argument that may go unused takes little work.
     Cheap,
     /// The subscript for this axis has only places that exist.
@@ -101,7 +100,7 @@ pub enum Hope {
 /// A vector burns one unit of fuel for each two to this power of its elements.
 const FUEL_SHIFT: i64 = 4;
 /// The most elements that a loop goes through without polling.
-const SHORT: i64 = 1 << 16;
+const SHORT: i64 = 1 << 18;
 
 impl Lifter {
     /// A vector whose elements `formula` gives. They are scalars of one type without names, or
@@ -275,16 +274,17 @@ impl Lifter {
         Ok(())
     }
 
-    /// Whether a loop over this many elements is to poll. It does once a long one has been met.
+    /// Whether a loop over this many elements is to poll. All do once a long one has been met.
     pub fn may_be_long(&mut self, elements: Value) -> Lift<bool> {
         if !self.can_guard() || self.b.as_int(elements).is_some_and(|known| known <= SHORT) {
             return Ok(false);
         }
-        if self.hopes(Hope::Short) {
+        if !self.profile.has_long_vectors {
             let is_short = self.is(elements, Condition::Le, SHORT);
-            self.guard_hope(Hope::Short, is_short)?;
+            let failure = self.failure(self.site_key(0), Test::Short, None)?;
+            self.b.guard(is_short, failure);
         }
-        Ok(!self.hopes(Hope::Short))
+        Ok(self.profile.has_long_vectors)
     }
 
     /// Writes the code that makes the vectors that are needed.
@@ -428,9 +428,8 @@ impl Hope {
             + match self {
                 Self::SameLengths => 0,
                 Self::Labels => 1,
-                Self::Short => 2,
-                Self::Cheap => 3,
-                Self::Places(axis) => 4 + axis,
+                Self::Cheap => 2,
+                Self::Places(axis) => 3 + axis,
             }
     }
 }

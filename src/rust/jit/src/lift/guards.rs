@@ -43,7 +43,8 @@ impl Lifter {
             .iter()
             .all(|entry| matches!(entry, Entry::For { .. } | Entry::Mark))
         {
-            self.state.temporaries = self.flow().temporaries;
+            let kept = self.flow().temporaries;
+            self.drop_temporaries(kept);
         }
         let activations = self.state.activations.clone();
         let checkpoint = Checkpoint {
@@ -248,6 +249,9 @@ impl Lifter {
 
     /// Ends the path: R does the rest.
     pub fn trap<T>(&mut self, test: Test) -> Lift<T> {
+        if test != Test::Observed {
+            self.note_unused();
+        }
         let failure = self.failure(self.site_key(0), test, None)?;
         self.b.jump(failure);
         self.pass.log.push(super::Note::Traps);

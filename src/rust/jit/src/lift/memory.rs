@@ -339,6 +339,15 @@ impl Lifter {
         }
     }
 
+    /// Frees the temporary roots after the first `kept`. What they hold is let go of if it may be large.
+    pub(super) fn drop_temporaries(&mut self, kept: usize) {
+        let used = std::mem::replace(&mut self.state.temporaries, kept);
+        if self.profile.has_long_vectors {
+            let nil = self.nil();
+            (kept + 1..=used).for_each(|index| self.set_root((TEMPORARY, index), 1, nil));
+        }
+    }
+
     /// Makes `key` hold `new` in place of `old`.
     pub(super) fn hold(&mut self, key: (u64, usize), old: Option<&Val>, new: Option<&Val>) {
         self.frame.fusion.changes += usize::from(old.is_some_and(|old| old.ty.holds_object()));

@@ -252,8 +252,10 @@ pub fn compile(
     region: &'static Region,
     environment: Sexp,
     for_state: Option<ForState>,
-    profile: Profile,
+    mut profile: Profile,
 ) -> Attempt<Result<Version, String>> {
+    let trial = region.unit.family.trial.as_ref();
+    profile.has_long_vectors |= trial.is_some_and(|trial| trial.has_long_vectors);
     if let Some(name) = region.unit.needs_own_context {
         return Ok(Err(format!("it calls {}()", name.name())));
     }

@@ -17,11 +17,12 @@ impl Lifter {
         name: Option<Sexp>,
     ) -> Lift<Option<Ty>> {
         let lesson = self.lesson(key);
-        let sampled = match lesson.closure.or(sample) {
+        let closure = lesson.closure.and_then(|weak| Some(weak.get()?.1));
+        let sampled = match closure.or(sample) {
             Some(sample) => Some(self.type_of_sample(sample, name)?),
             None => None,
         };
-        Ok(if lesson.closure.is_some() {
+        Ok(if closure.is_some() {
             sampled
         } else {
             lesson.seen.or(sampled)

@@ -402,12 +402,22 @@ impl Lifter {
 
     /// Notes which arguments the procedure may return without having used.
     pub(super) fn note_return(&mut self) {
-        let Some(index) = self.frame.procedure.filter(|_| self.flows.len() == 1) else {
+        if self.frame.procedure.is_none() || self.flows.len() > 1 {
+            return;
+        }
+        self.frame.used_arguments = self.used_arguments(&self.top().locals.clone());
+        self.note_unused();
+    }
+
+    /// Notes which arguments of the current procedure have not been used, where it returns or may fail.
+    pub(super) fn note_unused(&mut self) {
+        let Some(index) = self.frame.procedure else {
             return;
         };
-        self.frame.used_arguments = self.used_arguments(&self.top().locals.clone());
         for formal in 0..self.plan.procedures[index].parameters.len() {
-            let status = self.b.as_int(self.top().locals[formal].status.value());
+            let status = self
+                .b
+                .as_int(self.state.activations[0].locals[formal].status.value());
             if status.is_none_or(|status| status & status::FORCED == 0) {
                 self.plan.has_changed |=
                     !std::mem::replace(&mut self.plan.procedures[index].is_optional[formal], true);

@@ -15,6 +15,12 @@ pub fn is_visible() -> bool {
     unsafe { ffi::R_Visible != 0 }
 }
 
+#[inline(always)]
+pub fn set_visible(is_visible: bool) {
+    // SAFETY: R has one thread.
+    unsafe { ffi::R_Visible = is_visible.into() }
+}
+
 pub fn allocate(kind: u32, length: usize) -> Attempt<Sexp> {
     // SAFETY: It takes a kind and a length.
     unsafe { guarded(ffi::Rf_allocVector, [kind.into(), length as u64]) }
@@ -105,6 +111,11 @@ pub fn define(name: Sexp, value: Sexp, environment: Sexp) -> Attempt<()> {
     keeping(value, || unsafe { guarded(ffi::Rf_defineVar, arguments) }).map(drop)
 }
 
+pub fn remove(name: Sexp, environment: Sexp) -> Attempt<()> {
+    // SAFETY: It takes a symbol and an environment.
+    unsafe { guarded(ffi::R_removeVarFromFrame, [name.word(), environment.word()]) }.map(drop)
+}
+
 /// Runs `body` with `object` on R's stack of protected objects, which is cheaper than [`Protected`].
 fn keeping<T>(object: Sexp, body: impl FnOnce() -> T) -> T {
     // SAFETY: The two calls pair up, since a guarded call leaves that stack as it found it.
@@ -117,6 +128,7 @@ fn keeping<T>(object: Sexp, body: impl FnOnce() -> T) -> T {
 }
 
 /// Keeps any number of objects alive for as long as its list is.
+#[derive(Clone, Copy)]
 pub struct Keeper(Sexp);
 
 impl Keeper {
@@ -126,9 +138,63 @@ impl Keeper {
         Ok((Self(list), Protected::new(list)))
     }
 
+    /// A keeper that lasts as long as `key`, which the caller protects, and is not saved with it. R
+    /// then gives the key to `finalizer`.
+    pub fn tied_to(key: Sexp, finalizer: extern "C" fn(Sexp)) -> Attempt<Self> {
+        let list = cons(Sexp::null(), Sexp::null())?;
+        // R copies a value that is referred to, so the list goes in a fresh cell.
+        let arguments = [
+            key.word(),
+            cons(list, Sexp::null())?.word(),
+            finalizer as *const () as u64,
+            0,
+        ];
+        super::note_users_code();
+        // SAFETY: It takes a key, a value that it protects, a finalizer and a flag.
+        unsafe { guarded(ffi::R_MakeWeakRefC, arguments) }.map(|_| Self(list))
+    }
+
+    pub fn list(self) -> Sexp {
+        self.0
+    }
+
     pub fn keep(&self, value: Sexp) -> Attempt<Sexp> {
         self.0.set_cdr(cons(value, self.0.cdr())?);
         Ok(value)
+    }
+}
+
+/// Refers to an environment and a value, and lets both go once nothing else refers to the environment.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Weak(Sexp);
+
+impl Weak {
+    /// The caller protects both, and `keep` protects the reference.
+    pub fn new(
+        environment: Sexp,
+        value: Sexp,
+        keep: impl FnOnce(Sexp) -> Attempt<Sexp>,
+    ) -> Attempt<Self> {
+        // R copies a value that is referred to, so it goes in a fresh cell.
+        let cell = Protected::new(cons(value, Sexp::null())?);
+        // R would keep a weak reference to one of these, and its value, for ever.
+        if environment == environment.top_level()
+            || environment == ffi::R_BaseEnv
+            || environment == ffi::R_EmptyEnv
+        {
+            return keep(collect(kind::LIST, &[environment, *cell])?).map(Self);
+        }
+        let arguments = [environment.word(), cell.word(), Sexp::null().word(), 0];
+        // SAFETY: It takes a key, a value, a finalizer and a flag.
+        keep(unsafe { guarded(ffi::R_MakeWeakRef, arguments) }?).map(Self)
+    }
+
+    /// The environment and the value. They last at least until finalizers next run.
+    pub fn get(self) -> Option<(Sexp, Sexp)> {
+        let &[environment, cell, ..] = self.0.items() else {
+            return None;
+        };
+        (!environment.is_null()).then(|| (environment, cell.car()))
     }
 }
 

@@ -22,6 +22,8 @@ unsafe extern "C" {
     pub safe static R_DotsSymbol: Sexp;
     pub safe static R_SrcrefSymbol: Sexp;
     pub safe static R_SeedsSymbol: Sexp;
+    pub safe static R_NamespaceRegistry: Sexp;
+    pub static mut R_Srcref: Sexp;
     pub static mut R_Visible: c_int;
     pub static mut R_interrupts_suspended: c_int;
     pub static mut R_GlobalContext: *mut usize;
@@ -34,6 +36,7 @@ unsafe extern "C" {
     pub fn SETCAR(cell: Sexp, value: Sexp) -> Sexp;
     pub fn SETCDR(cell: Sexp, value: Sexp) -> Sexp;
     pub fn SET_TAG(cell: Sexp, value: Sexp);
+    pub fn SET_ATTRIB(object: Sexp, cells: Sexp);
     pub fn SET_VECTOR_ELT(list: Sexp, index: isize, value: Sexp) -> Sexp;
     pub fn SET_STRING_ELT(strings: Sexp, index: isize, value: Sexp);
     pub fn Rf_xlength(vector: Sexp) -> isize;
@@ -45,8 +48,21 @@ unsafe extern "C" {
     pub fn R_SetExternalPtrAddr(pointer: Sexp, address: *mut c_void);
     pub fn R_ReleaseObject(value: Sexp);
     pub fn R_PreserveObject(value: Sexp);
-    pub fn Rf_GetOption1(name: Sexp) -> Sexp;
     pub fn R_curErrorBuf() -> *const c_char;
+    /// It only reads a flag, so any thread may call it.
+    pub safe fn R_gc_running() -> c_int;
+    pub fn vmaxget() -> *mut ();
+    pub fn vmaxset(mark: *mut ());
+    pub fn Rf_begincontext(
+        context: *mut usize,
+        kind: c_int,
+        call: Sexp,
+        environment: Sexp,
+        caller: Sexp,
+        arguments: Sexp,
+        function: Sexp,
+    );
+    pub fn Rf_endcontext(context: *mut usize);
 
     pub fn rbc_guarded(
         function: unsafe extern "C" fn(),
@@ -54,7 +70,6 @@ unsafe extern "C" {
         result: *mut usize,
     ) -> Option<Sexp>;
     pub safe fn rbc_r_version() -> c_int;
-    pub safe fn rbc_set_alarm();
     pub safe fn rbc_stack_left() -> usize;
 }
 
@@ -63,13 +78,18 @@ unsafe extern "C" {
     pub fn DATAPTR_RO();
     pub fn GetRNGstate();
     pub fn PutRNGstate();
+    pub fn R_ContinueUnwind();
     pub fn R_MakeExternalPtr();
+    pub fn R_MakeUnwindCont();
+    pub fn R_MakeWeakRef();
     pub fn R_MakeWeakRefC();
     pub fn R_ProcessEvents();
+    pub fn R_removeVarFromFrame();
     pub fn Rf_allocVector();
     pub fn Rf_cons();
     pub fn Rf_defineVar();
     pub fn Rf_eval();
+    pub fn Rf_getAttrib();
     pub fn Rf_install();
     pub fn Rf_installTrChar();
     pub fn Rf_mkCharLenCE();
@@ -80,7 +100,10 @@ unsafe extern "C" {
 
     pub fn rbc_attempt();
     pub fn rbc_call_routine();
+    pub fn rbc_element();
+    pub fn rbc_end_context();
+    pub fn rbc_fill_pool();
+    pub fn rbc_poll();
     pub fn rbc_range();
     pub fn rbc_set_strings();
-    pub fn rbc_tripwire();
 }

@@ -3,7 +3,6 @@
 //! Generated code reads R's objects in place, so this module does too. [`probe`] checks their
 //! layout against the running R before anything else uses it.
 
-mod alarm;
 mod build;
 mod environment;
 pub mod ffi;
@@ -16,7 +15,6 @@ mod room;
 mod session;
 mod vm;
 
-pub use alarm::{HAS_ALARM, tripwire, wake_at};
 pub use build::*;
 pub use environment::{Binding, Content, find, find_function};
 pub use finalizers::{note_users_code, without_finalizers};

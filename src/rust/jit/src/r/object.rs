@@ -36,6 +36,7 @@ pub mod kind {
     pub const STRING: u32 = 16;
     pub const DOTS: u32 = 17;
     pub const LIST: u32 = 19;
+    pub const EXPRESSION: u32 = 20;
     pub const BYTECODE: u32 = 21;
     pub const POINTER: u32 = 22;
     pub const RAW: u32 = 24;
@@ -70,10 +71,18 @@ pub mod layout {
     pub const UTF8: u64 = 1 << 11;
     pub const ASCII: u64 = 1 << 14;
     pub const ASSIGNMENT_PENDING: u64 = 1 << 19;
+    /// On a symbol: it is one of the language's own. On an environment: it has no such variable.
+    pub const SPECIAL_SYMBOL: u64 = 1 << 20;
     /// On a symbol: R has noted that the global search path finds it in the base package.
     pub const FOUND_IN_BASE: u64 = 1 << 21;
     pub const LOCKED: u64 = 1 << 22;
     pub const ACTIVE: u64 = 1 << 23;
+    /// On an environment: it is on the search path.
+    pub const ATTACHED: u64 = 1 << 23;
+    /// The object has been through a collection.
+    pub const MARKED: u64 = 1 << 24;
+    /// The bits that only the collector may change.
+    pub const COLLECTOR: u64 = MARKED | 0xf << 28;
     pub const DEBUG: u64 = 1 << 25;
     pub const TRACE: u64 = 1 << 26;
     /// On a closure, `debugonce()`. On anything else, what it refers to is not counted.
@@ -100,6 +109,14 @@ impl Sexp {
         NonNull::new(word as *mut u8).map_or_else(Self::null, Self)
     }
 
+    /// The same for a word that is known to be an object's.
+    #[inline(always)]
+    pub(crate) fn at(word: u64) -> Self {
+        debug_assert!(word != 0);
+        // SAFETY: No object is at address zero.
+        Self(unsafe { NonNull::new_unchecked(word as *mut u8) })
+    }
+
     pub fn word(self) -> u64 {
         self.0.as_ptr() as u64
     }
@@ -109,7 +126,7 @@ impl Sexp {
         unsafe { self.0.offset(offset as isize).cast().read() }
     }
 
-    pub(super) fn write<T>(self, offset: i32, value: T) {
+    pub(crate) fn write<T>(self, offset: i32, value: T) {
         // SAFETY: As for `read`.
         unsafe { self.0.offset(offset as isize).cast().write(value) }
     }
@@ -149,6 +166,12 @@ impl Sexp {
         )
     }
 
+    /// Whether it is a vector that holds its own elements.
+    #[inline(always)]
+    pub fn is_plain_vector(self) -> bool {
+        self.is_vector() && !self.has(layout::ALTREP)
+    }
+
     pub fn references(self) -> u32 {
         ((self.header() & layout::COUNT) >> layout::COUNT_SHIFT) as u32
     }
@@ -160,9 +183,17 @@ impl Sexp {
         );
     }
 
+    #[inline(always)]
+    pub(crate) fn retain(self) {
+        if self.references() != STUCK {
+            self.write(0, self.header() + (1 << layout::COUNT_SHIFT));
+        }
+    }
+
+    #[inline(always)]
     pub(crate) fn release(self) {
         if (1..STUCK).contains(&self.references()) {
-            self.set_references(self.references() - 1);
+            self.write(0, self.header() - (1 << layout::COUNT_SHIFT));
         }
     }
 
@@ -184,7 +215,7 @@ impl Sexp {
     }
 
     /// The cells of a pairlist or a call.
-    pub fn cells(self) -> impl Iterator<Item = Self> {
+    pub fn cells(self) -> impl Iterator<Item = Self> + Clone {
         std::iter::successors(Some(self), |cell| Some(cell.cdr())).take_while(|c| !c.is_null())
     }
 
@@ -254,6 +285,11 @@ impl Sexp {
 
     pub(crate) fn clear_attributes(self) {
         self.write(layout::ATTRIBUTES, Self::null());
+    }
+
+    pub(crate) fn set_attributes(self, cells: Self) {
+        // SAFETY: They are a pairlist.
+        unsafe { ffi::SET_ATTRIB(self, cells) }
     }
 
     pub fn names(self) -> Self {
@@ -328,6 +364,32 @@ impl Sexp {
         }
         // SAFETY: The vector is live and has this many elements.
         unsafe { std::slice::from_raw_parts_mut(data, self.length()) }
+    }
+
+    /// An element of an ordinary vector, whose length the caller has checked.
+    #[inline(always)]
+    pub(crate) fn element<T: Copy>(self, index: usize) -> T {
+        // SAFETY: See above.
+        unsafe {
+            self.0
+                .offset(layout::DATA as isize)
+                .cast::<T>()
+                .add(index)
+                .read()
+        }
+    }
+
+    /// The same for writing a number.
+    #[inline(always)]
+    pub(crate) fn set_element<T: Copy>(self, index: usize, number: T) {
+        // SAFETY: See above.
+        unsafe {
+            self.0
+                .offset(layout::DATA as isize)
+                .cast::<T>()
+                .add(index)
+                .write(number)
+        }
     }
 
     /// The elements of a list or a character vector.

@@ -11,19 +11,30 @@ pub enum Setting {
     CheckBounds,
     /// Whether R warns when the name of an argument is abbreviated.
     PartialArguments,
+    /// How deeply calls may nest.
+    Expressions,
+    /// Whether jitted code runs in rbc at all.
+    Jit,
 }
 
 impl Setting {
     /// The option's value, or NULL.
     pub fn value(self) -> Sexp {
         thread_local! {
-            static NAMES: [Sexp; 6] = ["matprod", "scipen", "OutDec", "check.bounds", "warnPartialMatchArgs", ".Options"]
+            static NAMES: [Sexp; 8] = [
+                "matprod", "scipen", "OutDec", "check.bounds", "warnPartialMatchArgs", "expressions", "rbc.jit", ".Options",
+            ]
                 .map(|name| symbol(name).unwrap_or_else(|_| Sexp::null()));
         }
-        let (name, options) = NAMES.with(|names| (names[self as usize], names[5]));
+        let (name, options) = NAMES.with(|names| (names[self as usize], names[7]));
         // The base package's variables are kept in their symbols.
         let found = options.cdr().cells().find(|cell| cell.tag() == name);
         found.map_or_else(Sexp::null, Sexp::car)
+    }
+
+    pub fn is_off(self) -> bool {
+        let value = self.value();
+        value.kind() == kind::LOGICAL && value.slice::<i32>() == [0]
     }
 
     pub fn is_on(self) -> bool {

@@ -15,14 +15,14 @@ pub struct Session {
     pub only_dots: Sexp,
     /// The call that the instructions of hooks carry.
     pub hook_call: Sexp,
+    /// A table that gives each word of a short code the first constant as its expression.
+    pub expressions_table: Sexp,
     /// The tables of registered S3 methods of base, stats and utils.
     pub methods: Sexp,
     /// A call that installs an exiting handler for every condition.
     pub(super) trap: Sexp,
     /// The cell of that call which holds the frame to exit to.
     pub(super) trap_target: Sexp,
-    /// The name of R's option.
-    expressions: Sexp,
     /// The bytes of C stack that R takes for a call or a promise.
     pub(super) stack_per_call: usize,
     /// The word of one of R's contexts that holds its environment. The call is just before it.
@@ -57,9 +57,9 @@ pub fn start(parts: Sexp, caller: Sexp, frame: Sexp) -> bool {
             witness,
             only_dots,
             hook_call,
+            expressions_table,
             methods,
             trap,
-            expressions,
             stack_per_call,
         ],
     ) = (found, parts.items())
@@ -74,10 +74,10 @@ pub fn start(parts: Sexp, caller: Sexp, frame: Sexp) -> bool {
         witness,
         only_dots,
         hook_call,
+        expressions_table,
         methods,
         trap,
         trap_target: trap.cdr().car().cdr().cdr().cdr().cdr(),
-        expressions,
         stack_per_call: stack_per_call.slice::<i32>()[0].max(1) as usize,
         context_environment,
     };
@@ -149,8 +149,7 @@ impl Session {
 
     /// How many more calls and promises R's `expressions` option allows inside the innermost function.
     pub(super) fn evaluations_left(&self) -> usize {
-        // SAFETY: Reading an option does not allocate.
-        let option = unsafe { ffi::Rf_GetOption1(self.expressions) };
+        let option = super::Setting::Expressions.value();
         let limit = match option.kind() {
             kind::INTEGER => option.slice::<i32>().first().copied(),
             _ => None,

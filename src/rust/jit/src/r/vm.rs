@@ -19,8 +19,8 @@ pub struct ForState {
     pub sequence: Sexp,
     /// Whether `sequence` holds only the ends of a range.
     pub is_range: bool,
-    /// Starts with the index of the latest element, from 0.
-    counter: Sexp,
+    /// The index of the latest element, from 0.
+    latest: *mut i64,
 }
 
 /// The entry that has `above` others on top of it.
@@ -40,16 +40,23 @@ impl ForState {
         Self {
             sequence: sequence.value,
             is_range: sequence.tag == RANGE_TAG,
-            counter: counter.value,
+            latest: counter.value.data(),
+        }
+    }
+
+    /// A loop of our own VM, for as long as `latest` lasts.
+    pub fn new(sequence: Sexp, is_range: bool, latest: &std::cell::Cell<i64>) -> Self {
+        Self {
+            sequence,
+            is_range,
+            latest: latest.as_ptr(),
         }
     }
 
     /// How many elements the loop has taken.
     pub fn position(self) -> i64 {
-        self.counter
-            .slice::<u8>()
-            .first_chunk()
-            .map_or(0, |&bytes| i64::from_ne_bytes(bytes) + 1)
+        // SAFETY: The state is used only while its loop runs.
+        unsafe { *self.latest + 1 }
     }
 
     pub fn length(self) -> usize {
@@ -60,7 +67,8 @@ impl ForState {
     }
 
     pub fn set_position(self, taken: i64) {
-        self.counter.slice_mut::<u8>()[..8].copy_from_slice(&(taken - 1).to_ne_bytes());
+        // SAFETY: As for `position`.
+        unsafe { *self.latest = taken - 1 };
     }
 }
 
@@ -104,16 +112,14 @@ pub(super) fn is_open_call_of(function: Sexp) -> bool {
 /// and it has four elements, this skips the next two.
 pub(super) fn skips_in_loop(sequence: Sexp) -> bool {
     // SAFETY: As above. Nothing is read through an entry until its tag has been checked.
-    let (state, counter) = unsafe {
-        (
-            ForState::under(PROBE_ARGUMENTS),
-            *entry(PROBE_ARGUMENTS + 1),
-        )
-    };
+    let counter = unsafe { *entry(PROBE_ARGUMENTS + 1) };
+    if counter.tag != 0 || counter.value.kind() != kind::RAW {
+        return false;
+    }
+    // SAFETY: As above.
+    let state = unsafe { ForState::under(PROBE_ARGUMENTS) };
     let is_first_pass = (state.is_range || state.sequence == sequence)
         && state.is_range == (sequence.kind() == kind::INTEGER)
-        && counter.tag == 0
-        && state.counter.kind() == kind::RAW
         && (state.position(), state.length()) == (1, 4);
     if is_first_pass {
         state.set_position(3);

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::{Region, RegionKind};
 use crate::lift;
+use crate::profile::{Activity, during};
 use crate::r::{self, Attempt, ForState, Sexp, ffi};
 use crate::version::{Care, Profile};
 
@@ -24,6 +25,8 @@ const COMPILING_PER_INSTRUCTION: Duration = Duration::from_micros(20);
 /// attempt cost: its compiling, and about this much for its exits.
 const REST_PER_COST: u32 = 40;
 const EXITS_OF_AN_ATTEMPT: Duration = Duration::from_millis(2);
+/// How much compiling a `jit()` may owe.
+const ADVANCE: Duration = Duration::from_millis(25);
 const STACK_TO_COMPILE: usize = 512 << 10;
 const MAX_VERSIONS: usize = 6;
 pub(super) const MAX_COMPILATIONS: u32 = 48;
@@ -34,7 +37,9 @@ impl Region {
         environment: Sexp,
         for_state: Option<ForState>,
     ) -> Attempt<bool> {
-        if !self.is_due() || ffi::rbc_stack_left() < STACK_TO_COMPILE {
+        if !(self.is_due.take() || self.has_become_due())
+            || ffi::rbc_stack_left() < STACK_TO_COMPILE
+        {
             return Ok(false);
         }
         let compilations = self.compilations.get() + 1;
@@ -56,7 +61,11 @@ impl Region {
         let start = Instant::now();
         // A finalizer could change the variables that types are guessed from.
         let compile = |profile| {
-            r::without_finalizers(|| lift::compile(self, environment, for_state, profile))
+            r::without_finalizers(|| {
+                during(Activity::Compiling, || {
+                    lift::compile(self, environment, for_state, profile)
+                })
+            })
         };
         r::note_users_code();
         let mut compiled = compile(profile)?;
@@ -64,6 +73,7 @@ impl Region {
             compiled = compile(pardoned)?;
         }
         self.compiling.set(self.compiling.get() + start.elapsed());
+        self.unit.family.budget.spend(start, start.elapsed());
         self.race.call_off();
         match compiled {
             Ok(version) => {
@@ -91,7 +101,12 @@ impl Region {
         }
     }
 
-    fn is_due(&self) -> bool {
+    pub(super) fn has_become_due(&self) -> bool {
+        let family = self.unit.family;
+        self.is_warm() && (family.ignores_cost() || family.budget.allows(Instant::now(), ADVANCE))
+    }
+
+    fn is_warm(&self) -> bool {
         let is_waiting = self.wait.replace(self.wait.get().saturating_sub(1)) > 0;
         if self.kind == RegionKind::Call || self.unit.family.trial.is_some() {
             return !is_waiting;

@@ -27,6 +27,11 @@ impl Region {
         }
         let index = run.failed_site as usize;
         let site = &version.sites[index];
+        if site.test == Test::Short {
+            version.profile.borrow_mut().has_long_vectors = true;
+            self.retire(version);
+            return Ok(true);
+        }
         let mut value = run.result;
         if matches!(site.test, Test::Type(_)) && value.tag == tag::UNSORTED {
             value = run.sort(value.object())?;

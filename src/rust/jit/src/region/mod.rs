@@ -1,4 +1,4 @@
-//! A loop or a function that R can hand to native code, and the choice of when to.
+//! A loop or a function that the VM can hand to native code, and the choice of when to.
 
 mod compiling;
 mod learning;
@@ -22,7 +22,6 @@ use crate::version::{Ending, Profile, Test, Version};
 use compiling::{CALLS_BEFORE_COMPILING, PASSES_BEFORE_COMPILING};
 use learning::RARE;
 use race::{Race, Turn};
-pub use race::{Stint, r_runs_alone};
 use warmth::Warmth;
 
 pub struct Region {
@@ -47,6 +46,8 @@ pub struct Region {
     balance: Cell<i64>,
     rests_until: Cell<Option<Instant>>,
     is_off: Cell<bool>,
+    /// Whether this visit has been found to be one at which to compile.
+    is_due: Cell<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,18 +58,21 @@ pub enum RegionKind {
     Call,
 }
 
-/// Where R goes on.
+/// Whether a visit to the header may go into native code.
+pub enum Admission {
+    Granted,
+    /// No, and the next so many need not ask.
+    Deferred(u32),
+    Never,
+    /// It never may, and `strict = TRUE` makes that an error with this message.
+    Forbidden(String),
+}
+
+/// Where the code goes on.
 pub enum Outcome {
-    /// At the header, and it need not ask again.
-    Off,
-    /// The same until this time.
-    Rest(Instant),
     Header,
     Jump(usize),
-    Result {
-        value: Sexp,
-        is_visible: bool,
-    },
+    Result { value: Sexp, is_visible: bool },
 }
 
 /// What is left of a run once its values are R's.
@@ -83,6 +87,12 @@ enum Finished {
 
 /// The rough cost of an exit, in nanoseconds.
 const RESUMING_COST: i64 = 20_000;
+
+/// With `strict = TRUE`, a loop that has made this many passes without native code is an error.
+const HOT_PASSES: u64 = 100;
+
+/// How often a resting region reads the clock.
+const VISITS_PER_READING: u32 = 64;
 
 impl Region {
     pub fn new(unit: &'static Unit, kind: RegionKind, range: Range<usize>, header: usize) -> Self {
@@ -125,6 +135,7 @@ impl Region {
             race: Race::new(),
             rests_until: Cell::new(None),
             is_off: Cell::new(false),
+            is_due: Cell::new(false),
         }
     }
 
@@ -138,13 +149,6 @@ impl Region {
 
     pub fn has_value_at_end(&self) -> bool {
         self.kind == RegionKind::Call
-    }
-
-    /// Whether it is a function that is being called, and will be compiled, or compiled again, if that
-    /// goes on.
-    pub fn is_warming_up(&self) -> bool {
-        let is_near = self.warmth.visits() > 0 && self.wait.get() <= CALLS_BEFORE_COMPILING;
-        self.kind == RegionKind::Function && is_near && !self.is_off()
     }
 
     /// Whether the instruction is in a loop that has been compiled without R's help for it.
@@ -164,21 +168,45 @@ impl Region {
                 .any(|at| self.unit.at(at) == Instr::Return)
     }
 
-    /// Runs as much as native code can from the header on.
+    /// Each visit to the header starts with this.
+    pub fn admit(&'static self) -> Admission {
+        self.record.visits.set(self.record.visits.get() + 1);
+        if self.is_off() {
+            return self.refusal();
+        }
+        match self.turn() {
+            Turn::Native if !self.versions.borrow().is_empty() => Admission::Granted,
+            Turn::Native if self.has_become_due() => {
+                self.is_due.set(true);
+                Admission::Granted
+            }
+            Turn::Native | Turn::Vm => Admission::Deferred(0),
+            Turn::VmUntil(_) if self.kind == RegionKind::Call => Admission::Deferred(0),
+            Turn::VmUntil(_) => Admission::Deferred(VISITS_PER_READING),
+        }
+    }
+
+    fn refusal(&self) -> Admission {
+        if !self.unit.family.is_strict || self.kind != RegionKind::Loop {
+            return Admission::Never;
+        }
+        if self.record.visits.get() < HOT_PASSES {
+            return Admission::Deferred(0);
+        }
+        let line = self.unit.line_at(self.range.end - 1);
+        let place = line.map_or_else(String::new, |line| format!(" on line {line}"));
+        let (name, reason) = (self.unit.name.borrow(), self.record.reason());
+        Admission::Forbidden(format!(
+            "the loop{place} in `{name}` cannot run natively: {reason}"
+        ))
+    }
+
+    /// Runs as much as native code can from the header on, for a visit that has been admitted.
     pub fn enter(
         &'static self,
         environment: Sexp,
         for_state: Option<ForState>,
     ) -> Attempt<Outcome> {
-        self.record.visits.set(self.record.visits.get() + 1);
-        if self.is_off() {
-            return Ok(Outcome::Off);
-        }
-        match self.turn()? {
-            Turn::Native => {}
-            Turn::R => return Ok(Outcome::Header),
-            Turn::RUntil(end) => return Ok(Outcome::Rest(end)),
-        }
         let is_empty = for_state.is_some_and(|state| state.sequence.is_null());
         if is_empty || Setting::CheckBounds.is_on() {
             self.race.pass_in_vain();
@@ -238,8 +266,6 @@ impl Region {
         run: &mut Run,
         for_state: Option<ForState>,
     ) -> Attempt<Finished> {
-        let entries = &self.unit.family.native_entries;
-        entries.set(entries.get() + 1);
         if self.kind != RegionKind::Call && self.unit.family.trial.is_none() {
             self.wait.set(self.wait.get().max(PASSES_BEFORE_COMPILING));
         }

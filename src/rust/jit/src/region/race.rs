@@ -1,15 +1,11 @@
-//! Timing native code against R, where crossing between the two may cost more than it saves.
+//! Timing native code against the VM, where crossing into R may cost more than native code saves.
 //!
 //! Each entry, exit and call into R adds its rough cost to a *toll*. Once that has mounted up, native
-//! code is timed over some passes, and R over as many. No estimate of what code saves is good enough
-//! to tell 0.8 of R's time from 1.5, so only the clock decides.
+//! code is timed over some passes, and the VM over as many. No estimate of what code saves is good
+//! enough to tell 0.8 of the VM's time from 1.5, so only the clock decides.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
-
-use super::Region;
-use crate::family::Family;
-use crate::r::{self, Attempt, ffi};
 
 /// Tolls, in nanoseconds.
 pub const ENTRY_TOLL: u64 = 200;
@@ -23,27 +19,17 @@ const FIRST_WAIT: u64 = 500_000;
 const LAST_WAIT: u64 = 128_000_000;
 const BACKING_OFF: u64 = 4;
 
-/// Native code wins without a race if it took this many times its toll, or less than R's fastest pass.
+/// Native code wins without a race if it took this many times its toll, or less than the VM's fastest pass.
 const NEGLIGIBLE: u64 = 20;
-const FASTEST_PASS: u64 = 10;
-/// R is slower for its first passes, and with hooks in its way, than when it is left alone.
-const MARGIN: f64 = 1.25;
-/// A hook takes longer among other code than in a row of hooks.
-const HOOK_MARGIN: f64 = 1.3;
-/// Hooks make R at most this many times slower.
-const MOST_SLOWED: u32 = 8;
-/// After this long, the loops and functions inside one long pass may run natively again.
-const LONGEST_ALONE: Duration = Duration::from_millis(4);
-/// Reading the clock costs as much as a hook.
-const HOOKS_PER_READING: u64 = 16;
+pub const FASTEST_PASS: u64 = 10;
+/// The VM is slower for its first passes, and while it asks at each, than when it is left alone.
+const MARGIN: f64 = 1.1;
 /// A region rests for this many times what its lost race cost.
 const REST_PER_COST: u32 = 80;
 /// Rests in a row grow to this many times the first.
 const MOST_LENGTHENING: u32 = 5;
 /// Rests queue for up to this long each, so that many regions cost no more races than one.
 const LONGEST_IN_QUEUE: Duration = Duration::from_millis(25);
-/// After more rests in a row than this, a region is not expected to have a long run.
-const RESTS_IN_HOPE: u32 = 2;
 const MOST_CREDIT: u64 = 10_000_000;
 
 pub struct Race {
@@ -52,7 +38,7 @@ pub struct Race {
     /// The toll at which the stage ends.
     due: Cell<u64>,
     wait: Cell<u64>,
-    /// The visits to the header that native code has stood for in this heat, less R's.
+    /// The visits to the header that native code has stood for in this heat, less the VM's.
     passes: Cell<u64>,
     /// The toll of the heats that have been lost in a row.
     lost: Cell<u64>,
@@ -66,44 +52,19 @@ pub struct Race {
 enum Stage {
     Waiting,
     Native(Instant),
-    R(Stint),
-}
-
-/// The time that R has.
-#[derive(Clone, Copy)]
-pub struct Stint {
-    start: Instant,
-    hooks_before: u64,
-    /// `None` while a hook is being timed, which nothing may cut short.
-    allowed: Option<Duration>,
+    /// When its turn began, and the time in which it wins.
+    Vm(Instant, Duration),
 }
 
 /// Who runs the next pass.
 pub enum Turn {
     Native,
-    R,
-    RUntil(Instant),
+    Vm,
+    VmUntil(Instant),
 }
 
 thread_local! {
-    /// How many hooks have been passed while R ran alone, and what each takes.
-    static HOOKS: Cell<u64> = const { Cell::new(0) };
-    static HOOK_COST: Cell<Option<Duration>> = const { Cell::new(None) };
     static END_OF_QUEUE: Cell<Option<Instant>> = const { Cell::new(None) };
-}
-
-/// Whether R is being timed. Each hook asks once, and says how many of a region's hooks it is worth.
-#[inline]
-pub fn r_runs_alone(family: &Family, weight: u64) -> bool {
-    let Some(stint) = family.alone.get() else {
-        return false;
-    };
-    HOOKS.set(HOOKS.get() + weight);
-    let is_due = HOOKS.get() % HOOKS_PER_READING < weight;
-    if is_due && stint.is_over(LONGEST_ALONE) {
-        family.alone.set(None);
-    }
-    family.alone.get().is_some()
 }
 
 impl Race {
@@ -139,11 +100,6 @@ impl Race {
         self.call_off();
     }
 
-    /// Whether it has had only short runs for so long that a long one is not to be expected.
-    pub fn is_hopeless(&self) -> bool {
-        self.rests.get() > RESTS_IN_HOPE
-    }
-
     pub fn count(&self, passes: u64) {
         self.passes.set(self.passes.get() + passes);
     }
@@ -159,25 +115,21 @@ impl Race {
         (self.due.get().saturating_sub(self.toll.get()) + self.credit.get()) / CALL_TOLL + 1
     }
 
-    pub fn is_rs_turn(&self) -> bool {
-        matches!(self.stage.get(), Stage::R(_))
-    }
-
     /// Forgets the heat that is under way, since something else has taken time.
     pub fn call_off(&self) {
         self.begin(Stage::Waiting, self.wait.get());
     }
 
     #[inline]
-    pub fn turn(&self, region: &'static Region) -> Attempt<Turn> {
+    pub fn turn(&self) -> Turn {
         if self.toll.get() < self.due.get() {
-            return Ok(Turn::Native);
+            return Turn::Native;
         }
-        Ok(match self.stage.get() {
+        match self.stage.get() {
             Stage::Waiting => self.time_native_code(),
-            Stage::Native(start) => self.time_r(start.elapsed(), region)?,
-            Stage::R(stint) => self.after_rs_pass(stint, &region.unit.family.alone),
-        })
+            Stage::Native(start) => self.time_vm(start.elapsed()),
+            Stage::Vm(start, allowed) => self.after_vms_pass(start, allowed),
+        }
     }
 
     fn time_native_code(&self) -> Turn {
@@ -188,40 +140,34 @@ impl Race {
         Turn::Native
     }
 
-    fn time_r(&self, native: Duration, region: &'static Region) -> Attempt<Turn> {
+    fn time_vm(&self, native: Duration) -> Turn {
         let doubtful = FASTEST_PASS * self.passes.get()..NEGLIGIBLE * self.toll.get();
         if !doubtful.contains(&(native.as_nanos() as u64)) {
-            return Ok(self.win());
+            return self.win();
         }
-        if HOOK_COST.get().is_none() {
-            HOOK_COST.set(Some(time_a_hook(region)?));
-        }
-        let allowed = native.mul_f64(MARGIN);
-        let stint = Stint::new(Some(allowed));
-        region.unit.family.alone.set(Some(stint));
-        self.stage.set(Stage::R(stint));
-        Ok(Turn::R)
+        self.stage
+            .set(Stage::Vm(Instant::now(), native.mul_f64(MARGIN)));
+        Turn::Vm
     }
 
-    fn after_rs_pass(&self, stint: Stint, alone: &Cell<Option<Stint>>) -> Turn {
+    fn after_vms_pass(&self, start: Instant, allowed: Duration) -> Turn {
+        const PASSES_PER_READING: u64 = 8;
         self.passes.set(self.passes.get().saturating_sub(1));
-        if (self.passes.get() == 0 || alone.get().is_none()) && stint.is_over(Duration::MAX) {
-            alone.set(None);
+        if self.passes.get().is_multiple_of(PASSES_PER_READING) && start.elapsed() > allowed {
             return self.win();
         }
         if self.passes.get() > 0 {
-            return Turn::R;
+            return Turn::Vm;
         }
-        alone.set(None);
         let share = self.share();
         self.lost.set(self.lost.get() + self.toll.get());
         self.wait.set(FIRST_WAIT);
         if !self.has_lost() {
             return self.time_native_code();
         }
-        let cost = Duration::from_nanos(self.toll.get()) + stint.in_hooks();
+        let cost = Duration::from_nanos(self.toll.get());
         self.begin(Stage::Waiting, 0);
-        Turn::RUntil(self.begin_rest(cost * REST_PER_COST * share))
+        Turn::VmUntil(self.begin_rest(cost * REST_PER_COST * share))
     }
 
     /// Gives the end of a rest that is at least this long.
@@ -267,48 +213,4 @@ impl Race {
         self.toll.set(0);
         self.passes.set(0);
     }
-}
-
-impl Stint {
-    fn new(allowed: Option<Duration>) -> Self {
-        Self {
-            start: Instant::now(),
-            hooks_before: HOOKS.get(),
-            allowed,
-        }
-    }
-
-    /// R would not spend this if the hooks were asleep.
-    fn in_hooks(self) -> Duration {
-        let hooks = u32::try_from(HOOKS.get() - self.hooks_before).unwrap_or(u32::MAX);
-        HOOK_COST.get().unwrap_or_default() * hooks
-    }
-
-    fn is_over(self, longest: Duration) -> bool {
-        let elapsed = self.start.elapsed();
-        // The hooks' cost is a guess, and must not stop the clock.
-        let spent = elapsed
-            .saturating_sub(self.in_hooks())
-            .max(elapsed / MOST_SLOWED);
-        self.allowed
-            .is_some_and(|allowed| spent > allowed || elapsed > longest)
-    }
-}
-
-/// What a hook takes on this machine, when it leaves its region to R.
-fn time_a_hook(region: &'static Region) -> Attempt<Duration> {
-    const HOOKS_IN_A_ROW: u32 = 32;
-    const TRIES: usize = 8;
-
-    let code = crate::code::hooks_in_a_row(region, HOOKS_IN_A_ROW)?;
-    let (alone, mut best) = (&region.unit.family.alone, Duration::MAX);
-    for _ in 0..TRIES {
-        let stint = Stint::new(None);
-        alone.set(Some(stint));
-        let outcome = r::eval(*code, ffi::R_BaseEnv);
-        alone.set(None);
-        outcome?;
-        best = best.min(stint.start.elapsed());
-    }
-    Ok(best.mul_f64(HOOK_MARGIN) / HOOKS_IN_A_ROW)
 }

@@ -1,18 +1,19 @@
-//! When a region leaves its work to R, and for how long.
+//! When a region leaves its work to the VM, and for how long.
 
-use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use super::race::{CALL_TOLL, ENTRY_TOLL, Turn, r_runs_alone};
+use super::race::{CALL_TOLL, ENTRY_TOLL, FASTEST_PASS, Turn};
 use super::{Region, RegionKind};
-use crate::r::{self, Attempt, ForState};
+use crate::r::ForState;
 use crate::run::Run;
-use crate::version::Version;
 
 /// A region that is not raced gives way once its balance has lost this many nanoseconds, and never has
 /// more than this in hand.
 const PATIENCE: i64 = 1_500_000;
 const REST_AFTER_LOSSES: Duration = Duration::from_millis(100);
+
+/// A shorter run saves about what entering it costs.
+const WORK_TO_EARN: u64 = 50;
 
 /// A run's counters as it starts.
 pub(super) struct Allowance {
@@ -31,48 +32,29 @@ impl Region {
             .is_some_and(|end| Instant::now() < end)
     }
 
-    /// Whether it has begun to rest, but holds a loop or a recursion, so that any call might take long.
-    pub fn is_resting_with_potential(&self) -> bool {
-        let may_last = |version: &Rc<Version>| {
-            let mut covered = version.coverage.regions.iter();
-            version.recursive_constants.is_some()
-                || covered.any(|(region, _)| region.kind != RegionKind::Function)
-        };
-        self.rests_until.get().is_some()
-            && !self.race.is_hopeless()
-            && self.versions.borrow().iter().any(may_last)
-    }
-
-    /// Whether R is being timed on another region, and would be disturbed by this one's native code.
-    pub fn stands_aside(&self) -> bool {
-        r_runs_alone(self.unit.family, 1)
-            && self.kind != RegionKind::Call
-            && !self.race.is_rs_turn()
-    }
-
     #[inline]
-    pub(super) fn turn(&'static self) -> Attempt<Turn> {
+    pub(super) fn turn(&self) -> Turn {
         if let Some(end) = self.rests_until.get() {
             if self.is_resting() {
-                return Ok(Turn::RUntil(end));
+                return Turn::VmUntil(end);
             }
             self.rests_until.set(None);
             self.record.withdraw_refusal();
         }
         if !self.is_raced() {
-            return Ok(Turn::Native);
+            return Turn::Native;
         }
-        let turn = self.race.turn(self)?;
-        if let Turn::RUntil(end) = turn {
+        let turn = self.race.turn();
+        if let Turn::VmUntil(end) = turn {
             // It may be the instructions that were left to R too soon that have lost the race.
             let versions = self.versions.borrow().clone();
             if let Some(version) = versions.iter().find(|version| version.deserves_pardon()) {
                 self.pardon(version);
-                return Ok(Turn::Native);
+                return Turn::Native;
             }
-            self.give_way("R ran it faster, and has it for now".into(), end);
+            self.give_way("the VM ran it faster, and has it for now".into(), end);
         }
-        Ok(turn)
+        turn
     }
 
     /// Tells a run how often it may call R.
@@ -99,6 +81,12 @@ impl Region {
     ) {
         let version = run.version();
         let entry = version.links.entry_cost();
+        if work >= WORK_TO_EARN {
+            self.unit
+                .family
+                .budget
+                .earn(Duration::from_nanos(work.saturating_mul(FASTEST_PASS)));
+        }
         if !self.is_raced() {
             return self.account((work as i64).saturating_mul(version.gain) - entry);
         }
@@ -122,7 +110,7 @@ impl Region {
 
     /// With `strict = TRUE`, what is an error must not depend on the clock.
     fn can_rest(&self) -> bool {
-        r::HAS_ALARM && !self.unit.family.is_strict && self.unit.family.trial.is_none()
+        !self.unit.family.ignores_cost()
     }
 
     /// A call such as `sapply()` that is left to R might be a long one, and has no way back.

@@ -38,6 +38,8 @@ impl Run {
     pub fn refresh(&mut self, is_entry: bool) -> Attempt<bool> {
         let (links, root) = (&self.version().links, self.environment());
         r::note_users_code();
+        self.state.kept.slice_mut()[super::VARIABLES..][..2 * links.variables.len()]
+            .fill(Sexp::null());
         self.state.scopes.truncate(1);
         for source in &links.scopes[1..] {
             self.state

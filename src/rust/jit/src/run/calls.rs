@@ -2,6 +2,7 @@
 
 use super::promises::is_cheap;
 use super::{Run, Slot};
+use crate::profile::{Activity, during};
 use crate::r::{self, Sexp, Signal, ffi, kind};
 use crate::types::tag;
 
@@ -70,7 +71,7 @@ pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
         }
         let value = match pure.must_be_cheap {
             Some(name) if !is_cheap(name.as_bytes(), pure.call.cdr()) => Ok(Err(Signal::Condition)),
-            _ => r::eval_quietly(pure.call),
+            _ => during(Activity::Primitive, || r::eval_quietly(pure.call)),
         };
         run.is_visible = r::is_visible().into();
         pure.operands

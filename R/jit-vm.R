@@ -1,0 +1,92 @@
+# What jit()'s VM needs from R: objects that it keeps, and functions that it calls.
+
+vm_parts <- function() {
+  # An entry for R's list of handlers.
+  handler <- list("condition", baseenv(), function(condition) .Call(C_jit_expose), NULL, NULL)
+  list(
+    every_instruction = every_instruction(),
+    handler = handler,
+    # A list of handlers that R never has.
+    unknown_handlers = pairlist(handler),
+    mapping_call = quote(FUN(X[[i]], ...)),
+    references_table = location_table("srcrefsIndex", 1L),
+    range = seq_len(9L),
+    implicit_classes = implicit_classes(),
+    inert_routines = distribution_routines()
+  )
+}
+
+# Bytecode that is never run, from which the VM learns how R encodes each instruction.
+every_instruction <- function() {
+  words <- lapply(seq_along(ops), function(i) c(i - 1L, integer(ops[[i]]$argc)))
+  make_bytecode(c(r_instruction_set()$version, unlist(words)), list(NULL))
+}
+
+# Gives every word of a snippet of bytecode the constant with this index.
+location_table <- function(class, index) {
+  structure(rep(index, 2048L), class = class)
+}
+
+# By the number of a type, the classes that it dispatches on alone, as a matrix and as an array.
+implicit_classes <- function() {
+  by_shape <- function(x) lapply(list(x, array(x, c(1L, 1L)), array(x, 1L)), .class2)
+  classes <- vector("list", 25L)
+  classes[1L + c(10L, 13:16, 19L, 24L)] <- lapply(list(NA, 0L, 0, 0i, "", list(0), raw(1L)), by_shape)
+  classes[1L + c(0L, 3L, 4L)] <- lapply(list(NULL, by_shape, baseenv()), \(x) list(.class2(x)))
+  classes
+}
+
+distribution_routines <- function() {
+  distributions <- c(
+    "beta", "binom", "cauchy", "chisq", "exp", "f", "gamma", "geom", "hyper", "lnorm", "logis",
+    "nbinom", "norm", "pois", "t", "unif", "weibull"
+  )
+  names <- outer(c("C_d", "C_p", "C_q", "C_r"), distributions, paste0)
+  mget(names, asNamespace("stats"), ifnotfound = list(NULL))
+}
+
+# Whether the VM runs all of a namespace's functions (2), those that call no C code (1), or none (0).
+trust_in <- function(home) {
+  if (!isNamespace(home)) {
+    return(1L)
+  }
+  if (getNamespaceName(home) %in% standard_packages) {
+    return(2L)
+  }
+  as.integer(length(.getNamespaceInfo(home, "DLLs")) == 0L)
+}
+
+# Their C code leaves its arguments as they are.
+standard_packages <- c(
+  "base", "compiler", "graphics", "grDevices", "grid", "methods", "parallel", "splines", "stats",
+  "stats4", "tools", "utils", "boot", "class", "cluster", "codetools", "foreign", "KernSmooth",
+  "lattice", "MASS", "Matrix", "mgcv", "nlme", "nnet", "rpart", "spatial", "survival"
+)
+
+# R would compile `return()` as the end of this code alone, so that gives NULL.
+compile_for_eval <- function(expr, envir) {
+  if (!"return" %in% all.names(expr)) compile_quietly(expr, envir)
+}
+
+abort_running <- function(kind, message) {
+  abort(kind, message)
+}
+
+abort_damaged <- function() {
+  abort("verify", "this function was saved by a newer version of rbc, or is damaged")
+}
+
+# Raises whichever error R has for a recursion that is too deep.
+overflow <- function() {
+  overflow()
+}
+
+# The elements that `for` takes from a factor, a call or a pairlist.
+loop_elements <- function(x) {
+  if (inherits(x, "factor")) as.character.factor(x) else as.vector(unclass(x), "list")
+}
+
+# An environment in which the work of vapply() only checks and shapes `X`.
+mapping_frame <- function(X, FUN.VALUE, USE.NAMES, ..., FUN = identity) { # nolint: object_name_linter.
+  environment()
+}

@@ -1,0 +1,130 @@
+//! A sampling profiler. A thread counts ticks, and whenever the work changes hands, those so far are
+//! put down to what has been running, and where.
+
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering::Relaxed};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Activity {
+    Interpreter,
+    Vm,
+    Native,
+    Primitive,
+    Compiling,
+    Collector,
+}
+
+/// One call of a function, and the place that it has reached.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Step {
+    pub function: String,
+    pub line: Option<i32>,
+    pub code: String,
+    pub is_users: bool,
+    /// Why the loop around the place is not native code, if that is known.
+    pub obstacle: String,
+}
+
+/// What was running under which calls, outermost first, and for how many ticks.
+pub type Samples = FxHashMap<(Activity, Vec<Step>), u32>;
+
+const TICK: Duration = Duration::from_micros(500);
+
+const ACTIVITIES: [Activity; 5] = [
+    Activity::Interpreter,
+    Activity::Vm,
+    Activity::Native,
+    Activity::Primitive,
+    Activity::Compiling,
+];
+
+static ACTIVITY: AtomicU8 = AtomicU8::new(0);
+/// The ticks that have yet to be put down, and how many of them fell in a collection.
+static TICKS: AtomicU32 = AtomicU32::new(0);
+static COLLECTING_TICKS: AtomicU32 = AtomicU32::new(0);
+static IS_TICKING: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static PROFILE: RefCell<Option<(JoinHandle<()>, Samples)>> = const { RefCell::new(None) };
+}
+
+/// Gives false if a profile is being taken already, or no thread can be had.
+pub fn start() -> bool {
+    if IS_TICKING.swap(true, Relaxed) {
+        return false;
+    }
+    let ticker = std::thread::Builder::new().spawn(|| {
+        while IS_TICKING.load(Relaxed) {
+            std::thread::sleep(TICK);
+            COLLECTING_TICKS.fetch_add((crate::r::ffi::R_gc_running() != 0).into(), Relaxed);
+            TICKS.fetch_add(1, Relaxed);
+        }
+    });
+    IS_TICKING.store(ticker.is_ok(), Relaxed);
+    PROFILE.set(ticker.ok().map(|ticker| (ticker, Samples::default())));
+    IS_TICKING.load(Relaxed)
+}
+
+pub fn stop() -> Samples {
+    IS_TICKING.store(false, Relaxed);
+    sample();
+    let (ticker, samples) = PROFILE.take().unzip();
+    ticker.map(JoinHandle::join);
+    TICKS.store(0, Relaxed);
+    samples.unwrap_or_default()
+}
+
+/// Notes that the work changes hands, and gives who had it.
+#[inline(always)]
+pub fn switch_to(activity: Activity) -> Activity {
+    catch_up();
+    let before = ACTIVITY.load(Relaxed);
+    ACTIVITY.store(activity as u8, Relaxed);
+    ACTIVITIES[usize::from(before)]
+}
+
+#[inline(always)]
+pub fn during<T>(activity: Activity, work: impl FnOnce() -> T) -> T {
+    let before = switch_to(activity);
+    let result = work();
+    switch_to(before);
+    result
+}
+
+/// Whoever is about to leave a place calls this.
+#[inline(always)]
+pub fn catch_up() {
+    if is_behind() {
+        sample();
+    }
+}
+
+#[inline(always)]
+pub fn is_behind() -> bool {
+    TICKS.load(Relaxed) != 0
+}
+
+#[cold]
+fn sample() {
+    let ticks = TICKS.swap(0, Relaxed);
+    let collecting = COLLECTING_TICKS.swap(0, Relaxed).min(ticks);
+    let shares = [
+        (
+            ACTIVITIES[usize::from(ACTIVITY.load(Relaxed))],
+            ticks - collecting,
+        ),
+        (Activity::Collector, collecting),
+    ];
+    PROFILE.with_borrow_mut(|profile| {
+        let Some((_, samples)) = profile else { return };
+        for (activity, ticks) in shares.into_iter().filter(|share| share.1 > 0) {
+            *samples
+                .entry((activity, crate::vm::backtrace()))
+                .or_default() += ticks;
+        }
+    });
+}

@@ -1,0 +1,127 @@
+//! The calls that are running, for a profile. Nothing here calls R.
+
+use rir::{Op, Place};
+
+use super::code::sexp;
+use super::frame::{Frame, Ip, Role};
+use super::{Vm, world};
+use crate::profile::Step;
+use crate::r::{Sexp, kind};
+use crate::report::describe_expression;
+
+/// Deeper calls are put down to the last of these.
+const MOST_STEPS: usize = 200;
+
+/// Outermost first.
+pub fn backtrace() -> Vec<Step> {
+    let (frames, mut steps) = (&world().frames, Vec::new());
+    let (mut active, mut end) = (world().active.get(), frames.count());
+    while !active.is_null() {
+        // SAFETY: Activations are live, and this only reads fields that are up to date.
+        let (frame, ip, first, outer) = unsafe { Vm::position(active) };
+        let mut place = (frame, ip);
+        for frame in (first..end).rev().map(|index| frames.at(index)) {
+            if frame.role != Role::Dispatcher && !matches!(frame.role, Role::Loop { .. }) {
+                steps.push(step(place.0, place.1));
+            }
+            place = (frame.resume.frame.unwrap_or(frame), frame.resume.ip);
+        }
+        (active, end) = (outer, first);
+    }
+    steps.reverse();
+    steps.dedup();
+    steps.truncate(MOST_STEPS);
+    steps
+}
+
+/// The frame is that of the code, which for a promise is not the innermost.
+fn step(frame: &Frame, next: Ip) -> Step {
+    let location = frame.code.location_before(next);
+    let reference = location
+        .reference
+        .map(sexp)
+        .filter(|reference| reference.kind() == kind::INTEGER);
+    let expression = location
+        .call
+        .or(location.expression)
+        .map_or_else(Sexp::null, sexp);
+    let owner = function_of(frame);
+    Step {
+        function: owner.map_or("<top level>".into(), |owner| name_of(owner).into()),
+        line: reference.and_then(|reference| reference.slice::<i32>().first().copied()),
+        code: describe_expression(expression),
+        is_users: frame
+            .family
+            .is_some_and(|family| family.is_at_home(frame.scope())),
+        obstacle: obstacle(frame, next),
+    }
+}
+
+/// The call whose environment the frame's code runs in.
+fn function_of(frame: &Frame) -> Option<&Frame> {
+    let frames = (0..world().frames.count())
+        .rev()
+        .map(|index| world().frames.at(index));
+    let is_owner =
+        |other: &&Frame| other.has_closure() && other.environment.get() == frame.environment.get();
+    Some(frame)
+        .filter(|frame| frame.has_closure())
+        .or_else(|| frames.into_iter().find(is_owner))
+}
+
+/// What the running function has been called as.
+pub fn name_of(frame: &Frame) -> std::borrow::Cow<'static, str> {
+    let head = Some(frame.call)
+        .filter(|call| call.kind() == kind::CALL)
+        .map_or_else(Sexp::null, Sexp::car);
+    let is_member = head.kind() == kind::CALL
+        && head.car().kind() == kind::SYMBOL
+        && ["$", "::", ":::"].contains(&&*head.car().name());
+    match is_member
+        .then(|| head.cells().last())
+        .flatten()
+        .map_or(head, Sexp::car)
+    {
+        name if name.kind() == kind::SYMBOL && name.name() != "FUN" => name.name(),
+        _ => "<anonymous>".into(),
+    }
+}
+
+fn obstacle(frame: &Frame, next: Ip) -> String {
+    let (code, here) = (frame.code, frame.code.index_of(next).saturating_sub(1));
+    let is_around = |&(at, _): &(usize, usize)| {
+        let jumps = code
+            .ir
+            .ops
+            .iter()
+            .enumerate()
+            .filter_map(|(from, op)| Some((from, op.target()? as usize)));
+        // A `for` loop has its checkpoint at its end, just before the jump back.
+        let is_own = |&(from, to): &(usize, usize)| to == at || from > at && from <= at + 3;
+        jumps
+            .filter(|&(from, to)| to <= from)
+            .filter(is_own)
+            .any(|(from, to)| (to..=from).contains(&here))
+    };
+    let loops = code
+        .ir
+        .ops
+        .iter()
+        .enumerate()
+        .filter_map(|(at, op)| match *op {
+            Op::Checkpoint { index, .. }
+                if matches!(
+                    code.ir.checkpoints[index as usize].place,
+                    Place::Loop { .. }
+                ) =>
+            {
+                Some((at, index as usize + 1))
+            }
+            _ => None,
+        });
+    let innermost = loops
+        .filter(is_around)
+        .min_by_key(|&(at, _)| at.abs_diff(here));
+    let region = code.counters[innermost.map_or(0, |found| found.1)].region(frame);
+    region.map_or_else(String::new, |region| region.record.reason())
+}

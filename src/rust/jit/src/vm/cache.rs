@@ -1,0 +1,297 @@
+//! The code cache, which is one for the process. It holds nothing alive: an entry goes when R collects
+//! the bytecode that it was built from.
+
+use std::cell::{Cell, RefCell};
+use std::time::{Duration, Instant};
+
+use rir::Input;
+use rustc_hash::FxHashMap;
+
+use super::code::{Code, object};
+use super::heap::keep;
+use super::shortcuts::Guarded;
+use super::world;
+use crate::budget::Budget;
+use crate::handle::{handle_in, has_hooks, original};
+use crate::profile::{Activity, during};
+use crate::r::{self, Attempt, Keeper, Sexp, ffi, kind, layout};
+use crate::surroundings::{Surroundings, base_names};
+
+pub struct Cache {
+    /// The latest closure to land on each line: its body, its formals and their code.
+    lines: Box<[Cell<Option<(Sexp, Sexp, &'static Code)>>; LINES]>,
+    entries: RefCell<FxHashMap<Sexp, Entry>>,
+    /// For a body that R had not compiled, the bytecode that it got.
+    compiled: RefCell<FxHashMap<Sexp, Compiled>>,
+    /// How often such bodies have been called, by the same lines.
+    calls: Box<[Cell<u8>; LINES]>,
+    budget: Budget,
+    homes: RefCell<FxHashMap<Sexp, Trust>>,
+}
+
+/// Which of a namespace's functions the VM runs. It copies scalars freely, and C code that changes its
+/// arguments in place could tell.
+#[derive(Clone, Copy, PartialEq)]
+enum Trust {
+    None,
+    /// Those that do not call C code themselves.
+    OnlyR,
+    Whole,
+}
+
+struct Entry {
+    keeper: Keeper,
+    /// For each list of formals, or for none; `None` if R must run it.
+    variants: Vec<(Option<Sexp>, Option<Box<Code>>)>,
+}
+
+struct Compiled {
+    bytecode: Sexp,
+    formals: Sexp,
+    names: Vec<Sexp>,
+    surroundings: Surroundings,
+}
+
+const LINES: usize = 2048;
+const MOST_VARIANTS: usize = 8;
+
+/// A body without loops is compiled at once only while the budget allows. Otherwise it waits for this
+/// many calls.
+const CALLS_BEFORE_COMPILING: u8 = 200;
+const ADVANCE: Duration = Duration::from_millis(10);
+
+fn line(body: Sexp) -> usize {
+    (body.word().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LINES.ilog2())) as usize
+}
+
+impl Cache {
+    pub fn new() -> Self {
+        Self {
+            lines: Box::new([const { Cell::new(None) }; LINES]),
+            entries: RefCell::default(),
+            compiled: RefCell::default(),
+            calls: Box::new([const { Cell::new(0) }; LINES]),
+            budget: Budget::new(),
+            homes: RefCell::default(),
+        }
+    }
+
+    /// `None` if R must make this call. The closure is protected.
+    #[inline(always)]
+    pub fn of_closure(&self, closure: Sexp) -> Attempt<Option<&'static Code>> {
+        if closure.has(layout::DEBUG | layout::SPARE) {
+            return Ok(None);
+        }
+        match self.lines[line(closure.body())].get() {
+            Some((body, formals, code))
+                if body == closure.body() && formals == closure.formals() =>
+            {
+                Ok(Some(code))
+            }
+            _ => self.of_new_closure(closure),
+        }
+    }
+
+    #[cold]
+    fn of_new_closure(&self, closure: Sexp) -> Attempt<Option<&'static Code>> {
+        let (is_compiled, home) = (
+            closure.body().kind() == kind::BYTECODE,
+            closure.environment().top_level(),
+        );
+        let trust = match self.trust(home)? {
+            Trust::None if closure.environment() == home => return Ok(None),
+            Trust::None => Trust::OnlyR,
+            trust => trust,
+        };
+        closure.set_car(crate::family::shared_formals(closure.formals()));
+        if !is_compiled && !self.compile(closure)? {
+            return Ok(None);
+        }
+        let code = self.find(closure.body(), Some(closure.formals()), Some(closure))?;
+        let code = code.filter(|code| trust == Trust::Whole || !code.calls_c);
+        self.lines[line(closure.body())]
+            .set(code.map(|code| (closure.body(), closure.formals(), code)));
+        Ok(code)
+    }
+
+    fn trust(&self, home: Sexp) -> Attempt<Trust> {
+        if let Some(&trust) = self.homes.borrow().get(&home) {
+            return Ok(trust);
+        }
+        let answer = r::session()
+            .call("trust_in", &[world().keeper.keep(home)?])?
+            .slice::<i32>()[0];
+        let trust = [Trust::None, Trust::OnlyR, Trust::Whole][answer as usize];
+        self.homes.borrow_mut().insert(home, trust);
+        world().heap.notice_collection().map(|()| trust)
+    }
+
+    /// The code of a function's body. Without `formals`, that of a promise, or of other bytecode that
+    /// has no frame of its own.
+    pub fn of_code(&self, bytecode: Sexp, formals: Option<Sexp>) -> Attempt<Option<&'static Code>> {
+        let (line, key) = (
+            &self.lines[line(bytecode) ^ 1],
+            formals.unwrap_or(ffi::R_UnboundValue),
+        );
+        if let Some((_, _, code)) = line
+            .get()
+            .filter(|known| (known.0, known.1) == (bytecode, key))
+        {
+            return Ok(Some(code));
+        }
+        let code = self
+            .find(bytecode, formals, None)?
+            .filter(|code| !code.calls_c || handle_in(bytecode).is_some());
+        line.set(code.map(|code| (bytecode, key, code)));
+        Ok(code)
+    }
+
+    fn find(
+        &self,
+        body: Sexp,
+        formals: Option<Sexp>,
+        closure: Option<Sexp>,
+    ) -> Attempt<Option<&'static Code>> {
+        if has_hooks(body) {
+            return Ok(None);
+        }
+        let is_known = |entry: &Entry| {
+            entry
+                .variants
+                .iter()
+                .position(|variant| variant.0 == formals)
+        };
+        let keeper = self.keeper_of(body)?;
+        if is_known(&self.entries.borrow()[&body]).is_none() {
+            if self.entries.borrow()[&body].variants.len() == MOST_VARIANTS {
+                return Ok(None);
+            }
+            let source = object(original(body));
+            let shortcut = closure.map(Guarded::of).transpose()?.flatten();
+            let input = match formals {
+                Some(formals) => Input::Closure {
+                    formals: object(keeper.keep(formals)?),
+                    body: source,
+                    has_shortcut: shortcut.is_some(),
+                },
+                None => Input::Code(source),
+            };
+            let code = during(Activity::Compiling, || {
+                Code::build(input, keeper, handle_in(body))
+            })?;
+            let code = code.map(|mut code| {
+                code.shortcut = shortcut;
+                Box::new(code)
+            });
+            let mut entries = self.entries.borrow_mut();
+            entries
+                .get_mut(&body)
+                .expect("the body is protected")
+                .variants
+                .push((formals, code));
+        }
+        let entry = &self.entries.borrow()[&body];
+        let code = is_known(entry).and_then(|index| entry.variants[index].1.as_deref());
+        // SAFETY: Only `forget` drops the box, once nothing can call the code.
+        Ok(code.map(|code| unsafe { &*std::ptr::from_ref(code) }))
+    }
+
+    fn keeper_of(&self, bytecode: Sexp) -> Attempt<Keeper> {
+        if let Some(entry) = self.entries.borrow().get(&bytecode) {
+            return Ok(entry.keeper);
+        }
+        let keeper = Keeper::tied_to(keep(bytecode), forget)?;
+        self.entries.borrow_mut().insert(
+            bytecode,
+            Entry {
+                keeper,
+                variants: Vec::new(),
+            },
+        );
+        world().heap.notice_collection()?;
+        Ok(keeper)
+    }
+
+    /// Gives a closure bytecode in place, as R's own JIT does, and says whether it has.
+    fn compile(&self, closure: Sexp) -> Attempt<bool> {
+        let (body, environment) = (closure.body(), closure.environment());
+        let fits = |known: &&Compiled| {
+            known.formals == closure.formals()
+                && known.surroundings == Surroundings::new(environment, &known.names)
+        };
+        if let Some(known) = self.compiled.borrow().get(&body).filter(fits) {
+            closure.set_cdr(known.bytecode);
+            return Ok(true);
+        }
+
+        let (calls, start) = (&self.calls[line(body)], Instant::now());
+        calls.set(calls.get().saturating_add(1));
+        let can_afford = self.budget.allows(start, ADVANCE);
+        if !can_afford && calls.get() < CALLS_BEFORE_COMPILING && calls.get() > 1 {
+            return Ok(false);
+        }
+        let names = base_names([body, closure.formals()])?;
+        let loops = ["for", "while", "repeat"].map(str::as_bytes);
+        let has_loop = names
+            .iter()
+            .any(|name| loops.contains(&name.print_name().bytes()));
+        if !can_afford && calls.get() == 1 && !has_loop {
+            return world().heap.notice_collection().map(|()| false);
+        }
+        calls.set(0);
+        let bytecode = during(Activity::Compiling, || {
+            r::session().call("compile_body", &[closure])
+        })?;
+        world().heap.note_definition();
+        if bytecode.kind() == kind::BYTECODE {
+            let keeper = self.keeper_of(*bytecode)?;
+            let (formals, surroundings) = (
+                keeper.keep(closure.formals())?,
+                Surroundings::new(environment, &names),
+            );
+            keeper.keep(environment.top_level())?;
+            if bytecode.expression() == body {
+                let compiled = Compiled {
+                    bytecode: *bytecode,
+                    formals,
+                    names,
+                    surroundings,
+                };
+                self.compiled.borrow_mut().insert(body, compiled);
+            }
+            closure.set_cdr(*bytecode);
+        }
+        self.budget.spend(start, start.elapsed());
+        world().heap.notice_collection()?;
+        Ok(bytecode.kind() == kind::BYTECODE)
+    }
+}
+
+/// R calls this before it reuses the address of bytecode that the cache knows.
+extern "C" fn forget(bytecode: Sexp) {
+    let (cache, frames) = (&world().cache, &world().frames);
+    cache.lines[line(bytecode)].set(None);
+    cache.lines[line(bytecode) ^ 1].set(None);
+    let mut compiled = cache.compiled.borrow_mut();
+    if compiled
+        .get(&bytecode.expression())
+        .is_some_and(|known| known.bytecode == bytecode)
+    {
+        compiled.remove(&bytecode.expression());
+    }
+    let Some(entry) = cache.entries.borrow_mut().remove(&bytecode) else {
+        return;
+    };
+    // Another finalizer may have called the code since R found it unreachable.
+    let is_running =
+        |code: &Code| (0..frames.count()).any(|at| std::ptr::eq(frames.at(at).code, code));
+    if entry
+        .variants
+        .iter()
+        .filter_map(|variant| variant.1.as_deref())
+        .any(is_running)
+    {
+        std::mem::forget(r::Protected::new(entry.keeper.list()));
+        std::mem::forget(entry);
+    }
+}

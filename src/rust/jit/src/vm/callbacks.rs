@@ -1,0 +1,157 @@
+//! Closures that C code may call. For the length of that call, their bodies lead back into the VM.
+
+use smallvec::SmallVec;
+
+use super::frame::{Argument, Arguments};
+use super::heap::keep;
+use super::lookup::value_of;
+use super::value::Value;
+use super::{Vm, world};
+use crate::family::Family;
+use crate::handle::{handle_in, has_hooks};
+use crate::r::{Attempt, Sexp, ffi, kind};
+
+/// How many variables of an environment are looked at.
+const MOST_VARIABLES: usize = 24;
+/// And how many parts of an expression.
+const MOST_PARTS: usize = 64;
+
+/// The body with which a function that R is about to call for native code enters the VM.
+pub fn entry_of(function: Sexp, family: &'static Family, name: Sexp) -> Attempt<Option<Sexp>> {
+    if function.kind() != kind::CLOSURE || handle_in(function.body()).is_some() {
+        return Ok(None);
+    }
+    let _scope = super::heap::Scope::new();
+    if !family.is_users(function) {
+        return callback_entry(function);
+    }
+    let name = if name.is_null() {
+        "<anonymous>".into()
+    } else {
+        name.name()
+    };
+    family
+        .function(function, &name)?
+        .map(crate::code::entry)
+        .transpose()
+}
+
+/// `None` if the closure has an entry already, or is better off without.
+fn callback_entry(closure: Sexp) -> Attempt<Option<Sexp>> {
+    if handle_in(closure.body()).is_some() {
+        return Ok(None);
+    }
+    let Some(code) = world().cache.of_closure(closure)? else {
+        return Ok(None);
+    };
+    if code.callback.get().is_none() {
+        let entry = (!super::is_trivial(code.source))
+            .then(|| crate::code::entry_without_unit(code.source, Some(code.formals)));
+        _ = code
+            .callback
+            .set(entry.map(|entry| code.keeper.keep(*entry?)).transpose()?);
+        world().heap.notice_collection()?;
+    }
+    Ok(code.callback.get().copied().flatten())
+}
+
+impl Vm {
+    /// R is about to force these promises. Those that make calls get entries as their code, and the
+    /// user's functions that any of them names are lent.
+    pub(super) fn lend_arguments(&mut self, arguments: Arguments) -> Attempt<()> {
+        for argument in arguments.iter().map(Argument::original) {
+            let (Some(promise), false) = (
+                argument.promise.get().as_object(),
+                argument.forced().is_value(),
+            ) else {
+                self.lend_closures([argument.forced()].into_iter())?;
+                continue;
+            };
+            let (code, environment) = (promise.body(), promise.environment());
+            let Some(family) = self
+                .frame
+                .family
+                .filter(|family| family.is_at_home(environment))
+            else {
+                continue;
+            };
+            let name = family
+                .root()
+                .map(|root| root.name.borrow().clone())
+                .unwrap_or_default();
+            if let Some(unit) = family
+                .code(code, &name)?
+                .filter(|unit| unit.is_worth_entering() && !has_hooks(code))
+            {
+                promise.set_cdr(crate::code::entry(unit)?);
+            }
+            world().heap.notice_collection()?;
+            self.lend_named(code.expression(), environment)?;
+        }
+        Ok(())
+    }
+
+    /// Lends the user's functions that an expression names.
+    pub(super) fn lend_named(&mut self, expression: Sexp, environment: Sexp) -> Attempt<()> {
+        let (mut waiting, mut found): (SmallVec<[_; 16]>, SmallVec<[_; 4]>) =
+            (smallvec::smallvec![expression], SmallVec::new());
+        let top_level = environment.top_level();
+        for _ in 0..MOST_PARTS {
+            match waiting.pop() {
+                Some(call) if call.kind() == kind::CALL => {
+                    waiting.extend(call.cells().take(MOST_PARTS).map(Sexp::car))
+                }
+                Some(name)
+                    if name.kind() == kind::SYMBOL
+                        && name.cdr() == ffi::R_UnboundValue
+                        && name != ffi::R_MissingArg =>
+                {
+                    let inner = environment
+                        .ancestors()
+                        .take_while(|&inner| inner != top_level);
+                    let binding = inner
+                        .chain([top_level])
+                        .find_map(|inner| inner.binding(name));
+                    found.extend(
+                        binding
+                            .map(|binding| value_of(binding.cell()))
+                            .filter(|value| value.is_value() && value.kind() == kind::CLOSURE),
+                    );
+                }
+                Some(_) => {}
+                None => break,
+            }
+        }
+        self.lend_closures(found.into_iter())
+    }
+
+    /// Lends the closures among these values, and among the variables of those that are frames.
+    pub(super) fn lend_closures(&mut self, values: impl Iterator<Item = Value>) -> Attempt<()> {
+        let mut closures: SmallVec<[Sexp; 4]> = SmallVec::new();
+        for object in values.filter_map(Value::as_object) {
+            match object.kind() {
+                kind::CLOSURE => closures.push(object),
+                kind::ENVIRONMENT if object.tag().is_null() => {
+                    let variables = object.car().cells().take(MOST_VARIABLES).map(value_of);
+                    closures.extend(variables.filter_map(|value| value.of_kind(kind::CLOSURE)));
+                }
+                _ => {}
+            }
+        }
+        for closure in closures.into_iter().take(MOST_VARIABLES).map(keep) {
+            if let Some(entry) = callback_entry(closure)? {
+                self.lent.push((closure, keep(closure.body())));
+                closure.set_cdr(entry);
+            }
+        }
+        Ok(())
+    }
+
+    /// Nothing has been collected since the request that they were lent for.
+    #[inline]
+    pub(super) fn take_back_closures(&mut self) {
+        while let Some((closure, body)) = self.lent.pop() {
+            closure.set_cdr(body);
+        }
+    }
+}

@@ -1,0 +1,696 @@
+//! Calls with lazy arguments.
+
+use std::cell::Cell;
+
+use gnur::Instr;
+use rir::{Callee, Id, Slot, Target};
+use smallvec::SmallVec;
+
+use super::code::{CallSite, Code};
+use super::dispatch::Dispatch;
+use super::driver::STACK_MARGIN;
+use super::environments::release_promise;
+use super::formal::Formal;
+use super::frame::{Argument, Arguments, Caller, Frame, Ip, Resume, Role, reserved};
+use super::heap::{ListBuilder, keep};
+use super::primitives::Operands;
+use super::promises::Delivery;
+use super::requests::{CALL, Then};
+use super::value::{Place, Value, Values, origin, tag};
+use super::{Flow, Vm, clear, put, world};
+use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
+
+/// A call of a closure whose arguments are on the stack.
+pub struct Invocation {
+    pub function: Sexp,
+    pub call: Sexp,
+    pub arguments: Arguments,
+    /// The top before the arguments that are this call's own.
+    pub top: Values,
+    pub caller: Caller,
+    pub dispatch: Option<Dispatch>,
+    pub role: Role,
+    pub to: Place,
+}
+
+/// `...` has a bit for each argument.
+pub const MOST_ARGUMENTS: usize = 64;
+
+/// How arguments with known names go to a closure's parameters.
+pub struct Matched {
+    pub code: &'static Code,
+    /// `None` if they go in order.
+    plan: Option<std::rc::Rc<super::code::Plan>>,
+}
+
+impl Matched {
+    /// For code that has no parameters, whatever the arguments.
+    pub fn unchecked(code: &'static Code) -> Self {
+        Self { code, plan: None }
+    }
+
+    /// `None` where R must make the call, which it may refuse.
+    #[inline(always)]
+    pub fn new(function: Sexp, arguments: Arguments) -> Attempt<Option<Self>> {
+        let code = world().cache.of_closure(function)?;
+        Ok(code
+            .filter(|_| arguments.count <= MOST_ARGUMENTS)
+            .and_then(|code| Self::of_code(code, arguments)))
+    }
+
+    #[inline(always)]
+    pub fn of_code(code: &'static Code, arguments: Arguments) -> Option<Self> {
+        if arguments.iter().all(|argument| argument.name.is_null()) {
+            return (arguments.count <= code.positional || code.dots.is_some())
+                .then_some(Self { code, plan: None });
+        }
+        Self::by_name(code, arguments)
+    }
+
+    fn by_name(code: &'static Code, arguments: Arguments) -> Option<Self> {
+        let plan = code.plan(arguments.iter().map(|argument| argument.name))?;
+        let mut matches = arguments.iter().zip(&plan.targets);
+        let is_odd = matches.any(|(argument, &target)| {
+            !argument.name.is_null() && target != Target::Dots && argument.original().is_empty()
+        });
+        let warns = plan.is_partial && r::Setting::PartialArguments.is_on();
+        (!is_odd && !warns).then_some(Self {
+            code,
+            plan: Some(plan),
+        })
+    }
+
+    /// The index of the parameter that an argument goes to, unless that is `...`.
+    #[inline(always)]
+    pub fn parameter(&self, argument: usize) -> Option<usize> {
+        match &self.plan {
+            None => (argument < self.code.positional).then_some(argument),
+            Some(plan) => match plan.targets[argument] {
+                Target::Parameter(index) | Target::Partial(index) => Some(index),
+                Target::Dots => None,
+            },
+        }
+    }
+}
+
+impl Vm {
+    /// The function's temporary says how many arguments are on the stack, if they were put there before
+    /// some were forced.
+    #[inline]
+    pub(super) fn call(&mut self, to: Place, slot: Place, call: Id) -> Flow {
+        let (frame, function) = (self.frame, slot.get().sexp());
+        let site: &'static CallSite = &frame.code.calls[call as usize];
+        let arguments = match self.pending_arguments(slot) {
+            Some(arguments) => arguments,
+            None if function.kind() == kind::SPECIAL => return self.call_special(to, slot, site),
+            None => self.push_arguments(site)?,
+        };
+        let forced = match site.callee {
+            _ if function.kind() == kind::BUILTIN => arguments.count,
+            Callee::Any { forced } => forced as usize,
+            _ => 0,
+        };
+        if forced > 0 && !self.force_first(forced, arguments, slot)? {
+            return Ok(());
+        }
+        let call = self.own_call();
+        if function.kind() == kind::BUILTIN {
+            slot.set(Value::EMPTY);
+            if site.callee == Callee::Setter {
+                call.set_bits(layout::ASSIGNMENT_PENDING, layout::ASSIGNMENT_PENDING);
+            }
+            return self.apply_forced(to, function, call, arguments, true);
+        }
+        let role = if site.callee == Callee::Getter {
+            Role::Getter
+        } else {
+            Role::Call
+        };
+        let (top, caller) = (arguments.start, Caller::Frame(frame));
+        let invocation = Invocation {
+            function,
+            call,
+            arguments,
+            top,
+            caller,
+            dispatch: None,
+            role,
+            to,
+        };
+        let matched = Matched::new(function, arguments)?;
+        if let Some(matched) = &matched {
+            self.push_call(&invocation, matched)?;
+        }
+        keep(function);
+        clear(slot);
+        match matched {
+            Some(_) => self.start_function(),
+            None => self.ask_to_call(&invocation),
+        }
+    }
+
+    pub(super) fn pending_arguments(&self, slot: Place) -> Option<Arguments> {
+        let count = slot.get().origin().checked_sub(1)? as usize;
+        Some(Arguments {
+            start: self.top.before(count * Argument::ENTRIES),
+            count,
+        })
+    }
+
+    /// Gives whether they have their values. If not, the instruction will run again.
+    pub(super) fn force_first(
+        &mut self,
+        count: usize,
+        arguments: Arguments,
+        slot: Place,
+    ) -> Flow<bool> {
+        let (frame, next) = (self.frame, self.ip);
+        for argument in arguments.iter().take(count).map(Argument::original) {
+            if !argument.forced().is_value() {
+                slot.set(slot.get().with_origin(arguments.count as u32 + 1));
+                self.force(argument, Delivery::AGAIN)?;
+                if !std::ptr::eq(self.frame, frame) || self.ip != next.offset(-1) {
+                    return Ok(false);
+                }
+                self.ip = next;
+            }
+        }
+        Ok(true)
+    }
+
+    #[inline(always)]
+    pub(super) fn push_arguments(&mut self, site: &'static CallSite) -> Flow<Arguments> {
+        let (frame, registers) = (self.frame, self.registers());
+        let dots = if site.has_dots {
+            Some(self.dots()?)
+        } else {
+            None
+        };
+        let count = site.arguments.len() + dots.map_or(0, Iterator::count);
+        self.check_room(count * Argument::ENTRIES)?;
+        let mut arguments = Arguments::empty(self.top);
+        for (source, known) in &site.arguments {
+            let value = match *source {
+                rir::Argument::Thunk(_) => {
+                    Value::new(tag::UNFORCED, std::ptr::from_ref(frame) as u64)
+                }
+                rir::Argument::Value(operand) | rir::Argument::Forced(operand, _) => {
+                    registers.take(operand, registers.peek(operand))
+                }
+                rir::Argument::Dots => {
+                    dots.into_iter()
+                        .flatten()
+                        .for_each(|dot| arguments.push(dot.passed_on()));
+                    continue;
+                }
+            };
+            arguments.push(known.clone());
+            arguments.at(arguments.count - 1).value.set(value);
+        }
+        self.top = arguments.end();
+        self.top.make_top();
+        Ok(arguments)
+    }
+
+    /// Takes arguments off the top of the stack.
+    #[inline(always)]
+    pub(super) fn release_arguments(arguments: Arguments) {
+        for argument in arguments.iter() {
+            argument.value.get().release();
+            if let Some(promise) = argument.promise.get().as_object() {
+                release_promise(promise);
+            }
+        }
+    }
+
+    /// Raises R's error for a recursion that is too deep, if these entries or another frame would be.
+    #[inline(always)]
+    pub(super) fn check_room(&mut self, entries: usize) -> Attempt<()> {
+        match self.top.after(entries + STACK_MARGIN) < Values::end()
+            && world().frames.count() < self.deepest
+        {
+            true => Ok(()),
+            false => self.look_for_room(entries),
+        }
+    }
+
+    #[cold]
+    fn look_for_room(&mut self, entries: usize) -> Attempt<()> {
+        let frames = &world().frames;
+        let limit = Value::of(r::Setting::Expressions.value())
+            .as_whole()
+            .unwrap_or(5000) as usize;
+        let others = (self.first_frame..frames.count())
+            .filter(|&at| !frames.at(at).is_function())
+            .count();
+        self.deepest = self.first_frame + others + limit;
+        if self.top.after(entries + STACK_MARGIN) < Values::end()
+            && frames.count() < self.deepest
+            && frames.has_room()
+        {
+            self.deepest = self.deepest.min(super::frame::Frames::MOST - 100);
+            return Ok(());
+        }
+        self.expose()?;
+        r::session().call("overflow", &[]).map(drop)
+    }
+
+    /// Pushes the frame, whose code then runs.
+    #[inline(always)]
+    pub(super) fn push_call(&mut self, invocation: &Invocation, matched: &Matched) -> Attempt<()> {
+        let &Invocation {
+            function,
+            call,
+            arguments,
+            top,
+            caller,
+            dispatch,
+            role,
+            to,
+        } = invocation;
+        crate::profile::catch_up();
+        let (code, family) = (matched.code, matched.code.family()?.or(self.frame.family));
+        self.check_room(code.template.len())?;
+        let slots = self.push_slots(code);
+        let mut dots = 0;
+        for (index, argument) in arguments.iter().map(Argument::original).enumerate() {
+            let Some(parameter) = matched.parameter(index) else {
+                dots |= 1 << index;
+                continue;
+            };
+            let (value, promised) = (argument.value.get(), origin::PROMISED | index as u32);
+            let bound = match argument.code {
+                None if value.is_missing() => continue,
+                None => value.retained(),
+                Some(_) if value.is_value() => value.retained().with_origin(promised),
+                Some(_) => argument.reference(tag::ARGUMENT).with_origin(promised),
+            };
+            slots.at(Slot::of_variable(parameter).0 as usize).set(bound);
+        }
+        let frame = world().frames.push(Frame {
+            role,
+            code,
+            slots,
+            resume: Resume {
+                frame: Some(self.frame),
+                ip: self.ip,
+                top,
+                to: Some(to),
+            },
+            forcings: self.forcings.len() as u32,
+            defined: Cell::new(0),
+            environment: Cell::new(None),
+            enclosure: if matches!(role, Role::Dispatcher | Role::Eval) {
+                caller.scope()
+            } else {
+                function.environment()
+            },
+            context: Cell::new(None),
+            call,
+            arguments,
+            dots: Cell::new(dots),
+            caller,
+            dispatch: Cell::new(dispatch),
+            formal: Cell::new(Formal::No),
+            family,
+        });
+        put(frame.slot(reserved::FUNCTION), Value::object(function));
+        frame.slot(reserved::CALL).set(Value::kept(call));
+        (self.frame, self.ip) = (frame, code.ip(0));
+        if let Some(dispatch) = dispatch {
+            frame
+                .slot(reserved::CLASSES)
+                .set(Value::kept(dispatch.classes));
+            if code.has_dispatch_variable {
+                self.environment_of(frame)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// There is room. Whatever had been kept above the top is then kept no longer.
+    #[inline(always)]
+    fn push_slots(&mut self, code: &Code) -> Values {
+        let slots = self.top;
+        for (index, &value) in code.template.iter().enumerate() {
+            slots.at(index).set(value);
+        }
+        self.top = slots.after(code.template.len());
+        self.top.make_top();
+        slots
+    }
+
+    /// A frame that has no variables of its own, like the running one but for these parts.
+    fn push_frame(
+        &mut self,
+        role: Role,
+        code: &'static Code,
+        slots: Values,
+        resume: Resume,
+    ) -> &'static Frame {
+        world().frames.push(Frame {
+            role,
+            code,
+            slots,
+            resume,
+            forcings: self.forcings.len() as u32,
+            defined: Cell::new(0),
+            environment: Cell::new(None),
+            enclosure: self.frame.scope(),
+            context: Cell::new(None),
+            call: Sexp::null(),
+            arguments: Arguments::empty(slots),
+            dots: Cell::new(0),
+            caller: Caller::Frame(self.frame),
+            dispatch: Cell::new(None),
+            formal: Cell::new(Formal::No),
+            family: self.frame.family,
+        })
+    }
+
+    /// Starts code that runs in an environment which exists.
+    pub(super) fn run_code(
+        &mut self,
+        code: &'static Code,
+        environment: Sexp,
+        role: Role,
+        to: Option<Place>,
+    ) -> Flow {
+        self.check_room(code.template.len())?;
+        let resume = Resume {
+            frame: Some(self.frame),
+            ip: self.ip,
+            top: self.top,
+            to,
+        };
+        let slots = self.push_slots(code);
+        let frame = self.push_frame(role, code, slots, resume);
+        frame.environment.set(Some(environment));
+        frame
+            .slot(reserved::ENVIRONMENT)
+            .set(Value::kept(environment));
+        (self.frame, self.ip) = (frame, code.ip(0));
+        Ok(())
+    }
+
+    /// Pushes the frame that a primitive calls a method from. Gives the temporary for the result.
+    pub(super) fn push_dispatcher(&mut self, invocation: &Invocation) -> Attempt<Place> {
+        let code = world().dispatcher.get().expect("the VM has started");
+        self.push_call(invocation, &Matched::unchecked(code))?;
+        self.ip = code.ip(1);
+        Ok(self.frame.slot(code.ir.first_temporary()))
+    }
+
+    pub(super) fn enter_loop(&mut self, on_break: Ip) -> Flow {
+        self.check_room(0)?;
+        let resume = Resume {
+            frame: Some(self.frame),
+            ip: self.ip,
+            top: self.top,
+            to: None,
+        };
+        self.push_frame(Role::Loop { on_break }, self.frame.code, self.top, resume);
+        Ok(())
+    }
+
+    /// Has R make a call that is not a method's.
+    #[cold]
+    pub(super) fn ask_to_call(&mut self, invocation: &Invocation) -> Flow {
+        self.expose()?;
+        let objects = invocation
+            .arguments
+            .iter()
+            .map(|argument| self.promise_of(argument).map(keep));
+        let objects = objects.collect::<Attempt<Vec<_>>>()?;
+        self.lend_arguments(invocation.arguments)?;
+        let snippet = self.snippet(|snippet| {
+            snippet
+                .operand(Value::object(invocation.function))?
+                .emit(Instr::CheckFun);
+            for (argument, object) in invocation.arguments.iter().zip(objects) {
+                snippet.operand(Value::object(object))?.emit(Instr::PushArg);
+                if !argument.name.is_null() {
+                    let name = snippet.constant(argument.name);
+                    snippet.emit(Instr::SetTag { name });
+                }
+            }
+            let call = snippet.constant(invocation.call);
+            snippet.emit(Instr::Call { call });
+            Ok(())
+        })?;
+        // The promises are R's from here, and it lets go of them.
+        for argument in invocation.arguments.iter() {
+            argument.value.get().release();
+            argument.promise.get().release();
+        }
+        self.top = invocation.top;
+        self.ask_to_evaluate(snippet, Then::Put(invocation.to, None))
+    }
+
+    /// Calls a primitive whose arguments are on top of the stack, and have their values.
+    pub(super) fn apply_forced(
+        &mut self,
+        to: Place,
+        function: Sexp,
+        call: Sexp,
+        arguments: Arguments,
+        dispatches: bool,
+    ) -> Flow {
+        let primitive = world().primitives.of(function).expect("it is a primitive");
+        let values: SmallVec<[_; 8]> = arguments
+            .iter()
+            .map(|argument| argument.original().forced())
+            .collect();
+        let mut names: SmallVec<[_; 8]> = arguments.iter().map(|argument| argument.name).collect();
+        if names.iter().all(|name| name.is_null()) {
+            names.clear();
+        }
+        if function.kind() == kind::BUILTIN
+            && arguments
+                .iter()
+                .any(|argument| argument.original().is_empty())
+        {
+            let (top, caller, role) = (arguments.start, Caller::Frame(self.frame), Role::Call);
+            return self.ask_to_call(&Invocation {
+                function,
+                call,
+                arguments,
+                top,
+                caller,
+                dispatch: None,
+                role,
+                to,
+            });
+        }
+        // The entries go on keeping the values from the collector, as any above the top do.
+        Self::release_arguments(arguments);
+        for &value in values.iter().filter(|value| value.tag() >= tag::STRING) {
+            keep(value.sexp());
+        }
+        self.top = arguments.start;
+        self.apply_primitive(
+            to,
+            primitive,
+            &Operands {
+                values: &values,
+                names: &names,
+                call,
+                dispatches,
+            },
+        )
+    }
+
+    fn call_special(&mut self, to: Place, slot: Place, site: &'static CallSite) -> Flow {
+        let (function, registers) = (slot.replace(Value::EMPTY), self.registers());
+        let forced = |(source, _): &(rir::Argument, Argument)| match *source {
+            rir::Argument::Forced(operand, code) => Some((operand, super::code::sexp(code))),
+            _ => None,
+        };
+        let (first, last) = (
+            site.arguments.first().and_then(forced),
+            site.arguments.last().and_then(forced),
+        );
+        let (Some((object, _)), value) = (first, last.filter(|_| site.callee == Callee::Setter))
+        else {
+            return self.ask_special(to, function.sexp(), self.own_call());
+        };
+        let operands = [
+            registers.peek(object),
+            value.map_or(Value::null(), |value| registers.peek(value.0)),
+        ];
+        self.consume_for_r(&[object]);
+        value.inspect(|value| self.consume_for_r(&[value.0]));
+        self.ask_snippet(to, |snippet| {
+            snippet
+                .operand(operands[0])?
+                .operand(operands[1])?
+                .operand(function)?;
+            let value = value.map(|value| snippet.constant(value.1));
+            let instr = value.map_or(Instr::GetterCall { call: CALL }, |value| {
+                Instr::SetterCall { call: CALL, value }
+            });
+            snippet
+                .emit(Instr::CheckFun)
+                .emit(Instr::PushNullArg)
+                .emit(instr);
+            Ok(())
+        })
+    }
+
+    /// Frees temporaries whose values R is about to get. They are kept until it has finished.
+    pub(super) fn consume_for_r(&self, operands: &[rir::Operand]) {
+        for &operand in operands {
+            let value = self.registers().peek(operand);
+            if value.tag() >= tag::STRING {
+                keep(value.sexp());
+            }
+            self.registers().consume(operand);
+        }
+    }
+
+    /// Has R evaluate a call whose function is the special primitive of that name, or other code.
+    pub(super) fn special(&mut self, to: Place, call: Sexp) -> Flow {
+        let head = (call.kind() == kind::CALL)
+            .then(|| call.car())
+            .filter(|head| head.kind() == kind::SYMBOL);
+        match head
+            .map(Sexp::cdr)
+            .filter(|function| function.kind() == kind::SPECIAL)
+        {
+            Some(function) => self.ask_special(to, function, call),
+            None => self.ask_to_evaluate(call, Then::Put(to, None)),
+        }
+    }
+
+    fn ask_special(&mut self, to: Place, function: Sexp, call: Sexp) -> Flow {
+        let primitive = world().primitives.of(function).expect("it is a primitive");
+        if let Some(value) = self.special_natively(primitive, call)? {
+            put(to, value);
+            return Ok(());
+        }
+        // A nested assignment must not take this value for its own.
+        for argument in call.cdr().cells() {
+            argument.car().mark_shared();
+        }
+        self.expose()?;
+        if primitive.calls_back {
+            self.lend_closures([Value::object(self.frame.scope())].into_iter())?;
+        }
+        self.ask_primitive(primitive, [call, call.cdr()], true, to)
+    }
+
+    pub(super) fn special_if_object(&mut self, to: Place, target: rir::Ip) -> Flow {
+        let (first, call) = (to.get(), self.own_call());
+        let function = call.car().cdr();
+        let is_mapping = call.car().print_name().bytes() == b".Internal";
+        let is_plain = !is_mapping || super::primitives::View::length_of(first).is_some();
+        if !first.has_class() && is_plain {
+            return Ok(());
+        }
+        let arguments = if is_mapping {
+            call.cdr()
+        } else {
+            self.with_first_forced(call.cdr(), first)?
+        };
+        clear(to);
+        let primitive = world().primitives.of(function).expect("it is a primitive");
+        let asked = self.ask_primitive(primitive, [call, arguments], true, to);
+        self.jump(target);
+        asked
+    }
+
+    /// The running frame is that of `Recall()`.
+    pub(super) fn recall(&mut self, to: Place) -> Flow {
+        let (frame, top) = (self.frame, self.top);
+        if let (Role::Call, Caller::Frame(outer)) = (frame.role, frame.caller)
+            && matches!(outer.role, Role::Call | Role::Entered)
+            && let Some(matched) = Matched::new(outer.function(), frame.arguments)?
+        {
+            let (function, call, arguments, caller) =
+                (outer.function(), outer.call, frame.arguments, outer.caller);
+            let role = Role::Call;
+            self.push_call(
+                &Invocation {
+                    function,
+                    call,
+                    arguments,
+                    top,
+                    caller,
+                    dispatch: None,
+                    role,
+                    to,
+                },
+                &matched,
+            )?;
+            return self.start_function();
+        }
+        self.special(to, self.own_call())
+    }
+
+    /// Calls a closure on values, as `do.call()` does. Gives whether it has.
+    pub(super) fn call_on_values(
+        &mut self,
+        to: Place,
+        [head, function]: [Sexp; 2],
+        values: &[(Sexp, Sexp)],
+        caller: Caller,
+    ) -> Flow<bool> {
+        let (heap, null) = (&world().heap, Sexp::null());
+        let mut call = ListBuilder::new();
+        call.push(heap.node(kind::CALL, head, null, null)?);
+        for &(name, value) in values {
+            call.push(heap.node(kind::PAIRLIST, value, null, name)?);
+        }
+        let call = call.finish();
+        let given = values
+            .iter()
+            .map(|&(name, value)| Argument::of_object(name, value));
+        let (top, role) = (self.top, Role::Call);
+        let arguments = self.push_row(given, &[call, function])?;
+        let Some(matched) = Matched::new(function, arguments)? else {
+            Self::release_arguments(arguments);
+            self.top = top;
+            return Ok(false);
+        };
+        self.push_call(
+            &Invocation {
+                function,
+                call,
+                arguments,
+                top,
+                caller,
+                dispatch: None,
+                role,
+                to,
+            },
+            &matched,
+        )?;
+        self.start_function().map(|()| true)
+    }
+
+    /// Puts arguments on the stack, over what the instruction has kept so far. That is then kept no
+    /// longer, but for `kept`.
+    pub(super) fn push_row(
+        &mut self,
+        given: impl Iterator<Item = Argument>,
+        kept: &[Sexp],
+    ) -> Attempt<Arguments> {
+        self.check_room(0)?;
+        let mut arguments = Arguments::empty(self.top);
+        given
+            .take(MOST_ARGUMENTS + 1)
+            .for_each(|argument| arguments.push(argument));
+        self.top = arguments.end();
+        self.top.make_top();
+        kept.iter().for_each(|&object| _ = keep(object));
+        Ok(arguments)
+    }
+}
+
+/// Whether R would evaluate the value to something else, were it an argument in a call.
+pub fn is_code(object: Sexp) -> bool {
+    matches!(
+        object.kind(),
+        kind::SYMBOL | kind::CALL | kind::PROMISE | kind::BYTECODE | kind::DOTS
+    ) && object != ffi::R_MissingArg
+}

@@ -1,0 +1,719 @@
+//! Calling S3 methods: from `UseMethod()` and `NextMethod()`, from primitives and from operators.
+
+use gnur::Instr;
+use rir::{Bracket, Id, Input, Operand, Slot};
+
+use super::calls::{Invocation, MOST_ARGUMENTS, Matched, is_code};
+use super::frame::{Argument, Arguments, Caller, Frame, Role, reserved};
+use super::heap::{ListBuilder, keep};
+use super::lookup::value_of;
+use super::methods::{Search, classes_of, top_level};
+use super::primitives::Operands;
+use super::promises::Delivery;
+use super::requests::CALL;
+use super::value::{Place, Value, Values, tag};
+use super::{Flow, Vm, clear, put, world};
+use crate::r::{Attempt, Sexp, ffi, kind};
+
+/// How a method was chosen, which R keeps in variables of its frame.
+#[derive(Clone, Copy)]
+pub struct Dispatch {
+    pub generic: Sexp,
+    /// The name of the method, and of its group if it was chosen as a group's.
+    method: Sexp,
+    group: Option<Sexp>,
+    /// The object's classes, and the first that has not been passed by.
+    pub classes: Sexp,
+    first: u32,
+    /// For an operator, how many operands it has, and a bit for each that has the class.
+    operands: Option<(u8, u8)>,
+    /// The top level of the generic.
+    home: Sexp,
+    /// The method that called `NextMethod()`.
+    previous: Option<&'static Frame>,
+}
+
+/// A method that has been found.
+#[derive(Clone, Copy)]
+pub struct Method {
+    function: Sexp,
+    dispatch: Dispatch,
+}
+
+pub enum Choice {
+    Default,
+    Method(Method),
+    ForR,
+}
+
+impl Dispatch {
+    /// The variables, in R's order.
+    pub fn variables(&self, caller: Sexp) -> Attempt<[(Sexp, Sexp); 6]> {
+        let (heap, symbols) = (&world().heap, &world().symbols);
+        let string = |symbol: Option<Sexp>| symbol.map_or(ffi::R_BlankString, Sexp::print_name);
+        let (count, sides) = self.operands.unwrap_or((1, 1));
+        let methods =
+            [0, 1].map(|side| string(Some(self.method).filter(|_| sides >> side & 1 != 0)));
+        Ok([
+            (
+                symbols.generic_variable,
+                heap.items(kind::STRING, &[string(Some(self.generic))])?,
+            ),
+            (symbols.class_variable, self.class_variable()?),
+            (
+                symbols.method_variable,
+                heap.items(kind::STRING, &methods[..count.into()])?,
+            ),
+            (
+                symbols.group_variable,
+                heap.items(kind::STRING, &[string(self.group)])?,
+            ),
+            (symbols.call_variable, caller),
+            (symbols.definition_variable, self.home),
+        ])
+    }
+
+    fn class_variable(&self) -> Attempt<Sexp> {
+        let (heap, rest) = (&world().heap, &self.classes.items()[self.first as usize..]);
+        let previous = match self.previous.and_then(|frame| frame.dispatch.get()) {
+            Some(earlier) => earlier.class_variable()?,
+            None if self.operands.is_some() => Sexp::null(),
+            None if rest.is_empty() => return Ok(Sexp::null()),
+            None if self.first == 0 => return Ok(self.classes),
+            None => self.classes,
+        };
+        let classes = heap.items(kind::STRING, rest)?;
+        if !previous.is_null() {
+            heap.append_attribute(classes, world().symbols.previous, previous)?;
+        }
+        Ok(classes)
+    }
+}
+
+/// A call with another function's name, whose arguments it shares.
+fn renamed(call: Sexp, name: Sexp) -> Attempt<Sexp> {
+    world()
+        .heap
+        .node(kind::CALL, name, call.cdr(), Sexp::null())
+}
+
+/// The call that R dispatches an assignment or a `$` with. It has the field as a string, and the value
+/// as a promise.
+fn dispatched_call(call: Sexp, field: Option<Sexp>, value: Option<Value>) -> Attempt<Sexp> {
+    let (heap, mut copy) = (&world().heap, ListBuilder::new());
+    for (index, cell) in call.cells().enumerate() {
+        let part = match (field, value) {
+            (Some(field), _) if index == 2 => heap.boxed(Value::string(field.print_name()))?,
+            (_, Some(value)) if cell.cdr().is_null() => {
+                let promise = heap.forced_promise(cell.car(), value)?;
+                // As in R, it does not count: the call may outlast the assignment.
+                promise.car().release();
+                promise.set_bits(crate::r::layout::SPARE, crate::r::layout::SPARE);
+                promise
+            }
+            _ => cell.car(),
+        };
+        copy.push(heap.node(
+            if index == 0 {
+                kind::CALL
+            } else {
+                kind::PAIRLIST
+            },
+            part,
+            Sexp::null(),
+            cell.tag(),
+        )?);
+    }
+    Ok(copy.finish())
+}
+
+impl Vm {
+    /// The first method for a value's classes, or else the generic's default one.
+    #[inline]
+    pub(super) fn choose(
+        &mut self,
+        generic: Sexp,
+        value: Value,
+        caller: Caller,
+        home: Sexp,
+    ) -> Attempt<Choice> {
+        let Some(classes) = classes_of(value) else {
+            return Ok(Choice::ForR);
+        };
+        let names = classes
+            .items()
+            .iter()
+            .copied()
+            .chain([world().symbols.default.print_name()]);
+        for (first, class) in names.enumerate() {
+            match self.find_method(generic, class, caller, home)? {
+                Search::Nothing => {}
+                Search::ForR => return Ok(Choice::ForR),
+                Search::Closure {
+                    function,
+                    name: method,
+                } => {
+                    let (first, group, operands, previous) = (first as u32, None, None, None);
+                    let dispatch = Dispatch {
+                        generic,
+                        method,
+                        group,
+                        classes,
+                        first,
+                        operands,
+                        home,
+                        previous,
+                    };
+                    return Ok(Choice::Method(Method { function, dispatch }));
+                }
+            }
+        }
+        Ok(Choice::Default)
+    }
+
+    /// The same for a primitive that the running code calls.
+    #[inline]
+    pub(super) fn choose_for_primitive(&mut self, generic: Sexp, value: Value) -> Attempt<Choice> {
+        self.choose(generic, value, Caller::Frame(self.frame), ffi::R_BaseEnv)
+    }
+
+    pub(super) fn use_method(&mut self, to: Place, generic: Sexp) -> Flow {
+        let (frame, code) = (self.frame, self.frame.code);
+        // Before R 4.4 a method inherits the generic's own variables.
+        let has_variables = match frame.environment.get() {
+            Some(environment) => environment.car().cells().count() != code.parameter_count(),
+            None => frame.defined.get() > 0 || frame.dispatch.get().is_some(),
+        };
+        if has_variables
+            || code.parameter_count() == 0
+            || !std::ptr::eq(world().frames.last(), frame)
+        {
+            return self.special(to, self.own_call());
+        }
+        let (arguments, top) = match self.pending_arguments(to) {
+            Some(imported) => (imported, imported.start),
+            None if frame.role == Role::Entered => {
+                let given = frame.slot(reserved::ARGUMENTS).get().sexp().cells();
+                let top = self.top;
+                (
+                    self.push_row(
+                        given.map(|cell| Argument::of_object(cell.tag(), cell.car())),
+                        &[],
+                    )?,
+                    top,
+                )
+            }
+            None => (frame.arguments, self.top),
+        };
+        to.set(Value::EMPTY);
+        let matched =
+            Matched::of_code(code, arguments).filter(|_| arguments.count <= MOST_ARGUMENTS);
+        let first = match code.dots {
+            Some(0) => (arguments.count > 0).then_some(0),
+            _ => matched.and_then(|matched| {
+                (0..arguments.count).find(|&at| matched.parameter(at) == Some(0))
+            }),
+        };
+        let object = first
+            .map(|index| arguments.at(index).original())
+            .filter(|object| !object.is_empty());
+        if let Some(object) = object {
+            if !object.forced().is_value() {
+                if top != self.top {
+                    to.set(Value::EMPTY.with_origin(arguments.count as u32 + 1));
+                }
+                return self.force(object, Delivery::AGAIN);
+            }
+            if let Choice::Method(method) = self.choose(
+                generic,
+                object.forced(),
+                frame.caller,
+                top_level(frame.scope()),
+            )? && self.invoke(to, method, frame.call, arguments, top, frame.caller)?
+            {
+                return self.start_function();
+            }
+        }
+        self.drop_arguments_since(top);
+        self.special(to, self.own_call())
+    }
+
+    fn drop_arguments_since(&mut self, top: Values) {
+        Self::release_arguments(Arguments {
+            start: top,
+            count: self.top.since(top) / Argument::ENTRIES,
+        });
+        self.top = top;
+    }
+
+    /// Pushes a method's frame, unless R must call it.
+    fn invoke(
+        &mut self,
+        to: Place,
+        Method { function, dispatch }: Method,
+        call: Sexp,
+        arguments: Arguments,
+        top: Values,
+        caller: Caller,
+    ) -> Attempt<bool> {
+        let Some(matched) = Matched::new(keep(function), arguments)? else {
+            return Ok(false);
+        };
+        let is_getter = call.cdr().car() == world().symbols.temporary
+            && !dispatch.generic.print_name().bytes().ends_with(b"<-");
+        let role = if is_getter { Role::Getter } else { Role::Call };
+        let (call, dispatch) = (renamed(call, dispatch.method)?, Some(dispatch));
+        self.push_call(
+            &Invocation {
+                function,
+                call,
+                arguments,
+                top,
+                caller,
+                dispatch,
+                role,
+                to,
+            },
+            &matched,
+        )?;
+        Ok(true)
+    }
+
+    /// Calls a method for a primitive, which has a frame of its own. The arguments are on top of the
+    /// stack, and are dropped if R must make the call.
+    fn invoke_from_primitive(
+        &mut self,
+        to: Place,
+        method: Method,
+        call: Sexp,
+        arguments: Arguments,
+        caller: Caller,
+    ) -> Flow<bool> {
+        if Matched::new(keep(method.function), arguments)?.is_none() {
+            self.drop_arguments_since(arguments.start);
+            return Ok(false);
+        }
+        let (function, top) = (method.dispatch.generic.cdr(), arguments.start);
+        let invocation = Invocation {
+            function,
+            call,
+            arguments,
+            top,
+            caller,
+            dispatch: None,
+            role: Role::Dispatcher,
+            to,
+        };
+        let to = self.push_dispatcher(&invocation)?;
+        let is_pushed = self.invoke(to, method, call, arguments, self.top, caller)?;
+        assert!(is_pushed, "the arguments have been matched");
+        self.start_function().map(|()| true)
+    }
+
+    /// Gives whether a method has been called.
+    pub(super) fn dispatch_primitive(
+        &mut self,
+        to: Place,
+        method: Method,
+        operands: &Operands,
+    ) -> Flow<bool> {
+        if operands.values.len() > MOST_ARGUMENTS
+            || operands
+                .values
+                .iter()
+                .any(|v| v.as_object().is_some_and(is_code))
+        {
+            return Ok(false);
+        }
+        let given = operands
+            .named()
+            .map(|(name, value)| Argument::new(name, value.retained(), None));
+        let arguments = self.push_row(given, &[method.function, operands.call])?;
+        self.invoke_from_primitive(
+            to,
+            method,
+            operands.call,
+            arguments,
+            Caller::Frame(self.frame),
+        )
+    }
+
+    /// The same for `$` and `$<-`.
+    pub(super) fn dispatch_field(
+        &mut self,
+        to: Place,
+        method: Method,
+        x: Value,
+        field: Sexp,
+        value: Option<Value>,
+    ) -> Flow<bool> {
+        let call = dispatched_call(self.own_call(), Some(field), value)?;
+        let cells: smallvec::SmallVec<[_; 3]> = call.cdr().cells().collect();
+        if cells.len() != 2 + usize::from(value.is_some()) {
+            return Ok(false);
+        }
+        let values = [x, Value::string(field.print_name())]
+            .into_iter()
+            .chain(value);
+        let given = cells
+            .iter()
+            .zip(values)
+            .map(|(cell, value)| Argument::new(cell.tag(), value.retained(), Some(cell.car())));
+        let arguments = self.push_row(given, &[method.function, call])?;
+        self.invoke_from_primitive(to, method, call, arguments, Caller::Frame(self.frame))
+    }
+
+    /// A subscript's other arguments are promises of its expression's, so they get code of their own.
+    pub(super) fn dispatch_subscript(
+        &mut self,
+        bracket: Bracket,
+        to: Slot,
+        x: Operand,
+        value: Option<Operand>,
+        target: rir::Ip,
+    ) -> Flow {
+        let (frame, symbols, [object]) = (self.frame, &world().symbols, self.fetch([x])?);
+        let generic = match (bracket, value) {
+            (Bracket::Single, None) => symbols.brackets,
+            (Bracket::Double, None) => symbols.double_brackets,
+            (Bracket::Single, Some(_)) => symbols.set_brackets,
+            (Bracket::Double, Some(_)) => symbols.set_double_brackets,
+        };
+        if !object.has_class() {
+            return Ok(());
+        }
+        let is_assignment = value.is_some();
+        let code = match self.choose_for_primitive(generic, object)? {
+            Choice::Default => return Ok(()),
+            Choice::Method(_) => frame.code.nested(self.ip, |call| Input::Method {
+                call,
+                is_assignment,
+            })?,
+            Choice::ForR => None,
+        };
+        let values = [
+            object,
+            value.map_or(Value::null(), |value| self.registers().peek(value)),
+        ];
+        let operands: smallvec::SmallVec<[_; 2]> = [x].into_iter().chain(value).collect();
+        let Some(code) = code else {
+            if let Some(result) =
+                self.dispatch_subscript_in_r(bracket, &values[..operands.len()])?
+            {
+                self.registers().finish(to, result, &operands);
+                self.jump(target);
+            }
+            return Ok(());
+        };
+        let (environment, registers) = (self.environment_of(frame)?, self.registers());
+        self.jump(target);
+        self.run_code(code, environment, Role::Code, Some(frame.slot(to)))?;
+        let first = code.ir.first_temporary();
+        put(self.frame.slot(first), Value::object(generic));
+        for (index, (&operand, value)) in operands.iter().zip(values).enumerate() {
+            self.frame
+                .slot(first.after(1 + index as u32))
+                .set(registers.take(operand, value));
+        }
+        Ok(())
+    }
+
+    /// `None` if there is no method.
+    fn dispatch_subscript_in_r(
+        &mut self,
+        bracket: Bracket,
+        operands: &[Value],
+    ) -> Attempt<Option<Value>> {
+        let nothing = world().parts.unknown_handlers;
+        let result = self.run_snippet(|snippet| {
+            let (target, value) = (snippet.label(), snippet.constant(nothing));
+            for &operand in operands {
+                snippet.operand(operand)?;
+            }
+            snippet.emit(match (bracket, operands.len()) {
+                (Bracket::Single, 1) => Instr::StartSubsetN { call: CALL, target },
+                (Bracket::Double, 1) => Instr::StartSubset2N { call: CALL, target },
+                (Bracket::Single, _) => Instr::StartSubassignN { call: CALL, target },
+                (Bracket::Double, _) => Instr::StartSubassign2N { call: CALL, target },
+            });
+            Ok(_ = snippet.emit(Instr::LdConst { value }).bind(target))
+        })?;
+        Ok(Some(result).filter(|&result| result != Value::object(nothing)))
+    }
+
+    /// The temporaries from `first` on hold the generic, the object and perhaps the value.
+    pub(super) fn call_method(&mut self, to: Place, first: Slot, call: Id) -> Flow {
+        let frame = self.frame;
+        let (generic, object) = (
+            frame.slot(first).get().sexp(),
+            frame.slot(first.after(1)).get(),
+        );
+        let value = generic
+            .print_name()
+            .bytes()
+            .ends_with(b"<-")
+            .then(|| frame.slot(first.after(2)).get());
+        let caller = Caller::Environment(frame.scope());
+        let arguments = self.push_arguments(&frame.code.calls[call as usize])?;
+        let call = if value.is_some() {
+            dispatched_call(self.own_call(), None, value)?
+        } else {
+            self.own_call()
+        };
+        if let Choice::Method(method) = self.choose(generic, object, caller, ffi::R_BaseEnv)? {
+            if self.invoke_from_primitive(to, method, call, arguments, caller)? {
+                return Ok(());
+            }
+        } else {
+            self.drop_arguments_since(arguments.start);
+        }
+        let bracket = if generic.name().starts_with("[[") {
+            Bracket::Double
+        } else {
+            Bracket::Single
+        };
+        let operands: smallvec::SmallVec<[_; 2]> = [object].into_iter().chain(value).collect();
+        put(
+            to,
+            self.dispatch_subscript_in_r(bracket, &operands)?
+                .expect("there is a method"),
+        );
+        Ok(())
+    }
+
+    /// The method of an operator, or of its group, for one operand.
+    fn choose_for_operand(&mut self, generic: Sexp, value: Value) -> Attempt<Choice> {
+        if !value.has_class() {
+            return Ok(Choice::Default);
+        }
+        let Some(classes) = classes_of(value) else {
+            return Ok(Choice::ForR);
+        };
+        let (caller, home) = (Caller::Frame(self.frame), ffi::R_BaseEnv);
+        for (first, &class) in classes.items().iter().enumerate() {
+            for group in [None, Some(world().symbols.ops)] {
+                match self.find_method(group.unwrap_or(generic), class, caller, home)? {
+                    Search::Nothing => {}
+                    Search::ForR => return Ok(Choice::ForR),
+                    Search::Closure {
+                        function,
+                        name: method,
+                    } => {
+                        let (first, operands, previous) = (first as u32, None, None);
+                        let dispatch = Dispatch {
+                            generic,
+                            method,
+                            group,
+                            classes,
+                            first,
+                            operands,
+                            home,
+                            previous,
+                        };
+                        return Ok(Choice::Method(Method { function, dispatch }));
+                    }
+                }
+            }
+        }
+        Ok(Choice::Default)
+    }
+
+    pub(super) fn choose_for_operator(
+        &mut self,
+        generic: Sexp,
+        values: &[Value],
+    ) -> Attempt<Choice> {
+        let right = values.get(1).map_or(Ok(Choice::Default), |&right| {
+            self.choose_for_operand(generic, right)
+        })?;
+        let mut method = match (self.choose_for_operand(generic, values[0])?, right) {
+            (Choice::Default, Choice::Default) => return Ok(Choice::Default),
+            (Choice::Method(method), Choice::Default)
+            | (Choice::Default, Choice::Method(method)) => method,
+            (Choice::Method(left), Choice::Method(right)) if left.function == right.function => {
+                left
+            }
+            _ => return Ok(Choice::ForR),
+        };
+        let class = method.dispatch.classes.items()[method.dispatch.first as usize];
+        let has_class = |value: &Value| {
+            value.has_class() && classes_of(*value).is_some_and(|own| own.items().contains(&class))
+        };
+        let sides = values
+            .iter()
+            .enumerate()
+            .map(|(side, value)| u8::from(has_class(value)) << side)
+            .sum();
+        method.dispatch.operands = Some((values.len() as u8, sides));
+        Ok(Choice::Method(method))
+    }
+
+    /// Gives whether the method has been called.
+    pub(super) fn dispatch_operator(
+        &mut self,
+        to: Place,
+        method: Method,
+        operands: &Operands,
+    ) -> Flow<bool> {
+        let expressions = operands.call.cdr().cells().map(Sexp::car);
+        if expressions.clone().count() != operands.values.len()
+            || expressions.clone().any(|code| code == ffi::R_DotsSymbol)
+        {
+            return Ok(false);
+        }
+        let given = expressions
+            .zip(operands.values)
+            .map(|(code, value)| Argument::new(Sexp::null(), value.retained(), Some(code)));
+        let (top, caller) = (self.top, Caller::Frame(self.frame));
+        let arguments = self.push_row(given, &[method.function, operands.call])?;
+        if self.invoke(to, method, operands.call, arguments, top, caller)? {
+            return self.start_function().map(|()| true);
+        }
+        self.drop_arguments_since(top);
+        Ok(false)
+    }
+
+    /// The running frame is that of `NextMethod()`.
+    pub(super) fn next_method(&mut self, to: Place) -> Flow {
+        let own = self.frame;
+        let known = match (own.role, own.caller) {
+            (Role::Call, Caller::Frame(frame))
+                if own.dots.get() == 0 && is_as_dispatched(frame) =>
+            {
+                frame.dispatch.get().map(|dispatch| (frame, dispatch))
+            }
+            _ => None,
+        };
+        let Some((frame, earlier)) = known else {
+            return self.special(to, self.own_call());
+        };
+        let (choice, dispatch) = self.choose_next(frame, earlier)?;
+        let primitive =
+            Some(dispatch.generic.cdr()).filter(|&function| world().primitives.is_strict(function));
+        let arguments = match (self.pending_arguments(to), choice) {
+            (Some(arguments), _) => Some(arguments),
+            (None, Search::ForR) => None,
+            (None, Search::Nothing) if primitive.is_none() => None,
+            (None, _) => self.push_rereads(frame)?,
+        };
+        match (arguments, choice, primitive) {
+            (Some(arguments), Search::Closure { function, .. }, _) if to.get().origin() == 0 => {
+                let method = Method { function, dispatch };
+                if self.invoke(
+                    to,
+                    method,
+                    frame.call,
+                    arguments,
+                    arguments.start,
+                    frame.caller,
+                )? {
+                    return self.start_function();
+                }
+                self.drop_arguments_since(arguments.start);
+            }
+            (Some(arguments), _, Some(primitive)) => {
+                to.set(Value::EMPTY.with_origin(to.get().origin()));
+                if !self.force_first(arguments.count, arguments, to)? {
+                    return Ok(());
+                }
+                to.set(Value::EMPTY);
+                let call = renamed(frame.call, dispatch.method)?;
+                return self.apply_forced(to, primitive, call, arguments, false);
+            }
+            _ => {}
+        }
+        clear(to);
+        self.special(to, self.own_call())
+    }
+
+    fn choose_next(
+        &mut self,
+        frame: &'static Frame,
+        earlier: Dispatch,
+    ) -> Attempt<(Search, Dispatch)> {
+        let (classes, base) = (
+            earlier.classes.items(),
+            earlier.group.unwrap_or(earlier.generic),
+        );
+        let mut dispatch = Dispatch {
+            previous: Some(frame),
+            ..earlier
+        };
+        for (index, &class) in classes.iter().enumerate().skip(earlier.first as usize) {
+            if world().methods.name(base, class)? == Some(earlier.method) {
+                dispatch.first = index as u32 + 1;
+                break;
+            }
+        }
+        loop {
+            let class = classes.get(dispatch.first as usize).copied();
+            let string = class.unwrap_or(world().symbols.default.print_name());
+            for generic in [earlier.generic]
+                .into_iter()
+                .chain(earlier.group.filter(|_| class.is_some()))
+            {
+                let found = self.find_method(generic, string, frame.caller, earlier.home)?;
+                if found != Search::Nothing || class.is_none() {
+                    dispatch.method = world().methods.name(generic, string)?.unwrap_or(generic);
+                    return Ok((found, dispatch));
+                }
+            }
+            dispatch.first += 1;
+        }
+    }
+
+    /// The next method gets a promise of each parameter that had an argument, and the same `...`.
+    fn push_rereads(&mut self, frame: &'static Frame) -> Attempt<Option<Arguments>> {
+        let (code, given) = (frame.code, frame.arguments);
+        let Some(matched) = Matched::of_code(code, given)
+            .filter(|_| code.ir.rereads.len() == code.parameter_count())
+        else {
+            return Ok(None);
+        };
+        let is_defined = |index| match frame.variable(Slot::of_variable(index)) {
+            cell if cell.tag() == tag::CELL => {
+                super::lookup::stored_in(cell.sexp()) != Some(ffi::R_MissingArg)
+            }
+            slot => slot.tag() != tag::MISSING,
+        };
+        let arguments =
+            given
+                .iter()
+                .enumerate()
+                .map(|(index, argument)| match matched.parameter(index) {
+                    Some(parameter) if !argument.original().is_empty() || is_defined(parameter) => {
+                        let thunk = &code.ir.thunks[code.ir.rereads[parameter] as usize];
+                        Argument::of_thunk(argument.name, thunk, Some(frame))
+                    }
+                    _ => argument.forwarding(),
+                });
+        self.push_row(arguments, &[]).map(Some)
+    }
+}
+
+/// Whether nothing has changed what `NextMethod()` reads from a method's frame.
+fn is_as_dispatched(frame: &Frame) -> bool {
+    let (Some(dispatch), false) = (frame.dispatch.get(), frame.code.has_dispatch_variable) else {
+        return false;
+    };
+    let Some(environment) = frame.environment.get() else {
+        return true;
+    };
+    let variable = |name| {
+        environment
+            .binding(name)
+            .map_or(Value::EMPTY, |found| value_of(found.cell()))
+    };
+    let (symbols, rest) = (
+        &world().symbols,
+        &dispatch.classes.items()[dispatch.first as usize..],
+    );
+    let has_classes = |value: Value| match value.as_object() {
+        Some(classes) => {
+            (classes.is_null() || classes.kind() == kind::STRING) && classes.items() == rest
+        }
+        None => value.as_string().is_some_and(|class| [class] == rest),
+    };
+    variable(symbols.generic_variable) == Value::string(dispatch.generic.print_name())
+        && has_classes(variable(symbols.class_variable))
+}

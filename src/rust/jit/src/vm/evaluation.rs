@@ -1,0 +1,211 @@
+//! `eval()`. An expression that loops, or that comes again and again, is compiled and run here.
+
+use std::cell::{Cell, RefCell};
+
+use super::calls::{Invocation, Matched, is_code};
+use super::frame::{Argument, Caller, Role, reserved};
+use super::heap::ListBuilder;
+use super::lookup::value_of;
+use super::subscripts::symbol_for;
+use super::value::{Place, Value};
+use super::{Flow, Vm, put, world};
+use crate::profile::{Activity, during};
+use crate::r::{self, Attempt, Keeper, Sexp, ffi, kind, layout};
+use crate::surroundings::{Surroundings, base_names};
+
+/// The latest expression to land on each line.
+pub struct Evaluations {
+    lines: Box<[Line; LINES]>,
+    /// For each line, the expression that has been compiled and its bytecode or NULL.
+    compiled: Sexp,
+}
+
+#[derive(Default)]
+struct Line {
+    /// An address that nothing keeps alive, and how often in a row it has come.
+    seen: Cell<(u64, u32)>,
+    compiled_for: RefCell<Option<(Vec<Sexp>, Surroundings)>>,
+}
+
+const LINES: usize = 256;
+const EVALUATIONS_BEFORE_COMPILING: u32 = 30;
+/// Only this many of an expression's calls are searched for a loop.
+const MOST_CALLS: usize = 200;
+
+impl Evaluations {
+    pub fn new(keeper: Keeper) -> Attempt<Self> {
+        let lines = Box::new(std::array::from_fn(|_| Line::default()));
+        Ok(Self {
+            lines,
+            compiled: keeper.keep(r::allocate(kind::LIST, 2 * LINES)?)?,
+        })
+    }
+
+    /// `None` while R is to run the call.
+    fn bytecode(&self, call: Sexp, environment: Sexp) -> Attempt<Option<Sexp>> {
+        let index =
+            (call.word().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LINES.ilog2())) as usize;
+        let (line, bytecode) = (&self.lines[index], || {
+            Some(self.compiled.items()[2 * index + 1]).filter(|code| !code.is_null())
+        });
+        let fits = |(names, known): &(Vec<Sexp>, Surroundings)| {
+            Surroundings::of_eval(environment, names) == *known
+        };
+        if self.compiled.items()[2 * index] == call
+            && line.compiled_for.borrow().as_ref().is_some_and(fits)
+        {
+            return Ok(bytecode());
+        }
+        let count = if line.seen.get().0 == call.word() {
+            line.seen.get().1 + 1
+        } else {
+            1
+        };
+        line.seen.set((call.word(), count));
+        if count < EVALUATIONS_BEFORE_COMPILING && !(count == 1 && has_loop(call)) {
+            return Ok(None);
+        }
+        let code = during(Activity::Compiling, || {
+            r::session().call("compile_for_eval", &[call, environment])
+        })?;
+        let names = base_names([call])?;
+        let surroundings = Surroundings::of_eval(environment, &names);
+        line.seen.set((call.word(), 1));
+        line.compiled_for.replace(Some((names, surroundings)));
+        self.compiled.set_item(2 * index, call);
+        self.compiled.set_item(2 * index + 1, *code);
+        world().heap.note_definition();
+        world().heap.notice_collection().map(|()| bytecode())
+    }
+}
+
+/// Whether a call has a loop of its own, outside any function that it makes.
+fn has_loop(call: Sexp) -> bool {
+    let mut waiting: smallvec::SmallVec<[_; 16]> = smallvec::smallvec![call];
+    for _ in 0..MOST_CALLS {
+        let Some(call) = waiting.pop() else { break };
+        match (call.car().kind() == kind::SYMBOL).then(|| call.car().print_name().bytes()) {
+            Some(b"for" | b"while" | b"repeat") => return true,
+            Some(b"function" | b"quote") => {}
+            _ => waiting.extend(
+                call.cells()
+                    .map(Sexp::car)
+                    .filter(|part| part.kind() == kind::CALL),
+            ),
+        }
+    }
+    false
+}
+
+/// The environment that `eval()` makes of a list. `None` leaves it to R.
+fn environment_from(list: Sexp, enclosure: Sexp) -> Attempt<Option<Sexp>> {
+    let (heap, names, mut cells) = (&world().heap, list.names(), ListBuilder::new());
+    if list.has(layout::ALTREP)
+        || names.has(layout::ALTREP)
+        || !list.attribute(ffi::R_DimSymbol).is_null()
+    {
+        return Ok(None);
+    }
+    for (&name, &item) in names
+        .items()
+        .iter()
+        .zip(list.items())
+        .filter(|(name, _)| name.length() > 0)
+    {
+        let Some(name) = symbol_for(Value::string(name))? else {
+            return Ok(None);
+        };
+        item.mark_shared();
+        cells.push(heap.node(kind::PAIRLIST, item, Sexp::null(), name)?);
+    }
+    heap.node(kind::ENVIRONMENT, cells.finish(), enclosure, Sexp::null())
+        .map(Some)
+}
+
+impl Vm {
+    /// The running frame is that of `eval()`.
+    pub(super) fn eval(&mut self, to: Place, values: &[Value]) -> Flow<bool> {
+        let (&[expression, place, enclosure], Role::Call) = (values, self.frame.role) else {
+            return Ok(false);
+        };
+        let is_single = |list: &Sexp| list.length() == 1;
+        let code = expression
+            .of_kind(kind::EXPRESSION)
+            .filter(is_single)
+            .map(|list| list.items()[0])
+            .or(expression.as_object());
+        let (Some(code), Some(enclosure)) = (
+            code.filter(|&code| is_code(code)),
+            enclosure.of_kind(kind::ENVIRONMENT),
+        ) else {
+            return Ok(false);
+        };
+        let environment = match place.as_object() {
+            Some(environment) if environment.kind() == kind::ENVIRONMENT => Some(environment),
+            Some(list) if list.kind() == kind::LIST => environment_from(list, enclosure)?,
+            _ => None,
+        };
+        let Some(environment) = environment.filter(|&environment| environment != ffi::R_EmptyEnv)
+        else {
+            return Ok(false);
+        };
+        let bytecode = match code.kind() {
+            kind::SYMBOL if code.is_ordinary_name() => {
+                let value = r::find(code, environment)
+                    .map_or(Value::EMPTY, |found| value_of(found.0.cell()));
+                return Ok(value.is_value().then(|| put(to, value)).is_some());
+            }
+            kind::CALL => world().evaluations.bytecode(code, environment)?,
+            _ => Some(code).filter(|code| code.kind() == kind::BYTECODE),
+        };
+        let built = bytecode
+            .map(|bytecode| world().cache.of_code(bytecode, None))
+            .transpose()?
+            .flatten();
+        let (Some(bytecode), Some(built)) = (bytecode, built) else {
+            return Ok(self.lend_named(code, environment).map(|()| false)?);
+        };
+        let given = values
+            .iter()
+            .map(|value| Argument::new(Sexp::null(), value.retained(), None));
+        let (top, function, call) = (self.top, world().symbols.eval.tag(), self.frame.call);
+        let arguments = self.push_row(given, &[bytecode, environment])?;
+        let (caller, role) = (Caller::Frame(self.frame), Role::Eval);
+        self.push_call(
+            &Invocation {
+                function,
+                call,
+                arguments,
+                top,
+                caller,
+                dispatch: None,
+                role,
+                to,
+            },
+            &Matched::unchecked(built),
+        )?;
+        self.frame.environment.set(Some(environment));
+        self.frame
+            .slot(reserved::ENVIRONMENT)
+            .set(Value::kept(environment));
+        self.frame
+            .slot(reserved::CLASSES)
+            .set(Value::kept(bytecode));
+        Ok(true)
+    }
+
+    pub(super) fn with_visible(&mut self, slot: Place) -> Attempt<()> {
+        let (heap, symbols, is_visible) = (&world().heap, &world().symbols, r::is_visible());
+        let list = heap.items(
+            kind::LIST,
+            &[heap.boxed(slot.get())?, r::logical(is_visible)],
+        )?;
+        let names = heap.items(
+            kind::STRING,
+            &[symbols.value.print_name(), symbols.visible.print_name()],
+        )?;
+        heap.append_attribute(list, ffi::R_NamesSymbol, names)?;
+        slot.replace(Value::object(list).retained()).release();
+        Ok(())
+    }
+}

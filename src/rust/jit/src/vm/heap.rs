@@ -1,0 +1,432 @@
+//! Making R's objects without calling R for each.
+//!
+//! An allocation can fail with a long jump, and a guard against that costs more than the allocation.
+//! So small objects come from pools that one guarded call fills, and to which a frame's cells go back.
+//! Nothing protects the pools: they are emptied after each collection. A new object is kept on R's
+//! stack until the instruction ends, so no caller needs to protect it.
+
+use std::cell::Cell;
+
+use super::value::{Value, Values, tag};
+use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
+
+/// The sizes in bytes of R's small vectors. A pool of size 0 has cells.
+const SIZES: [usize; 6] = [0, 8, 16, 32, 64, 128];
+
+/// `src/driver.c` fills it.
+#[repr(C)]
+struct Pool {
+    count: Cell<usize>,
+    objects: [Cell<Sexp>; POOL_SIZE],
+}
+
+const POOL_SIZE: usize = 256;
+
+pub struct Heap {
+    pools: Box<[Pool; SIZES.len()]>,
+    /// A new object, which the next collection marks, and the cell that protects it.
+    sentinel: Cell<Sexp>,
+    holder: Sexp,
+    /// A cached address is good while its stamp is current. The first changes with each collection,
+    /// and the second also when R code may have defined a variable.
+    since_collection: Cell<u64>,
+    since_definition: Cell<u64>,
+}
+
+impl Heap {
+    /// `holder` is a cell that lasts.
+    pub fn new(holder: Sexp) -> Attempt<Self> {
+        let pool = |_| Pool {
+            count: Cell::new(0),
+            objects: std::array::from_fn(|_| Cell::new(Sexp::null())),
+        };
+        let (pools, sentinel) = (Box::new(std::array::from_fn(pool)), Cell::new(Sexp::null()));
+        let heap = Self {
+            pools,
+            sentinel,
+            holder,
+            since_collection: Cell::new(1),
+            since_definition: Cell::new(2),
+        };
+        heap.renew().map(|()| heap)
+    }
+
+    #[inline(always)]
+    pub fn stamp(&self, lasts_until_collection: bool) -> u64 {
+        match lasts_until_collection {
+            true => self.since_collection.get(),
+            false => self.since_definition.get(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_current(&self, stamp: u64) -> bool {
+        stamp == self.since_collection.get() || stamp == self.since_definition.get()
+    }
+
+    pub fn note_definition(&self) {
+        self.since_definition.set(self.since_definition.get() + 1);
+    }
+
+    /// Whoever has let R allocate calls this before using a cached address.
+    #[inline(always)]
+    pub fn notice_collection(&self) -> Attempt<()> {
+        if self.has_collected() {
+            self.renew()
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline(always)]
+    fn has_collected(&self) -> bool {
+        self.sentinel.get().has(layout::MARKED)
+    }
+
+    #[cold]
+    fn renew(&self) -> Attempt<()> {
+        self.since_collection.set(self.since_definition.get() + 1);
+        self.since_definition.set(self.since_collection.get() + 1);
+        self.pools.iter().for_each(|pool| pool.count.set(0));
+        self.sentinel.set(r::cons(Sexp::null(), Sexp::null())?);
+        self.holder.set_car(self.sentinel.get());
+        Ok(())
+    }
+
+    /// Keeps what R has just made until the instruction ends.
+    pub fn adopt(&self, made: Attempt<Sexp>) -> Attempt<Sexp> {
+        let object = keep(made?);
+        self.notice_collection()?;
+        Ok(object)
+    }
+
+    #[inline(always)]
+    fn take(&self, pool: usize, bits: u64) -> Attempt<Sexp> {
+        let (Pool { count, objects }, last) = (
+            &self.pools[pool],
+            self.pools[pool].count.get().wrapping_sub(1),
+        );
+        let object = match objects.get(last).filter(|_| !self.has_collected()) {
+            Some(object) => {
+                count.set(last);
+                keep(object.get())
+            }
+            None => self.fill(pool)?,
+        };
+        object.set_bits(!layout::COLLECTOR, bits);
+        Ok(object)
+    }
+
+    /// Gives one more object, which is kept.
+    #[cold]
+    fn fill(&self, pool: usize) -> Attempt<Sexp> {
+        self.notice_collection()?;
+        let arguments = [
+            &raw const self.pools[pool] as u64,
+            SIZES[pool] as u64,
+            self.sentinel.get().word(),
+        ];
+        // SAFETY: It takes an empty pool, a size and the sentinel.
+        self.adopt(unsafe { r::guarded(ffi::rbc_fill_pool, arguments) })
+    }
+
+    /// Takes back a cell or a promise that nothing refers to, and that counts no references.
+    #[inline(always)]
+    pub fn recycle(&self, node: Sexp) {
+        let Pool { count, objects } = &self.pools[0];
+        if let Some(place) = objects
+            .get(count.get())
+            .filter(|_| !node.has(layout::MARKED) && node.attributes().is_null())
+        {
+            place.set(node);
+            count.set(count.get() + 1);
+        }
+    }
+
+    /// The same for a list of uncounted cells.
+    #[inline]
+    pub fn recycle_list(&self, mut cell: Sexp) {
+        while cell.header() & (layout::KIND | layout::SPARE)
+            == u64::from(kind::PAIRLIST) | layout::SPARE
+        {
+            self.recycle(cell);
+            cell = cell.cdr();
+        }
+    }
+
+    /// A cell, a closure, an environment or a promise. Its three parts are protected by the caller.
+    #[inline(always)]
+    pub fn node(&self, kind: u32, car: Sexp, cdr: Sexp, tag: Sexp) -> Attempt<Sexp> {
+        self.node_with(kind.into(), [car, cdr, tag])
+    }
+
+    /// A cell that does not count as a reference, as the arguments of a primitive must not.
+    #[inline(always)]
+    pub fn uncounted_cell(&self, car: Sexp, cdr: Sexp, tag: Sexp) -> Attempt<Sexp> {
+        self.node_with(u64::from(kind::PAIRLIST) | layout::SPARE, [car, cdr, tag])
+    }
+
+    #[inline(always)]
+    fn node_with(&self, bits: u64, parts: [Sexp; 3]) -> Attempt<Sexp> {
+        let node = self.take(0, bits)?;
+        if node.has(layout::MARKED) {
+            set_parts_of_old(node, parts);
+            return Ok(node);
+        }
+        node.write(layout::CAR, parts);
+        if bits & layout::SPARE == 0 {
+            parts[0].retain();
+            parts[1].retain();
+            parts[2].retain();
+        }
+        Ok(node)
+    }
+
+    /// A vector whose numbers have yet to be written.
+    #[inline(always)]
+    pub fn vector(&self, kind: u32, length: usize) -> Attempt<Sexp> {
+        let bytes = length.saturating_mul(element_size(kind));
+        if bytes == 0 || bytes > SIZES[SIZES.len() - 1] {
+            return self.adopt(r::allocate(kind, length));
+        }
+        let pool = 1 + bytes.div_ceil(8).next_power_of_two().trailing_zeros() as usize;
+        let scalar = if length == 1 { layout::SCALAR } else { 0 };
+        let vector = self.take(pool, u64::from(kind) | scalar)?;
+        vector.write(layout::LENGTH, length);
+        match kind {
+            kind::LIST => vector.slice_mut().fill(Sexp::null()),
+            kind::STRING => vector.slice_mut().fill(ffi::R_BlankString),
+            _ => {}
+        }
+        Ok(vector)
+    }
+
+    /// A vector of numbers, where `T` is what that kind holds.
+    pub fn numbers<T: Copy>(&self, kind: u32, elements: &[T]) -> Attempt<Sexp> {
+        let vector = self.vector(kind, elements.len())?;
+        vector.slice_mut().copy_from_slice(elements);
+        Ok(vector)
+    }
+
+    /// A list or a character vector of objects that the caller protects.
+    pub fn items(&self, kind: u32, items: &[Sexp]) -> Attempt<Sexp> {
+        let vector = self.vector(kind, items.len())?;
+        for (index, &item) in items.iter().enumerate() {
+            fill_item(vector, index, item);
+        }
+        Ok(vector)
+    }
+
+    #[inline(always)]
+    pub fn boxed(&self, value: Value) -> Attempt<Sexp> {
+        match value.tag() {
+            tag::OBJECT => Ok(value.sexp()),
+            _ => self.make_box(value),
+        }
+    }
+
+    fn make_box(&self, value: Value) -> Attempt<Sexp> {
+        match value.tag() {
+            tag::LOGICAL => Ok(ffi::Rf_ScalarLogical(value.as_int())),
+            tag::STRING => self.items(kind::STRING, &[keep(value.sexp())]),
+            tag::RANGE => {
+                let (from, to) = value.ends();
+                // SAFETY: It takes two numbers.
+                self.adopt(unsafe { r::guarded(ffi::rbc_range, [from as u64, to as u64]) })
+            }
+            number => {
+                assert!(value.is_unboxed_number());
+                let scalar = self.take(1, u64::from(number) | layout::SCALAR)?;
+                scalar.write(layout::LENGTH, 1usize);
+                scalar.write(layout::DATA, value.bits);
+                Ok(scalar)
+            }
+        }
+    }
+
+    /// A copy that shares its elements and the values of its attributes.
+    pub fn shallow_copy(&self, object: Sexp) -> Attempt<Sexp> {
+        let is_short = object.is_plain_vector() && object.length() <= 16;
+        if !is_short || object.has(layout::TRACE | layout::S4) {
+            // SAFETY: It takes an object.
+            return self
+                .adopt(unsafe { r::guarded(ffi::Rf_shallow_duplicate, [keep(object).word()]) });
+        }
+        let copy = self.resized(keep(object), object.length())?;
+        self.copy_attributes(copy, object)?;
+        Ok(copy)
+    }
+
+    /// A new vector that starts with the elements of an ordinary one, without its attributes.
+    pub fn resized(&self, vector: Sexp, length: usize) -> Attempt<Sexp> {
+        let copy = self.vector(vector.kind(), length)?;
+        copy_elements(copy, 0, vector, 0..vector.length().min(length));
+        Ok(copy)
+    }
+
+    pub fn copy_attributes(&self, to: Sexp, from: Sexp) -> Attempt<()> {
+        for cell in from.attributes().cells() {
+            let _scope = Scope::new();
+            self.append_attribute(to, cell.tag(), cell.car())?;
+        }
+        to.set_bits(layout::OBJECT, from.header() & layout::OBJECT);
+        Ok(())
+    }
+
+    /// Adds an attribute that the object lacks, and that needs no checking.
+    pub fn append_attribute(&self, object: Sexp, name: Sexp, value: Sexp) -> Attempt<()> {
+        let cell = self.node(kind::PAIRLIST, value, Sexp::null(), name)?;
+        match object.attributes().cells().last() {
+            Some(last) => link(last, cell),
+            None if object.has(layout::MARKED) => object.set_attributes(cell),
+            None => {
+                object.write(layout::ATTRIBUTES, cell);
+                cell.retain();
+            }
+        }
+        Ok(())
+    }
+
+    pub fn promise(&self, code: Sexp, environment: Sexp) -> Attempt<Sexp> {
+        self.node(kind::PROMISE, ffi::R_UnboundValue, code, environment)
+    }
+
+    pub fn forced_promise(&self, code: Sexp, value: Value) -> Attempt<Sexp> {
+        self.node(kind::PROMISE, self.boxed(value)?, code, Sexp::null())
+    }
+
+    pub fn string(&self, text: &[u8]) -> Attempt<Sexp> {
+        let arguments = [text.as_ptr() as u64, text.len() as u64, 1];
+        // SAFETY: It takes bytes, their number and an encoding, which is UTF-8.
+        self.adopt(unsafe { r::guarded(ffi::Rf_mkCharLenCE, arguments) })
+    }
+}
+
+#[cold]
+fn set_parts_of_old(node: Sexp, [car, cdr, tag]: [Sexp; 3]) {
+    node.set_car(car);
+    node.set_cdr(cdr);
+    node.set_tag(tag);
+}
+
+/// Gives the last cell of a list another after it.
+#[inline(always)]
+fn link(last: Sexp, cell: Sexp) {
+    if last.has(layout::MARKED) {
+        return last.set_cdr(cell);
+    }
+    last.write(layout::CDR, cell);
+    if !last.has(layout::SPARE) {
+        cell.retain();
+    }
+}
+
+/// Sets the CAR of a cell, an environment or a promise that counts its references.
+#[inline(always)]
+pub fn set_car(node: Sexp, object: Sexp) {
+    if node.has(
+        layout::MARKED | layout::SPARE | layout::ASSIGNMENT_PENDING | !0 << layout::UNBOXED_SHIFT,
+    ) {
+        return node.set_car(object);
+    }
+    object.retain();
+    node.car().release();
+    node.write(layout::CAR, object);
+}
+
+fn element_size(kind: u32) -> usize {
+    match kind {
+        kind::LOGICAL | kind::INTEGER => 4,
+        kind::COMPLEX => 16,
+        kind::RAW => 1,
+        _ => 8,
+    }
+}
+
+/// Sets an element that has not been set since the vector was made.
+#[inline(always)]
+pub fn fill_item(vector: Sexp, index: usize, item: Sexp) {
+    if vector.has(layout::MARKED) {
+        return vector.set_item(index, item);
+    }
+    vector.slice_mut()[index] = item;
+    item.retain();
+}
+
+/// Copies between ordinary vectors of one kind, into elements that have not been set.
+pub fn copy_elements(to: Sexp, at: usize, from: Sexp, range: std::ops::Range<usize>) {
+    fn copy<T: Copy>(to: Sexp, at: usize, from: Sexp, range: std::ops::Range<usize>) {
+        to.slice_mut::<T>()[at..at + range.len()].copy_from_slice(&from.slice()[range]);
+    }
+    match from.kind() {
+        kind::LOGICAL | kind::INTEGER => copy::<i32>(to, at, from, range),
+        kind::DOUBLE => copy::<f64>(to, at, from, range),
+        kind::COMPLEX => copy::<[f64; 2]>(to, at, from, range),
+        kind::RAW => copy::<u8>(to, at, from, range),
+        _ => {
+            for (index, &item) in from.items()[range].iter().enumerate() {
+                fill_item(to, at + index, item);
+            }
+        }
+    }
+}
+
+/// Keeps an object until the instruction or the [`Scope`] ends.
+#[inline(always)]
+pub fn keep(object: Sexp) -> Sexp {
+    let top = Values::top();
+    assert!(top < Values::end(), "R's stack has room");
+    top.at(0).set(Value::kept(object));
+    top.after(1).make_top();
+    object
+}
+
+/// What is made while this lasts is no longer kept after it.
+pub struct Scope(Values);
+
+impl Scope {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self(Values::top())
+    }
+}
+
+impl Drop for Scope {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.make_top();
+    }
+}
+
+/// Builds a pairlist of any length from its start.
+pub struct ListBuilder {
+    first: super::value::Place,
+    last: Option<Sexp>,
+    scope: Values,
+}
+
+impl ListBuilder {
+    pub fn new() -> Self {
+        let first = Values::top().at(0);
+        keep(Sexp::null());
+        Self {
+            first,
+            last: None,
+            scope: Values::top(),
+        }
+    }
+
+    /// Takes a new cell. Nothing else that has been made since the list began stays kept.
+    #[inline(always)]
+    pub fn push(&mut self, cell: Sexp) {
+        match self.last.replace(cell) {
+            Some(last) => link(last, cell),
+            None => self.first.set(Value::kept(cell)),
+        }
+        self.scope.make_top();
+    }
+
+    pub fn finish(self) -> Sexp {
+        self.first.get().sexp()
+    }
+}

@@ -1,0 +1,621 @@
+//! The loop that runs instructions. It has the commonest cases of each; `execute` has them all.
+
+use rir::{Binary, Bracket, Op, Operand, Slot, Unary};
+
+use super::frame::Ip;
+use super::operators::{self, Operator};
+use super::promises::force_at_once;
+use super::subscripts::{plain_cell, plain_element, set_plain_element};
+use super::value::{Place, Value, Values, origin, tag};
+use super::{Flow, Stop, Vm, clear, put, variables};
+use crate::r::{self, NA_INTEGER, layout};
+
+/// The parts of the running frame that most instructions need.
+#[derive(Clone, Copy)]
+pub struct Registers {
+    slots: Values,
+    constants: Values,
+}
+
+impl Registers {
+    #[inline(always)]
+    fn slot(self, slot: Slot) -> Place {
+        self.slots.at(slot.0 as usize)
+    }
+
+    /// An operand's value, without a reference of its own. It is `EMPTY` for a variable that R must read.
+    #[inline(always)]
+    pub fn peek(self, operand: Operand) -> Value {
+        let table = if operand.is_constant() {
+            self.constants
+        } else {
+            self.slots
+        };
+        match table.at(operand.index()).get() {
+            variable if variable.tag() == tag::CELL => Value::in_cell(variable.sexp()),
+            value => Value::new(value.tag(), value.bits),
+        }
+    }
+
+    /// Frees an operand's temporary, if the instruction uses it up.
+    #[inline(always)]
+    pub fn consume(self, operand: Operand) {
+        if operand.is_owned() {
+            clear(self.slot(operand.slot()));
+        }
+    }
+
+    /// The value with a reference of its own, which an operand that is used up hands over.
+    #[inline(always)]
+    pub fn take(self, operand: Operand, value: Value) -> Value {
+        if !operand.is_owned() {
+            return value.retained();
+        }
+        self.slot(operand.slot()).set(Value::EMPTY);
+        value
+    }
+
+    /// Ends an instruction. The result may be part of an operand, or go where one was.
+    #[inline(always)]
+    pub fn finish(self, to: Slot, result: Value, operands: &[Operand]) {
+        let result = result.retained();
+        operands.iter().for_each(|&operand| self.consume(operand));
+        self.slot(to).set(result);
+    }
+}
+
+impl Vm {
+    #[inline(always)]
+    pub(super) fn registers(&self) -> Registers {
+        Registers {
+            slots: self.frame.slots,
+            constants: self.frame.code.constant_values(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn jump(&mut self, target: rir::Ip) {
+        self.ip = self.frame.code.ip(target);
+    }
+
+    pub(super) fn run(&mut self) -> Stop {
+        loop {
+            if let Err(stop) = self.run_frame() {
+                return stop;
+            }
+            self.top.make_top();
+        }
+    }
+
+    /// Returns after an instruction that may have changed the frame, or made objects.
+    #[inline(always)]
+    fn run_frame(&mut self) -> Flow {
+        let (frame, r, mut ip) = (self.frame, self.registers(), self.ip);
+        let start = frame.code.ip(0);
+        let at = |target: rir::Ip| -> Ip { start.offset(target as isize) };
+        macro_rules! scalars {
+            ($to:expr, $a:expr, $b:expr, $compute:expr) => {
+                if let Some(result) = $compute(r.peek($a), r.peek($b)) {
+                    r.slot($to).set(result);
+                    continue;
+                }
+            };
+        }
+        macro_rules! leave {
+            ($action:expr) => {{
+                self.ip = ip;
+                return $action;
+            }};
+        }
+        loop {
+            let op = ip.op();
+            ip = ip.offset(1);
+            match *op {
+                Op::Move { to, from } => {
+                    let value = r.peek(from);
+                    if value.is_value() {
+                        r.slot(to).set(r.take(from, value));
+                        continue;
+                    }
+                }
+                Op::Drop { slot } => {
+                    clear(r.slot(slot));
+                    continue;
+                }
+                Op::Load {
+                    to,
+                    variable,
+                    keeps_missing,
+                } => {
+                    let value = r.peek(Operand::borrowed(variable));
+                    let value = if value.tag() == tag::ARGUMENT {
+                        force_at_once(r.slot(variable))
+                    } else {
+                        value
+                    };
+                    if !value.is_value() {
+                        leave!(self.load(r.slot(to), variable, keeps_missing));
+                    }
+                    put(r.slot(to), value);
+                    continue;
+                }
+                Op::Lookup { to, name, .. } => {
+                    let value = frame.code.names[name as usize].cached(frame.search_start());
+                    if value.is_value() {
+                        put(r.slot(to), value);
+                        continue;
+                    }
+                }
+                Op::Store {
+                    variable,
+                    from,
+                    is_boxed,
+                } => {
+                    let (value, old) = (r.peek(from), r.slot(variable).get());
+                    if value.is_value() && old.is_value() {
+                        r.slot(variable).set(
+                            r.take(from, value)
+                                .with_origin(old.origin() & origin::INDEX),
+                        );
+                        old.release();
+                        continue;
+                    }
+                    if value.is_value() && frame.environment.get().is_none() {
+                        let order = if old.tag() == tag::EMPTY {
+                            frame.defined.replace(frame.defined.get() + 1)
+                        } else {
+                            old.origin()
+                        };
+                        r.slot(variable)
+                            .set(r.take(from, value).with_origin(order & origin::INDEX));
+                        continue;
+                    }
+                    if old.tag() == tag::CELL
+                        && variables::set_cell_in_place(old.sexp(), value, is_boxed)
+                    {
+                        r.consume(from);
+                        continue;
+                    }
+                }
+                Op::Visible(is_visible) => {
+                    r::set_visible(is_visible);
+                    continue;
+                }
+                Op::Jump { target } => {
+                    ip = at(target);
+                    continue;
+                }
+                Op::JumpUnless { test, target } => {
+                    if let Some(truth) = r.peek(test).as_flag() {
+                        if !truth {
+                            ip = at(target);
+                        }
+                        continue;
+                    }
+                }
+                Op::Decide {
+                    to,
+                    from,
+                    is_and,
+                    target,
+                } => {
+                    if let Some(truth) = r.peek(from).as_flag() {
+                        r.slot(to).set(Value::logical(truth));
+                        if truth != is_and {
+                            ip = at(target);
+                        }
+                        continue;
+                    }
+                }
+                Op::Combine { to, from, is_and } => {
+                    if let Some(truth) = r.peek(from).as_flag() {
+                        if truth != is_and {
+                            r.slot(to).set(Value::logical(truth));
+                        }
+                        continue;
+                    }
+                }
+                Op::Checkpoint { index, target } => {
+                    self.fuel -= 1;
+                    if self.fuel >= 0
+                        && !crate::profile::is_behind()
+                        && !frame.code.counters[1 + index as usize].is_due(frame)
+                    {
+                        ip = at(target);
+                        continue;
+                    }
+                }
+                Op::StepFor {
+                    state,
+                    variable,
+                    target,
+                } => {
+                    let (sequence, taken) = (r.slot(state).get(), r.slot(state.after(1)));
+                    let (index, old) = (taken.get().bits as usize, r.slot(variable).get());
+                    let next = super::iteration::next_number(sequence, index);
+                    if next.is_unboxed_number() && old.is_unboxed_number() {
+                        r.slot(variable)
+                            .set(next.with_origin(old.origin() & origin::INDEX));
+                    } else if old.tag() != tag::CELL
+                        || !variables::set_cell_in_place(old.sexp(), next, false)
+                    {
+                        leave!(self.step_for(state, variable, target));
+                    }
+                    taken.set(Value::new(tag::EMPTY, index as u64 + 1));
+                    ip = at(target);
+                    continue;
+                }
+
+                Op::Add { to, a, b } => {
+                    scalars!(to, a, b, |a, b| operators::ring(Operator::Add, a, b))
+                }
+                Op::Subtract { to, a, b } => {
+                    scalars!(to, a, b, |a, b| operators::ring(Operator::Subtract, a, b))
+                }
+                Op::Multiply { to, a, b } => {
+                    scalars!(to, a, b, |a, b| operators::ring(Operator::Multiply, a, b))
+                }
+                Op::Divide { to, a, b } => scalars!(to, a, b, operators::divide),
+                Op::Compare { relation, to, a, b } => {
+                    scalars!(to, a, b, |a, b| operators::compare(relation, a, b));
+                }
+                Op::Binary {
+                    operator: Binary::Colon,
+                    to,
+                    a,
+                    b,
+                } => scalars!(to, a, b, operators::colon),
+                Op::Binary { operator, to, a, b } => {
+                    scalars!(to, a, b, |a, b| operators::other(operator, a, b))
+                }
+                Op::Unary {
+                    operator: Unary::Not,
+                    to,
+                    a,
+                } => {
+                    if let Some(truth) = r.peek(a).as_flag() {
+                        r.slot(to).set(Value::logical(!truth));
+                        continue;
+                    }
+                }
+                Op::Unary { operator, to, a } => {
+                    let value = r.peek(a);
+                    if let Some(result) = value
+                        .is_value()
+                        .then(|| operators::scalar_unary(operator, value))
+                        .flatten()
+                    {
+                        r.finish(to, result, &[a]);
+                        continue;
+                    }
+                }
+
+                Op::Dispatch { x, .. } => {
+                    let x = r.peek(x);
+                    if x.is_value() && !x.has_class() {
+                        continue;
+                    }
+                }
+                Op::DispatchAssign { to, .. } => {
+                    if !r.slot(to).get().has_class() {
+                        continue;
+                    }
+                }
+                Op::Element { bracket, to, x, i } => {
+                    let element = plain_element(bracket, r.peek(x), r.peek(i).as_index());
+                    if element.is_value() {
+                        r.finish(to, element, &[x]);
+                        continue;
+                    }
+                }
+                Op::Cell {
+                    bracket,
+                    to,
+                    x,
+                    i,
+                    j,
+                } => {
+                    let (matrix, indices) = (r.peek(x), [r.peek(i), r.peek(j)]);
+                    let element =
+                        plain_element(Bracket::Double, matrix, plain_cell(matrix, indices));
+                    if element.is_unboxed_number()
+                        && (bracket == Bracket::Double || matrix.kind() <= tag::DOUBLE)
+                    {
+                        r.finish(to, element, &[x]);
+                        continue;
+                    }
+                }
+                Op::SetElement { to, value, i, .. } => {
+                    if set_plain_element(r.slot(to).get(), r.peek(i).as_index(), r.peek(value)) {
+                        continue;
+                    }
+                }
+                Op::SetCell {
+                    to, value, i, j, ..
+                } => {
+                    let matrix = r.slot(to).get();
+                    if set_plain_element(
+                        matrix,
+                        plain_cell(matrix, [r.peek(i), r.peek(j)]),
+                        r.peek(value),
+                    ) {
+                        continue;
+                    }
+                }
+                Op::StartAssign {
+                    to,
+                    variable,
+                    target,
+                } => {
+                    let value = variables::assigned_value(r.slot(variable).get());
+                    if value
+                        .as_object()
+                        .is_some_and(|object| !object.has(layout::SHARED))
+                    {
+                        put(r.slot(to), value);
+                        ip = at(target);
+                        continue;
+                    }
+                }
+
+                Op::Function {
+                    to,
+                    variable: variable @ Slot(1..),
+                    ..
+                } => {
+                    let found = r.peek(Operand::borrowed(variable));
+                    let found = if found.tag() == tag::ARGUMENT {
+                        force_at_once(r.slot(variable))
+                    } else {
+                        found
+                    };
+                    if found
+                        .as_object()
+                        .is_some_and(|object| object.is_function() && !object.has(layout::TRACE))
+                    {
+                        put(r.slot(to), found);
+                        continue;
+                    }
+                }
+                Op::Function { to, name, .. } => {
+                    let found = frame.code.names[name as usize].cached(frame.search_start());
+                    if found
+                        .as_object()
+                        .is_some_and(|object| object.is_function() && !object.has(layout::TRACE))
+                    {
+                        put(r.slot(to), found);
+                        continue;
+                    }
+                }
+                Op::GuardBase {
+                    name,
+                    variable: Slot(0),
+                    ..
+                } => {
+                    if frame.code.names[name as usize].is_known_as_base(frame.search_start()) {
+                        continue;
+                    }
+                }
+                Op::Call { to, function, call } => {
+                    leave!(self.call(r.slot(to), r.slot(function), call))
+                }
+                Op::Apply { to, call } => {
+                    self.ip = ip;
+                    if !self.apply_at_once(to, &frame.code.calls[call as usize])? {
+                        return self.apply(to, call);
+                    }
+                    self.top.make_top();
+                    continue;
+                }
+                Op::Field { to, x, symbol } => leave!(self.field(to, x, symbol)),
+                Op::Return { from, is_visible } => leave!(self.leave(from, is_visible)),
+                Op::EndThunk { from, is_visible } => leave!(self.end_thunk(from, is_visible)),
+                _ => {}
+            }
+            leave!(self.execute(op));
+        }
+    }
+
+    /// The general form of each instruction.
+    #[inline(never)]
+    fn execute(&mut self, op: &'static Op) -> Flow {
+        let (frame, r) = (self.frame, self.registers());
+        match *op {
+            Op::Move { to, from } => {
+                let [value] = self.fetch([from])?;
+                r.finish(to, value, &[from]);
+            }
+            Op::Lookup {
+                to,
+                name,
+                keeps_missing,
+            } => self.lookup(r.slot(to), name, keeps_missing)?,
+            Op::LookupOuter { to, name } => self.lookup_outer(r.slot(to), name)?,
+            Op::LoadDot {
+                to,
+                symbol,
+                keeps_missing,
+            } => {
+                self.load_dot(r.slot(to), frame.code.constant(symbol), keeps_missing)?;
+            }
+            Op::Store {
+                variable,
+                from,
+                is_boxed,
+            } => {
+                let [value] = self.fetch([from])?;
+                self.store(variable, value, is_boxed)?;
+                r.consume(from);
+            }
+            Op::StoreOuter { name, from } => {
+                let [value] = self.fetch([from])?;
+                self.store_outer(name, value)?;
+                r.consume(from);
+            }
+            Op::Shortcut => self.shortcut()?,
+
+            Op::JumpUnless { test, target } => {
+                if !self.condition(test)? {
+                    self.jump(target);
+                }
+            }
+            Op::Decide {
+                to,
+                from,
+                is_and,
+                target,
+            } => {
+                let truth = self.connective_operand(from, is_and, true)?;
+                r.slot(to).set(Value::truth(truth));
+                if truth != NA_INTEGER && (truth != 0) != is_and {
+                    self.jump(target);
+                }
+            }
+            Op::Combine { to, from, is_and } => {
+                let truth = self.connective_operand(from, is_and, false)?;
+                if truth == NA_INTEGER || (truth != 0) != is_and {
+                    r.slot(to).set(Value::truth(truth));
+                }
+            }
+            Op::Switch { from, table } => {
+                self.switch(from, &frame.code.ir.switches[table as usize])?
+            }
+            Op::Checkpoint { index, target } => self.checkpoint(index as usize, target)?,
+            Op::StartFor { state, variable } => self.start_for(state, variable)?,
+            Op::EnterLoop { target } => self.enter_loop(frame.code.ip(target))?,
+            Op::LeaveLoop => self.leave_loop(),
+            Op::ReturnJump { from } => self.return_jump(from)?,
+
+            Op::Add { to, a, b } => self.binary(Operator::Add, to, [a, b])?,
+            Op::Subtract { to, a, b } => self.binary(Operator::Subtract, to, [a, b])?,
+            Op::Multiply { to, a, b } => self.binary(Operator::Multiply, to, [a, b])?,
+            Op::Divide { to, a, b } => self.binary(Operator::Divide, to, [a, b])?,
+            Op::Compare { relation, to, a, b } => {
+                self.binary(Operator::Compare(relation), to, [a, b])?
+            }
+            Op::Binary { operator, to, a, b } => {
+                self.binary(Operator::Other(operator), to, [a, b])?
+            }
+            Op::Unary { operator, to, a } => self.unary(operator, to, a)?,
+
+            Op::Dispatch {
+                bracket,
+                to,
+                x,
+                target,
+            } => self.dispatch_subscript(bracket, to, x, None, target)?,
+            Op::DispatchAssign {
+                bracket,
+                to,
+                value,
+                target,
+            } => {
+                self.unshare(r.slot(to))?;
+                self.dispatch_subscript(bracket, to, Operand::owned(to), Some(value), target)?;
+            }
+            Op::Element { bracket, to, x, i } => self.subset(bracket, to, [x, i])?,
+            Op::Cell {
+                bracket,
+                to,
+                x,
+                i,
+                j,
+            } => self.subset(bracket, to, [x, i, j])?,
+            Op::SetElement {
+                bracket,
+                to,
+                value,
+                i,
+            } => {
+                self.subassign(bracket, to, [Operand::owned(to), i, value])?;
+            }
+            Op::SetCell {
+                bracket,
+                to,
+                value,
+                i,
+                j,
+            } => {
+                self.subassign(bracket, to, [Operand::owned(to), i, j, value])?;
+            }
+            Op::SetField { to, value, symbol } => {
+                self.set_field(to, value, frame.code.constant(symbol))?
+            }
+            Op::StartAssign {
+                to,
+                variable,
+                target,
+            } => {
+                let value = variables::assigned_value(r.slot(variable).get());
+                if value.is_value() {
+                    put(r.slot(to), value);
+                    self.unshare(r.slot(to))?;
+                    self.jump(target);
+                }
+            }
+            Op::Unshare { slot } => self.unshare(r.slot(slot))?,
+            Op::TakePart { to, part, whole } => self.take_part(to, part, whole)?,
+
+            Op::Closure { to, parts } => self.closure(to, frame.code.constant(parts))?,
+            Op::Function { to, name, variable } => self.function(r.slot(to), name, variable)?,
+            Op::CheckFunction { slot } => self.check_function(r.slot(slot))?,
+            Op::GuardBase {
+                to,
+                name,
+                variable,
+                target,
+            } => self.guard_base(r.slot(to), name, variable, target)?,
+            Op::CallMethod { to, function, call } => {
+                self.call_method(r.slot(to), function, call)?
+            }
+            Op::ForceDots => self.force_dots()?,
+            Op::Special { to } => self.special(r.slot(to), self.own_call())?,
+            Op::SpecialIfObject { to, target } => self.special_if_object(r.slot(to), target)?,
+            Op::Missing { to, variable } => self.missing(r.slot(to), variable)?,
+            Op::Substitute { to, variable } => self.substitute(r.slot(to), variable)?,
+            Op::UseMethod { to, generic } => {
+                self.use_method(r.slot(to), frame.code.constant(generic))?
+            }
+            Op::NextMethod { to } => self.next_method(r.slot(to))?,
+            Op::WithVisible { to } => self.with_visible(r.slot(to))?,
+            Op::Attribute { to, symbol } => {
+                self.slot_of(r.slot(to), frame.code.constant(symbol))?
+            }
+            Op::Recall { to } => self.recall(r.slot(to))?,
+
+            Op::StartMap { state } => self.start_map(state)?,
+            Op::CheckMap {
+                state,
+                template,
+                uses_names,
+            } => self.check_map(state, [template, uses_names])?,
+            Op::StepMap {
+                state,
+                variable,
+                target,
+            } => self.step_map(state, variable, target)?,
+            Op::Collect {
+                state,
+                from,
+                template,
+            } => self.collect(state, from, template)?,
+            Op::EndMap {
+                state,
+                template,
+                uses_names,
+            } => self.end_map(state, [template, uses_names])?,
+
+            Op::Drop { .. }
+            | Op::Load { .. }
+            | Op::Visible(_)
+            | Op::Jump { .. }
+            | Op::StepFor { .. }
+            | Op::Call { .. }
+            | Op::Apply { .. }
+            | Op::Field { .. }
+            | Op::Return { .. }
+            | Op::EndThunk { .. } => unreachable!("the loop has every case of {op:?}"),
+        }
+        Ok(())
+    }
+}

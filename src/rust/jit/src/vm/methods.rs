@@ -1,0 +1,243 @@
+//! Finding S3 methods, as R does.
+
+use std::cell::Cell;
+
+use super::code::object;
+use super::frame::Caller;
+use super::lookup::{is_removed, stored_in, value_of};
+use super::value::Value;
+use super::{Vm, world};
+use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
+
+/// The names of methods, by the generic and the class's string. A line is good until a collection.
+pub struct Methods {
+    lines: Box<[Cell<Option<Line>>; LINES]>,
+}
+
+#[derive(Clone, Copy)]
+struct Line {
+    prefix: Option<(Sexp, char)>,
+    string: Sexp,
+    name: Sexp,
+    stamp: u64,
+}
+
+const LINES: usize = 1024;
+
+/// What a search for a method has found.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Search {
+    Nothing,
+    Closure {
+        function: Sexp,
+        name: Sexp,
+    },
+    /// Only R can finish the search, or call what it finds.
+    ForR,
+}
+
+impl Methods {
+    pub fn new() -> Self {
+        Self {
+            lines: Box::new([const { Cell::new(None) }; LINES]),
+        }
+    }
+
+    /// The symbol `generic.class`. `None` for a class whose text depends on the locale.
+    #[inline]
+    pub fn name(&self, generic: Sexp, class: Sexp) -> Attempt<Option<Sexp>> {
+        self.joined(Some((generic, '.')), class)
+    }
+
+    /// The symbol for a string, perhaps after another symbol and a separator.
+    #[inline]
+    pub fn joined(&self, prefix: Option<(Sexp, char)>, string: Sexp) -> Attempt<Option<Sexp>> {
+        let hash = (prefix.map_or(0, |prefix| prefix.0.word()) ^ string.word() << 7)
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let line = &self.lines[(hash >> (64 - LINES.ilog2())) as usize];
+        match line.get() {
+            Some(known)
+                if (known.prefix, known.string, known.stamp)
+                    == (prefix, string, world().heap.stamp(true)) =>
+            {
+                Ok(Some(known.name))
+            }
+            _ if !string.is_ascii() || !(1..=200).contains(&string.length()) => Ok(None),
+            _ => Self::install(line, prefix, string).map(Some),
+        }
+    }
+
+    #[inline(never)]
+    fn install(
+        line: &Cell<Option<Line>>,
+        prefix: Option<(Sexp, char)>,
+        string: Sexp,
+    ) -> Attempt<Sexp> {
+        let name = world().heap.adopt(match prefix {
+            Some((first, separator)) => r::symbol(&format!(
+                "{}{separator}{}",
+                first.name(),
+                String::from_utf8_lossy(string.bytes())
+            )),
+            // SAFETY: It takes a string.
+            None => unsafe { r::guarded(ffi::Rf_installTrChar, [string.word()]) },
+        })?;
+        line.set(Some(Line {
+            prefix,
+            string,
+            name,
+            stamp: world().heap.stamp(true),
+        }));
+        Ok(name)
+    }
+}
+
+/// The classes that a value dispatches on. `None` where only R knows them.
+pub fn classes_of(value: Value) -> Option<Sexp> {
+    if let Some(object) = value.as_object().filter(|object| object.is_object()) {
+        let classes =
+            Some(object.attribute(ffi::R_ClassSymbol)).filter(|_| !object.has(layout::S4));
+        return classes
+            .filter(|classes| classes.kind() == kind::STRING && !classes.has(layout::ALTREP));
+    }
+    let extents = value
+        .as_object()
+        .map_or_else(Sexp::null, |object| object.attribute(ffi::R_DimSymbol));
+    let shape = match extents.length() {
+        0 => 0,
+        2 => 1,
+        _ => 2,
+    };
+    let by_shape = *world()
+        .parts
+        .implicit_classes
+        .items()
+        .get(value.kind() as usize)?;
+    by_shape.items().get(shape).copied()
+}
+
+/// R's `topenv()`.
+pub fn top_level(environment: Sexp) -> Sexp {
+    environment
+        .ancestors()
+        .find(|&inner| is_top_level(inner))
+        .unwrap_or(ffi::R_GlobalEnv)
+}
+
+fn is_top_level(environment: Sexp) -> bool {
+    let symbols = &world().symbols;
+    let is_package = || {
+        let name = Value::of(environment.attribute(symbols.name)).as_string();
+        name.is_some_and(|name| name.bytes().starts_with(b"package:"))
+    };
+    let is_mark = |name: Sexp| name == symbols.namespace || name == symbols.package_name;
+    environment == ffi::R_GlobalEnv
+        || environment == ffi::R_BaseNamespace
+        || environment == ffi::R_BaseEnv
+        || match environment.tag().is_null() {
+            true => environment.car().cells().any(|cell| is_mark(cell.tag())),
+            false => environment
+                .binding(symbols.namespace)
+                .or_else(|| environment.binding(symbols.package_name))
+                .is_some(),
+        }
+        || !environment.attributes().is_null() && is_package()
+}
+
+impl Vm {
+    /// The method for one class, as seen from the caller and registered in the generic's namespace.
+    #[inline]
+    pub(super) fn find_method(
+        &mut self,
+        generic: Sexp,
+        class: Sexp,
+        caller: Caller,
+        home: Sexp,
+    ) -> Attempt<Search> {
+        let Some(name) = world().methods.name(generic, class)? else {
+            return Ok(Search::ForR);
+        };
+        // Each binding of a name counts as a reference to it, beside that of R's table of symbols.
+        if name.references() == 1
+            && name.cdr() == ffi::R_UnboundValue
+            && world().parts.counts_symbols
+        {
+            return Ok(Search::Nothing);
+        }
+        self.search(name, caller, home)
+    }
+
+    fn search(&mut self, name: Sexp, caller: Caller, home: Sexp) -> Attempt<Search> {
+        if let Caller::Frame(frame) = caller
+            && frame.code.ir.variable(object(name)).is_some()
+        {
+            self.environment_of(frame)?;
+        }
+        let (mut environment, mut has_passed_top) = (caller.scope(), false);
+        while environment != ffi::R_EmptyEnv {
+            match self.method_in(environment, name)? {
+                Search::Nothing => {}
+                found => return Ok(found),
+            }
+            if !has_passed_top && is_top_level(environment) {
+                has_passed_top = true;
+                match self.registered_method(home, name)? {
+                    Search::Nothing => {}
+                    found => return Ok(found),
+                }
+            }
+            let skips_attached = has_passed_top && environment == ffi::R_GlobalEnv;
+            environment = if skips_attached {
+                ffi::R_BaseEnv
+            } else {
+                environment.parent()
+            };
+        }
+        Ok(if has_passed_top {
+            Search::Nothing
+        } else {
+            Search::ForR
+        })
+    }
+
+    fn registered_method(&mut self, home: Sexp, name: Sexp) -> Attempt<Search> {
+        let Some(table) = home.binding(world().symbols.methods_table) else {
+            return Ok(Search::Nothing);
+        };
+        match value_of(table.cell()).of_kind(kind::ENVIRONMENT) {
+            Some(table) => self.method_in(table, name),
+            None => Ok(Search::ForR),
+        }
+    }
+
+    fn method_in(&mut self, environment: Sexp, name: Sexp) -> Attempt<Search> {
+        let Some(binding) = environment.binding(name).map(|found| found.cell()) else {
+            return Ok(Search::Nothing);
+        };
+        let value = value_of(binding);
+        Ok(
+            match value.as_object().filter(|object| object.is_function()) {
+                Some(function)
+                    if function.kind() == kind::CLOSURE && name != world().symbols.sort_list =>
+                {
+                    Search::Closure { function, name }
+                }
+                None if value.is_value() || is_removed(binding) => Search::Nothing,
+                // R forces a method that has yet to be loaded, and the next search finds it.
+                _ => {
+                    let promise = stored_in(binding).filter(|held| held.kind() == kind::PROMISE);
+                    match promise.filter(|promise| {
+                        !value.is_value() && promise.body().kind() != kind::BYTECODE
+                    }) {
+                        Some(promise) => {
+                            self.expose()?;
+                            self.evaluate(promise, environment)?;
+                            return self.method_in(environment, name);
+                        }
+                        None => Search::ForR,
+                    }
+                }
+            },
+        )
+    }
+}

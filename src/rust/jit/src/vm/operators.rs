@@ -1,0 +1,533 @@
+//! Arithmetic, comparison and logic, on scalars and on short vectors. R has whatever may warn, and
+//! every case in which NA meets NaN, since the result then depends on how R was built.
+
+use gnur::Instr;
+use rir::{Binary, Operand, Relation, Slot, Unary};
+
+use super::primitives::{Operands, Primitive, View};
+use super::requests::CALL;
+use super::value::{Value, tag};
+use super::{Flow, Vm, put, world};
+use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Compare(Relation),
+    Other(Binary),
+}
+
+/// R's call costs little beside work on more elements than this.
+const LONGEST: usize = 256;
+
+/// Whole doubles below this divide without rounding, however R's platform does it.
+const EXACT: f64 = (1u64 << 52) as f64;
+
+unsafe extern "C" {
+    /// It warns only of operands that are not finite.
+    safe fn R_pow(x: f64, y: f64) -> f64;
+}
+
+#[inline(always)]
+fn numbers(a: Value, b: Value) -> Option<(f64, f64)> {
+    match (a.tag(), b.tag()) {
+        (tag::DOUBLE, tag::DOUBLE) => Some((a.as_f64(), b.as_f64())),
+        _ => Some((a.as_number()?, b.as_number()?)),
+    }
+}
+
+/// `+`, `-` or `*` of scalars, unless the result is missing.
+#[inline(always)]
+pub fn ring(operator: Operator, a: Value, b: Value) -> Option<Value> {
+    if a.tag() | b.tag() == tag::INTEGER && a.tag() == b.tag() {
+        let result = integer_result(operator, a.as_int(), b.as_int())?;
+        return (result != NA_INTEGER).then(|| Value::integer(result));
+    }
+    let (x, y) = numbers(a, b).filter(|_| a.tag() == tag::DOUBLE || b.tag() == tag::DOUBLE)?;
+    Some(double_result(operator, x, y)?)
+        .filter(|result| !result.is_nan())
+        .map(Value::double)
+}
+
+#[inline(always)]
+pub fn divide(a: Value, b: Value) -> Option<Value> {
+    let (x, y) = numbers(a, b)?;
+    Some(x / y)
+        .filter(|result| !result.is_nan())
+        .map(Value::double)
+}
+
+#[inline(always)]
+pub fn compare(relation: Relation, a: Value, b: Value) -> Option<Value> {
+    if (a.tag(), b.tag()) == (tag::STRING, tag::STRING)
+        && matches!(relation, Relation::Eq | Relation::Ne)
+    {
+        return string_result(relation, a.sexp(), b.sexp()).map(Value::truth);
+    }
+    let (x, y) = numbers(a, b)?;
+    (!x.is_nan() && !y.is_nan()).then(|| Value::logical(holds(relation, x, y)))
+}
+
+/// The other operators on scalars, unless the result is missing.
+#[inline]
+pub fn other(operator: Binary, a: Value, b: Value) -> Option<Value> {
+    let ((x, y), whole) = (numbers(a, b)?, Operator::Other(operator));
+    match (operator, a.tag(), b.tag()) {
+        (Binary::And | Binary::Or, ..) => {
+            Some(Value::truth(logical_result(operator == Binary::And, x, y)))
+        }
+        (_, tag::LOGICAL, _) | (_, _, tag::LOGICAL) => None,
+        (Binary::Modulo | Binary::Quotient, tag::INTEGER, tag::INTEGER) => {
+            integer_result(whole, a.as_int(), b.as_int()).map(Value::integer)
+        }
+        _ => double_result(whole, x, y)
+            .filter(|result| !result.is_nan())
+            .map(Value::double),
+    }
+}
+
+#[inline(always)]
+pub fn colon(a: Value, b: Value) -> Option<Value> {
+    Some(Value::range(a.as_whole()?, b.as_whole()?))
+}
+
+#[inline(always)]
+fn holds(relation: Relation, x: f64, y: f64) -> bool {
+    // A bit each for less, equal and greater.
+    let accepted = match relation {
+        Relation::Lt => 0b001,
+        Relation::Le => 0b011,
+        Relation::Eq => 0b010,
+        Relation::Ge => 0b110,
+        Relation::Gt => 0b100,
+        Relation::Ne => 0b101,
+    };
+    accepted >> (u32::from(x >= y) + u32::from(x > y)) & 1 != 0
+}
+
+/// `None` on overflow.
+#[inline(always)]
+fn integer_result(operator: Operator, x: i32, y: i32) -> Option<i32> {
+    if x == NA_INTEGER || y == NA_INTEGER {
+        return Some(NA_INTEGER);
+    }
+    let result = match operator {
+        Operator::Add => x.checked_add(y),
+        Operator::Subtract => x.checked_sub(y),
+        Operator::Multiply => x.checked_mul(y),
+        _ if y == 0 => return Some(NA_INTEGER),
+        _ => Some(floored(operator, x.into(), y.into()) as i32),
+    };
+    result.filter(|&result| result != NA_INTEGER)
+}
+
+/// `%%` or `%/%`.
+#[inline(always)]
+fn floored(operator: Operator, x: i64, y: i64) -> i64 {
+    // Narrow division is much the faster.
+    let quotient = if (x | y) >> 32 == 0 {
+        (x as u32 / y as u32).into()
+    } else {
+        x / y
+    };
+    let rest = x - quotient * y;
+    let overshoots = i64::from(rest != 0 && (rest < 0) != (y < 0));
+    match operator {
+        Operator::Other(Binary::Modulo) => rest + overshoots * y,
+        _ => quotient - overshoots,
+    }
+}
+
+#[inline(always)]
+fn double_result(operator: Operator, x: f64, y: f64) -> Option<f64> {
+    let is_whole = |number: f64| number.abs() < EXACT && number as i64 as f64 == number;
+    Some(match operator {
+        Operator::Add => x + y,
+        Operator::Subtract => x - y,
+        Operator::Multiply => x * y,
+        Operator::Divide => x / y,
+        Operator::Other(Binary::Power) if y == 2.0 => x * x,
+        Operator::Other(Binary::Power) if x.is_finite() && y.is_finite() => R_pow(x, y),
+        // The sign of a zero is R's to say.
+        Operator::Other(Binary::Modulo | Binary::Quotient)
+            if is_whole(x) && is_whole(y) && y > 0.0 && (x != 0.0 || x.is_sign_positive()) =>
+        {
+            floored(operator, x as i64, y as i64) as f64
+        }
+        _ => return None,
+    })
+}
+
+fn logical_result(is_and: bool, x: f64, y: f64) -> i32 {
+    let settles = |side: f64| !side.is_nan() && (side != 0.0) != is_and;
+    match settles(x) || settles(y) {
+        true => (!is_and).into(),
+        false if x.is_nan() || y.is_nan() => NA_INTEGER,
+        false => is_and.into(),
+    }
+}
+
+/// Two strings are equal if they are one object, and differ otherwise if either is ASCII.
+fn string_result(relation: Relation, x: Sexp, y: Sexp) -> Option<i32> {
+    match x == ffi::R_NaString || y == ffi::R_NaString {
+        true => Some(NA_INTEGER),
+        false => (x == y || x.is_ascii() || y.is_ascii())
+            .then(|| ((x == y) == (relation == Relation::Eq)).into()),
+    }
+}
+
+/// A number of one of R's vectors.
+trait Element: Copy + Default {
+    fn scalar(self, kind: u32) -> Value;
+}
+
+impl Element for i32 {
+    fn scalar(self, kind: u32) -> Value {
+        Value::new(kind, self as u64)
+    }
+}
+
+impl Element for f64 {
+    fn scalar(self, _: u32) -> Value {
+        Value::double(self)
+    }
+}
+
+/// A result with the attributes of `shape`, unless an element is left to R.
+#[inline(always)]
+fn elementwise<T: Element>(
+    kind: u32,
+    shape: View,
+    element: impl Fn(usize) -> Option<T>,
+) -> Attempt<Option<Value>> {
+    if shape.length == 1 && !shape.value.has_attributes() {
+        return Ok(element(0).map(|number| number.scalar(kind)));
+    }
+    let heap = &world().heap;
+    let result = heap.vector(kind, shape.length)?;
+    for (index, place) in result.slice_mut().iter_mut().enumerate() {
+        let Some(number) = element(index) else {
+            return Ok(None);
+        };
+        *place = number;
+    }
+    if let Some(source) = shape.value.as_object() {
+        heap.copy_attributes(result, source)?;
+    }
+    Ok(Some(Value::object(result)))
+}
+
+/// Whether the result of any operator keeps the value's attributes as they are.
+fn has_only_shape(value: Value) -> bool {
+    let attributes = value.as_object().map_or_else(Sexp::null, Sexp::attributes);
+    let is_matrix = || attributes.tag() == ffi::R_DimSymbol && attributes.car().length() > 1;
+    attributes.is_null()
+        || attributes.cdr().is_null() && (attributes.tag() == ffi::R_NamesSymbol || is_matrix())
+}
+
+/// The operand whose length and attributes the result has.
+fn shape_of(a: View, b: View) -> Option<View> {
+    let (shape, other) = match (a.length, b.length) {
+        (1, 2..) => (b, a),
+        (left, right) if left == right && !a.value.has_attributes() => (b, a),
+        _ => (a, b),
+    };
+    let fits = (1..=LONGEST).contains(&shape.length)
+        && (other.length == 1 || other.length == shape.length);
+    let is_alike = || {
+        let (own, its) = (
+            shape.value.sexp().attributes(),
+            other.value.sexp().attributes(),
+        );
+        let is_same = |a: Sexp, b: Sexp| {
+            a == b || own.tag() == ffi::R_DimSymbol && a.slice::<i32>() == b.slice::<i32>()
+        };
+        shape.length == other.length
+            && has_only_shape(other.value)
+            && own.tag() == its.tag()
+            && is_same(own.car(), its.car())
+    };
+    let is_plain = !other.value.has_attributes() || shape.value.has_attributes() && is_alike();
+    (fits && has_only_shape(shape.value) && is_plain).then_some(shape)
+}
+
+/// Any operator on values without a class. `None` leaves it to R.
+pub fn apply_binary(operator: Operator, a: Value, b: Value) -> Attempt<Option<Value>> {
+    let (Some(a), Some(b)) = (View::of(a), View::of(b)) else {
+        return Ok(None);
+    };
+    let Some(shape) = shape_of(a, b) else {
+        return Ok(None);
+    };
+    let (left, right) = (usize::from(a.length > 1), usize::from(b.length > 1));
+    if let (
+        Operator::Compare(relation @ (Relation::Eq | Relation::Ne)),
+        kind::STRING,
+        kind::STRING,
+    ) = (operator, a.kind, b.kind)
+    {
+        return elementwise(kind::LOGICAL, shape, |at| {
+            string_result(relation, a.item(at * left), b.item(at * right))
+        });
+    }
+    if !a.is_numeric() || !b.is_numeric() {
+        return Ok(None);
+    }
+    let pair = |at: usize| (a.double(at * left), b.double(at * right));
+    let are_integers = a.kind != kind::DOUBLE && b.kind != kind::DOUBLE;
+    macro_rules! doubles {
+        ($operator:expr) => {
+            elementwise(kind::DOUBLE, shape, |at| {
+                let (x, y) = pair(at);
+                // A missing integer gives NA, whichever NaN the processor would make of it.
+                let is_known = |result: &f64| {
+                    !result.is_nan()
+                        || !are_integers && a.kind == b.kind && !(x.is_nan() && y.is_nan())
+                };
+                double_result($operator, x, y).filter(is_known)
+            })
+        };
+    }
+    match operator {
+        Operator::Other(Binary::Colon | Binary::LogBase) => Ok(None),
+        Operator::Compare(relation) => elementwise(kind::LOGICAL, shape, |at| {
+            let (x, y) = pair(at);
+            Some(if x.is_nan() || y.is_nan() {
+                NA_INTEGER
+            } else {
+                holds(relation, x, y).into()
+            })
+        }),
+        Operator::Other(connective @ (Binary::And | Binary::Or)) => {
+            elementwise(kind::LOGICAL, shape, |at| {
+                let (x, y) = pair(at);
+                Some(logical_result(connective == Binary::And, x, y))
+            })
+        }
+        Operator::Divide => doubles!(Operator::Divide),
+        // R has more than one way to raise a vector to a power.
+        Operator::Other(Binary::Power) if b.length == 1 && b.double(0) == 2.0 => doubles!(operator),
+        Operator::Other(Binary::Power) => Ok(None),
+        _ if are_integers => elementwise(kind::INTEGER, shape, |at| {
+            integer_result(operator, a.int(at * left), b.int(at * right))
+        }),
+        Operator::Add => doubles!(Operator::Add),
+        Operator::Subtract => doubles!(Operator::Subtract),
+        Operator::Multiply => doubles!(Operator::Multiply),
+        _ => doubles!(operator),
+    }
+}
+
+/// `-x`, `!x`, `abs(x)` and the like, element by element. An integer stays one if there is a function
+/// for that.
+pub fn map_numbers(
+    x: Value,
+    on_integer: Option<fn(i32) -> i32>,
+    on_double: impl Fn(f64) -> f64,
+) -> Attempt<Option<Value>> {
+    let view = View::of(x).filter(|view| {
+        view.is_numeric() && (1..=LONGEST).contains(&view.length) && has_only_shape(x)
+    });
+    match (view, on_integer) {
+        (None, _) => Ok(None),
+        (Some(x), Some(on_integer)) if x.kind != kind::DOUBLE => {
+            elementwise(kind::INTEGER, x, |at| {
+                Some(if x.int(at) == NA_INTEGER {
+                    NA_INTEGER
+                } else {
+                    on_integer(x.int(at))
+                })
+            })
+        }
+        (Some(x), _) => elementwise(kind::DOUBLE, x, |at| {
+            Some(on_double(x.double(at))).filter(|result| !result.is_nan())
+        }),
+    }
+}
+
+/// A logical for each element.
+pub fn test_each(x: View, test: impl Fn(usize) -> i32) -> Attempt<Option<Value>> {
+    match (1..=LONGEST).contains(&x.length) && has_only_shape(x.value) {
+        true => elementwise(kind::LOGICAL, x, |at| Some(test(at))),
+        false => Ok(None),
+    }
+}
+
+pub fn not(x: Value) -> Attempt<Option<Value>> {
+    let negated = |x: View| {
+        test_each(x, |at| {
+            if x.int(at) == NA_INTEGER {
+                NA_INTEGER
+            } else {
+                (x.int(at) == 0).into()
+            }
+        })
+    };
+    View::of(x)
+        .filter(|x| x.kind == kind::LOGICAL)
+        .map_or(Ok(None), negated)
+}
+
+pub fn sequence_to(length: usize) -> Attempt<Option<Value>> {
+    match i32::try_from(length) {
+        Ok(0) => Ok(Some(Value::object(world().heap.vector(kind::INTEGER, 0)?))),
+        last => Ok(last.ok().map(|last| Value::range(1, last))),
+    }
+}
+
+/// What R's VM calls for a scalar, where that is C's function, and never warns but of NaN.
+#[inline]
+fn scalar_function(operator: Unary, x: f64) -> Option<f64> {
+    Some(match operator {
+        Unary::Sqrt => x.sqrt(),
+        Unary::Exp => x.exp(),
+        Unary::Log => x.ln(),
+        Unary::Math(index) => match gnur::MATH1_FUNCTIONS[usize::from(index)].as_bytes() {
+            b"floor" => x.floor(),
+            b"ceiling" => x.ceil(),
+            b"cos" => x.cos(),
+            b"sin" => x.sin(),
+            b"tan" => x.tan(),
+            b"atan" => x.atan(),
+            b"tanh" => x.tanh(),
+            b"expm1" => x.exp_m1(),
+            b"log1p" => x.ln_1p(),
+            _ => return None,
+        },
+        _ => return None,
+    })
+}
+
+/// An operator on any value, where the result takes no new object.
+#[inline]
+pub fn scalar_unary(operator: Unary, x: Value) -> Option<Value> {
+    let is = |kind| Some(Value::logical(x.kind() == kind));
+    let sequence = |length: usize| {
+        i32::try_from(length)
+            .ok()
+            .filter(|&last| last > 0)
+            .map(|last| Value::range(1, last))
+    };
+    match (operator, x.tag()) {
+        (Unary::IsNull, _) => is(kind::NULL),
+        (Unary::IsLogical, _) => is(kind::LOGICAL),
+        (Unary::IsDouble, _) => is(kind::DOUBLE),
+        (Unary::IsComplex, _) => is(kind::COMPLEX),
+        (Unary::IsCharacter, _) => is(kind::STRING),
+        (Unary::IsSymbol, _) => is(kind::SYMBOL),
+        (Unary::IsObject, _) => Some(Value::logical(x.has_class())),
+        _ if x.has_class() => None,
+        (Unary::IsInteger, _) => is(kind::INTEGER),
+        (Unary::SeqAlong, _) => sequence(View::length_of(x)?),
+        (Unary::SeqLen, _) => sequence(x.as_whole()?.try_into().ok()?),
+        (Unary::Minus, tag::DOUBLE) if !x.as_f64().is_nan() => Some(Value::double(-x.as_f64())),
+        (Unary::Minus, tag::INTEGER) => Some(Value::integer(x.as_int().wrapping_neg())),
+        // Whether an integer stays one under floor() depends on the version of R.
+        (Unary::Math(0 | 1), tag::INTEGER) => None,
+        (_, tag::DOUBLE | tag::INTEGER) => scalar_function(operator, x.as_number()?)
+            .filter(|result| !result.is_nan())
+            .map(Value::double),
+        _ => None,
+    }
+}
+
+fn apply_unary(operator: Unary, x: Value) -> Attempt<Option<Value>> {
+    if let Some(result) = scalar_unary(operator, x) {
+        return Ok(Some(result));
+    }
+    match operator {
+        _ if x.has_class() => Ok(None),
+        Unary::Minus => map_numbers(x, Some(|x| -x), |x| -x),
+        Unary::Not => not(x),
+        Unary::Sqrt => map_numbers(x, None, f64::sqrt),
+        Unary::Exp => map_numbers(x, None, f64::exp),
+        Unary::Log => map_numbers(x, None, f64::ln),
+        Unary::Math(0) if x.kind() == kind::DOUBLE => map_numbers(x, None, f64::floor),
+        Unary::Math(1) if x.kind() == kind::DOUBLE => map_numbers(x, None, f64::ceil),
+        Unary::SeqAlong => View::length_of(x).map_or(Ok(None), sequence_to),
+        Unary::SeqLen => x
+            .as_whole()
+            .and_then(|length| length.try_into().ok())
+            .map_or(Ok(None), sequence_to),
+        _ => Ok(None),
+    }
+}
+
+impl Operator {
+    fn instruction(self) -> Option<Instr<gnur::Label>> {
+        let call = CALL;
+        Some(match self {
+            Self::Add => Instr::Add { call },
+            Self::Subtract => Instr::Sub { call },
+            Self::Multiply => Instr::Mul { call },
+            Self::Divide => Instr::Div { call },
+            Self::Other(Binary::Power) => Instr::Expt { call },
+            Self::Other(Binary::LogBase) => Instr::LogBase { call },
+            _ => return None,
+        })
+    }
+}
+
+impl Vm {
+    pub(super) fn binary(&mut self, operator: Operator, to: Slot, operands: [Operand; 2]) -> Flow {
+        let (values @ [a, b], to) = (self.fetch(operands)?, self.frame.slot(to));
+        self.consume_for_r(&operands);
+        let are_scalars = a.is_unboxed_number() && b.is_unboxed_number();
+        let result = if a.has_class() || b.has_class() {
+            None
+        } else {
+            apply_binary(operator, a, b)?
+        };
+        match (result, operator.instruction()) {
+            (Some(result), _) => Ok(put(to, result)),
+            // R's VM has ways of its own with scalars.
+            (None, Some(instr)) if are_scalars || operator == Operator::Other(Binary::LogBase) => {
+                self.ask_instruction(to, instr, &values)
+            }
+            _ => self.ask_operator(to, world().primitives.of_operator(operator), &values),
+        }
+    }
+
+    pub(super) fn unary(&mut self, operator: Unary, to: Slot, operand: Operand) -> Flow {
+        let ([x], to) = (self.fetch([operand])?, self.frame.slot(to));
+        self.consume_for_r(&[operand]);
+        if let Some(result) = apply_unary(operator, x)? {
+            return Ok(put(to, result));
+        }
+        let (call, is_scalar) = (CALL, x.is_unboxed_number());
+        let instr = match operator {
+            Unary::IsInteger => Instr::IsInteger,
+            Unary::Sqrt if is_scalar => Instr::Sqrt { call },
+            Unary::Exp if is_scalar => Instr::Exp { call },
+            Unary::Log
+                if is_scalar || x.has_class() || !x.as_object().is_none_or(Sexp::is_vector) =>
+            {
+                Instr::Log { call }
+            }
+            Unary::Math(index) if is_scalar => Instr::Math1 {
+                call,
+                function: index.into(),
+            },
+            _ => return self.ask_operator(to, world().primitives.of_unary(operator), &[x]),
+        };
+        self.ask_instruction(to, instr, &[x])
+    }
+
+    fn ask_operator(
+        &mut self,
+        to: super::Place,
+        primitive: &'static Primitive,
+        values: &[Value],
+    ) -> Flow {
+        let operands = Operands {
+            values,
+            names: &[],
+            call: self.own_call(),
+            dispatches: true,
+        };
+        self.dispatch_or_ask(to, primitive, &operands, false)
+    }
+}

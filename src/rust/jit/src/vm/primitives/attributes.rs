@@ -1,0 +1,155 @@
+//! A value's type, length and attributes.
+
+use super::View;
+use crate::r::{Attempt, Sexp, ffi, kind, layout};
+use crate::vm::methods::classes_of;
+use crate::vm::value::Value;
+
+/// An answer about a value that is the only argument, and not an S4 object.
+fn about(values: &[Value], answer: impl FnOnce(Value) -> Option<Value>) -> Attempt<Option<Value>> {
+    Ok(match *values {
+        [x] if x.as_object().is_none_or(|x| !x.has(layout::S4)) => answer(x),
+        _ => None,
+    })
+}
+
+fn stored(x: Value, name: Sexp) -> Sexp {
+    x.as_object().map_or_else(Sexp::null, |x| x.attribute(name))
+}
+
+/// R has whoever would change an attribute's value copy it first.
+fn shared(attribute: Sexp) -> Value {
+    attribute.mark_shared();
+    Value::of(attribute)
+}
+
+pub fn is_of_kind(values: &[Value], kinds: &[u32]) -> Attempt<Option<Value>> {
+    about(values, |x| Some(Value::logical(kinds.contains(&x.kind()))))
+}
+
+pub fn length(values: &[Value]) -> Attempt<Option<Value>> {
+    about(values, |x| View::length_of(x).map(Value::count))
+}
+
+pub fn names(values: &[Value]) -> Attempt<Option<Value>> {
+    about(values, |x| {
+        if let Some(call) = x.of_kind(kind::CALL) {
+            return call
+                .cells()
+                .all(|cell| cell.tag().is_null())
+                .then(Value::null);
+        }
+        let is_plain = View::length_of(x).is_some() && stored(x, ffi::R_DimSymbol).length() != 1;
+        is_plain.then(|| shared(stored(x, ffi::R_NamesSymbol)))
+    })
+}
+
+pub fn dim(values: &[Value]) -> Attempt<Option<Value>> {
+    about(values, |x| Some(shared(stored(x, ffi::R_DimSymbol))))
+}
+
+pub fn attr(values: &[Value]) -> Attempt<Option<Value>> {
+    let &[x, name] = values else {
+        return Ok(None);
+    };
+    let Some(name) = name
+        .as_string()
+        .filter(|name| name.is_ascii() && name.length() > 0)
+    else {
+        return Ok(None);
+    };
+    let mut cells = x
+        .as_object()
+        .into_iter()
+        .flat_map(|x| x.attributes().cells());
+    Ok(
+        match cells.clone().find(|cell| cell.tag().print_name() == name) {
+            _ if name == ffi::R_NamesSymbol.print_name() => {
+                return names(&[x])
+                    .map(|found| found.filter(|names| !names.is_null() || !x.has_attributes()));
+            }
+            Some(cell) if cell.tag() == ffi::R_RowNamesSymbol => None,
+            Some(cell) => Some(shared(cell.car())),
+            // R takes a longer name that starts alike.
+            None if b"names".starts_with(name.bytes()) => None,
+            None => (!cells.any(|cell| cell.tag().print_name().bytes().starts_with(name.bytes())))
+                .then(Value::null),
+        },
+    )
+}
+
+pub fn class(values: &[Value]) -> Attempt<Option<Value>> {
+    about(values, |x| {
+        x.has_class().then(|| shared(stored(x, ffi::R_ClassSymbol)))
+    })
+}
+
+pub fn old_class(values: &[Value]) -> Attempt<Option<Value>> {
+    about(values, |x| Some(shared(stored(x, ffi::R_ClassSymbol))))
+}
+
+pub fn inherits(values: &[Value]) -> Attempt<Option<Value>> {
+    let &[x, wanted, which] = values else {
+        return Ok(None);
+    };
+    let wanted = View::of(wanted).filter(|view| view.kind == kind::STRING && !wanted.has_class());
+    let (Some(classes), Some(wanted), Some(false)) = (classes_of(x), wanted, which.as_flag())
+    else {
+        return Ok(None);
+    };
+    let mut wanted = (0..wanted.length).map(|at| wanted.item(at));
+    let is_known = wanted
+        .clone()
+        .all(|class| class.is_ascii() && class.bytes() != b"NA");
+    Ok(is_known.then(|| Value::logical(wanted.any(|class| classes.items().contains(&class)))))
+}
+
+pub fn is_numeric(values: &[Value]) -> Attempt<Option<Value>> {
+    about(values, |x| {
+        (!x.has_class()).then(|| Value::logical(matches!(x.kind(), kind::INTEGER | kind::DOUBLE)))
+    })
+}
+
+fn rank(x: Value) -> Option<usize> {
+    View::length_of(x).map(|_| stored(x, ffi::R_DimSymbol).length())
+}
+
+pub fn is_matrix(values: &[Value]) -> Attempt<Option<Value>> {
+    about(values, |x| Some(Value::logical(rank(x)? == 2)))
+}
+
+pub fn is_array(values: &[Value]) -> Attempt<Option<Value>> {
+    about(values, |x| Some(Value::logical(rank(x)? > 0)))
+}
+
+/// Whether NULL is atomic depends on the version of R.
+pub fn is_atomic(values: &[Value]) -> Attempt<Option<Value>> {
+    let is_atomic = |x: Value| {
+        x.as_object()
+            .is_none_or(|x| x.is_vector() && x.kind() != kind::LIST)
+    };
+    about(values, |x| {
+        (!x.is_null()).then(|| Value::logical(is_atomic(x)))
+    })
+}
+
+pub fn is_vector(values: &[Value]) -> Attempt<Option<Value>> {
+    let &[x, mode] = values else {
+        return Ok(None);
+    };
+    let has_only_names = |x: Sexp| {
+        x.attributes()
+            .cells()
+            .all(|cell| cell.tag() == ffi::R_NamesSymbol)
+    };
+    let is_vector =
+        !x.is_null() && View::length_of(x).is_some() && x.as_object().is_none_or(has_only_names);
+    Ok(mode
+        .as_string()
+        .filter(|mode| mode.bytes() == b"any")
+        .map(|_| Value::logical(is_vector)))
+}
+
+pub fn is_s4(values: &[Value]) -> Attempt<Option<Value>> {
+    about(values, |_| Some(Value::logical(false)))
+}

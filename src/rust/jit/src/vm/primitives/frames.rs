@@ -1,0 +1,327 @@
+//! Primitives that ask about frames and environments, or call a function.
+
+use rir::Bracket;
+use smallvec::SmallVec;
+
+use super::{Operands, Primitive};
+use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
+use crate::vm::calls::{MOST_ARGUMENTS, is_code};
+use crate::vm::frame::{Caller, Frame, Role};
+use crate::vm::heap::{Scope, keep};
+use crate::vm::lookup::value_of;
+use crate::vm::subscripts::symbol_for;
+use crate::vm::value::{Place, Value};
+use crate::vm::{Flow, Vm, put, world};
+
+fn answer(to: Place, value: Option<Value>) -> Flow<bool> {
+    Ok(value.map(|value| put(to, value)).is_some())
+}
+
+/// The running frame, if it is that of the innermost call.
+fn own_frame(vm: &Vm) -> Option<&'static Frame> {
+    Some(vm.frame)
+        .filter(|&frame| std::ptr::eq(frame, world().frames.last()) && frame.role == Role::Call)
+}
+
+pub fn subset(vm: &mut Vm, to: Place, values: &[Value], bracket: Bracket) -> Flow<bool> {
+    if values.is_empty() {
+        return Ok(false);
+    }
+    let operands = Operands {
+        values,
+        names: &[],
+        call: vm.own_call(),
+        dispatches: false,
+    };
+    vm.subset_values(bracket, to, &operands).map(|()| true)
+}
+
+pub fn nargs(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
+    let is_known = values.is_empty()
+        && matches!(vm.frame.role, Role::Call | Role::Getter)
+        && vm.frame.environment.get().is_none();
+    let is_innermost = values.is_empty() && own_frame(vm).is_some();
+    answer(
+        to,
+        (is_known || is_innermost).then(|| Value::count(vm.frame.arguments.count)),
+    )
+}
+
+pub fn dots_length(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
+    let dots = (values.is_empty() && vm.frame.code.dots.is_some())
+        .then(|| vm.dots())
+        .transpose()?;
+    answer(to, dots.map(|dots| Value::count(dots.count())))
+}
+
+pub fn dots_element(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
+    let index = values
+        .first()
+        .filter(|_| values.len() == 1)
+        .and_then(|index| index.as_whole());
+    vm.load_dot_at(
+        to,
+        index.and_then(|index| usize::try_from(index).ok()?.checked_sub(1)),
+    )
+}
+
+/// The call that R finds for a caller, which is the innermost with its environment.
+fn call_behind(caller: Caller) -> Option<&'static Frame> {
+    let Caller::Frame(frame) = caller else {
+        return None;
+    };
+    let frames = (0..world().frames.count())
+        .rev()
+        .map(|index| world().frames.at(index));
+    let mut inner = frames.take_while(|&other| !std::ptr::eq(other, frame));
+    let is_hidden = frame.environment.get().is_some()
+        && inner.any(|other| other.role == Role::Eval && other.scope() == frame.scope());
+    (!is_hidden && (frame.has_closure() || frame.role == Role::Eval)).then_some(frame)
+}
+
+/// The running frame is that of `parent.frame()`.
+pub fn parent_frame(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
+    let (Some(own), Some(generations @ 1..=8)) = (
+        own_frame(vm),
+        values.first().and_then(|count| count.as_whole()),
+    ) else {
+        return Ok(false);
+    };
+    let Some(frame) = (0..generations).try_fold(own, |frame, _| call_behind(frame.caller)) else {
+        return Ok(false);
+    };
+    answer(
+        to,
+        Some(Value::object(vm.caller_environment(frame.caller)?)),
+    )
+}
+
+/// The running frame is that of `sys.call()`. R adds the source reference of the call, if it has one.
+pub fn sys_call(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
+    let own =
+        own_frame(vm).filter(|_| values.first().and_then(|which| which.as_whole()) == Some(0));
+    let has_no_reference = |frame: &&Frame| {
+        frame.resume.frame.is_some_and(|outer| {
+            outer
+                .code
+                .location_before(frame.resume.ip)
+                .reference
+                .is_none()
+        })
+    };
+    let call = own
+        .and_then(|own| call_behind(own.caller))
+        .filter(has_no_reference)
+        .map(|frame| frame.call);
+    answer(
+        to,
+        call.inspect(|call| call.mark_shared()).map(Value::object),
+    )
+}
+
+/// The running frame is that of `environment()`.
+pub fn environment(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
+    let found = match (values, own_frame(vm).map(|own| own.caller)) {
+        (&[function], _) if function.kind() == kind::CLOSURE => Some(function.sexp().environment()),
+        (&[function], Some(Caller::Frame(frame))) if function.is_null() && frame.is_function() => {
+            Some(vm.environment_of(frame)?)
+        }
+        _ => None,
+    };
+    answer(to, found.map(Value::object))
+}
+
+pub fn do_call(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
+    let &[what, list, environment] = values else {
+        return Ok(false);
+    };
+    let list = list
+        .of_kind(kind::LIST)
+        .filter(|list| !list.has(layout::ALTREP) && list.length() <= MOST_ARGUMENTS);
+    let (Some(list), Some(environment)) = (list, environment.of_kind(kind::ENVIRONMENT)) else {
+        return Ok(false);
+    };
+    let name = symbol_for(what)?;
+    let named = name
+        .and_then(|name| r::find_function(name, environment))
+        .map(|found| value_of(found.cell()));
+    let Some(function) = named
+        .unwrap_or(what)
+        .of_kind(kind::CLOSURE)
+        .filter(|function| !function.has(layout::TRACE))
+    else {
+        return Ok(false);
+    };
+    let names = list.names();
+    if list
+        .items()
+        .iter()
+        .any(|&item| is_code(item) || item == ffi::R_MissingArg)
+        || names.has(layout::ALTREP)
+        || !list.attribute(ffi::R_DimSymbol).is_null()
+    {
+        return Ok(false);
+    }
+    let mut arguments: SmallVec<[_; 8]> = SmallVec::new();
+    for (index, &item) in list.items().iter().enumerate() {
+        let name = match names.items().get(index).filter(|name| name.length() > 0) {
+            Some(&name) => symbol_for(Value::string(name))?,
+            None => Some(Sexp::null()),
+        };
+        let Some(name) = name else {
+            return Ok(false);
+        };
+        arguments.push((name, item));
+    }
+    vm.call_on_values(
+        to,
+        [name.unwrap_or(function), function],
+        &arguments,
+        Caller::Environment(environment),
+    )
+}
+
+/// The binding of a name that may have any mode. The outer `None` leaves the search to R.
+fn binding(values: &[Value]) -> Attempt<Option<Option<Sexp>>> {
+    let &[name, environment, mode, inherits, ..] = values else {
+        return Ok(None);
+    };
+    let takes_any = mode.as_string().is_some_and(|mode| mode.bytes() == b"any");
+    let (Some(environment), Some(inherits), true) = (
+        environment.of_kind(kind::ENVIRONMENT),
+        inherits.as_flag(),
+        takes_any,
+    ) else {
+        return Ok(None);
+    };
+    let symbol = symbol_for(name)?
+        .filter(|symbol| symbol.is_ordinary_name() && environment != ffi::R_EmptyEnv);
+    Ok(symbol.map(|symbol| match inherits {
+        true => r::find(symbol, environment).map(|found| found.0.cell()),
+        false => environment.binding(symbol).map(|found| found.cell()),
+    }))
+}
+
+pub fn exists(_: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
+    let found =
+        binding(values)?.filter(|found| found.is_none_or(|binding| value_of(binding).is_value()));
+    answer(to, found.map(|found| Value::logical(found.is_some())))
+}
+
+/// `get0()` has one more argument, for a name that is not found.
+pub fn get(_: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
+    let found = binding(values)?.and_then(|found| found.map(value_of).or(values.get(4).copied()));
+    answer(to, found.filter(|value| value.is_value()))
+}
+
+pub fn assign(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
+    let &[name, value, environment, inherits] = values else {
+        return Ok(false);
+    };
+    let environment = environment
+        .of_kind(kind::ENVIRONMENT)
+        .filter(|_| inherits.as_flag() == Some(false));
+    let Some((environment, symbol)) = environment.zip(symbol_for(name)?) else {
+        return Ok(false);
+    };
+    vm.define(environment, symbol, value)?;
+    r::set_visible(false);
+    answer(to, Some(value))
+}
+
+/// Gives C code the very scalars that variables hold, since it may change them in place.
+pub fn pass_own_boxes(call: Sexp, arguments: Sexp, environment: Sexp) {
+    let written = call
+        .cdr()
+        .cells()
+        .map(Sexp::car)
+        .take_while(|&code| code != ffi::R_DotsSymbol);
+    for (cell, name) in arguments
+        .cells()
+        .zip(written)
+        .filter(|(_, name)| name.kind() == kind::SYMBOL)
+    {
+        let held = r::find(name, environment).map(|found| found.0.content());
+        if let Some(r::Content::Value(own)) = held.filter(|_| name != ffi::R_MissingArg)
+            && Value::of(own) == Value::of(cell.car())
+        {
+            cell.set_car(own);
+        }
+    }
+}
+
+/// R cannot lock a binding that holds a number itself, and its own VM may not have put one there.
+pub fn box_variables(values: &[Value]) -> Attempt<()> {
+    for environment in values
+        .iter()
+        .filter_map(|value| value.of_kind(kind::ENVIRONMENT))
+    {
+        let table = Some(environment.tag()).filter(|table| table.kind() == kind::LIST);
+        let chains = table
+            .into_iter()
+            .flat_map(Sexp::items)
+            .copied()
+            .chain([environment.car()]);
+        for cell in chains
+            .flat_map(Sexp::cells)
+            .filter(|cell| cell.has(!0 << layout::UNBOXED_SHIFT))
+        {
+            let _scope = Scope::new();
+            keep(cell).set_car(world().heap.boxed(Value::in_cell(cell))?);
+        }
+    }
+    Ok(())
+}
+
+impl Vm {
+    /// The value of a special primitive's call, where that takes no code to run.
+    pub(in crate::vm) fn special_natively(
+        &mut self,
+        primitive: &Primitive,
+        call: Sexp,
+    ) -> Attempt<Option<Value>> {
+        let parts: SmallVec<[_; 2]> = call.cdr().cells().take(3).map(Sexp::car).collect();
+        let value = match (primitive.name.print_name().bytes(), &parts[..]) {
+            (b"::", &[package, name])
+                if package.kind() == kind::SYMBOL && name.kind() == kind::SYMBOL =>
+            {
+                exported(package, name)
+            }
+            _ => None,
+        };
+        value.inspect(|_| r::set_visible(true));
+        Ok(value)
+    }
+
+    /// Whether the call is of one of the routines of stats that compute a distribution or draw from it.
+    pub(super) fn is_inert_routine(&self, primitive: &Primitive, values: &[Value]) -> bool {
+        let Some((routine, arguments)) = values
+            .split_first()
+            .filter(|_| primitive.name == world().symbols.dot_call)
+        else {
+            return false;
+        };
+        world().parts.inert_routines.contains(&routine.bits)
+            && !arguments.iter().any(|value| value.has_class())
+    }
+}
+
+/// What a package that has been loaded exports.
+fn exported(package: Sexp, name: Sexp) -> Option<Value> {
+    let variable = |environment: Sexp, name| {
+        Some(value_of(environment.binding(name)?.cell())).filter(|value| value.is_value())
+    };
+    let namespace = variable(ffi::R_NamespaceRegistry, package)?.of_kind(kind::ENVIRONMENT)?;
+    if namespace != ffi::R_BaseNamespace {
+        let symbols = &world().symbols;
+        let information = variable(namespace, symbols.namespace)?.of_kind(kind::ENVIRONMENT)?;
+        let own_name = variable(
+            variable(information, symbols.exports)?.of_kind(kind::ENVIRONMENT)?,
+            name,
+        )?;
+        let own_name =
+            super::View::of(own_name).filter(|own| own.kind == kind::STRING && own.length == 1)?;
+        (own_name.item(0) == name.print_name()).then_some(())?;
+    }
+    variable(namespace, name)
+}

@@ -1,0 +1,190 @@
+//! Functions of numbers, for arguments without a class.
+
+use super::{Operands, View};
+use crate::r::{Attempt, NA_INTEGER, ffi, kind};
+use crate::vm::operators::{self, Operator};
+use crate::vm::value::{Value, tag};
+use crate::vm::world;
+
+/// R has shortcuts for some longer vectors, and its call costs little beside them.
+const LONGEST: usize = 256;
+
+fn only(values: &[Value]) -> Option<Value> {
+    Some(*values.first()?).filter(|x| values.len() == 1 && !x.has_class())
+}
+
+fn short(x: Value) -> Option<View> {
+    View::of(x).filter(|view| view.length <= LONGEST && !x.has_class())
+}
+
+pub fn operator(operator: Operator, values: &[Value]) -> Attempt<Option<Value>> {
+    match *values {
+        _ if values.iter().any(|value| value.has_class()) => Ok(None),
+        [x] if operator == Operator::Subtract => operators::map_numbers(x, Some(|x| -x), |x| -x),
+        [a, b] if operator == Operator::Other(rir::Binary::Colon) => Ok(operators::colon(a, b)),
+        [a, b] => operators::apply_binary(operator, a, b),
+        _ => Ok(None),
+    }
+}
+
+pub fn not(values: &[Value]) -> Attempt<Option<Value>> {
+    only(values).map_or(Ok(None), operators::not)
+}
+
+pub fn abs(values: &[Value]) -> Attempt<Option<Value>> {
+    only(values).map_or(Ok(None), |x| {
+        operators::map_numbers(x, Some(i32::abs), f64::abs)
+    })
+}
+
+/// The arguments of a summary, if they are short vectors of numbers and `na.rm` is FALSE or not given.
+fn summarised(operands: &Operands) -> Option<impl Iterator<Item = View> + Clone> {
+    let is_option = |(name, value): &(_, Value)| {
+        *name == world().symbols.na_rm && value.as_flag() == Some(false)
+    };
+    let given = operands
+        .named()
+        .filter(move |argument| !is_option(argument));
+    let is_known = |(name, value): (crate::r::Sexp, Value)| {
+        name.is_null() && short(value).is_some_and(View::is_numeric)
+    };
+    given
+        .clone()
+        .all(is_known)
+        .then(|| given.filter_map(|(_, value)| View::of(value)))
+}
+
+/// R adds doubles in a wider type, so only a sum that cannot be rounded is done here.
+pub fn sum(operands: &Operands) -> Attempt<Option<Value>> {
+    let Some(parts) = summarised(operands) else {
+        return Ok(None);
+    };
+    let (mut total, mut is_double) = (0.0, false);
+    for part in parts {
+        is_double |= part.kind == kind::DOUBLE;
+        for number in (0..part.length).map(|at| part.double(at)) {
+            total += number;
+            if f64::from(number as i32) != number || total.abs() > f64::from(i32::MAX) {
+                return Ok(None);
+            }
+        }
+    }
+    Ok(Some(if is_double {
+        Value::double(total)
+    } else {
+        Value::integer(total as i32)
+    }))
+}
+
+pub fn extreme(operands: &Operands, is_max: bool) -> Attempt<Option<Value>> {
+    let Some(parts) = summarised(operands) else {
+        return Ok(None);
+    };
+    let (mut best, mut is_double) = (None, false);
+    for part in parts {
+        is_double |= part.kind == kind::DOUBLE;
+        for number in (0..part.length).map(|at| part.double(at)) {
+            if number.is_nan() {
+                return Ok(None);
+            }
+            if best.is_none_or(|best| if is_max { number > best } else { number < best }) {
+                best = Some(number);
+            }
+        }
+    }
+    Ok(best.map(|best| {
+        if is_double {
+            Value::double(best)
+        } else {
+            Value::integer(best as i32)
+        }
+    }))
+}
+
+pub fn quantify(operands: &Operands, is_any: bool) -> Attempt<Option<Value>> {
+    let Some(parts) =
+        summarised(operands).filter(|parts| parts.clone().all(|part| part.kind == kind::LOGICAL))
+    else {
+        return Ok(None);
+    };
+    let mut truths = parts.flat_map(|part| (0..part.length).map(move |at| part.int(at)));
+    Ok(Some(
+        match truths
+            .clone()
+            .any(|truth| truth != NA_INTEGER && (truth != 0) == is_any)
+        {
+            true => Value::logical(is_any),
+            false if truths.any(|truth| truth == NA_INTEGER) => Value::truth(NA_INTEGER),
+            false => Value::logical(!is_any),
+        },
+    ))
+}
+
+fn atomic(values: &[Value]) -> Option<View> {
+    short(only(values)?).filter(|x| x.is_numeric() || x.kind == kind::STRING)
+}
+
+fn is_missing(x: View, index: usize) -> bool {
+    if x.kind == kind::STRING {
+        x.item(index) == ffi::R_NaString
+    } else {
+        x.double(index).is_nan()
+    }
+}
+
+pub fn is_na(values: &[Value]) -> Attempt<Option<Value>> {
+    atomic(values).map_or(Ok(None), |x| {
+        operators::test_each(x, |at| is_missing(x, at).into())
+    })
+}
+
+pub fn any_na(values: &[Value]) -> Attempt<Option<Value>> {
+    Ok(atomic(values).map(|x| Value::logical((0..x.length).any(|at| is_missing(x, at)))))
+}
+
+pub fn is_finite(values: &[Value]) -> Attempt<Option<Value>> {
+    let numbers = atomic(values).filter(|x| x.is_numeric());
+    numbers.map_or(Ok(None), |x| {
+        operators::test_each(x, |at| x.double(at).is_finite().into())
+    })
+}
+
+pub fn convert(values: &[Value], kind: u32) -> Attempt<Option<Value>> {
+    let Some(x) = only(values).filter(|x| !x.has_attributes()) else {
+        return Ok(None);
+    };
+    Ok(
+        match (kind, x.as_number().filter(|number| !number.is_nan())) {
+            _ if x.kind() == kind => Some(x),
+            (kind::DOUBLE, Some(number)) => Some(Value::double(number)),
+            (kind::LOGICAL, Some(number)) => Some(Value::logical(number != 0.0)),
+            (_, Some(number)) => {
+                (number.abs() < f64::from(i32::MAX)).then(|| Value::integer(number as i32))
+            }
+            _ => None,
+        },
+    )
+}
+
+pub fn seq_len(values: &[Value]) -> Attempt<Option<Value>> {
+    let length = only(values)
+        .and_then(Value::as_whole)
+        .and_then(|length| length.try_into().ok());
+    length.map_or(Ok(None), operators::sequence_to)
+}
+
+pub fn seq_along(values: &[Value]) -> Attempt<Option<Value>> {
+    only(values)
+        .and_then(View::length_of)
+        .map_or(Ok(None), operators::sequence_to)
+}
+
+pub fn bitwise(values: &[Value], operation: fn(i32, i32) -> i32) -> Attempt<Option<Value>> {
+    Ok(match *values {
+        [a, b] if a.tag() == tag::INTEGER && b.tag() == tag::INTEGER => a
+            .as_whole()
+            .zip(b.as_whole())
+            .map(|(a, b)| Value::integer(operation(a, b))),
+        _ => None,
+    })
+}

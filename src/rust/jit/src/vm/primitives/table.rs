@@ -1,0 +1,166 @@
+//! What is known of each primitive and `.Internal()` routine. Any other may run R code.
+
+use rir::{Binary, Bracket, Relation};
+use rustc_hash::FxHashMap;
+
+use super::Native::{self, Control, Named, Values};
+use super::Reach::{self, Always, Classes, Elements, Generic, Never};
+use super::{attributes, frames, numbers, text, vectors};
+use crate::r::kind;
+use crate::vm::Vm;
+use crate::vm::operators::Operator;
+
+pub const CALLING_BACK: [&str; 10] = [
+    ".Call",
+    ".External",
+    ".External2",
+    ".C",
+    ".Fortran",
+    ".Internal",
+    "mapply",
+    "rapply",
+    "eapply",
+    "do.call",
+];
+
+/// The functions that are left to R, by when they may run R code.
+#[rustfmt::skip]
+const BY_REACH: [(Reach, &str); 5] = [
+    (Never, "
+        ( invisible list typeof class oldClass .class2 unclass attributes attr is.null is.logical is.integer
+        is.double is.complex is.character is.symbol is.name is.environment is.list is.pairlist is.expression
+        is.raw is.object isS4 is.atomic is.recursive is.call is.language is.function emptyenv baseenv
+        globalenv interactive proc.time Sys.time identical new.env parent.env shortRowNames copyDFattr
+        islistfactor asCharacterFactor getOption getRegisteredNamespace isRegisteredNamespace isNamespaceEnv
+        formals body environmentName environmentIsLocked .isMethodsDispatchOn stdin stdout stderr Encoding
+        as.call l10n_info Sys.getenv Sys.getlocale tryWrap wrap_meta is.vector inherits
+    "),
+    (Classes, "
+        : %*% all any abs floor ceiling sqrt sign trunc exp expm1 log1p log log2 log10 round signif cos sin tan
+        acos asin atan cosh sinh tanh acosh asinh atanh lgamma gamma digamma trigamma cospi sinpi tanpi Re Im
+        Mod Arg Conj sum min max prod cumsum cumprod cummax cummin nzchar seq_len seq_along seq.int enc2native
+        enc2utf8 as.integer as.double as.numeric as.complex as.logical as.raw storage.mode<- vector complex
+        matrix array diag backsolve row col drop all.names duplicated unique anyDuplicated which which.min
+        which.max pmin pmax pmatch charmatch crossprod tcrossprod sequence atan2 lbeta beta lchoose choose
+        besselI besselJ besselK besselY psigamma sample sample2 mean nchar substr substr<- startsWith endsWith
+        strsplit make.names make.unique grep grepl sub gsub regexpr gregexpr regexec tolower toupper chartr
+        charToRaw rawToChar rawShift intToBits rawToBits packBits utf8ToInt intToUtf8 validUTF8 validEnc
+        encodeString strtrim strtoi strrep rep.int rep_len sort is.unsorted sorted_fpass psort qsort radixsort
+        order rank t.default aperm colSums colMeans rowSums rowMeans bincode tabulate findInterval formatC
+        bitwiseAnd bitwiseNot bitwiseOr bitwiseXor bitwiseShiftL bitwiseShiftR La_solve La_chol La_chol2inv
+        det_ge_real split format format.info as.vector str2lang ls as.POSIXlt as.POSIXct Date2POSIXlt
+        POSIXlt2Date strptime
+    "),
+    (Elements, "paste paste0 sprintf cat file.path match unlist lengths anyNA attr<- attributes<- class<- oldClass<-"),
+    (Generic, "
+        length length<- names names<- dim dim<- dimnames dimnames<- levels<- c rep is.na is.nan is.finite
+        is.infinite is.numeric is.matrix is.array as.character
+    "),
+    (Reach::Operator, "+ - * / ^ %% %/% == != < <= >= > & | !"),
+];
+
+macro_rules! operators {
+    ($($name:literal $operator:expr,)*) => {
+        [$(($name, Values(|values| numbers::operator($operator, values)))),*]
+    };
+}
+
+macro_rules! type_tests {
+    ($($name:literal $($kind:ident)|*,)*) => {
+        [$(($name, Values(|values| attributes::is_of_kind(values, &[$(kind::$kind),*])))),*]
+    };
+}
+
+#[rustfmt::skip]
+pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
+    let natives: &[(&str, Native)] = &[
+        ("(", Values(vectors::identity)),
+        ("invisible", Values(vectors::identity)),
+        ("list", Named(vectors::list)),
+        ("c", Named(vectors::c)),
+        ("vector", Values(vectors::vector)),
+        ("unlist", Values(vectors::unlist)),
+        ("rep", Values(vectors::rep)),
+        ("rep.int", Values(vectors::rep)),
+        ("as.vector", Values(vectors::as_vector)),
+        ("identical", Values(vectors::identical)),
+        ("match", Values(vectors::position)),
+        ("which", Values(vectors::which)),
+        ("islistfactor", Values(vectors::is_list_of_factors)),
+
+        ("length", Values(attributes::length)),
+        ("names", Values(attributes::names)),
+        ("dim", Values(attributes::dim)),
+        ("attr", Values(attributes::attr)),
+        ("class", Values(attributes::class)),
+        ("oldClass", Values(attributes::old_class)),
+        ("inherits", Values(attributes::inherits)),
+        ("is.numeric", Values(attributes::is_numeric)),
+        ("is.matrix", Values(attributes::is_matrix)),
+        ("is.array", Values(attributes::is_array)),
+        ("is.atomic", Values(attributes::is_atomic)),
+        ("is.vector", Values(attributes::is_vector)),
+        ("isS4", Values(attributes::is_s4)),
+
+        ("!", Values(numbers::not)),
+        ("abs", Values(numbers::abs)),
+        ("sum", Named(numbers::sum)),
+        ("min", Named(|operands| numbers::extreme(operands, false))),
+        ("max", Named(|operands| numbers::extreme(operands, true))),
+        ("any", Named(|operands| numbers::quantify(operands, true))),
+        ("all", Named(|operands| numbers::quantify(operands, false))),
+        ("is.na", Values(numbers::is_na)),
+        ("anyNA", Values(numbers::any_na)),
+        ("is.finite", Values(numbers::is_finite)),
+        ("as.integer", Values(|values| numbers::convert(values, kind::INTEGER))),
+        ("as.double", Values(|values| numbers::convert(values, kind::DOUBLE))),
+        ("as.numeric", Values(|values| numbers::convert(values, kind::DOUBLE))),
+        ("as.logical", Values(|values| numbers::convert(values, kind::LOGICAL))),
+        ("seq_len", Values(numbers::seq_len)),
+        ("seq_along", Values(numbers::seq_along)),
+        ("bitwiseAnd", Values(|values| numbers::bitwise(values, |a, b| a & b))),
+        ("bitwiseOr", Values(|values| numbers::bitwise(values, |a, b| a | b))),
+        ("bitwiseXor", Values(|values| numbers::bitwise(values, |a, b| a ^ b))),
+
+        ("as.character", Values(text::as_character)),
+        ("nchar", Values(text::nchar)),
+        ("nzchar", Values(text::nzchar)),
+        ("substr", Values(text::substr)),
+        ("paste", Values(|values| text::paste(values, true))),
+        ("paste0", Values(|values| text::paste(values, false))),
+
+        (".subset", Control(|vm, to, values| frames::subset(vm, to, values, Bracket::Single))),
+        (".subset2", Control(|vm, to, values| frames::subset(vm, to, values, Bracket::Double))),
+        ("nargs", Control(frames::nargs)),
+        ("...length", Control(frames::dots_length)),
+        ("parent.frame", Control(frames::parent_frame)),
+        ("environment", Control(frames::environment)),
+        ("sys.call", Control(frames::sys_call)),
+        ("...elt", Control(frames::dots_element)),
+        ("eval", Control(Vm::eval)),
+        ("standardGeneric", Control(Vm::standard_generic)),
+        ("do.call", Control(frames::do_call)),
+        ("exists", Control(frames::exists)),
+        ("get", Control(frames::get)),
+        ("get0", Control(frames::get)),
+        ("assign", Control(frames::assign)),
+    ];
+    let operators = operators! {
+        "+" Operator::Add, "-" Operator::Subtract, "*" Operator::Multiply, "/" Operator::Divide,
+        "%%" Operator::Other(Binary::Modulo), "%/%" Operator::Other(Binary::Quotient),
+        "&" Operator::Other(Binary::And), "|" Operator::Other(Binary::Or), ":" Operator::Other(Binary::Colon),
+        "==" Operator::Compare(Relation::Eq), "!=" Operator::Compare(Relation::Ne),
+        "<" Operator::Compare(Relation::Lt), "<=" Operator::Compare(Relation::Le),
+        ">=" Operator::Compare(Relation::Ge), ">" Operator::Compare(Relation::Gt),
+    };
+    let type_tests = type_tests! {
+        "is.null" NULL, "is.logical" LOGICAL, "is.double" DOUBLE, "is.character" STRING, "is.call" CALL,
+        "is.list" LIST | PAIRLIST, "is.function" CLOSURE | BUILTIN | SPECIAL, "is.environment" ENVIRONMENT,
+    };
+    let names = BY_REACH.iter().flat_map(|(reach, names)| names.split_whitespace().map(|name| (name, (*reach, None))));
+    let mut rows: FxHashMap<_, _> = names.collect();
+    for &(name, native) in natives.iter().chain(&operators).chain(&type_tests) {
+        rows.entry(name).or_insert((Always, None)).1 = Some(native);
+    }
+    rows
+}

@@ -1,0 +1,134 @@
+//! Functions of ASCII strings, for which no encoding or locale matters.
+
+use std::io::Write;
+
+use smallvec::SmallVec;
+
+use super::View;
+use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind};
+use crate::vm::heap::{Scope, fill_item};
+use crate::vm::value::Value;
+use crate::vm::world;
+
+/// R's call costs little beside making more strings than this.
+const LONGEST: usize = 1024;
+
+fn ascii(value: Value) -> Option<&'static [u8]> {
+    value
+        .as_string()
+        .filter(|&string| string.is_ascii() && string != ffi::R_NaString)
+        .map(Sexp::bytes)
+}
+
+fn string(text: &[u8]) -> Attempt<Option<Value>> {
+    Ok(Some(Value::string(world().heap.string(text)?)))
+}
+
+pub fn as_character(values: &[Value]) -> Attempt<Option<Value>> {
+    Ok(values
+        .first()
+        .copied()
+        .filter(|x| values.len() == 1 && x.kind() == kind::STRING && !x.has_attributes()))
+}
+
+pub fn nchar(values: &[Value]) -> Attempt<Option<Value>> {
+    Ok(match *values {
+        [x, unit, allows_na, _]
+            if matches!(ascii(unit), Some(b"chars" | b"bytes"))
+                && allows_na.as_flag().is_some() =>
+        {
+            ascii(x).map(|text| Value::count(text.len()))
+        }
+        _ => None,
+    })
+}
+
+pub fn nzchar(values: &[Value]) -> Attempt<Option<Value>> {
+    let only = values.first().filter(|_| values.len() == 1);
+    Ok(only
+        .and_then(|&x| ascii(x))
+        .map(|text| Value::logical(!text.is_empty())))
+}
+
+pub fn substr(values: &[Value]) -> Attempt<Option<Value>> {
+    let &[x, start, stop] = values else {
+        return Ok(None);
+    };
+    let (Some(text), Some(start), Some(stop)) = (ascii(x), start.as_whole(), stop.as_whole())
+    else {
+        return Ok(None);
+    };
+    let end = (stop.max(0) as usize).min(text.len());
+    string(text.get(start.max(1) as usize - 1..end).unwrap_or_default())
+}
+
+/// Appends an element, unless its text depends on an option or on the locale.
+fn append(text: &mut Vec<u8>, part: View, index: usize) -> Option<()> {
+    match part.kind {
+        kind::STRING if part.item(index).is_ascii() => text.extend(part.item(index).bytes()),
+        // R writes a rounder number with an exponent if that is shorter.
+        kind::INTEGER
+            if part.int(index) != NA_INTEGER
+                && (part.int(index) % 10_000 != 0 || part.int(index) == 0) =>
+        {
+            write!(text, "{}", part.int(index)).ok()?;
+        }
+        _ => return None,
+    }
+    Some(())
+}
+
+pub fn paste(values: &[Value], has_separator: bool) -> Attempt<Option<Value>> {
+    let (parts, separator, collapse, recycles_nothing) = match (values, has_separator) {
+        (&[parts, separator, collapse, flag], true) => (parts, ascii(separator), collapse, flag),
+        (&[parts, collapse, flag], false) => (parts, Some(&[][..]), collapse, flag),
+        _ => return Ok(None),
+    };
+    let parts = parts.of_kind(kind::LIST).map(|list| {
+        list.items()
+            .iter()
+            .map(|&part| View::of(Value::object(part)))
+    });
+    let parts = parts.and_then(Iterator::collect::<Option<SmallVec<[_; 6]>>>);
+    let is_known = recycles_nothing.as_flag() == Some(false)
+        && (collapse.is_null() || ascii(collapse).is_some());
+    let (Some(parts), Some(separator), true) = (parts, separator, is_known) else {
+        return Ok(None);
+    };
+    let length = parts.iter().map(|part| part.length).max().unwrap_or(0);
+    if !(1..=LONGEST).contains(&length)
+        || parts
+            .iter()
+            .any(|part| part.length == 0 || part.value.has_class())
+    {
+        return Ok(None);
+    }
+    let (mut text, mut ends) = (Vec::with_capacity(64), SmallVec::<[usize; 8]>::new());
+    for index in 0..length {
+        text.extend(ascii(collapse).filter(|_| index > 0).unwrap_or_default());
+        for (position, &part) in parts.iter().enumerate() {
+            text.extend(if position > 0 { separator } else { &[] });
+            if append(&mut text, part, index % part.length).is_none() {
+                return Ok(None);
+            }
+        }
+        ends.push(text.len());
+    }
+    if text.len() >= i32::MAX as usize {
+        return Ok(None);
+    }
+    if length == 1 || !collapse.is_null() {
+        return string(&text);
+    }
+    let (heap, mut start) = (&world().heap, 0);
+    let result = heap.vector(kind::STRING, length)?;
+    for (index, end) in ends.into_iter().enumerate() {
+        let _scope = Scope::new();
+        fill_item(
+            result,
+            index,
+            heap.string(&text[std::mem::replace(&mut start, end)..end])?,
+        );
+    }
+    Ok(Some(Value::object(result)))
+}

@@ -1,0 +1,157 @@
+//! One way to read a vector, whether it is R's object, a scalar or a range.
+
+use crate::r::{Sexp, kind, layout};
+use crate::vm::value::{Value, tag, widen};
+use crate::vm::world;
+
+/// It is good until R next runs, since ALTREP objects may then move their elements.
+#[derive(Clone, Copy)]
+pub struct View {
+    pub value: Value,
+    pub kind: u32,
+    pub length: usize,
+    /// Null for a scalar or a range, which `unboxed` then holds.
+    data: *const u8,
+    unboxed: Value,
+}
+
+impl View {
+    /// `None` unless it is NULL or a vector whose elements are at hand.
+    #[inline(always)]
+    pub fn of(value: Value) -> Option<Self> {
+        let (data, unboxed) = (std::ptr::null(), value);
+        let Some(object) = value.as_object() else {
+            let (from, to) = value.ends();
+            let length = if value.tag() == tag::RANGE {
+                from.abs_diff(to) as usize + 1
+            } else {
+                1
+            };
+            return Some(Self {
+                value,
+                kind: value.kind(),
+                length,
+                data,
+                unboxed,
+            });
+        };
+        if !object.is_plain_vector() {
+            return Self::of_unusual(object);
+        }
+        Some(Self {
+            value,
+            kind: object.kind(),
+            length: object.read(layout::LENGTH),
+            data: object.data(),
+            unboxed,
+        })
+    }
+
+    fn of_unusual(object: Sexp) -> Option<Self> {
+        let value = Value::object(object);
+        if let Some(range) = Self::range_in(value) {
+            return Self::of(range).map(|view| Self { value, ..view });
+        }
+        let data: *const u8 = if object.is_vector() {
+            object.data()
+        } else {
+            std::ptr::null()
+        };
+        let has_elements = object.is_null() || !data.is_null();
+        has_elements.then(|| Self {
+            value,
+            kind: object.kind(),
+            length: object.length(),
+            data,
+            unboxed: value,
+        })
+    }
+
+    /// The range that one of R's compact sequences stands for.
+    pub fn range_in(value: Value) -> Option<Value> {
+        let is_compact = |x: &Sexp| {
+            x.has(layout::ALTREP) && x.tag() == world().parts.range_class && x.cdr().is_null()
+        };
+        let &[length, from, step] = value
+            .as_object()
+            .filter(is_compact)
+            .filter(|x| !x.is_object())?
+            .car()
+            .slice::<f64>()
+        else {
+            return None;
+        };
+        (length > 1.0).then(|| Value::range(from as i32, (from + step * (length - 1.0)) as i32))
+    }
+
+    /// The length of NULL or of any vector, whatever its class.
+    #[inline]
+    pub fn length_of(value: Value) -> Option<usize> {
+        match value.as_object() {
+            Some(x) => (x.is_vector() || matches!(x.kind(), kind::NULL | kind::EXPRESSION))
+                .then(|| x.length()),
+            None => Self::of(value).map(|view| view.length),
+        }
+    }
+
+    /// Whether it is logical, integer or double.
+    pub fn is_numeric(self) -> bool {
+        matches!(self.kind, kind::LOGICAL | kind::INTEGER | kind::DOUBLE)
+    }
+
+    /// Whether `value` is an object whose elements lie in a row.
+    pub fn has_memory(self) -> bool {
+        !self.data.is_null()
+    }
+
+    #[inline(always)]
+    fn read<T: Copy>(self, index: usize) -> T {
+        assert!(index < self.length);
+        // SAFETY: It is in range, and each caller reads the type that its kind of vector holds.
+        unsafe { self.data.cast::<T>().add(index).read() }
+    }
+
+    /// An element of a logical or an integer vector.
+    #[inline(always)]
+    pub fn int(self, index: usize) -> i32 {
+        let (from, to) = self.unboxed.ends();
+        match self.unboxed.tag() {
+            _ if self.has_memory() => self.read(index),
+            tag::RANGE if from < to => from.wrapping_add(index as i32),
+            tag::RANGE => from.wrapping_sub(index as i32),
+            _ => from,
+        }
+    }
+
+    /// An element of any numeric vector.
+    #[inline(always)]
+    pub fn double(self, index: usize) -> f64 {
+        match self.kind {
+            kind::DOUBLE if self.has_memory() => self.read(index),
+            kind::DOUBLE => self.unboxed.as_f64(),
+            _ => widen(self.int(index)),
+        }
+    }
+
+    /// An element of a list or a character vector.
+    #[inline(always)]
+    pub fn item(self, index: usize) -> Sexp {
+        if self.has_memory() {
+            self.read(index)
+        } else {
+            self.unboxed.sexp()
+        }
+    }
+
+    /// What `[[` gives, or `EMPTY` for a complex number or a byte.
+    #[inline]
+    pub fn element(self, index: usize) -> Value {
+        match self.kind {
+            kind::LOGICAL | kind::INTEGER => Value::new(self.kind, self.int(index) as u64),
+            kind::DOUBLE => Value::double(self.double(index)),
+            kind::STRING => Value::string(self.item(index)),
+            kind::LIST => Value::of(self.item(index)),
+            _ => Value::EMPTY,
+        }
+    }
+}

@@ -1,0 +1,652 @@
+//! Forcing arguments and promises, and asking about them without forcing them.
+
+use rir::{Default, Operand, Slot};
+
+use super::code::sexp;
+use super::frame::{Argument, Arguments, Frame, Ip, Role, reserved};
+use super::heap::set_car;
+use super::lookup::{is_of_dispatch, stored_in};
+use super::requests::Then;
+use super::value::{Place, Value, Values, origin, tag};
+use super::{Flow, Vm, put, world};
+use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
+
+/// An argument whose code is running.
+pub struct Forcing {
+    argument: &'static Argument,
+    delivery: Delivery,
+    /// Where the code that needs the value goes on.
+    frame: &'static Frame,
+    ip: Ip,
+    /// The argument is this forcing's own if it lies here.
+    top: Values,
+}
+
+#[derive(Clone, Copy)]
+pub struct Delivery {
+    /// Without a temporary for the value, the instruction runs again.
+    to: Option<Place>,
+    /// The parameter that has the argument.
+    parameter: Option<Place>,
+}
+
+/// An element of `...`.
+#[derive(Clone, Copy)]
+pub enum Dot {
+    Argument(&'static Argument),
+    Cell(Sexp),
+}
+
+/// The elements of `...`: some of a frame's arguments, or the cells of R's list.
+#[derive(Clone, Copy)]
+pub struct Dots {
+    arguments: Arguments,
+    mask: u64,
+    cells: Sexp,
+}
+
+/// R's mark on a promise that it is forcing. Twice that means that it was interrupted.
+pub const BEING_FORCED: u64 = 1 << 8;
+
+/// How far a chain of promises that only name the next is followed.
+const LONGEST_CHAIN: u32 = 64;
+
+impl Delivery {
+    pub const AGAIN: Self = Self {
+        to: None,
+        parameter: None,
+    };
+
+    pub fn to(to: Place) -> Self {
+        Self {
+            to: Some(to),
+            parameter: None,
+        }
+    }
+
+    pub fn caching_in(self, parameter: Place) -> Self {
+        Self {
+            parameter: Some(parameter),
+            ..self
+        }
+    }
+
+    #[inline(always)]
+    fn deliver(self, argument: &'static Argument, value: Value) {
+        // The argument's own code may have assigned the parameter.
+        if let Some(parameter) = self.parameter {
+            let slot = parameter.get();
+            if slot.with_origin(0) == argument.reference(tag::ARGUMENT) {
+                parameter.set(value.retained().with_origin(slot.origin()));
+            }
+        }
+        if let Some(to) = self.to {
+            put(to, value);
+        }
+    }
+
+    /// Where the code goes on, if `next` follows the instruction that needs the value.
+    #[inline(always)]
+    fn resumes_at(self, next: Ip) -> Ip {
+        next.offset(-isize::from(self.to.is_none()))
+    }
+}
+
+/// Forces the argument in a parameter's slot, if it does nothing but read a variable that has a value.
+/// Otherwise it gives `EMPTY`.
+#[inline(always)]
+pub fn force_at_once(parameter: Place) -> Value {
+    let (slot, argument) = (parameter.get(), Argument::behind(parameter.get()));
+    let value = argument.read_variable();
+    if value.is_value() {
+        put(&argument.value, value);
+        parameter.set(value.retained().with_origin(slot.origin()));
+    }
+    value
+}
+
+impl Argument {
+    /// The value has been counted.
+    #[inline(always)]
+    fn fulfil(&self, value: Value) -> Attempt<()> {
+        self.value.set(value);
+        if let Some(promise) = self.promise.get().as_object() {
+            set_car(promise, world().heap.boxed(value)?);
+            promise.environment().release();
+            promise.write(layout::TAG, Sexp::null());
+            promise.set_bits(layout::SEEN, 0);
+        }
+        Ok(())
+    }
+
+    /// The value of the variable that its thunk reads, if nobody has begun on that. Otherwise `EMPTY`.
+    #[inline(always)]
+    fn read_variable(&self) -> Value {
+        let is_fresh =
+            self.value.get().tag() == tag::UNFORCED && self.promise.get().tag() == tag::EMPTY;
+        match (is_fresh && self.variable.0 != 0)
+            .then(|| self.owner())
+            .flatten()
+            .map(|owner| owner.slot(self.variable).get())
+        {
+            Some(cell) if cell.tag() == tag::CELL => Value::in_cell(cell.sexp()),
+            Some(value) if value.is_value() => value.with_origin(0),
+            _ => Value::EMPTY,
+        }
+    }
+}
+
+impl Vm {
+    /// Delivers an argument's value, at once or by running its code first.
+    #[inline]
+    pub(super) fn force(&mut self, argument: &'static Argument, delivery: Delivery) -> Flow {
+        let state = argument.value.get();
+        if state.tag() != tag::UNFORCED || argument.promise.get().tag() != tag::EMPTY {
+            return self.force_seen(argument, delivery);
+        }
+        let owner = argument
+            .owner()
+            .expect("an argument without a promise has a thunk");
+        let value = argument.read_variable();
+        if value.is_value() {
+            put(&argument.value, value);
+            delivery.deliver(argument, value);
+            self.ip = delivery.resumes_at(self.ip);
+            return Ok(());
+        }
+        self.start_thunk(argument, owner, delivery, self.top);
+        Ok(())
+    }
+
+    /// Forces an argument that does nothing but read a variable, which has a value or is another such
+    /// argument. It leaves any other as it is.
+    pub(super) fn force_simple(&mut self, argument: &'static Argument) -> Attempt<Option<Value>> {
+        self.force_chain(argument.original(), 0)
+    }
+
+    fn force_chain(&mut self, argument: &'static Argument, depth: u32) -> Attempt<Option<Value>> {
+        if argument.forced().is_value() {
+            return Ok(Some(argument.forced()).filter(|_| !argument.is_empty()));
+        }
+        let symbol = argument
+            .code
+            .map(|code| super::source::variable_read_by(code).unwrap_or(code));
+        let symbol = symbol.filter(|&symbol| {
+            symbol.kind() == kind::SYMBOL && symbol.is_ordinary_name() && !is_of_dispatch(symbol)
+        });
+        let is_seen = argument
+            .promise
+            .get()
+            .as_object()
+            .is_some_and(|promise| promise.has(layout::SEEN));
+        let is_fresh =
+            argument.value.get().tag() == tag::UNFORCED && !is_seen && depth < LONGEST_CHAIN;
+        let (Some(symbol), Some(owner)) = (symbol, is_fresh.then(|| argument.owner()).flatten())
+        else {
+            return Ok(None);
+        };
+        let value = match (argument.variable.0 != 0).then(|| owner.slot(argument.variable).get()) {
+            Some(slot) if slot.tag() == tag::ARGUMENT => {
+                self.force_chain(Argument::behind(slot), depth + 1)?
+            }
+            Some(slot) if slot.tag() != tag::CELL && slot.tag() != tag::EMPTY => Some(slot),
+            _ => {
+                r::find(symbol, owner.scope()).map(|found| super::lookup::value_of(found.0.cell()))
+            }
+        };
+        let value = value
+            .filter(|value| value.is_value())
+            .map(|value| value.with_origin(0));
+        value
+            .map(|value| argument.fulfil(value.retained()))
+            .transpose()?;
+        Ok(value)
+    }
+
+    /// The same as `force` for one that has a value, has been shown to R or is being forced.
+    fn force_seen(&mut self, argument: &'static Argument, delivery: Delivery) -> Flow {
+        let value = argument.forced();
+        if value.is_value() {
+            delivery.deliver(argument, value);
+            self.ip = delivery.resumes_at(self.ip);
+            return Ok(());
+        }
+        let promise = self.promise_of(argument)?;
+        match argument.owner().filter(|_| !promise.has(layout::SEEN)) {
+            Some(owner) => {
+                promise.set_bits(layout::SEEN, BEING_FORCED);
+                self.start_thunk(argument, owner, delivery, self.top);
+                Ok(())
+            }
+            None => self.force_foreign(promise, delivery),
+        }
+    }
+
+    #[inline(always)]
+    fn start_thunk(
+        &mut self,
+        argument: &'static Argument,
+        owner: &'static Frame,
+        delivery: Delivery,
+        top: Values,
+    ) {
+        self.begin_forcing(argument, delivery, top);
+        (self.frame, self.ip) = (owner, owner.code.ip(argument.entry));
+    }
+
+    #[inline(always)]
+    fn begin_forcing(&mut self, argument: &'static Argument, delivery: Delivery, top: Values) {
+        argument
+            .value
+            .set(Value::new(tag::FORCING, argument.value.get().bits));
+        let (frame, ip) = (self.frame, delivery.resumes_at(self.ip));
+        self.forcings.push(Forcing {
+            argument,
+            delivery,
+            frame,
+            ip,
+            top,
+        });
+    }
+
+    /// Puts an argument on the stack for the length of its forcing. Gives it, and the top before it.
+    fn push_argument(&mut self, argument: Argument) -> Flow<(&'static Argument, Values)> {
+        let mut row = Arguments::empty(self.top);
+        self.check_room(0)?;
+        row.push(argument);
+        self.top = row.end();
+        self.top.make_top();
+        Ok((row.at(0), row.start))
+    }
+
+    pub(super) fn force_default(&mut self, variable: Slot, delivery: Delivery) -> Flow {
+        let (frame, slot) = (self.frame, self.frame.slot(variable));
+        let thunk =
+            default_thunk(frame, variable.variable_index()).expect("the parameter has a default");
+        let (argument, top) =
+            self.push_argument(Argument::of_thunk(Sexp::null(), thunk, Some(frame)))?;
+        slot.set(
+            argument
+                .reference(tag::ARGUMENT)
+                .with_origin(origin::DEFAULTED),
+        );
+        self.start_thunk(argument, frame, delivery.caching_in(slot), top);
+        Ok(())
+    }
+
+    /// Forces a promise that has been found in an environment.
+    pub(super) fn force_promise(&mut self, promise: Sexp, delivery: Delivery) -> Flow {
+        let frame = self.frame;
+        let mut arguments = frame.arguments.iter().map(Argument::original);
+        if let Some(argument) =
+            arguments.find(|argument| argument.promise.get() == Value::object(promise))
+        {
+            return self.force_seen(argument, delivery);
+        }
+        let is_own =
+            frame.environment.get() == Some(promise.environment()) && !promise.has(layout::SEEN);
+        let defaults =
+            (0..frame.code.parameter_count()).filter_map(|index| default_thunk(frame, index));
+        let mut defaults = defaults.filter(|thunk| is_own && sexp(thunk.code) == promise.body());
+        // One expression can be the default of two parameters, and one may be running.
+        let is_running = |thunk: &rir::Thunk| {
+            let is_this = |argument: &Argument| {
+                argument
+                    .owner()
+                    .is_some_and(|owner| std::ptr::eq(owner, frame))
+            };
+            self.forcings
+                .iter()
+                .any(|other| other.argument.entry == thunk.entry && is_this(other.argument))
+        };
+        let Some(thunk) = defaults.find(|thunk| !is_running(thunk)) else {
+            return self.force_foreign(promise, delivery);
+        };
+        let (argument, top) =
+            self.push_argument(Argument::of_thunk(Sexp::null(), thunk, Some(frame)))?;
+        put(&argument.promise, Value::object(promise));
+        promise.set_bits(layout::SEEN, BEING_FORCED);
+        self.start_thunk(argument, frame, delivery, top);
+        Ok(())
+    }
+
+    /// Forces a promise whose code is no thunk of a frame that is at hand.
+    fn force_foreign(&mut self, promise: Sexp, delivery: Delivery) -> Flow {
+        let (code, environment) = (promise.body(), promise.environment());
+        let is_fresh = !promise.has(layout::SEEN);
+        let source = super::source::variable_read_by(code).unwrap_or(code);
+        let known = match source.kind() {
+            _ if !is_fresh => Value::EMPTY,
+            kind::SYMBOL if source.is_ordinary_name() && source != ffi::R_MissingArg => {
+                // The promise shares the variable's own object, as in R.
+                match r::find(source, environment).map(|found| found.0.content()) {
+                    Some(r::Content::Value(own)) => Value::object(own),
+                    _ => Value::EMPTY,
+                }
+            }
+            kind::PROMISE => Value::bound(code),
+            kind::SYMBOL | kind::CALL | kind::BYTECODE | kind::DOTS => Value::EMPTY,
+            _ => Value::of(code),
+        };
+        if known.is_value() {
+            super::heap::keep(promise).fulfil(world().heap.boxed(known)?);
+            delivery.to.inspect(|&to| put(to, Value::bound(promise)));
+            self.ip = delivery.resumes_at(self.ip);
+            return Ok(());
+        }
+        if is_fresh
+            && code.kind() == kind::BYTECODE
+            && let Some(code) = world().cache.of_code(code, None)?
+        {
+            let (argument, top) = self.push_argument(Argument::of_object(Sexp::null(), promise))?;
+            promise.set_bits(layout::SEEN, BEING_FORCED);
+            self.begin_forcing(argument, delivery, top);
+            return self.run_code(code, environment, Role::Promise, None);
+        }
+        let asked = self.ask_to_evaluate(
+            promise,
+            delivery.to.map_or(Then::Nothing, |to| Then::Put(to, None)),
+        );
+        self.ip = delivery.resumes_at(self.ip);
+        asked
+    }
+
+    #[inline]
+    pub(super) fn end_thunk(&mut self, from: Operand, is_visible: Option<bool>) -> Flow {
+        let [value] = self.fetch([from])?;
+        is_visible.inspect(|&is_visible| r::set_visible(is_visible));
+        Ok(self.end_forcing(self.registers().take(from, value))?)
+    }
+
+    /// The value has been counted.
+    #[inline(always)]
+    pub(super) fn end_forcing(&mut self, value: Value) -> Attempt<()> {
+        let argument = self
+            .forcings
+            .last()
+            .expect("a thunk is being forced")
+            .argument;
+        argument.fulfil(value)?;
+        let Forcing {
+            delivery,
+            frame,
+            ip,
+            top,
+            ..
+        } = self.forcings.pop().expect("it was there");
+        delivery.deliver(argument, value);
+        if top != self.top {
+            value.release();
+            argument.promise.get().release();
+        }
+        (self.frame, self.ip, self.top) = (frame, ip, top);
+        Ok(())
+    }
+
+    /// Marks the promises that a jump has interrupted, as R does.
+    pub(super) fn abandon_forcings(&mut self, kept: usize) {
+        for Forcing { argument, .. } in self.forcings.drain(kept.min(self.forcings.len())..) {
+            if argument.value.get().tag() == tag::FORCING {
+                argument
+                    .value
+                    .set(Value::new(tag::UNFORCED, argument.value.get().bits));
+            }
+            if let Some(promise) = argument.promise.get().as_object() {
+                promise.set_bits(layout::SEEN, 2 * BEING_FORCED);
+            }
+        }
+    }
+
+    /// The elements of the `...` that the running code sees. R raises the error if there is none.
+    #[inline]
+    pub(super) fn dots(&mut self) -> Attempt<Dots> {
+        let frame = self.frame;
+        let mut dots = Dots {
+            arguments: frame.arguments,
+            mask: frame.dots.get(),
+            cells: Sexp::null(),
+        };
+        let own = frame
+            .code
+            .dots
+            .map(|index| frame.variable(Slot::of_variable(index)));
+        let binding = match own.map(|own| (own.tag(), own)) {
+            Some((tag::DOTS, _)) => return Ok(dots),
+            Some((tag::CELL, cell)) => Some(cell.sexp()),
+            None | Some((tag::EMPTY, _)) => {
+                r::find(ffi::R_DotsSymbol, frame.scope()).map(|found| found.0.cell())
+            }
+            Some(_) => None,
+        };
+        match binding.and_then(stored_in) {
+            Some(list) if Value::kept(list) == frame.slot(reserved::DOTS).get() => {}
+            Some(list) if list.kind() == kind::DOTS => (dots.mask, dots.cells) = (0, list),
+            Some(list) if list == ffi::R_MissingArg || list.is_null() => dots.mask = 0,
+            _ => _ = self.run_snippet(|snippet| Ok(_ = snippet.emit(gnur::Instr::DotsErr)))?,
+        }
+        Ok(dots)
+    }
+
+    /// Forces the first element that has no value, and then runs again.
+    pub(super) fn force_dots(&mut self) -> Flow {
+        match self.dots()?.find(|dot| !dot.value().is_value()) {
+            Some(dot) => self.force_dot(dot, Delivery::AGAIN),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn force_dot(&mut self, dot: Dot, delivery: Delivery) -> Flow {
+        match dot {
+            Dot::Argument(argument) if !argument.original().is_empty() => {
+                self.force(argument.original(), delivery)
+            }
+            Dot::Cell(cell) if cell.car().kind() == kind::PROMISE => {
+                self.force_foreign(cell.car(), delivery)
+            }
+            _ => self.ask_to_evaluate(ffi::R_MissingArg, Then::Nothing),
+        }
+    }
+
+    pub(super) fn load_dot(&mut self, to: Place, symbol: Sexp, keeps_missing: bool) -> Flow {
+        // An argument that has not been forced may turn out to be missing.
+        let has_dots = self.frame.code.dots.is_some();
+        let is_doubtful = keeps_missing && has_dots && {
+            let mut dots = self.dots()?;
+            let dot = symbol.dot_index().and_then(|index| dots.nth(index));
+            dot.is_none_or(|dot| !dot.value().is_value())
+        };
+        match !is_doubtful && self.load_dot_at(to, symbol.dot_index())? {
+            true => Ok(()),
+            false => self.ask_to_read(to, symbol, keeps_missing),
+        }
+    }
+
+    /// Gives whether there is such an element, from 0, that the VM can force.
+    pub(super) fn load_dot_at(&mut self, to: Place, index: Option<usize>) -> Flow<bool> {
+        let mut dots = self
+            .frame
+            .code
+            .dots
+            .is_some()
+            .then(|| self.dots())
+            .transpose()?;
+        match index.and_then(|index| dots.as_mut()?.nth(index)) {
+            Some(dot) if dot.value().is_value() => put(to, dot.value()),
+            Some(Dot::Argument(argument)) if !argument.original().is_empty() => {
+                self.force(argument.original(), Delivery::to(to))?
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    pub(super) fn missing(&mut self, to: Place, variable: Slot) -> Flow {
+        let slot = self.frame.variable(variable);
+        let answer = match slot.tag() {
+            tag::EMPTY => None,
+            tag::CELL if slot.sexp().has(layout::MISSING) && stored_in(slot.sexp()).is_some() => {
+                Some(true)
+            }
+            tag::CELL => is_binding_missing(slot.sexp(), 0),
+            _ if slot.origin() & origin::DEFAULTED != 0 => Some(true),
+            _ => is_missing_where_read(self.frame, variable),
+        };
+        match answer {
+            Some(answer) => Ok(put(to, Value::logical(answer))),
+            None => self.special(to, self.own_call()),
+        }
+    }
+
+    pub(super) fn substitute(&mut self, to: Place, variable: Slot) -> Flow {
+        let (frame, slot) = (self.frame, self.frame.variable(variable));
+        let code = match slot.tag() {
+            tag::CELL => stored_in(slot.sexp()).filter(|held| held.kind() == kind::PROMISE),
+            _ if slot.origin() & origin::PROMISED != 0 => {
+                frame
+                    .arguments
+                    .at((slot.origin() & origin::INDEX) as usize)
+                    .original()
+                    .code
+            }
+            _ => None,
+        };
+        match code.map(expression_in) {
+            Some(expression) => {
+                expression.mark_shared();
+                put(to, Value::of(expression));
+            }
+            None if assigned(slot) => put(to, slot),
+            None => self.special(to, self.own_call())?,
+        }
+        Ok(())
+    }
+}
+
+fn assigned(slot: Value) -> bool {
+    slot.is_value() && slot.origin() & !origin::INDEX == 0
+}
+
+fn default_thunk(frame: &'static Frame, parameter: usize) -> Option<&'static rir::Thunk> {
+    match frame.code.ir.defaults[parameter] {
+        Default::Thunk(id) => Some(&frame.code.ir.thunks[id as usize]),
+        _ => None,
+    }
+}
+
+/// The expression of a promise or of its code.
+pub fn expression_in(mut code: Sexp) -> Sexp {
+    while code.kind() == kind::PROMISE {
+        code = code.body();
+    }
+    code.expression()
+}
+
+/// Whether a variable leads, through promises that only name the next, to an argument that is missing
+/// and has no default. `None` where R must say.
+pub fn is_missing_where_read(mut frame: &'static Frame, mut variable: Slot) -> Option<bool> {
+    for depth in 0..LONGEST_CHAIN {
+        let slot = frame.variable(variable);
+        let argument = match slot.tag() {
+            tag::MISSING => return Some(true),
+            tag::CELL => return is_binding_missing(slot.sexp(), depth),
+            tag::ARGUMENT => Argument::behind(slot),
+            tag::DEFAULT => {
+                let code = sexp(default_thunk(frame, variable.variable_index())?.code);
+                return (code.kind() != kind::SYMBOL).then_some(false);
+            }
+            tag::DOTS => return None,
+            _ => return Some(false),
+        };
+        if let Some(promise) = argument.promise.get().as_object() {
+            return is_promise_missing(promise, depth);
+        }
+        let symbol = expression_in(argument.code?);
+        if argument.value.get().is_value() || symbol.kind() != kind::SYMBOL {
+            return Some(false);
+        }
+        frame = argument
+            .owner()
+            .filter(|_| argument.value.get().tag() == tag::UNFORCED)?;
+        if argument.variable.0 == 0 {
+            return match frame.environment.get() {
+                Some(environment) => is_missing_in(environment, symbol, depth),
+                None => (!symbol.has(layout::DOT)).then_some(false),
+            };
+        }
+        variable = argument.variable;
+    }
+    None
+}
+
+fn is_binding_missing(binding: Sexp, depth: u32) -> Option<bool> {
+    match stored_in(binding) {
+        Some(held) if held == ffi::R_MissingArg || binding.header() & layout::MISSING == 1 << 8 => {
+            Some(true)
+        }
+        Some(held) if held.kind() == kind::PROMISE => is_promise_missing(held, depth),
+        _ => Some(false),
+    }
+}
+
+pub fn is_promise_missing(mut promise: Sexp, depth: u32) -> Option<bool> {
+    while promise.body().kind() == kind::PROMISE {
+        promise = promise.body();
+    }
+    let symbol = promise.body().expression();
+    if symbol.kind() != kind::SYMBOL || Value::bound(promise).is_value() {
+        return Some(false);
+    }
+    let is_plain = !promise.has(layout::SEEN) && depth < LONGEST_CHAIN;
+    is_plain.then(|| is_missing_in(promise.environment(), symbol, depth + 1))?
+}
+
+fn is_missing_in(environment: Sexp, symbol: Sexp, depth: u32) -> Option<bool> {
+    if symbol.has(layout::DOT) || symbol == ffi::R_MissingArg {
+        return None;
+    }
+    match environment.binding(symbol).map(|found| found.cell()) {
+        Some(binding) if binding.kind() != kind::SYMBOL => is_binding_missing(binding, depth),
+        _ => Some(false),
+    }
+}
+
+impl Dot {
+    pub fn name(self) -> Sexp {
+        match self {
+            Self::Argument(argument) => argument.name,
+            Self::Cell(cell) => cell.tag(),
+        }
+    }
+
+    /// It is `EMPTY` until the element has been forced, and for an empty one.
+    pub fn value(self) -> Value {
+        match self {
+            Self::Argument(argument) if argument.original().is_empty() => Value::EMPTY,
+            Self::Argument(argument) => argument.original().forced(),
+            Self::Cell(cell) => Value::bound(cell.car()),
+        }
+    }
+
+    pub fn passed_on(self) -> Argument {
+        match self {
+            Self::Argument(argument) => argument.forwarding(),
+            Self::Cell(cell) => Argument::of_object(cell.tag(), cell.car()),
+        }
+    }
+}
+
+impl Iterator for Dots {
+    type Item = Dot;
+
+    #[inline]
+    fn next(&mut self) -> Option<Dot> {
+        if self.mask != 0 {
+            let index = self.mask.trailing_zeros() as usize;
+            self.mask &= self.mask - 1;
+            return Some(Dot::Argument(self.arguments.at(index)));
+        }
+        let cell = Some(self.cells).filter(|cell| !cell.is_null())?;
+        self.cells = cell.cdr();
+        Some(Dot::Cell(cell))
+    }
+}

@@ -1,0 +1,135 @@
+//! What a shortcut may ask about the call that it stands in for. Parameters go by their index.
+
+use rir::Slot;
+use smallvec::SmallVec;
+
+use super::{Halt, OrDecline, Try};
+use crate::r::{self, Sexp, ffi};
+use crate::vm::Vm;
+use crate::vm::frame::{Argument, Caller, Frame};
+use crate::vm::methods::Search;
+use crate::vm::promises::{Delivery, is_missing_where_read};
+use crate::vm::value::{Value, origin, tag};
+
+pub struct Call<'a> {
+    pub vm: &'a mut Vm,
+    pub frame: &'static Frame,
+}
+
+/// The elements of `...`, each with its name or NULL.
+pub type Named = SmallVec<[(Sexp, Value); 8]>;
+
+impl<'a> Call<'a> {
+    pub fn new(vm: &'a mut Vm) -> Self {
+        Self {
+            frame: vm.frame,
+            vm,
+        }
+    }
+
+    /// The argument that was given for a parameter. `None` if there was none, or it was empty.
+    pub fn argument(&self, parameter: usize) -> Option<&'static Argument> {
+        let slot = self.frame.slot(Slot::of_variable(parameter)).get();
+        let index = match slot.origin() & origin::PROMISED != 0 {
+            true => (slot.origin() & origin::INDEX) as usize,
+            false => {
+                let matched =
+                    crate::vm::calls::Matched::of_code(self.frame.code, self.frame.arguments)?;
+                (0..self.frame.arguments.count)
+                    .find(|&index| matched.parameter(index) == Some(parameter))?
+            }
+        };
+        Some(self.frame.arguments.at(index).original()).filter(|argument| !argument.is_empty())
+    }
+
+    /// Whether an argument was given, as `!missing()` says.
+    pub fn has(&self, parameter: usize) -> Try<bool> {
+        let variable = Slot::of_variable(parameter);
+        match self.frame.slot(variable).get() {
+            slot if slot.tag() == tag::CELL && self.argument(parameter).is_none() => Ok(false),
+            slot if slot.origin() & origin::DEFAULTED != 0 => Ok(false),
+            _ => Ok(!is_missing_where_read(self.frame, variable).or_decline()?),
+        }
+    }
+
+    /// A parameter's value. The closure must be sure to force it next, and in its own frame: an error
+    /// in it names the innermost call. Of defaults it gives only constants.
+    #[inline]
+    pub fn force(&mut self, parameter: usize) -> Try<Value> {
+        match self.given_or_constant(parameter)? {
+            Ok(value) => Ok(value),
+            Err(argument) => self.force_argument(argument),
+        }
+    }
+
+    /// The same where the closure is only sure to force it at some time, and runs no code of the user's
+    /// before then. It declines unless the argument has been forced, or merely names a variable.
+    pub fn foresee(&mut self, parameter: usize) -> Try<Value> {
+        match self.given_or_constant(parameter)? {
+            Ok(value) => Ok(value),
+            Err(argument) => self.vm.force_simple(argument)?.or_decline(),
+        }
+    }
+
+    #[inline]
+    fn given_or_constant(&self, parameter: usize) -> Try<Result<Value, &'static Argument>> {
+        let slot = self.frame.slot(Slot::of_variable(parameter)).get();
+        match slot.tag() {
+            _ if slot.is_value() => Ok(Ok(slot.with_origin(0))),
+            tag::ARGUMENT => Ok(Err(Argument::behind(slot))),
+            tag::CELL if Value::in_cell(slot.sexp()).is_value() => {
+                Ok(Ok(Value::in_cell(slot.sexp())))
+            }
+            _ => self.argument(parameter).map(Err).or_decline(),
+        }
+    }
+
+    /// As [`Call::force`], for any of the frame's arguments.
+    #[inline]
+    pub fn force_argument(&mut self, argument: &'static Argument) -> Try<Value> {
+        (!argument.is_empty()).or_decline()?;
+        if !argument.forced().is_value() {
+            let next = self.vm.ip;
+            self.vm.force(argument, Delivery::AGAIN)?;
+            if !std::ptr::eq(self.vm.frame, self.frame) || self.vm.ip != next.offset(-1) {
+                return Err(Halt::Forcing);
+            }
+            self.vm.ip = next;
+        }
+        Ok(argument.forced())
+    }
+
+    /// The arguments that are in `...`, each with its name or NULL.
+    pub fn dots(&self) -> impl Iterator<Item = (Sexp, &'static Argument)> + Clone + use<> {
+        let (arguments, mask) = (self.frame.arguments, self.frame.dots.get());
+        let dots = arguments
+            .iter()
+            .enumerate()
+            .filter(move |(index, _)| mask >> index & 1 != 0);
+        dots.map(|(_, argument)| (argument.name, argument.original()))
+    }
+
+    /// Forces each in turn, as `list(...)` does.
+    pub fn force_dots(&mut self) -> Try<Named> {
+        self.dots()
+            .map(|(name, argument)| Ok((name, self.force_argument(argument)?)))
+            .collect()
+    }
+
+    /// Declines if base R's code would find a method of the generic for this class, which is a string.
+    pub fn rule_out_method(&mut self, generic: Sexp, class: Sexp) -> Try<()> {
+        let found = self.vm.find_method(
+            generic,
+            class,
+            Caller::Environment(ffi::R_BaseNamespace),
+            ffi::R_BaseEnv,
+        )?;
+        (found == Search::Nothing).or_decline()
+    }
+
+    /// Makes the result one that does not print.
+    pub fn invisibly(&self, result: Value) -> Try<Value> {
+        r::set_visible(false);
+        Ok(result)
+    }
+}

@@ -1,0 +1,146 @@
+//! Quicker ways to the results of some of base R's closures.
+//!
+//! A shortcut runs in the closure's own frame, as its first instruction. It forces arguments only as
+//! the closure itself would, and has no other effect until it has its result. So it may decline at any
+//! point, and the closure's bytecode then runs as if nothing had happened.
+
+mod call;
+mod functions;
+mod table;
+
+use std::cell::Cell;
+
+use super::lookup::{stored_in, value_of};
+use super::value::Value;
+use super::{Flow, Stop, Vm, world};
+use crate::r::{self, Attempt, Jump, Sexp, ffi, kind};
+use call::Call;
+
+pub struct Shortcut {
+    name: &'static str,
+    /// The closure's parameters, in the order that `run` takes them to have. More may follow.
+    parameters: &'static str,
+    /// The other closures of base R whose work it does.
+    stands_for: &'static str,
+    run: fn(&mut Call) -> Try<Value>,
+}
+
+pub type Try<T> = Result<T, Halt>;
+
+/// Why a shortcut has no result.
+pub enum Halt {
+    Declined,
+    /// The code of an argument is about to run, and the shortcut will then start again.
+    Forcing,
+    Stop(Stop),
+}
+
+/// A shortcut, and what it relies on.
+pub struct Guarded {
+    shortcut: &'static Shortcut,
+    /// Base R's variables, each of which holds the promise that loads it until `trace()` replaces that.
+    originals: Vec<Sexp>,
+    checked: Cell<u64>,
+}
+
+impl From<Stop> for Halt {
+    fn from(stop: Stop) -> Self {
+        Self::Stop(stop)
+    }
+}
+
+impl From<Jump> for Halt {
+    fn from(jump: Jump) -> Self {
+        Self::Stop(jump.into())
+    }
+}
+
+/// Turns an answer that is missing or false into declining.
+pub trait OrDecline<T> {
+    fn or_decline(self) -> Try<T>;
+}
+
+impl<T> OrDecline<T> for Option<T> {
+    fn or_decline(self) -> Try<T> {
+        self.ok_or(Halt::Declined)
+    }
+}
+
+impl OrDecline<()> for bool {
+    fn or_decline(self) -> Try<()> {
+        self.then_some(()).or_decline()
+    }
+}
+
+impl Guarded {
+    pub fn of(closure: Sexp) -> Attempt<Option<Self>> {
+        thread_local! {
+            static NAMES: Vec<Option<Sexp>> = table::SHORTCUTS.iter().map(|row| r::symbol(row.name).ok()).collect();
+        }
+        let is_it =
+            |name: &Option<Sexp>| name.is_some_and(|name| value_of(name) == Value::object(closure));
+        let index = (closure.environment() == ffi::R_BaseNamespace)
+            .then(|| NAMES.with(|names| names.iter().position(is_it)));
+        let Some(shortcut) = index.flatten().map(|index| &table::SHORTCUTS[index]) else {
+            return Ok(None);
+        };
+        let mut formals = closure.formals().cells().map(|cell| cell.tag().name());
+        if !shortcut
+            .parameters
+            .split_whitespace()
+            .all(|name| formals.next().is_some_and(|own| own == name))
+        {
+            return Ok(None);
+        }
+        let names = [shortcut.name]
+            .into_iter()
+            .chain(shortcut.stands_for.split_whitespace());
+        let mut originals = names.map(r::symbol).collect::<Attempt<Vec<_>>>()?;
+        // Which closures there are depends on the version of R.
+        originals.retain(|name| {
+            !matches!(name.cdr().kind(), kind::BUILTIN | kind::SPECIAL)
+                && name.cdr() != ffi::R_UnboundValue
+        });
+        Ok(Some(Self {
+            shortcut,
+            originals,
+            checked: Cell::new(0),
+        }))
+    }
+
+    #[inline]
+    fn holds(&self) -> bool {
+        let stamp = world().heap.stamp(false);
+        let is_original =
+            |&name: &Sexp| stored_in(name).is_some_and(|held| held.kind() == kind::PROMISE);
+        if self.checked.get() != stamp && self.originals.iter().all(is_original) {
+            self.checked.set(stamp);
+        }
+        self.checked.get() == stamp
+    }
+}
+
+impl Vm {
+    pub(super) fn shortcut(&mut self) -> Flow {
+        let frame = self.frame;
+        let guarded = frame
+            .code
+            .shortcut
+            .as_ref()
+            .expect("only such code has the instruction");
+        if !frame.is_called() || frame.enclosure != ffi::R_BaseNamespace || !guarded.holds() {
+            return Ok(());
+        }
+        r::set_visible(true);
+        match (guarded.shortcut.run)(&mut Call::new(self)) {
+            Ok(result) => {
+                frame
+                    .family
+                    .inspect(|family| family.shortcuts.update(|count| count + 1));
+                self.leave_with(result.retained())
+            }
+            Err(Halt::Declined | Halt::Forcing) => Ok(()),
+            Err(Halt::Stop(stop)) => Err(stop),
+        }
+    }
+}

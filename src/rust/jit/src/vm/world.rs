@@ -1,0 +1,185 @@
+//! What every activation of the VM shares.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use rir::{Function, Location, Op, Operand, Slot};
+use rustc_hash::FxHashSet;
+
+use super::Vm;
+use super::cache::Cache;
+use super::code::Code;
+use super::contexts::Layout;
+use super::evaluation::Evaluations;
+use super::frame::Frames;
+use super::heap::Heap;
+use super::methods::Methods;
+use super::primitives::Primitives;
+use super::requests::Snippets;
+use super::source::Opcodes;
+use crate::r::{self, Attempt, Keeper, Protected, Sexp, ffi, kind};
+
+pub struct World {
+    pub heap: Heap,
+    pub frames: Frames,
+    /// The innermost activation.
+    pub active: Cell<*mut Vm>,
+    pub cache: Cache,
+    pub layout: Layout,
+    pub methods: Methods,
+    pub evaluations: Evaluations,
+    pub primitives: Primitives,
+    pub snippets: Snippets,
+    pub opcodes: Opcodes,
+    pub parts: Parts,
+    pub symbols: Symbols,
+    pub keeper: Keeper,
+    /// Returns what a method has returned.
+    pub dispatcher: std::cell::OnceCell<Code>,
+}
+
+/// Objects from `vm_parts()` in `R/jit-vm.R`, which says what each is.
+pub struct Parts {
+    pub mapping_call: Sexp,
+    pub handler: Sexp,
+    pub unknown_handlers: Sexp,
+    pub references_table: Sexp,
+    pub range_class: Sexp,
+    pub implicit_classes: Sexp,
+    /// The addresses of the routines of stats that run no R code.
+    pub inert_routines: FxHashSet<u64>,
+    /// Set if R counts the references to a symbol as the VM expects.
+    pub counts_symbols: bool,
+}
+
+macro_rules! symbols {
+    ($($field:ident $name:literal)*) => {
+        pub struct Symbols { $(pub $field: Sexp,)* }
+
+        impl Symbols {
+            fn new() -> Attempt<Self> {
+                Ok(Self { $($field: r::symbol($name)?,)* })
+            }
+        }
+    };
+}
+
+symbols! {
+    brackets "[" double_brackets "[[" dollar "$" set_brackets "[<-" set_double_brackets "[[<-"
+    set_dollar "$<-" subset ".subset" subset2 ".subset2" ops "Ops" default "default" previous "previous"
+    methods_table ".__S3MethodsTable__." namespace ".__NAMESPACE__." package_name ".packageName"
+    temporary "*tmp*" value "value" name "name" class_variable ".Class" generic_variable ".Generic"
+    method_variable ".Method" group_variable ".Group" call_variable ".GenericCallEnv"
+    definition_variable ".GenericDefEnv" sort_list "sort.list" drop "drop" exact "exact" na_rm "na.rm"
+    target ".target" defined ".defined" next_method ".nextMethod" methods_variable ".Methods"
+    all_methods ".AllMTable" signature ".SigArgs" signature_length ".SigLength" generic "generic"
+    missing "missing" eval "eval" visible "visible" at "@" x "X" dot_call ".Call" exports "exports"
+}
+
+static WORLD: AtomicPtr<World> = AtomicPtr::new(std::ptr::null_mut());
+
+#[inline(always)]
+pub fn world() -> &'static World {
+    // SAFETY: `start` has leaked it, and no code enters the VM unless that has succeeded.
+    unsafe { &*WORLD.load(Ordering::Relaxed) }
+}
+
+pub fn has_started() -> bool {
+    !WORLD.load(Ordering::Relaxed).is_null()
+}
+
+/// Checks what the VM relies on, and says whether it can run. `parts` is from `vm_parts()`.
+pub fn start(parts: Sexp) -> Attempt<bool> {
+    std::mem::forget(Protected::new(parts));
+    let (keeper, kept) = Keeper::new()?;
+    std::mem::forget(kept);
+    let Some(world) = assemble(parts, keeper)? else {
+        return Ok(false);
+    };
+    WORLD.store(Box::leak(Box::new(world)), Ordering::Relaxed);
+
+    let result = Slot(Slot::RESERVED);
+    let ir = Function {
+        ops: vec![
+            Op::Visible(true),
+            Op::Return {
+                from: Operand::owned(result),
+                is_visible: None,
+            },
+        ],
+        locations: vec![Location::default(); 2],
+        slots: result.0 + 1,
+        ..Function::default()
+    };
+    let dispatcher = Code::new(ir, Sexp::null(), Sexp::null(), keeper);
+    Ok(dispatcher.is_some_and(|code| self::world().dispatcher.set(code).is_ok()))
+}
+
+fn assemble(parts: Sexp, keeper: Keeper) -> Attempt<Option<World>> {
+    let part = |name: &str| {
+        let index = parts
+            .names()
+            .items()
+            .iter()
+            .position(|found| found.bytes() == name.as_bytes());
+        parts.items()[index.expect("vm_parts() has it")]
+    };
+    let symbols = Symbols::new()?;
+    let marks = [
+        symbols.x,
+        symbols.ops,
+        symbols.name,
+        symbols.value,
+        symbols.drop,
+        symbols.exact,
+    ];
+    let heap = Heap::new(keeper.keep(r::cons(Sexp::null(), Sexp::null())?)?)?;
+    let found = (
+        Layout::probe(marks),
+        Opcodes::read(part("every_instruction")),
+        Primitives::read()?,
+    );
+    let (Some(layout), Some(opcodes), Some(primitives)) = found else {
+        return Ok(None);
+    };
+    // R marks a calling handler in the bits that are free in a list, and has its class as a bare string.
+    part("handler").set_bits(1 << 8, 1 << 8);
+    part("handler").set_item(0, part("handler").items()[0].items()[0]);
+    let unused = r::symbol(&format!("rbc symbol {:p}", &raw const heap))?;
+    let is_range =
+        part("range").has(r::layout::ALTREP) && part("range").car().kind() == kind::DOUBLE;
+    let parts = Parts {
+        mapping_call: part("mapping_call"),
+        handler: part("handler"),
+        unknown_handlers: part("unknown_handlers"),
+        references_table: part("references_table"),
+        range_class: if is_range {
+            part("range").tag()
+        } else {
+            ffi::R_UnboundValue
+        },
+        implicit_classes: part("implicit_classes"),
+        inert_routines: part("inert_routines")
+            .items()
+            .iter()
+            .map(|routine| routine.word())
+            .collect(),
+        counts_symbols: unused.references() == 1,
+    };
+    Ok(Some(World {
+        heap,
+        frames: Frames::new(),
+        active: Cell::new(std::ptr::null_mut()),
+        cache: Cache::new(),
+        layout,
+        methods: Methods::new(),
+        evaluations: Evaluations::new(keeper)?,
+        primitives,
+        snippets: Snippets::new(keeper)?,
+        opcodes,
+        parts,
+        symbols,
+        keeper,
+        dispatcher: std::cell::OnceCell::new(),
+    }))
+}
