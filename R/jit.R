@@ -1,14 +1,16 @@
 #' Run an R function at native speed
 #'
-#' `jit()` returns a function that does exactly what `f` does, and runs its loops and the functions
-#' that they call as machine code. It needs no declarations and no compiler. `with_jit()` does the
-#' same for a block of code, which runs in the caller's environment.
+#' `jit()` returns a function that does exactly what `f` does, faster. It needs no declarations and
+#' no compiler. `with_jit()` does the same for a block of code, which runs in the caller's
+#' environment. [enable_jit()] does it for all of your code.
 #'
 #' @section How it works:
-#' R runs the first passes of a loop, which shows the types. The loop is then compiled for those
-#' types, with a check wherever they could change. What native code does not cover, R does, and the
-#' loop goes on. [jit_report()] shows which is which. Code that needs R often, or has very little to
-#' do in each call, is timed against R as it runs, and left to R for as long as R is faster.
+#' rbc's own VM runs `f` and the R functions that it calls: yours, methods, callbacks, and those of
+#' base R and of packages. R still runs the packages that have C code of their own, apart from those
+#' that come with R. A loop or a function that is hot is compiled to machine code for the types that
+#' it has met, with a check wherever they could change. Machine code is timed against the VM, and is
+#' used for as long as it is faster. [jit_profile()] shows where the time goes, and [jit_report()]
+#' what became machine code.
 #'
 #' The result cannot be told from byte-compiled `f` except by the clock. Values, warnings, errors,
 #' output, random numbers, lazy evaluation and what handlers see are all R's. Three things that R
@@ -16,10 +18,12 @@
 #' the order in which `as.list(environment())` lists a function's variables, and when finalizers
 #' run.
 #'
-#' The function can be saved, or sent to a parallel worker that has rbc, and compiles itself again
-#' there.
+#' The function can be saved, or sent to a parallel worker. It compiles itself again there, once
+#' however often it arrives, and runs as plain R where rbc is not installed. A block that
+#' `with_jit()` runs again is not compiled again either. Each call of `jit()` starts afresh, so keep
+#' its result.
 #'
-#' @section What runs natively:
+#' @section What becomes machine code:
 #' * `for`, `while`, `repeat`, `if`, `switch()`, `&&`, `||`, `break`, `next`, `return()` and `<<-`.
 #' * Calls to your own functions, with R's argument matching, defaults, `...`, closures and
 #'   recursion.
@@ -27,12 +31,15 @@
 #' * Elements of time series and tables, and fields of objects that have no method for `$`.
 #'
 #' @eval native_function_section()
-#' @param f A function.
-#' @param strict If `TRUE`, a hot loop that cannot run natively is an error that names the cause.
+#' @param f A function, or a list or an environment that has functions.
+#' @param strict If `TRUE`, hot code of yours that cannot become machine code is an error that names
+#'   the cause: a loop at its 100th pass, and a function without loops at its 1000th call. A loop
+#'   that is machine code with some calls into R is no error.
 #' @param expr Code to run.
 #' @return `jit()` returns a function with the formals, body, environment and attributes of `f`.
-#'   `with_jit()` returns the value of `expr`.
-#' @seealso [jit_report()], and `vignette("jit", package = "rbc")`.
+#'   For a list it returns a copy with its functions jitted. An environment is changed in place, and
+#'   returned invisibly. `with_jit()` returns the value of `expr`.
+#' @seealso [jit_package()], [is_jit()], and `vignette("jit", package = "rbc")`.
 #' @examples
 #' collatz <- function(limit) {
 #'   longest <- 0
@@ -55,24 +62,37 @@
 #' @export
 jit <- function(f, strict = FALSE) {
   name <- substitute(f)
-  if (!is.function(f)) abort("type", "`f` must be a function, not ", class(f)[[1L]])
-  patch(f, environment(f), if (is.name(name)) as.character(name) else "<anonymous>", strict)
+  need_functions(f)
+  if (is.function(f)) {
+    patch(f, environment(f), if (is.name(name)) as.character(name) else "<anonymous>", strict)
+  } else if (is.environment(f) && (isNamespace(f) || identical(f, baseenv()))) {
+    jit_package(environmentName(f), strict)
+    invisible(f)
+  } else {
+    with_new_bodies(f, function(closures) entries_for(closures, strict))
+  }
 }
 
 #' @rdname jit
 #' @export
 with_jit <- function(expr, strict = FALSE) {
   if (missing(expr)) abort("type", "`expr` must be code to run")
-  envir <- parent.frame()
-  # The code is compiled as an argument, so that it sees the caller's frame and can return from it.
-  code <- compile_quietly(as.call(list(hold_argument, substitute(expr))), envir)
-  if (is.null(code)) {
+  holder <- hold_block(substitute(expr), parent.frame(), strict)
+  if (is.null(holder)) {
     return(expr)
   }
-  holder <- eval(with_native_loops(code, envir, strict), envir)
   value <- NULL
   delayedAssign("value", value, holder)
   value
+}
+
+# An environment whose `value` is a promise to run the code in rbc, or NULL if R must run it.
+hold_block <- function(expr, envir, strict) {
+  code <- if (is.null(jit_problem())) .Call(C_jit_block, expr, envir, strict) else warn_of_plain_r()
+  if (typeof(code) == "bytecode") {
+    running_r$latest_block <- code
+    eval(code, envir)
+  }
 }
 
 hold_argument <- function(value) {
@@ -151,6 +171,27 @@ stack_used <- function(depth) {
 
 # Native code calls the functions below.
 
+# The code is compiled as an argument, so that it sees the caller's frame and can return from it.
+compile_block <- function(expr, envir) {
+  compile_quietly(as.call(list(hold_argument, expr)), envir)
+}
+
+# Bytes that are the same for each copy of saved code. NULL if the code is large, or has an object
+# of its own that it could change.
+fingerprint <- function(record) {
+  has_state <- FALSE
+  note <- function(object) {
+    has_state <<- has_state || !inherits(object, "srcfile")
+    NULL
+  }
+  bytes <- serialize(record, NULL, xdr = FALSE, refhook = note)
+  if (!has_state && length(bytes) <= 2^20) bytes
+}
+
+is_same_code <- function(a, b) {
+  identical(a, b, num.eq = FALSE, single.NA = FALSE, ignore.srcref = FALSE)
+}
+
 compile_body <- function(f) {
   code <- try_compile_body(f)
   if (is.null(code)) if_possible(body_code(compiler::cmpfun(f, options = quiet))) else code
@@ -217,7 +258,13 @@ is_original <- function(name, home) {
 # this on the sources, so the table is asked of the installed package.
 native_function_section <- function() {
   table <- .Call(asNamespace("rbc")$C_jit_catalogue)
-  groups <- split(paste0("`", table$name, "`"), factor(table$group, unique(table$group)))
-  items <- paste0("* ", names(groups), ": ", vapply(groups, toString, ""), ".")
-  c("@section Functions that run natively:", items)
+  names <- paste0("`", table$name, "`")
+  is_native <- table$group != "Computed by R"
+  groups <- split(names[is_native], factor(table$group, unique(table$group[is_native]))[is_native])
+  c(
+    "@section Functions that run natively:",
+    paste0("* ", names(groups), ": ", vapply(groups, toString, ""), "."),
+    "@section Functions that machine code has R compute:",
+    paste0("These cost about what they do in R: ", toString(names[!is_native]), ".")
+  )
 }

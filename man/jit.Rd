@@ -10,27 +10,32 @@ jit(f, strict = FALSE)
 with_jit(expr, strict = FALSE)
 }
 \arguments{
-\item{f}{A function.}
+\item{f}{A function, or a list or an environment that has functions.}
 
-\item{strict}{If \code{TRUE}, a hot loop that cannot run natively is an error that names the cause.}
+\item{strict}{If \code{TRUE}, hot code of yours that cannot become machine code is an error that names
+the cause: a loop at its 100th pass, and a function without loops at its 1000th call. A loop
+that is machine code with some calls into R is no error.}
 
 \item{expr}{Code to run.}
 }
 \value{
 \code{jit()} returns a function with the formals, body, environment and attributes of \code{f}.
-\code{with_jit()} returns the value of \code{expr}.
+For a list it returns a copy with its functions jitted. An environment is changed in place, and
+returned invisibly. \code{with_jit()} returns the value of \code{expr}.
 }
 \description{
-\code{jit()} returns a function that does exactly what \code{f} does, and runs its loops and the functions
-that they call as machine code. It needs no declarations and no compiler. \code{with_jit()} does the
-same for a block of code, which runs in the caller's environment.
+\code{jit()} returns a function that does exactly what \code{f} does, faster. It needs no declarations and
+no compiler. \code{with_jit()} does the same for a block of code, which runs in the caller's
+environment. \code{\link[=enable_jit]{enable_jit()}} does it for all of your code.
 }
 \section{How it works}{
 
-R runs the first passes of a loop, which shows the types. The loop is then compiled for those
-types, with a check wherever they could change. What native code does not cover, R does, and the
-loop goes on. \code{\link[=jit_report]{jit_report()}} shows which is which. Code that needs R often, or has very little to
-do in each call, is timed against R as it runs, and left to R for as long as R is faster.
+rbc's own VM runs \code{f} and the R functions that it calls: yours, methods, callbacks, and those of
+base R and of packages. R still runs the packages that have C code of their own, apart from those
+that come with R. A loop or a function that is hot is compiled to machine code for the types that
+it has met, with a check wherever they could change. Machine code is timed against the VM, and is
+used for as long as it is faster. \code{\link[=jit_profile]{jit_profile()}} shows where the time goes, and \code{\link[=jit_report]{jit_report()}}
+what became machine code.
 
 The result cannot be told from byte-compiled \code{f} except by the clock. Values, warnings, errors,
 output, random numbers, lazy evaluation and what handlers see are all R's. Three things that R
@@ -38,11 +43,13 @@ leaves open may differ: whether an arithmetic operator gives \code{NA} or \code{
 the order in which \code{as.list(environment())} lists a function's variables, and when finalizers
 run.
 
-The function can be saved, or sent to a parallel worker that has rbc, and compiles itself again
-there.
+The function can be saved, or sent to a parallel worker. It compiles itself again there, once
+however often it arrives, and runs as plain R where rbc is not installed. A block that
+\code{with_jit()} runs again is not compiled again either. Each call of \code{jit()} starts afresh, so keep
+its result.
 }
 
-\section{What runs natively}{
+\section{What becomes machine code}{
 
 \itemize{
 \item \code{for}, \code{while}, \code{repeat}, \code{if}, \code{switch()}, \code{&&}, \code{||}, \code{break}, \code{next}, \code{return()} and \verb{<<-}.
@@ -74,8 +81,12 @@ recursion.
 \item Sampling: \code{sample.int}, \code{sample}, \code{rmultinom}.
 \item Applying your own functions: \code{lapply}, \code{sapply}, \code{vapply}, \code{mapply}, \code{Map}, \code{apply}, \code{Reduce}, \code{replicate}.
 \item Control: \code{(}, \code{force}, \code{identity}, \code{invisible}, \code{match.arg}, \code{stopifnot}, \code{::}.
-\item Computed by R: \code{as.complex}, \code{approx}, \code{col}, \code{embed}, \code{gregexpr}, \code{grep}, \code{is.unsorted}, \code{lower.tri}, \code{packBits}, \code{qr.solve}, \code{rawToBits}, \code{regexpr}, \code{rle}, \code{row}, \code{sort.int}, \code{upper.tri}, \code{besselI}, \code{besselJ}, \code{besselK}, \code{besselY}, \code{chartr}, \code{dhyper}, \code{dimnames}, \code{dmultinom}, \code{eigen}, \code{fft}, \code{formatC}, \code{grepl}, \code{gsub}, \code{inherits}, \code{intToBits}, \code{is.array}, \code{is.atomic}, \code{is.complex}, \code{is.object}, \code{is.symbol}, \code{is.vector}, \code{norm}, \code{phyper}, \code{rawToChar}, \code{replace}, \code{seq.int}, \code{strrep}, \code{strtoi}, \code{sub}, \code{svd}, \code{tanpi}, \code{trimws}, \code{typeof}, \code{append}, \code{simplify2array}, \code{prop.table}, \code{proportions}, \code{polyroot}, \code{psigamma}, \code{aperm}, \code{as.matrix}, \code{scale}, \code{determinant}, \verb{attr<-}, \verb{class<-}, \verb{colnames<-}, \verb{diag<-}, \verb{dim<-}, \verb{dimnames<-}, \verb{length<-}, \verb{names<-}, \verb{rownames<-}, \verb{storage.mode<-}, \verb{substr<-}, \code{attr}, \code{structure}, \code{max.col}, \code{rhyper}.
 }
+}
+
+\section{Functions that machine code has R compute}{
+
+These cost about what they do in R: \code{as.complex}, \code{approx}, \code{col}, \code{embed}, \code{gregexpr}, \code{grep}, \code{is.unsorted}, \code{lower.tri}, \code{packBits}, \code{qr.solve}, \code{rawToBits}, \code{regexpr}, \code{rle}, \code{row}, \code{sort.int}, \code{upper.tri}, \code{besselI}, \code{besselJ}, \code{besselK}, \code{besselY}, \code{chartr}, \code{dhyper}, \code{dimnames}, \code{dmultinom}, \code{eigen}, \code{fft}, \code{formatC}, \code{grepl}, \code{gsub}, \code{inherits}, \code{intToBits}, \code{is.array}, \code{is.atomic}, \code{is.complex}, \code{is.object}, \code{is.symbol}, \code{is.vector}, \code{norm}, \code{phyper}, \code{rawToChar}, \code{replace}, \code{seq.int}, \code{strrep}, \code{strtoi}, \code{sub}, \code{svd}, \code{tanpi}, \code{trimws}, \code{typeof}, \code{append}, \code{simplify2array}, \code{prop.table}, \code{proportions}, \code{polyroot}, \code{psigamma}, \code{aperm}, \code{as.matrix}, \code{scale}, \code{determinant}, \verb{attr<-}, \verb{class<-}, \verb{colnames<-}, \verb{diag<-}, \verb{dim<-}, \verb{dimnames<-}, \verb{length<-}, \verb{names<-}, \verb{rownames<-}, \verb{storage.mode<-}, \verb{substr<-}, \code{attr}, \code{structure}, \code{max.col}, \code{rhyper}.
 }
 
 \examples{
@@ -99,5 +110,5 @@ with_jit(for (i in 1:1000000) total <- total + sqrt(i))
 total
 }
 \seealso{
-\code{\link[=jit_report]{jit_report()}}, and \code{vignette("jit", package = "rbc")}.
+\code{\link[=jit_package]{jit_package()}}, \code{\link[=is_jit]{is_jit()}}, and \code{vignette("jit", package = "rbc")}.
 }

@@ -2,13 +2,14 @@
 % Please edit documentation in R/jit-report.R
 \name{jit_report}
 \alias{jit_report}
-\title{See what ran natively}
+\title{See what became machine code}
 \usage{
 jit_report(f)
 }
 \arguments{
-\item{f}{A function from \code{\link[=jit]{jit()}}. Leave it out for the latest block that \code{\link[=with_jit]{with_jit()}} ran, or
-the latest R bytecode that \code{\link[=run_program]{run_program()}} did.}
+\item{f}{A function for which \code{\link[=is_jit]{is_jit()}} is true. Leave it out for the latest code that
+\code{\link[=with_jit]{with_jit()}}, \code{\link[=jit_profile]{jit_profile()}} or \code{\link[=run_program]{run_program()}} ran, or for what \code{\link[=enable_jit]{enable_jit()}} has taken
+over.}
 }
 \value{
 A data frame with a row for each loop and function:\tabular{ll}{
@@ -16,15 +17,22 @@ A data frame with a row for each loop and function:\tabular{ll}{
    \code{fun} \tab The function that the code is in. \cr
    \code{line} \tab Its line, if R has kept the source. \cr
    \code{code} \tab How the loop or the function starts. \cr
-   \code{native} \tab Whether native code ran it. For a function, that may be only its loops. \cr
-   \code{types} \tab The variables' types in the latest native code. \cr
-   \code{exits} \tab How often native code handed over to R in the middle. \cr
-   \code{reason} \tab What R had to do, and why. It is empty if R did nothing. \cr
+   \code{native} \tab Whether it has machine code that has run. For a function, that may be its loops. \cr
+   \code{types} \tab The variables' types in the latest machine code. \cr
+   \code{exits} \tab How often machine code handed over to R in the middle. \cr
+   \code{reason} \tab Why it is not all machine code. It is empty if it is. \cr
 }
 }
 \description{
-After a function from \code{\link[=jit]{jit()}} has been called, \code{jit_report()} lists each loop and function that
-it reached, and says what R had to do itself.
+After a function from \code{\link[=jit]{jit()}} has been called, \code{jit_report()} lists the loops and functions that
+it reached. \code{\link[=jit_profile]{jit_profile()}} says which of them took the time.
+}
+\details{
+Printing leads with what could not be compiled, and folds away code that has run too little. Each
+row starts with \code{VM} if rbc's VM ran the code, \code{mixed} if machine code ran only part, and
+\code{native} if machine code ran it alone. \code{as.data.frame()} shows every row.
+
+A parallel worker compiles its own copy of a function, so ask for that report on the worker.
 }
 \examples{
 fast <- jit(function(x) {

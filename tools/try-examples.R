@@ -1,6 +1,7 @@
 # Runs the examples of installed packages with and without jit(), and prints the topics that differ.
 # Usage: Rscript tools/try-examples.R PACKAGE[:TOPIC]...
 # With RBC_TRIAL set, hot code is compiled at once and guards fail on a schedule.
+# With RBC_SWITCH set, enable_jit() takes the place of jit().
 
 library(rbc)
 
@@ -39,6 +40,15 @@ in_fork <- function(code, prepare) {
 
 plain <- function(f) compiler::cmpfun(f, list(suppressAll = TRUE))
 fast <- if (nzchar(Sys.getenv("RBC_TRIAL"))) function(f) rbc:::jit_trial(f, 1L, 50L) else jit
+if (nzchar(Sys.getenv("RBC_SWITCH"))) {
+  fast <- function(f) {
+    compiler::enableJIT(3L)
+    enable_jit()
+    # R offers a function with a loop at its first call.
+    body(f) <- call("for", quote(.once), 1L, body(f))
+    f
+  }
+}
 
 # TRUE if the outputs agree, and NA if the example cannot be compared.
 try_topic <- function(page, topic) {

@@ -26,11 +26,11 @@ test_that("the report lists loops and functions, with types and reasons", {
   expect_snapshot(report)
 })
 
-test_that("a loop that would gain nothing is left to R", {
+test_that("a loop that would gain nothing is left to the VM", {
   fast <- jit(function(n) for (i in seq_len(n)) Sys.getenv("HOME"))
   fast(100)
   report <- jit_report(fast)
-  expect_match(report$reason[2L], "gain nothing; R runs Sys.getenv()", fixed = TRUE)
+  expect_match(report$reason[2L], "gain nothing; R would run Sys.getenv()", fixed = TRUE)
   expect_false(any(report$native))
 })
 
@@ -98,19 +98,12 @@ test_that("the report tells a change of attributes from a change of type", {
 })
 
 test_that("the report names the variable that changed, and not the loop's first", {
-  total <- function(x) {
-    Sys.getpid()
-    sum <- 0
-    i <- 1
-    while (i <= length(x)) {
-      sum <- sum + x[i]
-      i <- i + 1
-    }
-    sum
-  }
-  fast <- jit(total)
-  for (values in rep(list(c(1L, 3L), 1:5 / 2), c(100L, 2L))) result <- fast(values)
-  expect_identical(result, 7.5)
+  fast <- jit(function(values) {
+    i <- 0
+    for (x in values) i <- i + x
+    i
+  })
+  expect_identical(fast(rep(list(1L, 0.5), c(2000L, 2L))), 2001)
   report <- jit_report(fast)
   expect_no_match(report$reason, "`i`")
   expect_match(report$reason, "`x` changed from integer", all = FALSE)
@@ -138,4 +131,17 @@ test_that("odd values now and then do not leave an instruction to R for good", {
   }
   report <- expect_like_r(total_log, list(rep(c(2, -1), 1000)))
   expect_lt(report$exits[2L], 200)
+})
+
+test_that("a report says where to look after parallel work", {
+  skip_on_os("windows")
+  fast <- jit(function() parallel::mclapply(1:2, identity, mc.cores = 1L))
+  fast()
+  expect_output(print(jit_report(fast)), "parallel worker")
+})
+
+test_that("strict mode sees a loop that shows only as calls of a function", {
+  fast <- jit(function(n) Reduce(function(a, b) Sys.getenv("HOME"), seq_len(n)), strict = TRUE)
+  expect_identical(fast(50), Sys.getenv("HOME"))
+  expect_error(fast(5000), "Sys.getenv", class = "rbc_runtime_error")
 })

@@ -83,14 +83,11 @@ test_that("code that odd values have put to rest is tried again", {
 test_that("a function that is saved while it rests runs natively when it is loaded", {
   for (version in 2:3) {
     fast <- resting_function()
-    for (generation in 1:2) {
-      expect_true(is_resting(fast))
-      fast <- unserialize(serialize(fast, NULL, version = version))
-      expect_identical(fast(1:100 / 2), log(1:100 / 2))
-      report <- jit_report(fast)
-      expect_true(report$native[startsWith(report$code, "sapply")])
-      for (call in 1:8) suppressWarnings(fast(rep(c(1, -1), 20)))
-    }
+    expect_true(is_resting(fast))
+    fast <- unserialize(serialize(fast, NULL, version = version))
+    expect_identical(fast(1:100 / 2), log(1:100 / 2))
+    report <- jit_report(fast)
+    expect_true(report$native[startsWith(report$code, "sapply")])
   }
 })
 

@@ -26,6 +26,8 @@ pub struct Family {
     pub serial: u64,
     keeper: Keeper,
     pub is_strict: bool,
+    /// Whether `enable_jit()` made it. It then has no root.
+    pub is_shared: Cell<bool>,
     pub trial: Option<Trial>,
     root: OnceCell<Key>,
     units: RefCell<Vec<&'static Unit>>,
@@ -59,6 +61,7 @@ impl Family {
             serial: SERIAL.get(),
             keeper,
             is_strict,
+            is_shared: Cell::new(false),
             trial,
             sources: RefCell::default(),
             root: OnceCell::new(),
@@ -111,7 +114,10 @@ impl Family {
 
     /// The code that the user asked for.
     pub fn root(&self) -> Option<&'static Unit> {
-        *self.known.borrow().get(self.root.get()?)?
+        *self
+            .known
+            .borrow()
+            .get(self.root.get().filter(|_| !self.is_shared.get())?)?
     }
 
     /// Whether this is the code that the user asked for, or an argument in it.
@@ -122,6 +128,18 @@ impl Family {
 
     pub fn units(&self) -> Vec<&'static Unit> {
         self.units.borrow().clone()
+    }
+
+    pub fn unit_count(&self) -> usize {
+        self.units.borrow().len()
+    }
+
+    /// Whether it has met so much new code that a fresh family would do better.
+    pub fn is_worn(&self) -> bool {
+        const MOST_UNITS: usize = 500;
+        let units = self.units.borrow();
+        let mut regions = units.iter().filter_map(|unit| unit.regions.get()).flatten();
+        units.len() > MOST_UNITS || regions.any(crate::region::Region::is_worn)
     }
 
     /// The unit of a promise or of top-level code; `None` if `code` is not bytecode.

@@ -8,6 +8,10 @@ use crate::r::{self, Attempt, Protected, Sexp, ffi, kind, layout};
 /// The version of what a handle holds. One of another version is refused.
 const FORMAT: i32 = 1;
 
+/// The bits of a record's second setting.
+const STRICT: i32 = 1;
+const ASKED_FOR: i32 = 2;
+
 pub fn of(unit: &'static Unit) -> Attempt<Sexp> {
     if let Some(&handle) = unit.handle.get() {
         return Ok(handle);
@@ -47,6 +51,36 @@ pub struct Record {
     pub formals: Option<Sexp>,
     name: Sexp,
     is_strict: bool,
+    /// Whether the user named this function, which other entries have only been reached from.
+    pub is_asked_for: bool,
+}
+
+impl Record {
+    /// Gives a copy of a saved function the formal arguments of the first copy, by which the VM and
+    /// native code know it.
+    #[inline]
+    pub fn share_formals(&self, closure: Sexp, unit: &Unit) -> Attempt<()> {
+        let (Some(own), Some(shared)) = (self.formals, unit.formals) else {
+            return Ok(());
+        };
+        if closure.formals() == shared {
+            return Ok(());
+        }
+        if r::session()
+            .call("is_same_code", &[closure.formals(), own])?
+            .slice::<i32>()
+            == [1]
+        {
+            closure.set_car(shared);
+        }
+        Ok(())
+    }
+}
+
+pub fn note_asked_for(entry: Sexp) {
+    if let Some(handle) = handle_in(entry) {
+        handle.cdr().items()[3].slice_mut::<i32>()[1] |= ASKED_FOR;
+    }
 }
 
 /// `None` if it was saved by another version, or is damaged.
@@ -58,14 +92,15 @@ pub fn read(handle: Sexp) -> Option<Record> {
     };
     let is_whole =
         [bytecode, name, settings].map(Sexp::kind) == [kind::BYTECODE, kind::RAW, kind::INTEGER];
-    let &[FORMAT, is_strict, is_function] = is_whole.then(|| settings.slice())? else {
+    let &[FORMAT, flags, is_function] = is_whole.then(|| settings.slice())? else {
         return None;
     };
     Some(Record {
         bytecode,
         formals: (is_function != 0).then_some(formals),
         name,
-        is_strict: is_strict != 0,
+        is_strict: flags & STRICT != 0,
+        is_asked_for: flags & ASKED_FOR != 0,
     })
 }
 
@@ -123,20 +158,25 @@ fn revive(handle: Sexp) -> Attempt<Option<&'static Unit>> {
         formals,
         name,
         is_strict,
+        ..
     }) = read(handle)
     else {
         return Ok(None);
     };
-    let (family, anchor) = Family::new(is_strict, None)?;
-    let name = String::from_utf8_lossy(name.bytes());
-    let unit = match formals {
-        Some(formals) => family.body(bytecode, formals, &name)?,
-        None => family.code(bytecode, &name)?,
-    };
+    let mut kept_anchor = None;
+    let unit = crate::reuse::saved(handle.cdr(), || {
+        let (family, anchor) = Family::new(is_strict, None)?;
+        kept_anchor = Some(anchor);
+        let name = String::from_utf8_lossy(name.bytes());
+        match formals {
+            Some(formals) => family.body(bytecode, formals, &name),
+            None => family.code(bytecode, &name),
+        }
+    })?;
     if let Some(unit) = unit {
         // SAFETY: The handle is an external pointer.
         unsafe {
-            ffi::R_SetExternalPtrTag(handle, *anchor);
+            ffi::R_SetExternalPtrTag(handle, unit.family.anchor);
             ffi::R_SetExternalPtrAddr(handle, std::ptr::from_ref(unit).cast_mut().cast());
         }
     }

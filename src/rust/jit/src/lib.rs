@@ -19,8 +19,10 @@ mod r;
 mod region;
 mod report;
 mod resume;
+mod reuse;
 mod run;
 mod surroundings;
+pub mod switch;
 mod trial;
 mod types;
 mod version;
@@ -33,6 +35,7 @@ pub use handle::original;
 pub use library::catalogue;
 pub use r::{Jump, Sexp, probe, start};
 pub use report::Row;
+pub use reuse::block;
 pub use trial::Trial;
 pub use vm::start as start_vm;
 
@@ -60,9 +63,38 @@ pub fn patch(
         family.code(original, name)
     };
     Ok(match unit?.map(code::entry).transpose()? {
-        Some(entry) if is_closure => r::with_body(original, entry)?,
+        Some(entry) if is_closure => {
+            handle::note_asked_for(entry);
+            r::with_body(original, entry)?
+        }
         entry => entry.unwrap_or(original),
     })
+}
+
+/// For each of a list of closures, an entry or else its body. They share their machine code. The
+/// result is not protected.
+pub fn patch_all(closures: Sexp, names: &[String], is_strict: bool) -> Result<Sexp, Failure> {
+    let (family, _anchor) = Family::new(is_strict, None)?;
+    let mut bodies = Vec::new();
+    for (&closure, name) in closures.items().iter().zip(names) {
+        family.add_home(closure.environment())?;
+        let entry = family
+            .function(closure, name)?
+            .map(code::entry)
+            .transpose()?;
+        bodies.push(
+            entry
+                .inspect(|&entry| handle::note_asked_for(entry))
+                .unwrap_or(closure.body()),
+        );
+    }
+    Ok(r::collect(r::kind::LIST, &bodies)?)
+}
+
+/// Whether this is the body of a function that was given to `jit()`.
+pub fn is_asked_for(code: Sexp) -> bool {
+    let record = handle::handle_in(code).and_then(handle::read);
+    record.is_some_and(|record| record.is_asked_for)
 }
 
 impl Failure {

@@ -80,10 +80,16 @@ impl Record {
         let notes = notes
             .iter()
             .filter(|note| !refusal.iter().any(|r| r.contains(*note)));
+        // Code that was refused has not left anything to R.
+        let supposed = |reason: &String| {
+            reason
+                .replace("R runs ", "R would run ")
+                .replace("R computes ", "R would compute ")
+        };
         refusal
             .iter()
-            .chain(notes)
-            .map(String::as_str)
+            .map(supposed)
+            .chain(notes.cloned())
             .collect::<Vec<_>>()
             .join("; ")
     }
@@ -113,8 +119,6 @@ fn row(region: &'static Region) -> Row {
         && !is_native
     {
         (is_native, reason) = (true, String::new());
-    } else if !is_native && reason.is_empty() {
-        reason = "it did not run often enough to be compiled".into();
     }
     let place = if region.kind == RegionKind::Loop {
         region.range.end - 1
@@ -122,7 +126,9 @@ fn row(region: &'static Region) -> Row {
         region.header
     };
     Row {
-        function: unit.name.borrow().clone(),
+        function: Some(unit.name.borrow().clone())
+            .filter(|name| !name.is_empty())
+            .unwrap_or("<top level>".into()),
         line: unit.line_at(place),
         code: if is_function {
             Sexp::null()
@@ -189,7 +195,21 @@ pub fn note_exit(region: &Region, site: &Site, value: Slot) {
     }
     let what = || match site.variable {
         Some(name) => format!("`{}`", name.name()),
-        None => describe(site.unit, site.position),
+        None => match (
+            site.unit.at(site.position),
+            site.unit.expression_at(site.position),
+        ) {
+            (Instr::StepFor { .. }, code) if code.kind() == kind::CALL && !code.cdr().is_null() => {
+                describe_expression(code.cdr().car())
+            }
+            _ => describe(site.unit, site.position),
+        },
+    };
+    let unforced = || {
+        format!(
+            "the argument {} was first used here, so force() it beforehand",
+            what()
+        )
     };
     record.note(match (&site.test, value.ty()) {
         (
@@ -208,7 +228,7 @@ pub fn note_exit(region: &Region, site: &Site, value: Slot) {
                 Instr::GetVar { .. } | Instr::DdVal { .. }
             ) =>
         {
-            format!("{} had not been evaluated yet", what())
+            unforced()
         }
         (Test::Operands, _) => format!("{} met an NA, a warning or an unusual value", what()),
         (Test::Type(expected), Some(found)) if expected.to_string() != found.to_string() => {
@@ -218,9 +238,7 @@ pub fn note_exit(region: &Region, site: &Site, value: Slot) {
             format!("the attributes of {} changed", what())
         }
         (Test::Type(_), Some(_)) => return,
-        (Test::Type(_), None) if value.tag == tag::UNFORCED => {
-            format!("{} had not been evaluated yet", what())
-        }
+        (Test::Type(_), None) if value.tag == tag::UNFORCED => unforced(),
         (Test::Type(_), None) => format!("{} was missing, undefined or an active binding", what()),
     });
 }
@@ -253,10 +271,50 @@ pub fn describe_expression(subject: Sexp) -> String {
                 ("[", Some(object)) if object != "*tmp*" => format!("`{object}[...]`"),
                 ("[[", Some(object)) if object != "*tmp*" => format!("`{object}[[...]]`"),
                 ("if" | "for" | "while", _) => format!("`{name}`"),
-                _ if name.starts_with(char::is_alphabetic) => format!("{name}()"),
+                ("<-" | "=" | "<<-", _) if !first.is_null() => {
+                    format!("the assignment to {}", describe_target(first.car()))
+                }
+                ("$" | "::" | ":::", Some(object))
+                    if object != "*tmp*" && !member(subject).is_empty() =>
+                {
+                    format!("`{}`", member(subject))
+                }
+                _ if name.starts_with(|c: char| c.is_alphabetic() || c == '.') => {
+                    format!("{name}()")
+                }
                 _ => format!("`{name}`"),
             }
         }
-        _ => "a call".into(),
+        kind::CALL => match member(subject.car()) {
+            name if name.is_empty() => "a function that the code picks as it runs".into(),
+            name => format!("{name}()"),
+        },
+        _ => "a constant".into(),
+    }
+}
+
+/// `x$name` or `package::name`, and nothing for other code.
+fn member(code: Sexp) -> String {
+    let parts = (code.kind() == kind::CALL).then(|| code.cells().map(Sexp::car));
+    match parts.into_iter().flatten().collect::<Vec<_>>()[..] {
+        _ if code.kind() == kind::SYMBOL => code.name().into(),
+        [operator, object, name]
+            if [operator, name].map(Sexp::kind) == [kind::SYMBOL; 2]
+                && ["$", "@", "::", ":::"].contains(&&*operator.name()) =>
+        {
+            format!("{}{}{}", member(object), operator.name(), name.name())
+        }
+        _ => String::new(),
+    }
+}
+
+fn describe_target(target: Sexp) -> String {
+    let inner = |code: &Sexp| {
+        (code.kind() == kind::CALL && !code.cdr().is_null()).then(|| code.cdr().car())
+    };
+    match std::iter::successors(Some(target), inner).last() {
+        Some(name) if name == target && name.kind() == kind::SYMBOL => format!("`{}`", name.name()),
+        Some(name) if name.kind() == kind::SYMBOL => format!("part of `{}`", name.name()),
+        _ => "a variable".into(),
     }
 }

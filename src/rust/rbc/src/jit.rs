@@ -1,7 +1,7 @@
 //! The entries of `jit()`: those that R code calls, and those that patched bytecode does.
 
 use diagnostic::{Error, Result};
-use jit::{Failure, Row, Trial, hooks, profile};
+use jit::{Failure, Row, Trial, hooks, profile, switch};
 
 use crate::r::{self, Logical, NA_INTEGER, Owned, Sexp};
 
@@ -43,6 +43,66 @@ extern "C" fn rbc_jit_patch(
         };
         ours(jit::patch(original, environment, &name, is_strict, trial))
     })
+}
+
+/// `names` is a list of strings.
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_patch_all(closures: jit::Sexp, names: jit::Sexp, strict: Sexp) -> Sexp {
+    r::enter(|| {
+        let names = names
+            .items()
+            .iter()
+            .map(|&name| Ok(object(name).text()?.unwrap_or_default().to_string()));
+        let names: Vec<_> = names.collect::<Result<_>>()?;
+        ours(jit::patch_all(closures, &names, strict.flag("strict")?))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_block(source: jit::Sexp, environment: jit::Sexp, strict: Sexp) -> Sexp {
+    r::enter(|| {
+        let entry = jit::block(source, environment, strict.flag("strict")?).map_err(jumped)?;
+        Ok(entry.map_or_else(Sexp::null, object))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_replace_body(closure: jit::Sexp, body: jit::Sexp) -> Sexp {
+    switch::replace_body(closure, body);
+    Sexp::null()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_is_jitted(code: jit::Sexp) -> Sexp {
+    r::enter(|| r::scalar(Logical::from(switch::is_jitted(code).map_err(jumped)?)))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_is_asked_for(code: jit::Sexp) -> Sexp {
+    r::enter(|| r::scalar(Logical::from(jit::is_asked_for(code))))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_turn_switch(on: Sexp) -> Sexp {
+    r::enter(|| {
+        switch::turn(on.flag("on")?).map_err(jumped)?;
+        Ok(Sexp::null())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_adopt(closure: jit::Sexp, name: Sexp) -> Sexp {
+    r::enter(|| {
+        let name = name.text()?.unwrap_or_default();
+        r::scalar(Logical::from(
+            switch::adopt(closure, &name).map_err(jumped)?,
+        ))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn rbc_jit_adopt_loop(bytecode: jit::Sexp) -> Sexp {
+    r::enter(|| switch::adopt_loop(bytecode).map(object).map_err(jumped))
 }
 
 #[unsafe(no_mangle)]
@@ -190,6 +250,10 @@ fn ours(result: std::result::Result<jit::Sexp, Failure>) -> Result<Sexp> {
 fn object(object: jit::Sexp) -> Sexp {
     // SAFETY: Both types are the address of one of R's objects.
     unsafe { Sexp::from_word(object.word() as usize) }
+}
+
+fn jumped(jump: jit::Jump) -> Error {
+    error(jump.into())
 }
 
 fn error(failure: Failure) -> Error {

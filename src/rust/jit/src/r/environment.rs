@@ -153,6 +153,11 @@ impl Content {
 }
 
 impl Binding {
+    /// `cell` is one of a frame's.
+    pub fn of_cell(cell: Sexp) -> Self {
+        Self(cell)
+    }
+
     pub fn content(self) -> Content {
         if self.0.has(layout::ACTIVE) {
             return Content::Unreadable;

@@ -101,6 +101,11 @@ impl Region {
         }
     }
 
+    /// Whether it has used up much of the compiling that it may have.
+    pub fn is_worn(&self) -> bool {
+        (MAX_COMPILATIONS / 3..).contains(&self.compilations.get())
+    }
+
     pub(super) fn has_become_due(&self) -> bool {
         let family = self.unit.family;
         self.is_warm() && (family.ignores_cost() || family.budget.allows(Instant::now(), ADVANCE))

@@ -90,6 +90,8 @@ const RESUMING_COST: i64 = 20_000;
 
 /// With `strict = TRUE`, a loop that has made this many passes without native code is an error.
 const HOT_PASSES: u64 = 100;
+/// And so is a function without loops that has had this many calls.
+const HOT_CALLS: u64 = 1000;
 
 /// How often a resting region reads the clock.
 const VISITS_PER_READING: u32 = 64;
@@ -187,17 +189,25 @@ impl Region {
     }
 
     fn refusal(&self) -> Admission {
-        if !self.unit.family.is_strict || self.kind != RegionKind::Loop {
+        if !self.unit.family.is_strict {
             return Admission::Never;
         }
-        if self.record.visits.get() < HOT_PASSES {
+        let (what, place, hot) = match self.kind {
+            RegionKind::Loop => ("the loop", self.range.end - 1, HOT_PASSES),
+            // A loop in C or in another package, as with `optim()`, shows only as calls of a function.
+            RegionKind::Function if self.unit.loops.is_empty() => {
+                ("the code", self.header, HOT_CALLS)
+            }
+            _ => return Admission::Never,
+        };
+        if self.record.visits.get() < hot {
             return Admission::Deferred(0);
         }
-        let line = self.unit.line_at(self.range.end - 1);
+        let line = self.unit.line_at(place);
         let place = line.map_or_else(String::new, |line| format!(" on line {line}"));
         let (name, reason) = (self.unit.name.borrow(), self.record.reason());
         Admission::Forbidden(format!(
-            "the loop{place} in `{name}` cannot run natively: {reason}"
+            "{what}{place} in `{name}` cannot run natively: {reason}"
         ))
     }
 

@@ -36,7 +36,9 @@ pub extern "C" fn run_snippet(run: &mut Run, index: usize) -> i64 {
                 .operands
                 .set_item(operand, run.realise(run.spill[operand])?);
         }
-        let value = r::eval(snippet.code, run.environment());
+        let value = during(Activity::Interpreter, || {
+            r::eval(snippet.code, run.environment())
+        });
         run.is_visible = r::is_visible().into();
         for operand in 0..snippet.operands.length() {
             snippet.operands.set_item(operand, Sexp::null());

@@ -6,7 +6,7 @@ use super::code::sexp;
 use super::frame::{Frame, Ip, Role};
 use super::{Vm, world};
 use crate::profile::Step;
-use crate::r::{Sexp, kind};
+use crate::r::{Sexp, ffi, kind, layout};
 use crate::report::describe_expression;
 
 /// Deeper calls are put down to the last of these.
@@ -45,16 +45,43 @@ fn step(frame: &Frame, next: Ip) -> Step {
         .call
         .or(location.expression)
         .map_or_else(Sexp::null, sexp);
+    let expression = assignment_around(expression, frame, next).unwrap_or(expression);
     let owner = function_of(frame);
     Step {
-        function: owner.map_or("<top level>".into(), |owner| name_of(owner).into()),
+        function: owner.map_or("<top level>".into(), name_of),
         line: reference.and_then(|reference| reference.slice::<i32>().first().copied()),
-        code: describe_expression(expression),
+        code: match describe_expression(expression) {
+            _ if frame.has_closure() && frame.code.index_of(next) == 0 => {
+                "the whole function".into()
+            }
+            code if ["`for`", "`while`", "`repeat`"].contains(&&*code) => {
+                format!("the {code} loop")
+            }
+            code => code,
+        },
         is_users: frame
             .family
             .is_some_and(|family| family.is_at_home(frame.scope())),
         obstacle: obstacle(frame, next),
     }
+}
+
+/// The assignment that a getter or a setter is part of. They have `*tmp*` in place of the variable.
+fn assignment_around(call: Sexp, frame: &Frame, next: Ip) -> Option<Sexp> {
+    let first =
+        |call: Sexp| (call.kind() == kind::CALL && !call.cdr().is_null()).then(|| call.cdr().car());
+    let is_named =
+        |code: Sexp, names: &[&str]| code.kind() == kind::SYMBOL && names.contains(&&*code.name());
+    first(call).filter(|&object| is_named(object, &["*tmp*"]))?;
+    let before = frame.code.ir.locations[..frame.code.index_of(next)]
+        .iter()
+        .rev();
+    before
+        .filter_map(|location| location.expression.map(sexp))
+        .find(|&code| {
+            first(code).is_some_and(|target| target.kind() == kind::CALL)
+                && is_named(code.car(), &["<-", "=", "<<-"])
+        })
 }
 
 /// The call whose environment the frame's code runs in.
@@ -69,8 +96,48 @@ fn function_of(frame: &Frame) -> Option<&Frame> {
         .or_else(|| frames.into_iter().find(is_owner))
 }
 
-/// What the running function has been called as.
-pub fn name_of(frame: &Frame) -> std::borrow::Cow<'static, str> {
+/// A method's own name, or else the one that the running function has been called by.
+pub fn name_of(frame: &Frame) -> String {
+    let method = frame
+        .dispatch
+        .get()
+        .map(|dispatch| dispatch.method)
+        .filter(|name| name.kind() == kind::SYMBOL);
+    let function = Some(frame.function()).filter(|function| function.kind() == kind::CLOSURE);
+    let is_global = |function: &Sexp| function.environment() == ffi::R_GlobalEnv;
+    let global = || {
+        function
+            .filter(is_global)
+            .and_then(crate::switch::name_in_workspace)
+    };
+    function
+        .and_then(formal_method_name)
+        .or_else(|| method.or_else(global).map(|name| name.name().into()))
+        .unwrap_or_else(|| called_as(frame).into())
+}
+
+/// An S4 method's generic and signature, as in `area,Circle`.
+fn formal_method_name(method: Sexp) -> Option<String> {
+    let slot = |name: &str| {
+        let found = method
+            .attributes()
+            .cells()
+            .find(|cell| cell.tag().name() == name);
+        found
+            .map(Sexp::car)
+            .filter(|slot| slot.kind() == kind::STRING && !slot.has(layout::ALTREP))
+    };
+    let parts = slot("generic")?
+        .items()
+        .iter()
+        .chain(slot("defined")?.items());
+    let parts: Vec<_> = parts
+        .map(|part| String::from_utf8_lossy(part.bytes()))
+        .collect();
+    Some(parts.join(","))
+}
+
+fn called_as(frame: &Frame) -> std::borrow::Cow<'static, str> {
     let head = Some(frame.call)
         .filter(|call| call.kind() == kind::CALL)
         .map_or_else(Sexp::null, Sexp::car);

@@ -64,6 +64,18 @@ fn line(body: Sexp) -> usize {
     (body.word().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LINES.ilog2())) as usize
 }
 
+/// Loading runs a great deal of code once each, which is not worth translating.
+fn loads_packages(closure: Sexp) -> bool {
+    let symbols = &world().symbols;
+    [symbols.library, symbols.load_namespace]
+        .into_iter()
+        .any(|name| {
+            ffi::R_BaseEnv
+                .binding(name)
+                .is_some_and(|binding| binding.content() == r::Content::Value(closure))
+        })
+}
+
 impl Cache {
     pub fn new() -> Self {
         Self {
@@ -98,14 +110,23 @@ impl Cache {
             closure.body().kind() == kind::BYTECODE,
             closure.environment().top_level(),
         );
+        if home == ffi::R_BaseNamespace && loads_packages(closure) {
+            return Ok(None);
+        }
         let trust = match self.trust(home)? {
-            Trust::None if closure.environment() == home => return Ok(None),
+            Trust::None if closure.environment() == home && handle_in(closure.body()).is_none() => {
+                return Ok(None);
+            }
             Trust::None => Trust::OnlyR,
             trust => trust,
         };
         closure.set_car(crate::family::shared_formals(closure.formals()));
         if !is_compiled && !self.compile(closure)? {
             return Ok(None);
+        }
+        if !is_compiled && closure.environment() == ffi::R_GlobalEnv {
+            crate::switch::adopt_if_global(closure)?;
+            world().heap.notice_collection()?;
         }
         let code = self.find(closure.body(), Some(closure.formals()), Some(closure))?;
         let code = code.filter(|code| trust == Trust::Whole || !code.calls_c);

@@ -20,7 +20,7 @@ use crate::r::{Attempt, Sexp, ffi, kind};
 pub struct Dispatch {
     pub generic: Sexp,
     /// The name of the method, and of its group if it was chosen as a group's.
-    method: Sexp,
+    pub method: Sexp,
     group: Option<Sexp>,
     /// The object's classes, and the first that has not been passed by.
     pub classes: Sexp,

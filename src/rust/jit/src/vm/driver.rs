@@ -90,15 +90,19 @@ fn enter(
         .flatten();
     if !has_started()
         || handle::is_damaged(handle)
+        || unit.is_some_and(crate::switch::has_lapsed)
         || world().active.get().is_null() && r::Setting::Jit.is_off()
     {
         return Ok(None);
     }
     let (world, scope) = (world(), Scope::new());
+    let context = record.formals.and_then(|_| Context::of_call(environment));
+    if let (Some(unit), Some(context)) = (unit, context) {
+        record.share_formals(context.parts()[1], unit)?;
+    }
     let (code, formals) = (unit.map_or(Ok(record.bytecode), entry)?, record.formals);
     world.heap.note_definition();
     world.heap.notice_collection()?;
-    let context = formals.and_then(|_| Context::of_call(environment));
     let code = match context.map(Context::parts) {
         Some([_, function, ..]) => world.cache.of_code(code, Some(function.formals()))?,
         None if formals.is_none() => world.cache.of_code(code, None)?,

@@ -194,7 +194,17 @@ fn region_at(
     let code = frame.code;
     let bytecode = checkpoint.map_or(code.source, |checkpoint| sexp(checkpoint.bytecode));
     let own = match code.handle {
-        Some(handle) => crate::handle::unit_of(handle)?,
+        // R's own JIT shares a body among functions whose formal arguments differ.
+        Some(handle) => match crate::handle::unit_of(handle)? {
+            Some(unit)
+                if unit.family.is_shared.get()
+                    && frame.has_closure()
+                    && unit.formals != Some(code.formals) =>
+            {
+                family.body(code.source, code.formals, &name_of(frame))?
+            }
+            unit => unit,
+        },
         None if frame.has_closure() => family.body(code.source, code.formals, &name_of(frame))?,
         None => None,
     };

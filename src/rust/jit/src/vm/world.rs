@@ -74,6 +74,7 @@ symbols! {
     target ".target" defined ".defined" next_method ".nextMethod" methods_variable ".Methods"
     all_methods ".AllMTable" signature ".SigArgs" signature_length ".SigLength" generic "generic"
     missing "missing" eval "eval" visible "visible" at "@" x "X" dot_call ".Call" exports "exports"
+    library "library" load_namespace "loadNamespace"
 }
 
 static WORLD: AtomicPtr<World> = AtomicPtr::new(std::ptr::null_mut());

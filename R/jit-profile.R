@@ -1,0 +1,146 @@
+#' See where the time goes
+#'
+#' `jit_profile()` runs code as [with_jit()] does, and says which of your lines took the time, what
+#' was running, and what to change. Its `plot()` is a flame graph: each call stands on its caller,
+#' and is as wide as its share of the time.
+#'
+#' It samples about once a millisecond by the clock, so give it a tenth of a second's work or more.
+#' Time in base R and in packages goes to your line that called them. A loop or a function in
+#' machine code is one place, which includes the functions that were compiled into it. What parallel
+#' workers do shows as the time spent waiting for them.
+#'
+#' Use this in place of [Rprof()] and profvis, which see few of the calls that rbc makes. For them,
+#' set `options(rbc.jit = FALSE)`.
+#'
+#' @param expr Code to run. Its value is dropped.
+#' @return A data frame with a row for each line, costliest first. Where R has not kept the source,
+#'   there is a row for each call in a function.
+#'
+#' | Column | Meaning |
+#' |---|---|
+#' | `fun`, `line` | The function and the line. |
+#' | `code` | What took longest there. |
+#' | `seconds` | The time, which is the sum of the next six. |
+#' | `native` | In machine code. |
+#' | `vm` | In rbc's VM. |
+#' | `r` | In R's interpreter, and in the C code that it called. |
+#' | `c` | In R's or a package's C code that rbc called, and the R code that it called back. |
+#' | `gc` | In the garbage collector. |
+#' | `compiling` | In rbc's compilers. |
+#' | `advice` | What keeps it slow, and what to change. It is empty if rbc knows of nothing. |
+#' @seealso [jit_report()]
+#' @examples
+#' restock <- function(days) {
+#'   for (i in 2:nrow(days)) {
+#'     days <- rbind(days, data.frame(sold = mean(days$sold)))
+#'   }
+#'   days
+#' }
+#' profile <- jit_profile(restock(data.frame(sold = 1:300)))
+#' profile
+#' plot(profile)
+#' @export
+jit_profile <- function(expr) {
+  if (missing(expr)) abort("type", "`expr` must be code to run")
+  if (!is.null(jit_problem())) abort("runtime", "no native code runs here: ", jit_problem())
+  if (!.Call(C_jit_start_profile)) abort("runtime", "a profile is being taken already")
+  on.exit(.Call(C_jit_stop_profile))
+  start <- Sys.time()
+  holder <- hold_block(substitute(expr), parent.frame(), FALSE)
+  if (is.null(holder)) expr else holder$value
+  seconds <- as.numeric(Sys.time() - start, units = "secs")
+  samples <- read_samples(.Call(C_jit_stop_profile), seconds)
+  structure(
+    profile_rows(samples),
+    class = c("rbc_jit_profile", "data.frame"),
+    stacks = samples[c("stack", "activity", "seconds")]
+  )
+}
+
+activities <- c(
+  native = "native code", vm = "rbc's VM", r = "R's interpreter", c = "C code", gc = "collector",
+  compiling = "compiling"
+)
+
+# For each sample: its calls, the user's innermost place, and the function that was called there.
+read_samples <- function(raw, seconds) {
+  samples <- seq_along(raw$depth)
+  steps <- split(seq_along(raw$fun), factor(rep(samples, raw$depth), samples))
+  own <- vapply(steps, function(at) rev(c(at[1L], at[raw$is_users[at]]))[[1L]], 0L)
+  callee <- ifelse(own < cumsum(raw$depth), own + 1L, NA_integer_)
+  or <- function(x, otherwise) replace(x, is.na(x), otherwise)
+  list(
+    stack = unname(lapply(steps, function(at) rle(c("<top level>", raw$fun[at]))$values)),
+    activity = c("r", "vm", "native", "c", "compiling", "gc")[raw$activity + 1L],
+    seconds = seconds * raw$ticks / sum(raw$ticks),
+    fun = or(raw$fun[own], "<top level>"),
+    line = raw$line[own],
+    code = or(raw$code[own], ""),
+    obstacle = or(raw$obstacle[own], ""),
+    callee = or(raw$fun[as.integer(callee)], "")
+  )
+}
+
+profile_rows <- function(samples) {
+  place <- paste(samples$fun, ifelse(is.na(samples$line), samples$code, samples$line))
+  groups <- unname(split(seq_along(samples$fun), place))
+  groups <- groups[order(-vapply(groups, function(at) sum(samples$seconds[at]), 0))]
+  costliest <- function(field) {
+    vapply(groups, function(at) heaviest(samples[[field]][at], samples$seconds[at]), "")
+  }
+  times <- sapply(names(activities), simplify = FALSE, function(activity) {
+    vapply(groups, function(at) sum(samples$seconds[at][samples$activity[at] == activity]), 0)
+  })
+  first <- vapply(groups, `[[`, 0L, 1L)
+  code <- costliest("code")
+  advice <- Map(advise, costliest("activity"), code, costliest("callee"), costliest("obstacle"))
+  data.frame(
+    fun = samples$fun[first], line = samples$line[first], code = code,
+    seconds = Reduce(`+`, times), times, advice = as.character(advice)
+  )
+}
+
+heaviest <- function(values, weights) {
+  totals <- rowsum(weights, values)
+  rownames(totals)[[which.max(totals)]]
+}
+
+#' @param x A profile.
+#' @param n The most rows to show.
+#' @param ... Not used.
+#' @rdname jit_profile
+#' @export
+print.rbc_jit_profile <- function(x, n = 6L, ...) {
+  if (!all(c("fun", "line", "code", "seconds", names(activities), "advice") %in% names(x))) {
+    return(NextMethod())
+  }
+  check_count(n)
+  total <- sum(x$seconds)
+  if (total == 0) {
+    writeLines("The code ended before the first sample.")
+    return(invisible(x))
+  }
+  writeLines(strwrap(sprintf("%.3g s: %s", total, shares_in_words(x, 0.005)), exdent = 2L))
+  is_shown <- seq_len(nrow(x)) <= n & x$seconds >= 0.02 * total
+  for (i in which(is_shown)) writeLines(profile_lines(x[i, ], total))
+  rest <- x$seconds[!is_shown]
+  if (length(rest) > 0L) {
+    places <- counted(length(rest), "other place")
+    writeLines(sprintf("%3.0f%%  in %s", 100 * sum(rest) / total, places))
+  }
+  invisible(x)
+}
+
+profile_lines <- function(row, total) {
+  share <- 100 * row$seconds / total
+  running <- shares_in_words(row, 0.2)
+  heading <- sprintf("%3.0f%%  %s  %s  (%s)", share, place_name(row), row$code, running)
+  c(cut_lines(heading), if (nzchar(row$advice)) strwrap(row$advice, indent = 6L, exdent = 6L))
+}
+
+shares_in_words <- function(rows, least) {
+  seconds <- vapply(unclass(rows)[names(activities)], sum, 0)
+  shares <- sort(seconds, decreasing = TRUE) / sum(seconds)
+  shares <- shares[shares >= min(least, shares[[1L]])]
+  toString(sprintf("%.0f%% %s", 100 * shares, activities[names(shares)]))
+}

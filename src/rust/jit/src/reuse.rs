@@ -1,0 +1,94 @@
+//! Code that arrives again: a block that `with_jit()` has run before, or another copy of a saved
+//! function. The latest few are kept, with their machine code.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::mem::ManuallyDrop;
+
+use crate::code::{Unit, entry};
+use crate::family::Family;
+use crate::r::{self, Attempt, Protected, Sexp, kind};
+use crate::surroundings::{Surroundings, base_names};
+
+const MOST_KEPT: usize = 32;
+
+struct Kept {
+    key: Key,
+    unit: &'static Unit,
+    _anchor: Protected,
+}
+
+enum Key {
+    /// The family keeps the source.
+    Block(Sexp, Vec<Sexp>, Surroundings),
+    /// A handle's record, as R serializes it.
+    Saved(Vec<u8>),
+}
+
+thread_local! {
+    /// The latest to be used is first. R has gone by the time that a thread's variables are dropped.
+    static KEPT: ManuallyDrop<RefCell<VecDeque<Kept>>> =
+        const { ManuallyDrop::new(RefCell::new(VecDeque::new())) };
+}
+
+/// The entry of a block that runs in `environment`; `None` if it cannot be compiled.
+pub fn block(source: Sexp, environment: Sexp, is_strict: bool) -> Attempt<Option<Sexp>> {
+    let known = find(|kept| {
+        matches!(&kept.key, Key::Block(known, names, surroundings)
+            if *known == source
+                && kept.unit.family.is_strict == is_strict
+                && *surroundings == Surroundings::of_eval(environment, names))
+    });
+    if let Some(unit) = known {
+        return entry(unit).map(Some);
+    }
+    let bytecode = r::session().call("compile_block", &[source, environment])?;
+    let (family, _anchor) = Family::new(is_strict, None)?;
+    family.add_home(environment)?;
+    let Some(unit) = family.code(*bytecode, "<top level>")? else {
+        return Ok(None);
+    };
+    let names = base_names([source])?;
+    let surroundings = Surroundings::of_eval(environment, &names);
+    keep(Key::Block(family.keep(source)?, names, surroundings), unit);
+    entry(unit).map(Some)
+}
+
+/// The unit that an equal record has been given, or else the one that `make` gives.
+pub fn saved(
+    record: Sexp,
+    make: impl FnOnce() -> Attempt<Option<&'static Unit>>,
+) -> Attempt<Option<&'static Unit>> {
+    let bytes = r::session().call("fingerprint", &[record])?;
+    if bytes.kind() != kind::RAW {
+        return make();
+    }
+    let known = find(|kept| matches!(&kept.key, Key::Saved(known) if known == bytes.bytes()));
+    if known.is_some() {
+        return Ok(known);
+    }
+    Ok(make()?.inspect(|unit| keep(Key::Saved(bytes.bytes().to_vec()), unit)))
+}
+
+/// A family that has met ever new functions is let go before it would give up compiling.
+fn find(fits: impl Fn(&Kept) -> bool) -> Option<&'static Unit> {
+    KEPT.with(|kept| {
+        let mut kept = kept.borrow_mut();
+        let index = kept.iter().position(fits)?;
+        let found = kept
+            .remove(index)
+            .filter(|found| !found.unit.family.is_worn())?;
+        let unit = found.unit;
+        kept.push_front(found);
+        Some(unit)
+    })
+}
+
+fn keep(key: Key, unit: &'static Unit) {
+    let _anchor = Protected::new(unit.family.anchor);
+    KEPT.with(|kept| {
+        let mut kept = kept.borrow_mut();
+        kept.push_front(Kept { key, unit, _anchor });
+        kept.truncate(MOST_KEPT);
+    });
+}

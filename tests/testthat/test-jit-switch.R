@@ -1,0 +1,114 @@
+# The switch is for a whole process, and acts on its workspace, so each test starts one.
+
+test_that("the switch takes over functions, methods and loops, and gives them back", {
+  skip_unless_installed()
+  output <- run_in_new_r(quote({
+    script <- tempfile()
+    writeLines(con = script, c(
+      "total <- function(x) UseMethod('total')",
+      "total.series <- function(x) { s <- 0; for (i in seq_len(x$n)) s <- s + i %% 7; s }",
+      "square <- function(i) i * i",
+      "by_method <- total(structure(list(n = 2e5), class = 'series'))",
+      "by_loop <- 0; for (i in 1:2e5) by_loop <- by_loop + square(i %% 5)"
+    ))
+    state <- function() list(as.list(asNamespace("compiler")), Sys.getenv())
+    source(script)
+    expected <- c(by_method, by_loop)
+    before <- state()
+    rbc::enable_jit()
+    kept <- rbc::is_jit(total.series)
+    source(script)
+    report <- rbc::jit_report()
+    on <- c(kept, rbc::is_jit(total.series), rbc::is_jit(square))
+    is_same <- identical(c(by_method, by_loop), expected)
+    rbc::disable_jit()
+    off <- rbc::is_jit(total.series)
+    source(script)
+    off <- c(off, rbc::is_jit(total.series), rbc::is_jit(square))
+    native <- c("total.series", "<top level>", "square") %in% report$fun[report$native]
+    cat(on, native, is_same, !off, identical(state(), before))
+  }))
+  expect_identical(output, paste(rep("TRUE", 11L), collapse = " "))
+})
+
+test_that("functions with one body keep their own arguments", {
+  skip_unless_installed()
+  output <- run_in_new_r(quote({
+    rbc::enable_jit()
+    f <- function(n, k = 1, s = 0) for (i in 1:n) if ((s <- s + k) > 1e5) return(c(i, s))
+    g <- function(s = 5, k = 2, n = 1e6) for (i in 1:n) if ((s <- s + k) > 1e5) return(c(i, s))
+    first <- c(f(1e6), g())
+    for (j in 1:50) again <- c(f(1e6), g())
+    cat(first, identical(first, again), any(rbc::jit_report()$native))
+  }))
+  expect_identical(output, "100001 100001 49998 100001 TRUE TRUE")
+})
+
+test_that("the switch reaches a worker, which still reads the user's profile", {
+  skip_unless_installed()
+  output <- run_in_new_r(quote({
+    writeLines("greeting <- 'read'", profile <- tempfile())
+    Sys.setenv(R_PROFILE_USER = profile)
+    rbc::enable_jit()
+    writeLines(con = task <- tempfile(), c(
+      "f <- function(n) for (i in seq_len(n)) n <- n + 1",
+      "f(1e5); cat(greeting, any(rbc::jit_report(f)$native))"
+    ))
+    system2(file.path(R.home("bin"), "Rscript"), shQuote(task))
+  }))
+  expect_identical(output, "read TRUE")
+})
+
+test_that("the switch reaches a forked worker", {
+  skip_unless_installed()
+  skip_on_os("windows")
+  output <- run_in_new_r(quote({
+    rbc::enable_jit()
+    f <- function(n) {
+      for (i in seq_len(n)) n <- n + 1
+      any(rbc::jit_report(f)$native)
+    }
+    cat(unlist(parallel::mclapply(c(1e5, 1e5), f, mc.cores = 2L)))
+  }))
+  expect_identical(output, "TRUE TRUE")
+})
+
+test_that("code that is compiled to be saved in a package does not get to need rbc", {
+  skip_unless_installed()
+  output <- run_in_new_r(quote({
+    rbc::enable_jit()
+    compiler::compilePKGS(TRUE)
+    copy <- unserialize(serialize(function(n) for (i in seq_len(n)) n, NULL))
+    cat(typeof(.Internal(bodyCode(copy))), rbc::is_jit(copy))
+  }))
+  expect_identical(output, "bytecode FALSE")
+})
+
+test_that("the option leaves everything to R", {
+  fast <- jit(function(n) for (i in seq_len(n)) n <- n + 1)
+  old <- options(rbc.jit = FALSE)
+  on.exit(options(old))
+  fast(1000)
+  expect_identical(nrow(jit_report(fast)), 0L)
+  options(old)
+  fast(1000)
+  expect_true(ran_natively(fast))
+})
+
+test_that("a saved function runs where rbc is not installed", {
+  skip_unless_installed()
+  skip_if(nzchar(system.file(package = "rbc", lib.loc = c(.Library.site, .Library))))
+  file <- tempfile()
+  on.exit(unlink(file))
+  saveRDS(jit(eval(quote(function(n) sum(sapply(1:n, function(i) i))), globalenv())), file)
+  output <- run_in_new_r(bquote({
+    .libPaths(character())
+    cat(suppressWarnings(readRDS(.(file)))(100L), isNamespaceLoaded("rbc"))
+  }))
+  expect_identical(output, "5050 FALSE")
+})
+
+test_that("the switch refuses bad arguments", {
+  expect_error(enable_jit(NA), class = "rbc_type_error")
+  expect_false(disable_jit())
+})
