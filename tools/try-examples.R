@@ -64,6 +64,7 @@ try_topic <- function(page, topic) {
     return(identical(seen, expected) || NA)
   }
   first <- which(is.na(seen[seq_along(expected)]) | seen[seq_along(expected)] != expected)[1L]
+  if (is.na(first)) first <- length(expected) + 1L
   cat(topic, "differs\n  R:  ", expected[first], "\n  jit:", seen[first], "\n")
   FALSE
 }

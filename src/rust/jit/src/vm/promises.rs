@@ -429,7 +429,7 @@ impl Vm {
 
     /// Forces the first element that has no value, and then runs again.
     pub(super) fn force_dots(&mut self) -> Flow {
-        match self.dots()?.find(|dot| !dot.value().is_value()) {
+        match self.dots()?.find(|dot| !dot.value().is_value() && !dot.is_empty()) {
             Some(dot) => self.force_dot(dot, Delivery::AGAIN),
             None => Ok(()),
         }
@@ -624,6 +624,13 @@ impl Dot {
             Self::Argument(argument) if argument.original().is_empty() => Value::EMPTY,
             Self::Argument(argument) => argument.original().forced(),
             Self::Cell(cell) => Value::bound(cell.car()),
+        }
+    }
+
+    pub fn is_empty(self) -> bool {
+        match self {
+            Self::Argument(argument) => argument.original().is_empty(),
+            Self::Cell(cell) => cell.car() == ffi::R_MissingArg,
         }
     }
 

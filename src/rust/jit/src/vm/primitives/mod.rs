@@ -16,6 +16,7 @@ use smallvec::SmallVec;
 
 use super::code::{CallSite, MOST_OPERANDS};
 use super::dispatch::Choice;
+use super::frame::Argument;
 use super::heap::ListBuilder;
 use super::operators::Operator;
 use super::value::{Place, Value};
@@ -370,6 +371,11 @@ impl Vm {
         match (site.callee, site.primitive) {
             (Callee::Subset(bracket), _) => self.subset_values(bracket, to, &operands),
             (Callee::Subassign(bracket), _) => self.subassign_values(bracket, to, &operands),
+            (_, Some(primitive)) if site.has_dots && primitive.object.kind() == kind::BUILTIN && values.iter().any(|value| value.is_missing()) => {
+                let given = operands.named().map(|(name, value)| Argument::new(name, value.retained(), None));
+                let arguments = self.push_row(given, &[])?;
+                self.apply_forced(to, primitive.object, operands.call, arguments, true)
+            }
             // `apply_at_once` has tried Rust's function.
             (
                 _,
@@ -402,7 +408,7 @@ impl Vm {
         for (argument, known) in &site.arguments {
             if *argument == rir::Argument::Dots {
                 names.extend(dots.map(|dot| dot.name()));
-                values.extend(dots.map(|dot| dot.value()));
+                values.extend(dots.map(|dot| if dot.is_empty() { Value::object(ffi::R_MissingArg) } else { dot.value() }));
             } else {
                 names.push(known.name);
                 values.extend(others.next());
@@ -559,7 +565,9 @@ impl Vm {
             Reach::Elements => !is_default || operands.has_class_among_elements(),
             _ => !is_default,
         };
-        if runs_code && primitive.calls_back {
+        // A .Call() cannot call back without an environment, and may be measuring the closure.
+        let has_environment = || operands.values.iter().any(|value| value.kind() == kind::ENVIRONMENT);
+        if runs_code && primitive.calls_back && (primitive.name != world().symbols.dot_call || has_environment()) {
             let frame = Value::object(self.expose()?);
             self.lend_closures(operands.values.iter().copied().chain([frame]))?;
         }
