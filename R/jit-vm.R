@@ -30,9 +30,11 @@ location_table <- function(class, index) {
 # By the number of a type, the classes that it dispatches on alone, as a matrix and as an array.
 implicit_classes <- function() {
   by_shape <- function(x) lapply(list(x, array(x, c(1L, 1L)), array(x, 1L)), .class2)
+  vectors <- list(NA, 0L, 0, 0i, "", list(0), raw(1L))
+  others <- list(NULL, quote(x), pairlist(0), by_shape, baseenv(), quote(f()), expression())
   classes <- vector("list", 25L)
-  classes[1L + c(10L, 13:16, 19L, 24L)] <- lapply(list(NA, 0L, 0, 0i, "", list(0), raw(1L)), by_shape)
-  classes[1L + c(0L, 3L, 4L)] <- lapply(list(NULL, by_shape, baseenv()), \(x) list(.class2(x)))
+  classes[1L + c(10L, 13:16, 19L, 24L)] <- lapply(vectors, by_shape)
+  classes[1L + c(0:4, 6L, 20L)] <- lapply(others, function(x) list(.class2(x)))
   classes
 }
 

@@ -10,7 +10,7 @@
 typedef uintptr_t word;
 
 LibExtern void *R_GlobalContext;
-LibExtern int R_interrupts_suspended;
+LibExtern int R_interrupts_suspended, R_Visible;
 
 struct attempt {
     word (*function)(word, word, word, word);
@@ -63,7 +63,9 @@ void rbc_call_routine(void (*routine)(void), size_t count, double *x, const int 
 SEXP rbc_range(intptr_t from, intptr_t to)
 {
     SEXP first = PROTECT(Rf_ScalarInteger((int) from)), last = PROTECT(Rf_ScalarInteger((int) to));
+    int was_visible = R_Visible;
     SEXP range = Rf_eval(PROTECT(Rf_lang3(Rf_install(":"), first, last)), R_BaseEnv);
+    R_Visible = was_visible;
     UNPROTECT(3);
     return range;
 }

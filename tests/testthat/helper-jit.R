@@ -84,3 +84,14 @@ expect_exactly_r <- function(f, args) {
   testthat::expect_true(is_same, label = label)
   cbind(jit_report(fast), runs = jit_counts(fast)$runs)
 }
+
+# A function that the VM runs, with no native code.
+in_vm <- function(f) {
+  jit_trial(f, period = -1L)
+}
+
+# The VM notes each function and loop that it reaches.
+ran_in_vm <- function(f) {
+  counts <- jit_counts(f)
+  length(counts$fun) > 0L && sum(counts$runs) == 0
+}

@@ -9,6 +9,7 @@ for (path in list.files(test_path("jit"), full.names = TRUE)) {
       expect_identical(fast$observations, expected)
       trial <- run_case(cases[[name]], function(f) jit_trial(f, seed = nchar(name), period = 30L))
       expect_identical(trial$observations, expected)
+      expect_identical(run_case(cases[[name]], in_vm)$observations, expected)
       # No code that assigns to a locked variable is ever entered.
       expect_identical(sum(native_passes(trial$f)) > 1, name != "scope/locked-outer-binding")
       native[[name]] <<- ran_natively(fast$f)

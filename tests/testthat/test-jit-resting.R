@@ -1,4 +1,4 @@
-# Which of R and native code wins a race is up to the clock, so these tests pin what must hold
+# Which of the VM and native code wins a race is up to the clock, so these tests pin what must hold
 # either way, and use rests that come about by counting.
 
 # Each is long enough for several races.
@@ -6,10 +6,10 @@ expect_like_r_when_raced <- function(f) {
   expect_like_r(f, list(20000), list(3), list(20000))
 }
 
-test_that("for loops that are timed against R make each pass once", {
+test_that("for loops that are timed against the VM make each pass once", {
   expect_like_r_when_raced(function(n) {
     total <- 0
-    for (i in seq_len(n)) total <- total * 0.5 + i + nargs()
+    for (i in seq_len(n)) total <- total * 0.5 + i + if (i > 0) nargs() else 0
     total
   })
   expect_like_r_when_raced(function(n) {
@@ -38,7 +38,7 @@ test_that("so do loops that grow a vector and jump", {
   expect_like_r_when_raced(function(n) {
     out <- list()
     repeat {
-      out[[length(out) + 1L]] <- n * 2 + bitwShiftL(1L, 40L)
+      out[[length(out) + 1L]] <- n * 2 + if (n > 0) bitwShiftL(1L, 40L) else 0
       if ((n <- n - 1) %% 7 == 0) next
       if (n < 0) break
     }
@@ -108,7 +108,7 @@ test_that("a recursive function's own loop may change the kind of a variable out
   expect_true(ran_natively(fast$f))
 })
 
-test_that("a short loop that is left to R leaves from any pass as it does in R", {
+test_that("a short loop that is left to the VM leaves from any pass as it does in R", {
   loops <- expression(
     for (i in seq_len(n)) pass, while ((i <- i + 1) <= n) pass,
     repeat if ((i <- i + 1) > n) break else pass

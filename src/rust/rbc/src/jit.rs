@@ -38,7 +38,7 @@ extern "C" fn rbc_jit_patch(
     r::enter(|| {
         let (name, is_strict) = (name.text()?.unwrap_or_default(), strict.flag("strict")?);
         let trial = match trial.slice::<i32>()? {
-            Some(&[seed, period]) => Some(Trial::new(seed as u32, period as u32)),
+            Some(&[seed, period]) => Some(Trial::new(seed as u32, period)),
             _ => None,
         };
         ours(jit::patch(original, environment, &name, is_strict, trial))

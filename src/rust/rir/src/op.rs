@@ -104,7 +104,8 @@ pub enum Op {
     CallMethod { to: Slot, function: Slot, call: Id },
     /// Calls a primitive on values.
     Apply { to: Slot, call: Id },
-    ForceDots,
+    /// An empty element is an error, unless the primitive `takes_empty` arguments.
+    ForceDots { takes_empty: bool },
     /// Has R run the whole call of a special primitive, or evaluate what is not a call.
     Special { to: Slot },
     /// If the value in `to` has a class, has R run the whole call with it as the first argument, and

@@ -5,6 +5,9 @@ use std::ffi::CString;
 use super::{Attempt, Protected, Sexp, ffi, guarded, kind};
 
 pub fn eval(code: Sexp, environment: Sexp) -> Attempt<Sexp> {
+    if super::is_drawing() {
+        keeping(code, || keeping(environment, super::settle_generator))?;
+    }
     // SAFETY: It takes two objects.
     unsafe { guarded(ffi::Rf_eval, [code.word(), environment.word()]) }
 }

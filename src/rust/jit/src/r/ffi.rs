@@ -69,6 +69,13 @@ unsafe extern "C" {
         arguments: *const usize,
         result: *mut usize,
     ) -> Option<Sexp>;
+    pub fn rbc_sum(carry: *mut u128, done: usize, x: *const f64, n: usize) -> f64;
+    #[allow(
+        clashing_extern_declarations,
+        reason = "the lifter declares it only for its address"
+    )]
+    pub fn rbc_product(carry: *mut u128, done: usize, x: *const f64, n: usize) -> f64;
+    pub fn rbc_mean(x: *const f64, n: usize) -> f64;
     pub safe fn rbc_r_version() -> c_int;
     pub safe fn rbc_stack_left() -> usize;
 }

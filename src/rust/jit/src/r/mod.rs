@@ -7,6 +7,7 @@ mod build;
 mod environment;
 pub mod ffi;
 mod finalizers;
+mod generator;
 mod guard;
 mod object;
 mod options;
@@ -18,6 +19,7 @@ mod vm;
 pub use build::*;
 pub use environment::{Binding, Content, find, find_function};
 pub use finalizers::{note_users_code, without_finalizers};
+pub use generator::{is_drawing, settle_generator, start_drawing};
 pub use guard::{
     Attempt, Jump, Protected, Signal, eval_quietly, guarded, is_interrupted, process_events,
     quietly,

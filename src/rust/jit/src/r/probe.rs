@@ -4,7 +4,7 @@
 use super::{Binding, Content, Sexp, ffi, finalizers, kind, layout, session, vm};
 
 unsafe extern "C" {
-    fn rbc_mean(x: *const f64, n: usize) -> f64;
+
     fn rbc_covariance(x: *const f64, y: *const f64, n: usize) -> f64;
     safe fn rbc_modulo(x: f64, y: f64) -> f64;
     safe fn rbc_quotient(x: f64, y: f64) -> f64;
@@ -120,7 +120,7 @@ fn computes_as_r(items: &[Sexp]) -> bool {
     // SAFETY: Each vector has at least as many elements as are read.
     let moments = unsafe {
         [
-            rbc_mean(terms.as_ptr(), terms.len()),
+            ffi::rbc_mean(terms.as_ptr(), terms.len()),
             rbc_covariance(x.as_ptr(), y.as_ptr(), x.len().min(y.len())),
         ]
     };

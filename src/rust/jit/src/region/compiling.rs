@@ -25,8 +25,9 @@ const COMPILING_PER_INSTRUCTION: Duration = Duration::from_micros(20);
 /// attempt cost: its compiling, and about this much for its exits.
 const REST_PER_COST: u32 = 40;
 const EXITS_OF_AN_ATTEMPT: Duration = Duration::from_millis(2);
-/// How much compiling a `jit()` may owe.
-const ADVANCE: Duration = Duration::from_millis(25);
+/// How much compiling a `jit()` may owe: for the function that it was given, unless that is long, and otherwise.
+const ADVANCE_FOR_ROOT: Duration = Duration::from_millis(25);
+const ADVANCE: Duration = Duration::from_millis(6);
 const STACK_TO_COMPILE: usize = 512 << 10;
 const MAX_VERSIONS: usize = 6;
 pub(super) const MAX_COMPILATIONS: u32 = 48;
@@ -108,7 +109,12 @@ impl Region {
 
     pub(super) fn has_become_due(&self) -> bool {
         let family = self.unit.family;
-        self.is_warm() && (family.ignores_cost() || family.budget.allows(Instant::now(), ADVANCE))
+        let advance = if family.is_root(self.unit) && self.unit.length() <= ORDINARY_LENGTH {
+            ADVANCE_FOR_ROOT
+        } else {
+            ADVANCE
+        };
+        self.is_warm() && (family.ignores_cost() || family.budget.allows(Instant::now(), advance))
     }
 
     fn is_warm(&self) -> bool {

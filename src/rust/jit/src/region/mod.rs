@@ -176,6 +176,15 @@ impl Region {
         if self.is_off() {
             return self.refusal();
         }
+        if self
+            .unit
+            .family
+            .trial
+            .as_ref()
+            .is_some_and(|trial| trial.is_only_vm)
+        {
+            return Admission::Deferred(0);
+        }
         match self.turn() {
             Turn::Native if !self.versions.borrow().is_empty() => Admission::Granted,
             Turn::Native if self.has_become_due() => {
@@ -317,7 +326,14 @@ impl Region {
                     if stopped.sequel.is_some() {
                         return Ok(Finished::Stopped(stopped));
                     }
+                    // An argument that is the result decides whether that prints, but only as it is forced.
+                    let is_result = self.kind == RegionKind::Function
+                        && stopped
+                            .activations
+                            .iter()
+                            .all(|at| at.unit.returns_after(at.position));
                     if version.sites[run.failed_site as usize].test == Test::Unforced
+                        && !is_result
                         && run.has_done_nothing()
                         && let Some(awaited) = run.take_awaited()
                     {

@@ -3,10 +3,7 @@
 //! Each of R's additions waits for the one before. But their rounding errors are so small that the
 //! exact sum, which can be taken in any order, usually settles which double R ends up with.
 
-unsafe extern "C" {
-    fn rbc_sum(carry: *mut u128, done: usize, numbers: *const f64, count: usize) -> f64;
-    fn rbc_mean(numbers: *const f64, count: usize) -> f64;
-}
+use crate::r::ffi::{rbc_mean, rbc_sum};
 
 /// The total so far, after `done` earlier numbers whose sum is in `carry`. Only a full batch is
 /// followed by more.

@@ -115,6 +115,9 @@ impl Vm {
         }
         let call = self.own_call();
         if function.kind() == kind::BUILTIN {
+            if site.has_dots && self.dots()?.any(|dot| dot.is_empty()) {
+                return self.ask_to_evaluate(ffi::R_MissingArg, Then::Nothing);
+            }
             slot.set(Value::EMPTY);
             if site.callee == Callee::Setter {
                 call.set_bits(layout::ASSIGNMENT_PENDING, layout::ASSIGNMENT_PENDING);
@@ -538,6 +541,7 @@ impl Vm {
     }
 
     /// Frees temporaries whose values R is about to get. They are kept until it has finished.
+    #[inline]
     pub(super) fn consume_for_r(&self, operands: &[rir::Operand]) {
         for &operand in operands {
             let value = self.registers().peek(operand);
@@ -583,8 +587,12 @@ impl Vm {
         let (first, call) = (to.get(), self.own_call());
         let function = call.car().cdr();
         let is_mapping = call.car().print_name().bytes() == b".Internal";
-        let is_plain = !is_mapping || super::primitives::View::length_of(first).is_some();
-        if !first.has_class() && is_plain {
+        let is_plain = if is_mapping {
+            super::primitives::View::length_of(first).is_some()
+        } else {
+            !first.has_class()
+        };
+        if is_plain {
             return Ok(());
         }
         let arguments = if is_mapping {

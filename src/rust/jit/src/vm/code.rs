@@ -55,8 +55,9 @@ pub struct CallSite {
     /// Empty if no argument has a name.
     pub names: Box<[Sexp]>,
     pub has_dots: bool,
-    /// The arguments, if each is a value and they are few.
-    pub operands: Option<Box<[Operand]>>,
+    /// Those that are values, and whether they are all the arguments and few.
+    pub values: Box<[Operand]>,
+    pub is_short: bool,
 }
 
 /// How arguments with these names match the parameters.
@@ -285,6 +286,14 @@ impl CallSite {
             };
             (argument, known)
         });
+        let values = call
+            .arguments
+            .iter()
+            .filter_map(|argument| match argument.1 {
+                rir::Argument::Value(operand) => Some(operand),
+                _ => None,
+            });
+        let values: Box<[_]> = values.collect();
         Some(Self {
             callee: call.callee,
             primitive,
@@ -297,14 +306,8 @@ impl CallSite {
                     .collect(),
                 false => Box::default(),
             },
-            operands: (call.arguments.iter())
-                .map(|argument| match argument.1 {
-                    rir::Argument::Value(operand) if call.arguments.len() <= MOST_OPERANDS => {
-                        Some(operand)
-                    }
-                    _ => None,
-                })
-                .collect(),
+            is_short: values.len() == call.arguments.len() && values.len() <= MOST_OPERANDS,
+            values,
             has_dots: call
                 .arguments
                 .iter()

@@ -14,7 +14,7 @@ use super::code::sexp;
 use super::frame::{Frame, Resume, Role, reserved};
 use super::heap::Scope;
 use super::{Vm, world};
-use crate::r::{Attempt, Sexp, ffi, kind};
+use crate::r::{self, Attempt, Sexp, ffi, kind};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Context(NonNull<usize>);
@@ -341,7 +341,8 @@ impl Vm {
         let frames = &world().frames;
         if !self.contexts.is_deferred {
             let is_only_entered = frames.count() == self.first_frame + 1;
-            if self.contexts.made_until == frames.count() || is_only_entered {
+            // Our handler is also what brings the seed up to date for the others.
+            if (self.contexts.made_until == frames.count() || is_only_entered) && !r::is_drawing() {
                 return Ok(());
             }
             self.start_deferring()?;
@@ -408,6 +409,7 @@ impl Vm {
     /// Gives every frame what R could see of it.
     #[inline]
     pub(super) fn make_contexts(&mut self) -> Attempt<()> {
+        world().heap.settle_generator()?;
         self.stop_deferring();
         if self.contexts.made_until == world().frames.count() {
             return Ok(());
@@ -420,6 +422,7 @@ impl Vm {
 
     /// The same from our handler, under the contexts that R has begun since the call into it.
     pub(super) fn make_deferred_contexts(&mut self) -> Attempt<()> {
+        world().heap.settle_generator()?;
         if self.contexts.is_deferred {
             self.make_environments()?;
             self.contexts.is_deferred = false;

@@ -93,6 +93,14 @@ impl Heap {
         Ok(())
     }
 
+    #[inline(always)]
+    pub fn settle_generator(&self) -> Attempt<()> {
+        match r::is_drawing() {
+            true => r::settle_generator().and_then(|()| self.notice_collection()),
+            false => Ok(()),
+        }
+    }
+
     /// Keeps what R has just made until the instruction ends.
     pub fn adopt(&self, made: Attempt<Sexp>) -> Attempt<Sexp> {
         let object = keep(made?);

@@ -568,7 +568,7 @@ impl Vm {
             Op::CallMethod { to, function, call } => {
                 self.call_method(r.slot(to), function, call)?
             }
-            Op::ForceDots => self.force_dots()?,
+            Op::ForceDots { takes_empty } => self.force_dots(takes_empty)?,
             Op::Special { to } => self.special(r.slot(to), self.own_call())?,
             Op::SpecialIfObject { to, target } => self.special_if_object(r.slot(to), target)?,
             Op::Missing { to, variable } => self.missing(r.slot(to), variable)?,

@@ -95,7 +95,7 @@ impl Vm {
         Ok(())
     }
 
-    /// The sequence is a vector without a class.
+    /// The sequence is a vector.
     pub(super) fn start_map(&mut self, state: Slot) -> Attempt<()> {
         let length =
             View::length_of(self.frame.slot(state).get()).expect("R has any other sequence");

@@ -100,6 +100,20 @@ pub fn classes_of(value: Value) -> Option<Sexp> {
         return classes
             .filter(|classes| classes.kind() == kind::STRING && !classes.has(layout::ALTREP));
     }
+    // R names the class of a call for its function, if that is one of the language's own.
+    let is_syntax = |head: Sexp| {
+        head.kind() == kind::SYMBOL
+            && matches!(
+                head.print_name().bytes(),
+                b"if" | b"while" | b"for" | b"=" | b"<-" | b"(" | b"{"
+            )
+    };
+    if value
+        .of_kind(kind::CALL)
+        .is_some_and(|call| is_syntax(call.car()))
+    {
+        return None;
+    }
     let extents = value
         .as_object()
         .map_or_else(Sexp::null, |object| object.attribute(ffi::R_DimSymbol));

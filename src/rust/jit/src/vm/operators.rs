@@ -254,6 +254,55 @@ fn shape_of(a: View, b: View) -> Option<View> {
     (fits && has_only_shape(shape.value) && is_plain).then_some(shape)
 }
 
+/// The commonest case of all, in loops that the compiler can vectorise.
+#[inline]
+fn on_doubles(operator: Operator, a: View, b: View, shape: View) -> Attempt<Option<Value>> {
+    #[inline(always)]
+    fn fill(result: &mut [f64], a: View, b: View, compute: impl Fn(f64, f64) -> f64) {
+        let (x, y) = (a.double(0), b.double(0));
+        match (a.length, b.length) {
+            (1, _) => result
+                .iter_mut()
+                .zip(b.value.sexp().slice())
+                .for_each(|(to, &y)| *to = compute(x, y)),
+            (_, 1) => result
+                .iter_mut()
+                .zip(a.value.sexp().slice())
+                .for_each(|(to, &x)| *to = compute(x, y)),
+            _ => {
+                let pairs = a.value.sexp().slice().iter().zip(b.value.sexp().slice());
+                result
+                    .iter_mut()
+                    .zip(pairs)
+                    .for_each(|(to, (&x, &y))| *to = compute(x, y));
+            }
+        }
+    }
+    let is_ready = |side: View| {
+        if side.length == 1 {
+            side.is_numeric() && !side.double(0).is_nan()
+        } else {
+            side.kind == kind::DOUBLE && side.value.sexp().is_plain_vector()
+        }
+    };
+    let is_arithmetic = matches!(
+        operator,
+        Operator::Add | Operator::Subtract | Operator::Multiply | Operator::Divide
+    );
+    if !is_arithmetic || shape.length == 1 || !is_ready(a) || !is_ready(b) {
+        return Ok(None);
+    }
+    let result = world().heap.vector(kind::DOUBLE, shape.length)?;
+    match operator {
+        Operator::Add => fill(result.slice_mut(), a, b, |x, y| x + y),
+        Operator::Subtract => fill(result.slice_mut(), a, b, |x, y| x - y),
+        Operator::Multiply => fill(result.slice_mut(), a, b, |x, y| x * y),
+        _ => fill(result.slice_mut(), a, b, |x, y| x / y),
+    }
+    world().heap.copy_attributes(result, shape.value.sexp())?;
+    Ok(Some(Value::object(result)))
+}
+
 /// Any operator on values without a class. `None` leaves it to R.
 pub fn apply_binary(operator: Operator, a: Value, b: Value) -> Attempt<Option<Value>> {
     let (Some(a), Some(b)) = (View::of(a), View::of(b)) else {
@@ -262,6 +311,9 @@ pub fn apply_binary(operator: Operator, a: Value, b: Value) -> Attempt<Option<Va
     let Some(shape) = shape_of(a, b) else {
         return Ok(None);
     };
+    if let Some(result) = on_doubles(operator, a, b, shape)? {
+        return Ok(Some(result));
+    }
     let (left, right) = (usize::from(a.length > 1), usize::from(b.length > 1));
     if let (
         Operator::Compare(relation @ (Relation::Eq | Relation::Ne)),
@@ -447,6 +499,13 @@ fn apply_unary(operator: Unary, x: Value) -> Attempt<Option<Value>> {
         Unary::Log => map_numbers(x, None, f64::ln),
         Unary::Math(0) if x.kind() == kind::DOUBLE => map_numbers(x, None, f64::floor),
         Unary::Math(1) if x.kind() == kind::DOUBLE => map_numbers(x, None, f64::ceil),
+        Unary::Math(index)
+            if matches!(gnur::MATH1_FUNCTIONS[usize::from(index)], "sin" | "cos") =>
+        {
+            map_numbers(x, None, |x| {
+                scalar_function(operator, x).unwrap_or(f64::NAN)
+            })
+        }
         Unary::SeqAlong => View::length_of(x).map_or(Ok(None), sequence_to),
         Unary::SeqLen => x
             .as_whole()

@@ -428,8 +428,11 @@ impl Vm {
     }
 
     /// Forces the first element that has no value, and then runs again.
-    pub(super) fn force_dots(&mut self) -> Flow {
-        match self.dots()?.find(|dot| !dot.value().is_value() && !dot.is_empty()) {
+    pub(super) fn force_dots(&mut self, takes_empty: bool) -> Flow {
+        match self
+            .dots()?
+            .find(|dot| !dot.value().is_value() && !(takes_empty && dot.is_empty()))
+        {
             Some(dot) => self.force_dot(dot, Delivery::AGAIN),
             None => Ok(()),
         }

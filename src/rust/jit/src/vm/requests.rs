@@ -240,6 +240,7 @@ impl Vm {
     #[cold]
     pub(super) fn poll(&mut self) -> Flow {
         self.fuel = PASSES_PER_POLL;
+        world().heap.settle_generator()?;
         self.defer_contexts()?;
         self.ask(Request::new(ffi::rbc_poll, []), Then::Nothing)
     }

@@ -37,6 +37,7 @@ impl Vm {
     fn run_exit_code(&mut self, value: Value) -> Flow {
         let (result, frame) = (self.frame.slot(reserved::DOTS), self.frame);
         result.replace(value).release();
+        world().heap.settle_generator()?;
         let boxed = world().heap.boxed(value)?;
         result.replace(Value::object(boxed).retained()).release();
         let context = frame.context.get().expect("the code is the context's");
@@ -90,7 +91,8 @@ impl Vm {
     }
 
     fn finish_activation(&mut self, value: Value) -> Flow {
-        self.result = world().heap.boxed(value)?;
+        self.result = keep(world().heap.boxed(value)?);
+        r::settle_generator()?;
         value.release();
         Err(Stop::Finished)
     }
@@ -196,6 +198,7 @@ impl Vm {
                 ),
                 _ => (frame, frame.slots.after(frame.code.template.len())),
             };
+            self.ip = self.frame.code.ip(0);
         }
     }
 

@@ -26,7 +26,8 @@ pub struct Counter {
 }
 
 /// Code of other packages is offered only once it has been visited this often.
-const VISITS_TO_FOREIGN_CODE: u32 = 2000;
+const FOREIGN_PASSES: u32 = 2000;
+const FOREIGN_CALLS: u32 = 20_000;
 
 impl Counter {
     pub fn region(&self, frame: &Frame) -> Option<&'static Region> {
@@ -130,7 +131,11 @@ impl Vm {
                     return Ok(None);
                 }
                 if is_new {
-                    counter.waiting.set(VISITS_TO_FOREIGN_CODE);
+                    counter.waiting.set(if checkpoint.is_some() {
+                        FOREIGN_PASSES
+                    } else {
+                        FOREIGN_CALLS
+                    });
                     return Ok(None);
                 }
             }

@@ -87,7 +87,8 @@ impl Frame {
             let binding = environment
                 .binding(self.code.variable_name(variable))
                 .map(|found| found.cell());
-            let cell = binding.filter(|cell| cell.kind() != kind::SYMBOL);
+            let cell = binding
+                .filter(|cell| cell.kind() != kind::SYMBOL && cell.tag() != ffi::R_SeedsSymbol);
             slot.set(cell.map_or(Value::EMPTY, |cell| Value::new(tag::CELL, cell.word())));
         }
         slot.get()
@@ -297,6 +298,7 @@ impl Vm {
                 self.define(environment, symbol, value)?;
                 let cell = frame.variable(variable);
                 if is_passed_by
+                    && cell.tag() == tag::CELL
                     && cell.bits == environment.car().word()
                     && cell.sexp().cdr() == head
                 {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use rir::{Function, Location, Op, Operand, Slot};
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::Vm;
 use super::cache::Cache;
@@ -46,8 +46,8 @@ pub struct Parts {
     pub references_table: Sexp,
     pub range_class: Sexp,
     pub implicit_classes: Sexp,
-    /// The addresses of the routines of stats that run no R code.
-    pub inert_routines: FxHashSet<u64>,
+    /// The routines of stats that run no R code, with their names.
+    pub inert_routines: FxHashMap<Sexp, Sexp>,
     /// Set if R counts the references to a symbol as the VM expects.
     pub counts_symbols: bool,
 }
@@ -73,8 +73,8 @@ symbols! {
     definition_variable ".GenericDefEnv" sort_list "sort.list" drop "drop" exact "exact" na_rm "na.rm"
     target ".target" defined ".defined" next_method ".nextMethod" methods_variable ".Methods"
     all_methods ".AllMTable" signature ".SigArgs" signature_length ".SigLength" generic "generic"
-    missing "missing" eval "eval" visible "visible" at "@" x "X" dot_call ".Call" exports "exports"
     library "library" load_namespace "loadNamespace"
+    c "c" missing "missing" eval "eval" visible "visible" at "@" x "X" dot_call ".Call" exports "exports"
 }
 
 static WORLD: AtomicPtr<World> = AtomicPtr::new(std::ptr::null_mut());
@@ -160,11 +160,12 @@ fn assemble(parts: Sexp, keeper: Keeper) -> Attempt<Option<World>> {
             ffi::R_UnboundValue
         },
         implicit_classes: part("implicit_classes"),
-        inert_routines: part("inert_routines")
-            .items()
-            .iter()
-            .map(|routine| routine.word())
-            .collect(),
+        inert_routines: std::iter::zip(
+            part("inert_routines").items(),
+            part("inert_routines").names().items(),
+        )
+        .map(|(&routine, &name)| (routine, name))
+        .collect(),
         counts_symbols: unused.references() == 1,
     };
     Ok(Some(World {

@@ -80,8 +80,17 @@ impl Builder<'_> {
     }
 
     pub fn add_dots(&mut self) -> Option<()> {
-        if !self.innermost_open()?.has_function() {
-            self.emit(Op::ForceDots);
+        let takes_empty = match self.innermost_open()?.callee {
+            Callee::Primitive(name) => Some(matches!(
+                self.source.name(name),
+                "rep" | "round" | "signif" | "log"
+            )),
+            Callee::Internal(_) => Some(false),
+            Callee::Subset(_) | Callee::Subassign(_) => Some(true),
+            _ => None,
+        };
+        if let Some(takes_empty) = takes_empty {
+            self.emit(Op::ForceDots { takes_empty });
         }
         self.add(Argument::Dots)
     }

@@ -79,9 +79,55 @@ pub fn attr(values: &[Value]) -> Attempt<Option<Value>> {
 }
 
 pub fn class(values: &[Value]) -> Attempt<Option<Value>> {
-    about(values, |x| {
-        x.has_class().then(|| shared(stored(x, ffi::R_ClassSymbol)))
+    about(values, |x| match classes_of(x)?.items() {
+        _ if x.has_class() => Some(shared(stored(x, ffi::R_ClassSymbol))),
+        _ if !stored(x, ffi::R_DimSymbol).is_null() => None,
+        // An integer dispatches on "numeric" too, and a double on "double" first.
+        &[_, numeric] if x.kind() == kind::DOUBLE => Some(Value::string(numeric)),
+        classes => Some(Value::string(classes[0])),
     })
+}
+
+pub fn type_of(values: &[Value]) -> Attempt<Option<Value>> {
+    unsafe extern "C" {
+        /// It gives a string that R keeps, and warns only of a type that it does not know.
+        safe fn Rf_type2str(kind: u32) -> Sexp;
+    }
+    about(values, |x| {
+        (x.kind() <= kind::RAW).then(|| Value::string(Rf_type2str(x.kind())))
+    })
+}
+
+pub fn lengths(values: &[Value]) -> Attempt<Option<Value>> {
+    let list = values
+        .first()
+        .filter(|list| !list.has_attributes())
+        .and_then(|&list| View::of(list));
+    let list = list.filter(|list| {
+        list.kind == kind::LIST && matches!(values, [_, flag] if flag.as_flag().is_some())
+    });
+    let length =
+        |item: Value| i32::try_from(View::length_of(item).filter(|_| !item.has_class())?).ok();
+    let lengths: Option<smallvec::SmallVec<[_; 32]>> = list.and_then(|list| {
+        (0..list.length)
+            .map(|at| length(list.element(at)))
+            .collect()
+    });
+    lengths.map_or(Ok(None), |lengths| super::vectors::integers(&lengths))
+}
+
+/// `.row_names_info(x, 2L)`.
+pub fn row_count(values: &[Value]) -> Attempt<Option<Value>> {
+    let &[x, which] = values else {
+        return Ok(None);
+    };
+    let names = stored(x, ffi::R_RowNamesSymbol);
+    Ok((which.as_whole() == Some(2)).then(|| {
+        match (names.kind() == kind::INTEGER).then(|| names.slice::<i32>()) {
+            Some(&[crate::r::NA_INTEGER, count]) => Value::integer(count.wrapping_abs()),
+            _ => Value::count(names.length()),
+        }
+    }))
 }
 
 pub fn old_class(values: &[Value]) -> Attempt<Option<Value>> {

@@ -301,7 +301,9 @@ impl Vm {
         else {
             return false;
         };
-        world().parts.inert_routines.contains(&routine.bits)
+        routine
+            .as_object()
+            .is_some_and(|routine| world().parts.inert_routines.contains_key(&routine))
             && !arguments.iter().any(|value| value.has_class())
     }
 }

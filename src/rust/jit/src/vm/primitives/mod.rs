@@ -2,8 +2,10 @@
 //! can be called without frames, and may have Rust do its commonest cases.
 
 mod attributes;
+mod draws;
 mod frames;
 mod numbers;
+mod setters;
 mod table;
 mod text;
 mod vectors;
@@ -16,7 +18,6 @@ use smallvec::SmallVec;
 
 use super::code::{CallSite, MOST_OPERANDS};
 use super::dispatch::Choice;
-use super::frame::Argument;
 use super::heap::ListBuilder;
 use super::operators::Operator;
 use super::value::{Place, Value};
@@ -32,6 +33,8 @@ pub struct Primitive {
     pub is_visible: Option<bool>,
     /// Whether it may call the closures that it is given, or that its caller has.
     pub calls_back: bool,
+    draws: bool,
+    locks: bool,
     reach: Reach,
     native: Option<Native>,
 }
@@ -42,7 +45,7 @@ enum Reach {
     Never,
     /// If an argument has a class.
     Classes,
-    /// If an argument has a class, or an element of one that is a list has.
+    /// If an argument has a class, or an element of one that is a list has. Rust's function checks that.
     Elements,
     /// If its first argument has a method for it.
     Generic,
@@ -132,6 +135,8 @@ impl Primitives {
                 function: row.function,
                 is_visible: (row.evaluation < 200).then_some(row.evaluation < 100),
                 calls_back: table::CALLING_BACK.contains(&&*text),
+                draws: table::DRAWING.contains(&&*text),
+                locks: text.starts_with("lock"),
                 reach,
                 native,
             }));
@@ -297,13 +302,21 @@ impl Vm {
     /// Has Rust do a call whose arguments need no dispatch, and says whether it has.
     #[inline]
     pub(super) fn apply_at_once(&mut self, to: Slot, site: &CallSite) -> Attempt<bool> {
-        let (Some(primitive), Some(operands)) = (site.primitive, site.operands.as_deref()) else {
+        let is_simple = |primitive: &&Primitive| {
+            matches!(primitive.native, Some(Native::Values(_) | Native::Named(_)))
+        };
+        let (Some(primitive), operands) = (
+            site.primitive.filter(is_simple).filter(|_| site.is_short),
+            &*site.values,
+        ) else {
             return Ok(false);
         };
         let (registers, mut buffer) = (self.registers(), [Value::EMPTY; MOST_OPERANDS]);
         for (value, &operand) in buffer.iter_mut().zip(operands) {
             *value = registers.peek(operand);
-            if !value.is_value() || primitive.reach != Reach::Never && value.has_class() {
+            if !value.is_value()
+                || value.has_class() && !matches!(primitive.reach, Reach::Never | Reach::Elements)
+            {
                 return Ok(false);
             }
         }
@@ -335,28 +348,23 @@ impl Vm {
             self.registers(),
             self.frame.slot(to),
         );
-        let operands = site
-            .arguments
+        let mut values: SmallVec<[Value; 8]> = site
+            .values
             .iter()
-            .filter_map(|(argument, _)| match argument {
-                rir::Argument::Value(operand) => Some(*operand),
-                _ => None,
-            });
-        let mut values: SmallVec<[Value; 8]> = SmallVec::new();
-        operands
-            .clone()
-            .for_each(|operand| values.push(registers.peek(operand)));
+            .map(|&operand| registers.peek(operand))
+            .collect();
         if !values.iter().all(|value| value.is_value()) {
-            values = operands
-                .clone()
-                .map(|operand| self.fetch_in_turn(operand))
+            values = site
+                .values
+                .iter()
+                .map(|&operand| self.fetch_in_turn(operand))
                 .collect::<Attempt<_>>()?;
         }
         let mut names: SmallVec<[Sexp; 8]> = SmallVec::new();
         if site.has_dots {
             (names, values) = self.with_dots(site, values)?;
         }
-        operands.for_each(|operand| self.consume_for_r(&[operand]));
+        self.consume_for_r(&site.values);
         let names = if site.has_dots {
             &names[..]
         } else {
@@ -371,11 +379,6 @@ impl Vm {
         match (site.callee, site.primitive) {
             (Callee::Subset(bracket), _) => self.subset_values(bracket, to, &operands),
             (Callee::Subassign(bracket), _) => self.subassign_values(bracket, to, &operands),
-            (_, Some(primitive)) if site.has_dots && primitive.object.kind() == kind::BUILTIN && values.iter().any(|value| value.is_missing()) => {
-                let given = operands.named().map(|(name, value)| Argument::new(name, value.retained(), None));
-                let arguments = self.push_row(given, &[])?;
-                self.apply_forced(to, primitive.object, operands.call, arguments, true)
-            }
             // `apply_at_once` has tried Rust's function.
             (
                 _,
@@ -385,7 +388,7 @@ impl Vm {
                         ..
                     },
                 ),
-            ) if site.operands.is_some()
+            ) if site.is_short
                 && !primitive.object.has(layout::TRACE)
                 && !values.iter().any(|value| value.has_class()) =>
             {
@@ -408,7 +411,13 @@ impl Vm {
         for (argument, known) in &site.arguments {
             if *argument == rir::Argument::Dots {
                 names.extend(dots.map(|dot| dot.name()));
-                values.extend(dots.map(|dot| if dot.is_empty() { Value::object(ffi::R_MissingArg) } else { dot.value() }));
+                values.extend(dots.map(|dot| {
+                    if dot.is_empty() {
+                        Value::object(ffi::R_MissingArg)
+                    } else {
+                        dot.value()
+                    }
+                }));
             } else {
                 names.push(known.name);
                 values.extend(others.next());
@@ -476,7 +485,10 @@ impl Vm {
             },
             false => true,
         };
-        let result = match primitive.native.filter(|_| is_default && tries_native) {
+        let result = match primitive
+            .native
+            .filter(|_| (is_default || primitive.reach == Reach::Elements) && tries_native)
+        {
             Some(Native::Values(native)) if operands.names.is_empty() => native(operands.values)?,
             Some(Native::Named(native)) => native(operands)?,
             Some(Native::Control(native)) if operands.names.is_empty() => {
@@ -525,6 +537,13 @@ impl Vm {
             {
                 Choice::ForR
             }
+            // c() drops these before it calls a method.
+            Reach::Generic
+                if primitive.name == world().symbols.c
+                    && others.iter().any(|value| value.is_null()) =>
+            {
+                Choice::ForR
+            }
             Reach::Generic | Reach::Operator if is_passed_by() => Choice::Default,
             Reach::Generic => self.choose_for_primitive(primitive.name, first)?,
             Reach::Operator if others.len() < 2 => {
@@ -566,12 +585,23 @@ impl Vm {
             _ => !is_default,
         };
         // A .Call() cannot call back without an environment, and may be measuring the closure.
-        let has_environment = || operands.values.iter().any(|value| value.kind() == kind::ENVIRONMENT);
-        if runs_code && primitive.calls_back && (primitive.name != world().symbols.dot_call || has_environment()) {
+        let has_environment = || {
+            operands
+                .values
+                .iter()
+                .any(|value| value.kind() == kind::ENVIRONMENT)
+        };
+        if runs_code
+            && primitive.calls_back
+            && (primitive.name != world().symbols.dot_call || has_environment())
+        {
             let frame = Value::object(self.expose()?);
             self.lend_closures(operands.values.iter().copied().chain([frame]))?;
         }
-        if primitive.name.print_name().bytes().starts_with(b"lock") {
+        if primitive.draws {
+            world().heap.settle_generator()?;
+        }
+        if primitive.locks {
             frames::box_variables(operands.values)?;
         }
         let list = match primitive.object.kind() {

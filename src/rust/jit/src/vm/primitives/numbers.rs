@@ -54,8 +54,69 @@ fn summarised(operands: &Operands) -> Option<impl Iterator<Item = View> + Clone>
         .then(|| given.filter_map(|(_, value)| View::of(value)))
 }
 
-/// R adds doubles in a wider type, so only a sum that cannot be rounded is done here.
+/// The only argument, if it is a short vector of doubles.
+fn only_doubles(values: &[Value]) -> Option<&'static [f64]> {
+    let vector = only(values)?
+        .of_kind(kind::DOUBLE)
+        .filter(|vector| vector.is_plain_vector())?;
+    Some(vector.slice()).filter(|numbers| (1..=LONGEST).contains(&numbers.len()))
+}
+
+/// `fold` takes room for a long double, how many numbers it has had before, and these.
+fn accumulate(
+    operands: &Operands,
+    fold: unsafe extern "C" fn(*mut u128, usize, *const f64, usize) -> f64,
+) -> Option<Value> {
+    let numbers = only_doubles(operands.values).filter(|_| operands.names.is_empty())?;
+    // SAFETY: See above.
+    let total = unsafe { fold(&mut 0, 0, numbers.as_ptr(), numbers.len()) };
+    total.is_finite().then(|| Value::double(total))
+}
+
+pub fn product(operands: &Operands) -> Attempt<Option<Value>> {
+    Ok(accumulate(operands, ffi::rbc_product))
+}
+
+pub fn mean(values: &[Value]) -> Attempt<Option<Value>> {
+    // SAFETY: It reads that many numbers.
+    let mean = only_doubles(values)
+        .map(|numbers| unsafe { ffi::rbc_mean(numbers.as_ptr(), numbers.len()) });
+    Ok(mean.filter(|mean| mean.is_finite()).map(Value::double))
+}
+
+pub fn round(values: &[Value]) -> Attempt<Option<Value>> {
+    let doubles = only(values).filter(|x| x.kind() == kind::DOUBLE);
+    doubles.map_or(Ok(None), |x| {
+        operators::map_numbers(x, None, f64::round_ties_even)
+    })
+}
+
+pub fn which_extreme(values: &[Value], is_max: bool) -> Attempt<Option<Value>> {
+    let x = only(values)
+        .filter(|x| !x.has_attributes())
+        .and_then(short)
+        .filter(|x| x.is_numeric());
+    let numbers = x
+        .into_iter()
+        .flat_map(|x| (0..x.length).map(move |at| (at, x.double(at))));
+    let better = |best: (usize, f64), next: (usize, f64)| {
+        if next.1 != best.1 && (next.1 > best.1) == is_max {
+            next
+        } else {
+            best
+        }
+    };
+    Ok(numbers
+        .filter(|number| !number.1.is_nan())
+        .reduce(better)
+        .map(|best| Value::count(best.0 + 1)))
+}
+
+/// R adds in a wider type, so several arguments are added here only if nothing can be rounded.
 pub fn sum(operands: &Operands) -> Attempt<Option<Value>> {
+    if let Some(total) = accumulate(operands, ffi::rbc_sum) {
+        return Ok(Some(total));
+    }
     let Some(parts) = summarised(operands) else {
         return Ok(None);
     };

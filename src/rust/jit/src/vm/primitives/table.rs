@@ -5,10 +5,11 @@ use rustc_hash::FxHashMap;
 
 use super::Native::{self, Control, Named, Values};
 use super::Reach::{self, Always, Classes, Elements, Generic, Never};
-use super::{attributes, frames, numbers, text, vectors};
-use crate::r::kind;
+use super::{attributes, draws, frames, numbers, setters, text, vectors};
+use crate::r::{ffi, kind};
 use crate::vm::Vm;
 use crate::vm::operators::Operator;
+use crate::vm::value::Value;
 
 pub const CALLING_BACK: [&str; 10] = [
     ".Call",
@@ -23,6 +24,8 @@ pub const CALLING_BACK: [&str; 10] = [
     "do.call",
 ];
 
+pub const DRAWING: [&str; 3] = [".Call", "sample", "sample2"];
+
 /// The functions that are left to R, by when they may run R code.
 #[rustfmt::skip]
 const BY_REACH: [(Reach, &str); 5] = [
@@ -33,7 +36,7 @@ const BY_REACH: [(Reach, &str); 5] = [
         globalenv interactive proc.time Sys.time identical new.env parent.env shortRowNames copyDFattr
         islistfactor asCharacterFactor getOption getRegisteredNamespace isRegisteredNamespace isNamespaceEnv
         formals body environmentName environmentIsLocked .isMethodsDispatchOn stdin stdout stderr Encoding
-        as.call l10n_info Sys.getenv Sys.getlocale tryWrap wrap_meta is.vector inherits
+        as.call l10n_info getConnection Sys.getenv Sys.getlocale tryWrap wrap_meta is.vector inherits
     "),
     (Classes, "
         : %*% all any abs floor ceiling sqrt sign trunc exp expm1 log1p log log2 log10 round signif cos sin tan
@@ -78,6 +81,10 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         ("invisible", Values(vectors::identity)),
         ("list", Named(vectors::list)),
         ("c", Named(vectors::c)),
+        ("baseenv", Values(|values| Ok(values.is_empty().then(|| Value::object(ffi::R_BaseEnv))))),
+        ("emptyenv", Values(|values| Ok(values.is_empty().then(|| Value::object(ffi::R_EmptyEnv))))),
+        ("unique", Values(vectors::unique)),
+        ("rep_len", Values(vectors::rep_len)),
         ("vector", Values(vectors::vector)),
         ("unlist", Values(vectors::unlist)),
         ("rep", Values(vectors::rep)),
@@ -101,8 +108,23 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         ("is.atomic", Values(attributes::is_atomic)),
         ("is.vector", Values(attributes::is_vector)),
         ("isS4", Values(attributes::is_s4)),
+        ("typeof", Values(attributes::type_of)),
+        ("lengths", Values(attributes::lengths)),
+        ("shortRowNames", Values(attributes::row_count)),
+        ("unclass", Values(setters::unclass)),
+        ("attr<-", Named(setters::attr)),
+        ("class<-", Named(|operands| setters::set(operands, ffi::R_ClassSymbol))),
+        ("oldClass<-", Named(|operands| setters::set(operands, ffi::R_ClassSymbol))),
+        ("names<-", Named(|operands| setters::set(operands, ffi::R_NamesSymbol))),
 
+        (".Call", Control(draws::call)),
+        ("sample", Values(draws::sample)),
         ("!", Values(numbers::not)),
+        ("mean", Values(numbers::mean)),
+        ("prod", Named(numbers::product)),
+        ("round", Values(numbers::round)),
+        ("which.min", Values(|values| numbers::which_extreme(values, false))),
+        ("which.max", Values(|values| numbers::which_extreme(values, true))),
         ("abs", Values(numbers::abs)),
         ("sum", Named(numbers::sum)),
         ("min", Named(|operands| numbers::extreme(operands, false))),
@@ -124,6 +146,9 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
 
         ("as.character", Values(text::as_character)),
         ("nchar", Values(text::nchar)),
+        ("startsWith", Values(|values| text::has_affix(values, <[u8]>::starts_with))),
+        ("endsWith", Values(|values| text::has_affix(values, <[u8]>::ends_with))),
+        ("utf8ToInt", Values(text::code_points)),
         ("nzchar", Values(text::nzchar)),
         ("substr", Values(text::substr)),
         ("paste", Values(|values| text::paste(values, true))),
@@ -156,6 +181,8 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
     let type_tests = type_tests! {
         "is.null" NULL, "is.logical" LOGICAL, "is.double" DOUBLE, "is.character" STRING, "is.call" CALL,
         "is.list" LIST | PAIRLIST, "is.function" CLOSURE | BUILTIN | SPECIAL, "is.environment" ENVIRONMENT,
+        "is.pairlist" PAIRLIST | NULL, "is.symbol" SYMBOL, "is.name" SYMBOL, "is.complex" COMPLEX, "is.raw" RAW,
+        "is.expression" EXPRESSION, "is.language" SYMBOL | CALL | EXPRESSION,
     };
     let names = BY_REACH.iter().flat_map(|(reach, names)| names.split_whitespace().map(|name| (name, (*reach, None))));
     let mut rows: FxHashMap<_, _> = names.collect();

@@ -5,7 +5,7 @@ use std::io::Write;
 use smallvec::SmallVec;
 
 use super::View;
-use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind};
+use crate::r::{Attempt, Setting, Sexp, ffi, kind};
 use crate::vm::heap::{Scope, fill_item};
 use crate::vm::value::Value;
 use crate::vm::world;
@@ -25,10 +25,35 @@ fn string(text: &[u8]) -> Attempt<Option<Value>> {
 }
 
 pub fn as_character(values: &[Value]) -> Attempt<Option<Value>> {
-    Ok(values
+    Ok(match *values {
+        [x] if x.kind() == kind::SYMBOL => Some(Value::string(x.sexp().print_name())),
+        [x] if x.kind() == kind::STRING && !x.has_attributes() => Some(x),
+        _ => None,
+    })
+}
+
+pub fn has_affix(values: &[Value], test: fn(&[u8], &[u8]) -> bool) -> Attempt<Option<Value>> {
+    Ok(match *values {
+        [x, affix] => ascii(x)
+            .zip(ascii(affix))
+            .map(|(x, affix)| Value::logical(test(x, affix))),
+        _ => None,
+    })
+}
+
+pub fn code_points(values: &[Value]) -> Attempt<Option<Value>> {
+    let text = values
         .first()
-        .copied()
-        .filter(|x| values.len() == 1 && x.kind() == kind::STRING && !x.has_attributes()))
+        .and_then(|&x| ascii(x))
+        .filter(|text| text.len() <= LONGEST);
+    text.map_or(Ok(None), |text| {
+        super::vectors::integers(
+            &text
+                .iter()
+                .map(|&byte| byte.into())
+                .collect::<SmallVec<[_; 32]>>(),
+        )
+    })
 }
 
 pub fn nchar(values: &[Value]) -> Attempt<Option<Value>> {
@@ -66,12 +91,18 @@ pub fn substr(values: &[Value]) -> Attempt<Option<Value>> {
 fn append(text: &mut Vec<u8>, part: View, index: usize) -> Option<()> {
     match part.kind {
         kind::STRING if part.item(index).is_ascii() => text.extend(part.item(index).bytes()),
-        // R writes a rounder number with an exponent if that is shorter.
-        kind::INTEGER
-            if part.int(index) != NA_INTEGER
-                && (part.int(index) % 10_000 != 0 || part.int(index) == 0) =>
-        {
-            write!(text, "{}", part.int(index)).ok()?;
+        // R writes a rounder number with an exponent if that is shorter, or if an option says so.
+        kind::INTEGER | kind::DOUBLE => {
+            let number = Value::double(part.double(index))
+                .as_whole()
+                .filter(|&number| number % 10_000 != 0 || number == 0)?;
+            let is_unpenalised = || {
+                Value::of(Setting::ExponentPenalty.value())
+                    .as_whole()
+                    .is_some_and(|penalty| penalty >= 0)
+            };
+            (part.kind == kind::INTEGER || is_unpenalised())
+                .then(|| write!(text, "{number}").ok())??;
         }
         _ => return None,
     }

@@ -11,6 +11,7 @@ use crate::vm::world;
 /// R's call costs little beside work on more elements than this.
 const LONGEST: usize = 256;
 
+#[inline(always)]
 fn plain(x: Value) -> Option<View> {
     View::of(x).filter(|_| !x.has_attributes())
 }
@@ -70,9 +71,17 @@ fn write(to: Sexp, at: usize, part: View) -> Attempt<()> {
 
 /// Joins vectors without attributes, unless a number would become a string.
 fn join(values: impl Iterator<Item = Value> + Clone) -> Attempt<Option<Sexp>> {
+    if values.clone().any(Value::has_attributes) {
+        Ok(None)
+    } else {
+        join_elements(values)
+    }
+}
+
+fn join_elements(values: impl Iterator<Item = Value> + Clone) -> Attempt<Option<Sexp>> {
     let (mut kinds, mut length) = (0u32, 0);
     for value in values.clone() {
-        let Some(part) = plain(value) else {
+        let Some(part) = View::of(value) else {
             return Ok(None);
         };
         (kinds, length) = (kinds | 1 << part.kind, length + part.length);
@@ -107,14 +116,46 @@ pub fn c(operands: &Operands) -> Attempt<Option<Value>> {
             && (b"recursive".starts_with(text) || b"use.names".starts_with(text))
             && text.len() > 1
     };
-    let is_scalar = |value: &Value| value.is_unboxed_number() || value.tag() == tag::STRING;
-    if !operands.names.is_empty()
-        && (operands.names.iter().any(is_option) || !operands.values.iter().all(is_scalar))
-    {
+    if operands.names.iter().any(is_option) {
         return Ok(None);
     }
-    join(operands.values.iter().copied())?
-        .map_or(Ok(None), |joined| with_names(joined, operands.names))
+    if operands.names.is_empty() && !operands.values.iter().any(|value| value.has_attributes()) {
+        return Ok(join(operands.values.iter().copied())?.map(Value::of));
+    }
+    // Each name is an argument's own, or that of an element, and never made of both.
+    let mut names: SmallVec<[Sexp; 16]> = SmallVec::new();
+    for (name, value) in operands.named() {
+        let (attributes, length) = (
+            value.as_object().map_or_else(Sexp::null, Sexp::attributes),
+            View::length_of(value),
+        );
+        match length.filter(|&length| length > 0 && names.len() + length <= LONGEST) {
+            Some(length) if attributes.is_null() && name.is_null() => {
+                names.extend(std::iter::repeat_n(ffi::R_BlankString, length))
+            }
+            Some(1) if attributes.is_null() && value.kind() != kind::LIST => {
+                names.push(name.print_name())
+            }
+            Some(length)
+                if name.is_null()
+                    && attributes.tag() == ffi::R_NamesSymbol
+                    && attributes.cdr().is_null()
+                    && attributes.car().items().len() == length =>
+            {
+                names.extend_from_slice(attributes.car().items());
+            }
+            _ => return Ok(None),
+        }
+    }
+    let Some(joined) = join_elements(operands.values.iter().copied())? else {
+        return Ok(None);
+    };
+    world().heap.append_attribute(
+        joined,
+        ffi::R_NamesSymbol,
+        world().heap.items(kind::STRING, &names)?,
+    )?;
+    Ok(Some(Value::object(joined)))
 }
 
 pub fn unlist(values: &[Value]) -> Attempt<Option<Value>> {
@@ -183,6 +224,40 @@ pub fn rep(values: &[Value]) -> Attempt<Option<Value>> {
     }
 }
 
+pub fn rep_len(values: &[Value]) -> Attempt<Option<Value>> {
+    match *values {
+        [x, _] if plain(x).is_some_and(|x| x.length == 1) => rep(values),
+        _ => Ok(None),
+    }
+}
+
+/// Of a few integers, or ASCII strings.
+pub fn unique(values: &[Value]) -> Attempt<Option<Value>> {
+    let &[x, incomparables, from_last, most] = values else {
+        return Ok(None);
+    };
+    let is_usual = most.as_number().is_some_and(|most| {
+        most.is_nan() || Some(most) >= View::length_of(x).map(|length| length as f64)
+    }) && incomparables.as_flag() == Some(false)
+        && from_last.as_flag() == Some(false);
+    let is_known = |x: &View| {
+        x.kind == kind::INTEGER
+            || x.kind == kind::STRING && (0..x.length).all(|at| x.item(at).is_ascii())
+    };
+    let Some(x) = plain(x)
+        .filter(|x| is_usual && (1..=32).contains(&x.length))
+        .filter(is_known)
+    else {
+        return Ok(None);
+    };
+    let elements = (0..x.length).map(|at| x.element(at)).enumerate();
+    let firsts: SmallVec<[_; 32]> = elements
+        .filter(|&(at, element)| (0..at).all(|before| x.element(before) != element))
+        .map(|found| found.1)
+        .collect();
+    Ok(join_elements(firsts.iter().copied())?.map(Value::of))
+}
+
 pub fn as_vector(values: &[Value]) -> Attempt<Option<Value>> {
     let &[x, mode] = values else {
         return Ok(None);
@@ -234,8 +309,10 @@ pub fn position(values: &[Value]) -> Attempt<Option<Value>> {
         return Ok(None);
     };
     let is_short = |(x, table): &(View, View)| x.length == 1 || x.length * table.length <= LONGEST;
-    let is_known =
-        incomparables.is_null() && matches!(otherwise.tag(), tag::INTEGER | tag::LOGICAL);
+    let is_known = !x.has_class()
+        && !table.has_class()
+        && incomparables.is_null()
+        && matches!(otherwise.tag(), tag::INTEGER | tag::LOGICAL);
     let Some((x, table)) = View::of(x)
         .zip(View::of(table))
         .filter(is_short)
@@ -259,7 +336,7 @@ pub fn position(values: &[Value]) -> Attempt<Option<Value>> {
     integers(&found)
 }
 
-fn integers(numbers: &[i32]) -> Attempt<Option<Value>> {
+pub fn integers(numbers: &[i32]) -> Attempt<Option<Value>> {
     Ok(Some(match *numbers {
         [only] => Value::integer(only),
         _ => Value::object(world().heap.numbers(kind::INTEGER, numbers)?),

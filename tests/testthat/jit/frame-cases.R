@@ -1,0 +1,138 @@
+# Calls, promises, frames and dispatch, which the VM does without R until R looks.
+
+# A case whose `code` runs in a loop, with what `setup` defines around it.
+looped <- function(name, setup, code) {
+  parts <- list(setup = substitute(setup), code = substitute(code))
+  case(name, eval(bquote(where = parts, function() {
+    .(setup)
+    list(f = function(n) {
+      total <- 0
+      for (k in seq_len(200L)) total <- total + k
+      out <- list()
+      for (i in seq_len(n)) out[[i]] <- tryCatch(.(code), error = function(e) list(conditionMessage(e), conditionCall(e)))
+      out
+    }, calls = list(list(40L)))
+  })))
+}
+
+looped("frames/calls-and-parents", {
+  inner <- function(...) list(sys.call(), sys.call(-1), match.call(), nargs(), sys.function(-1)(0, 0), ls(parent.frame()))
+  outer <- function(a, b = a) { z <- 1; if (a > 0) inner(a, k = b + z) else "none" }
+}, outer(i))
+
+looped("frames/order-of-variables", {
+  g <- function(b, a = 2, ...) { z <- 1; h <- function() NULL; y <- b; z <- 3; names(as.list(environment())) }
+}, g(i, k = 1))
+
+looped("frames/closures-that-are-made-late", {
+  g <- function(use) { v <- 1; h <- function() v <<- v + 1; k <- function() 0; if (use) h(); k <- v; c(k, exists("h")) }
+}, g(i %% 2 == 0))
+
+looped("frames/changed-from-outside", {
+  poke <- function(how) switch(how, assign("c", function(...) "mine", parent.frame()), rm("v", envir = parent.frame()), NULL)
+  v <- "outer"
+  g <- function(how) { v <- "inner"; first <- c(v, 1); poke(how); list(first, c(v, 2)) }
+}, g(i %% 3 + 1))
+
+looped("frames/on-exit", {
+  log <- character()
+  g <- function(x) {
+    on.exit(log <<- c(log, format(returnValue("none"))))
+    on.exit(if (x %% 5 == 0) return("late"), add = TRUE)
+    if (x %% 3 == 0) stop("three")
+    invisible(x)
+  }
+}, withVisible(g(i)))
+
+looped("frames/a-handler-sees-a-primitive's-callers", {
+  g <- function(x) { y <- x - 20; h(y) }
+  h <- function(z) as.integer(c("1", "x")[1 + (z > 0)]) + sqrt(c(z, 1))
+  seen <- list()
+  look <- function(w) {
+    seen[[length(seen) + 1L]] <<- unlist(lapply(sys.frames(), function(frame) frame$y))
+    invokeRestart("muffleWarning")
+  }
+}, withCallingHandlers(g(i), warning = look))
+
+looped("promises/missing-and-substitute", {
+  g <- function(a, b = a, ...) list(missing(a), missing(b), substitute(a), substitute(b), ...length(), ...names())
+  h <- function(p, ...) g(p, , ...)
+}, list(h(), h(i + 1, k = stop("unused"), 2), g(b = i)))
+
+looped("promises/empty-elements-of-dots", {
+  pick <- function(x, ...) x[...]
+  join <- function(...) c(...)
+  grid <- matrix(1:6, 2L)
+}, list(pick(grid, , 2), pick(grid, 1, ), if (i > 30) join(1, , 2)))
+
+looped("promises/interrupted-and-recursive", {
+  twice <- function(x) { try(x, silent = TRUE); suppressWarnings(x) }
+  itself <- function(x = x) x
+  tries <- 0
+}, if (i %% 2 == 0) itself() else twice(if ((tries <<- tries + 1) %% 4 == 1) stop("once") else tries))
+
+looped("promises/outlive-their-frames", {
+  later <- function(x) function() x
+  g <- function(v) { kept <- later(v * 2); v <- v + 1; kept }
+}, g(i)())
+
+looped("promises/return-through-handlers", {
+  g <- function(x) { tryCatch(suppressWarnings(if (x > 20) return("early")), finally = cat(x, "")); "late" }
+  h <- function(x) { lapply(1:3, function(j, leave) leave, if (x %% 2 == 0) return(x)); 0 }
+}, list(g(i), h(i)))
+
+looped("promises/visibility", {
+  same <- function(x) x
+  quiet <- function() invisible(1:3)
+}, c(withVisible(same(quiet()))$visible, withVisible((quiet()))$visible, withVisible(v <- 1:20)$visible))
+
+looped("dispatch/variables-of-methods", {
+  show <- function(x, ...) UseMethod("show")
+  show.a <- function(x, ..., extra = 0) { x <- "changed"; c(list(.Generic, .Class), NextMethod()) }
+  show.b <- function(x, ...) c(list(.Class, class(x), sys.call()), NextMethod(more = 1))
+  show.default <- function(x, ...) list(list(...), .Class, match.call())
+}, list(show(structure(i, class = c("z", "a", "b")), extra = 2), show(matrix(i)), show(quote(if (a) b))))
+
+looped("dispatch/operators-and-subscripts", {
+  Ops.m <- function(e1, e2) list(.Generic, .Method, nargs(), unclass(NextMethod()))
+  `[.m` <- function(x, i, ...) structure(NextMethod(), class = "m", call = sys.call())
+  `[<-.m` <- function(x, i, value) { value <- value * 2; NextMethod() }
+  `$.m` <- function(x, name) name
+  length.m <- function(x) 99L
+  m <- structure(1:3, class = "m")
+}, { m[2] <- i; list(m + 1, 2 > m, -m, m == m, m[-1], m$field, length(m), rev(m)) })
+
+looped("dispatch/a-method-comes-and-goes", {
+  name <- function(x) UseMethod("name")
+  name.default <- function(x) "default"
+  here <- function() environment(name)
+}, {
+  if (i == 10) assign("name.integer", function(x) "integer", here())
+  if (i == 20) name.integer <- function(x) "local"
+  if (i == 30) { rm("name.integer"); rm("name.integer", envir = here()) }
+  name(i)
+})
+
+looped("eval/scopes-and-frames", {
+  rates <- list(a = 1, c = 2)
+  code <- quote(list(a + c(c, i), sys.call(), identical(parent.frame(), environment()), nargs()))
+  g <- function(i) list(with(rates, a * i + c), eval(code, rates), local({ for (j in 1:3) i <- i + j; i }), i)
+}, g(i))
+
+looped("eval/base-names-that-come-to-be-hidden", {
+  code <- quote(if (T) pi + 1)
+}, eval(code, if (i > 35) list(pi = 3, `+` = `-`) else list(k = 1)))
+
+looped("eval/jumps-and-errors", {
+  g <- function(x) { for (j in 1:3) eval(quote(if (j == 2) break)); eval(quote(if (x > 37) stop("big") else j)) }
+}, g(i))
+
+looped("draws/are-seen-by-handlers-and-by-the-seed", {
+  g <- function(x) c(runif(2), sample(5), log(c(x - 3, 1)), rnorm(1), .Random.seed[[2L]], sample(3, 1, prob = 1:3), rpois(1, 4))
+  draw <- function(w) { cat(runif(1), ""); invokeRestart("muffleWarning") }
+}, withCallingHandlers(g(i), warning = draw))
+
+looped("sharing/setters-leave-other-variables-alone", {
+  g <- function(x) { y <- x; names(y) <- c("a", "b"); attr(x, "k") <- 1; class(y) <- "z"; z <- list(v = y); z$v[1] <- 0; list(x, y, z) }
+  given <- c(1, 2)
+}, list(g(given), given, g(c(i, i))))

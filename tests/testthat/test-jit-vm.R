@@ -1,0 +1,66 @@
+test_that("the VM can run every closure of R's own packages", {
+  for (package in c("base", "stats", "utils", "methods", "tools")) {
+    is_compiled <- function(f) typeof(f) == "closure" && typeof(body_code(f)) == "bytecode"
+    closures <- Filter(is_compiled, as.list(asNamespace(package), all.names = TRUE))
+    can_run <- vapply(closures, function(f) .Call(C_jit_probe, "code that the VM runs", f), NA)
+    expect_identical(names(closures)[!can_run], character())
+  }
+})
+
+test_that("frames and promises survive a collection at any allocation", {
+  cases <- read_cases(test_path("jit", "frame-cases.R"))
+  for (name in names(cases)) {
+    run <- function(prepare, step) {
+      f <- prepare(cases[[name]]()$f)
+      observe(f, list(2L))
+      gctorture2(step)
+      on.exit(gctorture2(0L))
+      suppressWarnings(utils::capture.output(result <- f(2L)))
+      result
+    }
+    expect_identical(run(in_vm, 23L), run(byte_compile, 0L), info = name)
+  }
+})
+
+test_that("S4 methods get R's arguments, variables and errors", {
+  where <- new.env(parent = globalenv())
+  local(envir = where, {
+    methods::setClass("rbcShape", methods::representation(size = "numeric", tag = "ANY"), where = environment())
+    methods::setClass("rbcDisc", contains = "rbcShape", where = environment())
+    define <- function(signature, method) methods::setMethod("rbcArea", signature, method, where = parent.frame())
+    generic <- function(x, y, scale = 2, ...) standardGeneric("rbcArea")
+    methods::setGeneric("rbcArea", generic, signature = c("x", "y"), where = environment())
+    define(c("rbcShape", "missing"), function(x, y, scale = 3, ...) list(x@size * scale, x@tag, sys.call()))
+    define(c("rbcDisc", "missing"), function(x, y, scale = 4, ...) c(callNextMethod(), missing(scale)))
+    define(c("ANY", "numeric"), function(x, y, scale = 2, ...) {
+      list(substitute(y), list(...), .Generic, names(as.list(environment(), all.names = TRUE)), ls(sys.frame(-1), all.names = TRUE))
+    })
+    f <- function(i) {
+      disc <- methods::new("rbcDisc", size = i)
+      disc@size <- disc@size + 1
+      list(rbcArea(disc), rbcArea(disc, scale = i), rbcArea("a", i, k = 1), rbcArea(disc, i + 1), if (i > 3) rbcArea(stop("no")), if (i > 2) disc@none)
+    }
+  })
+  fast <- in_vm(where$f)
+  for (i in 1:4) expect_identical(observe(fast, list(i / 1)), observe(byte_compile(where$f), list(i / 1)))
+  expect_true(ran_in_vm(fast))
+})
+
+test_that("a function that C code calls back runs in the VM, and is left as it was", {
+  cost <- byte_compile(function(x) {
+    total <- 0
+    for (value in x) total <- total + (value - 1)^2
+    total
+  })
+  code <- body_code(cost)
+  fast <- jit_trial(function() stats::optim(c(3, 4), cost)$par)
+  expect_identical(fast(), stats::optim(c(3, 4), cost)$par)
+  expect_gt(native_passes(fast)[["for (value in x)"]], 50)
+  expect_identical(body_code(cost), code)
+})
+
+test_that("a short function is left to R after many quick calls", {
+  fast <- jit(function(x) x + 1)
+  expect_identical(vapply(1:1000, fast, 0), 1:1000 + 1)
+  expect_identical(unserialize(serialize(fast, NULL))(1), 2)
+})
