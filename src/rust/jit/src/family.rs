@@ -264,6 +264,9 @@ impl Family {
         if let Some(unit) = self.known(code, formals, source.map(|source| source.0)) {
             return Ok(unit);
         }
+        if self.root.get().is_some() && holds_data(code.expression()) {
+            return Ok(None);
+        }
         let source = source.filter(|_| code.kind() != kind::BYTECODE);
         if (source.is_none() && code.kind() != kind::BYTECODE)
             || limits::JIT_UNITS
@@ -296,6 +299,24 @@ impl Family {
         known.extend(unit.map(|_| ((bytecode, formals, None), unit)));
         Ok(unit)
     }
+}
+
+/// Whether generated code has a long vector in it, which a unit would keep alive.
+fn holds_data(expression: Sexp) -> bool {
+    const LONGEST_CONSTANT: usize = 10_000;
+    const MOST_PARTS: usize = 10_000;
+    let mut waiting = vec![expression];
+    (0..MOST_PARTS)
+        .map_while(|_| {
+            let part = waiting.pop()?;
+            match part.kind() {
+                kind::CALL | kind::PAIRLIST => waiting.extend(part.cells().map(Sexp::car)),
+                kind::LIST if part.length() <= LONGEST_CONSTANT => waiting.extend(part.items()),
+                _ => {}
+            }
+            Some(part)
+        })
+        .any(|part| part.is_plain_vector() && part.length() > LONGEST_CONSTANT)
 }
 
 /// `replicate()` makes its function anew at each call, around the same body.

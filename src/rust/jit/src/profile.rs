@@ -60,13 +60,23 @@ pub fn start() -> bool {
     let ticker = std::thread::Builder::new().spawn(|| {
         while IS_TICKING.load(Relaxed) {
             std::thread::sleep(TICK);
-            COLLECTING_TICKS.fetch_add((crate::r::ffi::R_gc_running() != 0).into(), Relaxed);
+            COLLECTING_TICKS.fetch_add(is_collecting().into(), Relaxed);
             TICKS.fetch_add(1, Relaxed);
         }
     });
     IS_TICKING.store(ticker.is_ok(), Relaxed);
     PROFILE.set(ticker.ok().map(|ticker| (ticker, Samples::default())));
     IS_TICKING.load(Relaxed)
+}
+
+/// R suspends interrupts while it collects, and otherwise only for moments.
+fn is_collecting() -> bool {
+    // SAFETY: It is an aligned integer that lasts, and any value that it has had will do.
+    unsafe {
+        std::sync::atomic::AtomicI32::from_ptr(&raw mut crate::r::ffi::R_interrupts_suspended)
+    }
+    .load(Relaxed)
+        != 0
 }
 
 pub fn stop() -> Samples {

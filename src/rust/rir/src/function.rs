@@ -125,6 +125,19 @@ impl Function {
         index.map(Slot::of_variable)
     }
 
+    /// Whether the result may be an argument that is forced only then, and so decides if it is visible.
+    pub fn may_return_argument(&self) -> bool {
+        let body = self
+            .thunks
+            .iter()
+            .map(|thunk| thunk.entry as usize)
+            .min()
+            .unwrap_or(self.ops.len());
+        self.ops[..body].windows(2).any(|pair| {
+            matches!(pair, [Op::Visible(true), Op::Load { variable, .. }] if variable.variable_index() < self.defaults.len())
+        })
+    }
+
     pub fn first_temporary(&self) -> Slot {
         Slot::of_variable(self.variables.len())
     }

@@ -193,23 +193,13 @@ impl Unit {
 
     /// Whether the code from here on starts by dropping the value on top of the stack.
     pub fn drops_value_at(&self, position: usize) -> bool {
-        self.next_after_jumps(position) == Some(Instr::Pop)
-    }
-
-    fn next_after_jumps(&self, position: usize) -> Option<Instr> {
         let onward = |&at: &usize| match self.at(at) {
             Instr::Goto { .. } => Some(self.targets(at)[0]).filter(|&to| to > at),
             _ => None,
         };
         let first = (position < self.length()).then_some(position);
-        std::iter::successors(first, onward)
-            .last()
-            .map(|at| self.at(at))
-    }
-
-    /// Whether the value that an instruction leaves is the result.
-    pub fn returns_after(&self, position: usize) -> bool {
-        self.next_after_jumps(position + 1) == Some(Instr::Return)
+        let last = std::iter::successors(first, onward).last();
+        last.is_some_and(|at| self.at(at) == Instr::Pop)
     }
 
     /// The table of this class that maps each word of code to a constant.

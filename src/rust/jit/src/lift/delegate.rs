@@ -166,7 +166,7 @@ impl Lifter {
         let every_pass = self.runs_on_every_pass();
         self.pass.log.extend(every_pass.then_some(Note::Forgets));
         self.pass.log.push(Note::Leaves(unit, position, reason));
-        self.charge_call(300 + 6 * self.links.variables.len() as i64);
+        self.charge_call(500, 60 + 6 * self.links.variables.len() as i64, 300);
         self.take_result(range.end, answer)?;
         Ok(range.end)
     }
@@ -224,11 +224,16 @@ impl Lifter {
         self.pass.log.push(Note::PaysToll);
     }
 
-    /// Counts how much longer a call takes from here than from the VM. A branch gets the benefit of
-    /// the doubt, since a race will show how often it is taken.
-    fn charge_call(&mut self, cost: i64) {
+    /// Counts R's time for a call, what making it from here adds, and what the VM would have saved. A
+    /// branch gets the benefit of the doubt, since a race will show how often it is taken.
+    fn charge_call(&mut self, r_time: i64, cost: i64, saved_by_vm: i64) {
         let share = if self.runs_on_every_pass() { 1 } else { 16 };
-        self.saves(0, -cost * VM_SPEED / share);
+        let cost = if self.region.unit.family.is_strict {
+            cost
+        } else {
+            (cost + saved_by_vm) * VM_SPEED
+        };
+        self.saves(r_time, -cost / share);
     }
 
     fn runs_on_every_pass(&mut self) -> bool {
@@ -300,7 +305,11 @@ impl Lifter {
             format!("R computes {}{types}", self.describe()),
         ));
         self.labour();
-        self.charge_call(if is_closure { 400 } else { 150 });
+        self.charge_call(
+            if is_closure { 700 } else { 150 },
+            110,
+            if is_closure { 300 } else { 50 },
+        );
         Ok(self.result())
     }
 }

@@ -70,7 +70,7 @@ impl Lifter {
     /// Fills in the links from what the code does, and refuses code that would be slower than the VM.
     fn apply_log(&mut self) -> Lift<(Coverage, i64)> {
         let (mut coverage, mut assumptions) = (Coverage::default(), Vec::new());
-        let (mut gain, mut is_provisional) = (0, false);
+        let (mut r_time, mut gain, mut is_provisional) = (0, 0, false);
         let variables = &mut self.links.variables;
         for note in std::mem::take(&mut self.pass.log) {
             match note {
@@ -88,7 +88,7 @@ impl Lifter {
                 Note::Leaves(unit, position, reason) => {
                     coverage.notes.push((unit, position, reason))
                 }
-                Note::Saves(_, saved) => gain += saved,
+                Note::Saves(time, saved) => (r_time, gain) = (r_time + time, gain + saved),
                 Note::IsProvisional => is_provisional = true,
                 _ => {}
             }
@@ -110,6 +110,8 @@ impl Lifter {
             coverage.notes.retain(|note| !note.2.contains("any value"));
         }
         let is_slower = match self.region.kind {
+            // With `strict = TRUE`, the measure is R itself.
+            RegionKind::Loop if self.region.unit.family.is_strict => gain * 20 < -r_time,
             RegionKind::Loop => gain < 0,
             RegionKind::Call => gain <= 0,
             _ => gain / VM_SPEED < self.links.entry_cost() + FRAME_COST,

@@ -49,8 +49,7 @@ unsafe extern "C" {
     pub fn R_ReleaseObject(value: Sexp);
     pub fn R_PreserveObject(value: Sexp);
     pub fn R_curErrorBuf() -> *const c_char;
-    /// It only reads a flag, so any thread may call it.
-    pub safe fn R_gc_running() -> c_int;
+
     pub fn vmaxget() -> *mut ();
     pub fn vmaxset(mark: *mut ());
     pub fn Rf_begincontext(

@@ -326,14 +326,7 @@ impl Region {
                     if stopped.sequel.is_some() {
                         return Ok(Finished::Stopped(stopped));
                     }
-                    // An argument that is the result decides whether that prints, but only as it is forced.
-                    let is_result = self.kind == RegionKind::Function
-                        && stopped
-                            .activations
-                            .iter()
-                            .all(|at| at.unit.returns_after(at.position));
                     if version.sites[run.failed_site as usize].test == Test::Unforced
-                        && !is_result
                         && run.has_done_nothing()
                         && let Some(awaited) = run.take_awaited()
                     {

@@ -324,7 +324,14 @@ fn has_elements(vector: Sexp) -> Attempt<bool> {
     if altrep_class(vector).is_none() || vector.kind() == kind::LIST {
         return Ok(false);
     }
-    if vector.data::<u8>().is_null() && vector.length() <= MOST_TO_EXPAND {
+    // Making a string of each number is slow, and the code may read none of them.
+    const MOST_STRINGS: usize = 10_000;
+    let most = if vector.kind() == kind::STRING {
+        MOST_STRINGS
+    } else {
+        MOST_TO_EXPAND
+    };
+    if vector.data::<u8>().is_null() && vector.length() <= most {
         // SAFETY: It takes a vector.
         unsafe { r::guarded(ffi::DATAPTR_RO, [vector.word()]) }?;
     }

@@ -23,8 +23,8 @@ pub struct Cache {
     entries: RefCell<FxHashMap<Sexp, Entry>>,
     /// For a body that R had not compiled, the bytecode that it got.
     compiled: RefCell<FxHashMap<Sexp, Compiled>>,
-    /// How often such bodies have been called, by the same lines.
-    calls: Box<[Cell<u8>; LINES]>,
+    /// By the same lines, the address of the latest such body and how often it has been called.
+    calls: Box<[Cell<(u64, u32)>; LINES]>,
     budget: Budget,
     homes: RefCell<FxHashMap<Sexp, Trust>>,
 }
@@ -57,7 +57,7 @@ const MOST_VARIANTS: usize = 8;
 
 /// A body without loops is compiled at once only while the budget allows. Otherwise it waits for this
 /// many calls.
-const CALLS_BEFORE_COMPILING: u8 = 200;
+const CALLS_BEFORE_COMPILING: u32 = 1000;
 const ADVANCE: Duration = Duration::from_millis(10);
 
 fn line(body: Sexp) -> usize {
@@ -82,7 +82,7 @@ impl Cache {
             lines: Box::new([const { Cell::new(None) }; LINES]),
             entries: RefCell::default(),
             compiled: RefCell::default(),
-            calls: Box::new([const { Cell::new(0) }; LINES]),
+            calls: Box::new([const { Cell::new((0, 0)) }; LINES]),
             budget: Budget::new(),
             homes: RefCell::default(),
         }
@@ -245,21 +245,27 @@ impl Cache {
             return Ok(true);
         }
 
-        let (calls, start) = (&self.calls[line(body)], Instant::now());
-        calls.set(calls.get().saturating_add(1));
-        let can_afford = self.budget.allows(start, ADVANCE);
-        if !can_afford && calls.get() < CALLS_BEFORE_COMPILING && calls.get() > 1 {
+        let calls = &self.calls[line(body)];
+        let count = if calls.get().0 == body.word() {
+            calls.get().1 + 1
+        } else {
+            1
+        };
+        calls.set((body.word(), count));
+        if count > 2 && count < CALLS_BEFORE_COMPILING {
             return Ok(false);
         }
+        let start = Instant::now();
+        let is_due = count >= CALLS_BEFORE_COMPILING || self.budget.allows(start, ADVANCE);
         let names = base_names([body, closure.formals()])?;
         let loops = ["for", "while", "repeat"].map(str::as_bytes);
         let has_loop = names
             .iter()
             .any(|name| loops.contains(&name.print_name().bytes()));
-        if !can_afford && calls.get() == 1 && !has_loop {
+        if !is_due && !has_loop {
             return world().heap.notice_collection().map(|()| false);
         }
-        calls.set(0);
+        calls.set((0, 0));
         let bytecode = during(Activity::Compiling, || {
             r::session().call("compile_body", &[closure])
         })?;

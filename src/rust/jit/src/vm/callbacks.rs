@@ -55,6 +55,29 @@ fn callback_entry(closure: Sexp) -> Attempt<Option<Sexp>> {
     Ok(code.callback.get().copied().flatten())
 }
 
+/// The first names in an expression that are not base R's.
+pub fn names_in(expression: Sexp) -> SmallVec<[Sexp; 8]> {
+    let (mut waiting, mut names): (SmallVec<[_; 16]>, SmallVec<_>) =
+        (smallvec::smallvec![expression], SmallVec::new());
+    for _ in 0..MOST_PARTS {
+        match waiting.pop() {
+            Some(call) if call.kind() == kind::CALL => {
+                waiting.extend(call.cells().take(MOST_PARTS).map(Sexp::car))
+            }
+            Some(name)
+                if name.kind() == kind::SYMBOL
+                    && name.cdr() == ffi::R_UnboundValue
+                    && name != ffi::R_MissingArg =>
+            {
+                names.push(name)
+            }
+            Some(_) => {}
+            None => break,
+        }
+    }
+    names
+}
+
 impl Vm {
     /// R is about to force these promises. Those that make calls get entries as their code, and the
     /// user's functions that any of them names are lent.
@@ -68,61 +91,44 @@ impl Vm {
                 continue;
             };
             let (code, environment) = (promise.body(), promise.environment());
-            let Some(family) = self
-                .frame
-                .family
-                .filter(|family| family.is_at_home(environment))
-            else {
-                continue;
-            };
-            let name = family
-                .root()
-                .map(|root| root.name.borrow().clone())
-                .unwrap_or_default();
-            if let Some(unit) = family
-                .code(code, &name)?
-                .filter(|unit| unit.is_worth_entering() && !has_hooks(code))
-            {
-                promise.set_cdr(crate::code::entry(unit)?);
-            }
-            world().heap.notice_collection()?;
-            self.lend_named(code.expression(), environment)?;
+            promise.set_cdr(self.entry_of_promise(code, environment)?);
+            self.lend_by_name(&names_in(code.expression()), environment)?;
         }
         Ok(())
     }
 
-    /// Lends the user's functions that an expression names.
-    pub(super) fn lend_named(&mut self, expression: Sexp, environment: Sexp) -> Attempt<()> {
-        let (mut waiting, mut found): (SmallVec<[_; 16]>, SmallVec<[_; 4]>) =
-            (smallvec::smallvec![expression], SmallVec::new());
+    /// The user's own code enters the VM if it loops or calls. Any other stays as it is.
+    pub(super) fn entry_of_promise(&self, code: Sexp, environment: Sexp) -> Attempt<Sexp> {
+        let Some(family) = self
+            .frame
+            .family
+            .filter(|family| family.is_at_home(environment) && !has_hooks(code))
+        else {
+            return Ok(code);
+        };
+        let name = family.root().map(|root| root.name.borrow().clone());
+        let unit = family
+            .code(code, &name.unwrap_or_default())?
+            .filter(|unit| unit.is_worth_entering());
+        world()
+            .heap
+            .adopt(unit.map_or(Ok(code), crate::code::entry))
+    }
+
+    /// Lends the functions that have these names, as far out as the top level.
+    pub(super) fn lend_by_name(&mut self, names: &[Sexp], environment: Sexp) -> Attempt<()> {
         let top_level = environment.top_level();
-        for _ in 0..MOST_PARTS {
-            match waiting.pop() {
-                Some(call) if call.kind() == kind::CALL => {
-                    waiting.extend(call.cells().take(MOST_PARTS).map(Sexp::car))
-                }
-                Some(name)
-                    if name.kind() == kind::SYMBOL
-                        && name.cdr() == ffi::R_UnboundValue
-                        && name != ffi::R_MissingArg =>
-                {
-                    let inner = environment
-                        .ancestors()
-                        .take_while(|&inner| inner != top_level);
-                    let binding = inner
-                        .chain([top_level])
-                        .find_map(|inner| inner.binding(name));
-                    found.extend(
-                        binding
-                            .map(|binding| value_of(binding.cell()))
-                            .filter(|value| value.is_value() && value.kind() == kind::CLOSURE),
-                    );
-                }
-                Some(_) => {}
-                None => break,
-            }
-        }
-        self.lend_closures(found.into_iter())
+        let inner = || {
+            environment
+                .ancestors()
+                .take_while(|&inner| inner != top_level)
+                .chain([top_level])
+        };
+        let values = names
+            .iter()
+            .filter_map(|&name| inner().find_map(|inner| inner.binding(name)))
+            .map(|binding| value_of(binding.cell()));
+        self.lend_closures(values.filter(|value| value.is_value() && value.kind() == kind::CLOSURE))
     }
 
     /// Lends the closures among these values, and among the variables of those that are frames.

@@ -100,10 +100,19 @@ impl Vm {
     pub(super) fn call(&mut self, to: Place, slot: Place, call: Id) -> Flow {
         let (frame, function) = (self.frame, slot.get().sexp());
         let site: &'static CallSite = &frame.code.calls[call as usize];
+        let mut code = None;
         let arguments = match self.pending_arguments(slot) {
             Some(arguments) => arguments,
             None if function.kind() == kind::SPECIAL => return self.call_special(to, slot, site),
-            None => self.push_arguments(site)?,
+            None => {
+                if function.kind() == kind::CLOSURE {
+                    code = world().cache.of_closure(function)?;
+                    if code.is_none() && site.callee == (Callee::Any { forced: 0 }) {
+                        return self.leave_call_to_r(to, slot, site);
+                    }
+                }
+                self.push_arguments(site)?
+            }
         };
         let forced = match site.callee {
             _ if function.kind() == kind::BUILTIN => arguments.count,
@@ -140,7 +149,10 @@ impl Vm {
             role,
             to,
         };
-        let matched = Matched::new(function, arguments)?;
+        let matched = match code {
+            Some(code) if arguments.count <= MOST_ARGUMENTS => Matched::of_code(code, arguments),
+            _ => Matched::new(function, arguments)?,
+        };
         if let Some(matched) = &matched {
             self.push_call(&invocation, matched)?;
         }
@@ -414,40 +426,6 @@ impl Vm {
         };
         self.push_frame(Role::Loop { on_break }, self.frame.code, self.top, resume);
         Ok(())
-    }
-
-    /// Has R make a call that is not a method's.
-    #[cold]
-    pub(super) fn ask_to_call(&mut self, invocation: &Invocation) -> Flow {
-        self.expose()?;
-        let objects = invocation
-            .arguments
-            .iter()
-            .map(|argument| self.promise_of(argument).map(keep));
-        let objects = objects.collect::<Attempt<Vec<_>>>()?;
-        self.lend_arguments(invocation.arguments)?;
-        let snippet = self.snippet(|snippet| {
-            snippet
-                .operand(Value::object(invocation.function))?
-                .emit(Instr::CheckFun);
-            for (argument, object) in invocation.arguments.iter().zip(objects) {
-                snippet.operand(Value::object(object))?.emit(Instr::PushArg);
-                if !argument.name.is_null() {
-                    let name = snippet.constant(argument.name);
-                    snippet.emit(Instr::SetTag { name });
-                }
-            }
-            let call = snippet.constant(invocation.call);
-            snippet.emit(Instr::Call { call });
-            Ok(())
-        })?;
-        // The promises are R's from here, and it lets go of them.
-        for argument in invocation.arguments.iter() {
-            argument.value.get().release();
-            argument.promise.get().release();
-        }
-        self.top = invocation.top;
-        self.ask_to_evaluate(snippet, Then::Put(invocation.to, None))
     }
 
     /// Calls a primitive whose arguments are on top of the stack, and have their values.

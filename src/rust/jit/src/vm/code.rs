@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rir::{Callee, Default, Function, Input, Location, Object, Op, Operand, Slot, Target};
 
+use super::foreign::Prepared;
 use super::frame::{Argument, Ip};
 use super::lookup::{Name, is_of_dispatch};
 use super::primitives::Primitive;
@@ -58,6 +59,7 @@ pub struct CallSite {
     /// Those that are values, and whether they are all the arguments and few.
     pub values: Box<[Operand]>,
     pub is_short: bool,
+    pub prepared: RefCell<Option<Prepared>>,
 }
 
 /// How arguments with these names match the parameters.
@@ -306,6 +308,7 @@ impl CallSite {
                     .collect(),
                 false => Box::default(),
             },
+            prepared: RefCell::default(),
             is_short: values.len() == call.arguments.len() && values.len() <= MOST_OPERANDS,
             values,
             has_dots: call

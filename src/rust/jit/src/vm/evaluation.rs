@@ -163,7 +163,9 @@ impl Vm {
             .transpose()?
             .flatten();
         let (Some(bytecode), Some(built)) = (bytecode, built) else {
-            return Ok(self.lend_named(code, environment).map(|()| false)?);
+            return Ok(self
+                .lend_by_name(&super::callbacks::names_in(code), environment)
+                .map(|()| false)?);
         };
         let given = values
             .iter()

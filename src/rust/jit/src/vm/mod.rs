@@ -16,6 +16,7 @@ mod dispatch;
 mod driver;
 mod environments;
 mod evaluation;
+mod foreign;
 mod formal;
 mod frame;
 mod heap;

@@ -139,7 +139,8 @@ impl Vm {
                     return Ok(None);
                 }
             }
-            if checkpoint.is_none() && !frame.has_closure() {
+            if checkpoint.is_none() && (!frame.has_closure() || frame.code.ir.may_return_argument())
+            {
                 return Ok(None);
             }
             counter.region.set(region_at(frame, family, checkpoint)?);
