@@ -213,7 +213,8 @@ try_hazards <- function(seed, torture = 0L) {
     normal_kind = pick("Inversion", "Inversion", "Box-Muller"),
     inputs = sample(list(c(1.5, 2, 4, 8), 4:1, c(1.5, NA, 0, -3)), pick(1L, 1L, 2L))
   )
-  period <- pick(0L, 0L, 5L, 20L, 80L)
+  # A negative one leaves it all to the VM.
+  period <- pick(0L, 0L, 5L, 20L, 80L, -1L, -1L)
   plain <- run_hazards(program, identity, settings)
   fast <- run_hazards(program, function(f) {
     gctorture2(torture)

@@ -5,6 +5,7 @@
 //! [`Request`] to the driver in `src/driver.c`, which makes the call and then has the VM go on. Calls
 //! and promises do not recurse: they push frames.
 
+mod arithmetic;
 mod backtrace;
 mod cache;
 mod callbacks;

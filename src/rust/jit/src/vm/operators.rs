@@ -1,13 +1,11 @@
 //! Arithmetic, comparison and logic, on scalars and on short vectors. R has whatever may warn, and
 //! every case in which NA meets NaN, since the result then depends on how R was built.
 
-use gnur::Instr;
-use rir::{Binary, Operand, Relation, Slot, Unary};
+use rir::{Binary, Relation, Unary};
 
-use super::primitives::{Operands, Primitive, View};
-use super::requests::CALL;
+use super::primitives::View;
 use super::value::{Value, tag};
-use super::{Flow, Vm, put, world};
+use super::world;
 use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -486,7 +484,7 @@ pub fn scalar_unary(operator: Unary, x: Value) -> Option<Value> {
     }
 }
 
-fn apply_unary(operator: Unary, x: Value) -> Attempt<Option<Value>> {
+pub fn apply_unary(operator: Unary, x: Value) -> Attempt<Option<Value>> {
     if let Some(result) = scalar_unary(operator, x) {
         return Ok(Some(result));
     }
@@ -495,7 +493,7 @@ fn apply_unary(operator: Unary, x: Value) -> Attempt<Option<Value>> {
         Unary::Minus => map_numbers(x, Some(|x| -x), |x| -x),
         Unary::Not => not(x),
         Unary::Sqrt => map_numbers(x, None, f64::sqrt),
-        Unary::Exp => map_numbers(x, None, f64::exp),
+
         Unary::Log => map_numbers(x, None, f64::ln),
         Unary::Math(0) if x.kind() == kind::DOUBLE => map_numbers(x, None, f64::floor),
         Unary::Math(1) if x.kind() == kind::DOUBLE => map_numbers(x, None, f64::ceil),
@@ -506,87 +504,17 @@ fn apply_unary(operator: Unary, x: Value) -> Attempt<Option<Value>> {
                 scalar_function(operator, x).unwrap_or(f64::NAN)
             })
         }
+        // Near zero, some versions of R have a series of their own for vectors. NaN leaves it to R.
+        Unary::Exp | Unary::Math(_) if x.kind() == kind::DOUBLE => map_numbers(x, None, |x| {
+            scalar_function(operator, x)
+                .filter(|_| x.abs() > 1e-3)
+                .unwrap_or(f64::NAN)
+        }),
         Unary::SeqAlong => View::length_of(x).map_or(Ok(None), sequence_to),
         Unary::SeqLen => x
             .as_whole()
             .and_then(|length| length.try_into().ok())
             .map_or(Ok(None), sequence_to),
         _ => Ok(None),
-    }
-}
-
-impl Operator {
-    fn instruction(self) -> Option<Instr<gnur::Label>> {
-        let call = CALL;
-        Some(match self {
-            Self::Add => Instr::Add { call },
-            Self::Subtract => Instr::Sub { call },
-            Self::Multiply => Instr::Mul { call },
-            Self::Divide => Instr::Div { call },
-            Self::Other(Binary::Power) => Instr::Expt { call },
-            Self::Other(Binary::LogBase) => Instr::LogBase { call },
-            _ => return None,
-        })
-    }
-}
-
-impl Vm {
-    pub(super) fn binary(&mut self, operator: Operator, to: Slot, operands: [Operand; 2]) -> Flow {
-        let (values @ [a, b], to) = (self.fetch(operands)?, self.frame.slot(to));
-        self.consume_for_r(&operands);
-        let are_scalars = a.is_unboxed_number() && b.is_unboxed_number();
-        let result = if a.has_class() || b.has_class() {
-            None
-        } else {
-            apply_binary(operator, a, b)?
-        };
-        match (result, operator.instruction()) {
-            (Some(result), _) => Ok(put(to, result)),
-            // R's VM has ways of its own with scalars.
-            (None, Some(instr)) if are_scalars || operator == Operator::Other(Binary::LogBase) => {
-                self.ask_instruction(to, instr, &values)
-            }
-            _ => self.ask_operator(to, world().primitives.of_operator(operator), &values),
-        }
-    }
-
-    pub(super) fn unary(&mut self, operator: Unary, to: Slot, operand: Operand) -> Flow {
-        let ([x], to) = (self.fetch([operand])?, self.frame.slot(to));
-        self.consume_for_r(&[operand]);
-        if let Some(result) = apply_unary(operator, x)? {
-            return Ok(put(to, result));
-        }
-        let (call, is_scalar) = (CALL, x.is_unboxed_number());
-        let instr = match operator {
-            Unary::IsInteger => Instr::IsInteger,
-            Unary::Sqrt if is_scalar => Instr::Sqrt { call },
-            Unary::Exp if is_scalar => Instr::Exp { call },
-            Unary::Log
-                if is_scalar || x.has_class() || !x.as_object().is_none_or(Sexp::is_vector) =>
-            {
-                Instr::Log { call }
-            }
-            Unary::Math(index) if is_scalar => Instr::Math1 {
-                call,
-                function: index.into(),
-            },
-            _ => return self.ask_operator(to, world().primitives.of_unary(operator), &[x]),
-        };
-        self.ask_instruction(to, instr, &[x])
-    }
-
-    fn ask_operator(
-        &mut self,
-        to: super::Place,
-        primitive: &'static Primitive,
-        values: &[Value],
-    ) -> Flow {
-        let operands = Operands {
-            values,
-            names: &[],
-            call: self.own_call(),
-            dispatches: true,
-        };
-        self.dispatch_or_ask(to, primitive, &operands, false)
     }
 }
