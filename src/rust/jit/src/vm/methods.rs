@@ -181,7 +181,7 @@ impl Vm {
         self.search(name, caller, home)
     }
 
-    fn search(&mut self, name: Sexp, caller: Caller, home: Sexp) -> Attempt<Search> {
+    pub(super) fn search(&mut self, name: Sexp, caller: Caller, home: Sexp) -> Attempt<Search> {
         if let Caller::Frame(frame) = caller
             && frame.code.ir.variable(object(name)).is_some()
         {

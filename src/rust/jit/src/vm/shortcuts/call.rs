@@ -3,17 +3,18 @@
 use rir::Slot;
 use smallvec::SmallVec;
 
-use super::{Halt, OrDecline, Try};
-use crate::r::{self, Sexp, ffi};
+use super::{Halt, OrDecline, Try, foresight};
+use crate::r::{self, Sexp};
 use crate::vm::Vm;
-use crate::vm::frame::{Argument, Caller, Frame};
-use crate::vm::methods::Search;
+use crate::vm::frame::{Argument, Frame};
 use crate::vm::promises::{Delivery, is_missing_where_read};
 use crate::vm::value::{Value, origin, tag};
 
 pub struct Call<'a> {
     pub vm: &'a mut Vm,
     pub frame: &'static Frame,
+    /// A bit for each class of vector whose methods have been found to be base R's.
+    pub cleared_classes: u8,
 }
 
 /// The elements of `...`, each with its name or NULL.
@@ -24,6 +25,7 @@ impl<'a> Call<'a> {
         Self {
             frame: vm.frame,
             vm,
+            cleared_classes: 0,
         }
     }
 
@@ -63,12 +65,18 @@ impl<'a> Call<'a> {
     }
 
     /// The same where the closure is only sure to force it at some time, and runs no code of the user's
-    /// before then. It declines unless the argument has been forced, or merely names a variable.
+    /// before then. It declines unless the argument has been forced, or is a variable or simple arithmetic.
     pub fn foresee(&mut self, parameter: usize) -> Try<Value> {
         match self.given_or_constant(parameter)? {
             Ok(value) => Ok(value),
-            Err(argument) => self.vm.force_simple(argument)?.or_decline(),
+            Err(argument) => self.foresee_argument(argument),
         }
+    }
+
+    /// As [`Call::foresee`], for any of the frame's arguments.
+    pub fn foresee_argument(&mut self, argument: &'static Argument) -> Try<Value> {
+        let value = self.vm.force_simple(argument)?;
+        value.map_or_else(|| foresight::value_of_argument(argument), Ok)
     }
 
     #[inline]
@@ -116,15 +124,12 @@ impl<'a> Call<'a> {
             .collect()
     }
 
-    /// Declines if base R's code would find a method of the generic for this class, which is a string.
-    pub fn rule_out_method(&mut self, generic: Sexp, class: Sexp) -> Try<()> {
-        let found = self.vm.find_method(
-            generic,
-            class,
-            Caller::Environment(ffi::R_BaseNamespace),
-            ffi::R_BaseEnv,
-        )?;
-        (found == Search::Nothing).or_decline()
+    /// Whether it is a method that was chosen for these classes, so that `NextMethod()` goes by them.
+    pub fn is_dispatched_on(&self, classes: Sexp) -> bool {
+        self.frame
+            .dispatch
+            .get()
+            .is_some_and(|dispatch| dispatch.classes.items() == classes.items())
     }
 
     /// Makes the result one that does not print.

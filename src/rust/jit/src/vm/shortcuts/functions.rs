@@ -1,7 +1,11 @@
 //! Shortcuts for small functions that are called all the time.
 
+use super::column::set_class;
+use super::foresight::constant_strings;
+use super::vectors::plain;
 use super::{Call, OrDecline, Try};
-use crate::r::{self, ffi, kind};
+use crate::r::{Sexp, ffi, kind, layout};
+use crate::vm::frame::{Argument, Caller};
 use crate::vm::primitives::View;
 use crate::vm::value::Value;
 use crate::vm::world;
@@ -32,32 +36,92 @@ pub fn structure(call: &mut Call) -> Try<Value> {
         .attributes()
         .cells()
         .all(|cell| cell.tag() == ffi::R_NamesSymbol);
-    (original.is_plain_vector() && has_only_names && view.length <= 64 && !attributes.is_empty())
-        .or_decline()?;
-    let result = heap.shallow_copy(original)?;
+    (original.is_plain_vector() && has_only_names && !attributes.is_empty()).or_decline()?;
+    for (index, &(name, value)) in attributes.iter().enumerate() {
+        let is_new = !name.is_null() && attributes[..index].iter().all(|earlier| earlier.0 != name);
+        (is_new && original.attribute(name).is_null() && is_stored_as_given(name, value, view))
+            .or_decline()?;
+    }
+    // Only this call's own argument holds a vector that its code has just made.
+    let is_private = |argument: &Argument| {
+        call.frame
+            .arguments
+            .iter()
+            .any(|own| std::ptr::eq(own, argument))
+            && argument.value.get() == data
+            && argument.promise.get() == Value::EMPTY
+    };
+    let result = match original.references() == 1 && call.argument(0).is_some_and(is_private) {
+        true if !original.has(layout::TRACE | layout::S4) => original,
+        // R wraps a longer one, which is quicker than copying it.
+        _ => heap.shallow_copy((view.length <= 256).then_some(original).or_decline()?)?,
+    };
     for (name, value) in attributes {
-        (!name.is_null() && !value.is_null() && result.attribute(name).is_null()).or_decline()?;
-        let object = heap.boxed(value)?;
-        match name.print_name().bytes() {
-            b"class" => {
-                let is_plain = object.kind() == kind::STRING
-                    && object.is_plain_vector()
-                    && !value.has_attributes();
-                (is_plain
-                    && object.length() > 0
-                    && object
-                        .items()
-                        .iter()
-                        .all(|&class| class != ffi::R_NaString && class.bytes() != b"factor"))
-                .or_decline()?;
-                result.set_bits(r::layout::OBJECT, r::layout::OBJECT);
-            }
-            [b'.', ..] | b"dim" | b"dimnames" | b"names" | b"row.names" | b"tsp" | b"comment" => {
-                None.or_decline()?
-            }
-            _ => {}
+        match name == ffi::R_ClassSymbol {
+            true => set_class(result, heap.boxed(value)?)?,
+            false => heap.append_attribute(result, name, heap.boxed(value)?)?,
         }
-        heap.append_attribute(result, name, object)?;
     }
     Ok(Value::object(result))
+}
+
+fn is_stored_as_given(name: Sexp, value: Value, data: View) -> bool {
+    let given = plain(value).ok().filter(|given| given.length > 0);
+    let strings = given.filter(|given| given.kind == kind::STRING);
+    match name.print_name().bytes() {
+        b"class" => strings.is_some_and(|classes| {
+            let is_allowed = |class: Sexp| {
+                class != ffi::R_NaString
+                    && (class.bytes() != b"factor" || data.kind == kind::INTEGER)
+            };
+            (0..classes.length).all(|at| is_allowed(classes.item(at)))
+        }),
+        b"names" => strings.is_some_and(|names| names.length == data.length),
+        b"row.names" => {
+            strings.is_some()
+                || given.is_some_and(|rows| rows.kind == kind::INTEGER && rows.length == 2)
+        }
+        [b'.', ..] | b"dim" | b"dimnames" | b"tsp" | b"comment" => false,
+        _ => !value.is_null(),
+    }
+}
+
+/// For a parameter of the caller, whose default is a call of `c()` on strings.
+pub fn match_argument(call: &mut Call) -> Try<Value> {
+    let Caller::Frame(caller) = call.frame.caller else {
+        return None.or_decline();
+    };
+    let is_direct = call
+        .frame
+        .resume
+        .frame
+        .is_some_and(|outer| std::ptr::eq(outer, caller));
+    (is_direct && caller.has_closure() && call.frame.arguments.count == 1).or_decline()?;
+    let name = call
+        .argument(0)
+        .and_then(|argument| argument.code)
+        .or_decline()?
+        .expression();
+    let formal = caller
+        .function()
+        .formals()
+        .cells()
+        .find(|cell| cell.tag() == name)
+        .or_decline()?;
+    let choices = constant_strings(formal.car(), caller).or_decline()?;
+    choices
+        .iter()
+        .all(|&choice| choice.is_ascii() && choice != ffi::R_NaString)
+        .or_decline()?;
+    let given = plain(call.force(0)?)?;
+    let mut strings = (given.kind == kind::STRING)
+        .then(|| (0..given.length).map(|at| given.item(at)))
+        .or_decline()?;
+    if strings.clone().eq(choices.iter().copied()) {
+        return Ok(Value::string(choices[0]));
+    }
+    let only = strings
+        .next()
+        .filter(|only| given.length == 1 && only.length() > 0 && choices.contains(only));
+    only.map(Value::string).or_decline()
 }

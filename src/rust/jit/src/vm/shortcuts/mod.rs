@@ -5,16 +5,30 @@
 //! point, and the closure's bytecode then runs as if nothing had happened.
 
 mod call;
+mod callees;
+mod classed;
+mod column;
+mod foresight;
+mod frames;
 mod functions;
+mod generics;
+mod groups;
+mod positions;
 mod table;
+mod text;
+mod vectors;
+mod words;
 
 use std::cell::Cell;
 
 use super::lookup::{stored_in, value_of};
 use super::value::Value;
 use super::{Flow, Stop, Vm, world};
-use crate::r::{self, Attempt, Jump, Sexp, ffi, kind};
+use crate::r::{self, Attempt, Jump, Sexp, ffi, kind, layout};
 use call::Call;
+
+/// R 4.7.0. The shortcuts have been compared with the closures of earlier versions only.
+const FIRST_UNKNOWN_R: i32 = 4 << 16 | 7 << 8;
 
 pub struct Shortcut {
     name: &'static str,
@@ -30,7 +44,7 @@ pub type Try<T> = Result<T, Halt>;
 /// Why a shortcut has no result.
 pub enum Halt {
     Declined,
-    /// The code of an argument is about to run, and the shortcut will then start again.
+    /// Other code is about to run. If it is an argument's, the shortcut will then start again.
     Forcing,
     Stop(Stop),
 }
@@ -79,7 +93,8 @@ impl Guarded {
         }
         let is_it =
             |name: &Option<Sexp>| name.is_some_and(|name| value_of(name) == Value::object(closure));
-        let index = (closure.environment() == ffi::R_BaseNamespace)
+        let index = (closure.environment() == ffi::R_BaseNamespace
+            && ffi::rbc_r_version() < FIRST_UNKNOWN_R)
             .then(|| NAMES.with(|names| names.iter().position(is_it)));
         let Some(shortcut) = index.flatten().map(|index| &table::SHORTCUTS[index]) else {
             return Ok(None);
@@ -92,6 +107,7 @@ impl Guarded {
         {
             return Ok(None);
         }
+        words::prepare()?;
         let names = [shortcut.name]
             .into_iter()
             .chain(shortcut.stands_for.split_whitespace());
@@ -111,13 +127,21 @@ impl Guarded {
     #[inline]
     fn holds(&self) -> bool {
         let stamp = world().heap.stamp(false);
-        let is_original =
-            |&name: &Sexp| stored_in(name).is_some_and(|held| held.kind() == kind::PROMISE);
-        if self.checked.get() != stamp && self.originals.iter().all(is_original) {
+        if self.checked.get() != stamp && self.originals.iter().copied().all(is_original) {
             self.checked.set(stamp);
         }
         self.checked.get() == stamp
     }
+}
+
+/// Whether a variable of base R has the closure that it started with, and that is not being debugged.
+#[inline]
+fn is_original(name: Sexp) -> bool {
+    let is_watched = |closure: Sexp| {
+        closure.kind() == kind::CLOSURE
+            && closure.has(layout::DEBUG | layout::TRACE | layout::SPARE)
+    };
+    stored_in(name).is_some_and(|held| held.kind() == kind::PROMISE && !is_watched(held.car()))
 }
 
 impl Vm {

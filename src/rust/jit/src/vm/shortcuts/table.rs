@@ -1,6 +1,10 @@
 //! The closures that have shortcuts.
 
-use super::{Shortcut, functions};
+use std::cmp::Ordering;
+
+use super::column::Class;
+use super::frames::{arithmetic, bind, construct, extract, replace};
+use super::{Shortcut, classed, functions, groups, text, vectors};
 
 macro_rules! shortcuts {
     ($($name:literal ($parameters:literal) for $stands_for:literal => $run:expr,)*) => {
@@ -11,4 +15,74 @@ macro_rules! shortcuts {
 pub static SHORTCUTS: &[Shortcut] = shortcuts! {
     "stopifnot" ("... exprs exprObject") for "" => functions::stop_if_not,
     "structure" (".Data ...") for "match typeof" => functions::structure,
+    "match.arg" ("arg choices several.ok") for "formals sys.function sys.parent sys.frame eval identical pmatch"
+        => functions::match_argument,
+
+    "%in%" ("x table") for "match" => vectors::is_in,
+    "ifelse" ("test yes no") for "which typeof" => vectors::if_else,
+    "rev.default" ("x") for "" => vectors::reverse,
+    "diff.default" ("x lag differences") for "" => vectors::differences,
+    "pmin" ("... na.rm") for "vapply mostattributes<-" => |call| vectors::parallel_extreme(call, Ordering::Less),
+    "pmax" ("... na.rm") for "vapply mostattributes<-" => |call| vectors::parallel_extreme(call, Ordering::Greater),
+    "order" ("... na.last decreasing method") for "match.arg vapply lapply do.call is.factor" => vectors::order,
+    "sort.default" ("x decreasing na.last ...") for "sort.int order match.arg .doSortWrap" => vectors::sort,
+    "seq.default" ("from to by") for "chkDots pmin pmax" => vectors::sequence,
+    "simplify2array" ("x higher") for "unique unlist array lengths %in%" => vectors::simplify,
+
+    "factor" ("x levels") for "unique order match is.ordered" => groups::factor,
+    "table" ("...") for "factor unique order match match.arg vapply tabulate array" => groups::table,
+    "split.default" ("x f") for "as.factor is.factor factor unique order sort.int match" => groups::split,
+
+    "grepl" ("pattern x ignore.case perl fixed useBytes") for "is.factor" => text::grepl,
+    "gsub" ("pattern replacement x ignore.case perl fixed useBytes") for "is.factor"
+        => |call| text::substitute(call, true),
+    "sub" ("pattern replacement x ignore.case perl fixed useBytes") for "is.factor"
+        => |call| text::substitute(call, false),
+    "strsplit" ("x split fixed perl useBytes") for "" => text::split,
+    "regmatches" ("x m invert") for "Map mapply lapply unlist substring" => text::matches,
+
+    "[.data.frame" ("x i j drop")
+        for "[[.data.frame %in% match sys.call NextMethod anyDuplicated make.unique pmatch structure vector
+            .row_names_info .Date .POSIXct .difftime" => extract::brackets,
+    "[[.data.frame" ("x ... exact") for "%in% match sys.call" => extract::double_brackets,
+    "dim.data.frame" ("x") for ".row_names_info" => extract::dim,
+    "nrow" ("x") for ".row_names_info" => extract::extent::<0>,
+    "ncol" ("x") for ".row_names_info" => extract::extent::<1>,
+    "[<-.data.frame" ("x i j value")
+        for "%in% match sys.call NextMethod anyDuplicated duplicated NROW vapply matrix split col factor
+            order xpdrows.data.frame .row_names_info levels as.Date as.POSIXct .Date .POSIXct"
+        => replace::brackets,
+    "[[<-.data.frame" ("x i j value") for "%in% match sys.call NROW make.unique .row_names_info"
+        => replace::double_brackets,
+    "$<-.data.frame" ("x name value") for "NROW .row_names_info" => replace::field,
+    "data.frame" ("... row.names check.rows check.names fix.empty.names stringsAsFactors")
+        for "as.data.frame as.data.frame.vector as.list deparse deparse1 make.names unlist structure
+            anyDuplicated row.names<- .row_names_info .set_row_names" => construct::data_frame,
+    "as.data.frame.matrix" ("x row.names optional make.names ... stringsAsFactors")
+        for "mode paste0 as.vector vector .set_row_names" => construct::of_matrix,
+    "Ops.data.frame" ("e1 e2") for "get eval data.frame as.data.frame do.call row.names<- .rowNamesDF<- %in%"
+        => arithmetic::operator,
+    "rbind" ("... deparse.level") for "rbind.data.frame" => bind::rbind,
+    "rbind.data.frame" ("... deparse.level make.row.names stringsAsFactors factor.exclude")
+        for "vapply factor levels unique unlist paste make.unique anyDuplicated structure .row_names_info"
+        => bind::method,
+    "do.call" ("what args quote envir")
+        for "vapply factor levels unique unlist paste make.unique anyDuplicated structure .row_names_info"
+        => bind::do_call,
+
+    "[.factor" ("x ... drop") for "NextMethod" => |call| classed::brackets(call, Class::Factor),
+    "[.Date" ("x ... drop") for "NextMethod .Date" => |call| classed::brackets(call, Class::Date),
+    "[.POSIXct" ("x ... drop") for "NextMethod .POSIXct" => |call| classed::brackets(call, Class::Time),
+    "Ops.factor" ("e1 e2") for "NextMethod levels sort.int" => classed::compare_factors,
+    "Ops.Date" ("e1 e2") for "NextMethod" => |call| classed::compare(call, Class::Date),
+    "Ops.POSIXt" ("e1 e2") for "NextMethod check_tzones .check_tzones unique sapply"
+        => |call| classed::compare(call, Class::Time),
+    "+.Date" ("e1 e2") for ".Date" => |call| classed::add(call, Class::Date),
+    "+.POSIXt" ("e1 e2") for ".POSIXct check_tzones .check_tzones unique sapply"
+        => |call| classed::add(call, Class::Time),
+    "-.Date" ("e1 e2") for ".Date as.Date difftime as.POSIXct match.arg .POSIXct .difftime"
+        => |call| classed::subtract(call, Class::Date),
+    "-.POSIXt" ("e1 e2") for "difftime as.POSIXct match.arg .POSIXct .difftime"
+        => |call| classed::subtract(call, Class::Time),
+    "difftime" ("time1 time2 tz units") for "as.POSIXct match.arg .POSIXct .difftime" => classed::difftime,
 };

@@ -1,0 +1,287 @@
+//! Subscripts and operators for factors, dates and times.
+
+use super::column::{Class, Column, is_canonical, set_class, strings};
+use super::generics::Generics;
+use super::positions::positions;
+use super::words::words;
+use super::{Call, OrDecline, Try};
+use crate::r::{NA_INTEGER, Sexp, ffi, kind};
+use crate::vm::primitives::View;
+use crate::vm::value::Value;
+use crate::vm::world;
+
+static COMPARING: Generics = Generics::new(&[("== != < <= > >= Ops", "default")]);
+static COMPARING_TIMES: Generics = Generics::new(&[("== != < <= > >= Ops", "POSIXct POSIXt")]);
+static COMPARING_LEVELS: Generics = Generics::new(&[("== !=", "factor")]);
+static READING_ZONES: Generics = Generics::new(&[("unique", "character integer numeric default")]);
+static TO_SECONDS: Generics = Generics::new(&[("as.POSIXct", "Date")]);
+
+const DAY: f64 = 86400.0;
+
+/// The method of `[` for one class, or for a class and its ordered kind.
+pub fn brackets(call: &mut Call, class: Class) -> Try<Value> {
+    let x = call.foresee(0)?;
+    let x = call.column(x)?;
+    let is_own = x.class == class || x.class.is_factor() && class.is_factor();
+    (is_own && call.frame.arguments.count == 2 && call.is_dispatched_on(x.classes)).or_decline()?;
+    let (_, subscript) = call
+        .dots()
+        .next()
+        .filter(|(name, _)| name.is_null())
+        .or_decline()?;
+    // `NextMethod()` forces it, in a frame of its own.
+    let subscript = call.foresee_argument(subscript)?;
+    Ok(Value::object(x.select(&positions(
+        subscript,
+        x.view.length,
+        &[],
+    )?)?))
+}
+
+/// Two operands, of which one has a single element or both have as many.
+fn operands(call: &mut Call) -> Try<(Column, Column, usize)> {
+    (call.frame.arguments.count == 2).or_decline()?;
+    let (a, b) = (call.foresee(0)?, call.foresee(1)?);
+    let (a, b) = (call.column(a)?, call.column(b)?);
+    Ok((a, b, common_length(a.view, b.view)?))
+}
+
+fn common_length(a: View, b: View) -> Try<usize> {
+    match (a.length, b.length) {
+        (1, length) | (length, 1) => Ok(length),
+        (length, other) => (length == other).then_some(length).or_decline(),
+    }
+}
+
+#[inline(always)]
+fn recycle(x: View, index: usize) -> usize {
+    if x.length == 1 { 0 } else { index }
+}
+
+fn logicals(length: usize, truth: impl Fn(usize) -> Option<i32>) -> Try<Value> {
+    if length == 1 {
+        return truth(0).map(Value::truth).or_decline();
+    }
+    let result = world().heap.vector(kind::LOGICAL, length)?;
+    for (index, place) in result.slice_mut().iter_mut().enumerate() {
+        *place = truth(index).or_decline()?;
+    }
+    Ok(Value::object(result))
+}
+
+/// The operator that a group's method stands for.
+fn generic(call: &Call) -> Try<&'static [u8]> {
+    Ok(call
+        .frame
+        .dispatch
+        .get()
+        .or_decline()?
+        .generic
+        .print_name()
+        .bytes())
+}
+
+/// `Ops.factor`, against one string or a factor with the same levels.
+pub fn compare_factors(call: &mut Call) -> Try<Value> {
+    let (operator, (a, b, length)) = (generic(call)?, operands(call)?);
+    let (x, other) = if a.class == Class::Factor {
+        (a, b)
+    } else {
+        (b, a)
+    };
+    let (levels, is_equal) = (x.detail.items(), operator == b"==");
+    (x.class == Class::Factor
+        && (is_equal || operator == b"!=")
+        && call.is_dispatched_on(x.classes))
+    .or_decline()?;
+    levels.iter().copied().all(is_canonical).or_decline()?;
+    call.rule_out_methods(&COMPARING)?;
+    call.rule_out_methods(&COMPARING_LEVELS)?;
+    let only = match other.class {
+        Class::Factor if other.detail.items() == levels => (other.view.length == 1)
+            .then(|| other.label(0).or_decline())
+            .transpose()?,
+        _ => Some(
+            other
+                .view
+                .value
+                .as_string()
+                .filter(|&label| is_canonical(label))
+                .or_decline()?,
+        ),
+    };
+    logicals(length, |index| {
+        let labels = [
+            x.label(recycle(x.view, index))?,
+            only.or_else(|| other.label(index))?,
+        ];
+        Some(if labels.contains(&ffi::R_NaString) {
+            NA_INTEGER
+        } else {
+            ((labels[0] == labels[1]) == is_equal).into()
+        })
+    })
+}
+
+/// The name of a time's zone, unless it is the local one.
+fn zone(call: &mut Call, x: Column) -> Try<Option<Sexp>> {
+    call.rule_out_methods(&READING_ZONES)?;
+    match x.detail.items().first() {
+        Some(&name) => is_canonical(name)
+            .then_some(Some(name).filter(|name| name.length() > 0))
+            .or_decline(),
+        None => x.detail.is_null().then_some(None).or_decline(),
+    }
+}
+
+/// `Ops.Date` or `Ops.POSIXt`.
+pub fn compare(call: &mut Call, class: Class) -> Try<Value> {
+    let (operator, (a, b, length)) = (generic(call)?, operands(call)?);
+    let is_known = |x: Column| x.class == class || x.class == Class::Plain && x.view.is_numeric();
+    let classes = if a.class == class {
+        a.classes
+    } else {
+        b.classes
+    };
+    (is_known(a) && is_known(b) && !classes.is_null() && call.is_dispatched_on(classes))
+        .or_decline()?;
+    call.rule_out_methods(&COMPARING)?;
+    if class == Class::Time {
+        call.rule_out_methods(&COMPARING_TIMES)?;
+        zone(call, a)?
+            .zip(zone(call, b)?)
+            .is_none_or(|(a, b)| a == b)
+            .or_decline()?;
+    }
+    let if_less_equal_greater = match operator {
+        b"<" => [1, 0, 0],
+        b"<=" => [1, 1, 0],
+        b"==" => [0, 1, 0],
+        b"!=" => [1, 0, 1],
+        b">=" => [0, 1, 1],
+        b">" => [0, 0, 1],
+        _ => return None.or_decline(),
+    };
+    let (a, b) = (a.view, b.view);
+    logicals(length, |index| {
+        let order = a
+            .double(recycle(a, index))
+            .partial_cmp(&b.double(recycle(b, index)));
+        Some(order.map_or(NA_INTEGER, |order| {
+            if_less_equal_greater[(order as i8 + 1) as usize]
+        }))
+    })
+}
+
+/// It declines where both are missing, since which of the two R gives depends on its compiler.
+pub fn combine(a: View, b: View, operator: impl Fn(f64, f64) -> f64) -> Try<Sexp> {
+    let result = world().heap.vector(kind::DOUBLE, common_length(a, b)?)?;
+    for (index, place) in result.slice_mut().iter_mut().enumerate() {
+        let (x, y) = (a.double(recycle(a, index)), b.double(recycle(b, index)));
+        (!(x.is_nan() && y.is_nan())).or_decline()?;
+        *place = operator(x, y);
+    }
+    Ok(result)
+}
+
+/// A date or a time and a plain number, where the result is not an integer.
+fn is_shift(x: Column, by: Column, class: Class) -> bool {
+    x.class == class
+        && by.class == Class::Plain
+        && by.view.is_numeric()
+        && x.view.kind.max(by.view.kind) == kind::DOUBLE
+}
+
+/// Arithmetic keeps the zone, so it comes before the class. An operand that is recycled gives none.
+fn shifted(x: Column, numbers: Sexp, zone: Sexp) -> Try<Value> {
+    let keeps_zone = !zone.is_null() && x.view.length == numbers.length();
+    (numbers.length() > 0).or_decline()?;
+    if !keeps_zone {
+        return Ok(Value::object(Column { detail: zone, ..x }.dress(numbers)?));
+    }
+    world().heap.append_attribute(numbers, words().zone, zone)?;
+    set_class(numbers, x.classes)?;
+    Ok(Value::object(numbers))
+}
+
+/// `+.Date` or `+.POSIXt`.
+pub fn add(call: &mut Call, class: Class) -> Try<Value> {
+    let (a, b, _) = operands(call)?;
+    let (x, by) = if a.class == class { (a, b) } else { (b, a) };
+    is_shift(x, by, class).or_decline()?;
+    let name = if class == Class::Time {
+        zone(call, x)?
+    } else {
+        None
+    };
+    let zone = name.map_or(Ok(Sexp::null()), |name| {
+        world().heap.items(kind::STRING, &[name])
+    })?;
+    shifted(x, combine(a.view, b.view, |x, y| x + y)?, zone)
+}
+
+/// `-.Date` or `-.POSIXt`.
+pub fn subtract(call: &mut Call, class: Class) -> Try<Value> {
+    let (a, b, _) = operands(call)?;
+    if is_shift(a, b, class) {
+        return shifted(a, combine(a.view, b.view, |x, y| x - y)?, a.detail);
+    }
+    (a.class == class && b.class == class).or_decline()?;
+    span(call, a, b, (class == Class::Date).then_some(b"days"))
+}
+
+pub fn difftime(call: &mut Call) -> Try<Value> {
+    (!call.has(2)?).or_decline()?;
+    let (a, b) = (call.foresee(0)?, call.foresee(1)?);
+    let (a, b) = (call.column(a)?, call.column(b)?);
+    let units = call
+        .has(3)?
+        .then(|| call.foresee(3)?.as_string().or_decline())
+        .transpose()?;
+    span(call, a, b, units.map(Sexp::bytes))
+}
+
+/// Without units, it takes the largest up to days of which each span has at least one.
+fn span(call: &mut Call, a: Column, b: Column, units: Option<&[u8]>) -> Try<Value> {
+    call.rule_out_methods(&TO_SECONDS)?;
+    let scale = |x: Column| match x.class {
+        Class::Date => Ok(DAY),
+        _ => (x.class == Class::Time && x.view.kind == kind::DOUBLE)
+            .then_some(1.0)
+            .or_decline(),
+    };
+    let (first, second, words) = (scale(a)?, scale(b)?, words());
+    let result = combine(a.view, b.view, |x, y| x * first - y * second)?;
+    let (numbers, sizes) = (
+        result.slice_mut::<f64>(),
+        [
+            (words.weeks, 7.0 * DAY),
+            (words.days, DAY),
+            (words.hours, 3600.0),
+            (words.minutes, 60.0),
+            (words.seconds, 1.0),
+        ],
+    );
+    let (name, size) =
+        match units {
+            Some(units) => *sizes
+                .iter()
+                .find(|(name, _)| name.print_name().bytes() == units)
+                .or_decline()?,
+            None => {
+                let least = numbers.iter().fold(f64::INFINITY, |least, x| {
+                    if x.abs() < least { x.abs() } else { least }
+                });
+                *sizes[1..]
+                    .iter()
+                    .find(|(_, size)| least.is_finite() && least >= *size)
+                    .unwrap_or(&sizes[4])
+            }
+        };
+    numbers.iter_mut().for_each(|number| *number /= size);
+    set_class(result, strings([words.span])?)?;
+    world()
+        .heap
+        .append_attribute(result, words.units, strings([name])?)?;
+    Ok(Value::object(result))
+}

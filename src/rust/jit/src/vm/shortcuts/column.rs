@@ -1,0 +1,280 @@
+//! The vectors that shortcuts know: plain ones, factors, dates, times and spans of time.
+
+use super::generics::Generics;
+use super::words::words;
+use super::{Call, OrDecline, Try};
+use crate::r::{Attempt, Sexp, ffi, kind, layout};
+use crate::vm::heap::{copy_elements, fill_item};
+use crate::vm::primitives::View;
+use crate::vm::value::Value;
+use crate::vm::world;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Class {
+    Plain,
+    Factor,
+    Ordered,
+    Date,
+    Time,
+    Span,
+}
+
+#[derive(Clone, Copy)]
+pub struct Column {
+    pub view: View,
+    pub class: Class,
+    pub classes: Sexp,
+    /// The levels, the time zone or the units. It is NULL where there are none.
+    pub detail: Sexp,
+}
+
+/// What base R's code for data frames, factors and dates calls on a vector with a class.
+const CALLED: &str = "[ [<- length dim names levels rep is.na as.vector as.data.frame";
+
+static OF_FACTORS: Generics = Generics::new(&[(CALLED, "factor"), ("levels [ [<- rep", "default")]);
+static OF_ORDERED: Generics =
+    Generics::new(&[(CALLED, "ordered factor"), ("levels [ [<- rep", "default")]);
+static OF_DATES: Generics = Generics::new(&[
+    (CALLED, "Date"),
+    ("as.Date", "Date default"),
+    ("levels [ [<- rep", "default"),
+]);
+static OF_TIMES: Generics = Generics::new(&[
+    (CALLED, "POSIXct POSIXt"),
+    ("as.POSIXct", "POSIXct POSIXt default"),
+    ("levels [ [<- rep", "default"),
+]);
+static OF_SPANS: Generics = Generics::new(&[(CALLED, "difftime"), ("levels [ [<- rep", "default")]);
+
+impl Class {
+    fn of(classes: Sexp) -> Option<Self> {
+        let words = words();
+        let is = |names: &[Sexp]| {
+            classes
+                .items()
+                .iter()
+                .copied()
+                .eq(names.iter().map(|name| name.print_name()))
+        };
+        Some(match () {
+            () if classes.kind() != kind::STRING || !classes.attributes().is_null() => return None,
+            () if is(&[words.factor]) => Self::Factor,
+            () if is(&[words.date]) => Self::Date,
+            () if is(&[words.time, words.any_time]) => Self::Time,
+            () if is(&[words.ordered, words.factor]) => Self::Ordered,
+            () if is(&[words.span]) => Self::Span,
+            () => return None,
+        })
+    }
+
+    pub fn is_factor(self) -> bool {
+        matches!(self, Self::Factor | Self::Ordered)
+    }
+
+    fn detail(self) -> Option<Sexp> {
+        match self {
+            Self::Factor | Self::Ordered => Some(words().levels),
+            Self::Time => Some(words().zone),
+            Self::Span => Some(words().units),
+            Self::Plain | Self::Date => None,
+        }
+    }
+}
+
+impl Call<'_> {
+    /// A vector that has no attributes but those of its class, whose methods are base R's.
+    #[inline]
+    pub fn column(&mut self, value: Value) -> Try<Column> {
+        let view = View::of(value)
+            .filter(|view| view.is_numeric() || matches!(view.kind, kind::STRING | kind::LIST));
+        let plain = Column {
+            view: view.or_decline()?,
+            class: Class::Plain,
+            classes: Sexp::null(),
+            detail: Sexp::null(),
+        };
+        match value.has_attributes() {
+            true => self.classed_column(plain.view),
+            false => Ok(plain),
+        }
+    }
+
+    fn classed_column(&mut self, view: View) -> Try<Column> {
+        let object = view.value.sexp();
+        let classes = object.attribute(ffi::R_ClassSymbol);
+        let class = Class::of(classes)
+            .filter(|_| !object.has(layout::S4))
+            .or_decline()?;
+        let is_known =
+            |cell: Sexp| cell.tag() == ffi::R_ClassSymbol || Some(cell.tag()) == class.detail();
+        let detail = class
+            .detail()
+            .map_or_else(Sexp::null, |name| object.attribute(name));
+        let has_detail = match detail.kind() {
+            kind::NULL => matches!(class, Class::Date | Class::Time),
+            kind::STRING => {
+                detail.attributes().is_null() && detail.items().len() == detail.length()
+            }
+            _ => false,
+        };
+        let has_kind =
+            view.kind == kind::INTEGER || view.kind == kind::DOUBLE && !class.is_factor();
+        (has_detail && has_kind && object.attributes().cells().all(is_known)).or_decline()?;
+        if self.cleared_classes >> class as u8 & 1 == 0 {
+            self.rule_out_methods(match class {
+                Class::Factor => &OF_FACTORS,
+                Class::Ordered => &OF_ORDERED,
+                Class::Date => &OF_DATES,
+                Class::Time => &OF_TIMES,
+                Class::Span | Class::Plain => &OF_SPANS,
+            })?;
+            self.cleared_classes |= 1 << class as u8;
+        }
+        Ok(Column {
+            view,
+            class,
+            classes,
+            detail,
+        })
+    }
+
+    /// The same where a plain atomic vector may have names, which are given apart.
+    pub fn column_and_names(&mut self, value: Value) -> Try<(Column, Sexp)> {
+        let names = value.as_object().map_or_else(Sexp::null, Sexp::names);
+        if names.is_null() {
+            return Ok((self.column(value)?, names));
+        }
+        let view = View::of(value)
+            .filter(|view| view.is_numeric() || view.kind == kind::STRING)
+            .or_decline()?;
+        (value.sexp().attributes().cdr().is_null() && !value.sexp().has(layout::S4))
+            .or_decline()?;
+        Ok((
+            self.column(Value::object(copy_of(view, view.length)?))?,
+            names,
+        ))
+    }
+}
+
+impl Column {
+    /// What `[` gives.
+    pub fn select(self, positions: &[u32]) -> Attempt<Sexp> {
+        self.dress(gather(self.view, positions)?)
+    }
+
+    /// Gives a new vector this one's attributes, in the order that the methods of `[` do.
+    pub fn dress(self, vector: Sexp) -> Attempt<Sexp> {
+        let heap = &world().heap;
+        match self.class.detail().filter(|_| !self.detail.is_null()) {
+            _ if self.class == Class::Plain => {}
+            Some(levels) if self.class.is_factor() => {
+                heap.append_attribute(vector, levels, self.detail)?;
+                set_class(vector, self.classes)?;
+            }
+            name => {
+                set_class(vector, self.classes)?;
+                name.map(|name| heap.append_attribute(vector, name, self.detail))
+                    .transpose()?;
+            }
+        }
+        Ok(vector)
+    }
+
+    /// The vector itself if it has this length, or else what `rep()` makes of it if it fits evenly.
+    pub fn recycled(self, length: usize) -> Try<Sexp> {
+        let (heap, own) = (&world().heap, self.view.length);
+        if own == length {
+            return Ok(heap.boxed(self.view.value)?);
+        }
+        (own < length && length.is_multiple_of(own) && self.class != Class::Span).or_decline()?;
+        let positions: Vec<_> = (0..own as u32).cycle().take(length).collect();
+        let vector = gather(self.view, &positions)?;
+        if !self.class.is_factor() {
+            return Ok(self.dress(vector)?);
+        }
+        set_class(vector, self.classes)?;
+        heap.append_attribute(vector, words().levels, self.detail)?;
+        Ok(vector)
+    }
+
+    /// The string that a factor's element stands for.
+    pub fn label(self, index: usize) -> Option<Sexp> {
+        match self.view.int(index) {
+            crate::r::NA_INTEGER => Some(ffi::R_NaString),
+            code => self
+                .detail
+                .items()
+                .get((code as usize).wrapping_sub(1))
+                .copied(),
+        }
+    }
+}
+
+/// Whether a string is not missing, and equals another such string only if it is the same object.
+#[inline(always)]
+pub fn is_canonical(string: Sexp) -> bool {
+    string != ffi::R_NaString && string.has(layout::ASCII | layout::UTF8)
+}
+
+/// Gives a class to an object that has none.
+pub fn set_class(object: Sexp, classes: Sexp) -> Attempt<()> {
+    object.set_bits(layout::OBJECT, layout::OBJECT);
+    world()
+        .heap
+        .append_attribute(object, ffi::R_ClassSymbol, classes)
+}
+
+/// A character vector of the names of symbols.
+pub fn strings<const N: usize>(symbols: [Sexp; N]) -> Attempt<Sexp> {
+    world()
+        .heap
+        .items(kind::STRING, &symbols.map(Sexp::print_name))
+}
+
+/// The elements at these positions, without attributes.
+pub fn gather(x: View, positions: &[u32]) -> Attempt<Sexp> {
+    let result = world().heap.vector(x.kind, positions.len())?;
+    let sources = positions.iter().map(|&from| from as usize);
+    match x.kind {
+        kind::DOUBLE => result
+            .slice_mut()
+            .iter_mut()
+            .zip(sources)
+            .for_each(|(to, from)| *to = x.double(from)),
+        kind::INTEGER | kind::LOGICAL => result
+            .slice_mut()
+            .iter_mut()
+            .zip(sources)
+            .for_each(|(to, from)| *to = x.int(from)),
+        _ => sources
+            .enumerate()
+            .for_each(|(to, from)| fill_item(result, to, x.item(from))),
+    }
+    Ok(result)
+}
+
+/// A vector without attributes that starts with these elements. Any more have yet to be written.
+pub fn copy_of(x: View, length: usize) -> Attempt<Sexp> {
+    let copy = world().heap.vector(x.kind, length)?;
+    write(copy, 0, x);
+    Ok(copy)
+}
+
+/// Writes elements into a new vector of their own kind, or numbers into one of a wider kind.
+pub fn write(to: Sexp, at: usize, part: View) {
+    let indices = 0..part.length;
+    match to.kind() {
+        kind if kind == part.kind && part.has_memory() => {
+            copy_elements(to, at, part.value.sexp(), indices)
+        }
+        kind::DOUBLE => to.slice_mut()[at..]
+            .iter_mut()
+            .zip(indices)
+            .for_each(|(to, from)| *to = part.double(from)),
+        kind::INTEGER | kind::LOGICAL => to.slice_mut()[at..]
+            .iter_mut()
+            .zip(indices)
+            .for_each(|(to, from)| *to = part.int(from)),
+        _ => indices.for_each(|from| fill_item(to, at + from, part.item(from))),
+    }
+}

@@ -1,0 +1,344 @@
+//! Shortcuts for functions of plain vectors.
+
+use std::cmp::Ordering;
+
+use smallvec::SmallVec;
+
+use super::column::{Class, gather, is_canonical, write};
+use super::generics::Generics;
+use super::positions::Positions;
+use super::{Call, OrDecline, Try};
+use crate::r::{NA_INTEGER, NA_REAL, Sexp, ffi, kind};
+use crate::vm::heap::fill_item;
+use crate::vm::operators;
+use crate::vm::primitives::View;
+use crate::vm::value::Value;
+use crate::vm::world;
+
+/// Beyond this many elements the closures' own work is lost in that of R's C code.
+const LONGEST: usize = 2000;
+
+static COUNTING: Generics = Generics::new(&[("unique", "integer numeric default")]);
+static RANKING: Generics = Generics::new(&[(
+    "xtfrm is.numeric",
+    "factor ordered Date POSIXct POSIXt default",
+)]);
+
+/// Logicals, numbers or strings without attributes.
+pub fn plain(x: Value) -> Try<View> {
+    View::of(x)
+        .filter(|view| !x.has_attributes() && (view.is_numeric() || view.kind == kind::STRING))
+        .or_decline()
+}
+
+/// Integers or doubles of which none is missing.
+fn complete_numbers(x: View) -> Try<View> {
+    let is_number =
+        matches!(x.kind, kind::INTEGER | kind::DOUBLE) && (1..=LONGEST).contains(&x.length);
+    (is_number && (0..x.length).all(|at| !x.double(at).is_nan()))
+        .then_some(x)
+        .or_decline()
+}
+
+fn doubles(length: usize, number: impl Fn(usize) -> f64) -> Try<Value> {
+    let result = world().heap.vector(kind::DOUBLE, length)?;
+    result
+        .slice_mut()
+        .iter_mut()
+        .enumerate()
+        .for_each(|(at, place)| *place = number(at));
+    Ok(Value::of(result))
+}
+
+fn integers(length: usize, number: impl Fn(usize) -> i32) -> Try<Value> {
+    let result = world().heap.vector(kind::INTEGER, length)?;
+    result
+        .slice_mut()
+        .iter_mut()
+        .enumerate()
+        .for_each(|(at, place)| *place = number(at));
+    Ok(Value::of(result))
+}
+
+/// `%in%`, for one string or number. R forces both arguments in the frame of `match()`.
+pub fn is_in(call: &mut Call) -> Try<Value> {
+    let x = call.foresee(0)?;
+    (x.as_string().is_some_and(is_canonical) || x.as_number().is_some_and(|x| !x.is_nan()))
+        .or_decline()?;
+    let table = View::of(call.foresee(1)?)
+        .filter(|table| !table.value.has_class())
+        .or_decline()?;
+    let mut indices = 0..table.length;
+    Ok(Value::logical(match (x.as_string(), x.as_number()) {
+        _ if table.kind == kind::NULL => false,
+        (Some(x), _) if table.kind == kind::STRING && x.is_ascii() => {
+            indices.any(|at| table.item(at) == x)
+        }
+        (_, Some(x)) if table.is_numeric() => indices.any(|at| table.double(at) == x),
+        _ => return None.or_decline(),
+    }))
+}
+
+pub fn if_else(call: &mut Call) -> Try<Value> {
+    let test = View::of(call.force(0)?)
+        .filter(|test| test.kind == kind::LOGICAL && !test.value.has_class())
+        .or_decline()?;
+    let mut branch =
+        |parameter, truth: fn(i32) -> bool| match (0..test.length).any(|at| truth(test.int(at))) {
+            true => {
+                let given = View::of(call.force(parameter)?)
+                    .filter(|x| !x.value.has_class() && x.length > 0);
+                given
+                    .filter(|x| x.is_numeric() || x.kind == kind::STRING)
+                    .map(Some)
+                    .or_decline()
+            }
+            false => Ok(None),
+        };
+    let (yes, no) = (
+        branch(1, |truth| truth != 0 && truth != NA_INTEGER)?,
+        branch(2, |truth| truth == 0)?,
+    );
+    let chosen = |at| {
+        if test.int(at) == 0 {
+            no
+        } else {
+            yes.filter(|_| test.int(at) != NA_INTEGER)
+        }
+    };
+    let from = |x: View, at: usize| {
+        if at < x.length {
+            at
+        } else if x.length == 1 {
+            0
+        } else {
+            at % x.length
+        }
+    };
+    if test.length == 1 && !test.value.has_attributes() {
+        return Ok(chosen(0).map_or(test.value, |x| x.element(0)));
+    }
+    let (heap, mut given) = (&world().heap, [yes, no].into_iter().flatten());
+    let kind = given
+        .clone()
+        .fold(kind::LOGICAL, |kind, x| kind.max(x.kind));
+    let is_missing = |x: View| x.value == Value::truth(NA_INTEGER);
+    (kind != kind::STRING || given.all(|x| x.kind == kind || is_missing(x))).or_decline()?;
+    let result = heap.vector(kind, test.length)?;
+    for at in 0..test.length {
+        let source = chosen(at);
+        match kind {
+            kind::DOUBLE => {
+                result.set_element(at, source.map_or(NA_REAL, |x| x.double(from(x, at))))
+            }
+            kind::STRING => fill_item(
+                result,
+                at,
+                source
+                    .filter(|x| x.kind == kind)
+                    .map_or(ffi::R_NaString, |x| x.item(from(x, at))),
+            ),
+            _ => result.set_element(at, source.map_or(NA_INTEGER, |x| x.int(from(x, at)))),
+        }
+    }
+    test.value
+        .as_object()
+        .map(|test| heap.copy_attributes(result, test))
+        .transpose()?;
+    Ok(Value::object(result))
+}
+
+pub fn reverse(call: &mut Call) -> Try<Value> {
+    let x = call.force(0)?;
+    let x = View::of(x)
+        .filter(|view| !x.has_attributes() && (1..=LONGEST).contains(&view.length))
+        .or_decline()?;
+    (x.kind == kind::LIST || plain(x.value).is_ok()).or_decline()?;
+    Ok(Value::of(gather(
+        x,
+        &(0..x.length as u32).rev().collect::<Positions>(),
+    )?))
+}
+
+pub fn differences(call: &mut Call) -> Try<Value> {
+    let x = complete_numbers(plain(call.force(0)?)?)?;
+    (!call.has(1)? && !call.has(2)? && x.length > 1).or_decline()?;
+    let step = |at| x.double(at + 1) - x.double(at);
+    if x.kind == kind::DOUBLE {
+        return doubles(x.length - 1, step);
+    }
+    (0..x.length - 1)
+        .all(|at| step(at).abs() <= f64::from(i32::MAX))
+        .or_decline()?;
+    integers(x.length - 1, |at| step(at) as i32)
+}
+
+/// `pmin()` or `pmax()`. Of equal numbers, the first stays.
+pub fn parallel_extreme(call: &mut Call, wanted: Ordering) -> Try<Value> {
+    (!call.has(1)?).or_decline()?;
+    let values = call.force_dots()?;
+    let parts = values
+        .iter()
+        .map(|&(_, value)| complete_numbers(plain(value)?))
+        .collect::<Try<SmallVec<[_; 2]>>>()?;
+    let length = parts.iter().map(|part| part.length).max().or_decline()?;
+    parts
+        .iter()
+        .all(|part| part.length == 1 || part.length == length)
+        .or_decline()?;
+    let extreme = |at: usize| {
+        let numbers = parts
+            .iter()
+            .map(|part| part.double(at.min(part.length - 1)));
+        numbers
+            .reduce(|best, x| {
+                if x.partial_cmp(&best) == Some(wanted) {
+                    x
+                } else {
+                    best
+                }
+            })
+            .unwrap_or(NA_REAL)
+    };
+    match parts.iter().any(|part| part.kind == kind::DOUBLE) {
+        true => doubles(length, extreme),
+        false => integers(length, |at| extreme(at) as i32),
+    }
+}
+
+/// Ties stay in their order, whichever the direction.
+fn ordering(keys: &[View], is_decreasing: bool) -> Positions {
+    let mut order: Positions = (0..keys[0].length as u32).collect();
+    order.sort_by(|&a, &b| {
+        let (a, b) = if is_decreasing {
+            (b as usize, a as usize)
+        } else {
+            (a as usize, b as usize)
+        };
+        let mut verdicts = keys
+            .iter()
+            .filter_map(|key| key.double(a).partial_cmp(&key.double(b)));
+        verdicts
+            .find(|verdict| verdict.is_ne())
+            .unwrap_or(Ordering::Equal)
+    });
+    order
+}
+
+/// R's radix sort overtakes a comparison sort at about this length.
+const LONGEST_SORTED: usize = 400;
+
+pub fn order(call: &mut Call) -> Try<Value> {
+    (!call.has(1)? && !call.has(3)?).or_decline()?;
+    let (values, mut keys) = (call.force_dots()?, SmallVec::<[View; 2]>::new());
+    for (name, value) in values {
+        let key = call.column_and_names(value)?.0;
+        (name.is_null() && key.class != Class::Span && key.view.length <= LONGEST_SORTED)
+            .or_decline()?;
+        if key.class != Class::Plain {
+            call.rule_out_methods(&RANKING)?;
+        }
+        keys.push(complete_numbers(key.view)?);
+    }
+    (!keys.is_empty() && keys.iter().all(|key| key.length == keys[0].length)).or_decline()?;
+    let order = ordering(&keys, call.foresee(2)?.as_flag().or_decline()?);
+    integers(order.len(), |at| order[at] as i32 + 1)
+}
+
+pub fn sort(call: &mut Call) -> Try<Value> {
+    let x = plain(call.force(0)?)?;
+    (x.length <= LONGEST_SORTED && !call.has(2)? && call.dots().next().is_none()).or_decline()?;
+    let order = ordering(
+        &[complete_numbers(x)?],
+        call.foresee(1)?.as_flag().or_decline()?,
+    );
+    Ok(Value::of(gather(x, &order)?))
+}
+
+/// `seq.default()` between two numbers, perhaps by a third.
+pub fn sequence(call: &mut Call) -> Try<Value> {
+    let has_step = call.has(2)?;
+    (call.has(0)? && call.has(1)? && call.frame.arguments.count == 2 + usize::from(has_step))
+        .or_decline()?;
+    let mut number = |parameter| {
+        let value = call.force(parameter)?;
+        let number = value
+            .as_number()
+            .filter(|x| x.abs() < 1e15 && value.kind() != kind::LOGICAL);
+        number.map(|number| (value, number)).or_decline()
+    };
+    let ((first, from), (last, to)) = (number(0)?, number(1)?);
+    if !has_step {
+        return operators::colon(first, last).or_decline();
+    }
+    // R gives an end as it is if the two are all but equal.
+    ((to - from).abs() > 1e-12 * from.abs().max(to.abs())).or_decline()?;
+    let (step, by) = number(2)?;
+    let steps = (to - from) / by;
+    (0.0..LONGEST as f64).contains(&steps).or_decline()?;
+    match [first, last, step].map(|value| value.kind() == kind::INTEGER) {
+        [true, true, true] => integers(steps as usize + 1, |at| (from + at as f64 * by) as i32),
+        // The type of this one has changed between versions of R.
+        [true, false, true] => None.or_decline(),
+        _ => doubles((steps + 1e-10) as usize + 1, |at| {
+            let x = from + at as f64 * by;
+            if by > 0.0 && to < x || by < 0.0 && to > x {
+                to
+            } else {
+                x
+            }
+        }),
+    }
+}
+
+/// `simplify2array()`, for plain vectors that all have one length.
+pub fn simplify(call: &mut Call) -> Try<Value> {
+    let list = call
+        .force(0)?
+        .of_kind(kind::LIST)
+        .filter(|list| list.is_plain_vector())
+        .or_decline()?;
+    let (heap, items, names) = (&world().heap, list.items(), list.names());
+    let has_only_names = list
+        .attributes()
+        .cells()
+        .all(|cell| cell.tag() == ffi::R_NamesSymbol);
+    let has_plain_names = names.attributes().is_null()
+        && names.items().len() == names.length()
+        && names
+            .items()
+            .iter()
+            .all(|&name| name.is_ascii() && name != ffi::R_NaString);
+    (has_only_names
+        && has_plain_names
+        && call.frame.arguments.count <= 1 + usize::from(call.has(1)?))
+    .or_decline()?;
+    let first = plain(Value::object(*items.first().or_decline()?))?;
+    let mut kind = first.kind;
+    for &item in items {
+        let part = plain(Value::object(item))?;
+        (part.length == first.length && part.is_numeric() == first.is_numeric()).or_decline()?;
+        kind = kind.max(part.kind);
+    }
+    (first.length > 0 && first.length * items.len() <= i32::MAX as usize).or_decline()?;
+    call.rule_out_methods(&COUNTING)?;
+    (first.length == 1 || call.force(1)?.as_flag() == Some(false)).or_decline()?;
+    let result = heap.vector(kind, first.length * items.len())?;
+    for (index, &item) in items.iter().enumerate() {
+        write(result, index * first.length, plain(Value::object(item))?);
+    }
+    if first.length > 1 {
+        let extents = heap.numbers(kind::INTEGER, &[first.length as i32, items.len() as i32])?;
+        heap.append_attribute(result, ffi::R_DimSymbol, extents)?;
+    }
+    match first.length {
+        _ if names.is_null() => {}
+        1 => heap.append_attribute(result, ffi::R_NamesSymbol, names)?,
+        _ => heap.append_attribute(
+            result,
+            ffi::R_DimNamesSymbol,
+            heap.items(kind::LIST, &[Sexp::null(), names])?,
+        )?,
+    }
+    Ok(Value::of(result))
+}

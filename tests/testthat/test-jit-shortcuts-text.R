@@ -1,0 +1,30 @@
+test_that("patterns match, replace and split as in R", {
+  set.seed(1)
+  uses <- alist(
+    grepl(pattern, x, perl = perl, fixed = fixed),
+    gsub(pattern, by, x, perl = perl, fixed = fixed),
+    sub(pattern, by, x, perl = perl, fixed = fixed),
+    strsplit(x, pattern, perl = perl)
+  )
+  for (use in uses) {
+    f <- eval(bquote(function(pattern, x, perl, fixed, by) .(use)))
+    expect_shortcut(f, draw_search, 150L, share = 0.1)
+  }
+})
+
+test_that("matches are extracted as in R", {
+  set.seed(2)
+  draw <- function() {
+    search <- draw_search()
+    x <- search$x[seq_len(either(1L, 5L))]
+    find <- either(regexpr, gregexpr, regexec)
+    found <- try(suppressWarnings(find(search$pattern, x, perl = search$perl)), silent = TRUE)
+    list(rarely(substr(x, 1L, 2L), x), found)
+  }
+  expect_shortcut(function(x, m) regmatches(x, m), draw, 100L)
+})
+
+test_that("a pattern is prepared once it has been used often", {
+  f <- function(x) grepl("^[a-c]+ often$", tolower(x))
+  expect_shortcut(f, function() list(either("ABC often", "d often")), 40L, share = 0.5)
+})

@@ -1,0 +1,111 @@
+test_that("choices among elements are R's", {
+  set.seed(1)
+  draw <- function() {
+    n <- some(c(0L, 1L, 4L, 4L), 1L)
+    test <- draw_column(n, "logical")
+    test <- rarely(either(matrix(test, 1L), stats::setNames(test, some(letters, n))), test, 0.3)
+    branch <- function() either(NA, draw_column(either(1L, n, 2L), some(column_kinds[1:5], 1L)))
+    list(test, branch(), branch())
+  }
+  expect_shortcut(function(test, a, b) ifelse(test, a, b), draw, 200L)
+  two <- function() list(draw_numbers(5L), draw_numbers(either(1L, 5L, rarely(2L, 5L))))
+  expect_shortcut(function(a, b) pmin(a, b), two)
+  expect_shortcut(function(a, b) pmax(b, 0L, a), two)
+  expect_shortcut(function(a, b) order(a, b), two, 100L)
+  member <- function() list(draw_column(1L, some(column_kinds[1:5], 1L)), draw_column(3L))
+  expect_shortcut(function(x, table) x %in% table, member, 150L, share = 0.05)
+  expect_shortcut(function(x, table) x %in% c("a", "NA", "b"), member, share = 0.05)
+})
+
+test_that("orders and differences are R's", {
+  set.seed(2)
+  draw <- function() {
+    list(rarely(some(c(-0, 0, 1:9 / 3), 300L), draw_numbers()), either(TRUE, FALSE))
+  }
+  expect_shortcut(function(x, down) order(x, decreasing = down), draw, 120L)
+  expect_shortcut(function(x, down) sort(x, down), draw, 120L)
+  expect_shortcut(function(x, down) rev(x), draw)
+  expect_shortcut(function(x, down) diff(x), draw)
+})
+
+test_that("sequences are R's", {
+  set.seed(3)
+  number <- function() {
+    rarely(either(NA, "2", 1:2, TRUE, 1e9), either(some(-6:9, 1L), some(-20:30, 1L) / 10))
+  }
+  draw <- function() {
+    list(number(), number(), rarely(number(), either(1L, 2L, -3L, 1, 0.1, -0.1, 0.3)))
+  }
+  short <- function() lapply(draw(), function(x) if (identical(x, 1e9)) -0 else x)
+  expect_shortcut(function(from, to, by) seq(from, to, by), short, 400L)
+  expect_shortcut(function(from, to, by) seq(from, to), short, share = 0.1)
+})
+
+test_that("lists are simplified as in R", {
+  set.seed(4)
+  draw <- function() {
+    n <- some(c(0L, 1L, 1L, 2L), 1L)
+    kinds <- either(column_kinds[1:3], "string", column_kinds)
+    x <- lapply(some(kinds, some(0:3, 1L)), function(kind) draw_column(rarely(3L, n), kind))
+    list(stats::setNames(x, either(NULL, draw_strings(length(x)))), rarely(TRUE, FALSE))
+  }
+  expect_shortcut(function(x, higher) simplify2array(x, higher), draw, 200L, share = 0.1)
+})
+
+test_that("factors, tables and splits are R's", {
+  set.seed(5)
+  draw <- function() {
+    n <- some(c(0L, 1L, 6L, 6L), 1L)
+    words <- some(c("b", "B", "_a", "a 1", "A", "", "NA", NA), n)
+    x <- either(draw_column(n), words, some(c(-1:1, 10L, NA), n))
+    list(x, rarely(draw_strings(3L), sample(c("b", "a", "A"))), draw_column(n))
+  }
+  expect_shortcut(function(x, levels, y) factor(x), draw, 100L)
+  expect_shortcut(function(x, levels, y) factor(x, levels), draw, share = 0.1)
+  expect_shortcut(function(x, levels, y) list(table(x), table((x)), table(n = x)), draw, 100L)
+  expect_shortcut(function(x, levels, y) split(y, x), draw, 100L, share = 0.1)
+  expect_shortcut(function(x, levels, y) (function(...) table(...))(x), draw, 10L, share = 0)
+})
+
+test_that("structure() and match.arg() are R's", {
+  set.seed(6)
+  draw <- function() {
+    list(draw_column(2L), either("a", "factor", c("u", "v"), 2:1, c(NA, -2L), NULL, 1))
+  }
+  for (name in c("class", "names", "row.names", "levels", "dim", ".Names", "note")) {
+    extra <- stats::setNames(list(quote(value), 1), c(name, "other"))
+    calls <- lapply(expression(x, x[c(1, 2)]), function(x) as.call(c(quote(structure), x, extra)))
+    f <- eval(bquote(function(x, value) list(..(calls), x), splice = TRUE))
+    expect_shortcut(f, draw, 25L, share = 0)
+  }
+  passing <- function(x, value) (function(...) list(structure(..., class = "a"), ..1))(c(1, 2) + 1)
+  expect_shortcut(passing, draw, 2L, share = 0.5)
+  choose <- function(given) {
+    pick <- function(kind = c("mean", "median", "me")) match.arg(kind)
+    list(pick(), pick(given))
+  }
+  kinds <- function() {
+    list(either("me", "med", "m", "", NULL, NA, 1, c(a = "mean"), c("me", "mean")))
+  }
+  expect_shortcut(choose, kinds, 30L, share = 0.9)
+})
+
+test_that("the arguments of functions of vectors are forced as in R", {
+  say <- function(value) {
+    message(deparse1(sys.call(-1L)), " ", deparse1(substitute(value)))
+    value
+  }
+  uses <- alist(
+    ifelse(say(c(TRUE, FALSE)), say(1), say(2)), ifelse(say(TRUE), say(1), say(2)),
+    say(1) %in% say(2), rev(say(1:2)), diff(say(1:3), say(1)), pmin(say(1), say(2)),
+    order(say(2:1), decreasing = say(TRUE)), sort(say(2:1), say(TRUE)), seq(say(1), say(5), say(2)),
+    seq(say(0), say(0), say(2)), seq(say(Inf), say(5)), factor(say("a"), say("a")), table(say(1L)),
+    simplify2array(say(list(1:2, 1:2)), say(FALSE)), simplify2array(say(list(1, 2)), say(FALSE)),
+    split(say(1:2), say(1:2)), grepl(say("a"), say("a"), fixed = say(TRUE)), grepl("a", absent),
+    gsub(say("a"), say("b"), say("a")), strsplit(say("a"), say("a+")), sub("a", "b", stop("x")),
+    regmatches(say("a"), say(regexpr("a", "a"))), grepl("a", say(factor(c("a", "a"))))
+  )
+  for (use in uses) {
+    expect_shortcut(eval(bquote(function(x) list(dim(x), .(use)))), function() list(cars), 2L, 1)
+  }
+})
