@@ -71,7 +71,8 @@ compile_for_eval <- function(expr, envir) {
 }
 
 abort_running <- function(kind, message) {
-  abort(kind, message)
+  fields <- list(kind = kind, message = message, line = NA_integer_, column = NA_integer_)
+  stop(new_error(fields, sys.call(-1L)))
 }
 
 abort_damaged <- function() {

@@ -497,13 +497,6 @@ pub fn apply_unary(operator: Unary, x: Value) -> Attempt<Option<Value>> {
         Unary::Log => map_numbers(x, None, f64::ln),
         Unary::Math(0) if x.kind() == kind::DOUBLE => map_numbers(x, None, f64::floor),
         Unary::Math(1) if x.kind() == kind::DOUBLE => map_numbers(x, None, f64::ceil),
-        Unary::Math(index)
-            if matches!(gnur::MATH1_FUNCTIONS[usize::from(index)], "sin" | "cos") =>
-        {
-            map_numbers(x, None, |x| {
-                scalar_function(operator, x).unwrap_or(f64::NAN)
-            })
-        }
         // Near zero, some versions of R have a series of their own for vectors. NaN leaves it to R.
         Unary::Exp | Unary::Math(_) if x.kind() == kind::DOUBLE => map_numbers(x, None, |x| {
             scalar_function(operator, x)

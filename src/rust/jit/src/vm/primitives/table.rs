@@ -11,7 +11,7 @@ use crate::vm::Vm;
 use crate::vm::operators::Operator;
 use crate::vm::value::Value;
 
-pub const CALLING_BACK: [&str; 10] = [
+pub const CALLING_BACK: [&str; 11] = [
     ".Call",
     ".External",
     ".External2",
@@ -21,7 +21,7 @@ pub const CALLING_BACK: [&str; 10] = [
     "mapply",
     "rapply",
     "eapply",
-    "do.call",
+    "do.call", "UseMethod",
 ];
 
 pub const DRAWING: [&str; 3] = [".Call", "sample", "sample2"];
