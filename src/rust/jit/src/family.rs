@@ -17,6 +17,9 @@ use crate::trial::Trial;
 /// Bytecode or source, the formal arguments, and where source is compiled.
 type Key = (Sexp, Option<Sexp>, Option<Surroundings>);
 
+/// An expression and its formal arguments.
+type Source = (Sexp, Option<Sexp>);
+
 /// References to a family and its units are `'static` by courtesy: they are used only while R
 /// holds one of the family's handles.
 pub struct Family {
@@ -34,7 +37,7 @@ pub struct Family {
     /// `None` for code that cannot be compiled.
     known: RefCell<FxHashMap<Key, Option<&'static Unit>>>,
     /// The [`base_names`] of each source and its formal arguments, once it has been compiled here.
-    sources: RefCell<FxHashMap<(Sexp, Option<Sexp>), Vec<Sexp>>>,
+    sources: RefCell<FxHashMap<Source, Vec<Sexp>>>,
     /// The namespaces whose functions count as the user's own, beside those outside any.
     homes: RefCell<Vec<Sexp>>,
     /// How many calls the VM has answered by a shortcut.

@@ -52,7 +52,7 @@ fn plain_entry(original: Sexp, handle: Sexp) -> Attempt<Protected> {
     assembler.finish()
 }
 
-/// Short code gains only on long vectors. The VM counts the flag down with each quick call, and once
+/// Code without loops or calls gains only on long vectors. The VM counts the flag down with each quick call, and once
 /// that is zero, R runs the code at its own speed.
 fn entry_on_probation(unit: &'static Unit, handle: Sexp) -> Attempt<Protected> {
     let mut assembler = Assembler::like(unit)?;

@@ -21,9 +21,11 @@ pub struct Original {
 /// Native code leaves to R whatever would call these.
 const SIGNALLING: [&str; 4] = ["stop", "warning", "gettextf", "sQuote"];
 
+/// The closures that a function stands for, with their namespaces.
+type Parts = Rc<[(Sexp, Sexp)]>;
+
 thread_local! {
-    /// For a function's name, the closures that it stands for with their namespaces.
-    static PARTS: RefCell<FxHashMap<Sexp, Rc<[(Sexp, Sexp)]>>> = RefCell::default();
+    static PARTS: RefCell<FxHashMap<Sexp, Parts>> = RefCell::default();
     static RESTORED: RefCell<FxHashMap<Sexp, Protected>> = RefCell::default();
 }
 
@@ -75,7 +77,7 @@ fn original(name: Sexp, home: Sexp) -> Attempt<Option<Original>> {
 }
 
 /// The function, its default method and the closures that those call; and so on through the table.
-fn parts(l: &mut Lifter, name: Sexp, home: Sexp) -> Lift<Rc<[(Sexp, Sexp)]>> {
+fn parts(l: &mut Lifter, name: Sexp, home: Sexp) -> Lift<Parts> {
     if let Some(parts) = PARTS.with_borrow(|parts| parts.get(&name).cloned()) {
         return Ok(parts);
     }

@@ -27,6 +27,10 @@ impl Setting {
                 .map(|name| symbol(name).unwrap_or_else(|_| Sexp::null()));
         }
         let (name, options) = NAMES.with(|names| (names[self as usize], names[7]));
+        // An option counts as a reference to its name, beside that of R's table of symbols.
+        if name.references() == 1 {
+            return Sexp::null();
+        }
         // The base package's variables are kept in their symbols.
         let found = options.cdr().cells().find(|cell| cell.tag() == name);
         found.map_or_else(Sexp::null, Sexp::car)

@@ -7,7 +7,7 @@ use super::operators::{Operator, apply_binary, apply_unary};
 use super::primitives::{Operands, Primitive};
 use super::requests::CALL;
 use super::value::Value;
-use super::{Flow, Vm, put, world};
+use super::{Flow, Vm, answer, world};
 use crate::r::Sexp;
 
 impl Operator {
@@ -36,7 +36,7 @@ impl Vm {
             apply_binary(operator, a, b)?
         };
         match (result, operator.instruction()) {
-            (Some(result), _) => Ok(put(to, result)),
+            (Some(result), _) => answer(to, result),
             // R's VM has ways of its own with scalars.
             (None, Some(instr)) if are_scalars || operator == Operator::Other(Binary::LogBase) => {
                 self.ask_instruction(to, instr, &values)
@@ -49,7 +49,7 @@ impl Vm {
         let ([x], to) = (self.fetch([operand])?, self.frame.slot(to));
         self.consume_for_r(&[operand]);
         if let Some(result) = apply_unary(operator, x)? {
-            return Ok(put(to, result));
+            return answer(to, result);
         }
         let (call, is_scalar) = (CALL, x.is_unboxed_number());
         let instr = match operator {

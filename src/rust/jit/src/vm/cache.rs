@@ -18,8 +18,7 @@ use crate::r::{self, Attempt, Keeper, Sexp, ffi, kind, layout};
 use crate::surroundings::{Surroundings, base_names};
 
 pub struct Cache {
-    /// The latest closure to land on each line: its body, its formals and their code.
-    lines: Box<[Cell<Option<(Sexp, Sexp, &'static Code)>>; LINES]>,
+    lines: Box<[Cell<Option<Line>>; LINES]>,
     entries: RefCell<FxHashMap<Sexp, Entry>>,
     /// For a body that R had not compiled, the bytecode that it got.
     compiled: RefCell<FxHashMap<Sexp, Compiled>>,
@@ -38,6 +37,9 @@ enum Trust {
     OnlyR,
     Whole,
 }
+
+/// The latest closure to land on a line: its body, its formals and their code.
+type Line = (Sexp, Sexp, &'static Code);
 
 struct Entry {
     keeper: Keeper,

@@ -557,7 +557,7 @@ impl Vm {
         self.expose()?;
         if primitive.calls_back {
             self.lend_closures([Value::object(self.frame.scope())].into_iter())?;
-self.lend_arguments(self.frame.arguments)?;
+            self.lend_arguments(self.frame.arguments)?;
         }
         self.ask_primitive(primitive, [call, call.cdr()], true, to)
     }

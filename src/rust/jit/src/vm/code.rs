@@ -345,15 +345,16 @@ fn calls_c(ir: &Function) -> bool {
     primitives.chain(ir.names.iter().copied()).any(is_foreign)
 }
 
-/// Whether R would run the code as fast as entering the VM takes.
+/// Whether the code neither loops nor calls, so that on short values R runs it about as fast as entering
+/// the VM takes.
 pub fn is_trivial(bytecode: Sexp) -> bool {
     use gnur::Op::*;
-    const FEWEST_INSTRUCTIONS: usize = 24;
+
     source::decode(bytecode).is_none_or(|code| {
         let repeats = |&(pc, instr): &(gnur::Pc, gnur::Instr)| {
             matches!(instr.op(), GetFun | CheckFun | CallSpecial)
                 || instr.target().is_some_and(|to| to <= pc)
         };
-        code.instructions().len() < FEWEST_INSTRUCTIONS && !code.instructions().iter().any(repeats)
+        !code.instructions().iter().any(repeats)
     })
 }

@@ -38,10 +38,11 @@ pub const STACK_MARGIN: usize = 2048;
 
 /// An entry on probation is left to R after this many calls in a row that each take less than this.
 const QUICK_CALLS: i32 = 200;
-const QUICK: Duration = Duration::from_micros(3);
+const QUICK: Duration = Duration::from_micros(2);
 
 thread_local! {
     /// Activations that have ended, whose memory and tokens are used again.
+    #[allow(clippy::vec_box, reason = "an activation has an address of its own")]
     static SPARE: RefCell<Vec<Box<Vm>>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -111,10 +112,11 @@ fn enter(
     let spare = SPARE.with_borrow_mut(Vec::pop);
     let token = match &spare {
         Some(vm) => vm.outer.token,
-        // SAFETY: It takes nothing.
-        None => world
-            .keeper
-            .keep(unsafe { r::guarded(ffi::R_MakeUnwindCont, []) }?)?,
+        None => {
+            // SAFETY: It takes nothing.
+            let token = unsafe { r::guarded(ffi::R_MakeUnwindCont, []) }?;
+            world.keeper.keep(token)?
+        }
     };
     world.heap.notice_collection()?;
     drop(scope);

@@ -89,6 +89,7 @@ impl Vm {
 
     /// Returns after an instruction that may have changed the frame, or made objects.
     #[inline(always)]
+    #[allow(clippy::collapsible_match, reason = "each instruction has one arm")]
     fn run_frame(&mut self) -> Flow {
         let (frame, r, mut ip) = (self.frame, self.registers(), self.ip);
         let start = frame.code.ip(0);

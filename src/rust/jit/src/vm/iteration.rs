@@ -111,7 +111,7 @@ impl Vm {
     pub(super) fn check_map(&mut self, state: Slot, options: [Operand; 2]) -> Attempt<()> {
         let ([template, uses_names], results) =
             (self.fetch(options)?, self.frame.slot(state.after(2)));
-        if !View::of(template).is_some_and(|view| view.kind != kind::NULL)
+        if View::of(template).is_none_or(|view| view.kind == kind::NULL)
             || uses_names.as_flag().is_none()
         {
             self.simplify(world().heap.vector(kind::LIST, 0)?, [template, uses_names])?;

@@ -172,10 +172,7 @@ impl Vm {
             return Ok(Search::ForR);
         };
         // Each binding of a name counts as a reference to it, beside that of R's table of symbols.
-        if name.references() == 1
-            && name.cdr() == ffi::R_UnboundValue
-            && world().parts.counts_symbols
-        {
+        if name.references() == 1 && name.cdr() == ffi::R_UnboundValue {
             return Ok(Search::Nothing);
         }
         self.search(name, caller, home)

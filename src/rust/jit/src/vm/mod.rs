@@ -108,6 +108,13 @@ fn put(to: Place, value: Value) {
     to.set(value.retained());
 }
 
+/// The same as the last act of an instruction.
+#[inline(always)]
+fn answer(to: Place, value: Value) -> Flow {
+    put(to, value);
+    Ok(())
+}
+
 /// Frees a temporary.
 #[inline(always)]
 fn clear(temporary: Place) {

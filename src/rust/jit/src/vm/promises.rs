@@ -8,7 +8,7 @@ use super::heap::set_car;
 use super::lookup::{is_of_dispatch, stored_in};
 use super::requests::Then;
 use super::value::{Place, Value, Values, origin, tag};
-use super::{Flow, Vm, put, world};
+use super::{Flow, Vm, answer, put, world};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 
 /// An argument whose code is running.
@@ -431,7 +431,7 @@ impl Vm {
     pub(super) fn force_dots(&mut self, takes_empty: bool) -> Flow {
         match self
             .dots()?
-            .find(|dot| !dot.value().is_value() && !(takes_empty && dot.is_empty()))
+            .find(|dot| !(dot.value().is_value() || takes_empty && dot.is_empty()))
         {
             Some(dot) => self.force_dot(dot, Delivery::AGAIN),
             None => Ok(()),
@@ -485,7 +485,7 @@ impl Vm {
 
     pub(super) fn missing(&mut self, to: Place, variable: Slot) -> Flow {
         let slot = self.frame.variable(variable);
-        let answer = match slot.tag() {
+        let is_missing = match slot.tag() {
             tag::EMPTY => None,
             tag::CELL if slot.sexp().has(layout::MISSING) && stored_in(slot.sexp()).is_some() => {
                 Some(true)
@@ -494,8 +494,8 @@ impl Vm {
             _ if slot.origin() & origin::DEFAULTED != 0 => Some(true),
             _ => is_missing_where_read(self.frame, variable),
         };
-        match answer {
-            Some(answer) => Ok(put(to, Value::logical(answer))),
+        match is_missing {
+            Some(is_missing) => answer(to, Value::logical(is_missing)),
             None => self.special(to, self.own_call()),
         }
     }

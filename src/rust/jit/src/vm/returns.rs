@@ -99,30 +99,30 @@ impl Vm {
 
     #[inline(always)]
     fn pop_frame(&mut self, frame: &'static Frame) {
-        match (frame.role, frame.environment.get()) {
-            (Role::Call | Role::Getter | Role::Dispatcher | Role::Eval, environment) => {
-                match environment {
-                    Some(_) if frame.role == Role::Eval => {}
-                    Some(environment) => {
-                        let listed = frame.slot(reserved::ARGUMENTS).get();
-                        if listed.tag() == tag::KEPT {
-                            world().heap.recycle_list(listed.sexp());
-                        }
-                        release_environment(environment);
+        if matches!(
+            frame.role,
+            Role::Call | Role::Getter | Role::Dispatcher | Role::Eval
+        ) {
+            match frame.environment.get() {
+                Some(_) if frame.role == Role::Eval => {}
+                Some(environment) => {
+                    let listed = frame.slot(reserved::ARGUMENTS).get();
+                    if listed.tag() == tag::KEPT {
+                        world().heap.recycle_list(listed.sexp());
                     }
-                    None => frame
-                        .code
-                        .variables()
-                        .for_each(|variable| frame.slot(variable).get().release()),
+                    release_environment(environment);
                 }
-                let count = frame.slots.since(frame.resume.top) / Argument::ENTRIES;
-                Self::release_arguments(Arguments {
-                    start: frame.resume.top,
-                    count,
-                });
-                frame.slot(reserved::FUNCTION).get().release();
+                None => frame
+                    .code
+                    .variables()
+                    .for_each(|variable| frame.slot(variable).get().release()),
             }
-            _ => {}
+            let count = frame.slots.since(frame.resume.top) / Argument::ENTRIES;
+            Self::release_arguments(Arguments {
+                start: frame.resume.top,
+                count,
+            });
+            frame.slot(reserved::FUNCTION).get().release();
         }
         self.free_contexts(frame);
         world().frames.pop();

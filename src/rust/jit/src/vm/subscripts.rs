@@ -11,7 +11,7 @@ use super::primitives::{Operands, View};
 use super::promises::Delivery;
 use super::requests::CALL;
 use super::value::{Place, Value, tag};
-use super::{Flow, Vm, put, world};
+use super::{Flow, Vm, answer, world};
 use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind, layout};
 
 /// Which elements a subscript selects, from 0.
@@ -401,7 +401,7 @@ impl Vm {
             _ => None,
         };
         if let Some(result) = result {
-            return Ok(put(to, result));
+            return answer(to, result);
         }
         let symbols = &world().symbols;
         let name = if bracket == Bracket::Single {
@@ -459,12 +459,12 @@ impl Vm {
             && let Some(symbol) = symbol_for(name)?
         {
             self.define(environment, symbol, value)?;
-            return Ok(put(to, x));
+            return answer(to, x);
         }
         if let Some(vector) = writable(x)?.filter(|_| !has_names) {
             values[0] = Value::object(vector);
             if assign_in_place(bracket, vector, subscripts, value)? {
-                return Ok(put(to, Value::object(vector)));
+                return answer(to, Value::object(vector));
             }
         }
         operands
@@ -510,7 +510,8 @@ impl Vm {
             _ => None,
         };
         if let Some(found) = found {
-            return Ok(self.registers().finish(to, found, &[operand]));
+            self.registers().finish(to, found, &[operand]);
+            return Ok(());
         }
         let to = self.frame.slot(to);
         self.consume_for_r(&[operand]);
@@ -527,7 +528,8 @@ impl Vm {
             }
             _ => self.ask_snippet(to, |snippet| {
                 let name = snippet.constant(symbol);
-                Ok(_ = snippet.operand(x)?.emit(Instr::Dollar { call: CALL, name }))
+                snippet.operand(x)?.emit(Instr::Dollar { call: CALL, name });
+                Ok(())
             }),
         }
     }
@@ -552,7 +554,7 @@ impl Vm {
             _ => None,
         };
         match (result, choice) {
-            (Some(result), _) => Ok(put(to, Value::object(result))),
+            (Some(result), _) => answer(to, Value::object(result)),
             (_, Choice::Method(method))
                 if self.dispatch_field(to, method, x, symbol, Some(value))? =>
             {
@@ -560,10 +562,11 @@ impl Vm {
             }
             _ => self.ask_snippet(to, |snippet| {
                 let name = snippet.constant(symbol);
-                Ok(_ = snippet
+                snippet
                     .operand(x)?
                     .operand(value)?
-                    .emit(Instr::DollarGets { call: CALL, name }))
+                    .emit(Instr::DollarGets { call: CALL, name });
+                Ok(())
             }),
         }
     }

@@ -48,8 +48,6 @@ pub struct Parts {
     pub implicit_classes: Sexp,
     /// The routines of stats that run no R code, with their names.
     pub inert_routines: FxHashMap<Sexp, Sexp>,
-    /// Set if R counts the references to a symbol as the VM expects.
-    pub counts_symbols: bool,
 }
 
 macro_rules! symbols {
@@ -146,7 +144,11 @@ fn assemble(parts: Sexp, keeper: Keeper) -> Attempt<Option<World>> {
     // R marks a calling handler in the bits that are free in a list, and has its class as a bare string.
     part("handler").set_bits(1 << 8, 1 << 8);
     part("handler").set_item(0, part("handler").items()[0].items()[0]);
+    // A name that has only this reference is known to have no binding.
     let unused = r::symbol(&format!("rbc symbol {:p}", &raw const heap))?;
+    if unused.references() != 1 {
+        return Ok(None);
+    }
     let is_range =
         part("range").has(r::layout::ALTREP) && part("range").car().kind() == kind::DOUBLE;
     let parts = Parts {
@@ -166,7 +168,6 @@ fn assemble(parts: Sexp, keeper: Keeper) -> Attempt<Option<World>> {
         )
         .map(|(&routine, &name)| (routine, name))
         .collect(),
-        counts_symbols: unused.references() == 1,
     };
     Ok(Some(World {
         heap,

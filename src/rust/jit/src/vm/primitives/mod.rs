@@ -21,7 +21,7 @@ use super::dispatch::Choice;
 use super::heap::ListBuilder;
 use super::operators::Operator;
 use super::value::{Place, Value};
-use super::{Flow, Vm, put, world};
+use super::{Flow, Vm, answer, world};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 pub use view::View;
 
@@ -74,6 +74,8 @@ pub struct Operands<'a> {
     /// False where the default method is wanted.
     pub dispatches: bool,
 }
+
+type Few<T> = SmallVec<[T; 8]>;
 
 /// By their place in R's table.
 pub struct Primitives {
@@ -405,7 +407,7 @@ impl Vm {
         &mut self,
         site: &CallSite,
         others: SmallVec<[Value; 8]>,
-    ) -> Attempt<(SmallVec<[Sexp; 8]>, SmallVec<[Value; 8]>)> {
+    ) -> Attempt<(Few<Sexp>, Few<Value>)> {
         let (dots, mut others) = (self.dots()?, others.into_iter());
         let (mut names, mut values) = (SmallVec::<[Sexp; 8]>::new(), SmallVec::new());
         for (argument, known) in &site.arguments {
@@ -461,7 +463,8 @@ impl Vm {
         {
             self.run_snippet(|snippet| {
                 let name = snippet.constant(primitive.name);
-                Ok(_ = snippet.emit(gnur::Instr::GetFun { name }))
+                snippet.emit(gnur::Instr::GetFun { name });
+                Ok(())
             })?;
         }
         Ok(())
@@ -502,7 +505,7 @@ impl Vm {
         };
         if let Some(result) = result {
             r::set_visible(primitive.is_visible != Some(false));
-            return Ok(put(to, result));
+            return answer(to, result);
         }
         self.ask_to_apply(to, primitive, operands, is_default)
     }

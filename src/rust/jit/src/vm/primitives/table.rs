@@ -21,7 +21,8 @@ pub const CALLING_BACK: [&str; 11] = [
     "mapply",
     "rapply",
     "eapply",
-    "do.call", "UseMethod",
+    "do.call",
+    "UseMethod",
 ];
 
 pub const DRAWING: [&str; 3] = [".Call", "sample", "sample2"];

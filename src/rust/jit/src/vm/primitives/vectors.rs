@@ -91,7 +91,7 @@ fn join_elements(values: impl Iterator<Item = Value> + Clone) -> Attempt<Option<
     let allowed = match kind {
         kind::NULL => return Ok(Some(Sexp::null())),
         kind::LIST => numbers | 1 << kind::STRING,
-        ..=kind::DOUBLE => numbers,
+        kind::LOGICAL..=kind::DOUBLE => numbers,
         _ => 0,
     };
     if kinds & !(allowed | 1 << kind | 1 << kind::NULL) != 0 {
