@@ -12,7 +12,7 @@ vm_parts <- function() {
     references_table = location_table("srcrefsIndex", 1L),
     range = seq_len(9L),
     implicit_classes = implicit_classes(),
-    inert_routines = distribution_routines()
+    inert_routines = routines_of_stats()
   )
 }
 
@@ -38,13 +38,10 @@ implicit_classes <- function() {
   classes
 }
 
-distribution_routines <- function() {
-  distributions <- c(
-    "beta", "binom", "cauchy", "chisq", "exp", "f", "gamma", "geom", "hyper", "lnorm", "logis",
-    "nbinom", "norm", "pois", "t", "unif", "weibull"
-  )
-  names <- outer(c("C_d", "C_p", "C_q", "C_r"), distributions, paste0)
-  mget(names, asNamespace("stats"), ifnotfound = list(NULL))
+# Given only numbers and strings, these run no R code.
+routines_of_stats <- function() {
+  stats <- asNamespace("stats")
+  mget(grep("^C_", names(stats), value = TRUE), stats)
 }
 
 # Whether the VM runs all of a namespace's functions (2), those that call no C code (1), or none (0).

@@ -5,7 +5,7 @@ use rir::{Binary, Bracket, Op, Operand, Slot, Unary};
 use super::frame::Ip;
 use super::operators::{self, Operator};
 use super::promises::force_at_once;
-use super::subscripts::{plain_cell, plain_element, set_plain_element};
+use super::subscripts::{plain_cell, plain_element, set_list_element, set_plain_element};
 use super::value::{Place, Value, Values, origin, tag};
 use super::{Flow, Stop, Vm, clear, put, variables};
 use crate::r::{self, NA_INTEGER, layout};
@@ -326,7 +326,19 @@ impl Vm {
                         continue;
                     }
                 }
-                Op::SetElement { to, value, i, .. } => {
+                Op::SetElement {
+                    bracket,
+                    to,
+                    value,
+                    i,
+                } => {
+                    if bracket == Bracket::Double
+                        && set_list_element(r.slot(to).get(), r.peek(i).as_index(), r.peek(value))?
+                    {
+                        r.consume(value);
+                        self.top.make_top();
+                        continue;
+                    }
                     if set_plain_element(r.slot(to).get(), r.peek(i).as_index(), r.peek(value)) {
                         continue;
                     }

@@ -5,6 +5,7 @@ use rir::{Bracket, Operand, Slot};
 use smallvec::{SmallVec, smallvec};
 
 use super::dispatch::Choice;
+use super::frame::Caller;
 use super::heap::{copy_elements, fill_item};
 use super::lookup::{stored_in, value_of};
 use super::primitives::{Operands, View};
@@ -82,6 +83,21 @@ pub fn set_plain_element(x: Value, index: usize, value: Value) -> bool {
         _ => return false,
     }
     true
+}
+
+/// The same for `[[` of a list, and any value but NULL.
+#[inline(always)]
+pub fn set_list_element(x: Value, index: usize, value: Value) -> Attempt<bool> {
+    let is_list =
+        |x: &Sexp| x.header() & (layout::KIND | layout::ALTREP | layout::S4) == kind::LIST.into();
+    let list = x
+        .as_object()
+        .filter(|x| is_list(x) && x.references() <= 2 && index < x.read(layout::LENGTH));
+    let Some(list) = list.filter(|_| value.is_value() && !value.is_null() && value != x) else {
+        return Ok(false);
+    };
+    list.set_item(index, world().heap.boxed(value)?);
+    Ok(true)
 }
 
 /// Where an ASCII name is among these. `Err` where only R can say.
@@ -521,6 +537,22 @@ impl Vm {
         let promise = binding
             .and_then(|found| stored_in(found.cell()))
             .filter(|held| held.kind() == kind::PROMISE);
+        let active = binding
+            .map(|found| found.cell())
+            .filter(|cell| cell.kind() != kind::SYMBOL && cell.has(layout::ACTIVE));
+        if let (Choice::Default, Some(function)) = (
+            &choice,
+            active
+                .map(Sexp::car)
+                .filter(|function| function.kind() == kind::CLOSURE),
+        ) && self.call_on_values(
+            to,
+            [function; 2],
+            &[],
+            Caller::Environment(ffi::R_GlobalEnv),
+        )? {
+            return Ok(());
+        }
         match (choice, promise) {
             (Choice::Default, Some(promise)) => self.force_promise(promise, Delivery::to(to)),
             (Choice::Method(method), _) if self.dispatch_field(to, method, x, symbol, None)? => {

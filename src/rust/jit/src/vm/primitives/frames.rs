@@ -293,7 +293,7 @@ impl Vm {
         Ok(value)
     }
 
-    /// Whether the call is of one of the routines of stats that compute a distribution or draw from it.
+    /// Whether the call is of one of the routines of stats, on nothing but plain vectors.
     pub(super) fn is_inert_routine(&self, primitive: &Primitive, values: &[Value]) -> bool {
         let Some((routine, arguments)) = values
             .split_first()
@@ -304,7 +304,10 @@ impl Vm {
         routine
             .as_object()
             .is_some_and(|routine| world().parts.inert_routines.contains_key(&routine))
-            && !arguments.iter().any(|value| value.has_class())
+            && arguments.iter().all(|value| {
+                !value.has_class()
+                    && super::View::of(*value).is_some_and(|view| view.kind != kind::LIST)
+            })
     }
 }
 

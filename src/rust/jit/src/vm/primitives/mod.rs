@@ -600,6 +600,7 @@ impl Vm {
         {
             let frame = Value::object(self.expose()?);
             self.lend_closures(operands.values.iter().copied().chain([frame]))?;
+            self.lend_arguments(self.frame.arguments)?;
         }
         if primitive.draws {
             world().heap.settle_generator()?;
