@@ -46,11 +46,10 @@ impl Call<'_> {
             .methods
             .get()
             .map_or_else(|| generics.name_methods(), Ok)?;
-        let counts_symbols = world().parts.counts_symbols;
         for &name in methods {
             if name.cdr() != ffi::R_UnboundValue {
                 is_original(name).or_decline()?;
-            } else if name.references() != 1 || !counts_symbols {
+            } else if name.references() != 1 {
                 // `NextMethod()` searches from where the generic was called.
                 for caller in [Caller::Environment(ffi::R_BaseNamespace), self.frame.caller] {
                     (self.vm.search(name, caller, ffi::R_BaseEnv)? == Search::Nothing)
