@@ -43,7 +43,7 @@ fast <- if (nzchar(Sys.getenv("RBC_TRIAL"))) function(f) rbc:::jit_trial(f, 1L, 
 if (nzchar(Sys.getenv("RBC_SWITCH"))) {
   fast <- function(f) {
     compiler::enableJIT(3L)
-    enable_jit()
+    enable_jit(workers = FALSE)
     # R offers a function with a loop at its first call.
     body(f) <- call("for", quote(.once), 1L, body(f))
     f
@@ -52,6 +52,8 @@ if (nzchar(Sys.getenv("RBC_SWITCH"))) {
 
 # TRUE if the outputs agree, and NA if the example cannot be compared.
 try_topic <- function(page, topic) {
+  # An example that crashes R takes the temporary directory with it.
+  setwd(tempdir(check = TRUE))
   file <- tempfile()
   tools::Rd2ex(page, file, commentDonttest = TRUE)
   code <- if (file.exists(file)) parse(file, keep.source = FALSE, encoding = "UTF-8")
@@ -69,7 +71,6 @@ try_topic <- function(page, topic) {
   FALSE
 }
 
-setwd(tempdir())
 outcomes <- unlist(lapply(strsplit(commandArgs(trailingOnly = TRUE), ":"), function(parts) {
   suppressPackageStartupMessages(library(parts[[1L]], character.only = TRUE))
   pages <- tools::Rd_db(parts[[1L]])
