@@ -30,6 +30,11 @@ test_that("operators on factors, dates and times are R's", {
     expect_shortcut(f, pairs_of("date", c("double", "integer")), times, share = 0.1)
     expect_shortcut(f, pairs_of("time", c("double", "integer")), times, share = 0.1)
   }
+  spans <- function() {
+    span <- function() .difftime(draw_column(either(1L, 3L), "double"), either("mins", "days"))
+    sample(list(span(), either(span(), 2, draw_column(3L))))
+  }
+  expect_shortcut(function(a, b) list(a > b, a == b), spans)
   draw <- function() c(pairs_of("time", "date")(), either("secs", "hours", "weeks", "auto", "d"))
   expect_shortcut(function(a, b, units) difftime(a, b, units = units), draw)
   expect_shortcut(function(a, b, units) difftime(a, b), draw)

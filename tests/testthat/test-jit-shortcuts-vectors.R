@@ -15,6 +15,12 @@ test_that("choices among elements are R's", {
   member <- function() list(draw_column(1L, some(column_kinds[1:5], 1L)), draw_column(3L))
   expect_shortcut(function(x, table) x %in% table, member, 150L, share = 0.05)
   expect_shortcut(function(x, table) x %in% c("a", "NA", "b"), member, share = 0.05)
+  columns <- function() {
+    kinds <- either(column_kinds[1:3], "string", column_kinds)
+    fields <- list(ab = 1, a = draw_column(2L, kinds[1L]))
+    list(draw_frame(either(0L, 2L, 9L), some(kinds, 1L)), fields)
+  }
+  expect_shortcut(function(x, y) list(x$a %in% y$a, length(y) %in% x$a), columns, 150L)
 })
 
 test_that("orders and differences are R's", {

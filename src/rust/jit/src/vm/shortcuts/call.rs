@@ -65,7 +65,7 @@ impl<'a> Call<'a> {
     }
 
     /// The same where the closure is only sure to force it at some time, and runs no code of the user's
-    /// before then. It declines unless the argument has been forced, or is a variable or simple arithmetic.
+    /// before then. It declines unless the argument has been forced, or is one that `foresight` knows.
     pub fn foresee(&mut self, parameter: usize) -> Try<Value> {
         match self.given_or_constant(parameter)? {
             Ok(value) => Ok(value),

@@ -13,6 +13,7 @@ use crate::vm::world;
 static COMPARING: Generics = Generics::new(&[("== != < <= > >= Ops", "default")]);
 static COMPARING_TIMES: Generics = Generics::new(&[("== != < <= > >= Ops", "POSIXct POSIXt")]);
 static COMPARING_LEVELS: Generics = Generics::new(&[("== !=", "factor")]);
+static COMPARING_OTHERS: Generics = Generics::new(&[("== != < <= > >=", "Date difftime")]);
 static READING_ZONES: Generics = Generics::new(&[("unique", "character integer numeric default")]);
 static TO_SECONDS: Generics = Generics::new(&[("as.POSIXct", "Date")]);
 
@@ -58,7 +59,7 @@ fn recycle(x: View, index: usize) -> usize {
     if x.length == 1 { 0 } else { index }
 }
 
-fn logicals(length: usize, truth: impl Fn(usize) -> Option<i32>) -> Try<Value> {
+pub fn logicals(length: usize, truth: impl Fn(usize) -> Option<i32>) -> Try<Value> {
     if length == 1 {
         return truth(0).map(Value::truth).or_decline();
     }
@@ -134,7 +135,7 @@ fn zone(call: &mut Call, x: Column) -> Try<Option<Sexp>> {
     }
 }
 
-/// `Ops.Date` or `Ops.POSIXt`.
+/// `Ops.Date`, `Ops.POSIXt` or `Ops.difftime`.
 pub fn compare(call: &mut Call, class: Class) -> Try<Value> {
     let (operator, (a, b, length)) = (generic(call)?, operands(call)?);
     let is_known = |x: Column| x.class == class || x.class == Class::Plain && x.view.is_numeric();
@@ -146,8 +147,16 @@ pub fn compare(call: &mut Call, class: Class) -> Try<Value> {
     (is_known(a) && is_known(b) && !classes.is_null() && call.is_dispatched_on(classes))
         .or_decline()?;
     call.rule_out_methods(&COMPARING)?;
+    if class == Class::Span {
+        // R converts two spans to seconds.
+        (a.class != b.class).or_decline()?;
+    }
+    call.rule_out_methods(if class == Class::Time {
+        &COMPARING_TIMES
+    } else {
+        &COMPARING_OTHERS
+    })?;
     if class == Class::Time {
-        call.rule_out_methods(&COMPARING_TIMES)?;
         zone(call, a)?
             .zip(zone(call, b)?)
             .is_none_or(|(a, b)| a == b)

@@ -1,15 +1,17 @@
-//! The values of arguments such as `i + 1`, which can be known without forcing them.
+//! The values of arguments such as `i + 1` or `x$a`, which can be known without forcing them.
 
 use rir::Binary;
 use smallvec::SmallVec;
 
+use super::positions::position_of;
 use super::words::words;
 use super::{OrDecline, Try};
-use crate::r::{self, Sexp, ffi, kind};
+use crate::r::{self, Sexp, ffi, kind, layout};
 use crate::vm::code::object;
 use crate::vm::frame::{Argument, Frame};
 use crate::vm::lookup::{is_of_dispatch, value_of};
 use crate::vm::operators::{self, Operator};
+use crate::vm::primitives::View;
 use crate::vm::value::{Value, tag};
 use crate::vm::world;
 
@@ -66,12 +68,34 @@ fn evaluate(expression: Sexp, owner: &Frame, depth: u32) -> Option<Value> {
             let mut operand = |cell: Sexp| evaluate(cell.car(), owner, depth + 1);
             let first = cells.next().and_then(&mut operand)?;
             match cells.next() {
+                Some(second) if name == world().symbols.dollar => field(first, second.car()),
+                None if name.print_name().bytes() == b"length" && !first.has_class() => {
+                    View::length_of(first).map(Value::count)
+                }
                 Some(second) => binary(name.print_name().bytes(), first, operand(second)?),
                 None => (name.print_name().bytes() == b"(").then_some(first),
             }
         }
         _ => None,
     }
+}
+
+/// An element of a plain list, or of a data frame if nothing anywhere has the name of a method for it.
+fn field(list: Value, name: Sexp) -> Option<Value> {
+    let (list, words) = (list.of_kind(kind::LIST)?, words());
+    let is_unused = |method: Sexp| {
+        world().parts.counts_symbols
+            && method.references() == 1
+            && method.cdr() == ffi::R_UnboundValue
+    };
+    let has_no_method = !list.is_object()
+        || list.attribute(ffi::R_ClassSymbol).items() == [words.data_frame.print_name()]
+            && is_unused(words.frame_field)
+            && is_unused(words.default_field);
+    (has_no_method && !list.has(layout::ALTREP | layout::S4) && name.kind() == kind::SYMBOL)
+        .then_some(())?;
+    let index = position_of(name.print_name(), list.names().items()).ok()??;
+    Some(Value::of(list.items()[index])).filter(|value| !value.is_missing())
 }
 
 fn binary(name: &[u8], a: Value, b: Value) -> Option<Value> {

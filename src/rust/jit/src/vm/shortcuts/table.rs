@@ -77,6 +77,7 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
     "Ops.Date" ("e1 e2") for "NextMethod" => |call| classed::compare(call, Class::Date),
     "Ops.POSIXt" ("e1 e2") for "NextMethod check_tzones .check_tzones unique sapply"
         => |call| classed::compare(call, Class::Time),
+    "Ops.difftime" ("e1 e2") for "NextMethod" => |call| classed::compare(call, Class::Span),
     "+.Date" ("e1 e2") for ".Date" => |call| classed::add(call, Class::Date),
     "+.POSIXt" ("e1 e2") for ".POSIXct check_tzones .check_tzones unique sapply"
         => |call| classed::add(call, Class::Time),

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
-use super::column::{Class, gather, is_canonical, write};
+use super::classed::logicals;
+use super::column::{Class, gather, write};
 use super::generics::Generics;
 use super::positions::Positions;
 use super::{Call, OrDecline, Try};
@@ -60,23 +61,50 @@ fn integers(length: usize, number: impl Fn(usize) -> i32) -> Try<Value> {
     Ok(Value::of(result))
 }
 
-/// `%in%`, for one string or number. R forces both arguments in the frame of `match()`.
+/// `%in%`, where one side is short. R forces both arguments in the frame of `match()`.
 pub fn is_in(call: &mut Call) -> Try<Value> {
-    let x = call.foresee(0)?;
-    (x.as_string().is_some_and(is_canonical) || x.as_number().is_some_and(|x| !x.is_nan()))
-        .or_decline()?;
-    let table = View::of(call.foresee(1)?)
-        .filter(|table| !table.value.has_class())
-        .or_decline()?;
-    let mut indices = 0..table.length;
-    Ok(Value::logical(match (x.as_string(), x.as_number()) {
-        _ if table.kind == kind::NULL => false,
-        (Some(x), _) if table.kind == kind::STRING && x.is_ascii() => {
-            indices.any(|at| table.item(at) == x)
+    let unclassed = |x: Value| View::of(x).filter(|_| !x.has_class()).or_decline();
+    let (x, table) = (unclassed(call.foresee(0)?)?, unclassed(call.foresee(1)?)?);
+    (x.length <= 4 || table.length <= 8).or_decline()?;
+    match (x.kind, table.kind) {
+        (kind::STRING, kind::STRING | kind::NULL) => logicals(x.length, |at| {
+            let string = Some(x.item(at))
+                .filter(|&string| string.is_ascii() || string == ffi::R_NaString)?;
+            Some((0..table.length).any(|at| table.item(at) == string).into())
+        }),
+        _ if x.is_numeric() && table.is_numeric() && x.length <= 4 => logicals(x.length, |at| {
+            let number = Some(x.double(at)).filter(|number| !number.is_nan())?;
+            Some(
+                (0..table.length)
+                    .any(|at| table.double(at) == number)
+                    .into(),
+            )
+        }),
+        _ if x.is_numeric() && table.is_numeric() => {
+            // Nothing equals the filling, and a test against a fixed number of values has no branches.
+            let wanted: [f64; 8] = std::array::from_fn(|at| {
+                if at < table.length {
+                    table.double(at)
+                } else {
+                    f64::NAN
+                }
+            });
+            wanted[..table.length]
+                .iter()
+                .all(|number| !number.is_nan())
+                .or_decline()?;
+            logicals(x.length, |at| {
+                let number = x.double(at);
+                Some(
+                    wanted
+                        .iter()
+                        .fold(false, |is_found, &other| is_found | (other == number))
+                        .into(),
+                )
+            })
         }
-        (_, Some(x)) if table.is_numeric() => indices.any(|at| table.double(at) == x),
-        _ => return None.or_decline(),
-    }))
+        _ => None.or_decline(),
+    }
 }
 
 pub fn if_else(call: &mut Call) -> Try<Value> {
