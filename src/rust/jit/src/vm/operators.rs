@@ -287,7 +287,22 @@ fn on_doubles(operator: Operator, a: View, b: View, shape: View) -> Attempt<Opti
         operator,
         Operator::Add | Operator::Subtract | Operator::Multiply | Operator::Divide
     );
-    if !is_arithmetic || shape.length == 1 || !is_ready(a) || !is_ready(b) {
+    // Which of two missing values R gives depends on its compiler.
+    let clash = || {
+        let pairs = a
+            .value
+            .sexp()
+            .slice::<f64>()
+            .iter()
+            .zip(b.value.sexp().slice::<f64>());
+        pairs.fold(false, |any, (x, y)| any | (x.is_nan() & y.is_nan()))
+    };
+    if !is_arithmetic
+        || shape.length == 1
+        || !is_ready(a)
+        || !is_ready(b)
+        || a.length == b.length && clash()
+    {
         return Ok(None);
     }
     let result = world().heap.vector(kind::DOUBLE, shape.length)?;
