@@ -83,11 +83,7 @@ fn evaluate(expression: Sexp, owner: &Frame, depth: u32) -> Option<Value> {
 /// An element of a plain list, or of a data frame if nothing anywhere has the name of a method for it.
 fn field(list: Value, name: Sexp) -> Option<Value> {
     let (list, words) = (list.of_kind(kind::LIST)?, words());
-    let is_unused = |method: Sexp| {
-        world().parts.counts_symbols
-            && method.references() == 1
-            && method.cdr() == ffi::R_UnboundValue
-    };
+    let is_unused = |method: Sexp| method.references() == 1 && method.cdr() == ffi::R_UnboundValue;
     let has_no_method = !list.is_object()
         || list.attribute(ffi::R_ClassSymbol).items() == [words.data_frame.print_name()]
             && is_unused(words.frame_field)

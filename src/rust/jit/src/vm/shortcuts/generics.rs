@@ -6,7 +6,6 @@ use super::{Call, OrDecline, Try, is_original};
 use crate::r::{self, Attempt, Sexp, ffi};
 use crate::vm::frame::Caller;
 use crate::vm::methods::Search;
-use crate::vm::world;
 
 /// Rows of generics, and of the classes that each is called on.
 pub struct Generics {
