@@ -49,6 +49,11 @@ impl Parser<'_> {
             branches.push(self.sequence()?);
         }
         self.has_alternatives |= branches.len() > 1;
+        // TRE misses some leftmost matches where one of several branches has a group.
+        let has_group = |branch: &Hir| branch.properties().explicit_captures_len() > 0;
+        if !self.is_perl && branches.len() > 1 && branches.iter().any(has_group) {
+            return None;
+        }
         // TRE keeps one way to match nothing, even if that has an assertion which fails.
         let properties = branches.iter().map(Hir::properties);
         let mut empty = properties.filter(|branch| branch.minimum_len() == Some(0));
