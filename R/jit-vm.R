@@ -12,6 +12,7 @@ vm_parts <- function() {
     references_table = location_table("srcrefsIndex", 1L),
     range = seq_len(9L),
     implicit_classes = implicit_classes(),
+    array_classes = list(class(matrix()), class(array())),
     inert_routines = routines_of_stats()
   )
 }
@@ -44,7 +45,7 @@ routines_of_stats <- function() {
   mget(grep("^C_", names(stats), value = TRUE), stats)
 }
 
-# Whether the VM runs all of a namespace's functions (2), those that call no C code (1), or none (0).
+# The VM runs all of a namespace's functions (2), those that call no C code (1), or none (0).
 trust_in <- function(home) {
   if (!isNamespace(home)) {
     return(1L)
@@ -87,6 +88,6 @@ loop_elements <- function(x) {
 }
 
 # An environment in which the work of vapply() only checks and shapes `X`.
-mapping_frame <- function(X, FUN.VALUE, USE.NAMES, ..., FUN = identity) { # nolint: object_name_linter.
-  environment()
-}
+# nolint start: object_name_linter.
+mapping_frame <- function(X, FUN.VALUE, USE.NAMES, ..., FUN = identity) environment()
+# nolint end

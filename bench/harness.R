@@ -68,6 +68,16 @@ with_arguments <- function(f, args) {
   }
 }
 
+# The same, where each call draws the same random numbers.
+seeded <- function(f, args) {
+  if (!is.null(f)) {
+    function() {
+      set.seed(2)
+      do.call(f, args)
+    }
+  }
+}
+
 has_package <- function(name) requireNamespace(name, quietly = TRUE)
 
 has_program <- function(name) nzchar(Sys.which(name))

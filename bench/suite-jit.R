@@ -21,15 +21,6 @@ rcpp_twin <- function(name) {
   }
 }
 
-seeded <- function(f, args) {
-  if (!is.null(f)) {
-    function() {
-      set.seed(2)
-      do.call(f, args)
-    }
-  }
-}
-
 compiling <- numeric()
 for (name in Filter(wanted, sub("[.]R$", "", list.files(folder, "^(core|wide)-.*[.]R$")))) {
   workload <- load_workload(name)

@@ -2,18 +2,11 @@
 
 source("bench/packages/calls.R", local = TRUE)
 
-seeded <- function(f) {
-  function() {
-    set.seed(1)
-    f()
-  }
-}
-
 time_calls <- function(table, calls) {
   for (name in Filter(wanted, names(calls))) {
     if (!has_package(sub(" .*", "", name))) next
-    f <- compiler::cmpfun(as.function(list(calls[[name]]), environment(valley)))
-    compare(table, name, lapply(list(rbc = jit(f), R = f), seeded))
+    f <- compiler::cmpfun(as.function(list(calls[[name]]), parent.env(environment())))
+    compare(table, name, lapply(list(rbc = jit(f), R = f), seeded, list()))
   }
 }
 

@@ -6,7 +6,7 @@ library(testthat)
 for (path in c("bench/harness.R", Sys.glob("tests/testthat/helper*.R"))) source(path)
 
 # The programs that jit() is tried on are in the many styles that its users write in.
-samples <- c("bench/jit", "tests/testthat/jit")
+samples <- c("bench/everyday", "bench/idioms", "bench/jit", "tests/testthat/jit")
 for_samples <- lintr::linters_with_defaults(
   brace_linter = NULL, cyclocomp_linter = NULL, line_length_linter = NULL,
   object_name_linter = NULL, semicolon_linter = NULL, seq_linter = NULL

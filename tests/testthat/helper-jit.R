@@ -53,7 +53,12 @@ expect_like_r <- function(f, ..., native = TRUE, times = 1L) {
   fast <- jit(f)
   plain <- byte_compile(f)
   for (args in calls) testthat::expect_identical(observe(fast, args), observe(plain, args))
-  if (native) testthat::expect_true(ran_natively(fast))
+  # Whether `jit()` keeps native code depends on the clock. A trial's does not.
+  if (native && !ran_natively(fast)) {
+    trial <- jit_trial(f)
+    for (args in calls) testthat::expect_identical(observe(trial, args), observe(plain, args))
+    testthat::expect_true(ran_natively(trial))
+  }
   invisible(jit_report(fast))
 }
 

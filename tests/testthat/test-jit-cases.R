@@ -15,6 +15,8 @@ for (path in list.files(test_path("jit"), full.names = TRUE)) {
       native[[name]] <<- ran_natively(fast$f)
     })
   }
+  # These are written for what only the VM does.
+  if (basename(path) == "frame-cases.R") next
   test_that(paste("native code is worth running in most of", basename(path)), {
     expect_gt(mean(native), 0.7)
   })

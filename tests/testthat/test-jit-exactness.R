@@ -29,7 +29,7 @@ test_that("a trial's guards fail on a schedule that follows from its seed", {
 })
 
 test_that("a loop that native code has given up is no proof of it", {
-  fast <- jit(function(fs) for (f in fs) for (i in 1:3000) f(i))
+  fast <- jit_trial(function(fs) for (f in fs) for (i in 1:3000) f(i))
   fast(list(function(i) i))
   expect_true(ran_natively(fast))
   idle <- jit(function() for (i in 1:100) Sys.getenv("none"))

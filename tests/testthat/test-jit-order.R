@@ -100,9 +100,10 @@ test_that("an argument that R's own function skips does not run", {
 })
 
 test_that("a costly argument that may go unused is left to R", {
-  report <- expect_like_r(native = FALSE, function() {
+  trial <- jit_trial(function() {
     for (i in 1:200) out <- sapply(c(1, 2), function(e, k) if (is.na(e)) k else e, median(1:99 / i))
     out
   })
-  expect_match(report$reason, "a costly argument may go unused", all = FALSE)
+  expect_identical(trial(), c(1, 2))
+  expect_match(jit_report(trial)$reason, "a costly argument may go unused", all = FALSE)
 })

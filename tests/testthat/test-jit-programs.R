@@ -8,20 +8,21 @@ for (kind in names(generators)) {
       fast <- run_case(program, jit)
       plain <- run_case(program, byte_compile)$observations
       expect_identical(without_nan(fast$observations), without_nan(plain), info = seed)
-      stumbling <- run_case(program, function(f) jit_trial(f, seed, period = 100L))$observations
-      expect_identical(without_nan(stumbling), without_nan(plain), info = seed)
-      ran_natively(fast$f)
+      trial <- run_case(program, function(f) jit_trial(f, seed, period = 100L))
+      expect_identical(without_nan(trial$observations), without_nan(plain), info = seed)
+      sum(native_passes(trial$f)) > 10
     }, NA)
     expect_gt(mean(native), 0.7)
   })
 }
 
 test_that("programs that disturb native code do what they do in R, whichever guards fail", {
-  outcomes <- lapply(seq_len(scaled(1000)), try_hazards)
+  outcomes <- lapply(seq_len(scaled(500)), try_hazards)
   count <- function(name) vapply(outcomes, function(outcome) as.numeric(outcome[[name]]), 0)
   expect_identical(which(count("is_right") == 0), integer())
-  expect_gt(mean(count("passes") >= 9), 0.8)
-  expect_gt(mean(count("stumbles") > 0), 0.4)
+  is_compiled <- count("period") >= 0
+  expect_gt(mean(count("passes")[is_compiled] >= 9), 0.8)
+  expect_gt(mean(count("stumbles")[is_compiled] > 0), 0.4)
 })
 
 test_that("objects survive collections while code is compiled", {

@@ -20,7 +20,7 @@ test_that("choices among elements are R's", {
     fields <- list(ab = 1, a = draw_column(2L, kinds[1L]))
     list(draw_frame(either(0L, 2L, 9L), some(kinds, 1L)), fields)
   }
-  expect_shortcut(function(x, y) list(x$a %in% y$a, length(y) %in% x$a), columns, 150L)
+  expect_shortcut(function(x, y) list(x$a %in% y$a, length(y) %in% y$a), columns, 150L)
 })
 
 test_that("orders and differences are R's", {

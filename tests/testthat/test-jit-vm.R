@@ -64,3 +64,12 @@ test_that("a short function is left to R after many quick calls", {
   expect_identical(vapply(1:1000, fast, 0), 1:1000 + 1)
   expect_identical(unserialize(serialize(fast, NULL))(1), 2)
 })
+
+test_that("`...` may hold any number of arguments", {
+  passing <- function(...) list(c(...), paste(...), lapply(1L, function(x, ...) nargs(), ...))
+  f <- function(many) list(do.call(passing, many), do.call(rbind, many), do.call(paste0, many))
+  many <- as.list(seq_len(90000L))
+  fast <- in_vm(f)
+  expect_identical(fast(many), f(many))
+  expect_true(ran_in_vm(fast))
+})

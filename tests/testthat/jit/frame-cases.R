@@ -3,7 +3,7 @@
 # A case whose `code` runs in a loop, with what `setup` defines around it.
 looped <- function(name, setup, code) {
   parts <- list(setup = substitute(setup), code = substitute(code))
-  case(name, eval(bquote(where = parts, function() {
+  get("case")(name, eval(bquote(where = parts, function() {
     .(setup)
     list(f = function(n) {
       total <- 0
@@ -120,7 +120,7 @@ looped("eval/scopes-and-frames", {
 }, g(i))
 
 looped("eval/base-names-that-come-to-be-hidden", {
-  code <- quote(if (T) pi + 1)
+  code <- quote(if (!FALSE) pi + 1)
 }, eval(code, if (i > 35) list(pi = 3, `+` = `-`) else list(k = 1)))
 
 looped("eval/jumps-and-errors", {
@@ -136,3 +136,35 @@ looped("sharing/setters-leave-other-variables-alone", {
   g <- function(x) { y <- x; names(y) <- c("a", "b"); attr(x, "k") <- 1; class(y) <- "z"; z <- list(v = y); z$v[1] <- 0; list(x, y, z) }
   given <- c(1, 2)
 }, list(g(given), given, g(c(i, i))))
+
+looped("sharing/a-part-of-an-environment-that-is-not-stored-back", {
+  `$<-.frozen` <- function(x, name, value) x
+  g <- function(how) {
+    e <- new.env()
+    other <- e
+    kept <- c(1, 2, 3)
+    if (how == 1) makeActiveBinding("x", function(v) kept, e) else e$x <- c(1, 2, 3)
+    if (how == 2) class(e) <- "frozen"
+    if (how == 3) lockBinding("x", e)
+    try(e$x[1] <- 9, silent = TRUE)
+    list(other$x, kept)
+  }
+}, g(i %% 4 + 1))
+
+looped("sharing/a-subscript-moves-the-value-to-another-variable", {
+  g <- function(how) {
+    x <- if (how == 2) list(1, 2) else c(1, 2, 3, 4)
+    if (how == 3) dim(x) <- c(2L, 2L)
+    y <- NULL
+    move <- function(result = 1) { y <<- x; x <<- NULL; result }
+    outer <- function(at) x[at] <<- 5
+    switch(how, x[move()] <- 5, x[[move()]] <- 5, x[1, move()] <- 5, outer(move()), attr(x, move("k")) <- 5, x[move(1:2)] <- 5)
+    list(x, y)
+  }
+}, g(i %% 6 + 1))
+
+looped("dispatch/inherits-goes-by-the-class-alone", {
+  as.call.mine <- function(x) "method"
+  values <- list(1L, 1, matrix(1), array(1L, 1L), sum, identity, quote(a), NULL)
+  g <- function(x) vapply(c("numeric", "double", "integer", "matrix", "array", "function"), function(k) inherits(x, k), NA)
+}, list(g(values[[i %% 8 + 1]]), as.call(structure(list(quote(f)), class = "mine"))))

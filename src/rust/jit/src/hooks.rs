@@ -2,6 +2,7 @@
 
 use crate::code::{HOOK_ARGUMENTS, Selector};
 use crate::handle::{handle_in, unit_of};
+use crate::profile::{Activity, during};
 use crate::r::{self, ForState, Sexp, ffi};
 use crate::region::{Admission, Outcome, RegionKind};
 use crate::{Failure, report, resume, vm};
@@ -26,7 +27,7 @@ pub unsafe fn enter(handle: Sexp, flag: Sexp, witness: Sexp) -> Result<Sexp, Fai
         .is_for_loop()
         .then(|| unsafe { ForState::under(HOOK_ARGUMENTS) });
     let outcome = match region.admit() {
-        Admission::Granted => region.enter(environment, for_state)?,
+        Admission::Granted => during(Activity::Native, || region.enter(environment, for_state))?,
         Admission::Deferred(_) => Outcome::Header,
         Admission::Forbidden(message) => {
             return Err(Failure::Error(diagnostic::Error::runtime(message)));

@@ -104,6 +104,12 @@ impl Vm {
         let arguments = match self.pending_arguments(slot) {
             Some(arguments) => arguments,
             None if function.kind() == kind::SPECIAL => return self.call_special(to, slot, site),
+            None if site.has_dots
+                && site.callee == (Callee::Any { forced: 0 })
+                && self.dots()?.nth(MOST_ARGUMENTS).is_some() =>
+            {
+                return self.leave_call_to_r(to, slot, site);
+            }
             None => {
                 if function.kind() == kind::CLOSURE {
                     code = world().cache.of_closure(function)?;
@@ -469,6 +475,12 @@ impl Vm {
             keep(value.sexp());
         }
         self.top = arguments.start;
+        if let Some(&x) = values
+            .first()
+            .filter(|_| call.has(layout::ASSIGNMENT_PENDING))
+        {
+            self.spare_other_holder(x);
+        }
         self.apply_primitive(
             to,
             primitive,

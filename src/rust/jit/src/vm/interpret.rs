@@ -332,6 +332,9 @@ impl Vm {
                     value,
                     i,
                 } => {
+                    if frame.has_let_go(r.slot(to).get(), ip) {
+                        leave!(self.execute(op));
+                    }
                     if bracket == Bracket::Double
                         && set_list_element(r.slot(to).get(), r.peek(i).as_index(), r.peek(value))?
                     {
@@ -347,11 +350,13 @@ impl Vm {
                     to, value, i, j, ..
                 } => {
                     let matrix = r.slot(to).get();
-                    if set_plain_element(
-                        matrix,
-                        plain_cell(matrix, [r.peek(i), r.peek(j)]),
-                        r.peek(value),
-                    ) {
+                    if !frame.has_let_go(matrix, ip)
+                        && set_plain_element(
+                            matrix,
+                            plain_cell(matrix, [r.peek(i), r.peek(j)]),
+                            r.peek(value),
+                        )
+                    {
                         continue;
                     }
                 }

@@ -95,7 +95,7 @@ impl Frame {
     }
 
     /// Where `<<-` starts to look.
-    fn outer_scope(&self) -> Sexp {
+    pub fn outer_scope(&self) -> Sexp {
         match self.environment.get() {
             Some(environment) if environment != ffi::R_EmptyEnv => environment.parent(),
             _ => self.enclosure,

@@ -24,6 +24,8 @@ pub struct World {
     pub frames: Frames,
     /// The innermost activation.
     pub active: Cell<*mut Vm>,
+    /// The name that `$` or `[[` last read from an environment.
+    pub latest_member: Cell<Sexp>,
     pub cache: Cache,
     pub layout: Layout,
     pub methods: Methods,
@@ -46,6 +48,7 @@ pub struct Parts {
     pub references_table: Sexp,
     pub range_class: Sexp,
     pub implicit_classes: Sexp,
+    pub array_classes: Sexp,
     /// The routines of stats that run no R code, with their names.
     pub inert_routines: FxHashMap<Sexp, Sexp>,
 }
@@ -162,6 +165,7 @@ fn assemble(parts: Sexp, keeper: Keeper) -> Attempt<Option<World>> {
             ffi::R_UnboundValue
         },
         implicit_classes: part("implicit_classes"),
+        array_classes: part("array_classes"),
         inert_routines: std::iter::zip(
             part("inert_routines").items(),
             part("inert_routines").names().items(),
@@ -173,6 +177,7 @@ fn assemble(parts: Sexp, keeper: Keeper) -> Attempt<Option<World>> {
         heap,
         frames: Frames::new(),
         active: Cell::new(std::ptr::null_mut()),
+        latest_member: Cell::new(symbols.x),
         cache: Cache::new(),
         layout,
         methods: Methods::new(),

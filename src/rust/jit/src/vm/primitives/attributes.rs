@@ -4,6 +4,7 @@ use super::View;
 use crate::r::{Attempt, Sexp, ffi, kind, layout};
 use crate::vm::methods::classes_of;
 use crate::vm::value::Value;
+use crate::vm::world;
 
 /// An answer about a value that is the only argument, and not an S4 object.
 fn about(values: &[Value], answer: impl FnOnce(Value) -> Option<Value>) -> Attempt<Option<Value>> {
@@ -78,14 +79,24 @@ pub fn attr(values: &[Value]) -> Attempt<Option<Value>> {
     )
 }
 
-pub fn class(values: &[Value]) -> Attempt<Option<Value>> {
-    about(values, |x| match classes_of(x)?.items() {
+/// What `class()` gives, which for a value without one is less than it dispatches on.
+fn class_of(x: Value) -> Option<Value> {
+    match classes_of(x)?.items() {
         _ if x.has_class() => Some(shared(stored(x, ffi::R_ClassSymbol))),
-        _ if !stored(x, ffi::R_DimSymbol).is_null() => None,
+        _ if !stored(x, ffi::R_DimSymbol).is_null() => {
+            let classes = world().parts.array_classes.items();
+            Some(shared(
+                classes[usize::from(stored(x, ffi::R_DimSymbol).length() != 2)],
+            ))
+        }
         // An integer dispatches on "numeric" too, and a double on "double" first.
         &[_, numeric] if x.kind() == kind::DOUBLE => Some(Value::string(numeric)),
         classes => Some(Value::string(classes[0])),
-    })
+    }
+}
+
+pub fn class(values: &[Value]) -> Attempt<Option<Value>> {
+    about(values, class_of)
 }
 
 pub fn type_of(values: &[Value]) -> Attempt<Option<Value>> {
@@ -139,15 +150,17 @@ pub fn inherits(values: &[Value]) -> Attempt<Option<Value>> {
         return Ok(None);
     };
     let wanted = View::of(wanted).filter(|view| view.kind == kind::STRING && !wanted.has_class());
-    let (Some(classes), Some(wanted), Some(false)) = (classes_of(x), wanted, which.as_flag())
+    let (Some(wanted), Some(false), Some(classes)) =
+        (wanted, which.as_flag(), class_of(x).and_then(View::of))
     else {
         return Ok(None);
     };
+    let is_among = |class: Sexp| (0..classes.length).any(|at| classes.item(at) == class);
     let mut wanted = (0..wanted.length).map(|at| wanted.item(at));
     let is_known = wanted
         .clone()
         .all(|class| class.is_ascii() && class.bytes() != b"NA");
-    Ok(is_known.then(|| Value::logical(wanted.any(|class| classes.items().contains(&class)))))
+    Ok(is_known.then(|| Value::logical(wanted.any(is_among))))
 }
 
 pub fn is_numeric(values: &[Value]) -> Attempt<Option<Value>> {

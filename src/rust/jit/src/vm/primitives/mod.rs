@@ -602,7 +602,7 @@ impl Vm {
             self.lend_closures(operands.values.iter().copied().chain([frame]))?;
             self.lend_arguments(self.frame.arguments)?;
         }
-        if primitive.draws {
+        if primitive.draws || primitive.locks {
             world().heap.settle_generator()?;
         }
         if primitive.locks {

@@ -37,7 +37,7 @@ const BY_REACH: [(Reach, &str); 5] = [
         globalenv interactive proc.time Sys.time identical new.env parent.env shortRowNames copyDFattr
         islistfactor asCharacterFactor getOption getRegisteredNamespace isRegisteredNamespace isNamespaceEnv
         formals body environmentName environmentIsLocked .isMethodsDispatchOn stdin stdout stderr Encoding
-        as.call l10n_info getConnection lockBinding unlockBinding lockEnvironment bindingIsLocked bindingIsActive Sys.getenv Sys.getlocale tryWrap wrap_meta is.vector inherits
+        l10n_info getConnection lockBinding unlockBinding lockEnvironment bindingIsLocked bindingIsActive Sys.getenv Sys.getlocale tryWrap wrap_meta is.vector inherits
     "),
     (Classes, "
         : %*% all any abs floor ceiling sqrt sign trunc exp expm1 log1p log log2 log10 round signif cos sin tan
@@ -53,7 +53,7 @@ const BY_REACH: [(Reach, &str); 5] = [
         order rank t.default aperm colSums colMeans rowSums rowMeans bincode tabulate findInterval formatC
         bitwiseAnd bitwiseNot bitwiseOr bitwiseXor bitwiseShiftL bitwiseShiftR La_solve La_chol La_chol2inv
         det_ge_real split format format.info as.vector environment<- str2lang ls as.POSIXlt as.POSIXct Date2POSIXlt
-        POSIXlt2Date strptime
+        POSIXlt2Date strptime as.call
     "),
     (Elements, "paste paste0 sprintf cat file.path match unlist lengths anyNA attr<- attributes<- class<- oldClass<-"),
     (Generic, "

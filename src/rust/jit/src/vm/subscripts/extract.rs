@@ -1,0 +1,315 @@
+//! Reading a part of a value.
+
+use gnur::Instr;
+use rir::{Bracket, Operand, Slot};
+
+use super::positions::{cells, position_of, positions, symbol_for};
+use crate::r::{Attempt, Sexp, ffi, kind, layout};
+use crate::vm::dispatch::Choice;
+use crate::vm::frame::Caller;
+use crate::vm::heap::{copy_elements, fill_item};
+use crate::vm::lookup::{stored_in, value_of};
+use crate::vm::primitives::{Operands, View};
+use crate::vm::promises::Delivery;
+use crate::vm::requests::CALL;
+use crate::vm::value::{Place, Value, tag};
+use crate::vm::{Flow, Vm, answer, world};
+
+/// The element of an ordinary vector that a scalar subscript gives, where that has no name. Otherwise
+/// it is `EMPTY`.
+#[inline(always)]
+pub fn plain_element(bracket: Bracket, x: Value, index: usize) -> Value {
+    let Some(x) = x.as_object() else {
+        return Value::EMPTY;
+    };
+    let kind = (x.header() & (layout::KIND | layout::ALTREP)) as u32;
+    let is_in_range = || {
+        index < x.read(layout::LENGTH) && (bracket == Bracket::Double || x.attributes().is_null())
+    };
+    match kind {
+        kind::DOUBLE if is_in_range() => Value::double(x.element(index)),
+        kind::INTEGER | kind::LOGICAL if is_in_range() => {
+            Value::new(kind, x.element::<i32>(index) as u64)
+        }
+        kind::STRING if is_in_range() && !x.is_object() => Value::string(x.element(index)),
+        kind::LIST if is_in_range() && bracket == Bracket::Double => Value::of(x.element(index)),
+        _ => Value::EMPTY,
+    }
+}
+
+pub fn gather(x: View, positions: &[usize]) -> Attempt<Sexp> {
+    let result = world().heap.vector(x.kind, positions.len())?;
+    let pairs = positions.iter().copied().enumerate();
+    match x.kind {
+        kind::DOUBLE => pairs.for_each(|(to, from)| result.set_element(to, x.double(from))),
+        kind::INTEGER | kind::LOGICAL => {
+            pairs.for_each(|(to, from)| result.set_element(to, x.int(from)))
+        }
+        kind::STRING | kind::LIST => {
+            pairs.for_each(|(to, from)| fill_item(result, to, x.item(from)))
+        }
+        _ => pairs.for_each(|(to, from)| copy_elements(result, to, x.value.sexp(), from..from + 1)),
+    }
+    Ok(result)
+}
+
+/// `x[i]`. `None` leaves it to R.
+fn slice(x: View, subscript: Value) -> Attempt<Option<Value>> {
+    let (heap, attributes) = (
+        &world().heap,
+        x.value
+            .as_object()
+            .map_or_else(Sexp::null, Sexp::attributes),
+    );
+    let is_dropped = |cell: Sexp| cell.tag() == ffi::R_DimSymbol && cell.car().length() > 1;
+    if x.kind == kind::NULL
+        || subscript.is_missing()
+        || !attributes
+            .cells()
+            .all(|cell| cell.tag() == ffi::R_NamesSymbol || is_dropped(cell))
+    {
+        return Ok(None);
+    }
+    let names = x.value.as_object().map_or_else(Sexp::null, Sexp::names);
+    if names.is_null() {
+        let (from, to) = subscript.ends();
+        if let Some(source) = x
+            .value
+            .as_object()
+            .filter(|_| subscript.tag() == tag::RANGE && x.has_memory())
+            && 1 <= from
+            && from < to
+            && to as usize <= x.length
+        {
+            let result = heap.vector(x.kind, (to - from) as usize + 1)?;
+            copy_elements(result, 0, source, from as usize - 1..to as usize);
+            return Ok(Some(Value::object(result)));
+        }
+        if subscript.as_index() < x.length && x.kind != kind::LIST && x.element(0).is_value() {
+            return Ok(Some(x.element(subscript.as_index())));
+        }
+    }
+    let (Some(positions), Some(labels)) = (
+        positions(subscript, x.length, names),
+        View::of(Value::object(names)),
+    ) else {
+        return Ok(None);
+    };
+    let result = gather(x, &positions)?;
+    if !names.is_null() {
+        heap.append_attribute(result, ffi::R_NamesSymbol, gather(labels, &positions)?)?;
+    }
+    Ok(Some(Value::of(result)))
+}
+
+/// `x[i, j, ...]`, where the result has no names.
+fn section(x: View, subscripts: &[Value]) -> Attempt<Option<Value>> {
+    let is_known = |cell: Sexp| [ffi::R_DimSymbol, ffi::R_DimNamesSymbol].contains(&cell.tag());
+    let array = x
+        .value
+        .as_object()
+        .filter(|array| array.attributes().cells().all(is_known));
+    let Some((array, (cells, mut counts))) =
+        array.and_then(|array| Some((array, cells(array, subscripts)?)))
+    else {
+        return Ok(None);
+    };
+    // One cell keeps a name only if just one extent has names.
+    let labelled = array
+        .attribute(ffi::R_DimNamesSymbol)
+        .items()
+        .iter()
+        .filter(|names| !names.is_null())
+        .count();
+    let has_labels =
+        !array.attribute(ffi::R_DimNamesSymbol).is_null() && (cells.len() != 1 || labelled == 1);
+    if has_labels || !array.attribute(ffi::R_DimSymbol).attributes().is_null() {
+        return Ok(None);
+    }
+    let (heap, result) = (&world().heap, gather(x, &cells)?);
+    counts.retain(|count| *count != 1);
+    if counts.len() > 1 {
+        heap.append_attribute(
+            result,
+            ffi::R_DimSymbol,
+            heap.numbers(kind::INTEGER, &counts)?,
+        )?;
+    }
+    Ok(Some(Value::of(result)))
+}
+
+/// A variable's value, or NULL, for `$` and `[[`.
+fn member(environment: Sexp, symbol: Sexp) -> Option<Value> {
+    world().latest_member.set(symbol);
+    let binding = Some(environment.binding(symbol)).filter(|_| symbol != ffi::R_SeedsSymbol)?;
+    Some(binding.map_or(Value::null(), |found| value_of(found.cell())))
+        .filter(|value| value.is_value())
+}
+
+/// `x[[...]]`.
+fn element(x: Value, subscripts: &[Value]) -> Attempt<Option<Value>> {
+    if let (Some(environment), &[name]) = (x.of_kind(kind::ENVIRONMENT), subscripts) {
+        return Ok(symbol_for(name)?.and_then(|symbol| member(environment, symbol)));
+    }
+    let Some(view) = View::of(x)
+        .filter(|view| view.kind != kind::NULL && (view.kind == kind::LIST || !x.has_class()))
+    else {
+        return Ok(None);
+    };
+    let is_single =
+        |subscript: &Value| matches!(subscript.tag(), tag::INTEGER | tag::DOUBLE | tag::STRING);
+    let index = match (subscripts, x.as_object()) {
+        (&[name], Some(x))
+            if name.tag() == tag::STRING && x.attribute(ffi::R_DimSymbol).is_null() =>
+        {
+            match position_of(x.names(), name.sexp()) {
+                Ok(None) if view.kind == kind::LIST => return Ok(Some(Value::null())),
+                found => found.ok().flatten(),
+            }
+        }
+        (&[index], _) => Some(index.as_index()),
+        (_, Some(x))
+            if subscripts
+                .iter()
+                .all(|at| is_single(at) && at.as_number().is_none_or(|at| at >= 1.0)) =>
+        {
+            cells(x, subscripts).and_then(|found| found.0.first().copied())
+        }
+        _ => None,
+    };
+    Ok(index
+        .filter(|&index| index < view.length)
+        .map(|index| view.element(index))
+        .filter(|value| value.is_value()))
+}
+
+#[inline]
+fn field_of_list(list: Sexp, name: Sexp) -> Option<Value> {
+    let names = list.names();
+    if list.has(layout::ALTREP)
+        || !list.is_null() && names.is_null() && !list.attributes().is_null()
+    {
+        return None;
+    }
+    match position_of(names, name).ok()? {
+        Some(index) => Some(Value::of(list.items()[index])),
+        // R takes a longer name that starts alike.
+        None => (!names
+            .items()
+            .iter()
+            .any(|other| other.bytes().starts_with(name.bytes())))
+        .then(Value::null),
+    }
+}
+
+impl Vm {
+    pub(in crate::vm) fn subset<const N: usize>(
+        &mut self,
+        bracket: Bracket,
+        to: Slot,
+        operands: [Operand; N],
+    ) -> Flow {
+        let values = self.fetch(operands)?;
+        self.consume_for_r(&operands);
+        let operands = Operands {
+            values: &values,
+            names: &[],
+            call: self.own_call(),
+            dispatches: false,
+        };
+        self.subset_values(bracket, self.frame.slot(to), &operands)
+    }
+
+    pub(in crate::vm) fn subset_values(
+        &mut self,
+        bracket: Bracket,
+        to: Place,
+        operands: &Operands,
+    ) -> Flow {
+        let (&x, subscripts) = operands
+            .values
+            .split_first()
+            .expect("a subscript has an object");
+        let result = match (bracket, View::of(x), subscripts) {
+            _ if !operands.names.is_empty() => None,
+            (Bracket::Double, ..) => element(x, subscripts)?,
+            (Bracket::Single, Some(x), &[subscript]) => slice(x, subscript)?,
+            (Bracket::Single, Some(x), [_, _, ..]) => section(x, subscripts)?,
+            _ => None,
+        };
+        if let Some(result) = result {
+            return answer(to, result);
+        }
+        let symbols = &world().symbols;
+        let name = if bracket == Bracket::Single {
+            symbols.subset
+        } else {
+            symbols.subset2
+        };
+        let primitive = world().primitives.named(name);
+        // A variable of an environment may be a promise or an active binding.
+        let runs_code = !x.as_object().is_none_or(|x| x.is_vector() || x.is_null());
+        self.ask_primitive(
+            primitive,
+            [operands.call, operands.list(false)?],
+            runs_code,
+            to,
+        )
+    }
+
+    #[inline]
+    pub(in crate::vm) fn field(&mut self, to: Slot, operand: Operand, symbol: Operand) -> Flow {
+        let ([x], symbol) = (self.fetch([operand])?, self.frame.code.constant(symbol));
+        let choice = if x.has_class() {
+            self.choose_for_primitive(world().symbols.dollar, x)?
+        } else {
+            Choice::Default
+        };
+        let found = match (&choice, x.as_object()) {
+            (Choice::Default, Some(x)) if x.kind() == kind::ENVIRONMENT => member(x, symbol),
+            (Choice::Default, Some(x)) if x.is_null() || x.kind() == kind::LIST => {
+                field_of_list(x, symbol.print_name())
+            }
+            _ => None,
+        };
+        if let Some(found) = found {
+            self.registers().finish(to, found, &[operand]);
+            return Ok(());
+        }
+        let to = self.frame.slot(to);
+        self.consume_for_r(&[operand]);
+        let binding = x
+            .of_kind(kind::ENVIRONMENT)
+            .and_then(|environment| environment.binding(symbol));
+        let promise = binding
+            .and_then(|found| stored_in(found.cell()))
+            .filter(|held| held.kind() == kind::PROMISE);
+        let active = binding
+            .map(|found| found.cell())
+            .filter(|cell| cell.kind() != kind::SYMBOL && cell.has(layout::ACTIVE));
+        if let (Choice::Default, Some(function)) = (
+            &choice,
+            active
+                .map(Sexp::car)
+                .filter(|function| function.kind() == kind::CLOSURE),
+        ) && self.call_on_values(
+            to,
+            [function; 2],
+            &[],
+            Caller::Environment(ffi::R_GlobalEnv),
+        )? {
+            return Ok(());
+        }
+        match (choice, promise) {
+            (Choice::Default, Some(promise)) => self.force_promise(promise, Delivery::to(to)),
+            (Choice::Method(method), _) if self.dispatch_field(to, method, x, symbol, None)? => {
+                Ok(())
+            }
+            _ => self.ask_snippet(to, |snippet| {
+                let name = snippet.constant(symbol);
+                snippet.operand(x)?.emit(Instr::Dollar { call: CALL, name });
+                Ok(())
+            }),
+        }
+    }
+}

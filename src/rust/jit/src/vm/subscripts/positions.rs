@@ -1,0 +1,123 @@
+//! Which elements a subscript selects.
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind, layout};
+use crate::vm::primitives::View;
+use crate::vm::value::Value;
+use crate::vm::world;
+
+/// Which elements a subscript selects, from 0.
+pub type Positions = SmallVec<[usize; 16]>;
+
+/// R's call costs little beside selecting more elements than this.
+const LONGEST: usize = 512;
+
+/// The index of a cell of a matrix that has no other attribute. Otherwise it is past every end.
+#[inline(always)]
+pub fn plain_cell(x: Value, [i, j]: [Value; 2]) -> usize {
+    let attributes = x.as_object().map_or_else(Sexp::null, Sexp::attributes);
+    if attributes.tag() != ffi::R_DimSymbol
+        || !attributes.cdr().is_null()
+        || attributes.car().has(layout::ALTREP)
+    {
+        return usize::MAX;
+    }
+    match (attributes.car().slice::<i32>(), i.as_index(), j.as_index()) {
+        (&[rows, columns], i, j) if i < rows as usize && j < columns as usize => {
+            i + j * rows as usize
+        }
+        _ => usize::MAX,
+    }
+}
+
+/// Where an ASCII name is among these. `Err` where only R can say.
+pub fn position_of(names: Sexp, name: Sexp) -> Result<Option<usize>, ()> {
+    let is_known = name.is_ascii() && name != ffi::R_BlankString && name.bytes() != b"NA";
+    match is_known && (names.is_null() || !names.data::<Sexp>().is_null()) {
+        true => Ok(names.items().iter().position(|&other| other == name)),
+        false => Err(()),
+    }
+}
+
+/// The elements that a subscript selects from an extent, if each exists.
+pub fn positions(subscript: Value, extent: usize, names: Sexp) -> Option<Positions> {
+    if subscript.is_missing() {
+        return (extent <= LONGEST).then(|| (0..extent).collect());
+    }
+    let has_only_names = |index: Sexp| {
+        index
+            .attributes()
+            .cells()
+            .all(|cell| cell.tag() == ffi::R_NamesSymbol)
+    };
+    let index = View::of(subscript).filter(|index| {
+        index.length <= LONGEST && subscript.as_object().is_none_or(has_only_names)
+    })?;
+    let mut selected = Positions::new();
+    match index.kind {
+        kind::NULL => {}
+        kind::LOGICAL
+            if index.length == extent || index.length == 1 && (1..=LONGEST).contains(&extent) =>
+        {
+            for at in 0..extent {
+                match index.int(at.min(index.length - 1)) {
+                    NA_INTEGER => return None,
+                    truth => selected.extend((truth != 0).then_some(at)),
+                }
+            }
+        }
+        kind::INTEGER | kind::DOUBLE
+            if index.length == 1 && index.double(0) <= -1.0 && extent <= LONGEST =>
+        {
+            let left_out = Value::double(-index.double(0)).as_whole()? as usize - 1;
+            selected.extend((0..extent).filter(|&at| at != left_out));
+        }
+        kind::INTEGER | kind::DOUBLE => {
+            for number in (0..index.length).map(|at| index.double(at)) {
+                let is_in_range = number >= 0.0 && number < extent as f64 + 1.0;
+                selected.extend(is_in_range.then_some(number as usize)?.checked_sub(1));
+            }
+        }
+        kind::STRING if index.length * extent <= 8 * LONGEST => {
+            for at in 0..index.length {
+                selected.push(position_of(names, index.item(at)).ok()??);
+            }
+        }
+        _ => return None,
+    }
+    Some(selected)
+}
+
+/// The cells that subscripts select from an array, and how many each selects.
+pub fn cells(x: Sexp, subscripts: &[Value]) -> Option<(Positions, SmallVec<[i32; 4]>)> {
+    let (extents, labels) = (
+        x.attribute(ffi::R_DimSymbol),
+        x.attribute(ffi::R_DimNamesSymbol),
+    );
+    let extents =
+        Some(extents.slice::<i32>()).filter(|extents| extents.len() == subscripts.len())?;
+    let (mut cells, mut counts, mut stride): (Positions, _, _) = (smallvec![0], SmallVec::new(), 1);
+    for (index, (&subscript, &extent)) in subscripts.iter().zip(extents).enumerate() {
+        let names = labels
+            .items()
+            .get(index)
+            .copied()
+            .unwrap_or_else(Sexp::null);
+        let along = positions(subscript, extent as usize, names)
+            .filter(|along| along.len() * cells.len() <= LONGEST)?;
+        cells = along
+            .iter()
+            .flat_map(|&at| cells.iter().map(move |&cell| cell + at * stride))
+            .collect();
+        counts.push(along.len() as i32);
+        stride *= extent as usize;
+    }
+    Some((cells, counts))
+}
+
+/// The symbol that a single ASCII string spells.
+pub fn symbol_for(name: Value) -> Attempt<Option<Sexp>> {
+    name.as_string()
+        .map_or(Ok(None), |name| world().methods.joined(None, name))
+}

@@ -1,0 +1,272 @@
+//! Assigning to a part of a value.
+
+use gnur::Instr;
+use rir::{Bracket, Operand, Slot};
+use smallvec::{SmallVec, smallvec};
+
+use super::extract::gather;
+use super::positions::{cells, position_of, positions, symbol_for};
+use crate::r::{Attempt, Sexp, ffi, kind, layout};
+use crate::vm::dispatch::Choice;
+use crate::vm::heap::fill_item;
+use crate::vm::primitives::{Operands, View};
+use crate::vm::requests::CALL;
+use crate::vm::value::{Place, Value, tag};
+use crate::vm::{Flow, Vm, answer, world};
+
+/// Stores a number in an ordinary vector that the temporary and one other holder have, and says whether
+/// it has.
+#[inline(always)]
+pub fn set_plain_element(x: Value, index: usize, value: Value) -> bool {
+    let Some(x) = x.as_object().filter(|x| x.references() <= 2) else {
+        return false;
+    };
+    let is_in_range = || index < x.read(layout::LENGTH);
+    match (
+        (x.header() & (layout::KIND | layout::ALTREP)) as u32,
+        value.as_number(),
+    ) {
+        (kind::DOUBLE, Some(number)) if is_in_range() => x.set_element(index, number),
+        (kind, Some(_))
+            if (kind == value.tag() || kind == kind::INTEGER && value.tag() == tag::LOGICAL)
+                && is_in_range() =>
+        {
+            x.set_element(index, value.as_int());
+        }
+        _ => return false,
+    }
+    true
+}
+
+/// The same for `[[` of a list, and any value but NULL.
+#[inline(always)]
+pub fn set_list_element(x: Value, index: usize, value: Value) -> Attempt<bool> {
+    let is_list =
+        |x: &Sexp| x.header() & (layout::KIND | layout::ALTREP | layout::S4) == kind::LIST.into();
+    let list = x
+        .as_object()
+        .filter(|x| is_list(x) && x.references() <= 2 && index < x.read(layout::LENGTH));
+    let Some(list) = list.filter(|_| value.is_value() && !value.is_null() && value != x) else {
+        return Ok(false);
+    };
+    list.set_item(index, world().heap.boxed(value)?);
+    Ok(true)
+}
+
+/// Stores values at positions that exist, where the vector's type need not change.
+fn scatter(x: Sexp, positions: &[usize], value: Value) -> Attempt<bool> {
+    let fits = |given: &View| given.length == positions.len() || given.length == 1;
+    let Some(given) = View::of(value).filter(|given| fits(given) && given.length > 0) else {
+        return Ok(false);
+    };
+    let pairs = positions
+        .iter()
+        .enumerate()
+        .map(|(from, &to)| (to, from.min(given.length - 1)));
+    match (x.kind(), given.kind) {
+        (kind::DOUBLE, _) if given.is_numeric() => {
+            pairs.for_each(|(to, from)| x.set_element(to, given.double(from)))
+        }
+        (kind::INTEGER, kind::INTEGER | kind::LOGICAL) | (kind::LOGICAL, kind::LOGICAL) => {
+            pairs.for_each(|(to, from)| x.set_element(to, given.int(from)));
+        }
+        (kind::STRING, kind::STRING) | (kind::LIST, kind::LIST) => {
+            pairs.for_each(|(to, from)| x.set_item(to, given.item(from)))
+        }
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+/// A vector that can be changed in place of this one, which no temporary counts.
+fn writable(x: Value) -> Attempt<Option<Sexp>> {
+    let heap = &world().heap;
+    let Some(view) = View::of(x).filter(|view| view.kind != kind::NULL) else {
+        return Ok(None);
+    };
+    Ok(Some(match x.as_object() {
+        Some(x) if x.has(layout::S4) => return Ok(None),
+        Some(x) if !x.has(layout::ALTREP) && x.references() <= 1 => x,
+        Some(x) if !x.has(layout::ALTREP) => heap.shallow_copy(x)?,
+        Some(x) if view.has_memory() => {
+            let copy = heap.resized(x, view.length)?;
+            heap.copy_attributes(copy, x)?;
+            copy
+        }
+        _ if x.has_attributes() => return Ok(None),
+        _ => gather(view, &(0..view.length).collect::<Vec<_>>())?,
+    }))
+}
+
+/// Says whether it has made the assignment.
+fn assign_in_place(bracket: Bracket, x: Sexp, subscripts: &[Value], value: Value) -> Attempt<bool> {
+    let is_single = |at: &Value| {
+        at.tag() == tag::STRING
+            || at.tag() != tag::LOGICAL && at.as_number().is_some_and(|at| at >= 1.0)
+    };
+    let positions = match subscripts {
+        _ if bracket == Bracket::Double && !subscripts.iter().all(is_single) => None,
+        &[subscript] if subscript.as_index() < x.length() => Some(smallvec![subscript.as_index()]),
+        &[subscript] => positions(subscript, x.length(), x.names()),
+        [_, _, ..] => cells(x, subscripts).map(|found| found.0),
+        [] => None,
+    };
+    match (positions.as_deref(), bracket) {
+        (Some(&[index]), Bracket::Double) if x.kind() == kind::LIST => {
+            if !value.is_null() {
+                x.set_item(index, world().heap.boxed(value)?);
+            }
+            Ok(!value.is_null())
+        }
+        (Some(positions), _) => scatter(x, positions, value),
+        (None, _) => Ok(false),
+    }
+}
+
+/// Gives the list with that field, which is a new one if it had to grow.
+fn set_field_of_list(list: Sexp, name: Sexp, value: Value) -> Attempt<Option<Sexp>> {
+    let (heap, names) = (&world().heap, list.names());
+    let is_list = list.header() & (layout::KIND | layout::ALTREP | layout::S4) == kind::LIST.into();
+    match position_of(names, name)
+        .ok()
+        .filter(|_| is_list && list.attribute(ffi::R_DimSymbol).is_null())
+    {
+        Some(Some(index)) => {
+            list.set_item(index, heap.boxed(value)?);
+            Ok(Some(list))
+        }
+        Some(None)
+            if list
+                .attributes()
+                .cells()
+                .all(|cell| cell.tag() == ffi::R_NamesSymbol) =>
+        {
+            let length = list.length();
+            let longer = heap.resized(list, length + 1)?;
+            let labels = if names.is_null() {
+                heap.vector(kind::STRING, length + 1)
+            } else {
+                heap.resized(names, length + 1)
+            }?;
+            fill_item(labels, length, name);
+            fill_item(longer, length, heap.boxed(value)?);
+            heap.append_attribute(longer, ffi::R_NamesSymbol, labels)?;
+            Ok(Some(longer))
+        }
+        _ => Ok(None),
+    }
+}
+
+impl Vm {
+    pub(in crate::vm) fn subassign<const N: usize>(
+        &mut self,
+        bracket: Bracket,
+        to: Slot,
+        operands: [Operand; N],
+    ) -> Flow {
+        let values = self.fetch(operands)?;
+        self.consume_for_r(&operands);
+        let operands = Operands {
+            values: &values,
+            names: &[],
+            call: self.own_call(),
+            dispatches: false,
+        };
+        self.subassign_values(bracket, self.frame.slot(to), &operands)
+    }
+
+    /// The last operand is the value.
+    pub(in crate::vm) fn subassign_values(
+        &mut self,
+        bracket: Bracket,
+        to: Place,
+        operands: &Operands,
+    ) -> Flow {
+        let &[x, ref subscripts @ .., value] = operands.values else {
+            unreachable!("an assignment has an object and a value");
+        };
+        self.spare_other_holder(x);
+        let has_names = operands
+            .names
+            .iter()
+            .rev()
+            .skip(1)
+            .any(|name| !name.is_null());
+        let mut values: SmallVec<[_; 4]> = operands.values.into();
+        if let (Some(environment), Bracket::Double, &[name], false) =
+            (x.of_kind(kind::ENVIRONMENT), bracket, subscripts, has_names)
+            && let Some(symbol) = symbol_for(name)?
+        {
+            self.define(environment, symbol, value)?;
+            return answer(to, x);
+        }
+        if let Some(vector) = writable(x)?.filter(|_| !has_names) {
+            values[0] = Value::object(vector);
+            if assign_in_place(bracket, vector, subscripts, value)? {
+                return answer(to, Value::object(vector));
+            }
+        }
+        operands
+            .call
+            .set_bits(layout::ASSIGNMENT_PENDING, layout::ASSIGNMENT_PENDING);
+        let symbols = &world().symbols;
+        let name = if bracket == Bracket::Single {
+            symbols.set_brackets
+        } else {
+            symbols.set_double_brackets
+        };
+        let mut names: SmallVec<[_; 4]> = operands.named().map(|(name, _)| name).collect();
+        *names.last_mut().expect("it has a value") = symbols.value;
+        let list = Operands {
+            values: &values,
+            names: &names,
+            ..*operands
+        }
+        .list(true)?;
+        // The primitive looks for a method again, and there is none unless the call says to pass it by.
+        let runs_code = !x.as_object().is_none_or(|x| x.is_vector() || x.is_null());
+        self.ask_primitive(
+            world().primitives.named(name),
+            [operands.call, list],
+            runs_code,
+            to,
+        )
+    }
+
+    pub(in crate::vm) fn set_field(&mut self, to: Slot, value: Operand, symbol: Sexp) -> Flow {
+        let (operands, to) = ([Operand::owned(to), value], self.frame.slot(to));
+        self.unshare(to)?;
+        let [x, value] = self.fetch(operands)?;
+        let choice = if x.has_class() {
+            self.choose_for_primitive(world().symbols.set_dollar, x)?
+        } else {
+            Choice::Default
+        };
+        self.consume_for_r(&operands);
+        let result = match (&choice, x.as_object()) {
+            (Choice::Default, Some(x)) if x.kind() == kind::ENVIRONMENT => {
+                self.define(x, symbol, value).map(|()| Some(x))?
+            }
+            (Choice::Default, Some(x)) if !value.is_null() => {
+                set_field_of_list(x, symbol.print_name(), value)?
+            }
+            _ => None,
+        };
+        match (result, choice) {
+            (Some(result), _) => answer(to, Value::object(result)),
+            (_, Choice::Method(method))
+                if self.dispatch_field(to, method, x, symbol, Some(value))? =>
+            {
+                Ok(())
+            }
+            _ => self.ask_snippet(to, |snippet| {
+                let name = snippet.constant(symbol);
+                snippet
+                    .operand(x)?
+                    .operand(value)?
+                    .emit(Instr::DollarGets { call: CALL, name });
+                Ok(())
+            }),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! When an assignment may change a value in place. Its temporary is one of the value's holders, and its
+//! variable or its list another.
+
+use rir::{Op, Operand, Slot};
+
+use crate::r::{Attempt, Sexp, kind, layout};
+use crate::vm::dispatch::Choice;
+use crate::vm::frame::{Frame, Ip};
+use crate::vm::lookup::{stored_in, value_of};
+use crate::vm::value::{Place, Value};
+use crate::vm::{Vm, variables, world};
+
+impl Frame {
+    /// Whether the instruction ends an assignment to a variable that no longer holds `x`. The code of a
+    /// subscript can assign that variable, and the second holder is then someone else.
+    #[inline(always)]
+    pub(in crate::vm) fn has_let_go(&self, x: Value, next: Ip) -> bool {
+        let held = match *next.op() {
+            Op::Store { variable, .. } => variables::assigned_value(self.slot(variable).get()),
+            Op::StoreOuter { name, .. } => self.code.names[name as usize]
+                .find(self.outer_scope(), false)
+                .map_or(Value::EMPTY, value_of),
+            _ => return false,
+        };
+        held.bits != x.bits
+    }
+}
+
+impl Vm {
+    pub(in crate::vm) fn unshare(&mut self, slot: Place) -> Attempt<()> {
+        match slot.get().as_object() {
+            Some(object) if object.references() > 2 => copy_in(slot, object),
+            _ => Ok(()),
+        }
+    }
+
+    /// Has the running instruction copy `x` if [`Frame::has_let_go`]. No temporary counts it any more.
+    pub(in crate::vm) fn spare_other_holder(&self, x: Value) {
+        if let Some(object) = x.as_object().filter(|object| object.references() == 1)
+            && Value::of(object) == x
+            && self.frame.has_let_go(x, self.ip)
+        {
+            object.mark_shared();
+        }
+    }
+
+    pub(in crate::vm) fn take_part(&mut self, to: Slot, part: Operand, whole: Slot) -> Attempt<()> {
+        let ([value], slot) = (self.fetch([part])?, self.frame.slot(to));
+        self.registers().finish(to, value, &[part]);
+        let Some(part) = value.as_object().filter(|part| part.references() > 1) else {
+            return Ok(());
+        };
+        let is_shared = match self.frame.slot(whole).get().as_object() {
+            _ if part.references() > 2 => true,
+            Some(whole) if whole.kind() == kind::ENVIRONMENT => !self.will_replace(whole, part)?,
+            whole => whole.is_some_and(|whole| whole.references() > 2),
+        };
+        match is_shared {
+            true => copy_in(slot, part),
+            false => Ok(()),
+        }
+    }
+
+    /// Whether `part` has come from a variable of the environment, which the assignment is sure to set.
+    /// Who else has the environment then makes no difference.
+    fn will_replace(&mut self, environment: Sexp, part: Sexp) -> Attempt<bool> {
+        let binding = environment.binding(world().latest_member.get());
+        let is_own = |cell: Sexp| !cell.has(layout::LOCKED) && stored_in(cell) == Some(part);
+        if !binding.is_some_and(|binding| is_own(binding.cell())) {
+            return Ok(false);
+        }
+        let symbols = &world().symbols;
+        let setters = [symbols.set_dollar, symbols.set_double_brackets];
+        for setter in setters.into_iter().filter(|_| environment.is_object()) {
+            let choice = self.choose_for_primitive(setter, Value::object(environment))?;
+            if !matches!(choice, Choice::Default) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+fn copy_in(slot: Place, object: Sexp) -> Attempt<()> {
+    if object.kind() != kind::ENVIRONMENT && !object.is_null() {
+        slot.replace(Value::object(world().heap.shallow_copy(object)?).retained())
+            .release();
+    }
+    Ok(())
+}
