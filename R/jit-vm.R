@@ -13,6 +13,7 @@ vm_parts <- function() {
     range = seq_len(9L),
     implicit_classes = implicit_classes(),
     array_classes = list(class(matrix()), class(array())),
+    syntax_classes = list("if", "while", "for", "=", "<-", "(", "{"),
     inert_routines = routines_of_stats()
   )
 }
@@ -63,9 +64,16 @@ standard_packages <- c(
   "lattice", "MASS", "Matrix", "mgcv", "nlme", "nnet", "rpart", "spatial", "survival"
 )
 
-# R would compile `return()` as the end of this code alone, so that gives NULL.
+# R would compile `return()` as the end of this code alone, and `local()` as a function with other
+# frames. So those give NULL.
 compile_for_eval <- function(expr, envir) {
-  if (!"return" %in% all.names(expr)) compile_quietly(expr, envir)
+  if (!any(c("return", "local") %in% all.names(expr))) compile_quietly(expr, envir)
+}
+
+# Bytecode that has R interpret `expr`.
+interpreting <- function(expr, envir) {
+  words <- c(r_instruction_set()$version, ops$CALLSPECIAL$code, 0L, ops$RETURN$code)
+  make_bytecode(words, list(call("{", expr)))
 }
 
 abort_running <- function(kind, message) {

@@ -6,16 +6,21 @@ library(testthat)
 for (path in c("bench/harness.R", Sys.glob("tests/testthat/helper*.R"))) source(path)
 
 # The programs that jit() is tried on are in the many styles that its users write in.
-samples <- c("bench/everyday", "bench/idioms", "bench/jit", "tests/testthat/jit")
+samples <- c("bench/idioms", "bench/jit", "tests/testthat/jit")
 for_samples <- lintr::linters_with_defaults(
   brace_linter = NULL, cyclocomp_linter = NULL, line_length_linter = NULL,
   object_name_linter = NULL, semicolon_linter = NULL, seq_linter = NULL
 )
+# The everyday ones also name columns as variables, and test with `&`.
+everyday <- "bench/everyday"
+allowed <- c("object_usage_linter", "vector_logic_linter")
+for_everyday <- for_samples[!names(for_samples) %in% allowed]
 
-elsewhere <- as.list(c(".library", "src", samples))
+elsewhere <- as.list(c(".library", "src", everyday, samples))
 lints <- c(
   list(lintr::lint_dir(pattern = "[.](R|Rmd)$", exclusions = elsewhere)),
-  lapply(samples, lintr::lint_dir, linters = for_samples)
+  lapply(samples, lintr::lint_dir, linters = for_samples),
+  list(lintr::lint_dir(everyday, linters = for_everyday))
 )
 for (found in lints) print(found)
 quit(status = sum(lengths(lints)) > 0L)

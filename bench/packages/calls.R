@@ -2,6 +2,7 @@
 # for the package that it needs.
 
 valley <- function(x) sum(100 * (x[-1] - x[-length(x)]^2)^2 + (x[-length(x)] - 1)^2)
+ratio <- function(d, w) sum(d$x * w) / sum(d$u * w)
 
 small_packages <- alist(
   `pracma primes` = pracma::isprime(1:3000),
@@ -23,7 +24,7 @@ small_packages <- alist(
   `combinat xsimplex` = combinat::xsimplex(5, 14),
   `numDeriv hessian` = numDeriv::hessian(function(x) sum(sin(x) * x^2), 1:12 / 3),
   `numDeriv jacobian` = numDeriv::jacobian(function(x) cumsum(exp(x)), 1:60 / 30),
-  `boot boot` = boot::boot(boot::city, function(d, w) sum(d$x * w) / sum(d$u * w), 3000, stype = "w")$t,
+  `boot boot` = boot::boot(boot::city, ratio, 3000, stype = "w")$t,
   `boot rows` = boot::boot(boot::city, function(d, i) stats::cor(d[i, ])[[2L]], 300)$t,
   `boot simplex` = boot::simplex(1:40, diag(40) + 0.01, rep(1, 40), maxi = TRUE)$soln,
   `codetools findGlobals` = codetools::findGlobals(stats::glm.fit),

@@ -101,7 +101,7 @@ test_that("an argument that R's own function skips does not run", {
 
 test_that("a costly argument that may go unused is left to R", {
   trial <- jit_trial(function() {
-    for (i in 1:200) out <- sapply(c(1, 2), function(e, k) if (is.na(e)) k else e, median(1:99 / i))
+    for (i in 1:200) out <- sapply(c(1, 2), function(e, k) if (is.na(e)) k else e, mad(1:1e5 / i))
     out
   })
   expect_identical(trial(), c(1, 2))

@@ -39,3 +39,20 @@ test_that("operators on factors, dates and times are R's", {
   expect_shortcut(function(a, b, units) difftime(a, b, units = units), draw)
   expect_shortcut(function(a, b, units) difftime(a, b), draw)
 })
+
+test_that("dates go to and from text as in R", {
+  set.seed(1L)
+  days <- function(n) round(stats::runif(n, -4e5, 3e6) * either(1, 0.01))
+  formats <- c("%Y-%m-%d", "%y/%j", "%u %w", "%d.%m.%Y", "%Y", "%A", "%H", "")
+  date <- function() list(.Date(rarely(c(NA, 0.5), days(either(1L, 4L)))), some(formats, 1L))
+  expect_shortcut(function(x, how) format(x), date, 300L)
+  expect_shortcut(function(x, how) format(x, how), date, 300L)
+  expect_shortcut(function(x, how) format(x, format = how), date)
+  text <- function() {
+    years <- either(999L, 1900L, 2000L, 2023L, 2024L, 9999L)
+    made <- sprintf("%04d-%02d-%02d", years, some(0:13, 2L), some(c(0:2, 27:32), 2L))
+    list(rarely(c("2020/01/02", NA, ""), either(made, made[[1L]])))
+  }
+  expect_shortcut(function(x) as.Date(x), text, 300L)
+  expect_shortcut(function(x) as.Date(x, "%Y-%m-%d"), text, 300L)
+})

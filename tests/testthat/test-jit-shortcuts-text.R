@@ -28,3 +28,12 @@ test_that("a pattern is prepared once it has been used often", {
   f <- function(x) grepl("^[a-c]+ often$", tolower(x))
   expect_shortcut(f, function() list(either("ABC often", "d often")), 40L, share = 0.5)
 })
+
+test_that("white space is trimmed, and a name is deparsed, as in R", {
+  set.seed(1L)
+  text <- function() list(paste(some(c(" ", "a", "\t", "b", rarely("\n", "c")), 5L), collapse = ""))
+  expect_shortcut(function(x) sub("[ \t\r\n]+$", "", x, perl = TRUE), text, 200L)
+  expect_shortcut(function(x) gsub("[^\r\n ]\n?", "", x), text, 200L)
+  name <- function() list(list(as.name(either("x", "a.b_1", "1a", "if", "a b", "...", "TRUE"))))
+  expect_shortcut(function(x) deparse1(x[[1L]]), name)
+})

@@ -1,48 +1,57 @@
 # The VM has its own code for the commonest cases of many primitives. Each must give R's bytes.
 
 odd_values <- list(
-  NULL, TRUE, NA, 0L, 2L, -1L, NA_integer_, 1, 2.5, -0, 3, -1e10, NaN, NA_real_, Inf, 1i, "a", "", "b",
-  NA_character_, "\u00e9", as.raw(1), 2:4, c(3L, 1L, 3L), c(2L, NA), c(0.1, 0.2, -0.5), c(1, NA, 0),
-  c(TRUE, FALSE, TRUE), c("a", "b", "a"), integer(), c(a = 1, b = 2), c(ab = 1L), list(), list(1, "a"),
-  list(a = 1:2, bc = NULL, b = list(2)), matrix(1:4, 2L), matrix(c(1.5, 2, 3), 1L), array(1:2, 2L),
-  matrix(1:4, 2L, dimnames = list(c("a", "b"), NULL)), factor(c("a", "b")), as.Date("2020-01-01"),
-  structure(list(a = 1), class = "thing"), structure(1:2, unit = "m"), quote(s), quote(f(x, y = 1)),
-  quote(x <- 1), expression(1), pairlist(a = 1), sum, data.frame(a = 1:2)
+  NULL, TRUE, NA, 0L, 2L, -1L, NA_integer_, 1, 2.5, -0, 3, -1e10, NaN, NA_real_, Inf, 1i, "a", "",
+  "b", NA_character_, "\u00e9", as.raw(1), 2:4, c(3L, 1L, 3L), c(2L, NA), c(0.1, 0.2, -0.5),
+  c(1, NA, 0), c(TRUE, FALSE, TRUE), c("a", "b", "a"), integer(), c(a = 1, b = 2), c(ab = 1L),
+  list(), list(1, "a"), list(a = 1:2, bc = NULL, b = list(2)), matrix(1:4, 2L),
+  matrix(c(1.5, 2, 3), 1L), array(1:2, 2L), matrix(1:4, 2L, dimnames = list(c("a", "b"), NULL)),
+  factor(c("a", "b")), as.Date("2020-01-01"), structure(list(a = 1), class = "thing"),
+  structure(1:2, unit = "m"), quote(s), quote(f(x, y = 1)), quote(x <- 1), expression(1),
+  pairlist(a = 1), identity, data.frame(a = 1:2), character(), c(1i, 2 - 3i, Inf),
+  complex(real = c(1e200, Inf - Inf, 1), imaginary = 1e200), c(1i, NA, NaN), quote(if (a) 1),
+  100000L, "sum"
 )
 
 of_one <- alist(
-  -x, +x, !x, sqrt(x), exp(x), log(x), floor(x), ceiling(x), sin(x), tanh(x), abs(x), round(x), sum(x),
-  prod(x), mean(x), min(x), max(x, na.rm = FALSE), any(x), all(x), which(x), which.min(x), which.max(x),
-  is.na(x), anyNA(x), is.finite(x), as.integer(x), as.numeric(x), as.logical(x), as.character(x),
-  seq_along(x), length(x), lengths(x), names(x), dim(x), class(x), oldClass(x), typeof(x), unclass(x),
-  c(is.null(x), is.logical(x), is.integer(x), is.double(x), is.character(x), is.symbol(x), is.call(x)),
+  -x, +x, !x, sqrt(x), exp(x), log(x), floor(x), ceiling(x), sin(x), tanh(x), abs(x), round(x),
+  sum(x), prod(x), mean(x), min(x), max(x, na.rm = FALSE), any(x), all(x), which(x), which.min(x),
+  which.max(x), is.na(x), anyNA(x), is.finite(x), as.integer(x), as.numeric(x), as.logical(x),
+  as.character(x), seq_along(x), length(x), lengths(x), names(x), dim(x), class(x), oldClass(x),
+  typeof(x), unclass(x),
+  c(is.null(x), is.logical(x), is.integer(x), is.double(x), is.character(x)), is.symbol(x), is.call(x),
   c(is.list(x), is.function(x), is.pairlist(x), is.language(x), is.expression(x), is.numeric(x)),
   c(is.atomic(x), is.vector(x), is.matrix(x), is.array(x), isS4(x), is.object(x), is.raw(x)),
-  unlist(x), unique(x), as.vector(x), as.list(x), c(x), c(k = x), list(k = x, x), nchar(x), nzchar(x),
-  utf8ToInt(x), .row_names_info(x, 2L), x$a, x$b, x[], x[, 1], x[1, ], x[[1, 2]], withVisible(x),
-  if (x) 1 else 2, switch(x, a = , b = 1, 2), switch(x, 1, 2), lapply(x, identity), eval(x, list(x = 1)),
-  vapply(x, length, 0), sapply(x, class), for (e in x) print(e), do.call(list, x), stopifnot(x),
-  structure(x, class = "k", a = 1), rev(x)
+  unlist(x), unique(x), as.vector(x), as.list(x), c(x), c(k = x), list(k = x, x), nchar(x),
+  nzchar(x), utf8ToInt(x), .row_names_info(x, 2L), x$a, x$b, x[], x[, 1], x[1, ], x[[1, 2]],
+  withVisible(x), if (x) 1 else 2, switch(x, a = , b = 1, 2), switch(x, 1, 2), lapply(x, identity),
+  eval(x, list(x = 1)), vapply(x, length, 0), sapply(x, class), for (e in x) print(e),
+  do.call(list, x), stopifnot(x), structure(x, class = "k", a = 1), rev(x),
+  inherits(x, c("numeric", "matrix")), as.vector(x, "list"), get0(x, mode = "function"),
+  cat(x, "a", 1L, x, 2.5, "b", "\n"), cat("a", x, "b", sep = "\n"), deparse(x), (x * 2) * x - x,
+  x * (x * (x + 1))
 )
 
 of_two <- alist(
   x + y, x - y, x * y, x / y, x^y, x %% y, x %/% y, x == y, x < y, x & y, x | y, x && y, x || y,
-  x[y], x[[y]], x[y, 1], x[-y], c(x, y), c(a = x, y), sum(x, y), max(x, y), match(x, y), identical(x, y),
-  paste(x, y), paste0(x, collapse = y), substr(x, y, 2), startsWith(x, y), inherits(x, y), attr(x, y),
-  bitwAnd(x, y), .subset2(x, y), x[y] <- 5L, x[[y]] <- "z", x[2] <- y, x[[1]] <- y, x[1, 2] <- y,
-  x$a <- y, x$a$b <- y, names(x) <- y, class(x) <- y, oldClass(x) <- y, attr(x, "unit") <- y,
-  attr(x, y) <- 1, vapply(1:2, function(i) x, y)
+  x[y], x[[y]], x[y, 1], x[-y], c(x, y), c(a = x, y), sum(x, y), max(x, y), match(x, y),
+  identical(x, y), paste(x, y), paste0(x, collapse = y), substr(x, y, 2), startsWith(x, y),
+  inherits(x, y), attr(x, y), bitwAnd(x, y), .subset2(x, y), x[y] <- 5L, x[[y]] <- "z", x[2] <- y,
+  x[[1]] <- y, x[1, 2] <- y, x$a <- y, x$a$b <- y, names(x) <- y, class(x) <- y, oldClass(x) <- y,
+  attr(x, "unit") <- y, attr(x, y) <- 1, vapply(1:2, function(i) x, y),
+  mapply(function(a, b) list(a, b), x, y), (x + x) * y, x - (y + y), x[y, ] <- 0L
 )
 
 # These would take all memory for the largest size.
-of_a_count <- alist(seq_len(y), x:y, rep(x, y), rep_len(x, y), vector("list", y), sample(5, y), runif(y))
+of_a_count <- alist(
+  seq_len(y), x:y, rep(x, y), rep_len(x, y), vector("list", y), sample(5, y), runif(y)
+)
 
 # What each call gives and leaves, as bytes, or else what it signals.
 outcomes_of <- function(code, pairs, prepare) {
   f <- prepare(eval(bquote(function(x, y) list(.(code), x, y)), globalenv()))
-  one <- function(x, y) {
-    tryCatch(serialize(f(x, y), NULL), condition = function(e) list(conditionMessage(e), conditionCall(e)))
-  }
+  signalled <- function(e) list(conditionMessage(e), conditionCall(e))
+  one <- function(x, y) tryCatch(serialize(f(x, y), NULL), condition = signalled)
   set.seed(1L)
   output <- utils::capture.output(seen <- Map(one, odd_values[pairs$x], odd_values[pairs$y]))
   list(seen = seen, output = output, seed = globalenv()$.Random.seed, f = f)
@@ -68,10 +77,25 @@ test_that("functions of one value give R's bytes", {
 
 test_that("so do functions of two", {
   set.seed(1L)
-  expect_same_bytes(of_two, all_pairs[sample(nrow(all_pairs), min(scaled(500), nrow(all_pairs))), ])
+  chosen <- sample(nrow(all_pairs), min(scaled(500), nrow(all_pairs)))
+  expect_same_bytes(of_two, all_pairs[chosen, ])
+})
+
+test_that("so does code that R interprets", {
+  interpreted <- function(code) bquote(eval(quote({
+    z <- .(code)
+    z
+  })))
+  is_compiled <- function(code) any(c("for", "<-", "switch") %in% all.names(code))
+  simple <- Filter(Negate(is_compiled), c(of_one, of_two))
+  # The first evaluations are R's own.
+  pairs <- data.frame(x = c(rep(4L, 30L), seq_along(odd_values)))
+  pairs$y <- c(rep(4L, 30L), rev(seq_along(odd_values)))
+  expect_same_bytes(lapply(simple, interpreted), pairs)
 })
 
 test_that("so do those that take a count", {
   modest <- which(!vapply(odd_values, identical, NA, -1e10))
-  expect_same_bytes(of_a_count, expand.grid(x = modest[c(1, 4, 7, 8, 16, 22, 30, 33)], y = modest))
+  several <- modest[c(1, 4, 7, 8, 16, 22, 30, 33)]
+  expect_same_bytes(of_a_count, expand.grid(x = several, y = modest))
 })

@@ -18,32 +18,24 @@ test_that("frames and promises survive a collection at any allocation", {
       suppressWarnings(utils::capture.output(result <- f(2L)))
       result
     }
-    expect_identical(run(in_vm, 23L), run(byte_compile, 0L), info = name)
+    expect_identical(run(in_vm, 61L), run(byte_compile, 0L), info = name)
   }
 })
 
 test_that("S4 methods get R's arguments, variables and errors", {
   where <- new.env(parent = globalenv())
-  local(envir = where, {
-    methods::setClass("rbcShape", methods::representation(size = "numeric", tag = "ANY"), where = environment())
-    methods::setClass("rbcDisc", contains = "rbcShape", where = environment())
-    define <- function(signature, method) methods::setMethod("rbcArea", signature, method, where = parent.frame())
-    generic <- function(x, y, scale = 2, ...) standardGeneric("rbcArea")
-    methods::setGeneric("rbcArea", generic, signature = c("x", "y"), where = environment())
-    define(c("rbcShape", "missing"), function(x, y, scale = 3, ...) list(x@size * scale, x@tag, sys.call()))
-    define(c("rbcDisc", "missing"), function(x, y, scale = 4, ...) c(callNextMethod(), missing(scale)))
-    define(c("ANY", "numeric"), function(x, y, scale = 2, ...) {
-      list(substitute(y), list(...), .Generic, names(as.list(environment(), all.names = TRUE)), ls(sys.frame(-1), all.names = TRUE))
-    })
-    f <- function(i) {
-      disc <- methods::new("rbcDisc", size = i)
-      disc@size <- disc@size + 1
-      list(rbcArea(disc), rbcArea(disc, scale = i), rbcArea("a", i, k = 1), rbcArea(disc, i + 1), if (i > 3) rbcArea(stop("no")), if (i > 2) disc@none)
-    }
-  })
+  sys.source(test_path("formal-classes.R"), where, toplevel.env = globalenv())
   fast <- in_vm(where$f)
-  for (i in 1:4) expect_identical(observe(fast, list(i / 1)), observe(byte_compile(where$f), list(i / 1)))
+  for (i in c(1, 2, 3, 4)) {
+    expect_identical(observe(fast, list(i)), observe(byte_compile(where$f), list(i)))
+  }
   expect_true(ran_in_vm(fast))
+})
+
+test_that("no logical that C code could change is R's own TRUE or FALSE", {
+  address <- function(x) sub(" .*", "", utils::capture.output(.Internal(inspect(x)))[[1L]])
+  made <- in_vm(function(n) list(logical(n), rep(FALSE, n)))(1L)
+  expect_false(address(is.null(made)) %in% vapply(made, address, ""))
 })
 
 test_that("a function that C code calls back runs in the VM, and is left as it was", {

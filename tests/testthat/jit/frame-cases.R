@@ -168,3 +168,39 @@ looped("dispatch/inherits-goes-by-the-class-alone", {
   values <- list(1L, 1, matrix(1), array(1L, 1L), sum, identity, quote(a), NULL)
   g <- function(x) vapply(c("numeric", "double", "integer", "matrix", "array", "function"), function(k) inherits(x, k), NA)
 }, list(g(values[[i %% 8 + 1]]), as.call(structure(list(quote(f)), class = "mine"))))
+
+looped("mapping/mapply-calls-as-r-does", {
+  g <- function(a, b = 0, ..., k = 1) list(a, b, k, deparse(sys.call()[-1]), substitute(a), ls(parent.frame()), names(list(...)))
+  picky <- function(a, b) if (a == 3) stop("three") else a
+}, list(
+  mapply(g, 1:4, b = list("x", NULL), z = c(TRUE, NA), MoreArgs = list(k = i), SIMPLIFY = FALSE),
+  Map(function(a, b) a + b, c(u = 1, v = 2), i), mapply(function(a, b) a, 1:3, seq_len(i %% 4)),
+  mapply(function(a) function() a, c("p", "q"))[[1]](), mapply(function(d, n) d + n, .Date(1:2), 1:2),
+  mapply(picky, seq_len(i %% 5), 1), Vectorize(picky)(1:2, i)
+))
+
+looped("lookups/a-variable-that-comes-to-hide-another", {
+  v <- "outer"
+  g <- function(how) {
+    look <- function() list(v, rev(1:2))
+    here <- environment()
+    before <- c(look(), look())
+    switch(how, v <- "middle", here$v <- "member", assign("rev", toupper, here), rev <- 1)
+    list(before, look(), if (how == 4) { rev <- sum; look() })
+  }
+}, g(i %% 4 + 1))
+
+looped("promises/one-that-is-read-ahead-is-forced-once", {
+  g <- function(...) { a <- `%in%`(...); j <<- 10; list(a, ...) }
+  h <- function() { x <- 1:2; split.default(x, { x <- 3:4; 1:2 }) }
+  j <- 1
+}, { j <<- i %% 3; list(g(j + 1, 2), h()) })
+
+looped("eval/local-keeps-its-frames", {
+  code <- quote({ for (j in 1:2) 1; local(list(sys.call(), parent.frame()$j)) })
+}, eval(code))
+
+looped("dispatch/methods-that-base-closures-reach", {
+  as.integer.factor <- function(x, ...) rev(unclass(x)[])
+  as.double.mine <- function(x, ...) 7
+}, list(as.integer(factor(c("b", "a"))), as.numeric(structure(1, class = "mine")), as.numeric(.Date(i)), table(c("a", "NaN"))))

@@ -129,6 +129,8 @@ pub enum Op {
     /// `template` is `vapply()`'s, or NULL.
     Collect { state: Slot, from: Operand, template: Operand },
     EndMap { state: Slot, template: Operand, uses_names: Operand },
+    /// Takes the result of the last of `mapply()`'s calls and makes the next, after which it runs again.
+    StepZip,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

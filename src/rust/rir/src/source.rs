@@ -45,6 +45,8 @@ pub trait Source {
     fn mapping_call(&self) -> Object;
     /// Whether the routine with this name is one that `.Internal()` calls on evaluated arguments.
     fn is_strict_internal(&self, name: Object) -> bool;
+    /// Whether base R has a primitive by this name that takes evaluated arguments.
+    fn is_builtin(&self, name: Object) -> bool;
     /// Whether a call of the function with this name gets a [`Checkpoint`](crate::Checkpoint).
     fn has_checkpoint(&self, name: Object) -> bool;
 }

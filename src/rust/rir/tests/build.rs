@@ -153,6 +153,10 @@ impl Source for World {
         self.name(name) == "sprintf"
     }
 
+    fn is_builtin(&self, name: Object) -> bool {
+        self.name(name) == "sqrt"
+    }
+
     fn has_checkpoint(&self, _: Object) -> bool {
         false
     }

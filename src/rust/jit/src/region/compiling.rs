@@ -108,13 +108,17 @@ impl Region {
     }
 
     pub(super) fn has_become_due(&self) -> bool {
+        self.is_warm() && self.is_affordable()
+    }
+
+    pub(super) fn is_affordable(&self) -> bool {
         let family = self.unit.family;
         let advance = if family.is_root(self.unit) && self.unit.length() <= ORDINARY_LENGTH {
             ADVANCE_FOR_ROOT
         } else {
             ADVANCE
         };
-        self.is_warm() && (family.ignores_cost() || family.budget.allows(Instant::now(), advance))
+        family.ignores_cost() || family.budget.allows(Instant::now(), advance)
     }
 
     fn is_warm(&self) -> bool {

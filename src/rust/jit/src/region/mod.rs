@@ -93,7 +93,7 @@ const HOT_PASSES: u64 = 100;
 /// And so is a function without loops that has had this many calls.
 const HOT_CALLS: u64 = 1000;
 
-/// How often a resting region reads the clock.
+/// How often a region that rests, or waits for the budget, reads the clock.
 const VISITS_PER_READING: u32 = 64;
 
 impl Region {
@@ -190,6 +190,9 @@ impl Region {
             Turn::Native if self.has_become_due() => {
                 self.is_due.set(true);
                 Admission::Granted
+            }
+            Turn::Native if self.kind != RegionKind::Call && !self.is_affordable() => {
+                Admission::Deferred(VISITS_PER_READING)
             }
             Turn::Native | Turn::Vm => Admission::Deferred(0),
             Turn::VmUntil(_) if self.kind == RegionKind::Call => Admission::Deferred(0),

@@ -1,4 +1,5 @@
-//! `eval()`. An expression that loops, or that comes again and again, is compiled and run here.
+//! `eval()`. An expression that loops, or that comes again and again, runs here. It is compiled only if
+//! `rir` has no forms for it, since compiled code names other calls in some errors.
 
 use std::cell::{Cell, RefCell};
 
@@ -29,7 +30,7 @@ struct Line {
 
 const LINES: usize = 256;
 const EVALUATIONS_BEFORE_COMPILING: u32 = 30;
-/// Only this many of an expression's calls are searched for a loop.
+/// Only this many of an expression's calls are searched.
 const MOST_CALLS: usize = 200;
 
 impl Evaluations {
@@ -62,13 +63,23 @@ impl Evaluations {
             1
         };
         line.seen.set((call.word(), count));
-        if count < EVALUATIONS_BEFORE_COMPILING && !(count == 1 && has_loop(call)) {
+        if count < EVALUATIONS_BEFORE_COMPILING && !(count == 1 && has_call(call, is_loop)) {
             return Ok(None);
         }
+        let is_compiled = has_call(call, needs_compiler);
+        let maker = if is_compiled {
+            "compile_for_eval"
+        } else {
+            "interpreting"
+        };
         let code = during(Activity::Compiling, || {
-            r::session().call("compile_for_eval", &[call, environment])
+            r::session().call(maker, &[call, environment])
         })?;
-        let names = base_names([call])?;
+        let names = if is_compiled {
+            base_names([call])?
+        } else {
+            Vec::new()
+        };
         let surroundings = Surroundings::of_eval(environment, &names);
         line.seen.set((call.word(), 1));
         line.compiled_for.replace(Some((names, surroundings)));
@@ -79,13 +90,23 @@ impl Evaluations {
     }
 }
 
-/// Whether a call has a loop of its own, outside any function that it makes.
-fn has_loop(call: Sexp) -> bool {
-    let mut waiting: smallvec::SmallVec<[_; 16]> = smallvec::smallvec![call];
+fn is_loop(name: &[u8], _: Sexp) -> bool {
+    matches!(name, b"for" | b"while" | b"repeat")
+}
+
+fn needs_compiler(name: &[u8], call: Sexp) -> bool {
+    is_loop(name, call)
+        || matches!(name, b"switch" | b"<<-")
+        || matches!(name, b"<-" | b"=") && call.cdr().car().kind() != kind::SYMBOL
+}
+
+/// Whether the code has such a call of its own, outside any function that it makes.
+fn has_call(code: Sexp, is_wanted: fn(&[u8], Sexp) -> bool) -> bool {
+    let mut waiting: smallvec::SmallVec<[_; 16]> = smallvec::smallvec![code];
     for _ in 0..MOST_CALLS {
         let Some(call) = waiting.pop() else { break };
         match (call.car().kind() == kind::SYMBOL).then(|| call.car().print_name().bytes()) {
-            Some(b"for" | b"while" | b"repeat") => return true,
+            Some(name) if is_wanted(name, call) => return true,
             Some(b"function" | b"quote") => {}
             _ => waiting.extend(
                 call.cells()
@@ -106,6 +127,7 @@ fn environment_from(list: Sexp, enclosure: Sexp) -> Attempt<Option<Sexp>> {
     {
         return Ok(None);
     }
+    let mut has_special_symbol = false;
     for (&name, &item) in names
         .items()
         .iter()
@@ -115,11 +137,15 @@ fn environment_from(list: Sexp, enclosure: Sexp) -> Attempt<Option<Sexp>> {
         let Some(name) = symbol_for(Value::string(name))? else {
             return Ok(None);
         };
+        has_special_symbol |= name.has(layout::SPECIAL_SYMBOL);
         item.mark_shared();
         cells.push(heap.node(kind::PAIRLIST, item, Sexp::null(), name)?);
     }
-    heap.node(kind::ENVIRONMENT, cells.finish(), enclosure, Sexp::null())
-        .map(Some)
+    let environment = heap.node(kind::ENVIRONMENT, cells.finish(), enclosure, Sexp::null())?;
+    if !has_special_symbol {
+        environment.set_bits(layout::SPECIAL_SYMBOL, layout::SPECIAL_SYMBOL);
+    }
+    Ok(Some(environment))
 }
 
 impl Vm {

@@ -71,6 +71,18 @@ fn class_of(value: Value) -> Option<Sexp> {
     classes.items().get(skipped).copied()
 }
 
+/// `x@name`, unless R must say.
+pub fn slot_value(x: Value, name: Sexp) -> Option<Value> {
+    let object = x
+        .as_object()
+        .filter(|object| object.has(layout::S4) && name != ffi::R_RowNamesSymbol);
+    // R has a symbol stand for NULL.
+    let value = Some(object?.attribute(name))
+        .filter(|value| !value.is_null() && value.kind() != kind::SYMBOL)?;
+    value.mark_shared();
+    Some(Value::of(value))
+}
+
 /// Whether R would do no more than call it.
 fn is_ordinary_method(method: Sexp) -> bool {
     let is_known = |cell: Sexp| {
@@ -82,6 +94,18 @@ fn is_ordinary_method(method: Sexp) -> bool {
     method.kind() == kind::CLOSURE
         && method.is_object()
         && method.attributes().cells().all(is_known)
+}
+
+/// Whether a generic's body is one call, so that its parameters are still its arguments.
+fn only_dispatches(body: Sexp) -> bool {
+    let is_call_of = |name: &[u8]| {
+        body.kind() == kind::CALL
+            && body.car().kind() == kind::SYMBOL
+            && body.car().print_name().bytes() == name
+            && body.cells().count() == 2
+    };
+    is_call_of(b"standardGeneric") && body.cdr().car().kind() == kind::STRING
+        || is_call_of(b"{") && only_dispatches(body.cdr().car())
 }
 
 impl Vm {
@@ -110,7 +134,7 @@ impl Vm {
         let signature = signature.and_then(|(names, count)| names.items().get(..count as usize));
         let is_fresh = frame.role == Role::Call
             && frame.environment.get().is_none()
-            && frame.defined.get() == 0;
+            && only_dispatches(frame.code.source.expression());
         if let Some(signature) = signature.filter(|_| {
             is_fresh && frame.dispatch.get().is_none() && std::ptr::eq(frame, world().frames.last())
         }) && let Some(name) = self.name_in_table(signature)?
@@ -118,6 +142,7 @@ impl Vm {
                 .binding(name)
                 .and_then(|found| value_of(found.cell()).as_object())
             && is_ordinary_method(method)
+            && frame.environment.get().is_none()
             && self.call_formal_method(to, method)?
         {
             return Ok(true);
@@ -157,7 +182,7 @@ impl Vm {
                     Some(world().symbols.missing.print_name())
                 }
                 given if given.tag() == tag::ARGUMENT => self
-                    .force_simple(Argument::behind(given))?
+                    .force_harmless(Argument::behind(given))?
                     .and_then(class_of),
                 given => class_of(given),
             };
@@ -215,17 +240,8 @@ impl Vm {
 
     /// `x@name`, where `x` is in the slot.
     pub(super) fn slot_of(&mut self, slot: Place, name: Sexp) -> Flow {
-        let object = slot
-            .get()
-            .as_object()
-            .filter(|object| object.has(layout::S4) && name != ffi::R_RowNamesSymbol);
-        // R has a symbol stand for NULL.
-        let value = object
-            .map(|object| object.attribute(name))
-            .filter(|value| !value.is_null() && value.kind() != kind::SYMBOL);
-        if let Some(value) = value {
-            value.mark_shared();
-            slot.replace(Value::of(value)).release();
+        if let Some(value) = slot_value(slot.get(), name) {
+            slot.replace(value).release();
             return Ok(());
         }
         let (call, primitive) = (

@@ -31,7 +31,12 @@ pub struct Heap {
     /// and the second also when R code may have defined a variable.
     since_collection: Cell<u64>,
     since_definition: Cell<u64>,
+    /// This changes with those, and when the VM defines a name that may be `watched`.
+    since_binding: Cell<u64>,
+    watched: Box<[Cell<u64>; WATCH_LINES]>,
 }
+
+const WATCH_LINES: usize = 1024;
 
 impl Heap {
     /// `holder` is a cell that lasts.
@@ -47,6 +52,8 @@ impl Heap {
             holder,
             since_collection: Cell::new(1),
             since_definition: Cell::new(2),
+            since_binding: Cell::new(1),
+            watched: Box::new([const { Cell::new(0) }; WATCH_LINES]),
         };
         heap.renew().map(|()| heap)
     }
@@ -66,6 +73,29 @@ impl Heap {
 
     pub fn note_definition(&self) {
         self.since_definition.set(self.since_definition.get() + 1);
+        self.since_binding.set(self.since_binding.get() + 1);
+    }
+
+    #[inline(always)]
+    pub fn binding_stamp(&self) -> u64 {
+        self.since_binding.get()
+    }
+
+    /// Gives a stamp that lasts only while no environment gains this name.
+    pub fn watch(&self, name: Sexp) -> u64 {
+        self.watch_line(name).set(self.binding_stamp());
+        self.binding_stamp()
+    }
+
+    /// The VM has given an environment a new variable.
+    pub fn note_binding(&self, name: Sexp) {
+        if self.watch_line(name).get() == self.binding_stamp() {
+            self.since_binding.set(self.binding_stamp() + 1);
+        }
+    }
+
+    fn watch_line(&self, name: Sexp) -> &Cell<u64> {
+        &self.watched[name.word() as usize / 8 % WATCH_LINES]
     }
 
     /// Whoever has let R allocate calls this before using a cached address.
@@ -86,7 +116,8 @@ impl Heap {
     #[cold]
     fn renew(&self) -> Attempt<()> {
         self.since_collection.set(self.since_definition.get() + 1);
-        self.since_definition.set(self.since_collection.get() + 1);
+        self.since_definition.set(self.since_collection.get());
+        self.note_definition();
         self.pools.iter().for_each(|pool| pool.count.set(0));
         self.sentinel.set(r::cons(Sexp::null(), Sexp::null())?);
         self.holder.set_car(self.sentinel.get());
@@ -233,9 +264,9 @@ impl Heap {
         }
     }
 
+    /// A logical gets a box of its own too: C code may change it in place, and R shares its `TRUE`.
     fn make_box(&self, value: Value) -> Attempt<Sexp> {
         match value.tag() {
-            tag::LOGICAL => Ok(ffi::Rf_ScalarLogical(value.as_int())),
             tag::STRING => self.items(kind::STRING, &[keep(value.sexp())]),
             tag::RANGE => {
                 let (from, to) = value.ends();

@@ -623,6 +623,8 @@ impl Vm {
                 uses_names,
             } => self.end_map(state, [template, uses_names])?,
 
+            Op::StepZip => self.step_zip()?,
+
             Op::Drop { .. }
             | Op::Load { .. }
             | Op::Visible(_)

@@ -15,6 +15,9 @@ pub struct Name {
     start: Cell<Sexp>,
     binding: Cell<Sexp>,
     stamp: Cell<u64>,
+    /// The same for the environment where the last search began, until any may have gained the name.
+    origin: Cell<Sexp>,
+    origin_stamp: Cell<u64>,
 }
 
 impl Name {
@@ -26,72 +29,97 @@ impl Name {
             start,
             binding,
             stamp: Cell::new(0),
+            origin: Cell::new(Sexp::null()),
+            origin_stamp: Cell::new(0),
         }
     }
 
     /// What the cache says of a search from `environment`, or `EMPTY`.
     #[inline(always)]
     pub fn cached(&self, environment: Sexp) -> Value {
-        if self.is_known_as_base(environment) {
+        if environment == ffi::R_GlobalEnv && self.symbol.has(layout::FOUND_IN_BASE) {
             return value_of(self.symbol);
         }
-        match self.start.get() == environment && world().heap.is_current(self.stamp.get()) {
+        match self.is_cached_for(environment) {
             true => value_of(self.binding.get()),
             false => Value::EMPTY,
         }
+    }
+
+    #[inline(always)]
+    fn is_cached_for(&self, environment: Sexp) -> bool {
+        let heap = &world().heap;
+        self.origin.get() == environment && self.origin_stamp.get() == heap.binding_stamp()
+            || self.start.get() == environment && heap.is_current(self.stamp.get())
     }
 
     /// Whether a cache, R's or this one, says that the search finds what base R has by this name.
     #[inline(always)]
     pub fn is_known_as_base(&self, environment: Sexp) -> bool {
         environment == ffi::R_GlobalEnv && self.symbol.has(layout::FOUND_IN_BASE)
-            || self.binding.get() == self.symbol
-                && self.start.get() == environment
-                && world().heap.is_current(self.stamp.get())
+            || self.binding.get() == self.symbol && self.is_cached_for(environment)
     }
 
-    /// The first binding from `environment` on. For a function, it passes other values by.
+    /// The first binding from `origin` on. For a function, it passes other values by.
     #[inline]
-    pub fn find(&self, mut environment: Sexp, wants_function: bool) -> Option<Sexp> {
+    pub fn find(&self, origin: Sexp, wants_function: bool) -> Option<Sexp> {
         let heap = &world().heap;
         let is_answer = |binding: Sexp| match value_of(binding) {
             Value::EMPTY => !is_removed(binding),
             value => !wants_function || value.as_object().is_some_and(Sexp::is_function),
         };
+        if self.is_cached_for(origin) && is_answer(self.binding.get()) {
+            return Some(self.binding.get());
+        }
         let cached = heap.is_current(self.stamp.get()).then(|| self.start.get());
+        let can_cache = !self.is_of_dispatch && self.symbol != ffi::R_SeedsSymbol;
         // Where the run of environments began that cannot gain the name unnoticed.
-        let (mut start, mut is_lasting) = (environment, true);
-        while environment != ffi::R_EmptyEnv {
-            if Some(environment) == cached && is_answer(self.binding.get()) {
-                return Some(self.binding.get());
-            }
-            if environment == ffi::R_GlobalEnv
-                && self.symbol.has(layout::FOUND_IN_BASE)
-                && is_answer(self.symbol)
-            {
-                return Some(self.symbol);
-            }
-            let binding = environment
-                .binding(self.symbol)
-                .map(|binding| binding.cell());
-            if let Some(binding) = binding.filter(|&binding| is_answer(binding)) {
+        let (mut start, mut is_lasting, mut is_first) = (origin, true, true);
+        self.origin_stamp.set(0);
+        for environment in origin.ancestors() {
+            if Some(environment) != cached || !is_answer(self.binding.get()) {
+                let is_in_base = environment == ffi::R_GlobalEnv
+                    && self.symbol.has(layout::FOUND_IN_BASE)
+                    && is_answer(self.symbol);
+                let binding = match is_in_base {
+                    true => Some(self.symbol),
+                    // R marks the names of its syntax, and the frames that have none of them.
+                    false
+                        if wants_function
+                            && self
+                                .symbol
+                                .has(environment.header() & layout::SPECIAL_SYMBOL) =>
+                    {
+                        None
+                    }
+                    false => environment
+                        .binding(self.symbol)
+                        .map(|binding| binding.cell()),
+                };
+                let Some(binding) = binding.filter(|&binding| is_answer(binding)) else {
+                    is_first &= binding.is_none();
+                    if binding.is_some()
+                        || !(is_searched_globally(environment) || is_sealed(environment))
+                    {
+                        (start, is_lasting) = (environment.parent(), true);
+                    } else {
+                        is_lasting &= is_sealed(environment);
+                    }
+                    continue;
+                };
                 self.start.set(start);
                 self.binding.set(binding);
-                self.stamp.set(
-                    if self.is_of_dispatch || self.symbol == ffi::R_SeedsSymbol {
-                        0
-                    } else {
-                        heap.stamp(is_lasting)
-                    },
-                );
-                return Some(binding);
+                self.stamp.set(if can_cache {
+                    heap.stamp(is_lasting && !is_in_base)
+                } else {
+                    0
+                });
             }
-            if binding.is_some() || !(is_searched_globally(environment) || is_sealed(environment)) {
-                (start, is_lasting) = (environment.parent(), true);
-            } else {
-                is_lasting &= is_sealed(environment);
+            if can_cache && is_first {
+                self.origin.set(origin);
+                self.origin_stamp.set(heap.watch(self.symbol));
             }
-            environment = environment.parent();
+            return Some(self.binding.get());
         }
         None
     }

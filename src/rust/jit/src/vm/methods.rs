@@ -101,18 +101,14 @@ pub fn classes_of(value: Value) -> Option<Sexp> {
             .filter(|classes| classes.kind() == kind::STRING && !classes.has(layout::ALTREP));
     }
     // R names the class of a call for its function, if that is one of the language's own.
-    let is_syntax = |head: Sexp| {
-        head.kind() == kind::SYMBOL
-            && matches!(
-                head.print_name().bytes(),
-                b"if" | b"while" | b"for" | b"=" | b"<-" | b"(" | b"{"
-            )
-    };
-    if value
-        .of_kind(kind::CALL)
-        .is_some_and(|call| is_syntax(call.car()))
-    {
-        return None;
+    if let Some(call) = value.of_kind(kind::CALL) {
+        let mut rows = world().parts.syntax_classes.items().iter();
+        let is_own = |classes: &&Sexp| {
+            call.car().kind() == kind::SYMBOL && classes.items() == [call.car().print_name()]
+        };
+        if let Some(&classes) = rows.find(is_own) {
+            return Some(classes).filter(|_| call.attribute(ffi::R_DimSymbol).is_null());
+        }
     }
     let extents = value
         .as_object()

@@ -18,6 +18,7 @@ mod driver;
 mod environments;
 mod evaluation;
 mod foreign;
+mod foresight;
 mod formal;
 mod frame;
 mod heap;
@@ -36,7 +37,9 @@ mod subscripts;
 mod tiers;
 mod value;
 mod variables;
+mod vector_arithmetic;
 mod world;
+mod zipping;
 
 pub use backtrace::backtrace;
 pub use callbacks::entry_of;

@@ -233,8 +233,7 @@ fn shape_of(a: View, b: View) -> Option<View> {
         (left, right) if left == right && !a.value.has_attributes() => (b, a),
         _ => (a, b),
     };
-    let fits = (1..=LONGEST).contains(&shape.length)
-        && (other.length == 1 || other.length == shape.length);
+    let fits = shape.length > 0 && (other.length == 1 || other.length == shape.length);
     let is_alike = || {
         let (own, its) = (
             shape.value.sexp().attributes(),
@@ -252,70 +251,6 @@ fn shape_of(a: View, b: View) -> Option<View> {
     (fits && has_only_shape(shape.value) && is_plain).then_some(shape)
 }
 
-/// The commonest case of all, in loops that the compiler can vectorise.
-#[inline]
-fn on_doubles(operator: Operator, a: View, b: View, shape: View) -> Attempt<Option<Value>> {
-    #[inline(always)]
-    fn fill(result: &mut [f64], a: View, b: View, compute: impl Fn(f64, f64) -> f64) {
-        let (x, y) = (a.double(0), b.double(0));
-        match (a.length, b.length) {
-            (1, _) => result
-                .iter_mut()
-                .zip(b.value.sexp().slice())
-                .for_each(|(to, &y)| *to = compute(x, y)),
-            (_, 1) => result
-                .iter_mut()
-                .zip(a.value.sexp().slice())
-                .for_each(|(to, &x)| *to = compute(x, y)),
-            _ => {
-                let pairs = a.value.sexp().slice().iter().zip(b.value.sexp().slice());
-                result
-                    .iter_mut()
-                    .zip(pairs)
-                    .for_each(|(to, (&x, &y))| *to = compute(x, y));
-            }
-        }
-    }
-    let is_ready = |side: View| {
-        if side.length == 1 {
-            side.is_numeric() && !side.double(0).is_nan()
-        } else {
-            side.kind == kind::DOUBLE && side.value.sexp().is_plain_vector()
-        }
-    };
-    let is_arithmetic = matches!(
-        operator,
-        Operator::Add | Operator::Subtract | Operator::Multiply | Operator::Divide
-    );
-    // Which of two missing values R gives depends on its compiler.
-    let clash = || {
-        let pairs = a
-            .value
-            .sexp()
-            .slice::<f64>()
-            .iter()
-            .zip(b.value.sexp().slice::<f64>());
-        pairs.fold(false, |any, (x, y)| any | (x.is_nan() & y.is_nan()))
-    };
-    if !is_arithmetic
-        || shape.length == 1
-        || !is_ready(a)
-        || !is_ready(b)
-        || a.length == b.length && clash()
-    {
-        return Ok(None);
-    }
-    let result = world().heap.vector(kind::DOUBLE, shape.length)?;
-    match operator {
-        Operator::Add => fill(result.slice_mut(), a, b, |x, y| x + y),
-        Operator::Subtract => fill(result.slice_mut(), a, b, |x, y| x - y),
-        Operator::Multiply => fill(result.slice_mut(), a, b, |x, y| x * y),
-        _ => fill(result.slice_mut(), a, b, |x, y| x / y),
-    }
-    world().heap.copy_attributes(result, shape.value.sexp())?;
-    Ok(Some(Value::object(result)))
-}
-
 /// Any operator on values without a class. `None` leaves it to R.
 pub fn apply_binary(operator: Operator, a: Value, b: Value) -> Attempt<Option<Value>> {
     let (Some(a), Some(b)) = (View::of(a), View::of(b)) else {
@@ -324,8 +259,9 @@ pub fn apply_binary(operator: Operator, a: Value, b: Value) -> Attempt<Option<Va
     let Some(shape) = shape_of(a, b) else {
         return Ok(None);
     };
-    if let Some(result) = on_doubles(operator, a, b, shape)? {
-        return Ok(Some(result));
+    let result = super::vector_arithmetic::apply(operator, a, b, shape)?;
+    if result.is_some() || shape.length > LONGEST {
+        return Ok(result);
     }
     let (left, right) = (usize::from(a.length > 1), usize::from(b.length > 1));
     if let (

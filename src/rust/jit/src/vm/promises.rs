@@ -108,7 +108,7 @@ pub fn force_at_once(parameter: Place) -> Value {
 impl Argument {
     /// The value has been counted.
     #[inline(always)]
-    fn fulfil(&self, value: Value) -> Attempt<()> {
+    pub fn fulfil(&self, value: Value) -> Attempt<()> {
         self.value.set(value);
         if let Some(promise) = self.promise.get().as_object() {
             set_car(promise, world().heap.boxed(value)?);

@@ -168,6 +168,10 @@ impl Source for Reader {
         sexp(name).tag().kind() == kind::BUILTIN
     }
 
+    fn is_builtin(&self, name: Object) -> bool {
+        sexp(name).cdr().kind() == kind::BUILTIN
+    }
+
     fn has_checkpoint(&self, name: Object) -> bool {
         crate::library::LOOPING.contains(&self.name(name))
     }

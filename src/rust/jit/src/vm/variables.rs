@@ -340,6 +340,7 @@ impl Vm {
         let cannot_fail =
             is_ordinary && binding.is_none() && !is_base && !environment.has(layout::LOCKED);
         let value = heap.boxed(value)?;
+        heap.note_binding(symbol);
         if cannot_fail && environment.tag().is_null() {
             set_car(
                 environment,

@@ -38,6 +38,8 @@ pub struct World {
     pub keeper: Keeper,
     /// Returns what a method has returned.
     pub dispatcher: std::cell::OnceCell<Code>,
+    /// The loop of `mapply()`.
+    pub zipper: std::cell::OnceCell<Code>,
 }
 
 /// Objects from `vm_parts()` in `R/jit-vm.R`, which says what each is.
@@ -49,6 +51,7 @@ pub struct Parts {
     pub range_class: Sexp,
     pub implicit_classes: Sexp,
     pub array_classes: Sexp,
+    pub syntax_classes: Sexp,
     /// The routines of stats that run no R code, with their names.
     pub inert_routines: FxHashMap<Sexp, Sexp>,
 }
@@ -74,7 +77,7 @@ symbols! {
     definition_variable ".GenericDefEnv" sort_list "sort.list" drop "drop" exact "exact" na_rm "na.rm"
     target ".target" defined ".defined" next_method ".nextMethod" methods_variable ".Methods"
     all_methods ".AllMTable" signature ".SigArgs" signature_length ".SigLength" generic "generic"
-    library "library" load_namespace "loadNamespace"
+    dots "dots" cat "cat" library "library" load_namespace "loadNamespace"
     c "c" missing "missing" eval "eval" visible "visible" at "@" x "X" dot_call ".Call" exports "exports"
 }
 
@@ -100,21 +103,26 @@ pub fn start(parts: Sexp) -> Attempt<bool> {
     };
     WORLD.store(Box::leak(Box::new(world)), Ordering::Relaxed);
 
-    let result = Slot(Slot::RESERVED);
-    let ir = Function {
-        ops: vec![
-            Op::Visible(true),
-            Op::Return {
-                from: Operand::owned(result),
-                is_visible: None,
-            },
-        ],
-        locations: vec![Location::default(); 2],
-        slots: result.0 + 1,
-        ..Function::default()
-    };
-    let dispatcher = Code::new(ir, Sexp::null(), Sexp::null(), keeper);
-    Ok(dispatcher.is_some_and(|code| self::world().dispatcher.set(code).is_ok()))
+    let (from, is_visible) = (Operand::owned(Slot(Slot::RESERVED)), None);
+    let dispatching = (
+        vec![Op::Visible(true), Op::Return { from, is_visible }],
+        Slot::RESERVED + 1,
+    );
+    let own_code = [
+        (&self::world().dispatcher, dispatching),
+        (&self::world().zipper, super::zipping::code()),
+    ];
+    Ok(own_code.into_iter().all(|(place, (ops, slots))| {
+        let locations = vec![Location::default(); ops.len()];
+        let ir = Function {
+            ops,
+            locations,
+            slots,
+            ..Function::default()
+        };
+        Code::new(ir, Sexp::null(), Sexp::null(), keeper)
+            .is_some_and(|code| place.set(code).is_ok())
+    }))
 }
 
 fn assemble(parts: Sexp, keeper: Keeper) -> Attempt<Option<World>> {
@@ -166,6 +174,7 @@ fn assemble(parts: Sexp, keeper: Keeper) -> Attempt<Option<World>> {
         },
         implicit_classes: part("implicit_classes"),
         array_classes: part("array_classes"),
+        syntax_classes: part("syntax_classes"),
         inert_routines: std::iter::zip(
             part("inert_routines").items(),
             part("inert_routines").names().items(),
@@ -189,5 +198,6 @@ fn assemble(parts: Sexp, keeper: Keeper) -> Attempt<Option<World>> {
         symbols,
         keeper,
         dispatcher: std::cell::OnceCell::new(),
+        zipper: std::cell::OnceCell::new(),
     }))
 }

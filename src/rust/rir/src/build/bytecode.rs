@@ -40,6 +40,9 @@ impl Builder<'_> {
                 Instr::CallSpecial { call } if self.mapping(constant(call)?).is_some() => {
                     self.declare(self.source.symbol("i"));
                 }
+                Instr::CallSpecial { call } if !self.is_closure => {
+                    self.declare_statements(constant(call)?)?
+                }
                 _ => {}
             }
         }
@@ -368,7 +371,7 @@ impl Builder<'_> {
         Some(1)
     }
 
-    fn operator(&mut self, instr: Instr) -> Option<()> {
+    pub fn operator(&mut self, instr: Instr) -> Option<()> {
         use Instr::*;
         let operator = match instr {
             UMinus { .. } => Unary::Minus,

@@ -1,5 +1,7 @@
-//! R's special primitives, which take their arguments unevaluated. R itself runs any use of one
-//! that has no form here.
+//! Calls of R's primitives that come as expressions. R itself runs any use of a special one that has no
+//! form here.
+
+use gnur::{ConstId, Instr};
 
 use super::Builder;
 use super::stack::{Entry, is_dot};
@@ -16,6 +18,10 @@ enum Form {
     Subscript(Bracket),
     Field(Object),
     Attribute(Object),
+    Assignment(Slot),
+    /// R's instruction for it, with no call as its operand.
+    Operator(Instr),
+    Builtin,
     Quote,
     Missing(Slot),
     Substitute(Slot),
@@ -105,6 +111,32 @@ impl Builder<'_> {
                 };
                 self.call()?;
             }
+            Form::Assignment(variable) => {
+                self.expression(arguments[1].1, false)?;
+                self.location = location;
+                self.read_variables();
+                let (from, is_boxed) = (self.borrow(0)?, true);
+                self.append(Op::Store {
+                    variable,
+                    from,
+                    is_boxed,
+                });
+                self.note_assigned(variable);
+                self.state().is_visible = Some(false);
+            }
+            Form::Operator(instr) => {
+                for &(_, operand) in arguments {
+                    self.expression(operand, false)?;
+                }
+                self.location = location;
+                self.operator(instr)?;
+            }
+            Form::Builtin => {
+                self.open(Callee::Primitive(head));
+                self.add_values(arguments, false)?;
+                self.location = location;
+                self.call()?;
+            }
             Form::Quote => self.push_constant(first?),
             Form::Missing(variable) => self.compute(|to| Op::Missing { to, variable }),
             Form::Substitute(variable) => self.compute(|to| Op::Substitute { to, variable }),
@@ -175,6 +207,9 @@ impl Builder<'_> {
             ("[[", 1.., _) => Form::Subscript(Bracket::Double),
             ("$", 2, 2) if self.is_variable(arguments[1].1) => Form::Field(arguments[1].1),
             ("@", 2, 2) if self.is_variable(arguments[1].1) => Form::Attribute(arguments[1].1),
+            ("<-" | "=", 2, 2) if !self.is_closure => {
+                Form::Assignment(*self.variables.get(&first?)?)
+            }
             ("quote", 1, 1) => Form::Quote,
             ("missing", 1, 1) => Form::Missing(variable()?),
             ("substitute", 1, 1) => Form::Substitute(variable()?),
@@ -203,8 +238,46 @@ impl Builder<'_> {
                     }
                 }
             }
-            _ => return None,
+            // R's interpreter gives the calls of foreign code a context.
+            _ if name.starts_with('.') || !source.is_builtin(head) => return None,
+            _ if arguments
+                .iter()
+                .any(|argument| argument.1 == source.symbol("")) =>
+            {
+                return None;
+            }
+            _ => operator(name, count)
+                .filter(|_| plain == count)
+                .map_or(Form::Builtin, Form::Operator),
         })
+    }
+
+    /// Declares the variables that the statements of a block assign.
+    pub fn declare_statements(&mut self, code: Object) -> Option<()> {
+        let source = self.source;
+        let cells = if source.kind(code) == Kind::Call {
+            source.cells(code)
+        } else {
+            Vec::new()
+        };
+        let name = cells
+            .first()
+            .filter(|head| self.is_variable(head.1))
+            .map(|head| source.name(head.1));
+        match (name, &cells[..]) {
+            (Some("<-" | "="), &[_, (_, target), _])
+                if self.is_variable(target) && !is_dot(source.name(target)) =>
+            {
+                self.declare(target)
+            }
+            (Some("{" | "if"), [_, parts @ ..]) => {
+                for &(_, part) in parts {
+                    self.nested(|builder| builder.declare_statements(part))?;
+                }
+            }
+            _ => {}
+        }
+        Some(())
     }
 
     /// Recognises the call that does the work of `lapply()` or of `vapply()`.
@@ -343,4 +416,24 @@ impl Builder<'_> {
         self.state().is_visible = Some(true);
         self.join(end, true)
     }
+}
+
+fn operator(name: &str, operands: usize) -> Option<Instr> {
+    let call = ConstId(0);
+    Some(match (name, operands) {
+        ("-", 1) => Instr::UMinus { call },
+        ("!", 1) => Instr::Not { call },
+        ("+", 2) => Instr::Add { call },
+        ("-", 2) => Instr::Sub { call },
+        ("*", 2) => Instr::Mul { call },
+        ("/", 2) => Instr::Div { call },
+        ("^", 2) => Instr::Expt { call },
+        ("==", 2) => Instr::Eq { call },
+        ("!=", 2) => Instr::Ne { call },
+        ("<", 2) => Instr::Lt { call },
+        ("<=", 2) => Instr::Le { call },
+        (">=", 2) => Instr::Ge { call },
+        (">", 2) => Instr::Gt { call },
+        _ => return None,
+    })
 }

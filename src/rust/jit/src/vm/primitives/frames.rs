@@ -181,22 +181,24 @@ pub fn do_call(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
     )
 }
 
-/// The binding of a name that may have any mode. The outer `None` leaves the search to R.
+/// The binding of a name of any mode, or of a function. The outer `None` leaves the search to R.
 fn binding(values: &[Value]) -> Attempt<Option<Option<Sexp>>> {
     let &[name, environment, mode, inherits, ..] = values else {
         return Ok(None);
     };
-    let takes_any = mode.as_string().is_some_and(|mode| mode.bytes() == b"any");
+    let mode = mode.as_string().map(Sexp::bytes);
+    let wants_function = mode == Some(b"function") && inherits.as_flag() == Some(true);
     let (Some(environment), Some(inherits), true) = (
         environment.of_kind(kind::ENVIRONMENT),
         inherits.as_flag(),
-        takes_any,
+        wants_function || mode == Some(b"any"),
     ) else {
         return Ok(None);
     };
     let symbol = symbol_for(name)?
         .filter(|symbol| symbol.is_ordinary_name() && environment != ffi::R_EmptyEnv);
     Ok(symbol.map(|symbol| match inherits {
+        true if wants_function => r::find_function(symbol, environment).map(|found| found.cell()),
         true => r::find(symbol, environment).map(|found| found.0.cell()),
         false => environment.binding(symbol).map(|found| found.cell()),
     }))

@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 use super::code::{CallSite, MOST_OPERANDS};
 use super::dispatch::Choice;
 use super::heap::ListBuilder;
-use super::operators::Operator;
+use super::operators::{Operator, apply_binary, apply_unary};
 use super::value::{Place, Value};
 use super::{Flow, Vm, answer, world};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
@@ -237,6 +237,33 @@ const UNARY: [(Unary, &str); 8] = [
 ];
 
 impl Primitive {
+    /// Rust's answer for values without a class, if that has no effect.
+    pub fn foresee(&self, values: &[Value]) -> Attempt<Option<Value>> {
+        let Primitives {
+            operators, unary, ..
+        } = &world().primitives;
+        let index = offset(self.object);
+        match (values, self.native) {
+            _ if self.draws || self.name.print_name().bytes().ends_with(b"<-") => Ok(None),
+            (&[x], None) => unary
+                .iter()
+                .find(|row| row.1 == index)
+                .map_or(Ok(None), |row| apply_unary(row.0, x)),
+            (&[a, b], None) => operators
+                .iter()
+                .find(|row| row.1 == index)
+                .map_or(Ok(None), |row| apply_binary(row.0, a, b)),
+            (_, Some(Native::Values(native))) => native(values),
+            (_, Some(Native::Named(native))) => native(&Operands {
+                values,
+                names: &[],
+                call: Sexp::null(),
+                dispatches: true,
+            }),
+            _ => Ok(None),
+        }
+    }
+
     fn subscript(&self) -> Option<Callee> {
         let symbols = &world().symbols;
         let rows = [
@@ -612,6 +639,11 @@ impl Vm {
             kind::SPECIAL if runs_code => self.promises_of(operands)?,
             kind => operands.list(kind == kind::SPECIAL)?,
         };
+        if primitive.name == world().symbols.cat
+            && let Some(joined) = text::joined_for_cat(operands.values)?
+        {
+            list.set_car(joined.sexp());
+        }
         if runs_code && primitive.calls_back && primitive.object == primitive.name.cdr() {
             frames::pass_own_boxes(operands.call, list, self.frame.scope());
         }

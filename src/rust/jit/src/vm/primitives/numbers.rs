@@ -194,6 +194,11 @@ fn is_missing(x: View, index: usize) -> bool {
 }
 
 pub fn is_na(values: &[Value]) -> Attempt<Option<Value>> {
+    if let [x] = values
+        && let Some(number) = x.as_number()
+    {
+        return Ok(Some(Value::logical(number.is_nan())));
+    }
     atomic(values).map_or(Ok(None), |x| {
         operators::test_each(x, |at| is_missing(x, at).into())
     })
@@ -210,21 +215,26 @@ pub fn is_finite(values: &[Value]) -> Attempt<Option<Value>> {
     })
 }
 
+/// `as.integer()` and its kin, which drop attributes. The argument has no method for them.
 pub fn convert(values: &[Value], kind: u32) -> Attempt<Option<Value>> {
-    let Some(x) = only(values).filter(|x| !x.has_attributes()) else {
+    let &[x] = values else {
         return Ok(None);
     };
-    Ok(
-        match (kind, x.as_number().filter(|number| !number.is_nan())) {
-            _ if x.kind() == kind => Some(x),
-            (kind::DOUBLE, Some(number)) => Some(Value::double(number)),
-            (kind::LOGICAL, Some(number)) => Some(Value::logical(number != 0.0)),
-            (_, Some(number)) => {
-                (number.abs() < f64::from(i32::MAX)).then(|| Value::integer(number as i32))
-            }
-            _ => None,
-        },
-    )
+    if x.kind() == kind && !x.has_attributes() {
+        return Ok(Some(x));
+    }
+    // A factor's logicals come from its labels.
+    let is_known = |view: &View| {
+        view.length == 1 && view.is_numeric() && (kind != kind::LOGICAL || !x.has_class())
+    };
+    let number = View::of(x).filter(is_known).map(|view| view.double(0));
+    Ok(number
+        .filter(|number| !number.is_nan())
+        .and_then(|number| match kind {
+            kind::DOUBLE => Some(Value::double(number)),
+            kind::LOGICAL => Some(Value::logical(number != 0.0)),
+            _ => (number.abs() < f64::from(i32::MAX)).then(|| Value::integer(number as i32)),
+        }))
 }
 
 pub fn seq_len(values: &[Value]) -> Attempt<Option<Value>> {

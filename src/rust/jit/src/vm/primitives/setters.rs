@@ -90,13 +90,9 @@ fn store(x: Value, name: Sexp, value: Value, call: Sexp) -> Attempt<Option<Value
         }),
         _ => value != x,
     };
-    let Some(mut object) = is_known.then(|| changeable(x, call)).transpose()?.flatten() else {
+    let Some(object) = is_known.then(|| changeable(x, call)).transpose()?.flatten() else {
         return Ok(None);
     };
-    // R shares its logical scalars.
-    if x.as_object().is_none() && object.references() > 0 {
-        object = heap.shallow_copy(object)?;
-    }
     let (stored, mut cells) = (heap.boxed(value)?, object.attributes().cells());
     match (
         cells.clone().find(|cell| cell.tag() == name),

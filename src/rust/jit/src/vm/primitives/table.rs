@@ -43,7 +43,7 @@ const BY_REACH: [(Reach, &str); 5] = [
         : %*% all any abs floor ceiling sqrt sign trunc exp expm1 log1p log log2 log10 round signif cos sin tan
         acos asin atan cosh sinh tanh acosh asinh atanh lgamma gamma digamma trigamma cospi sinpi tanpi Re Im
         Mod Arg Conj sum min max prod cumsum cumprod cummax cummin nzchar seq_len seq_along seq.int enc2native
-        enc2utf8 as.integer as.double as.numeric as.complex as.logical as.raw storage.mode<- vector complex
+        enc2utf8 as.complex as.logical as.raw storage.mode<- vector complex
         matrix array diag backsolve row col drop all.names duplicated unique anyDuplicated which which.min
         which.max pmin pmax pmatch charmatch crossprod tcrossprod sequence atan2 lbeta beta lchoose choose
         besselI besselJ besselK besselY psigamma sample sample2 mean nchar substr substr<- startsWith endsWith
@@ -58,7 +58,7 @@ const BY_REACH: [(Reach, &str); 5] = [
     (Elements, "paste paste0 sprintf cat file.path match unlist lengths anyNA attr<- attributes<- class<- oldClass<-"),
     (Generic, "
         length length<- names names<- dim dim<- dimnames dimnames<- levels<- c rep is.na is.nan is.finite
-        is.infinite is.numeric is.matrix is.array as.character
+        is.infinite is.numeric is.matrix is.array as.character as.integer as.double as.numeric
     "),
     (Reach::Operator, "+ - * / ^ %% %/% == != < <= >= > & | !"),
 ];
@@ -165,6 +165,7 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         ("...elt", Control(frames::dots_element)),
         ("eval", Control(Vm::eval)),
         ("standardGeneric", Control(Vm::standard_generic)),
+        ("mapply", Control(Vm::start_zip)),
         ("do.call", Control(frames::do_call)),
         ("exists", Control(frames::exists)),
         ("get", Control(frames::get)),

@@ -5,13 +5,15 @@ use std::io::Write;
 use smallvec::SmallVec;
 
 use super::View;
-use crate::r::{Attempt, Setting, Sexp, ffi, kind};
+use crate::r::{Attempt, Setting, Sexp, ffi, kind, layout};
 use crate::vm::heap::{Scope, fill_item};
 use crate::vm::value::Value;
 use crate::vm::world;
 
 /// R's call costs little beside making more strings than this.
 const LONGEST: usize = 1024;
+/// Some consoles cut off a longer piece of output.
+const LONGEST_LINE: usize = 4000;
 
 fn ascii(value: Value) -> Option<&'static [u8]> {
     value
@@ -162,4 +164,50 @@ pub fn paste(values: &[Value], has_separator: bool) -> Attempt<Option<Value>> {
         );
     }
     Ok(Some(Value::object(result)))
+}
+
+/// The list for `cat()`, with its runs of strings and integers joined: R takes long over each piece.
+pub fn joined_for_cat(values: &[Value]) -> Attempt<Option<Value>> {
+    let &[parts, _, separator, fill, labels, _] = values else {
+        return Ok(None);
+    };
+    let is_usual = fill.as_flag() == Some(false) && labels.is_null();
+    let parts = parts
+        .of_kind(kind::LIST)
+        .filter(|parts| is_usual && !parts.has(layout::ALTREP));
+    let (Some(parts), Some(separator)) = (parts.map(Sexp::items), ascii(separator)) else {
+        return Ok(None);
+    };
+    let is_short = |part: View| (1..=LONGEST).contains(&part.length) && part.kind != kind::LIST;
+    let view = |part: &Sexp| {
+        View::of(Value::object(*part)).filter(|&view| is_short(view) && !part.is_object())
+    };
+    let pieces: Option<usize> = parts.iter().map(|part| Some(view(part)?.length)).sum();
+    if pieces.is_none_or(|pieces| pieces < 3) || parts.len() > 64 {
+        return Ok(None);
+    }
+    let (heap, mut joined) = (&world().heap, SmallVec::<[Sexp; 8]>::new());
+    let (mut text, mut count) = (Vec::with_capacity(128), 0);
+    for part in parts.iter().map(Some).chain([None]) {
+        let start = text.len();
+        let is_joined = part
+            .and_then(view)
+            .filter(|part| part.kind != kind::DOUBLE)
+            .is_some_and(|part| {
+                (0..part.length).all(|index| {
+                    text.extend(if count + index > 0 { separator } else { &[] });
+                    append(&mut text, part, index).is_some() && text.len() < LONGEST_LINE
+                })
+            });
+        if is_joined {
+            count += 1;
+            continue;
+        }
+        if std::mem::take(&mut count) > 0 {
+            joined.push(heap.boxed(Value::string(heap.string(&text[..start])?))?);
+        }
+        text.clear();
+        joined.extend(part.copied());
+    }
+    Ok(Some(Value::object(heap.items(kind::LIST, &joined)?)))
 }

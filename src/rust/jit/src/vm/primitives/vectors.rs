@@ -263,6 +263,7 @@ pub fn as_vector(values: &[Value]) -> Attempt<Option<Value>> {
         return Ok(None);
     };
     Ok(match (plain(x), mode.as_string().map(Sexp::bytes)) {
+        (None, Some(b"list")) => x.as_object().map(named_list).transpose()?.flatten(),
         (Some(_), Some(b"any")) => Some(x),
         (Some(view), Some(b"list")) if view.kind == kind::LIST => Some(x),
         (Some(view), Some(b"list"))
@@ -274,6 +275,34 @@ pub fn as_vector(values: &[Value]) -> Attempt<Option<Value>> {
         }
         _ => None,
     })
+}
+
+/// The list of a call's parts, or of the elements of a vector that has only names.
+fn named_list(x: Sexp) -> Attempt<Option<Value>> {
+    let (heap, attributes) = (&world().heap, x.attributes());
+    if x.kind() == kind::CALL && attributes.is_null() {
+        let (parts, mut names): (SmallVec<[_; 8]>, SmallVec<[_; 8]>) =
+            x.cells().map(|cell| (cell.car(), cell.tag())).unzip();
+        if names.iter().all(|name| name.is_null()) {
+            names.clear();
+        }
+        return with_names(heap.items(kind::LIST, &parts)?, &names);
+    }
+    let has_only_names = attributes.tag() == ffi::R_NamesSymbol && attributes.cdr().is_null();
+    let is_known = |view: &View| {
+        has_only_names && view.length <= LONGEST && (view.is_numeric() || view.kind == kind::STRING)
+    };
+    let Some(view) = View::of(Value::object(x)).filter(is_known) else {
+        return Ok(None);
+    };
+    let list = heap.vector(kind::LIST, view.length)?;
+    write(list, 0, view)?;
+    heap.append_attribute(
+        list,
+        ffi::R_NamesSymbol,
+        heap.shallow_copy(attributes.car())?,
+    )?;
+    Ok(Some(Value::object(list)))
 }
 
 /// Whether two scalars are the same, whatever `identical()`'s options.
@@ -308,7 +337,10 @@ pub fn position(values: &[Value]) -> Attempt<Option<Value>> {
     let &[x, table, otherwise, incomparables] = values else {
         return Ok(None);
     };
-    let is_short = |(x, table): &(View, View)| x.length == 1 || x.length * table.length <= LONGEST;
+    let is_short = |(x, table): &(View, View)| {
+        x.length.min(table.length) <= 4 && x.length.max(table.length) < 1 << 20
+            || x.length * table.length <= LONGEST
+    };
     let is_known = !x.has_class()
         && !table.has_class()
         && incomparables.is_null()

@@ -3,7 +3,7 @@
 use rir::Slot;
 use smallvec::SmallVec;
 
-use super::{Halt, OrDecline, Try, foresight};
+use super::{Halt, OrDecline, Try};
 use crate::r::{self, Sexp};
 use crate::vm::Vm;
 use crate::vm::frame::{Argument, Frame};
@@ -75,8 +75,7 @@ impl<'a> Call<'a> {
 
     /// As [`Call::foresee`], for any of the frame's arguments.
     pub fn foresee_argument(&mut self, argument: &'static Argument) -> Try<Value> {
-        let value = self.vm.force_simple(argument)?;
-        value.map_or_else(|| foresight::value_of_argument(argument), Ok)
+        self.vm.force_harmless(argument)?.or_decline()
     }
 
     #[inline]

@@ -1,14 +1,16 @@
 //! Shortcuts for small functions that are called all the time.
 
 use super::column::set_class;
-use super::foresight::constant_strings;
 use super::vectors::plain;
+use super::words::words;
 use super::{Call, OrDecline, Try};
 use crate::r::{Sexp, ffi, kind, layout};
-use crate::vm::frame::{Argument, Caller};
+use crate::vm::foresight::is_base_function;
+use crate::vm::frame::{Argument, Caller, Frame};
 use crate::vm::primitives::View;
 use crate::vm::value::Value;
 use crate::vm::world;
+use smallvec::SmallVec;
 
 pub fn stop_if_not(call: &mut Call) -> Try<Value> {
     (!call.has(1)? && !call.has(2)?).or_decline()?;
@@ -124,4 +126,43 @@ pub fn match_argument(call: &mut Call) -> Try<Value> {
         .next()
         .filter(|only| given.length == 1 && only.length() > 0 && choices.contains(only));
     only.map(Value::string).or_decline()
+}
+
+/// The strings of a call such as `c("a", "b")`.
+fn constant_strings(expression: Sexp, owner: &Frame) -> Option<SmallVec<[Sexp; 16]>> {
+    (expression.kind() == kind::CALL
+        && expression.car() == words().c
+        && !expression.cdr().is_null())
+    .then_some(())?;
+    let cells = expression.cdr().cells();
+    let strings = cells.map(|cell| {
+        Value::of(cell.car())
+            .as_string()
+            .filter(|_| cell.tag().is_null())
+    });
+    strings
+        .collect::<Option<_>>()
+        .filter(|_| is_base_function(words().c, owner))
+}
+
+/// Of a symbol, as in `deparse(substitute(x))`.
+pub fn deparse(call: &mut Call) -> Try<Value> {
+    let name = call
+        .force(0)?
+        .of_kind(kind::SYMBOL)
+        .or_decline()?
+        .print_name();
+    let is_short = name.is_ascii() && (1..20).contains(&name.length());
+    (is_short
+        && name
+            .bytes()
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"._".contains(byte)))
+    .or_decline()?;
+    (!call.has(2)? && !call.has(3)? && !call.has(4)?).or_decline()?;
+    call.force(1)?
+        .as_whole()
+        .filter(|width| (20..=500).contains(width))
+        .or_decline()?;
+    Ok(Value::string(name))
 }

@@ -18,6 +18,7 @@ use crate::vm::world;
 static GROUPING: Generics = Generics::new(&[
     ("unique", "character integer numeric default"),
     ("as.list", "call default"),
+    ("as.integer as.character", "factor ordered default"),
 ]);
 
 /// Each element's level from 1, or NA, and the levels.
@@ -180,6 +181,9 @@ pub fn table(call: &mut Call) -> Try<Value> {
     let title = title.map_or(ffi::R_BlankString, Sexp::print_name);
     (title.is_ascii() && !title.bytes().starts_with(b"..") && groups.levels.length() > 0)
         .or_decline()?;
+    // R leaves out NaN, which among strings is this one.
+    let is_left_out = |level: &Sexp| !x.has_class() && level.bytes() == b"NaN";
+    (!groups.levels.items().iter().any(is_left_out)).or_decline()?;
     let counts = heap.vector(kind::INTEGER, groups.levels.length())?;
     counts.slice_mut().fill(0i32);
     groups
@@ -204,8 +208,8 @@ pub fn table(call: &mut Call) -> Try<Value> {
 /// `split.default()`.
 pub fn split(call: &mut Call) -> Try<Value> {
     (call.frame.arguments.count == 2 && call.has(1)?).or_decline()?;
-    let x = plain(call.foresee(0)?)?;
     let by = call.force(1)?;
+    let x = plain(call.foresee(0)?)?;
     (View::length_of(by) == Some(x.length) && x.length <= i32::MAX as usize).or_decline()?;
     let (heap, groups) = (&world().heap, Groups::of(call, by)?);
     let mut members = vec![Positions::new(); groups.levels.length()];

@@ -4,11 +4,11 @@
 //! the closure itself would, and has no other effect until it has its result. So it may decline at any
 //! point, and the closure's bytecode then runs as if nothing had happened.
 
+mod calendar;
 mod call;
 mod callees;
 mod classed;
 mod column;
-mod foresight;
 mod frames;
 mod functions;
 mod generics;

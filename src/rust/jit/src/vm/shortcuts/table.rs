@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::column::Class;
 use super::frames::{arithmetic, bind, construct, extract, replace};
-use super::{Shortcut, classed, functions, groups, text, vectors};
+use super::{Shortcut, calendar, classed, functions, groups, text, vectors};
 
 macro_rules! shortcuts {
     ($($name:literal ($parameters:literal) for $stands_for:literal => $run:expr,)*) => {
@@ -17,6 +17,7 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
     "structure" (".Data ...") for "match typeof" => functions::structure,
     "match.arg" ("arg choices several.ok") for "formals sys.function sys.parent sys.frame eval identical pmatch"
         => functions::match_argument,
+    "deparse" ("expr width.cutoff backtick control nlines") for "mode %in% .deparseOpts" => functions::deparse,
 
     "%in%" ("x table") for "match" => vectors::is_in,
     "ifelse" ("test yes no") for "which typeof" => vectors::if_else,
@@ -85,5 +86,7 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
         => |call| classed::subtract(call, Class::Date),
     "-.POSIXt" ("e1 e2") for "difftime as.POSIXct match.arg .POSIXct .difftime"
         => |call| classed::subtract(call, Class::Time),
+    "format.Date" ("x") for "format as.POSIXlt" => calendar::format,
+    "as.Date.character" ("x format") for "strptime as.Date" => calendar::parse,
     "difftime" ("time1 time2 tz units") for "as.POSIXct match.arg .POSIXct .difftime" => classed::difftime,
 };

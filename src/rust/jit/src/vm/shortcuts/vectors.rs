@@ -21,7 +21,7 @@ const LONGEST: usize = 2000;
 
 static COUNTING: Generics = Generics::new(&[("unique", "integer numeric default")]);
 static RANKING: Generics = Generics::new(&[(
-    "xtfrm is.numeric",
+    "xtfrm is.numeric as.integer as.double as.numeric as.vector",
     "factor ordered Date POSIXct POSIXt default",
 )]);
 

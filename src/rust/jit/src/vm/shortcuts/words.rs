@@ -21,7 +21,7 @@ words! {
     span "difftime" levels "levels" zone "tzone" units "units" rbind "rbind" c "c" table "table"
     is_factor "is.factor" order "order" internal ".Internal" bind_frames "rbind.data.frame"
     deparse_level "deparse.level" match_length "match.length" index_type "index.type" uses_bytes "useBytes"
-    frame_field "$.data.frame" default_field "$.default"
+    format "format"
     seconds "secs" minutes "mins" hours "hours" days "days" weeks "weeks"
 }
 

@@ -20,7 +20,11 @@ use crate::vm::{Flow, Vm, answer, world};
 #[inline(always)]
 pub fn plain_element(bracket: Bracket, x: Value, index: usize) -> Value {
     let Some(x) = x.as_object() else {
-        return Value::EMPTY;
+        return if index == 0 && (x.is_unboxed_number() || x.tag() == tag::STRING) {
+            x
+        } else {
+            Value::EMPTY
+        };
     };
     let kind = (x.header() & (layout::KIND | layout::ALTREP)) as u32;
     let is_in_range = || {
@@ -202,6 +206,26 @@ fn field_of_list(list: Sexp, name: Sexp) -> Option<Value> {
     }
 }
 
+/// What the default method of a subscript gives. `None` leaves it to R.
+pub fn part_of(bracket: Bracket, x: Value, subscripts: &[Value]) -> Attempt<Option<Value>> {
+    match (bracket, View::of(x), subscripts) {
+        (Bracket::Double, ..) => element(x, subscripts),
+        (Bracket::Single, Some(x), &[subscript]) => slice(x, subscript),
+        (Bracket::Single, Some(x), [_, _, ..]) => section(x, subscripts),
+        _ => Ok(None),
+    }
+}
+
+/// The same for `$`.
+#[inline]
+pub fn field_of(x: Value, symbol: Sexp) -> Option<Value> {
+    match x.as_object()? {
+        x if x.kind() == kind::ENVIRONMENT => member(x, symbol),
+        x if x.is_null() || x.kind() == kind::LIST => field_of_list(x, symbol.print_name()),
+        _ => None,
+    }
+}
+
 impl Vm {
     pub(in crate::vm) fn subset<const N: usize>(
         &mut self,
@@ -230,14 +254,9 @@ impl Vm {
             .values
             .split_first()
             .expect("a subscript has an object");
-        let result = match (bracket, View::of(x), subscripts) {
-            _ if !operands.names.is_empty() => None,
-            (Bracket::Double, ..) => element(x, subscripts)?,
-            (Bracket::Single, Some(x), &[subscript]) => slice(x, subscript)?,
-            (Bracket::Single, Some(x), [_, _, ..]) => section(x, subscripts)?,
-            _ => None,
-        };
-        if let Some(result) = result {
+        if operands.names.is_empty()
+            && let Some(result) = part_of(bracket, x, subscripts)?
+        {
             return answer(to, result);
         }
         let symbols = &world().symbols;
@@ -265,14 +284,9 @@ impl Vm {
         } else {
             Choice::Default
         };
-        let found = match (&choice, x.as_object()) {
-            (Choice::Default, Some(x)) if x.kind() == kind::ENVIRONMENT => member(x, symbol),
-            (Choice::Default, Some(x)) if x.is_null() || x.kind() == kind::LIST => {
-                field_of_list(x, symbol.print_name())
-            }
-            _ => None,
-        };
-        if let Some(found) = found {
+        if matches!(choice, Choice::Default)
+            && let Some(found) = field_of(x, symbol)
+        {
             self.registers().finish(to, found, &[operand]);
             return Ok(());
         }

@@ -45,6 +45,9 @@ pub fn positions(subscript: Value, extent: usize, names: Sexp) -> Option<Positio
     if subscript.is_missing() {
         return (extent <= LONGEST).then(|| (0..extent).collect());
     }
+    if subscript.as_index() < extent {
+        return Some(smallvec![subscript.as_index()]);
+    }
     let has_only_names = |index: Sexp| {
         index
             .attributes()
@@ -79,7 +82,9 @@ pub fn positions(subscript: Value, extent: usize, names: Sexp) -> Option<Positio
                 selected.extend(is_in_range.then_some(number as usize)?.checked_sub(1));
             }
         }
-        kind::STRING if index.length * extent <= 8 * LONGEST => {
+        kind::STRING
+            if index.length > 0 && (index.length == 1 || index.length * extent <= 8 * LONGEST) =>
+        {
             for at in 0..index.length {
                 selected.push(position_of(names, index.item(at)).ok()??);
             }
@@ -106,10 +111,13 @@ pub fn cells(x: Sexp, subscripts: &[Value]) -> Option<(Positions, SmallVec<[i32;
             .unwrap_or_else(Sexp::null);
         let along = positions(subscript, extent as usize, names)
             .filter(|along| along.len() * cells.len() <= LONGEST)?;
-        cells = along
-            .iter()
-            .flat_map(|&at| cells.iter().map(move |&cell| cell + at * stride))
-            .collect();
+        let earlier = cells.len();
+        cells.resize(earlier * along.len().max(1), 0);
+        // From the end, so that the first block is the last to change.
+        for (block, &at) in along.iter().enumerate().rev() {
+            (0..earlier).for_each(|cell| cells[block * earlier + cell] = cells[cell] + at * stride);
+        }
+        cells.truncate(earlier * along.len());
         counts.push(along.len() as i32);
         stride *= extent as usize;
     }

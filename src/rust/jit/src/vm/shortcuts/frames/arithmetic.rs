@@ -3,10 +3,10 @@
 use super::construct::{finish, is_syntactic};
 use super::{DataFrame, MEASURING, row_names};
 use crate::r::{self, kind};
+use crate::vm::foresight::is_base_function;
 use crate::vm::frame::Caller;
 use crate::vm::heap::{Scope, fill_item};
 use crate::vm::shortcuts::classed::combine;
-use crate::vm::shortcuts::foresight::is_base_function;
 use crate::vm::shortcuts::generics::Generics;
 use crate::vm::shortcuts::positions::are_distinct;
 use crate::vm::shortcuts::vectors::plain;
@@ -77,5 +77,9 @@ pub fn operator(call: &mut Call) -> Try<Value> {
             row_names::of_numbers(&numbers, "")?
         }
     };
-    finish(list, first.object.names(), labels)
+    finish(
+        list,
+        world().heap.shallow_copy(first.object.names())?,
+        labels,
+    )
 }

@@ -5,12 +5,12 @@ use smallvec::SmallVec;
 
 use super::{DataFrame, MEASURING, row_names};
 use crate::r::{NA_INTEGER, Sexp, ffi, kind, layout};
+use crate::vm::foresight::is_base_function;
 use crate::vm::frame::{Argument, Caller};
 use crate::vm::heap::{Scope, fill_item};
 use crate::vm::lookup::value_of;
 use crate::vm::primitives::View;
 use crate::vm::shortcuts::column::{Class, Column, is_canonical, strings, write};
-use crate::vm::shortcuts::foresight::is_base_function;
 use crate::vm::shortcuts::generics::{Generics, PLAIN};
 use crate::vm::shortcuts::words::words;
 use crate::vm::shortcuts::{Call, OrDecline, Try, is_original};
@@ -125,6 +125,7 @@ fn bind(call: &mut Call, arguments: impl Iterator<Item = (Sexp, Value)>) -> Try<
         );
     }
     let (heap, first) = (&world().heap, parts.first().or_decline()?.1);
+    (first.object.attributes().tag() == ffi::R_NamesSymbol).or_decline()?;
     let count: usize = parts.iter().map(|(_, data)| data.rows.count).sum();
     (parts.iter().all(|(_, data)| data.names == first.names) && count <= i32::MAX as usize)
         .or_decline()?;

@@ -30,6 +30,18 @@ fn only_line(value: Value) -> Try<&'static [u8]> {
     line(value.as_string().or_decline()?)
 }
 
+/// A pattern may name line ends, which it then does not find.
+fn pattern_text(value: Value) -> Try<&'static [u8]> {
+    let is_known = |byte: &u8| matches!(byte, b' '..=b'~' | b'\t' | b'\r' | b'\n');
+    let string = value
+        .as_string()
+        .filter(|&string| string != ffi::R_NaString);
+    string
+        .map(Sexp::bytes)
+        .filter(|text| text.iter().all(is_known))
+        .or_decline()
+}
+
 fn lines(value: Value) -> Try<View> {
     Some(plain(value)?)
         .filter(|x| x.kind == kind::STRING && x.length > 0)
@@ -56,7 +68,7 @@ fn prepared(text: &[u8], dialect: Dialect, x: View) -> Try<Rc<Pattern>> {
 
 pub fn grepl(call: &mut Call) -> Try<Value> {
     let x = lines(call.force_in_factor_test(1)?)?;
-    let text = only_line(call.force(0)?)?;
+    let text = pattern_text(call.force(0)?)?;
     let pattern = prepared(text, dialect(call, [3, 4], &[2, 5])?, x)?;
     if x.length == 1 {
         return Ok(Value::logical(pattern.is_in(line(x.item(0))?)));
@@ -71,7 +83,7 @@ pub fn grepl(call: &mut Call) -> Try<Value> {
 /// `gsub()` or `sub()`.
 pub fn substitute(call: &mut Call, is_global: bool) -> Try<Value> {
     let x = lines(call.force_in_factor_test(2)?)?;
-    let (text, replacement) = (only_line(call.force(0)?)?, only_line(call.force(1)?)?);
+    let (text, replacement) = (pattern_text(call.force(0)?)?, only_line(call.force(1)?)?);
     let dialect = dialect(call, [4, 5], &[3, 6])?;
     let pattern = prepared(text, dialect, x)?;
     // Each piece after the first starts with the number of a group.

@@ -1,0 +1,120 @@
+//! Forcing arguments such as `i + 1` or `x$a` ahead of time, where that is sure to have no effect and
+//! to signal nothing.
+
+use rir::Bracket;
+use smallvec::SmallVec;
+
+use super::code::object;
+use super::dispatch::Choice;
+use super::formal::slot_value;
+use super::frame::{Argument, Caller, Frame};
+use super::lookup::{is_of_dispatch, value_of};
+use super::subscripts::{field_of, part_of};
+use super::value::{Value, tag};
+use super::{Vm, world};
+use crate::r::{self, Attempt, Sexp, ffi, kind};
+
+const DEEPEST: u32 = 6;
+const MOST_OPERANDS: usize = 16;
+
+impl Vm {
+    /// The argument's value, or `None` if it is still unforced.
+    pub(super) fn force_harmless(&mut self, argument: &'static Argument) -> Attempt<Option<Value>> {
+        if let Some(value) = self.force_simple(argument)? {
+            return Ok(Some(value));
+        }
+        let is_fresh = argument.value.get().tag() == tag::UNFORCED
+            && argument.promise.get().tag() == tag::EMPTY;
+        let (Some(owner), Some(code)) =
+            (is_fresh.then(|| argument.owner()).flatten(), argument.code)
+        else {
+            return Ok(None);
+        };
+        let value = self.foresee(code.expression(), owner, 0)?;
+        value
+            .map(|value| argument.fulfil(value.retained()))
+            .transpose()?;
+        Ok(value)
+    }
+
+    fn foresee(&mut self, code: Sexp, owner: &'static Frame, depth: u32) -> Attempt<Option<Value>> {
+        match code.kind() {
+            kind::SYMBOL => return Ok(read(code, owner)),
+            kind::CALL if depth < DEEPEST => {}
+            _ => return Ok(Some(Value::of(code)).filter(|value| value.as_object().is_none())),
+        }
+        let (name, symbols) = (code.car(), &world().symbols);
+        let is_plain = name.kind() == kind::SYMBOL
+            && code.cells().count() <= MOST_OPERANDS
+            && code.cells().all(|cell| cell.tag().is_null());
+        let primitive = is_plain
+            .then(|| world().primitives.of(name.cdr()))
+            .flatten();
+        let Some(primitive) = primitive.filter(|_| is_base_function(name, owner)) else {
+            return Ok(None);
+        };
+        let (takes_name, mut values) = (
+            name == symbols.dollar || name == symbols.at,
+            SmallVec::<[_; 4]>::new(),
+        );
+        for (index, cell) in code.cdr().cells().enumerate() {
+            values.push(match takes_name && index > 0 {
+                true => Value::object(cell.car()),
+                false => match self.foresee(cell.car(), owner, depth + 1)? {
+                    Some(value) => value,
+                    None => return Ok(None),
+                },
+            });
+        }
+        let bracket = [
+            (symbols.brackets, Bracket::Single),
+            (symbols.double_brackets, Bracket::Double),
+        ]
+        .into_iter()
+        .find(|row| row.0 == name);
+        let value = match (&values[..], bracket) {
+            (&[x, slot], _) if name == symbols.at && slot.kind() == kind::SYMBOL => {
+                slot_value(x, slot.sexp())
+            }
+            (&[x, field], _) if name == symbols.dollar && field.kind() == kind::SYMBOL => {
+                let has_no_method =
+                    !x.has_class() || self.has_no_method(name, x, Caller::Frame(owner))?;
+                field_of(x, field.sexp()).filter(|_| has_no_method)
+            }
+            _ if takes_name || values.iter().any(|value| value.has_class()) => None,
+            (&[x, ref subscripts @ ..], Some((_, bracket))) => part_of(bracket, x, subscripts)?,
+            _ => primitive.foresee(&values)?,
+        };
+        Ok(value.filter(|value| !value.is_missing()))
+    }
+
+    fn has_no_method(&mut self, generic: Sexp, x: Value, caller: Caller) -> Attempt<bool> {
+        Ok(matches!(
+            self.choose(generic, x, caller, ffi::R_BaseEnv)?,
+            Choice::Default
+        ))
+    }
+}
+
+/// Whether a frame's code would call base R's primitive or closure by this name.
+pub fn is_base_function(name: Sexp, frame: &Frame) -> bool {
+    frame.code.ir.variable(object(name)).is_none()
+        && !name.cdr().has(r::layout::TRACE)
+        && r::find_function(name, frame.scope()).is_some_and(|found| found.cell() == name)
+}
+
+fn read(symbol: Sexp, owner: &Frame) -> Option<Value> {
+    (symbol != ffi::R_MissingArg && symbol.is_ordinary_name() && !is_of_dispatch(symbol))
+        .then_some(())?;
+    let value = match owner
+        .code
+        .ir
+        .variable(object(symbol))
+        .map(|slot| owner.slot(slot).get())
+    {
+        Some(slot) if slot.tag() == tag::ARGUMENT => Argument::behind(slot).forced(),
+        Some(slot) if slot.tag() != tag::CELL && slot.tag() != tag::EMPTY => slot,
+        _ => value_of(r::find(symbol, owner.scope())?.0.cell()),
+    };
+    (value.is_value() && !value.is_missing()).then(|| value.with_origin(0))
+}
