@@ -89,6 +89,8 @@ SEXP rbc_fill_pool(struct pool *pool, size_t bytes, const volatile uint64_t *sen
         SEXP object = bytes == 0 ? Rf_cons(R_NilValue, R_NilValue) : Rf_allocVector(RAWSXP, bytes);
         if (*sentinel & marked || pool->count == (bytes <= 8 ? 128 : 32))
             return object;
+        /* R's free list mostly runs along a page, which has left the cache since its last use. */
+        __builtin_prefetch((char *) object + 768, 1);
         pool->objects[pool->count++] = object;
     }
 }

@@ -19,7 +19,8 @@ of_one <- alist(
   which.max(x), is.na(x), anyNA(x), is.finite(x), as.integer(x), as.numeric(x), as.logical(x),
   as.character(x), seq_along(x), length(x), lengths(x), names(x), dim(x), class(x), oldClass(x),
   typeof(x), unclass(x),
-  c(is.null(x), is.logical(x), is.integer(x), is.double(x), is.character(x)), is.symbol(x), is.call(x),
+  c(is.null(x), is.logical(x), is.integer(x), is.double(x), is.character(x)), is.symbol(x),
+  is.call(x),
   c(is.list(x), is.function(x), is.pairlist(x), is.language(x), is.expression(x), is.numeric(x)),
   c(is.atomic(x), is.vector(x), is.matrix(x), is.array(x), isS4(x), is.object(x), is.raw(x)),
   unlist(x), unique(x), as.vector(x), as.list(x), c(x), c(k = x), list(k = x, x), nchar(x),
@@ -39,7 +40,8 @@ of_two <- alist(
   inherits(x, y), attr(x, y), bitwAnd(x, y), .subset2(x, y), x[y] <- 5L, x[[y]] <- "z", x[2] <- y,
   x[[1]] <- y, x[1, 2] <- y, x$a <- y, x$a$b <- y, names(x) <- y, class(x) <- y, oldClass(x) <- y,
   attr(x, "unit") <- y, attr(x, y) <- 1, vapply(1:2, function(i) x, y),
-  mapply(function(a, b) list(a, b), x, y), (x + x) * y, x - (y + y), x[y, ] <- 0L
+  mapply(function(a, b) list(a, b), x, y), (x + x) * y, x - (y + y), x[y, ] <- 0L,
+  sample(length(x), 2L, isTRUE(y), prob = x), sample.int(3L, 1L, prob = y), min(x, y)
 )
 
 # These would take all memory for the largest size.

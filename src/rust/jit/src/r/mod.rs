@@ -15,6 +15,7 @@ mod probe;
 mod room;
 mod session;
 mod vm;
+mod weights;
 
 pub use build::*;
 pub use environment::{Binding, Content, find, find_function};
@@ -30,3 +31,4 @@ pub use probe::probe;
 pub use room::return_room;
 pub use session::{session, start};
 pub use vm::{ForState, open_function, room_to_recurse, set_open_function};
+pub use weights::{draw_by_weight, normalise};

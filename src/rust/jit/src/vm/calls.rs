@@ -444,19 +444,16 @@ impl Vm {
         dispatches: bool,
     ) -> Flow {
         let primitive = world().primitives.of(function).expect("it is a primitive");
-        let values: SmallVec<[_; 8]> = arguments
-            .iter()
-            .map(|argument| argument.original().forced())
-            .collect();
-        let mut names: SmallVec<[_; 8]> = arguments.iter().map(|argument| argument.name).collect();
-        if names.iter().all(|name| name.is_null()) {
-            names.clear();
+        let (mut values, mut names) = (SmallVec::<[_; 8]>::new(), SmallVec::<[_; 8]>::new());
+        let mut has_empty = false;
+        for argument in arguments.iter() {
+            values.push(argument.original().forced());
+            has_empty |= argument.original().is_empty();
         }
-        if function.kind() == kind::BUILTIN
-            && arguments
-                .iter()
-                .any(|argument| argument.original().is_empty())
-        {
+        if arguments.iter().any(|argument| !argument.name.is_null()) {
+            names.extend(arguments.iter().map(|argument| argument.name));
+        }
+        if has_empty && function.kind() == kind::BUILTIN {
             let (top, caller, role) = (arguments.start, Caller::Frame(self.frame), Role::Call);
             return self.ask_to_call(&Invocation {
                 function,

@@ -10,6 +10,9 @@ use crate::r::{Attempt, Sexp, kind};
 /// R polls for interrupts in a longer one.
 const LONGEST: usize = 1 << 20;
 
+/// R's loops are as quick, and need no search for NaN.
+const LONGEST_COMPLEX: usize = 32;
+
 type Complex = [f64; 2];
 
 /// The NaN that x86 makes of numbers. If it is the only one, the order of operands cannot show.
@@ -40,7 +43,9 @@ pub fn apply(operator: Operator, a: View, b: View, shape: View) -> Attempt<Optio
     match a.kind == kind::COMPLEX || b.kind == kind::COMPLEX {
         _ if shape.length > LONGEST => Ok(None),
         // Elsewhere R's compiler fuses the steps of a product, and NaN has other bits.
-        true if cfg!(target_arch = "x86_64") => on_complex(operator, a, b, shape),
+        true if cfg!(target_arch = "x86_64") && shape.length <= LONGEST_COMPLEX => {
+            on_complex(operator, a, b, shape)
+        }
         false if shape.length > 1 => on_doubles(operator, a, b, shape),
         _ => Ok(None),
     }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::library::distributions::start_drawing;
 use crate::lift::{Lift, Lifter, Val};
-use crate::r::Sexp;
+use crate::r::{self, Sexp};
 use crate::run::Slot;
 use crate::types::{Element, Shape, Ty};
 
@@ -17,7 +17,6 @@ unsafe extern "C" {
     safe fn unif_rand() -> f64;
     safe fn R_unif_index(count: f64) -> f64;
     safe fn R_sample_kind() -> i32;
-    fn Rf_revsort(values: *mut f64, indices: *mut i32, count: i32);
     fn Rf_rmultinom(size: i32, probabilities: *const f64, count: i32, out: *mut i32);
 }
 
@@ -185,35 +184,14 @@ impl Plan {
         if self.replaces && count > MOST_TO_SEARCH && likely() > MOST_TO_SEARCH {
             return by_alias(p, indices, out);
         }
-        let mut outcomes: Vec<_> = (0..count as i32).collect();
-        // SAFETY: Both have this many elements. Only R's own sort leaves ties as R does.
-        unsafe { Rf_revsort(p.as_mut_ptr(), outcomes.as_mut_ptr(), count as i32) };
-        if self.replaces {
-            (1..count).for_each(|index| p[index] += p[index - 1]);
-            return out.fill_with(|| {
-                let point = unif_rand();
-                outcomes[p[..count - 1].partition_point(|&below| below < point)]
-            });
-        }
-        let mut left = 1.0;
-        out.fill_with(|| {
-            let (point, mut below) = (left * unif_rand(), 0.0);
-            let is_reached = |share: &f64| {
-                below += share;
-                point <= below
-            };
-            let place = p.iter().position(is_reached).unwrap_or(p.len() - 1);
-            left -= p.remove(place);
-            outcomes.remove(place)
-        });
+        r::draw_by_weight(p, self.replaces, out);
     }
 }
 
 fn normalised(weights: Operand) -> Outcome<Vec<f64>> {
-    let weights = weights.finite()?;
-    let total: f64 = weights.iter().sum();
-    ensure(total > 0.0 && total.is_finite() && weights.iter().all(|&weight| weight >= 0.0))?;
-    Ok(weights.iter().map(|weight| weight / total).collect())
+    let mut weights = weights.finite()?.to_vec();
+    ensure(r::normalise(&mut weights))?;
+    Ok(weights)
 }
 
 /// Draws without replacement: the last index that is left moves into the place of each one taken.

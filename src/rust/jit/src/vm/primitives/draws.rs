@@ -1,5 +1,8 @@
 //! Random draws, with parameters for which R's routines do not warn.
 
+use smallvec::SmallVec;
+
+use super::View;
 use crate::r::{self, Attempt, Sexp, kind};
 use crate::vm::value::{Place, Value};
 use crate::vm::{Flow, Vm, put, world};
@@ -20,6 +23,8 @@ unsafe extern "C" {
 
 /// R's call costs little beside more draws than this.
 const MOST_DRAWS: usize = 1000;
+/// With more, R may use another method.
+const MOST_WEIGHTS: usize = 200;
 
 /// `.Call()` of the routine of one of the `r` functions of stats.
 pub fn call(_: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
@@ -55,26 +60,50 @@ pub fn call(_: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
     Ok(drawn.map(|drawn| put(to, drawn)).is_some())
 }
 
-/// Without weights.
 pub fn sample(values: &[Value]) -> Attempt<Option<Value>> {
     let &[population, size, replaces, weights] = values else {
         return Ok(None);
     };
     let known = (population.as_whole(), how_many(size), replaces.as_flag());
-    let ((Some(population @ 1..), Some(size), Some(replaces)), true) = (known, weights.is_null())
-    else {
+    let (Some(population @ 1..), Some(size), Some(replaces)) = known else {
         return Ok(None);
     };
+    if !weights.is_null() {
+        return by_weight(weights, population as usize, size, replaces);
+    }
     if replaces || size == 1 {
         return integers(size, || R_unif_index(population.into()) as i32 + 1);
     }
     if !(size..=MOST_DRAWS).contains(&(population as usize)) {
         return Ok(None);
     }
-    let mut left: smallvec::SmallVec<[i32; 64]> = (1..=population).collect();
+    let mut left: SmallVec<[i32; 64]> = (1..=population).collect();
     integers(size, || {
         left.swap_remove(R_unif_index(left.len() as f64) as usize)
     })
+}
+
+fn by_weight(
+    weights: Value,
+    population: usize,
+    size: usize,
+    replaces: bool,
+) -> Attempt<Option<Value>> {
+    let is_known =
+        |view: &View| view.is_numeric() && view.length == population && population <= MOST_WEIGHTS;
+    let Some(weights) = View::of(weights).filter(is_known) else {
+        return Ok(None);
+    };
+    let mut p: SmallVec<[f64; 32]> = (0..population).map(|at| weights.double(at)).collect();
+    let is_possible =
+        r::normalise(&mut p) && (replaces || p.iter().filter(|&&p| p > 0.0).count() >= size);
+    if !is_possible || !r::start_drawing()? {
+        return Ok(None);
+    }
+    let mut drawn: SmallVec<[i32; 32]> = smallvec::smallvec![0; size];
+    r::draw_by_weight(&mut p, replaces, &mut drawn);
+    drawn.iter_mut().for_each(|index| *index += 1);
+    super::vectors::integers(&drawn)
 }
 
 fn how_many(count: Value) -> Option<usize> {

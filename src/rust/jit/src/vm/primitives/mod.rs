@@ -377,11 +377,10 @@ impl Vm {
             self.registers(),
             self.frame.slot(to),
         );
-        let mut values: SmallVec<[Value; 8]> = site
-            .values
-            .iter()
-            .map(|&operand| registers.peek(operand))
-            .collect();
+        let mut values = Few::new();
+        for &operand in &site.values {
+            values.push(registers.peek(operand));
+        }
         if !values.iter().all(|value| value.is_value()) {
             values = site
                 .values
@@ -389,18 +388,16 @@ impl Vm {
                 .map(|&operand| self.fetch_in_turn(operand))
                 .collect::<Attempt<_>>()?;
         }
-        let mut names: SmallVec<[Sexp; 8]> = SmallVec::new();
-        if site.has_dots {
-            (names, values) = self.with_dots(site, values)?;
-        }
-        self.consume_for_r(&site.values);
-        let names = if site.has_dots {
-            &names[..]
-        } else {
-            &site.names[..]
+        let (mut names, mut all) = (Few::new(), Few::new());
+        let (names, values) = match site.has_dots {
+            true => self
+                .with_dots(site, &values, &mut names, &mut all)
+                .map(|()| (&names[..], &all[..]))?,
+            false => (&site.names[..], &values[..]),
         };
+        self.consume_for_r(&site.values);
         let operands = Operands {
-            values: &values,
+            values,
             names,
             call: self.own_call(),
             dispatches: true,
@@ -433,29 +430,30 @@ impl Vm {
     fn with_dots(
         &mut self,
         site: &CallSite,
-        others: SmallVec<[Value; 8]>,
-    ) -> Attempt<(Few<Sexp>, Few<Value>)> {
-        let (dots, mut others) = (self.dots()?, others.into_iter());
-        let (mut names, mut values) = (SmallVec::<[Sexp; 8]>::new(), SmallVec::new());
+        others: &[Value],
+        names: &mut Few<Sexp>,
+        values: &mut Few<Value>,
+    ) -> Attempt<()> {
+        let (dots, mut others) = (self.dots()?, others.iter());
         for (argument, known) in &site.arguments {
-            if *argument == rir::Argument::Dots {
-                names.extend(dots.map(|dot| dot.name()));
-                values.extend(dots.map(|dot| {
-                    if dot.is_empty() {
-                        Value::object(ffi::R_MissingArg)
-                    } else {
-                        dot.value()
-                    }
-                }));
-            } else {
+            if *argument != rir::Argument::Dots {
                 names.push(known.name);
-                values.extend(others.next());
+                values.push(*others.next().expect("any other argument is a value"));
+                continue;
+            }
+            for dot in dots {
+                names.push(dot.name());
+                values.push(if dot.is_empty() {
+                    Value::object(ffi::R_MissingArg)
+                } else {
+                    dot.value()
+                });
             }
         }
         if names.iter().all(|name| name.is_null()) {
             names.clear();
         }
-        Ok((names, values))
+        Ok(())
     }
 
     #[inline]

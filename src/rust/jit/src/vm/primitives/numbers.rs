@@ -13,6 +13,7 @@ fn only(values: &[Value]) -> Option<Value> {
     Some(*values.first()?).filter(|x| values.len() == 1 && !x.has_class())
 }
 
+#[inline(always)]
 fn short(x: Value) -> Option<View> {
     View::of(x).filter(|view| view.length <= LONGEST && !x.has_class())
 }
@@ -138,6 +139,20 @@ pub fn sum(operands: &Operands) -> Attempt<Option<Value>> {
 }
 
 pub fn extreme(operands: &Operands, is_max: bool) -> Attempt<Option<Value>> {
+    if let (&[a, b], []) = (operands.values, operands.names)
+        && a.tag() == b.tag()
+        && a.tag() != tag::LOGICAL
+        && let Some(order) = a
+            .as_number()
+            .zip(b.as_number())
+            .and_then(|(x, y)| y.partial_cmp(&x))
+    {
+        return Ok(Some(if order.is_ne() && order.is_gt() == is_max {
+            b
+        } else {
+            a
+        }));
+    }
     let Some(parts) = summarised(operands) else {
         return Ok(None);
     };

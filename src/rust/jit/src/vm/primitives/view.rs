@@ -144,7 +144,7 @@ impl View {
     }
 
     /// What `[[` gives, or `EMPTY` for a complex number or a byte.
-    #[inline]
+    #[inline(always)]
     pub fn element(self, index: usize) -> Value {
         match self.kind {
             kind::LOGICAL | kind::INTEGER => Value::new(self.kind, self.int(index) as u64),
