@@ -88,7 +88,7 @@ test_that("a generator that hides its state loses no draws", {
       "}",
       "void user_unif_init(unsigned seed) { state = seed; }"
     ))
-    system2(file.path(R.home("bin"), "R"), "CMD SHLIB generator.c", stdout = FALSE)
+    system2(file.path(R.home("bin"), "R"), "CMD SHLIB generator.c", stdout = FALSE, stderr = FALSE)
     dyn.load(paste0("generator", .Platform$dynlib.ext))
     RNGkind("user-supplied")
     f <- function(n) sapply(1:n, function(i) formatC(runif(1)))

@@ -50,22 +50,22 @@ of_a_count <- alist(
 )
 
 # What each call gives and leaves, as bytes, or else what it signals.
-outcomes_of <- function(code, pairs, prepare) {
+outcomes_of <- function(code, pairs, values, prepare) {
   f <- prepare(eval(bquote(function(x, y) list(.(code), x, y)), globalenv()))
   signalled <- function(e) list(conditionMessage(e), conditionCall(e))
   one <- function(x, y) tryCatch(serialize(f(x, y), NULL), condition = signalled)
   set.seed(1L)
-  output <- utils::capture.output(seen <- Map(one, odd_values[pairs$x], odd_values[pairs$y]))
+  output <- utils::capture.output(seen <- Map(one, values[pairs$x], values[pairs$y]))
   list(seen = seen, output = output, seed = globalenv()$.Random.seed, f = f)
 }
 
-expect_same_bytes <- function(calls, pairs) {
+expect_same_bytes <- function(calls, pairs, values = odd_values) {
   force(pairs)
   for (code in calls) {
-    ours <- outcomes_of(code, pairs, in_vm)
-    theirs <- outcomes_of(code, pairs, byte_compile)
+    ours <- outcomes_of(code, pairs, values, in_vm)
+    theirs <- outcomes_of(code, pairs, values, byte_compile)
     first <- which(!mapply(identical, ours$seen, theirs$seen))[1L]
-    given <- if (!is.na(first)) deparse1(odd_values[unlist(pairs[first, ])])
+    given <- if (!is.na(first)) strtrim(deparse1(values[unlist(pairs[first, ])]), 200L)
     testthat::expect_true(identical(ours[1:3], theirs[1:3]), label = paste(deparse1(code), given))
     testthat::expect_true(ran_in_vm(ours$f))
   }
@@ -81,6 +81,18 @@ test_that("so do functions of two", {
   set.seed(1L)
   chosen <- sample(nrow(all_pairs), min(scaled(500), nrow(all_pairs)))
   expect_same_bytes(of_two, all_pairs[chosen, ])
+})
+
+test_that("so do masks and arithmetic on long vectors", {
+  set.seed(1L)
+  pools <- list(c(TRUE, FALSE), c(TRUE, FALSE, NA), c(0:3, NA), c(0, 1.5, NaN), c("a", NA, "b"))
+  long <- lapply(pools, sample, 1000L, replace = TRUE)
+  values <- c(long, list(seq_len(1000L), 1, 2L, NA, "a"))
+  calls <- alist(
+    x < y, x >= y, x == y, x != y, x & y, x | y, !x, is.na(x), is.finite(x), which(x), sum(x), x[y],
+    x[y] <- 0L, (x + 1) * y, x / (y - 0.5)
+  )
+  expect_same_bytes(calls, expand.grid(x = seq_along(values), y = seq_along(values)), values)
 })
 
 test_that("so does code that R interprets", {

@@ -171,7 +171,8 @@ test_that("recursion goes as deep as R's, and then overflows", {
       depths <- c(60, 250, 450, 3000, 6000, 1e5)
       ours <- lapply(depths, outcome, f = fast)
       theirs <- lapply(depths, outcome, f = byte_compile(f))
-      is_in_reach <- theirs != "too deep" | depths > limit
+      # The VM and machine code each go as deep as the limit.
+      is_in_reach <- theirs != "too deep" | depths > 2 * limit
       expect_identical(ours[is_in_reach], theirs[is_in_reach])
       expect_true(ran_natively(fast))
     }

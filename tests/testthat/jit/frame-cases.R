@@ -204,3 +204,8 @@ looped("dispatch/methods-that-base-closures-reach", {
   as.integer.factor <- function(x, ...) rev(unclass(x)[])
   as.double.mine <- function(x, ...) 7
 }, list(as.integer(factor(c("b", "a"))), as.numeric(structure(1, class = "mine")), as.numeric(.Date(i)), table(c("a", "NaN"))))
+
+looped("eval/expressions-that-are-made-afresh", {
+  show <- function(...) list(sys.call(), ...)
+  g <- function(x) eval(substitute(show(x, k = 2), list(x = x)))
+}, list(g(1), g(1L), g(-0), g(c(a = 1)), g("1"), g(quote(x)), g(i > 35), 1 / g(if (i > 35) 0 else -0)[[2L]]))

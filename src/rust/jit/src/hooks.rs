@@ -60,8 +60,8 @@ pub unsafe fn enter(handle: Sexp, flag: Sexp, witness: Sexp) -> Result<Sexp, Fai
 /// does not pay.
 ///
 /// # Safety
-/// R's VM is running a twin's hook.
-pub unsafe fn twin(handle: Sexp, name: Sexp, flag: Sexp) -> Result<Sexp, Failure> {
+/// R's VM is running the hook that redirects a call.
+pub unsafe fn redirect(handle: Sexp, name: Sexp, flag: Sexp) -> Result<Sexp, Failure> {
     let family = unit_of(handle)?.ok_or_else(Failure::damaged)?.family;
     // SAFETY: The routine and its three arguments are on top of the call.
     let function = unsafe { r::open_function(4) };

@@ -81,7 +81,7 @@ pub struct Site {
     /// The exit whose values it leaves in `spill`. A procedure takes its own.
     pub exit: Option<usize>,
     /// What the code there allows for.
-    pub care: Care,
+    pub generality: Generality,
 }
 
 /// Names an instruction at one place in the calls, from one compilation to the next.
@@ -114,19 +114,19 @@ pub enum Test {
 /// What earlier versions have learned.
 #[derive(Clone, Default)]
 pub struct Profile {
-    pub sites: FxHashMap<SiteKey, Lesson>,
+    pub sites: FxHashMap<SiteKey, Feedback>,
     /// Whether a promise has turned up that could not be read on entry.
     pub has_hard_promises: bool,
     /// Whether loops over the elements of vectors poll, and temporaries are let go of at once.
     pub has_long_vectors: bool,
-    pub pardons: crate::pardon::Pardons,
+    pub respeculations: crate::respeculation::Respeculations,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Lesson {
-    pub care: Care,
+pub struct Feedback {
+    pub generality: Generality,
     pub is_reached: bool,
-    /// For an instruction that has been pardoned, the passes between failures that make exits the
+    /// For an instruction that has been respeculated, the passes between failures that make exits the
     /// cheaper way.
     pub tolerable_gap: Option<u64>,
     pub seen: Option<Ty>,
@@ -169,12 +169,12 @@ impl Variants {
 
 /// How much an instruction's code allows for. Each step is slower and fails less.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Care {
+pub enum Generality {
     /// No NA, and indices in range.
     #[default]
-    Hopeful,
+    Speculative,
     /// Whatever native code can do without a warning.
-    Careful,
+    Checked,
     /// R's own function, called without frames.
     Pure,
     /// R's VM, with everything in place.
@@ -191,16 +191,16 @@ pub struct Failures {
 /// How many values a site observes before the code is compiled for them.
 const OBSERVATIONS: u64 = 3;
 
-impl Lesson {
+impl Feedback {
     pub fn with_shared(self, unit: &Unit, position: usize) -> Self {
         let shared = unit
-            .lessons
+            .shared_feedback
             .borrow()
             .get(&position)
             .copied()
             .unwrap_or_default();
         Self {
-            care: self.care.max(shared.care),
+            generality: self.generality.max(shared.generality),
             is_reached: self.is_reached || shared.is_reached,
             variants: shared.variants,
             ..self
@@ -211,8 +211,8 @@ impl Lesson {
 impl Site {
     /// Notes the type of a value that had none of the instruction's variants.
     pub fn add_variant(&self, value: Slot) {
-        let mut lessons = self.unit.lessons.borrow_mut();
-        let variants = &mut lessons.entry(self.position).or_default().variants;
+        let mut shared_feedback = self.unit.shared_feedback.borrow_mut();
+        let variants = &mut shared_feedback.entry(self.position).or_default().variants;
         variants.add(value.ty().unwrap_or(Ty::Any));
     }
 
@@ -231,14 +231,16 @@ impl Site {
     }
 
     /// Passes on what is cheap to allow for wherever the instruction runs.
-    pub fn share(&self, lesson: Lesson) {
-        let mut lessons = self.unit.lessons.borrow_mut();
-        let shared = lessons.entry(self.position).or_default();
+    pub fn share(&self, feedback: Feedback) {
+        let mut shared_feedback = self.unit.shared_feedback.borrow_mut();
+        let shared = shared_feedback.entry(self.position).or_default();
         match self.test {
-            Test::Operands => shared.care = Care::Careful,
+            Test::Operands => shared.generality = Generality::Checked,
             Test::Unreached(_) => shared.is_reached = true,
             Test::Observed => {
-                shared.seen = lesson.seen.filter(|&ty| !matches!(ty, Ty::Other | Ty::Any))
+                shared.seen = feedback
+                    .seen
+                    .filter(|&ty| !matches!(ty, Ty::Other | Ty::Any))
             }
             _ => {}
         }
@@ -268,8 +270,8 @@ impl Version {
     /// Widens the type that a site will be compiled for, from `expected` if it has none yet.
     pub fn see(&self, site: usize, value: Slot, expected: Option<Ty>) -> Attempt<()> {
         let site = &self.sites[site];
-        let lesson = self.profile.borrow().sites.get(&site.key).copied();
-        let mut lesson = lesson.unwrap_or_default();
+        let feedback = self.profile.borrow().sites.get(&site.key).copied();
+        let mut feedback = feedback.unwrap_or_default();
         let general = |ty| {
             if let Ty::Function(_) = ty {
                 Ty::Other
@@ -281,37 +283,39 @@ impl Version {
             None if value.tag == tag::UNFORCED && self.links.foresees_any() => {
                 self.profile.borrow_mut().has_hard_promises = true;
             }
-            None if value.tag == tag::UNFORCED && lesson.care == Care::Hopeful => {
-                lesson.care = Care::Careful
+            None if value.tag == tag::UNFORCED
+                && feedback.generality == Generality::Speculative =>
+            {
+                feedback.generality = Generality::Checked
             }
-            None => lesson.care = Care::Full,
+            None => feedback.generality = Generality::Full,
             Some(ty) => {
-                let before = lesson.seen.or(expected.map(general));
+                let before = feedback.seen.or(expected.map(general));
                 let joined = before.map_or(ty, |before| before.join(ty));
                 let is_closure = ty == Ty::Other && value.object().kind() == kind::CLOSURE;
                 // A guess may simply have been wrong, so the first surprises replace it.
                 let has_come_back =
-                    !is_closure && lesson.replaced.is_some_and(|old| old.covers(value.tag));
+                    !is_closure && feedback.replaced.is_some_and(|old| old.covers(value.tag));
                 let is_replaced =
-                    (joined == Ty::Any || is_closure) && lesson.changes < 2 && !has_come_back;
+                    (joined == Ty::Any || is_closure) && feedback.changes < 2 && !has_come_back;
                 if is_replaced {
-                    lesson.replaced = lesson.seen;
+                    feedback.replaced = feedback.seen;
                 } else if joined == Ty::Any {
                     site.note_mixed(before.into_iter().chain([ty]));
                 }
-                lesson.changes += u8::from(is_replaced && before.is_some());
-                lesson.seen = Some(if is_replaced { ty } else { joined });
-                lesson.closure = None;
+                feedback.changes += u8::from(is_replaced && before.is_some());
+                feedback.seen = Some(if is_replaced { ty } else { joined });
+                feedback.closure = None;
                 if is_closure && is_replaced {
-                    lesson.closure = Some(site.unit.family.remember(value.object())?);
+                    feedback.closure = Some(site.unit.family.remember(value.object())?);
                 }
-                if expected.is_some() && lesson.seen == before {
-                    lesson.care = lesson.care.max(Care::Careful);
+                if expected.is_some() && feedback.seen == before {
+                    feedback.generality = feedback.generality.max(Generality::Checked);
                 }
             }
         }
-        self.profile.borrow_mut().sites.insert(site.key, lesson);
-        site.share(lesson);
+        self.profile.borrow_mut().sites.insert(site.key, feedback);
+        site.share(feedback);
         Ok(())
     }
 

@@ -113,8 +113,8 @@ extern "C" fn rbc_jit_enter(handle: jit::Sexp, flag: jit::Sexp, witness: jit::Se
 
 #[unsafe(no_mangle)]
 extern "C" fn rbc_jit_twin(handle: jit::Sexp, name: jit::Sexp, flag: jit::Sexp) -> Sexp {
-    // SAFETY: Only a twin's hook calls this entry.
-    r::enter(|| ours(unsafe { hooks::twin(handle, name, flag) }))
+    // SAFETY: Only the hook that redirects a call calls this entry.
+    r::enter(|| ours(unsafe { hooks::redirect(handle, name, flag) }))
 }
 
 #[unsafe(no_mangle)]

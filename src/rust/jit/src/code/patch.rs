@@ -38,7 +38,7 @@ pub struct Copier {
     pub(super) labels: FxHashMap<usize, Label>,
     /// Where to carry on at a position, after its hooks.
     entries: FxHashMap<usize, Label>,
-    twin_flags: FxHashMap<Sexp, ConstId>,
+    redirection_flags: FxHashMap<Sexp, ConstId>,
     has_hooks: bool,
 }
 
@@ -49,7 +49,7 @@ impl Copier {
             within: None,
             labels: FxHashMap::default(),
             entries: FxHashMap::default(),
-            twin_flags: FxHashMap::default(),
+            redirection_flags: FxHashMap::default(),
             has_hooks: true,
         }
     }
@@ -169,8 +169,8 @@ impl Copier {
         assembler.emit(Instr::from_words(instr.op(), &words));
         match instr {
             _ if !self.has_hooks => Ok(()),
-            Instr::GetFun { name } => self.twin_hook(assembler, unit.constant(name)),
-            Instr::CheckFun => self.twin_hook(assembler, Sexp::null()),
+            Instr::GetFun { name } => self.redirection_hook(assembler, unit.constant(name)),
+            Instr::CheckFun => self.redirection_hook(assembler, Sexp::null()),
             _ => Ok(()),
         }
     }
@@ -256,14 +256,15 @@ impl Copier {
     }
 
     /// Swaps the function that is about to be called for one that enters the VM.
-    pub fn twin_hook(&mut self, assembler: &mut Assembler, name: Sexp) -> Attempt<()> {
+    pub fn redirection_hook(&mut self, assembler: &mut Assembler, name: Sexp) -> Attempt<()> {
         let target = assembler.label();
         let flag = self
-            .twin_flags
+            .redirection_flags
             .get(&name)
             .map_or_else(|| assembler.flag(0), |&flag| Ok(flag))?;
         assembler.unless_set(flag, target);
-        self.twin_flags.insert(name, flag);
+        self.redirection_flags.insert(name, flag);
+        // Saved functions call it by this name.
         assembler.routine("jit_twin")?;
         assembler.load(handle::of(self.unit)?);
         assembler.load(name);

@@ -29,7 +29,7 @@ pub struct Unit {
     pub needs_own_context: Option<Sexp>,
     pub regions: OnceCell<Vec<Region>>,
     /// What any region has learned of an instruction, as a start for the others that take it in.
-    pub lessons: RefCell<rustc_hash::FxHashMap<usize, crate::version::Lesson>>,
+    pub shared_feedback: RefCell<rustc_hash::FxHashMap<usize, crate::version::Feedback>>,
     /// The variables that have been found to have unrelated types in turn, with those types.
     pub mixed: RefCell<rustc_hash::FxHashMap<Sexp, crate::version::Variants>>,
     pub handle: OnceCell<Sexp>,
@@ -90,7 +90,7 @@ impl Unit {
             parameters: 0,
             needs_own_context: None,
             regions: OnceCell::new(),
-            lessons: RefCell::default(),
+            shared_feedback: RefCell::default(),
             mixed: RefCell::default(),
             handle: OnceCell::new(),
             entry: OnceCell::new(),

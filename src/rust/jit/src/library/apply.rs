@@ -224,7 +224,7 @@ fn guard_not_empty(l: &mut Lifter, count: Value) -> Lift<()> {
 fn function(l: &mut Lifter, a: &Arguments, parameter: &str) -> Lift<(usize, Val)> {
     let index = a.index_of(parameter).map_or_else(unsupported, Ok)?;
     let function = l.sealed(|l| l.argument(index))?;
-    if matches!(function.ty, Ty::Function(_)) && l.care() < crate::version::Care::Pure {
+    if matches!(function.ty, Ty::Function(_)) && l.generality() < crate::version::Generality::Pure {
         Ok((index, function))
     } else {
         unsupported()

@@ -3,7 +3,7 @@
 use native::{BinaryOp, Condition, Type, Value};
 
 use super::slices::is_atomic;
-use crate::lift::{At, Hope, Layout, Lift, Lifter, Memory, Stream, Val, unsupported};
+use crate::lift::{At, Layout, Lift, Lifter, Memory, Speculation, Stream, Val, unsupported};
 use crate::r::{Sexp, ffi, layout};
 use crate::types::{Shape, Ty};
 
@@ -156,7 +156,7 @@ fn layout_of(l: &mut Lifter, operands: &[Val], attributes: Attributes) -> Lift<L
         || vectors.iter().all(|vector| vector.shape() == Shape::PLAIN);
     if !is_plain || attributes == Attributes::Leading {
         l.guard_is(length, Condition::Gt, 0)?;
-    } else if !l.hopes(Hope::SameLengths) {
+    } else if !l.speculates(Speculation::SameLengths) {
         for vector in &vectors {
             let other = l.length(vector).expect("it is a vector");
             length = l.b.binary(BinaryOp::Max, length, other);
@@ -195,7 +195,7 @@ fn reach_of(l: &mut Lifter, operand: Val, layout: &Layout) -> Lift<Reach> {
     if operand.ty.is_scalar() || length == layout.length || conforms {
         return Ok(Reach::Same);
     }
-    if !l.hopes(Hope::SameLengths) {
+    if !l.speculates(Speculation::SameLengths) {
         return guard_divides(l, length, layout.length).map(|()| Reach::Recycled(length));
     }
     let (reach, wanted) = match layout.dimensions[..] {
@@ -203,7 +203,8 @@ fn reach_of(l: &mut Lifter, operand: Val, layout: &Layout) -> Lift<Reach> {
         _ => (Reach::Same, layout.length),
     };
     let is_same = l.b.compare(Condition::Eq, length, wanted);
-    l.guard_hope(Hope::SameLengths, is_same).map(|()| reach)
+    l.guard_speculation(Speculation::SameLengths, is_same)
+        .map(|()| reach)
 }
 
 /// Guards that `whole` elements can be had by repeating `part` of them, without a warning.

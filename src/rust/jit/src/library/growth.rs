@@ -31,7 +31,7 @@ pub fn extend_in_place(l: &mut Lifter, name: &str, a: &Arguments) -> Lift<Option
     let Ty::Vector(element, Shape::PLAIN) = x.ty else {
         return Ok(None);
     };
-    if l.care() > crate::version::Care::Careful
+    if l.generality() > crate::version::Generality::Checked
         || !more.iter().all(|value| fits(value, element))
         || !is_being_replaced(l, x)
     {

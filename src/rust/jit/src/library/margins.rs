@@ -9,14 +9,14 @@ use crate::lift::{Collection, Invocation, Layout, Lift, Lifter, Mapping, Val, un
 use crate::r::{self, Sexp};
 use crate::run::lists;
 use crate::types::{Element, Ty};
-use crate::version::Care;
+use crate::version::Generality;
 
 pub fn apply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let [Some(x), Some(margin), Some(source)] = ["X", "MARGIN", "FUN"].map(|name| a.index_of(name))
     else {
         return unsupported();
     };
-    require(l.care() < Care::Pure)?;
+    require(l.generality() < Generality::Pure)?;
     let function = l.sealed(|l| l.argument(source))?;
     let x = needed(Some(l.argument(x)?), takes::numeric_matrix)?;
     let axis = axis_of(l.sealed(|l| l.argument(margin))?)?;

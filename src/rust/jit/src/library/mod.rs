@@ -40,7 +40,7 @@ use crate::frames::{Argument, Source};
 use crate::lift::{Invocation, Lift, Lifter, Stop, Val, unsupported};
 use crate::r::{self, Content, Sexp, ffi, kind, layout};
 use crate::types::{Element, Ty};
-use crate::version::Care;
+use crate::version::Generality;
 
 /// One row of the table.
 pub struct Builtin {
@@ -151,7 +151,7 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
         && (dots.is_empty() || is_understood(b"..."));
     let lower = builtin
         .lower
-        .filter(|_| is_lowered && builtin.may_lower(l.care()));
+        .filter(|_| is_lowered && builtin.may_lower(l.generality()));
     // What is not pure may look at its arguments' source.
     let is_passed_on = |argument: &Argument<Val>| matches!(argument.source, Source::Dot(_));
     if !builtin.is_pure() && (lower.is_none() || invocation.arguments.iter().any(is_passed_on)) {
@@ -268,11 +268,11 @@ fn by_type(
         return unsupported();
     };
     l.split(value, &mut |l, typed| {
-        // Each type's code has its own care.
-        if l.care() == Care::Full {
+        // Each type's code has its own generality.
+        if l.generality() == Generality::Full {
             return unsupported();
         }
-        let lower = lower.filter(|_| invocation.builtin.may_lower(l.care()));
+        let lower = lower.filter(|_| invocation.builtin.may_lower(l.generality()));
         let mut invocation = invocation.clone();
         invocation.arguments[index].value = Some(typed);
         lower_or_call(l, invocation, matching, lower)
@@ -411,12 +411,13 @@ impl Builtin {
         self.is_pure && !maths::has_series(self.name)
     }
 
-    fn may_lower(&self, care: Care) -> bool {
-        care < if self.is_pure() {
-            Care::Pure
-        } else {
-            Care::Full
-        }
+    fn may_lower(&self, generality: Generality) -> bool {
+        generality
+            < if self.is_pure() {
+                Generality::Pure
+            } else {
+                Generality::Full
+            }
     }
 
     fn parameter_names(&self) -> impl Iterator<Item = &'static str> {

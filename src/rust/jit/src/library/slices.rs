@@ -6,7 +6,7 @@ use super::elementwise::{guard_divides, guard_plain_dim, recycled};
 use super::subassign::{make_own, stored_as, widened, writable};
 use super::subscripts::{Axis, Pick, Usage, is_negative, pick};
 use super::{Arguments, reductions, subset};
-use crate::lift::{Hope, Layout, Lift, Lifter, Memory, Stream, Val, unsupported};
+use crate::lift::{Layout, Lift, Lifter, Memory, Speculation, Stream, Val, unsupported};
 use crate::r::{self, NA_INTEGER, NA_REAL, ffi};
 use crate::run::heap;
 use crate::run::shapes::{self, Missing};
@@ -187,7 +187,7 @@ fn has_labels(l: &mut Lifter, x: Val, axes: &[usize]) -> Lift<bool> {
         .iter()
         .any(|&axis| dimnames.get(axis).is_none_or(|names| !names.is_null()));
     let keeps_all = axes.len() == x.dimensions().len();
-    let has_labels = keeps_all || guess == l.hopes(Hope::Labels);
+    let has_labels = keeps_all || guess == l.speculates(Speculation::Labels);
     let (mut has_names, nil) = (l.b.bool(false), l.nil());
     for &axis in axes {
         let names = names_along(l, x, axis);
@@ -199,8 +199,8 @@ fn has_labels(l: &mut Lifter, x: Val, axes: &[usize]) -> Lift<bool> {
     } else {
         l.b.not(has_names)
     };
-    if l.hopes(Hope::Labels) {
-        l.guard_hope(Hope::Labels, is_as_guessed)?;
+    if l.speculates(Speculation::Labels) {
+        l.guard_speculation(Speculation::Labels, is_as_guessed)?;
     } else {
         l.guard(is_as_guessed)?;
     }
@@ -247,7 +247,7 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         }
         let (length, recycles) = (
             l.length(&value).expect("it is atomic"),
-            !l.hopes(Hope::SameLengths),
+            !l.speculates(Speculation::SameLengths),
         );
         let mut scalar = None;
         if value.ty.is_scalar() {
@@ -256,7 +256,7 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             guard_divides(l, length, count)?;
         } else {
             let is_same = l.b.compare(Condition::Eq, length, count);
-            l.guard_hope(Hope::SameLengths, is_same)?;
+            l.guard_speculation(Speculation::SameLengths, is_same)?;
         }
         l.burn(count)?;
         let vector = writable(l, x, element)?;

@@ -3,7 +3,7 @@
 use native::{BinaryOp, Condition, Type, Value};
 
 use super::subset::{guard_in_range, is_name, place};
-use crate::lift::{At, Hope, Lift, Lifter, Shifted, Stream, Val, unsupported};
+use crate::lift::{At, Lift, Lifter, Shifted, Speculation, Stream, Val, unsupported};
 use crate::r::{Sexp, kind};
 use crate::run::shapes::{self, Missing};
 use crate::types::{Element, Ty};
@@ -54,7 +54,7 @@ pub enum Usage {
 
 /// `index` is `None` where it was left empty.
 pub fn pick(l: &mut Lifter, index: Option<Val>, axis: Axis) -> Lift<Pick> {
-    let (one, hope) = (l.int(1), Hope::Places(axis.number));
+    let (one, speculation) = (l.int(1), Speculation::Places(axis.number));
     let Some(index) = index.map(|index| index.with_name(None)) else {
         l.guard_is(axis.extent, Condition::Le, i32::MAX.into())?;
         return Ok(Pick::run(one, axis.extent, one));
@@ -73,7 +73,8 @@ pub fn pick(l: &mut Lifter, index: Option<Val>, axis: Axis) -> Lift<Pick> {
         let place = place(l, index, axis.names, false)?;
         return guard_in_range(l, place, axis.extent).map(|()| Pick::One(place));
     }
-    if l.hopes(hope) && element != Some(Element::Logical) && !is_name(index) && !is_zero {
+    if l.speculates(speculation) && element != Some(Element::Logical) && !is_name(index) && !is_zero
+    {
         if let Some(shifted) = l.as_shifted(&index) {
             // The run's guards cover all of the vector's own.
             l.stream(index);
@@ -148,7 +149,7 @@ pub fn is_negative(l: &Lifter, index: &Val) -> bool {
 }
 
 fn run(l: &mut Lifter, Shifted { range, shifts }: &Shifted, axis: Axis) -> Lift<Pick> {
-    let hope = Hope::Places(axis.number);
+    let speculation = Speculation::Places(axis.number);
     let &[mut first, count, step] = range.parts() else {
         unreachable!("it is a range")
     };
@@ -167,12 +168,12 @@ fn run(l: &mut Lifter, Shifted { range, shifts }: &Shifted, axis: Axis) -> Lift<
         if l.b.type_of(amount.value()) == Type::F64 {
             let back = l.b.convert(Type::F64, whole);
             let is_whole = l.b.compare(Condition::Eq, back, amount.value());
-            l.guard_hope(hope, is_whole)?;
+            l.guard_speculation(speculation, is_whole)?;
         }
         first = l.b.binary(op, first, whole);
         for integer in [whole, first, l.b.add(first, span)] {
             let fits = l.fits_integer(integer);
-            l.guard_hope(hope, fits)?;
+            l.guard_speculation(speculation, fits)?;
         }
     }
     let start = l.with(first, BinaryOp::Sub, 1);
@@ -184,7 +185,7 @@ fn run(l: &mut Lifter, Shifted { range, shifts }: &Shifted, axis: Axis) -> Lift<
         l.is(count, Condition::Eq, 0),
     );
     let is_valid = l.b.or(is_inside, is_empty);
-    l.guard_hope(hope, is_valid)?;
+    l.guard_speculation(speculation, is_valid)?;
     Ok(Pick::Run(Val::new(range.ty, &[first, count, step])))
 }
 
@@ -195,7 +196,7 @@ fn all_but(l: &mut Lifter, index: Val, axis: Axis) -> Lift<Pick> {
     };
     let (hole, count) = (l.b.not(negative), l.with(axis.extent, BinaryOp::Sub, 1));
     let is_inside = l.b.compare(Condition::Below, hole, axis.extent);
-    l.guard_hope(Hope::Places(axis.number), is_inside)?;
+    l.guard_speculation(Speculation::Places(axis.number), is_inside)?;
     Ok(match l.b.as_int(negative) {
         Some(-1) => Pick::run(l.int(2), count, l.int(1)),
         _ => Pick::AllBut { hole, count },
@@ -240,7 +241,7 @@ impl Pick {
                 let number = l.read(numbers, At::index(index))?;
                 let place = place(l, number, axis.names, false)?;
                 let is_inside = l.b.compare(Condition::Below, place, axis.extent);
-                l.guard_hope(Hope::Places(axis.number), is_inside)?;
+                l.guard_speculation(Speculation::Places(axis.number), is_inside)?;
                 Ok(place)
             }
         }

@@ -14,7 +14,7 @@ use crate::frames::{Local, Source, status};
 use crate::r::{Sexp, ffi, kind};
 use crate::run;
 use crate::types::{Ty, tag};
-use crate::version::{Care, SiteKey};
+use crate::version::{Generality, SiteKey};
 
 /// The promises that working out one argument would have forced.
 #[derive(Default)]
@@ -178,7 +178,7 @@ impl Lifter {
     /// Reads a real variable, and leaves it a promise if it is one.
     pub(super) fn peek_real(&mut self, index: usize, key: SiteKey) -> Lift<Val> {
         self.check_need(0)?;
-        if self.care() > Care::Careful || self.plan.procedures_change_environments {
+        if self.generality() > Generality::Checked || self.plan.procedures_change_environments {
             return Err(self.needs_evaluating());
         }
         let [tag, bits, object] = self.load_slot(field::variable(index));

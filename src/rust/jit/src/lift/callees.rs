@@ -9,7 +9,7 @@ use crate::library::{self};
 use crate::links::{Assumption, Function, ScopeSource, methods_named};
 use crate::r::{self, Content, Sexp, ffi, kind, layout};
 use crate::types::Ty;
-use crate::version::Care;
+use crate::version::Generality;
 use gnur::Instr;
 use native::Condition;
 
@@ -26,7 +26,7 @@ impl Lifter {
         match (value.ty, value.sample) {
             (Ty::Function(_), _) => Ok(Callee::Closure(value)),
             (Ty::Other, Some(function))
-                if library::find(function).is_some() && self.care() < Care::Pure =>
+                if library::find(function).is_some() && self.generality() < Generality::Pure =>
             {
                 let is_same = self.is(value.value(), Condition::Eq, function.word() as i64);
                 self.guard(is_same)?;

@@ -13,7 +13,7 @@ use crate::frames::{Argument, Call, Entry, Role, Scope, Source};
 use crate::library::{self, Builtin};
 use crate::r::{self, Sexp, kind};
 use crate::types::Ty;
-use crate::version::Care;
+use crate::version::Generality;
 
 /// A call of one of the table's functions.
 #[derive(Clone)]
@@ -96,7 +96,7 @@ impl Lifter {
                 "it makes a call from outside the loop".into(),
             ));
         };
-        if self.care() == Care::Full {
+        if self.generality() == Generality::Full {
             return Err(Stop::Unsupported(format!(
                 "{} signals a condition, or needs R's frames",
                 self.describe()

@@ -36,13 +36,13 @@ impl Lifter {
 
     pub(super) fn site(&mut self, key: SiteKey, test: Test, exit: Option<usize>) -> Value {
         let (unit, position) = (self.top().unit, self.top().position);
-        let care = match key == self.site_key(0) {
-            true => self.care(),
-            false => self.lesson(key).care,
+        let generality = match key == self.site_key(0) {
+            true => self.generality(),
+            false => self.feedback(key).generality,
         };
         self.pass.sites.push(Site {
             key,
-            care,
+            generality,
             unit,
             position,
             test,

@@ -17,7 +17,7 @@ use super::{Lift, Lifter, Memory, State, Val, unsupported};
 use crate::r::layout;
 use crate::run::shapes;
 use crate::types::{Element, Shape, Ty};
-use crate::version::{Care, Test};
+use crate::version::{Generality, Test};
 
 /// The deferred vectors of the function that is being written.
 #[derive(Default)]
@@ -83,9 +83,9 @@ pub struct Shifted {
     pub shifts: Vec<(BinaryOp, Val)>,
 }
 
-/// Something that an instruction takes to hold until it has failed, whatever its [`Care`].
+/// Something that an instruction takes to hold until it has failed, whatever its [`Generality`].
 #[derive(Clone, Copy)]
-pub enum Hope {
+pub enum Speculation {
     /// No operand has to be recycled.
     SameLengths,
     /// A slice has names if the sample's would.
@@ -340,13 +340,15 @@ impl Lifter {
     }
 
     /// Whether the current instruction may still rely on this.
-    pub fn hopes(&self, hope: Hope) -> bool {
-        self.lesson(self.site_key(hope.purpose())).care == Care::Hopeful
+    pub fn speculates(&self, speculation: Speculation) -> bool {
+        self.feedback(self.site_key(speculation.purpose()))
+            .generality
+            == Generality::Speculative
     }
 
-    /// A guard whose failures count against the hope alone.
-    pub fn guard_hope(&mut self, hope: Hope, condition: Value) -> Lift<()> {
-        let failure = self.failure(self.site_key(hope.purpose()), Test::Operands, None)?;
+    /// A guard whose failures count against the speculation alone.
+    pub fn guard_speculation(&mut self, speculation: Speculation, condition: Value) -> Lift<()> {
+        let failure = self.failure(self.site_key(speculation.purpose()), Test::Operands, None)?;
         self.stumble(failure, true);
         self.b.guard(condition, failure);
         Ok(())
@@ -422,7 +424,7 @@ impl Stream {
     }
 }
 
-impl Hope {
+impl Speculation {
     fn purpose(self) -> usize {
         usize::MAX / 2
             + match self {

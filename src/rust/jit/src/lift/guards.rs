@@ -13,7 +13,7 @@ use crate::region::Region;
 use crate::run;
 use crate::trial::{self, Trial};
 use crate::types::Ty;
-use crate::version::{Care, Ending, Lesson, SiteKey, Test};
+use crate::version::{Ending, Feedback, Generality, SiteKey, Test};
 
 /// Sites for loading variables ahead of a loop are numbered from here.
 pub const ROOM_FOR_PURPOSES: usize = 1 << 16;
@@ -113,7 +113,7 @@ impl Lifter {
         )
     }
 
-    pub fn lesson(&self, key: SiteKey) -> Lesson {
+    pub fn feedback(&self, key: SiteKey) -> Feedback {
         self.profile.sites.get(&key).copied().unwrap_or_default()
     }
 
@@ -123,22 +123,22 @@ impl Lifter {
     }
 
     /// How much the current instruction must allow for.
-    pub fn care(&self) -> Care {
-        self.own_lesson().care
+    pub fn generality(&self) -> Generality {
+        self.own_lesson().generality
     }
 
     /// What is known of the current instruction, at this place in the calls or at any other.
-    pub fn own_lesson(&self) -> Lesson {
-        self.lesson(self.site_key(0))
+    pub fn own_lesson(&self) -> Feedback {
+        self.feedback(self.site_key(0))
             .with_shared(self.top().unit, self.top().position)
     }
 
     /// Whether the current instruction may take it that there is no NA, and nothing else unusual.
     pub fn is_hopeful(&self) -> bool {
-        self.care() == Care::Hopeful
+        self.generality() == Generality::Speculative
     }
 
-    /// Goes on if `condition` holds. If it often does not, the instruction gets more [`Care`].
+    /// Goes on if `condition` holds. If it often does not, the instruction gets more [`Generality`].
     pub fn guard(&mut self, condition: Value) -> Lift<()> {
         if self.b.as_int(condition) == Some(1) {
             return Ok(());
@@ -229,7 +229,10 @@ impl Lifter {
             .filter(|value| may_be_whole(value))
             .collect();
         let key = self.site_key(WAGER_PURPOSE);
-        if values.is_empty() || self.lesson(key).care != Care::Hopeful || !self.can_guard() {
+        if values.is_empty()
+            || self.feedback(key).generality != Generality::Speculative
+            || !self.can_guard()
+        {
             return Ok(());
         }
         let lost = self.failure(key, Test::Whole, None)?;

@@ -17,7 +17,7 @@ use crate::code::Loop;
 use crate::frames::{Call, Entry, Scope};
 use crate::region::Region;
 use crate::types::Ty;
-use crate::version::{Care, Ending};
+use crate::version::{Ending, Generality};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct LoopPlan {
@@ -286,12 +286,12 @@ impl Lifter {
             match *note {
                 Note::Writes(index, _) => written.push(index),
                 Note::Loads(index, ty) if !at_header.cache.contains_key(&index) => {
-                    let lesson = self.lesson(mix(
+                    let feedback = self.feedback(mix(
                         mix(activation.context ^ self.pass.salt, header),
                         ROOM_FOR_PURPOSES + index,
                     ));
-                    let is_unsafe = lesson.care > Care::Careful
-                        || lesson.changes > 0
+                    let is_unsafe = feedback.generality > Generality::Checked
+                        || feedback.changes > 0
                         || written.contains(&index);
                     if !is_unsafe
                         && !plan.forgotten.contains(&index)

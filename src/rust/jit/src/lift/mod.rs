@@ -44,7 +44,7 @@ use native::{Builder, Module, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use calls::Invocation;
-pub use fusion::{At, Hope, Layout, Shifted, Stream};
+pub use fusion::{At, Layout, Shifted, Speculation, Stream};
 pub use iteration::first_item;
 pub use mapping::{Collection, Mapping};
 use memory::first_root;

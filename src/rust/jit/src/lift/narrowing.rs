@@ -6,7 +6,7 @@ use super::{Lift, Lifter, Memory, Note, Val, field};
 use crate::r::{Sexp, kind, layout};
 use crate::run::{Slot, calls, heap};
 use crate::types::{Element, Shape, Ty, tag};
-use crate::version::{Care, SiteKey, Test};
+use crate::version::{Generality, SiteKey, Test};
 
 impl Lifter {
     /// The type to compile a site for: what it has seen, or else that of something like its value.
@@ -16,8 +16,8 @@ impl Lifter {
         sample: Option<Sexp>,
         name: Option<Sexp>,
     ) -> Lift<Option<Ty>> {
-        let lesson = self.lesson(key);
-        let closure = lesson.closure.and_then(|weak| Some(weak.get()?.1));
+        let feedback = self.feedback(key);
+        let closure = feedback.closure.and_then(|weak| Some(weak.get()?.1));
         let sampled = match closure.or(sample) {
             Some(sample) => Some(self.type_of_sample(sample, name)?),
             None => None,
@@ -25,7 +25,7 @@ impl Lifter {
         Ok(if closure.is_some() {
             sampled
         } else {
-            lesson.seen.or(sampled)
+            feedback.seen.or(sampled)
         })
     }
 
@@ -47,11 +47,11 @@ impl Lifter {
         let shared = self
             .top()
             .unit
-            .lessons
+            .shared_feedback
             .borrow()
             .get(&self.top().position)
             .copied();
-        let Some(ty) = expected.or(shared.and_then(|lesson| lesson.seen)) else {
+        let Some(ty) = expected.or(shared.and_then(|feedback| feedback.seen)) else {
             let is_readable = self.has_type(words[0], Ty::Any);
             let unreadable = self.failure(key, Test::Type(Ty::Any), Some(words))?;
             self.b.guard(is_readable, unreadable);
@@ -72,7 +72,7 @@ impl Lifter {
             self.failure(key, Test::Type(ty), Some(words))?,
         );
         let mut words = words;
-        if matches!(ty, Ty::Vector(_, Shape { rank: 0, .. })) && self.lesson(key).seen.is_some() {
+        if matches!(ty, Ty::Vector(_, Shape { rank: 0, .. })) && self.feedback(key).seen.is_some() {
             let lacks_type = self.b.not(has_type);
             let chosen = self.choose(lacks_type, false, &words[2..], |lifter| {
                 lifter.spill(&[value]);
@@ -112,7 +112,7 @@ impl Lifter {
     ) -> Lift<Val> {
         let key = self.site_key(purpose);
         let expected = self.expected(key, sample, None)?;
-        let is_usual = self.lesson(key).care == Care::Hopeful
+        let is_usual = self.feedback(key).generality == Generality::Speculative
             && !sample.is_some_and(|s| s.has(layout::ALTREP));
         match expected {
             Some(

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use native::{Condition, Value};
 
-use super::Hope;
+use super::Speculation;
 use super::{Lift, Lifter, Note, Stop, Val, unsupported};
 use crate::frames::Source;
 use crate::r::kind;
@@ -138,9 +138,9 @@ impl Lifter {
     pub(super) fn afford(&mut self, elements: Option<Value>) -> Lift<()> {
         match elements {
             _ if !self.pass.is_frugal => Ok(()),
-            Some(elements) if self.hopes(Hope::Cheap) && self.can_guard() => {
+            Some(elements) if self.speculates(Speculation::Cheap) && self.can_guard() => {
                 let is_cheap = self.is(elements, Condition::Le, MOST_TO_WASTE as i64);
-                self.guard_hope(Hope::Cheap, is_cheap)
+                self.guard_speculation(Speculation::Cheap, is_cheap)
             }
             _ => Err(Stop::NeedsFrame("a costly argument may go unused".into())),
         }

@@ -6,7 +6,7 @@ use crate::frames::{Argument, Entry, Source, status};
 use crate::library::subassign;
 use crate::r::{self, Sexp, kind};
 use crate::types::{Element, Ty};
-use crate::version::Care;
+use crate::version::Generality;
 use gnur::{Instr, Op};
 use native::Condition;
 
@@ -190,7 +190,7 @@ impl Lifter {
     /// the default method, so for a data frame it must not resume before `end`.
     fn subscript_object(&mut self, object: Val, end: usize) -> Lift<()> {
         match object.ty {
-            Ty::Any if self.care() < Care::Pure => {
+            Ty::Any if self.generality() < Generality::Pure => {
                 let tag = object.parts()[0];
                 for classed in [Ty::Object, Ty::DataFrame] {
                     let is_other = self.is(tag, Condition::Ne, classed.tag() as i64);

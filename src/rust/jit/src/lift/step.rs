@@ -7,7 +7,7 @@ use super::{Invocation, Lift, Lifter, Stop, Val, unsupported};
 use crate::frames::{Argument, Entry};
 use crate::library::{self, logic};
 use crate::r;
-use crate::version::{Care, Test};
+use crate::version::{Generality, Test};
 
 impl Lifter {
     /// Lifts the current instruction, or the span that it opens, and gives the next position.
@@ -181,7 +181,7 @@ impl Lifter {
         operand: Val,
         lift: impl FnOnce(&mut Self) -> Lift<T>,
     ) -> Lift<T> {
-        match if self.care() == Care::Full {
+        match if self.generality() == Generality::Full {
             unsupported()
         } else {
             lift(self)
@@ -228,7 +228,7 @@ impl Lifter {
             arguments.push(value);
         }
         let (builtin, function) = library::primitive(name)?;
-        if self.care() == Care::Full {
+        if self.generality() == Generality::Full {
             return Err(Stop::Unsupported(format!(
                 "{} often signals a condition, or is given an object",
                 self.describe()

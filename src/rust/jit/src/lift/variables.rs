@@ -14,7 +14,7 @@ use crate::r::{self, Content, Sexp};
 use crate::region::RegionKind;
 use crate::run;
 use crate::types::{Shape, Ty, tag};
-use crate::version::{Care, SiteKey, Test};
+use crate::version::{Generality, SiteKey, Test};
 
 impl Lifter {
     pub(super) fn get_variable(&mut self, name: Sexp, is_outer: bool) -> Lift<(Place, Val)> {
@@ -43,7 +43,7 @@ impl Lifter {
         let is_doubtful = !local.is_ready && !self.is_formal(depth, index);
         let Some(own) = local
             .value
-            .filter(|_| is_doubtful && self.care() == Care::Careful)
+            .filter(|_| is_doubtful && self.generality() == Generality::Checked)
         else {
             return Ok((place, self.get_local(depth, index)?));
         };
@@ -131,13 +131,15 @@ impl Lifter {
             return Ok(value);
         }
         let key = self.site_key(1);
-        if self.lesson(key).care == Care::Full {
+        if self.feedback(key).generality == Generality::Full {
             return Err(Stop::Unsupported(format!(
                 "{} is an active binding, or has no value",
                 self.describe()
             )));
         }
-        if !self.is_forced(&self.state, index) || self.lesson(key).care == Care::Careful {
+        if !self.is_forced(&self.state, index)
+            || self.feedback(key).generality == Generality::Checked
+        {
             if self.pass.peeks.is_some() {
                 return self.peek_real(index, key);
             }
@@ -200,7 +202,7 @@ impl Lifter {
         self.check_need(0)?;
         let is_first_time = self.pass.loop_depth == self.pass.peeling || !self.is_hopeful();
         let has_frames = self.has_frames() && is_first_time && !self.state.is_sealed;
-        if self.care() > Care::Careful && !has_frames {
+        if self.generality() > Generality::Checked && !has_frames {
             return Err(self.needs_evaluating());
         }
         let is_read = matches!(
@@ -274,7 +276,7 @@ impl Lifter {
         if let Some(site) = self.pass.sites.last_mut() {
             site.variable = Some(self.links.variables[index].name);
         }
-        let may_be_short = self.lesson(key).seen.is_some()
+        let may_be_short = self.feedback(key).seen.is_some()
             || self
                 .plan
                 .guesses

@@ -4,14 +4,14 @@
 use super::{Lift, Lifter, Stop, Val, mix, unsupported};
 use crate::r::{self, Sexp};
 use crate::types::Ty;
-use crate::version::{Care, Test, Variants};
+use crate::version::{Generality, Test, Variants};
 
 type Body<'a> = &'a mut dyn FnMut(&mut Lifter, Val) -> Lift<Val>;
 
 impl Lifter {
     /// Whether [`Lifter::split`] is worth trying.
     pub fn can_split(&self, value: &Val) -> bool {
-        let is_open = self.care() < Care::Pure && !self.variants(value).are_many;
+        let is_open = self.generality() < Generality::Pure && !self.variants(value).are_many;
         value.ty == Ty::Any && is_open && !self.state.is_provisional && self.can_guard()
     }
 

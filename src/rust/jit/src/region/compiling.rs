@@ -7,7 +7,7 @@ use super::{Region, RegionKind};
 use crate::lift;
 use crate::profile::{Activity, during};
 use crate::r::{self, Attempt, ForState, Sexp, ffi};
-use crate::version::{Care, Profile};
+use crate::version::{Generality, Profile};
 
 /// R's own passes force the promises and show the types.
 pub(super) const PASSES_BEFORE_COMPILING: u64 = 2;
@@ -56,9 +56,12 @@ impl Region {
         let profile = self
             .inherited
             .take()
-            .unwrap_or_else(|| self.lessons_for_any_types());
-        let has_met_odd_values = profile.sites.values().any(|site| site.care >= Care::Pure);
-        let pardoned = profile.with_first_pardon();
+            .unwrap_or_else(|| self.feedback_for_any_types());
+        let has_met_odd_values = profile
+            .sites
+            .values()
+            .any(|site| site.generality >= Generality::Pure);
+        let respeculated = profile.with_first_respeculation();
         let start = Instant::now();
         // A finalizer could change the variables that types are guessed from.
         let compile = |profile| {
@@ -70,8 +73,8 @@ impl Region {
         };
         r::note_users_code();
         let mut compiled = compile(profile)?;
-        if let Some(pardoned) = pardoned.filter(|_| compiled.is_err()) {
-            compiled = compile(pardoned)?;
+        if let Some(respeculated) = respeculated.filter(|_| compiled.is_err()) {
+            compiled = compile(respeculated)?;
         }
         self.compiling.set(self.compiling.get() + start.elapsed());
         self.unit.family.budget.spend(start, start.elapsed());
@@ -169,17 +172,17 @@ impl Region {
     }
 
     /// Which branches are taken holds for new types too.
-    fn lessons_for_any_types(&self) -> Profile {
+    fn feedback_for_any_types(&self) -> Profile {
         let mut profile = self
             .versions
             .borrow()
             .first()
             .map(|v| v.profile.borrow().clone())
             .unwrap_or_default();
-        for lesson in profile.sites.values_mut() {
-            *lesson = crate::version::Lesson {
-                is_reached: lesson.is_reached,
-                care: lesson.care.min(Care::Careful),
+        for feedback in profile.sites.values_mut() {
+            *feedback = crate::version::Feedback {
+                is_reached: feedback.is_reached,
+                generality: feedback.generality.min(Generality::Checked),
                 ..Default::default()
             };
         }

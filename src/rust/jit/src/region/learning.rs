@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use super::compiling::MAX_COMPILATIONS;
 use super::{Region, RegionKind};
-use crate::pardon::FAILURES_TO_JUDGE;
 use crate::r::Attempt;
+use crate::respeculation::FAILURES_TO_JUDGE;
 use crate::run::Run;
 use crate::types::tag;
-use crate::version::{Care, Test, Version};
+use crate::version::{Generality, Test, Version};
 
 /// A guard that fails less often than once in this many passes is left as it is.
 pub(super) const RARE: u64 = 3000;
@@ -49,9 +49,12 @@ impl Region {
             failures.count += 1;
             (failures.count, failures.since)
         };
-        let lesson = version.profile.borrow().sites.get(&site.key).copied();
-        let mut lesson = lesson.unwrap_or_default();
-        let (enough, rare) = match lesson.tolerable_gap.filter(|_| site.care == Care::Careful) {
+        let feedback = version.profile.borrow().sites.get(&site.key).copied();
+        let mut feedback = feedback.unwrap_or_default();
+        let (enough, rare) = match feedback
+            .tolerable_gap
+            .filter(|_| site.generality == Generality::Checked)
+        {
             Some(gap) => (FAILURES_TO_JUDGE, gap.min(RARE)),
             None => (3 << (self.compilations.get() / 8), RARE),
         };
@@ -60,32 +63,38 @@ impl Region {
         }
         let is_rare = (version.work.get() - since) / count > rare;
         if site.test == Test::Operands {
-            lesson.care = site.care;
+            feedback.generality = site.generality;
         }
         match site.test {
             Test::Observed | Test::Variant => {}
-            Test::Operands | Test::Whole if lesson.care == Care::Hopeful => {
-                lesson.care = Care::Careful
+            Test::Operands | Test::Whole if feedback.generality == Generality::Speculative => {
+                feedback.generality = Generality::Checked
             }
             _ if is_rare => {
                 version.failures.borrow_mut().remove(&index);
                 return Ok(false);
             }
-            Test::Operands if lesson.care == Care::Careful => {
-                lesson.care = Care::Pure;
-                if self.can_afford_pardons() {
-                    let pardons = &mut version.profile.borrow_mut().pardons;
-                    pardons.candidates.push(site.key);
+            Test::Operands if feedback.generality == Generality::Checked => {
+                feedback.generality = Generality::Pure;
+                if self.can_afford_respeculations() {
+                    let respeculations = &mut version.profile.borrow_mut().respeculations;
+                    respeculations.candidates.push(site.key);
                 }
             }
-            Test::Operands if lesson.care == Care::Pure => lesson.care = Care::Full,
-            Test::Unreached(_) => lesson.is_reached = true,
-            Test::Type(_) if lesson.care < Care::Full => {}
+            Test::Operands if feedback.generality == Generality::Pure => {
+                feedback.generality = Generality::Full
+            }
+            Test::Unreached(_) => feedback.is_reached = true,
+            Test::Type(_) if feedback.generality < Generality::Full => {}
             _ => return Ok(false),
         }
-        version.profile.borrow_mut().sites.insert(site.key, lesson);
+        version
+            .profile
+            .borrow_mut()
+            .sites
+            .insert(site.key, feedback);
         if site.test != Test::Observed {
-            site.share(lesson);
+            site.share(feedback);
         }
         if let Test::Type(expected) = site.test {
             version.see(index, value, Some(expected))?;
@@ -95,13 +104,13 @@ impl Region {
     }
 
     /// R cannot come back to native code within a call such as `sapply()`, so its exits are dear.
-    fn can_afford_pardons(&self) -> bool {
+    fn can_afford_respeculations(&self) -> bool {
         self.kind != RegionKind::Call && self.compilations.get() < MAX_COMPILATIONS / 3
     }
 
-    pub(super) fn pardon(&self, version: &Rc<Version>) {
+    pub(super) fn respeculate(&self, version: &Rc<Version>) {
         let passes_per_call = version.work.get() / version.calls_into_r.get();
-        version.profile.borrow_mut().pardon(passes_per_call);
+        version.profile.borrow_mut().respeculate(passes_per_call);
         self.retire(version);
     }
 

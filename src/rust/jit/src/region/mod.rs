@@ -311,8 +311,8 @@ impl Region {
             .runs
             .update(|runs| runs + u64::from(has_progressed));
         self.settle(run, allowance, work, for_state);
-        if version.is_due_for_pardon() {
-            self.pardon(version);
+        if version.is_due_for_respeculation() {
+            self.respeculate(version);
         }
         Ok(Finished::Outcome(
             match ending.map(|index| version.endings[index]) {

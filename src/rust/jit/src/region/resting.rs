@@ -48,8 +48,11 @@ impl Region {
         if let Turn::VmUntil(end) = turn {
             // It may be the instructions that were left to R too soon that have lost the race.
             let versions = self.versions.borrow().clone();
-            if let Some(version) = versions.iter().find(|version| version.deserves_pardon()) {
-                self.pardon(version);
+            if let Some(version) = versions
+                .iter()
+                .find(|version| version.deserves_respeculation())
+            {
+                self.respeculate(version);
                 return Turn::Native;
             }
             self.give_way("the VM ran it faster, and has it for now".into(), end);

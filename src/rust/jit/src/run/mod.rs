@@ -452,5 +452,5 @@ pub extern "C" fn take_exit(run: &mut Run, exit: usize) {
 
 /// Code that is to be compiled again leaves at a poll too.
 pub extern "C" fn poll(run: &mut Run) -> i64 {
-    run.helper(|run| Ok((run.poll()? && !run.version().is_due_for_pardon()).then_some(1)))
+    run.helper(|run| Ok((run.poll()? && !run.version().is_due_for_respeculation()).then_some(1)))
 }

@@ -2,6 +2,9 @@
 //! `rir` has no forms for it, since compiled code names other calls in some errors.
 
 use std::cell::{Cell, RefCell};
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
 
 use super::calls::{Invocation, Matched, is_code};
 use super::frame::{Argument, Caller, Role, reserved};
@@ -23,7 +26,7 @@ pub struct Evaluations {
 
 #[derive(Default)]
 struct Line {
-    /// An address that nothing keeps alive, and how often in a row it has come.
+    /// The hash of an expression, and how often in a row it has come.
     seen: Cell<(u64, u32)>,
     compiled_for: RefCell<Option<(Vec<Sexp>, Surroundings)>>,
 }
@@ -32,6 +35,7 @@ const LINES: usize = 256;
 const EVALUATIONS_BEFORE_COMPILING: u32 = 30;
 /// Only this many of an expression's calls are searched.
 const MOST_CALLS: usize = 200;
+const LONGEST_SHAPE: usize = 120;
 
 impl Evaluations {
     pub fn new(keeper: Keeper) -> Attempt<Self> {
@@ -44,25 +48,34 @@ impl Evaluations {
 
     /// `None` while R is to run the call.
     fn bytecode(&self, call: Sexp, environment: Sexp) -> Attempt<Option<Sexp>> {
-        let index =
-            (call.word().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LINES.ilog2())) as usize;
+        let mut shape = Shape::new();
+        let is_described = describe(call, &mut shape).is_some();
+        let key = match is_described {
+            true => FxBuildHasher.hash_one(&shape),
+            false => FxBuildHasher.hash_one(call.word()),
+        };
+        let index = key as usize % LINES;
+        let is_alike = |known: Sexp| {
+            let mut own = Shape::new();
+            known == call || is_described && describe(known, &mut own).is_some() && own == shape
+        };
         let (line, bytecode) = (&self.lines[index], || {
             Some(self.compiled.items()[2 * index + 1]).filter(|code| !code.is_null())
         });
         let fits = |(names, known): &(Vec<Sexp>, Surroundings)| {
             Surroundings::of_eval(environment, names) == *known
         };
-        if self.compiled.items()[2 * index] == call
+        if is_alike(self.compiled.items()[2 * index])
             && line.compiled_for.borrow().as_ref().is_some_and(fits)
         {
             return Ok(bytecode());
         }
-        let count = if line.seen.get().0 == call.word() {
+        let count = if line.seen.get().0 == key {
             line.seen.get().1 + 1
         } else {
             1
         };
-        line.seen.set((call.word(), count));
+        line.seen.set((key, count));
         if count < EVALUATIONS_BEFORE_COMPILING && !(count == 1 && has_call(call, is_loop)) {
             return Ok(None);
         }
@@ -81,13 +94,34 @@ impl Evaluations {
             Vec::new()
         };
         let surroundings = Surroundings::of_eval(environment, &names);
-        line.seen.set((call.word(), 1));
+        line.seen.set((key, 1));
+        call.mark_shared();
         line.compiled_for.replace(Some((names, surroundings)));
         self.compiled.set_item(2 * index, call);
         self.compiled.set_item(2 * index + 1, *code);
         world().heap.note_definition();
         world().heap.notice_collection().map(|()| bytecode())
     }
+}
+
+type Shape = smallvec::SmallVec<[u64; 64]>;
+
+/// Writes words that tell a short expression of names and scalars from any other, since `substitute()`
+/// and `match.call()` make the same one afresh. It fails for any other object.
+fn describe(code: Sexp, shape: &mut Shape) -> Option<()> {
+    (shape.len() < LONGEST_SHAPE && code.attributes().is_null()).then_some(())?;
+    if code.kind() != kind::CALL {
+        let value = Value::of(code);
+        let is_lasting =
+            value.as_object().is_none() || matches!(code.kind(), kind::SYMBOL | kind::NULL);
+        return is_lasting.then(|| shape.extend_from_slice(&[value.tag().into(), value.bits]));
+    }
+    for cell in code.cells() {
+        shape.push(cell.tag().word());
+        describe(cell.car(), shape)?;
+    }
+    shape.push(0);
+    Some(())
 }
 
 fn is_loop(name: &[u8], _: Sexp) -> bool {

@@ -25,6 +25,7 @@ mod heap;
 mod interpret;
 mod iteration;
 mod lookup;
+mod masks;
 mod methods;
 mod operators;
 mod primitives;

@@ -5,7 +5,7 @@ use rir::{Binary, Relation, Unary};
 
 use super::primitives::View;
 use super::value::{Value, tag};
-use super::world;
+use super::{masks, vector_arithmetic, world};
 use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -94,16 +94,7 @@ pub fn colon(a: Value, b: Value) -> Option<Value> {
 
 #[inline(always)]
 fn holds(relation: Relation, x: f64, y: f64) -> bool {
-    // A bit each for less, equal and greater.
-    let accepted = match relation {
-        Relation::Lt => 0b001,
-        Relation::Le => 0b011,
-        Relation::Eq => 0b010,
-        Relation::Ge => 0b110,
-        Relation::Gt => 0b100,
-        Relation::Ne => 0b101,
-    };
-    accepted >> (u32::from(x >= y) + u32::from(x > y)) & 1 != 0
+    masks::outcomes(relation)[usize::from(x >= y) + usize::from(x > y)]
 }
 
 /// `None` on overflow.
@@ -259,21 +250,18 @@ pub fn apply_binary(operator: Operator, a: Value, b: Value) -> Attempt<Option<Va
     let Some(shape) = shape_of(a, b) else {
         return Ok(None);
     };
-    let result = super::vector_arithmetic::apply(operator, a, b, shape)?;
+    match operator {
+        Operator::Compare(relation) => return shaped(masks::compare(relation, a, b)?, shape),
+        Operator::Other(connective @ (Binary::And | Binary::Or)) => {
+            return shaped(masks::connect(connective == Binary::And, a, b)?, shape);
+        }
+        _ => {}
+    }
+    let result = vector_arithmetic::apply(operator, a, b, shape)?;
     if result.is_some() || shape.length > LONGEST {
         return Ok(result);
     }
     let (left, right) = (usize::from(a.length > 1), usize::from(b.length > 1));
-    if let (
-        Operator::Compare(relation @ (Relation::Eq | Relation::Ne)),
-        kind::STRING,
-        kind::STRING,
-    ) = (operator, a.kind, b.kind)
-    {
-        return elementwise(kind::LOGICAL, shape, |at| {
-            string_result(relation, a.item(at * left), b.item(at * right))
-        });
-    }
     if !a.is_numeric() || !b.is_numeric() {
         return Ok(None);
     }
@@ -294,20 +282,6 @@ pub fn apply_binary(operator: Operator, a: Value, b: Value) -> Attempt<Option<Va
     }
     match operator {
         Operator::Other(Binary::Colon | Binary::LogBase) => Ok(None),
-        Operator::Compare(relation) => elementwise(kind::LOGICAL, shape, |at| {
-            let (x, y) = pair(at);
-            Some(if x.is_nan() || y.is_nan() {
-                NA_INTEGER
-            } else {
-                holds(relation, x, y).into()
-            })
-        }),
-        Operator::Other(connective @ (Binary::And | Binary::Or)) => {
-            elementwise(kind::LOGICAL, shape, |at| {
-                let (x, y) = pair(at);
-                Some(logical_result(connective == Binary::And, x, y))
-            })
-        }
         Operator::Divide => doubles!(Operator::Divide),
         // R has more than one way to raise a vector to a power.
         Operator::Other(Binary::Power) if b.length == 1 && b.double(0) == 2.0 => doubles!(operator),
@@ -349,27 +323,17 @@ pub fn map_numbers(
     }
 }
 
-/// A logical for each element.
-pub fn test_each(x: View, test: impl Fn(usize) -> i32) -> Attempt<Option<Value>> {
-    match (1..=LONGEST).contains(&x.length) && has_only_shape(x.value) {
-        true => elementwise(kind::LOGICAL, x, |at| Some(test(at))),
-        false => Ok(None),
+fn shaped(mask: Option<Sexp>, shape: View) -> Attempt<Option<Value>> {
+    if let Some((mask, source)) = mask.zip(shape.value.as_object()) {
+        world().heap.copy_attributes(mask, source)?;
     }
+    Ok(mask.map(Value::of))
 }
 
-pub fn not(x: Value) -> Attempt<Option<Value>> {
-    let negated = |x: View| {
-        test_each(x, |at| {
-            if x.int(at) == NA_INTEGER {
-                NA_INTEGER
-            } else {
-                (x.int(at) == 0).into()
-            }
-        })
-    };
-    View::of(x)
-        .filter(|x| x.kind == kind::LOGICAL)
-        .map_or(Ok(None), negated)
+/// A logical for each element.
+pub fn test_each(x: Value, test: fn(View) -> Attempt<Option<Sexp>>) -> Attempt<Option<Value>> {
+    let view = View::of(x).filter(|view| view.length > 0 && has_only_shape(x));
+    view.map_or(Ok(None), |view| shaped(test(view.written_out()?)?, view))
 }
 
 pub fn sequence_to(length: usize) -> Attempt<Option<Value>> {
@@ -442,7 +406,7 @@ pub fn apply_unary(operator: Unary, x: Value) -> Attempt<Option<Value>> {
     match operator {
         _ if x.has_class() => Ok(None),
         Unary::Minus => map_numbers(x, Some(|x| -x), |x| -x),
-        Unary::Not => not(x),
+        Unary::Not => test_each(x, masks::not),
         Unary::Sqrt => map_numbers(x, None, f64::sqrt),
 
         Unary::Log => map_numbers(x, None, f64::ln),

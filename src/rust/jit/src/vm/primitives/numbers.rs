@@ -4,7 +4,7 @@ use super::{Operands, View};
 use crate::r::{Attempt, NA_INTEGER, ffi, kind};
 use crate::vm::operators::{self, Operator};
 use crate::vm::value::{Value, tag};
-use crate::vm::world;
+use crate::vm::{masks, world};
 
 /// R has shortcuts for some longer vectors, and its call costs little beside them.
 const LONGEST: usize = 256;
@@ -29,7 +29,7 @@ pub fn operator(operator: Operator, values: &[Value]) -> Attempt<Option<Value>> 
 }
 
 pub fn not(values: &[Value]) -> Attempt<Option<Value>> {
-    only(values).map_or(Ok(None), operators::not)
+    only(values).map_or(Ok(None), |x| operators::test_each(x, masks::not))
 }
 
 pub fn abs(values: &[Value]) -> Attempt<Option<Value>> {
@@ -113,10 +113,24 @@ pub fn which_extreme(values: &[Value], is_max: bool) -> Attempt<Option<Value>> {
         .map(|best| Value::count(best.0 + 1)))
 }
 
+/// How many elements of a logical vector are TRUE, and whether any is NA.
+fn tally(mask: Value) -> Option<(i32, bool)> {
+    let mask = View::of(mask).filter(|mask| mask.kind == kind::LOGICAL && mask.length < 1 << 24)?;
+    let add =
+        |(count, any): (i32, bool), &truth: &i32| (count + (truth & 1), any | (truth & !1 != 0));
+    Some(mask.elements()?.iter().fold((0, false), add))
+}
+
 /// R adds in a wider type, so several arguments are added here only if nothing can be rounded.
 pub fn sum(operands: &Operands) -> Attempt<Option<Value>> {
     if let Some(total) = accumulate(operands, ffi::rbc_sum) {
         return Ok(Some(total));
+    }
+    if let Some((true_ones, false)) = only(operands.values)
+        .filter(|_| operands.names.is_empty())
+        .and_then(tally)
+    {
+        return Ok(Some(Value::integer(true_ones)));
     }
     let Some(parts) = summarised(operands) else {
         return Ok(None);
@@ -214,9 +228,7 @@ pub fn is_na(values: &[Value]) -> Attempt<Option<Value>> {
     {
         return Ok(Some(Value::logical(number.is_nan())));
     }
-    atomic(values).map_or(Ok(None), |x| {
-        operators::test_each(x, |at| is_missing(x, at).into())
-    })
+    only(values).map_or(Ok(None), |x| operators::test_each(x, masks::is_na))
 }
 
 pub fn any_na(values: &[Value]) -> Attempt<Option<Value>> {
@@ -224,10 +236,12 @@ pub fn any_na(values: &[Value]) -> Attempt<Option<Value>> {
 }
 
 pub fn is_finite(values: &[Value]) -> Attempt<Option<Value>> {
-    let numbers = atomic(values).filter(|x| x.is_numeric());
-    numbers.map_or(Ok(None), |x| {
-        operators::test_each(x, |at| x.double(at).is_finite().into())
-    })
+    if let [x] = values
+        && let Some(number) = x.as_number()
+    {
+        return Ok(Some(Value::logical(number.is_finite())));
+    }
+    only(values).map_or(Ok(None), |x| operators::test_each(x, masks::is_finite))
 }
 
 /// `as.integer()` and its kin, which drop attributes. The argument has no method for them.

@@ -3,8 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{Operands, View};
-use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind};
+use crate::r::{Attempt, Sexp, ffi, kind};
 use crate::vm::heap::{Scope, copy_elements, fill_item};
+use crate::vm::subscripts::masked;
 use crate::vm::value::{Value, tag};
 use crate::vm::world;
 
@@ -376,17 +377,16 @@ pub fn integers(numbers: &[i32]) -> Attempt<Option<Value>> {
 }
 
 pub fn which(values: &[Value]) -> Attempt<Option<Value>> {
-    let x = values
+    let mask = values
         .first()
         .and_then(|&x| plain(x))
-        .filter(|x| x.kind == kind::LOGICAL && x.length <= LONGEST);
-    x.map_or(Ok(None), |x| {
-        let is_true = |&at: &usize| x.int(at) != 0 && x.int(at) != NA_INTEGER;
-        integers(
-            &(0..x.length)
-                .filter(is_true)
-                .map(|at| at as i32 + 1)
-                .collect::<SmallVec<[_; 32]>>(),
-        )
-    })
+        .filter(|x| x.kind == kind::LOGICAL);
+    let Some(positions) = mask.and_then(masked) else {
+        return Ok(None);
+    };
+    let indices = world().heap.vector(kind::INTEGER, positions.len())?;
+    for (index, position) in indices.slice_mut().iter_mut().zip(positions) {
+        *index = position + 1;
+    }
+    Ok(Some(Value::of(indices)))
 }

@@ -1,8 +1,10 @@
 //! One way to read a vector, whether it is R's object, a scalar or a range.
 
-use crate::r::{Sexp, kind, layout};
+use crate::r::{Attempt, Sexp, kind, layout};
 use crate::vm::value::{Value, tag, widen};
 use crate::vm::world;
+
+const LONGEST_WRITTEN_OUT: usize = 256;
 
 /// It is good until R next runs, since ALTREP objects may then move their elements.
 #[derive(Clone, Copy)]
@@ -102,6 +104,29 @@ impl View {
     /// Whether `value` is an object whose elements lie in a row.
     pub fn has_memory(self) -> bool {
         !self.data.is_null()
+    }
+
+    /// `T` is what this kind of vector holds. A range has none.
+    #[inline(always)]
+    pub fn elements<T>(&self) -> Option<&[T]> {
+        let start: *const T = match self.unboxed.tag() {
+            _ if self.has_memory() => self.data.cast(),
+            tag::RANGE | tag::OBJECT => return None,
+            _ => std::ptr::from_ref(&self.unboxed.bits).cast(),
+        };
+        // SAFETY: A vector has this many elements, and a scalar is in the low bytes of its word.
+        Some(unsafe { std::slice::from_raw_parts(start, self.length) })
+    }
+
+    /// The same vector, where a short range has elements.
+    #[inline(always)]
+    pub fn written_out(self) -> Attempt<Self> {
+        if self.unboxed.tag() != tag::RANGE || self.length > LONGEST_WRITTEN_OUT {
+            return Ok(self);
+        }
+        let vector = world().heap.vector(kind::INTEGER, self.length)?;
+        (0..self.length).for_each(|at| vector.set_element(at, self.int(at)));
+        Ok(Self::of(Value::object(vector)).unwrap_or(self))
     }
 
     #[inline(always)]

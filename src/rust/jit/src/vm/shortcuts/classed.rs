@@ -1,5 +1,7 @@
 //! Subscripts and operators for factors, dates and times.
 
+use rir::Relation;
+
 use super::column::{Class, Column, is_canonical, set_class, strings};
 use super::generics::Generics;
 use super::positions::positions;
@@ -8,7 +10,7 @@ use super::{Call, OrDecline, Try};
 use crate::r::{NA_INTEGER, Sexp, ffi, kind};
 use crate::vm::primitives::View;
 use crate::vm::value::Value;
-use crate::vm::world;
+use crate::vm::{masks, world};
 
 static COMPARING: Generics = Generics::new(&[("== != < <= > >= Ops", "default")]);
 static COMPARING_TIMES: Generics = Generics::new(&[("== != < <= > >= Ops", "POSIXct POSIXt")]);
@@ -137,7 +139,7 @@ fn zone(call: &mut Call, x: Column) -> Try<Option<Sexp>> {
 
 /// `Ops.Date`, `Ops.POSIXt` or `Ops.difftime`.
 pub fn compare(call: &mut Call, class: Class) -> Try<Value> {
-    let (operator, (a, b, length)) = (generic(call)?, operands(call)?);
+    let (operator, (a, b, _)) = (generic(call)?, operands(call)?);
     let is_known = |x: Column| x.class == class || x.class == Class::Plain && x.view.is_numeric();
     let classes = if a.class == class {
         a.classes
@@ -162,24 +164,18 @@ pub fn compare(call: &mut Call, class: Class) -> Try<Value> {
             .is_none_or(|(a, b)| a == b)
             .or_decline()?;
     }
-    let if_less_equal_greater = match operator {
-        b"<" => [1, 0, 0],
-        b"<=" => [1, 1, 0],
-        b"==" => [0, 1, 0],
-        b"!=" => [1, 0, 1],
-        b">=" => [0, 1, 1],
-        b">" => [0, 0, 1],
+    let relation = match operator {
+        b"<" => Relation::Lt,
+        b"<=" => Relation::Le,
+        b"==" => Relation::Eq,
+        b"!=" => Relation::Ne,
+        b">=" => Relation::Ge,
+        b">" => Relation::Gt,
         _ => return None.or_decline(),
     };
-    let (a, b) = (a.view, b.view);
-    logicals(length, |index| {
-        let order = a
-            .double(recycle(a, index))
-            .partial_cmp(&b.double(recycle(b, index)));
-        Some(order.map_or(NA_INTEGER, |order| {
-            if_less_equal_greater[(order as i8 + 1) as usize]
-        }))
-    })
+    masks::compare(relation, a.view, b.view)?
+        .map(Value::of)
+        .or_decline()
 }
 
 /// It declines where both are missing, since which of the two R gives depends on its compiler.

@@ -6,6 +6,7 @@ use super::{Call, OrDecline, Try};
 use crate::r::{Attempt, Sexp, ffi, kind, layout};
 use crate::vm::heap::{copy_elements, fill_item};
 use crate::vm::primitives::View;
+pub use crate::vm::subscripts::gather;
 use crate::vm::value::Value;
 use crate::vm::world;
 
@@ -229,28 +230,6 @@ pub fn strings<const N: usize>(symbols: [Sexp; N]) -> Attempt<Sexp> {
     world()
         .heap
         .items(kind::STRING, &symbols.map(Sexp::print_name))
-}
-
-/// The elements at these positions, without attributes.
-pub fn gather(x: View, positions: &[u32]) -> Attempt<Sexp> {
-    let result = world().heap.vector(x.kind, positions.len())?;
-    let sources = positions.iter().map(|&from| from as usize);
-    match x.kind {
-        kind::DOUBLE => result
-            .slice_mut()
-            .iter_mut()
-            .zip(sources)
-            .for_each(|(to, from)| *to = x.double(from)),
-        kind::INTEGER | kind::LOGICAL => result
-            .slice_mut()
-            .iter_mut()
-            .zip(sources)
-            .for_each(|(to, from)| *to = x.int(from)),
-        _ => sources
-            .enumerate()
-            .for_each(|(to, from)| fill_item(result, to, x.item(from))),
-    }
-    Ok(result)
 }
 
 /// A vector without attributes that starts with these elements. Any more have yet to be written.

@@ -3,16 +3,15 @@
 use std::hash::Hash;
 
 use rustc_hash::FxHashSet;
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
 use super::column::is_canonical;
 use super::{OrDecline, Try};
-use crate::r::{NA_INTEGER, Sexp, ffi, kind};
+use crate::r::{Sexp, ffi, kind};
 use crate::vm::primitives::View;
+pub use crate::vm::subscripts::Positions;
+use crate::vm::subscripts::masked;
 use crate::vm::value::Value;
-
-/// They count from 0.
-pub type Positions = SmallVec<[u32; 16]>;
 
 pub fn all(extent: usize) -> Positions {
     (0..extent as u32).collect()
@@ -37,7 +36,7 @@ pub fn positions(subscript: Value, extent: usize, names: &[Sexp]) -> Try<Positio
         .or_decline()?;
     let numbers = (0..index.length).map(|at| index.element(at).as_whole());
     match index.kind {
-        kind::LOGICAL if index.length == extent => masked(index),
+        kind::LOGICAL if index.length == extent => masked(index).or_decline(),
         kind::INTEGER | kind::DOUBLE if index.length > 0 && index.double(0) < 0.0 => {
             let mut is_kept = vec![true; extent];
             for number in numbers {
@@ -64,31 +63,6 @@ pub fn positions(subscript: Value, extent: usize, names: &[Sexp]) -> Try<Positio
             .collect(),
         _ => None.or_decline(),
     }
-}
-
-fn masked(mask: View) -> Try<Positions> {
-    let only;
-    let truths = match mask.has_memory() {
-        true => mask.value.sexp().slice::<i32>(),
-        false => {
-            only = [mask.int(0)];
-            &only[..]
-        }
-    };
-    let mut selected = Positions::new();
-    // Most masks are sparse or come in runs, and a block of FALSE is quick to pass by.
-    for (block, start) in truths.chunks(16).zip((0..).step_by(16)) {
-        if block.iter().fold(0, |any, truth| any | truth) != 0 {
-            (!block.contains(&NA_INTEGER)).or_decline()?;
-            let (mut found, mut count) = ([0; 16], 0);
-            for (&truth, at) in block.iter().zip(start..) {
-                found[count & 15] = at;
-                count += usize::from(truth != 0);
-            }
-            selected.extend_from_slice(&found[..count]);
-        }
-    }
-    Ok(selected)
 }
 
 /// Where a name first is. It declines if that depends on encodings.

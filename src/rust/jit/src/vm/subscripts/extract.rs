@@ -41,18 +41,26 @@ pub fn plain_element(bracket: Bracket, x: Value, index: usize) -> Value {
     }
 }
 
-pub fn gather(x: View, positions: &[usize]) -> Attempt<Sexp> {
+pub fn gather(x: View, positions: &[u32]) -> Attempt<Sexp> {
     let result = world().heap.vector(x.kind, positions.len())?;
-    let pairs = positions.iter().copied().enumerate();
+    let sources = positions.iter().map(|&from| from as usize);
     match x.kind {
-        kind::DOUBLE => pairs.for_each(|(to, from)| result.set_element(to, x.double(from))),
-        kind::INTEGER | kind::LOGICAL => {
-            pairs.for_each(|(to, from)| result.set_element(to, x.int(from)))
-        }
-        kind::STRING | kind::LIST => {
-            pairs.for_each(|(to, from)| fill_item(result, to, x.item(from)))
-        }
-        _ => pairs.for_each(|(to, from)| copy_elements(result, to, x.value.sexp(), from..from + 1)),
+        kind::DOUBLE => result
+            .slice_mut()
+            .iter_mut()
+            .zip(sources)
+            .for_each(|(to, from)| *to = x.double(from)),
+        kind::INTEGER | kind::LOGICAL => result
+            .slice_mut()
+            .iter_mut()
+            .zip(sources)
+            .for_each(|(to, from)| *to = x.int(from)),
+        kind::COMPLEX | kind::RAW => sources
+            .enumerate()
+            .for_each(|(to, from)| copy_elements(result, to, x.value.sexp(), from..from + 1)),
+        _ => sources
+            .enumerate()
+            .for_each(|(to, from)| fill_item(result, to, x.item(from))),
     }
     Ok(result)
 }
@@ -177,7 +185,7 @@ fn element(x: Value, subscripts: &[Value]) -> Attempt<Option<Value>> {
                 .iter()
                 .all(|at| is_single(at) && at.as_number().is_none_or(|at| at >= 1.0)) =>
         {
-            cells(x, subscripts).and_then(|found| found.0.first().copied())
+            cells(x, subscripts).and_then(|found| found.0.first().map(|&cell| cell as usize))
         }
         _ => None,
     };

@@ -8,10 +8,12 @@ use crate::vm::value::Value;
 use crate::vm::world;
 
 /// Which elements a subscript selects, from 0.
-pub type Positions = SmallVec<[usize; 16]>;
+pub type Positions = SmallVec<[u32; 16]>;
 
 /// R's call costs little beside selecting more elements than this.
 const LONGEST: usize = 512;
+/// R polls for interrupts in a longer one.
+const LONGEST_MASK: usize = 1 << 22;
 
 /// The index of a cell of a matrix that has no other attribute. Otherwise it is past every end.
 #[inline(always)]
@@ -40,13 +42,35 @@ pub fn position_of(names: Sexp, name: Sexp) -> Result<Option<usize>, ()> {
     }
 }
 
+/// The elements for which a logical vector is TRUE, unless it has an NA.
+pub fn masked(mask: View) -> Option<Positions> {
+    let mut selected = Positions::new();
+    let truths = mask
+        .elements::<i32>()
+        .filter(|truths| truths.len() <= i32::MAX as usize)?;
+    // Most masks are sparse or come in runs, and a block of FALSE is quick to pass by.
+    for (block, start) in truths.chunks(16).zip((0..).step_by(16)) {
+        if block.iter().fold(0, |any, truth| any | truth) != 0 {
+            (!block.contains(&NA_INTEGER)).then_some(())?;
+            let (mut found, mut count) = ([0; 16], 0);
+            for (&truth, at) in block.iter().zip(start..) {
+                found[count & 15] = at;
+                count += usize::from(truth != 0);
+            }
+            selected.extend_from_slice(&found[..count]);
+        }
+    }
+    Some(selected)
+}
+
 /// The elements that a subscript selects from an extent, if each exists.
 pub fn positions(subscript: Value, extent: usize, names: Sexp) -> Option<Positions> {
+    let all = 0..i32::try_from(extent).ok()? as u32;
     if subscript.is_missing() {
-        return (extent <= LONGEST).then(|| (0..extent).collect());
+        return (extent <= LONGEST).then(|| all.collect());
     }
     if subscript.as_index() < extent {
-        return Some(smallvec![subscript.as_index()]);
+        return Some(smallvec![subscript.as_index() as u32]);
     }
     let has_only_names = |index: Sexp| {
         index
@@ -54,39 +78,35 @@ pub fn positions(subscript: Value, extent: usize, names: Sexp) -> Option<Positio
             .cells()
             .all(|cell| cell.tag() == ffi::R_NamesSymbol)
     };
-    let index = View::of(subscript).filter(|index| {
-        index.length <= LONGEST && subscript.as_object().is_none_or(has_only_names)
-    })?;
+    let index = View::of(subscript).filter(|_| subscript.as_object().is_none_or(has_only_names))?;
     let mut selected = Positions::new();
     match index.kind {
         kind::NULL => {}
-        kind::LOGICAL
-            if index.length == extent || index.length == 1 && (1..=LONGEST).contains(&extent) =>
-        {
-            for at in 0..extent {
-                match index.int(at.min(index.length - 1)) {
-                    NA_INTEGER => return None,
-                    truth => selected.extend((truth != 0).then_some(at)),
-                }
-            }
+        kind::LOGICAL if index.length == extent && extent <= LONGEST_MASK => return masked(index),
+        _ if index.length > LONGEST => return None,
+        kind::LOGICAL if index.length == 1 && (1..=LONGEST).contains(&extent) => {
+            let is_true = index.element(0).as_flag()?;
+            selected.extend(all.filter(|_| is_true));
         }
         kind::INTEGER | kind::DOUBLE
             if index.length == 1 && index.double(0) <= -1.0 && extent <= LONGEST =>
         {
-            let left_out = Value::double(-index.double(0)).as_whole()? as usize - 1;
-            selected.extend((0..extent).filter(|&at| at != left_out));
+            let left_out = Value::double(-index.double(0)).as_whole()? as u32 - 1;
+            selected.extend(all.filter(|&at| at != left_out));
         }
         kind::INTEGER | kind::DOUBLE => {
             for number in (0..index.length).map(|at| index.double(at)) {
-                let is_in_range = number >= 0.0 && number < extent as f64 + 1.0;
-                selected.extend(is_in_range.then_some(number as usize)?.checked_sub(1));
+                (number >= 0.0 && number < extent as f64 + 1.0).then_some(())?;
+                if number >= 1.0 {
+                    selected.push(number as u32 - 1);
+                }
             }
         }
         kind::STRING
-            if index.length > 0 && (index.length == 1 || index.length * extent <= 8 * LONGEST) =>
+            if index.length == 1 || (1..=8 * LONGEST).contains(&(index.length * extent)) =>
         {
             for at in 0..index.length {
-                selected.push(position_of(names, index.item(at)).ok()??);
+                selected.push(position_of(names, index.item(at)).ok()?? as u32);
             }
         }
         _ => return None,
@@ -100,9 +120,10 @@ pub fn cells(x: Sexp, subscripts: &[Value]) -> Option<(Positions, SmallVec<[i32;
         x.attribute(ffi::R_DimSymbol),
         x.attribute(ffi::R_DimNamesSymbol),
     );
-    let extents =
-        Some(extents.slice::<i32>()).filter(|extents| extents.len() == subscripts.len())?;
-    let (mut cells, mut counts, mut stride): (Positions, _, _) = (smallvec![0], SmallVec::new(), 1);
+    let extents = Some(extents.slice::<i32>())
+        .filter(|extents| extents.len() == subscripts.len() && x.length() <= i32::MAX as usize)?;
+    let (mut cells, mut counts, mut stride): (Positions, _, u32) =
+        (smallvec![0], SmallVec::new(), 1);
     for (index, (&subscript, &extent)) in subscripts.iter().zip(extents).enumerate() {
         let names = labels
             .items()
@@ -119,7 +140,7 @@ pub fn cells(x: Sexp, subscripts: &[Value]) -> Option<(Positions, SmallVec<[i32;
         }
         cells.truncate(earlier * along.len());
         counts.push(along.len() as i32);
-        stride *= extent as usize;
+        stride = stride.wrapping_mul(extent as u32);
     }
     Some((cells, counts))
 }

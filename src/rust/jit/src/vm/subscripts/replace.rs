@@ -2,7 +2,7 @@
 
 use gnur::Instr;
 use rir::{Bracket, Operand, Slot};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::extract::gather;
 use super::positions::{cells, position_of, positions, symbol_for};
@@ -54,7 +54,7 @@ pub fn set_list_element(x: Value, index: usize, value: Value) -> Attempt<bool> {
 }
 
 /// Stores values at positions that exist, where the vector's type need not change.
-fn scatter(x: Sexp, positions: &[usize], value: Value) -> Attempt<bool> {
+fn scatter(x: Sexp, positions: &[u32], value: Value) -> Attempt<bool> {
     let fits = |given: &View| given.length == positions.len() || given.length == 1;
     let Some(given) = View::of(value).filter(|given| fits(given) && given.length > 0) else {
         return Ok(false);
@@ -62,7 +62,7 @@ fn scatter(x: Sexp, positions: &[usize], value: Value) -> Attempt<bool> {
     let pairs = positions
         .iter()
         .enumerate()
-        .map(|(from, &to)| (to, from.min(given.length - 1)));
+        .map(|(from, &to)| (to as usize, from.min(given.length - 1)));
     match (x.kind(), given.kind) {
         (kind::DOUBLE, _) if given.is_numeric() => {
             pairs.for_each(|(to, from)| x.set_element(to, given.double(from)))
@@ -93,8 +93,8 @@ fn writable(x: Value) -> Attempt<Option<Sexp>> {
             heap.copy_attributes(copy, x)?;
             copy
         }
-        _ if x.has_attributes() => return Ok(None),
-        _ => gather(view, &(0..view.length).collect::<Vec<_>>())?,
+        _ if x.has_attributes() || view.length > 1 << 16 => return Ok(None),
+        _ => gather(view, &(0..view.length as u32).collect::<Vec<_>>())?,
     }))
 }
 
@@ -106,7 +106,6 @@ fn assign_in_place(bracket: Bracket, x: Sexp, subscripts: &[Value], value: Value
     };
     let positions = match subscripts {
         _ if bracket == Bracket::Double && !subscripts.iter().all(is_single) => None,
-        &[subscript] if subscript.as_index() < x.length() => Some(smallvec![subscript.as_index()]),
         &[subscript] => positions(subscript, x.length(), x.names()),
         [_, _, ..] => cells(x, subscripts).map(|found| found.0),
         [] => None,
@@ -114,7 +113,7 @@ fn assign_in_place(bracket: Bracket, x: Sexp, subscripts: &[Value], value: Value
     match (positions.as_deref(), bracket) {
         (Some(&[index]), Bracket::Double) if x.kind() == kind::LIST => {
             if !value.is_null() {
-                x.set_item(index, world().heap.boxed(value)?);
+                x.set_item(index as usize, world().heap.boxed(value)?);
             }
             Ok(!value.is_null())
         }
