@@ -9,7 +9,7 @@ looped <- function(name, setup, code) {
       total <- 0
       for (k in seq_len(200L)) total <- total + k
       out <- list()
-      for (i in seq_len(n)) out[[i]] <- tryCatch(.(code), error = function(e) list(conditionMessage(e), conditionCall(e)))
+      for (i in seq_len(n)) out[[i]] <- tryCatch(.(code), error = function(e) list(conditionMessage(e), deparse(conditionCall(e))))
       out
     }, calls = list(list(40L)))
   })))
@@ -209,3 +209,19 @@ looped("eval/expressions-that-are-made-afresh", {
   show <- function(...) list(sys.call(), ...)
   g <- function(x) eval(substitute(show(x, k = 2), list(x = x)))
 }, list(g(1), g(1L), g(-0), g(c(a = 1)), g("1"), g(quote(x)), g(i > 35), 1 / g(if (i > 35) 0 else -0)[[2L]]))
+
+looped("eval/interpreted-code-returns-and-assigns", {
+  g <- function(x) list(
+    eval(quote({ y <- x + 1; if (y %% 2 == 0) return(-y); y })), y, withVisible(eval(quote(z <- y))),
+    eval(quote({ on.exit(cat("left")); `-` <- `+`; x - 1 }), list(x = x)), eval(quote(nchar(if (x > 38) stop("late") else "a")))
+  )
+}, g(i))
+
+looped("promises/a-variable-that-holds-the-empty-symbol", {
+  parts <- alist(1, )
+  is_empty <- function(y) missing(y)
+  m <- diag(2)
+  g <- function(k) { x <- parts[[k]]; list(missing(x), is_empty(x), m[x, 1], m[x, abs(k)]) }
+  h <- function(k) { x <- 0; x <- parts[[k]]; is.symbol(x) }
+  each <- function() { found <- 0; for (e in parts) found <- found + is_empty(e); x <- parts[[2]]; for (j in 1:50) found <- found + is_empty(x); found }
+}, list(g(i %% 2 + 1), each(), if (i > 37) h(2)))

@@ -206,6 +206,7 @@ impl Slot {
 impl Operand {
     const CONSTANT: u32 = 1;
     const OWNED: u32 = 2;
+    const KEEPS_MISSING: u32 = 4;
     const SHIFT: u32 = 4;
 
     #[inline]
@@ -221,6 +222,15 @@ impl Operand {
     #[inline]
     pub fn owned(slot: Slot) -> Self {
         Self(slot.0 << Self::SHIFT | Self::OWNED)
+    }
+
+    /// A variable that is a subscript, and so may be the empty argument.
+    pub fn subscript(variable: Slot) -> Self {
+        Self(variable.0 << Self::SHIFT | Self::KEEPS_MISSING)
+    }
+
+    pub fn keeps_missing(self) -> bool {
+        self.0 & Self::KEEPS_MISSING != 0
     }
 
     #[inline]

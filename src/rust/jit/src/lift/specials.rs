@@ -1,5 +1,6 @@
 //! `switch()`, `missing()` and the other specials, which take their arguments as source.
 
+use super::places::Place;
 use super::{Lift, Lifter, Stop, Val, unsupported};
 use crate::frames::{Role, Scope, Source, status};
 use crate::library::{self};
@@ -71,8 +72,18 @@ impl Lifter {
                 Scope::Frame(context) => self.state.activations[self.depth_of(context)?].unit,
                 Scope::Real(_) => self.region.unit,
             };
-            if owner.formals.is_none() || owner.has_formal(code.expression()) {
+            let (name, scope) = (code.expression(), caller.scope);
+            if owner.formals.is_none() || owner.has_formal(name) {
                 return unsupported();
+            }
+            // A real variable may hold the empty symbol, and reading that leaves for R.
+            if matches!(scope, Scope::Real(_)) && owner.local(name).is_some() {
+                match self.place_from(scope, name, false, false)? {
+                    Place::Real(index) if !self.may_be_promise(index) => {
+                        _ = self.get_real(index)?
+                    }
+                    _ => return unsupported(),
+                }
             }
         }
         Ok(self.known_logical(false))

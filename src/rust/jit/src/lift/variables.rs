@@ -124,7 +124,7 @@ impl Lifter {
         is_argument || is_unforced
     }
 
-    fn get_real(&mut self, index: usize) -> Lift<Val> {
+    pub(super) fn get_real(&mut self, index: usize) -> Lift<Val> {
         self.pass.log.push(Note::Reads(Some(index)));
         self.note_use_of_real(index)?;
         if let Some(&value) = self.state.cache.get(&index) {

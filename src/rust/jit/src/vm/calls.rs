@@ -33,6 +33,30 @@ pub struct Invocation {
     pub to: Place,
 }
 
+impl Invocation {
+    /// An ordinary call, which is no method's.
+    #[inline(always)]
+    pub fn new(
+        function: Sexp,
+        call: Sexp,
+        arguments: Arguments,
+        top: Values,
+        caller: Caller,
+        to: Place,
+    ) -> Self {
+        Self {
+            function,
+            call,
+            arguments,
+            top,
+            caller,
+            dispatch: None,
+            role: Role::Call,
+            to,
+        }
+    }
+}
+
 /// `...` has a bit for each argument.
 pub const MOST_ARGUMENTS: usize = 64;
 
@@ -146,14 +170,8 @@ impl Vm {
         };
         let (top, caller) = (arguments.start, Caller::Frame(frame));
         let invocation = Invocation {
-            function,
-            call,
-            arguments,
-            top,
-            caller,
-            dispatch: None,
             role,
-            to,
+            ..Invocation::new(function, call, arguments, top, caller, to)
         };
         let matched = match code {
             Some(code) if arguments.count <= MOST_ARGUMENTS => Matched::of_code(code, arguments),
@@ -454,17 +472,8 @@ impl Vm {
             names.extend(arguments.iter().map(|argument| argument.name));
         }
         if has_empty && function.kind() == kind::BUILTIN {
-            let (top, caller, role) = (arguments.start, Caller::Frame(self.frame), Role::Call);
-            return self.ask_to_call(&Invocation {
-                function,
-                call,
-                arguments,
-                top,
-                caller,
-                dispatch: None,
-                role,
-                to,
-            });
+            let (top, caller) = (arguments.start, Caller::Frame(self.frame));
+            return self.ask_to_call(&Invocation::new(function, call, arguments, top, caller, to));
         }
         // The entries go on keeping the values from the collector, as any above the top do.
         Self::release_arguments(arguments);
@@ -604,18 +613,8 @@ impl Vm {
         {
             let (function, call, arguments, caller) =
                 (outer.function(), outer.call, frame.arguments, outer.caller);
-            let role = Role::Call;
             self.push_call(
-                &Invocation {
-                    function,
-                    call,
-                    arguments,
-                    top,
-                    caller,
-                    dispatch: None,
-                    role,
-                    to,
-                },
+                &Invocation::new(function, call, arguments, top, caller, to),
                 &matched,
             )?;
             return self.start_function();
@@ -641,7 +640,7 @@ impl Vm {
         let given = values
             .iter()
             .map(|&(name, value)| Argument::of_object(name, value));
-        let (top, role) = (self.top, Role::Call);
+        let top = self.top;
         let arguments = self.push_row(given, &[call, function])?;
         let Some(matched) = Matched::new(function, arguments)? else {
             Self::release_arguments(arguments);
@@ -649,16 +648,7 @@ impl Vm {
             return Ok(false);
         };
         self.push_call(
-            &Invocation {
-                function,
-                call,
-                arguments,
-                top,
-                caller,
-                dispatch: None,
-                role,
-                to,
-            },
+            &Invocation::new(function, call, arguments, top, caller, to),
             &matched,
         )?;
         self.start_function().map(|()| true)

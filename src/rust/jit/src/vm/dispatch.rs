@@ -295,14 +295,8 @@ impl Vm {
         }
         let (function, top) = (method.dispatch.generic.cdr(), arguments.start);
         let invocation = Invocation {
-            function,
-            call,
-            arguments,
-            top,
-            caller,
-            dispatch: None,
             role: Role::Dispatcher,
-            to,
+            ..Invocation::new(function, call, arguments, top, caller, to)
         };
         let to = self.push_dispatcher(&invocation)?;
         let is_pushed = self.invoke(to, method, call, arguments, self.top, caller)?;

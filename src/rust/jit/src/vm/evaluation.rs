@@ -235,14 +235,8 @@ impl Vm {
         let (caller, role) = (Caller::Frame(self.frame), Role::Eval);
         self.push_call(
             &Invocation {
-                function,
-                call,
-                arguments,
-                top,
-                caller,
-                dispatch: None,
                 role,
-                to,
+                ..Invocation::new(function, call, arguments, top, caller, to)
             },
             &Matched::unchecked(built),
         )?;

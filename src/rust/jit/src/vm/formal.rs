@@ -216,19 +216,9 @@ impl Vm {
         else {
             return Ok(false);
         };
-        let (call, arguments, caller, role) =
-            (frame.call, frame.arguments, frame.caller, Role::Call);
+        let (call, arguments, caller) = (frame.call, frame.arguments, frame.caller);
         self.push_call(
-            &Invocation {
-                function,
-                call,
-                arguments,
-                top,
-                caller,
-                dispatch: None,
-                role,
-                to,
-            },
+            &Invocation::new(function, call, arguments, top, caller, to),
             &matched,
         )?;
         for (frame, part) in [(frame, Formal::Generic), (self.frame, Formal::Method)] {

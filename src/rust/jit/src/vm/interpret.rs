@@ -153,6 +153,9 @@ impl Vm {
                     is_boxed,
                 } => {
                     let (value, old) = (r.peek(from), r.slot(variable).get());
+                    if value.is_missing() {
+                        leave!(self.execute(op));
+                    }
                     if value.is_value() && old.is_value() {
                         r.slot(variable).set(
                             r.take(from, value)

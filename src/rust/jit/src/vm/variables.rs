@@ -134,7 +134,10 @@ impl Vm {
             let symbol = self.frame.code.variable_name(operand.slot());
             value = self.run_snippet(|snippet| {
                 let name = snippet.constant(symbol);
-                snippet.emit(Instr::GetVar { name });
+                snippet.emit(match operand.keeps_missing() {
+                    true => Instr::GetVarMissOk { name },
+                    false => Instr::GetVar { name },
+                });
                 Ok(())
             })?;
         }
@@ -276,6 +279,10 @@ impl Vm {
 
     pub(super) fn store(&mut self, variable: Slot, value: Value, is_boxed: bool) -> Attempt<()> {
         let (frame, slot) = (self.frame, self.frame.slot(variable));
+        // A variable that holds the empty symbol is missing, which only a binding can show.
+        if value.is_missing() {
+            self.environment_of(frame)?;
+        }
         let (old, symbol) = (frame.variable(variable), frame.code.variable_name(variable));
         match (old.tag(), frame.environment.get()) {
             (tag::EMPTY, None) => {

@@ -148,12 +148,12 @@ fn combine<T: Copy + 'static>(
             && (Value::object(own) == shape.value || !shape.value.has_attributes())
     };
     let result = match (a, b) {
-        (Many(own), other) if is_spare(own, other) => {
-            update(own.slice_mut(), other, compute);
-            own
-        }
         (other, Many(own)) if is_spare(own, other) => {
             update(own.slice_mut(), other, |y, x| compute(x, y));
+            own
+        }
+        (Many(own), other) if is_spare(own, other) => {
+            update(own.slice_mut(), other, compute);
             own
         }
         _ => {

@@ -177,19 +177,10 @@ impl Vm {
             cell.car().cdr().cdr().car().set_element(0, at as i32 + 1);
             Argument::new(cell.tag(), view.element(at).retained(), Some(cell.car()))
         });
-        let (function, top, role) = (call.car(), self.top, Role::Call);
+        let (function, top) = (call.car(), self.top);
         let caller = Caller::Frame(frame.resume.frame.expect("`mapply()` has begun the loop"));
         let arguments = self.push_row(given, &[])?;
-        let invocation = Invocation {
-            function,
-            call,
-            arguments,
-            top,
-            caller,
-            dispatch: None,
-            role,
-            to,
-        };
+        let invocation = Invocation::new(function, call, arguments, top, caller, to);
         self.ip = self.ip.offset(-1);
         match Matched::new(function, arguments)? {
             Some(matched) => {

@@ -263,7 +263,12 @@ impl Builder<'_> {
     pub fn read(&mut self, symbol: Object, keeps_missing: bool, shows: bool) {
         let variable = self.variables.get(&symbol).copied();
         if let Some(variable) = variable.filter(|&slot| self.state().ready & bit(slot) != 0) {
-            self.push(Operand::borrowed(variable));
+            let read = if keeps_missing {
+                Operand::subscript
+            } else {
+                Operand::borrowed
+            };
+            self.push(read(variable));
             self.state().is_visible = Some(true);
             return;
         }

@@ -7,7 +7,7 @@ use super::{Call, Halt, OrDecline, Try};
 use crate::r::{Sexp, kind};
 use crate::vm::Vm;
 use crate::vm::calls::{Invocation, Matched};
-use crate::vm::frame::{Argument, Caller, Ip, Role};
+use crate::vm::frame::{Argument, Caller, Ip};
 use crate::vm::lookup::value_of;
 use crate::vm::value::Value;
 use crate::vm::world;
@@ -91,16 +91,7 @@ impl Call<'_> {
         };
         let (caller, to) = (Caller::Frame(self.frame), self.frame.slot(result));
         self.vm.ip = then;
-        let invocation = Invocation {
-            function,
-            call,
-            arguments,
-            top,
-            caller,
-            dispatch: None,
-            role: Role::Call,
-            to,
-        };
+        let invocation = Invocation::new(function, call, arguments, top, caller, to);
         self.vm.push_call(&invocation, &matched)?;
         self.vm.start_function()?;
         Err(Halt::Forcing)
