@@ -18,8 +18,9 @@ fi
 
 # R's objects depend on its version, so this builds in a copy. The crates that do not are kept.
 copy="$prefix/rbc"
-mkdir -p "$copy/src/rust" "$copy/.library"
-[ -d "$copy/src/rust/target" ] || [ ! -d src/rust/target ] || cp -a src/rust/target "$copy/src/rust"
+built=src/rust/target/release
+mkdir -p "$copy/src/rust/target" "$copy/.library"
+[ -d "$copy/$built" ] || [ ! -d $built ] || cp -a $built "$copy/$built"
 find "$copy" \( -name target -o -name .library \) -prune -o -type f -exec rm -f {} +
 git ls-files -z | xargs -0 tar -cf - | tar -xf - -C "$copy"
 cd "$copy"

@@ -89,6 +89,22 @@ impl Lifter {
         Ok(place)
     }
 
+    /// Leaves it to R to assign the top value if that is the empty symbol: the variable is then missing.
+    pub(super) fn rule_out_empty_symbol(&mut self) -> Lift<()> {
+        let value = self.pop()?;
+        self.push(value);
+        let may_be_symbol = matches!(value.ty, Ty::Any | Ty::Other) && !self.state.is_sealed;
+        let Some(object) = value.object().filter(|_| may_be_symbol) else {
+            return Ok(());
+        };
+        if self.generality() > Generality::Checked {
+            return super::unsupported();
+        }
+        self.checkpoint()?;
+        let is_other = self.is(object, Condition::Ne, r::ffi::R_MissingArg.word() as i64);
+        self.guard(is_other)
+    }
+
     pub(super) fn assign(&mut self, place: Place, value: Val) -> Lift<()> {
         let name = match place {
             Place::Local(depth, index) => {
