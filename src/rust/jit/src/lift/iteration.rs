@@ -120,6 +120,7 @@ impl Lifter {
         let mut element = self.element(&sequence, taken.value());
         if element.ty == Ty::Other {
             element = self.narrow_object(element.value(), sequence.sample.and_then(first_item))?;
+            self.rule_out_empty_symbol(element)?;
         }
         let place = self.place_to_assign(name, false)?;
         let next = self.with(taken.value(), BinaryOp::Add, 1);

@@ -98,7 +98,7 @@ impl Lifter {
                 return self.or_delegate(position..next, 1, |lifter| {
                     let place =
                         lifter.place_to_assign(unit.constant(name), instr.op() == Op::SetVar2)?;
-                    lifter.rule_out_empty_symbol()?;
+                    lifter.prepare_to_assign()?;
                     let value = lifter.pop()?;
                     lifter.assign(place, value)?;
                     lifter.push(value);

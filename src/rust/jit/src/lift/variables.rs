@@ -90,17 +90,24 @@ impl Lifter {
     }
 
     /// Leaves it to R to assign the top value if that is the empty symbol: the variable is then missing.
-    pub(super) fn rule_out_empty_symbol(&mut self) -> Lift<()> {
+    pub(super) fn prepare_to_assign(&mut self) -> Lift<()> {
         let value = self.pop()?;
         self.push(value);
-        let may_be_symbol = matches!(value.ty, Ty::Any | Ty::Other) && !self.state.is_sealed;
-        let Some(object) = value.object().filter(|_| may_be_symbol) else {
+        if !matches!(value.ty, Ty::Any | Ty::Other) || self.state.is_sealed {
             return Ok(());
-        };
+        }
         if self.generality() > Generality::Checked {
             return super::unsupported();
         }
         self.checkpoint()?;
+        self.rule_out_empty_symbol(value)
+    }
+
+    pub(super) fn rule_out_empty_symbol(&mut self, value: Val) -> Lift<()> {
+        let may_be_symbol = matches!(value.ty, Ty::Any | Ty::Other) && self.can_guard();
+        let Some(object) = value.object().filter(|_| may_be_symbol) else {
+            return Ok(());
+        };
         let is_other = self.is(object, Condition::Ne, r::ffi::R_MissingArg.word() as i64);
         self.guard(is_other)
     }

@@ -21,6 +21,7 @@ use crate::run::{Awaited, Run};
 use crate::version::{Ending, Profile, Test, Version};
 use compiling::{CALLS_BEFORE_COMPILING, PASSES_BEFORE_COMPILING};
 use learning::RARE;
+pub use race::CALL_TOLL;
 use race::{Race, Turn};
 use warmth::Warmth;
 
@@ -247,7 +248,12 @@ impl Region {
                     return Ok(Outcome::Header);
                 }
                 Some(Finished::Outcome(outcome)) => return Ok(outcome),
-                Some(Finished::Stopped(stopped)) => return resume(self, environment, stopped),
+                Some(Finished::Stopped(stopped)) => {
+                    let start = Instant::now();
+                    let outcome = resume(self, environment, stopped);
+                    self.pay_for_time_in_r(start.elapsed());
+                    return outcome;
+                }
                 Some(Finished::Forcing(stopped, awaited)) => {
                     if let Some(outcome) = force(self, environment, stopped, awaited)? {
                         return Ok(outcome);

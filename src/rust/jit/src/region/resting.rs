@@ -128,6 +128,13 @@ impl Region {
         }
     }
 
+    /// R has finished a pass or a call, which the VM might have done faster.
+    pub(super) fn pay_for_time_in_r(&self, taken: Duration) {
+        if self.is_raced() {
+            self.race.pay(taken.as_nanos() as u64);
+        }
+    }
+
     fn account(&self, saved: i64) {
         if self.unit.family.trial.is_some() {
             return;

@@ -1,9 +1,12 @@
 //! Helpers that have R do part of the work.
 
+use std::time::Instant;
+
 use super::promises::is_cheap;
 use super::{Run, Slot};
 use crate::profile::{Activity, during};
 use crate::r::{self, Sexp, Signal, ffi, kind};
+use crate::region::CALL_TOLL;
 use crate::types::tag;
 
 /// A call of one of R's own functions that has no effect but its result, and perhaps random draws.
@@ -71,10 +74,14 @@ pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
         for (operand, cell) in pure.operands.iter().enumerate() {
             cell.set_car(run.realise(run.spill[operand])?);
         }
+        // The VM might run a closure faster than R does, so all of its time is a toll.
+        let start = (pure.call.car().kind() == kind::CLOSURE).then(Instant::now);
         let value = match pure.must_be_cheap {
             Some(name) if !is_cheap(name.as_bytes(), pure.call.cdr()) => Ok(Err(Signal::Condition)),
             _ => during(Activity::Primitive, || r::eval_quietly(pure.call)),
         };
+        run.calls_left -=
+            start.map_or(0, |start| start.elapsed().as_nanos() as u64 / CALL_TOLL) as i64;
         run.is_visible = r::is_visible().into();
         pure.operands
             .iter()
