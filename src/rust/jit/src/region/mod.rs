@@ -49,6 +49,9 @@ pub struct Region {
     is_off: Cell<bool>,
     /// Whether this visit has been found to be one at which to compile.
     is_due: Cell<bool>,
+    /// How many visits lately no version has fitted, and how many are therefore to go by next.
+    misfits: Cell<u32>,
+    pause: Cell<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -139,6 +142,8 @@ impl Region {
             rests_until: Cell::new(None),
             is_off: Cell::new(false),
             is_due: Cell::new(false),
+            misfits: Cell::new(0),
+            pause: Cell::new(0),
         }
     }
 
@@ -185,6 +190,9 @@ impl Region {
             .is_some_and(|trial| trial.is_only_vm)
         {
             return Admission::Deferred(0);
+        }
+        if self.pause.get() > 0 {
+            return Admission::Deferred(self.pause.take());
         }
         match self.turn() {
             Turn::Native if !self.versions.borrow().is_empty() => Admission::Granted,
@@ -245,6 +253,7 @@ impl Region {
                         true => self.race.pass_in_vain(),
                         false => self.race.call_off(),
                     }
+                    self.note_misfit();
                     return Ok(Outcome::Header);
                 }
                 Some(Finished::Outcome(outcome)) => return Ok(outcome),
@@ -282,7 +291,10 @@ impl Region {
                     return Ok(Some(Finished::Outcome(Outcome::Header)));
                 }
                 Some(None) => self.pay(version.links.entry_cost()),
-                Some(finished) => return Ok(finished),
+                Some(finished) => {
+                    self.misfits.update(|misfits| misfits.saturating_sub(1));
+                    return Ok(finished);
+                }
             }
         }
         Ok(None)

@@ -12,6 +12,10 @@ use crate::run::Run;
 const PATIENCE: i64 = 1_500_000;
 const REST_AFTER_LOSSES: Duration = Duration::from_millis(100);
 
+/// Each visit that fits no version, past the first few, has one more go by before the next try.
+const FREE_MISFITS: u32 = 16;
+const MOST_MISFITS: u32 = 80;
+
 /// A shorter run saves about what entering it costs.
 const WORK_TO_EARN: u64 = 50;
 
@@ -125,6 +129,16 @@ impl Region {
         match self.is_raced() {
             true => self.race.pay(cost as u64),
             false => self.account(-cost),
+        }
+    }
+
+    /// Trying every version costs more than the VM takes for most visits, so the tries grow rarer.
+    pub(super) fn note_misfit(&self) {
+        if self.is_raced() && self.unit.family.trial.is_none() && !self.versions.borrow().is_empty()
+        {
+            let misfits = (self.misfits.get() + 1).min(MOST_MISFITS);
+            self.misfits.set(misfits);
+            self.pause.set(misfits.saturating_sub(FREE_MISFITS));
         }
     }
 
