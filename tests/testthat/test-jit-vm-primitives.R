@@ -96,10 +96,7 @@ test_that("so do masks and arithmetic on long vectors", {
 })
 
 test_that("so does code that R interprets", {
-  interpreted <- function(code) bquote(eval(quote({
-    z <- .(code)
-    z
-  })))
+  interpreted <- function(code) bquote(eval(quote(.(call("{", bquote(z <- .(code)), quote(z))))))
   is_compiled <- function(code) any(c("for", "<-", "switch") %in% all.names(code))
   simple <- Filter(Negate(is_compiled), c(of_one, of_two))
   # The first evaluations are R's own.
