@@ -150,7 +150,7 @@ impl fmt::Display for Function {
             if let Some(index) = self.thunks.iter().position(starts_here) {
                 writeln!(out, "thunk {index}:")?;
             }
-            write!(out, "{ip:3} {op:?}")?;
+            write!(out, "{ip:<2} {op:?}")?;
             if let Op::Call { call, .. } | Op::CallMethod { call, .. } | Op::Apply { call, .. } = op
             {
                 let arguments = self.calls[*call as usize].arguments.iter();

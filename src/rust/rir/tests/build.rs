@@ -176,10 +176,10 @@ fn a_parameter_is_forced_once_and_then_read_in_place() {
     world.check(
         world.closure(&["x"], body),
         expect![[r#"
-          0 Load { to: s8, variable: s7, keeps_missing: false }
-          1 Multiply { to: s8, a: s8, b: &s7 }
-          2 Return { from: s8, is_visible: Some(true) }
-    "#]],
+            0  Load { to: s8, variable: s7, keeps_missing: false }
+            1  Multiply { to: s8, a: s8, b: &s7 }
+            2  Return { from: s8, is_visible: Some(true) }
+        "#]],
     );
 }
 
@@ -204,13 +204,13 @@ fn a_promise_is_a_thunk_in_its_callers_frame() {
     );
     assert!(!function.may_return_argument());
     expect![[r#"
-          0 Function { to: s8, name: 0, variable: s0 }
-          1 Call { to: s8, function: s8, call: 0 } [Thunk(0)]
-          2 Return { from: s8, is_visible: None }
+        0  Function { to: s8, name: 0, variable: s0 }
+        1  Call { to: s8, function: s8, call: 0 } [Thunk(0)]
+        2  Return { from: s8, is_visible: None }
         thunk 0:
-          3 Visible(true)
-          4 Load { to: s9, variable: s7, keeps_missing: false }
-          5 EndThunk { from: s9, is_visible: None }
+        3  Visible(true)
+        4  Load { to: s9, variable: s7, keeps_missing: false }
+        5  EndThunk { from: s9, is_visible: None }
     "#]]
     .assert_eq(&function.to_string());
 }
@@ -233,13 +233,13 @@ fn a_loop_has_a_checkpoint_at_its_header() {
     world.check(
         Input::Code(body),
         expect![[r#"
-          0 Checkpoint { index: 0, target: 2 }
-          1 Return { from: s7, is_visible: None }
-          2 Lookup { to: s7, name: 0, keeps_missing: false }
-          3 JumpUnless { test: s7, target: 5 }
-          4 Jump { target: 0 }
-          5 Return { from: k0, is_visible: Some(false) }
-    "#]],
+            0  Checkpoint { index: 0, target: 2 }
+            1  Return { from: s7, is_visible: None }
+            2  Lookup { to: s7, name: 0, keeps_missing: false }
+            3  JumpUnless { test: s7, target: 5 }
+            4  Jump { target: 0 }
+            5  Return { from: k0, is_visible: Some(false) }
+        "#]],
     );
 }
 
@@ -250,16 +250,16 @@ fn an_expression_assumes_nothing_of_a_functions_name() {
     world.check(
         Input::Code(call),
         expect![[r#"
-          0 GuardBase { to: s7, name: 0, variable: s0, target: 8 }
-          1 Lookup { to: s7, name: 1, keeps_missing: false }
-          2 JumpUnless { test: s7, target: 6 }
-          3 Visible(true)
-          4 Move { to: s7, from: k0 }
-          5 Jump { target: 8 }
-          6 Visible(false)
-          7 Move { to: s7, from: k1 }
-          8 Return { from: s7, is_visible: None }
-    "#]],
+            0  GuardBase { to: s7, name: 0, variable: s0, target: 8 }
+            1  Lookup { to: s7, name: 1, keeps_missing: false }
+            2  JumpUnless { test: s7, target: 6 }
+            3  Visible(true)
+            4  Move { to: s7, from: k0 }
+            5  Jump { target: 8 }
+            6  Visible(false)
+            7  Move { to: s7, from: k1 }
+            8  Return { from: s7, is_visible: None }
+        "#]],
     );
 }
 
