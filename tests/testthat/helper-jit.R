@@ -55,9 +55,9 @@ expect_like_r <- function(f, ..., native = TRUE, times = 1L) {
   for (args in calls) testthat::expect_identical(observe(fast, args), observe(plain, args))
   # Whether `jit()` keeps native code depends on the clock. A trial's does not.
   if (native && !ran_natively(fast)) {
-    trial <- jit_trial(f)
-    for (args in calls) testthat::expect_identical(observe(trial, args), observe(plain, args))
-    testthat::expect_true(ran_natively(trial))
+    fast <- jit_trial(f)
+    for (args in calls) testthat::expect_identical(observe(fast, args), observe(plain, args))
+    testthat::expect_true(ran_natively(fast))
   }
   invisible(jit_report(fast))
 }
@@ -79,8 +79,8 @@ read_cases <- function(path) {
 }
 
 # As `expect_like_r()`, where the signs of zeros and the encodings of strings count too.
-expect_exactly_r <- function(f, args) {
-  fast <- jit(f)
+expect_exactly_r <- function(f, args, prepare = jit) {
+  fast <- prepare(f)
   seen <- lapply(list(fast, byte_compile(f)), observe, args = args)
   is_same <- identical(seen[[1L]], seen[[2L]], num.eq = FALSE)
   encodings <- lapply(seen, rapply, Encoding, "character")

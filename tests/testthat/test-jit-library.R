@@ -202,7 +202,8 @@ test_that("long operands give what R gives", {
   for (call in long_calls) {
     f <- repeating(call)
     body(f)[[3L]][[3L]] <- 1:12
-    expect_gt(sum(expect_exactly_r(f, long[names(formals(f))])$runs), 0, label = deparse1(call))
+    report <- expect_exactly_r(f, long[names(formals(f))], jit_trial)
+    expect_gt(sum(report$runs), 0, label = deparse1(call))
   }
 })
 
