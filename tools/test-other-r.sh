@@ -30,7 +30,9 @@ export R_LIBS="$copy/.library"
 in_r() { micromamba run --prefix "$prefix" "$@"; }
 in_r R CMD INSTALL --preclean --no-docs .
 if in_r Rscript -e 'quit(status = !requireNamespace("testthat", quietly = TRUE))'; then
-  in_r Rscript -e 'testthat::test_local(load_package = "installed", reporter = "check")'
+  # The generated programs take half of the time, and `make test` has run them.
+  in_r Rscript -e 'testthat::test_local(load_package = "installed", reporter = "check",
+    filter = "jit-programs", invert = TRUE)'
 else
   in_r Rscript tools/test-without-testthat.R
 fi

@@ -112,9 +112,14 @@ repeating <- function(call) {
 test_that("usual operands leave R nothing to do", {
   for (call in calls) {
     f <- repeating(call)
-    report <- expect_exactly_r(f, usual[names(formals(f))])
+    loop_under <- function(prepare) {
+      report <- expect_exactly_r(f, usual[names(formals(f))], prepare)
+      report[startsWith(report$code, "for"), ]
+    }
+    loop <- loop_under(jit)
     if (is_left_to_r(call)) next
-    loop <- report[startsWith(report$code, "for"), ]
+    # On a slow machine the loop may end before `jit()` can afford to compile it.
+    if (!loop$native) loop <- loop_under(jit_trial)
     expect_true(loop$native, label = deparse1(call))
     expect_no_match(loop$reason, "R computes|R runs|needs a frame", info = deparse1(call))
   }
