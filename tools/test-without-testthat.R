@@ -62,7 +62,7 @@ passed <- c(
   is_exact,
   compiled == "same",
   known != "different",
-  "native code runs in most cases" = mean(is_native) > 0.7,
+  "native code runs in nearly every case" = mean(is_native) > 0.9,
   "R's own functions verify" = all(vapply(closures, verify_bytecode, NA)),
   vapply(chosen, function(f) all(helpers$bytecode_round_trip(f)), NA)
 )
