@@ -46,9 +46,6 @@ impl Module {
         }
         passes::inline(&mut self, entries);
         backend::compile(&self, entries, |id, f| {
-            if *DUMPS {
-                eprintln!("; {id}, inlined\n{f}");
-            }
             passes::optimise(f, backend::avx::is_available());
             if *DUMPS {
                 eprintln!("; {id}, optimised\n{f}");

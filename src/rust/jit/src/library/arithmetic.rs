@@ -145,7 +145,7 @@ pub fn extreme(l: &mut Lifter, values: &[Val], op: BinaryOp) -> Lift<Val> {
             l.b.binary(op, next, best),
             l.b.compare(Condition::Unordered, next, best),
         );
-        best = if l.is_hopeful() {
+        best = if l.is_speculative() {
             l.guard_not(is_unordered)?;
             chosen
         } else {
@@ -290,7 +290,7 @@ fn divide_integers(l: &mut Lifter, x: Val, y: Val, is_quotient: bool) -> Lift<Va
     let (mut divisor, mut is_na) = (y.value(), l.any_na(&[x, y]));
     let is_positive =
         l.b.as_int(divisor)
-            .map_or(l.is_hopeful(), |known| known > 0);
+            .map_or(l.is_speculative(), |known| known > 0);
     if is_positive {
         l.guard_is(divisor, Condition::Gt, 0)?;
     } else {
@@ -342,7 +342,7 @@ fn divide_doubles(
     constant: Option<f64>,
     is_quotient: bool,
 ) -> Lift<Value> {
-    if l.is_hopeful() && constant.is_none_or(|y| y.fract() == 0.0) {
+    if l.is_speculative() && constant.is_none_or(|y| y.fract() == 0.0) {
         let limit = if is_quotient { 1 << 52 } else { EXACT_BELOW };
         let mut whole = |double| {
             let integer = l.b.convert(Type::I64, double);

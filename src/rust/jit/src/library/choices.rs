@@ -105,7 +105,7 @@ fn blend(l: &mut Lifter, test: Val, yes: Val, no: Val) -> Lift<Val> {
         _ => return unsupported(),
     };
     let is_widest = [yes, no].map(|branch| branch.ty.element() == Some(element));
-    if element != Element::Logical && (is_widest != [true; 2] || !l.is_hopeful()) {
+    if element != Element::Logical && (is_widest != [true; 2] || !l.is_speculative()) {
         let stream = l.stream_cells(test);
         let picks_widest = picks(l, &stream, is_widest)?;
         l.guard(picks_widest)?;

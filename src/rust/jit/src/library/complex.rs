@@ -91,7 +91,7 @@ pub fn of_parts(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 /// `z[i]` and `z[[i]]`.
 pub fn element(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (z, indices) = (a.at(0)?, subset::indices(a)?);
-    require(z.ty == Ty::vector(Element::Complex) && l.is_hopeful())?;
+    require(z.ty == Ty::vector(Element::Complex) && l.is_speculative())?;
     require(indices.len() == 1 && indices[0].ty.is_number())?;
     let (place, length) = (subset::place_in(l, z, indices[0], false)?, l.length(&z));
     subset::guard_in_range(l, place, length.expect("it is a vector"))?;
@@ -109,7 +109,7 @@ fn parts_of(l: &mut Lifter, z: Val) -> Lift<Parts> {
 
 fn parts_of_complex(l: &mut Lifter, z: Val) -> Lift<Parts> {
     let may_be_single = z.sample.is_none_or(|sample| sample.length() == 1);
-    require(z.ty == Ty::vector(Element::Complex) && l.is_hopeful() && may_be_single)?;
+    require(z.ty == Ty::vector(Element::Complex) && l.is_speculative() && may_be_single)?;
     let length = l.length(&z).expect("it is a vector");
     let is_single = l.is(length, Condition::Eq, 1);
     l.guard(is_single)?;

@@ -20,12 +20,12 @@ pub fn range(l: &mut Lifter, from: Val, to: Val) -> Lift<Val> {
         .constant_number()
         .zip(to.constant_number())
         .is_some_and(|(from, to)| from > to);
-    let ascending = l.is_hopeful()
+    let ascending = l.is_speculative()
         && !is_falling
         && !(to.constant_number() == Some(1.0) && from.constant().is_none());
     let is_fraction = to.constant_number().is_some_and(|to| to.fract() != 0.0);
     let to = match to.ty.is_number() && to.ty.element() != Some(Element::Integer) {
-        true if is_fraction || !l.is_hopeful() => last_before(l, from, to)?,
+        true if is_fraction || !l.is_speculative() => last_before(l, from, to)?,
         _ => to,
     };
     let mut whole = |end: Val| {

@@ -53,7 +53,7 @@ pub fn evaluate(
     // On other processors, R's C compiler fuses the formula's steps.
     if is_normal
         && l.b.as_int(flags[0]) == Some(1)
-        && l.is_hopeful()
+        && l.is_speculative()
         && cfg!(target_arch = "x86_64")
     {
         return elementwise(l, &operands, Attributes::First, normal_log_density);

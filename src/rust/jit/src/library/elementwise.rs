@@ -31,7 +31,7 @@ pub fn elementwise(
     kernel: impl Kernel,
 ) -> Lift<Val> {
     // A value of mixed types is usually a number, when it is computed with.
-    let expects_number = l.is_hopeful() && !l.is_provisional();
+    let expects_number = l.is_speculative() && !l.is_provisional();
     let narrow = |&operand: &Val| {
         if operand.ty == Ty::Any && expects_number {
             l.as_scalar(operand)

@@ -41,7 +41,7 @@ pub fn compare(l: &mut Lifter, a: &Arguments, condition: Condition) -> Lift<Val>
 
 /// Guards against NA, unless NAs have turned up here; then it gives the test back.
 pub fn unless_hopeful(l: &mut Lifter, is_na: Value) -> Lift<Option<Value>> {
-    if l.is_hopeful() {
+    if l.is_speculative() {
         l.guard_not(is_na).map(|()| None)
     } else {
         Ok(Some(is_na))

@@ -224,7 +224,7 @@ pub fn apply(
     let result = match warns {
         Warns::Never => call(l, Effect::Pure),
         Warns::Unpredictably => call_with_handler(l, routine, &numbers, &flags)?,
-        _ if l.is_hopeful() => {
+        _ if l.is_speculative() => {
             for is_safe in safe_from_warnings(l, warns, &numbers) {
                 l.guard(is_safe)?;
             }
@@ -243,7 +243,7 @@ pub fn apply(
         }
     };
     let mut is_trouble = l.is_nan(result);
-    if l.is_hopeful() {
+    if l.is_speculative() {
         l.guard_not(is_trouble)?;
         return Ok(Val::double(result));
     }

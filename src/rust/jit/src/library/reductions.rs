@@ -181,7 +181,7 @@ fn best_of(l: &mut Lifter, stream: &Stream, op: BinaryOp, removes_na: bool) -> L
         l.length(&stream.value).expect("it is numbers"),
         worst(l, element, op),
     );
-    if removes_na || l.is_hopeful() {
+    if removes_na || l.is_speculative() {
         let (best, absent) = fold_known(l, stream, op, worst, removes_na)?;
         let known = absent.map_or(length, |absent| l.b.sub(length, absent));
         l.guard_is(known, Condition::Gt, 0)?;
@@ -254,10 +254,10 @@ extern "C" fn first_of_truth(data: *const i32, length: usize, truth: i64) -> i64
 }
 
 fn place_of_best(l: &mut Lifter, stream: &Stream, element: Element, op: BinaryOp) -> Lift<Value> {
-    let is_hopeful = l.is_hopeful();
+    let is_speculative = l.is_speculative();
     let start = [
         worst(l, element, op),
-        l.int(if is_hopeful { 0 } else { -1 }),
+        l.int(if is_speculative { 0 } else { -1 }),
     ];
     let [_, place] = fold(l, stream, start, |l, [best, place], index, next| {
         let beats = if op == BinaryOp::Min {
@@ -266,7 +266,7 @@ fn place_of_best(l: &mut Lifter, stream: &Stream, element: Element, op: BinaryOp
             Condition::Gt
         };
         let (mut is_better, is_na) = (l.b.compare(beats, next.value(), best), is_missing(l, next));
-        if is_hopeful {
+        if is_speculative {
             l.guard_not(is_na)?;
             return Ok([
                 l.b.binary(op, next.value(), best),
@@ -314,7 +314,7 @@ pub fn quantify(l: &mut Lifter, a: &Arguments, decisive: bool) -> Lift<Val> {
     }
     let (mut is_decided, mut has_na) = (l.b.bool(false), None);
     for value in values {
-        let may_be_na = !removes_na && !l.is_hopeful();
+        let may_be_na = !removes_na && !l.is_speculative();
         let stream = if may_be_na {
             Stream::stored(value)
         } else {
@@ -475,7 +475,11 @@ fn add_integers(l: &mut Lifter, x: Val, removes_na: bool) -> Lift<(Value, Option
         let twice = l.b.mul(ends, length);
         return Ok((l.with(twice, BinaryOp::ShiftRight, 1), None));
     }
-    let (stream, zero, expects_na) = (l.stream_cells(x), l.int(0), removes_na || !l.is_hopeful());
+    let (stream, zero, expects_na) = (
+        l.stream_cells(x),
+        l.int(0),
+        removes_na || !l.is_speculative(),
+    );
     // So few cannot overflow the total.
     let length = l.length(&x).expect("it is numbers");
     l.guard_is(length, Condition::Le, i32::MAX.into())?;

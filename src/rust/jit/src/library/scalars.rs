@@ -68,7 +68,7 @@ impl Lifter {
             return Ok(Val::integer(self.int(number as i64)));
         }
         let double = self.as_double(value)?;
-        if self.is_hopeful() {
+        if self.is_speculative() {
             // NaN converts to zero, and anything too large to something that is out of range.
             let (integer, is_nan) = (self.b.convert(Type::I64, double), self.is_nan(double));
             self.guard_not(is_nan)?;
@@ -111,7 +111,7 @@ impl Lifter {
 
     /// An integer or a logical that is known not to be NA, unless NAs have turned up here.
     pub fn hoped_known(&mut self, value: Val) -> Lift<Val> {
-        if self.is_hopeful() {
+        if self.is_speculative() {
             self.known(value)
         } else {
             Ok(value)

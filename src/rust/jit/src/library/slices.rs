@@ -78,7 +78,7 @@ fn of_vector(l: &mut Lifter, x: Val, index: Val) -> Lift<Val> {
         x.ty.element().expect("it is a vector"),
         x.shape().has_names(),
     );
-    let may_miss = !l.is_hopeful() && !has_names && element <= Element::String;
+    let may_miss = !l.is_speculative() && !has_names && element <= Element::String;
     let missing = if may_miss {
         Missing::Kept
     } else {
@@ -222,7 +222,7 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         } else {
             Missing::Refused
         };
-        let may_grow = !l.is_hopeful() && x.shape().rank == 0;
+        let may_grow = !l.is_speculative() && x.shape().rank == 0;
         let usage = if may_grow {
             Usage::Growing
         } else {

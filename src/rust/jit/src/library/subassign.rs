@@ -179,7 +179,7 @@ fn make_room(l: &mut Lifter, x: Val, indices: &[Val], is_short: bool) -> Lift<(V
                 .is_some_and(|item| item.is_null() && is_name(index))
     });
     let lacks_names = is_name(index) && !x.shape().labelled;
-    if x.shape().rank > 0 || (l.is_hopeful() && !is_short && !is_new && !lacks_names) {
+    if x.shape().rank > 0 || (l.is_speculative() && !is_short && !is_new && !lacks_names) {
         guard_in_range(l, place, length)?;
         return Ok((make_own(l, x)?, place));
     }

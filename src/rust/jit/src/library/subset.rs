@@ -168,9 +168,12 @@ fn element(l: &mut Lifter, x: Val, index: Val, bracket: Bracket) -> Lift<Val> {
     );
     let has_names = x.shape().has_names() && bracket == Bracket::Single;
     let kind = x.ty.element().filter(|&element| element != Element::Raw);
-    let (Some(kind), false, false, Bracket::Single) =
-        (kind, l.is_hopeful(), has_names || is_name(index), bracket)
-    else {
+    let (Some(kind), false, false, Bracket::Single) = (
+        kind,
+        l.is_speculative(),
+        has_names || is_name(index),
+        bracket,
+    ) else {
         guard_in_range(l, place, length)?;
         let name = match x.name() {
             _ if !has_names => None,
@@ -203,7 +206,7 @@ fn item(l: &mut Lifter, x: Val, index: Val, bracket: Bracket) -> Lift<Val> {
         x.parts()[2],
     );
     let sample = x.sample.and_then(|list| sample_item(list, index));
-    let object = if is_name(index) && (!l.is_hopeful() || sample.is_some_and(Sexp::is_null)) {
+    let object = if is_name(index) && (!l.is_speculative() || sample.is_some_and(Sexp::is_null)) {
         let is_clear = l.is(place, Condition::Ne, lists::UNCLEAR);
         l.guard(is_clear)?;
         let (is_there, nil) = (l.is(place, Condition::Ge, 0), l.nil());

@@ -45,7 +45,7 @@ impl Lifter {
 
     /// Whether the current instruction is known or thought to run. If so, so does what follows it.
     pub fn is_reached(&mut self) -> bool {
-        if self.own_lesson().is_reached {
+        if self.own_feedback().is_reached {
             self.state.trusted_since = self.pass.edge_count;
         }
         self.is_likely()
@@ -111,7 +111,7 @@ impl Lifter {
         } else {
             reason
         };
-        let is_error = what == "stop()" && !self.own_lesson().is_reached;
+        let is_error = what == "stop()" && !self.own_feedback().is_reached;
         let is_likely = self.is_reached() && (self.has_frames() || !self.may_have_returned());
         if is_error || !(is_usual || is_likely) {
             return self.trap(Test::Unreached(reason));

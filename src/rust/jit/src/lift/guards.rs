@@ -124,17 +124,17 @@ impl Lifter {
 
     /// How much the current instruction must allow for.
     pub fn generality(&self) -> Generality {
-        self.own_lesson().generality
+        self.own_feedback().generality
     }
 
     /// What is known of the current instruction, at this place in the calls or at any other.
-    pub fn own_lesson(&self) -> Feedback {
+    pub fn own_feedback(&self) -> Feedback {
         self.feedback(self.site_key(0))
             .with_shared(self.top().unit, self.top().position)
     }
 
     /// Whether the current instruction may take it that there is no NA, and nothing else unusual.
-    pub fn is_hopeful(&self) -> bool {
+    pub fn is_speculative(&self) -> bool {
         self.generality() == Generality::Speculative
     }
 

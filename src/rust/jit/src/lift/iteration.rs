@@ -84,7 +84,7 @@ impl Lifter {
         // An empty loop leaves its variable NULL. Any other gives it a value before it is seen, so
         // it may as well have its type from the start. Empty loops are rare until one is met.
         let has_elements = self.is(length, Condition::Gt, 0);
-        if self.is_hopeful() {
+        if self.is_speculative() {
             self.guard(has_elements)?;
         } else {
             let (empty, state) = (self.b.block(), self.state.clone());

@@ -99,7 +99,7 @@ impl Lifter {
     pub(super) fn require_binding(&mut self, depth: usize, index: usize) -> Lift<()> {
         let local = self.state.activations[depth].locals[index].clone();
         if !local.is_ready && !self.is_formal(depth, index) {
-            if !self.is_hopeful() && self.generality() > crate::version::Generality::Checked {
+            if !self.is_speculative() && self.generality() > crate::version::Generality::Checked {
                 return Err(Stop::NeedsFrame(format!(
                     "{} is sometimes local and sometimes not",
                     self.describe()

@@ -190,7 +190,7 @@ impl Lifter {
             return unsupported();
         }
         // Without a call, none is used.
-        let expects_calls = self.is_hopeful() && self.can_guard();
+        let expects_calls = self.is_speculative() && self.can_guard();
         if expects_calls && !indices.is_empty() {
             self.guard_is(mapping.count, Condition::Gt, 0)?;
         }

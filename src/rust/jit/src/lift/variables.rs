@@ -223,7 +223,7 @@ impl Lifter {
     /// Forces the variable if it is a promise. In a loop, only one that runs no code is expected.
     fn force_real(&mut self, index: usize) -> Lift<()> {
         self.check_need(0)?;
-        let is_first_time = self.pass.loop_depth == self.pass.peeling || !self.is_hopeful();
+        let is_first_time = self.pass.loop_depth == self.pass.peeling || !self.is_speculative();
         let has_frames = self.has_frames() && is_first_time && !self.state.is_sealed;
         if self.generality() > Generality::Checked && !has_frames {
             return Err(self.needs_evaluating());

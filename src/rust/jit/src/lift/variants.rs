@@ -31,7 +31,7 @@ impl Lifter {
     }
 
     fn variants(&self, value: &Val) -> Variants {
-        let mut variants = self.own_lesson().variants;
+        let mut variants = self.own_feedback().variants;
         let known = self.frame.variants.get(&value.value()).copied();
         known
             .unwrap_or_default()

@@ -171,7 +171,18 @@ impl Vm {
         Ok(Choice::Default)
     }
 
-    /// The same for a primitive that the running code calls.
+    /// Whether a primitive is sure to take its default way with this value.
+    pub(super) fn has_no_method(
+        &mut self,
+        generic: Sexp,
+        value: Value,
+        caller: Caller,
+    ) -> Attempt<bool> {
+        let choice = self.choose(generic, value, caller, ffi::R_BaseEnv)?;
+        Ok(matches!(choice, Choice::Default))
+    }
+
+    /// As [`Vm::choose`], for a primitive that the running code calls.
     #[inline]
     pub(super) fn choose_for_primitive(&mut self, generic: Sexp, value: Value) -> Attempt<Choice> {
         self.choose(generic, value, Caller::Frame(self.frame), ffi::R_BaseEnv)

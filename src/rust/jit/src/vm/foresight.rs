@@ -5,7 +5,6 @@ use rir::Bracket;
 use smallvec::SmallVec;
 
 use super::code::object;
-use super::dispatch::Choice;
 use super::formal::slot_value;
 use super::frame::{Argument, Caller, Frame};
 use super::lookup::{is_of_dispatch, value_of};
@@ -23,11 +22,7 @@ impl Vm {
         if let Some(value) = self.force_simple(argument)? {
             return Ok(Some(value));
         }
-        let is_fresh = argument.value.get().tag() == tag::UNFORCED
-            && argument.promise.get().tag() == tag::EMPTY;
-        let (Some(owner), Some(code)) =
-            (is_fresh.then(|| argument.owner()).flatten(), argument.code)
-        else {
+        let (Some(owner), Some(code)) = (argument.untouched_owner(), argument.code) else {
             return Ok(None);
         };
         let value = self.foresee(code.expression(), owner, 0)?;
@@ -86,13 +81,6 @@ impl Vm {
             _ => primitive.foresee(&values)?,
         };
         Ok(value.filter(|value| !value.is_missing()))
-    }
-
-    fn has_no_method(&mut self, generic: Sexp, x: Value, caller: Caller) -> Attempt<bool> {
-        Ok(matches!(
-            self.choose(generic, x, caller, ffi::R_BaseEnv)?,
-            Choice::Default
-        ))
     }
 }
 

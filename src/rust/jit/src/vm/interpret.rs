@@ -534,21 +534,28 @@ impl Vm {
                 self.unshare(r.slot(to))?;
                 self.dispatch_subscript(bracket, to, Operand::owned(to), Some(value), target)?;
             }
-            Op::Element { bracket, to, x, i } => self.subset(bracket, to, [x, i])?,
+            Op::Element { bracket, to, x, i } => {
+                self.subscript(Self::subset_values, bracket, to, [x, i])?
+            }
             Op::Cell {
                 bracket,
                 to,
                 x,
                 i,
                 j,
-            } => self.subset(bracket, to, [x, i, j])?,
+            } => self.subscript(Self::subset_values, bracket, to, [x, i, j])?,
             Op::SetElement {
                 bracket,
                 to,
                 value,
                 i,
             } => {
-                self.subassign(bracket, to, [Operand::owned(to), i, value])?;
+                self.subscript(
+                    Self::subassign_values,
+                    bracket,
+                    to,
+                    [Operand::owned(to), i, value],
+                )?;
             }
             Op::SetCell {
                 bracket,
@@ -557,7 +564,12 @@ impl Vm {
                 i,
                 j,
             } => {
-                self.subassign(bracket, to, [Operand::owned(to), i, j, value])?;
+                self.subscript(
+                    Self::subassign_values,
+                    bracket,
+                    to,
+                    [Operand::owned(to), i, j, value],
+                )?;
             }
             Op::SetField { to, value, symbol } => {
                 self.set_field(to, value, frame.code.constant(symbol))?

@@ -119,14 +119,20 @@ impl Argument {
         Ok(())
     }
 
+    /// The frame of its thunk, if nobody has begun on that and R has not been shown it.
+    #[inline(always)]
+    pub fn untouched_owner(&self) -> Option<&'static Frame> {
+        let is_fresh =
+            self.value.get().tag() == tag::UNFORCED && self.promise.get().tag() == tag::EMPTY;
+        is_fresh.then(|| self.owner()).flatten()
+    }
+
     /// The value of the variable that its thunk reads, if nobody has begun on that. Otherwise `EMPTY`.
     #[inline(always)]
     fn read_variable(&self) -> Value {
-        let is_fresh =
-            self.value.get().tag() == tag::UNFORCED && self.promise.get().tag() == tag::EMPTY;
-        match (is_fresh && self.variable.0 != 0)
-            .then(|| self.owner())
-            .flatten()
+        match self
+            .untouched_owner()
+            .filter(|_| self.variable.0 != 0)
             .map(|owner| owner.slot(self.variable).get())
         {
             Some(cell) if cell.tag() == tag::CELL => Value::in_cell(cell.sexp()),

@@ -7,7 +7,7 @@ use super::calls::{Invocation, MOST_ARGUMENTS, Matched, is_code};
 use super::frame::{Argument, Caller, Role};
 use super::heap::ListBuilder;
 use super::primitives::View;
-use super::subscripts::symbol_for;
+use super::subscripts::argument_name;
 use super::value::{Place, Value, tag};
 use super::{Flow, Vm, clear, put, world};
 use crate::r::{Attempt, Sexp, ffi, kind, layout};
@@ -47,15 +47,7 @@ fn arguments_in(list: Value) -> Attempt<Option<Named>> {
         return Ok(None);
     };
     let named = list.items().iter().enumerate().map(|(index, &item)| {
-        let name = match list
-            .names()
-            .items()
-            .get(index)
-            .filter(|name| name.length() > 0)
-        {
-            Some(&name) => symbol_for(Value::string(name))?,
-            None => Some(Sexp::null()),
-        };
+        let name = argument_name(list.names(), index)?;
         Ok(name.map(|name| (name, item)))
     });
     named.collect()

@@ -42,7 +42,7 @@ pub fn c(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         Val::null()
     };
     // A scalar that may have a name may also turn out to have none.
-    let is_known = is_tagged || !has_names || l.is_hopeful();
+    let is_known = is_tagged || !has_names || l.is_speculative();
     let ty = vector_of(element.filter(|_| is_known), has_names);
     compute(l, &[&[tags], &values[..]].concat(), ty, |job| {
         let ([tags], parts) = (job.operands(), job.rest(1));
@@ -303,7 +303,7 @@ pub fn set_names(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 pub fn unlist(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let x = needed(a.get("x"), takes::bare)?;
     match x.ty.element() {
-        Some(Element::List) if l.is_hopeful() => {}
+        Some(Element::List) if l.is_speculative() => {}
         Some(Element::List) => return unsupported(),
         _ => return Ok(x),
     }

@@ -16,7 +16,7 @@ pub fn line(l: &mut Lifter, x: Val, axis: usize, index: Value) -> Lift<Val> {
         .map(|sample| sample.attribute(ffi::R_DimNamesSymbol));
     let names = dimnames.and_then(|list| list.items().get(1 - axis));
     let has_names =
-        x.shape().labelled && names.is_none_or(|names| !names.is_null()) == l.is_hopeful();
+        x.shape().labelled && names.is_none_or(|names| !names.is_null()) == l.is_speculative();
     compute(l, &operands, vector_of(x.ty.element(), has_names), |job| {
         let [x, axis, index] = job.operands();
         let (extents, axis, index) = (x.extents()?, axis.count()?, index.count()?);

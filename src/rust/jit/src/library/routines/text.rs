@@ -349,7 +349,7 @@ pub fn split(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 /// `as.integer()` and `as.numeric()` of strings of a few digits.
 pub fn to_number(l: &mut Lifter, a: &Arguments, element: Element) -> Lift<Val> {
     let x = needed(a.get("x"), |x| takes::strings(x) && takes::bare(x))?;
-    require(l.is_hopeful())?;
+    require(l.is_speculative())?;
     let integers = compute(l, &[x], for_each_of(x, Element::Integer), |job| {
         measured(job, Element::Integer, None, |string| {
             let digits = string.bytes();

@@ -9,7 +9,7 @@ use crate::vm::calls::{MOST_ARGUMENTS, is_code};
 use crate::vm::frame::{Caller, Frame, Role};
 use crate::vm::heap::{Scope, keep};
 use crate::vm::lookup::value_of;
-use crate::vm::subscripts::symbol_for;
+use crate::vm::subscripts::{argument_name, symbol_for};
 use crate::vm::value::{Place, Value};
 use crate::vm::{Flow, Vm, put, world};
 
@@ -164,11 +164,7 @@ pub fn do_call(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
     }
     let mut arguments: SmallVec<[_; 8]> = SmallVec::new();
     for (index, &item) in list.items().iter().enumerate() {
-        let name = match names.items().get(index).filter(|name| name.length() > 0) {
-            Some(&name) => symbol_for(Value::string(name))?,
-            None => Some(Sexp::null()),
-        };
-        let Some(name) = name else {
+        let Some(name) = argument_name(names, index)? else {
             return Ok(false);
         };
         arguments.push((name, item));

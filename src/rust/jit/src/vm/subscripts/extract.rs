@@ -41,6 +41,7 @@ pub fn plain_element(bracket: Bracket, x: Value, index: usize) -> Value {
     }
 }
 
+/// The elements at these positions, without attributes.
 pub fn gather(x: View, positions: &[u32]) -> Attempt<Sexp> {
     let result = world().heap.vector(x.kind, positions.len())?;
     let sources = positions.iter().map(|&from| from as usize);
@@ -235,23 +236,6 @@ pub fn field_of(x: Value, symbol: Sexp) -> Option<Value> {
 }
 
 impl Vm {
-    pub(in crate::vm) fn subset<const N: usize>(
-        &mut self,
-        bracket: Bracket,
-        to: Slot,
-        operands: [Operand; N],
-    ) -> Flow {
-        let values = self.fetch(operands)?;
-        self.consume_for_r(&operands);
-        let operands = Operands {
-            values: &values,
-            names: &[],
-            call: self.own_call(),
-            dispatches: false,
-        };
-        self.subset_values(bracket, self.frame.slot(to), &operands)
-    }
-
     pub(in crate::vm) fn subset_values(
         &mut self,
         bracket: Bracket,

@@ -6,5 +6,32 @@ mod replace;
 mod sharing;
 
 pub use extract::{field_of, gather, part_of, plain_element};
-pub use positions::{Positions, masked, plain_cell, symbol_for};
+pub use positions::{Positions, argument_name, masked, plain_cell, symbol_for};
 pub use replace::{set_list_element, set_plain_element};
+
+use rir::{Bracket, Operand, Slot};
+
+use super::primitives::Operands;
+use super::value::Place;
+use super::{Flow, Vm};
+
+impl Vm {
+    /// Gives an instruction's operands to a default method: `subset_values` or `subassign_values`.
+    pub(super) fn subscript<const N: usize>(
+        &mut self,
+        method: impl FnOnce(&mut Self, Bracket, Place, &Operands) -> Flow,
+        bracket: Bracket,
+        to: Slot,
+        operands: [Operand; N],
+    ) -> Flow {
+        let values = self.fetch(operands)?;
+        self.consume_for_r(&operands);
+        let operands = Operands {
+            values: &values,
+            names: &[],
+            call: self.own_call(),
+            dispatches: false,
+        };
+        method(self, bracket, self.frame.slot(to), &operands)
+    }
+}

@@ -150,3 +150,11 @@ pub fn symbol_for(name: Value) -> Attempt<Option<Sexp>> {
     name.as_string()
         .map_or(Ok(None), |name| world().methods.joined(None, name))
 }
+
+/// The name that a list's element has as an argument, or NULL. `None` where only R can say.
+pub fn argument_name(names: Sexp, index: usize) -> Attempt<Option<Sexp>> {
+    match names.items().get(index).filter(|name| name.length() > 0) {
+        Some(&name) => symbol_for(Value::string(name)),
+        None => Ok(Some(Sexp::null())),
+    }
+}

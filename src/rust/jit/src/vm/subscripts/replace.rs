@@ -157,23 +157,6 @@ fn set_field_of_list(list: Sexp, name: Sexp, value: Value) -> Attempt<Option<Sex
 }
 
 impl Vm {
-    pub(in crate::vm) fn subassign<const N: usize>(
-        &mut self,
-        bracket: Bracket,
-        to: Slot,
-        operands: [Operand; N],
-    ) -> Flow {
-        let values = self.fetch(operands)?;
-        self.consume_for_r(&operands);
-        let operands = Operands {
-            values: &values,
-            names: &[],
-            call: self.own_call(),
-            dispatches: false,
-        };
-        self.subassign_values(bracket, self.frame.slot(to), &operands)
-    }
-
     /// The last operand is the value.
     pub(in crate::vm) fn subassign_values(
         &mut self,

@@ -4,8 +4,7 @@
 use rir::{Op, Operand, Slot};
 
 use crate::r::{Attempt, Sexp, kind, layout};
-use crate::vm::dispatch::Choice;
-use crate::vm::frame::{Frame, Ip};
+use crate::vm::frame::{Caller, Frame, Ip};
 use crate::vm::lookup::{stored_in, value_of};
 use crate::vm::value::{Place, Value};
 use crate::vm::{Vm, variables, world};
@@ -72,8 +71,11 @@ impl Vm {
         let symbols = &world().symbols;
         let setters = [symbols.set_dollar, symbols.set_double_brackets];
         for setter in setters.into_iter().filter(|_| environment.is_object()) {
-            let choice = self.choose_for_primitive(setter, Value::object(environment))?;
-            if !matches!(choice, Choice::Default) {
+            if !self.has_no_method(
+                setter,
+                Value::object(environment),
+                Caller::Frame(self.frame),
+            )? {
                 return Ok(false);
             }
         }
