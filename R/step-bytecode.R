@@ -4,18 +4,19 @@
 # A stack slot that is no value is a placeholder. That of an open call holds the rows that rebuild
 # it. Those of loops and assignments are plain state, and their instructions are done here.
 
-load_bytecode <- function(vm, bytecode) {
+# What a machine holds of bytecode, as it starts.
+bytecode_fields <- function(bytecode) {
   verify_bytecode(bytecode)
   rows <- dis(bytecode, incl_expr = TRUE)
-  vm$.rows <- rows
-  vm$.text <- trimws(unwrap(.Call(C_bcdf_lines, rows, FALSE, baseenv())))
   is_variable <- grepl("^(GETVAR|SETVAR|STARTFOR|STARTASSIGN)", rows$op)
-  vm$.names <- unique(vapply(rows$args[is_variable], `[[`, "", 1L))
-  # The row that runs next from each row on, which is past any label and any nested code.
   starts <- c(which(rows$depth == 0L & !is.na(rows$opcode)), nrow(rows) + 1L)
-  vm$.next <- starts[findInterval(0:nrow(rows), starts) + 1L]
-  vm$ip <- starts[[1L]]
-  vm$stack <- list()
+  list(
+    .rows = rows, .text = trimws(unwrap(.Call(C_bcdf_lines, rows, FALSE, baseenv()))),
+    .names = unique(vapply(rows$args[is_variable], `[[`, "", 1L)),
+    # The row that runs next from each row on, which is past any label and any nested code.
+    .next = starts[findInterval(0:nrow(rows), starts) + 1L],
+    .is_typed = FALSE, ip = starts[[1L]], stack = list()
+  )
 }
 
 step_bytecode <- function(vm, n) {

@@ -33,7 +33,6 @@
 trace_program <- function(prog, max_steps = 10000, envir = new.env(parent = parent.frame())) {
   vm <- if (inherits(prog, "rbc_vm")) check_vm(prog) else init_vm(prog, envir)
   check_count(max_steps)
-  on.exit(refresh_variables(vm))
   sink <- new.env()
   # A script's globals exist once it has started.
   before <- step_vm(vm, 0)$variables

@@ -45,9 +45,10 @@
 #'
 #' step_vm(init_vm(disq(max(1, pi))), 4)
 init_vm <- function(prog = NULL, envir = new.env(parent = parent.frame())) {
-  vm <- structure(new.env(parent = emptyenv()), class = "rbc_vm")
+  vm <- new.env(parent = emptyenv())
   vm$envir <- check_envir(envir)
   vm$stack <- list()
+  class(vm) <- "rbc_vm"
   load_program(vm, prog)
 }
 
@@ -67,26 +68,14 @@ load_program <- function(vm, prog) {
     prog <- carried_program(prog)
   }
   if (typeof(prog) == "bytecode") {
-    load_bytecode(vm, prog)
-    vm$.is_typed <- FALSE
-  } else {
-    if (!inherits(prog, "rbc_program")) {
-      abort(
-        "type", "`prog` must be a program, bytecode or a bcdf\n",
-        "assemble() makes one from text or tokens, and dis() from R code"
-      )
-    }
-    vm$.is_typed <- unwrap(.Call(C_program_is_typed, prog))
-    vm$.names <- unwrap(.Call(C_program_variables, prog))
-    vm$.rows <- NULL
-    vm$ip <- 1L
+    list2env(bytecode_fields(prog), vm)
+  } else if (!inherits(prog, "rbc_program")) {
+    abort(
+      "type", "`prog` must be a program, bytecode or a bcdf\n",
+      "assemble() makes one from text or tokens, and dis() from R code"
+    )
   }
-  vm$program <- prog
-  vm$.paused <- vm$.types <- vm$.locals <- NULL
-  vm$calls <- integer()
-  vm$variables <- list()
-  if (vm$.is_typed) vm$stack <- list()
-  refresh_variables(vm)
+  unwrap(.Call(C_load_vm, vm, prog))
   vm
 }
 
@@ -97,7 +86,6 @@ step_vm <- function(vm, n = 1) {
     check_count(n)
     step_bytecode(vm, n)
   } else if (!is_unstepped_script(vm) || vm$ip == 1L) {
-    on.exit(refresh_variables(vm))
     unwrap(.Call(C_step_vm, vm, n))
   }
   vm
@@ -122,7 +110,6 @@ pop_stack <- function(vm) {
 run_vm <- function(vm, envir, engine, stack_limit) {
   check_vm(vm)
   if (!is.null(envir)) vm$envir <- check_envir(envir)
-  on.exit(refresh_variables(vm))
   if (is_bytecode_machine(vm)) {
     unwrap(.Call(C_is_interpreted, engine, stack_limit))
     step_bytecode(vm, Inf)
@@ -137,11 +124,12 @@ run_vm <- function(vm, envir, engine, stack_limit) {
 
 # Such a machine is at its start, or has been run to its end in one go, which any engine can do.
 is_unstepped_script <- function(vm) {
-  vm$.is_typed && is.null(vm$.paused)
+  .subset2(vm, ".is_typed") && is.null(.subset2(vm, ".paused"))
 }
 
+# `$` would look for a method, which takes longer than a step does.
 is_bytecode_machine <- function(vm) {
-  !is.null(vm$.rows)
+  !is.null(.subset2(vm, ".rows"))
 }
 
 code_size <- function(vm) {
@@ -162,25 +150,9 @@ describe_code <- function(vm, numbers) {
   list(text = paste0(indent, vm$.text[numbers]), line = numbers, label = none, frame = none)
 }
 
-# Brings `variables`, `locals` and `frames` up to date. Rust lists a typed program's variables.
+# For a machine on R's values, whose variables any R code may change.
 refresh_variables <- function(vm) {
-  calls <- utils::head(vm$calls, 50L)
-  # They may have been changed by hand.
-  if (!is.integer(calls) || !all(calls >= 1L & calls <= code_size(vm))) calls <- integer()
-  if (vm$.is_typed) {
-    shown <- seq_along(vm$.locals)
-    names <- describe_code(vm, c(vm$ip, calls)[shown])$frame
-    calls <- c(calls, NA)[shown]
-    locals <- as.list(vm$.locals)
-  } else {
-    vm$variables <- unwrap(.Call(C_settled_variables, vm$.names, vm$envir))
-    names <- if (length(calls) > 0L) describe_code(vm, calls)$frame
-    locals <- rep(list(list()), length(calls))
-  }
-  vm$frames <- lapply(seq_along(calls), function(i) {
-    list(name = names[[i]], call = calls[[i]], locals = locals[[i]])
-  })
-  vm$locals <- if (length(locals) > 0L) locals[[1L]][seq_along(locals[[1L]])] else list()
+  vm$variables <- unwrap(.Call(C_settled_variables, vm$.names, vm$envir))
 }
 
 check_vm <- function(vm) {

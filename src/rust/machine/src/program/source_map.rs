@@ -35,6 +35,16 @@ impl SourceMap {
         Some((source, source.line_of(span.start)))
     }
 
+    /// What a listing calls an instruction that is jumped to.
+    pub fn name_of_target(&self, instruction: usize) -> String {
+        let label = self.labels.iter().find(|it| it.0.index() == instruction);
+        label.map_or_else(|| Self::made_up_label(instruction), |it| it.1.clone())
+    }
+
+    pub(crate) fn made_up_label(instruction: usize) -> String {
+        format!("L{}", instruction + 1)
+    }
+
     fn origin(&self, instruction: usize) -> Option<(&Source, Span)> {
         let position = self.positions.get(instruction)?;
         Some((self.sources.get(position.source.index())?, position.span))

@@ -9,7 +9,8 @@ use super::names::{Names, is_name};
 use super::quotes::quote;
 use crate::instruction::Numbered;
 use crate::{
-    ConstantId, FunctionId, MathFunction, Operand, Place, Program, Root, Step, Type, Variable,
+    ConstantId, FunctionId, MathFunction, Operand, Place, Program, Root, SourceMap, Step, Type,
+    Variable,
 };
 
 pub struct Printer<'a> {
@@ -40,7 +41,7 @@ impl<'a> Printer<'a> {
         {
             labels
                 .entry(to.index())
-                .or_insert_with(|| vec![format!("L{}", to.0 + 1)]);
+                .or_insert_with(|| vec![SourceMap::made_up_label(to.index())]);
         }
         Self {
             program,

@@ -5,14 +5,12 @@ use extendr_api::{Robj, extendr, extendr_module};
 use machine::{FunctionId, Instruction, Printer, Program};
 
 use super::notation::{Detail, RNotation};
-use super::variables::variable_names;
 use super::{arguments, program};
 use crate::r::{self, Logical, NA_INTEGER, Owned, Sexp};
 
 extendr_module! {
     mod describe;
     fn program_is_typed;
-    fn program_variables;
     fn program_size;
     fn program_assembly;
     fn program_listing;
@@ -22,12 +20,6 @@ extendr_module! {
 #[extendr]
 fn program_is_typed(object: Sexp) -> Robj {
     r::reply(|| Ok(program(object)?.is_typed()))
-}
-
-/// The names that a program on R's values loads or stores.
-#[extendr]
-fn program_variables(object: Sexp) -> Robj {
-    r::reply(|| r::strings(variable_names(&*program(object)?)))
 }
 
 /// The number of instructions.

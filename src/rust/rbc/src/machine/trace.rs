@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::arguments;
 use super::host::scalar;
-use super::vm::{Paused, resume, set_field};
+use super::vm::{Paused, resume};
 use crate::r::{self, Owned, Sexp};
 
 extendr_module! {
@@ -38,7 +38,7 @@ fn trace_vm(vm: Sexp, max_steps: Sexp, is_last_use: bool, sink: Sexp) -> Robj {
             if is_cut_short {
                 return Err(limits::TRACE_STEPS.exceeded());
             }
-            set_field(sink, "steps", trace.columns()?)?;
+            r::assign(r::symbol("steps")?, *trace.columns()?, sink)?;
             outcome.and(closed)
         })
     })

@@ -12,9 +12,10 @@ use machine::{
 
 use super::run::RAN_NATIVELY;
 use super::trace::{Scope, Trace};
-use super::vm::{Paused, field, set_field};
+use super::vm::Paused;
 use crate::r::{self, Owned, Sexp};
 use crate::script::Session;
+use crate::symbol;
 
 /// Runs the top level. Gives a list of the result, which is empty if there is none. With no
 /// `envir`, nothing could see the globals, so they stay where they are.
@@ -55,7 +56,7 @@ pub struct OnTypedValues {
 impl OnTypedValues {
     /// The external pointer to `vm`'s machine, which starts on first use.
     pub fn open(vm: Sexp, program: Rc<Program>, object: Sexp, envir: Sexp) -> Result<Owned> {
-        let pointer = field(vm, ".paused")?;
+        let pointer = r::eval(symbol!(".paused")?, vm)?;
         match pointer
             .external::<Self>()
             .map(|machine| machine.stepper.try_borrow_mut().is_ok())
@@ -64,7 +65,7 @@ impl OnTypedValues {
             Some(false) => return Err(Error::runtime("the machine is already running")),
             None => {}
         }
-        if !pointer.is_null() || field(vm, "ip")?.number()? != Some(1.0) {
+        if !pointer.is_null() || r::eval(symbol!("ip")?, vm)?.number()? != Some(1.0) {
             return Err(Error::runtime(
                 "a typed program cannot go on once it has been saved or has ended",
             )
@@ -80,7 +81,7 @@ impl OnTypedValues {
             is_closed: Cell::new(false),
         };
         let pointer = r::external(machine, *r::list([object, envir])?)?;
-        set_field(vm, ".paused", pointer.clone())?;
+        r::assign(symbol!(".paused")?, *pointer, vm)?;
         Ok(pointer)
     }
 
@@ -139,14 +140,14 @@ impl OnTypedValues {
     }
 
     /// Those variables as a named list, whose attribute `types` says how to print them.
-    fn variables(&self, frame: Option<Frame>, limit: &Limit) -> Result<Owned> {
+    fn values(&self, frame: Option<Frame>, limit: &Limit) -> Result<Owned> {
         let (stepper, listed) = (self.stepper.borrow(), self.listed(frame));
         let show =
             |&(root, name, ty)| Ok((name, self.show(ty, stepper.variable(frame, root, limit))?));
         let list = r::record(listed.iter().map(show).collect::<Result<Vec<_>>>()?)?;
         r::set_attribute(
             *list,
-            crate::symbol!("types")?,
+            symbol!("types")?,
             *self.type_names(listed.iter().map(|it| it.2))?,
         )?;
         Ok(list)
@@ -184,30 +185,24 @@ impl Paused for &OnTypedValues {
         }
     }
 
-    fn show_variables(&self, vm: Sexp) -> Result<()> {
-        /// The innermost calls, whose variables are shown.
-        const FRAMES: usize = 50;
-        let frames: Vec<_> = self.stepper.borrow().frames().take(FRAMES).collect();
-        let locals = frames.iter().enumerate().map(|(depth, &frame)| {
-            self.variables(
-                Some(frame),
-                if depth == 0 {
-                    &limits::EXPORTED_BYTES
-                } else {
-                    &limits::SHOWN_BYTES
-                },
-            )
-        });
-        set_field(vm, ".locals", r::try_list(locals)?)?;
-        set_field(vm, "variables", self.variables(None, &limits::SHOWN_BYTES)?)?;
-        // Only at the end is it an error that a global cannot be assigned.
-        self.publish().or_else(|error| {
-            if error.kind == ErrorKind::Unwind {
-                Err(error)
-            } else {
-                Ok(())
-            }
-        })
+    fn variables(&self, _vm: Sexp) -> Result<Owned> {
+        match self.publish() {
+            // Only at the end is it an error that a global cannot be assigned.
+            Err(error) if error.kind == ErrorKind::Unwind => Err(error),
+            _ => self.values(None, &limits::SHOWN_BYTES),
+        }
+    }
+
+    fn frames(&self, most: usize) -> Result<Vec<(Owned, Owned)>> {
+        let frames: Vec<_> = self.stepper.borrow().frames().take(most).collect();
+        let limits = [&limits::EXPORTED_BYTES]
+            .into_iter()
+            .chain(std::iter::repeat(&limits::SHOWN_BYTES));
+        let show = |(frame, limit): (Frame, _)| {
+            let function = &self.program.declarations().functions[frame.function.index()];
+            Ok((r::string(&function.name)?, self.values(Some(frame), limit)?))
+        };
+        frames.into_iter().zip(limits).map(show).collect()
     }
 
     fn record_variables(&self, at: Option<usize>, trace: &mut Trace) -> Result<()> {
@@ -216,13 +211,13 @@ impl Paused for &OnTypedValues {
         let frame = stepper.frames().next();
         let instruction = at.map(|at| self.program.code()[at]);
         if at.is_none() {
-            trace.note_variable(Scope::Global, None, self.variables(None, limit)?);
+            trace.note_variable(Scope::Global, None, self.values(None, limit)?);
         }
         if matches!(
             instruction,
             None | Some(CallFunction(_) | TailCall(_) | Ret | Halt)
         ) {
-            let locals = frame.map(|frame| self.variables(Some(frame), limit));
+            let locals = frame.map(|frame| self.values(Some(frame), limit));
             trace.note_variable(Scope::Local, None, locals.unwrap_or_else(|| r::record([]))?);
         }
         let Some(root) = instruction.and_then(|it| self.program.written_variable(it)) else {

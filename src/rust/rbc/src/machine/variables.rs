@@ -15,14 +15,14 @@ extendr_module! {
 
 #[extendr]
 fn settled_variables(names: Sexp, envir: Sexp) -> Robj {
-    r::reply(|| {
-        let names = (0..names.length()).filter_map(|index| names.string_at(index).transpose());
-        let names = names.collect::<Result<Vec<_>>>()?;
-        settled(
-            names.iter().map(|name| &**name),
-            arguments::environment(envir)?,
-        )
-    })
+    r::reply(|| named_in(names, arguments::environment(envir)?))
+}
+
+/// [`settled`] for a character vector.
+pub fn named_in(names: Sexp, envir: Sexp) -> Result<Owned> {
+    let names = (0..names.length()).filter_map(|index| names.string_at(index).transpose());
+    let names = names.collect::<Result<Vec<_>>>()?;
+    settled(names.iter().map(|name| &**name), envir)
 }
 
 /// A list of those variables that have a value which can be had without running R code.

@@ -13,10 +13,12 @@ use super::run::RAN_NATIVELY;
 use super::trace::{Item, Scope, TRACED_VALUES, Trace};
 use super::typed::OnTypedValues;
 use super::{Variable, arguments, program, variables};
-use crate::r::{self, Owned, Sexp};
+use crate::r::{self, NA_INTEGER, Owned, Sexp};
+use crate::symbol;
 
 extendr_module! {
     mod vm;
+    fn load_vm;
     fn step_vm;
     fn run_vm;
 }
@@ -32,10 +34,11 @@ pub(super) trait Paused {
         Ok(())
     }
 
-    /// Copies the variables to where R code can see them, unless they live there.
-    fn show_variables(&self, _vm: Sexp) -> Result<()> {
-        Ok(())
-    }
+    /// The variables, or a typed program's globals, as a named list.
+    fn variables(&self, vm: Sexp) -> Result<Owned>;
+
+    /// The name and the named list of locals of each of the innermost `most` frames, innermost first.
+    fn frames(&self, most: usize) -> Result<Vec<(Owned, Owned)>>;
 
     /// The index of the next instruction; `None` once the program is over.
     fn next(&self) -> Option<usize>;
@@ -68,6 +71,39 @@ pub(super) trait Paused {
     }
 }
 
+/// Puts `vm` at the start of a program, or of bytecode whose own fields R has set.
+#[extendr]
+fn load_vm(vm: Sexp, object: Sexp) -> Robj {
+    r::reply(|| {
+        let (null, empty) = (Sexp::null(), r::list(std::iter::empty::<Sexp>())?);
+        if object.kind() != r::SexpType::BCODESXP {
+            let program = program(object)?;
+            let is_typed = r::scalar(r::Logical::from(program.is_typed()))?;
+            let names = r::strings(variables::variable_names(&program))?;
+            r::assign(symbol!(".is_typed")?, *is_typed, vm)?;
+            r::assign(symbol!(".names")?, *names, vm)?;
+            r::assign(symbol!(".rows")?, null, vm)?;
+            r::assign(symbol!("ip")?, *r::scalar(1)?, vm)?;
+            if program.is_typed() {
+                r::assign(symbol!("stack")?, *empty, vm)?;
+            }
+        }
+        r::assign(symbol!("program")?, object, vm)?;
+        r::assign(symbol!(".paused")?, null, vm)?;
+        r::assign(symbol!(".types")?, null, vm)?;
+        r::assign(symbol!("calls")?, *r::vector([0; 0])?, vm)?;
+        r::assign(symbol!("frames")?, *empty, vm)?;
+        r::assign(symbol!("locals")?, *empty, vm)?;
+        r::assign(symbol!("variables")?, *variables_of(vm)?, vm)
+    })
+}
+
+fn variables_of(vm: Sexp) -> Result<Owned> {
+    let names = r::eval(symbol!(".names")?, vm)?;
+    let envir = r::eval(symbol!("envir")?, vm)?;
+    variables::named_in(*names, arguments::environment(*envir)?)
+}
+
 #[extendr]
 fn step_vm(vm: Sexp, steps: Sexp) -> Robj {
     r::reply(|| resume(vm, |machine| machine.step(arguments::count(steps, "n")?)))
@@ -84,7 +120,10 @@ fn run_vm(vm: Sexp, engine: Sexp, stack_limit: Sexp) -> Robj {
 
 /// Lets `body` move the machine on, and leaves its state in `vm`, after an error too.
 pub(super) fn resume<T>(vm: Sexp, body: impl FnOnce(&mut dyn Paused) -> Result<T>) -> Result<T> {
-    let (object, envir) = (field(vm, "program")?, field(vm, "envir")?);
+    let (object, envir) = (
+        r::eval(symbol!("program")?, vm)?,
+        r::eval(symbol!("envir")?, vm)?,
+    );
     let program = program(*object)?;
     arguments::environment(*envir)?;
     let (pointer, mut typed, mut untyped);
@@ -99,29 +138,33 @@ pub(super) fn resume<T>(vm: Sexp, body: impl FnOnce(&mut dyn Paused) -> Result<T
         &mut untyped
     };
     let outcome = body(machine);
-    machine.show_variables(vm)?;
-    let number = |index: usize| index as i32 + 1;
-    set_field(
-        vm,
-        "ip",
-        r::scalar(number(machine.next().unwrap_or(program.code().len())))?,
-    )?;
-    set_field(
-        vm,
-        "calls",
-        r::vector(machine.calls().into_iter().rev().map(number))?,
-    )?;
-    set_field(vm, "stack", machine.stack(usize::MAX)?)?;
-    set_field(vm, ".types", machine.stack_types(usize::MAX)?)?;
+    show(machine, program.code().len(), vm)?;
     outcome
 }
 
-pub(super) fn field(vm: Sexp, name: &str) -> Result<Owned> {
-    r::eval(r::symbol(name)?, vm)
-}
-
-pub(super) fn set_field(vm: Sexp, name: &str, value: Owned) -> Result<()> {
-    r::assign(r::symbol(name)?, *value, vm)
+fn show(machine: &dyn Paused, end: usize, vm: Sexp) -> Result<()> {
+    const SHOWN_FRAMES: usize = 50;
+    let number = |index: usize| index as i32 + 1;
+    let calls = machine.calls().into_iter().rev().map(number);
+    let frames = machine.frames(SHOWN_FRAMES)?;
+    let locals = match frames.first() {
+        Some((_, locals)) => r::call_package("c", &[**locals])?,
+        None => r::list(std::iter::empty::<Sexp>())?,
+    };
+    // A typed program's top level has no call.
+    let mut callers = calls.clone();
+    let frames = r::try_list(frames.into_iter().map(|(name, locals)| {
+        let call = r::scalar(callers.next().unwrap_or(NA_INTEGER))?;
+        r::record([("name", name), ("call", call), ("locals", locals)])
+    }))?;
+    let ip = r::scalar(number(machine.next().unwrap_or(end)))?;
+    r::assign(symbol!("ip")?, *ip, vm)?;
+    r::assign(symbol!("calls")?, *r::vector(calls)?, vm)?;
+    r::assign(symbol!("frames")?, *frames, vm)?;
+    r::assign(symbol!("locals")?, *locals, vm)?;
+    r::assign(symbol!("stack")?, *machine.stack(usize::MAX)?, vm)?;
+    r::assign(symbol!(".types")?, *machine.stack_types(usize::MAX)?, vm)?;
+    r::assign(symbol!("variables")?, *machine.variables(vm)?, vm)
 }
 
 /// A machine whose whole state is in the `rbc_vm`.
@@ -137,7 +180,11 @@ struct OnRValues<'a> {
 impl<'a> OnRValues<'a> {
     fn open(vm: Sexp, program: &'a Program, object: Sexp, envir: Sexp) -> Result<Self> {
         let mut host = RHost::new(program, object, envir);
-        let (ip, calls, stack) = (field(vm, "ip")?, field(vm, "calls")?, field(vm, "stack")?);
+        let (ip, calls, stack) = (
+            r::eval(symbol!("ip")?, vm)?,
+            r::eval(symbol!("calls")?, vm)?,
+            r::eval(symbol!("stack")?, vm)?,
+        );
         let at = (arguments::count(*ip, "vm$ip")? as usize).wrapping_sub(1);
         if at > program.code().len() || stack.kind() != r::SexpType::VECSXP {
             return Err(Error::wrong_type(
@@ -181,6 +228,24 @@ impl Paused for OnRValues<'_> {
         });
         RAN_NATIVELY.set(self.machine.ran_natively);
         outcome
+    }
+
+    fn variables(&self, vm: Sexp) -> Result<Owned> {
+        variables_of(vm)
+    }
+
+    fn frames(&self, most: usize) -> Result<Vec<(Owned, Owned)>> {
+        let calls = self.machine.returns.iter().rev().take(most);
+        // They may have been changed by hand.
+        let calls = calls.filter_map(|&next| match self.program.code().get(next as usize - 1)? {
+            Instruction::Call(to) => Some(to.index()),
+            _ => None,
+        });
+        let frame = |to| {
+            let name = r::string(&self.program.source_map().name_of_target(to))?;
+            Ok((name, r::list(std::iter::empty::<Sexp>())?))
+        };
+        calls.map(frame).collect()
     }
 
     fn next(&self) -> Option<usize> {
