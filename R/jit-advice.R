@@ -1,49 +1,47 @@
 # What a profile says about a costly place.
 
-# `callee` is the function of R's or a package's that was running there, and `obstacle` is why the
-# code around it is not all machine code.
-advise <- function(activity, code, callee, obstacle) {
-  if (activity == "compiling") {
+# The place is a sample from `read_samples()`.
+advise <- function(place) {
+  if (place$activity == "compiling") {
     return("This is compiling, which later calls do not repeat.")
   }
-  if (activity == "native") {
-    return("")
+  if (place$activity == "native") {
+    return(if (nzchar(place$inlined)) sprintf(about_inlining, place$inlined) else "")
   }
-  if (grepl(parallel_functions, code)) {
+  if (grepl(parallel_functions, place$code)) {
     return("This waits for workers: call jit_profile() in the code that they run.")
   }
-  if (activity == "r" && startsWith(code, "the whole")) {
-    return("Machine code has R run a part of this function: jit_report() says which.")
-  }
-  known <- Filter(function(pattern) grepl(pattern, paste(callee, code)), names(remedies))
-  cause <- cause_of_time(activity, code, callee, obstacle)
-  remedy <- if (length(known) > 0L) remedies[[known[[1L]]]] else usual_remedy(activity, callee)
-  paste(c(cause, remedy), collapse = " ")
+  matches <- function(pattern) grepl(pattern, paste(place$callee, place$code))
+  known <- Find(matches, names(remedies))
+  remedy <- if (is.null(known)) usual_remedy(place) else remedies[[known]]
+  paste(c(cause_of_time(place), remedy), collapse = " ")
 }
 
-cause_of_time <- function(activity, code, callee, obstacle) {
-  class <- sub("^.*?[.](data[.]frame|factor|Date|POSIX[cl]?t|difftime|ts|table)$", "\\1", callee)
-  if (class != callee) {
-    sprintf("For an object of class %s, %s calls the method `%s`.", class, code, callee)
-  } else if (activity == "gc") {
+about_inlining <- "This includes %s, compiled into it. `inline = FALSE` times them apart."
+
+cause_of_time <- function(place) {
+  if (nzchar(place$class)) {
+    about_method <- "For an object of class %s, %s calls the method `%s`."
+    sprintf(about_method, place$class, place$code, place$callee)
+  } else if (place$activity == "gc") {
     "Objects made here keep the garbage collector busy."
-  } else if (nzchar(callee)) {
-    sprintf("The time is inside %s().", callee)
-  } else if (activity == "c") {
-    sprintf("The time is in the C code of %s, which rbc cannot speed up.", code)
-  } else if (nzchar(obstacle)) {
-    sprintf("This is not all machine code: %s.", obstacle)
-  } else if (activity == "r") {
-    sprintf("R itself runs %s.", code)
+  } else if (nzchar(place$callee)) {
+    sprintf("The time is inside %s().", place$callee)
+  } else if (place$activity == "c") {
+    sprintf("The time is in the C code of %s, which rbc cannot speed up.", place$code)
+  } else if (nzchar(place$obstacle)) {
+    sprintf("This is not all machine code: %s.", place$obstacle)
+  } else if (place$activity == "r") {
+    sprintf("R itself runs %s.", place$code)
   } else {
     "rbc's VM runs this, as it has not been compiled to machine code."
   }
 }
 
-usual_remedy <- function(activity, callee) {
-  if (activity == "gc") {
+usual_remedy <- function(place) {
+  if (place$activity == "gc") {
     "Change objects in place, and give them their full length at the start."
-  } else if (activity != "vm" || nzchar(callee)) {
+  } else if (place$activity != "vm" || nzchar(place$callee)) {
     "Call it less often, or once on whole vectors."
   }
 }

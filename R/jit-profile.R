@@ -6,13 +6,16 @@
 #'
 #' It samples about once a millisecond by the clock, so give it a tenth of a second's work or more.
 #' Time in base R and in packages goes to your line that called them. A loop or a function in
-#' machine code is one place, which includes the functions that were compiled into it. What parallel
-#' workers do shows as the time spent waiting for them.
+#' machine code is one place, which includes the functions that were compiled into it, and its row
+#' names them. What parallel workers do shows as the time spent waiting for them.
 #'
-#' Use this in place of [Rprof()] and profvis, which see few of the calls that rbc makes. For them,
-#' set `options(rbc.jit = FALSE)`.
+#' @section Rprof() and profvis:
+#' They see each of your functions that rbc calls, because code runs as with `inline = FALSE` while
+#' [Rprof()] is on. Time in machine code goes to the line on which its loop or function starts.
 #'
 #' @param expr Code to run. Its value is dropped.
+#' @param inline With `FALSE`, no function is compiled into its caller, so each has rows of its own.
+#'   The VM then makes every call, and short functions look dearer than they otherwise are.
 #' @return A data frame with a row for each line, costliest first. Where R has not kept the source,
 #'   there is a row for each call in a function.
 #'
@@ -40,10 +43,10 @@
 #' profile
 #' plot(profile)
 #' @export
-jit_profile <- function(expr) {
+jit_profile <- function(expr, inline = TRUE) {
   if (missing(expr)) abort("type", "`expr` must be code to run")
   if (!is.null(jit_problem())) abort("runtime", "no native code runs here: ", jit_problem())
-  if (!.Call(C_jit_start_profile)) abort("runtime", "a profile is being taken already")
+  if (!.Call(C_jit_start_profile, inline)) abort("runtime", "a profile is being taken already")
   on.exit(.Call(C_jit_stop_profile))
   start <- Sys.time()
   holder <- hold_block(substitute(expr), parent.frame(), FALSE)
@@ -67,7 +70,10 @@ read_samples <- function(raw, seconds) {
   samples <- seq_along(raw$depth)
   steps <- split(seq_along(raw$fun), factor(rep(samples, raw$depth), samples))
   own <- vapply(steps, function(at) rev(c(at[1L], at[raw$is_users[at]]))[[1L]], 0L)
-  callee <- ifelse(own < cumsum(raw$depth), own + 1L, NA_integer_)
+  inside <- function(step) as.integer(ifelse(step < cumsum(raw$depth), step + 1L, NA))
+  callee <- inside(own)
+  is_generic <- raw$code[callee] %in% "UseMethod()" & !is.na(inside(callee))
+  callee <- callee + is_generic
   or <- function(x, otherwise) replace(x, is.na(x), otherwise)
   list(
     stack = unname(lapply(steps, function(at) rle(c("<top level>", raw$fun[at]))$values)),
@@ -77,7 +83,9 @@ read_samples <- function(raw, seconds) {
     line = raw$line[own],
     code = or(raw$code[own], ""),
     obstacle = or(raw$obstacle[own], ""),
-    callee = or(raw$fun[as.integer(callee)], "")
+    inlined = or(raw$inlined[own], ""),
+    callee = or(raw$fun[callee], ""),
+    class = or(raw$class[callee], "")
   )
 }
 
@@ -85,24 +93,24 @@ profile_rows <- function(samples) {
   place <- paste(samples$fun, ifelse(is.na(samples$line), samples$code, samples$line))
   groups <- unname(split(seq_along(samples$fun), place))
   groups <- groups[order(-vapply(groups, function(at) sum(samples$seconds[at]), 0))]
-  costliest <- function(field) {
-    vapply(groups, function(at) heaviest(samples[[field]][at], samples$seconds[at]), "")
-  }
   times <- sapply(names(activities), simplify = FALSE, function(activity) {
     vapply(groups, function(at) sum(samples$seconds[at][samples$activity[at] == activity]), 0)
   })
-  first <- vapply(groups, `[[`, 0L, 1L)
-  code <- costliest("code")
-  advice <- Map(advise, costliest("activity"), code, costliest("callee"), costliest("obstacle"))
+  typical <- vapply(groups, typical_sample, 0L, samples)
   data.frame(
-    fun = samples$fun[first], line = samples$line[first], code = code,
-    seconds = Reduce(`+`, times), times, advice = as.character(advice)
+    fun = samples$fun[typical], line = samples$line[typical], code = samples$code[typical],
+    seconds = Reduce(`+`, times), times,
+    advice = vapply(typical, function(at) advise(lapply(samples, `[[`, at)), "")
   )
 }
 
-heaviest <- function(values, weights) {
-  totals <- rowsum(weights, values)
-  rownames(totals)[[which.max(totals)]]
+# One of the samples `at`, from the code, callee and activity that took longest among them.
+typical_sample <- function(at, samples) {
+  for (field in samples[c("code", "callee", "activity")]) {
+    totals <- rowsum(samples$seconds[at], field[at])
+    at <- at[field[at] == rownames(totals)[[which.max(totals)]]]
+  }
+  at[[which.max(samples$seconds[at])]]
 }
 
 #' @param x A profile.

@@ -35,7 +35,8 @@
 #' @param f A function, or a list or an environment that has functions.
 #' @param strict If `TRUE`, hot code of yours that cannot become machine code is an error that names
 #'   the cause: a loop at its 100th pass, and a function without loops at its 1000th call. A loop
-#'   that is machine code with some calls into R is no error.
+#'   that is machine code only in name is one too: one that has called R 1000 times, and more often
+#'   than once in 20 passes of it and the loops inside it.
 #' @param expr Code to run.
 #' @return `jit()` returns a function with the formals, body, environment and attributes of `f`.
 #'   For a list it returns a copy with its functions jitted. An environment is changed in place, and

@@ -14,7 +14,8 @@ with_jit(expr, strict = FALSE)
 
 \item{strict}{If \code{TRUE}, hot code of yours that cannot become machine code is an error that names
 the cause: a loop at its 100th pass, and a function without loops at its 1000th call. A loop
-that is machine code with some calls into R is no error.}
+that is machine code only in name is one too: one that has called R 1000 times, and more often
+than once in 20 passes of it and the loops inside it.}
 
 \item{expr}{Code to run.}
 }

@@ -8,7 +8,7 @@
 \usage{
 \method{plot}{rbc_jit_profile}(x, main = NULL, ...)
 
-jit_profile(expr)
+jit_profile(expr, inline = TRUE)
 
 \method{print}{rbc_jit_profile}(x, n = 6L, ...)
 }
@@ -20,6 +20,9 @@ jit_profile(expr)
 \item{...}{Not used.}
 
 \item{expr}{Code to run. Its value is dropped.}
+
+\item{inline}{With \code{FALSE}, no function is compiled into its caller, so each has rows of its own.
+The VM then makes every call, and short functions look dearer than they otherwise are.}
 
 \item{n}{The most rows to show.}
 }
@@ -47,12 +50,15 @@ and is as wide as its share of the time.
 \details{
 It samples about once a millisecond by the clock, so give it a tenth of a second's work or more.
 Time in base R and in packages goes to your line that called them. A loop or a function in
-machine code is one place, which includes the functions that were compiled into it. What parallel
-workers do shows as the time spent waiting for them.
-
-Use this in place of \code{\link[=Rprof]{Rprof()}} and profvis, which see few of the calls that rbc makes. For them,
-set \code{options(rbc.jit = FALSE)}.
+machine code is one place, which includes the functions that were compiled into it, and its row
+names them. What parallel workers do shows as the time spent waiting for them.
 }
+\section{Rprof() and profvis}{
+
+They see each of your functions that rbc calls, because code runs as with \code{inline = FALSE} while
+\code{\link[=Rprof]{Rprof()}} is on. Time in machine code goes to the line on which its loop or function starts.
+}
+
 \examples{
 restock <- function(days) {
   for (i in 2:nrow(days)) {

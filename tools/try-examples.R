@@ -11,6 +11,12 @@ left_out <- paste0(
   "setTimeLimit|dyn|.*[cC]allback|timezones|tracemem|Rprof|install|download|zip|tar|untar|Cstack)"
 )
 
+# So does an example that names one of these.
+outside_functions <- paste0(
+  "[sS]ocket|^nsl$|CRAN|[mM]irror|^url$|curlGet|download|browse|^make.*[cC]luster$|DynamicHelp|",
+  "^(available|install|update|old|new)[.]packages$|packageStatus|RSiteSearch|^system2?$|pskill"
+)
+
 run_example <- function(code, prepare) {
   # Each call is compiled as part of a function, so that none is left to eval().
   shown <- lapply(code, function(call) bquote(.show(withVisible(.(call)))))
@@ -57,7 +63,8 @@ try_topic <- function(page, topic) {
   file <- tempfile()
   tools::Rd2ex(page, file, commentDonttest = TRUE)
   code <- if (file.exists(file)) parse(file, keep.source = FALSE, encoding = "UTF-8")
-  expected <- if (length(code) > 0L) in_fork(code, plain)
+  stays_inside <- length(code) > 0L && !any(grepl(outside_functions, all.names(code)))
+  expected <- if (stays_inside) in_fork(code, plain)
   if (is.null(expected)) {
     return(NA)
   }

@@ -29,13 +29,60 @@ test_that("a profile puts time down to lines, methods and what was running", {
 })
 
 test_that("advice names the variable, the class and a remedy", {
+  advice <- function(activity, code, callee = "", class = "") {
+    advise(c(as.list(environment()), obstacle = "", inlined = ""))
+  }
   expect_match(
-    advise("vm", "the assignment to part of `days`", "[<-.data.frame", ""),
+    advice("vm", "the assignment to part of `days`", "[<-.data.frame", "data.frame"),
     "class data.frame, the assignment to part of `days`.*`x\\$name\\[i\\]`"
   )
-  expect_match(advise("c", "rbind()", "rbind", ""), "bind them once")
-  expect_match(advise("c", "parallel::mclapply()", "mclapply", ""), "workers")
-  expect_identical(advise("native", "the `for` loop", "", ""), "")
+  expect_match(advice("c", "rbind()", "rbind"), "bind them once")
+  expect_match(advice("c", "parallel::mclapply()", "mclapply"), "workers")
+  expect_identical(advice("native", "the `for` loop"), "")
+})
+
+test_that("a profile names the class that a method was called for", {
+  dozing <- function() format(structure(1:50000, class = "Date"), "%A %B")
+  environment(dozing) <- globalenv()
+  expect_match(jit_profile(dozing())$advice, "class Date.*`format.Date`", all = FALSE)
+})
+
+calling_source <- "
+  costly <- function(k) {
+    total <- 0
+    for (j in 1:20000) total <- total + sqrt(j + k)
+    total
+  }
+  function(n) {
+    total <- 0
+    for (i in seq_len(n)) total <- total + costly(i)
+    total
+  }"
+
+test_that("a profile names the functions that were compiled in, or times them apart", {
+  outer <- jit_trial(with_source(calling_source))
+  expect_match(jit_profile(outer(3000))$advice, "includes costly()", fixed = TRUE, all = FALSE)
+  apart <- jit_profile(outer(3000), inline = FALSE)
+  expect_gt(sum(apart$native[apart$fun == "costly"]), 0)
+  expect_error(jit_profile(1, inline = NA), class = "rbc_type_error")
+})
+
+test_that("Rprof() sees native callees, whether it starts outside rbc or inside", {
+  skip_if_not(capabilities("Rprof"))
+  outer <- jit_trial(with_source(calling_source))
+  expected <- outer(3000)
+  file <- tempfile()
+  on.exit(unlink(file))
+  profiled <- function() {
+    utils::Rprof(file, interval = 0.01)
+    on.exit(utils::Rprof(NULL))
+    outer(3000)
+  }
+  for (run in list(profiled, jit(profiled))) {
+    expect_identical(run(), expected)
+    expect_match(readLines(file), '^"costly" "outer" ', all = FALSE)
+  }
+  expect_true(ran_natively(outer))
 })
 
 test_that("a profile ends with its code, however that ends", {

@@ -145,3 +145,19 @@ test_that("strict mode sees a loop that shows only as calls of a function", {
   expect_identical(fast(50), Sys.getenv("HOME"))
   expect_error(fast(5000), "Sys.getenv", class = "rbc_runtime_error")
 })
+
+test_that("strict mode refuses a native loop that leaves its work to R", {
+  solving <- function(n, every) {
+    total <- 0
+    for (i in seq_len(n)) {
+      for (j in 1:3) total <- total + i * j / (i + j) + sqrt(i) + abs(i - j)
+      if (i %% every == 0) total <- total + nchar(toupper(format(i)))
+    }
+    total
+  }
+  leaning <- jit(solving, strict = TRUE)
+  expect_error(leaning(5000, 1), "leaves its work to R.*format", class = "rbc_runtime_error")
+  fast <- jit(solving, strict = TRUE)
+  expect_identical(fast(1e5, 50), solving(1e5, 50))
+  expect_true(ran_natively(fast))
+})

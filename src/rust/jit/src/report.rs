@@ -28,6 +28,8 @@ pub struct Record {
     exits: Cell<u64>,
     refusal: RefCell<Option<String>>,
     notes: RefCell<Vec<String>>,
+    /// The functions that are compiled into the latest version.
+    inlined: RefCell<Vec<&'static Unit>>,
 }
 
 /// What a version's code takes in. It goes into the records when the code first runs.
@@ -74,19 +76,33 @@ impl Record {
         self.refusal.take();
     }
 
+    pub fn inlined(&self) -> String {
+        let mut names: Vec<_> = self
+            .inlined
+            .borrow()
+            .iter()
+            .map(|unit| format!("{}()", function_name(unit)))
+            .collect();
+        names.sort();
+        names.dedup();
+        names
+            .join(", ")
+            .replace("<anonymous>()", "an anonymous function")
+    }
+
     /// Why R ran the region, or parts of it.
     pub fn reason(&self) -> String {
         let (refusal, notes) = (self.refusal.borrow(), self.notes.borrow());
-        let notes = notes
-            .iter()
-            .filter(|note| !refusal.iter().any(|r| r.contains(*note)));
+        let mut causes: Vec<_> = refusal.iter().flat_map(|text| text.split("; ")).collect();
+        causes.dedup();
+        let notes = notes.iter().filter(|note| !causes.contains(&note.as_str()));
         // Code that was refused has not left anything to R.
-        let supposed = |reason: &String| {
+        let supposed = |reason: &&str| {
             reason
                 .replace("R runs ", "R would run ")
                 .replace("R computes ", "R would compute ")
         };
-        refusal
+        causes
             .iter()
             .map(supposed)
             .chain(notes.cloned())
@@ -120,15 +136,20 @@ fn row(region: &'static Region) -> Row {
     {
         (is_native, reason) = (true, String::new());
     }
+    let mut loops = unit
+        .regions()
+        .iter()
+        .filter(|inner| inner.kind == RegionKind::Loop);
+    if is_function && is_native && reason.is_empty() && loops.any(Region::is_off) {
+        reason = "the VM runs a loop in it".into();
+    }
     let place = if region.kind == RegionKind::Loop {
         region.range.end - 1
     } else {
         region.header
     };
     Row {
-        function: Some(unit.name.borrow().clone())
-            .filter(|name| !name.is_empty())
-            .unwrap_or("<top level>".into()),
+        function: function_name(unit),
         line: unit.line_at(place),
         code: if is_function {
             Sexp::null()
@@ -151,6 +172,12 @@ fn row(region: &'static Region) -> Row {
     }
 }
 
+pub fn function_name(unit: &Unit) -> String {
+    Some(unit.name.borrow().clone())
+        .filter(|name| !name.is_empty())
+        .unwrap_or("<top level>".into())
+}
+
 /// The innermost region around an instruction.
 pub fn region_around(unit: &'static Unit, position: usize) -> Option<&'static Region> {
     let around = unit
@@ -162,6 +189,10 @@ pub fn region_around(unit: &'static Unit, position: usize) -> Option<&'static Re
 
 pub fn note_first_run(region: &Region, version: &Version) {
     region.record.has_run.set(true);
+    region
+        .record
+        .inlined
+        .replace(region.inlined_in(version).collect());
     for (covered, types) in &version.coverage.regions {
         covered.record.has_run.set(true);
         covered.record.types.replace(types.clone());
@@ -173,6 +204,14 @@ pub fn note_first_run(region: &Region, version: &Version) {
             .unwrap_or(region)
             .record
             .note(note.clone());
+    }
+}
+
+pub fn note_calls_kept_apart(region: &Region) {
+    if !region.record.has_run.get() && region.record.notes.borrow().is_empty() {
+        region
+            .record
+            .note("a profile was timing its calls apart".into());
     }
 }
 
@@ -231,6 +270,9 @@ pub fn note_exit(region: &Region, site: &Site, value: Slot) {
             unforced()
         }
         (Test::Operands, _) => format!("{} met an NA, a warning or an unusual value", what()),
+        (Test::Type(Ty::Function(_)), Some(Ty::Other | Ty::Function(_))) => {
+            format!("{} is not always the same function", what())
+        }
         (Test::Type(expected), Some(found)) if expected.to_string() != found.to_string() => {
             format!("{} changed from {expected} to {found}", what())
         }

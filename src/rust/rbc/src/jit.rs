@@ -147,8 +147,8 @@ extern "C" fn rbc_jit_shortcuts(code: jit::Sexp) -> Sexp {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn rbc_jit_start_profile() -> Sexp {
-    r::enter(|| r::scalar(Logical::from(profile::start())))
+extern "C" fn rbc_jit_start_profile(inline: Sexp) -> Sexp {
+    r::enter(|| r::scalar(Logical::from(profile::start(inline.flag("inline")?))))
 }
 
 /// A row for each step of each sample.
@@ -171,6 +171,11 @@ extern "C" fn rbc_jit_stop_profile() -> Sexp {
                 r::vector(samples.iter().map(|((_, steps), _)| steps.len() as i32))?,
             ),
             ("fun", r::strings(steps.iter().map(|step| &step.function))?),
+            ("class", r::strings(steps.iter().map(|step| &step.class))?),
+            (
+                "inlined",
+                r::strings(steps.iter().map(|step| &step.inlined))?,
+            ),
             (
                 "line",
                 r::vector(steps.iter().map(|step| step.line.unwrap_or(NA_INTEGER)))?,

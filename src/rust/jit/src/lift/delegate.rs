@@ -30,6 +30,7 @@ pub struct PureRequest {
     arguments: Vec<(Sexp, Option<Sexp>)>,
     draws: bool,
     must_be_cheap: Option<&'static str>,
+    place: (&'static Unit, usize),
 }
 
 impl Lifter {
@@ -284,6 +285,7 @@ impl Lifter {
             arguments: arguments.collect(),
             draws,
             must_be_cheap: self.is_frugal().then_some(invocation.builtin.name),
+            place: (self.top().unit, self.top().position),
         });
         let index = self.int(self.pass.pure_requests.len() as i64 - 1);
         self.try_call(calls::call_purely as _, &operands, &[index])?;
@@ -340,6 +342,7 @@ impl PureRequest {
             operands,
             draws: self.draws,
             must_be_cheap: self.must_be_cheap,
+            place: self.place,
         })
     }
 }

@@ -4,6 +4,7 @@ mod compiling;
 mod learning;
 mod race;
 mod resting;
+mod strict;
 mod warmth;
 
 use std::cell::{Cell, RefCell};
@@ -52,6 +53,7 @@ pub struct Region {
     /// How many visits lately no version has fitted, and how many are therefore to go by next.
     misfits: Cell<u32>,
     pause: Cell<u32>,
+    reliance: strict::Reliance,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -91,11 +93,6 @@ enum Finished {
 
 /// The rough cost of an exit, in nanoseconds.
 const RESUMING_COST: i64 = 20_000;
-
-/// With `strict = TRUE`, a loop that has made this many passes without native code is an error.
-const HOT_PASSES: u64 = 100;
-/// And so is a function without loops that has had this many calls.
-const HOT_CALLS: u64 = 1000;
 
 /// How often a region that rests, or waits for the budget, reads the clock.
 const VISITS_PER_READING: u32 = 64;
@@ -144,6 +141,7 @@ impl Region {
             is_due: Cell::new(false),
             misfits: Cell::new(0),
             pause: Cell::new(0),
+            reliance: strict::Reliance::default(),
         }
     }
 
@@ -174,6 +172,12 @@ impl Region {
                 .range
                 .clone()
                 .any(|at| self.unit.at(at) == Instr::Return)
+    }
+
+    /// The other functions that are compiled into a version.
+    pub fn inlined_in(&self, version: &Version) -> impl Iterator<Item = &'static Unit> {
+        let units = version.links.functions.iter().map(|function| function.unit);
+        units.filter(|&unit| unit != self.unit)
     }
 
     /// Each visit to the header starts with this.
@@ -207,29 +211,6 @@ impl Region {
             Turn::VmUntil(_) if self.kind == RegionKind::Call => Admission::Deferred(0),
             Turn::VmUntil(_) => Admission::Deferred(VISITS_PER_READING),
         }
-    }
-
-    fn refusal(&self) -> Admission {
-        if !self.unit.family.is_strict {
-            return Admission::Never;
-        }
-        let (what, place, hot) = match self.kind {
-            RegionKind::Loop => ("the loop", self.range.end - 1, HOT_PASSES),
-            // A loop in C or in another package, as with `optim()`, shows only as calls of a function.
-            RegionKind::Function if self.unit.loops.is_empty() => {
-                ("the code", self.header, HOT_CALLS)
-            }
-            _ => return Admission::Never,
-        };
-        if self.record.visits.get() < hot {
-            return Admission::Deferred(0);
-        }
-        let line = self.unit.line_at(place);
-        let place = line.map_or_else(String::new, |line| format!(" on line {line}"));
-        let (name, reason) = (self.unit.name.borrow(), self.record.reason());
-        Admission::Forbidden(format!(
-            "{what}{place} in `{name}` cannot run natively: {reason}"
-        ))
     }
 
     /// Runs as much as native code can from the header on, for a visit that has been admitted.
@@ -281,6 +262,10 @@ impl Region {
             let Some(version) = self.versions.borrow().get(index).cloned() else {
                 break;
             };
+            if crate::profile::forbids_inlining() && self.inlined_in(&version).next().is_some() {
+                crate::report::note_calls_kept_apart(self);
+                return Ok(Some(Finished::Outcome(Outcome::Header)));
+            }
             let finished = Run::with(&version, |run| match run.enter(environment, for_state)? {
                 true => self.run(&version, run, for_state).map(Some),
                 false => Ok(None),

@@ -23,6 +23,7 @@ const WORK_TO_EARN: u64 = 50;
 pub(super) struct Allowance {
     calls: i64,
     taken: i64,
+    calls_made: u64,
 }
 
 impl Region {
@@ -69,11 +70,13 @@ impl Region {
     pub(super) fn allow(&self, run: &mut Run) -> Allowance {
         run.calls_left = match self.is_raced() {
             true => self.race.calls_allowed() as i64,
+            false if self.unit.family.is_strict => self.calls_until_verdict() as i64,
             false => i64::MAX,
         };
         Allowance {
             calls: run.calls_left,
             taken: run.taken,
+            calls_made: run.version().calls_into_r.get(),
         }
     }
 
@@ -93,6 +96,10 @@ impl Region {
                 .family
                 .budget
                 .earn(Duration::from_nanos(work.saturating_mul(FASTEST_PASS)));
+        }
+        if self.unit.family.is_strict {
+            let calls = version.calls_into_r.get().saturating_sub(start.calls_made);
+            self.judge(calls, work);
         }
         if !self.is_raced() {
             return self.account((work as i64).saturating_mul(version.gain) - entry);

@@ -4,7 +4,8 @@ use std::time::Instant;
 
 use super::promises::is_cheap;
 use super::{Run, Slot};
-use crate::profile::{Activity, during};
+use crate::code::Unit;
+use crate::profile::{Activity, during, during_call};
 use crate::r::{self, Sexp, Signal, ffi, kind};
 use crate::region::CALL_TOLL;
 use crate::types::tag;
@@ -19,6 +20,8 @@ pub struct PureCall {
     pub draws: bool,
     /// The name of the function, if R might never need its result.
     pub must_be_cheap: Option<&'static str>,
+    /// The instruction that it stands for.
+    pub place: (&'static Unit, usize),
 }
 
 /// What [`run_snippet`] gives when R has done the work, but native code's assumptions have broken.
@@ -75,10 +78,11 @@ pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
             cell.set_car(run.realise(run.spill[operand])?);
         }
         // The VM might run a closure faster than R does, so all of its time is a toll.
-        let start = (pure.call.car().kind() == kind::CLOSURE).then(Instant::now);
+        let is_timed = pure.call.car().kind() == kind::CLOSURE && !pure.place.0.family.is_strict;
+        let start = is_timed.then(Instant::now);
         let value = match pure.must_be_cheap {
             Some(name) if !is_cheap(name.as_bytes(), pure.call.cdr()) => Ok(Err(Signal::Condition)),
-            _ => during(Activity::Primitive, || r::eval_quietly(pure.call)),
+            _ => during_call(pure.place, || r::eval_quietly(pure.call)),
         };
         run.calls_left -=
             start.map_or(0, |start| start.elapsed().as_nanos() as u64 / CALL_TOLL) as i64;

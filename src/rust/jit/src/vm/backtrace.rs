@@ -4,9 +4,11 @@ use rir::{Op, Place};
 
 use super::code::sexp;
 use super::frame::{Frame, Ip, Role};
+use super::primitives::Operands;
 use super::{Vm, world};
-use crate::profile::Step;
+use crate::profile::{self, Step};
 use crate::r::{Sexp, ffi, kind, layout};
+use crate::region::Region;
 use crate::report::describe_expression;
 
 /// Deeper calls are put down to the last of these.
@@ -31,7 +33,23 @@ pub fn backtrace() -> Vec<Step> {
     steps.reverse();
     steps.dedup();
     steps.truncate(MOST_STEPS);
+    // R keeps no line for some promises. Theirs is that of the call which they were given to.
+    for at in 0..steps.len() {
+        let mut outer = steps[..at].iter().rev();
+        let call = outer.find(|outer| outer.function == steps[at].function);
+        steps[at].line = steps[at].line.or(call.and_then(|call| call.line));
+    }
     steps
+}
+
+/// An entry sees whether `Rprof()` is on. This sees it turned on or off by the code that is running.
+pub(super) fn notice_rprof(operands: &Operands) {
+    let routine = operands.call.cells().nth(1).map(Sexp::car);
+    if routine == Some(world().symbols.rprof)
+        && let Some(file) = operands.values.get(1).and_then(|file| file.as_string())
+    {
+        profile::note_rprof(!file.bytes().is_empty());
+    }
 }
 
 /// The frame is that of the code, which for a promise is not the innermost.
@@ -46,14 +64,20 @@ fn step(frame: &Frame, next: Ip) -> Step {
         .or(location.expression)
         .map_or_else(Sexp::null, sexp);
     let expression = assignment_around(expression, frame, next).unwrap_or(expression);
-    let owner = function_of(frame);
+    let (owner, regions) = (function_of(frame), regions_around(frame, next));
+    let last_op = frame.code.index_of(next).checked_sub(1);
+    // A sample that is taken on returning is for the code before that, and not for the result.
+    let is_whole = match last_op.map(|at| &frame.code.ir.ops[at]) {
+        None | Some(Op::Return { .. }) => frame.has_closure(),
+        _ => false,
+    };
+    let mut reasons = regions.iter().map(|region| region.record.reason());
     Step {
         function: owner.map_or("<top level>".into(), name_of),
+        class: class_of_method(frame).unwrap_or_default(),
         line: reference.and_then(|reference| reference.slice::<i32>().first().copied()),
         code: match describe_expression(expression) {
-            _ if frame.has_closure() && frame.code.index_of(next) == 0 => {
-                "the whole function".into()
-            }
+            _ if is_whole => "its own code".into(),
             code if ["`for`", "`while`", "`repeat`"].contains(&&*code) => {
                 format!("the {code} loop")
             }
@@ -62,8 +86,24 @@ fn step(frame: &Frame, next: Ip) -> Step {
         is_users: frame
             .family
             .is_some_and(|family| family.is_at_home(frame.scope())),
-        obstacle: obstacle(frame, next),
+        obstacle: reasons
+            .find(|reason| !reason.is_empty())
+            .unwrap_or_default(),
+        inlined: regions
+            .first()
+            .map_or_else(String::new, |region| region.record.inlined()),
     }
+}
+
+fn class_of_method(frame: &Frame) -> Option<String> {
+    let dispatch = frame.dispatch.get()?;
+    let method = (dispatch.method.kind() == kind::SYMBOL).then(|| dispatch.method.name())?;
+    let classes = Some(dispatch.classes)
+        .filter(|classes| classes.kind() == kind::STRING && !classes.has(layout::ALTREP))?;
+    let classes = classes.items().iter();
+    classes
+        .map(|class| String::from_utf8_lossy(class.bytes()).into_owned())
+        .find(|class| method.ends_with(&format!(".{class}")))
 }
 
 /// The assignment that a getter or a setter is part of. They have `*tmp*` in place of the variable.
@@ -154,7 +194,8 @@ fn called_as(frame: &Frame) -> std::borrow::Cow<'static, str> {
     }
 }
 
-fn obstacle(frame: &Frame, next: Ip) -> String {
+/// The regions that the place is in, innermost first.
+fn regions_around(frame: &Frame, next: Ip) -> Vec<&'static Region> {
     let (code, here) = (frame.code, frame.code.index_of(next).saturating_sub(1));
     let is_around = |&(at, _): &(usize, usize)| {
         let jumps = code
@@ -177,18 +218,22 @@ fn obstacle(frame: &Frame, next: Ip) -> String {
         .enumerate()
         .filter_map(|(at, op)| match *op {
             Op::Checkpoint { index, .. }
-                if matches!(
-                    code.ir.checkpoints[index as usize].place,
-                    Place::Loop { .. }
-                ) =>
+                if at == here
+                    || matches!(
+                        code.ir.checkpoints[index as usize].place,
+                        Place::Loop { .. }
+                    ) =>
             {
                 Some((at, index as usize + 1))
             }
             _ => None,
         });
-    let innermost = loops
-        .filter(is_around)
-        .min_by_key(|&(at, _)| at.abs_diff(here));
-    let region = code.counters[innermost.map_or(0, |found| found.1)].region(frame);
-    region.map_or_else(String::new, |region| region.record.reason())
+    let mut around: Vec<_> = loops
+        .filter(|found| found.0 == here || is_around(found))
+        .collect();
+    around.sort_by_key(|&(at, _)| at.abs_diff(here));
+    let counters = around.iter().map(|found| found.1).chain([0]);
+    counters
+        .filter_map(|index| code.counters[index].region(frame))
+        .collect()
 }

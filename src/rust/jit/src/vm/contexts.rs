@@ -27,6 +27,7 @@ const LOOP: usize = 3;
 const FUNCTION: usize = 4;
 const C_CODE: usize = 8;
 const RETURN: usize = 12;
+const BUILTIN: usize = 64;
 const UNWIND: usize = 128;
 /// A loop's context is left with one of two masks.
 const BREAK: u32 = 2;
@@ -242,6 +243,29 @@ impl Context {
         is_for_loop.then(|| self.get(layout().length - 1) as u32 == BREAK)
     }
 
+    /// R gives an entry's call of a builtin a context only while `Rprof()` is on. This takes that off
+    /// early, and says whether it was there.
+    pub fn drop_profilers() -> bool {
+        let context = Self::innermost();
+        let is_ours = context.kind() == BUILTIN && context.parts()[3] == r::session().hook_call;
+        let Some(outer) = context.outer().filter(|_| is_ours) else {
+            return false;
+        };
+        outer.make_innermost();
+        context.restore_reference();
+        true
+    }
+
+    /// Has R's source reference be what it was when this began.
+    fn restore_reference(self) {
+        // SAFETY: R has one thread, and itself stores any such word there, null included.
+        unsafe {
+            (&raw mut ffi::R_Srcref)
+                .cast::<usize>()
+                .write(self.get(layout().reference))
+        }
+    }
+
     /// The innermost context, if that is a call of a closure which runs in `environment`.
     pub fn of_call(environment: Sexp) -> Option<Self> {
         let context = Self::innermost()
@@ -344,6 +368,9 @@ impl Vm {
             // Our handler is also what brings the seed up to date for the others.
             if (self.contexts.made_until == frames.count() || is_only_entered) && !r::is_drawing() {
                 return Ok(());
+            }
+            if crate::profile::is_rprof_on() {
+                return self.make_contexts();
             }
             self.start_deferring()?;
         }
@@ -499,6 +526,8 @@ impl Vm {
                     }
                 });
         }
+        // `Rprof()` may read the contexts at any moment.
+        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::Release);
         match above {
             Some(above) => above.set_outer(outer),
             None => outer.make_innermost(),
@@ -521,6 +550,7 @@ impl Vm {
         self.stop_deferring();
         if let Some(context) = frame.context.get() {
             context.end();
+            context.restore_reference();
             if let Role::Loop { .. } = frame.role {
                 Context::innermost().end();
             }

@@ -85,6 +85,7 @@ fn enter(
     environment: Sexp,
 ) -> Attempt<Option<*mut Vm>> {
     profile::catch_up();
+    let is_profiled = has_started() && Context::drop_profilers();
     let unit = has_started()
         .then(|| unit_of(handle))
         .transpose()?
@@ -96,6 +97,7 @@ fn enter(
     {
         return Ok(None);
     }
+    profile::note_rprof(is_profiled);
     let (world, scope) = (world(), Scope::new());
     let context = record.formals.and_then(|_| Context::of_call(environment));
     if let (Some(unit), Some(context)) = (unit, context) {
@@ -362,7 +364,7 @@ impl Vm {
             world().heap.note_definition();
         }
         world().heap.notice_collection()?;
-        if r::is_interrupted() {
+        if r::is_interrupted() || profile::is_rprof_on() {
             self.fuel = -1;
         }
         match then {

@@ -239,6 +239,13 @@ impl Vm {
     /// Lets R see to interrupts, time limits and finalizers.
     #[cold]
     pub(super) fn poll(&mut self) -> Flow {
+        // With no fuel, each call and each pass comes here, and so can be shown to `Rprof()`.
+        if profile::is_rprof_on() {
+            self.expose()?;
+            if self.fuel > -PASSES_PER_POLL && !r::is_interrupted() {
+                return Ok(());
+            }
+        }
         self.fuel = PASSES_PER_POLL;
         world().heap.settle_generator()?;
         self.defer_contexts()?;

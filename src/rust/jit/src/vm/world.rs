@@ -79,6 +79,7 @@ symbols! {
     all_methods ".AllMTable" signature ".SigArgs" signature_length ".SigLength" generic "generic"
     dots "dots" cat "cat" library "library" load_namespace "loadNamespace"
     c "c" missing "missing" eval "eval" visible "visible" at "@" x "X" dot_call ".Call" exports "exports"
+    rprof "C_Rprof"
 }
 
 static WORLD: AtomicPtr<World> = AtomicPtr::new(std::ptr::null_mut());

@@ -627,6 +627,9 @@ impl Vm {
             self.lend_closures(operands.values.iter().copied().chain([frame]))?;
             self.lend_arguments(self.frame.arguments)?;
         }
+        if primitive.calls_back {
+            super::backtrace::notice_rprof(operands);
+        }
         if primitive.draws || primitive.locks {
             world().heap.settle_generator()?;
         }

@@ -1,0 +1,67 @@
+//! What `strict = TRUE` makes an error. None of it depends on the clock.
+
+use std::cell::Cell;
+
+use super::{Admission, Region, RegionKind};
+
+/// With `strict = TRUE`, a loop that has made this many passes without native code is an error.
+const HOT_PASSES: u64 = 100;
+/// And so is a function without loops that has had this many calls.
+const HOT_CALLS: u64 = 1000;
+
+/// Native code is judged each time that it has called R this often.
+const CALLS_PER_VERDICT: u64 = 1000;
+/// A call into R takes longer than this many passes of a native loop, so R then has most of the work.
+const PASSES_PER_CALL: u64 = 20;
+
+/// What native code has done since its last verdict.
+#[derive(Default)]
+pub(super) struct Reliance {
+    calls: Cell<u64>,
+    passes: Cell<u64>,
+}
+
+impl Region {
+    /// The answer to a visit once the region is off.
+    pub(super) fn refusal(&self) -> Admission {
+        if !self.unit.family.is_strict {
+            return Admission::Never;
+        }
+        let (what, place, hot) = match self.kind {
+            RegionKind::Loop => ("the loop", self.range.end - 1, HOT_PASSES),
+            // A loop in C or in another package, as with `optim()`, shows only as calls of a function.
+            RegionKind::Function if self.unit.loops.is_empty() => {
+                ("the code", self.header, HOT_CALLS)
+            }
+            _ => return Admission::Never,
+        };
+        if self.record.visits.get() < hot {
+            return Admission::Deferred(0);
+        }
+        let line = self.unit.line_at(place);
+        let place = line.map_or_else(String::new, |line| format!(" on line {line}"));
+        let (name, reason) = (self.unit.name.borrow(), self.record.reason());
+        Admission::Forbidden(format!(
+            "{what}{place} in `{name}` cannot run natively: {reason}"
+        ))
+    }
+
+    pub(super) fn calls_until_verdict(&self) -> u64 {
+        CALLS_PER_VERDICT - self.reliance.calls.get()
+    }
+
+    /// Counts a run's calls into R and its passes of any loop, and refuses code that is native only in name.
+    pub(super) fn judge(&self, calls: u64, passes: u64) {
+        let tally = &self.reliance;
+        tally.calls.update(|before| before + calls);
+        tally.passes.update(|before| before + passes);
+        if tally.calls.get() < CALLS_PER_VERDICT {
+            return;
+        }
+        let (calls, passes) = (tally.calls.take(), tally.passes.take());
+        if passes < calls.saturating_mul(PASSES_PER_CALL) {
+            self.record.visits.update(|visits| visits + HOT_CALLS);
+            self.switch_off("it leaves its work to R".into());
+        }
+    }
+}
