@@ -30,7 +30,7 @@ of_one <- alist(
   do.call(list, x), stopifnot(x), structure(x, class = "k", a = 1), rev(x),
   inherits(x, c("numeric", "matrix")), as.vector(x, "list"), get0(x, mode = "function"),
   cat(x, "a", 1L, x, 2.5, "b", "\n"), cat("a", x, "b", sep = "\n"), deparse(x), (x * 2) * x - x,
-  x * (x * (x + 1))
+  x * (x * (x + 1)), duplicated(x), anyDuplicated(x), min(x, na.rm = TRUE), tolower(x)
 )
 
 of_two <- alist(
@@ -46,7 +46,8 @@ of_two <- alist(
 
 # These would take all memory for the largest size.
 of_a_count <- alist(
-  seq_len(y), x:y, rep(x, y), rep_len(x, y), vector("list", y), sample(5, y), runif(y)
+  seq_len(y), x:y, rep(x, y), rep_len(x, y), vector("list", y), sample(5, y), runif(y),
+  rep(x, each = y), rep(x, length.out = y), matrix(x, y), matrix(x, ncol = y, byrow = TRUE)
 )
 
 # What each call gives and leaves, as bytes, or else what it signals.
@@ -93,6 +94,70 @@ test_that("so do masks and arithmetic on long vectors", {
     x[y] <- 0L, (x + 1) * y, x / (y - 0.5)
   )
   expect_same_bytes(calls, expand.grid(x = seq_along(values), y = seq_along(values)), values)
+})
+
+test_that("so do labelled arrays, and subscripts of every kind", {
+  labels <- list(u = c("a", "b"), v = c("a", "c", "d"))
+  values <- list(
+    matrix(1:6 / 2, 2L, dimnames = labels), matrix(6:1, 2L, dimnames = list(NULL, labels$v)),
+    matrix(c(1, 2, 2, 3), 2L), array(1:6, c(2L, 3L, 1L), c(labels, list(w = NULL))),
+    array(c(2, 1), 2L, labels[1L]), table(g = c("a", "b", "b")), matrix(1:6 > 2L, 2L), matrix(2),
+    c(a = 2, b = 1), c(z = 2L), c(-1, -2), c(0L, 2L), c(TRUE, FALSE), c("b", "a"), "new", 1L,
+    as.double(1:6), stats::setNames(1:26 + 0, letters), rev(letters), factor(2:1),
+    c(x = NA, y = TRUE), list(a = 1, b = "c")
+  )
+  calls <- alist(
+    x[y], x[y, ], x[, y], x[y, 2], x[y, , drop = FALSE], x[1, y, drop = FALSE], x[y, , ],
+    x[2, y, 1], x[y] <- 7L, x[[y]] <- 7L, x[, y] <- 7L, x[as.character(y)] <- 7L,
+    x[[as.character(y)]],
+    x + y, (x + 0) * (y + 0), x %% y, x < y, x & y, match(x, y), sum(x, y, na.rm = TRUE),
+    for (key in paste0(letters, y)) x[[key]] <- 1L
+  )
+  expect_same_bytes(calls, expand.grid(x = seq_along(values), y = seq_along(values)), values)
+  calls <- alist(
+    which(x > 1), which.max(x), names(x), dimnames(x), as.vector(x), unlist(x), duplicated(x),
+    unique(x), mean(x), prod(x), any(x > 1, na.rm = TRUE), as.integer(x), max(x), abs(x), x^2
+  )
+  expect_same_bytes(calls, data.frame(x = seq_along(values), y = 1L), values)
+})
+
+test_that("so does text", {
+  values <- list(
+    "a,b,,c,", c("Ab c", ",x"), c("12", "-3", "+4"), "-0", "1e3", 0.1 + 0.2, 1e5, 123456.789, 1e-4,
+    0.00123, -2.5, c(0.125, 1e13, 110000), c(7L, -12L), NA, TRUE, -0, 2^31, NULL, "", ",", "b,",
+    "\u00e9"
+  )
+  calls <- alist(
+    paste(x, y), strsplit(x, y), strsplit(x, y, fixed = TRUE), sprintf("%s|%4d%%", x, y),
+    sprintf("%-6s|%+07.2f", x, y), sprintf("%.0f %03i", x, y), substring(x, 1:2, y), endsWith(x, y)
+  )
+  expect_same_bytes(calls, expand.grid(x = seq_along(values), y = seq_along(values)), values)
+  calls <- alist(
+    toupper(x), nchar(x), as.numeric(x), as.integer(x), strsplit(as.character(x), ""), round(x, 2),
+    sprintf("%f", x), sprintf("a", x), sprintf("%5s%", x), {
+      old <- options(scipen = -3, OutDec = ",")
+      on.exit(options(old))
+      paste(x)
+    }
+  )
+  expect_same_bytes(calls, data.frame(x = seq_along(values), y = 1L), values)
+})
+
+test_that("methods for the groups Math and Summary get R's call and variables", {
+  see <- function(x, ...) {
+    list(sys.call(), substitute(x), list(...), mget(c(".Generic", ".Group", ".Method", ".Class")))
+  }
+  onward <- function(x, ...) NextMethod()
+  methods <- list(Math.seen = see, Summary.seen = see, Math.onward = onward, max.onward = onward)
+  list2env(methods, globalenv())
+  on.exit(rm(list = names(methods), envir = globalenv()))
+  classes <- list("seen", c("other", "seen"), "onward", c("onward", "seen"), "other")
+  values <- c(lapply(classes, function(class) structure(c(-1, 4), class = class)), 1, Sys.Date())
+  calls <- alist(
+    abs(x), floor(x = x), exp(x), cumsum(x), max(x), max(x, b = y), sum(x, na.rm = TRUE, y),
+    max(na.rm = TRUE, x), (function(...) min(...))(x, y)
+  )
+  expect_same_bytes(calls, expand.grid(x = seq_along(values), y = 5:7), values)
 })
 
 test_that("so does code that R interprets", {

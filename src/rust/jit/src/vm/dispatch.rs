@@ -487,7 +487,7 @@ impl Vm {
     }
 
     /// The method of an operator, or of its group, for one operand.
-    fn choose_for_operand(&mut self, generic: Sexp, value: Value) -> Attempt<Choice> {
+    fn choose_for_operand(&mut self, generic: Sexp, group: Sexp, value: Value) -> Attempt<Choice> {
         if !value.has_class() {
             return Ok(Choice::Default);
         }
@@ -496,7 +496,7 @@ impl Vm {
         };
         let (caller, home) = (Caller::Frame(self.frame), ffi::R_BaseEnv);
         for (first, &class) in classes.items().iter().enumerate() {
-            for group in [None, Some(world().symbols.ops)] {
+            for group in [None, Some(group)] {
                 match self.find_method(group.unwrap_or(generic), class, caller, home)? {
                     Search::Nothing => {}
                     Search::ForR => return Ok(Choice::ForR),
@@ -526,12 +526,13 @@ impl Vm {
     pub(super) fn choose_for_operator(
         &mut self,
         generic: Sexp,
+        group: Sexp,
         values: &[Value],
     ) -> Attempt<Choice> {
         let right = values.get(1).map_or(Ok(Choice::Default), |&right| {
-            self.choose_for_operand(generic, right)
+            self.choose_for_operand(generic, group, right)
         })?;
-        let mut method = match (self.choose_for_operand(generic, values[0])?, right) {
+        let mut method = match (self.choose_for_operand(generic, group, values[0])?, right) {
             (Choice::Default, Choice::Default) => return Ok(Choice::Default),
             (Choice::Method(method), Choice::Default)
             | (Choice::Default, Choice::Method(method)) => method,
@@ -567,8 +568,8 @@ impl Vm {
             return Ok(false);
         }
         let given = expressions
-            .zip(operands.values)
-            .map(|(code, value)| Argument::new(Sexp::null(), value.retained(), Some(code)));
+            .zip(operands.named())
+            .map(|(code, (name, value))| Argument::new(name, value.retained(), Some(code)));
         let (top, caller) = (self.top, Caller::Frame(self.frame));
         let arguments = self.push_row(given, &[method.function, operands.call])?;
         if self.invoke(to, method, operands.call, arguments, top, caller)? {

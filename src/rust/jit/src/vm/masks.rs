@@ -4,13 +4,13 @@ use rir::Relation;
 
 use super::primitives::View;
 use super::value::widen;
-use super::world;
+use super::{broadcast, world};
 use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind};
 
 /// R polls for interrupts in a longer one.
 const LONGEST: usize = 1 << 22;
 
-/// Each has one element, or as many as the other.
+/// The shorter fits into the longer a whole number of times.
 #[inline(always)]
 fn pairwise<A: Copy, B: Copy>(
     a: Option<&[A]>,
@@ -20,16 +20,13 @@ fn pairwise<A: Copy, B: Copy>(
     let Some((a, b)) = a.zip(b).filter(|(a, b)| a.len().max(b.len()) <= LONGEST) else {
         return Ok(None);
     };
-    let length = if a.len() == 1 { b.len() } else { a.len() };
+    let length = if a.is_empty() || b.is_empty() {
+        0
+    } else {
+        a.len().max(b.len())
+    };
     let mask = world().heap.vector(kind::LOGICAL, length)?;
-    let places = mask.slice_mut::<i32>().iter_mut();
-    match (a, b) {
-        (_, &[y]) => places.zip(a).for_each(|(to, &x)| *to = test(x, y)),
-        (&[x], _) => places.zip(b).for_each(|(to, &y)| *to = test(x, y)),
-        _ => places
-            .zip(a.iter().zip(b))
-            .for_each(|(to, (&x, &y))| *to = test(x, y)),
-    }
+    broadcast::pairwise(mask.slice_mut(), a, b, test);
     Ok(Some(mask))
 }
 
@@ -57,7 +54,7 @@ pub fn outcomes(relation: Relation) -> [bool; 3] {
     [bits & 1 != 0, bits & 2 != 0, bits & 4 != 0]
 }
 
-/// The operands have one element or equally many. The result has no attributes.
+/// The result has no attributes.
 pub fn compare(relation: Relation, a: View, b: View) -> Attempt<Option<Sexp>> {
     let [less, equal, greater] = outcomes(relation);
     let doubles = |x: f64, y: f64| {

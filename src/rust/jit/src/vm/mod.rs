@@ -7,6 +7,7 @@
 
 mod arithmetic;
 mod backtrace;
+mod broadcast;
 mod cache;
 mod callbacks;
 mod calls;

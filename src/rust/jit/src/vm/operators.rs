@@ -3,8 +3,9 @@
 
 use rir::{Binary, Relation, Unary};
 
-use super::primitives::View;
+use super::primitives::{View, unless_declined};
 use super::value::{Value, tag};
+use super::vector_arithmetic::{has_only_shape, shaped};
 use super::{masks, vector_arithmetic, world};
 use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind};
 
@@ -99,7 +100,7 @@ fn holds(relation: Relation, x: f64, y: f64) -> bool {
 
 /// `None` on overflow.
 #[inline(always)]
-fn integer_result(operator: Operator, x: i32, y: i32) -> Option<i32> {
+pub fn integer_result(operator: Operator, x: i32, y: i32) -> Option<i32> {
     if x == NA_INTEGER || y == NA_INTEGER {
         return Some(NA_INTEGER);
     }
@@ -131,7 +132,7 @@ fn floored(operator: Operator, x: i64, y: i64) -> i64 {
 }
 
 #[inline(always)]
-fn double_result(operator: Operator, x: f64, y: f64) -> Option<f64> {
+pub fn double_result(operator: Operator, x: f64, y: f64) -> Option<f64> {
     let is_whole = |number: f64| number.abs() < EXACT && number as i64 as f64 == number;
     Some(match operator {
         Operator::Add => x + y,
@@ -209,91 +210,9 @@ fn elementwise<T: Element>(
     Ok(Some(Value::object(result)))
 }
 
-/// Whether the result of any operator keeps the value's attributes as they are.
-fn has_only_shape(value: Value) -> bool {
-    let attributes = value.as_object().map_or_else(Sexp::null, Sexp::attributes);
-    let is_matrix = || attributes.tag() == ffi::R_DimSymbol && attributes.car().length() > 1;
-    attributes.is_null()
-        || attributes.cdr().is_null() && (attributes.tag() == ffi::R_NamesSymbol || is_matrix())
-}
-
-/// The operand whose length and attributes the result has.
-fn shape_of(a: View, b: View) -> Option<View> {
-    let (shape, other) = match (a.length, b.length) {
-        (1, 2..) => (b, a),
-        (left, right) if left == right && !a.value.has_attributes() => (b, a),
-        _ => (a, b),
-    };
-    let fits = shape.length > 0 && (other.length == 1 || other.length == shape.length);
-    let is_alike = || {
-        let (own, its) = (
-            shape.value.sexp().attributes(),
-            other.value.sexp().attributes(),
-        );
-        let is_same = |a: Sexp, b: Sexp| {
-            a == b || own.tag() == ffi::R_DimSymbol && a.slice::<i32>() == b.slice::<i32>()
-        };
-        shape.length == other.length
-            && has_only_shape(other.value)
-            && own.tag() == its.tag()
-            && is_same(own.car(), its.car())
-    };
-    let is_plain = !other.value.has_attributes() || shape.value.has_attributes() && is_alike();
-    (fits && has_only_shape(shape.value) && is_plain).then_some(shape)
-}
-
 /// Any operator on values without a class. `None` leaves it to R.
 pub fn apply_binary(operator: Operator, a: Value, b: Value) -> Attempt<Option<Value>> {
-    let (Some(a), Some(b)) = (View::of(a), View::of(b)) else {
-        return Ok(None);
-    };
-    let Some(shape) = shape_of(a, b) else {
-        return Ok(None);
-    };
-    match operator {
-        Operator::Compare(relation) => return shaped(masks::compare(relation, a, b)?, shape),
-        Operator::Other(connective @ (Binary::And | Binary::Or)) => {
-            return shaped(masks::connect(connective == Binary::And, a, b)?, shape);
-        }
-        _ => {}
-    }
-    let result = vector_arithmetic::apply(operator, a, b, shape)?;
-    if result.is_some() || shape.length > LONGEST {
-        return Ok(result);
-    }
-    let (left, right) = (usize::from(a.length > 1), usize::from(b.length > 1));
-    if !a.is_numeric() || !b.is_numeric() {
-        return Ok(None);
-    }
-    let pair = |at: usize| (a.double(at * left), b.double(at * right));
-    let are_integers = a.kind != kind::DOUBLE && b.kind != kind::DOUBLE;
-    macro_rules! doubles {
-        ($operator:expr) => {
-            elementwise(kind::DOUBLE, shape, |at| {
-                let (x, y) = pair(at);
-                // A missing integer gives NA, whichever NaN the processor would make of it.
-                let is_known = |result: &f64| {
-                    !result.is_nan()
-                        || !are_integers && a.kind == b.kind && !(x.is_nan() && y.is_nan())
-                };
-                double_result($operator, x, y).filter(is_known)
-            })
-        };
-    }
-    match operator {
-        Operator::Other(Binary::Colon | Binary::LogBase) => Ok(None),
-        Operator::Divide => doubles!(Operator::Divide),
-        // R has more than one way to raise a vector to a power.
-        Operator::Other(Binary::Power) if b.length == 1 && b.double(0) == 2.0 => doubles!(operator),
-        Operator::Other(Binary::Power) => Ok(None),
-        _ if are_integers => elementwise(kind::INTEGER, shape, |at| {
-            integer_result(operator, a.int(at * left), b.int(at * right))
-        }),
-        Operator::Add => doubles!(Operator::Add),
-        Operator::Subtract => doubles!(Operator::Subtract),
-        Operator::Multiply => doubles!(Operator::Multiply),
-        _ => doubles!(operator),
-    }
+    unless_declined(vector_arithmetic::apply(operator, a, b))
 }
 
 /// `-x`, `!x`, `abs(x)` and the like, element by element. An integer stays one if there is a function
@@ -323,17 +242,13 @@ pub fn map_numbers(
     }
 }
 
-fn shaped(mask: Option<Sexp>, shape: View) -> Attempt<Option<Value>> {
-    if let Some((mask, source)) = mask.zip(shape.value.as_object()) {
-        world().heap.copy_attributes(mask, source)?;
-    }
-    Ok(mask.map(Value::of))
-}
-
 /// A logical for each element.
 pub fn test_each(x: Value, test: fn(View) -> Attempt<Option<Sexp>>) -> Attempt<Option<Value>> {
     let view = View::of(x).filter(|view| view.length > 0 && has_only_shape(x));
-    view.map_or(Ok(None), |view| shaped(test(view.written_out()?)?, view))
+    view.map_or(Ok(None), |view| {
+        let mask = test(view.written_out()?)?;
+        mask.map(|mask| shaped(mask, view)).transpose()
+    })
 }
 
 pub fn sequence_to(length: usize) -> Attempt<Option<Value>> {

@@ -1,11 +1,13 @@
-//! Arithmetic on whole vectors of doubles or of complex numbers, in loops that the compiler can
-//! vectorise. As in R, the result takes the place of an operand that nothing holds.
+//! Operators on whole vectors. As in R, the result takes the place of an operand that nothing holds.
 
-use super::operators::Operator;
-use super::primitives::View;
+use rir::Binary;
+
+use super::broadcast::{pairwise, update};
+use super::operators::{Operator, double_result, integer_result};
+use super::primitives::{OrDecline, Try, View};
 use super::value::Value;
-use super::world;
-use crate::r::{Attempt, Sexp, kind};
+use super::{masks, world};
+use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind};
 
 /// R polls for interrupts in a longer one.
 const LONGEST: usize = 1 << 20;
@@ -22,99 +24,188 @@ unsafe extern "C" {
     fn rbc_complex_product(a: *const Complex, b: *const Complex, product: *mut Complex);
 }
 
-#[derive(Clone, Copy)]
-enum Side<T> {
-    One(T),
-    Many(Sexp),
+/// The attributes that every operator keeps, where a value has no others.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Shape {
+    Bare,
+    Names,
+    Array,
+    LabelledArray,
 }
 
-impl<T: Copy + 'static> Side<T> {
-    fn elements(&self) -> &[T] {
-        match self {
-            Self::One(only) => std::slice::from_ref(only),
-            Self::Many(vector) => vector.slice(),
-        }
+impl Shape {
+    #[inline]
+    fn of(value: Value) -> Option<Self> {
+        let first = value.as_object().map_or_else(Sexp::null, Sexp::attributes);
+        let second = || first.cdr();
+        Some(match first.tag() {
+            _ if first.is_null() => Self::Bare,
+            name if name == ffi::R_NamesSymbol && second().is_null() => Self::Names,
+            name if name != ffi::R_DimSymbol => return None,
+            _ if second().is_null() => Self::Array,
+            _ if second().tag() == ffi::R_DimNamesSymbol && second().cdr().is_null() => {
+                Self::LabelledArray
+            }
+            _ => return None,
+        })
     }
 }
 
-/// `shape` is the operand whose length and attributes the result has. `None` leaves it to others.
-#[inline]
-pub fn apply(operator: Operator, a: View, b: View, shape: View) -> Attempt<Option<Value>> {
-    match a.kind == kind::COMPLEX || b.kind == kind::COMPLEX {
-        _ if shape.length > LONGEST => Ok(None),
-        // Elsewhere R's compiler fuses the steps of a product, and NaN has other bits.
-        true if cfg!(target_arch = "x86_64") && shape.length <= LONGEST_COMPLEX => {
-            on_complex(operator, a, b, shape)
+/// Whether the result of any operator keeps the value's attributes as they are.
+pub fn has_only_shape(value: Value) -> bool {
+    Shape::of(value).is_some()
+}
+
+/// The operand whose length and attributes the result has.
+fn model_of(a: View, b: View) -> Option<View> {
+    let shapes = [Shape::of(a.value)?, Shape::of(b.value)?];
+    let ((model, shape), (other, its)) = match (a.length, shapes[0]) < (b.length, shapes[1]) {
+        true => ((b, shapes[1]), (a, shapes[0])),
+        false => ((a, shapes[0]), (b, shapes[1])),
+    };
+    let extents = |x: View| x.value.sexp().attributes().car();
+    let fits = match its {
+        _ if other.length == 0 => false,
+        Shape::Bare | Shape::Names => {
+            other.length == 1 || other.length == model.length || model.length % other.length == 0
         }
-        false if shape.length > 1 => on_doubles(operator, a, b, shape),
-        _ => Ok(None),
+        _ => {
+            shape >= Shape::Array
+                && extents(a).slice::<i32>() == extents(b).slice::<i32>()
+                && [a, b].iter().all(|&x| extents(x).attributes().is_null())
+        }
+    };
+    // R may drop the extents of an array of one element that meets a vector.
+    let is_doubtful = shape >= Shape::Array && model.length == 1 && its == Shape::Names;
+    (fits && !is_doubtful).then_some(model)
+}
+
+/// Any operator on values without a class.
+pub fn apply(operator: Operator, a: Value, b: Value) -> Try<Value> {
+    let (a, b) = View::of(a).zip(View::of(b)).or_decline()?;
+    let model = model_of(a, b).or_decline()?;
+    let result = match operator {
+        Operator::Compare(relation) => masks::compare(relation, a, b)?.or_decline()?,
+        Operator::Other(connective @ (Binary::And | Binary::Or)) => {
+            masks::connect(connective == Binary::And, a, b)?.or_decline()?
+        }
+        Operator::Other(Binary::Colon | Binary::LogBase) => None.or_decline()?,
+        _ if model.length > LONGEST => None.or_decline()?,
+        _ if a.kind == kind::COMPLEX || b.kind == kind::COMPLEX => {
+            on_complex(operator, a, b, model)?
+        }
+        _ if !a.is_numeric() || !b.is_numeric() => None.or_decline()?,
+        Operator::Divide | Operator::Other(Binary::Power) => on_doubles(operator, a, b, model)?,
+        _ if a.kind == kind::DOUBLE || b.kind == kind::DOUBLE => on_doubles(operator, a, b, model)?,
+        _ => on_integers(operator, a.written_out()?, b.written_out()?, model.length)?,
+    };
+    Ok(shaped(result, model)?)
+}
+
+/// Gives a result the attributes of its model, unless it has taken that one's place.
+pub fn shaped(result: Sexp, model: View) -> Attempt<Value> {
+    if let Some(source) = model.value.as_object().filter(|&source| source != result) {
+        world().heap.copy_attributes(result, source)?;
     }
+    Ok(Value::of(result))
 }
 
-fn many<T>(x: View, kind: u32) -> Option<Side<T>> {
-    x.value
-        .of_kind(kind)
-        .filter(|x| x.is_plain_vector())
-        .map(Side::Many)
+/// A new vector, unless R must say what some element is.
+#[inline(always)]
+fn checked<T: Copy + Default>(
+    (kind, length): (u32, usize),
+    [a, b]: [Option<&[T]>; 2],
+    compute: impl Fn(T, T) -> Option<T>,
+) -> Try<Sexp> {
+    let (a, b) = a.zip(b).or_decline()?;
+    let (result, mut is_known) = (world().heap.vector(kind, length)?, true);
+    pairwise(result.slice_mut(), a, b, |x, y| {
+        let element = compute(x, y);
+        is_known &= element.is_some();
+        element.unwrap_or_default()
+    });
+    is_known.then_some(result).or_decline()
 }
 
-fn only_number(x: View) -> Option<f64> {
-    (x.length == 1 && x.is_numeric())
-        .then(|| x.double(0))
-        .filter(|number| !number.is_nan())
-}
-
-fn on_doubles(operator: Operator, a: View, b: View, shape: View) -> Attempt<Option<Value>> {
-    let side = |x: View| match x.length {
-        1 => only_number(x).map(Side::One),
-        _ => many(x, kind::DOUBLE),
-    };
-    // Which of two missing values R gives depends on its compiler.
-    let clash = |(a, b): &(Side<f64>, Side<f64>)| {
-        let pairs = a.elements().iter().zip(b.elements());
-        pairs.fold(false, |any, (x, y)| any | (x.is_nan() & y.is_nan()))
-    };
-    let is_arithmetic = !matches!(operator, Operator::Compare(_) | Operator::Other(_));
-    let Some((a, b)) = side(a)
-        .zip(side(b))
-        .filter(|sides| is_arithmetic && !clash(sides))
-    else {
-        return Ok(None);
-    };
+fn on_integers(operator: Operator, a: View, b: View, length: usize) -> Try<Sexp> {
+    let (room, sides) = ((kind::INTEGER, length), [a.elements(), b.elements()]);
     match operator {
-        Operator::Add => combine(kind::DOUBLE, a, b, shape, |x, y| x + y),
-        Operator::Subtract => combine(kind::DOUBLE, a, b, shape, |x, y| x - y),
-        Operator::Multiply => combine(kind::DOUBLE, a, b, shape, |x, y| x * y),
-        _ => combine(kind::DOUBLE, a, b, shape, |x, y| x / y),
+        Operator::Add => checked(room, sides, |x, y| integer_result(Operator::Add, x, y)),
+        Operator::Subtract => checked(room, sides, |x, y| integer_result(Operator::Subtract, x, y)),
+        _ => checked(room, sides, |x, y| integer_result(operator, x, y)),
     }
 }
 
-fn on_complex(operator: Operator, a: View, b: View, shape: View) -> Attempt<Option<Value>> {
-    let side = |x: View| {
-        let side = match many::<Complex>(x, kind::COMPLEX) {
-            Some(side) if x.length == 1 => Side::One(side.elements()[0]),
-            None => Side::One([only_number(x)?, 0.0]),
-            Some(side) => side,
-        };
-        let parts = side.elements().as_flattened().iter();
-        let is_odd = parts.fold(false, |any, part| {
+/// Integers become doubles, unless one is missing: R has more than one way with those.
+#[inline(always)]
+fn widened(x: View) -> Try<View> {
+    if x.kind == kind::DOUBLE {
+        return Ok(x);
+    }
+    (0..x.length)
+        .all(|at| x.int(at) != NA_INTEGER)
+        .or_decline()?;
+    let doubles = match x.length {
+        1 => Value::double(x.double(0)),
+        _ => Value::object(x.to_doubles()?),
+    };
+    View::of(doubles).or_decline()
+}
+
+fn on_doubles(operator: Operator, a: View, b: View, model: View) -> Try<Sexp> {
+    let (a, b) = (widened(a)?, widened(b)?);
+    let (x, y) = a.elements::<f64>().zip(b.elements::<f64>()).or_decline()?;
+    // Which of two missing values R gives depends on its compiler.
+    let has_nan = |side: &[f64]| side.iter().fold(false, |any, x| any | x.is_nan());
+    let (shorter, longer) = if x.len() < y.len() { (x, y) } else { (y, x) };
+    (!has_nan(shorter) || !has_nan(longer)).or_decline()?;
+    let sides = [(a.value, x), (b.value, y)];
+    Ok(match operator {
+        Operator::Add => combine(kind::DOUBLE, sides, model, |x, y| x + y)?,
+        Operator::Subtract => combine(kind::DOUBLE, sides, model, |x, y| x - y)?,
+        Operator::Multiply => combine(kind::DOUBLE, sides, model, |x, y| x * y)?,
+        Operator::Divide => combine(kind::DOUBLE, sides, model, |x, y| x / y)?,
+        // R has more than one way to raise a vector to any other power.
+        Operator::Other(Binary::Power) => {
+            (y == [2.0]).or_decline()?;
+            combine(kind::DOUBLE, sides, model, |x, _| x * x)?
+        }
+        _ => checked((kind::DOUBLE, model.length), [Some(x), Some(y)], |x, y| {
+            double_result(operator, x, y)
+        })?,
+    })
+}
+
+fn on_complex(operator: Operator, a: View, b: View, model: View) -> Try<Sexp> {
+    // Elsewhere R's compiler fuses the steps of a product, and NaN has other bits.
+    (cfg!(target_arch = "x86_64") && model.length <= LONGEST_COMPLEX).or_decline()?;
+    let real = [a, b].map(|x| {
+        let number = (x.length == 1 && x.is_numeric()).then(|| x.double(0));
+        number.filter(|x| !x.is_nan()).map(|x| [[x, 0.0]])
+    });
+    let side = |x: View, index: usize| {
+        let own = x
+            .value
+            .of_kind(kind::COMPLEX)
+            .filter(|x| x.is_plain_vector());
+        let real = real[index].as_ref().map(|only| &only[..]);
+        let numbers = own.map(Sexp::slice::<Complex>).or(real)?;
+        let is_odd = numbers.as_flattened().iter().fold(false, |any, part| {
             any | (part.is_nan() & (part.to_bits() != DEFAULT_NAN))
         });
-        (!is_odd).then_some(side)
+        (!is_odd).then_some((x.value, numbers))
     };
-    let Some((a, b)) = side(a).zip(side(b)) else {
-        return Ok(None);
-    };
-    match operator {
-        Operator::Add => combine(kind::COMPLEX, a, b, shape, |x, y| {
+    let sides = side(a, 0).zip(side(b, 1)).or_decline()?.into();
+    Ok(match operator {
+        Operator::Add => combine(kind::COMPLEX, sides, model, |x: Complex, y| {
             [x[0] + y[0], x[1] + y[1]]
-        }),
-        Operator::Subtract => combine(kind::COMPLEX, a, b, shape, |x, y| {
+        })?,
+        Operator::Subtract => combine(kind::COMPLEX, sides, model, |x: Complex, y| {
             [x[0] - y[0], x[1] - y[1]]
-        }),
-        Operator::Multiply => combine(kind::COMPLEX, a, b, shape, product),
-        _ => Ok(None),
-    }
+        })?,
+        Operator::Multiply => combine(kind::COMPLEX, sides, model, product)?,
+        _ => None.or_decline()?,
+    })
 }
 
 #[inline(always)]
@@ -133,59 +224,32 @@ fn product(x @ [a, b]: Complex, y @ [c, d]: Complex) -> Complex {
     product
 }
 
+/// Each side is an operand and its elements.
 #[inline(always)]
-fn combine<T: Copy + 'static>(
+fn combine<T: Copy>(
     kind: u32,
-    a: Side<T>,
-    b: Side<T>,
-    shape: View,
+    [(a, x), (b, y)]: [(Value, &[T]); 2],
+    model: View,
     compute: impl Fn(T, T) -> T,
-) -> Attempt<Option<Value>> {
-    use Side::{Many, One};
-    let is_spare = |own: Sexp, other: Side<T>| {
-        own.references() == 0
-            && !matches!(other, Many(other) if other == own)
-            && (Value::object(own) == shape.value || !shape.value.has_attributes())
+) -> Attempt<Sexp> {
+    let spare = |own: Value| {
+        own.of_kind(kind).filter(|object| {
+            object.references() == 0
+                && object.is_plain_vector()
+                && object.length() == model.length
+                && a != b
+                && (own == model.value || !own.has_attributes())
+        })
     };
-    let result = match (a, b) {
-        (other, Many(own)) if is_spare(own, other) => {
-            update(own.slice_mut(), other, |y, x| compute(x, y));
-            own
-        }
-        (Many(own), other) if is_spare(own, other) => {
-            update(own.slice_mut(), other, compute);
-            own
-        }
-        _ => {
-            let result = world().heap.vector(kind, shape.length)?;
-            let places = result.slice_mut::<T>().iter_mut();
-            match (a, b) {
-                (One(x), _) => places
-                    .zip(b.elements())
-                    .for_each(|(to, &y)| *to = compute(x, y)),
-                (_, One(y)) => places
-                    .zip(a.elements())
-                    .for_each(|(to, &x)| *to = compute(x, y)),
-                _ => places
-                    .zip(a.elements().iter().zip(b.elements()))
-                    .for_each(|(to, (&x, &y))| *to = compute(x, y)),
-            }
-            if let Some(source) = shape.value.as_object() {
-                world().heap.copy_attributes(result, source)?;
-            }
-            result
-        }
-    };
-    Ok(Some(Value::object(result)))
-}
-
-#[inline(always)]
-fn update<T: Copy + 'static>(own: &mut [T], other: Side<T>, compute: impl Fn(T, T) -> T) {
-    match other {
-        Side::One(y) => own.iter_mut().for_each(|x| *x = compute(*x, y)),
-        Side::Many(_) => own
-            .iter_mut()
-            .zip(other.elements())
-            .for_each(|(x, &y)| *x = compute(*x, y)),
+    if let Some(own) = spare(b) {
+        update(own.slice_mut(), x, |y, x| compute(x, y));
+        return Ok(own);
     }
+    if let Some(own) = spare(a) {
+        update(own.slice_mut(), y, compute);
+        return Ok(own);
+    }
+    let result = world().heap.vector(kind, model.length)?;
+    pairwise(result.slice_mut(), x, y, compute);
+    Ok(result)
 }

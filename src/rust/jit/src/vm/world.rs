@@ -70,7 +70,7 @@ macro_rules! symbols {
 
 symbols! {
     brackets "[" double_brackets "[[" dollar "$" set_brackets "[<-" set_double_brackets "[[<-"
-    set_dollar "$<-" subset ".subset" subset2 ".subset2" ops "Ops" default "default" previous "previous"
+    set_dollar "$<-" subset ".subset" subset2 ".subset2" ops "Ops" math "Math" summary "Summary" default "default" previous "previous"
     methods_table ".__S3MethodsTable__." namespace ".__NAMESPACE__." package_name ".packageName"
     temporary "*tmp*" value "value" name "name" class_variable ".Class" generic_variable ".Generic"
     method_variable ".Method" group_variable ".Group" call_variable ".GenericCallEnv"

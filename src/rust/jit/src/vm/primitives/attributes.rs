@@ -3,6 +3,7 @@
 use super::View;
 use crate::r::{Attempt, Sexp, ffi, kind, layout};
 use crate::vm::methods::classes_of;
+use crate::vm::subscripts::stored_names;
 use crate::vm::value::Value;
 use crate::vm::world;
 
@@ -25,7 +26,11 @@ fn shared(attribute: Sexp) -> Value {
 }
 
 pub fn is_of_kind(values: &[Value], kinds: &[u32]) -> Attempt<Option<Value>> {
-    about(values, |x| Some(Value::logical(kinds.contains(&x.kind()))))
+    // An S4 object may stand for an environment or a symbol.
+    Ok(match *values {
+        [x] if x.kind() <= kind::RAW => Some(Value::logical(kinds.contains(&x.kind()))),
+        _ => None,
+    })
 }
 
 pub fn length(values: &[Value]) -> Attempt<Option<Value>> {
@@ -40,13 +45,17 @@ pub fn names(values: &[Value]) -> Attempt<Option<Value>> {
                 .all(|cell| cell.tag().is_null())
                 .then(Value::null);
         }
-        let is_plain = View::length_of(x).is_some() && stored(x, ffi::R_DimSymbol).length() != 1;
-        is_plain.then(|| shared(stored(x, ffi::R_NamesSymbol)))
+        View::length_of(x)?;
+        Some(shared(x.as_object().map_or_else(Sexp::null, stored_names)))
     })
 }
 
 pub fn dim(values: &[Value]) -> Attempt<Option<Value>> {
     about(values, |x| Some(shared(stored(x, ffi::R_DimSymbol))))
+}
+
+pub fn dimnames(values: &[Value]) -> Attempt<Option<Value>> {
+    about(values, |x| Some(shared(stored(x, ffi::R_DimNamesSymbol))))
 }
 
 pub fn attr(values: &[Value]) -> Attempt<Option<Value>> {
@@ -80,7 +89,7 @@ pub fn attr(values: &[Value]) -> Attempt<Option<Value>> {
 }
 
 /// What `class()` gives, which for a value without one is less than it dispatches on.
-fn class_of(x: Value) -> Option<Value> {
+pub fn class_of(x: Value) -> Option<Value> {
     match classes_of(x)?.items() {
         _ if x.has_class() => Some(shared(stored(x, ffi::R_ClassSymbol))),
         _ if !stored(x, ffi::R_DimSymbol).is_null() => {
@@ -96,7 +105,10 @@ fn class_of(x: Value) -> Option<Value> {
 }
 
 pub fn class(values: &[Value]) -> Attempt<Option<Value>> {
-    about(values, class_of)
+    match *values {
+        [x] if x.has_class() => Ok(Some(shared(stored(x, ffi::R_ClassSymbol)))),
+        _ => about(values, class_of),
+    }
 }
 
 pub fn type_of(values: &[Value]) -> Attempt<Option<Value>> {
@@ -124,7 +136,9 @@ pub fn lengths(values: &[Value]) -> Attempt<Option<Value>> {
             .map(|at| length(list.element(at)))
             .collect()
     });
-    lengths.map_or(Ok(None), |lengths| super::vectors::integers(&lengths))
+    lengths
+        .map(|lengths| super::vectors::integers(kind::INTEGER, lengths.into_iter()))
+        .transpose()
 }
 
 /// `.row_names_info(x, 2L)`.
@@ -210,5 +224,10 @@ pub fn is_vector(values: &[Value]) -> Attempt<Option<Value>> {
 }
 
 pub fn is_s4(values: &[Value]) -> Attempt<Option<Value>> {
-    about(values, |_| Some(Value::logical(false)))
+    Ok(match *values {
+        [x] => Some(Value::logical(
+            x.as_object().is_some_and(|x| x.has(layout::S4)),
+        )),
+        _ => None,
+    })
 }

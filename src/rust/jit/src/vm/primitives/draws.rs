@@ -103,7 +103,7 @@ fn by_weight(
     let mut drawn: SmallVec<[i32; 32]> = smallvec::smallvec![0; size];
     r::draw_by_weight(&mut p, replaces, &mut drawn);
     drawn.iter_mut().for_each(|index| *index += 1);
-    super::vectors::integers(&drawn)
+    super::vectors::integers(kind::INTEGER, drawn.into_iter()).map(Some)
 }
 
 fn how_many(count: Value) -> Option<usize> {

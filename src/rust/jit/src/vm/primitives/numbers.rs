@@ -1,21 +1,20 @@
 //! Functions of numbers, for arguments without a class.
 
-use super::{Operands, View};
-use crate::r::{Attempt, NA_INTEGER, ffi, kind};
+use smallvec::SmallVec;
+
+use super::text::read_integer;
+use super::vectors::{doubles, integers};
+use super::{OrDecline, Try, View, exactly};
+use crate::r::{Attempt, Sexp, kind};
+use crate::vm::masks;
 use crate::vm::operators::{self, Operator};
 use crate::vm::value::{Value, tag};
-use crate::vm::{masks, world};
 
-/// R has shortcuts for some longer vectors, and its call costs little beside them.
+/// R's call costs little beside work on more elements than this.
 const LONGEST: usize = 256;
 
 fn only(values: &[Value]) -> Option<Value> {
     Some(*values.first()?).filter(|x| values.len() == 1 && !x.has_class())
-}
-
-#[inline(always)]
-fn short(x: Value) -> Option<View> {
-    View::of(x).filter(|view| view.length <= LONGEST && !x.has_class())
 }
 
 pub fn operator(operator: Operator, values: &[Value]) -> Attempt<Option<Value>> {
@@ -38,187 +37,24 @@ pub fn abs(values: &[Value]) -> Attempt<Option<Value>> {
     })
 }
 
-/// The arguments of a summary, if they are short vectors of numbers and `na.rm` is FALSE or not given.
-fn summarised(operands: &Operands) -> Option<impl Iterator<Item = View> + Clone> {
-    let is_option = |(name, value): &(_, Value)| {
-        *name == world().symbols.na_rm && value.as_flag() == Some(false)
-    };
-    let given = operands
-        .named()
-        .filter(move |argument| !is_option(argument));
-    let is_known = |(name, value): (crate::r::Sexp, Value)| {
-        name.is_null() && short(value).is_some_and(View::is_numeric)
-    };
-    given
-        .clone()
-        .all(is_known)
-        .then(|| given.filter_map(|(_, value)| View::of(value)))
-}
-
-/// The only argument, if it is a short vector of doubles.
-fn only_doubles(values: &[Value]) -> Option<&'static [f64]> {
-    let vector = only(values)?
-        .of_kind(kind::DOUBLE)
-        .filter(|vector| vector.is_plain_vector())?;
-    Some(vector.slice()).filter(|numbers| (1..=LONGEST).contains(&numbers.len()))
-}
-
-/// `fold` takes room for a long double, how many numbers it has had before, and these.
-fn accumulate(
-    operands: &Operands,
-    fold: unsafe extern "C" fn(*mut u128, usize, *const f64, usize) -> f64,
-) -> Option<Value> {
-    let numbers = only_doubles(operands.values).filter(|_| operands.names.is_empty())?;
-    // SAFETY: See above.
-    let total = unsafe { fold(&mut 0, 0, numbers.as_ptr(), numbers.len()) };
-    total.is_finite().then(|| Value::double(total))
-}
-
-pub fn product(operands: &Operands) -> Attempt<Option<Value>> {
-    Ok(accumulate(operands, ffi::rbc_product))
-}
-
-pub fn mean(values: &[Value]) -> Attempt<Option<Value>> {
-    // SAFETY: It reads that many numbers.
-    let mean = only_doubles(values)
-        .map(|numbers| unsafe { ffi::rbc_mean(numbers.as_ptr(), numbers.len()) });
-    Ok(mean.filter(|mean| mean.is_finite()).map(Value::double))
-}
-
 pub fn round(values: &[Value]) -> Attempt<Option<Value>> {
-    let doubles = only(values).filter(|x| x.kind() == kind::DOUBLE);
-    doubles.map_or(Ok(None), |x| {
-        operators::map_numbers(x, None, f64::round_ties_even)
-    })
-}
-
-pub fn which_extreme(values: &[Value], is_max: bool) -> Attempt<Option<Value>> {
-    let x = only(values)
-        .filter(|x| !x.has_attributes())
-        .and_then(short)
-        .filter(|x| x.is_numeric());
-    let numbers = x
-        .into_iter()
-        .flat_map(|x| (0..x.length).map(move |at| (at, x.double(at))));
-    let better = |best: (usize, f64), next: (usize, f64)| {
-        if next.1 != best.1 && (next.1 > best.1) == is_max {
-            next
-        } else {
-            best
-        }
-    };
-    Ok(numbers
-        .filter(|number| !number.1.is_nan())
-        .reduce(better)
-        .map(|best| Value::count(best.0 + 1)))
-}
-
-/// How many elements of a logical vector are TRUE, and whether any is NA.
-fn tally(mask: Value) -> Option<(i32, bool)> {
-    let mask = View::of(mask).filter(|mask| mask.kind == kind::LOGICAL && mask.length < 1 << 24)?;
-    let add =
-        |(count, any): (i32, bool), &truth: &i32| (count + (truth & 1), any | (truth & !1 != 0));
-    Some(mask.elements()?.iter().fold((0, false), add))
-}
-
-/// R adds in a wider type, so several arguments are added here only if nothing can be rounded.
-pub fn sum(operands: &Operands) -> Attempt<Option<Value>> {
-    if let Some(total) = accumulate(operands, ffi::rbc_sum) {
-        return Ok(Some(total));
+    #[allow(
+        clashing_extern_declarations,
+        reason = "the lifter declares it only for its address"
+    )]
+    unsafe extern "C" {
+        safe fn Rf_fround(x: f64, digits: f64) -> f64;
     }
-    if let Some((true_ones, false)) = only(operands.values)
-        .filter(|_| operands.names.is_empty())
-        .and_then(tally)
-    {
-        return Ok(Some(Value::integer(true_ones)));
-    }
-    let Some(parts) = summarised(operands) else {
-        return Ok(None);
-    };
-    let (mut total, mut is_double) = (0.0, false);
-    for part in parts {
-        is_double |= part.kind == kind::DOUBLE;
-        for number in (0..part.length).map(|at| part.double(at)) {
-            total += number;
-            if f64::from(number as i32) != number || total.abs() > f64::from(i32::MAX) {
-                return Ok(None);
-            }
-        }
-    }
-    Ok(Some(if is_double {
-        Value::double(total)
-    } else {
-        Value::integer(total as i32)
-    }))
-}
-
-pub fn extreme(operands: &Operands, is_max: bool) -> Attempt<Option<Value>> {
-    if let (&[a, b], []) = (operands.values, operands.names)
-        && a.tag() == b.tag()
-        && a.tag() != tag::LOGICAL
-        && let Some(order) = a
-            .as_number()
-            .zip(b.as_number())
-            .and_then(|(x, y)| y.partial_cmp(&x))
-    {
-        return Ok(Some(if order.is_ne() && order.is_gt() == is_max {
-            b
-        } else {
-            a
-        }));
-    }
-    let Some(parts) = summarised(operands) else {
-        return Ok(None);
-    };
-    let (mut best, mut is_double) = (None, false);
-    for part in parts {
-        is_double |= part.kind == kind::DOUBLE;
-        for number in (0..part.length).map(|at| part.double(at)) {
-            if number.is_nan() {
-                return Ok(None);
-            }
-            if best.is_none_or(|best| if is_max { number > best } else { number < best }) {
-                best = Some(number);
-            }
-        }
-    }
-    Ok(best.map(|best| {
-        if is_double {
-            Value::double(best)
-        } else {
-            Value::integer(best as i32)
-        }
-    }))
-}
-
-pub fn quantify(operands: &Operands, is_any: bool) -> Attempt<Option<Value>> {
-    let Some(parts) =
-        summarised(operands).filter(|parts| parts.clone().all(|part| part.kind == kind::LOGICAL))
-    else {
-        return Ok(None);
-    };
-    let mut truths = parts.flat_map(|part| (0..part.length).map(move |at| part.int(at)));
-    Ok(Some(
-        match truths
-            .clone()
-            .any(|truth| truth != NA_INTEGER && (truth != 0) == is_any)
-        {
-            true => Value::logical(is_any),
-            false if truths.any(|truth| truth == NA_INTEGER) => Value::truth(NA_INTEGER),
-            false => Value::logical(!is_any),
-        },
-    ))
-}
-
-fn atomic(values: &[Value]) -> Option<View> {
-    short(only(values)?).filter(|x| x.is_numeric() || x.kind == kind::STRING)
-}
-
-fn is_missing(x: View, index: usize) -> bool {
-    if x.kind == kind::STRING {
-        x.item(index) == ffi::R_NaString
-    } else {
-        x.double(index).is_nan()
+    match *values {
+        [x, ..] if x.kind() != kind::DOUBLE => Ok(None),
+        [x] => operators::map_numbers(x, None, f64::round_ties_even),
+        [x, digits] => digits
+            .as_whole()
+            .filter(|digits| (1..=15).contains(digits))
+            .map_or(Ok(None), |digits| {
+                operators::map_numbers(x, None, |x| Rf_fround(x, digits.into()))
+            }),
+        _ => Ok(None),
     }
 }
 
@@ -231,10 +67,6 @@ pub fn is_na(values: &[Value]) -> Attempt<Option<Value>> {
     only(values).map_or(Ok(None), |x| operators::test_each(x, masks::is_na))
 }
 
-pub fn any_na(values: &[Value]) -> Attempt<Option<Value>> {
-    Ok(atomic(values).map(|x| Value::logical((0..x.length).any(|at| is_missing(x, at)))))
-}
-
 pub fn is_finite(values: &[Value]) -> Attempt<Option<Value>> {
     if let [x] = values
         && let Some(number) = x.as_number()
@@ -245,25 +77,39 @@ pub fn is_finite(values: &[Value]) -> Attempt<Option<Value>> {
 }
 
 /// `as.integer()` and its kin, which drop attributes. The argument has no method for them.
-pub fn convert(values: &[Value], kind: u32) -> Attempt<Option<Value>> {
-    let &[x] = values else {
-        return Ok(None);
-    };
+pub fn convert(values: &[Value], kind: u32) -> Try<Value> {
+    let [x] = exactly(values)?;
     if x.kind() == kind && !x.has_attributes() {
-        return Ok(Some(x));
+        return Ok(x);
     }
-    // A factor's logicals come from its labels.
+    // R keeps a sequence compact, and a factor's logicals come from its labels.
     let is_known = |view: &View| {
-        view.length == 1 && view.is_numeric() && (kind != kind::LOGICAL || !x.has_class())
+        view.length <= LONGEST
+            && x.as_object()
+                .map_or(view.length == 1, Sexp::is_plain_vector)
+            && (kind != kind::LOGICAL || view.is_numeric() && !x.has_class())
     };
-    let number = View::of(x).filter(is_known).map(|view| view.double(0));
-    Ok(number
-        .filter(|number| !number.is_nan())
-        .and_then(|number| match kind {
-            kind::DOUBLE => Some(Value::double(number)),
-            kind::LOGICAL => Some(Value::logical(number != 0.0)),
-            _ => (number.abs() < f64::from(i32::MAX)).then(|| Value::integer(number as i32)),
-        }))
+    let x = View::of(x).filter(is_known).or_decline()?;
+    let number = |at: usize| match x.kind {
+        kind::STRING => read_integer(x.item(at)).map(f64::from),
+        kind::RAW => x.elements::<u8>().map(|bytes| bytes[at].into()),
+        _ if x.is_numeric() => Some(x.double(at)).filter(|number| match kind {
+            kind::INTEGER => number.abs() < f64::from(i32::MAX),
+            _ => !number.is_nan(),
+        }),
+        _ => None,
+    };
+    let numbers: SmallVec<[_; 32]> = (0..x.length)
+        .map(number)
+        .collect::<Option<_>>()
+        .or_decline()?;
+    Ok(match (kind, &numbers[..]) {
+        (_, []) => None.or_decline()?,
+        (kind::DOUBLE, &[only]) => Value::double(only),
+        (kind::DOUBLE, _) => doubles(numbers.iter().copied())?,
+        (kind::LOGICAL, _) => integers(kind, numbers.iter().map(|&x| (x != 0.0).into()))?,
+        _ => integers(kind, numbers.iter().map(|&x| x as i32))?,
+    })
 }
 
 pub fn seq_len(values: &[Value]) -> Attempt<Option<Value>> {

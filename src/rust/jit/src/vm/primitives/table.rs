@@ -4,8 +4,11 @@ use rir::{Binary, Bracket, Relation};
 use rustc_hash::FxHashMap;
 
 use super::Native::{self, Control, Named, Values};
-use super::Reach::{self, Always, Classes, Elements, Generic, Never};
-use super::{attributes, draws, frames, numbers, setters, text, vectors};
+use super::Reach::{self, Always, Classes, Elements, Generic, Math, Never, Summary};
+use super::{
+    Operands, attributes, draws, frames, numbers, sets, setters, summaries, text, unless_declined,
+    vectors,
+};
 use crate::r::{ffi, kind};
 use crate::vm::Vm;
 use crate::vm::operators::Operator;
@@ -29,7 +32,7 @@ pub const DRAWING: [&str; 3] = [".Call", "sample", "sample2"];
 
 /// The functions that are left to R, by when they may run R code.
 #[rustfmt::skip]
-const BY_REACH: [(Reach, &str); 5] = [
+const BY_REACH: [(Reach, &str); 7] = [
     (Never, "
         ( invisible list typeof class oldClass .class2 unclass attributes attr is.null is.logical is.integer
         is.double is.complex is.character is.symbol is.name is.environment is.list is.pairlist is.expression
@@ -40,9 +43,7 @@ const BY_REACH: [(Reach, &str); 5] = [
         l10n_info getConnection lockBinding unlockBinding lockEnvironment bindingIsLocked bindingIsActive Sys.getenv Sys.getlocale tryWrap wrap_meta is.vector inherits
     "),
     (Classes, "
-        : %*% all any abs floor ceiling sqrt sign trunc exp expm1 log1p log log2 log10 round signif cos sin tan
-        acos asin atan cosh sinh tanh acosh asinh atanh lgamma gamma digamma trigamma cospi sinpi tanpi Re Im
-        Mod Arg Conj sum min max prod cumsum cumprod cummax cummin nzchar seq_len seq_along seq.int enc2native
+        : %*% log log2 log10 trunc round signif Re Im Mod Arg Conj nzchar seq_len seq_along seq.int enc2native
         enc2utf8 as.complex as.logical as.raw storage.mode<- vector complex
         matrix array diag backsolve row col drop all.names duplicated unique anyDuplicated which which.min
         which.max pmin pmax pmatch charmatch crossprod tcrossprod sequence atan2 lbeta beta lchoose choose
@@ -55,6 +56,11 @@ const BY_REACH: [(Reach, &str); 5] = [
         det_ge_real split format format.info as.vector environment<- str2lang ls as.POSIXlt as.POSIXct Date2POSIXlt
         POSIXlt2Date strptime as.call
     "),
+    (Math, "
+        abs floor ceiling sqrt sign exp expm1 log1p cos sin tan acos asin atan cosh sinh tanh acosh asinh atanh
+        lgamma gamma digamma trigamma cospi sinpi tanpi cumsum cumprod cummax cummin
+    "),
+    (Summary, "all any sum min max prod"),
     (Elements, "paste paste0 sprintf cat file.path match unlist lengths anyNA attr<- attributes<- class<- oldClass<-"),
     (Generic, "
         length length<- names names<- dim dim<- dimnames dimnames<- levels<- c rep is.na is.nan is.finite
@@ -62,6 +68,13 @@ const BY_REACH: [(Reach, &str); 5] = [
     "),
     (Reach::Operator, "+ - * / ^ %% %/% == != < <= >= > & | !"),
 ];
+
+/// A function that may decline at any point.
+macro_rules! tried {
+    ($form:ident $function:path $(, $more:expr)*) => {
+        $form(|given| unless_declined($function(given $(, $more)*)))
+    };
+}
 
 macro_rules! operators {
     ($($name:literal $operator:expr,)*) => {
@@ -84,21 +97,25 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         ("c", Named(vectors::c)),
         ("baseenv", Values(|values| Ok(values.is_empty().then(|| Value::object(ffi::R_BaseEnv))))),
         ("emptyenv", Values(|values| Ok(values.is_empty().then(|| Value::object(ffi::R_EmptyEnv))))),
-        ("unique", Values(vectors::unique)),
-        ("rep_len", Values(vectors::rep_len)),
+        ("unique", tried!(Values sets::unique)),
+        ("duplicated", tried!(Values sets::duplicated)),
+        ("anyDuplicated", tried!(Values sets::any_duplicated)),
+        ("matrix", tried!(Values vectors::matrix)),
+        ("rep_len", tried!(Values vectors::rep_len)),
         ("vector", Values(vectors::vector)),
         ("unlist", Values(vectors::unlist)),
-        ("rep", Values(vectors::rep)),
-        ("rep.int", Values(vectors::rep)),
+        ("rep", tried!(Named vectors::rep)),
+        ("rep.int", Values(|values| unless_declined(vectors::rep(&Operands::of(values))))),
         ("as.vector", Values(vectors::as_vector)),
         ("identical", Values(vectors::identical)),
-        ("match", Values(vectors::position)),
-        ("which", Values(vectors::which)),
+        ("match", tried!(Values sets::position)),
+        ("which", tried!(Values vectors::which)),
         ("islistfactor", Values(vectors::is_list_of_factors)),
 
         ("length", Values(attributes::length)),
         ("names", Values(attributes::names)),
         ("dim", Values(attributes::dim)),
+        ("dimnames", Values(attributes::dimnames)),
         ("attr", Values(attributes::attr)),
         ("class", Values(attributes::class)),
         ("oldClass", Values(attributes::old_class)),
@@ -121,24 +138,24 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         (".Call", Control(draws::call)),
         ("sample", Values(draws::sample)),
         ("!", Values(numbers::not)),
-        ("mean", Values(numbers::mean)),
-        ("prod", Named(numbers::product)),
+        ("mean", tried!(Values summaries::mean)),
+        ("prod", tried!(Named summaries::product)),
         ("round", Values(numbers::round)),
-        ("which.min", Values(|values| numbers::which_extreme(values, false))),
-        ("which.max", Values(|values| numbers::which_extreme(values, true))),
+        ("which.min", tried!(Values summaries::which_extreme, false)),
+        ("which.max", tried!(Values summaries::which_extreme, true)),
         ("abs", Values(numbers::abs)),
-        ("sum", Named(numbers::sum)),
-        ("min", Named(|operands| numbers::extreme(operands, false))),
-        ("max", Named(|operands| numbers::extreme(operands, true))),
-        ("any", Named(|operands| numbers::quantify(operands, true))),
-        ("all", Named(|operands| numbers::quantify(operands, false))),
+        ("sum", tried!(Named summaries::sum)),
+        ("min", tried!(Named summaries::extreme, false)),
+        ("max", tried!(Named summaries::extreme, true)),
+        ("any", tried!(Named summaries::quantify, true)),
+        ("all", tried!(Named summaries::quantify, false)),
         ("is.na", Values(numbers::is_na)),
-        ("anyNA", Values(numbers::any_na)),
+        ("anyNA", tried!(Values summaries::any_na)),
         ("is.finite", Values(numbers::is_finite)),
-        ("as.integer", Values(|values| numbers::convert(values, kind::INTEGER))),
-        ("as.double", Values(|values| numbers::convert(values, kind::DOUBLE))),
-        ("as.numeric", Values(|values| numbers::convert(values, kind::DOUBLE))),
-        ("as.logical", Values(|values| numbers::convert(values, kind::LOGICAL))),
+        ("as.integer", tried!(Values numbers::convert, kind::INTEGER)),
+        ("as.double", tried!(Values numbers::convert, kind::DOUBLE)),
+        ("as.numeric", tried!(Values numbers::convert, kind::DOUBLE)),
+        ("as.logical", tried!(Values numbers::convert, kind::LOGICAL)),
         ("seq_len", Values(numbers::seq_len)),
         ("seq_along", Values(numbers::seq_along)),
         ("bitwiseAnd", Values(|values| numbers::bitwise(values, |a, b| a & b))),
@@ -146,14 +163,18 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         ("bitwiseXor", Values(|values| numbers::bitwise(values, |a, b| a ^ b))),
 
         ("as.character", Values(text::as_character)),
-        ("nchar", Values(text::nchar)),
-        ("startsWith", Values(|values| text::has_affix(values, <[u8]>::starts_with))),
-        ("endsWith", Values(|values| text::has_affix(values, <[u8]>::ends_with))),
-        ("utf8ToInt", Values(text::code_points)),
-        ("nzchar", Values(text::nzchar)),
-        ("substr", Values(text::substr)),
-        ("paste", Values(|values| text::paste(values, true))),
-        ("paste0", Values(|values| text::paste(values, false))),
+        ("nchar", tried!(Values text::nchar)),
+        ("startsWith", tried!(Values text::has_affix, <[u8]>::starts_with)),
+        ("endsWith", tried!(Values text::has_affix, <[u8]>::ends_with)),
+        ("utf8ToInt", tried!(Values text::code_points)),
+        ("nzchar", tried!(Values text::nzchar)),
+        ("substr", tried!(Values text::substr)),
+        ("strsplit", tried!(Values text::split)),
+        ("sprintf", tried!(Values text::sprintf)),
+        ("toupper", tried!(Values text::change_case, u8::to_ascii_uppercase)),
+        ("tolower", tried!(Values text::change_case, u8::to_ascii_lowercase)),
+        ("paste", tried!(Values text::paste, true)),
+        ("paste0", tried!(Values text::paste, false)),
 
         (".subset", Control(|vm, to, values| frames::subset(vm, to, values, Bracket::Single))),
         (".subset2", Control(|vm, to, values| frames::subset(vm, to, values, Bracket::Double))),

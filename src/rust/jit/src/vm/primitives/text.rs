@@ -1,29 +1,39 @@
 //! Functions of ASCII strings, for which no encoding or locale matters.
 
-use std::io::Write;
-
 use smallvec::SmallVec;
 
-use super::View;
-use crate::r::{Attempt, Setting, Sexp, ffi, kind, layout};
+use super::vectors::integers;
+use super::writing::{
+    Directive, MOST_STRINGS, Text, append, ascii, only_ascii, prints_plainly, written,
+};
+use super::{OrDecline, Try, View, exactly, with_strings};
+use crate::r::{Attempt, Sexp, kind, layout};
 use crate::vm::heap::{Scope, fill_item};
 use crate::vm::value::Value;
 use crate::vm::world;
 
-/// R's call costs little beside making more strings than this.
+/// `cat()` is left a vector with more pieces than this.
 const LONGEST: usize = 1024;
 /// Some consoles cut off a longer piece of output.
 const LONGEST_LINE: usize = 4000;
 
-fn ascii(value: Value) -> Option<&'static [u8]> {
-    value
-        .as_string()
-        .filter(|&string| string.is_ascii() && string != ffi::R_NaString)
-        .map(Sexp::bytes)
+/// Some ASCII strings, without attributes.
+fn strings(x: Value) -> Try<View> {
+    let x =
+        View::of(with_strings(x)?).filter(|x| x.kind == kind::STRING && !x.value.has_attributes());
+    let is_known = |x: &View| {
+        (1..=MOST_STRINGS).contains(&x.length) && (0..x.length).all(|at| ascii(x.item(at)).is_ok())
+    };
+    x.filter(is_known).or_decline()
 }
 
-fn string(text: &[u8]) -> Attempt<Option<Value>> {
-    Ok(Some(Value::string(world().heap.string(text)?)))
+/// A number or a logical for each string.
+fn measured(x: Value, kind: u32, measure: impl Fn(&[u8]) -> i32) -> Try<Value> {
+    let x = strings(x)?;
+    Ok(integers(
+        kind,
+        (0..x.length).map(|at| measure(x.item(at).bytes())),
+    )?)
 }
 
 pub fn as_character(values: &[Value]) -> Attempt<Option<Value>> {
@@ -34,136 +44,219 @@ pub fn as_character(values: &[Value]) -> Attempt<Option<Value>> {
     })
 }
 
-pub fn has_affix(values: &[Value], test: fn(&[u8], &[u8]) -> bool) -> Attempt<Option<Value>> {
-    Ok(match *values {
-        [x, affix] => ascii(x)
-            .zip(ascii(affix))
-            .map(|(x, affix)| Value::logical(test(x, affix))),
-        _ => None,
-    })
+pub fn has_affix(values: &[Value], test: fn(&[u8], &[u8]) -> bool) -> Try<Value> {
+    let [x, affix] = exactly(values)?;
+    let affix = only_ascii(affix)?;
+    measured(x, kind::LOGICAL, |text| test(text, affix).into())
 }
 
-pub fn code_points(values: &[Value]) -> Attempt<Option<Value>> {
-    let text = values
-        .first()
-        .and_then(|&x| ascii(x))
-        .filter(|text| text.len() <= LONGEST);
-    text.map_or(Ok(None), |text| {
-        super::vectors::integers(
-            &text
-                .iter()
-                .map(|&byte| byte.into())
-                .collect::<SmallVec<[_; 32]>>(),
-        )
-    })
+pub fn code_points(values: &[Value]) -> Try<Value> {
+    let [x] = exactly(values)?;
+    Ok(integers(
+        kind::INTEGER,
+        only_ascii(x)?.iter().map(|&byte| byte.into()),
+    )?)
 }
 
-pub fn nchar(values: &[Value]) -> Attempt<Option<Value>> {
-    Ok(match *values {
-        [x, unit, allows_na, _]
-            if matches!(ascii(unit), Some(b"chars" | b"bytes"))
-                && allows_na.as_flag().is_some() =>
-        {
-            ascii(x).map(|text| Value::count(text.len()))
-        }
-        _ => None,
-    })
+pub fn nchar(values: &[Value]) -> Try<Value> {
+    let [x, unit, allows_na, _] = exactly(values)?;
+    (matches!(only_ascii(unit)?, b"chars" | b"bytes" | b"c") && allows_na.as_flag().is_some())
+        .or_decline()?;
+    measured(x, kind::INTEGER, |text| text.len() as i32)
 }
 
-pub fn nzchar(values: &[Value]) -> Attempt<Option<Value>> {
-    let only = values.first().filter(|_| values.len() == 1);
-    Ok(only
-        .and_then(|&x| ascii(x))
-        .map(|text| Value::logical(!text.is_empty())))
+pub fn nzchar(values: &[Value]) -> Try<Value> {
+    let [x] = exactly(values)?;
+    measured(x, kind::LOGICAL, |text| (!text.is_empty()).into())
 }
 
-pub fn substr(values: &[Value]) -> Attempt<Option<Value>> {
-    let &[x, start, stop] = values else {
-        return Ok(None);
+pub fn substr(values: &[Value]) -> Try<Value> {
+    let [x, start, stop] = exactly(values)?;
+    let ends = |x: Value| {
+        View::of(x).filter(|x| x.kind == kind::INTEGER && x.length > 0 && !x.has_missing())
     };
-    let (Some(text), Some(start), Some(stop)) = (ascii(x), start.as_whole(), stop.as_whole())
-    else {
-        return Ok(None);
-    };
-    let end = (stop.max(0) as usize).min(text.len());
-    string(text.get(start.max(1) as usize - 1..end).unwrap_or_default())
+    let (x, (start, stop)) = (strings(x)?, ends(start).zip(ends(stop)).or_decline()?);
+    written(x.length, |at, text| {
+        let whole = x.item(at).bytes();
+        let first = start.int(start.recycled(at)).max(1) as usize - 1;
+        let end = (stop.int(stop.recycled(at)).max(0) as usize).min(whole.len());
+        text.extend_from_slice(whole.get(first..end).unwrap_or_default());
+        Ok(())
+    })
 }
 
-/// Appends an element, unless its text depends on an option or on the locale.
-fn append(text: &mut Vec<u8>, part: View, index: usize) -> Option<()> {
-    match part.kind {
-        kind::STRING if part.item(index).is_ascii() => text.extend(part.item(index).bytes()),
-        // R writes a rounder number with an exponent if that is shorter, or if an option says so.
-        kind::INTEGER | kind::DOUBLE => {
-            let number = Value::double(part.double(index))
-                .as_whole()
-                .filter(|&number| number % 10_000 != 0 || number == 0)?;
-            let is_unpenalised = || {
-                Value::of(Setting::ExponentPenalty.value())
-                    .as_whole()
-                    .is_some_and(|penalty| penalty >= 0)
+/// `toupper()` or `tolower()`.
+pub fn change_case(values: &[Value], change: fn(&u8) -> u8) -> Try<Value> {
+    unsafe extern "C" {
+        safe fn towupper(character: u32) -> u16;
+        safe fn towlower(character: u32) -> u16;
+    }
+    let x = strings(exactly::<1, _>(values)?[0])?;
+    // Turkish has other partners for these two.
+    ([towupper(b'i'.into()), towlower(b'I'.into())] == [b'I', b'i'].map(u16::from)).or_decline()?;
+    written(x.length, |at, text| {
+        text.extend(x.item(at).bytes().iter().map(change));
+        Ok(())
+    })
+}
+
+/// `strsplit()` into characters, or at one that stands for itself.
+pub fn split(values: &[Value]) -> Try<Value> {
+    let [x, separator, fixed, perl, bytes] = exactly(values)?;
+    let separator = match View::length_of(separator) {
+        Some(0) => &[],
+        _ => only_ascii(separator)?,
+    };
+    let is_off = |flag: Value| flag.as_flag() == Some(false);
+    let is_fixed = fixed.as_flag().or_decline()?;
+    let is_literal =
+        |byte: &u8| is_fixed || byte.is_ascii_alphanumeric() || b" ,;:_-/=\t\n#@&%~".contains(byte);
+    (is_off(perl) && is_off(bytes) && separator.iter().all(is_literal)).or_decline()?;
+    let (heap, x) = (&world().heap, strings(x)?);
+    let list = heap.vector(kind::LIST, x.length)?;
+    for at in 0..x.length {
+        let (_scope, mut rest) = (Scope::new(), x.item(at).bytes());
+        (1..=MOST_STRINGS).contains(&rest.len()).or_decline()?;
+        let mut pieces = SmallVec::<[&[u8]; 32]>::new();
+        while !rest.is_empty() {
+            let end = match separator {
+                [] => Some(1),
+                [only] => rest.iter().position(|byte| byte == only),
+                _ => rest
+                    .windows(separator.len())
+                    .position(|window| window == separator),
             };
-            (part.kind == kind::INTEGER || is_unpenalised())
-                .then(|| write!(text, "{number}").ok())??;
+            let (piece, after) = rest.split_at(end.unwrap_or(rest.len()));
+            pieces.push(piece);
+            rest = after.get(separator.len()..).unwrap_or_default();
         }
-        _ => return None,
+        let pieces = written(pieces.len(), |at, text| {
+            text.extend_from_slice(pieces[at]);
+            Ok(())
+        })?;
+        fill_item(list, at, heap.boxed(pieces)?);
     }
-    Some(())
+    Ok(Value::object(list))
 }
 
-pub fn paste(values: &[Value], has_separator: bool) -> Attempt<Option<Value>> {
-    let (parts, separator, collapse, recycles_nothing) = match (values, has_separator) {
-        (&[parts, separator, collapse, flag], true) => (parts, ascii(separator), collapse, flag),
-        (&[parts, collapse, flag], false) => (parts, Some(&[][..]), collapse, flag),
-        _ => return Ok(None),
-    };
-    let parts = parts.of_kind(kind::LIST).map(|list| {
-        list.items()
-            .iter()
-            .map(|&part| View::of(Value::object(part)))
-    });
-    let parts = parts.and_then(Iterator::collect::<Option<SmallVec<[_; 6]>>>);
-    let is_known = recycles_nothing.as_flag() == Some(false)
-        && (collapse.is_null() || ascii(collapse).is_some());
-    let (Some(parts), Some(separator), true) = (parts, separator, is_known) else {
-        return Ok(None);
-    };
-    let length = parts.iter().map(|part| part.length).max().unwrap_or(0);
-    if !(1..=LONGEST).contains(&length)
-        || parts
-            .iter()
-            .any(|part| part.length == 0 || part.value.has_class())
-    {
-        return Ok(None);
+/// Vectors that have elements and no class, and the length of the longest.
+fn printable(values: impl Iterator<Item = Value>) -> Try<(SmallVec<[View; 6]>, usize)> {
+    let (mut parts, mut length) = (SmallVec::new(), 0);
+    for value in values {
+        (parts.len() < 100 && !value.has_class()).or_decline()?;
+        let part = View::of(with_strings(value)?)
+            .filter(|part| part.length > 0)
+            .or_decline()?;
+        length = length.max(part.length);
+        parts.push(part);
     }
-    let (mut text, mut ends) = (Vec::with_capacity(64), SmallVec::<[usize; 8]>::new());
-    for index in 0..length {
-        text.extend(ascii(collapse).filter(|_| index > 0).unwrap_or_default());
-        for (position, &part) in parts.iter().enumerate() {
-            text.extend(if position > 0 { separator } else { &[] });
-            if append(&mut text, part, index % part.length).is_none() {
-                return Ok(None);
+    Ok((parts, length))
+}
+
+pub fn paste(values: &[Value], has_separator: bool) -> Try<Value> {
+    let (parts, separator, collapse, recycles_nothing) = match (values, has_separator) {
+        (&[parts, separator, collapse, flag], true) => {
+            (parts, only_ascii(separator)?, collapse, flag)
+        }
+        (&[parts, collapse, flag], false) => (parts, &[][..], collapse, flag),
+        _ => return None.or_decline(),
+    };
+    let parts = parts.of_kind(kind::LIST).or_decline()?.items();
+    let (parts, length) = printable(parts.iter().map(|&part| Value::object(part)))?;
+    let has_doubles = parts.iter().any(|part| part.kind == kind::DOUBLE);
+    (recycles_nothing.as_flag() == Some(false) && (1..=MOST_STRINGS).contains(&length))
+        .or_decline()?;
+    (!has_doubles || prints_plainly()).or_decline()?;
+    let join = |index: usize, text: &mut Text| {
+        parts.iter().enumerate().try_for_each(|(position, &part)| {
+            text.extend_from_slice(if position > 0 { separator } else { &[] });
+            append(text, part, part.recycled(index))
+        })
+    };
+    if collapse.is_null() {
+        return written(length, join);
+    }
+    let collapse = only_ascii(collapse)?;
+    written(1, |_, text| {
+        (0..length).try_for_each(|index| {
+            (text.len() < 1 << 28).or_decline()?;
+            text.extend_from_slice(if index > 0 { collapse } else { &[] });
+            join(index, text)
+        })
+    })
+}
+
+/// Takes the directive that follows a percent sign off the front of a format.
+fn directive(format: &mut &[u8]) -> Try<Directive> {
+    fn number(format: &mut &[u8]) -> Try<i32> {
+        let count = format
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
+        let digits = format
+            .split_off(..count)
+            .filter(|_| count <= 2)
+            .or_decline()?;
+        Ok(digits
+            .iter()
+            .fold(0, |number, digit| 10 * number + i32::from(digit - b'0')))
+    }
+    let mut directive = Directive::default();
+    while format
+        .first()
+        .is_some_and(|&byte| directive.take_flag(byte))
+    {
+        *format = &format[1..];
+    }
+    directive.width = number(format)?;
+    if let [b'.', rest @ ..] = *format {
+        *format = rest;
+        directive.precision = Some(number(format)? as usize);
+    }
+    directive.letter = match *format.split_off_first().or_decline()? {
+        b'i' => b'd',
+        letter => letter,
+    };
+    Ok(directive)
+}
+
+pub fn sprintf(values: &[Value]) -> Try<Value> {
+    let (format, others) = values.split_first().or_decline()?;
+    let (format, (parts, length)) = (only_ascii(*format)?, printable(others.iter().copied())?);
+    let fits = |part: &View| part.length == 1 || part.length == length;
+    (format.len() < LONGEST_LINE && parts.iter().all(fits)).or_decline()?;
+    written(length.max(1), |index, text| {
+        let (mut rest, mut parts, start) = (format, parts.iter(), text.len());
+        while let Some(&byte) = rest.split_off_first() {
+            match rest {
+                _ if byte != b'%' => text.push(byte),
+                [b'%', after @ ..] => {
+                    text.push(byte);
+                    rest = after;
+                }
+                _ => {
+                    let part = *parts.next().or_decline()?;
+                    directive(&mut rest)?.append(text, part, part.recycled(index))?;
+                }
             }
         }
-        ends.push(text.len());
-    }
-    if text.len() >= i32::MAX as usize {
-        return Ok(None);
-    }
-    if length == 1 || !collapse.is_null() {
-        return string(&text);
-    }
-    let (heap, mut start) = (&world().heap, 0);
-    let result = heap.vector(kind::STRING, length)?;
-    for (index, end) in ends.into_iter().enumerate() {
-        let _scope = Scope::new();
-        fill_item(
-            result,
-            index,
-            heap.string(&text[std::mem::replace(&mut start, end)..end])?,
-        );
-    }
-    Ok(Some(Value::object(result)))
+        // R warns of an argument that is not used, and of a long result.
+        (parts.next().is_none() && text.len() - start < LONGEST_LINE).or_decline()
+    })
+}
+
+/// A whole number that is written with a few digits, and perhaps a sign.
+pub fn read_integer(string: Sexp) -> Option<i32> {
+    let (sign, digits) = match string.bytes() {
+        [b'-', digits @ ..] => (-1, digits),
+        [b'+', digits @ ..] | digits => (1, digits),
+    };
+    ((1..10).contains(&digits.len()) && digits.iter().all(u8::is_ascii_digit)).then_some(())?;
+    let size = digits
+        .iter()
+        .fold(0, |number, digit| 10 * number + i32::from(digit - b'0'));
+    // As a double it would have its sign.
+    (size != 0 || sign > 0).then_some(sign * size)
 }
 
 /// The list for `cat()`, with its runs of strings and integers joined: R takes long over each piece.
@@ -175,7 +268,8 @@ pub fn joined_for_cat(values: &[Value]) -> Attempt<Option<Value>> {
     let parts = parts
         .of_kind(kind::LIST)
         .filter(|parts| is_usual && !parts.has(layout::ALTREP));
-    let (Some(parts), Some(separator)) = (parts.map(Sexp::items), ascii(separator)) else {
+    let (Some(parts), Some(separator)) = (parts.map(Sexp::items), only_ascii(separator).ok())
+    else {
         return Ok(None);
     };
     let is_short = |part: View| (1..=LONGEST).contains(&part.length) && part.kind != kind::LIST;
@@ -187,7 +281,7 @@ pub fn joined_for_cat(values: &[Value]) -> Attempt<Option<Value>> {
         return Ok(None);
     }
     let (heap, mut joined) = (&world().heap, SmallVec::<[Sexp; 8]>::new());
-    let (mut text, mut count) = (Vec::with_capacity(128), 0);
+    let (mut text, mut count) = (Text::new(), 0);
     for part in parts.iter().map(Some).chain([None]) {
         let start = text.len();
         let is_joined = part
@@ -195,8 +289,8 @@ pub fn joined_for_cat(values: &[Value]) -> Attempt<Option<Value>> {
             .filter(|part| part.kind != kind::DOUBLE)
             .is_some_and(|part| {
                 (0..part.length).all(|index| {
-                    text.extend(if count + index > 0 { separator } else { &[] });
-                    append(&mut text, part, index).is_some() && text.len() < LONGEST_LINE
+                    text.extend_from_slice(if count + index > 0 { separator } else { &[] });
+                    append(&mut text, part, index).is_ok() && text.len() < LONGEST_LINE
                 })
             });
         if is_joined {

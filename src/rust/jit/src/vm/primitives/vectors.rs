@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::{Operands, View};
+use super::{Operands, OrDecline, Try, View, exactly};
 use crate::r::{Attempt, Sexp, ffi, kind};
 use crate::vm::heap::{Scope, copy_elements, fill_item};
-use crate::vm::subscripts::masked;
+use crate::vm::subscripts::{Positions, gather, masked, names_of};
 use crate::vm::value::{Value, tag};
 use crate::vm::world;
 
@@ -51,7 +51,7 @@ pub fn list(operands: &Operands) -> Attempt<Option<Value>> {
 }
 
 /// Writes a vector's elements into a longer one of its own kind or of a wider one.
-fn write(to: Sexp, at: usize, part: View) -> Attempt<()> {
+pub fn write(to: Sexp, at: usize, part: View) -> Attempt<()> {
     let indices = 0..part.length;
     match to.kind() {
         kind if kind == part.kind && part.has_memory() => {
@@ -163,15 +163,35 @@ pub fn unlist(values: &[Value]) -> Attempt<Option<Value>> {
     let &[x, recursive, uses_names] = values else {
         return Ok(None);
     };
-    let has_flags = recursive.as_flag().is_some() && uses_names.as_flag().is_some();
-    let Some(list) = plain(x).filter(|list| list.kind == kind::LIST && has_flags) else {
+    let Some(uses_names) = uses_names
+        .as_flag()
+        .filter(|_| recursive.as_flag().is_some())
+    else {
+        return Ok(None);
+    };
+    let is_known = |list: &View| list.kind == kind::LIST && !x.has_class();
+    let Some((list, names)) = View::of(x).filter(is_known).zip(names_of(x)) else {
         return Ok(None);
     };
     let items = (0..list.length).map(|at| list.element(at));
-    match items.clone().any(|item| item.kind() == kind::LIST) {
-        true => Ok(None),
-        false => Ok(join(items)?.map(Value::of)),
+    // Each name is then that of an item.
+    let has_names = uses_names && names.kind != kind::NULL;
+    let is_known =
+        |item: Value| item.kind() != kind::LIST && (!has_names || item.as_object().is_none());
+    let is_usual = |at| names.item(at).is_ascii() && names.item(at) != ffi::R_NaString;
+    if !items.clone().all(is_known) || has_names && !(0..names.length).all(is_usual) {
+        return Ok(None);
     }
+    let joined = join(items)?;
+    if let Some(joined) = joined.filter(|joined| has_names && !joined.is_null()) {
+        let heap = &world().heap;
+        heap.append_attribute(
+            joined,
+            ffi::R_NamesSymbol,
+            heap.resized(names.value.sexp(), names.length)?,
+        )?;
+    }
+    Ok(joined.map(Value::of))
 }
 
 pub fn is_list_of_factors(values: &[Value]) -> Attempt<Option<Value>> {
@@ -212,51 +232,51 @@ pub fn vector(values: &[Value]) -> Attempt<Option<Value>> {
     Ok(Some(Value::of(vector)))
 }
 
-pub fn rep(values: &[Value]) -> Attempt<Option<Value>> {
-    let &[x, times] = values else {
-        return Ok(None);
+/// `rep()`, with one count of any kind.
+pub fn rep(operands: &Operands) -> Try<Value> {
+    let [x, count] = exactly(operands.values)?;
+    let x = plain(x)
+        .filter(|x| x.length > 0 && x.kind != kind::LIST)
+        .or_decline()?;
+    let count = count.as_whole().filter(|&count| count > 0).or_decline()? as usize;
+    let name = match *operands.names {
+        [] => &b"times"[..],
+        [first, second] if first.is_null() => second.print_name().bytes(),
+        _ => return None.or_decline(),
     };
-    let (Some(x), Some(times @ 1..)) = (plain(x).filter(|x| x.length > 0), times.as_whole()) else {
-        return Ok(None);
+    let (each, length) = match name {
+        b"times" => (1, x.length * count),
+        b"each" => (count, x.length * count),
+        b"length.out" => (1, count),
+        _ => return None.or_decline(),
     };
-    match x.length * times as usize <= LONGEST {
-        true => Ok(join(std::iter::repeat_n(x.value, times as usize))?.map(Value::of)),
-        false => Ok(None),
-    }
+    repeated(x, each, length)
 }
 
-pub fn rep_len(values: &[Value]) -> Attempt<Option<Value>> {
-    match *values {
-        [x, _] if plain(x).is_some_and(|x| x.length == 1) => rep(values),
-        _ => Ok(None),
-    }
+fn repeated(x: View, each: usize, length: usize) -> Try<Value> {
+    (length <= LONGEST).or_decline()?;
+    let sources = (0..x.length as u32)
+        .cycle()
+        .flat_map(|at| std::iter::repeat_n(at, each));
+    Ok(Value::of(gather(
+        x,
+        &sources.take(length).collect::<SmallVec<[_; LONGEST]>>(),
+    )?))
 }
 
-/// Of a few integers, or ASCII strings.
-pub fn unique(values: &[Value]) -> Attempt<Option<Value>> {
-    let &[x, incomparables, from_last, most] = values else {
-        return Ok(None);
-    };
-    let is_usual = most.as_number().is_some_and(|most| {
-        most.is_nan() || Some(most) >= View::length_of(x).map(|length| length as f64)
-    }) && incomparables.as_flag() == Some(false)
-        && from_last.as_flag() == Some(false);
-    let is_known = |x: &View| {
-        x.kind == kind::INTEGER
-            || x.kind == kind::STRING && (0..x.length).all(|at| x.item(at).is_ascii())
-    };
-    let Some(x) = plain(x)
-        .filter(|x| is_usual && (1..=32).contains(&x.length))
-        .filter(is_known)
-    else {
-        return Ok(None);
-    };
-    let elements = (0..x.length).map(|at| x.element(at)).enumerate();
-    let firsts: SmallVec<[_; 32]> = elements
-        .filter(|&(at, element)| (0..at).all(|before| x.element(before) != element))
-        .map(|found| found.1)
-        .collect();
-    Ok(join_elements(firsts.iter().copied())?.map(Value::of))
+pub fn rep_len(values: &[Value]) -> Try<Value> {
+    let [x, length] = exactly(values)?;
+    let x = plain(x)
+        .filter(|x| x.length > 0 && x.kind != kind::LIST)
+        .or_decline()?;
+    repeated(
+        x,
+        1,
+        length
+            .as_whole()
+            .filter(|&length| length > 0)
+            .or_decline()? as usize,
+    )
 }
 
 pub fn as_vector(values: &[Value]) -> Attempt<Option<Value>> {
@@ -266,6 +286,15 @@ pub fn as_vector(values: &[Value]) -> Attempt<Option<Value>> {
     Ok(match (plain(x), mode.as_string().map(Sexp::bytes)) {
         (None, Some(b"list")) => x.as_object().map(named_list).transpose()?.flatten(),
         (Some(_), Some(b"any")) => Some(x),
+        (None, Some(b"any")) => {
+            let is_known =
+                |view: &View| view.is_numeric() && view.length <= LONGEST && !x.has_class();
+            let view = View::of(x)
+                .filter(is_known)
+                .filter(|_| x.sexp().is_plain_vector());
+            let copy = view.map(|view| world().heap.resized(x.sexp(), view.length));
+            copy.transpose()?.map(Value::of)
+        }
         (Some(view), Some(b"list")) if view.kind == kind::LIST => Some(x),
         (Some(view), Some(b"list"))
             if view.length <= LONGEST && (view.is_numeric() || view.kind == kind::STRING) =>
@@ -320,7 +349,17 @@ fn are_same(a: Value, b: Value) -> Option<bool> {
             Some(a.as_int() == b.as_int())
         }
         _ if a.kind() != b.kind() => Some(false),
-        _ => (a == b).then_some(true),
+        _ if a == b => Some(true),
+        _ => {
+            let is_short =
+                |x: &View| x.length <= LONGEST && (x.is_numeric() || x.kind == kind::STRING);
+            let (a, b) = plain(a).filter(is_short).zip(plain(b))?;
+            let mut verdicts =
+                (0..a.length.min(b.length)).map(|at| are_same(a.element(at), b.element(at)));
+            verdicts
+                .find(|&verdict| verdict != Some(true))
+                .unwrap_or(Some(a.length == b.length))
+        }
     }
 }
 
@@ -333,60 +372,91 @@ pub fn identical(values: &[Value]) -> Attempt<Option<Value>> {
     })
 }
 
-/// `match()` of a few values.
-pub fn position(values: &[Value]) -> Attempt<Option<Value>> {
-    let &[x, table, otherwise, incomparables] = values else {
-        return Ok(None);
-    };
-    let is_short = |(x, table): &(View, View)| {
-        x.length.min(table.length) <= 4 && x.length.max(table.length) < 1 << 20
-            || x.length * table.length <= LONGEST
-    };
-    let is_known = !x.has_class()
-        && !table.has_class()
-        && incomparables.is_null()
-        && matches!(otherwise.tag(), tag::INTEGER | tag::LOGICAL);
-    let Some((x, table)) = View::of(x)
-        .zip(View::of(table))
-        .filter(is_short)
-        .filter(|_| is_known)
-    else {
-        return Ok(None);
-    };
-    let mut found: SmallVec<[i32; 8]> = SmallVec::new();
-    for index in 0..x.length {
-        let position = match (x.kind, table.kind) {
-            (kind::STRING, kind::STRING | kind::NULL) if x.item(index).is_ascii() => {
-                (0..table.length).position(|at| table.item(at) == x.item(index))
-            }
-            _ if x.is_numeric() && table.is_numeric() && !x.double(index).is_nan() => {
-                (0..table.length).position(|at| table.double(at) == x.double(index))
-            }
-            _ => return Ok(None),
-        };
-        found.push(position.map_or(otherwise.as_int(), |at| at as i32 + 1));
+/// Integers or logicals.
+#[inline(always)]
+pub fn integers(kind: u32, mut numbers: impl ExactSizeIterator<Item = i32>) -> Attempt<Value> {
+    if let (1, Some(only)) = (
+        numbers.len(),
+        (numbers.len() == 1).then(|| numbers.next()).flatten(),
+    ) {
+        return Ok(Value::new(kind, only as u64));
     }
-    integers(&found)
+    let result = world().heap.vector(kind, numbers.len())?;
+    std::iter::zip(result.slice_mut(), numbers).for_each(|(place, number)| *place = number);
+    Ok(Value::object(result))
 }
 
-pub fn integers(numbers: &[i32]) -> Attempt<Option<Value>> {
-    Ok(Some(match *numbers {
-        [only] => Value::integer(only),
-        _ => Value::object(world().heap.numbers(kind::INTEGER, numbers)?),
-    }))
+#[inline(always)]
+pub fn doubles(numbers: impl ExactSizeIterator<Item = f64>) -> Attempt<Value> {
+    let result = world().heap.vector(kind::DOUBLE, numbers.len())?;
+    std::iter::zip(result.slice_mut(), numbers).for_each(|(place, number)| *place = number);
+    Ok(Value::of(result))
 }
 
-pub fn which(values: &[Value]) -> Attempt<Option<Value>> {
-    let mask = values
-        .first()
-        .and_then(|&x| plain(x))
-        .filter(|x| x.kind == kind::LOGICAL);
-    let Some(positions) = mask.and_then(masked) else {
-        return Ok(None);
-    };
-    let indices = world().heap.vector(kind::INTEGER, positions.len())?;
-    for (index, position) in indices.slice_mut().iter_mut().zip(positions) {
-        *index = position + 1;
+pub fn which(values: &[Value]) -> Try<Value> {
+    let [mask] = exactly(values)?;
+    let positions = View::of(mask)
+        .filter(|x| x.kind == kind::LOGICAL)
+        .and_then(|x| masked(x, true))
+        .or_decline()?;
+    let indices = integers(kind::INTEGER, positions.iter().map(|&at| at as i32 + 1))?;
+    let names = names_of(mask).or_decline()?;
+    if names.kind == kind::NULL {
+        return Ok(indices);
     }
-    Ok(Some(Value::of(indices)))
+    let (heap, names) = (&world().heap, gather(names, &positions)?);
+    let indices = heap.boxed(indices)?;
+    heap.append_attribute(indices, ffi::R_NamesSymbol, names)?;
+    Ok(Value::object(indices))
+}
+
+/// `matrix()` of atomic data that fill it evenly, column by column.
+pub fn matrix(values: &[Value]) -> Try<Value> {
+    let [
+        data,
+        rows,
+        columns,
+        by_row,
+        labels,
+        lacks_rows,
+        lacks_columns,
+    ] = exactly(values)?;
+    let data = View::of(data)
+        .filter(|x| x.length > 0 && (x.is_numeric() || x.kind == kind::STRING))
+        .or_decline()?;
+    let extent = |given: Value| {
+        given
+            .as_whole()
+            .filter(|&n| n > 0)
+            .map(|n| n as usize)
+            .or_decline()
+    };
+    let [rows, columns] = match lacks_rows
+        .as_flag()
+        .zip(lacks_columns.as_flag())
+        .or_decline()?
+    {
+        (true, true) => [data.length, 1],
+        (true, false) => [data.length.div_ceil(extent(columns)?), extent(columns)?],
+        (false, true) => [extent(rows)?, data.length.div_ceil(extent(rows)?)],
+        (false, false) => [extent(rows)?, extent(columns)?],
+    };
+    let (heap, length, by_row) = (
+        &world().heap,
+        rows * columns,
+        by_row.as_flag().or_decline()?,
+    );
+    (labels.is_null() && length <= LONGEST && (data.length == 1 || data.length == length))
+        .or_decline()?;
+    let source = |at: usize| {
+        data.recycled(if by_row {
+            at % rows * columns + at / rows
+        } else {
+            at
+        }) as u32
+    };
+    let result = gather(data, &(0..length).map(source).collect::<Positions>())?;
+    let extents = heap.numbers(kind::INTEGER, &[rows as i32, columns as i32])?;
+    heap.append_attribute(result, ffi::R_DimSymbol, extents)?;
+    Ok(Value::object(result))
 }

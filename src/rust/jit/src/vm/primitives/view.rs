@@ -1,10 +1,13 @@
 //! One way to read a vector, whether it is R's object, a scalar or a range.
 
-use crate::r::{Attempt, Sexp, kind, layout};
+use super::writing::{Text, append_number, string};
+use crate::r::{self, Attempt, NA_INTEGER, Sexp, ffi, kind, layout};
+use crate::vm::heap::keep;
 use crate::vm::value::{Value, tag, widen};
 use crate::vm::world;
 
-const LONGEST_WRITTEN_OUT: usize = 256;
+const LONGEST_WRITTEN_OUT: usize = 1 << 16;
+const MOST_MADE: usize = 256;
 
 /// It is good until R next runs, since ALTREP objects may then move their elements.
 #[derive(Clone, Copy)]
@@ -129,6 +132,46 @@ impl View {
         Ok(Self::of(Value::object(vector)).unwrap_or(self))
     }
 
+    /// A new vector of a numeric one's elements.
+    pub fn to_doubles(self) -> Attempt<Sexp> {
+        let doubles = world().heap.vector(kind::DOUBLE, self.length)?;
+        let places = doubles.slice_mut::<f64>().iter_mut().enumerate();
+        places.for_each(|(at, place)| *place = self.double(at));
+        Ok(doubles)
+    }
+
+    /// The elements of a numeric vector.
+    pub fn doubles(&self) -> Attempt<&[f64]> {
+        match self.elements().filter(|_| self.kind == kind::DOUBLE) {
+            Some(own) => Ok(own),
+            None => Ok(self.to_doubles()?.slice()),
+        }
+    }
+
+    /// Whether an element of a numeric or a character vector is NA or NaN.
+    #[inline(always)]
+    pub fn is_missing(self, index: usize) -> bool {
+        match self.kind {
+            kind::STRING => self.item(index) == ffi::R_NaString,
+            kind::DOUBLE => self.double(index).is_nan(),
+            _ => self.int(index) == NA_INTEGER,
+        }
+    }
+
+    pub fn has_missing(self) -> bool {
+        (0..self.length).any(|at| self.is_missing(at))
+    }
+
+    /// The index that an element of a longer result comes from.
+    #[inline(always)]
+    pub fn recycled(self, index: usize) -> usize {
+        match self.length {
+            1 => 0,
+            length if index < length => index,
+            length => index % length,
+        }
+    }
+
     #[inline(always)]
     fn read<T: Copy>(self, index: usize) -> T {
         assert!(index < self.length);
@@ -179,4 +222,43 @@ impl View {
             _ => Value::EMPTY,
         }
     }
+}
+
+/// The same value, where the strings that `as.character()` has put off making are at hand.
+#[inline(always)]
+pub fn with_strings(value: Value) -> Attempt<Value> {
+    match value
+        .of_kind(kind::STRING)
+        .filter(|x| x.has(layout::ALTREP))
+    {
+        Some(strings) => made_strings(strings),
+        None => Ok(value),
+    }
+}
+
+fn made_strings(strings: Sexp) -> Attempt<Value> {
+    let class = strings.tag().attributes().car();
+    let is_deferred =
+        class.kind() == kind::SYMBOL && class.print_name().bytes() == b"deferred_string";
+    if !is_deferred || strings.length() > MOST_MADE {
+        return Ok(Value::object(strings));
+    }
+    // Until they are all made, it has the numbers, and the penalty for exponents at the time.
+    let (state, mut text) = (strings.car(), Text::new());
+    if state.kind() == kind::PAIRLIST
+        && strings.attributes().is_null()
+        && let Some(number) = Value::of(state.car()).as_whole()
+        && state.cdr().kind() == kind::INTEGER
+        && matches!(state.cdr().slice::<i32>(), [0..=i32::MAX])
+        && append_number(&mut text, number.into()).is_ok()
+    {
+        return string(&text).map(Value::string);
+    }
+    // SAFETY: It takes a vector.
+    unsafe { r::guarded(ffi::DATAPTR_RO, [keep(strings).word()]) }?;
+    world().heap.notice_collection()?;
+    Ok(match *strings.items() {
+        [only] if strings.attributes().is_null() => Value::string(only),
+        _ => Value::object(strings),
+    })
 }

@@ -10,7 +10,7 @@ use super::{Call, OrDecline, Try};
 use crate::r::{NA_INTEGER, Sexp, ffi, kind};
 use crate::vm::primitives::View;
 use crate::vm::value::Value;
-use crate::vm::{masks, world};
+use crate::vm::{broadcast, masks, world};
 
 static COMPARING: Generics = Generics::new(&[("== != < <= > >= Ops", "default")]);
 static COMPARING_TIMES: Generics = Generics::new(&[("== != < <= > >= Ops", "POSIXct POSIXt")]);
@@ -54,11 +54,6 @@ fn common_length(a: View, b: View) -> Try<usize> {
         (1, length) | (length, 1) => Ok(length),
         (length, other) => (length == other).then_some(length).or_decline(),
     }
-}
-
-#[inline(always)]
-fn recycle(x: View, index: usize) -> usize {
-    if x.length == 1 { 0 } else { index }
 }
 
 pub fn logicals(length: usize, truth: impl Fn(usize) -> Option<i32>) -> Try<Value> {
@@ -115,7 +110,7 @@ pub fn compare_factors(call: &mut Call) -> Try<Value> {
     };
     logicals(length, |index| {
         let labels = [
-            x.label(recycle(x.view, index))?,
+            x.label(x.view.recycled(index))?,
             only.or_else(|| other.label(index))?,
         ];
         Some(if labels.contains(&ffi::R_NaString) {
@@ -178,14 +173,11 @@ pub fn compare(call: &mut Call, class: Class) -> Try<Value> {
         .or_decline()
 }
 
-/// It declines where both are missing, since which of the two R gives depends on its compiler.
+/// It declines where both have missing values, since which of the two R gives depends on its compiler.
 pub fn combine(a: View, b: View, operator: impl Fn(f64, f64) -> f64) -> Try<Sexp> {
     let result = world().heap.vector(kind::DOUBLE, common_length(a, b)?)?;
-    for (index, place) in result.slice_mut().iter_mut().enumerate() {
-        let (x, y) = (a.double(recycle(a, index)), b.double(recycle(b, index)));
-        (!(x.is_nan() && y.is_nan())).or_decline()?;
-        *place = operator(x, y);
-    }
+    (!a.has_missing() || !b.has_missing()).or_decline()?;
+    broadcast::pairwise(result.slice_mut(), a.doubles()?, b.doubles()?, operator);
     Ok(result)
 }
 

@@ -4,8 +4,9 @@ use super::generics::Generics;
 use super::words::words;
 use super::{Call, OrDecline, Try};
 use crate::r::{Attempt, Sexp, ffi, kind, layout};
-use crate::vm::heap::{copy_elements, fill_item};
-use crate::vm::primitives::View;
+pub use crate::vm::primitives::sets::is_canonical;
+pub use crate::vm::primitives::vectors::write;
+use crate::vm::primitives::{View, with_strings};
 pub use crate::vm::subscripts::gather;
 use crate::vm::value::Value;
 use crate::vm::world;
@@ -111,6 +112,7 @@ impl Call<'_> {
         let detail = class
             .detail()
             .map_or_else(Sexp::null, |name| object.attribute(name));
+        with_strings(Value::object(detail))?;
         let has_detail = match detail.kind() {
             kind::NULL => matches!(class, Class::Date | Class::Time),
             kind::STRING => {
@@ -211,12 +213,6 @@ impl Column {
     }
 }
 
-/// Whether a string is not missing, and equals another such string only if it is the same object.
-#[inline(always)]
-pub fn is_canonical(string: Sexp) -> bool {
-    string != ffi::R_NaString && string.has(layout::ASCII | layout::UTF8)
-}
-
 /// Gives a class to an object that has none.
 pub fn set_class(object: Sexp, classes: Sexp) -> Attempt<()> {
     object.set_bits(layout::OBJECT, layout::OBJECT);
@@ -235,25 +231,6 @@ pub fn strings<const N: usize>(symbols: [Sexp; N]) -> Attempt<Sexp> {
 /// A vector without attributes that starts with these elements. Any more have yet to be written.
 pub fn copy_of(x: View, length: usize) -> Attempt<Sexp> {
     let copy = world().heap.vector(x.kind, length)?;
-    write(copy, 0, x);
+    write(copy, 0, x)?;
     Ok(copy)
-}
-
-/// Writes elements into a new vector of their own kind, or numbers into one of a wider kind.
-pub fn write(to: Sexp, at: usize, part: View) {
-    let indices = 0..part.length;
-    match to.kind() {
-        kind if kind == part.kind && part.has_memory() => {
-            copy_elements(to, at, part.value.sexp(), indices)
-        }
-        kind::DOUBLE => to.slice_mut()[at..]
-            .iter_mut()
-            .zip(indices)
-            .for_each(|(to, from)| *to = part.double(from)),
-        kind::INTEGER | kind::LOGICAL => to.slice_mut()[at..]
-            .iter_mut()
-            .zip(indices)
-            .for_each(|(to, from)| *to = part.int(from)),
-        _ => indices.for_each(|from| fill_item(to, at + from, part.item(from))),
-    }
 }

@@ -9,9 +9,9 @@ use super::positions::{Positions, are_distinct_strings};
 use super::vectors::plain;
 use super::words::words;
 use super::{Call, OrDecline, Try};
-use crate::r::{self, NA_INTEGER, Sexp, ffi, kind};
+use crate::r::{NA_INTEGER, Sexp, ffi, kind};
 use crate::vm::heap::{Scope, fill_item};
-use crate::vm::primitives::View;
+use crate::vm::primitives::{Primitive, View};
 use crate::vm::value::Value;
 use crate::vm::world;
 
@@ -122,19 +122,12 @@ fn sorted(values: Sexp) -> Try<(Positions, Sexp)> {
 
 /// Only R's own routine knows the locale's order. It runs no R code.
 fn collated(strings: Sexp) -> Try<Positions> {
-    let (heap, null) = (&world().heap, Sexp::null());
-    let mut operands = null;
-    for operand in [strings, r::logical(false), r::logical(true)] {
-        operands = heap.node(kind::PAIRLIST, operand, operands, null)?;
-    }
-    let routine = heap.node(kind::CALL, words().order, operands, null)?;
-    let call = heap.node(
-        kind::CALL,
-        words().internal,
-        heap.node(kind::PAIRLIST, routine, null, null)?,
-        null,
-    )?;
-    let order = plain(Value::object(heap.adopt(r::eval(call, ffi::R_BaseEnv))?))?;
+    let operands = [
+        Value::logical(true),
+        Value::logical(false),
+        Value::object(strings),
+    ];
+    let order = plain(Primitive::run_internal(words().order, &operands)?)?;
     Ok((0..order.length)
         .map(|at| order.int(at) as u32 - 1)
         .collect())

@@ -22,9 +22,10 @@ mod words;
 use std::cell::Cell;
 
 use super::lookup::{stored_in, value_of};
+use super::primitives::{Halt, OrDecline, Try};
 use super::value::Value;
-use super::{Flow, Stop, Vm, world};
-use crate::r::{self, Attempt, Jump, Sexp, ffi, kind, layout};
+use super::{Flow, Vm, world};
+use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 use call::Call;
 
 /// R 4.7.0. The shortcuts have been compared with the closures of earlier versions only.
@@ -39,51 +40,12 @@ pub struct Shortcut {
     run: fn(&mut Call) -> Try<Value>,
 }
 
-pub type Try<T> = Result<T, Halt>;
-
-/// Why a shortcut has no result.
-pub enum Halt {
-    Declined,
-    /// Other code is about to run. If it is an argument's, the shortcut will then start again.
-    Forcing,
-    Stop(Stop),
-}
-
 /// A shortcut, and what it relies on.
 pub struct Guarded {
     shortcut: &'static Shortcut,
     /// Base R's variables, each of which holds the promise that loads it until `trace()` replaces that.
     originals: Vec<Sexp>,
     checked: Cell<u64>,
-}
-
-impl From<Stop> for Halt {
-    fn from(stop: Stop) -> Self {
-        Self::Stop(stop)
-    }
-}
-
-impl From<Jump> for Halt {
-    fn from(jump: Jump) -> Self {
-        Self::Stop(jump.into())
-    }
-}
-
-/// Turns an answer that is missing or false into declining.
-pub trait OrDecline<T> {
-    fn or_decline(self) -> Try<T>;
-}
-
-impl<T> OrDecline<T> for Option<T> {
-    fn or_decline(self) -> Try<T> {
-        self.ok_or(Halt::Declined)
-    }
-}
-
-impl OrDecline<()> for bool {
-    fn or_decline(self) -> Try<()> {
-        self.then_some(()).or_decline()
-    }
 }
 
 impl Guarded {

@@ -12,7 +12,7 @@ use super::{Call, OrDecline, Try};
 use crate::r::{NA_INTEGER, NA_REAL, Sexp, ffi, kind};
 use crate::vm::heap::fill_item;
 use crate::vm::operators;
-use crate::vm::primitives::View;
+use crate::vm::primitives::{View, vectors};
 use crate::vm::value::Value;
 use crate::vm::world;
 
@@ -41,24 +41,12 @@ fn complete_numbers(x: View) -> Try<View> {
         .or_decline()
 }
 
-fn doubles(length: usize, number: impl Fn(usize) -> f64) -> Try<Value> {
-    let result = world().heap.vector(kind::DOUBLE, length)?;
-    result
-        .slice_mut()
-        .iter_mut()
-        .enumerate()
-        .for_each(|(at, place)| *place = number(at));
-    Ok(Value::of(result))
+pub fn doubles(length: usize, number: impl Fn(usize) -> f64) -> Try<Value> {
+    Ok(vectors::doubles((0..length).map(number))?)
 }
 
-fn integers(length: usize, number: impl Fn(usize) -> i32) -> Try<Value> {
-    let result = world().heap.vector(kind::INTEGER, length)?;
-    result
-        .slice_mut()
-        .iter_mut()
-        .enumerate()
-        .for_each(|(at, place)| *place = number(at));
-    Ok(Value::of(result))
+pub fn integers(length: usize, number: impl Fn(usize) -> i32) -> Try<Value> {
+    Ok(vectors::integers(kind::INTEGER, (0..length).map(number))?)
 }
 
 /// `%in%`, where one side is short. R forces both arguments in the frame of `match()`.
@@ -134,15 +122,6 @@ pub fn if_else(call: &mut Call) -> Try<Value> {
             yes.filter(|_| test.int(at) != NA_INTEGER)
         }
     };
-    let from = |x: View, at: usize| {
-        if at < x.length {
-            at
-        } else if x.length == 1 {
-            0
-        } else {
-            at % x.length
-        }
-    };
     if test.length == 1 && !test.value.has_attributes() {
         return Ok(chosen(0).map_or(test.value, |x| x.element(0)));
     }
@@ -157,16 +136,16 @@ pub fn if_else(call: &mut Call) -> Try<Value> {
         let source = chosen(at);
         match kind {
             kind::DOUBLE => {
-                result.set_element(at, source.map_or(NA_REAL, |x| x.double(from(x, at))))
+                result.set_element(at, source.map_or(NA_REAL, |x| x.double(x.recycled(at))))
             }
             kind::STRING => fill_item(
                 result,
                 at,
                 source
                     .filter(|x| x.kind == kind)
-                    .map_or(ffi::R_NaString, |x| x.item(from(x, at))),
+                    .map_or(ffi::R_NaString, |x| x.item(x.recycled(at))),
             ),
-            _ => result.set_element(at, source.map_or(NA_INTEGER, |x| x.int(from(x, at)))),
+            _ => result.set_element(at, source.map_or(NA_INTEGER, |x| x.int(x.recycled(at)))),
         }
     }
     test.value
@@ -353,7 +332,7 @@ pub fn simplify(call: &mut Call) -> Try<Value> {
     (first.length == 1 || call.force(1)?.as_flag() == Some(false)).or_decline()?;
     let result = heap.vector(kind, first.length * items.len())?;
     for (index, &item) in items.iter().enumerate() {
-        write(result, index * first.length, plain(Value::object(item))?);
+        write(result, index * first.length, plain(Value::object(item))?)?;
     }
     if first.length > 1 {
         let extents = heap.numbers(kind::INTEGER, &[first.length as i32, items.len() as i32])?;

@@ -2,14 +2,15 @@
 
 use gnur::Instr;
 use rir::{Bracket, Operand, Slot};
+use smallvec::SmallVec;
 
-use super::positions::{cells, position_of, positions, symbol_for};
+use super::positions::{Positions, Section, elements, position_among, stored_names, symbol_for};
 use crate::r::{Attempt, Sexp, ffi, kind, layout};
 use crate::vm::dispatch::Choice;
 use crate::vm::frame::Caller;
 use crate::vm::heap::{copy_elements, fill_item};
 use crate::vm::lookup::{stored_in, value_of};
-use crate::vm::primitives::{Operands, View};
+use crate::vm::primitives::{Operands, OrDecline, Try, View, unless_declined, with_strings};
 use crate::vm::promises::Delivery;
 use crate::vm::requests::CALL;
 use crate::vm::value::{Place, Value, tag};
@@ -66,89 +67,142 @@ pub fn gather(x: View, positions: &[u32]) -> Attempt<Sexp> {
     Ok(result)
 }
 
-/// `x[i]`. `None` leaves it to R.
-fn slice(x: View, subscript: Value) -> Attempt<Option<Value>> {
-    let (heap, attributes) = (
-        &world().heap,
-        x.value
-            .as_object()
-            .map_or_else(Sexp::null, Sexp::attributes),
-    );
-    let is_dropped = |cell: Sexp| cell.tag() == ffi::R_DimSymbol && cell.car().length() > 1;
-    if x.kind == kind::NULL
-        || subscript.is_missing()
-        || !attributes
-            .cells()
-            .all(|cell| cell.tag() == ffi::R_NamesSymbol || is_dropped(cell))
-    {
-        return Ok(None);
+/// The labels at some positions along an extent. They are NULL if it has none.
+fn labels_at(names: Sexp, positions: &[u32]) -> Try<Sexp> {
+    let view = View::of(Value::object(names))
+        .filter(|_| names.attributes().is_null())
+        .or_decline()?;
+    Ok(if names.is_null() {
+        names
+    } else {
+        gather(view, positions)?
+    })
+}
+
+/// Gives a part of an array its extents, and any labels along each, with their titles.
+fn set_extents(part: Sexp, extents: &[i32], labels: Option<(&[Sexp], Sexp)>) -> Attempt<()> {
+    let heap = &world().heap;
+    heap.append_attribute(
+        part,
+        ffi::R_DimSymbol,
+        heap.numbers(kind::INTEGER, extents)?,
+    )?;
+    let Some((labels, titles)) = labels else {
+        return Ok(());
+    };
+    let list = heap.items(kind::LIST, labels)?;
+    if !titles.is_null() {
+        heap.append_attribute(list, ffi::R_NamesSymbol, titles)?;
     }
-    let names = x.value.as_object().map_or_else(Sexp::null, Sexp::names);
-    if names.is_null() {
+    heap.append_attribute(part, ffi::R_DimNamesSymbol, list)
+}
+
+/// Whether `[` drops each attribute but the labels, and they have no others than titles.
+fn is_ordinary(x: Sexp) -> bool {
+    let is_known = |cell: Sexp| match cell.tag() {
+        name if name == ffi::R_DimSymbol => cell.car().attributes().is_null(),
+        name if name == ffi::R_DimNamesSymbol => cell
+            .car()
+            .attributes()
+            .cells()
+            .all(|cell| cell.tag() == ffi::R_NamesSymbol),
+        name if name == ffi::R_ClassSymbol => !x.has_class("factor"),
+        name => name != ffi::R_SrcrefSymbol,
+    };
+    !x.has(layout::S4) && x.attributes().cells().all(is_known)
+}
+
+/// `x[i]`.
+fn slice(x: View, subscript: Value) -> Try<Value> {
+    let (heap, object) = (
+        &world().heap,
+        x.value.as_object().unwrap_or_else(Sexp::null),
+    );
+    (x.kind != kind::NULL && !subscript.is_missing() && is_ordinary(object)).or_decline()?;
+    let (names, is_line) = (
+        stored_names(object),
+        object.attribute(ffi::R_DimSymbol).length() == 1,
+    );
+    if names.is_null() && !is_line {
         let (from, to) = subscript.ends();
-        if let Some(source) = x
-            .value
-            .as_object()
-            .filter(|_| subscript.tag() == tag::RANGE && x.has_memory())
+        if subscript.tag() == tag::RANGE
+            && x.has_memory()
             && 1 <= from
             && from < to
             && to as usize <= x.length
         {
             let result = heap.vector(x.kind, (to - from) as usize + 1)?;
-            copy_elements(result, 0, source, from as usize - 1..to as usize);
-            return Ok(Some(Value::object(result)));
+            copy_elements(result, 0, object, from as usize - 1..to as usize);
+            return Ok(Value::object(result));
         }
         if subscript.as_index() < x.length && x.kind != kind::LIST && x.element(0).is_value() {
-            return Ok(Some(x.element(subscript.as_index())));
+            return Ok(x.element(subscript.as_index()));
         }
     }
-    let (Some(positions), Some(labels)) = (
-        positions(subscript, x.length, names),
-        View::of(Value::object(names)),
-    ) else {
-        return Ok(None);
-    };
-    let result = gather(x, &positions)?;
-    if !names.is_null() {
-        heap.append_attribute(result, ffi::R_NamesSymbol, gather(labels, &positions)?)?;
+    let positions = elements(x, subscript).or_decline()?;
+    let (result, labels) = (gather(x, &positions)?, labels_at(names, &positions)?);
+    if is_line && positions.len() != 1 {
+        let given = object.attribute(ffi::R_DimNamesSymbol);
+        (!positions.is_empty() && given.is_null() == names.is_null()).or_decline()?;
+        let labels = [labels];
+        set_extents(
+            result,
+            &[positions.len() as i32],
+            (!names.is_null()).then(|| (&labels[..], given.names())),
+        )?;
+    } else if !names.is_null() {
+        heap.append_attribute(result, ffi::R_NamesSymbol, labels)?;
     }
-    Ok(Some(Value::of(result)))
+    Ok(Value::of(result))
 }
 
-/// `x[i, j, ...]`, where the result has no names.
-fn section(x: View, subscripts: &[Value]) -> Attempt<Option<Value>> {
-    let is_known = |cell: Sexp| [ffi::R_DimSymbol, ffi::R_DimNamesSymbol].contains(&cell.tag());
+/// `x[i, j, ...]`.
+fn section(x: View, subscripts: &[Value], drops: bool) -> Try<Value> {
     let array = x
         .value
         .as_object()
-        .filter(|array| array.attributes().cells().all(is_known));
-    let Some((array, (cells, mut counts))) =
-        array.and_then(|array| Some((array, cells(array, subscripts)?)))
-    else {
-        return Ok(None);
-    };
-    // One cell keeps a name only if just one extent has names.
-    let labelled = array
-        .attribute(ffi::R_DimNamesSymbol)
-        .items()
-        .iter()
-        .filter(|names| !names.is_null())
-        .count();
-    let has_labels =
-        !array.attribute(ffi::R_DimNamesSymbol).is_null() && (cells.len() != 1 || labelled == 1);
-    if has_labels || !array.attribute(ffi::R_DimSymbol).attributes().is_null() {
-        return Ok(None);
+        .filter(|&array| is_ordinary(array))
+        .or_decline()?;
+    let section = Section::of(array, subscripts).or_decline()?;
+    let (axes, given) = (&section.axes, array.attribute(ffi::R_DimNamesSymbol));
+    let (result, labels) = (gather(x, &section.cells())?, given.items());
+    (given.is_null() || result.length() > 0).or_decline()?;
+    let is_labelled = |axis: &usize| labels.get(*axis).is_some_and(|names| !names.is_null());
+    let mut kept: SmallVec<[_; 4]> = (0..axes.len())
+        .filter(|&axis| !drops || axes[axis].len() != 1)
+        .collect();
+    if kept.len() > 1 {
+        let extents: SmallVec<[_; 4]> = kept.iter().map(|&axis| axes[axis].len() as i32).collect();
+        if !kept.iter().any(is_labelled) {
+            (given.is_null() || kept.len() < axes.len()).or_decline()?;
+            set_extents(result, &extents, None)?;
+            return Ok(Value::object(result));
+        }
+        let own = kept
+            .iter()
+            .map(|&axis| labels_at(labels[axis], &axes[axis]));
+        let own = own.collect::<Try<SmallVec<[_; 4]>>>()?;
+        let titles = labels_at(
+            given.names(),
+            &kept.iter().map(|&axis| axis as u32).collect::<Positions>(),
+        )?;
+        set_extents(result, &extents, Some((&own, titles)))?;
+        return Ok(Value::object(result));
     }
-    let (heap, result) = (&world().heap, gather(x, &cells)?);
-    counts.retain(|count| *count != 1);
-    if counts.len() > 1 {
-        heap.append_attribute(
+    // One cell keeps a name only if just one extent has names.
+    if kept.is_empty() {
+        kept.extend((0..axes.len()).filter(is_labelled));
+    }
+    if let [axis] = kept[..]
+        && is_labelled(&axis)
+    {
+        world().heap.append_attribute(
             result,
-            ffi::R_DimSymbol,
-            heap.numbers(kind::INTEGER, &counts)?,
+            ffi::R_NamesSymbol,
+            labels_at(labels[axis], &axes[axis])?,
         )?;
     }
-    Ok(Some(Value::of(result)))
+    Ok(Value::of(result))
 }
 
 /// A variable's value, or NULL, for `$` and `[[`.
@@ -175,7 +229,7 @@ fn element(x: Value, subscripts: &[Value]) -> Attempt<Option<Value>> {
         (&[name], Some(x))
             if name.tag() == tag::STRING && x.attribute(ffi::R_DimSymbol).is_null() =>
         {
-            match position_of(x.names(), name.sexp()) {
+            match position_among(x.names(), name.sexp()) {
                 Ok(None) if view.kind == kind::LIST => return Ok(Some(Value::null())),
                 found => found.ok().flatten(),
             }
@@ -186,7 +240,8 @@ fn element(x: Value, subscripts: &[Value]) -> Attempt<Option<Value>> {
                 .iter()
                 .all(|at| is_single(at) && at.as_number().is_none_or(|at| at >= 1.0)) =>
         {
-            cells(x, subscripts).and_then(|found| found.0.first().map(|&cell| cell as usize))
+            Section::of(x, subscripts)
+                .and_then(|found| found.cells().first().map(|&cell| cell as usize))
         }
         _ => None,
     };
@@ -204,7 +259,7 @@ fn field_of_list(list: Sexp, name: Sexp) -> Option<Value> {
     {
         return None;
     }
-    match position_of(names, name).ok()? {
+    match position_among(names, name).ok()? {
         Some(index) => Some(Value::of(list.items()[index])),
         // R takes a longer name that starts alike.
         None => (!names
@@ -218,9 +273,12 @@ fn field_of_list(list: Sexp, name: Sexp) -> Option<Value> {
 /// What the default method of a subscript gives. `None` leaves it to R.
 pub fn part_of(bracket: Bracket, x: Value, subscripts: &[Value]) -> Attempt<Option<Value>> {
     match (bracket, View::of(x), subscripts) {
+        (Bracket::Double, _, &[subscript]) => element(x, &[with_strings(subscript)?]),
         (Bracket::Double, ..) => element(x, subscripts),
-        (Bracket::Single, Some(x), &[subscript]) => slice(x, subscript),
-        (Bracket::Single, Some(x), [_, _, ..]) => section(x, subscripts),
+        (Bracket::Single, Some(x), &[subscript]) => {
+            unless_declined(slice(x, with_strings(subscript)?))
+        }
+        (Bracket::Single, Some(x), [_, _, ..]) => unless_declined(section(x, subscripts, true)),
         _ => Ok(None),
     }
 }
@@ -252,6 +310,15 @@ impl Vm {
             return answer(to, result);
         }
         let symbols = &world().symbols;
+        if let ([others @ .., last], [subscripts @ .., flag]) = (operands.names, subscripts)
+            && (bracket, *last) == (Bracket::Single, symbols.drop)
+            && subscripts.len() > 1
+            && others.iter().all(|name| name.is_null())
+            && let Some((x, drops)) = View::of(x).zip(flag.as_flag())
+            && let Some(result) = unless_declined(section(x, subscripts, drops))?
+        {
+            return answer(to, result);
+        }
         let name = if bracket == Bracket::Single {
             symbols.subset
         } else {

@@ -6,7 +6,10 @@ mod replace;
 mod sharing;
 
 pub use extract::{field_of, gather, part_of, plain_element};
-pub use positions::{Positions, argument_name, masked, plain_cell, symbol_for};
+pub use positions::{
+    Positions, argument_name, masked, names_of, plain_cell, position_of, positions, stored_names,
+    symbol_for,
+};
 pub use replace::{set_list_element, set_plain_element};
 
 use rir::{Bracket, Operand, Slot};

@@ -1,19 +1,19 @@
 //! Which elements a subscript selects.
 
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind, layout};
-use crate::vm::primitives::View;
+use crate::vm::primitives::sets::is_canonical;
+use crate::vm::primitives::{OrDecline, Try, View, with_strings};
 use crate::vm::value::Value;
 use crate::vm::world;
 
 /// Which elements a subscript selects, from 0.
 pub type Positions = SmallVec<[u32; 16]>;
 
-/// R's call costs little beside selecting more elements than this.
-const LONGEST: usize = 512;
-/// R polls for interrupts in a longer one.
-const LONGEST_MASK: usize = 1 << 22;
+/// R polls for interrupts in a longer subscript, and never writes out a long range.
+const LONGEST: usize = 1 << 22;
 
 /// The index of a cell of a matrix that has no other attribute. Otherwise it is past every end.
 #[inline(always)]
@@ -33,29 +33,56 @@ pub fn plain_cell(x: Value, [i, j]: [Value; 2]) -> usize {
     }
 }
 
-/// Where an ASCII name is among these. `Err` where only R can say.
-pub fn position_of(names: Sexp, name: Sexp) -> Result<Option<usize>, ()> {
-    let is_known = name.is_ascii() && name != ffi::R_BlankString && name.bytes() != b"NA";
-    match is_known && (names.is_null() || !names.data::<Sexp>().is_null()) {
-        true => Ok(names.items().iter().position(|&other| other == name)),
-        false => Err(()),
+/// What `names()` gives for a vector.
+#[inline]
+pub fn stored_names(x: Sexp) -> Sexp {
+    match x.attribute(ffi::R_DimNamesSymbol).items() {
+        &[only] => only,
+        _ => x.names(),
     }
 }
 
-/// The elements for which a logical vector is TRUE, unless it has an NA.
-pub fn masked(mask: View) -> Option<Positions> {
+/// The same, if their strings are at hand.
+#[inline]
+pub fn names_of(x: Value) -> Option<View> {
+    let names = x.as_object().map_or_else(Sexp::null, stored_names);
+    View::of(Value::object(names)).filter(|_| names.attributes().is_null())
+}
+
+/// Where a name first is. It declines if that depends on encodings.
+#[inline]
+pub fn position_of(name: Sexp, names: &[Sexp]) -> Try<Option<usize>> {
+    let is_known = name.is_ascii() || names.iter().copied().all(is_canonical);
+    (is_known && is_usable(name)).or_decline()?;
+    Ok(names.iter().position(|&other| other == name))
+}
+
+#[inline]
+fn is_usable(name: Sexp) -> bool {
+    is_canonical(name) && name != ffi::R_BlankString && name.bytes() != b"NA"
+}
+
+/// The same among a vector's names, which may be NULL.
+#[inline]
+pub fn position_among(names: Sexp, name: Sexp) -> Try<Option<usize>> {
+    (names.is_null() || !names.data::<Sexp>().is_null()).or_decline()?;
+    position_of(name, names.items())
+}
+
+/// The elements for which a logical vector is TRUE. It may have an NA only if that is skipped.
+pub fn masked(mask: View, skips_missing: bool) -> Option<Positions> {
     let mut selected = Positions::new();
     let truths = mask
         .elements::<i32>()
-        .filter(|truths| truths.len() <= i32::MAX as usize)?;
+        .filter(|truths| truths.len() <= LONGEST)?;
     // Most masks are sparse or come in runs, and a block of FALSE is quick to pass by.
     for (block, start) in truths.chunks(16).zip((0..).step_by(16)) {
         if block.iter().fold(0, |any, truth| any | truth) != 0 {
-            (!block.contains(&NA_INTEGER)).then_some(())?;
+            (skips_missing || !block.contains(&NA_INTEGER)).then_some(())?;
             let (mut found, mut count) = ([0; 16], 0);
             for (&truth, at) in block.iter().zip(start..) {
                 found[count & 15] = at;
-                count += usize::from(truth != 0);
+                count += usize::from(truth << 1 != 0);
             }
             selected.extend_from_slice(&found[..count]);
         }
@@ -63,91 +90,164 @@ pub fn masked(mask: View) -> Option<Positions> {
     Some(selected)
 }
 
-/// The elements that a subscript selects from an extent, if each exists.
-pub fn positions(subscript: Value, extent: usize, names: Sexp) -> Option<Positions> {
-    let all = 0..i32::try_from(extent).ok()? as u32;
-    if subscript.is_missing() {
-        return (extent <= LONGEST).then(|| all.collect());
+/// The elements that a subscript selects from an extent, if each exists. Its attributes are ignored.
+#[inline]
+pub fn positions(subscript: Value, extent: usize, names: &[Sexp]) -> Option<Positions> {
+    (extent <= i32::MAX as usize).then_some(())?;
+    match subscript.as_index() {
+        only if only < extent => Some(smallvec![only as u32]),
+        _ if subscript.is_missing() => (extent <= LONGEST).then(|| (0..extent as u32).collect()),
+        _ => several(
+            View::of(subscript).filter(|index| index.length <= LONGEST)?,
+            extent,
+            names,
+        ),
     }
-    if subscript.as_index() < extent {
-        return Some(smallvec![subscript.as_index() as u32]);
-    }
-    let has_only_names = |index: Sexp| {
-        index
-            .attributes()
-            .cells()
-            .all(|cell| cell.tag() == ffi::R_NamesSymbol)
-    };
-    let index = View::of(subscript).filter(|_| subscript.as_object().is_none_or(has_only_names))?;
-    let mut selected = Positions::new();
-    match index.kind {
-        kind::NULL => {}
-        kind::LOGICAL if index.length == extent && extent <= LONGEST_MASK => return masked(index),
-        _ if index.length > LONGEST => return None,
-        kind::LOGICAL if index.length == 1 && (1..=LONGEST).contains(&extent) => {
-            let is_true = index.element(0).as_flag()?;
-            selected.extend(all.filter(|_| is_true));
-        }
-        kind::INTEGER | kind::DOUBLE
-            if index.length == 1 && index.double(0) <= -1.0 && extent <= LONGEST =>
-        {
-            let left_out = Value::double(-index.double(0)).as_whole()? as u32 - 1;
-            selected.extend(all.filter(|&at| at != left_out));
-        }
-        kind::INTEGER | kind::DOUBLE => {
-            for number in (0..index.length).map(|at| index.double(at)) {
-                (number >= 0.0 && number < extent as f64 + 1.0).then_some(())?;
-                if number >= 1.0 {
-                    selected.push(number as u32 - 1);
-                }
-            }
-        }
-        kind::STRING
-            if index.length == 1 || (1..=8 * LONGEST).contains(&(index.length * extent)) =>
-        {
-            for at in 0..index.length {
-                selected.push(position_of(names, index.item(at)).ok()?? as u32);
-            }
-        }
-        _ => return None,
-    }
-    Some(selected)
 }
 
-/// The cells that subscripts select from an array, and how many each selects.
-pub fn cells(x: Sexp, subscripts: &[Value]) -> Option<(Positions, SmallVec<[i32; 4]>)> {
-    let (extents, labels) = (
-        x.attribute(ffi::R_DimSymbol),
-        x.attribute(ffi::R_DimNamesSymbol),
-    );
-    let extents = Some(extents.slice::<i32>())
-        .filter(|extents| extents.len() == subscripts.len() && x.length() <= i32::MAX as usize)?;
-    let (mut cells, mut counts, mut stride): (Positions, _, u32) =
-        (smallvec![0], SmallVec::new(), 1);
-    for (index, (&subscript, &extent)) in subscripts.iter().zip(extents).enumerate() {
-        let names = labels
-            .items()
-            .get(index)
-            .copied()
-            .unwrap_or_else(Sexp::null);
-        let along = positions(subscript, extent as usize, names)
-            .filter(|along| along.len() * cells.len() <= LONGEST)?;
-        let earlier = cells.len();
-        cells.resize(earlier * along.len().max(1), 0);
-        // From the end, so that the first block is the last to change.
-        for (block, &at) in along.iter().enumerate().rev() {
-            (0..earlier).for_each(|cell| cells[block * earlier + cell] = cells[cell] + at * stride);
+fn several(index: View, extent: usize, names: &[Sexp]) -> Option<Positions> {
+    let all = (extent <= LONGEST).then_some(0..extent as u32);
+    let is_number = matches!(index.kind, kind::INTEGER | kind::DOUBLE);
+    match index.kind {
+        kind::NULL => Some(Positions::new()),
+        kind::LOGICAL if index.length == extent => masked(index, false),
+        kind::LOGICAL if (1..extent).contains(&index.length) && !index.has_missing() => Some(
+            all?.filter(|&at| index.int(index.recycled(at as usize)) != 0)
+                .collect(),
+        ),
+        _ if is_number && index.length == 1 && index.double(0) <= -1.0 => {
+            let left_out = (Value::double(-index.double(0)).as_whole()? as u32 - 1).min(all?.end);
+            Some((0..left_out).chain(left_out + 1..extent as u32).collect())
         }
-        cells.truncate(earlier * along.len());
-        counts.push(along.len() as i32);
-        stride = stride.wrapping_mul(extent as u32);
+        _ if is_number && index.length > 0 && index.double(0) <= -1.0 => {
+            let mut is_kept: SmallVec<[bool; 64]> = smallvec![true; all.clone()?.len()];
+            for at in 0..index.length {
+                let left_out = Value::double(-index.double(at))
+                    .as_whole()
+                    .filter(|&n| n > 0)?;
+                *is_kept.get_mut(left_out as usize - 1)? = false;
+            }
+            Some(all?.filter(|&at| is_kept[at as usize]).collect())
+        }
+        _ if is_number => {
+            let (mut selected, mut count): (Positions, _) = (smallvec![0; index.length], 0);
+            let (places, limit) = (&mut selected[..], extent as f64 + 1.0);
+            for number in (0..index.length).map(|at| index.double(at)) {
+                (number >= 0.0 && number < limit).then_some(())?;
+                places[count] = (number as i64 - 1) as u32;
+                count += usize::from(number >= 1.0);
+            }
+            selected.truncate(count);
+            Some(selected)
+        }
+        kind::STRING if index.length > 0 && !names.is_empty() => {
+            let wanted = index.elements::<Sexp>()?;
+            if wanted.len().min(names.len()) <= 16 || !wanted.iter().all(|name| name.is_ascii()) {
+                return wanted
+                    .iter()
+                    .map(|&name| Some(position_of(name, names).ok()?? as u32))
+                    .collect();
+            }
+            let places: FxHashMap<_, _> = names
+                .iter()
+                .copied()
+                .zip(0..names.len() as u32)
+                .rev()
+                .collect();
+            wanted
+                .iter()
+                .map(|&name| places.get(&name).copied().filter(|_| is_usable(name)))
+                .collect()
+        }
+        _ => None,
     }
-    Some((cells, counts))
+}
+
+/// The elements that one subscript selects from a vector or an array.
+#[inline]
+pub fn elements(x: View, subscript: Value) -> Option<Positions> {
+    let extents = |value: Value| {
+        value
+            .as_object()
+            .map_or_else(Sexp::null, |x| x.attribute(ffi::R_DimSymbol))
+            .slice::<i32>()
+    };
+    match *extents(subscript) {
+        [rows, rank]
+            if rank as usize == extents(x.value).len() && subscript.kind() != kind::LOGICAL =>
+        {
+            let index = View::of(subscript)
+                .filter(|index| index.is_numeric() && x.length <= i32::MAX as usize)?;
+            let cell = |row: usize| {
+                let mut axes = extents(x.value).iter().enumerate().rev();
+                axes.try_fold(0, |cell, (axis, &extent)| {
+                    let at = index.element(row + axis * rows as usize).as_index();
+                    (at < extent as usize).then(|| cell * extent as u32 + at as u32)
+                })
+            };
+            (0..rows as usize).map(cell).collect()
+        }
+        _ if subscript.kind() == kind::STRING => positions(
+            subscript,
+            x.length,
+            x.value.as_object().map_or(&[], |x| stored_names(x).items()),
+        ),
+        _ => positions(subscript, x.length, &[]),
+    }
+}
+
+/// What subscripts select along each extent of an array.
+pub struct Section {
+    pub axes: SmallVec<[Positions; 3]>,
+    extents: &'static [i32],
+}
+
+impl Section {
+    pub fn of(x: Sexp, subscripts: &[Value]) -> Option<Self> {
+        let (extents, labels) = (
+            x.attribute(ffi::R_DimSymbol).slice::<i32>(),
+            x.attribute(ffi::R_DimNamesSymbol).items(),
+        );
+        (extents.len() == subscripts.len() && x.length() <= i32::MAX as usize).then_some(())?;
+        let (mut axes, mut count) = (SmallVec::new(), 1);
+        for (axis, (&subscript, &extent)) in subscripts.iter().zip(extents).enumerate() {
+            let names = labels.get(axis).map_or(&[][..], |names| names.items());
+            let along = positions(subscript, extent as usize, names)?;
+            count = Some(count * along.len()).filter(|&count| count <= LONGEST)?;
+            axes.push(along);
+        }
+        Some(Self { axes, extents })
+    }
+
+    pub fn cells(&self) -> Positions {
+        let mut all: Positions = smallvec![0; self.axes.iter().map(Positions::len).product()];
+        if all.is_empty() {
+            return all;
+        }
+        let (cells, mut earlier, mut stride) = (&mut all[..], 1, 1u32);
+        for (along, &extent) in self.axes.iter().zip(self.extents) {
+            let (first, others) = cells[..earlier * along.len()].split_at_mut(earlier);
+            match *first {
+                [only] => std::iter::zip(others, &along[1..])
+                    .for_each(|(cell, at)| *cell = only + at * stride),
+                _ => {
+                    for (block, at) in others.chunks_mut(earlier).zip(&along[1..]) {
+                        std::iter::zip(block, &*first)
+                            .for_each(|(cell, base)| *cell = base + at * stride);
+                    }
+                }
+            }
+            first.iter_mut().for_each(|cell| *cell += along[0] * stride);
+            (earlier, stride) = (earlier * along.len(), stride.wrapping_mul(extent as u32));
+        }
+        all
+    }
 }
 
 /// The symbol that a single ASCII string spells.
 pub fn symbol_for(name: Value) -> Attempt<Option<Sexp>> {
-    name.as_string()
+    with_strings(name)?
+        .as_string()
         .map_or(Ok(None), |name| world().methods.joined(None, name))
 }
 

@@ -5,14 +5,17 @@ use rir::{Bracket, Operand, Slot};
 use smallvec::SmallVec;
 
 use super::extract::gather;
-use super::positions::{cells, position_of, positions, symbol_for};
-use crate::r::{Attempt, Sexp, ffi, kind, layout};
+use super::positions::{Section, elements, position_among, symbol_for};
+use crate::r::{Attempt, Setting, Sexp, ffi, kind, layout};
 use crate::vm::dispatch::Choice;
 use crate::vm::heap::fill_item;
-use crate::vm::primitives::{Operands, View};
+use crate::vm::primitives::{Operands, View, with_strings};
 use crate::vm::requests::CALL;
 use crate::vm::value::{Place, Value, tag};
 use crate::vm::{Flow, Vm, answer, world};
+
+/// R leaves room to spare when it lengthens a vector of this many elements.
+const SHORTEST_WITH_ROOM: usize = 19;
 
 /// Stores a number in an ordinary vector that the temporary and one other holder have, and says whether
 /// it has.
@@ -106,8 +109,14 @@ fn assign_in_place(bracket: Bracket, x: Sexp, subscripts: &[Value], value: Value
     };
     let positions = match subscripts {
         _ if bracket == Bracket::Double && !subscripts.iter().all(is_single) => None,
-        &[subscript] => positions(subscript, x.length(), x.names()),
-        [_, _, ..] => cells(x, subscripts).map(|found| found.0),
+        // R takes the extent from an array that has one, and that it assigns to by name.
+        &[subscript]
+            if subscript.kind() == kind::STRING && x.attribute(ffi::R_DimSymbol).length() == 1 =>
+        {
+            None
+        }
+        &[subscript] => View::of(Value::object(x)).and_then(|x| elements(x, subscript)),
+        [_, _, ..] => Section::of(x, subscripts).map(|found| found.cells()),
         [] => None,
     };
     match (positions.as_deref(), bracket) {
@@ -122,11 +131,65 @@ fn assign_in_place(bracket: Bracket, x: Sexp, subscripts: &[Value], value: Value
     }
 }
 
+/// A copy of a vector that has at most names, with one more element that has yet to be set.
+fn with_another_name(x: Sexp, name: Sexp) -> Attempt<Sexp> {
+    let (heap, length) = (&world().heap, x.length());
+    let longer = heap.resized(x, length + 1)?;
+    let labels = match x.names() {
+        names if names.is_null() => heap.vector(kind::STRING, length + 1)?,
+        names => heap.resized(names, length + 1)?,
+    };
+    fill_item(labels, length, name);
+    heap.append_attribute(longer, ffi::R_NamesSymbol, labels)?;
+    Ok(longer)
+}
+
+/// Assigns one element by a name that the vector lacks. R is left whatever would take more room.
+fn extend(bracket: Bracket, x: Sexp, name: Value, value: Value) -> Attempt<Option<Sexp>> {
+    let (length, names) = (x.length(), x.names());
+    let fits = match x.kind() {
+        kind::LIST => {
+            bracket == Bracket::Double && !value.is_null() && value.as_object() != Some(x)
+        }
+        kind => View::of(value).is_some_and(|given| {
+            given.length == 1
+                && given.kind <= kind
+                && (given.is_numeric() && kind <= kind::DOUBLE
+                    || given.kind == kind && kind == kind::STRING)
+        }),
+    };
+    let has_only_names = x
+        .attributes()
+        .cells()
+        .all(|cell| cell.tag() == ffi::R_NamesSymbol);
+    let is_new = |name: &Sexp| matches!(position_among(names, *name), Ok(None));
+    let Some(name) = name
+        .as_string()
+        .filter(|_| fits && has_only_names)
+        .filter(is_new)
+    else {
+        return Ok(None);
+    };
+    let has_room = |x: Sexp| x.is_plain_vector() && x.capacity() > length && x.references() <= 1;
+    let longer = match () {
+        () if Setting::CheckBounds.is_on() => return Ok(None),
+        () if has_room(x) && has_room(names) => {
+            [x, names].iter().for_each(|x| x.set_length(length + 1));
+            names.set_item(length, name);
+            x
+        }
+        () if length < SHORTEST_WITH_ROOM => with_another_name(x, name)?,
+        () => return Ok(None),
+    };
+    assign_in_place(bracket, longer, &[Value::count(length + 1)], value)?;
+    Ok(Some(longer))
+}
+
 /// Gives the list with that field, which is a new one if it had to grow.
 fn set_field_of_list(list: Sexp, name: Sexp, value: Value) -> Attempt<Option<Sexp>> {
     let (heap, names) = (&world().heap, list.names());
     let is_list = list.header() & (layout::KIND | layout::ALTREP | layout::S4) == kind::LIST.into();
-    match position_of(names, name)
+    match position_among(names, name)
         .ok()
         .filter(|_| is_list && list.attribute(ffi::R_DimSymbol).is_null())
     {
@@ -140,16 +203,8 @@ fn set_field_of_list(list: Sexp, name: Sexp, value: Value) -> Attempt<Option<Sex
                 .cells()
                 .all(|cell| cell.tag() == ffi::R_NamesSymbol) =>
         {
-            let length = list.length();
-            let longer = heap.resized(list, length + 1)?;
-            let labels = if names.is_null() {
-                heap.vector(kind::STRING, length + 1)
-            } else {
-                heap.resized(names, length + 1)
-            }?;
-            fill_item(labels, length, name);
-            fill_item(longer, length, heap.boxed(value)?);
-            heap.append_attribute(longer, ffi::R_NamesSymbol, labels)?;
+            let longer = with_another_name(list, name)?;
+            fill_item(longer, list.length(), heap.boxed(value)?);
             Ok(Some(longer))
         }
         _ => Ok(None),
@@ -184,8 +239,16 @@ impl Vm {
         }
         if let Some(vector) = writable(x)?.filter(|_| !has_names) {
             values[0] = Value::object(vector);
-            if assign_in_place(bracket, vector, subscripts, value)? {
+            if let &[only] = subscripts {
+                values[1] = with_strings(only)?;
+            }
+            if assign_in_place(bracket, vector, &values[1..=subscripts.len()], value)? {
                 return answer(to, Value::object(vector));
+            }
+            if subscripts.len() == 1
+                && let Some(longer) = extend(bracket, vector, values[1], value)?
+            {
+                return answer(to, Value::object(longer));
             }
         }
         operands

@@ -183,7 +183,7 @@ fn join(pieces: &[Column], count: usize) -> Try<Sexp> {
             (kind::STRING, kind::LOGICAL) => {
                 (at..at + piece.length).for_each(|at| fill_item(column, at, ffi::R_NaString))
             }
-            _ => write(column, at, piece),
+            _ => write(column, at, piece)?,
         }
         at += piece.length;
     }
