@@ -357,6 +357,7 @@ impl Vm {
         frame.slot(reserved::CALL).set(Value::kept(call));
         (self.frame, self.ip) = (frame, code.ip(0));
         if let Some(dispatch) = dispatch {
+            dispatch.classes.mark_shared();
             frame
                 .slot(reserved::CLASSES)
                 .set(Value::kept(dispatch.classes));

@@ -470,6 +470,8 @@ impl Vm {
                 self.list_arguments(frame)?;
             }
         }
+        // A context holds its parts without counting, and a handler may be about to run.
+        world().heap.note_definition();
         Ok(())
     }
 

@@ -13,7 +13,7 @@ use super::promises::Delivery;
 use super::requests::CALL;
 use super::value::{Place, Value, Values, tag};
 use super::{Flow, Vm, clear, put, world};
-use crate::r::{Attempt, Sexp, ffi, kind};
+use crate::r::{Attempt, Sexp, ffi, kind, layout};
 
 /// How a method was chosen, which R keeps in variables of its frame.
 #[derive(Clone, Copy)]
@@ -107,8 +107,11 @@ fn dispatched_call(call: Sexp, field: Option<Sexp>, value: Option<Value>) -> Att
             (_, Some(value)) if cell.cdr().is_null() => {
                 let promise = heap.forced_promise(cell.car(), value)?;
                 // As in R, it does not count: the call may outlast the assignment.
-                promise.car().release();
-                promise.set_bits(crate::r::layout::SPARE, crate::r::layout::SPARE);
+                if let Some(object) = value.as_object() {
+                    object.release();
+                    promise.set_bits(layout::SPARE, layout::SPARE);
+                    heap.pools.forget_young();
+                }
                 promise
             }
             _ => cell.car(),

@@ -301,6 +301,7 @@ unsafe extern "C" fn rbc_vm_leave(vm: *mut Vm) -> Sexp {
     }
     vm.outer.top.make_top();
     world().active.set(vm.outer.vm);
+    world().heap.pools.forget_young();
     profile::switch_to(vm.outer.activity);
     let result = std::mem::replace(&mut vm.result, Sexp::null());
     SPARE.with_borrow_mut(|spares| spares.push(vm));
@@ -356,7 +357,7 @@ impl Vm {
             put(to, Value::of(Sexp::at(answer as u64)));
             self.request
                 .cells
-                .inspect(|&cells| world().heap.recycle_list(cells));
+                .inspect(|&cells| world().heap.pools.recycle_list(cells));
             is_visible.inspect(|&is_visible| r::set_visible(is_visible));
         }
         self.top.make_top();

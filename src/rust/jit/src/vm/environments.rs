@@ -168,7 +168,10 @@ fn fill(frame: &'static Frame, unfilled: &mut Unfilled) -> Attempt<()> {
 /// `parts` are the formals, the body and perhaps a source reference.
 pub fn make_closure(parts: Sexp, environment: Sexp) -> Attempt<Sexp> {
     let (heap, parts) = (&world().heap, parts.items());
-    let closure = heap.node(kind::CLOSURE, parts[0], parts[1], environment)?;
+    let closure = heap.young(
+        heap.node(kind::CLOSURE, parts[0], parts[1], environment)?,
+        0,
+    );
     if let Some(&reference) = parts.get(2).filter(|reference| !reference.is_null()) {
         heap.append_attribute(closure, ffi::R_SrcrefSymbol, reference)?;
     }
@@ -253,8 +256,8 @@ fn promise_of(argument: &'static Argument, unfilled: &mut Unfilled) -> Attempt<S
 }
 
 /// Empties a function's environment if nothing can reach it, so that its values are not taken for shared.
-/// The result has been counted.
-pub fn release_environment(environment: Sexp) {
+/// Gives whether it has. The function has returned, and its result has been counted.
+pub fn release_environment(environment: Sexp) -> bool {
     let own_cells = || {
         environment
             .car()
@@ -275,11 +278,12 @@ pub fn release_environment(environment: Sexp) {
             .count()
             != references
     {
-        return;
+        return false;
     }
     environment.write(layout::CAR, release_cells(environment.car()));
     environment.parent().release();
     environment.write(layout::CDR, ffi::R_EmptyEnv);
+    true
 }
 
 /// Lets go of a list as far as nothing else has it, and gives the rest.
@@ -296,7 +300,7 @@ fn release_cells(mut cell: Sexp) -> Sexp {
         cell.tag().release();
         cell.set_bits(!0 << layout::COUNT_SHIFT, 0);
         cell.write(layout::CAR, [Sexp::null(); 3]);
-        world().heap.recycle(cell);
+        world().heap.pools.recycle(cell);
         cell = next;
     }
     cell
@@ -314,7 +318,7 @@ pub fn release_promise(object: Sexp) {
         object.environment().release();
         object.body().release();
         object.write(layout::CDR, [Sexp::null(); 2]);
-        world().heap.recycle(object);
+        world().heap.pools.recycle(object);
     }
     object.release();
 }

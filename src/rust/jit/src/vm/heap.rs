@@ -1,29 +1,18 @@
 //! Making R's objects without calling R for each.
 //!
 //! An allocation can fail with a long jump, and a guard against that costs more than the allocation.
-//! So small objects come from pools that one guarded call fills, and to which a frame's cells go back.
-//! Nothing protects the pools: they are emptied after each collection. A new object is kept on R's
-//! stack until the instruction ends, so no caller needs to protect it.
+//! So small objects come from [`Pools`] that one guarded call fills. A new object is kept on R's stack
+//! until the instruction ends, so no caller needs to protect it. Whoever holds it for longer must count
+//! as a reference to it.
 
 use std::cell::Cell;
 
+use super::pools::{LARGEST_SMALL, Pools, SIZES, element_size};
 use super::value::{Value, Values, tag};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 
-/// The sizes in bytes of R's small vectors. A pool of size 0 has cells.
-const SIZES: [usize; 6] = [0, 8, 16, 32, 64, 128];
-
-/// `src/driver.c` fills it.
-#[repr(C)]
-struct Pool {
-    count: Cell<usize>,
-    objects: [Cell<Sexp>; POOL_SIZE],
-}
-
-const POOL_SIZE: usize = 256;
-
 pub struct Heap {
-    pools: Box<[Pool; SIZES.len()]>,
+    pub pools: Pools,
     /// A new object, which the next collection marks, and the cell that protects it.
     sentinel: Cell<Sexp>,
     holder: Sexp,
@@ -41,14 +30,9 @@ const WATCH_LINES: usize = 1024;
 impl Heap {
     /// `holder` is a cell that lasts.
     pub fn new(holder: Sexp) -> Attempt<Self> {
-        let pool = |_| Pool {
-            count: Cell::new(0),
-            objects: std::array::from_fn(|_| Cell::new(Sexp::null())),
-        };
-        let (pools, sentinel) = (Box::new(std::array::from_fn(pool)), Cell::new(Sexp::null()));
         let heap = Self {
-            pools,
-            sentinel,
+            pools: Pools::new(),
+            sentinel: Cell::new(Sexp::null()),
             holder,
             since_collection: Cell::new(1),
             since_definition: Cell::new(2),
@@ -71,7 +55,9 @@ impl Heap {
         stamp == self.since_collection.get() || stamp == self.since_definition.get()
     }
 
+    /// Other code has run, which may have defined any variable and may hold any object.
     pub fn note_definition(&self) {
+        self.pools.forget_young();
         self.since_definition.set(self.since_definition.get() + 1);
         self.since_binding.set(self.since_binding.get() + 1);
     }
@@ -118,7 +104,7 @@ impl Heap {
         self.since_collection.set(self.since_definition.get() + 1);
         self.since_definition.set(self.since_collection.get());
         self.note_definition();
-        self.pools.iter().for_each(|pool| pool.count.set(0));
+        self.pools.empty();
         self.sentinel.set(r::cons(Sexp::null(), Sexp::null())?);
         self.holder.set_car(self.sentinel.get());
         Ok(())
@@ -141,16 +127,9 @@ impl Heap {
 
     #[inline(always)]
     fn take(&self, pool: usize, bits: u64) -> Attempt<Sexp> {
-        let (Pool { count, objects }, last) = (
-            &self.pools[pool],
-            self.pools[pool].count.get().wrapping_sub(1),
-        );
-        let object = match objects.get(last).filter(|_| !self.has_collected()) {
-            Some(object) => {
-                count.set(last);
-                keep(object.get())
-            }
-            None => self.fill(pool)?,
+        let object = match self.pools.small[pool].pop() {
+            Some(object) if !self.has_collected() => keep(object),
+            _ => self.fill(pool)?,
         };
         object.set_bits(!layout::COLLECTOR, bits);
         Ok(object)
@@ -161,7 +140,7 @@ impl Heap {
     fn fill(&self, pool: usize) -> Attempt<Sexp> {
         self.notice_collection()?;
         let arguments = [
-            &raw const self.pools[pool] as u64,
+            &raw const self.pools.small[pool] as u64,
             SIZES[pool] as u64,
             self.sentinel.get().word(),
         ];
@@ -169,28 +148,21 @@ impl Heap {
         self.adopt(unsafe { r::guarded(ffi::rbc_fill_pool, arguments) })
     }
 
-    /// Takes back a cell or a promise that nothing refers to, and that counts no references.
+    /// Between instructions, takes back the objects that have died.
     #[inline(always)]
-    pub fn recycle(&self, node: Sexp) {
-        let Pool { count, objects } = &self.pools[0];
-        if let Some(place) = objects
-            .get(count.get())
-            .filter(|_| !node.has(layout::MARKED) && node.attributes().is_null())
-        {
-            place.set(node);
-            count.set(count.get() + 1);
+    pub fn sweep_if_due(&self) {
+        if self.pools.is_sweep_due() && !self.has_collected() {
+            self.pools.sweep();
         }
     }
 
-    /// The same for a list of uncounted cells.
-    #[inline]
-    pub fn recycle_list(&self, mut cell: Sexp) {
-        while cell.header() & (layout::KIND | layout::SPARE)
-            == u64::from(kind::PAIRLIST) | layout::SPARE
-        {
-            self.recycle(cell);
-            cell = cell.cdr();
+    /// Has sweeps look at an object that has just been made.
+    #[inline(always)]
+    pub fn young(&self, object: Sexp, bytes: usize) -> Sexp {
+        if !object.has(layout::MARKED) {
+            self.pools.note_young(object, bytes);
         }
+        object
     }
 
     /// A cell, a closure, an environment or a promise. Its three parts are protected by the caller.
@@ -225,12 +197,22 @@ impl Heap {
     #[inline(always)]
     pub fn vector(&self, kind: u32, length: usize) -> Attempt<Sexp> {
         let bytes = length.saturating_mul(element_size(kind));
-        if bytes == 0 || bytes > SIZES[SIZES.len() - 1] {
-            return self.adopt(r::allocate(kind, length));
-        }
-        let pool = 1 + bytes.div_ceil(8).next_power_of_two().trailing_zeros() as usize;
-        let scalar = if length == 1 { layout::SCALAR } else { 0 };
-        let vector = self.take(pool, u64::from(kind) | scalar)?;
+        let bits = u64::from(kind) | if length == 1 { layout::SCALAR } else { 0 };
+        let vector = match bytes {
+            0 => return self.adopt(r::allocate(kind, 0)),
+            1..=LARGEST_SMALL => {
+                let class = 1 + bytes.div_ceil(8).next_power_of_two().trailing_zeros();
+                self.take(class as usize, bits)?
+            }
+            _ => match self.notice_collection().map(|()| self.pools.take_large(bytes))? {
+                Some(vector) => {
+                    vector.set_bits(!layout::COLLECTOR, bits);
+                    keep(vector)
+                }
+                None => return Ok(self.young(self.adopt(r::allocate(kind, length))?, bytes)),
+            },
+        };
+        self.young(vector, bytes);
         vector.write(layout::LENGTH, length);
         match kind {
             kind::LIST => vector.slice_mut().fill(Sexp::null()),
@@ -278,7 +260,7 @@ impl Heap {
                 let scalar = self.take(1, u64::from(number) | layout::SCALAR)?;
                 scalar.write(layout::LENGTH, 1usize);
                 scalar.write(layout::DATA, value.bits);
-                Ok(scalar)
+                Ok(self.young(scalar, 0))
             }
         }
     }
@@ -371,15 +353,6 @@ pub fn set_car(node: Sexp, object: Sexp) {
     object.retain();
     node.car().release();
     node.write(layout::CAR, object);
-}
-
-fn element_size(kind: u32) -> usize {
-    match kind {
-        kind::LOGICAL | kind::INTEGER => 4,
-        kind::COMPLEX => 16,
-        kind::RAW => 1,
-        _ => 8,
-    }
 }
 
 /// Sets an element that has not been set since the vector was made.

@@ -7,7 +7,7 @@ use super::operators::{self, Operator};
 use super::promises::force_at_once;
 use super::subscripts::{plain_cell, plain_element, set_list_element, set_plain_element};
 use super::value::{Place, Value, Values, origin, tag};
-use super::{Flow, Stop, Vm, clear, put, variables};
+use super::{Flow, Stop, Vm, clear, put, variables, world};
 use crate::r::{self, NA_INTEGER, layout};
 
 /// The parts of the running frame that most instructions need.
@@ -84,6 +84,7 @@ impl Vm {
                 return stop;
             }
             self.top.make_top();
+            world().heap.sweep_if_due();
         }
     }
 
@@ -223,6 +224,7 @@ impl Vm {
                     self.fuel -= 1;
                     if self.fuel >= 0
                         && !crate::profile::is_behind()
+                        && !world().heap.pools.is_sweep_due()
                         && !frame.code.counters[1 + index as usize].is_due(frame)
                     {
                         ip = at(target);

@@ -29,6 +29,7 @@ mod lookup;
 mod masks;
 mod methods;
 mod operators;
+mod pools;
 mod primitives;
 mod promises;
 mod requests;

@@ -108,9 +108,11 @@ impl Vm {
                 Some(environment) => {
                     let listed = frame.slot(reserved::ARGUMENTS).get();
                     if listed.tag() == tag::KEPT {
-                        world().heap.recycle_list(listed.sexp());
+                        world().heap.pools.recycle_list(listed.sexp());
                     }
-                    release_environment(environment);
+                    if !release_environment(environment) {
+                        world().heap.young(environment, 0);
+                    }
                 }
                 None => frame
                     .code
