@@ -8,6 +8,7 @@ mod build;
 mod function;
 mod matching;
 mod op;
+mod peephole;
 mod source;
 
 pub use build::{Input, build};

@@ -53,6 +53,7 @@ impl Sexp {
     }
 
     /// The variable in this environment itself.
+    #[inline]
     pub fn binding(self, name: Self) -> Option<Binding> {
         if self == ffi::R_BaseEnv || self == ffi::R_BaseNamespace {
             return (name.cdr() != ffi::R_UnboundValue).then_some(Binding(name));
@@ -98,11 +99,15 @@ impl Sexp {
     }
 
     /// The cells among which the variable would be. A symbol's string has its hash.
+    #[inline(always)]
     fn chain(self, name: Self) -> Option<Self> {
         let (table, hash) = (self.tag(), name.read::<u64>(layout::CAPACITY) as u32);
         match table.kind() {
             kind::NULL => Some(self.car()),
-            kind::LIST => Some(table.items()[(hash % table.length() as u32) as usize]),
+            kind::LIST => {
+                let size = table.read::<usize>(layout::LENGTH) as u32;
+                Some(table.element((hash % size) as usize))
+            }
             _ => None,
         }
     }

@@ -278,6 +278,7 @@ impl Sexp {
     }
 
     /// The attribute as it is stored, or NULL.
+    #[inline]
     pub fn attribute(self, name: Self) -> Self {
         let cell = self.attributes().cells().find(|cell| cell.tag() == name);
         cell.map_or_else(Self::null, Self::car)

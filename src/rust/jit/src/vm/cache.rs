@@ -93,17 +93,18 @@ impl Cache {
     /// `None` if R must make this call. The closure is protected.
     #[inline(always)]
     pub fn of_closure(&self, closure: Sexp) -> Attempt<Option<&'static Code>> {
-        if closure.has(layout::DEBUG | layout::SPARE) {
-            return Ok(None);
+        match self.known(closure) {
+            None if !closure.has(layout::DEBUG | layout::SPARE) => self.of_new_closure(closure),
+            known => Ok(known),
         }
-        match self.lines[line(closure.body())].get() {
-            Some((body, formals, code))
-                if body == closure.body() && formals == closure.formals() =>
-            {
-                Ok(Some(code))
-            }
-            _ => self.of_new_closure(closure),
-        }
+    }
+
+    /// The same without building anything.
+    #[inline(always)]
+    pub fn known(&self, closure: Sexp) -> Option<&'static Code> {
+        let (body, formals, code) = self.lines[line(closure.body())].get()?;
+        let is_debugged = closure.has(layout::DEBUG | layout::SPARE);
+        (body == closure.body() && formals == closure.formals() && !is_debugged).then_some(code)
     }
 
     #[cold]

@@ -14,7 +14,7 @@ use super::formal::Formal;
 use super::frame::{Argument, Arguments, Caller, Frame, Ip, Resume, Role, reserved};
 use super::heap::{ListBuilder, keep};
 use super::primitives::Operands;
-use super::promises::Delivery;
+use super::promises::{Delivery, Dots};
 use super::requests::{CALL, Then};
 use super::value::{Place, Value, Values, origin, tag};
 use super::{Flow, Vm, clear, put, world};
@@ -68,7 +68,7 @@ pub struct Matched {
 }
 
 impl Matched {
-    /// For code that has no parameters, whatever the arguments.
+    /// For arguments that are known to go in order, or for code that has no parameters.
     pub fn unchecked(code: &'static Code) -> Self {
         Self { code, plan: None }
     }
@@ -120,10 +120,27 @@ impl Matched {
 impl Vm {
     /// The function's temporary says how many arguments are on the stack, if they were put there before
     /// some were forced.
-    #[inline]
+    #[inline(never)]
     pub(super) fn call(&mut self, to: Place, slot: Place, call: Id) -> Flow {
         let (frame, function) = (self.frame, slot.get().sexp());
         let site: &'static CallSite = &frame.code.calls[call as usize];
+        let is_simple = site.is_in_order && slot.get().origin() == 0;
+        let known = (is_simple && function.kind() == kind::CLOSURE)
+            .then(|| world().cache.known(function));
+        let Some(Some(code)) = known.filter(|code| code.is_some_and(|code| site.arguments.len() <= code.positional)) else {
+            return self.call_any(to, slot, site);
+        };
+        let arguments = self.push_given(site, None)?;
+        let (top, caller) = (arguments.start, Caller::Frame(frame));
+        let invocation = Invocation::new(function, self.own_call(), arguments, top, caller, to);
+        self.push_call(&invocation, &Matched::unchecked(code))?;
+        clear(slot);
+        self.start_function()
+    }
+
+    #[inline(never)]
+    fn call_any(&mut self, to: Place, slot: Place, site: &'static CallSite) -> Flow {
+        let (frame, function) = (self.frame, slot.get().sexp());
         let mut code = None;
         let arguments = match self.pending_arguments(slot) {
             Some(arguments) => arguments,
@@ -219,12 +236,13 @@ impl Vm {
 
     #[inline(always)]
     pub(super) fn push_arguments(&mut self, site: &'static CallSite) -> Flow<Arguments> {
+        let dots = site.has_dots.then(|| self.dots()).transpose()?;
+        self.push_given(site, dots)
+    }
+
+    #[inline(always)]
+    fn push_given(&mut self, site: &'static CallSite, dots: Option<Dots>) -> Flow<Arguments> {
         let (frame, registers) = (self.frame, self.registers());
-        let dots = if site.has_dots {
-            Some(self.dots()?)
-        } else {
-            None
-        };
         let count = site.arguments.len() + dots.map_or(0, Iterator::count);
         self.check_room(count * Argument::ENTRIES)?;
         let mut arguments = Arguments::empty(self.top);

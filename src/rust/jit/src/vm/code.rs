@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rir::{Callee, Default, Function, Input, Location, Object, Op, Operand, Slot, Target};
 
+use super::calls::MOST_ARGUMENTS;
 use super::foreign::Prepared;
 use super::frame::{Argument, Ip};
 use super::lookup::{Name, is_of_dispatch};
@@ -56,6 +57,8 @@ pub struct CallSite {
     /// Empty if no argument has a name.
     pub names: Box<[Sexp]>,
     pub has_dots: bool,
+    /// Whether it is an ordinary call with no names and no `...`.
+    pub is_in_order: bool,
     /// Those that are values, and whether they are all the arguments and few.
     pub values: Box<[Operand]>,
     pub is_short: bool,
@@ -95,6 +98,7 @@ impl Code {
         let Some(mut ir) = ir else {
             return Ok(None);
         };
+        if std::env::var_os("RBC_IR").is_some() { eprintln!("{ir}"); } // TEMPORARY
         let unit = handle.map(unit_of).transpose()?.flatten();
         if let Some(unit) = unit {
             for op in &ir.ops {
@@ -308,6 +312,10 @@ impl CallSite {
                     .collect(),
                 false => Box::default(),
             },
+            is_in_order: call.callee == Callee::Any { forced: 0 }
+                && call.arguments.len() <= MOST_ARGUMENTS
+                && (call.arguments.iter())
+                    .all(|&(name, argument)| name.is_none() && argument != rir::Argument::Dots),
             prepared: RefCell::default(),
             is_short: values.len() == call.arguments.len() && values.len() <= MOST_OPERANDS,
             values,

@@ -355,6 +355,17 @@ pub fn set_car(node: Sexp, object: Sexp) {
     node.write(layout::CAR, object);
 }
 
+/// Sets an element of an ordinary list, whose length the caller has checked.
+#[inline(always)]
+pub fn set_item(list: Sexp, index: usize, item: Sexp) {
+    if list.has(layout::MARKED | layout::SPARE) {
+        return list.set_item(index, item);
+    }
+    item.retain();
+    list.element::<Sexp>(index).release();
+    list.set_element(index, item);
+}
+
 /// Sets an element that has not been set since the vector was made.
 #[inline(always)]
 pub fn fill_item(vector: Sexp, index: usize, item: Sexp) {

@@ -2,13 +2,15 @@
 
 use rir::{Binary, Bracket, Op, Operand, Slot, Unary};
 
-use super::frame::Ip;
+use super::fields::{plain_field, set_plain_field};
+use super::frame::{Frame, Ip};
+use super::iteration::collect_plain;
 use super::operators::{self, Operator};
 use super::promises::force_at_once;
 use super::subscripts::{plain_cell, plain_element, set_list_element, set_plain_element};
 use super::value::{Place, Value, Values, origin, tag};
 use super::{Flow, Stop, Vm, clear, put, variables, world};
-use crate::r::{self, NA_INTEGER, layout};
+use crate::r::{self, NA_INTEGER, Sexp, kind, layout};
 
 /// The parts of the running frame that most instructions need.
 #[derive(Clone, Copy)]
@@ -64,13 +66,59 @@ impl Registers {
     }
 }
 
+impl Frame {
+    #[inline(always)]
+    fn registers(&self) -> Registers {
+        Registers {
+            slots: self.slots,
+            constants: self.code.constant_values(),
+        }
+    }
+
+    /// The value of a thunk that is one operation, such as `n - 1` or `x$a`, in a case that runs no code.
+    /// Otherwise it is `EMPTY`.
+    #[inline(never)]
+    pub(super) fn short_thunk(&self, entry: rir::Ip) -> Value {
+        let (r, mut next) = (self.registers(), self.code.ip(entry));
+        let name = |id: rir::Id| &self.code.names[id as usize];
+        loop {
+            let op = next.op();
+            next = next.offset(1);
+            let is_last = |to| matches!(*next.op(), Op::EndThunk { from, .. } if from == Operand::owned(to));
+            let ring = |operator, a, b| operators::ring(operator, r.peek(a), r.peek(b));
+            return match *op {
+                Op::Visible(true) => continue,
+                Op::Dispatch { x, .. } if !r.peek(x).has_class() => continue,
+                Op::GuardBase {
+                    name: id,
+                    variable: Slot(0),
+                    ..
+                } if name(id).is_known_as_base(self.search_start()) => continue,
+                Op::Lookup { to, name: id, .. } if is_last(to) => {
+                    name(id).cached(self.search_start())
+                }
+                Op::Add { to, a, b } if is_last(to) => {
+                    ring(Operator::Add, a, b).unwrap_or(Value::EMPTY)
+                }
+                Op::Subtract { to, a, b } if is_last(to) => {
+                    ring(Operator::Subtract, a, b).unwrap_or(Value::EMPTY)
+                }
+                Op::Element { bracket, to, x, i } if is_last(to) => {
+                    plain_element(bracket, r.peek(x), r.peek(i).as_index())
+                }
+                Op::Field { to, x, symbol } if is_last(to) => {
+                    plain_field(r.peek(x), r.peek(symbol).sexp())
+                }
+                _ => Value::EMPTY,
+            };
+        }
+    }
+}
+
 impl Vm {
     #[inline(always)]
     pub(super) fn registers(&self) -> Registers {
-        Registers {
-            slots: self.frame.slots,
-            constants: self.frame.code.constant_values(),
-        }
+        self.frame.registers()
     }
 
     #[inline(always)]
@@ -103,6 +151,18 @@ impl Vm {
                 }
             };
         }
+        // A test mostly goes straight to a jump.
+        macro_rules! test {
+            ($to:expr, $truth:expr) => {{
+                match *ip.op() {
+                    Op::JumpUnless { test, target } if test == Operand::owned($to) => {
+                        ip = if $truth { ip.offset(1) } else { at(target) };
+                    }
+                    _ => r.slot($to).set(Value::logical($truth)),
+                }
+                continue;
+            }};
+        }
         macro_rules! leave {
             ($action:expr) => {{
                 self.ip = ip;
@@ -130,11 +190,15 @@ impl Vm {
                     keeps_missing,
                 } => {
                     let value = r.peek(Operand::borrowed(variable));
-                    let value = if value.tag() == tag::ARGUMENT {
+                    let is_argument = value.tag() == tag::ARGUMENT;
+                    let value = if is_argument {
                         force_at_once(r.slot(variable))
                     } else {
                         value
                     };
+                    if !value.is_value() && is_argument && !keeps_missing {
+                        leave!(self.force_parameter(r.slot(variable), r.slot(to)));
+                    }
                     if !value.is_value() {
                         leave!(self.load(r.slot(to), variable, keeps_missing));
                     }
@@ -263,7 +327,11 @@ impl Vm {
                 }
                 Op::Divide { to, a, b } => scalars!(to, a, b, operators::divide),
                 Op::Compare { relation, to, a, b } => {
-                    scalars!(to, a, b, |a, b| operators::compare(relation, a, b));
+                    if let Some(truth) =
+                        operators::compare(relation, r.peek(a), r.peek(b)).and_then(Value::as_flag)
+                    {
+                        test!(to, truth);
+                    }
                 }
                 Op::Binary {
                     operator: Binary::Colon,
@@ -280,8 +348,18 @@ impl Vm {
                     a,
                 } => {
                     if let Some(truth) = r.peek(a).as_flag() {
-                        r.slot(to).set(Value::logical(!truth));
-                        continue;
+                        test!(to, !truth);
+                    }
+                }
+                Op::Unary {
+                    operator: Unary::IsNull,
+                    to,
+                    a,
+                } => {
+                    let value = r.peek(a);
+                    if value.is_value() {
+                        r.consume(a);
+                        test!(to, value.is_null());
                     }
                 }
                 Op::Unary { operator, to, a } => {
@@ -373,7 +451,7 @@ impl Vm {
                     let value = variables::assigned_value(r.slot(variable).get());
                     if value
                         .as_object()
-                        .is_some_and(|object| !object.has(layout::SHARED))
+                        .is_some_and(|x| !x.has(layout::SHARED) || x.kind() == kind::ENVIRONMENT)
                     {
                         put(r.slot(to), value);
                         ip = at(target);
@@ -430,7 +508,49 @@ impl Vm {
                     self.top.make_top();
                     continue;
                 }
-                Op::Field { to, x, symbol } => leave!(self.field(to, x, symbol)),
+                Op::Field { to, x, symbol } => {
+                    let found = plain_field(r.peek(x), r.peek(symbol).sexp());
+                    if !found.is_value() {
+                        leave!(self.field(to, x, symbol));
+                    }
+                    r.finish(to, found, &[x]);
+                    continue;
+                }
+                Op::SetField { to, value, symbol } => {
+                    if set_plain_field(r.slot(to).get(), r.peek(symbol).sexp(), r.peek(value))? {
+                        r.consume(value);
+                        self.top.make_top();
+                        continue;
+                    }
+                }
+                Op::Unshare { slot } => {
+                    if r.slot(slot).get().as_object().is_none_or(|x| {
+                        x.references() <= 2 || x.kind() == kind::ENVIRONMENT
+                    }) {
+                        continue;
+                    }
+                }
+                Op::CheckFunction { slot } => {
+                    if r.slot(slot).get().as_object().is_some_and(Sexp::is_function) {
+                        continue;
+                    }
+                }
+                Op::StepMap {
+                    state,
+                    variable,
+                    target,
+                } => leave!(self.step_map(state, variable, target)),
+                Op::Collect {
+                    state,
+                    from,
+                    template,
+                } => {
+                    if collect_plain(r.slots.after(state.0 as usize), r.peek(from), r.peek(template))? {
+                        r.consume(from);
+                        self.top.make_top();
+                        continue;
+                    }
+                }
                 Op::Return { from, is_visible } => leave!(self.leave(from, is_visible)),
                 Op::EndThunk { from, is_visible } => leave!(self.end_thunk(from, is_visible)),
                 _ => {}
@@ -624,11 +744,6 @@ impl Vm {
                 template,
                 uses_names,
             } => self.check_map(state, [template, uses_names])?,
-            Op::StepMap {
-                state,
-                variable,
-                target,
-            } => self.step_map(state, variable, target)?,
             Op::Collect {
                 state,
                 from,
@@ -647,6 +762,7 @@ impl Vm {
             | Op::Visible(_)
             | Op::Jump { .. }
             | Op::StepFor { .. }
+            | Op::StepMap { .. }
             | Op::Call { .. }
             | Op::Apply { .. }
             | Op::Field { .. }

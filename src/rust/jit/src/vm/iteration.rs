@@ -3,10 +3,10 @@
 use gnur::Instr;
 use rir::{Operand, Slot};
 
-use super::heap::fill_item;
+use super::heap::{fill_item, set_item};
 use super::primitives::View;
 use super::requests::CALL;
-use super::value::{Value, tag};
+use super::value::{Value, Values, tag};
 use super::{Flow, Vm, clear, put, world};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 
@@ -27,6 +27,23 @@ pub fn next_number(sequence: Value, index: usize) -> Value {
         true => Value::integer(from.wrapping_sub(index as i32)),
         false => Value::EMPTY,
     }
+}
+
+/// Keeps a result of `lapply()`, or one of `vapply()` that is a number like its template, and says
+/// whether it has.
+#[inline]
+pub fn collect_plain(state: Values, value: Value, template: Value) -> Attempt<bool> {
+    let (index, results) = (state.at(1).get().bits as usize - 1, state.at(2).get().sexp());
+    match value.tag() {
+        _ if value.is_value() && template.is_null() => {
+            set_item(results, index, world().heap.boxed(value)?)
+        }
+        own if own != template.tag() => return Ok(false),
+        tag::DOUBLE => results.set_element(index, value.as_f64()),
+        tag::INTEGER | tag::LOGICAL => results.set_element(index, value.as_int()),
+        _ => return Ok(false),
+    }
+    Ok(true)
 }
 
 fn counter(taken: usize) -> Value {
@@ -125,12 +142,16 @@ impl Vm {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn step_map(&mut self, state: Slot, variable: Slot, target: rir::Ip) -> Flow {
         let taken = self.frame.slot(state.after(1));
         let index = taken.get().bits as usize;
         let length = self.frame.slot(state.after(2)).get().sexp().length();
-        if index < length || index == 0 {
-            self.store(variable, Value::count(index + 1), true)?;
+        let (position, slot) = (Value::count(index + 1), self.frame.slot(variable));
+        if index < length && slot.get().is_unboxed_number() {
+            slot.set(position.with_origin(slot.get().origin()));
+        } else if index < length || index == 0 {
+            self.store(variable, position, true)?;
         }
         if index < length {
             taken.set(counter(index + 1));

@@ -52,19 +52,34 @@ impl Methods {
     /// The symbol for a string, perhaps after another symbol and a separator.
     #[inline]
     pub fn joined(&self, prefix: Option<(Sexp, char)>, string: Sexp) -> Attempt<Option<Sexp>> {
+        match self.known(prefix, string) {
+            Some(name) => Ok(Some(name)),
+            None if !string.is_ascii() || !(1..=200).contains(&string.length()) => Ok(None),
+            None => Self::install(self.line(prefix, string), prefix, string).map(Some),
+        }
+    }
+
+    /// Whether it is known without a search that an object has no method.
+    #[inline]
+    pub fn are_absent(&self, generic: Sexp, object: Sexp) -> bool {
+        let is_absent = |class| self.known(Some((generic, '.')), class).is_some_and(is_unbound);
+        classes_of_object(object).is_some_and(|classes| {
+            (0..classes.read(layout::LENGTH)).all(|at| is_absent(classes.element(at)))
+        }) && is_absent(world().symbols.default.print_name())
+    }
+
+    #[inline(always)]
+    fn line(&self, prefix: Option<(Sexp, char)>, string: Sexp) -> &Cell<Option<Line>> {
         let hash = (prefix.map_or(0, |prefix| prefix.0.word()) ^ string.word() << 7)
             .wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let line = &self.lines[(hash >> (64 - LINES.ilog2())) as usize];
-        match line.get() {
-            Some(known)
-                if (known.prefix, known.string, known.stamp)
-                    == (prefix, string, world().heap.stamp(true)) =>
-            {
-                Ok(Some(known.name))
-            }
-            _ if !string.is_ascii() || !(1..=200).contains(&string.length()) => Ok(None),
-            _ => Self::install(line, prefix, string).map(Some),
-        }
+        &self.lines[(hash >> (64 - LINES.ilog2())) as usize]
+    }
+
+    #[inline(always)]
+    fn known(&self, prefix: Option<(Sexp, char)>, string: Sexp) -> Option<Sexp> {
+        let line = self.line(prefix, string).get()?;
+        ((line.string, line.prefix, line.stamp) == (string, prefix, world().heap.stamp(true)))
+            .then_some(line.name)
     }
 
     #[inline(never)]
@@ -92,14 +107,28 @@ impl Methods {
     }
 }
 
+/// Each binding of a name counts as a reference to it, beside that of R's table of symbols.
+#[inline(always)]
+fn is_unbound(name: Sexp) -> bool {
+    name.references() == 1 && name.cdr() == ffi::R_UnboundValue
+}
+
+#[inline(always)]
+fn classes_of_object(object: Sexp) -> Option<Sexp> {
+    let classes = Some(object.attribute(ffi::R_ClassSymbol)).filter(|_| !object.has(layout::S4));
+    classes.filter(|classes| classes.kind() == kind::STRING && !classes.has(layout::ALTREP))
+}
+
 /// The classes that a value dispatches on. `None` where only R knows them.
+#[inline]
 pub fn classes_of(value: Value) -> Option<Sexp> {
-    if let Some(object) = value.as_object().filter(|object| object.is_object()) {
-        let classes =
-            Some(object.attribute(ffi::R_ClassSymbol)).filter(|_| !object.has(layout::S4));
-        return classes
-            .filter(|classes| classes.kind() == kind::STRING && !classes.has(layout::ALTREP));
+    match value.as_object().filter(|object| object.is_object()) {
+        Some(object) => classes_of_object(object),
+        None => implicit_classes(value),
     }
+}
+
+fn implicit_classes(value: Value) -> Option<Sexp> {
     // R names the class of a call for its function, if that is one of the language's own.
     if let Some(call) = value.of_kind(kind::CALL) {
         let mut rows = world().parts.syntax_classes.items().iter();
@@ -167,8 +196,7 @@ impl Vm {
         let Some(name) = world().methods.name(generic, class)? else {
             return Ok(Search::ForR);
         };
-        // Each binding of a name counts as a reference to it, beside that of R's table of symbols.
-        if name.references() == 1 && name.cdr() == ffi::R_UnboundValue {
+        if is_unbound(name) {
             return Ok(Search::Nothing);
         }
         self.search(name, caller, home)

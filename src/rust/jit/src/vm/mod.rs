@@ -18,6 +18,7 @@ mod dispatch;
 mod driver;
 mod environments;
 mod evaluation;
+mod fields;
 mod foreign;
 mod foresight;
 mod formal;

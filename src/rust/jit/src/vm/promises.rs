@@ -92,12 +92,11 @@ impl Delivery {
     }
 }
 
-/// Forces the argument in a parameter's slot, if it does nothing but read a variable that has a value.
-/// Otherwise it gives `EMPTY`.
+/// Forces the argument in a parameter's slot, if that takes no code to run. Otherwise it gives `EMPTY`.
 #[inline(always)]
 pub fn force_at_once(parameter: Place) -> Value {
     let (slot, argument) = (parameter.get(), Argument::behind(parameter.get()));
-    let value = argument.read_variable();
+    let value = argument.at_once();
     if value.is_value() {
         put(&argument.value, value);
         parameter.set(value.retained().with_origin(slot.origin()));
@@ -127,16 +126,18 @@ impl Argument {
         is_fresh.then(|| self.owner()).flatten()
     }
 
-    /// The value of the variable that its thunk reads, if nobody has begun on that. Otherwise `EMPTY`.
+    /// The value of its thunk, if nobody has begun on that and it takes no code to run. Otherwise `EMPTY`.
     #[inline(always)]
-    fn read_variable(&self) -> Value {
-        match self
-            .untouched_owner()
-            .filter(|_| self.variable.0 != 0)
-            .map(|owner| owner.slot(self.variable).get())
-        {
-            Some(cell) if cell.tag() == tag::CELL => Value::in_cell(cell.sexp()),
-            Some(value) if value.is_value() => value.with_origin(0),
+    fn at_once(&self) -> Value {
+        let Some(owner) = self.untouched_owner() else {
+            return Value::EMPTY;
+        };
+        if self.variable.0 == 0 {
+            return owner.short_thunk(self.entry);
+        }
+        match owner.slot(self.variable).get() {
+            cell if cell.tag() == tag::CELL => Value::in_cell(cell.sexp()),
+            value if value.is_value() => value.with_origin(0),
             _ => Value::EMPTY,
         }
     }
@@ -153,7 +154,7 @@ impl Vm {
         let owner = argument
             .owner()
             .expect("an argument without a promise has a thunk");
-        let value = argument.read_variable();
+        let value = argument.at_once();
         if value.is_value() {
             put(&argument.value, value);
             delivery.deliver(argument, value);
@@ -161,6 +162,18 @@ impl Vm {
             return Ok(());
         }
         self.start_thunk(argument, owner, delivery, self.top);
+        Ok(())
+    }
+
+    /// Forces the argument in a parameter's slot, where [`force_at_once`] has not.
+    #[inline(always)]
+    pub(super) fn force_parameter(&mut self, parameter: Place, to: Place) -> Flow {
+        let argument = Argument::behind(parameter.get());
+        let delivery = Delivery::to(to).caching_in(parameter);
+        match argument.untouched_owner() {
+            Some(owner) => self.start_thunk(argument, owner, delivery, self.top),
+            None => self.force_seen(argument, delivery)?,
+        }
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use super::{Flow, Stop, Vm, put, world};
 use crate::r::{self, Sexp, ffi};
 
 impl Vm {
-    #[inline]
+    #[inline(never)]
     pub(super) fn leave(&mut self, from: Operand, is_visible: Option<bool>) -> Flow {
         let [value] = self.fetch([from])?;
         is_visible.inspect(|&is_visible| r::set_visible(is_visible));

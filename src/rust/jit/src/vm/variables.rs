@@ -68,7 +68,8 @@ pub fn assigned_value(variable: Value) -> Value {
 }
 
 /// Assigns to a binding that any value may be assigned to, and says whether it is one.
-fn set_binding(binding: Sexp, value: Value) -> Attempt<bool> {
+#[inline]
+pub fn set_binding(binding: Sexp, value: Value) -> Attempt<bool> {
     if binding.kind() == kind::SYMBOL || binding.has(layout::ACTIVE | layout::LOCKED) {
         return Ok(false);
     }
@@ -148,14 +149,10 @@ impl Vm {
     }
 
     /// Reads a variable whose slot has no value.
-    #[inline]
     pub(super) fn load(&mut self, to: Place, variable: Slot, keeps_missing: bool) -> Flow {
         let (frame, slot) = (self.frame, self.frame.slot(variable));
         if slot.get().tag() == tag::ARGUMENT && !keeps_missing {
-            return self.force(
-                Argument::behind(slot.get()),
-                Delivery::to(to).caching_in(slot),
-            );
+            return self.force_parameter(slot, to);
         }
         if slot.get().tag() == tag::CLOSURE {
             self.environment_of(frame)?;

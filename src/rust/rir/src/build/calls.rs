@@ -336,7 +336,13 @@ impl Builder<'_> {
         let name = self.source.cells(self.location.call?).get(1)?.0;
         call.arguments
             .insert(0, (name, Argument::Value(self.pop()?)));
-        self.apply(call);
+        match (call.callee, &call.arguments[..]) {
+            (
+                Callee::Subset(bracket),
+                &[(None, Argument::Value(x)), (None, Argument::Value(i))],
+            ) => self.compute(|to| Op::Element { bracket, to, x, i }),
+            _ => self.apply(call),
+        }
         Some(())
     }
 
