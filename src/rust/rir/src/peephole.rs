@@ -11,22 +11,20 @@ pub fn shorten(f: &mut Function) {
             _ => target,
         };
         let mut op = f.ops[ip];
+        let next = match op {
+            Op::Jump { target } => destination(target),
+            _ => destination(ip as Ip + 1),
+        } as usize;
+        if let Some(both) = f.ops.get(next).and_then(|&then| merged(op, then, next)) {
+            if !matches!(op, Op::Move { .. }) {
+                f.locations[ip] = f.locations[next];
+            }
+            op = both;
+        }
         if let Some(target) = op.target_mut() {
             *target = destination(*target);
         }
-        let next = match op {
-            Op::Jump { target } => target,
-            _ => destination(ip as Ip + 1),
-        } as usize;
-        f.ops[ip] = match f.ops.get(next).and_then(|&then| merged(op, then, next)) {
-            Some(both) => {
-                if !matches!(op, Op::Move { .. }) {
-                    f.locations[ip] = f.locations[next];
-                }
-                both
-            }
-            None => op,
-        };
+        f.ops[ip] = op;
     }
 }
 

@@ -253,11 +253,11 @@ fn an_expression_assumes_nothing_of_a_functions_name() {
             0  GuardBase { to: s7, name: 0, variable: s0, target: 8 }
             1  Lookup { to: s7, name: 1, keeps_missing: false }
             2  JumpUnless { test: s7, target: 6 }
-            3  Visible(true)
-            4  Move { to: s7, from: k0 }
-            5  Jump { target: 8 }
-            6  Visible(false)
-            7  Move { to: s7, from: k1 }
+            3  Return { from: k0, is_visible: Some(true) }
+            4  Return { from: k0, is_visible: None }
+            5  Return { from: s7, is_visible: None }
+            6  Return { from: k1, is_visible: Some(false) }
+            7  Return { from: k1, is_visible: None }
             8  Return { from: s7, is_visible: None }
         "#]],
     );

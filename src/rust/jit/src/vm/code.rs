@@ -98,7 +98,6 @@ impl Code {
         let Some(mut ir) = ir else {
             return Ok(None);
         };
-        if std::env::var_os("RBC_IR").is_some() { eprintln!("{ir}"); } // TEMPORARY
         let unit = handle.map(unit_of).transpose()?.flatten();
         if let Some(unit) = unit {
             for op in &ir.ops {

@@ -188,7 +188,9 @@ impl Pools {
     }
 
     fn release_node(&self, node: Sexp) {
-        [node.car(), node.cdr(), node.tag()].map(Sexp::release);
+        for part in [node.car(), node.cdr(), node.tag()] {
+            part.release();
+        }
         node.write(layout::CAR, [Sexp::null(); 3]);
         self.recycle(node);
     }
