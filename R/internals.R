@@ -20,6 +20,11 @@ make_closure <- function(formals, bytecode, envir) {
   .Internal(bcClose(formals, bytecode, envir))
 }
 
+# As delayedAssign(), where the promise's code is given as a value.
+delay_bytecode <- function(name, bytecode, envir, holder) {
+  .Internal(delayedAssign(name, bytecode, envir, holder))
+}
+
 is_builtin_internal <- function(name) {
   .Internal(is.builtin.internal(name))
 }
@@ -36,27 +41,28 @@ need_known_bytecode <- function() {
 running_r <- new.env(parent = emptyenv())
 
 load_instruction_set <- function(namespace) {
+  delayedAssign("ops", structure(.Call(C_instructions), class = "rbc_ops"), assign.env = namespace)
   ours <- .Call(C_instruction_set)
-  assign("ops", structure(ours$ops, class = "rbc_ops"), envir = namespace)
   running_r$bytecode_problem <- compare_instruction_sets(ours, r_instruction_set())
   running_r$has_known_compiler <- is.null(running_r$bytecode_problem) && is_tested_r()
+}
+
+bytecode_version <- function() {
+  .Internal(bcVersion())
 }
 
 r_instruction_set <- function() {
   compiler <- asNamespace("compiler")
   list(
-    version = unpack_bytecode(compiler::compile(NULL))[[2L]][[1L]],
-    argc = unlist(compiler$Opcodes.argc),
-    math1 = compiler$math1funs
+    version = bytecode_version(), names = names(compiler$Opcodes.argc),
+    argc = as.integer(compiler$Opcodes.argc), math1 = compiler$math1funs
   )
 }
 
 compare_instruction_sets <- function(ours, theirs) {
-  argc <- vapply(ours$ops, `[[`, 0L, "argc")
-  names(argc) <- paste0(names(argc), ".OP")
   if (!identical(theirs$version, ours$version)) {
     sprintf("this R has bytecode version %d, and rbc knows only %d", theirs$version, ours$version)
-  } else if (!isTRUE(all.equal(theirs$argc, argc)) || !identical(theirs$math1, ours$math1)) {
+  } else if (!identical(theirs, ours)) {
     "this R's bytecode instructions differ from those that rbc knows"
   }
 }

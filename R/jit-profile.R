@@ -49,8 +49,9 @@ jit_profile <- function(expr, inline = TRUE) {
   if (!.Call(C_jit_start_profile, inline)) abort("runtime", "a profile is being taken already")
   on.exit(.Call(C_jit_stop_profile))
   start <- Sys.time()
-  holder <- hold_block(substitute(expr), parent.frame(), FALSE)
-  if (is.null(holder)) expr else holder$value
+  code <- block_entry(substitute(expr), parent.frame(), FALSE)
+  if (!is.null(code)) delay_bytecode("expr", code, parent.frame(), environment())
+  expr
   seconds <- as.numeric(Sys.time() - start, units = "secs")
   samples <- read_samples(.Call(C_jit_stop_profile), seconds)
   structure(

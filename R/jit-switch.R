@@ -1,20 +1,21 @@
 #' Speed up all of your R code
 #'
-#' After `enable_jit()`, your functions and top-level loops run as if each had been given to
+#' After `enable_jit()`, your functions and loops run as if each had been given to
 #' [jit()], with all that they call. That includes methods, callbacks, files that you `source()` and
 #' knitr chunks. `disable_jit()` gives them back to R.
 #'
 #' @section What it takes over:
-#' rbc takes the place of R's own just-in-time compiler, which must be on, as it is by default. So a
-#' function is taken over when R would compile it: at its first call if it has a loop or is long,
-#' and otherwise at its second. The compiled functions in your workspace are taken over at once.
-#' From any of these, rbc follows calls into base R and packages. It leaves these to R:
+#' A function is taken over at its first call if it has a loop or a call such as `lapply()`, and
+#' otherwise when R would compile it, which is mostly at its second. For this rbc takes the place of
+#' R's own just-in-time compiler, which must be on, as it is by default. Outside functions, rbc
+#' takes each loop, and each statement such as `x <- sapply(...)`, in whichever environment of yours
+#' it runs. From any of these, it follows calls into base R and packages. An error may then name
+#' the call that it would in byte-compiled code. rbc leaves these to R:
 #'
 #' | Code | To speed it up |
 #' |---|---|
 #' | A package's function that is called straight from the top level | [jit_package()] |
-#' | A loop outside any function that is not run in the global environment | [with_jit()] |
-#' | A function made by another one, until its second call, or for good if it is short | [jit()] |
+#' | A short function without loops, made by another one and called only by R | [jit()] |
 #'
 #' @section Without editing a script:
 #' Put `rbc::enable_jit()` in `.Rprofile`. Or set the environment variable `RBC_JIT=true`, which
@@ -58,12 +59,12 @@ enable_jit <- function(workers = TRUE) {
     return(invisible(was_on))
   }
   if (!was_on) {
-    ours <- list(tryCmpfun = take_function, tryCompile = take_loop, enableJIT = set_level)
+    ours <- list(tryCmpfun = take_function, enableJIT = set_level)
     running_r$compilers <- mget(names(ours), asNamespace("compiler"))
     running_r$set_level <- running_r$compilers$enableJIT
     forget_compiled_bodies()
     set_compilers(ours)
-    .Call(C_jit_turn_switch, TRUE)
+    .Call(C_jit_turn_switch, called_once())
   }
   if (workers) reach_workers() else restore_variables()
   invisible(was_on)
@@ -77,7 +78,7 @@ disable_jit <- function() {
     forget_compiled_bodies()
     set_compilers(running_r$compilers)
     running_r$compilers <- NULL
-    .Call(C_jit_turn_switch, FALSE)
+    .Call(C_jit_turn_switch, NULL)
     restore_variables()
   }
   invisible(was_on)
@@ -110,12 +111,18 @@ take_function <- function(f) {
   f
 }
 
-take_loop <- function(e, env, ...) {
-  code <- try_compile(e, env)
-  if (is.null(code)) {
-    return(running_r$compilers$tryCompile(e, env, ...))
-  }
-  running_r$latest_block <- .Call(C_jit_adopt_loop, code)
+# src/interception.c calls this as R's interpreter comes to a statement that loops.
+take_statement <- function(statement, envir) {
+  code <- .Call(C_jit_adopt_statement, statement, envir)
+  if (!is.null(code)) running_r$latest_block <- code
+  code
+}
+
+# R has marked this function as one to compile at its next call.
+called_once <- function() {
+  f <- as.function(list(quote(c())), globalenv())
+  f()
+  f
 }
 
 # A forked worker would turn R's JIT off, and so never offer the functions that it is first to call.
@@ -134,8 +141,9 @@ forget_compiled_bodies <- function() {
   set_compilers(list(tryCmpfun = function(f) nothing))
   on.exit(set_compilers(running_r$compilers))
   slots <- 0:1023
+  workspace <- globalenv()
   for (bytes in slots %/% 33L + 256L * slots %% 33L) {
-    as.function(list(call("while", FALSE, bytes)), globalenv())()
+    as.function.default(list(call("while", FALSE, bytes)), workspace)()
   }
 }
 

@@ -20,8 +20,10 @@ vm_parts <- function() {
 
 # Bytecode that is never run, from which the VM learns how R encodes each instruction.
 every_instruction <- function() {
-  words <- lapply(seq_along(ops), function(i) c(i - 1L, integer(ops[[i]]$argc)))
-  make_bytecode(c(r_instruction_set()$version, unlist(words)), list(NULL))
+  argc <- r_instruction_set()$argc
+  words <- integer(sum(argc + 1L))
+  words[cumsum(argc + 1L) - argc] <- seq_along(argc) - 1L
+  make_bytecode(c(bytecode_version(), words), list(NULL))
 }
 
 # Gives every word of a snippet of bytecode the constant with this index.
@@ -43,7 +45,7 @@ implicit_classes <- function() {
 # Given only numbers and strings, these run no R code.
 routines_of_stats <- function() {
   stats <- asNamespace("stats")
-  mget(grep("^C_", names(stats), value = TRUE), stats)
+  mget(names(stats)[startsWith(names(stats), "C_")], stats)
 }
 
 # The VM runs all of a namespace's functions (2), those that call no C code (1), or none (0).
@@ -72,7 +74,7 @@ compile_for_eval <- function(expr, envir) {
 
 # Bytecode that has R interpret `expr`.
 interpreting <- function(expr, envir) {
-  words <- c(r_instruction_set()$version, ops$CALLSPECIAL$code, 0L, ops$RETURN$code)
+  words <- c(bytecode_version(), ops$CALLSPECIAL$code, 0L, ops$RETURN$code)
   make_bytecode(words, list(call("{", expr)))
 }
 

@@ -34,9 +34,9 @@
 #' @eval native_function_section()
 #' @param f A function, or a list or an environment that has functions.
 #' @param strict If `TRUE`, hot code of yours that cannot become machine code is an error that names
-#'   the cause: a loop at its 100th pass, and a function without loops at its 1000th call. A loop
-#'   that is machine code only in name is one too: one that has called R 1000 times, and more often
-#'   than once in 20 passes of it and the loops inside it.
+#'   the cause: a loop, or a function that `lapply()` or the like calls, from its 100th pass, and
+#'   another function that runs no loops from its 1000th call. So is machine code that calls R more
+#'   often than once in 20 passes, those of inner loops included. Packages' loops are not judged.
 #' @param expr Code to run.
 #' @return `jit()` returns a function with the formals, body, environment and attributes of `f`.
 #'   For a list it returns a copy with its functions jitted. An environment is changed in place, and
@@ -79,26 +79,20 @@ jit <- function(f, strict = FALSE) {
 #' @export
 with_jit <- function(expr, strict = FALSE) {
   if (missing(expr)) abort("type", "`expr` must be code to run")
-  holder <- hold_block(substitute(expr), parent.frame(), strict)
-  if (is.null(holder)) {
-    return(expr)
-  }
-  value <- NULL
-  delayedAssign("value", value, holder)
-  value
+  code <- block_entry(substitute(expr), parent.frame(), strict)
+  if (!is.null(code)) delay_bytecode("expr", code, parent.frame(), environment())
+  expr
 }
 
-# An environment whose `value` is a promise to run the code in rbc, or NULL if R must run it.
-hold_block <- function(expr, envir, strict) {
-  code <- if (is.null(jit_problem())) .Call(C_jit_block, expr, envir, strict) else warn_of_plain_r()
-  if (typeof(code) == "bytecode") {
-    running_r$latest_block <- code
-    eval(code, envir)
+# Code for a promise that runs `expr` in rbc, or NULL if R must run it.
+block_entry <- function(expr, envir, strict) {
+  if (!is.null(jit_problem())) {
+    warn_of_plain_r()
+    return(NULL)
   }
-}
-
-hold_argument <- function(value) {
-  environment()
+  code <- .Call(C_jit_block, expr, envir, strict)
+  if (!is.null(code)) running_r$latest_block <- code
+  code
 }
 
 # Top-level bytecode that does the same, and that jit_report() then reports on.
@@ -127,7 +121,7 @@ without_hooks <- function(bytecode) {
 
 # Why this R cannot run native code, or NULL if it can.
 jit_problem <- function() {
-  c(bytecode_problem(), running_r$jit_problem)[1L]
+  if (is.null(running_r$bytecode_problem)) running_r$jit_problem else running_r$bytecode_problem
 }
 
 warn_of_plain_r <- function() {
@@ -175,7 +169,7 @@ stack_used <- function(depth) {
 
 # The code is compiled as an argument, so that it sees the caller's frame and can return from it.
 compile_block <- function(expr, envir) {
-  compile_quietly(as.call(list(hold_argument, expr)), envir)
+  compile_quietly(as.call(list(identity, expr)), envir)
 }
 
 # Bytes that are the same for each copy of saved code. NULL if the code is large, or has an object

@@ -27,7 +27,9 @@ self_test <- function(start) {
 newest_tested_r <- "4.6"
 
 is_tested_r <- function(version = getRversion()) {
-  version[1L, 1:2] <= newest_tested_r
+  # Comparing versions as such takes longer than the rest of a test does.
+  newest <- as.integer(strsplit(newest_tested_r, ".", fixed = TRUE)[[1L]])
+  sum((unclass(version)[[1L]][1:2] - newest) * c(1000L, 1L)) <= 0L
 }
 
 fail_self_test <- function(subject) {

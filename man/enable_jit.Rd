@@ -20,20 +20,21 @@ it is.}
 Whether the switch was on before, invisibly.
 }
 \description{
-After \code{enable_jit()}, your functions and top-level loops run as if each had been given to
+After \code{enable_jit()}, your functions and loops run as if each had been given to
 \code{\link[=jit]{jit()}}, with all that they call. That includes methods, callbacks, files that you \code{source()} and
 knitr chunks. \code{disable_jit()} gives them back to R.
 }
 \section{What it takes over}{
 
-rbc takes the place of R's own just-in-time compiler, which must be on, as it is by default. So a
-function is taken over when R would compile it: at its first call if it has a loop or is long,
-and otherwise at its second. The compiled functions in your workspace are taken over at once.
-From any of these, rbc follows calls into base R and packages. It leaves these to R:\tabular{ll}{
+A function is taken over at its first call if it has a loop or a call such as \code{lapply()}, and
+otherwise when R would compile it, which is mostly at its second. For this rbc takes the place of
+R's own just-in-time compiler, which must be on, as it is by default. Outside functions, rbc
+takes each loop, and each statement such as \code{x <- sapply(...)}, in whichever environment of yours
+it runs. From any of these, it follows calls into base R and packages. An error may then name
+the call that it would in byte-compiled code. rbc leaves these to R:\tabular{ll}{
    Code \tab To speed it up \cr
    A package's function that is called straight from the top level \tab \code{\link[=jit_package]{jit_package()}} \cr
-   A loop outside any function that is not run in the global environment \tab \code{\link[=with_jit]{with_jit()}} \cr
-   A function made by another one, until its second call, or for good if it is short \tab \code{\link[=jit]{jit()}} \cr
+   A short function without loops, made by another one and called only by R \tab \code{\link[=jit]{jit()}} \cr
 }
 }
 

@@ -13,9 +13,9 @@ with_jit(expr, strict = FALSE)
 \item{f}{A function, or a list or an environment that has functions.}
 
 \item{strict}{If \code{TRUE}, hot code of yours that cannot become machine code is an error that names
-the cause: a loop at its 100th pass, and a function without loops at its 1000th call. A loop
-that is machine code only in name is one too: one that has called R 1000 times, and more often
-than once in 20 passes of it and the loops inside it.}
+the cause: a loop, or a function that \code{lapply()} or the like calls, from its 100th pass, and
+another function that runs no loops from its 1000th call. So is machine code that calls R more
+often than once in 20 passes, those of inner loops included. Packages' loops are not judged.}
 
 \item{expr}{Code to run.}
 }

@@ -1,7 +1,7 @@
 # Runs the examples of installed packages with and without jit(), and prints the topics that differ.
 # Usage: Rscript tools/try-examples.R PACKAGE[:TOPIC]...
 # With RBC_TRIAL set, hot code is compiled at once and guards fail on a schedule.
-# With RBC_SWITCH set, enable_jit() takes the place of jit().
+# With RBC_SWITCH set, each example runs as a script, and enable_jit() takes the place of jit().
 
 library(rbc)
 
@@ -11,7 +11,7 @@ left_out <- paste0(
   "setTimeLimit|dyn|.*[cC]allback|timezones|tracemem|Rprof|install|download|zip|tar|untar|Cstack)"
 )
 
-# So does an example that names one of these.
+# So does an example that names one of these, or has a URL.
 outside_functions <- paste0(
   "[sS]ocket|^nsl$|CRAN|[mM]irror|^url$|curlGet|download|browse|^make.*[cC]luster$|DynamicHelp|",
   "^(available|install|update|old|new)[.]packages$|packageStatus|RSiteSearch|^system2?$|pskill"
@@ -47,12 +47,14 @@ in_fork <- function(code, prepare) {
 plain <- function(f) compiler::cmpfun(f, list(suppressAll = TRUE))
 fast <- if (nzchar(Sys.getenv("RBC_TRIAL"))) function(f) rbc:::jit_trial(f, 1L, 50L) else jit
 if (nzchar(Sys.getenv("RBC_SWITCH"))) {
-  fast <- function(f) {
+  plain <- function(f) {
     compiler::enableJIT(3L)
+    as.function(list(call("eval", call("quote", body(f)), globalenv())), baseenv())
+  }
+  fast <- function(f) {
+    script <- plain(f)
     enable_jit(workers = FALSE)
-    # R offers a function with a loop at its first call.
-    body(f) <- call("for", quote(.once), 1L, body(f))
-    f
+    script
   }
 }
 
@@ -63,7 +65,8 @@ try_topic <- function(page, topic) {
   file <- tempfile()
   tools::Rd2ex(page, file, commentDonttest = TRUE)
   code <- if (file.exists(file)) parse(file, keep.source = FALSE, encoding = "UTF-8")
-  stays_inside <- length(code) > 0L && !any(grepl(outside_functions, all.names(code)))
+  stays_inside <- length(code) > 0L &&
+    !any(grepl(outside_functions, all.names(code)), grepl("://", as.character(code), fixed = TRUE))
   expected <- if (stays_inside) in_fork(code, plain)
   if (is.null(expected)) {
     return(NA)

@@ -61,7 +61,7 @@ test_that("values inside code are shared as they are in R", {
   )
   calls <- lapply(c("{", "f", "list"), function(name) as.call(c(as.name(name), values)))
   calls <- c(calls, lapply(values[1:8], function(value) call("-", value)))
-  calls <- c(calls, as.call(list(hold_argument, quote(x))))
+  calls <- c(calls, as.call(list(identity, quote(x))))
   expect_all_same(vapply(calls, compare_expression, "", globalenv()))
 })
 

@@ -11,7 +11,7 @@ test_that("every call of an entry that returns its errors unwraps them", {
   functions <- Filter(is.function, as.list(asNamespace("rbc"), all.names = TRUE))
   bare <- unlist(lapply(functions, function(f) bare_entries(body(f))), use.names = FALSE)
   raw <- c("C_run_program", "C_resume_jump")
-  tables <- c("C_limits", "C_opcodes", "C_instruction_set")
+  tables <- c("C_limits", "C_opcodes", "C_instruction_set", "C_instructions")
   expect_setequal(grep("^C_(?!jit_)", bare, perl = TRUE, value = TRUE), c(raw, tables))
 })
 

@@ -161,3 +161,9 @@ test_that("strict mode refuses a native loop that leaves its work to R", {
   expect_identical(fast(1e5, 50), solving(1e5, 50))
   expect_true(ran_natively(fast))
 })
+
+test_that("strict mode takes a mapped function for the body of a loop", {
+  fast <- jit(function(n) replicate(n, Sys.getenv("HOME")), strict = TRUE)
+  expect_length(fast(50), 50L)
+  expect_error(fast(200), "Sys.getenv", class = "rbc_runtime_error")
+})

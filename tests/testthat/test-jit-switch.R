@@ -112,3 +112,58 @@ test_that("the switch refuses bad arguments", {
   expect_error(enable_jit(NA), class = "rbc_type_error")
   expect_false(disable_jit())
 })
+
+test_that("the switch takes loops in any environment, and functions at their first call", {
+  skip_unless_installed()
+  output <- run_in_new_r(quote({
+    counting <- quote({
+      s <- 0
+      for (i in 1:1e5) s <- s + i
+      s
+    })
+    statements <- expression(
+      local(eval(counting)),
+      x <- sum(sapply(1:1e5, function(i) i + 0)),
+      local(eval(call("function", NULL, counting)))(),
+      (function() sum(vapply(1:1e5, function(i) i + 0, 0)))(),
+      local(for (i in 1:2e5) if (i == 1e5) return(sum(1:i / 1)))
+    )
+    run <- function(statement) {
+      passes <- function() sum(asNamespace("rbc")$jit_counts()$runs)
+      before <- passes()
+      eval(statement, globalenv()) == 5000050000 && passes() > before
+    }
+    environment(run) <- asNamespace("base")
+    rbc::enable_jit()
+    for (i in 1) NULL
+    cat(vapply(statements, run, NA))
+  }))
+  expect_identical(output, "TRUE TRUE TRUE TRUE TRUE")
+})
+
+test_that("a statement that the switch takes over does what it does in R", {
+  skip_unless_installed()
+  output <- run_in_new_r(quote({
+    texts <- c(
+      "x <- sapply(1:2, function(i) c(sys.nframe(), sys.parent(), length(sys.calls())))",
+      "x = lapply(1:2, function(i) warning('w', i))", "for (i in list()) 1", "for (i in sum) 1",
+      "while (NA) 1", "repeat break", "for (i in 1:2) x <- parent.frame()", "`for`(1, 2, 3)",
+      "`<-`(x, lapply(1, c), 2)", "`while`(TRUE)", "y[1] <- lapply(1, c)", "x <- lapply(stop('a'))",
+      "`<-` <- function(a, b) 'mine'; for (i in 1:2) x <- 1", "for (i in 1:3) return(i)",
+      "f <- function() for (i in 1) 1; c(deparse(f), f())", "do.call(`for`, alist(i, 1:2, x <- i))"
+    )
+    run <- function(text) {
+      envir <- new.env(parent = globalenv())
+      seen <- tryCatch(withVisible(eval(str2expression(text), envir)), condition = conditionMessage)
+      deparse(list(seen, mget(c("x", "i"), envir, ifnotfound = list(NULL))))
+    }
+    environment(run) <- asNamespace("base")
+    run_all <- function() Map(run, texts)
+    environment(run_all) <- list2env(list(run = run, texts = texts), parent = asNamespace("base"))
+    expected <- run_all()
+    rbc::enable_jit()
+    seen <- run_all()
+    cat(length(expected), texts[!mapply(identical, seen, expected)])
+  }))
+  expect_identical(output, "16 ")
+})

@@ -51,6 +51,18 @@ test_that("a function that C code calls back runs in the VM, and is left as it w
   expect_identical(body_code(cost), code)
 })
 
+test_that("so does one that is spelled out in a call of a package with C code", {
+  skip_if(trust_in(asNamespace("testthat")) != 0L)
+  calling <- function(f) list(f(100), f, substitute(f))
+  environment(calling) <- asNamespace("testthat")
+  fast <- jit_trial(function(k) calling(function(n) for (i in 1:n) n <- n + k))
+  made <- lapply(1:2, fast)
+  expect_gt(native_passes(fast)[["for (i in 1:n)"]], 150)
+  expect_identical(vapply(made, function(it) environment(it[[2L]])$k, 0L), 1:2)
+  expect_false(is_jit(made[[1L]][[2L]]))
+  expect_identical(made[[1L]][[3L]][[1L]], quote(`function`))
+})
+
 test_that("a short function is left to R after many quick calls", {
   fast <- jit(function(x) x + 1)
   expect_identical(vapply(1:1000, fast, 0), 1:1000 + 1)

@@ -10,6 +10,7 @@ mod family;
 mod frames;
 mod handle;
 pub mod hooks;
+mod interception;
 mod library;
 mod lift;
 mod links;
@@ -35,7 +36,7 @@ pub use handle::original;
 pub use library::catalogue;
 pub use r::{Jump, Sexp, probe, start};
 pub use report::Row;
-pub use reuse::block;
+pub use reuse::{Owner, block};
 pub use trial::Trial;
 pub use vm::start as start_vm;
 

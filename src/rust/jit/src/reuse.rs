@@ -1,4 +1,4 @@
-//! Code that arrives again: a block that `with_jit()` has run before, or another copy of a saved
+//! Code that arrives again: a block that `with_jit()` or the switch has run before, or another copy of a saved
 //! function. The latest few are kept, with their machine code.
 
 use std::cell::RefCell;
@@ -20,7 +20,7 @@ struct Kept {
 
 enum Key {
     /// The family keeps the source.
-    Block(Sexp, Vec<Sexp>, Surroundings),
+    Block(Sexp, Owner, Vec<Sexp>, Surroundings),
     /// A handle's record, as R serializes it.
     Saved(Vec<u8>),
 }
@@ -31,26 +31,44 @@ thread_local! {
         const { ManuallyDrop::new(RefCell::new(VecDeque::new())) };
 }
 
-/// The entry of a block that runs in `environment`; `None` if it cannot be compiled.
-pub fn block(source: Sexp, environment: Sexp, is_strict: bool) -> Attempt<Option<Sexp>> {
+/// Whom a block is compiled for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Owner {
+    Itself { is_strict: bool },
+    Switch,
+}
+
+/// The entry of a block that runs in `environment` as a promise would; `None` if it is a constant,
+/// or cannot be compiled.
+pub fn block(source: Sexp, environment: Sexp, owner: Owner) -> Attempt<Option<Sexp>> {
     let known = find(|kept| {
-        matches!(&kept.key, Key::Block(known, names, surroundings)
-            if *known == source
-                && kept.unit.family.is_strict == is_strict
+        matches!(&kept.key, Key::Block(known, known_owner, names, surroundings)
+            if (*known, *known_owner) == (source, owner)
                 && *surroundings == Surroundings::of_eval(environment, names))
     });
     if let Some(unit) = known {
         return entry(unit).map(Some);
     }
-    let bytecode = r::session().call("compile_block", &[source, environment])?;
-    let (family, _anchor) = Family::new(is_strict, None)?;
+    let call = r::session().call("compile_block", &[source, environment])?;
+    let constants = (call.kind() == kind::BYTECODE).then(|| call.cdr().items());
+    let mut constants = constants.into_iter().flatten();
+    let Some(&promise) = constants.find(|constant| constant.kind() == kind::BYTECODE) else {
+        return Ok(None);
+    };
+    let (family, _anchor) = match owner {
+        Owner::Itself { is_strict } => Family::new(is_strict, None)?,
+        Owner::Switch => crate::switch::family().map(|it| (it, Protected::new(it.anchor)))?,
+    };
     family.add_home(environment)?;
-    let Some(unit) = family.code(*bytecode, "<top level>")? else {
+    let Some(unit) = family.code(promise, "<top level>")? else {
         return Ok(None);
     };
     let names = base_names([source])?;
     let surroundings = Surroundings::of_eval(environment, &names);
-    keep(Key::Block(family.keep(source)?, names, surroundings), unit);
+    keep(
+        Key::Block(family.keep(source)?, owner, names, surroundings),
+        unit,
+    );
     entry(unit).map(Some)
 }
 
@@ -77,7 +95,7 @@ fn find(fits: impl Fn(&Kept) -> bool) -> Option<&'static Unit> {
         let index = kept.iter().position(fits)?;
         let found = kept
             .remove(index)
-            .filter(|found| !found.unit.family.is_worn())?;
+            .filter(|found| found.unit.family.is_shared.get() || !found.unit.family.is_worn())?;
         let unit = found.unit;
         kept.push_front(found);
         Some(unit)

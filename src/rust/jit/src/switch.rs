@@ -7,6 +7,7 @@ use std::mem::ManuallyDrop;
 use crate::code::{Unit, entry};
 use crate::family::Family;
 use crate::handle::{handle_in, original, unit_of};
+use crate::interception;
 use crate::r::{self, Attempt, Content, Protected, Sexp, ffi, kind};
 
 /// A family is freed only as a whole, so a new one begins after this many units.
@@ -19,14 +20,22 @@ thread_local! {
         const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
-/// R offers only functions that it has not compiled, so this sees to the workspace's other ones.
-pub fn turn(is_on: bool) -> Attempt<()> {
+/// `called` is as for [`interception::start`], or NULL to turn the switch off.
+pub fn turn(called: Sexp) -> Attempt<()> {
+    let is_on = !called.is_null();
     IS_ON.set(is_on);
+    match is_on {
+        true => interception::start(called)?,
+        false => interception::stop()?,
+    }
+    // R offers only functions that it has not compiled, so this sees to the workspace's other ones.
     let closures: Vec<_> = workspace().map(|found| Protected::new(found.1)).collect();
     for closure in closures.iter().map(|closure| **closure) {
         if is_on && closure.body().kind() == kind::BYTECODE {
             adopt_if_global(closure)?;
-        } else if !is_on && !is_jitted(closure.body())? {
+        } else if is_on {
+            interception::rbc_note_closure(closure);
+        } else if !is_jitted(closure.body())? {
             replace_body(closure, original(closure.body()));
         }
     }
@@ -63,12 +72,6 @@ pub fn adopt_if_global(closure: Sexp) -> Attempt<()> {
     Ok(())
 }
 
-/// The entry for the bytecode of a loop at the top level.
-pub fn adopt_loop(bytecode: Sexp) -> Attempt<Sexp> {
-    let unit = family()?.code(bytecode, "<top level>")?;
-    unit.map_or(Ok(bytecode), entry)
-}
-
 /// Changes a closure for all who refer to it.
 pub fn replace_body(closure: Sexp, body: Sexp) {
     // R may be running an entry that only this closure protects. Other bodies live on in their entry.
@@ -95,7 +98,7 @@ fn workspace() -> impl Iterator<Item = (Sexp, Sexp)> {
     })
 }
 
-fn family() -> Attempt<&'static Family> {
+pub(crate) fn family() -> Attempt<&'static Family> {
     let current = FAMILY.with(|family| family.borrow().as_ref().map(|kept| kept.0));
     if let Some(family) = current.filter(|family| family.unit_count() < UNITS_PER_FAMILY) {
         return Ok(family);

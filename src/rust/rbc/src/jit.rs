@@ -1,7 +1,7 @@
 //! The entries of `jit()`: those that R code calls, and those that patched bytecode does.
 
 use diagnostic::{Error, Result};
-use jit::{Failure, Row, Trial, hooks, profile, switch};
+use jit::{Failure, Owner, Row, Trial, hooks, profile, switch};
 
 use crate::r::{self, Logical, NA_INTEGER, Owned, Sexp};
 
@@ -61,9 +61,14 @@ extern "C" fn rbc_jit_patch_all(closures: jit::Sexp, names: jit::Sexp, strict: S
 #[unsafe(no_mangle)]
 extern "C" fn rbc_jit_block(source: jit::Sexp, environment: jit::Sexp, strict: Sexp) -> Sexp {
     r::enter(|| {
-        let entry = jit::block(source, environment, strict.flag("strict")?).map_err(jumped)?;
-        Ok(entry.map_or_else(Sexp::null, object))
+        let is_strict = strict.flag("strict")?;
+        block(source, environment, Owner::Itself { is_strict })
     })
+}
+
+fn block(source: jit::Sexp, environment: jit::Sexp, owner: Owner) -> Result<Sexp> {
+    let entry = jit::block(source, environment, owner).map_err(jumped)?;
+    Ok(entry.map_or_else(Sexp::null, object))
 }
 
 #[unsafe(no_mangle)]
@@ -83,9 +88,9 @@ extern "C" fn rbc_jit_is_asked_for(code: jit::Sexp) -> Sexp {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn rbc_jit_turn_switch(on: Sexp) -> Sexp {
+extern "C" fn rbc_jit_turn_switch(called: jit::Sexp) -> Sexp {
     r::enter(|| {
-        switch::turn(on.flag("on")?).map_err(jumped)?;
+        switch::turn(called).map_err(jumped)?;
         Ok(Sexp::null())
     })
 }
@@ -101,8 +106,8 @@ extern "C" fn rbc_jit_adopt(closure: jit::Sexp, name: Sexp) -> Sexp {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn rbc_jit_adopt_loop(bytecode: jit::Sexp) -> Sexp {
-    r::enter(|| switch::adopt_loop(bytecode).map(object).map_err(jumped))
+extern "C" fn rbc_jit_adopt_statement(source: jit::Sexp, environment: jit::Sexp) -> Sexp {
+    r::enter(|| block(source, environment, Owner::Switch))
 }
 
 #[unsafe(no_mangle)]

@@ -131,6 +131,11 @@ impl Region {
         }
         let (warmth, is_new) = (&self.warmth, self.compilations.get() == 0);
         warmth.visit();
+        if self.unit.family.is_strict {
+            let is_hot = self.is_hot() && !self.is_about_to_be_taken_in();
+            return !is_waiting
+                && (self.is_outermost() || is_hot || warmth.visits() >= INNER_VISITS);
+        }
         let excess = self.range.len().saturating_sub(ORDINARY_LENGTH) as u32;
         if is_new && warmth.elapsed() < COMPILING_PER_INSTRUCTION * excess {
             return false;

@@ -53,7 +53,7 @@ pub struct Region {
     /// How many visits lately no version has fitted, and how many are therefore to go by next.
     misfits: Cell<u32>,
     pause: Cell<u32>,
-    reliance: strict::Reliance,
+    tally: strict::Tally,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -141,7 +141,7 @@ impl Region {
             is_due: Cell::new(false),
             misfits: Cell::new(0),
             pause: Cell::new(0),
-            reliance: strict::Reliance::default(),
+            tally: strict::Tally::default(),
         }
     }
 

@@ -10,15 +10,17 @@ const HOT_PASSES: u64 = 100;
 const HOT_CALLS: u64 = 1000;
 
 /// Native code is judged each time that it has called R this often.
-const CALLS_PER_VERDICT: u64 = 1000;
+const CALLS_PER_VERDICT: u64 = HOT_PASSES;
 /// A call into R takes longer than this many passes of a native loop, so R then has most of the work.
 const PASSES_PER_CALL: u64 = 20;
 
-/// What native code has done since its last verdict.
+/// The counts are of what native code has done since its last verdict.
 #[derive(Default)]
-pub(super) struct Reliance {
+pub(super) struct Tally {
     calls: Cell<u64>,
     passes: Cell<u64>,
+    /// Whether the region is a function that `lapply()` or the like calls, and so a loop's body.
+    is_mapped: Cell<bool>,
 }
 
 impl Region {
@@ -27,32 +29,47 @@ impl Region {
         if !self.unit.family.is_strict {
             return Admission::Never;
         }
-        let (what, place, hot) = match self.kind {
-            RegionKind::Loop => ("the loop", self.range.end - 1, HOT_PASSES),
+        let is_idle = |inner: &Region| {
+            inner.kind != RegionKind::Loop
+                || inner.record.visits.get() == 0 && !inner.record.has_run.get()
+        };
+        let (what, place) = match self.kind {
+            RegionKind::Loop => ("the loop", self.range.end - 1),
             // A loop in C or in another package, as with `optim()`, shows only as calls of a function.
-            RegionKind::Function if self.unit.loops.is_empty() => {
-                ("the code", self.header, HOT_CALLS)
+            RegionKind::Function if self.unit.regions().iter().all(is_idle) => {
+                ("the code", self.header)
             }
             _ => return Admission::Never,
         };
-        if self.record.visits.get() < hot {
+        if !self.is_hot() {
             return Admission::Deferred(0);
         }
         let line = self.unit.line_at(place);
         let place = line.map_or_else(String::new, |line| format!(" on line {line}"));
         let (name, reason) = (self.unit.name.borrow(), self.record.reason());
+        let reason = Some(&*reason).filter(|it| !it.is_empty());
+        let reason = reason.unwrap_or("it is too short to gain by itself");
         Admission::Forbidden(format!(
             "{what}{place} in `{name}` cannot run natively: {reason}"
         ))
     }
 
+    pub fn note_mapped(&self) {
+        self.tally.is_mapped.set(true);
+    }
+
+    pub(super) fn is_hot(&self) -> bool {
+        let is_loop = self.kind == RegionKind::Loop || self.tally.is_mapped.get();
+        self.record.visits.get() >= if is_loop { HOT_PASSES } else { HOT_CALLS }
+    }
+
     pub(super) fn calls_until_verdict(&self) -> u64 {
-        CALLS_PER_VERDICT - self.reliance.calls.get()
+        CALLS_PER_VERDICT - self.tally.calls.get()
     }
 
     /// Counts a run's calls into R and its passes of any loop, and refuses code that is native only in name.
     pub(super) fn judge(&self, calls: u64, passes: u64) {
-        let tally = &self.reliance;
+        let tally = &self.tally;
         tally.calls.update(|before| before + calls);
         tally.passes.update(|before| before + passes);
         if tally.calls.get() < CALLS_PER_VERDICT {

@@ -9,7 +9,7 @@ use super::value::Value;
 use super::{Vm, world};
 use crate::family::Family;
 use crate::handle::{handle_in, has_hooks};
-use crate::r::{Attempt, Sexp, ffi, kind};
+use crate::r::{self, Attempt, Sexp, ffi, kind};
 
 /// How many variables of an environment are looked at.
 const MOST_VARIABLES: usize = 24;
@@ -91,10 +91,38 @@ impl Vm {
                 continue;
             };
             let (code, environment) = (promise.body(), promise.environment());
-            promise.set_cdr(self.entry_of_promise(code, environment)?);
+            promise.set_cdr(self.lend_promise(code, environment)?);
             self.lend_by_name(&names_in(code.expression()), environment)?;
         }
         Ok(())
+    }
+
+    /// The code for a promise that R will force.
+    pub(super) fn lend_promise(&mut self, code: Sexp, environment: Sexp) -> Attempt<Sexp> {
+        let lending = self.lend_literal(code, environment)?;
+        lending.map_or_else(|| self.entry_of_promise(code, environment), Ok)
+    }
+
+    /// Making a closure has no effect, so one that an argument spells out is made now, and lent. Gives
+    /// code for the promise, which stays unforced.
+    fn lend_literal(&mut self, code: Sexp, environment: Sexp) -> Attempt<Option<Sexp>> {
+        let expression = code.expression();
+        let is_literal = code.kind() == kind::BYTECODE
+            && expression.kind() == kind::CALL
+            && expression.car().kind() == kind::SYMBOL
+            && expression.car().print_name().bytes() == b"function"
+            && super::decode(code)
+                .is_some_and(|code| code.instructions()[0].1.op() == gnur::Op::MakeClosure);
+        let is_users = |family: &Family| family.is_at_home(environment);
+        if !is_literal || !self.frame.family.is_some_and(is_users) {
+            return Ok(None);
+        }
+        let (heap, lent) = (&world().heap, self.lent.len());
+        let closure = heap.adopt(r::eval(code, environment))?;
+        self.lend_closures([Value::object(closure)].into_iter())?;
+        (self.lent.len() > lent)
+            .then(|| world().snippets.giving(closure, expression))
+            .transpose()
     }
 
     /// The user's own code enters the VM if it loops or calls. Any other stays as it is.

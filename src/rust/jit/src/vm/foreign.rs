@@ -42,6 +42,15 @@ impl Vm {
             .is_none_or(|prepared| prepared.family != family)
         {
             let snippet = self.call_snippet(site, environment)?;
+            let names = site
+                .arguments
+                .iter()
+                .filter_map(|(_, known)| known.code)
+                .flat_map(|code| names_in(code.expression()));
+            // A snippet that has a closure of this call in it serves only once.
+            if !self.lent.is_empty() {
+                return self.ask_site(to, function, snippet, &names.collect::<Vec<_>>());
+            }
             let known = site
                 .prepared
                 .borrow()
@@ -52,11 +61,6 @@ impl Vm {
                 Ok,
             )?;
             holder.set_car(snippet);
-            let names = site
-                .arguments
-                .iter()
-                .filter_map(|(_, known)| known.code)
-                .flat_map(|code| names_in(code.expression()));
             site.prepared.replace(Some(Prepared {
                 family,
                 holder,
@@ -68,8 +72,13 @@ impl Vm {
         let (snippet, names): (_, smallvec::SmallVec<[_; 8]>) =
             (keep(holder.car()), names[..].into());
         drop(prepared);
-        self.lend_by_name(&names, environment)?;
-        self.operands = heap.uncounted_cell(function, null, null)?;
+        self.ask_site(to, function, snippet, &names)
+    }
+
+    fn ask_site(&mut self, to: Place, function: Sexp, snippet: Sexp, names: &[Sexp]) -> Flow {
+        self.lend_by_name(names, self.frame.scope())?;
+        let null = Sexp::null();
+        self.operands = world().heap.uncounted_cell(function, null, null)?;
         self.ask_to_evaluate(snippet, Then::Put(to, None))
     }
 
@@ -78,7 +87,7 @@ impl Vm {
         let promises = promises.map(|(_, known)| {
             known
                 .code
-                .map(|code| self.entry_of_promise(code, environment))
+                .map(|code| self.lend_promise(code, environment))
                 .transpose()
         });
         let promises = promises.collect::<Attempt<Vec<_>>>()?;

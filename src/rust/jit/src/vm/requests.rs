@@ -93,6 +93,16 @@ impl Snippets {
         })
     }
 
+    /// Bytecode that stands for `expression`, and gives `value`.
+    pub fn giving(&self, value: Sexp, expression: Sexp) -> Attempt<Sexp> {
+        let (heap, mut code) = (&world().heap, Builder::default());
+        code.emit(Instr::LdConst { value: ConstId(1) });
+        code.emit(Instr::Return);
+        let code = self.encode(code.finish())?;
+        let constants = heap.items(kind::LIST, &[expression, value])?;
+        heap.node(kind::BYTECODE, code, constants, Sexp::null())
+    }
+
     fn encode(&self, words: Vec<i32>) -> Attempt<Sexp> {
         if let Some(&code) = self.encoded.borrow().get(&words) {
             return Ok(code);

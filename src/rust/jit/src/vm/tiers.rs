@@ -144,6 +144,9 @@ impl Vm {
                 return Ok(None);
             }
             counter.region.set(region_at(frame, family, checkpoint)?);
+            if checkpoint.is_none() && frame.call == world().parts.mapping_call {
+                counter.region.get().inspect(|region| region.note_mapped());
+            }
             world().heap.notice_collection()?;
         }
         let Some(region) = counter.region.get() else {

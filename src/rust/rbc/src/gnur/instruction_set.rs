@@ -6,16 +6,29 @@ use gnur::{Item, MATH1_FUNCTIONS, Op, Operand, VERSION};
 extendr_module! {
     mod instruction_set;
     fn instruction_set;
+    fn instructions;
+}
+
+/// What R's own compiler must agree with.
+#[extendr]
+fn instruction_set() -> List {
+    let each = || Op::ALL.iter().map(|op| op.info());
+    list!(
+        version = VERSION,
+        names = each()
+            .map(|it| format!("{}.OP", it.name))
+            .collect::<Vec<_>>(),
+        argc = each()
+            .map(|it| it.operands.len() as i32)
+            .collect::<Vec<_>>(),
+        math1 = MATH1_FUNCTIONS.to_vec()
+    )
 }
 
 #[extendr]
-fn instruction_set() -> List {
+fn instructions() -> List {
     let ops = Op::ALL.iter().map(|&op| (op.name(), describe(op).into()));
-    list!(
-        version = VERSION,
-        math1 = MATH1_FUNCTIONS.to_vec(),
-        ops = List::from_pairs(ops.collect::<Vec<_>>())
-    )
+    List::from_pairs(ops.collect::<Vec<_>>())
 }
 
 fn describe(op: Op) -> List {

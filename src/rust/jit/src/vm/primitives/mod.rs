@@ -26,8 +26,8 @@ use super::{Flow, Vm, world};
 use crate::r::{self, Attempt, Sexp, ffi};
 pub use declining::{Halt, OrDecline, Try, exactly, unless_declined};
 pub use operands::Operands;
-pub use registry::Primitives;
 use registry::offset;
+pub use registry::{Primitives, own_function, replace_function};
 pub use view::{View, with_strings};
 
 pub struct Primitive {

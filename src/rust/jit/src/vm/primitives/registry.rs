@@ -28,11 +28,26 @@ struct Row {
 }
 
 unsafe extern "C" {
-    static R_FunTab: Row;
+    static mut R_FunTab: Row;
 }
 
 pub fn offset(function: Sexp) -> usize {
     function.read::<u32>(layout::CAR) as usize
+}
+
+/// Has R call another C function for the primitive of this name, or with `None` its own again.
+pub fn replace_function(name: Sexp, function: Option<unsafe extern "C" fn()>) {
+    let primitive = crate::vm::world().primitives.named(name);
+    // SAFETY: `Primitives::read` has found this row, in a table that R leaves writable.
+    unsafe {
+        let row = (&raw mut R_FunTab).add(offset(primitive.object));
+        (*row).function = function.unwrap_or(primitive.function);
+    }
+}
+
+/// R's own C function for a primitive.
+pub fn own_function(primitive: Sexp) -> Option<unsafe extern "C" fn()> {
+    Some(crate::vm::world().primitives.of(primitive)?.function)
 }
 
 impl Primitives {
