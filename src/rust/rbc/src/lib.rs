@@ -3,6 +3,7 @@
 //! A `.Call` entry is an `#[extendr]` function whose body is one [`r::reply`]. The few hot ones are
 //! raw: an `extern "C" fn rbc_<name>` whose body is one [`r::enter`], listed in `src/entries.h`.
 
+mod allocator;
 mod limits;
 mod r;
 
