@@ -40,6 +40,7 @@ jit_report <- function(f) {
   rows <- rows[report_columns]
   rows$reason[!rows$native & !nzchar(rows$reason)] <- too_brief
   names <- all.names(source_of(if (missing(f)) running_r$latest_block else body_code(f)))
+  names <- unique(names)
   structure(
     rows,
     class = c("rbc_jit_report", "data.frame"),

@@ -57,7 +57,7 @@ as.character.rbc_program <- function(x, ...) {
 #' @export
 as.data.frame.rbc_program <- function(x, ...) {
   ip <- seq_len(unwrap(.Call(C_program_size, x)))
-  code <- unwrap(.Call(C_program_instructions, x, ip))
+  code <- instruction_columns(x, ip, c("text", "op", "line", "label", "frame"))
   operands <- substring(code$text, nchar(code$op) + 2L, nchar(code$text))
   rows <- data.frame(ip, line = code$line, label = code$label, op = code$op, operands)
   if (unwrap(.Call(C_program_is_typed, x))) rows$frame <- code$frame
@@ -67,9 +67,14 @@ as.data.frame.rbc_program <- function(x, ...) {
 #' @rdname print.rbc_program
 #' @export
 plot.rbc_program <- function(x, main = NULL, ...) {
-  code <- unwrap(.Call(C_program_instructions, x, seq_len(unwrap(.Call(C_program_size, x)))))
+  ip <- seq_len(unwrap(.Call(C_program_size, x)))
+  code <- instruction_columns(x, ip, c("text", "targets", "falls_through", "calls", "label"))
   plot_flow(code$text, code$targets, code$falls_through, code$calls, code$label, main)
   invisible(x)
+}
+
+instruction_columns <- function(prog, numbers, columns) {
+  unwrap(.Call(C_program_instructions, prog, numbers, columns))
 }
 
 #' @importFrom utils .DollarNames

@@ -67,7 +67,7 @@ machine_parts <- function(vm, around, most) {
   size <- code_size(vm)
   numbers <- as.integer(vm$ip + around)
   numbers <- numbers[numbers >= 1L & numbers <= size]
-  code <- describe_code(vm, numbers)
+  code <- describe_code(vm, numbers, c("text", "label"))
   labels <- ifelse(is.na(code$label), "", paste0(code$label, ": "))
   arrows <- ifelse(numbers == vm$ip, "->", "  ")
   frames <- Filter(function(it) !is.na(it$call) || length(it$locals) > 0L, vm$frames)

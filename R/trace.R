@@ -57,23 +57,28 @@ trace_program <- function(prog, max_steps = 10000, envir = new.env(parent = pare
 }
 
 new_trace <- function(vm, steps, failure) {
-  describe <- function(numbers, column) {
-    seen <- unique(numbers[numbers > 0L])
-    describe_code(vm, seen)[[column]][match(numbers, seen)]
+  # A number of 0 gives NA.
+  describe <- function(numbers, columns) {
+    is_seen <- tabulate(numbers) > 0L
+    rows <- c(NA, cumsum(is_seen))[numbers + 1L]
+    lapply(describe_code(vm, which(is_seen), columns), `[`, rows)
   }
   count <- length(steps$ip)
-  frame <- if (vm$.is_typed) steps$next_ip * (steps$calls > 0L) else steps$call
-  columns <- list(
-    step = seq_len(count), ip = steps$ip, line = describe(steps$ip, "line"),
-    instruction = describe(steps$ip, "text"), depth = steps$depth, calls = steps$calls,
-    frame = describe(if (is.null(frame)) integer(count) else frame, "frame"), stack = steps$stack,
-    types = if (vm$.is_typed) steps$types, variables = steps$variables, locals = steps$locals
+  is_typed <- vm$.is_typed
+  code <- describe(steps$ip, c("line", "text"))
+  frame <- if (is_typed) steps$next_ip * (steps$calls > 0L) else steps$call
+  frame <- if (any(frame > 0L)) describe(frame, "frame")$frame else rep(NA_character_, count)
+  trace <- list(
+    step = seq_len(count), ip = steps$ip, line = code$line, instruction = code$text,
+    depth = steps$depth, calls = steps$calls, frame = frame, stack = steps$stack,
+    types = steps$types, variables = steps$variables, locals = steps$locals
   )
-  structure(
-    Filter(Negate(is.null), columns),
-    row.names = .set_row_names(count), class = c("rbc_trace", "data.frame"),
+  if (!is_typed) trace$types <- NULL
+  attributes(trace) <- list(
+    names = names(trace), row.names = .set_row_names(count), class = c("rbc_trace", "data.frame"),
     finished = is.null(failure) && is_finished(vm), error = failure
   )
+  trace
 }
 
 #' @rdname trace_program
@@ -108,18 +113,24 @@ print.rbc_trace <- function(x, max = 100, ...) {
 }
 
 stack_briefs <- function(steps) {
-  lapply(seq_len(nrow(steps)), function(i) briefs(steps$stack[[i]], steps[["types"]][[i]]))
+  steps <- unclass(steps)
+  lapply(seq_along(steps$stack), function(i) briefs(steps$stack[[i]], steps$types[[i]]))
 }
 
 # For each row, the variables that differ from the row before. `before` has those at the start.
 variable_changes <- function(steps, before) {
+  count <- nrow(steps)
+  steps <- unclass(steps)
   if (!isTRUE(steps[["step"]][1L] == 1L)) before <- steps[["variables"]][1L][[1L]]
   changed <- function(new, old) {
+    if (identical(new, old)) {
+      return(NULL)
+    }
     if (!identical(names(new), names(old))) old <- old[match(names(new), names(old))]
     differs <- vapply(seq_along(new), function(i) !identical(new[[i]], old[i][[1L]]), NA)
     briefs(new[differs], attr(new, "types")[differs])
   }
-  vapply(seq_len(nrow(steps)), function(i) {
+  vapply(seq_len(count), function(i) {
     earlier <- max(i - 1L, 1L)
     globals <- steps[["variables"]]
     locals <- steps[["locals"]]

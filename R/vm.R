@@ -140,10 +140,10 @@ is_finished <- function(vm) {
   vm$ip > code_size(vm)
 }
 
-# The text, line and label of the instructions with these numbers, and the function of each.
-describe_code <- function(vm, numbers) {
+# Among the text, line, label and frame of the instructions with these numbers, at least `columns`.
+describe_code <- function(vm, numbers, columns) {
   if (!is_bytecode_machine(vm)) {
-    return(unwrap(.Call(C_program_instructions, vm$program, numbers)))
+    return(instruction_columns(vm$program, numbers, columns))
   }
   none <- rep(NA_character_, length(numbers))
   indent <- strrep("  ", vm$.rows$depth[numbers])

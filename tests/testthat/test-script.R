@@ -348,3 +348,11 @@ test_that("a do loop whose test fails at once still makes its one pass", {
     expect_identical(as.function(script, "count_down", "native")(), 0)
   }
 })
+
+test_that("a script may nest deeper than R's own stack has room for", {
+  for (depth in c(20L, 95L, 105L, 3000L)) {
+    code <- paste0("int x = 1; return ", strrep("(x + ", depth), "x", strrep(")", depth), ";")
+    expect_identical(run_program(compile_script(code)), depth + 1L)
+  }
+  expect_error(compile_script(strrep("(", 1e5)), class = "rbc_limit_error")
+})

@@ -16,12 +16,11 @@ mod optimise;
 mod parse;
 mod preprocess;
 mod sources;
+mod stack;
 mod token;
 mod tree;
 mod typecheck;
 mod write;
-
-use std::panic::resume_unwind;
 
 use bumpalo::Bump;
 use diagnostic::{Error, Result, Source};
@@ -30,9 +29,6 @@ use machine::Program;
 pub use link::{Link, Linked};
 use sources::Sources;
 pub use typecheck::{is_hidden_global, is_specialised, made_flag_of};
-
-/// Room for every pass to recurse to `limits::SCRIPT_NESTING`. Only what is used is ever touched.
-const STACK_BYTES: usize = 128 << 20;
 
 pub struct Compiled {
     pub program: Program,
@@ -43,22 +39,22 @@ pub struct Compiled {
 /// Compiles a script that is made of `inputs` in turn, and may use `links`. An error has its line
 /// and column, and carries any others that the same pass found.
 pub fn compile(inputs: Vec<Source>, links: &[Link], optimise: bool) -> Result<Compiled> {
-    struct Finished(Compiled);
-    // SAFETY: The program holds every clone of each `Rc` in it, and the thread that made it ends.
-    unsafe impl Send for Finished {}
+    compile_with_stack(inputs, links, optimise, 0)
+}
 
-    // The caller may have little stack left, so the recursive passes get a thread of their own.
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        let thread = thread.spawn_scoped(scope, || {
-            let mut sources = Sources::default();
-            let program = translate(inputs, links, optimise, &mut sources);
-            program.map(Finished).map_err(|error| sources.locate(error))
-        });
-        let thread = thread.map_err(|cause| Error::limit(format!("cannot compile: {cause}")))?;
-        let finished = thread.join().unwrap_or_else(|panic| resume_unwind(panic));
-        finished.map(|Finished(program)| program)
-    })
+/// The same, sooner, for a caller that knows how many bytes of its stack are left.
+pub fn compile_with_stack(
+    inputs: Vec<Source>,
+    links: &[Link],
+    optimise: bool,
+    bytes_left: usize,
+) -> Result<Compiled> {
+    let work = || {
+        let mut sources = Sources::default();
+        translate(inputs.clone(), links, optimise, &mut sources).map_err(|it| sources.locate(it))
+    };
+    // SAFETY: The program holds every clone of each `Rc` in it.
+    unsafe { stack::with_room(bytes_left, work) }
 }
 
 fn translate(

@@ -47,67 +47,43 @@ fn program_listing(object: Sexp, most: Sexp) -> Robj {
     })
 }
 
-/// A list of columns about the instructions that have these `numbers`, from 1.
+/// A list of the named `columns` about the instructions that have these `numbers`, from 1.
 #[extendr]
-fn program_instructions(object: Sexp, numbers: Sexp) -> Robj {
+fn program_instructions(object: Sexp, numbers: Sexp, columns: Vec<String>) -> Robj {
     r::reply(|| {
         with_printer(object, Detail::Brief, |program, printer| {
-            let indices = numbers
-                .slice::<i32>()?
-                .unwrap_or_default()
-                .iter()
-                .map(|&number| (number as usize).wrapping_sub(1));
+            let numbers = numbers.slice::<i32>()?.unwrap_or_default().iter();
+            let indices = numbers.map(|&number| (number as usize).wrapping_sub(1));
             if indices.clone().any(|at| at >= program.code().len()) {
                 return Err(Error::wrong_type(
                     "the program has no instruction of that number",
                 ));
             }
-            let text: Result<Vec<_>> = indices.clone().map(|at| printer.instruction(at)).collect();
-            let line = |at| {
-                program
-                    .source_map()
-                    .line(at)
-                    .map_or(NA_INTEGER, |(_, line)| line as i32)
-            };
-            let edges = |is_call| {
-                r::try_list(
-                    indices
-                        .clone()
-                        .map(|at| r::vector(edges(program, at, is_call))),
-                )
-            };
-            r::record([
-                ("text", r::strings(text?)?),
-                ("line", r::vector(indices.clone().map(line))?),
-                (
-                    "label",
-                    r::strings_with_na(
-                        indices
-                            .clone()
-                            .map(|at| function_name(program, at).or(printer.label(at))),
-                    )?,
-                ),
-                (
-                    "falls_through",
-                    r::vector(
-                        indices
-                            .clone()
-                            .map(|at| Logical::from(program.code()[at].falls_through())),
-                    )?,
-                ),
-                (
-                    "op",
-                    r::strings(indices.clone().map(|at| program.code()[at].opcode().name))?,
-                ),
-                (
-                    "frame",
-                    r::strings_with_na(indices.clone().map(|at| frame_name(program, printer, at)))?,
-                ),
-                ("targets", edges(false)?),
-                ("calls", edges(true)?),
-            ])
+            let columns = columns
+                .iter()
+                .map(|name| Ok((&**name, column(program, printer, name, indices.clone())?)));
+            r::record(columns.collect::<Result<Vec<_>>>()?)
         })
     })
+}
+
+fn column(
+    program: &Program,
+    printer: &Printer,
+    name: &str,
+    indices: impl ExactSizeIterator<Item = usize>,
+) -> Result<Owned> {
+    let (code, map) = (program.code(), program.source_map());
+    match name {
+        "text" => r::strings(indices.map(|at| printer.instruction(at)).collect::<Result<Vec<_>>>()?),
+        "line" => r::vector(indices.map(|at| map.line(at).map_or(NA_INTEGER, |it| it.1 as i32))),
+        "label" => r::strings_with_na(indices.map(|at| function_name(program, at).or(printer.label(at)))),
+        "falls_through" => r::vector(indices.map(|at| Logical::from(code[at].falls_through()))),
+        "op" => r::strings(indices.map(|at| code[at].opcode().name)),
+        "frame" => r::strings_with_na(indices.map(|at| frame_name(program, printer, at))),
+        "targets" | "calls" => r::try_list(indices.map(|at| r::vector(edges(program, at, name == "calls")))),
+        _ => Err(Error::internal(format!("there is no column `{name}`"))),
+    }
 }
 
 fn with_printer(

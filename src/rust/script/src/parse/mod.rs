@@ -6,7 +6,7 @@ mod literal;
 mod statement;
 
 use bumpalo::Bump;
-use diagnostic::{Error, Result, Span, limits};
+use diagnostic::{Error, Result, Span};
 use rustc_hash::FxHashSet;
 
 use crate::ast::{Block, Expr, Function, Name, Path, Variable};
@@ -152,7 +152,7 @@ impl<'a, 't> Parser<'a, 't> {
     /// Counts one more level of the tree, until the enclosing [`Self::nested`] returns.
     fn deepen(&mut self) -> Result<()> {
         self.depth += 1;
-        let within = limits::SCRIPT_NESTING.check(self.depth);
+        let within = crate::stack::check_nesting(self.depth);
         within.map_err(|error| error.at(self.token().span))
     }
 
