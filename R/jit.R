@@ -169,6 +169,8 @@ stack_used <- function(depth) {
 
 # The code is compiled as an argument, so that it sees the caller's frame and can return from it.
 compile_block <- function(expr, envir) {
+  # A constant would get no promise.
+  if (!is.language(expr)) expr <- call("{", expr)
   compile_quietly(as.call(list(identity, expr)), envir)
 }
 

@@ -38,8 +38,8 @@ pub enum Owner {
     Switch,
 }
 
-/// The entry of a block that runs in `environment` as a promise would; `None` if it is a constant,
-/// or cannot be compiled.
+/// The entry of a block that runs in `environment` as a promise would; `None` if it cannot be
+/// compiled.
 pub fn block(source: Sexp, environment: Sexp, owner: Owner) -> Attempt<Option<Sexp>> {
     let known = find(|kept| {
         matches!(&kept.key, Key::Block(known, known_owner, names, surroundings)

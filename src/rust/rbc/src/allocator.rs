@@ -144,7 +144,9 @@ const _: () = {
     let mut size = 1;
     while size <= LARGEST {
         let class = class_of(size);
-        assert!(block_of(class).size() >= size && (class == 0 || block_of(class - 1).size() < size));
+        assert!(
+            block_of(class).size() >= size && (class == 0 || block_of(class - 1).size() < size)
+        );
         size += 1;
     }
 };

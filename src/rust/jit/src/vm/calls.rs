@@ -125,9 +125,11 @@ impl Vm {
         let (frame, function) = (self.frame, slot.get().sexp());
         let site: &'static CallSite = &frame.code.calls[call as usize];
         let is_simple = site.is_in_order && slot.get().origin() == 0;
-        let known = (is_simple && function.kind() == kind::CLOSURE)
-            .then(|| world().cache.known(function));
-        let Some(Some(code)) = known.filter(|code| code.is_some_and(|code| site.arguments.len() <= code.positional)) else {
+        let known =
+            (is_simple && function.kind() == kind::CLOSURE).then(|| world().cache.known(function));
+        let Some(Some(code)) =
+            known.filter(|code| code.is_some_and(|code| site.arguments.len() <= code.positional))
+        else {
             return self.call_any(to, slot, site);
         };
         let arguments = self.push_given(site, None)?;

@@ -204,7 +204,10 @@ impl Heap {
                 let class = 1 + bytes.div_ceil(8).next_power_of_two().trailing_zeros();
                 self.take(class as usize, bits)?
             }
-            _ => match self.notice_collection().map(|()| self.pools.take_large(bytes))? {
+            _ => match self
+                .notice_collection()
+                .map(|()| self.pools.take_large(bytes))?
+            {
                 Some(vector) => {
                     vector.set_bits(!layout::COLLECTOR, bits);
                     keep(vector)

@@ -84,7 +84,8 @@ impl Frame {
         loop {
             let op = next.op();
             next = next.offset(1);
-            let is_last = |to| matches!(*next.op(), Op::EndThunk { from, .. } if from == Operand::owned(to));
+            let is_last =
+                |to| matches!(*next.op(), Op::EndThunk { from, .. } if from == Operand::owned(to));
             let ring = |operator, a, b| operators::ring(operator, r.peek(a), r.peek(b));
             return match *op {
                 Op::Visible(true) => continue,
@@ -524,14 +525,20 @@ impl Vm {
                     }
                 }
                 Op::Unshare { slot } => {
-                    if r.slot(slot).get().as_object().is_none_or(|x| {
-                        x.references() <= 2 || x.kind() == kind::ENVIRONMENT
-                    }) {
+                    if r.slot(slot)
+                        .get()
+                        .as_object()
+                        .is_none_or(|x| x.references() <= 2 || x.kind() == kind::ENVIRONMENT)
+                    {
                         continue;
                     }
                 }
                 Op::CheckFunction { slot } => {
-                    if r.slot(slot).get().as_object().is_some_and(Sexp::is_function) {
+                    if r.slot(slot)
+                        .get()
+                        .as_object()
+                        .is_some_and(Sexp::is_function)
+                    {
                         continue;
                     }
                 }
@@ -545,7 +552,11 @@ impl Vm {
                     from,
                     template,
                 } => {
-                    if collect_plain(r.slots.after(state.0 as usize), r.peek(from), r.peek(template))? {
+                    if collect_plain(
+                        r.slots.after(state.0 as usize),
+                        r.peek(from),
+                        r.peek(template),
+                    )? {
                         r.consume(from);
                         self.top.make_top();
                         continue;

@@ -33,7 +33,10 @@ pub fn next_number(sequence: Value, index: usize) -> Value {
 /// whether it has.
 #[inline]
 pub fn collect_plain(state: Values, value: Value, template: Value) -> Attempt<bool> {
-    let (index, results) = (state.at(1).get().bits as usize - 1, state.at(2).get().sexp());
+    let (index, results) = (
+        state.at(1).get().bits as usize - 1,
+        state.at(2).get().sexp(),
+    );
     match value.tag() {
         _ if value.is_value() && template.is_null() => {
             set_item(results, index, world().heap.boxed(value)?)

@@ -62,7 +62,10 @@ impl Methods {
     /// Whether it is known without a search that an object has no method.
     #[inline]
     pub fn are_absent(&self, generic: Sexp, object: Sexp) -> bool {
-        let is_absent = |class| self.known(Some((generic, '.')), class).is_some_and(is_unbound);
+        let is_absent = |class| {
+            self.known(Some((generic, '.')), class)
+                .is_some_and(is_unbound)
+        };
         classes_of_object(object).is_some_and(|classes| {
             (0..classes.read(layout::LENGTH)).all(|at| is_absent(classes.element(at)))
         }) && is_absent(world().symbols.default.print_name())

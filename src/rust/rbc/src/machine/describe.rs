@@ -75,13 +75,21 @@ fn column(
 ) -> Result<Owned> {
     let (code, map) = (program.code(), program.source_map());
     match name {
-        "text" => r::strings(indices.map(|at| printer.instruction(at)).collect::<Result<Vec<_>>>()?),
+        "text" => r::strings(
+            indices
+                .map(|at| printer.instruction(at))
+                .collect::<Result<Vec<_>>>()?,
+        ),
         "line" => r::vector(indices.map(|at| map.line(at).map_or(NA_INTEGER, |it| it.1 as i32))),
-        "label" => r::strings_with_na(indices.map(|at| function_name(program, at).or(printer.label(at)))),
+        "label" => {
+            r::strings_with_na(indices.map(|at| function_name(program, at).or(printer.label(at))))
+        }
         "falls_through" => r::vector(indices.map(|at| Logical::from(code[at].falls_through()))),
         "op" => r::strings(indices.map(|at| code[at].opcode().name)),
         "frame" => r::strings_with_na(indices.map(|at| frame_name(program, printer, at))),
-        "targets" | "calls" => r::try_list(indices.map(|at| r::vector(edges(program, at, name == "calls")))),
+        "targets" | "calls" => {
+            r::try_list(indices.map(|at| r::vector(edges(program, at, name == "calls"))))
+        }
         _ => Err(Error::internal(format!("there is no column `{name}`"))),
     }
 }

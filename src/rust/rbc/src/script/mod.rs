@@ -52,7 +52,8 @@ fn compile_script(code: Sexp, file: Sexp, links: Sexp, optimise: Sexp, define: S
             }
             signatures.push(signature);
         }
-        let Compiled { program, warnings } = script::compile_with_stack(sources, &signatures, optimise, r::stack_left())?;
+        let Compiled { program, warnings } =
+            script::compile_with_stack(sources, &signatures, optimise, r::stack_left())?;
         warnings.iter().try_for_each(warn)?;
         let functions = r::list(functions)?;
         r::set_attribute(*functions, ffi::R_NamesSymbol, *r::strings(names)?)?;

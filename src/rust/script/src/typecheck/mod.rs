@@ -162,8 +162,7 @@ impl Checker<'_> {
     /// The parser bounds the depth of one tree, but checking an item may start on another.
     fn nested<T>(&mut self, span: Span, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.depth += 1;
-        let result = crate::stack::check_nesting(self.depth)
-            .and_then(|()| body(self));
+        let result = crate::stack::check_nesting(self.depth).and_then(|()| body(self));
         self.depth -= 1;
         result.map_err(|error| error.at(span))
     }
