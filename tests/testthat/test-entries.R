@@ -31,7 +31,7 @@ test_that("a jump out of an entry reaches its target", {
   expect_identical(withRestarts(step_vm(vm, 9), leave = identity), 5)
   expect_identical(callCC(function(leave) step_vm(stepper(function() leave(7)), 9)), 7)
 
-  gctorture2(10L)
-  on.exit(gctorture2(0L))
-  expect_error(step_vm(stepper(function() stop("plain")), 9), "^plain")
+  failing <- compiler::cmpfun(function() stop("plain"))
+  failure <- under_torture(tryCatch(step_vm(stepper(failing), 9), error = identity), 10L)
+  expect_match(conditionMessage(failure), "^plain")
 })

@@ -190,3 +190,19 @@ test_that("a time limit that falls in a pure call is raised", {
   }
   expect_error(limited(), gettext("reached elapsed time limit", domain = "R"))
 })
+
+test_that("a promise may move the target of the assignment that forces it", {
+  x <- y <- NULL
+  move <- function() {
+    y <<- x
+    x <<- NULL
+    1
+  }
+  fast <- jit_trial(function(at) x[at] <<- 5)
+  for (pass in 1:12) {
+    x <- c(1, 2)
+    if (pass %% 3L == 0L) fast(1) else fast(move())
+    expect_identical(list(x, y), list(c(5, 2), c(1, 2)))
+  }
+  expect_gt(sum(native_passes(fast)), 0)
+})

@@ -13,9 +13,7 @@ test_that("frames and promises survive a collection at any allocation", {
     run <- function(prepare, step) {
       f <- prepare(cases[[name]]()$f)
       observe(f, list(2L))
-      gctorture2(step)
-      on.exit(gctorture2(0L))
-      suppressWarnings(utils::capture.output(result <- f(2L)))
+      suppressWarnings(utils::capture.output(result <- under_torture(f(2L), step)))
       result
     }
     expect_identical(run(in_vm, 61L), run(byte_compile, 0L), info = name)
