@@ -13,7 +13,7 @@ run: install
 
 test: lint
 	cargo test $(CARGO_FLAGS)
-	Rscript -e 'testthat::test_local(load_package = "installed", reporter = "check")'
+	TESTTHAT_PARALLEL=true Rscript -e 'testthat::test_local(load_package = "installed", reporter = "check")'
 
 lint: install
 	sh tools/setup.sh test

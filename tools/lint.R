@@ -16,11 +16,14 @@ everyday <- "bench/everyday"
 allowed <- c("object_usage_linter", "vector_logic_linter")
 for_everyday <- for_samples[!names(for_samples) %in% allowed]
 
-elsewhere <- as.list(c(".library", "src", everyday, samples))
-lints <- c(
-  list(lintr::lint_dir(pattern = "[.](R|Rmd)$", exclusions = elsewhere)),
-  lapply(samples, lintr::lint_dir, linters = for_samples),
-  list(lintr::lint_dir(everyday, linters = for_everyday))
-)
+is_in <- function(path, folders) any(startsWith(path, paste0(folders, "/")))
+paths <- list.files(pattern = "[.](R|Rmd)$", recursive = TRUE)
+paths <- Filter(function(path) !is_in(path, c("src", "rbc.Rcheck")), paths)
+lint <- function(path) {
+  linters <- if (is_in(path, everyday)) for_everyday else if (is_in(path, samples)) for_samples
+  lintr::lint(path, linters = linters)
+}
+cores <- if (.Platform$OS.type == "unix") getOption("mc.cores", 2L) else 1L
+lints <- parallel::mclapply(paths, lint, mc.cores = cores)
 for (found in lints) print(found)
 quit(status = sum(lengths(lints)) > 0L)

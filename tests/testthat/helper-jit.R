@@ -52,12 +52,12 @@ expect_like_r <- function(f, ..., native = TRUE, times = 1L) {
   calls <- rep(if (...length() == 0L) list(list()) else list(...), times)
   fast <- jit(f)
   plain <- byte_compile(f)
-  for (args in calls) testthat::expect_identical(observe(fast, args), observe(plain, args))
+  for (args in calls) expect_identical(observe(fast, args), observe(plain, args))
   # Whether `jit()` keeps native code depends on the clock. A trial's does not.
   if (native && !ran_natively(fast)) {
     fast <- jit_trial(f)
-    for (args in calls) testthat::expect_identical(observe(fast, args), observe(plain, args))
-    testthat::expect_true(ran_natively(fast))
+    for (args in calls) expect_identical(observe(fast, args), observe(plain, args))
+    expect_true(ran_natively(fast))
   }
   invisible(jit_report(fast))
 }
@@ -66,7 +66,7 @@ expect_like_r <- function(f, ..., native = TRUE, times = 1L) {
 expect_wholly_native <- function(f, ...) {
   report <- expect_like_r(f, ...)
   loops <- report[!startsWith(report$code, "function"), ]
-  testthat::expect_true(all(loops$native))
+  expect_true(all(loops$native))
   testthat::expect_no_match(c("", loops$reason), "R (runs|computes)|needs a frame|is given")
 }
 
@@ -86,7 +86,7 @@ expect_exactly_r <- function(f, args, prepare = jit) {
   encodings <- lapply(seen, rapply, Encoding, "character")
   label <- paste(deparse1(body(f)), "with", deparse1(args))
   is_same <- is_same && identical(encodings[[1L]], encodings[[2L]])
-  testthat::expect_true(is_same, label = label)
+  expect_true(is_same, label = label)
   cbind(jit_report(fast), runs = jit_counts(fast)$runs)
 }
 

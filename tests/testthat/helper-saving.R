@@ -41,7 +41,7 @@ environment(exercise) <- asNamespace("rbc")
 expect_exercised <- function(results) {
   triangle <- 100000 * 100001 / 2
   natively <- c(triangle, TRUE)
-  testthat::expect_identical(results, list(
+  expect_identical(results, list(
     program = natively, script = natively, bytecode = triangle, carrier = c(triangle, natively),
     subroutine = natively, script_function = natively, jitted = natively
   ))

@@ -26,9 +26,10 @@ test_that("programs that disturb native code do what they do in R, whichever gua
 })
 
 test_that("objects survive collections while code is compiled", {
-  for (seed in seq_len(scaled(40))) {
-    expect_true(try_hazards(seed, torture = 25L)$is_right, info = seed)
-  }
+  is_right <- with_small_heap(
+    vapply(seq_len(scaled(40)), function(seed) try_hazards(seed, torture = 25L)$is_right, NA)
+  )
+  expect_identical(which(!is_right), integer())
 })
 
 test_that("objects survive a collection at every allocation", {

@@ -8,16 +8,16 @@ test_that("the VM can run every closure of R's own packages", {
 })
 
 test_that("frames and promises survive a collection at any allocation", {
-  cases <- read_cases(test_path("jit", "frame-cases.R"))
-  for (name in names(cases)) {
-    run <- function(prepare, step) {
-      f <- prepare(cases[[name]]()$f)
+  seen <- with_small_heap(lapply(read_cases("jit/frame-cases.R"), function(build) {
+    Map(c(in_vm, byte_compile), c(61L, 0L), f = function(prepare, step) {
+      f <- prepare(build()$f)
       observe(f, list(2L))
       suppressWarnings(utils::capture.output(result <- under_torture(f(2L), step)))
       result
-    }
-    expect_identical(run(in_vm, 61L), run(byte_compile, 0L), info = name)
-  }
+    })
+  }))
+  expect_gt(length(seen), 20L)
+  for (name in names(seen)) expect_identical(seen[[name]][[1L]], seen[[name]][[2L]], info = name)
 })
 
 test_that("S4 methods get R's arguments, variables and errors", {

@@ -226,8 +226,10 @@ impl Lifter {
         let is_first_time = self.pass.loop_depth == self.pass.peeling || !self.is_speculative();
         // Only R's own assignment notices when code moves its target to another variable meanwhile.
         let mut stack = self.top().stack.iter();
-        let is_assigning = stack.any(|entry| matches!(entry, crate::frames::Entry::Assignment { .. }));
-        let has_frames = self.has_frames() && is_first_time && !self.state.is_sealed && !is_assigning;
+        let is_assigning =
+            stack.any(|entry| matches!(entry, crate::frames::Entry::Assignment { .. }));
+        let has_frames =
+            self.has_frames() && is_first_time && !self.state.is_sealed && !is_assigning;
         if self.generality() > Generality::Checked && !has_frames {
             return Err(self.needs_evaluating());
         }
