@@ -133,7 +133,8 @@ start_jit <- function(namespace) {
   offer <- function(name, routine = name) {
     assign(name, namespace[[paste0("C_", routine)]]$address, envir = namespace)
   }
-  for (name in paste0("jit_", c("run", "enter", "twin", "seek", "restore", "set_cell", "raise"))) {
+  routines <- c("run", "reopen", "enter", "twin", "seek", "restore", "set_cell", "raise")
+  for (name in paste0("jit_", routines)) {
     offer(name)
   }
   if (is.null(bytecode_problem())) {

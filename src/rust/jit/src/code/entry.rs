@@ -1,6 +1,7 @@
 //! The bytecode that leads from R into the VM. It stands in for a function's body, or for other code.
 
-use gnur::Instr;
+use gnur::{ConstId, Instr, Label};
+use rustc_hash::FxHashMap;
 
 use super::{Assembler, Copier, Unit};
 use crate::handle;
@@ -9,13 +10,18 @@ use crate::r::{self, Attempt, Protected, Sexp, ffi, kind};
 /// R names this constant of an entry in an error, and the VM keeps it up to date.
 pub const EXPRESSION_CONSTANT: usize = 2;
 
+/// A function of up to this many instructions may be quicker in R, if it makes no more than this many
+/// passes of its loops.
+const LONGEST_SMALL: usize = 80;
+const FEW_PASSES: usize = 8;
+
 /// The unit's entry.
 pub fn entry(unit: &'static Unit) -> Attempt<Sexp> {
     if let Some(&entry) = unit.entry.get() {
         return Ok(entry);
     }
     let (family, handle) = (unit.family, handle::of(unit)?);
-    let is_on_probation = crate::vm::is_trivial(unit.bytecode) && !family.ignores_cost();
+    let is_on_probation = (crate::vm::is_trivial(unit.bytecode) || is_small(unit)) && !family.ignores_cost();
     let entry = match is_on_probation {
         true => entry_on_probation(unit, handle)?,
         false => plain_entry(unit.bytecode, handle)?,
@@ -42,7 +48,9 @@ pub fn with_entry(unit: &'static Unit, parts: Sexp) -> Attempt<Sexp> {
 fn plain_entry(original: Sexp, handle: Sexp) -> Attempt<Protected> {
     let mut assembler = Assembler::new(original.expression())?;
     start(&mut assembler, handle);
-    enter(&mut assembler, handle, None)?;
+    let absent = assembler.label();
+    enter(&mut assembler, handle, None, absent)?;
+    assembler.bind(absent);
     let call = assembler.fresh(r::language(
         r::symbol("{")?,
         r::cons(original, Sexp::null())?,
@@ -52,16 +60,41 @@ fn plain_entry(original: Sexp, handle: Sexp) -> Attempt<Protected> {
     assembler.finish()
 }
 
-/// Code without loops or calls gains only on long vectors. The VM counts the flag down with each quick call, and once
-/// that is zero, R runs the code at its own speed.
+fn is_small(unit: &Unit) -> bool {
+    let is_plain = |position| {
+        use gnur::Op::{CheckFun, MakeClosure, StartLoopCntxt};
+        !matches!(unit.at(position).op(), CheckFun | MakeClosure | StartLoopCntxt)
+    };
+    unit.formals.is_some() && unit.length() <= LONGEST_SMALL && (0..unit.length()).all(is_plain)
+}
+
+/// Has R run the code itself while the VM keeps a flag at zero (`vm/probation`). R's bytecode has no
+/// cheap way to count passes, so each of the first few has a copy of its own. One more pass leads to a
+/// copy with hooks, and sets the flag.
 fn entry_on_probation(unit: &'static Unit, handle: Sexp) -> Attempt<Protected> {
     let mut assembler = Assembler::like(unit)?;
     start(&mut assembler, handle);
     let (flag, plain) = (assembler.flag(0)?, assembler.label());
     assembler.unless_set(flag, plain);
-    enter(&mut assembler, handle, Some(flag))?;
-    assembler.bind(plain);
-    Copier::without_hooks(unit).copy(&mut assembler, 0..unit.length())?;
+    enter(&mut assembler, handle, Some(flag), plain)?;
+    let mut labels = FxHashMap::from_iter([(0, plain)]);
+    for _ in 0..=FEW_PASSES {
+        labels = Copier::one_pass(unit, &mut assembler, labels)?;
+    }
+    let [mut hooked, mut unhooked] = [(); 2].map(|()| FxHashMap::default());
+    for (position, label) in labels {
+        let (target, absent) = (assembler.label(), assembler.label());
+        assembler.bind(label);
+        find_routine(&mut assembler, "jit_reopen", absent)?;
+        assembler.emit(Instr::LdConst { value: flag });
+        assembler.call_routine(1);
+        assembler.emit(Instr::Pop);
+        assembler.emit(Instr::Goto { target });
+        hooked.insert(position, target);
+        unhooked.insert(position, absent);
+    }
+    Copier::new(unit).copy_from(&mut assembler, hooked)?;
+    Copier::without_hooks(unit).copy_from(&mut assembler, unhooked)?;
     assembler.finish()
 }
 
@@ -72,28 +105,37 @@ fn start(assembler: &mut Assembler, handle: Sexp) {
     assert_eq!(expression.index(), EXPRESSION_CONSTANT);
 }
 
-/// Returns what the VM gives. It goes on where rbc is not installed, since R has then put another
-/// environment in place of the namespace.
-fn enter(assembler: &mut Assembler, handle: Sexp, flag: Option<gnur::ConstId>) -> Attempt<()> {
-    let (call, [found, absent]) = (assembler.hook_call(), [(); 2].map(|()| assembler.label()));
+/// Pushes a routine, or jumps where rbc is not installed, since R has then put another environment in
+/// place of the namespace.
+fn find_routine(assembler: &mut Assembler, name: &str, absent: Label) -> Attempt<()> {
+    let (call, target) = (assembler.hook_call(), assembler.label());
+    assembler.routine(name)?;
+    assembler.emit(Instr::Dup);
+    assembler.emit(Instr::IsNull);
+    assembler.emit(Instr::BrIfNot { call, target });
+    assembler.emit(Instr::Pop);
+    assembler.emit(Instr::Goto { target: absent });
+    assembler.bind(target);
+    Ok(())
+}
+
+/// Returns what the VM gives, unless rbc is `absent`.
+fn enter(
+    assembler: &mut Assembler,
+    handle: Sexp,
+    flag: Option<ConstId>,
+    absent: Label,
+) -> Attempt<()> {
+    let call = assembler.hook_call();
     assembler.count_waiting_values();
     let name = assembler.constant(r::symbol(".External2")?);
     assembler.emit(Instr::GetBuiltin { name });
-    assembler.routine("jit_run")?;
-    assembler.emit(Instr::Dup);
-    assembler.emit(Instr::IsNull);
-    assembler.emit(Instr::BrIfNot {
-        call,
-        target: found,
-    });
-    assembler.emit(Instr::Goto { target: absent });
-    assembler.bind(found);
+    find_routine(assembler, "jit_run", absent)?;
     assembler.emit(Instr::PushArg);
     for value in [assembler.constant(handle)].into_iter().chain(flag) {
         assembler.emit(Instr::PushConstArg { value });
     }
     assembler.emit(Instr::CallBuiltin { call });
     assembler.emit(Instr::Return);
-    assembler.bind(absent);
     Ok(())
 }

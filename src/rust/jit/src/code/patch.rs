@@ -40,6 +40,8 @@ pub struct Copier {
     entries: FxHashMap<usize, Label>,
     redirection_flags: FxHashMap<Sexp, ConstId>,
     has_hooks: bool,
+    /// If loops go on in another copy, where jumps back to a position land.
+    back_edges: Option<FxHashMap<usize, Label>>,
 }
 
 impl Copier {
@@ -51,6 +53,7 @@ impl Copier {
             entries: FxHashMap::default(),
             redirection_flags: FxHashMap::default(),
             has_hooks: true,
+            back_edges: None,
         }
     }
 
@@ -59,6 +62,33 @@ impl Copier {
             has_hooks: false,
             ..Self::new(unit)
         }
+    }
+
+    /// Copies without hooks from the first of these labels to the end, and binds them. Each loop makes
+    /// one pass there. Gives the labels at which they go on.
+    pub fn one_pass(
+        unit: &'static Unit,
+        assembler: &mut Assembler,
+        labels: FxHashMap<usize, Label>,
+    ) -> Attempt<FxHashMap<usize, Label>> {
+        let mut copier = Self {
+            back_edges: Some(FxHashMap::default()),
+            ..Self::without_hooks(unit)
+        };
+        copier.copy_from(assembler, labels)?;
+        Ok(copier.back_edges.unwrap_or_default())
+    }
+
+    /// Copies from the first of these labels to the end, and binds them.
+    pub fn copy_from(
+        &mut self,
+        assembler: &mut Assembler,
+        labels: FxHashMap<usize, Label>,
+    ) -> Attempt<()> {
+        let end = self.unit.length();
+        let start = labels.keys().copied().min().unwrap_or(end);
+        self.labels = labels;
+        self.copy(assembler, start..end)
     }
 
     pub fn within(region: &'static Region) -> Self {
@@ -143,9 +173,15 @@ impl Copier {
         for (word, &kind) in words.iter_mut().zip(instr.op().operands()) {
             let id = ConstId::from_word(*word);
             *word = match kind {
-                Operand::Label => self
-                    .label(assembler, unit.position(Word::from_word(*word)))
-                    .to_word(),
+                Operand::Label => {
+                    let target = unit.position(Word::from_word(*word));
+                    let labels = match &mut self.back_edges {
+                        Some(back_edges) if target <= position => back_edges,
+                        _ => &mut self.labels,
+                    };
+                    let label = labels.entry(target).or_insert_with(|| assembler.label());
+                    label.to_word()
+                }
                 Operand::Labels if !unit.constant(id).is_null() => {
                     let labels = unit
                         .table(id)
@@ -177,13 +213,11 @@ impl Copier {
 
     /// The code of an argument, which enters the VM if it loops or calls.
     pub fn argument(&self, code: Sexp) -> Attempt<Sexp> {
+        if !self.has_hooks {
+            return Ok(code);
+        }
         let name = self.unit.name.borrow().clone();
-        match self
-            .unit
-            .family
-            .code(code, &name)?
-            .filter(|_| self.has_hooks)
-        {
+        match self.unit.family.code(code, &name)? {
             Some(promise) if promise.is_worth_entering() => entry(promise),
             _ => Ok(code),
         }

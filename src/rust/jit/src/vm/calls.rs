@@ -350,6 +350,7 @@ impl Vm {
             role,
             code,
             slots,
+            constants: code.constant_values(),
             resume: Resume {
                 frame: Some(self.frame),
                 ip: self.ip,
@@ -412,6 +413,7 @@ impl Vm {
             role,
             code,
             slots,
+            constants: code.constant_values(),
             resume,
             forcings: self.forcings.len() as u32,
             defined: Cell::new(0),

@@ -3,12 +3,12 @@
 
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::{Duration, Instant};
 
 use super::contexts::{Context, Contexts};
 use super::formal::Formal;
 use super::frame::{Arguments, Caller, Frame, Resume, Role, reserved};
 use super::heap::{Scope, keep};
+use super::probation::Probation;
 use super::requests::{Request, Then};
 use super::value::{Value, Values, tag};
 use super::world::has_started;
@@ -29,16 +29,11 @@ pub struct Outer {
     /// For `R_UnwindProtect()`. Jump buffers that have been copied keep pointing to it.
     token: Sexp,
     activity: Activity,
-    /// The flag of an entry that is on probation, and when the call began.
-    probation: Option<(Sexp, Instant)>,
+    pub probation: Option<Probation>,
 }
 
 /// The entries of R's stack that an instruction may use for new objects and arguments.
 pub const STACK_MARGIN: usize = 2048;
-
-/// An entry on probation is left to R after this many calls in a row that each take less than this.
-const QUICK_CALLS: i32 = 200;
-const QUICK: Duration = Duration::from_micros(2);
 
 thread_local! {
     /// Activations that have ended, whose memory and tokens are used again.
@@ -147,6 +142,7 @@ fn enter(
         },
         code,
         slots,
+        constants: code.constant_values(),
         resume: Resume {
             frame: None,
             ip: code.ip(0),
@@ -171,7 +167,7 @@ fn enter(
 
     // SAFETY: R has one thread, and this only reads a pointer.
     let (reference, transient) = unsafe { (ffi::R_Srcref, ffi::vmaxget()) };
-    let probation = (!flag.is_null()).then(|| (flag, Instant::now()));
+    let probation = Probation::begin(flag);
     let outer = Outer {
         vm: outer_vm,
         top: base,
@@ -290,15 +286,6 @@ unsafe extern "C" fn rbc_vm_leave(vm: *mut Vm) -> Sexp {
     }
     // SAFETY: R has one thread.
     unsafe { ffi::R_Srcref = vm.outer.reference };
-    if let Some((flag, start)) = vm.outer.probation {
-        // Any number but zero keeps the entry open, so the flag counts the quick calls.
-        let count = &mut flag.slice_mut::<i32>()[0];
-        *count = if start.elapsed() < QUICK && *count > 0 {
-            (*count + 1) % QUICK_CALLS
-        } else {
-            1
-        };
-    }
     vm.outer.top.make_top();
     world().active.set(vm.outer.vm);
     world().heap.pools.forget_young();

@@ -17,6 +17,8 @@ pub struct Frame {
     pub role: Role,
     pub code: &'static Code,
     pub slots: Values,
+    /// The code's, which every instruction may need.
+    pub constants: Values,
     /// Where the code that made this frame goes on.
     pub resume: Resume,
     /// How many promises were being forced when the frame began.

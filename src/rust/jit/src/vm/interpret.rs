@@ -3,7 +3,7 @@
 use rir::{Binary, Bracket, Op, Operand, Slot, Unary};
 
 use super::fields::{plain_field, set_plain_field};
-use super::frame::{Frame, Ip};
+use super::frame::Frame;
 use super::iteration::collect_plain;
 use super::operators::{self, Operator};
 use super::promises::force_at_once;
@@ -71,7 +71,7 @@ impl Frame {
     fn registers(&self) -> Registers {
         Registers {
             slots: self.slots,
-            constants: self.code.constant_values(),
+            constants: self.constants,
         }
     }
 
@@ -142,8 +142,7 @@ impl Vm {
     #[allow(clippy::collapsible_match, reason = "each instruction has one arm")]
     fn run_frame(&mut self) -> Flow {
         let (frame, r, mut ip) = (self.frame, self.registers(), self.ip);
-        let start = frame.code.ip(0);
-        let at = |target: rir::Ip| -> Ip { start.offset(target as isize) };
+        let at = |target: rir::Ip| frame.code.ip(target);
         macro_rules! scalars {
             ($to:expr, $a:expr, $b:expr, $compute:expr) => {
                 if let Some(result) = $compute(r.peek($a), r.peek($b)) {

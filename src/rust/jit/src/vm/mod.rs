@@ -32,6 +32,7 @@ mod methods;
 mod operators;
 mod pools;
 mod primitives;
+mod probation;
 mod promises;
 mod requests;
 mod returns;

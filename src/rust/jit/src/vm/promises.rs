@@ -340,6 +340,7 @@ impl Vm {
                 // The promise shares the variable's own object, as in R.
                 match r::find(source, environment).map(|found| found.0.content()) {
                     Some(r::Content::Value(own)) => Value::object(own),
+                    Some(r::Content::Unboxed(kind, bits)) => Value::new(kind, bits),
                     _ => Value::EMPTY,
                 }
             }

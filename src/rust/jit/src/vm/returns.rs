@@ -3,6 +3,7 @@
 use gnur::Instr;
 use rir::Operand;
 
+use super::code::Code;
 use super::environments::release_environment;
 use super::frame::{Argument, Arguments, Frame, Resume, Role, reserved};
 use super::heap::keep;
@@ -66,7 +67,7 @@ impl Vm {
             to,
         } = frame.resume;
         let Some(outer) = outer else {
-            return self.finish_activation(value);
+            return self.finish_activation(frame.code, frame.scope(), value);
         };
         (self.frame, self.ip, self.top) = (outer, ip, top);
         if frame.role == Role::Getter {
@@ -90,9 +91,12 @@ impl Vm {
         Ok(Value::object(copy).retained())
     }
 
-    fn finish_activation(&mut self, value: Value) -> Flow {
+    fn finish_activation(&mut self, code: &Code, environment: Sexp, value: Value) -> Flow {
         self.result = keep(world().heap.boxed(value)?);
         r::settle_generator()?;
+        if let Some(probation) = self.outer.probation.take() {
+            probation.end(code, environment)?;
+        }
         value.release();
         Err(Stop::Finished)
     }
