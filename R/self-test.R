@@ -64,6 +64,7 @@ test_objects <- function() {
   grown[[101L]] <- 0
   distinguish("growing vectors", grown, numeric(101L))
   distinguish("large vectors", grown, 1)
+  distinguish("small vectors", lapply(2^(3:7), raw), list(grown))
   distinguish("a spare bit of vectors", grown)
   distinguish("ASCII strings", "e", "\u00e9")
   distinguish("UTF-8 strings", "\u00e9", `Encoding<-`("\u00e9", "latin1"))

@@ -98,18 +98,22 @@ impl Sexp {
             .map(Binding)
     }
 
-    /// The cells among which the variable would be. A symbol's string has its hash.
+    /// The cells among which the variable would be.
     #[inline(always)]
     fn chain(self, name: Self) -> Option<Self> {
-        let (table, hash) = (self.tag(), name.read::<u64>(layout::CAPACITY) as u32);
+        let table = self.tag();
         match table.kind() {
             kind::NULL => Some(self.car()),
-            kind::LIST => {
-                let size = table.read::<usize>(layout::LENGTH) as u32;
-                Some(table.element((hash % size) as usize))
-            }
+            kind::LIST => Some(table.element(table.bucket(name))),
             _ => None,
         }
+    }
+
+    /// Where an environment's table has a name. A symbol's string has its hash.
+    #[inline(always)]
+    pub fn bucket(self, name: Self) -> usize {
+        let (hash, size): (u64, u64) = (name.read(layout::CAPACITY), self.read(layout::LENGTH));
+        (hash as u32 % size as u32) as usize
     }
 
     /// The namespace or the global environment that this environment's code belongs to.

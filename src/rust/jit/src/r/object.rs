@@ -311,6 +311,12 @@ impl Sexp {
         self.read(layout::LENGTH)
     }
 
+    /// Which of R's pages it is from: 0 for cells, then one for each size of small vector.
+    #[inline(always)]
+    pub(crate) fn size_class(self) -> usize {
+        ((self.header() & layout::NODE_CLASS) >> layout::NODE_CLASS.trailing_zeros()) as usize
+    }
+
     /// How many elements an ordinary vector has room for.
     pub(crate) fn capacity(self) -> usize {
         self.read(if self.has(layout::GROWABLE) {

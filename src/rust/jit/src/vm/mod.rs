@@ -38,6 +38,7 @@ mod requests;
 mod returns;
 mod shortcuts;
 mod source;
+mod specials;
 mod subscripts;
 mod tiers;
 mod value;

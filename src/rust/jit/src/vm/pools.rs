@@ -198,8 +198,7 @@ impl Pools {
     /// It becomes a raw vector, so that the collector follows nothing in it and reckons its size rightly.
     #[inline(always)]
     fn recycle_vector(&self, vector: Sexp) {
-        let class = (vector.header() & layout::NODE_CLASS) >> layout::NODE_CLASS.trailing_zeros();
-        let bytes = match self.small.get(class as usize) {
+        let bytes = match self.small.get(vector.size_class()) {
             Some(pool) => {
                 pool.push(vector);
                 0

@@ -4,7 +4,7 @@ use gnur::Instr;
 use rir::{Id, Input, Operand, Slot};
 
 use super::frame::{Argument, Frame, Role, reserved};
-use super::heap::{keep, set_car};
+use super::heap::{keep, set_car, set_item};
 use super::lookup::{is_removed, is_searched_globally, stored_in, value_of};
 use super::promises::Delivery;
 use super::requests::Then;
@@ -75,6 +75,27 @@ pub fn set_binding(binding: Sexp, value: Value) -> Attempt<bool> {
     }
     set_car(keep(binding), world().heap.boxed(value)?);
     binding.set_bits(layout::MISSING, 0);
+    Ok(true)
+}
+
+/// Gives an environment a variable that it lacks, and says whether it has. R must see to its cache of
+/// global variables, and to a table that is getting full.
+fn add_binding(environment: Sexp, symbol: Sexp, value: Sexp) -> Attempt<bool> {
+    let (heap, table) = (&world().heap, environment.tag());
+    if table.is_null() {
+        let cell = heap.node(kind::PAIRLIST, value, environment.car(), symbol)?;
+        set_car(environment, cell);
+    } else {
+        let (size, used) = (table.length(), table.read::<usize>(layout::CAPACITY));
+        if is_searched_globally(environment) || (used + 1) * 5 > size * 4 {
+            return Ok(false);
+        }
+        let index = table.bucket(symbol.print_name());
+        let chain = table.items()[index];
+        set_item(table, index, heap.node(kind::PAIRLIST, value, chain, symbol)?);
+        table.write(layout::CAPACITY, used + usize::from(chain.is_null()));
+    }
+    environment.set_bits(symbol.header() & layout::SPECIAL_SYMBOL, 0);
     Ok(true)
 }
 
@@ -345,12 +366,7 @@ impl Vm {
             is_ordinary && binding.is_none() && !is_base && !environment.has(layout::LOCKED);
         let value = heap.boxed(value)?;
         heap.note_binding(symbol);
-        if cannot_fail && environment.tag().is_null() {
-            set_car(
-                environment,
-                heap.node(kind::PAIRLIST, value, environment.car(), symbol)?,
-            );
-            environment.set_bits(symbol.header() & layout::SPECIAL_SYMBOL, 0);
+        if cannot_fail && add_binding(environment, symbol, value)? {
             return Ok(());
         }
         if !cannot_fail {

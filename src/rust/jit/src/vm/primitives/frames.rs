@@ -131,6 +131,27 @@ pub fn environment(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
     answer(to, found.map(Value::object))
 }
 
+/// The values say whether it has a table, and give its parent and the table's size.
+pub fn new_environment(values: &[Value]) -> Attempt<Option<Value>> {
+    let &[is_hashed, parent, size] = values else {
+        return Ok(None);
+    };
+    let (Some(is_hashed), Some(parent), Some(size @ 1..)) = (
+        is_hashed.as_flag(),
+        parent.of_kind(kind::ENVIRONMENT),
+        size.as_whole(),
+    ) else {
+        return Ok(None);
+    };
+    let (heap, null) = (&world().heap, Sexp::null());
+    let table = match is_hashed {
+        true => heap.vector(kind::LIST, size as usize)?,
+        false => null,
+    };
+    let environment = heap.node(kind::ENVIRONMENT, null, parent, table)?;
+    Ok(Some(Value::object(environment)))
+}
+
 pub fn do_call(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
     let &[what, list, environment] = values else {
         return Ok(false);

@@ -116,7 +116,7 @@ impl Primitive {
         }
     }
 
-    fn subscript(&self) -> Option<Callee> {
+    pub fn subscript(&self) -> Option<Callee> {
         let symbols = &world().symbols;
         let rows = [
             (symbols.brackets, Callee::Subset(Bracket::Single)),

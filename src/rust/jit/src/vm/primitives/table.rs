@@ -178,6 +178,7 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
 
         (".subset", Control(|vm, to, values| frames::subset(vm, to, values, Bracket::Single))),
         (".subset2", Control(|vm, to, values| frames::subset(vm, to, values, Bracket::Double))),
+        ("new.env", Values(frames::new_environment)),
         ("nargs", Control(frames::nargs)),
         ("...length", Control(frames::dots_length)),
         ("parent.frame", Control(frames::parent_frame)),
