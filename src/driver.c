@@ -119,9 +119,3 @@ SEXP rbc_element(SEXP x, R_xlen_t i)
     default: return VECTOR_ELT(x, i);
     }
 }
-
-/* C recovers the infinities of a product, and R's compiler says how. */
-void rbc_complex_product(const double _Complex *a, const double _Complex *b, double _Complex *product)
-{
-    *product = *a * *b;
-}

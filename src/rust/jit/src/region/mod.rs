@@ -229,11 +229,7 @@ impl Region {
                 None | Some(Finished::Restart)
                     if self.compile_if_due(environment, for_state)? => {}
                 None | Some(Finished::Restart) => {
-                    // A region that is about to be compiled is not judged by its old code.
-                    match self.wait.get() > CALLS_BEFORE_COMPILING {
-                        true => self.race.pass_in_vain(),
-                        false => self.race.call_off(),
-                    }
+                    self.race.pass_in_vain();
                     self.note_misfit();
                     return Ok(Outcome::Header);
                 }

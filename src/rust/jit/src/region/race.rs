@@ -141,7 +141,6 @@ impl Race {
     }
 
     fn time_vm(&self, native: Duration) -> Turn {
-        eprintln!("TEMPORARY {native:?} {} {}", self.passes.get(), self.toll.get());
         let doubtful = FASTEST_PASS * self.passes.get()..NEGLIGIBLE * self.toll.get();
         if !doubtful.contains(&(native.as_nanos() as u64)) {
             return self.win();

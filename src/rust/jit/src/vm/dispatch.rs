@@ -252,7 +252,7 @@ impl Vm {
         self.special(to, self.own_call())
     }
 
-    pub(super) fn drop_arguments_since(&mut self, top: Values) {
+    fn drop_arguments_since(&mut self, top: Values) {
         Self::release_arguments(Arguments {
             start: top,
             count: self.top.since(top) / Argument::ENTRIES,

@@ -1,7 +1,7 @@
 //! Leaving a small function to R while its calls from R are too quick to repay entering the VM.
 //!
 //! Its entry tests a flag, and has R run a copy of the code while that is zero. A positive flag counts
-//! the quick calls in a row, and a negative one the calls that go by before they are counted again.
+//! the quick calls, and a negative one the calls that go by before they are counted again.
 
 use std::time::{Duration, Instant};
 
@@ -14,6 +14,8 @@ use crate::r::{self, Attempt, Keeper, Sexp, ffi, kind};
 
 const QUICK: Duration = Duration::from_micros(2);
 const QUICK_CALLS: i32 = 200;
+/// How many quick calls a slow one undoes.
+const SLOW_CALL: i32 = 20;
 /// After each collection an entry is tried again for this many calls, since its callees or the lengths
 /// of its vectors may have changed.
 const RETRIAL_CALLS: i32 = 4;
@@ -45,7 +47,7 @@ impl Probation {
     pub fn end(self, code: &Code, environment: Sexp) -> Attempt<()> {
         let count = match self.flag.element::<i32>(0) {
             ..=0 => return Ok(()),
-            _ if self.start.elapsed() > QUICK => 1,
+            count if self.start.elapsed() > QUICK => (count - SLOW_CALL).max(1),
             count @ ..QUICK_CALLS => count + 1,
             _ if calls_in(code, environment, MOST_CALLS).is_none() => -REPRIEVE,
             _ => {

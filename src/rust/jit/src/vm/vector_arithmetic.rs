@@ -2,27 +2,15 @@
 
 use rir::Binary;
 
-use super::broadcast::{pairwise, update};
+use super::broadcast::{pairwise, update, with_wide_registers};
 use super::operators::{Operator, double_result, integer_result};
 use super::primitives::{OrDecline, Try, View};
 use super::value::Value;
-use super::{masks, world};
+use super::{complex, masks, world};
 use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind};
 
 /// R polls for interrupts in a longer one.
 const LONGEST: usize = 1 << 20;
-
-/// R's loops are as quick, and need no search for NaN.
-const LONGEST_COMPLEX: usize = 32;
-
-type Complex = [f64; 2];
-
-/// The NaN that x86 makes of numbers. If it is the only one, the order of operands cannot show.
-const DEFAULT_NAN: u64 = 0xfff8 << 48;
-
-unsafe extern "C" {
-    fn rbc_complex_product(a: *const Complex, b: *const Complex, product: *mut Complex);
-}
 
 /// The attributes that every operator keeps, where a value has no others.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -92,7 +80,7 @@ pub fn apply(operator: Operator, a: Value, b: Value) -> Try<Value> {
         Operator::Other(Binary::Colon | Binary::LogBase) => None.or_decline()?,
         _ if model.length > LONGEST => None.or_decline()?,
         _ if a.kind == kind::COMPLEX || b.kind == kind::COMPLEX => {
-            on_complex(operator, a, b, model)?
+            complex::apply(operator, a, b, model)?
         }
         _ if !a.is_numeric() || !b.is_numeric() => None.or_decline()?,
         Operator::Divide | Operator::Other(Binary::Power) => on_doubles(operator, a, b, model)?,
@@ -152,11 +140,21 @@ fn widened(x: View) -> Try<View> {
     View::of(doubles).or_decline()
 }
 
+#[inline(always)]
+pub fn has_any(numbers: &[f64], is_wanted: impl Fn(f64) -> bool) -> bool {
+    let count = |any, &number| any | u64::from(is_wanted(number));
+    with_wide_registers(
+        numbers.len(),
+        #[inline(always)]
+        || numbers.iter().fold(0, count) != 0,
+    )
+}
+
 fn on_doubles(operator: Operator, a: View, b: View, model: View) -> Try<Sexp> {
     let (a, b) = (widened(a)?, widened(b)?);
     let (x, y) = a.elements::<f64>().zip(b.elements::<f64>()).or_decline()?;
     // Which of two missing values R gives depends on its compiler.
-    let has_nan = |side: &[f64]| side.iter().fold(false, |any, x| any | x.is_nan());
+    let has_nan = |side: &[f64]| has_any(side, f64::is_nan);
     let (shorter, longer) = if x.len() < y.len() { (x, y) } else { (y, x) };
     (!has_nan(shorter) || !has_nan(longer)).or_decline()?;
     let sides = [(a.value, x), (b.value, y)];
@@ -176,57 +174,9 @@ fn on_doubles(operator: Operator, a: View, b: View, model: View) -> Try<Sexp> {
     })
 }
 
-fn on_complex(operator: Operator, a: View, b: View, model: View) -> Try<Sexp> {
-    // Elsewhere R's compiler fuses the steps of a product, and NaN has other bits.
-    (cfg!(target_arch = "x86_64") && model.length <= LONGEST_COMPLEX).or_decline()?;
-    let real = [a, b].map(|x| {
-        let number = (x.length == 1 && x.is_numeric()).then(|| x.double(0));
-        number.filter(|x| !x.is_nan()).map(|x| [[x, 0.0]])
-    });
-    let side = |x: View, index: usize| {
-        let own = x
-            .value
-            .of_kind(kind::COMPLEX)
-            .filter(|x| x.is_plain_vector());
-        let real = real[index].as_ref().map(|only| &only[..]);
-        let numbers = own.map(Sexp::slice::<Complex>).or(real)?;
-        let is_odd = numbers.as_flattened().iter().fold(false, |any, part| {
-            any | (part.is_nan() & (part.to_bits() != DEFAULT_NAN))
-        });
-        (!is_odd).then_some((x.value, numbers))
-    };
-    let sides = side(a, 0).zip(side(b, 1)).or_decline()?.into();
-    Ok(match operator {
-        Operator::Add => combine(kind::COMPLEX, sides, model, |x: Complex, y| {
-            [x[0] + y[0], x[1] + y[1]]
-        })?,
-        Operator::Subtract => combine(kind::COMPLEX, sides, model, |x: Complex, y| {
-            [x[0] - y[0], x[1] - y[1]]
-        })?,
-        Operator::Multiply => combine(kind::COMPLEX, sides, model, product)?,
-        _ => None.or_decline()?,
-    })
-}
-
-#[inline(always)]
-fn product(x @ [a, b]: Complex, y @ [c, d]: Complex) -> Complex {
-    let [ac, bd, ad, bc] = [a * c, b * d, a * d, b * c];
-    let mut product = [ac - bd, ad + bc];
-    let has_infinity = || {
-        [a, b, c, d, ac, bd, ad, bc]
-            .iter()
-            .fold(false, |any, part| any | part.is_infinite())
-    };
-    if product[0].is_nan() & product[1].is_nan() && has_infinity() {
-        // SAFETY: It reads two complex numbers and writes a third.
-        unsafe { rbc_complex_product(&x, &y, &mut product) };
-    }
-    product
-}
-
 /// Each side is an operand and its elements.
 #[inline(always)]
-fn combine<T: Copy>(
+pub fn combine<T: Copy>(
     kind: u32,
     [(a, x), (b, y)]: [(Value, &[T]); 2],
     model: View,
@@ -241,15 +191,18 @@ fn combine<T: Copy>(
                 && (own == model.value || !own.has_attributes())
         })
     };
-    if let Some(own) = spare(b) {
-        update(own.slice_mut(), x, |y, x| compute(x, y));
-        return Ok(own);
-    }
-    if let Some(own) = spare(a) {
-        update(own.slice_mut(), y, compute);
-        return Ok(own);
-    }
-    let result = world().heap.vector(kind, model.length)?;
-    pairwise(result.slice_mut(), x, y, compute);
+    let (left, right) = (spare(a), spare(b));
+    let result = right
+        .or(left)
+        .map_or_else(|| world().heap.vector(kind, model.length), Ok)?;
+    with_wide_registers(
+        model.length,
+        #[inline(always)]
+        || match (left, right) {
+            (_, Some(_)) => update(result.slice_mut(), x, |y, x| compute(x, y)),
+            (Some(_), _) => update(result.slice_mut(), y, compute),
+            _ => pairwise(result.slice_mut(), x, y, compute),
+        },
+    );
     Ok(result)
 }

@@ -116,7 +116,7 @@ impl Primitive {
         }
     }
 
-    pub fn subscript(&self) -> Option<Callee> {
+    fn subscript(&self) -> Option<Callee> {
         let symbols = &world().symbols;
         let rows = [
             (symbols.brackets, Callee::Subset(Bracket::Single)),

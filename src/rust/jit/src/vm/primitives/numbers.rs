@@ -127,7 +127,7 @@ pub fn seq_along(values: &[Value]) -> Attempt<Option<Value>> {
 
 pub fn bitwise(values: &[Value], operation: fn(i32, i32) -> i32) -> Attempt<Option<Value>> {
     Ok(match *values {
-        [a, b] if a.tag() == tag::INTEGER && b.tag() == tag::INTEGER => a
+        [a, b] => a
             .as_whole()
             .zip(b.as_whole())
             .map(|(a, b)| Value::integer(operation(a, b))),
