@@ -100,12 +100,17 @@ test_that("a saved function runs where rbc is not installed", {
   skip_if(nzchar(system.file(package = "rbc", lib.loc = c(.Library.site, .Library))))
   file <- tempfile()
   on.exit(unlink(file))
-  saveRDS(jit(eval(quote(function(n) sum(sapply(1:n, function(i) i))), globalenv())), file)
+  code <- alist(function(n) sum(sapply(1:n, function(i) i)), function(n) {
+    for (i in 1:n) n <- n + i
+    n
+  })
+  saveRDS(jit(lapply(code, eval, globalenv())), file)
   output <- run_in_new_r(bquote({
     .libPaths(character())
-    cat(suppressWarnings(readRDS(.(file)))(100L), isNamespaceLoaded("rbc"))
+    saved <- suppressWarnings(readRDS(.(file)))
+    cat(saved[[1L]](100L), saved[[2L]](100L), isNamespaceLoaded("rbc"))
   }))
-  expect_identical(output, "5050 FALSE")
+  expect_identical(output, "5050 5150 FALSE")
 })
 
 test_that("the switch refuses bad arguments", {

@@ -84,6 +84,13 @@ test_that("so do functions of two", {
   expect_same_bytes(of_two, all_pairs[chosen, ])
 })
 
+test_that("so do products of complex numbers that overflow", {
+  parts <- c(0, -1.5, 1e200, -Inf, Inf, Inf - Inf)
+  numbers <- complex(real = parts, imaginary = rep(parts, each = length(parts)))
+  values <- list(rep(numbers, length(numbers)), rep(numbers, each = length(numbers)), 2, 1e300i)
+  expect_same_bytes(alist(x * y, x * x + y, x - y), expand.grid(x = 1:4, y = 1:4), values)
+})
+
 test_that("so do masks and arithmetic on long vectors", {
   set.seed(1L)
   pools <- list(c(TRUE, FALSE), c(TRUE, FALSE, NA), c(0:3, NA), c(0, 1.5, NaN), c("a", NA, "b"))

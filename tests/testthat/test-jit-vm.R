@@ -61,12 +61,6 @@ test_that("so does one that is spelled out in a call of a package with C code", 
   expect_identical(made[[1L]][[3L]][[1L]], quote(`function`))
 })
 
-test_that("a short function is left to R after many quick calls", {
-  fast <- jit(function(x) x + 1)
-  expect_identical(vapply(1:1000, fast, 0), 1:1000 + 1)
-  expect_identical(unserialize(serialize(fast, NULL))(1), 2)
-})
-
 test_that("`...` may hold any number of arguments", {
   passing <- function(...) list(c(...), paste(...), lapply(1L, function(x, ...) nargs(), ...))
   f <- function(many) list(do.call(passing, many), do.call(rbind, many), do.call(paste0, many))

@@ -225,3 +225,39 @@ looped("promises/a-variable-that-holds-the-empty-symbol", {
   h <- function(k) { x <- 0; x <- parts[[k]]; is.symbol(x) }
   each <- function() { found <- 0; for (e in parts) found <- found + is_empty(e); x <- parts[[2]]; for (j in 1:50) found <- found + is_empty(x); found }
 }, list(g(i %% 2 + 1), each(), if (i > 37) h(2)))
+
+# `churn()` makes and drops enough objects for the VM to use again any that it takes for dead.
+looped("frames/objects-that-outlast-their-variables", {
+  churn <- function() for (k in 1:40) z <- list(c(k, 0.5), "z", function() k, numeric(30L) + k)
+  keep <- function(x) function() x
+  hold <- function(i) { v <- c(i, 2); big <- rep(i, 30L) + 0.5; w <- list(v, list(a = v * 2), big); keep(w[-1L]) }
+  seen <- NULL
+  `$<-.noted` <- function(x, name, value) { seen <<- sys.call(); x }
+  describe <- function(x) UseMethod("describe")
+  describe.first <- function(x) { class(x) <- NULL; churn(); NextMethod() }
+  describe.second <- function(x) .Class
+  g <- function(i) {
+    kept <- hold(i)
+    noted <- structure(list(), class = "noted")
+    noted$a <- c(i, 7)
+    churn()
+    list(kept(), eval(seen[[4L]]), describe(structure(i, class = c("first", paste0("sec", "ond")))))
+  }
+}, g(i))
+
+looped("frames/objects-that-only-r-holds", {
+  churn <- function() for (k in 1:40) z <- c(k, 0.5)
+  g <- function(i) {
+    v <- c(i, 2)
+    replace <- function(x) { v <<- 0; churn(); x }
+    list(eval(quote(v + replace(1))), stats::optimize(function(x) { churn(); (x - i)^2 }, c(0, 50))$minimum)
+  }
+}, g(i))
+
+looped("frames/tables-of-environments", {
+  g <- function(i) {
+    table <- new.env(i %% 4L > 0L, emptyenv(), i %% 7L + 1L)
+    for (name in c(letters, "if", "+")[seq_len(i %% 29L)]) table[[name]] <- i
+    list(names(table), serialize(table, NULL))
+  }
+}, g(i))

@@ -212,7 +212,11 @@ impl Stopped {
     fn prologue(&self, unit: &'static Unit, record: Protected) -> Attempt<(Assembler, Label)> {
         let mut assembler = Assembler::like(unit)?;
         assembler.constant(crate::handle::of(unit)?);
-        let (flag, afresh, restored) = (assembler.flag(0)?, assembler.label(), assembler.label());
+        let (flag, afresh, restored) = (
+            assembler.flag(0, true)?,
+            assembler.label(),
+            assembler.label(),
+        );
         assembler.unless_set(flag, afresh);
         assembler.routine("jit_restore")?;
         let record = assembler.fresh(*record)?;

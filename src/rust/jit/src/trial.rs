@@ -16,8 +16,10 @@ pub struct Trial {
     pub stumbles: Cell<u64>,
     /// Whether code is compiled as it would be for long vectors, which one seed in four asks for.
     pub has_long_vectors: bool,
-    /// Whether nothing is compiled, so that the VM runs it all. A negative period asks for that.
+    /// Whether nothing is compiled, so that the VM runs it all. A period of -1 asks for that.
     pub is_only_vm: bool,
+    /// Whether each function is left to R, as after many quick calls. A period of -2 asks for that.
+    pub starts_in_r: bool,
 }
 
 /// The period grows by its first value after each this many failures, so that long loops get on.
@@ -27,7 +29,8 @@ impl Trial {
     pub fn new(seed: u32, period: i32) -> Self {
         Self {
             period: period.max(0) as u32,
-            is_only_vm: period < 0,
+            is_only_vm: period == -1,
+            starts_in_r: period == -2,
             state: Cell::new(seed.into()),
             stumbles: Cell::new(0),
             has_long_vectors: seed.is_multiple_of(4),

@@ -109,9 +109,9 @@ impl Assembler {
 
     /// A number that a routine may change. It carries `about` as an attribute, which also makes
     /// LDCONST push the object itself.
-    pub fn flag(&mut self, about: i32) -> Attempt<ConstId> {
+    pub fn flag(&mut self, about: i32, is_set: bool) -> Attempt<ConstId> {
         // R's VM tests a logical fastest, and it may hold any number.
-        let flag = self.fresh(r::vector(kind::LOGICAL, &[1])?)?;
+        let flag = self.fresh(r::vector(kind::LOGICAL, &[i32::from(is_set)])?)?;
         let (name, about) = (r::symbol("about")?, r::vector(kind::INTEGER, &[about])?);
         r::set_attribute(self.constants[flag.index()], name, about)?;
         Ok(flag)

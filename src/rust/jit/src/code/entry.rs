@@ -21,9 +21,10 @@ pub fn entry(unit: &'static Unit) -> Attempt<Sexp> {
         return Ok(entry);
     }
     let (family, handle) = (unit.family, handle::of(unit)?);
-    let is_on_probation = (crate::vm::is_trivial(unit.bytecode) || is_small(unit)) && !family.ignores_cost();
-    let entry = match is_on_probation {
-        true => entry_on_probation(unit, handle)?,
+    let starts_in_r = family.trial.as_ref().is_some_and(|trial| trial.starts_in_r);
+    let is_quick = || crate::vm::is_trivial(unit.bytecode) || is_small(unit);
+    let entry = match starts_in_r || !family.ignores_cost() && is_quick() {
+        true => entry_on_probation(unit, handle, !starts_in_r)?,
         false => plain_entry(unit.bytecode, handle)?,
     };
     let entry = family.keep(*entry)?;
@@ -63,7 +64,10 @@ fn plain_entry(original: Sexp, handle: Sexp) -> Attempt<Protected> {
 fn is_small(unit: &Unit) -> bool {
     let is_plain = |position| {
         use gnur::Op::{CheckFun, MakeClosure, StartLoopCntxt};
-        !matches!(unit.at(position).op(), CheckFun | MakeClosure | StartLoopCntxt)
+        !matches!(
+            unit.at(position).op(),
+            CheckFun | MakeClosure | StartLoopCntxt
+        )
     };
     unit.formals.is_some() && unit.length() <= LONGEST_SMALL && (0..unit.length()).all(is_plain)
 }
@@ -71,10 +75,10 @@ fn is_small(unit: &Unit) -> bool {
 /// Has R run the code itself while the VM keeps a flag at zero (`vm/probation`). R's bytecode has no
 /// cheap way to count passes, so each of the first few has a copy of its own. One more pass leads to a
 /// copy with hooks, and sets the flag.
-fn entry_on_probation(unit: &'static Unit, handle: Sexp) -> Attempt<Protected> {
+fn entry_on_probation(unit: &'static Unit, handle: Sexp, is_open: bool) -> Attempt<Protected> {
     let mut assembler = Assembler::like(unit)?;
     start(&mut assembler, handle);
-    let (flag, plain) = (assembler.flag(0)?, assembler.label());
+    let (flag, plain) = (assembler.flag(0, is_open)?, assembler.label());
     assembler.unless_set(flag, plain);
     enter(&mut assembler, handle, Some(flag), plain)?;
     let mut labels = FxHashMap::from_iter([(0, plain)]);

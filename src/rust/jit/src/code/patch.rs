@@ -230,7 +230,7 @@ impl Copier {
         region: &'static Region,
     ) -> Attempt<()> {
         let [skip, header, visible, invisible] = [(); 4].map(|()| assembler.label());
-        let flag = assembler.flag(index as i32)?;
+        let flag = assembler.flag(index as i32, true)?;
         assembler.unless_set(flag, skip);
         assembler.emit(Instr::IncLnkStk);
         assembler.count_waiting_values();
@@ -295,7 +295,7 @@ impl Copier {
         let flag = self
             .redirection_flags
             .get(&name)
-            .map_or_else(|| assembler.flag(0), |&flag| Ok(flag))?;
+            .map_or_else(|| assembler.flag(0, true), |&flag| Ok(flag))?;
         assembler.unless_set(flag, target);
         self.redirection_flags.insert(name, flag);
         // Saved functions call it by this name.

@@ -26,7 +26,11 @@ pub fn probe(question: &str, specimen: Sexp) -> bool {
             (specimen.length() + 1..2 * specimen.length()).contains(&specimen.capacity())
         }
         "large vectors" => specimen.header() & layout::NODE_CLASS == layout::NODE_CLASS,
-        "small vectors" => specimen.items().iter().map(|item| item.size_class()).eq(1..=5),
+        "small vectors" => specimen
+            .items()
+            .iter()
+            .map(|item| item.size_class())
+            .eq(1..=5),
         "a spare bit of vectors" => !has(layout::STRETCHED),
         "weak references" => finalizers::are_chained(),
         "ASCII strings" => string().is_ascii(),

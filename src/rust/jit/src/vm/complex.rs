@@ -27,9 +27,7 @@ pub fn apply(operator: Operator, a: View, b: View, model: View) -> Try<Sexp> {
         Operator::Subtract => combine(kind::COMPLEX, sides, model, |x: Complex, y| {
             [x[0] - y[0], x[1] - y[1]]
         })?,
-        Operator::Multiply if are_moderate => {
-            combine(kind::COMPLEX, sides, model, plain_product)?
-        }
+        Operator::Multiply if are_moderate => combine(kind::COMPLEX, sides, model, plain_product)?,
         Operator::Multiply => combine(kind::COMPLEX, sides, model, product)?,
         _ => None.or_decline()?,
     })
@@ -72,7 +70,11 @@ fn product(x @ [a, b]: Complex, y @ [c, d]: Complex) -> Complex {
     let overflows = has_infinity(a * c, b * d) | has_infinity(a * d, b * c);
     let direction = |part: f64, is_infinite: bool| {
         let size = if part.is_infinite() { 1.0f64 } else { 0.0 };
-        if is_infinite | part.is_nan() { size.copysign(part) } else { part }
+        if is_infinite | part.is_nan() {
+            size.copysign(part)
+        } else {
+            part
+        }
     };
     let [real, imaginary] = plain_product(x, y);
     let towards = plain_product(
@@ -80,6 +82,12 @@ fn product(x @ [a, b]: Complex, y @ [c, d]: Complex) -> Complex {
         [direction(c, is_right), direction(d, is_right)],
     );
     let recovers = real.is_nan() & imaginary.is_nan() & (is_left | is_right | overflows);
-    let choose = |plain, sign: f64| if recovers { f64::INFINITY * sign } else { plain };
+    let choose = |plain, sign: f64| {
+        if recovers {
+            f64::INFINITY * sign
+        } else {
+            plain
+        }
+    };
     [choose(real, towards[0]), choose(imaginary, towards[1])]
 }

@@ -73,8 +73,8 @@ fn calls_in(code: &Code, environment: Sexp, most: usize) -> Option<usize> {
             _ => continue,
         };
         let function = value_of(r::find_function(sexp(name), environment)?.cell()).as_object()?;
-        let is_base = function.kind() == kind::CLOSURE
-            && function.environment() == ffi::R_BaseNamespace;
+        let is_base =
+            function.kind() == kind::CLOSURE && function.environment() == ffi::R_BaseNamespace;
         if function.kind() != kind::CLOSURE || is_base && sexp(name) == world().symbols.stop {
             continue;
         }

@@ -92,7 +92,11 @@ fn add_binding(environment: Sexp, symbol: Sexp, value: Sexp) -> Attempt<bool> {
         }
         let index = table.bucket(symbol.print_name());
         let chain = table.items()[index];
-        set_item(table, index, heap.node(kind::PAIRLIST, value, chain, symbol)?);
+        set_item(
+            table,
+            index,
+            heap.node(kind::PAIRLIST, value, chain, symbol)?,
+        );
         table.write(layout::CAPACITY, used + usize::from(chain.is_null()));
     }
     environment.set_bits(symbol.header() & layout::SPECIAL_SYMBOL, 0);
