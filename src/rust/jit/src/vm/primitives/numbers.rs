@@ -8,7 +8,7 @@ use super::{OrDecline, Try, View, exactly};
 use crate::r::{Attempt, Sexp, kind};
 use crate::vm::masks;
 use crate::vm::operators::{self, Operator};
-use crate::vm::value::{Value, tag};
+use crate::vm::value::Value;
 
 /// R's call costs little beside work on more elements than this.
 const LONGEST: usize = 256;
