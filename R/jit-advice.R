@@ -26,9 +26,12 @@ cause_of_time <- function(place) {
   } else if (place$activity == "gc") {
     "Objects made here keep the garbage collector busy."
   } else if (nzchar(place$callee)) {
-    sprintf("The time is inside %s().", place$callee)
+    form <- if (make.names(place$callee) == place$callee) "%s()" else "`%s`"
+    paste0("The time is inside ", sprintf(form, place$callee), ".")
   } else if (place$activity == "c") {
     sprintf("The time is in the C code of %s, which rbc cannot speed up.", place$code)
+  } else if (place$obstacle == "native code would gain nothing") {
+    "This is too short to become machine code by itself: jit_report() says why its caller has not."
   } else if (nzchar(place$obstacle)) {
     sprintf("This is not all machine code: %s.", place$obstacle)
   } else if (place$activity == "r") {
@@ -54,5 +57,10 @@ remedies <- c(
   "^\\[(<-)?[.]data[.]frame" = "One element of a column, as in `x$name[i]`, is quicker than a row.",
   "\\b(parse|str2lang)\\(" = "Parse the text once, outside the loop.",
   "\\b(as[.]Date|as[.]POSIX[cl]t|strptime)\\b" = "Convert all the values at once, beforehand.",
-  "\\b(cat|print|message|writeLines)\\(" = "Collect the output, and write it once."
+  "\\b(cat|print|message|writeLines)\\(" = "Collect the output, and write it once.",
+  "\\b(try|tryCatch|suppress\\w+)\\(" = "Put it around the loop, or test for the bad case instead.",
+  "\\b(with|within|subset)\\(" = "Take the columns or fields out once, and index them directly.",
+  "%>%" = "In a hot loop, `|>` costs nothing.",
+  "%do%" = "A `for` loop or lapply() can become machine code.",
+  "\\b(UseMethod|standardGeneric)\\(" = "If the class stays the same, call its method directly."
 )

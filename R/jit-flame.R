@@ -18,10 +18,15 @@ plot.rbc_jit_profile <- function(x, main = NULL, ...) {
   size <- min(line, 0.95 * height)
   room <- width / (size * character_width()) - 1
   labels <- flame_labels(shown$name, shown$share, floor(room))
+  is_cut <- shown$activity != "caller" & nchar(shown$name) > room
+  brief <- brief_activities[shown$activity[is_cut]]
+  labels[is_cut] <- ifelse(nchar(brief) <= room[is_cut], brief, "")
   write_text(left + size * character_width() / 2, top + height / 2, labels, size)
   draw_flame_key(stacks, page, line)
   invisible(boxes)
 }
+
+brief_activities <- c(native = "native", vm = "VM", r = "R", c = "C", gc = "GC", compiling = "")
 
 flame_fills <- c(
   native = "#7FCBA4", vm = "#9CC3E6", r = "#F2A477", c = "#F0DC82", gc = "#D5A6CF",

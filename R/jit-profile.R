@@ -70,25 +70,32 @@ activities <- c(
 read_samples <- function(raw, seconds) {
   samples <- seq_along(raw$depth)
   steps <- split(seq_along(raw$fun), factor(rep(samples, raw$depth), samples))
-  own <- vapply(steps, function(at) rev(c(at[1L], at[raw$is_users[at]]))[[1L]], 0L)
+  last_of <- function(is_wanted, otherwise) {
+    as.integer(mapply(function(at, other) rev(c(other, at[is_wanted[at]]))[[1L]], steps, otherwise))
+  }
+  own <- last_of(raw$is_users, vapply(steps, `[`, 0L, 1L))
+  # Code that with() or the like evaluates is part of the function that has it.
+  owner <- last_of(raw$is_users & raw$fun != "<top level>", own)
   inside <- function(step) as.integer(ifelse(step < cumsum(raw$depth), step + 1L, NA))
   callee <- inside(own)
-  is_generic <- raw$code[callee] %in% "UseMethod()" & !is.na(inside(callee))
-  callee <- callee + is_generic
+  callee <- callee + (raw$code[callee] %in% "UseMethod()" & !is.na(inside(callee)))
   or <- function(x, otherwise) replace(x, is.na(x), otherwise)
+  calls <- function(at) rle(c("<top level>", raw$fun[at][!raw$fun[at] %in% hidden_calls]))$values
   list(
-    stack = unname(lapply(steps, function(at) rle(c("<top level>", raw$fun[at]))$values)),
+    stack = unname(lapply(steps, calls)),
     activity = c("r", "vm", "native", "c", "compiling", "gc")[raw$activity + 1L],
     seconds = seconds * raw$ticks / sum(raw$ticks),
-    fun = or(raw$fun[own], "<top level>"),
-    line = raw$line[own],
-    code = or(raw$code[own], ""),
+    fun = or(raw$fun[owner], "<top level>"),
+    line = raw$line[owner],
+    code = sub("^a constant$", "its own code", or(raw$code[own], "its own code")),
     obstacle = or(raw$obstacle[own], ""),
     inlined = or(raw$inlined[own], ""),
     callee = or(raw$fun[callee], ""),
     class = or(raw$class[callee], "")
   )
 }
+
+hidden_calls <- c("<top level>", "tryCatchList", "tryCatchOne", "doTryCatch")
 
 profile_rows <- function(samples) {
   place <- paste(samples$fun, ifelse(is.na(samples$line), samples$code, samples$line))
@@ -107,6 +114,9 @@ profile_rows <- function(samples) {
 
 # One of the samples `at`, from the code, callee and activity that took longest among them.
 typical_sample <- function(at, samples) {
+  is_compiling <- samples$activity[at] == "compiling"
+  is_mostly <- sum(samples$seconds[at][is_compiling]) > sum(samples$seconds[at]) / 2
+  at <- at[is_compiling == is_mostly]
   for (field in samples[c("code", "callee", "activity")]) {
     totals <- rowsum(samples$seconds[at], field[at])
     at <- at[field[at] == rownames(totals)[[which.max(totals)]]]

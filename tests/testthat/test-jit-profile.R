@@ -42,9 +42,20 @@ test_that("advice names the variable, the class and a remedy", {
 })
 
 test_that("a profile names the class that a method was called for", {
-  dozing <- function() format(structure(1:50000, class = "Date"), "%A %B")
-  environment(dozing) <- globalenv()
-  expect_match(jit_profile(dozing())$advice, "class Date.*`format.Date`", all = FALSE)
+  dozing <- with_source("
+    format.nap <- function(x, ...) Sys.sleep(0.05)
+    environment(format.nap) <- asNamespace('stats')
+    function() format(structure(1, class = 'nap'))")
+  expect_match(jit_profile(dozing())$advice, "class nap.*`format.nap`", all = FALSE)
+})
+
+test_that("code that with() evaluates belongs to the function that has it", {
+  dozing <- with_source("function() {
+    for (i in 1:100) with(list(pause = 0.001), Sys.sleep(pause))
+  }")
+  nap <- jit_profile(dozing())
+  expect_true(2L %in% nap$line[nap$fun == "dozing"])
+  expect_false("Sys.sleep()" %in% nap$code[nap$fun != "dozing"])
 })
 
 calling_source <- "
