@@ -12,24 +12,25 @@ test_that("R's copy of a function gives R's results", {
   }
 })
 
+loops <- list(
+  function(n) {
+    s <- 0
+    for (i in seq_len(n)) if (i == 3L) next else s <- s + i
+    s
+  },
+  function(n) {
+    s <- 0
+    repeat if ((s <- s + 1) >= n) break
+    s
+  },
+  function(n) {
+    s <- 0
+    for (i in 1:2) for (j in seq_len(n / 2)) s <- s + i * j
+    s
+  }
+)
+
 test_that("a few passes stay in R, and more become native in the same call", {
-  loops <- list(
-    function(n) {
-      s <- 0
-      for (i in seq_len(n)) if (i == 3L) next else s <- s + i
-      s
-    },
-    function(n) {
-      s <- 0
-      repeat if ((s <- s + 1) >= n) break
-      s
-    },
-    function(n) {
-      s <- 0
-      for (i in 1:2) for (j in seq_len(n / 2)) s <- s + i * j
-      s
-    }
-  )
   for (f in loops) {
     for (n in c(2L, 4L, 8L, 10L, 12L)) expect_identical(left_to_r(f)(n), f(n))
     fast <- left_to_r(f)

@@ -8,13 +8,14 @@ use smallvec::SmallVec;
 
 use super::code::{CallSite, Code};
 use super::dispatch::Dispatch;
+use super::dots::Dots;
 use super::driver::STACK_MARGIN;
 use super::environments::release_promise;
 use super::formal::Formal;
 use super::frame::{Argument, Arguments, Caller, Frame, Ip, Resume, Role, reserved};
 use super::heap::{ListBuilder, keep};
 use super::primitives::Operands;
-use super::promises::{Delivery, Dots};
+use super::promises::Delivery;
 use super::requests::{CALL, Then};
 use super::value::{Place, Value, Values, origin, tag};
 use super::{Flow, Vm, clear, put, world};

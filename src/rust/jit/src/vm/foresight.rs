@@ -19,13 +19,17 @@ const MOST_OPERANDS: usize = 16;
 impl Vm {
     /// The argument's value, or `None` if it is still unforced.
     pub(super) fn force_harmless(&mut self, argument: &'static Argument) -> Attempt<Option<Value>> {
+        self.force_ahead(argument, 0)
+    }
+
+    fn force_ahead(&mut self, argument: &'static Argument, depth: u32) -> Attempt<Option<Value>> {
         if let Some(value) = self.force_simple(argument)? {
             return Ok(Some(value));
         }
         let (Some(owner), Some(code)) = (argument.untouched_owner(), argument.code) else {
             return Ok(None);
         };
-        let value = self.foresee(code.expression(), owner, 0)?;
+        let value = self.foresee(code.expression(), owner, depth)?;
         value
             .map(|value| argument.fulfil(value.retained()))
             .transpose()?;
@@ -34,7 +38,7 @@ impl Vm {
 
     fn foresee(&mut self, code: Sexp, owner: &'static Frame, depth: u32) -> Attempt<Option<Value>> {
         match code.kind() {
-            kind::SYMBOL => return Ok(read(code, owner)),
+            kind::SYMBOL => return self.foresee_variable(code, owner, depth),
             kind::CALL if depth < DEEPEST => {}
             _ => return Ok(Some(Value::of(code)).filter(|value| value.as_object().is_none())),
         }
@@ -45,7 +49,9 @@ impl Vm {
         let primitive = is_plain
             .then(|| world().primitives.of(name.cdr()))
             .flatten();
-        let Some(primitive) = primitive.filter(|_| is_base_function(name, owner)) else {
+        let Some(primitive) =
+            primitive.filter(|own| own.is_visible != Some(false) && is_base_function(name, owner))
+        else {
             return Ok(None);
         };
         let (takes_name, mut values) = (
@@ -82,6 +88,28 @@ impl Vm {
         };
         Ok(value.filter(|value| !value.is_missing()))
     }
+
+    /// All that R would evaluate before it has been harmless, so a parameter may be forced here.
+    fn foresee_variable(
+        &mut self,
+        symbol: Sexp,
+        owner: &'static Frame,
+        depth: u32,
+    ) -> Attempt<Option<Value>> {
+        if symbol == ffi::R_MissingArg || !symbol.is_ordinary_name() || is_of_dispatch(symbol) {
+            return Ok(None);
+        }
+        let variable = owner.code.ir.variable(object(symbol));
+        let value = match variable.map(|slot| owner.slot(slot).get()) {
+            Some(slot) if slot.tag() == tag::ARGUMENT && depth < DEEPEST => {
+                self.force_ahead(Argument::behind(slot), depth + 1)?
+            }
+            Some(slot) if slot.tag() != tag::CELL && slot.tag() != tag::EMPTY => Some(slot),
+            _ => r::find(symbol, owner.scope()).map(|found| value_of(found.0.cell())),
+        };
+        let value = value.filter(|value| value.is_value() && !value.is_missing());
+        Ok(value.map(|value| value.with_origin(0)))
+    }
 }
 
 /// Whether a frame's code would call base R's primitive or closure by this name.
@@ -89,20 +117,4 @@ pub fn is_base_function(name: Sexp, frame: &Frame) -> bool {
     frame.code.ir.variable(object(name)).is_none()
         && !name.cdr().has(r::layout::TRACE)
         && r::find_function(name, frame.scope()).is_some_and(|found| found.cell() == name)
-}
-
-fn read(symbol: Sexp, owner: &Frame) -> Option<Value> {
-    (symbol != ffi::R_MissingArg && symbol.is_ordinary_name() && !is_of_dispatch(symbol))
-        .then_some(())?;
-    let value = match owner
-        .code
-        .ir
-        .variable(object(symbol))
-        .map(|slot| owner.slot(slot).get())
-    {
-        Some(slot) if slot.tag() == tag::ARGUMENT => Argument::behind(slot).forced(),
-        Some(slot) if slot.tag() != tag::CELL && slot.tag() != tag::EMPTY => slot,
-        _ => value_of(r::find(symbol, owner.scope())?.0.cell()),
-    };
-    (value.is_value() && !value.is_missing()).then(|| value.with_origin(0))
 }

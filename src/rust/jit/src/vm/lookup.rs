@@ -63,65 +63,74 @@ impl Name {
     /// The first binding from `origin` on. For a function, it passes other values by.
     #[inline]
     pub fn find(&self, origin: Sexp, wants_function: bool) -> Option<Sexp> {
-        let heap = &world().heap;
-        let is_answer = |binding: Sexp| match value_of(binding) {
-            Value::EMPTY => !is_removed(binding),
-            value => !wants_function || value.as_object().is_some_and(Sexp::is_function),
-        };
-        if self.is_cached_for(origin) && is_answer(self.binding.get()) {
-            return Some(self.binding.get());
+        let is_known = self.is_cached_for(origin) && is_answer(self.binding.get(), wants_function);
+        if !is_known {
+            self.origin_stamp.set(0);
+            let is_first = self.search(origin, wants_function)?;
+            if is_first && self.can_cache() {
+                self.origin.set(origin);
+                self.origin_stamp.set(world().heap.watch(self.symbol));
+            }
         }
+        Some(self.binding.get())
+    }
+
+    fn can_cache(&self) -> bool {
+        !self.is_of_dispatch && self.symbol != ffi::R_SeedsSymbol
+    }
+
+    /// Leaves the binding in the cache, and gives whether the search has passed no other of the name.
+    fn search(&self, origin: Sexp, wants_function: bool) -> Option<bool> {
+        let heap = &world().heap;
         let cached = heap.is_current(self.stamp.get()).then(|| self.start.get());
-        let can_cache = !self.is_of_dispatch && self.symbol != ffi::R_SeedsSymbol;
         // Where the run of environments began that cannot gain the name unnoticed.
         let (mut start, mut is_lasting, mut is_first) = (origin, true, true);
-        self.origin_stamp.set(0);
         for environment in origin.ancestors() {
-            if Some(environment) != cached || !is_answer(self.binding.get()) {
-                let is_in_base = environment == ffi::R_GlobalEnv
-                    && self.symbol.has(layout::FOUND_IN_BASE)
-                    && is_answer(self.symbol);
-                let binding = match is_in_base {
-                    true => Some(self.symbol),
-                    // R marks the names of its syntax, and the frames that have none of them.
-                    false
-                        if wants_function
-                            && self
-                                .symbol
-                                .has(environment.header() & layout::SPECIAL_SYMBOL) =>
-                    {
-                        None
-                    }
-                    false => environment
-                        .binding(self.symbol)
-                        .map(|binding| binding.cell()),
-                };
-                let Some(binding) = binding.filter(|&binding| is_answer(binding)) else {
-                    is_first &= binding.is_none();
-                    if binding.is_some()
-                        || !(is_searched_globally(environment) || is_sealed(environment))
-                    {
-                        (start, is_lasting) = (environment.parent(), true);
-                    } else {
-                        is_lasting &= is_sealed(environment);
-                    }
-                    continue;
-                };
-                self.start.set(start);
-                self.binding.set(binding);
-                self.stamp.set(if can_cache {
-                    heap.stamp(is_lasting && !is_in_base)
-                } else {
-                    0
-                });
+            if Some(environment) == cached && is_answer(self.binding.get(), wants_function) {
+                return Some(is_first);
             }
-            if can_cache && is_first {
-                self.origin.set(origin);
-                self.origin_stamp.set(heap.watch(self.symbol));
+            match self.binding_in(environment, wants_function) {
+                Some(binding) if is_answer(binding, wants_function) => {
+                    let is_shortened = environment == ffi::R_GlobalEnv && binding == self.symbol;
+                    let stamp = heap.stamp(is_lasting && !is_shortened);
+                    self.start.set(start);
+                    self.binding.set(binding);
+                    self.stamp.set(if self.can_cache() { stamp } else { 0 });
+                    return Some(is_first);
+                }
+                None if is_sealed(environment) => {}
+                None if is_searched_globally(environment) => is_lasting = false,
+                other => {
+                    is_first &= other.is_none();
+                    (start, is_lasting) = (environment.parent(), true);
+                }
             }
-            return Some(self.binding.get());
         }
         None
+    }
+
+    /// R marks the names that the search path finds in base R, the names of its syntax, and the frames
+    /// that have none of those.
+    #[inline(always)]
+    fn binding_in(&self, environment: Sexp, wants_function: bool) -> Option<Sexp> {
+        let symbol = self.symbol;
+        if environment == ffi::R_GlobalEnv
+            && symbol.has(layout::FOUND_IN_BASE)
+            && is_answer(symbol, wants_function)
+        {
+            return Some(symbol);
+        }
+        let lacks_it = wants_function && symbol.has(environment.header() & layout::SPECIAL_SYMBOL);
+        (!lacks_it).then(|| Some(environment.binding(symbol)?.cell()))?
+    }
+}
+
+/// Whether a search ends at this binding. One that must run code to be read always does.
+#[inline(always)]
+fn is_answer(binding: Sexp, wants_function: bool) -> bool {
+    match value_of(binding) {
+        Value::EMPTY => !is_removed(binding),
+        value => !wants_function || value.as_object().is_some_and(Sexp::is_function),
     }
 }
 

@@ -1,14 +1,14 @@
-//! Forcing arguments and promises, and asking about them without forcing them.
+//! Forcing arguments and promises.
 
 use rir::{Default, Operand, Slot};
 
 use super::code::sexp;
-use super::frame::{Argument, Arguments, Frame, Ip, Role, reserved};
+use super::frame::{Argument, Arguments, Frame, Ip, Role};
 use super::heap::set_car;
-use super::lookup::{is_of_dispatch, stored_in};
+use super::lookup::is_of_dispatch;
 use super::requests::Then;
 use super::value::{Place, Value, Values, origin, tag};
-use super::{Flow, Vm, answer, put, world};
+use super::{Flow, Vm, put, world};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 
 /// An argument whose code is running.
@@ -30,26 +30,11 @@ pub struct Delivery {
     parameter: Option<Place>,
 }
 
-/// An element of `...`.
-#[derive(Clone, Copy)]
-pub enum Dot {
-    Argument(&'static Argument),
-    Cell(Sexp),
-}
-
-/// The elements of `...`: some of a frame's arguments, or the cells of R's list.
-#[derive(Clone, Copy)]
-pub struct Dots {
-    arguments: Arguments,
-    mask: u64,
-    cells: Sexp,
-}
-
 /// R's mark on a promise that it is forcing. Twice that means that it was interrupted.
 pub const BEING_FORCED: u64 = 1 << 8;
 
 /// How far a chain of promises that only name the next is followed.
-const LONGEST_CHAIN: u32 = 64;
+pub const LONGEST_CHAIN: u32 = 64;
 
 impl Delivery {
     pub const AGAIN: Self = Self {
@@ -330,7 +315,7 @@ impl Vm {
     }
 
     /// Forces a promise whose code is no thunk of a frame that is at hand.
-    fn force_foreign(&mut self, promise: Sexp, delivery: Delivery) -> Flow {
+    pub(super) fn force_foreign(&mut self, promise: Sexp, delivery: Delivery) -> Flow {
         let (code, environment) = (promise.body(), promise.environment());
         let is_fresh = !promise.has(layout::SEEN);
         let source = super::source::variable_read_by(code).unwrap_or(code);
@@ -416,267 +401,11 @@ impl Vm {
             }
         }
     }
-
-    /// The elements of the `...` that the running code sees. R raises the error if there is none.
-    #[inline]
-    pub(super) fn dots(&mut self) -> Attempt<Dots> {
-        let frame = self.frame;
-        let mut dots = Dots {
-            arguments: frame.arguments,
-            mask: frame.dots.get(),
-            cells: Sexp::null(),
-        };
-        let own = frame
-            .code
-            .dots
-            .map(|index| frame.variable(Slot::of_variable(index)));
-        let binding = match own.map(|own| (own.tag(), own)) {
-            Some((tag::DOTS, _)) => return Ok(dots),
-            Some((tag::CELL, cell)) => Some(cell.sexp()),
-            None | Some((tag::EMPTY, _)) => {
-                r::find(ffi::R_DotsSymbol, frame.scope()).map(|found| found.0.cell())
-            }
-            Some(_) => None,
-        };
-        match binding.and_then(stored_in) {
-            Some(list) if Value::kept(list) == frame.slot(reserved::DOTS).get() => {}
-            Some(list) if list.kind() == kind::DOTS => (dots.mask, dots.cells) = (0, list),
-            Some(list) if list == ffi::R_MissingArg || list.is_null() => dots.mask = 0,
-            _ => _ = self.run_snippet(|snippet| Ok(_ = snippet.emit(gnur::Instr::DotsErr)))?,
-        }
-        Ok(dots)
-    }
-
-    /// Forces the first element that has no value, and then runs again.
-    pub(super) fn force_dots(&mut self, takes_empty: bool) -> Flow {
-        match self
-            .dots()?
-            .find(|dot| !(dot.value().is_value() || takes_empty && dot.is_empty()))
-        {
-            Some(dot) => self.force_dot(dot, Delivery::AGAIN),
-            None => Ok(()),
-        }
-    }
-
-    pub(super) fn force_dot(&mut self, dot: Dot, delivery: Delivery) -> Flow {
-        match dot {
-            Dot::Argument(argument) if !argument.original().is_empty() => {
-                self.force(argument.original(), delivery)
-            }
-            Dot::Cell(cell) if cell.car().kind() == kind::PROMISE => {
-                self.force_foreign(cell.car(), delivery)
-            }
-            _ => self.ask_to_evaluate(ffi::R_MissingArg, Then::Nothing),
-        }
-    }
-
-    pub(super) fn load_dot(&mut self, to: Place, symbol: Sexp, keeps_missing: bool) -> Flow {
-        // An argument that has not been forced may turn out to be missing.
-        let has_dots = self.frame.code.dots.is_some();
-        let is_doubtful = keeps_missing && has_dots && {
-            let mut dots = self.dots()?;
-            let dot = symbol.dot_index().and_then(|index| dots.nth(index));
-            dot.is_none_or(|dot| !dot.value().is_value())
-        };
-        match !is_doubtful && self.load_dot_at(to, symbol.dot_index())? {
-            true => Ok(()),
-            false => self.ask_to_read(to, symbol, keeps_missing),
-        }
-    }
-
-    /// Gives whether there is such an element, from 0, that the VM can force.
-    pub(super) fn load_dot_at(&mut self, to: Place, index: Option<usize>) -> Flow<bool> {
-        let mut dots = self
-            .frame
-            .code
-            .dots
-            .is_some()
-            .then(|| self.dots())
-            .transpose()?;
-        match index.and_then(|index| dots.as_mut()?.nth(index)) {
-            Some(dot) if dot.value().is_value() => put(to, dot.value()),
-            Some(Dot::Argument(argument)) if !argument.original().is_empty() => {
-                self.force(argument.original(), Delivery::to(to))?
-            }
-            _ => return Ok(false),
-        }
-        Ok(true)
-    }
-
-    pub(super) fn missing(&mut self, to: Place, variable: Slot) -> Flow {
-        let slot = self.frame.variable(variable);
-        let is_missing = match slot.tag() {
-            tag::EMPTY => None,
-            tag::CELL if slot.sexp().has(layout::MISSING) && stored_in(slot.sexp()).is_some() => {
-                Some(true)
-            }
-            tag::CELL => is_binding_missing(slot.sexp(), 0),
-            _ if slot.origin() & origin::DEFAULTED != 0 => Some(true),
-            _ => is_missing_where_read(self.frame, variable),
-        };
-        match is_missing {
-            Some(is_missing) => answer(to, Value::logical(is_missing)),
-            None => self.special(to, self.own_call()),
-        }
-    }
-
-    pub(super) fn substitute(&mut self, to: Place, variable: Slot) -> Flow {
-        let (frame, slot) = (self.frame, self.frame.variable(variable));
-        let code = match slot.tag() {
-            tag::CELL => stored_in(slot.sexp()).filter(|held| held.kind() == kind::PROMISE),
-            _ if slot.origin() & origin::PROMISED != 0 => {
-                frame
-                    .arguments
-                    .at((slot.origin() & origin::INDEX) as usize)
-                    .original()
-                    .code
-            }
-            _ => None,
-        };
-        match code.map(expression_in) {
-            Some(expression) => {
-                expression.mark_shared();
-                put(to, Value::of(expression));
-            }
-            None if assigned(slot) => put(to, slot),
-            None => self.special(to, self.own_call())?,
-        }
-        Ok(())
-    }
 }
 
-fn assigned(slot: Value) -> bool {
-    slot.is_value() && slot.origin() & !origin::INDEX == 0
-}
-
-fn default_thunk(frame: &'static Frame, parameter: usize) -> Option<&'static rir::Thunk> {
+pub fn default_thunk(frame: &'static Frame, parameter: usize) -> Option<&'static rir::Thunk> {
     match frame.code.ir.defaults[parameter] {
         Default::Thunk(id) => Some(&frame.code.ir.thunks[id as usize]),
         _ => None,
-    }
-}
-
-/// The expression of a promise or of its code.
-pub fn expression_in(mut code: Sexp) -> Sexp {
-    while code.kind() == kind::PROMISE {
-        code = code.body();
-    }
-    code.expression()
-}
-
-/// Whether a variable leads, through promises that only name the next, to an argument that is missing
-/// and has no default. `None` where R must say.
-pub fn is_missing_where_read(mut frame: &'static Frame, mut variable: Slot) -> Option<bool> {
-    for depth in 0..LONGEST_CHAIN {
-        let slot = frame.variable(variable);
-        let argument = match slot.tag() {
-            tag::MISSING => return Some(true),
-            tag::CELL => return is_binding_missing(slot.sexp(), depth),
-            tag::ARGUMENT => Argument::behind(slot),
-            tag::DEFAULT => {
-                let code = sexp(default_thunk(frame, variable.variable_index())?.code);
-                return (code.kind() != kind::SYMBOL).then_some(false);
-            }
-            tag::DOTS => return None,
-            _ => return Some(false),
-        };
-        if let Some(promise) = argument.promise.get().as_object() {
-            return is_promise_missing(promise, depth);
-        }
-        let symbol = expression_in(argument.code?);
-        if argument.value.get().is_value() || symbol.kind() != kind::SYMBOL {
-            return Some(false);
-        }
-        frame = argument
-            .owner()
-            .filter(|_| argument.value.get().tag() == tag::UNFORCED)?;
-        if argument.variable.0 == 0 {
-            return match frame.environment.get() {
-                Some(environment) => is_missing_in(environment, symbol, depth),
-                None => (!symbol.has(layout::DOT)).then_some(false),
-            };
-        }
-        variable = argument.variable;
-    }
-    None
-}
-
-fn is_binding_missing(binding: Sexp, depth: u32) -> Option<bool> {
-    match stored_in(binding) {
-        Some(held) if held == ffi::R_MissingArg || binding.header() & layout::MISSING == 1 << 8 => {
-            Some(true)
-        }
-        Some(held) if held.kind() == kind::PROMISE => is_promise_missing(held, depth),
-        _ => Some(false),
-    }
-}
-
-pub fn is_promise_missing(mut promise: Sexp, depth: u32) -> Option<bool> {
-    while promise.body().kind() == kind::PROMISE {
-        promise = promise.body();
-    }
-    let symbol = promise.body().expression();
-    if symbol.kind() != kind::SYMBOL || Value::bound(promise).is_value() {
-        return Some(false);
-    }
-    let is_plain = !promise.has(layout::SEEN) && depth < LONGEST_CHAIN;
-    is_plain.then(|| is_missing_in(promise.environment(), symbol, depth + 1))?
-}
-
-fn is_missing_in(environment: Sexp, symbol: Sexp, depth: u32) -> Option<bool> {
-    if symbol.has(layout::DOT) || symbol == ffi::R_MissingArg {
-        return None;
-    }
-    match environment.binding(symbol).map(|found| found.cell()) {
-        Some(binding) if binding.kind() != kind::SYMBOL => is_binding_missing(binding, depth),
-        _ => Some(false),
-    }
-}
-
-impl Dot {
-    pub fn name(self) -> Sexp {
-        match self {
-            Self::Argument(argument) => argument.name,
-            Self::Cell(cell) => cell.tag(),
-        }
-    }
-
-    /// It is `EMPTY` until the element has been forced, and for an empty one.
-    pub fn value(self) -> Value {
-        match self {
-            Self::Argument(argument) if argument.original().is_empty() => Value::EMPTY,
-            Self::Argument(argument) => argument.original().forced(),
-            Self::Cell(cell) => Value::bound(cell.car()),
-        }
-    }
-
-    pub fn is_empty(self) -> bool {
-        match self {
-            Self::Argument(argument) => argument.original().is_empty(),
-            Self::Cell(cell) => cell.car() == ffi::R_MissingArg,
-        }
-    }
-
-    pub fn passed_on(self) -> Argument {
-        match self {
-            Self::Argument(argument) => argument.forwarding(),
-            Self::Cell(cell) => Argument::of_object(cell.tag(), cell.car()),
-        }
-    }
-}
-
-impl Iterator for Dots {
-    type Item = Dot;
-
-    #[inline]
-    fn next(&mut self) -> Option<Dot> {
-        if self.mask != 0 {
-            let index = self.mask.trailing_zeros() as usize;
-            self.mask &= self.mask - 1;
-            return Some(Dot::Argument(self.arguments.at(index)));
-        }
-        let cell = Some(self.cells).filter(|cell| !cell.is_null())?;
-        self.cells = cell.cdr();
-        Some(Dot::Cell(cell))
     }
 }

@@ -190,7 +190,7 @@ impl Vm {
                 self.read_found(to, binding, symbol, keeps_missing)
             }
             tag::MISSING | tag::ARGUMENT | tag::DEFAULT if keeps_missing => {
-                match super::promises::is_missing_where_read(frame, variable) {
+                match super::missing::is_missing_where_read(frame, variable) {
                     Some(true) => put(to, Value::object(ffi::R_MissingArg)),
                     Some(false) => self.load(to, variable, false)?,
                     None => self.ask_to_read(to, symbol, true)?,
@@ -246,7 +246,7 @@ impl Vm {
             return Ok(());
         }
         let may_be_missing = |promise: &Sexp| {
-            keeps_missing && super::promises::is_promise_missing(*promise, 0) != Some(false)
+            keeps_missing && super::missing::is_promise_missing(*promise, 0) != Some(false)
         };
         match stored_in(binding) {
             Some(held) if held == ffi::R_MissingArg && keeps_missing => {

@@ -77,7 +77,7 @@ symbols! {
     definition_variable ".GenericDefEnv" sort_list "sort.list" drop "drop" exact "exact" na_rm "na.rm"
     target ".target" defined ".defined" next_method ".nextMethod" methods_variable ".Methods"
     all_methods ".AllMTable" signature ".SigArgs" signature_length ".SigLength" generic "generic"
-    stop "stop" dots "dots" cat "cat" library "library" load_namespace "loadNamespace"
+    stop "stop" function "function" dots "dots" cat "cat" library "library" load_namespace "loadNamespace"
     c "c" missing "missing" eval "eval" visible "visible" at "@" x "X" dot_call ".Call" exports "exports"
     rprof "C_Rprof"
 }

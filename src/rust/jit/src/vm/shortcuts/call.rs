@@ -7,7 +7,8 @@ use super::{Halt, OrDecline, Try};
 use crate::r::{self, Sexp};
 use crate::vm::Vm;
 use crate::vm::frame::{Argument, Frame};
-use crate::vm::promises::{Delivery, is_missing_where_read};
+use crate::vm::missing::is_missing_where_read;
+use crate::vm::promises::Delivery;
 use crate::vm::value::{Value, origin, tag};
 
 pub struct Call<'a> {

@@ -13,6 +13,7 @@ mod frames;
 mod functions;
 mod generics;
 mod groups;
+mod handlers;
 mod positions;
 mod table;
 mod text;

@@ -19,6 +19,12 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
         => functions::match_argument,
     "deparse" ("expr width.cutoff backtick control nlines") for "mode %in% .deparseOpts" => functions::deparse,
 
+    "tryCatch" ("expr ... finally") for "parent.frame environment" => super::handlers::try_catch,
+    "withCallingHandlers" ("expr ...") for "parent.frame" => super::handlers::with_handlers,
+    "try" ("expr") for "tryCatch parent.frame environment" => super::handlers::unguarded,
+    "suppressWarnings" ("expr") for "withCallingHandlers parent.frame" => super::handlers::unguarded,
+    "suppressMessages" ("expr") for "withCallingHandlers parent.frame" => super::handlers::unguarded,
+
     "%in%" ("x table") for "match" => vectors::is_in,
     "ifelse" ("test yes no") for "which typeof" => vectors::if_else,
     "rev.default" ("x") for "" => vectors::reverse,
