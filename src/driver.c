@@ -27,6 +27,7 @@ SEXP rbc_vm_expose(void);
 
 SEXP rbc_namespace(void);
 void Rf_endcontext(void *context);
+SEXP R_set_prim_method(SEXP name, SEXP primitive, SEXP request, SEXP generic, SEXP methods);
 
 static SEXP drive(void *vm)
 {
@@ -104,6 +105,12 @@ void rbc_poll(void)
 void rbc_end_context(void *context)
 {
     Rf_endcontext(context);
+}
+
+/* Whether primitives call their S4 methods. The request is a string that neither sets nor clears that. */
+SEXP rbc_primitives_dispatch(SEXP request)
+{
+    return R_set_prim_method(R_NilValue, R_NilValue, request, R_NilValue, R_NilValue);
 }
 
 /* An element of a loop's sequence. */

@@ -35,6 +35,9 @@ test_that("operators on factors, dates and times are R's", {
     sample(list(span(), either(span(), 2, draw_column(3L))))
   }
   expect_shortcut(function(a, b) list(a > b, a == b), spans)
+  in_units <- function() c(spans()[1L], either("secs", "weeks", "mins", "auto", "d"))
+  f <- function(x, units) list(as.numeric(x), as.numeric(x, units = units))
+  expect_shortcut(f, in_units, 90L, 0.1)
   draw <- function() c(pairs_of("time", "date")(), either("secs", "hours", "weeks", "auto", "d"))
   expect_shortcut(function(a, b, units) difftime(a, b, units = units), draw)
   expect_shortcut(function(a, b, units) difftime(a, b), draw)
@@ -43,7 +46,7 @@ test_that("operators on factors, dates and times are R's", {
 test_that("dates go to and from text as in R", {
   set.seed(1L)
   days <- function(n) round(stats::runif(n, -4e5, 3e6) * either(1, 0.01))
-  formats <- c("%Y-%m-%d", "%y/%j", "%u %w", "%d.%m.%Y", "%Y", "%A", "%H", "")
+  formats <- c("%Y-%m-%d", "%y/%j", "%u %w", "%d.%m.%Y", "%A, %b", "%a %B", "%H:%M:%S", "%e", "")
   date <- function() list(.Date(rarely(c(NA, 0.5), days(either(1L, 4L)))), some(formats, 1L))
   expect_shortcut(function(x, how) format(x), date, 300L)
   expect_shortcut(function(x, how) format(x, how), date, 300L)
@@ -55,4 +58,19 @@ test_that("dates go to and from text as in R", {
   }
   expect_shortcut(function(x) as.Date(x), text, 300L)
   expect_shortcut(function(x) as.Date(x, "%Y-%m-%d"), text, 300L)
+  time <- function() {
+    seconds <- days(2L) * either(86400, 86400, 1001, 1000.25)
+    zone <- either("UTC", "UTC", "GMT", "Asia/Tokyo")
+    list(.POSIXct(rarely(NA, seconds), zone), some(formats, 1L))
+  }
+  expect_shortcut(function(x, how) list(format(x), format(x, how)), time, 200L)
+  stamp <- function() {
+    ways <- c("%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d", "%d/%m/%YT%H", "%Y%m%d")
+    how <- some(ways, 1L)
+    made <- rarely(c("2020-01-01 24:00:00", "2020-01-01 1:2"), format(time()[[1L]], how))
+    list(made, rarely(some(ways, 1L), how), either("UTC", "GMT", "Asia/Tokyo"))
+  }
+  expect_shortcut(function(x, how, tz) as.POSIXct(x, tz), stamp, 100L, 0.1)
+  expect_shortcut(function(x, how, tz) as.POSIXct(x, format = how, tz = tz), stamp, 100L)
+  expect_shortcut(function(x, how, tz) as.Date(x, how), stamp, 100L)
 })

@@ -133,6 +133,15 @@ test_that("new data frames are R's", {
   expect_shortcut(function(a, b, flag) data.frame(`x y` = a, b, check.names = flag), draw)
   expect_shortcut(function(a, b, flag) as.data.frame(list(a = a, b = b)), draw, share = 0.1)
   expect_shortcut(function(a, b, flag) data.frame(a, a, `if` = b, 1), draw, 5L, share = 0)
+  beside <- function() {
+    x <- draw_frame()
+    n <- rarely(1L, .row_names_info(x, 2L))
+    list(x, stats::setNames(draw_frame(n, "double"), either("z", "a", "z z")), draw_column(n))
+  }
+  expect_shortcut(function(x, y, v) data.frame(x, y, v), beside, 150L, 0.1)
+  expect_shortcut(function(x, y, v) data.frame(k = v, x, row.names = NULL), beside)
+  expect_shortcut(function(x, y, v) cbind(v, x, y, k = 1), beside, 100L, 0.1)
+  expect_shortcut(function(x, y, v) list(utils::head(x, 2L), transform(y, k = v)), beside)
   draw_matrix <- function() {
     x <- matrix(either(1:6, draw_strings(6L), 6:1 / 2, as.list(1:6), 1i), either(1L, 2L, 6L))
     dimnames(x) <- either(NULL, NULL, list(NULL, draw_strings(ncol(x))), list(seq_len(nrow(x))))

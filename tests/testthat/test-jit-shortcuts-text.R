@@ -4,7 +4,10 @@ test_that("patterns match, replace and split as in R", {
     grepl(pattern, x, perl = perl, fixed = fixed),
     gsub(pattern, by, x, perl = perl, fixed = fixed),
     sub(pattern, by, x, perl = perl, fixed = fixed),
-    strsplit(x, pattern, perl = perl)
+    strsplit(x, pattern, perl = perl),
+    grep(pattern, x, perl = perl, fixed = fixed, value = nzchar(by)),
+    regexpr(pattern, x, perl = perl, fixed = fixed),
+    gregexpr(pattern, x, perl = perl, fixed = fixed)[1:12]
   )
   for (use in uses) {
     f <- eval(bquote(function(pattern, x, perl, fixed, by) .(use)))
@@ -34,6 +37,11 @@ test_that("white space is trimmed, and a name is deparsed, as in R", {
   text <- function() list(paste(some(c(" ", "a", "\t", "b", rarely("\n", "c")), 5L), collapse = ""))
   expect_shortcut(function(x) sub("[ \t\r\n]+$", "", x, perl = TRUE), text, 200L)
   expect_shortcut(function(x) gsub("[^\r\n ]\n?", "", x), text, 200L)
+  expect_shortcut(function(x) trimws(x), text)
   name <- function() list(list(as.name(either("x", "a.b_1", "1a", "if", "a b", "...", "TRUE"))))
   expect_shortcut(function(x) deparse1(x[[1L]]), name)
+  code <- function() {
+    list(list(either(quote(`a b` + f(k = 1L, NA)), body(stats::sd), call("f", c(a = 1), cars))))
+  }
+  expect_shortcut(function(x) list(deparse(x[[1L]]), deparse(x[[1L]], 20L, nlines = 1L)), code, 9L)
 })

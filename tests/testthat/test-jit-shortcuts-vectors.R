@@ -15,6 +15,8 @@ test_that("choices among elements are R's", {
   member <- function() list(draw_column(1L, some(column_kinds[1:5], 1L)), draw_column(3L))
   expect_shortcut(function(x, table) x %in% table, member, 150L, share = 0.05)
   expect_shortcut(function(x, table) x %in% c("a", "NA", "b"), member, share = 0.05)
+  alike <- function() lapply(c(either(1L, 6L), 3L), draw_column, some(column_kinds, 1L))
+  expect_shortcut(function(x, table) x %in% table, alike, 150L)
   columns <- function() {
     kinds <- either(column_kinds[1:3], "string", column_kinds)
     fields <- list(ab = 1, a = draw_column(2L, kinds[1L]))
@@ -30,6 +32,14 @@ test_that("orders and differences are R's", {
   }
   expect_shortcut(function(x, down) order(x, decreasing = down), draw, 120L)
   expect_shortcut(function(x, down) sort(x, down), draw, 120L)
+  labelled <- function() {
+    x <- draw_column(either(1L, 5L))
+    words <- some(c("b", "B", "_a", "a 1", "A", ""), 5L)
+    x <- either(x, words, stats::setNames(5:1 %/% 2L, words), table(k = words), table("a"))
+    list(x, either(TRUE, FALSE))
+  }
+  expect_shortcut(function(x, down) sort(x, down), labelled, 150L)
+  expect_shortcut(function(x, down) order(x, rev(seq_along(x)), decreasing = down), labelled, 150L)
   expect_shortcut(function(x, down) rev(x), draw)
   expect_shortcut(function(x, down) diff(x), draw)
 })
@@ -69,8 +79,45 @@ test_that("factors, tables and splits are R's", {
   expect_shortcut(function(x, levels, y) factor(x), draw, 100L)
   expect_shortcut(function(x, levels, y) factor(x, levels), draw, share = 0.1)
   expect_shortcut(function(x, levels, y) list(table(x), table((x)), table(n = x)), draw, 100L)
+  expect_shortcut(function(x, levels, y) list(table(x, y), table(a = y, x, (x))), draw, 150L)
+  recoded <- function() {
+    pool <- either(c("b", "a", "NA"), c(2, -1, 0.3, 1e5), c(3L, 1L, 100000L), c(TRUE, FALSE))
+    x <- rarely(draw_column(4L), some(c(pool, NA), 4L))
+    levels <- rarely(either(1:3, c(0, 1), c("1", "2"), c(pool, NA)), sample(pool, 2L))
+    labels <- either(c("u", "v"), 2:1, c("u", "u"), "u")
+    list(rarely(factor(x), x), levels, labels, either(TRUE, FALSE))
+  }
+  expect_shortcut(function(x, levels, labels, up) factor(x, levels, ordered = up), recoded, 150L)
+  expect_shortcut(function(x, levels, labels, up) factor(x, levels, labels), recoded, 150L, 0.1)
+  expect_shortcut(function(x, levels, labels, up) factor(x, labels = labels), recoded, share = 0.05)
   expect_shortcut(function(x, levels, y) split(y, x), draw, 100L, share = 0.1)
   expect_shortcut(function(x, levels, y) (function(...) table(...))(x), draw, 10L, share = 0)
+})
+
+test_that("intervals are R's", {
+  set.seed(7)
+  draw <- function() {
+    breaks <- sort(sample(c(-Inf, -7, -0, 0.00125, 1.5, 2, 12.25, 999, 1000, Inf), 3L))
+    labels <- either(NULL, NULL, FALSE, c("u", "v"), rarely(c("u", "u"), 2:1), rarely("u", NULL))
+    list(draw_numbers(), rarely(either(3, c(2, 0, 2)), breaks), labels, some(c(TRUE, FALSE), 3L))
+  }
+  f <- function(x, at, labels, is) cut(x, at, labels, is[1], is[2], ordered_result = is[3])
+  expect_shortcut(f, draw, 300L)
+})
+
+test_that("summaries are R's", {
+  set.seed(8)
+  draw <- function() {
+    n <- either(1L, 2L, 5L, 8L)
+    x <- either(stats::rnorm(n), some(1:4, n), c(NA, stats::runif(n)), draw_numbers(n), precip)
+    list(x, stats::rnorm(length(x)), either(TRUE, FALSE), either(0.5, c(0.025, 1), 1 / 3, 0:1, 2))
+  }
+  uses <- alist(
+    stats::median(x, na.rm = flag), stats::var(x, na.rm = flag), stats::sd(x, flag),
+    stats::cor(x, y), stats::quantile(x), stats::quantile(x, p, na.rm = TRUE, names = flag),
+    stats::var(rev(x))
+  )
+  for (use in uses) expect_shortcut(eval(bquote(function(x, y, flag, p) .(use))), draw)
 })
 
 test_that("structure() and match.arg() are R's", {
@@ -109,7 +156,10 @@ test_that("the arguments of functions of vectors are forced as in R", {
     simplify2array(say(list(1:2, 1:2)), say(FALSE)), simplify2array(say(list(1, 2)), say(FALSE)),
     split(say(1:2), say(1:2)), grepl(say("a"), say("a"), fixed = say(TRUE)), grepl("a", absent),
     gsub(say("a"), say("b"), say("a")), strsplit(say("a"), say("a+")), sub("a", "b", stop("x")),
-    regmatches(say("a"), say(regexpr("a", "a"))), grepl("a", say(factor(c("a", "a"))))
+    regmatches(say("a"), say(regexpr("a", "a"))), grepl("a", say(factor(c("a", "a")))),
+    factor(say("a"), say("a"), say("b")), cut(say(1), say(0:2), say(1:2)), table(say(1), say(2)),
+    stats::var(say(1:2)), stats::quantile(say(1:2), say(0.5)), grep(say("a"), say("a")),
+    regexpr(say("a"), say("a")), cbind(say(1), say(2)), rbind(say(1), say(x), say(2))
   )
   for (use in uses) {
     expect_shortcut(eval(bquote(function(x) list(dim(x), .(use)))), function() list(cars), 2L, 1)

@@ -30,7 +30,9 @@ of_one <- alist(
   do.call(list, x), stopifnot(x), structure(x, class = "k", a = 1), rev(x),
   inherits(x, c("numeric", "matrix")), as.vector(x, "list"), get0(x, mode = "function"),
   cat(x, "a", 1L, x, 2.5, "b", "\n"), cat("a", x, "b", sep = "\n"), deparse(x), (x * 2) * x - x,
-  x * (x * (x + 1)), duplicated(x), anyDuplicated(x), min(x, na.rm = TRUE), tolower(x)
+  x * (x * (x + 1)), duplicated(x), anyDuplicated(x), min(x, na.rm = TRUE), tolower(x), range(x),
+  range(x, 2L, na.rm = TRUE), x$new <- 1, cbind(x), substitute(f(x)),
+  as.character.factor(x), sprintf("%s", x), x[[2L]], c(1, x), as.vector(x, "numeric")
 )
 
 of_two <- alist(
@@ -41,7 +43,10 @@ of_two <- alist(
   x[[1]] <- y, x[1, 2] <- y, x$a <- y, x$a$b <- y, names(x) <- y, class(x) <- y, oldClass(x) <- y,
   attr(x, "unit") <- y, attr(x, y) <- 1, vapply(1:2, function(i) x, y),
   mapply(function(a, b) list(a, b), x, y), (x + x) * y, x - (y + y), x[y, ] <- 0L,
-  sample(length(x), 2L, isTRUE(y), prob = x), sample.int(3L, 1L, prob = y), min(x, y)
+  sample(length(x), 2L, isTRUE(y), prob = x), sample.int(3L, 1L, prob = y), min(x, y),
+  cbind(x, k = y), rbind(x, k = x), lapply(list(x), `[`, y), lapply(list(x), "[[", y),
+  do.call("[", list(quote(x), y)), do.call(`[`, list(x, y, substitute(), drop = FALSE)),
+  do.call(function(a, b) list(substitute(a), a, missing(b)), list(quote(c(x, y)), substitute()))
 )
 
 # These would take all memory for the largest size.

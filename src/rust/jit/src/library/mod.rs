@@ -35,6 +35,7 @@ mod table;
 pub use apply::LOOPING;
 use arguments::Arguments;
 pub use originals::Original;
+pub use routines::statistics::{can_rank, middle_of, percentage, quantile_of};
 
 use crate::frames::{Argument, Source};
 use crate::lift::{Invocation, Lift, Lifter, Stop, Val, unsupported};

@@ -23,6 +23,7 @@ unsafe extern "C" {
     pub safe static R_SrcrefSymbol: Sexp;
     pub safe static R_SeedsSymbol: Sexp;
     pub safe static R_NamespaceRegistry: Sexp;
+    pub safe static R_MethodsNamespace: Sexp;
     pub static mut R_Srcref: Sexp;
     pub static mut R_Visible: c_int;
     pub static mut R_interrupts_suspended: c_int;
@@ -48,6 +49,8 @@ unsafe extern "C" {
     pub fn R_SetExternalPtrAddr(pointer: Sexp, address: *mut c_void);
     pub fn R_ReleaseObject(value: Sexp);
     pub fn R_PreserveObject(value: Sexp);
+    pub fn R_primitive_generic(primitive: Sexp) -> Sexp;
+    pub fn R_primitive_methods(primitive: Sexp) -> Sexp;
     pub fn R_curErrorBuf() -> *const c_char;
 
     pub fn vmaxget() -> *mut ();
@@ -75,6 +78,8 @@ unsafe extern "C" {
     )]
     pub fn rbc_product(carry: *mut u128, done: usize, x: *const f64, n: usize) -> f64;
     pub fn rbc_mean(x: *const f64, n: usize) -> f64;
+    pub fn rbc_covariance(x: *const f64, y: *const f64, n: usize) -> f64;
+    pub fn rbc_correlation(x: *const f64, y: *const f64, n: usize) -> f64;
     pub safe fn rbc_r_version() -> c_int;
     pub safe fn rbc_stack_left() -> usize;
 }
@@ -110,6 +115,7 @@ unsafe extern "C" {
     pub fn rbc_end_context();
     pub fn rbc_fill_pool();
     pub fn rbc_poll();
+    pub fn rbc_primitives_dispatch();
     pub fn rbc_range();
     pub fn rbc_set_strings();
 }

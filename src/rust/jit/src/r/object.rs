@@ -40,6 +40,7 @@ pub mod kind {
     pub const BYTECODE: u32 = 21;
     pub const POINTER: u32 = 22;
     pub const RAW: u32 = 24;
+    pub const S4: u32 = 25;
 }
 
 /// Byte offsets in an object, and the bits of its first word.

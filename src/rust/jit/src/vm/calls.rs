@@ -17,6 +17,7 @@ use super::heap::{ListBuilder, keep};
 use super::primitives::Operands;
 use super::promises::Delivery;
 use super::requests::{CALL, Then};
+use super::subscripts::is_subset_call;
 use super::value::{Place, Value, Values, origin, tag};
 use super::{Flow, Vm, clear, put, world};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
@@ -147,7 +148,9 @@ impl Vm {
         let mut code = None;
         let arguments = match self.pending_arguments(slot) {
             Some(arguments) => arguments,
-            None if function.kind() == kind::SPECIAL => return self.call_special(to, slot, site),
+            None if function.kind() == kind::SPECIAL && !is_subset_call(function, site) => {
+                return self.call_special(to, slot, site);
+            }
             None if site.has_dots
                 && site.callee == (Callee::Any { forced: 0 })
                 && self.dots()?.nth(MOST_ARGUMENTS).is_some() =>
@@ -164,6 +167,9 @@ impl Vm {
                 self.push_arguments(site)?
             }
         };
+        if function.kind() == kind::SPECIAL {
+            return self.call_subset(to, slot, arguments);
+        }
         let forced = match site.callee {
             _ if function.kind() == kind::BUILTIN => arguments.count,
             Callee::Any { forced } => forced as usize,
@@ -543,6 +549,10 @@ impl Vm {
         ];
         self.consume_for_r(&[object]);
         value.inspect(|value| self.consume_for_r(&[value.0]));
+        if let Some(result) = self.access_slot(function.sexp(), operands)? {
+            put(to, result);
+            return Ok(());
+        }
         self.ask_snippet(to, |snippet| {
             snippet
                 .operand(operands[0])?
@@ -596,6 +606,10 @@ impl Vm {
         for argument in call.cdr().cells() {
             argument.car().mark_shared();
         }
+        if primitive.reads_only_variables(call) {
+            self.environment_of(self.frame)?;
+            return self.ask_primitive(primitive, [call, call.cdr()], false, to);
+        }
         self.expose()?;
         if primitive.calls_back {
             self.lend_closures([Value::object(self.frame.scope())].into_iter())?;
@@ -646,7 +660,7 @@ impl Vm {
         self.special(to, self.own_call())
     }
 
-    /// Calls a closure on values, as `do.call()` does. Gives whether it has.
+    /// Calls a closure on values and code, as `do.call()` does. Gives whether it has.
     pub(super) fn call_on_values(
         &mut self,
         to: Place,
@@ -654,14 +668,13 @@ impl Vm {
         values: &[(Sexp, Sexp)],
         caller: Caller,
     ) -> Flow<bool> {
-        let (heap, null) = (&world().heap, Sexp::null());
-        let mut call = ListBuilder::new();
-        call.push(heap.node(kind::CALL, head, null, null)?);
-        for &(name, value) in values {
-            call.push(heap.node(kind::PAIRLIST, value, null, name)?);
-        }
-        let call = call.finish();
-        let given = values
+        let call = call_of(head, values)?;
+        let promised = values.iter().map(|&(name, value)| match is_code(value) {
+            true => Ok((name, world().heap.promise(value, caller.scope())?)),
+            false => Ok((name, value)),
+        });
+        let promised = promised.collect::<Attempt<SmallVec<[_; 8]>>>()?;
+        let given = promised
             .iter()
             .map(|&(name, value)| Argument::of_object(name, value));
         let top = self.top;
@@ -695,6 +708,16 @@ impl Vm {
         kept.iter().for_each(|&object| _ = keep(object));
         Ok(arguments)
     }
+}
+
+/// Each argument has its name, or NULL.
+pub fn call_of(head: Sexp, arguments: &[(Sexp, Sexp)]) -> Attempt<Sexp> {
+    let (heap, null, mut call) = (&world().heap, Sexp::null(), ListBuilder::new());
+    call.push(heap.node(kind::CALL, head, null, null)?);
+    for &(name, value) in arguments {
+        call.push(heap.node(kind::PAIRLIST, value, null, name)?);
+    }
+    Ok(call.finish())
 }
 
 /// Whether R would evaluate the value to something else, were it an argument in a call.

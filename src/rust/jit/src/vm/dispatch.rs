@@ -8,7 +8,7 @@ use super::frame::{Argument, Arguments, Caller, Frame, Role, reserved};
 use super::heap::{ListBuilder, keep};
 use super::lookup::value_of;
 use super::methods::{Search, classes_of, top_level};
-use super::primitives::Operands;
+use super::primitives::{Operands, unless_declined};
 use super::promises::Delivery;
 use super::requests::CALL;
 use super::value::{Place, Value, Values, tag};
@@ -99,7 +99,7 @@ fn renamed(call: Sexp, name: Sexp) -> Attempt<Sexp> {
 
 /// The call that R dispatches an assignment or a `$` with. It has the field as a string, and the value
 /// as a promise.
-fn dispatched_call(call: Sexp, field: Option<Sexp>, value: Option<Value>) -> Attempt<Sexp> {
+pub fn dispatched_call(call: Sexp, field: Option<Sexp>, value: Option<Value>) -> Attempt<Sexp> {
     let (heap, mut copy) = (&world().heap, ListBuilder::new());
     for (index, cell) in call.cells().enumerate() {
         let part = match (field, value) {
@@ -252,7 +252,7 @@ impl Vm {
         self.special(to, self.own_call())
     }
 
-    fn drop_arguments_since(&mut self, top: Values) {
+    pub(super) fn drop_arguments_since(&mut self, top: Values) {
         Self::release_arguments(Arguments {
             start: top,
             count: self.top.since(top) / Argument::ENTRIES,
@@ -273,9 +273,7 @@ impl Vm {
         let Some(matched) = Matched::new(keep(function), arguments)? else {
             return Ok(false);
         };
-        let is_getter = call.cdr().car() == world().symbols.temporary
-            && !dispatch.generic.print_name().bytes().ends_with(b"<-");
-        let role = if is_getter { Role::Getter } else { Role::Call };
+        let role = Role::of_method(dispatch.generic, call);
         let (call, dispatch) = (renamed(call, dispatch.method)?, Some(dispatch));
         self.push_call(
             &Invocation {
@@ -295,7 +293,7 @@ impl Vm {
 
     /// Calls a method for a primitive, which has a frame of its own. The arguments are on top of the
     /// stack, and are dropped if R must make the call.
-    fn invoke_from_primitive(
+    pub(super) fn invoke_from_primitive(
         &mut self,
         to: Place,
         method: Method,
@@ -405,6 +403,13 @@ impl Vm {
         ];
         let operands: smallvec::SmallVec<[_; 2]> = [x].into_iter().chain(value).collect();
         let Some(code) = code else {
+            if let Some(found) =
+                unless_declined(self.find_for_subscript(generic, object, value.map(|_| values[1])))?
+            {
+                self.consume_for_r(&operands);
+                self.jump(target);
+                return self.call_found(frame.slot(to), found);
+            }
             if let Some(result) =
                 self.dispatch_subscript_in_r(bracket, &values[..operands.len()])?
             {

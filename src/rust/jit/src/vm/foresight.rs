@@ -5,7 +5,7 @@ use rir::Bracket;
 use smallvec::SmallVec;
 
 use super::code::object;
-use super::formal::slot_value;
+use super::formal::slots::slot_value;
 use super::frame::{Argument, Caller, Frame};
 use super::lookup::{is_of_dispatch, value_of};
 use super::subscripts::{field_of, part_of};
@@ -36,7 +36,12 @@ impl Vm {
         Ok(value)
     }
 
-    fn foresee(&mut self, code: Sexp, owner: &'static Frame, depth: u32) -> Attempt<Option<Value>> {
+    pub(super) fn foresee(
+        &mut self,
+        code: Sexp,
+        owner: &'static Frame,
+        depth: u32,
+    ) -> Attempt<Option<Value>> {
         match code.kind() {
             kind::SYMBOL => return self.foresee_variable(code, owner, depth),
             kind::CALL if depth < DEEPEST => {}

@@ -185,6 +185,15 @@ impl Frame {
     }
 }
 
+impl Role {
+    /// That of a generic's method, for this call.
+    pub fn of_method(generic: Sexp, call: Sexp) -> Self {
+        let is_getter = call.cdr().car() == super::world().symbols.temporary
+            && !generic.print_name().bytes().ends_with(b"<-");
+        if is_getter { Self::Getter } else { Self::Call }
+    }
+}
+
 impl Caller {
     /// Where a search starts, once the frame's own variables have been passed by.
     pub fn scope(self) -> Sexp {

@@ -304,6 +304,10 @@ pub fn scalar_unary(operator: Unary, x: Value) -> Option<Value> {
         (Unary::SeqAlong, _) => sequence(View::length_of(x)?),
         (Unary::SeqLen, _) => sequence(x.as_whole()?.try_into().ok()?),
         (Unary::Minus, tag::DOUBLE) if !x.as_f64().is_nan() => Some(Value::double(-x.as_f64())),
+        (Unary::Not, tag::INTEGER | tag::DOUBLE) => x
+            .as_number()
+            .filter(|x| !x.is_nan())
+            .map(|x| Value::logical(x == 0.0)),
         (Unary::Minus, tag::INTEGER) => Some(Value::integer(x.as_int().wrapping_neg())),
         // Whether an integer stays one under floor() depends on the version of R.
         (Unary::Math(0 | 1), tag::INTEGER) => None,

@@ -3,6 +3,7 @@
 use gnur::Instr;
 use rir::{Id, Input, Operand, Slot};
 
+use super::formal::slots::{Field, value_of_field};
 use super::frame::{Argument, Frame, Role, reserved};
 use super::heap::{keep, set_car, set_item};
 use super::lookup::{is_removed, is_searched_globally, stored_in, value_of};
@@ -71,7 +72,7 @@ pub fn assigned_value(variable: Value) -> Value {
 #[inline]
 pub fn set_binding(binding: Sexp, value: Value) -> Attempt<bool> {
     if binding.kind() == kind::SYMBOL || binding.has(layout::ACTIVE | layout::LOCKED) {
-        return Ok(false);
+        return set_typed_field(binding, value);
     }
     set_car(keep(binding), world().heap.boxed(value)?);
     binding.set_bits(layout::MISSING, 0);
@@ -101,6 +102,13 @@ fn add_binding(environment: Sexp, symbol: Sexp, value: Sexp) -> Attempt<bool> {
     }
     environment.set_bits(symbol.header() & layout::SPECIAL_SYMBOL, 0);
     Ok(true)
+}
+
+#[cold]
+fn set_typed_field(binding: Sexp, value: Value) -> Attempt<bool> {
+    let field =
+        Field::behind(binding).filter(|field| !binding.has(layout::LOCKED) && field.takes(value));
+    field.map_or(Ok(false), |field| set_binding(field.binding, value))
 }
 
 impl Frame {
@@ -240,7 +248,7 @@ impl Vm {
         symbol: Sexp,
         keeps_missing: bool,
     ) -> Flow {
-        let value = value_of(binding);
+        let value = value_of_field(binding);
         if value.is_value() {
             put(to, value);
             return Ok(());
@@ -281,7 +289,7 @@ impl Vm {
         let binding = name
             .find(outer, false)
             .filter(|_| name.symbol != ffi::R_SeedsSymbol);
-        let mut value = binding.map_or(Value::EMPTY, value_of);
+        let mut value = binding.map_or(Value::EMPTY, value_of_field);
         if !value.is_value() {
             self.expose()?;
             value = self.evaluate(name.symbol, outer)?;

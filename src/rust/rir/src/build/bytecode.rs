@@ -277,7 +277,20 @@ impl Builder<'_> {
             EndAssign { name } => self.assign(constant(name)?, false, false)?,
             EndAssign2 { name } => self.assign(constant(name)?, true, false)?,
 
-            GetFun { name } => self.get_function(reader, position, constant(name)?)?,
+            GetFun { name } => {
+                // R's compiler leaves a call of `.Internal()` alone if it has `...`.
+                if let (".Internal", Some(MakeProm { .. }), Some(Call { call })) = (
+                    source.name(constant(name)?),
+                    reader.at(position + 1),
+                    reader.at(position + 2),
+                ) && self.has_form(constant(call)?)
+                    && self.mapping(constant(call)?).is_none()
+                {
+                    self.call_expression(constant(call)?, reader.returns_at(position + 3))?;
+                    return Some(3);
+                }
+                self.get_function(reader, position, constant(name)?)?
+            }
             GetBuiltin { name } => self.open(Callee::Primitive(constant(name)?)),
             GetIntlBuiltin { name } => self.open(Callee::Internal(constant(name)?)),
             CheckFun => self.open_value(0)?,

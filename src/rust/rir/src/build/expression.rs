@@ -39,7 +39,7 @@ impl Builder<'_> {
         self.push_result(None);
     }
 
-    fn call_expression(&mut self, call: Object, shows: bool) -> Option<()> {
+    pub fn call_expression(&mut self, call: Object, shows: bool) -> Option<()> {
         let cells = self.source.cells(call);
         let (&(_, head), arguments) = cells.split_first()?;
         self.locate_call(call);

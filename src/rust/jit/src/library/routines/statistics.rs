@@ -214,13 +214,13 @@ fn neighbours(values: &mut [f64], rank: usize, is_alone: bool) -> [f64; 2] {
     ]
 }
 
-fn middle_of(values: &mut [f64]) -> f64 {
+pub fn middle_of(values: &mut [f64]) -> f64 {
     let middle = neighbours(values, (values.len() - 1) / 2, values.len() % 2 == 1);
     // SAFETY: It has two elements.
     unsafe { c::rbc_mean(middle.as_ptr(), 2) }
 }
 
-fn quantile_of(values: &mut [f64], probability: f64) -> f64 {
+pub fn quantile_of(values: &mut [f64], probability: f64) -> f64 {
     let place = 1.0 + (values.len() - 1) as f64 * probability;
     let share = place - place.floor();
     let [low, high] = neighbours(values, place as usize - 1, share == 0.0);
@@ -281,29 +281,32 @@ fn percentages(l: &mut Lifter, probabilities: Val) -> Lift<Val> {
         .unit
         .family
         .keep(r::allocate(r::kind::STRING, probabilities.len())?)?;
-    for (index, p) in probabilities.iter().enumerate() {
-        let tenths = (p * 1000.0).round();
-        require(
-            (p * 1000.0 - tenths).abs() < 1e-9
-                && p.is_sign_positive()
-                && (tenths > 0.0 || *p == 0.0),
-        )?;
-        names.set_item(
-            index,
-            r::symbol(&format!("{}%", tenths / 10.0))?.print_name(),
-        );
+    for (index, &p) in probabilities.iter().enumerate() {
+        let name = percentage(p).map_or_else(crate::lift::unsupported, Ok)?;
+        names.set_item(index, r::symbol(&name)?.print_name());
     }
     l.constant(names)
 }
 
-/// Finite values to rank. Where a partial sort leaves a negative zero is R's own affair.
+pub fn percentage(p: f64) -> Option<String> {
+    let tenths = (p * 1000.0).round();
+    ((p * 1000.0 - tenths).abs() < 1e-9 && p.is_sign_positive() && (tenths > 0.0 || p == 0.0))
+        .then(|| format!("{}%", tenths / 10.0))
+}
+
+/// Whether there are values, and all are finite. Where a partial sort leaves a negative zero is R's own
+/// affair.
+pub fn can_rank(values: &[f64]) -> bool {
+    let is_plain = |value: &f64| value.abs() < 1e300 && value.to_bits() != (-0.0f64).to_bits();
+    !values.is_empty() && values.iter().all(is_plain)
+}
+
 fn sample_of(job: &mut Job, x: Operand, skips: Operand) -> Outcome<Vec<f64>> {
     let mut values = x.doubles()?.into_owned();
     if skips.flag()? {
         values.retain(|value| !value.is_nan());
     }
-    let is_plain = |value: &f64| value.abs() < 1e300 && value.to_bits() != (-0.0f64).to_bits();
-    ensure(!values.is_empty() && values.iter().all(is_plain))?;
+    ensure(can_rank(&values))?;
     job.spend(4 * values.len())?;
     Ok(values)
 }

@@ -3,11 +3,12 @@
 use rir::{Callee, Id, Slot};
 use smallvec::SmallVec;
 
-use super::{Native, Operands, Primitive, Reach, frames, text};
+use super::{Native, Operands, Primitive, Reach, frames, text, unless_declined};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 use crate::vm::calls::{MOST_ARGUMENTS, is_code};
 use crate::vm::code::{CallSite, MOST_OPERANDS};
 use crate::vm::dispatch::{Choice, Method};
+use crate::vm::formal::{Found, is_formal};
 use crate::vm::heap::ListBuilder;
 use crate::vm::value::{Place, Value};
 use crate::vm::{Flow, Vm, answer, world};
@@ -206,6 +207,7 @@ impl Vm {
         {
             Some(Native::Values(native)) if operands.names.is_empty() => native(operands.values)?,
             Some(Native::Named(native)) => native(operands)?,
+            Some(Native::Placed(native)) => unless_declined(native(self.frame, operands))?,
             Some(Native::Control(native)) if operands.names.is_empty() => {
                 r::set_visible(primitive.is_visible != Some(false));
                 if native(self, to, operands.values)? {
@@ -241,18 +243,14 @@ impl Vm {
         };
         let symbols = &world().symbols;
         let (first, others) = (operands.values[0], &operands.values[1..]);
-        let is_ordinary = |value: &Value| {
-            value
-                .as_object()
-                .is_none_or(|object| !object.has(layout::S4))
-        };
+        // `c()` and `rep()` never look at the class of a later argument.
+        let meets_class = others.iter().any(|value| value.has_class())
+            && !matches!(primitive.name.print_name().bytes(), b"c" | b"rep");
+        if operands.values.iter().any(|&value| is_formal(value)) {
+            return self.dispatch_formally(to, primitive, operands);
+        }
         let choice = match primitive.reach {
-            _ if !operands.values.iter().all(is_ordinary) => Choice::ForR,
-            Reach::Generic
-                if others.iter().any(|value| value.has_class()) && !first.has_class() =>
-            {
-                Choice::ForR
-            }
+            Reach::Generic | Reach::Routine if !first.has_class() => Choice::Default,
             // c() drops these before it calls a method.
             Reach::Generic
                 if primitive.name == world().symbols.c
@@ -263,7 +261,7 @@ impl Vm {
             Reach::Generic | Reach::Operator | Reach::Math | Reach::Summary if is_passed_by() => {
                 Choice::Default
             }
-            Reach::Generic => self.choose_for_primitive(primitive.name, first)?,
+            Reach::Generic | Reach::Routine => self.choose_for_primitive(primitive.name, first)?,
             Reach::Operator if others.len() < 2 => {
                 self.choose_for_operator(primitive.name, symbols.ops, operands.values)?
             }
@@ -277,11 +275,9 @@ impl Vm {
             _ => Choice::ForR,
         };
         let is_called = match (choice, primitive.reach) {
-            (Choice::Default, Reach::Generic) => {
-                return Ok(Some(!others.iter().any(|value| value.has_class())));
-            }
+            (Choice::Default, Reach::Generic | Reach::Routine) => return Ok(Some(!meets_class)),
             (Choice::Default, _) => return Ok(Some(true)),
-            (Choice::ForR, _) => false,
+            (Choice::ForR, _) | (_, Reach::Routine) => false,
             (Choice::Method(method), Reach::Generic) => {
                 self.dispatch_primitive(to, method, operands)?
             }
@@ -299,6 +295,37 @@ impl Vm {
             (Choice::Method(method), _) => self.dispatch_operator(to, method, operands)?,
         };
         Ok((!is_called).then_some(false))
+    }
+
+    /// The same where an argument is an S4 object.
+    fn dispatch_formally(
+        &mut self,
+        to: Place,
+        primitive: &Primitive,
+        operands: &Operands,
+    ) -> Flow<Option<bool>> {
+        let is_known = match primitive.reach {
+            _ if !operands.dispatches || primitive.object.kind() != kind::BUILTIN => false,
+            Reach::Operator | Reach::Math => operands.names.is_empty(),
+            Reach::Generic => is_formal(operands.values[0]) && primitive.name != world().symbols.c,
+            _ => false,
+        };
+        let find = || {
+            Found::of(
+                primitive.name,
+                operands.call,
+                operands.values,
+                primitive.reach != Reach::Generic,
+            )
+        };
+        match is_known
+            .then(|| unless_declined(find()))
+            .transpose()?
+            .flatten()
+        {
+            Some(found) => self.call_found(to, found).map(|()| None),
+            None => Ok(Some(false)),
+        }
     }
 
     /// The method's call has the values themselves, and ends with `na.rm`.

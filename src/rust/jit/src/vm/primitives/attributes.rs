@@ -1,9 +1,9 @@
 //! A value's type, length and attributes.
 
-use super::View;
+use super::{OrDecline, Try, View, exactly};
 use crate::r::{Attempt, Sexp, ffi, kind, layout};
 use crate::vm::methods::classes_of;
-use crate::vm::subscripts::stored_names;
+use crate::vm::subscripts::{has_only_names, stored_names};
 use crate::vm::value::Value;
 use crate::vm::world;
 
@@ -28,7 +28,13 @@ fn shared(attribute: Sexp) -> Value {
 pub fn is_of_kind(values: &[Value], kinds: &[u32]) -> Attempt<Option<Value>> {
     // An S4 object may stand for an environment or a symbol.
     Ok(match *values {
-        [x] if x.kind() <= kind::RAW => Some(Value::logical(kinds.contains(&x.kind()))),
+        [x] if x.kind() <= kind::RAW
+            || !kinds
+                .iter()
+                .any(|&kind| matches!(kind, kind::ENVIRONMENT | kind::SYMBOL)) =>
+        {
+            Some(Value::logical(kinds.contains(&x.kind())))
+        }
         _ => None,
     })
 }
@@ -210,13 +216,7 @@ pub fn is_vector(values: &[Value]) -> Attempt<Option<Value>> {
     let &[x, mode] = values else {
         return Ok(None);
     };
-    let has_only_names = |x: Sexp| {
-        x.attributes()
-            .cells()
-            .all(|cell| cell.tag() == ffi::R_NamesSymbol)
-    };
-    let is_vector =
-        !x.is_null() && View::length_of(x).is_some() && x.as_object().is_none_or(has_only_names);
+    let is_vector = !x.is_null() && View::length_of(x).is_some() && has_only_names(x);
     Ok(mode
         .as_string()
         .filter(|mode| mode.bytes() == b"any")
@@ -230,4 +230,15 @@ pub fn is_s4(values: &[Value]) -> Attempt<Option<Value>> {
         )),
         _ => None,
     })
+}
+
+pub fn is_object(values: &[Value]) -> Try<Value> {
+    Ok(Value::logical(exactly::<1, _>(values)?[0].has_class()))
+}
+
+pub fn as_environment(values: &[Value]) -> Try<Value> {
+    exactly::<1, _>(values)?[0]
+        .of_kind(kind::ENVIRONMENT)
+        .map(Value::object)
+        .or_decline()
 }

@@ -3,9 +3,10 @@
 use rir::Bracket;
 use smallvec::SmallVec;
 
-use super::{Operands, Primitive};
+use super::{Operands, Primitive, unless_declined};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 use crate::vm::calls::{MOST_ARGUMENTS, is_code};
+use crate::vm::formal::slots;
 use crate::vm::frame::{Caller, Frame, Role};
 use crate::vm::heap::{Scope, keep};
 use crate::vm::lookup::value_of;
@@ -34,6 +35,26 @@ pub fn subset(vm: &mut Vm, to: Place, values: &[Value], bracket: Bracket) -> Flo
         dispatches: false,
     };
     vm.subset_values(bracket, to, &operands).map(|()| true)
+}
+
+/// The name of a C routine of the methods package, if that package's own code is calling it.
+fn formal_routine(vm: &Vm, routine: Value) -> Option<&'static [u8]> {
+    let routine = routine
+        .of_kind(kind::LIST)
+        .filter(|_| vm.frame.enclosure == ffi::R_MethodsNamespace)?;
+    Value::of(*routine.items().first()?)
+        .as_string()
+        .map(Sexp::bytes)
+}
+
+pub fn dot_call(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
+    match values
+        .first()
+        .and_then(|&routine| formal_routine(vm, routine))
+    {
+        Some(name) => answer(to, unless_declined(slots::routine(name, &values[1..]))?),
+        None => super::draws::call(vm, to, values),
+    }
 }
 
 pub fn nargs(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
@@ -168,17 +189,16 @@ pub fn do_call(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
         .map(|found| value_of(found.cell()));
     let Some(function) = named
         .unwrap_or(what)
-        .of_kind(kind::CLOSURE)
-        .filter(|function| !function.has(layout::TRACE))
+        .as_object()
+        .filter(|function| function.is_function() && !function.has(layout::TRACE))
     else {
         return Ok(false);
     };
     let names = list.names();
-    if list
-        .items()
-        .iter()
-        .any(|&item| is_code(item) || item == ffi::R_MissingArg)
-        || names.has(layout::ALTREP)
+    if list.items().iter().any(|&item| {
+        is_code(item) && !matches!(item.kind(), kind::SYMBOL | kind::CALL)
+            || item == ffi::R_DotsSymbol
+    }) || names.has(layout::ALTREP)
         || !list.attribute(ffi::R_DimSymbol).is_null()
     {
         return Ok(false);
@@ -190,12 +210,13 @@ pub fn do_call(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
         };
         arguments.push((name, item));
     }
-    vm.call_on_values(
-        to,
-        [name.unwrap_or(function), function],
-        &arguments,
-        Caller::Environment(environment),
-    )
+    let callee = [name.unwrap_or(function), function];
+    match function.kind() {
+        kind::CLOSURE => {
+            vm.call_on_values(to, callee, &arguments, Caller::Environment(environment))
+        }
+        _ => vm.subset_in(to, callee, &arguments, environment),
+    }
 }
 
 /// The binding of a name of any mode, or of a function. The outer `None` leaves the search to R.
@@ -229,7 +250,8 @@ pub fn exists(_: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
 
 /// `get0()` has one more argument, for a name that is not found.
 pub fn get(_: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
-    let found = binding(values)?.and_then(|found| found.map(value_of).or(values.get(4).copied()));
+    let found = binding(values)?
+        .and_then(|found| found.map(slots::value_of_field).or(values.get(4).copied()));
     answer(to, found.filter(|value| value.is_value()))
 }
 
@@ -312,7 +334,7 @@ impl Vm {
         Ok(value)
     }
 
-    /// Whether the call is of one of the routines of stats, on nothing but plain vectors.
+    /// Whether the call is of a routine that runs no R code, as those of stats do on plain vectors.
     pub(super) fn is_inert_routine(&self, primitive: &Primitive, values: &[Value]) -> bool {
         let Some((routine, arguments)) = values
             .split_first()
@@ -320,6 +342,15 @@ impl Vm {
         else {
             return false;
         };
+        match (formal_routine(self, *routine), arguments) {
+            (Some(b"new_object" | b"R_identC" | b"R_getClassFromCache"), _) => return true,
+            (Some(b"R_set_slot"), &[_, name, _]) => {
+                return name
+                    .as_string()
+                    .is_some_and(|name| name.bytes() != b".Data");
+            }
+            _ => {}
+        }
         routine
             .as_object()
             .is_some_and(|routine| world().parts.inert_routines.contains_key(&routine))

@@ -20,12 +20,13 @@ pub mod writing;
 
 use rir::{Bracket, Callee};
 
+use super::frame::Frame;
 use super::operators::{apply_binary, apply_unary};
 use super::value::{Place, Value};
 use super::{Flow, Vm, world};
 use crate::r::{self, Attempt, Sexp, ffi};
 pub use declining::{Halt, OrDecline, Try, exactly, unless_declined};
-pub use operands::Operands;
+pub use operands::{Operands, is_inert};
 use registry::offset;
 pub use registry::{Primitives, own_function, replace_function};
 pub use view::{View, with_strings};
@@ -54,6 +55,8 @@ enum Reach {
     Elements,
     /// If its first argument has a method for it.
     Generic,
+    /// The same for a routine of `.Internal()`, whose methods only R calls.
+    Routine,
     /// If an argument has a method for it, or for the group `Ops`.
     Operator,
     /// If its first argument has a method for it, or for the group `Math`.
@@ -69,6 +72,8 @@ enum Native {
     /// It takes arguments that have no names.
     Values(fn(&[Value]) -> Attempt<Option<Value>>),
     Named(fn(&Operands) -> Attempt<Option<Value>>),
+    /// Its answer depends on where it is called from.
+    Placed(fn(&Frame, &Operands) -> Try<Value>),
     /// It puts its result in the temporary, or pushes a frame that will. It says whether it has.
     Control(fn(&mut Vm, Place, &[Value]) -> Flow<bool>),
 }
@@ -114,6 +119,14 @@ impl Primitive {
             (_, Some(Native::Named(native))) => native(&Operands::of(values)),
             _ => Ok(None),
         }
+    }
+
+    /// Whether this call of a special primitive needs nothing of the frames but its environment.
+    pub fn reads_only_variables(&self, call: Sexp) -> bool {
+        let is_alone = !call.cdr().is_null() && call.cdr().cdr().is_null();
+        self.name.print_name().bytes() == b"substitute"
+            && is_alone
+            && call.cdr().car() != ffi::R_DotsSymbol
     }
 
     fn subscript(&self) -> Option<Callee> {

@@ -17,8 +17,8 @@ pub struct Operands<'a> {
     pub dispatches: bool,
 }
 
-/// A list with more elements is not searched for ones that have a class.
-const LONGEST_SEARCHED: usize = 64;
+/// An object with more parts is not searched for ones that have a class.
+const MOST_SEARCHED: usize = 128;
 
 impl<'a> Operands<'a> {
     /// Values without names, and no call.
@@ -53,25 +53,31 @@ impl<'a> Operands<'a> {
     }
 
     pub(super) fn has_class_among_elements(&self) -> bool {
-        let has_class = |list: Sexp| {
-            let is_deep = |item: &Sexp| {
-                item.is_object()
-                    || !item.is_null() && (!item.is_vector() || item.kind() == kind::LIST)
-            };
-            list.has(layout::ALTREP)
-                || list.length() > LONGEST_SEARCHED
-                || list.items().iter().any(is_deep)
-        };
-        let is_deep = |object: Sexp| {
-            if object.kind() == kind::LIST {
-                has_class(object)
-            } else {
-                !object.is_null() && !object.is_vector()
-            }
-        };
-        self.values
-            .iter()
-            .filter_map(|value| value.as_object())
-            .any(is_deep)
+        let mut objects = self.values.iter().filter_map(|value| value.as_object());
+        !objects.all(is_inert)
     }
+}
+
+/// Whether it is small, and is made of vectors, calls and names of which none has a class.
+pub fn is_inert(x: Sexp) -> bool {
+    fn search(x: Sexp, left: &mut usize) -> bool {
+        let Some(fewer) = left.checked_sub(1) else {
+            return false;
+        };
+        *left = fewer;
+        let mut all = |cells: Sexp| cells.cells().all(|cell| search(cell.car(), left));
+        let has_inert_parts = match x.kind() {
+            kind::NULL | kind::SYMBOL => return true,
+            _ if x.is_object() || x.has(layout::S4) => false,
+            kind::LIST | kind::CALL | kind::PAIRLIST if x.has(layout::ALTREP) => false,
+            _ => all(x.attributes()),
+        };
+        has_inert_parts
+            && match x.kind() {
+                kind::LIST => x.items().iter().all(|&item| search(item, left)),
+                kind::CALL | kind::PAIRLIST => x.cells().all(|cell| search(cell.car(), left)),
+                _ => x.is_vector(),
+            }
+    }
+    search(x, &mut { MOST_SEARCHED })
 }

@@ -4,8 +4,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::vectors::integers;
-use super::{OrDecline, Try, View, exactly};
-use crate::r::{Sexp, ffi, kind, layout};
+use super::{OrDecline, Try, View, exactly, with_strings};
+use crate::r::{NA_INTEGER, Sexp, ffi, kind, layout};
+use crate::vm::heap::fill_item;
 use crate::vm::subscripts::{Positions, gather};
 use crate::vm::value::{Value, tag};
 use crate::vm::world;
@@ -100,6 +101,44 @@ pub fn places(x: View, table: View) -> Try<Positions> {
     Ok(x.iter().map(|key| place(index.get(key).copied())).collect())
 }
 
+/// The strings that the elements of a factor stand for.
+pub fn labels_of(x: Value) -> Try<Sexp> {
+    let is_factor = |x: &Sexp| x.is_object() && !x.has(layout::S4) && x.has_class("factor");
+    let levels = x
+        .of_kind(kind::INTEGER)
+        .filter(is_factor)
+        .or_decline()?
+        .attribute(world().symbols.levels);
+    let levels =
+        View::of(with_strings(Value::object(levels))?).filter(|levels| levels.kind == kind::STRING);
+    let (codes, levels) = View::of(x)
+        .filter(|x| x.length <= LONGEST)
+        .zip(levels)
+        .or_decline()?;
+    let labels = world().heap.vector(kind::STRING, codes.length)?;
+    for at in 0..codes.length {
+        let label = match codes.int(at) {
+            NA_INTEGER => ffi::R_NaString,
+            code => (1..=levels.length)
+                .contains(&(code as usize))
+                .then(|| levels.item(code as usize - 1))
+                .or_decline()?,
+        };
+        fill_item(labels, at, label);
+    }
+    Ok(labels)
+}
+
+/// What `match()` compares, for a factor or a value without a class.
+pub fn compared(x: Value) -> Try<View> {
+    let x = if x.has_class() {
+        Value::object(labels_of(x)?)
+    } else {
+        with_strings(x)?
+    };
+    View::of(x).or_decline()
+}
+
 /// `match()`.
 pub fn position(values: &[Value]) -> Try<Value> {
     let [x, table, otherwise, incomparables] = exactly(values)?;
@@ -108,9 +147,8 @@ pub fn position(values: &[Value]) -> Try<Value> {
         tag::INTEGER | tag::LOGICAL => otherwise.as_int(),
         _ => otherwise.as_whole().or_decline()?,
     };
-    (has_none && !x.has_class() && !table.has_class()).or_decline()?;
-    let (x, table) = View::of(x).zip(View::of(table)).or_decline()?;
-    let places = places(x, table)?;
+    has_none.or_decline()?;
+    let places = places(compared(x)?, compared(table)?)?;
     let number = |&at: &u32| {
         if at == ABSENT {
             otherwise

@@ -2,8 +2,12 @@
 
 use smallvec::SmallVec;
 
+use super::vectors::{doubles, integers};
 use super::{Operands, OrDecline, Try, View, exactly};
 use crate::r::{NA_INTEGER, Sexp, ffi, kind};
+use crate::vm::foresight::is_base_function;
+use crate::vm::frame::Frame;
+use crate::vm::shortcuts::is_original;
 use crate::vm::subscripts::{gather, names_of};
 use crate::vm::value::{Value, tag};
 use crate::vm::world;
@@ -179,6 +183,18 @@ pub fn extreme(operands: &Operands, is_max: bool) -> Try<Value> {
     Ok(match kind {
         kind::DOUBLE => Value::double(ends[usize::from(is_max)]),
         _ => Value::integer(ends[usize::from(is_max)] as i32),
+    })
+}
+
+/// R calls `range.default()` for it.
+pub fn range(frame: &Frame, operands: &Operands) -> Try<Value> {
+    let method = world().symbols.range_default;
+    (!operands.values.iter().any(|value| value.has_class())).or_decline()?;
+    let (ends, kind) = extremes(operands)?;
+    (is_original(method) && is_base_function(method, frame)).or_decline()?;
+    Ok(match kind {
+        kind::DOUBLE => doubles(ends.into_iter())?,
+        _ => integers(kind, ends.into_iter().map(|end| end as i32))?,
     })
 }
 

@@ -3,11 +3,11 @@
 use rir::{Binary, Bracket, Relation};
 use rustc_hash::FxHashMap;
 
-use super::Native::{self, Control, Named, Values};
+use super::Native::{self, Control, Named, Placed, Values};
 use super::Reach::{self, Always, Classes, Elements, Generic, Math, Never, Summary};
 use super::{
-    Operands, attributes, draws, frames, numbers, sets, setters, summaries, text, unless_declined,
-    vectors,
+    Operands, attributes, draws, exactly, frames, numbers, sets, setters, summaries, text,
+    unless_declined, vectors,
 };
 use crate::r::{ffi, kind};
 use crate::vm::Vm;
@@ -32,39 +32,41 @@ pub const DRAWING: [&str; 3] = [".Call", "sample", "sample2"];
 
 /// The functions that are left to R, by when they may run R code.
 #[rustfmt::skip]
-const BY_REACH: [(Reach, &str); 7] = [
+const BY_REACH: [(Reach, &str); 8] = [
     (Never, "
         ( invisible list typeof class oldClass .class2 unclass attributes attr is.null is.logical is.integer
         is.double is.complex is.character is.symbol is.name is.environment is.list is.pairlist is.expression
         is.raw is.object isS4 is.atomic is.recursive is.call is.language is.function emptyenv baseenv
         globalenv interactive proc.time Sys.time identical new.env parent.env shortRowNames copyDFattr
         islistfactor asCharacterFactor getOption getRegisteredNamespace isRegisteredNamespace isNamespaceEnv
-        formals body environmentName environmentIsLocked .isMethodsDispatchOn stdin stdout stderr Encoding
-        l10n_info getConnection lockBinding unlockBinding lockEnvironment bindingIsLocked bindingIsActive Sys.getenv Sys.getlocale tryWrap wrap_meta is.vector inherits
+        getNamespaceRegistry formals body environmentName environmentIsLocked .isMethodsDispatchOn stdin
+        stdout stderr Encoding l10n_info getConnection lockBinding unlockBinding lockEnvironment
+        bindingIsLocked bindingIsActive Sys.getenv Sys.getlocale tryWrap wrap_meta is.vector inherits
+        attr<- attributes<- oldClass<- which which.min which.max matrix array row col drop tabulate t.default
+        aperm colSums colMeans rowSums rowMeans split merge duplicated unique anyDuplicated all.names
+        as.POSIXlt as.POSIXct Date2POSIXlt POSIXlt2Date format.POSIXlt
     "),
     (Classes, "
         : %*% log log2 log10 trunc round signif Re Im Mod Arg Conj nzchar seq_len seq_along seq.int enc2native
-        enc2utf8 as.complex as.logical as.raw storage.mode<- vector complex
-        matrix array diag backsolve row col drop all.names duplicated unique anyDuplicated which which.min
-        which.max pmin pmax pmatch charmatch crossprod tcrossprod sequence atan2 lbeta beta lchoose choose
-        besselI besselJ besselK besselY psigamma sample sample2 mean nchar substr substr<- startsWith endsWith
-        strsplit make.names make.unique grep grepl sub gsub regexpr gregexpr regexec tolower toupper chartr
-        charToRaw rawToChar rawShift intToBits rawToBits packBits utf8ToInt intToUtf8 validUTF8 validEnc
-        encodeString strtrim strtoi strrep rep.int rep_len sort is.unsorted sorted_fpass psort qsort radixsort
-        order rank t.default aperm colSums colMeans rowSums rowMeans bincode tabulate findInterval formatC
-        bitwiseAnd bitwiseNot bitwiseOr bitwiseXor bitwiseShiftL bitwiseShiftR La_solve La_chol La_chol2inv
-        det_ge_real split format format.info as.vector environment<- str2lang ls as.POSIXlt as.POSIXct Date2POSIXlt
-        POSIXlt2Date strptime as.call
+        enc2utf8 as.complex as.raw storage.mode<- vector complex diag backsolve pmin pmax pmatch charmatch
+        crossprod tcrossprod sequence atan2 lbeta beta lchoose choose besselI besselJ besselK besselY psigamma
+        sample sample2 mean substr substr<- startsWith endsWith strsplit make.names make.unique grep grepl sub
+        gsub regexpr gregexpr regexec tolower toupper chartr charToRaw rawToChar rawShift intToBits rawToBits
+        packBits utf8ToInt intToUtf8 validUTF8 validEnc encodeString strtrim strtoi strrep rep.int rep_len sort
+        is.unsorted sorted_fpass psort qsort radixsort order rank bincode findInterval formatC bitwiseAnd
+        bitwiseNot bitwiseOr bitwiseXor bitwiseShiftL bitwiseShiftR La_solve La_chol La_chol2inv det_ge_real
+        format format.info environment<- str2lang ls strptime as.call options basename dirname
     "),
+    (Reach::Routine, "as.vector unlist nchar"),
     (Math, "
         abs floor ceiling sqrt sign exp expm1 log1p cos sin tan acos asin atan cosh sinh tanh acosh asinh atanh
         lgamma gamma digamma trigamma cospi sinpi tanpi cumsum cumprod cummax cummin
     "),
     (Summary, "all any sum min max prod"),
-    (Elements, "paste paste0 sprintf cat file.path match unlist lengths anyNA attr<- attributes<- class<- oldClass<-"),
+    (Elements, "paste paste0 sprintf cat file.path match lengths anyNA class<- deparse"),
     (Generic, "
         length length<- names names<- dim dim<- dimnames dimnames<- levels<- c rep is.na is.nan is.finite
-        is.infinite is.numeric is.matrix is.array as.character as.integer as.double as.numeric
+        is.infinite is.numeric is.matrix is.array as.character as.integer as.double as.numeric as.logical
     "),
     (Reach::Operator, "+ - * / ^ %% %/% == != < <= >= > & | !"),
 ];
@@ -92,7 +94,7 @@ macro_rules! type_tests {
 pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
     let natives: &[(&str, Native)] = &[
         ("(", Values(vectors::identity)),
-        ("invisible", Values(vectors::identity)),
+        ("invisible", Values(|values| if values.is_empty() { Ok(Some(Value::null())) } else { vectors::identity(values) })),
         ("list", Named(vectors::list)),
         ("c", Named(vectors::c)),
         ("baseenv", Values(|values| Ok(values.is_empty().then(|| Value::object(ffi::R_BaseEnv))))),
@@ -125,6 +127,9 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         ("is.array", Values(attributes::is_array)),
         ("is.atomic", Values(attributes::is_atomic)),
         ("is.vector", Values(attributes::is_vector)),
+        ("is.object", tried!(Values attributes::is_object)),
+        ("as.environment", tried!(Values attributes::as_environment)),
+        ("asCharacterFactor", Values(|values| unless_declined(exactly(values).and_then(|[x]| sets::labels_of(x)).map(Value::of)))),
         ("isS4", Values(attributes::is_s4)),
         ("typeof", Values(attributes::type_of)),
         ("lengths", Values(attributes::lengths)),
@@ -135,7 +140,8 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         ("oldClass<-", Named(|operands| setters::set(operands, ffi::R_ClassSymbol))),
         ("names<-", Named(|operands| setters::set(operands, ffi::R_NamesSymbol))),
 
-        (".Call", Control(draws::call)),
+        (".Call", Control(frames::dot_call)),
+        ("range", Placed(summaries::range)),
         ("sample", Values(draws::sample)),
         ("!", Values(numbers::not)),
         ("mean", tried!(Values summaries::mean)),

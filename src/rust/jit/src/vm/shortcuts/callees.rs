@@ -2,19 +2,18 @@
 
 use rir::{Op, Slot};
 
-use super::words::words;
 use super::{Call, Halt, OrDecline, Try};
-use crate::r::{Sexp, kind};
-use crate::vm::Vm;
-use crate::vm::calls::{Invocation, Matched};
+use crate::r::{self, Sexp, kind};
+use crate::vm::calls::{Invocation, Matched, call_of};
 use crate::vm::frame::{Argument, Caller, Ip};
 use crate::vm::lookup::value_of;
 use crate::vm::value::Value;
 use crate::vm::world;
+use crate::vm::{Vm, put};
 
 impl Call<'_> {
-    /// A parameter's value, where the closure starts by giving it to `is.factor()`.
-    pub fn force_in_factor_test(&mut self, parameter: usize) -> Try<Value> {
+    /// A parameter's value, where the closure starts by giving it to a test such as `is.factor()`.
+    pub fn force_in(&mut self, test: Sexp, parameter: usize) -> Try<Value> {
         let (code, variable) = (self.frame.code, Slot::of_variable(parameter));
         // The test's result is not wanted.
         let result = code.ir.first_temporary();
@@ -31,14 +30,10 @@ impl Call<'_> {
             .find(|thunk| thunk.variable == Some(variable))
             .or_decline()?;
         let argument = Argument::of_thunk(Sexp::null(), thunk, Some(self.frame));
-        let (heap, null, test) = (&world().heap, Sexp::null(), words().is_factor);
-        let operands = heap.node(
-            kind::PAIRLIST,
-            argument.code.or_decline()?.expression(),
-            null,
-            null,
+        let call = call_of(
+            test,
+            &[(Sexp::null(), argument.code.or_decline()?.expression())],
         )?;
-        let call = heap.node(kind::CALL, test, operands, null)?;
         self.start(
             test,
             call,
@@ -55,20 +50,55 @@ impl Call<'_> {
         call: Sexp,
         given: impl Iterator<Item = Argument>,
     ) -> Try<Value> {
+        let (result, then) = self.exit()?;
+        self.start(name, call, given, result, then)
+    }
+
+    /// Calls a closure for its effects on an argument that has this expression, and then gives `result`.
+    pub fn finish_after(&mut self, name: Sexp, expression: Sexp, result: Value) -> Try<Value> {
+        let ((slot, then), first) = (self.exit()?, self.frame.code.ir.first_temporary());
+        let unwanted = if slot == first { first.after(1) } else { first };
+        (unwanted.0 < self.frame.code.ir.slots).or_decline()?;
+        let call = call_of(name, &[(Sexp::null(), expression)])?;
+        let argument = Argument::new(Sexp::null(), result.retained(), Some(expression));
+        let (frame, outcome) = (
+            self.frame,
+            self.start(name, call, [argument].into_iter(), unwanted, then),
+        );
+        if !matches!(outcome, Err(Halt::Declined)) {
+            put(frame.slot(slot), result);
+        }
+        outcome
+    }
+
+    /// Has one of the routines of `.Internal()` give the result. It runs no code for these arguments.
+    pub fn hand_to_routine(&mut self, call: Sexp, arguments: Sexp) -> Try<Value> {
+        let ((result, then), routine) = (
+            self.exit()?,
+            world().primitives.of(call.car().tag()).or_decline()?,
+        );
+        let asked =
+            self.vm
+                .ask_primitive(routine, [call, arguments], false, self.frame.slot(result));
+        self.vm.ip = then;
+        Err(asked.expect_err("it makes a request").into())
+    }
+
+    /// An instruction that returns a temporary, and that temporary.
+    fn exit(&self) -> Try<(Slot, Ip)> {
         let code = self.frame.code;
-        let exit = code
+        let mut exits = code
             .ir
             .ops
             .iter()
             .enumerate()
-            .find_map(|(at, op)| match *op {
-                Op::Return { from, .. } if from.is_owned() => {
+            .filter_map(|(at, op)| match *op {
+                Op::Return { from, is_visible } if from.is_owned() && is_visible != Some(false) => {
                     Some((from.slot(), code.ip(at as rir::Ip)))
                 }
                 _ => None,
             });
-        let (result, then) = exit.or_decline()?;
-        self.start(name, call, given, result, then)
+        exits.next().or_decline()
     }
 
     fn start(
@@ -80,7 +110,9 @@ impl Call<'_> {
         then: Ip,
     ) -> Try<Value> {
         let (function, top) = (
-            value_of(name).of_kind(kind::CLOSURE).or_decline()?,
+            r::find(name, self.frame.enclosure)
+                .and_then(|found| value_of(found.0.cell()).of_kind(kind::CLOSURE))
+                .or_decline()?,
             self.vm.top,
         );
         let arguments = self.vm.push_row(given, &[call])?;

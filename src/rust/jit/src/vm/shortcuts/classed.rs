@@ -5,6 +5,7 @@ use rir::Relation;
 use super::column::{Class, Column, is_canonical, set_class, strings};
 use super::generics::Generics;
 use super::positions::positions;
+use super::vectors::doubles;
 use super::words::words;
 use super::{Call, OrDecline, Try};
 use crate::r::{NA_INTEGER, Sexp, ffi, kind};
@@ -17,6 +18,7 @@ static COMPARING_TIMES: Generics = Generics::new(&[("== != < <= > >= Ops", "POSI
 static COMPARING_LEVELS: Generics = Generics::new(&[("== !=", "factor")]);
 static COMPARING_OTHERS: Generics = Generics::new(&[("== != < <= > >=", "Date difftime")]);
 static READING_ZONES: Generics = Generics::new(&[("unique", "character integer numeric default")]);
+static CONVERTING_SPANS: Generics = Generics::new(&[("units units<-", "difftime")]);
 static TO_SECONDS: Generics = Generics::new(&[("as.POSIXct", "Date")]);
 
 const DAY: f64 = 86400.0;
@@ -238,6 +240,39 @@ pub fn difftime(call: &mut Call) -> Try<Value> {
     span(call, a, b, units.map(Sexp::bytes))
 }
 
+/// The name of each, and its seconds.
+fn units_of_time() -> [(Sexp, f64); 5] {
+    let words = words();
+    [
+        (words.weeks, 7.0 * DAY),
+        (words.days, DAY),
+        (words.hours, 3600.0),
+        (words.minutes, 60.0),
+        (words.seconds, 1.0),
+    ]
+}
+
+/// `as.double.difftime()`.
+pub fn span_as_number(call: &mut Call) -> Try<Value> {
+    let (units, x) = (call.force(1)?.as_string().or_decline()?, call.foresee(0)?);
+    let x = call.column(x)?;
+    (x.class == Class::Span && x.view.kind == kind::DOUBLE && !x.view.has_missing())
+        .or_decline()?;
+    call.rule_out_methods(&CONVERTING_SPANS)?;
+    let size = |name: &[Sexp]| {
+        units_of_time()
+            .into_iter()
+            .find(|row| [row.0.print_name()] == name)
+            .map(|row| row.1)
+            .or_decline()
+    };
+    let ratio = match units.bytes() {
+        b"auto" => 1.0,
+        _ => size(x.detail.items())? / size(&[units])?,
+    };
+    doubles(x.view.length, |at| x.view.double(at) * ratio)
+}
+
 /// Without units, it takes the largest up to days of which each span has at least one.
 fn span(call: &mut Call, a: Column, b: Column, units: Option<&[u8]>) -> Try<Value> {
     call.rule_out_methods(&TO_SECONDS)?;
@@ -249,16 +284,7 @@ fn span(call: &mut Call, a: Column, b: Column, units: Option<&[u8]>) -> Try<Valu
     };
     let (first, second, words) = (scale(a)?, scale(b)?, words());
     let result = combine(a.view, b.view, |x, y| x * first - y * second)?;
-    let (numbers, sizes) = (
-        result.slice_mut::<f64>(),
-        [
-            (words.weeks, 7.0 * DAY),
-            (words.days, DAY),
-            (words.hours, 3600.0),
-            (words.minutes, 60.0),
-            (words.seconds, 1.0),
-        ],
-    );
+    let (numbers, sizes) = (result.slice_mut::<f64>(), units_of_time());
     let (name, size) =
         match units {
             Some(units) => *sizes

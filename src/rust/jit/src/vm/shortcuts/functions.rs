@@ -1,13 +1,14 @@
 //! Shortcuts for small functions that are called all the time.
 
 use super::column::set_class;
+use super::frames::construct::is_syntactic;
 use super::vectors::plain;
 use super::words::words;
 use super::{Call, OrDecline, Try};
 use crate::r::{Sexp, ffi, kind, layout};
 use crate::vm::foresight::is_base_function;
 use crate::vm::frame::{Argument, Caller, Frame};
-use crate::vm::primitives::View;
+use crate::vm::primitives::{Primitive, View, is_inert};
 use crate::vm::value::Value;
 use crate::vm::world;
 use smallvec::SmallVec;
@@ -145,24 +146,36 @@ fn constant_strings(expression: Sexp, owner: &Frame) -> Option<SmallVec<[Sexp; 1
         .filter(|_| is_base_function(words().c, owner))
 }
 
-/// Of a symbol, as in `deparse(substitute(x))`.
+/// The default `control` of `deparse()`, as R's routine takes it.
+const DEPARSE_OPTIONS: f64 = 1093.0;
+
+/// Of a symbol or a call, as in `deparse(substitute(x))`.
 pub fn deparse(call: &mut Call) -> Try<Value> {
-    let name = call
-        .force(0)?
-        .of_kind(kind::SYMBOL)
-        .or_decline()?
-        .print_name();
-    let is_short = name.is_ascii() && (1..20).contains(&name.length());
-    (is_short
-        && name
-            .bytes()
-            .iter()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"._".contains(byte)))
+    let code = call.force(0)?;
+    let is_known =
+        |code: Sexp| code.kind() == kind::SYMBOL || code.kind() == kind::CALL && is_inert(code);
+    (code.as_object().is_some_and(is_known)
+        && !code.is_missing()
+        && !call.has(2)?
+        && !call.has(3)?)
     .or_decline()?;
-    (!call.has(2)? && !call.has(3)? && !call.has(4)?).or_decline()?;
-    call.force(1)?
-        .as_whole()
-        .filter(|width| (20..=500).contains(width))
+    let (width, lines) = (
+        call.force(1)?,
+        call.has(4)?.then(|| call.foresee(4)).transpose()?,
+    );
+    let lines = lines.unwrap_or(Value::integer(-1));
+    (matches!(width.as_whole(), Some(20..=500)) && matches!(lines.as_whole(), Some(-1 | 1..)))
         .or_decline()?;
-    Ok(Value::string(name))
+    let name = code.of_kind(kind::SYMBOL).map(Sexp::print_name);
+    if let Some(name) = name.filter(|name| name.length() < 20 && is_syntactic(name.bytes())) {
+        return Ok(Value::string(name));
+    }
+    let options = [
+        Value::logical(name.is_none()),
+        Value::double(DEPARSE_OPTIONS),
+    ];
+    Primitive::run_internal(
+        words().deparse,
+        &[code, width, options[0], options[1], lines],
+    )
 }

@@ -1,4 +1,4 @@
-//! Quicker ways to the results of some of base R's closures.
+//! Quicker ways to the results of some of R's own closures.
 //!
 //! A shortcut runs in the closure's own frame, as its first instruction. It forces arguments only as
 //! the closure itself would, and has no other effect until it has its result. So it may decline at any
@@ -9,12 +9,15 @@ mod call;
 mod callees;
 mod classed;
 mod column;
+mod formal;
 mod frames;
 mod functions;
 mod generics;
 mod groups;
 mod handlers;
 mod positions;
+mod sorting;
+mod statistics;
 mod table;
 mod text;
 mod vectors;
@@ -22,6 +25,7 @@ mod words;
 
 use std::cell::Cell;
 
+use super::formal::classes::first_string;
 use super::lookup::{stored_in, value_of};
 use super::primitives::{Halt, OrDecline, Try};
 use super::value::Value;
@@ -33,10 +37,11 @@ use call::Call;
 const FIRST_UNKNOWN_R: i32 = 4 << 16 | 7 << 8;
 
 pub struct Shortcut {
+    /// `name`, `package::name`, or for an S4 method `package::generic,class`.
     name: &'static str,
     /// The closure's parameters, in the order that `run` takes them to have. More may follow.
     parameters: &'static str,
-    /// The other closures of base R whose work it does.
+    /// The other closures whose work it does.
     stands_for: &'static str,
     run: fn(&mut Call) -> Try<Value>,
 }
@@ -44,21 +49,63 @@ pub struct Shortcut {
 /// A shortcut, and what it relies on.
 pub struct Guarded {
     shortcut: &'static Shortcut,
-    /// Base R's variables, each of which holds the promise that loads it until `trace()` replaces that.
+    home: Sexp,
+    /// The bindings of those closures, each of which holds the promise that loads it until `trace()` replaces that.
     originals: Vec<Sexp>,
     checked: Cell<u64>,
+}
+
+/// Where the closure of a shortcut is found.
+struct Address {
+    /// `None` for base.
+    package: Option<Sexp>,
+    name: Sexp,
+    class: Option<&'static str>,
+}
+
+impl Address {
+    fn of(row: &Shortcut) -> Attempt<Self> {
+        let (package, name) = row.name.split_once("::").unzip();
+        let (generic, class) = name.and_then(|name| name.split_once(',')).unzip();
+        Ok(Self {
+            package: package.map(r::symbol).transpose()?,
+            name: r::symbol(generic.or(name).unwrap_or(row.name))?,
+            class,
+        })
+    }
+
+    fn has(&self, closure: Sexp) -> bool {
+        let (home, symbols) = (closure.environment(), &world().symbols);
+        let variable =
+            |environment: Sexp, name| value_of(environment.binding(name)?.cell()).as_object();
+        let attribute = |name| first_string(Value::of(closure.attribute(name)));
+        let namespace = self.package.map_or(Some(ffi::R_BaseNamespace), |name| {
+            variable(ffi::R_NamespaceRegistry, name)
+        });
+        namespace == Some(home)
+            && match self.class {
+                None => variable(home, self.name) == Some(closure),
+                Some(class) => {
+                    attribute(symbols.generic) == Some(self.name.print_name())
+                        && attribute(symbols.defined_for)
+                            .is_some_and(|own| own.bytes() == class.as_bytes())
+                }
+            }
+    }
 }
 
 impl Guarded {
     pub fn of(closure: Sexp) -> Attempt<Option<Self>> {
         thread_local! {
-            static NAMES: Vec<Option<Sexp>> = table::SHORTCUTS.iter().map(|row| r::symbol(row.name).ok()).collect();
+            static ADDRESSES: Vec<Option<Address>> = table::SHORTCUTS.iter().map(|row| Address::of(row).ok()).collect();
         }
-        let is_it =
-            |name: &Option<Sexp>| name.is_some_and(|name| value_of(name) == Value::object(closure));
-        let index = (closure.environment() == ffi::R_BaseNamespace
-            && ffi::rbc_r_version() < FIRST_UNKNOWN_R)
-            .then(|| NAMES.with(|names| names.iter().position(is_it)));
+        let home = closure.environment();
+        let is_it = |address: &Option<Address>| {
+            address.as_ref().is_some_and(|address| address.has(closure))
+        };
+        let may_have = (home.has(layout::LOCKED) || home == ffi::R_BaseNamespace)
+            && ffi::rbc_r_version() < FIRST_UNKNOWN_R;
+        let index = may_have.then(|| ADDRESSES.with(|addresses| addresses.iter().position(is_it)));
         let Some(shortcut) = index.flatten().map(|index| &table::SHORTCUTS[index]) else {
             return Ok(None);
         };
@@ -71,17 +118,27 @@ impl Guarded {
             return Ok(None);
         }
         words::prepare()?;
-        let names = [shortcut.name]
-            .into_iter()
+        let names = shortcut
+            .name
+            .rsplit("::")
+            .take(1)
             .chain(shortcut.stands_for.split_whitespace());
-        let mut originals = names.map(r::symbol).collect::<Attempt<Vec<_>>>()?;
+        let names = names.map(r::symbol).collect::<Attempt<Vec<_>>>()?;
         // Which closures there are depends on the version of R.
-        originals.retain(|name| {
-            !matches!(name.cdr().kind(), kind::BUILTIN | kind::SPECIAL)
-                && name.cdr() != ffi::R_UnboundValue
-        });
+        let homes = [home, ffi::R_BaseNamespace];
+        let originals = names
+            .into_iter()
+            .filter_map(|name| homes.iter().find_map(|home| home.binding(name)));
+        let is_primitive = |cell: Sexp| {
+            stored_in(cell).is_some_and(|held| matches!(held.kind(), kind::BUILTIN | kind::SPECIAL))
+        };
+        let originals = originals
+            .map(r::Binding::cell)
+            .filter(|&cell| !is_primitive(cell))
+            .collect();
         Ok(Some(Self {
             shortcut,
+            home,
             originals,
             checked: Cell::new(0),
         }))
@@ -97,9 +154,9 @@ impl Guarded {
     }
 }
 
-/// Whether a variable of base R has the closure that it started with, and that is not being debugged.
+/// Whether a variable of one of R's namespaces has the closure that it started with, and that is not being debugged.
 #[inline]
-fn is_original(name: Sexp) -> bool {
+pub fn is_original(name: Sexp) -> bool {
     let is_watched = |closure: Sexp| {
         closure.kind() == kind::CLOSURE
             && closure.has(layout::DEBUG | layout::TRACE | layout::SPARE)
@@ -115,7 +172,7 @@ impl Vm {
             .shortcut
             .as_ref()
             .expect("only such code has the instruction");
-        if !frame.is_called() || frame.enclosure != ffi::R_BaseNamespace || !guarded.holds() {
+        if !frame.is_called() || frame.enclosure != guarded.home || !guarded.holds() {
             return Ok(());
         }
         r::set_visible(true);

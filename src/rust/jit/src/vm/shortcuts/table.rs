@@ -4,7 +4,10 @@ use std::cmp::Ordering;
 
 use super::column::Class;
 use super::frames::{arithmetic, bind, construct, extract, replace};
-use super::{Shortcut, calendar, classed, functions, groups, text, vectors};
+use super::words::words;
+use super::{
+    Shortcut, calendar, classed, formal, functions, groups, sorting, statistics, text, vectors,
+};
 
 macro_rules! shortcuts {
     ($($name:literal ($parameters:literal) for $stands_for:literal => $run:expr,)*) => {
@@ -31,12 +34,15 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
     "diff.default" ("x lag differences") for "" => vectors::differences,
     "pmin" ("... na.rm") for "vapply mostattributes<-" => |call| vectors::parallel_extreme(call, Ordering::Less),
     "pmax" ("... na.rm") for "vapply mostattributes<-" => |call| vectors::parallel_extreme(call, Ordering::Greater),
-    "order" ("... na.last decreasing method") for "match.arg vapply lapply do.call is.factor" => vectors::order,
-    "sort.default" ("x decreasing na.last ...") for "sort.int order match.arg .doSortWrap" => vectors::sort,
+    "order" ("... na.last decreasing method") for "match.arg vapply lapply do.call is.factor" => sorting::order,
+    "sort.default" ("x decreasing na.last ...") for "sort.int sort.list order match.arg .doSortWrap NextMethod .Date .POSIXct"
+        => sorting::sort,
     "seq.default" ("from to by") for "chkDots pmin pmax" => vectors::sequence,
     "simplify2array" ("x higher") for "unique unlist array lengths %in%" => vectors::simplify,
 
-    "factor" ("x levels") for "unique order match is.ordered" => groups::factor,
+    "factor" ("x levels labels exclude ordered nmax") for "unique order match is.ordered levels" => groups::factor,
+    "cut.default" ("x breaks labels include.lowest right dig.lab ordered_result")
+        for "sort.int anyDuplicated formatC paste0 .bincode factor unique match" => groups::cut,
     "table" ("...") for "factor unique order match match.arg vapply tabulate array" => groups::table,
     "split.default" ("x f") for "as.factor is.factor factor unique order sort.int match" => groups::split,
 
@@ -45,6 +51,10 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
         => |call| text::substitute(call, true),
     "sub" ("pattern replacement x ignore.case perl fixed useBytes") for "is.factor"
         => |call| text::substitute(call, false),
+    "grep" ("pattern x ignore.case perl value fixed useBytes invert") for "is.factor" => text::grep,
+    "regexpr" ("pattern text ignore.case perl fixed useBytes") for "is.factor" => |call| text::locate(call, false),
+    "gregexpr" ("pattern text ignore.case perl fixed useBytes") for "is.factor" => |call| text::locate(call, true),
+    "trimws" ("x which whitespace") for "match.arg sub paste0" => text::trim,
     "strsplit" ("x split fixed perl useBytes") for "" => text::split,
     "regmatches" ("x m invert") for "Map mapply lapply unlist substring" => text::matches,
 
@@ -69,7 +79,8 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
         for "mode paste0 as.vector vector .set_row_names" => construct::of_matrix,
     "Ops.data.frame" ("e1 e2") for "get eval data.frame as.data.frame do.call row.names<- .rowNamesDF<- %in%"
         => arithmetic::operator,
-    "rbind" ("... deparse.level") for "rbind.data.frame" => bind::rbind,
+    "cbind" ("... deparse.level") for "cbind.data.frame" => |call| bind::dispatch(call, words().bind_columns),
+    "rbind" ("... deparse.level") for "rbind.data.frame" => |call| bind::dispatch(call, words().bind_frames),
     "rbind.data.frame" ("... deparse.level make.row.names stringsAsFactors factor.exclude")
         for "vapply factor levels unique unlist paste make.unique anyDuplicated structure .row_names_info"
         => bind::method,
@@ -92,7 +103,25 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
         => |call| classed::subtract(call, Class::Date),
     "-.POSIXt" ("e1 e2") for "difftime as.POSIXct match.arg .POSIXct .difftime"
         => |call| classed::subtract(call, Class::Time),
-    "format.Date" ("x") for "format as.POSIXlt" => calendar::format,
-    "as.Date.character" ("x format") for "strptime as.Date" => calendar::parse,
+    "format.Date" ("x") for "format as.POSIXlt" => |call| calendar::format(call, Class::Date),
+    "format.POSIXct" ("x format") for "as.POSIXlt structure" => |call| calendar::format(call, Class::Time),
+    "as.Date.character" ("x format") for "strptime as.Date" => calendar::parse_date,
+    "as.POSIXct.default" ("x tz ...") for "as.POSIXct as.POSIXlt strptime .POSIXct" => calendar::parse_time,
     "difftime" ("time1 time2 tz units") for "as.POSIXct match.arg .POSIXct .difftime" => classed::difftime,
+    "as.double.difftime" ("x units") for "units units<- as.vector %in% .difftime" => classed::span_as_number,
+
+    "stats::median.default" ("x na.rm") for "is.factor is.data.frame sort sort.int mean" => statistics::median,
+    "stats::quantile.default" ("x probs na.rm names") for "is.factor pmin pmax sort sort.int format_perc formatC"
+        => statistics::quantile,
+    "stats::var" ("x y na.rm use") for "pmatch is.data.frame stopifnot" => statistics::variance,
+    "stats::sd" ("x na.rm") for "var is.vector pmatch is.data.frame stopifnot" => statistics::deviation,
+    "stats::cor" ("x y") for "pmatch match.arg is.data.frame stopifnot" => statistics::correlation,
+
+    "methods::is" ("object class2") for "getClassDef .identC stopifnot" => formal::is,
+    "methods::validObject" ("object") for "getClassDef .classEnv possibleExtends slot" => formal::valid_object,
+    "methods::initialize,ANY" (".Object ...") for "getClass getClassDef possibleExtends as slot<- validObject"
+        => formal::initialize,
+    "methods::$,envRefClass" ("x name") for "exists get" => formal::field,
+    "methods::$<-,envRefClass" ("x name value") for "envRefSetField refObjectClass assign .setDummyField"
+        => formal::set_field,
 };

@@ -12,6 +12,7 @@ use super::{Call, OrDecline, Try};
 use crate::r::{NA_INTEGER, NA_REAL, Sexp, ffi, kind};
 use crate::vm::heap::fill_item;
 use crate::vm::operators;
+use crate::vm::primitives::sets::{ABSENT, compared, places};
 use crate::vm::primitives::{View, vectors};
 use crate::vm::value::Value;
 use crate::vm::world;
@@ -20,9 +21,9 @@ use crate::vm::world;
 const LONGEST: usize = 2000;
 
 static COUNTING: Generics = Generics::new(&[("unique", "integer numeric default")]);
-static RANKING: Generics = Generics::new(&[(
-    "xtfrm is.numeric as.integer as.double as.numeric as.vector",
-    "factor ordered Date POSIXct POSIXt default",
+static MATCHING: Generics = Generics::new(&[(
+    "mtfrm as.vector as.character format as.POSIXlt length",
+    "Date default",
 )]);
 
 /// Logicals, numbers or strings without attributes.
@@ -49,50 +50,49 @@ pub fn integers(length: usize, number: impl Fn(usize) -> i32) -> Try<Value> {
     Ok(vectors::integers(kind::INTEGER, (0..length).map(number))?)
 }
 
-/// `%in%`, where one side is short. R forces both arguments in the frame of `match()`.
+/// `%in%`. R forces both arguments in the frame of `match()`.
 pub fn is_in(call: &mut Call) -> Try<Value> {
-    let unclassed = |x: Value| View::of(x).filter(|_| !x.has_class()).or_decline();
-    let (x, table) = (unclassed(call.foresee(0)?)?, unclassed(call.foresee(1)?)?);
-    (x.length <= 4 || table.length <= 8).or_decline()?;
-    match (x.kind, table.kind) {
-        (kind::STRING, kind::STRING | kind::NULL) => logicals(x.length, |at| {
-            let string = Some(x.item(at))
-                .filter(|&string| string.is_ascii() || string == ffi::R_NaString)?;
-            Some((0..table.length).any(|at| table.item(at) == string).into())
-        }),
-        _ if x.is_numeric() && table.is_numeric() && x.length <= 4 => logicals(x.length, |at| {
-            let number = Some(x.double(at)).filter(|number| !number.is_nan())?;
-            Some(
-                (0..table.length)
-                    .any(|at| table.double(at) == number)
-                    .into(),
-            )
-        }),
-        _ if x.is_numeric() && table.is_numeric() => {
-            // Nothing equals the filling, and a test against a fixed number of values has no branches.
-            let wanted: [f64; 8] = std::array::from_fn(|at| {
-                if at < table.length {
-                    table.double(at)
-                } else {
-                    f64::NAN
-                }
-            });
-            wanted[..table.length]
-                .iter()
-                .all(|number| !number.is_nan())
-                .or_decline()?;
-            logicals(x.length, |at| {
-                let number = x.double(at);
-                Some(
-                    wanted
-                        .iter()
-                        .fold(false, |is_found, &other| is_found | (other == number))
-                        .into(),
-                )
-            })
-        }
-        _ => None.or_decline(),
+    let (x, table) = (call.foresee(0)?, call.foresee(1)?);
+    let (x, table) =
+        match x.has_class() && table.has_class() && call.column(x)?.class == Class::Date {
+            true => (days(call, x)?, days(call, table)?),
+            false => (compared(x)?, compared(table)?),
+        };
+    if !(x.is_numeric()
+        && table.is_numeric()
+        && x.length > 4
+        && table.length <= 8
+        && !table.has_missing())
+    {
+        let places = places(x, table)?;
+        return logicals(x.length, |at| Some((places[at] != ABSENT).into()));
     }
+    // Nothing equals the filling, and a test against a fixed number of values has no branches.
+    let wanted: [f64; 8] = std::array::from_fn(|at| {
+        if at < table.length {
+            table.double(at)
+        } else {
+            f64::NAN
+        }
+    });
+    logicals(x.length, |at| {
+        let number = x.double(at);
+        Some(
+            wanted
+                .iter()
+                .fold(false, |is_found, &other| is_found | (other == number))
+                .into(),
+        )
+    })
+}
+
+/// Dates that are equal just where their text is, which some versions of R compare.
+fn days(call: &mut Call, x: Value) -> Try<View> {
+    let x = call.column(x)?;
+    let is_whole = |at| x.view.double(at).fract() == 0.0 && x.view.double(at).abs() < 1e6;
+    (x.class == Class::Date && (0..x.view.length).all(is_whole)).or_decline()?;
+    call.rule_out_methods(&MATCHING)?;
+    Ok(x.view)
 }
 
 pub fn if_else(call: &mut Call) -> Try<Value> {
@@ -211,55 +211,6 @@ pub fn parallel_extreme(call: &mut Call, wanted: Ordering) -> Try<Value> {
         true => doubles(length, extreme),
         false => integers(length, |at| extreme(at) as i32),
     }
-}
-
-/// Ties stay in their order, whichever the direction.
-fn ordering(keys: &[View], is_decreasing: bool) -> Positions {
-    let mut order: Positions = (0..keys[0].length as u32).collect();
-    order.sort_by(|&a, &b| {
-        let (a, b) = if is_decreasing {
-            (b as usize, a as usize)
-        } else {
-            (a as usize, b as usize)
-        };
-        let mut verdicts = keys
-            .iter()
-            .filter_map(|key| key.double(a).partial_cmp(&key.double(b)));
-        verdicts
-            .find(|verdict| verdict.is_ne())
-            .unwrap_or(Ordering::Equal)
-    });
-    order
-}
-
-/// R's radix sort overtakes a comparison sort at about this length.
-const LONGEST_SORTED: usize = 400;
-
-pub fn order(call: &mut Call) -> Try<Value> {
-    (!call.has(1)? && !call.has(3)?).or_decline()?;
-    let (values, mut keys) = (call.force_dots()?, SmallVec::<[View; 2]>::new());
-    for (name, value) in values {
-        let key = call.column_and_names(value)?.0;
-        (name.is_null() && key.class != Class::Span && key.view.length <= LONGEST_SORTED)
-            .or_decline()?;
-        if key.class != Class::Plain {
-            call.rule_out_methods(&RANKING)?;
-        }
-        keys.push(complete_numbers(key.view)?);
-    }
-    (!keys.is_empty() && keys.iter().all(|key| key.length == keys[0].length)).or_decline()?;
-    let order = ordering(&keys, call.foresee(2)?.as_flag().or_decline()?);
-    integers(order.len(), |at| order[at] as i32 + 1)
-}
-
-pub fn sort(call: &mut Call) -> Try<Value> {
-    let x = plain(call.force(0)?)?;
-    (x.length <= LONGEST_SORTED && !call.has(2)? && call.dots().next().is_none()).or_decline()?;
-    let order = ordering(
-        &[complete_numbers(x)?],
-        call.foresee(1)?.as_flag().or_decline()?,
-    );
-    Ok(Value::of(gather(x, &order)?))
 }
 
 /// `seq.default()` between two numbers, perhaps by a third.

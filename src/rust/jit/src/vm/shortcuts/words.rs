@@ -21,7 +21,8 @@ words! {
     span "difftime" levels "levels" zone "tzone" units "units" rbind "rbind" c "c" table "table"
     is_factor "is.factor" order "order" internal ".Internal" bind_frames "rbind.data.frame"
     deparse_level "deparse.level" match_length "match.length" index_type "index.type" uses_bytes "useBytes"
-    format "format"
+    format "format" is_data_frame "is.data.frame" object ".Object" valid_object "validObject"
+    bind_columns "cbind.data.frame" deparse "deparse" characters "chars" utc "UTC" gmt "GMT"
     seconds "secs" minutes "mins" hours "hours" days "days" weeks "weeks"
 }
 

@@ -218,6 +218,13 @@ fn element(x: Value, subscripts: &[Value]) -> Attempt<Option<Value>> {
     if let (Some(environment), &[name]) = (x.of_kind(kind::ENVIRONMENT), subscripts) {
         return Ok(symbol_for(name)?.and_then(|symbol| member(environment, symbol)));
     }
+    if let (Some(call), &[index]) = (x.of_kind(kind::CALL), subscripts) {
+        let part = call.cells().nth(index.as_index()).map(Sexp::car);
+        return Ok(part
+            .inspect(|part| part.mark_shared())
+            .filter(|part| part.kind() != kind::PROMISE)
+            .map(Value::of));
+    }
     let Some(view) = View::of(x)
         .filter(|view| view.kind != kind::NULL && (view.kind == kind::LIST || !x.has_class()))
     else {
@@ -283,7 +290,31 @@ pub fn part_of(bracket: Bracket, x: Value, subscripts: &[Value]) -> Attempt<Opti
     }
 }
 
-/// The same for `$`.
+/// The same for a call that may have `drop`.
+#[inline(always)]
+pub fn subset_natively(bracket: Bracket, operands: &Operands) -> Attempt<Option<Value>> {
+    match (operands.names, operands.values) {
+        ([], &[x, ref subscripts @ ..]) => part_of(bracket, x, subscripts),
+        (&[ref others @ .., last], &[x, ref subscripts @ .., flag])
+            if (bracket, last) == (Bracket::Single, world().symbols.drop)
+                && subscripts.len() > 1
+                && others.iter().all(|name| name.is_null()) =>
+        {
+            let given = View::of(x).zip(flag.as_flag());
+            given.map_or(Ok(None), |(x, drops)| {
+                unless_declined(section(x, subscripts, drops))
+            })
+        }
+        _ => Ok(None),
+    }
+}
+
+/// Whether it may be an environment, whose variables may be promises or active bindings.
+pub fn has_variables(x: Value) -> bool {
+    matches!(x.kind(), kind::ENVIRONMENT | kind::S4)
+}
+
+/// What the default method of `$` gives.
 #[inline]
 pub fn field_of(x: Value, symbol: Sexp) -> Option<Value> {
     match x.as_object()? {
@@ -300,33 +331,17 @@ impl Vm {
         to: Place,
         operands: &Operands,
     ) -> Flow {
-        let (&x, subscripts) = operands
-            .values
-            .split_first()
-            .expect("a subscript has an object");
-        if operands.names.is_empty()
-            && let Some(result) = part_of(bracket, x, subscripts)?
-        {
+        if let Some(result) = subset_natively(bracket, operands)? {
             return answer(to, result);
         }
         let symbols = &world().symbols;
-        if let ([others @ .., last], [subscripts @ .., flag]) = (operands.names, subscripts)
-            && (bracket, *last) == (Bracket::Single, symbols.drop)
-            && subscripts.len() > 1
-            && others.iter().all(|name| name.is_null())
-            && let Some((x, drops)) = View::of(x).zip(flag.as_flag())
-            && let Some(result) = unless_declined(section(x, subscripts, drops))?
-        {
-            return answer(to, result);
-        }
         let name = if bracket == Bracket::Single {
             symbols.subset
         } else {
             symbols.subset2
         };
         let primitive = world().primitives.named(name);
-        // A variable of an environment may be a promise or an active binding.
-        let runs_code = !x.as_object().is_none_or(|x| x.is_vector() || x.is_null());
+        let runs_code = has_variables(operands.values[0]);
         self.ask_primitive(
             primitive,
             [operands.call, operands.list(false)?],
@@ -351,6 +366,9 @@ impl Vm {
         }
         let to = self.frame.slot(to);
         self.consume_for_r(&[operand]);
+        if let Some(found) = unless_declined(self.find_for_field(x, symbol, None))? {
+            return self.call_found(to, found);
+        }
         let binding = x
             .of_kind(kind::ENVIRONMENT)
             .and_then(|environment| environment.binding(symbol));

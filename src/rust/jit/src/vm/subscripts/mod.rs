@@ -1,14 +1,16 @@
 //! The default methods of `[`, `[[` and `$`, and of assignment through them.
 
+mod calling;
 mod extract;
 mod positions;
 mod replace;
 mod sharing;
 
+pub use calling::is_subset_call;
 pub use extract::{field_of, gather, part_of, plain_element};
 pub use positions::{
-    Positions, argument_name, masked, names_of, plain_cell, position_of, positions, stored_names,
-    symbol_for,
+    Positions, argument_name, has_only_names, masked, names_of, plain_cell, position_of, positions,
+    stored_names, symbol_for,
 };
 pub use replace::{set_list_element, set_plain_element};
 

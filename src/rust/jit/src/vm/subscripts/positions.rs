@@ -33,6 +33,14 @@ pub fn plain_cell(x: Value, [i, j]: [Value; 2]) -> usize {
     }
 }
 
+pub fn has_only_names(x: Value) -> bool {
+    x.as_object().is_none_or(|x| {
+        x.attributes()
+            .cells()
+            .all(|cell| cell.tag() == ffi::R_NamesSymbol)
+    })
+}
+
 /// What `names()` gives for a vector.
 #[inline]
 pub fn stored_names(x: Sexp) -> Sexp {

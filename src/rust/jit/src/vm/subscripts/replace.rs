@@ -4,12 +4,12 @@ use gnur::Instr;
 use rir::{Bracket, Operand, Slot};
 use smallvec::SmallVec;
 
-use super::extract::gather;
-use super::positions::{Section, elements, position_among, symbol_for};
+use super::extract::{gather, has_variables};
+use super::positions::{Section, elements, has_only_names, position_among, symbol_for};
 use crate::r::{Attempt, Setting, Sexp, ffi, kind, layout};
 use crate::vm::dispatch::Choice;
-use crate::vm::heap::fill_item;
-use crate::vm::primitives::{Operands, View, with_strings};
+use crate::vm::heap::{Scope, fill_item};
+use crate::vm::primitives::{Operands, View, unless_declined, with_strings};
 use crate::vm::requests::CALL;
 use crate::vm::value::{Place, Value, tag};
 use crate::vm::{Flow, Vm, answer, world};
@@ -158,14 +158,10 @@ fn extend(bracket: Bracket, x: Sexp, name: Value, value: Value) -> Attempt<Optio
                     || given.kind == kind && kind == kind::STRING)
         }),
     };
-    let has_only_names = x
-        .attributes()
-        .cells()
-        .all(|cell| cell.tag() == ffi::R_NamesSymbol);
     let is_new = |name: &Sexp| matches!(position_among(names, *name), Ok(None));
     let Some(name) = name
         .as_string()
-        .filter(|_| fits && has_only_names)
+        .filter(|_| fits && has_only_names(Value::object(x)))
         .filter(is_new)
     else {
         return Ok(None);
@@ -197,14 +193,18 @@ fn set_field_of_list(list: Sexp, name: Sexp, value: Value) -> Attempt<Option<Sex
             list.set_item(index, heap.boxed(value)?);
             Ok(Some(list))
         }
-        Some(None)
-            if list
-                .attributes()
-                .cells()
-                .all(|cell| cell.tag() == ffi::R_NamesSymbol) =>
-        {
+        Some(None) => {
             let longer = with_another_name(list, name)?;
             fill_item(longer, list.length(), heap.boxed(value)?);
+            for cell in list
+                .attributes()
+                .cells()
+                .filter(|cell| cell.tag() != ffi::R_NamesSymbol)
+            {
+                let _scope = Scope::new();
+                heap.append_attribute(longer, cell.tag(), cell.car())?;
+            }
+            longer.set_bits(layout::OBJECT, list.header() & layout::OBJECT);
             Ok(Some(longer))
         }
         _ => Ok(None),
@@ -269,7 +269,7 @@ impl Vm {
         }
         .list(true)?;
         // The primitive looks for a method again, and there is none unless the call says to pass it by.
-        let runs_code = !x.as_object().is_none_or(|x| x.is_vector() || x.is_null());
+        let runs_code = has_variables(x);
         self.ask_primitive(
             world().primitives.named(name),
             [operands.call, list],
@@ -288,6 +288,11 @@ impl Vm {
             Choice::Default
         };
         self.consume_for_r(&operands);
+        if matches!(choice, Choice::ForR)
+            && let Some(found) = unless_declined(self.find_for_field(x, symbol, Some(value)))?
+        {
+            return self.call_found(to, found);
+        }
         let result = match (&choice, x.as_object()) {
             (Choice::Default, Some(x)) if x.kind() == kind::ENVIRONMENT => {
                 self.define(x, symbol, value).map(|()| Some(x))?

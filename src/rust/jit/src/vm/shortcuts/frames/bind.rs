@@ -1,4 +1,4 @@
-//! `rbind()` of data frames that have the same columns.
+//! `rbind()` and `cbind()`, and the method of the first for data frames that have the same columns.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -7,7 +7,7 @@ use super::{DataFrame, MEASURING, row_names};
 use crate::r::{NA_INTEGER, Sexp, ffi, kind, layout};
 use crate::vm::foresight::is_base_function;
 use crate::vm::frame::{Argument, Caller};
-use crate::vm::heap::{Scope, fill_item};
+use crate::vm::heap::{ListBuilder, Scope, fill_item};
 use crate::vm::lookup::value_of;
 use crate::vm::primitives::View;
 use crate::vm::shortcuts::column::{Class, Column, is_canonical, strings, write};
@@ -27,31 +27,37 @@ static BINDING: Generics = Generics::new(&[
 /// A data frame, and the name of its argument or an empty string.
 type Part = (Sexp, DataFrame);
 
-/// R forces arguments until one has a method, and the method forces the others.
-pub fn rbind(call: &mut Call) -> Try<Value> {
-    (!call.has(1)?).or_decline()?;
-    let mut dots = call.dots();
-    let mut first = Value::null();
-    while first.is_null() {
-        first = call.force_argument(dots.next().or_decline()?.1)?;
-    }
-    DataFrame::of(first)?;
+/// `rbind()` or `cbind()`. R forces arguments until one has a method, and the method forces the others.
+pub fn dispatch(call: &mut Call, method: Sexp) -> Try<Value> {
     // The body is a call of `.Internal()`, whose argument is the call that the method gets.
     let body = call.frame.function().body().expression();
-    (body.kind() == kind::CALL && body.car() == words().internal).or_decline()?;
-    let level = Argument::new(
-        words().deparse_level,
-        Value::double(1.0),
-        Some(words().deparse_level),
-    );
-    let others = call
-        .dots()
-        .map(|(name, argument)| Argument::new(name, argument.reference(tag::FORWARDED), None));
-    call.hand_over(
-        words().bind_frames,
-        body.cdr().car(),
-        [level].into_iter().chain(others),
-    )
+    (!call.has(1)? && body.kind() == kind::CALL && body.car() == words().internal).or_decline()?;
+    let (level, inner) = (Value::double(1.0), body.cdr().car());
+    for (_, argument) in call.dots() {
+        let value = call.force_argument(argument)?;
+        if value.has_class() {
+            DataFrame::of(value)?;
+            let level = Argument::new(words().deparse_level, level, Some(words().deparse_level));
+            let forward = |(name, argument): (Sexp, &'static Argument)| {
+                Argument::new(name, argument.reference(tag::FORWARDED), None)
+            };
+            return call.hand_over(
+                method,
+                inner,
+                [level].into_iter().chain(call.dots().map(forward)),
+            );
+        }
+        value
+            .as_object()
+            .is_none_or(|x| x.is_null() || x.is_vector() && !x.has(layout::S4))
+            .or_decline()?;
+    }
+    let (heap, null, mut list) = (&world().heap, Sexp::null(), ListBuilder::new());
+    list.push(heap.uncounted_cell(heap.boxed(level)?, null, null)?);
+    for (name, argument) in call.dots() {
+        list.push(heap.uncounted_cell(call.vm.promise_of(argument)?, null, name)?);
+    }
+    call.hand_to_routine(inner, list.finish())
 }
 
 /// `rbind.data.frame()`, which has no use for `stringsAsFactors` where all are data frames.

@@ -1,8 +1,8 @@
-//! Making a data frame from vectors or from a matrix.
+//! Making a data frame from vectors and other data frames, or from a matrix.
 
 use smallvec::SmallVec;
 
-use super::row_names;
+use super::{DataFrame, row_names};
 use crate::r::{Sexp, ffi, kind};
 use crate::vm::heap::{Scope, copy_elements, fill_item};
 use crate::vm::primitives::View;
@@ -17,8 +17,8 @@ use crate::vm::world;
 static CONVERTING: Generics = Generics::new(&[
     ("as.data.frame", PLAIN),
     ("as.list", "call default"),
-    ("anyDuplicated", "character default"),
-    ("names length row.names<-", "data.frame"),
+    ("anyDuplicated", "character integer numeric default"),
+    ("names length row.names<- as.data.frame", "data.frame"),
 ]);
 
 /// Whether `make.names()` leaves it alone in every locale, and `deparse()` writes it bare.
@@ -37,34 +37,57 @@ pub fn is_syntactic(name: &[u8]) -> bool {
 }
 
 pub fn data_frame(call: &mut Call) -> Try<Value> {
-    (!call.has(1)? && !call.has(2)?).or_decline()?;
-    call.rule_out_methods(&CONVERTING)?;
+    let takes_labels = !call.has(1)?;
+    ((takes_labels || call.foresee(1)?.is_null()) && !call.has(2)?).or_decline()?;
     let values = call.force_dots()?;
+    call.rule_out_methods(&CONVERTING)?;
     let mut flag = |parameter| call.foresee(parameter)?.as_flag().or_decline();
     let (checks_names, fixes_names, makes_factors) = (flag(3)?, flag(4)?, flag(5)?);
     let (heap, mut names, mut count) = (&world().heap, SmallVec::<[_; 8]>::new(), 0);
-    for ((name, argument), (_, value)) in call.dots().zip(&values) {
+    for ((name, argument), &(_, value)) in call.dots().zip(&values) {
+        if let Ok(data) = DataFrame::of(value) {
+            (name.is_null() && !data.names.is_empty()).or_decline()?;
+            names.extend_from_slice(data.names);
+            count = count.max(data.rows.count);
+            continue;
+        }
+        let is_bare =
+            |code: &Sexp| code.kind() == kind::SYMBOL && is_syntactic(code.print_name().bytes());
         let symbol = match name.is_null() {
             true => argument
                 .code
                 .map(Sexp::expression)
-                .filter(|code| code.kind() == kind::SYMBOL && fixes_names),
+                .filter(|code| is_bare(code) && fixes_names),
             false => Some(name),
         };
-        let text = symbol.or_decline()?.print_name();
-        (is_syntactic(text.bytes()) || !checks_names && !name.is_null() && text.is_ascii())
-            .or_decline()?;
-        names.push(text);
-        count = count.max(View::length_of(*value).or_decline()?);
+        names.push(symbol.or_decline()?.print_name());
+        count = count.max(View::length_of(value).or_decline()?);
     }
-    (!names.is_empty() && are_distinct(&names) && count <= i32::MAX as usize).or_decline()?;
-    let (list, mut labels) = (heap.vector(kind::LIST, names.len())?, None);
-    for (index, &(_, value)) in values.iter().enumerate() {
+    let is_kept = |name: &Sexp| {
+        is_syntactic(name.bytes()) || !checks_names && name.is_ascii() && name.length() > 0
+    };
+    (!names.is_empty()
+        && names.iter().all(is_kept)
+        && are_distinct(&names)
+        && count <= i32::MAX as usize)
+        .or_decline()?;
+    let (list, mut labels, mut index) = (heap.vector(kind::LIST, names.len())?, None, 0);
+    // The first part that has names for its rows gives them to the whole.
+    for &(_, value) in &values {
+        let wants_labels = takes_labels && labels.is_none();
+        if let Ok(data) = DataFrame::of(value) {
+            (data.rows.count == count && count > 0).or_decline()?;
+            if wants_labels && !data.rows.are_automatic() {
+                labels = Some(data.rows.as_given()?);
+            }
+            copy_elements(list, index, data.object, 0..data.columns.len());
+            index += data.columns.len();
+            continue;
+        }
         let (column, own_labels) = call.column_and_names(value)?;
         (column.view.kind != kind::LIST && !(makes_factors && column.view.kind == kind::STRING))
             .or_decline()?;
-        // The first column that has names gives them to the rows.
-        if labels.is_none() && !own_labels.is_null() {
+        if wants_labels && !own_labels.is_null() {
             let items = own_labels.items();
             let are_usable = count > 0 && items.len() == count && own_labels.attributes().is_null();
             (are_usable && are_distinct_strings(items) && items[0].length() > 0).or_decline()?;
@@ -72,6 +95,7 @@ pub fn data_frame(call: &mut Call) -> Try<Value> {
         }
         let _scope = Scope::new();
         fill_item(list, index, column.recycled(count)?);
+        index += 1;
     }
     let labels = labels.map_or_else(|| row_names::automatic(count), Ok)?;
     finish(list, heap.items(kind::STRING, &names)?, labels)

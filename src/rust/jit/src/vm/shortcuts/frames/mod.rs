@@ -17,7 +17,6 @@ use crate::vm::heap::Scope;
 use crate::vm::value::Value;
 use crate::vm::world;
 use row_names::RowNames;
-pub use row_names::append_number;
 
 #[derive(Clone, Copy)]
 struct DataFrame {

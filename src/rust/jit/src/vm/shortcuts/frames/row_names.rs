@@ -9,7 +9,7 @@ use crate::r::{Attempt, NA_INTEGER, Sexp, kind};
 use crate::vm::heap::{Scope, fill_item};
 use crate::vm::primitives::View;
 use crate::vm::shortcuts::column::{gather, is_canonical};
-use crate::vm::shortcuts::positions::are_distinct;
+use crate::vm::shortcuts::positions::{are_distinct, are_distinct_strings};
 use crate::vm::shortcuts::{OrDecline, Try};
 use crate::vm::value::Value;
 use crate::vm::world;
@@ -79,6 +79,21 @@ impl RowNames {
     #[inline(always)]
     pub fn number(self, row: usize) -> i32 {
         self.labels.map_or(row as i32 + 1, |labels| labels.int(row))
+    }
+
+    /// What `row.names<-` stores for these, if they are distinct.
+    pub fn as_given(self) -> Try<Sexp> {
+        if self.are_strings() {
+            let strings = self.strings();
+            return (are_distinct_strings(strings)
+                && strings.first().is_some_and(|first| first.length() > 0))
+            .then_some(self.stored)
+            .or_decline();
+        }
+        let numbers: SmallVec<[_; 16]> = (0..self.count).map(|row| self.number(row)).collect();
+        Some(of_numbers(&numbers, "")?)
+            .filter(|names| names.kind() == kind::INTEGER)
+            .or_decline()
     }
 
     /// The names that `[` gives these rows.

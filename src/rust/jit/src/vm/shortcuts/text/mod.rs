@@ -8,12 +8,15 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::vectors::plain;
+use super::column::{gather, strings};
+use super::positions::Positions;
+use super::vectors::{integers, plain};
 use super::words::words;
 use super::{Call, OrDecline, Try};
 use crate::r::{NA_INTEGER, Sexp, ffi, kind};
 use crate::vm::heap::{Scope, fill_item};
 use crate::vm::primitives::View;
+use crate::vm::primitives::writing::{ascii, written};
 use crate::vm::value::Value;
 use crate::vm::world;
 use pattern::{Dialect, Pattern};
@@ -67,7 +70,7 @@ fn prepared(text: &[u8], dialect: Dialect, x: View) -> Try<Rc<Pattern>> {
 }
 
 pub fn grepl(call: &mut Call) -> Try<Value> {
-    let x = lines(call.force_in_factor_test(1)?)?;
+    let x = lines(call.force_in(words().is_factor, 1)?)?;
     let text = pattern_text(call.force(0)?)?;
     let pattern = prepared(text, dialect(call, [3, 4], &[2, 5])?, x)?;
     if x.length == 1 {
@@ -80,9 +83,81 @@ pub fn grepl(call: &mut Call) -> Try<Value> {
     Ok(Value::object(result))
 }
 
+pub fn grep(call: &mut Call) -> Try<Value> {
+    let text = pattern_text(call.force(0)?)?;
+    let x = lines(call.force_in(words().is_factor, 1)?)?;
+    let pattern = prepared(text, dialect(call, [3, 5], &[2, 6, 7])?, x)?;
+    let mut found = Positions::new();
+    for at in 0..x.length {
+        found.extend(pattern.is_in(line(x.item(at))?).then_some(at as u32));
+    }
+    match call.foresee(4)?.as_flag().or_decline()? {
+        true => Ok(Value::of(gather(x, &found)?)),
+        false => integers(found.len(), |at| found[at] as i32 + 1),
+    }
+}
+
+/// What `regexpr()` gives for matches, of which `None` is one that has not been found.
+fn located(matches: &[Option<Range<usize>>]) -> Try<Sexp> {
+    let (heap, words) = (&world().heap, words());
+    let measure = |of: fn(&Range<usize>) -> usize| {
+        let numbers = integers(matches.len(), |at| {
+            matches[at].as_ref().map_or(-1, |found| of(found) as i32)
+        });
+        Try::Ok(heap.boxed(numbers?)?)
+    };
+    let starts = measure(|found| found.start + 1)?;
+    heap.append_attribute(starts, words.match_length, measure(Range::len)?)?;
+    heap.append_attribute(starts, words.index_type, strings([words.characters])?)?;
+    heap.append_attribute(starts, words.uses_bytes, heap.boxed(Value::logical(true))?)?;
+    Ok(starts)
+}
+
+/// `gregexpr()` or `regexpr()`.
+pub fn locate(call: &mut Call, is_global: bool) -> Try<Value> {
+    let x = lines(call.force_in(words().is_factor, 1)?)?;
+    let (text, dialect) = (
+        pattern_text(call.force(0)?)?,
+        dialect(call, [3, 4], &[2, 5])?,
+    );
+    let (pattern, mut matches) = (prepared(text, dialect, x)?, SmallVec::<[_; 8]>::new());
+    // Perl's groups would add attributes.
+    (pattern.can_replace && !(dialect == Dialect::Perl && text.contains(&b'('))).or_decline()?;
+    if !is_global {
+        for at in 0..x.length {
+            matches.push(pattern.find(line(x.item(at))?, 0));
+        }
+        return located(&matches).map(Value::object);
+    }
+    let list = world().heap.vector(kind::LIST, x.length)?;
+    for at in 0..x.length {
+        let (_scope, text) = (Scope::new(), line(x.item(at))?);
+        let all = std::iter::successors(pattern.find(text, 0), |last| pattern.find(text, last.end));
+        matches = all.map(Some).collect();
+        matches.resize(matches.len().max(1), None);
+        fill_item(list, at, located(&matches)?);
+    }
+    Ok(Value::object(list))
+}
+
+/// `trimws()` at both ends.
+pub fn trim(call: &mut Call) -> Try<Value> {
+    (call.frame.arguments.count == 1 && call.has(0)?).or_decline()?;
+    let x = lines(call.foresee(0)?)?;
+    written(x.length, |at, text| {
+        let (whole, is_kept) = (ascii(x.item(at))?, |byte: &u8| !b" \t\r\n".contains(byte));
+        let ends = whole
+            .iter()
+            .position(is_kept)
+            .zip(whole.iter().rposition(is_kept));
+        text.extend_from_slice(ends.map_or(&[], |(first, last)| &whole[first..=last]));
+        Ok(())
+    })
+}
+
 /// `gsub()` or `sub()`.
 pub fn substitute(call: &mut Call, is_global: bool) -> Try<Value> {
-    let x = lines(call.force_in_factor_test(2)?)?;
+    let x = lines(call.force_in(words().is_factor, 2)?)?;
     let (text, replacement) = (pattern_text(call.force(0)?)?, only_line(call.force(1)?)?);
     let dialect = dialect(call, [4, 5], &[3, 6])?;
     let pattern = prepared(text, dialect, x)?;

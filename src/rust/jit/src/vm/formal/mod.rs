@@ -1,13 +1,19 @@
-//! S4: calling the method that a generic's table has, and reading slots.
+//! S4: calling the method that a generic's table has.
 
+pub mod classes;
+mod primitives;
+pub mod slots;
+
+use rir::Op;
 use smallvec::SmallVec;
 
 use super::calls::{Invocation, Matched};
-use super::frame::{Argument, Frame, Role, reserved};
+use super::frame::{Argument, Frame, Ip, Role, reserved};
 use super::lookup::value_of;
 use super::value::{Place, Value, origin, tag};
-use super::{Flow, Vm, clear, world};
-use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
+use super::{Flow, Vm, world};
+use crate::r::{self, Attempt, Sexp, ffi, kind};
+pub use primitives::{Found, is_formal};
 
 /// A frame's part in S4 dispatch. The method is in [`reserved::CLASSES`].
 #[derive(Clone, Copy, PartialEq)]
@@ -15,6 +21,8 @@ pub enum Formal {
     No,
     Generic,
     Method,
+    /// The method of a primitive, whose name is then in that slot.
+    OfPrimitive,
 }
 
 /// The variables that dispatch gives a frame, in the order in which R defines them.
@@ -38,6 +46,13 @@ pub fn variables(frame: &Frame) -> SmallVec<[(Sexp, Sexp); 5]> {
     };
     let variables = match frame.formal.get() {
         Formal::No => return SmallVec::new(),
+        Formal::OfPrimitive => [
+            Some((symbols.generic_variable, method())),
+            None,
+            None,
+            None,
+            None,
+        ],
         Formal::Generic => {
             let [target, defined, next] =
                 [symbols.target, symbols.defined, symbols.next_method].map(attribute);
@@ -71,16 +86,35 @@ fn class_of(value: Value) -> Option<Sexp> {
     classes.items().get(skipped).copied()
 }
 
-/// `x@name`, unless R must say.
-pub fn slot_value(x: Value, name: Sexp) -> Option<Value> {
-    let object = x
-        .as_object()
-        .filter(|object| object.has(layout::S4) && name != ffi::R_RowNamesSymbol);
-    // R has a symbol stand for NULL.
-    let value = Some(object?.attribute(name))
-        .filter(|value| !value.is_null() && value.kind() != kind::SYMBOL)?;
-    value.mark_shared();
-    Some(Value::of(value))
+/// The methods of a generic, by the classes of some of its parameters.
+struct Table {
+    methods: Sexp,
+    signature: &'static [Sexp],
+}
+
+impl Table {
+    /// That in a generic's environment.
+    fn of(environment: Sexp) -> Option<Self> {
+        let variable = |name| Some(value_of(environment.binding(name)?.cell()));
+        let symbols = &world().symbols;
+        let (parameters, count) = (
+            variable(symbols.signature)?.of_kind(kind::LIST)?,
+            variable(symbols.signature_length)?.as_whole()?,
+        );
+        Some(Self {
+            methods: variable(symbols.all_methods)?.of_kind(kind::ENVIRONMENT)?,
+            signature: parameters.items().get(..count as usize)?,
+        })
+    }
+
+    /// The name for one more class.
+    fn longer_name(name: Option<Sexp>, class: Sexp) -> Attempt<Option<Sexp>> {
+        world().methods.joined(name.map(|name| (name, '#')), class)
+    }
+
+    fn method(&self, name: Sexp) -> Option<Sexp> {
+        value_of(self.methods.binding(name)?.cell()).as_object()
+    }
 }
 
 /// Whether R would do no more than call it.
@@ -88,7 +122,13 @@ fn is_ordinary_method(method: Sexp) -> bool {
     let is_known = |cell: Sexp| {
         matches!(
             cell.tag().print_name().bytes(),
-            b"target" | b"defined" | b"nextMethod" | b"srcref" | b"generic" | b"class"
+            b"target"
+                | b"defined"
+                | b"nextMethod"
+                | b"excluded"
+                | b"srcref"
+                | b"generic"
+                | b"class"
         )
     };
     method.kind() == kind::CLOSURE
@@ -96,51 +136,60 @@ fn is_ordinary_method(method: Sexp) -> bool {
         && method.attributes().cells().all(is_known)
 }
 
-/// Whether a generic's body is one call, so that its parameters are still its arguments.
-fn only_dispatches(body: Sexp) -> bool {
-    let is_call_of = |name: &[u8]| {
-        body.kind() == kind::CALL
-            && body.car().kind() == kind::SYMBOL
-            && body.car().print_name().bytes() == name
-            && body.cells().count() == 2
+/// Whether a generic has yet to assign anything, or to force a default.
+fn is_untouched(frame: &Frame, next: Ip) -> bool {
+    let before = &frame.code.ir.ops[..frame.code.index_of(next)];
+    // A promise may assign too, so nothing is called. The last call is that of `standardGeneric()`.
+    let may_assign = |op: &Op| {
+        matches!(
+            op,
+            Op::Store { .. } | Op::Call { .. } | Op::Checkpoint { .. }
+        )
     };
-    is_call_of(b"standardGeneric") && body.cdr().car().kind() == kind::STRING
-        || is_call_of(b"{") && only_dispatches(body.cdr().car())
+    let is_as_given = |variable: rir::Slot| {
+        let slot = frame.slot(variable).get();
+        slot.origin() & origin::DEFAULTED == 0 || slot == frame.code.template[variable.0 as usize]
+    };
+    frame.role == Role::Call
+        && frame.environment.get().is_none()
+        && frame.dispatch.get().is_none()
+        && frame.formal.get() == Formal::No
+        && !before.iter().rev().skip(1).any(may_assign)
+        && frame.defined.get() == 0
+        && frame
+            .code
+            .variables()
+            .take(frame.code.parameter_count())
+            .all(is_as_given)
 }
 
 impl Vm {
     /// The running frame is the generic's.
     pub(super) fn standard_generic(&mut self, to: Place, values: &[Value]) -> Flow<bool> {
         let (frame, symbols) = (self.frame, &world().symbols);
-        let variable = |name| {
-            frame
-                .enclosure
-                .binding(name)
-                .map_or(Value::EMPTY, |found| value_of(found.cell()))
-        };
         let is_own = |name: &Value| {
             name.as_string()
                 .is_some_and(|name| frame.function().attribute(symbols.generic).items() == [name])
         };
-        if !frame.has_closure() || !matches!(values, [name] if is_own(name)) {
+        let names_itself = match values {
+            [name] => is_own(name),
+            [name, primitive] if matches!(primitive.kind(), kind::BUILTIN | kind::SPECIAL) => {
+                // SAFETY: It takes a primitive, and only reads a table.
+                is_own(name)
+                    && unsafe { ffi::R_primitive_generic(primitive.sexp()) } == frame.function()
+            }
+            _ => false,
+        };
+        if !frame.has_closure() || !names_itself {
             return Ok(false);
         }
-        let Some(table) = variable(symbols.all_methods).of_kind(kind::ENVIRONMENT) else {
+        let Some(table) = Table::of(frame.enclosure) else {
             return Ok(false);
         };
-        let signature = variable(symbols.signature)
-            .of_kind(kind::LIST)
-            .zip(variable(symbols.signature_length).as_whole());
-        let signature = signature.and_then(|(names, count)| names.items().get(..count as usize));
-        let is_fresh = frame.role == Role::Call
-            && frame.environment.get().is_none()
-            && only_dispatches(frame.code.source.expression());
-        if let Some(signature) = signature.filter(|_| {
-            is_fresh && frame.dispatch.get().is_none() && std::ptr::eq(frame, world().frames.last())
-        }) && let Some(name) = self.name_in_table(signature)?
-            && let Some(method) = table
-                .binding(name)
-                .and_then(|found| value_of(found.cell()).as_object())
+        if std::ptr::eq(frame, world().frames.last())
+            && is_untouched(frame, self.ip)
+            && let Some(name) = self.name_in_table(table.signature)?
+            && let Some(method) = table.method(name)
             && is_ordinary_method(method)
             && frame.environment.get().is_none()
             && self.call_formal_method(to, method)?
@@ -149,7 +198,7 @@ impl Vm {
         }
         self.expose()?;
         self.lend_arguments(frame.arguments)?;
-        let chains = Some(table.tag())
+        let chains = Some(table.methods.tag())
             .filter(|chains| chains.kind() == kind::LIST)
             .map_or(&[][..], Sexp::items);
         let methods = chains
@@ -187,9 +236,7 @@ impl Vm {
                 given => class_of(given),
             };
             name = match class {
-                Some(class) => world()
-                    .methods
-                    .joined(name.map(|name| (name, '#')), class)?,
+                Some(class) => Table::longer_name(name, class)?,
                 None => None,
             };
             if name.is_none() {
@@ -226,31 +273,5 @@ impl Vm {
             frame.slot(reserved::CLASSES).set(Value::kept(function));
         }
         self.start_function().map(|()| true)
-    }
-
-    /// `x@name`, where `x` is in the slot.
-    pub(super) fn slot_of(&mut self, slot: Place, name: Sexp) -> Flow {
-        if let Some(value) = slot_value(slot.get(), name) {
-            slot.replace(value).release();
-            return Ok(());
-        }
-        let (call, primitive) = (
-            self.own_call(),
-            world().primitives.named(world().symbols.at),
-        );
-        let arguments = self.with_first_forced(call.cdr(), slot.get())?;
-        clear(slot);
-        self.ask_primitive(primitive, [call, arguments], true, slot)
-    }
-
-    /// The arguments of a special primitive, whose first has this value.
-    pub(super) fn with_first_forced(&mut self, arguments: Sexp, first: Value) -> Attempt<Sexp> {
-        let heap = &world().heap;
-        heap.node(
-            kind::PAIRLIST,
-            heap.forced_promise(arguments.car(), first)?,
-            arguments.cdr(),
-            arguments.tag(),
-        )
     }
 }
