@@ -5,6 +5,7 @@ using namespace Rcpp;
 NumericVector cpp_core_density(NumericVector x, NumericVector grid, double bandwidth) {
   int n = x.size(), points = grid.size();
   NumericVector estimate(points);
+#pragma omp parallel for
   for (int g = 0; g < points; g++) {
     double total = 0;
     for (int i = 0; i < n; i++) {

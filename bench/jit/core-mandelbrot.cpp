@@ -16,6 +16,7 @@ static int escape_time(double cx, double cy, int limit) {
 // [[Rcpp::export]]
 IntegerMatrix cpp_core_mandelbrot(NumericVector xs, NumericVector ys, int limit = 200) {
   IntegerMatrix times(xs.size(), ys.size());
+#pragma omp parallel for schedule(dynamic, 4)
   for (int i = 0; i < xs.size(); i++)
     for (int j = 0; j < ys.size(); j++) times(i, j) = escape_time(xs[i], ys[j], limit);
   return times;

@@ -5,6 +5,7 @@ using namespace Rcpp;
 IntegerVector cpp_core_neighbours(NumericMatrix points) {
   int n = points.nrow(), columns = points.ncol();
   IntegerVector nearest(n);
+#pragma omp parallel for schedule(dynamic, 4)
   for (int i = 0; i < n; i++) {
     double best = R_PosInf;
     for (int j = 0; j < n; j++) {
