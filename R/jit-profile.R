@@ -31,6 +31,7 @@
 #' | `gc` | In the garbage collector. |
 #' | `compiling` | In rbc's compilers. |
 #' | `advice` | What keeps it slow, and what to change. It is empty if rbc knows of nothing. |
+#' | `threads` | Whether the passes of a loop there ran on several threads, or why not. |
 #' @seealso [jit_report()]
 #' @examples
 #' restock <- function(days) {
@@ -90,6 +91,7 @@ read_samples <- function(raw, seconds) {
     code = sub("^a constant$", "its own code", or(raw$code[own], "its own code")),
     obstacle = or(raw$obstacle[own], ""),
     inlined = or(raw$inlined[own], ""),
+    threads = or(raw$threads[own], ""),
     callee = or(raw$fun[callee], ""),
     class = or(raw$class[callee], "")
   )
@@ -108,7 +110,8 @@ profile_rows <- function(samples) {
   data.frame(
     fun = samples$fun[typical], line = samples$line[typical], code = samples$code[typical],
     seconds = Reduce(`+`, times), times,
-    advice = vapply(typical, function(at) advise(lapply(samples, `[[`, at)), "")
+    advice = vapply(typical, function(at) advise(lapply(samples, `[[`, at)), ""),
+    threads = samples$threads[typical]
   )
 }
 
@@ -154,7 +157,8 @@ profile_lines <- function(row, total) {
   share <- 100 * row$seconds / total
   running <- shares_in_words(row, 0.2)
   heading <- sprintf("%3.0f%%  %s  %s  (%s)", share, place_name(row), row$code, running)
-  c(cut_lines(heading), if (nzchar(row$advice)) strwrap(row$advice, indent = 6L, exdent = 6L))
+  notes <- c(row$advice, sub("^(.)", "Threads: \\1", row$threads))
+  c(cut_lines(heading), strwrap(notes[nzchar(notes)], indent = 6L, exdent = 6L))
 }
 
 shares_in_words <- function(rows, least) {

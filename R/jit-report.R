@@ -23,6 +23,7 @@
 #' | `types` | The variables' types in the latest machine code. |
 #' | `exits` | How often machine code handed over to R in the middle. |
 #' | `reason` | Why it is not all machine code. It is empty if it is. |
+#' | `threads` | Whether a loop's passes ran on several threads, or why not. See [jit()]. |
 #' @examples
 #' fast <- jit(function(x) {
 #'   total <- 0
@@ -49,7 +50,7 @@ jit_report <- function(f) {
   )
 }
 
-report_columns <- c("fun", "line", "code", "native", "types", "exits", "reason")
+report_columns <- c("fun", "line", "code", "native", "types", "exits", "reason", "threads")
 too_brief <- "it has taken too little time to repay compiling"
 parallel_functions <- paste0(
   "\\b(mclapply|mcmapply|mcparallel|par[LS]apply|cluster(Apply|Map|Call)|future)(LB|_\\w+)?\\b",
@@ -104,6 +105,7 @@ report_lines <- function(row) {
   details <- c(
     if (nzchar(row$reason)) paste("why:", row$reason),
     if (row$exits > 0) paste("exits to R:", format(row$exits, big.mark = ",", scientific = FALSE)),
+    if (grepl("passes ran", row$threads, fixed = TRUE)) paste("threads:", row$threads),
     if (nzchar(row$types)) paste("types:", row$types)
   )
   c(

@@ -31,6 +31,12 @@
 #' * Scalars, vectors, matrices, arrays, lists, environments and data frames, with or without names.
 #' * Elements of time series and tables, and fields of objects that have no method for `$`.
 #'
+#' @section Threads:
+#' A loop, a call such as `sapply()` or a long vector expression whose passes do not affect each
+#' other runs on several threads, once it has taken some milliseconds. The results are those of one
+#' thread, bit for bit, and so are its warnings and errors. `options(rbc.threads = n)` sets the
+#' number of threads; any value but a count means one. See `vignette("threads", package = "rbc")`.
+#'
 #' @eval native_function_section()
 #' @param f A function, or a list or an environment that has functions.
 #' @param strict If `TRUE`, hot code of yours that cannot become machine code is an error that names

@@ -1,5 +1,6 @@
 .onLoad <- function(libname, pkgname) {
   load_instruction_set(topenv())
+  start_threads()
   start_jit(topenv())
   offer_knitr_engines()
   if (is.null(jit_problem())) swap_print_method(base::print.function, print_function)

@@ -62,6 +62,14 @@ recursion.
 }
 }
 
+\section{Threads}{
+
+A loop, a call such as \code{sapply()} or a long vector expression whose passes do not affect each
+other runs on several threads, once it has taken some milliseconds. The results are those of one
+thread, bit for bit, and so are its warnings and errors. \code{options(rbc.threads = n)} sets the
+number of threads; any value but a count means one. See \code{vignette("threads", package = "rbc")}.
+}
+
 \section{Functions that run natively}{
 
 \itemize{

@@ -40,6 +40,7 @@ there is a row for each call in a function.\tabular{ll}{
    \code{gc} \tab In the garbage collector. \cr
    \code{compiling} \tab In rbc's compilers. \cr
    \code{advice} \tab What keeps it slow, and what to change. It is empty if rbc knows of nothing. \cr
+   \code{threads} \tab Whether the passes of a loop there ran on several threads, or why not. \cr
 }
 }
 \description{

@@ -21,6 +21,7 @@ A data frame with a row for each loop and function:\tabular{ll}{
    \code{types} \tab The variables' types in the latest machine code. \cr
    \code{exits} \tab How often machine code handed over to R in the middle. \cr
    \code{reason} \tab Why it is not all machine code. It is empty if it is. \cr
+   \code{threads} \tab Whether a loop's passes ran on several threads, or why not. See \code{\link[=jit]{jit()}}. \cr
 }
 }
 \description{

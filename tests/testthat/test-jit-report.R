@@ -14,7 +14,7 @@ test_that("the report lists loops and functions, with types and reasons", {
   fast <- jit(halve)
   expect_output(fast(c(1:100, -1)), "negative")
   report <- jit_report(fast)
-  expect_named(report, c("fun", "line", "code", "native", "types", "exits", "reason"))
+  expect_named(report, c("fun", "line", "code", "native", "types", "exits", "reason", "threads"))
   loop <- report[report$code == "for (value in x)", ]
   expect_identical(
     as.list(loop[c("fun", "line", "native", "exits", "reason")]),

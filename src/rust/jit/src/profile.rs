@@ -34,6 +34,8 @@ pub struct Step {
     pub obstacle: String,
     /// The functions that have been compiled into the native code there.
     pub inlined: String,
+    /// Whether its loops ran on threads, or why not.
+    pub threads: String,
 }
 
 /// What was running under which calls, outermost first, and for how many ticks.

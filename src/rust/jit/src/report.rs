@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use gnur::Instr;
+use native::threads::{Obstacle, Parallelism};
 
 use crate::code::Unit;
 use crate::r::{Sexp, kind};
@@ -30,6 +31,8 @@ pub struct Record {
     notes: RefCell<Vec<String>>,
     /// The functions that are compiled into the latest version.
     inlined: RefCell<Vec<&'static Unit>>,
+    /// All that has run on threads, and the latest obstacle.
+    parallelism: RefCell<Parallelism>,
 }
 
 /// What a version's code takes in. It goes into the records when the code first runs.
@@ -58,6 +61,7 @@ pub struct Row {
     /// How many guards the trial has made fail, in all the regions.
     pub stumbles: u64,
     pub reason: String,
+    pub threads: String,
 }
 
 impl Record {
@@ -88,6 +92,43 @@ impl Record {
         names
             .join(", ")
             .replace("<anonymous>()", "an anonymous function")
+    }
+
+    /// Whether the loop's passes ran on threads, or why not. It is empty if they were never tried.
+    pub fn threads(&self) -> String {
+        let all = self.parallelism.borrow();
+        let shared = (all.passes > 0).then(|| {
+            let ordered = 100.0 * all.serial_seconds / (all.seconds * all.threads as f64);
+            format!(
+                "{} passes ran on {} threads ({ordered:.1}% of their work in order)",
+                all.passes, all.threads
+            )
+        });
+        let obstacle = all
+            .obstacle
+            .as_ref()
+            .filter(|_| self.has_run.get())
+            .map(|obstacle| {
+                let cause = match obstacle {
+                    Obstacle::Dependency(Some(name)) => {
+                        &format!("passes depend on each other through `{name}`")
+                    }
+                    Obstacle::Dependency(None) => "passes depend on each other",
+                    Obstacle::Helper => {
+                        "it draws random numbers, makes lists or strings, or needs R"
+                    }
+                    Obstacle::Detours => "passes often need R, or leave the loop",
+                    Obstacle::Uncounted => "its passes cannot be counted beforehand",
+                    Obstacle::NoGain => "more would be no faster",
+                    Obstacle::TooLarge => "it is too large",
+                };
+                format!("one thread, as {cause}")
+            });
+        shared
+            .into_iter()
+            .chain(obstacle)
+            .collect::<Vec<_>>()
+            .join("; then ")
     }
 
     /// Why R ran the region, or parts of it.
@@ -169,6 +210,7 @@ fn row(region: &'static Region) -> Row {
             .as_ref()
             .map_or(0, |trial| trial.stumbles.get()),
         reason,
+        threads: record.threads(),
     }
 }
 
@@ -205,6 +247,46 @@ pub fn note_first_run(region: &Region, version: &Version) {
             .record
             .note(note.clone());
     }
+}
+
+/// [`Record::threads`] for the loop in a region's code that has spent longest on threads, or else its outermost.
+pub fn threads_within(region: &Region) -> String {
+    let own = region
+        .unit
+        .regions()
+        .iter()
+        .filter(|inner| region.range.contains(&inner.range.start));
+    let inlined = region.record.inlined.borrow();
+    let loops = own
+        .chain(inlined.iter().flat_map(|unit| unit.regions()))
+        .filter(|inner| !inner.record.threads().is_empty());
+    let rank = |inner: &&Region| {
+        let all = inner.record.parallelism.borrow();
+        (
+            if all.passes > 0 {
+                all.seconds.to_bits()
+            } else {
+                0
+            },
+            inner.unit == region.unit,
+            inner.range.len(),
+        )
+    };
+    loops
+        .max_by_key(rank)
+        .map_or_else(String::new, |inner| inner.record.threads())
+}
+
+pub fn note_threads(region: &Region, news: Parallelism) {
+    let mut all = region.record.parallelism.borrow_mut();
+    // A copy of the loop that is refused says little of one that has run.
+    if news.threads > 0 || all.passes == 0 {
+        all.obstacle = news.obstacle;
+    }
+    all.passes += news.passes;
+    all.threads = all.threads.max(news.threads);
+    all.seconds += news.seconds;
+    all.serial_seconds += news.serial_seconds;
 }
 
 pub fn note_calls_kept_apart(region: &Region) {

@@ -262,6 +262,17 @@ impl Builder {
         self.emit(Op::Store(region, offset), Type::Void, &[address, value]);
     }
 
+    /// Says that the next store is to an array of `length` elements at `base`. Threads write no other.
+    pub fn note_extent(&mut self, base: Value, length: Value, bytes: u32) {
+        let length = self.convert(Type::I64, length);
+        self.emit(Op::Extent(bytes), Type::Void, &[base, length]);
+    }
+
+    /// Names the loop whose pass this is a part of, for [`Host::report`](crate::threads::Host::report).
+    pub fn label_loop(&mut self, label: u64) {
+        self.emit(Op::Label(label), Type::Void, &[]);
+    }
+
     /// Takes back the last store to a field in an open block, unless something since may have read
     /// it. Says whether it did.
     pub fn take_back_store(&mut self, block: Block, region: Region, offset: i32) -> bool {

@@ -30,6 +30,8 @@ pub struct Context {
     pub fuel: i64,
     /// The lowest address that the machine stack may reach.
     pub stack_floor: usize,
+    /// Whether it is the copy that a [`Worker`](crate::threads::Worker) has.
+    pub is_workers: bool,
 }
 
 impl Context {
@@ -44,6 +46,7 @@ impl Context {
         Self {
             fuel: Self::FULL_TANK,
             stack_floor: 0,
+            is_workers: false,
         }
     }
 
@@ -54,6 +57,7 @@ impl Context {
         Self {
             fuel: Self::FULL_TANK,
             stack_floor: (&raw const here as usize).saturating_sub(bytes),
+            is_workers: false,
         }
     }
 }

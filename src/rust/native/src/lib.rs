@@ -30,6 +30,7 @@ mod module;
 mod passes;
 #[cfg(test)]
 mod tests;
+pub mod threads;
 
 pub use backend::{Code, Entry};
 pub use builder::Builder;

@@ -1,11 +1,14 @@
 //! A set of functions that are compiled together.
 
+use std::sync::Arc;
+
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use diagnostic::Result;
 use once_cell::sync::Lazy;
 
 use crate::analysis::Cfg;
 use crate::ir::{Function, FunctionId, Type};
+use crate::threads::Host;
 use crate::{Builder, Code, backend, passes};
 
 /// Whether to show the IR and machine code on standard error.
@@ -38,19 +41,26 @@ impl Module {
     }
 
     /// Optimises and compiles `entries`, which Rust may then call, and whatever they call.
-    pub fn compile(mut self, entries: &[FunctionId]) -> Result<Code> {
+    pub fn compile(self, entries: &[FunctionId]) -> Result<Code> {
+        self.compile_for(entries, None)
+    }
+
+    /// The same, where a `host` lets loops run on threads.
+    pub fn compile_for(
+        mut self,
+        entries: &[FunctionId],
+        host: Option<Arc<dyn Host>>,
+    ) -> Result<Code> {
         if *DUMPS {
             self.functions
                 .iter()
                 .for_each(|(id, f)| eprintln!("; {id}, as written\n{f}"));
         }
         passes::inline(&mut self, entries);
-        backend::compile(&self, entries, |id, f| {
-            passes::optimise(f, backend::avx::is_available());
-            if *DUMPS {
-                eprintln!("; {id}, optimised\n{f}");
-            }
-        })
+        let sites = host.map(|host| passes::parallel::add_gates(&mut self, entries, &host));
+        let mut code = backend::compile(&self, entries, optimise)?;
+        code.sites = sites.unwrap_or_default();
+        Ok(code)
     }
 
     /// `entries` and all that they call, each after its callees but for recursion.
@@ -71,5 +81,12 @@ impl Module {
             }
         }
         order
+    }
+}
+
+pub(crate) fn optimise(id: FunctionId, f: &mut Function) {
+    passes::optimise(f, backend::avx::is_available());
+    if *DUMPS {
+        eprintln!("; {id}, optimised\n{f}");
     }
 }

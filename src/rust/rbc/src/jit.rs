@@ -185,6 +185,10 @@ extern "C" fn rbc_jit_stop_profile() -> Sexp {
                 "line",
                 r::vector(steps.iter().map(|step| step.line.unwrap_or(NA_INTEGER)))?,
             ),
+            (
+                "threads",
+                r::strings(steps.iter().map(|step| &step.threads))?,
+            ),
             ("code", r::strings(steps.iter().map(|step| &step.code))?),
             (
                 "is_users",
@@ -237,6 +241,7 @@ fn columns(rows: &[Row]) -> Result<Owned> {
         ("types", r::strings(rows.iter().map(|row| &row.types))?),
         ("exits", r::vector(rows.iter().map(|row| row.exits as f64))?),
         ("reason", r::strings(rows.iter().map(|row| &row.reason))?),
+        ("threads", r::strings(rows.iter().map(|row| &row.threads))?),
         ("runs", r::vector(rows.iter().map(|row| row.runs as f64))?),
         (
             "passes",

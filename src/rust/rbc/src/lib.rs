@@ -6,6 +6,7 @@
 mod allocator;
 mod limits;
 mod r;
+mod threads;
 
 // The stack machine.
 mod machine;
@@ -25,4 +26,5 @@ extendr_api::extendr_module! {
     use machine;
     use gnur;
     use script;
+    use threads;
 }

@@ -31,11 +31,14 @@ pub mod subassign;
 mod subscripts;
 mod subset;
 mod table;
+mod thread_safety;
 
 pub use apply::LOOPING;
 use arguments::Arguments;
 pub use originals::Original;
+pub use routines::is_pure_routine;
 pub use routines::statistics::{can_rank, middle_of, percentage, quantile_of};
+pub use thread_safety::is_thread_safe;
 
 use crate::frames::{Argument, Source};
 use crate::lift::{Invocation, Lift, Lifter, Stop, Val, unsupported};

@@ -245,7 +245,7 @@ pub fn which_extreme(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val> {
 }
 
 /// The place of the first element that is `truth`, or else of the first that is not NA, or -1.
-extern "C" fn first_of_truth(data: *const i32, length: usize, truth: i64) -> i64 {
+pub(super) extern "C" fn first_of_truth(data: *const i32, length: usize, truth: i64) -> i64 {
     // SAFETY: Generated code gives a logical vector's elements.
     let truths = unsafe { std::slice::from_raw_parts(data, length) };
     let wanted = truths.iter().position(|&other| i64::from(other) == truth);

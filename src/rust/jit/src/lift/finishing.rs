@@ -5,10 +5,12 @@ use crate::code::Snippet;
 use crate::r::{Attempt, Sexp};
 use crate::region::RegionKind;
 use crate::report::Coverage;
+use crate::run::Threads;
 use crate::run::heap::Spares;
 use crate::version::Version;
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
+use std::sync::Arc;
 
 /// Savings are counted in R's time, and the VM is about this many times as fast.
 pub(super) const VM_SPEED: i64 = 3;
@@ -32,10 +34,20 @@ impl Lifter {
             .iter()
             .map(|request| request.build(self.region.unit.family));
         let pure_calls = pure_calls.collect::<Attempt<_>>()?;
+        let variables = self
+            .links
+            .variables
+            .iter()
+            .map(|variable| variable.name.name().into());
+        let threads = Threads {
+            variables: variables.collect(),
+        };
+        // A worker does not count a trial's passes.
+        let may_share = self.region.unit.family.trial.is_none() || native::threads::is_eager();
         let code = self
             .pass
             .module
-            .compile(&[entry])
+            .compile_for(&[entry], may_share.then(|| Arc::new(threads) as _))
             .map_err(|error| Stop::Refused(error.message.clone()))?;
         let functions = &self.links.functions;
         let procedures = self.plan.procedures.iter();

@@ -316,6 +316,7 @@ impl Lifter {
             } else {
                 let address = l.b.element(made.data(), index, element.bytes());
                 let stored = l.b.convert(Memory::stored_as(element), value.value());
+                l.b.note_extent(made.data(), made.parts()[2], element.bytes());
                 l.b.store(Memory::FRESH, address, 0, stored);
             }
             Ok(())

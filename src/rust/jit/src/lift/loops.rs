@@ -63,6 +63,7 @@ impl Lifter {
         let log = self.pass.log.len();
         self.flow().loops.push(own);
         let outcome = self.iterate(&mut |lifter| {
+            region.inspect(|&region| lifter.b.label_loop(std::ptr::from_ref(region) as u64));
             if own.is_for() {
                 lifter.step_for()?;
             }

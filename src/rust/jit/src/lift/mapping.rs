@@ -116,7 +116,11 @@ impl Lifter {
         self.top_mut().call_mut().expect("a call is open").progress = Some(progress);
         let (header, log) = (self.top().position, self.pass.log.len());
         let mut surely_used = -1;
+        let mut regions = self.top().unit.regions().iter();
+        let region =
+            regions.find(|region| region.has_value_at_end() && region.range.end == header + 1);
         self.iterate(&mut |lifter| {
+            region.inspect(|&region| lifter.b.label_loop(std::ptr::from_ref(region) as u64));
             let taken = lifter.progress().taken.value();
             let goes_on = lifter.b.compare(Condition::Lt, taken, mapping.count);
             lifter.branch(goes_on, DONE)?;
@@ -172,13 +176,7 @@ impl Lifter {
         for (place, extra) in extras.iter().enumerate() {
             self.settle_extra(extra, 1 << place, surely_used)?;
         }
-        let regions = self.top().unit.regions();
-        if let Some(region) = regions
-            .iter()
-            .find(|region| region.has_value_at_end() && region.range.end == header + 1)
-        {
-            self.note_coverage(region, log);
-        }
+        region.inspect(|region| self.note_coverage(region, log));
         self.move_to(header)?;
         self.set_visible(true);
         Ok(results)

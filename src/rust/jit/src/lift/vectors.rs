@@ -151,6 +151,8 @@ impl Lifter {
         } else {
             let address = self.b.element(vector.data(), index, element.bytes());
             let stored = self.b.convert(Memory::stored_as(element), value);
+            self.b
+                .note_extent(vector.data(), vector.parts[2], element.bytes());
             self.b.store(Memory::elements(element), address, 0, stored);
         }
     }

@@ -126,21 +126,29 @@ impl Run {
     }
 
     #[inline]
-    fn recycled<'a>(&self, recycler: Recycler) -> &'a [Sexp] {
+    fn recycled<'a>(&self, recycler: Recycler) -> &'a mut [Sexp] {
         match recycler.0 {
-            index if index < self.version().recyclers => {
-                &self.state.kept.items()[RECYCLED + 2 * index..][..2]
-            }
-            _ => &[],
+            // SAFETY: Each recycler has two places ahead of the roots.
+            index if index < self.version().recyclers => unsafe {
+                std::slice::from_raw_parts_mut(self.roots.sub(ROOTS - RECYCLED - 2 * index), 2)
+            },
+            _ => &mut [],
         }
     }
 
     fn new_vector(&mut self, recycler: Recycler, element: Element, length: usize) -> Attempt<Sexp> {
+        if let Some(worker) = self.worker() {
+            let vector = super::workers::new_vector(worker, element, length);
+            if let [latest, earlier] = self.recycled(recycler) {
+                *earlier = std::mem::replace(latest, vector);
+            }
+            return Ok(vector);
+        }
         self.protect();
         r::return_room(|| ())?;
         let vector = r::allocate(element.kind(), length)?;
         // A list that is reused would go on counting references to its old elements.
-        if let &[latest, _] = self.recycled(recycler)
+        if let &mut [latest, _] = self.recycled(recycler)
             && !element.is_pointer()
             && (length <= MOST_TO_RECYCLE || self.long_recycled() + length <= ROOM_FOR_LONG_ONES)
         {
@@ -156,7 +164,7 @@ impl Run {
     /// Changes the length of a vector that R would have made anew.
     pub(super) fn stretch(&mut self, vector: Sexp, length: usize) {
         vector.set_length(length);
-        if vector.has(layout::STRETCHED) {
+        if vector.has(layout::STRETCHED) || self.context.is_workers {
             return;
         }
         vector.set_bits(layout::STRETCHED, layout::STRETCHED);
@@ -232,6 +240,7 @@ impl Run {
         element: Element,
         capacity: usize,
     ) -> Attempt<Sexp> {
+        self.check_readable(source);
         let copy = self.vector(recycler, element, capacity)?;
         copy_elements(copy, 0, source);
         self.burn(source.length() / 16);

@@ -14,6 +14,7 @@ mod promises;
 pub mod shapes;
 mod slot;
 pub mod sums;
+mod workers;
 mod wrappers;
 
 use std::cell::RefCell;
@@ -23,6 +24,7 @@ pub use bindings::{assign_object, assign_variable, box_variable};
 pub use generator::start_drawing;
 pub use promises::{Awaited, force_peeked, force_variable, peek_variable};
 pub use slot::{MOST_TO_EXPAND, Slot};
+pub use workers::Threads;
 
 use crate::r::{self, Attempt, Binding, ForState, Jump, Protected, Sexp, ffi, kind, layout};
 use crate::types::tag;
@@ -368,6 +370,9 @@ impl Run {
 
     /// Shows R's collector what native code holds. Call it before anything that allocates.
     pub fn protect(&mut self) {
+        if self.context.is_workers {
+            workers::give_up();
+        }
         let list = *self.state.kept;
         let kept = list.slice_mut::<Sexp>();
         for (slot, pair) in self.slots[..self.state.bindings.len()]
@@ -391,6 +396,9 @@ impl Run {
 
     /// Keeps an object that a helper has made alive while it makes a few more.
     pub fn pin(&mut self, object: Sexp) -> Sexp {
+        if self.context.is_workers {
+            return object;
+        }
         self.state
             .kept
             .set_item(PINS + self.state.pins % MAX_PINS, object);

@@ -45,17 +45,18 @@ pub extern "C" fn allocate(
             return Ok(Some(vector.word()));
         }
         vector.clear_attributes();
-        run.protect();
         if !extents.is_empty() {
-            r::set_attribute(vector, ffi::R_DimSymbol, r::vector(kind::INTEGER, extents)?)?;
+            run.add_extents(vector, extents)?;
         }
         if !labels.is_null() {
-            r::set_attribute(vector, name, labels)?;
+            run.add_attribute(vector, name, labels)?;
             // R may have stored a copy, and native code relies on the vector to keep these alive.
             let Some(cell) = vector.attributes().cells().find(|cell| cell.tag() == name) else {
                 return Ok(None);
             };
-            cell.set_car(labels);
+            if cell.car() != labels {
+                cell.set_car(labels);
+            }
         }
         Ok(Some(vector.word()))
     })
@@ -90,6 +91,7 @@ pub extern "C" fn positions(
         if extent > i32::MAX as usize {
             return Ok(None);
         }
+        run.check_operands(1);
         let index = run.spill[0];
         let mut resolver = Resolver {
             run,

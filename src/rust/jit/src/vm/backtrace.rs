@@ -89,6 +89,9 @@ fn step(frame: &Frame, next: Ip) -> Step {
         obstacle: reasons
             .find(|reason| !reason.is_empty())
             .unwrap_or_default(),
+        threads: regions
+            .first()
+            .map_or_else(String::new, |region| crate::report::threads_within(region)),
         inlined: regions
             .first()
             .map_or_else(String::new, |region| region.record.inlined()),

@@ -14,6 +14,7 @@ use diagnostic::{Error, Result};
 
 use self::memory::{Compiled, FUNCTIONS, Memory, TARGET};
 use crate::ir::{Function, FunctionId, Type};
+use crate::passes::parallel::Sites;
 use crate::{Context, Module};
 
 /// Machine code, which is freed when this is dropped.
@@ -21,6 +22,7 @@ pub struct Code {
     entries: SecondaryMap<FunctionId, Option<Entry>>,
     largest_frame: usize,
     _memory: Memory,
+    pub(crate) sites: Sites,
 }
 
 /// The way from Rust into one function. It is good while its [`Code`] lives.
@@ -72,6 +74,7 @@ pub fn compile(
         entries: adapters,
         largest_frame,
         _memory: memory,
+        sites: Sites::default(),
     })
 }
 

@@ -181,6 +181,10 @@ pub enum Op {
     Bounded(i32, u8),
     /// Its argument, which the optimiser may bet is a whole number. See [`Builder::wager`](crate::Builder::wager).
     Wager,
+    /// For the store that follows: the address of its array, and how many elements of this size that has.
+    Extent(u32),
+    /// The front end's name for the loop that it is in.
+    Label(u64),
     /// Its argument. Passes leave these for the simplifier to remove.
     Copy,
     /// Variables exist only until the IR is put in SSA form.

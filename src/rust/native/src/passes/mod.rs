@@ -6,6 +6,7 @@ mod fan_in;
 mod inline;
 mod loops;
 mod lower;
+pub mod parallel;
 mod ranges;
 mod simplify;
 mod sink;
@@ -56,6 +57,7 @@ pub fn inline(module: &mut Module, entries: &[FunctionId]) {
 /// All that follows inlining, which needs no other function. `has_kernels` says whether the processor
 /// can run them.
 pub fn optimise(f: &mut Function, has_kernels: bool) {
+    parallel::drop_notes(f);
     branches::split_guards(f);
     drop_checks(f);
     let cfg = Cfg::new(f);

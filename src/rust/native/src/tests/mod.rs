@@ -5,4 +5,5 @@ mod files;
 mod generator;
 mod parse;
 mod random;
+mod threads;
 mod world;

@@ -3,7 +3,7 @@
 use super::job::Draft;
 use super::operand::whole;
 use super::{
-    Arguments, Job, Operand, Outcome, compute, ensure, needed, optional, part_of, passed_on,
+    Arguments, Job, Operand, Outcome, compute_purely, ensure, needed, optional, part_of, passed_on,
     require, takes, vector_of, widest,
 };
 use crate::library::construct::last_of_range;
@@ -44,7 +44,7 @@ pub fn c(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     // A scalar that may have a name may also turn out to have none.
     let is_known = is_tagged || !has_names || l.is_speculative();
     let ty = vector_of(element.filter(|_| is_known), has_names);
-    compute(l, &[&[tags], &values[..]].concat(), ty, |job| {
+    compute_purely(l, &[&[tags], &values[..]].concat(), ty, |job| {
         let ([tags], parts) = (job.operands(), job.rest(1));
         let draft = concatenate(job, parts.clone())?;
         if !tags.is_given() && parts.clone().all(|part| part.names().is_none()) {
@@ -146,7 +146,7 @@ pub fn rep(l: &mut Lifter, a: &Arguments, keeps_names: bool) -> Lift<Val> {
     require(keeps_names || a.get("times").or(a.get("length.out")).is_some())?;
     let [times, length, each] =
         ["times", "length.out", "each"].map(|name| optional(a.get(name), takes::numbers));
-    compute(l, &[x, times?, length?, each?], part_of(x), |job| {
+    compute_purely(l, &[x, times?, length?, each?], part_of(x), |job| {
         let [x, times, length, each] = job.operands();
         let (count, each) = (x.length(), each.count_or(1)?);
         ensure(count > 0 && each > 0 && !(times.is_given() && length.is_given()))?;
@@ -199,7 +199,7 @@ pub fn rev(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             Ok(Val::new(Ty::Range { ascending: false }, &parts))
         }
         ty if ty.is_scalar() => Ok(x),
-        _ => compute(l, &[x], part_of(x), |job| {
+        _ => compute_purely(l, &[x], part_of(x), |job| {
             let [x] = job.operands();
             job.pick(x, x.length(), (0..x.length()).rev())
         }),
@@ -227,8 +227,8 @@ pub fn end(l: &mut Lifter, a: &Arguments, is_head: bool) -> Lift<Val> {
         return Ok(l.element(&x, index));
     }
     match is_head {
-        true => compute(l, &[x, n], part_of(x), |job| take(job, true)),
-        false => compute(l, &[x, n], part_of(x), |job| take(job, false)),
+        true => compute_purely(l, &[x, n], part_of(x), |job| take(job, true)),
+        false => compute_purely(l, &[x, n], part_of(x), |job| take(job, false)),
     }
 }
 
@@ -276,7 +276,7 @@ fn stripped(l: &mut Lifter, x: Val) -> Lift<Val> {
         Ty::Vector(element, shape) if shape != Shape::PLAIN => Ty::vector(element),
         _ => return Ok(x.with_name(None)),
     };
-    compute(
+    compute_purely(
         l,
         &[x],
         ty,
@@ -291,7 +291,7 @@ pub fn set_names(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         takes::strings(names) && takes::bare(names)
     })?;
     guard_worth_copying(l, x)?;
-    compute(l, &[x, names], vector_of(x.ty.element(), true), |job| {
+    compute_purely(l, &[x, names], vector_of(x.ty.element(), true), |job| {
         let [x, names] = job.operands();
         ensure(x.length() == names.length())?;
         let draft = concatenate(job, [x].into_iter())?;
@@ -307,7 +307,7 @@ pub fn unlist(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         Some(Element::List) => return unsupported(),
         _ => return Ok(x),
     }
-    compute(l, &[x], Ty::Any, |job| {
+    compute_purely(l, &[x], Ty::Any, |job| {
         let [x] = job.operands();
         Ok(unlisted(job, x.stored(), false)?.plain())
     })
@@ -347,7 +347,7 @@ pub fn lengths(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         takes::vector(x) && x.ty.element() == Some(Element::List)
     })?;
     let ty = vector_of(Some(Element::Integer), x.shape().has_names());
-    compute(l, &[x], ty, |job| {
+    compute_purely(l, &[x], ty, |job| {
         let [x] = job.operands();
         let is_plain = |item: &Sexp| {
             item.is_null()

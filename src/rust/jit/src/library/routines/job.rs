@@ -53,8 +53,10 @@ pub(super) extern "C" fn run_routine(
     count: usize,
     wanted: u64,
     allowance: usize,
+    _is_pure: i64,
 ) -> i64 {
     run.helper(|run| {
+        run.check_operands(count);
         // SAFETY: Nothing writes to `spill` while a routine runs, and none keeps an operand.
         let operands = unsafe { &*std::ptr::from_ref(&run.spill[..count]) };
         let mut job = Job {
@@ -229,10 +231,8 @@ impl Job<'_> {
         };
         if !draft.has_only(ffi::R_DimSymbol, is_right) {
             draft.0.clear_attributes();
-            self.run.protect();
             let extents: Vec<_> = extents.iter().map(|&extent| extent as i32).collect();
-            let dim = r::vector(kind::INTEGER, &extents)?;
-            r::set_attribute(draft.0, ffi::R_DimSymbol, dim)?;
+            self.run.add_extents(draft.0, &extents)?;
         }
         Ok(draft.with_shape(Shape {
             rank: extents.len() as u8,

@@ -3,7 +3,7 @@
 use native::Value;
 
 use super::combine::unlisted;
-use super::{compute, ensure, vector_of};
+use super::{compute_purely, ensure, vector_of};
 use crate::lift::{Lift, Lifter, Val};
 use crate::r::{Sexp, ffi};
 use crate::types::{Element, Ty};
@@ -17,7 +17,7 @@ pub fn line(l: &mut Lifter, x: Val, axis: usize, index: Value) -> Lift<Val> {
     let names = dimnames.and_then(|list| list.items().get(1 - axis));
     let has_names =
         x.shape().labelled && names.is_none_or(|names| !names.is_null()) == l.is_speculative();
-    compute(l, &operands, vector_of(x.ty.element(), has_names), |job| {
+    compute_purely(l, &operands, vector_of(x.ty.element(), has_names), |job| {
         let [x, axis, index] = job.operands();
         let (extents, axis, index) = (x.extents()?, axis.count()?, index.count()?);
         let (strides, length, names) = ([1, extents[0]], extents[1 - axis], x.labels()?[1 - axis]);
@@ -34,7 +34,7 @@ pub fn assemble(l: &mut Lifter, results: Val, x: Val, axis: usize) -> Lift<Val> 
         return Ok(results);
     }
     let operands = [results, x, Val::integer(l.int(axis as i64))];
-    compute(l, &operands, Ty::Any, |job| {
+    compute_purely(l, &operands, Ty::Any, |job| {
         let [results, x, axis] = job.operands();
         let labels = x.labels()?[axis.count()?];
         let names = (!labels.is_null()).then(|| labels.items());

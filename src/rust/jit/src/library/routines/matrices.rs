@@ -4,8 +4,8 @@ use super::combine::constant_strings;
 use super::job::Draft;
 use super::operand::whole;
 use super::{
-    Arguments, Job, Operand, Outcome, compute, ensure, matrix_of, needed, optional, require, takes,
-    vector_of, widest,
+    Arguments, Job, Operand, Outcome, compute_purely, ensure, matrix_of, needed, optional, require,
+    takes, vector_of, widest,
 };
 use crate::lift::{Lift, Lifter, Memory, Val, unsupported};
 use crate::r::{Sexp, ffi, kind, layout};
@@ -30,7 +30,7 @@ pub fn matrix(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         x.ty == Ty::vector(Element::List) || takes::null(x)
     })?;
     let ty = matrix_of(data.ty.element().filter(|_| takes::null(&labels)), &[]);
-    compute(l, &[data, rows?, columns?, by_row?, labels], ty, |job| {
+    compute_purely(l, &[data, rows?, columns?, by_row?, labels], ty, |job| {
         let [data, rows, columns, by_row, labels] = job.operands();
         let count = data.length();
         let other = |extent: usize| count.div_ceil(extent.max(1));
@@ -85,7 +85,7 @@ pub fn array(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         data_of(l, a)?,
         needed(a.get("dim"), |dim| takes::numbers(dim) && takes::bare(dim))?,
     ];
-    compute(l, &operands, Ty::Any, |job| {
+    compute_purely(l, &operands, Ty::Any, |job| {
         let [data, dim] = job.operands();
         ensure(data.length() > 0 && (2..=Shape::MAX_RANK.into()).contains(&dim.length()))?;
         let extents = dim
@@ -108,7 +108,7 @@ fn across([rows, columns]: [usize; 2]) -> impl Iterator<Item = usize> {
 
 pub fn transpose(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let x = needed(a.get("x"), takes::table)?;
-    compute(l, &[x], matrix_of(x.ty.element(), &[x]), |job| {
+    compute_purely(l, &[x], matrix_of(x.ty.element(), &[x]), |job| {
         let [x] = job.operands();
         let (extents @ [rows, columns], [mut row_names, column_names]) =
             (x.extents()?, x.labels()?);
@@ -132,7 +132,7 @@ pub fn diag(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (operands, is_alone) = ([x, rows?, columns?], a.all.len() == 1);
     require(is_alone || (x.shape().rank == 0 && a.get("nrow").is_some()))?;
     if x.shape().rank == 2 {
-        return compute(l, &[x], vector_of(x.ty.element(), false), |job| {
+        return compute_purely(l, &[x], vector_of(x.ty.element(), false), |job| {
             let [x] = job.operands();
             let [rows, columns] = x.extents()?;
             let length = rows.min(columns);
@@ -141,7 +141,7 @@ pub fn diag(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     }
     let is_identity = is_alone && x.ty.is_scalar();
     require(is_identity || x.ty.element() == Some(Element::Double))?;
-    compute(l, &operands, matrix_of(Some(Element::Double), &[]), |job| {
+    compute_purely(l, &operands, matrix_of(Some(Element::Double), &[]), |job| {
         let [x, rows, columns] = job.operands();
         let (values, rows) = match x.length() == 1 && !rows.is_given() {
             true => (&[1.0][..], x.count()?),
@@ -203,7 +203,7 @@ pub fn bind(l: &mut Lifter, a: &Arguments, axis: i64) -> Lift<Val> {
     let is_plain = !tags.iter().zip(&parts).any(is_labelled);
     let ty = matrix_of(widest(&parts)?.filter(|_| is_plain), &parts);
     let settings = [Val::integer(l.int(axis)), constant_strings(l, &tags)?];
-    compute(l, &[&settings[..], &parts].concat(), ty, bound)
+    compute_purely(l, &[&settings[..], &parts].concat(), ty, bound)
 }
 
 fn bound(job: &mut Job) -> Outcome<Slot> {

@@ -37,6 +37,23 @@ const MOST_TO_SPEND: usize = 1 << 22;
 
 /// Calls a routine, whose result is of type `ty`. With [`Ty::Any`], the type is learned by running.
 pub fn compute(l: &mut Lifter, operands: &[Val], ty: Ty, routine: Routine) -> Lift<Val> {
+    call(l, operands, ty, routine, false)
+}
+
+/// The same for one that needs nothing of R if it is given numbers without labels, so any thread may run it.
+pub fn compute_purely(l: &mut Lifter, operands: &[Val], ty: Ty, routine: Routine) -> Lift<Val> {
+    let is_plain = |x: &Val| {
+        takes::null(x) || takes::numbers(x) && !x.shape().labelled && !x.shape().decorated
+    };
+    call(l, operands, ty, routine, operands.iter().all(is_plain))
+}
+
+/// Whether this call of a helper, with these of its arguments known, is of such a routine.
+pub fn is_pure_routine(helper: *const (), constants: &[Option<i64>]) -> bool {
+    helper == job::run_routine as _ && constants.last() == Some(&Some(1))
+}
+
+fn call(l: &mut Lifter, operands: &[Val], ty: Ty, routine: Routine, is_pure: bool) -> Lift<Val> {
     let arguments = [
         l.int(routine as usize as i64),
         l.recycler(),
@@ -47,6 +64,7 @@ pub fn compute(l: &mut Lifter, operands: &[Val], ty: Ty, routine: Routine) -> Li
         } else {
             MOST_TO_SPEND
         } as i64),
+        l.int(is_pure.into()),
     ];
     l.try_call(job::run_routine as _, operands, &arguments)?;
     l.saves(150, 110);

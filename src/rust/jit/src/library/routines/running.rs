@@ -3,7 +3,7 @@
 use super::operand::has_nan;
 use super::statistics::c;
 use super::{
-    Arguments, Job, Outcome, Routine, compute, ensure, needed, optional, passed_on, takes,
+    Arguments, Job, Outcome, Routine, compute_purely, ensure, needed, optional, passed_on, takes,
     vector_of,
 };
 use crate::lift::{Lift, Lifter, Val};
@@ -13,7 +13,7 @@ use crate::types::{Element, Ty};
 /// `cumsum()` and its kin, whose result is at least as wide as `least`.
 pub fn cumulative(l: &mut Lifter, a: &Arguments, least: Element, routine: Routine) -> Lift<Val> {
     let x = needed(a.get("x"), takes::numbers)?;
-    compute(l, &[x], widened(x, least), routine)
+    compute_purely(l, &[x], widened(x, least), routine)
 }
 
 fn widened(x: Val, least: Element) -> Ty {
@@ -89,7 +89,7 @@ pub fn diff(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         passed_on(l, a, ["lag"])?,
     );
     let operands = [x, optional(lag, takes::numbers)?];
-    compute(l, &operands, widened(x, Element::Integer), |job| {
+    compute_purely(l, &operands, widened(x, Element::Integer), |job| {
         let [x, lag] = job.operands();
         let lag = lag.count_or(1)?;
         ensure(0 < lag && lag < x.length())?;

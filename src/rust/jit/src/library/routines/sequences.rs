@@ -3,7 +3,7 @@
 use native::Condition;
 
 use super::operand::whole;
-use super::{Arguments, Job, Outcome, compute, ensure, needed, passed_on, require, takes};
+use super::{Arguments, Job, Outcome, compute_purely, ensure, needed, passed_on, require, takes};
 use crate::library::construct::{from_one, range};
 use crate::lift::{Lift, Lifter, Val, unsupported};
 use crate::run::Slot;
@@ -24,15 +24,15 @@ pub fn seq(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         [from, to @ Some(_), None, None, None] => range(l, start(from)?, number(to)?),
         [from, to @ Some(_), by @ Some(_), None, None] => {
             let operands = [start(from)?, number(to)?, number(by)?];
-            compute(l, &operands, type_of(&operands), by_step)
+            compute_purely(l, &operands, type_of(&operands), by_step)
         }
         [from @ Some(_), to @ Some(_), None, length @ Some(_), None] => {
             let operands = [number(from)?, number(to)?, number(length)?];
-            compute(l, &operands, Ty::vector(Element::Double), between)
+            compute_purely(l, &operands, Ty::vector(Element::Double), between)
         }
         [from, None, by @ Some(_), length @ Some(_), None] => {
             let operands = [start(from)?, number(by)?, number(length)?];
-            compute(l, &operands, type_of(&operands[..2]), onwards)
+            compute_purely(l, &operands, type_of(&operands[..2]), onwards)
         }
         _ => unsupported(),
     }

@@ -8,8 +8,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::job::integer;
 use super::operand::{LONG_ALTREP, has_nan};
 use super::{
-    Arguments, Job, Operand, Outcome, calls_within, compute, ensure, needed, optional, require,
-    takes, vector_of, widest,
+    Arguments, Job, Operand, Outcome, calls_within, compute_purely, ensure, needed, optional,
+    require, takes, vector_of, widest,
 };
 use crate::lift::{Lift, Lifter, Val, unsupported};
 use crate::r::{NA_INTEGER, Sexp, ffi, layout};
@@ -26,7 +26,7 @@ pub fn is_in(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         l.saves(300, 300);
         return Ok(l.logical(truth));
     }
-    compute(l, &[x, table], ty, |job| {
+    compute_purely(l, &[x, table], ty, |job| {
         answer(job, Element::Logical, |place| place.is_some().into())
     })
 }
@@ -37,7 +37,7 @@ pub fn position(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     optional(a.get("incomparables"), takes::null)?;
     let absent = optional(a.get("nomatch"), |absent| absent.ty.is_number())?;
     let ty = answer_type(x, table, Element::Integer)?;
-    compute(l, &[x, table, absent], ty, |job| {
+    compute_purely(l, &[x, table, absent], ty, |job| {
         let [_, _, absent] = job.operands();
         let absent = match absent.element() {
             Element::Double => absent.count()? as i32,
@@ -206,7 +206,7 @@ fn searchable_vector(argument: Lift<Val>) -> Lift<Val> {
 
 pub fn duplicated(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let x = searchable_vector(a.at(0))?;
-    compute(l, &[x], Ty::vector(Element::Logical), |job| {
+    compute_purely(l, &[x], Ty::vector(Element::Logical), |job| {
         check_worth_hashing(job.operands::<1>()[0])?;
         let [keys] = keys(job.operands())?;
         Ok(job
@@ -216,7 +216,7 @@ pub fn duplicated(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 }
 
 pub fn any_duplicated(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    compute(l, &[searchable_vector(a.at(0))?], Ty::INTEGER, |job| {
+    compute_purely(l, &[searchable_vector(a.at(0))?], Ty::INTEGER, |job| {
         check_worth_hashing(job.operands::<1>()[0])?;
         let [keys] = keys(job.operands())?;
         job.spend(keys.len())?;
@@ -231,7 +231,7 @@ pub fn any_duplicated(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 pub fn unique(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let x = searchable_vector(a.at(0))?;
     let ty = vector_of(x.ty.element(), false);
-    compute(l, &[x, Val::null()], ty, |job| distinct(job, false))
+    compute_purely(l, &[x, Val::null()], ty, |job| distinct(job, false))
 }
 
 /// `intersect()`, or `setdiff()`.
@@ -244,9 +244,9 @@ pub fn filter(l: &mut Lifter, a: &Arguments, keeps_shared: bool) -> Lift<Val> {
     }
     let ty = vector_of(x.ty.element(), false);
     match keeps_shared {
-        false => compute(l, &[x, y], ty, |job| distinct(job, false)),
+        false => compute_purely(l, &[x, y], ty, |job| distinct(job, false)),
         true if element.is_some() && element == x.ty.element() => {
-            compute(l, &[x, y], ty, |job| distinct(job, true))
+            compute_purely(l, &[x, y], ty, |job| distinct(job, true))
         }
         true => unsupported(),
     }
@@ -256,10 +256,10 @@ pub fn union(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (x, y) = (searchable_vector(a.at(0))?, searchable_vector(a.at(1))?);
     require(x.ty.element().is_some() && x.ty.element() == y.ty.element())?;
     calls_within(l, "unique", x)?;
-    let both = compute(l, &[x, y], vector_of(x.ty.element(), false), |job| {
+    let both = compute_purely(l, &[x, y], vector_of(x.ty.element(), false), |job| {
         Ok(super::combine::concatenate(job, job.rest(0))?.plain())
     })?;
-    compute(l, &[both, Val::null()], both.ty, |job| distinct(job, false))
+    compute_purely(l, &[both, Val::null()], both.ty, |job| distinct(job, false))
 }
 
 /// The distinct elements of the first operand that are in the second, or those that are not.
@@ -290,7 +290,7 @@ pub fn identical(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let mut options = a.all.iter().skip(2);
     require(options.all(|option| option.value.and_then(|v| v.constant_flag()).is_some()))?;
     require(a.flag("num.eq", true)?)?;
-    compute(l, &operands, Ty::LOGICAL, |job| {
+    compute_purely(l, &operands, Ty::LOGICAL, |job| {
         let [x, y] = job.operands();
         let describe = |x: Operand| (x.is_given(), x.element(), x.length());
         job.spend(x.length())?;

@@ -3,8 +3,8 @@
 use super::job::integer;
 use super::operand::{LONG_ALTREP, has_nan};
 use super::{
-    Arguments, Job, Operand, Outcome, compute, ensure, needed, optional, part_of, require, takes,
-    vector_of,
+    Arguments, Job, Operand, Outcome, compute_purely, ensure, needed, optional, part_of, require,
+    takes, vector_of,
 };
 use crate::lift::{Lift, Lifter, Val};
 use crate::types::{Element, Ty};
@@ -12,7 +12,7 @@ use crate::types::{Element, Ty};
 pub fn sort(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let x = needed(a.get("x"), takes::numeric_vector)?;
     let operands = [x, optional(a.get("decreasing"), takes::numbers)?];
-    compute(l, &operands, part_of(x), |job| {
+    compute_purely(l, &operands, part_of(x), |job| {
         let [x, decreasing] = job.operands();
         ensure(!r_sorts_faster(x))?;
         let is_negative_zero = |&bits: &u64| bits == (-0.0f64).to_bits();
@@ -40,7 +40,7 @@ pub fn order(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     require(!keys.is_empty() && keys.iter().all(takes::numbers))?;
     require(a.dots().all(|key| key.name.is_null()))?;
     let operands = [&[decreasing], &keys[..]].concat();
-    compute(l, &operands, Ty::vector(Element::Integer), |job| {
+    compute_purely(l, &operands, Ty::vector(Element::Integer), |job| {
         let [decreasing, first] = job.operands();
         ensure(!r_sorts_faster(first))?;
         let (mut ranked, flip) = (ranked(job, first, decreasing)?, flip_of(decreasing)?);
@@ -64,7 +64,7 @@ pub fn order(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 pub fn rank(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let x = needed(a.get("x"), takes::numeric_vector)?;
     let ty = vector_of(Some(Element::Double), x.shape().has_names());
-    compute(l, &[x, Val::null()], ty, |job| {
+    compute_purely(l, &[x, Val::null()], ty, |job| {
         let [x, decreasing] = job.operands();
         ensure(x.length() > 0)?;
         let ranked = ranked(job, x, decreasing)?;
@@ -122,7 +122,7 @@ pub fn find_interval(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     } else {
         Ty::vector(Element::Integer)
     };
-    compute(l, &[x, breaks], ty, |job| {
+    compute_purely(l, &[x, breaks], ty, |job| {
         let [x, breaks] = job.operands();
         let (x, breaks) = (x.finite()?, breaks.doubles()?);
         ensure(breaks.first().is_some_and(|first| !first.is_nan()) && breaks.is_sorted())?;

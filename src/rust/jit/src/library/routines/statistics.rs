@@ -3,8 +3,8 @@
 use super::job::{double, integer};
 use super::operand::has_nan;
 use super::{
-    Arguments, Job, Operand, Outcome, Routine, calls_within, compute, ensure, matrix_of, needed,
-    optional, passed_on, require, takes, vector_of,
+    Arguments, Job, Operand, Outcome, Routine, calls_within, compute_purely, ensure, matrix_of,
+    needed, optional, passed_on, require, takes, vector_of,
 };
 use crate::lift::{Lift, Lifter, Val};
 use crate::r::{self, Sexp};
@@ -43,7 +43,7 @@ pub fn association(l: &mut Lifter, a: &Arguments, is_scaled: bool) -> Lift<Val> 
     }
     let x = needed(a.get("x"), takes::numeric_matrix)?;
     let operands = [x, l.known_logical(is_scaled)];
-    compute(
+    compute_purely(
         l,
         &operands,
         matrix_of(Some(Element::Double), &[x]),
@@ -85,7 +85,7 @@ pub fn association(l: &mut Lifter, a: &Arguments, is_scaled: bool) -> Lift<Val> 
 pub fn spread(l: &mut Lifter, a: &Arguments, routine: Routine) -> Lift<Val> {
     let x = needed(a.get("x"), takes::numeric_vector)?;
     let operands = [x, optional(a.get("na.rm"), takes::numbers)?];
-    compute(l, &operands, Ty::DOUBLE, routine)
+    compute_purely(l, &operands, Ty::DOUBLE, routine)
 }
 
 fn variance(job: &mut Job) -> Outcome<Slot> {
@@ -112,7 +112,7 @@ fn variance_of(job: &mut Job) -> Outcome<f64> {
 pub fn paired(l: &mut Lifter, a: &Arguments, routine: Routine) -> Lift<Val> {
     let operands = [a.at(0)?, a.at(1)?];
     require(operands.iter().all(takes::numeric_vector))?;
-    compute(l, &operands, Ty::DOUBLE, routine)
+    compute_purely(l, &operands, Ty::DOUBLE, routine)
 }
 
 fn covariance(job: &mut Job) -> Outcome<Slot> {
@@ -152,7 +152,7 @@ pub fn median(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         Some(Element::Double) => Ty::DOUBLE,
         _ => Ty::Any,
     };
-    compute(l, &operands, ty, |job| {
+    compute_purely(l, &operands, ty, |job| {
         let [x, skips] = job.operands();
         let mut values = sample_of(job, x, skips)?;
         let middle = middle_of(&mut values);
@@ -168,7 +168,7 @@ pub fn median(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 pub fn mad(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let operands @ [x, _] = to_rank(l, a, &["sort", "mean", "median"])?;
     require(x.ty.element() == Some(Element::Double))?;
-    compute(l, &operands, Ty::DOUBLE, |job| {
+    compute_purely(l, &operands, Ty::DOUBLE, |job| {
         let [x, skips] = job.operands();
         let mut values = sample_of(job, x, skips)?;
         let centre = middle_of(&mut values);
@@ -181,7 +181,7 @@ pub fn mad(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 
 pub fn iqr(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let operands = to_rank(l, a, &["sort", "unique", "quantile", "diff"])?;
-    compute(l, &operands, Ty::DOUBLE, |job| {
+    compute_purely(l, &operands, Ty::DOUBLE, |job| {
         let [x, skips] = job.operands();
         let mut values = sample_of(job, x, skips)?;
         double(quantile_of(&mut values, 0.75) - quantile_of(&mut values, 0.25))
@@ -258,7 +258,7 @@ pub fn quantile(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         false => vector_of(Some(Element::Double), names.ty != Ty::Null),
     };
     let operands = [x, probabilities, optional(skips, takes::numbers)?, names];
-    compute(l, &operands, ty, |job| {
+    compute_purely(l, &operands, ty, |job| {
         let [x, probabilities, skips, names] = job.operands();
         let (mut values, probabilities) = (sample_of(job, x, skips)?, probabilities.doubles()?);
         ensure(probabilities.len() < 100 && probabilities.iter().all(|p| (0.0..=1.0).contains(p)))?;
@@ -322,7 +322,7 @@ pub fn margin(l: &mut Lifter, a: &Arguments, axis: i64, is_mean: bool) -> Lift<V
         Val::integer(l.int(axis)),
         l.known_logical(is_mean),
     ];
-    compute(l, &operands, ty, |job| {
+    compute_purely(l, &operands, ty, |job| {
         let [x, skips, axis, is_mean] = job.operands();
         let (extents, axis, values) = (x.extents()?, axis.count()?, x.doubles()?);
         let (is_mean, skips) = (is_mean.flag()?.into(), skips.flag()?.into());
@@ -345,7 +345,7 @@ pub fn tabulate(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         needed(a.get("bin"), takes::numbers)?,
         optional(a.get("nbins"), takes::numbers)?,
     ];
-    compute(l, &operands, Ty::vector(Element::Integer), |job| {
+    compute_purely(l, &operands, Ty::vector(Element::Integer), |job| {
         let [bins, count] = job.operands();
         let bins = match bins.element() {
             Element::Double => {

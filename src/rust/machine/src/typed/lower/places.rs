@@ -43,6 +43,8 @@ struct Location {
     columns: Columns,
     /// Whether an index may lead here, so that it is safe to touch only after a guard.
     is_indexed: bool,
+    /// The elements of the innermost block on the way: their address, their number and the size of one.
+    extent: Option<(Value, Value, u32)>,
 }
 
 impl Lowering<'_, '_> {
@@ -174,7 +176,9 @@ impl Lowering<'_, '_> {
                 block = Some(self.read_reference(&location));
             }
             if let Some(block) = block {
-                location.address = Some(self.b.load(Ir::I64, Region::Frozen, block, DATA));
+                let data = self.b.load(Ir::I64, Region::Frozen, block, DATA);
+                location.address = Some(data);
+                location.extent = to_write.then(|| (data, self.length(hop, block), hop.stride));
                 location.offset = 0;
                 location.columns.push(0);
             }
@@ -216,6 +220,16 @@ impl Lowering<'_, '_> {
             }));
         }
         element.expect("an array has an index")
+    }
+
+    fn length(&mut self, hop: &Hop, block: Value) -> Value {
+        let mut length = self.b.i64(1);
+        for axis in 0..hop.array.rank.into() {
+            let size = self.size(hop.array.size, Some(block), axis);
+            let size = self.b.convert(Ir::I64, size);
+            length = self.b.mul(length, size);
+        }
+        length
     }
 
     /// A header does not change while its block is held.
@@ -288,6 +302,7 @@ impl Lowering<'_, '_> {
             offset,
             columns: smallvec![0],
             is_indexed: self.layouts.of(ty).holds_inline_array,
+            extent: None,
         }
     }
 
@@ -326,6 +341,9 @@ impl Lowering<'_, '_> {
                 None => self.b.set(self.variable(location.root, word), value),
                 Some(address) => {
                     let region = self.region(location, leaf.column);
+                    if let Some((data, length, stride)) = location.extent {
+                        self.b.note_extent(data, length, stride);
+                    }
                     self.b
                         .store(region, address, (word * WORD_BYTES) as i32, value);
                 }

@@ -1,6 +1,7 @@
 //! One function and all that it calls, which are compiled together.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use diagnostic::{Result, limits};
 use native::{Declaration, Module};
@@ -79,6 +80,15 @@ impl Part {
     }
 }
 
+/// A worker has a copy of the header and the globals, which take this many words. It calls no helper.
+struct Threads(usize);
+
+impl native::threads::Host for Threads {
+    fn context_bytes(&self) -> usize {
+        self.0 * size_of::<u64>()
+    }
+}
+
 /// The first of `parts` is the way in.
 pub fn compile(
     instance: &Instance,
@@ -124,7 +134,10 @@ pub fn compile(
                     .map(move |offset| start + offset)
             });
     let id = declarations[0].id;
-    let code = module.compile(&[id])?;
+    let code = module.compile_for(
+        &[id],
+        Some(Arc::new(Threads(super::exchange_start(program.typing())))),
+    )?;
     Ok(Compiled {
         function: entry,
         entry: code.entry(id),

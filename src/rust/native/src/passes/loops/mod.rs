@@ -19,6 +19,7 @@ mod widen;
 pub use count::count_loops;
 pub use defer::defer_stores;
 pub use hoist::hoist_invariants;
+pub use shape::{Forest, Shape};
 pub use split::split_loops;
 pub use unroll::unroll_short_loops;
 pub use version::{Versioned, loops_to_version, version_loops};

@@ -7,7 +7,7 @@ use crate::ir::{BinaryOp, Block, Condition, Exit, Function, Op, Value};
 use crate::passes::copy::gather_edges;
 
 /// Loops that hold more levels than this are left alone, which keeps every pass linear.
-const TALLEST: u32 = 5;
+const TALLEST: u32 = 8;
 
 /// A function's loops, each with one block that leads into it and one that goes back.
 pub struct Forest {

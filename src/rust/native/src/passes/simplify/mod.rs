@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::tidy::{Replacements, tidy};
 use crate::analysis::Cfg;
 use crate::ir::{
-    BinaryOp, Block, Exit, Function, Node, Op, Type, UnaryOp, Value, Values, evaluate,
+    BinaryOp, Block, Condition, Exit, Function, Node, Op, Type, UnaryOp, Value, Values, evaluate,
 };
 use versions::Versions;
 
@@ -114,8 +114,17 @@ impl Simplifier<'_> {
         }
     }
 
-    /// Makes constants of the flags that a branch on `condition` passes along with it.
+    /// Makes constants of the flags that a branch on `condition` passes along with it, and of a
+    /// logical that it has found to be false, as the first operand of `&&` may be.
     fn decide_arguments(&mut self, condition: Value) {
+        if let Some([tested, zero]) = self.f.operands_of(condition, Op::Compare(Condition::Eq))
+            && self.f.ty(tested).is_integer()
+            && self.f.constant(zero) == Some(0)
+        {
+            let args = self.f.blocks[self.block].edges[0].args.iter_mut();
+            args.filter(|arg| **arg == tested)
+                .for_each(|arg| *arg = zero);
+        }
         for edge in 0..2 {
             for index in 0..self.f.blocks[self.block].edges[edge].args.len() {
                 let arg = self.f.blocks[self.block].edges[edge].args[index];

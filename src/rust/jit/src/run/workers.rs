@@ -1,0 +1,239 @@
+//! Runs on other threads, for the passes of a loop that `native` shares out.
+//!
+//! A worker has a copy of the run, bit for bit, that is never dropped. The vectors that it makes lie in
+//! its own memory, laid out as R's are, and it counts references to no others. It never calls R: a
+//! helper that is about to calls [`Run::protect`] first, which gives the chunk up.
+
+use std::mem::offset_of;
+use std::panic::resume_unwind;
+
+use native::threads::{Host, Parallelism, Role, StandIn, Worker};
+use native::{Context, Helper, Region};
+
+use super::heap;
+use super::{MAX_VARIABLES, RECYCLED, ROOTS, Run, Slot, UNBOUND, shapes};
+use crate::lift::{Memory, field};
+use crate::r::{self, Attempt, Sexp, kind, layout};
+use crate::types::{Element, Ty, tag};
+use crate::{library, report};
+
+/// What `native` needs to know of one version's code.
+pub struct Threads {
+    pub variables: Vec<String>,
+}
+
+impl Host for Threads {
+    fn context_bytes(&self) -> usize {
+        size_of::<Run>()
+    }
+
+    fn header_bytes(&self) -> u32 {
+        layout::DATA as u32
+    }
+
+    fn role(&self, region: Region) -> Role {
+        match region {
+            Memory::ROOTS | Memory::HEADERS | Memory::PASSES => Role::Needless,
+            Memory::COUNTS => Role::Counts,
+            Memory::FRESH => Role::Fresh,
+            _ => Role::Data,
+        }
+    }
+
+    fn is_scratch(&self, offset: i32) -> bool {
+        let parts = [
+            (field::RESULT, size_of::<Slot>()),
+            (field::spill(0), size_of::<[Slot; super::MAX_SPILL]>()),
+            (field::BATCH, size_of::<super::Batch>()),
+            (offset_of!(Run, roots_used) as i32, size_of::<usize>()),
+        ];
+        (parts.iter()).any(|&(start, bytes)| (start..start + bytes as i32).contains(&offset))
+    }
+
+    fn stand_in(&self, helper: Helper, constants: &[Option<i64>]) -> Option<StandIn> {
+        let own = helper.address as *const ();
+        let makers = [
+            heap::allocate as _,
+            heap::to_vector as _,
+            heap::copy_as as _,
+            shapes::allocate as _,
+            shapes::positions as _,
+        ];
+        let assigners: [(*const (), *const ()); 2] = [
+            (super::assign_object as _, assign_object as _),
+            (super::assign_variable as _, assign_variable as _),
+        ];
+        if let Some(&(_, function)) = assigners.iter().find(|pair| pair.0 == own) {
+            let index = constants[1]? as usize;
+            let assigns = Some(field::variable(index)..field::variable(index + 1));
+            return Some(StandIn {
+                function,
+                allocates: true,
+                assigns,
+            });
+        }
+        let allocates = makers.contains(&own) || library::is_pure_routine(own, constants);
+        let only_reads = [heap::attribute_in as _, heap::sort as _].contains(&own)
+            || library::is_thread_safe(own);
+        (allocates || only_reads).then_some(StandIn {
+            function: own,
+            allocates,
+            assigns: None,
+        })
+    }
+
+    unsafe fn prepare(&self, context: *mut Context) -> bool {
+        // SAFETY: It is a worker's copy of a run.
+        let (run, worker) = unsafe { (&mut *context.cast::<Run>(), Worker::of(context)) };
+        let Some(places) = worker.allocate(size_of::<[Sexp; ROOTS - UNBOUND]>()) else {
+            return false;
+        };
+        // SAFETY: These are the places ahead of the roots, of which a worker has none.
+        unsafe {
+            let places = places.cast::<Sexp>();
+            let variables = self.variables.len().min(MAX_VARIABLES);
+            let recycled = RECYCLED - UNBOUND..RECYCLED - UNBOUND + 2 * run.version().recyclers;
+            (0..variables)
+                .chain(recycled)
+                .for_each(|place| places.add(place).write(Sexp::null()));
+            run.roots = places.add(ROOTS - UNBOUND).as_ptr();
+        }
+        true
+    }
+
+    fn name(&self, offset: i32) -> Option<String> {
+        let index = usize::try_from(offset - field::variable(0)).ok()? / size_of::<Slot>();
+        self.variables.get(index).cloned()
+    }
+
+    fn report(&self, news: Parallelism) {
+        // SAFETY: A label is the address of a region of the family that owns the code.
+        let region = unsafe { (news.label as *const crate::region::Region).as_ref() };
+        region.inspect(|region| report::note_threads(region, news));
+    }
+}
+
+impl Run {
+    /// The thread's memory, if this is a worker's copy of a run.
+    #[inline]
+    pub(super) fn worker<'a>(&mut self) -> Option<&'a mut Worker> {
+        // SAFETY: Only a worker's context says so.
+        self.context
+            .is_workers
+            .then(|| unsafe { Worker::of(std::ptr::from_mut(self).cast()) })
+    }
+
+    /// Gives up if this is a worker, and the object's elements are not for it to read.
+    #[inline]
+    pub fn check_readable(&mut self, object: Sexp) {
+        if (self.worker())
+            .is_some_and(|worker| object.has(layout::ALTREP) || worker.is_written(object.word()))
+        {
+            give_up();
+        }
+    }
+
+    /// The same for the first values in `spill`.
+    #[inline]
+    pub fn check_operands(&mut self, count: usize) {
+        if self.context.is_workers {
+            (0..count).for_each(|index| self.check_readable(self.spill[index].objects()[0]));
+        }
+    }
+
+    /// Gives a vector that has just been made an attribute that it lacks, after any others.
+    pub fn add_attribute(&mut self, vector: Sexp, name: Sexp, value: Sexp) -> Attempt<()> {
+        let Some(worker) = self.worker() else {
+            self.protect();
+            return r::set_attribute(vector, name, value);
+        };
+        let cell = object(worker, kind::PAIRLIST, size_of::<Sexp>());
+        for (offset, part) in [
+            (layout::CAR, value),
+            (layout::CDR, Sexp::null()),
+            (layout::TAG, name),
+        ] {
+            cell.write(offset, part);
+        }
+        match vector.attributes().cells().last() {
+            Some(last) => last.write(layout::CDR, cell),
+            None => vector.write(layout::ATTRIBUTES, cell),
+        }
+        Ok(())
+    }
+
+    pub fn add_extents(&mut self, vector: Sexp, extents: &[i32]) -> Attempt<()> {
+        let dim = if let Some(worker) = self.worker() {
+            new_vector(worker, Element::Integer, extents.len())
+        } else {
+            self.protect();
+            r::allocate(kind::INTEGER, extents.len())?
+        };
+        dim.slice_mut().copy_from_slice(extents);
+        self.add_attribute(vector, r::ffi::R_DimSymbol, dim)
+    }
+}
+
+/// [`Run::helper`] catches this, and the chunk fails.
+#[cold]
+pub(super) fn give_up() -> ! {
+    resume_unwind(Box::new(()))
+}
+
+pub(super) fn new_vector(worker: &mut Worker, element: Element, length: usize) -> Sexp {
+    if element.is_pointer() {
+        give_up();
+    }
+    let vector = object(
+        worker,
+        element.kind(),
+        length.saturating_mul(element.bytes() as usize),
+    );
+    vector.write(layout::LENGTH, length);
+    vector.write(layout::CAPACITY, 0usize);
+    vector.set_bits(layout::SCALAR, if length == 1 { layout::SCALAR } else { 0 });
+    vector
+}
+
+/// One without attributes, with this many bytes from where a vector's elements start.
+fn object(worker: &mut Worker, kind: u32, bytes: usize) -> Sexp {
+    let memory = worker.allocate(bytes.saturating_add(layout::DATA as usize));
+    let object = Sexp::from_word(memory.unwrap_or_else(|| give_up()).as_ptr() as u64);
+    object.write(0, u64::from(kind));
+    object.write(layout::ATTRIBUTES, Sexp::null());
+    object
+}
+
+extern "C" fn assign_object(run: &mut Run, index: usize, tag: u64, object: Sexp) -> i64 {
+    assign_variable(run, index, tag, 0, object.word())
+}
+
+extern "C" fn assign_variable(
+    run: &mut Run,
+    index: usize,
+    tag: u64,
+    bits: u64,
+    object: u64,
+) -> i64 {
+    let (slot, Some(worker)) = (
+        Slot {
+            tag: tag | tag::CHANGED,
+            bits,
+            object,
+        },
+        run.worker(),
+    ) else {
+        return 0;
+    };
+    run.slots[index] = slot;
+    if matches!(
+        slot.ty(),
+        Some(Ty::Scalar { .. } | Ty::Range { .. } | Ty::Null)
+    ) {
+        return 1;
+    }
+    let own = Some(slot.object()).filter(|_| worker.is_private(object));
+    run.count_for_unbound(index, own.unwrap_or_else(Sexp::null));
+    // Another name for a written array would keep that from being changed in place.
+    (!worker.is_written(object)).into()
+}
