@@ -102,6 +102,14 @@ void rbc_poll(void)
     R_RunPendingFinalizers();
 }
 
+/* Writes the bytes of ASCII text, in pieces that no console cuts off. */
+void rbc_write(SEXP bytes)
+{
+    const R_xlen_t most = 4000;
+    for (R_xlen_t at = 0, left = XLENGTH(bytes); left > 0; at += most, left -= most)
+        Rprintf("%.*s", (int) (left < most ? left : most), (const char *) RAW(bytes) + at);
+}
+
 void rbc_end_context(void *context)
 {
     Rf_endcontext(context);

@@ -45,3 +45,34 @@ test_that("white space is trimmed, and a name is deparsed, as in R", {
   }
   expect_shortcut(function(x) list(deparse(x[[1L]]), deparse(x[[1L]], 20L, nlines = 1L)), code, 9L)
 })
+
+test_that("cat() writes what R's does, and to the same place", {
+  written <- function(f, ...) {
+    path <- tempfile()
+    on.exit(unlink(path))
+    connection <- file(path, "w")
+    output <- utils::capture.output(shown <- withVisible(f(connection, ...)))
+    close(connection)
+    list(output, shown, readLines(path, warn = FALSE))
+  }
+  calls <- alist(
+    cat(x), cat(x, y, "\n"), cat(NULL, x, character(), y, sep = "\n"), cat(identity(x), y, sep = ""),
+    cat(x, y, file = to), cat(x, y, fill = 9L), cat(x, y, sep = c("-", "+")),
+    c(cat(x, sink(to), y), cat(y), sink())
+  )
+  parts <- list(
+    "", "a", NA, 100000L, c(1.5, 1e5, -2), pi, 1234.5678, "\u00e9", factor("k"), TRUE,
+    strrep("long ", 2000L), quote(s), NULL
+  )
+  for (code in calls) {
+    f <- eval(bquote(function(to, x, y) .(code)), globalenv())
+    fast <- in_vm(f)
+    for (digits in c(7L, 2L)) {
+      old <- options(digits = digits)
+      ours <- Map(written, list(fast), parts, rev(parts))
+      expect_identical(ours, Map(written, list(f), parts, rev(parts)), info = deparse1(code))
+      options(old)
+    }
+  }
+  expect_shortcut(function(x) cat(x, sep = ""), function() list(x = either("", NULL, character())))
+})

@@ -14,6 +14,7 @@ mod interception;
 mod library;
 mod lift;
 mod links;
+mod pools;
 pub mod profile;
 mod r;
 mod region;

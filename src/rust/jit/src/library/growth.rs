@@ -125,10 +125,7 @@ extern "C" fn extend(run: &mut Run, vector: Sexp, count: usize) -> u64 {
 fn put(run: &mut Run, vector: Sexp, at: usize, value: Slot) -> Attempt<()> {
     match (value.ty(), element_of(vector)) {
         (Some(Ty::Vector(..)), _) => copy_elements(vector, at, value.object()),
-        (Some(Ty::Scalar { .. }), Element::List) => {
-            run.protect();
-            vector.set_item(at, run.realise(value)?);
-        }
+        (Some(Ty::Scalar { .. }), Element::List) => vector.set_item(at, run.object_of(value)?),
         (Some(Ty::Scalar { element, .. }), Element::Double) if element != Element::Double => {
             vector.slice_mut()[at] = widen(value.bits as i32);
         }

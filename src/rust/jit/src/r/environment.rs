@@ -257,3 +257,15 @@ fn unboxed(holder: Sexp) -> Option<Content> {
         )),
     }
 }
+
+/// What a binding points to, unless it is active or holds a scalar itself.
+pub fn stored_in(binding: Sexp) -> Option<Sexp> {
+    let is_plain = !binding.has(layout::ACTIVE | !0 << layout::UNBOXED_SHIFT);
+    is_plain.then(|| {
+        if binding.kind() == kind::SYMBOL {
+            binding.cdr()
+        } else {
+            binding.car()
+        }
+    })
+}

@@ -118,4 +118,5 @@ unsafe extern "C" {
     pub fn rbc_primitives_dispatch();
     pub fn rbc_range();
     pub fn rbc_set_strings();
+    pub fn rbc_write();
 }

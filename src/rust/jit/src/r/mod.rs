@@ -18,7 +18,7 @@ mod vm;
 mod weights;
 
 pub use build::*;
-pub use environment::{Binding, Content, find, find_function};
+pub use environment::{Binding, Content, find, find_function, stored_in};
 pub use finalizers::{note_users_code, without_finalizers};
 pub use generator::{is_drawing, settle_generator, start_drawing};
 pub use guard::{

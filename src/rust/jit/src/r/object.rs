@@ -82,6 +82,8 @@ pub mod layout {
     pub const ATTACHED: u64 = 1 << 23;
     /// The object has been through a collection.
     pub const MARKED: u64 = 1 << 24;
+    /// With `MARKED`: it is in the older of the two old generations.
+    pub const OLDEST: u64 = 1 << 28;
     /// The bits that only the collector may change.
     pub const COLLECTOR: u64 = MARKED | 0xf << 28;
     pub const DEBUG: u64 = 1 << 25;
@@ -294,6 +296,31 @@ impl Sexp {
         unsafe { ffi::SET_ATTRIB(self, cells) }
     }
 
+    /// Takes a new cell, for an attribute that the object lacks.
+    #[inline]
+    pub(crate) fn append_attribute(self, cell: Self) {
+        match self.attributes().cells().last() {
+            Some(last) => last.link(cell),
+            None if self.has(layout::MARKED) => self.set_attributes(cell),
+            None => {
+                self.write(layout::ATTRIBUTES, cell);
+                cell.retain();
+            }
+        }
+    }
+
+    /// Gives the last cell of a list another after it.
+    #[inline(always)]
+    pub(crate) fn link(self, cell: Self) {
+        if self.has(layout::MARKED) {
+            return self.set_cdr(cell);
+        }
+        self.write(layout::CDR, cell);
+        if !self.has(layout::SPARE) {
+            cell.retain();
+        }
+    }
+
     pub fn names(self) -> Self {
         self.attribute(ffi::R_NamesSymbol)
     }
@@ -405,8 +432,31 @@ impl Sexp {
         self.slice()
     }
 
+    /// Stores an object in a list, or a string in a character vector.
+    #[inline]
     pub(crate) fn set_item(self, index: usize, value: Self) {
         assert!(index < self.length());
+        if self.has(layout::ALTREP) || self.age() > value.age() {
+            return self.set_item_for_collector(index, value);
+        }
+        if !self.has(layout::SPARE) {
+            value.retain();
+            self.element::<Self>(index).release();
+        }
+        self.set_element(index, value);
+    }
+
+    /// R's collector must be told when an object comes to refer to a younger one.
+    #[inline(always)]
+    fn age(self) -> u64 {
+        match self.has(layout::MARKED) {
+            true => self.header() & (layout::MARKED | layout::OLDEST),
+            false => 0,
+        }
+    }
+
+    #[inline(never)]
+    fn set_item_for_collector(self, index: usize, value: Self) {
         // SAFETY: The index is in range, and callers store only strings in character vectors.
         unsafe {
             match self.kind() {

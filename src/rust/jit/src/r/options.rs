@@ -7,6 +7,7 @@ pub enum Setting {
     MatrixProduct,
     ExponentPenalty,
     DecimalPoint,
+    Digits,
     /// Whether R warns when an assignment makes a vector longer. No native code runs meanwhile.
     CheckBounds,
     /// Whether R warns when the name of an argument is abbreviated.
@@ -21,12 +22,13 @@ impl Setting {
     /// The option's value, or NULL.
     pub fn value(self) -> Sexp {
         thread_local! {
-            static NAMES: [Sexp; 8] = [
-                "matprod", "scipen", "OutDec", "check.bounds", "warnPartialMatchArgs", "expressions", "rbc.jit", ".Options",
+            static NAMES: [Sexp; 9] = [
+                "matprod", "scipen", "OutDec", "digits", "check.bounds", "warnPartialMatchArgs", "expressions",
+                "rbc.jit", ".Options",
             ]
                 .map(|name| symbol(name).unwrap_or_else(|_| Sexp::null()));
         }
-        let (name, options) = NAMES.with(|names| (names[self as usize], names[7]));
+        let (name, options) = NAMES.with(|names| (names[self as usize], names[8]));
         // An option counts as a reference to its name, beside that of R's table of symbols.
         if name.references() == 1 {
             return Sexp::null();

@@ -262,9 +262,12 @@ impl Region {
                 crate::report::note_calls_kept_apart(self);
                 return Ok(Some(Finished::Outcome(Outcome::Header)));
             }
-            let finished = Run::with(&version, |run| match run.enter(environment, for_state)? {
-                true => self.run(&version, run, for_state).map(Some),
-                false => Ok(None),
+            let is_trial = self.unit.family.trial.is_some();
+            let finished = Run::with(&version, |run| {
+                match run.enter(environment, for_state, is_trial)? {
+                    true => self.run(&version, run, for_state).map(Some),
+                    false => Ok(None),
+                }
             })?;
             match finished {
                 None => {

@@ -144,6 +144,7 @@ impl Run {
 
     pub(super) fn write_variables(&mut self) -> Attempt<()> {
         let mut is_protected = false;
+        crate::pools::pools().forget_young();
         // Those that are in line go first, since a frame lists its variables as they were made.
         for place in 0..self.state.unbound.len() {
             self.write_variable(self.state.unbound[place], &mut is_protected)?;

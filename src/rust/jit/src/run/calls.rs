@@ -5,6 +5,7 @@ use std::time::Instant;
 use super::promises::is_cheap;
 use super::{Run, Slot};
 use crate::code::Unit;
+use crate::pools::pools;
 use crate::profile::{Activity, during, during_call};
 use crate::r::{self, Sexp, Signal, ffi, kind};
 use crate::region::CALL_TOLL;
@@ -116,6 +117,7 @@ pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
 
 impl Run {
     pub fn count_call(&mut self) {
+        pools().forget_young();
         self.calls_left -= 1;
         self.burn(CALL_FUEL);
         self.version().calls_into_r.update(|calls| calls + 1);

@@ -144,9 +144,7 @@ impl Run {
             }
             return Ok(vector);
         }
-        self.protect();
-        r::return_room(|| ())?;
-        let vector = r::allocate(element.kind(), length)?;
+        let vector = self.allocate(element.kind(), length)?;
         // A list that is reused would go on counting references to its old elements.
         if let &mut [latest, _] = self.recycled(recycler)
             && !element.is_pointer()
@@ -176,7 +174,7 @@ impl Run {
         }
     }
 
-    fn stretched<'a>(&self) -> &'a mut [Sexp] {
+    pub(super) fn stretched<'a>(&self) -> &'a mut [Sexp] {
         &mut self.state.kept.slice_mut()[STRETCHED..][..self.state.stretched.min(MAX_STRETCHED)]
     }
 
@@ -247,10 +245,13 @@ impl Run {
         if capacity != source.length() {
             copy.set_length(source.length());
         }
-        if !source.attributes().is_null() {
-            self.protect();
-            r::copy_attributes(copy, source)?;
+        for cell in source.attributes().cells() {
+            self.attach(copy, cell.tag(), cell.car())?;
         }
+        copy.set_bits(
+            layout::OBJECT | layout::S4,
+            source.header() & (layout::OBJECT | layout::S4),
+        );
         Ok(copy)
     }
 

@@ -58,7 +58,7 @@ pub extern "C" fn set_list_item(run: &mut Run, list: Sexp, index: usize) -> i64 
             if value.ty() == Some(Ty::Null) {
                 return Ok(None);
             }
-            list.set_item(index, run.spilled_object()?);
+            list.set_item(index, run.object_of(run.spill[0])?);
         }
         Ok(Some(1))
     })
@@ -74,13 +74,22 @@ pub extern "C" fn remove_item(run: &mut Run, list: Sexp, index: usize) -> u64 {
             return Ok(Some(list.word()));
         }
         let mut without = |whole: Sexp| {
-            let rest = [&whole.items()[..index], &whole.items()[index + 1..]].concat();
-            run.protect();
-            r::collect(whole.kind(), &rest).map(|shorter| run.pin(shorter))
+            let shorter = run.vector(
+                super::heap::Recycler::NONE,
+                super::heap::element_of(whole),
+                last,
+            )?;
+            let rest = whole.items()[..index]
+                .iter()
+                .chain(&whole.items()[index + 1..]);
+            rest.enumerate()
+                .for_each(|(at, &item)| shorter.set_item(at, item));
+            Ok(shorter)
         };
         let shorter = without(list)?;
         if !names.is_null() {
-            r::set_attribute(shorter, ffi::R_NamesSymbol, without(names)?)?;
+            let names = without(names)?;
+            run.attach(shorter, ffi::R_NamesSymbol, names)?;
         }
         Ok(Some(shorter.word()))
     })
@@ -115,7 +124,7 @@ pub extern "C" fn search_field(run: &mut Run, environment: Sexp, name: Sexp, inh
 /// Stores the value in `spill` in a list, even if it is NULL.
 pub extern "C" fn put_item(run: &mut Run, list: Sexp, index: usize) -> i64 {
     run.helper(|run| {
-        list.set_item(index, run.spilled_object()?);
+        list.set_item(index, run.object_of(run.spill[0])?);
         Ok(Some(1))
     })
 }
@@ -150,10 +159,10 @@ pub extern "C" fn make_list(run: &mut Run, count: usize, names: Sexp) -> u64 {
     run.helper(|run| {
         let list = run.vector(super::heap::Recycler::NONE, Element::List, count)?;
         for index in 0..count {
-            list.set_item(index, run.realise(run.spill[index])?);
+            list.set_item(index, run.object_of(run.spill[index])?);
         }
         if !names.is_null() {
-            r::set_attribute(list, ffi::R_NamesSymbol, names)?;
+            run.attach(list, ffi::R_NamesSymbol, names)?;
         }
         Ok(Some(list.word()))
     })
@@ -238,7 +247,7 @@ pub extern "C" fn set_field(run: &mut Run, environment: Sexp, name: Sexp) -> i64
                 let is_done = binding.promise().is_none()
                     && matches!(binding.content(), Content::Value(old) if run.spill[0].overwrite(old));
                 if !is_done {
-                    binding.set(run.spilled_object()?);
+                    binding.set(run.object_of(run.spill[0])?);
                 }
             }
             None if environment.has(layout::LOCKED) || environment.parent().is_null() => {
@@ -246,7 +255,7 @@ pub extern "C" fn set_field(run: &mut Run, environment: Sexp, name: Sexp) -> i64
             }
             None => {
                 run.protect();
-                r::define(name, run.spilled_object()?, environment)?;
+                r::define(name, run.object_of(run.spill[0])?, environment)?;
             }
         }
         Ok(Some(1))
@@ -254,18 +263,6 @@ pub extern "C" fn set_field(run: &mut Run, environment: Sexp, name: Sexp) -> i64
 }
 
 impl Run {
-    /// The first value in `spill` as an object.
-    fn spilled_object(&mut self) -> Attempt<Sexp> {
-        let value = self.spill[0];
-        if matches!(
-            value.ty(),
-            Some(Ty::Scalar { .. } | Ty::Range { .. } | Ty::Function(_))
-        ) {
-            self.protect();
-        }
-        self.realise(value)
-    }
-
     /// `name` is a symbol already, or a string.
     fn symbol(&mut self, environment: Sexp, name: Sexp) -> Attempt<Option<Sexp>> {
         if name.kind() == kind::SYMBOL {

@@ -5,6 +5,7 @@
 //! frame lacks is made only when R is about to look, and the run counts its reference. Values that only
 //! native code holds are listed in `roots`, and shown to R's collector before it can run.
 
+mod allocation;
 mod bindings;
 pub mod calls;
 mod generator;
@@ -26,6 +27,7 @@ pub use promises::{Awaited, force_peeked, force_variable, peek_variable};
 pub use slot::{MOST_TO_EXPAND, Slot};
 pub use workers::Threads;
 
+use crate::pools::pools;
 use crate::r::{self, Attempt, Binding, ForState, Jump, Protected, Sexp, ffi, kind, layout};
 use crate::types::tag;
 use crate::version::{Version, Word};
@@ -97,6 +99,8 @@ pub struct Run {
     pub roots: *mut Sexp,
     /// Whether the guard that failed did so for a reason that says nothing of the code.
     pub is_disturbed: bool,
+    /// A trial sweeps at every allocation, which shows up any object that the code fails to hold.
+    pub sweeps_always: bool,
     state: State,
 }
 
@@ -118,6 +122,8 @@ struct State {
     kept: Protected,
     /// Looks to R's write barrier like an object that has just been made.
     newcomer: [u64; 8],
+    /// The epoch of the pools in which the barrier was last told so.
+    changed_in: Option<u64>,
     /// How many objects have been pinned: in all, before the latest helper, and of those let go.
     pins: usize,
     earlier_pins: usize,
@@ -163,12 +169,13 @@ impl Run {
             None if depth >= MAX_NESTING => return Ok(None),
             None => {
                 POOL.with_borrow_mut(|pool| pool.1 += 1);
-                Self::allocate()?
+                Self::make()?
             }
         };
         // SAFETY: The run came out of the pool, so nothing else uses it.
         let lent = unsafe { run.as_mut() };
         lent.state.version = version;
+        pools().forget_young();
         let result = catch_unwind(AssertUnwindSafe(|| body(lent)));
         lent.finish();
         POOL.with_borrow_mut(|pool| pool.0.push(run));
@@ -178,7 +185,7 @@ impl Run {
     }
 
     #[cold]
-    fn allocate() -> Attempt<std::ptr::NonNull<Self>> {
+    fn make() -> Attempt<std::ptr::NonNull<Self>> {
         let kept = Protected::new(r::allocate(kind::LIST, ROOTS + MAX_ROOTS)?);
         kept.set_bits(layout::SPARE, layout::SPARE);
         let (mut run, roots) = (
@@ -195,6 +202,7 @@ impl Run {
             for_state: None,
             kept,
             newcomer: [0; 8],
+            changed_in: None,
             pins: 0,
             earlier_pins: 0,
             dropped_pins: 0,
@@ -226,8 +234,14 @@ impl Run {
     }
 
     /// Gets ready, and gives whether the version suits the variables as they are.
-    pub fn enter(&mut self, environment: Sexp, for_state: Option<ForState>) -> Attempt<bool> {
+    pub fn enter(
+        &mut self,
+        environment: Sexp,
+        for_state: Option<ForState>,
+        is_trial: bool,
+    ) -> Attempt<bool> {
         let version = self.version();
+        self.sweeps_always = is_trial;
         self.state.for_state = for_state;
         self.state.scopes.clear();
         self.state.scopes.push(environment);
@@ -308,20 +322,12 @@ impl Run {
         }
         self.give_up_room();
         self.return_spares();
-        let (variables, recyclers) = (self.state.bindings.len(), self.version().recyclers);
-        let pins = std::mem::take(&mut self.state.pins).min(MAX_PINS);
-        let wrappers = std::mem::take(&mut self.state.wrappers).min(MAX_WRAPPERS);
-        (self.state.earlier_pins, self.state.dropped_pins) = (0, 0);
-        for (start, count) in [
-            (PINS, pins),
-            (WRAPPERS, 2 * wrappers),
-            (VARIABLES, 2 * variables),
-            (FORESEEN, variables),
-            (RECYCLED, 2 * recyclers),
-            (ROOTS, self.roots_used),
-        ] {
+        for (start, count) in self.parts_in_use() {
             kept[start..][..count].fill(Sexp::null());
         }
+        (self.state.pins, self.state.wrappers) = (0, 0);
+        (self.state.earlier_pins, self.state.dropped_pins) = (0, 0);
+        pools().forget_young();
         self.state.exits.clear();
         (self.state.worked_out, self.state.awaited) = (None, None);
         (self.state.first_seed, self.state.error) = (None, None);
@@ -366,44 +372,6 @@ impl Run {
     fn refuel(&mut self) {
         self.state.work += native::Context::FULL_TANK - self.context.fuel;
         self.context.fuel = native::Context::FULL_TANK;
-    }
-
-    /// Shows R's collector what native code holds. Call it before anything that allocates.
-    pub fn protect(&mut self) {
-        if self.context.is_workers {
-            workers::give_up();
-        }
-        let list = *self.state.kept;
-        let kept = list.slice_mut::<Sexp>();
-        for (slot, pair) in self.slots[..self.state.bindings.len()]
-            .iter()
-            .zip(kept[VARIABLES..].chunks_exact_mut(2))
-        {
-            if slot.tag & tag::CHANGED != 0 {
-                pair.copy_from_slice(&slot.objects());
-            }
-        }
-        // What the list holds at a collection is counted as old, and only a full one frees it.
-        let oldest = self.state.pins.saturating_sub(MAX_PINS);
-        for pin in self.state.dropped_pins.max(oldest)..self.state.earlier_pins {
-            kept[PINS + pin % MAX_PINS] = Sexp::null();
-        }
-        self.state.dropped_pins = self.state.earlier_pins;
-        // Generated code writes to the list directly. This has R look at all of it next time.
-        list.set_item(0, Sexp::from_word(self.state.newcomer.as_mut_ptr() as u64));
-        kept[0] = Sexp::null();
-    }
-
-    /// Keeps an object that a helper has made alive while it makes a few more.
-    pub fn pin(&mut self, object: Sexp) -> Sexp {
-        if self.context.is_workers {
-            return object;
-        }
-        self.state
-            .kept
-            .set_item(PINS + self.state.pins % MAX_PINS, object);
-        self.state.pins += 1;
-        object
     }
 
     /// Runs the body of a helper. The result is zero if it gives `None`, and if R jumps or Rust

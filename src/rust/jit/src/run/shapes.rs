@@ -281,6 +281,7 @@ pub extern "C" fn pick_dimnames(run: &mut Run, dimnames: Sexp, first: usize, sec
             }
         }
         if let titles @ [_, ..] = dimnames.names().items() {
+            run.protect();
             let titles = r::collect(kind::STRING, &[titles[first], titles[second]])?;
             r::set_attribute(picked, ffi::R_NamesSymbol, titles)?;
         }

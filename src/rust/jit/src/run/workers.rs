@@ -2,7 +2,7 @@
 //!
 //! A worker has a copy of the run, bit for bit, that is never dropped. The vectors that it makes lie in
 //! its own memory, laid out as R's are, and it counts references to no others. It never calls R: a
-//! helper that is about to calls [`Run::protect`] first, which gives the chunk up.
+//! helper that is about to calls [`Run::protect`] first, which gives the chunk up, as the pools do.
 
 use std::mem::offset_of;
 use std::panic::resume_unwind;
@@ -123,6 +123,13 @@ impl Run {
             .then(|| unsafe { Worker::of(std::ptr::from_mut(self).cast()) })
     }
 
+    #[inline(always)]
+    pub(super) fn give_up_if_worker(&self) {
+        if self.context.is_workers {
+            give_up();
+        }
+    }
+
     /// Gives up if this is a worker, and the object's elements are not for it to read.
     #[inline]
     pub fn check_readable(&mut self, object: Sexp) {
@@ -163,14 +170,13 @@ impl Run {
     }
 
     pub fn add_extents(&mut self, vector: Sexp, extents: &[i32]) -> Attempt<()> {
-        let dim = if let Some(worker) = self.worker() {
-            new_vector(worker, Element::Integer, extents.len())
-        } else {
-            self.protect();
-            r::allocate(kind::INTEGER, extents.len())?
-        };
+        let dim = self.vector(heap::Recycler::NONE, Element::Integer, extents.len())?;
         dim.slice_mut().copy_from_slice(extents);
-        self.add_attribute(vector, r::ffi::R_DimSymbol, dim)
+        if self.context.is_workers {
+            return self.add_attribute(vector, r::ffi::R_DimSymbol, dim);
+        }
+        self.pin(vector);
+        self.attach(vector, r::ffi::R_DimSymbol, dim)
     }
 }
 

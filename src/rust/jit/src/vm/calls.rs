@@ -10,7 +10,6 @@ use super::code::{CallSite, Code};
 use super::dispatch::Dispatch;
 use super::dots::Dots;
 use super::driver::STACK_MARGIN;
-use super::environments::release_promise;
 use super::formal::Formal;
 use super::frame::{Argument, Arguments, Caller, Frame, Ip, Resume, Role, reserved};
 use super::heap::{ListBuilder, keep};
@@ -20,6 +19,7 @@ use super::requests::{CALL, Then};
 use super::subscripts::is_subset_call;
 use super::value::{Place, Value, Values, origin, tag};
 use super::{Flow, Vm, clear, put, world};
+use crate::pools::release_promise;
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 
 /// A call of a closure whose arguments are on the stack.

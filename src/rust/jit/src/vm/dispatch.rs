@@ -110,7 +110,7 @@ pub fn dispatched_call(call: Sexp, field: Option<Sexp>, value: Option<Value>) ->
                 if let Some(object) = value.as_object() {
                     object.release();
                     promise.set_bits(layout::SPARE, layout::SPARE);
-                    heap.pools.forget_young();
+                    crate::pools::pools().forget_young();
                 }
                 promise
             }

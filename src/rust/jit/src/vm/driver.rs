@@ -15,6 +15,7 @@ use super::world::has_started;
 use super::{Flow, Stop, Vm, put, world};
 use crate::code::{EXPRESSION_CONSTANT, entry};
 use crate::handle::{self, handle_in, unit_of};
+use crate::pools::pools;
 use crate::profile::{self, Activity};
 use crate::r::{self, Attempt, Sexp, ffi};
 
@@ -288,7 +289,7 @@ unsafe extern "C" fn rbc_vm_leave(vm: *mut Vm) -> Sexp {
     unsafe { ffi::R_Srcref = vm.outer.reference };
     vm.outer.top.make_top();
     world().active.set(vm.outer.vm);
-    world().heap.pools.forget_young();
+    pools().forget_young();
     profile::switch_to(vm.outer.activity);
     let result = std::mem::replace(&mut vm.result, Sexp::null());
     SPARE.with_borrow_mut(|spares| spares.push(vm));
@@ -344,19 +345,29 @@ impl Vm {
             put(to, Value::of(Sexp::at(answer as u64)));
             self.request
                 .cells
-                .inspect(|&cells| world().heap.pools.recycle_list(cells));
+                .inspect(|&cells| pools().recycle_list(cells));
             is_visible.inspect(|&is_visible| r::set_visible(is_visible));
         }
         self.top.make_top();
-        if self.request.runs_code {
-            world().heap.note_definition();
+        match then {
+            Then::Hide | Then::EndShortcut => world().heap.note_unseen_code(),
+            _ if self.request.runs_code => world().heap.note_definition(),
+            _ => {}
         }
         world().heap.notice_collection()?;
         if r::is_interrupted() || profile::is_rprof_on() {
             self.fuel = -1;
         }
+        self.go_on(then)
+    }
+
+    pub(super) fn go_on(&mut self, then: Then) -> Flow {
+        if matches!(then, Then::Hide | Then::EndShortcut) {
+            r::set_visible(false);
+        }
         match then {
-            Then::Nothing | Then::Put(..) => Ok(()),
+            Then::Nothing | Then::Put(..) | Then::Hide => Ok(()),
+            Then::EndShortcut => self.end_shortcut(Value::null()),
             Then::Start => self.start_function(),
             Then::Leave => self.leave_after_exit_code(),
             Then::Land(token) => {

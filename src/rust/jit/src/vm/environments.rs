@@ -7,10 +7,10 @@ use super::code::sexp;
 use super::formal::Formal;
 use super::frame::{Argument, Caller, Frame, Role, reserved};
 use super::heap::{ListBuilder, Scope, set_car};
-use super::lookup::stored_in;
 use super::promises::BEING_FORCED;
 use super::value::{Value, origin, tag};
 use super::{Vm, put, world};
+use crate::pools::pools;
 use crate::r::{Attempt, Sexp, ffi, kind, layout};
 
 /// The frames whose environments exist but have no variables yet. A promise needs the environment of
@@ -168,7 +168,7 @@ fn fill(frame: &'static Frame, unfilled: &mut Unfilled) -> Attempt<()> {
 /// `parts` are the formals, the body and perhaps a source reference.
 pub fn make_closure(parts: Sexp, environment: Sexp) -> Attempt<Sexp> {
     let (heap, parts) = (&world().heap, parts.items());
-    let closure = heap.young(
+    let closure = pools().note_young(
         heap.node(kind::CLOSURE, parts[0], parts[1], environment)?,
         0,
     );
@@ -253,72 +253,4 @@ fn promise_of(argument: &'static Argument, unfilled: &mut Unfilled) -> Attempt<S
     }
     put(&argument.promise, Value::object(promise));
     Ok(promise)
-}
-
-/// Empties a function's environment if nothing can reach it, so that its values are not taken for shared.
-/// Gives whether it has. The function has returned, and its result has been counted.
-pub fn release_environment(environment: Sexp) -> bool {
-    let own_cells = || {
-        environment
-            .car()
-            .cells()
-            .take_while(|cell| cell.references() == 1)
-    };
-    let is_cycle = |held: Sexp| match held.kind() {
-        kind::PROMISE | kind::CLOSURE => {
-            held.references() == 1 && held.environment() == environment
-        }
-        _ => held == environment,
-    };
-    let references = environment.references() as usize;
-    if references > 0
-        && own_cells()
-            .filter_map(stored_in)
-            .filter(|&held| is_cycle(held))
-            .count()
-            != references
-    {
-        return false;
-    }
-    environment.write(layout::CAR, release_cells(environment.car()));
-    environment.parent().release();
-    environment.write(layout::CDR, ffi::R_EmptyEnv);
-    true
-}
-
-/// Lets go of a list as far as nothing else has it, and gives the rest.
-fn release_cells(mut cell: Sexp) -> Sexp {
-    while cell.references() == 1 && !cell.has(layout::ACTIVE) {
-        match stored_in(cell) {
-            Some(dots) if dots.kind() == kind::DOTS && dots.references() == 1 => {
-                release_cells(dots).release()
-            }
-            Some(held) => release_promise(held),
-            None => {}
-        }
-        let next = cell.cdr();
-        cell.tag().release();
-        cell.set_bits(!0 << layout::COUNT_SHIFT, 0);
-        cell.write(layout::CAR, [Sexp::null(); 3]);
-        world().heap.pools.recycle(cell);
-        cell = next;
-    }
-    cell
-}
-
-/// Drops a reference, and those of a promise if it was the last. What takes their place is never
-/// collected, so the collector need not be told.
-#[inline]
-pub fn release_promise(object: Sexp) {
-    if object.kind() == kind::PROMISE && object.references() == 1 && !object.has(layout::SPARE) {
-        if !object.has(!0 << layout::UNBOXED_SHIFT) {
-            object.car().release();
-            object.write(layout::CAR, ffi::R_UnboundValue);
-        }
-        object.environment().release();
-        object.body().release();
-        object.write(layout::CDR, [Sexp::null(); 2]);
-        world().heap.pools.recycle(object);
-    }
-    object.release();
 }

@@ -1,18 +1,15 @@
-//! Making R's objects without calling R for each.
+//! The VM's objects, and the stamps by which its caches know that they are current.
 //!
-//! An allocation can fail with a long jump, and a guard against that costs more than the allocation.
-//! So small objects come from [`Pools`] that one guarded call fills. A new object is kept on R's stack
-//! until the instruction ends, so no caller needs to protect it. Whoever holds it for longer must count
-//! as a reference to it.
+//! A new object is kept on R's stack until the instruction ends, so no caller needs to protect it.
+//! Whoever holds it for longer must count as a reference to it, or a sweep of the pools takes it back.
 
 use std::cell::Cell;
 
-use super::pools::{LARGEST_SMALL, Pools, SIZES, element_size};
 use super::value::{Value, Values, tag};
+use crate::pools::pools;
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 
 pub struct Heap {
-    pub pools: Pools,
     /// A new object, which the next collection marks, and the cell that protects it.
     sentinel: Cell<Sexp>,
     holder: Sexp,
@@ -31,7 +28,6 @@ impl Heap {
     /// `holder` is a cell that lasts.
     pub fn new(holder: Sexp) -> Attempt<Self> {
         let heap = Self {
-            pools: Pools::new(),
             sentinel: Cell::new(Sexp::null()),
             holder,
             since_collection: Cell::new(1),
@@ -57,7 +53,12 @@ impl Heap {
 
     /// Other code has run, which may have defined any variable and may hold any object.
     pub fn note_definition(&self) {
-        self.pools.forget_young();
+        pools().forget_young();
+        self.note_unseen_code();
+    }
+
+    /// The same for code that has had no way to the VM's objects.
+    pub fn note_unseen_code(&self) {
         self.since_definition.set(self.since_definition.get() + 1);
         self.since_binding.set(self.since_binding.get() + 1);
     }
@@ -104,7 +105,6 @@ impl Heap {
         self.since_collection.set(self.since_definition.get() + 1);
         self.since_definition.set(self.since_collection.get());
         self.note_definition();
-        self.pools.empty();
         self.sentinel.set(r::cons(Sexp::null(), Sexp::null())?);
         self.holder.set_car(self.sentinel.get());
         Ok(())
@@ -125,46 +125,6 @@ impl Heap {
         Ok(object)
     }
 
-    #[inline(always)]
-    fn take(&self, pool: usize, bits: u64) -> Attempt<Sexp> {
-        let object = match self.pools.small[pool].pop() {
-            Some(object) if !self.has_collected() => keep(object),
-            _ => self.fill(pool)?,
-        };
-        object.set_bits(!layout::COLLECTOR, bits);
-        Ok(object)
-    }
-
-    /// Gives one more object, which is kept.
-    #[cold]
-    fn fill(&self, pool: usize) -> Attempt<Sexp> {
-        self.notice_collection()?;
-        let arguments = [
-            &raw const self.pools.small[pool] as u64,
-            SIZES[pool] as u64,
-            self.sentinel.get().word(),
-        ];
-        // SAFETY: It takes an empty pool, a size and the sentinel.
-        self.adopt(unsafe { r::guarded(ffi::rbc_fill_pool, arguments) })
-    }
-
-    /// Between instructions, takes back the objects that have died.
-    #[inline(always)]
-    pub fn sweep_if_due(&self) {
-        if self.pools.is_sweep_due() && !self.has_collected() {
-            self.pools.sweep();
-        }
-    }
-
-    /// Has sweeps look at an object that has just been made.
-    #[inline(always)]
-    pub fn young(&self, object: Sexp, bytes: usize) -> Sexp {
-        if !object.has(layout::MARKED) {
-            self.pools.note_young(object, bytes);
-        }
-        object
-    }
-
     /// A cell, a closure, an environment or a promise. Its three parts are protected by the caller.
     #[inline(always)]
     pub fn node(&self, kind: u32, car: Sexp, cdr: Sexp, tag: Sexp) -> Attempt<Sexp> {
@@ -179,50 +139,19 @@ impl Heap {
 
     #[inline(always)]
     fn node_with(&self, bits: u64, parts: [Sexp; 3]) -> Attempt<Sexp> {
-        let node = self.take(0, bits)?;
-        if node.has(layout::MARKED) {
-            set_parts_of_old(node, parts);
-            return Ok(node);
+        match pools().node(bits, parts) {
+            Some(node) => Ok(keep(node)),
+            None => self.adopt(pools().fresh_node(bits, parts)),
         }
-        node.write(layout::CAR, parts);
-        if bits & layout::SPARE == 0 {
-            parts[0].retain();
-            parts[1].retain();
-            parts[2].retain();
-        }
-        Ok(node)
     }
 
     /// A vector whose numbers have yet to be written.
     #[inline(always)]
     pub fn vector(&self, kind: u32, length: usize) -> Attempt<Sexp> {
-        let bytes = length.saturating_mul(element_size(kind));
-        let bits = u64::from(kind) | if length == 1 { layout::SCALAR } else { 0 };
-        let vector = match bytes {
-            0 => return self.adopt(r::allocate(kind, 0)),
-            1..=LARGEST_SMALL => {
-                let class = 1 + bytes.div_ceil(8).next_power_of_two().trailing_zeros();
-                self.take(class as usize, bits)?
-            }
-            _ => match self
-                .notice_collection()
-                .map(|()| self.pools.take_large(bytes))?
-            {
-                Some(vector) => {
-                    vector.set_bits(!layout::COLLECTOR, bits);
-                    keep(vector)
-                }
-                None => return Ok(self.young(self.adopt(r::allocate(kind, length))?, bytes)),
-            },
-        };
-        self.young(vector, bytes);
-        vector.write(layout::LENGTH, length);
-        match kind {
-            kind::LIST => vector.slice_mut().fill(Sexp::null()),
-            kind::STRING => vector.slice_mut().fill(ffi::R_BlankString),
-            _ => {}
+        match pools().vector(kind, length) {
+            Some(vector) => Ok(keep(vector)),
+            None => self.adopt(pools().fresh_vector(kind, length)),
         }
-        Ok(vector)
     }
 
     /// A vector of numbers, where `T` is what that kind holds.
@@ -260,10 +189,9 @@ impl Heap {
             }
             number => {
                 assert!(value.is_unboxed_number());
-                let scalar = self.take(1, u64::from(number) | layout::SCALAR)?;
-                scalar.write(layout::LENGTH, 1usize);
+                let scalar = self.vector(number, 1)?;
                 scalar.write(layout::DATA, value.bits);
-                Ok(self.young(scalar, 0))
+                Ok(scalar)
             }
         }
     }
@@ -300,14 +228,7 @@ impl Heap {
     /// Adds an attribute that the object lacks, and that needs no checking.
     pub fn append_attribute(&self, object: Sexp, name: Sexp, value: Sexp) -> Attempt<()> {
         let cell = self.node(kind::PAIRLIST, value, Sexp::null(), name)?;
-        match object.attributes().cells().last() {
-            Some(last) => link(last, cell),
-            None if object.has(layout::MARKED) => object.set_attributes(cell),
-            None => {
-                object.write(layout::ATTRIBUTES, cell);
-                cell.retain();
-            }
-        }
+        object.append_attribute(cell);
         Ok(())
     }
 
@@ -323,25 +244,6 @@ impl Heap {
         let arguments = [text.as_ptr() as u64, text.len() as u64, 1];
         // SAFETY: It takes bytes, their number and an encoding, which is UTF-8.
         self.adopt(unsafe { r::guarded(ffi::Rf_mkCharLenCE, arguments) })
-    }
-}
-
-#[cold]
-fn set_parts_of_old(node: Sexp, [car, cdr, tag]: [Sexp; 3]) {
-    node.set_car(car);
-    node.set_cdr(cdr);
-    node.set_tag(tag);
-}
-
-/// Gives the last cell of a list another after it.
-#[inline(always)]
-fn link(last: Sexp, cell: Sexp) {
-    if last.has(layout::MARKED) {
-        return last.set_cdr(cell);
-    }
-    last.write(layout::CDR, cell);
-    if !last.has(layout::SPARE) {
-        cell.retain();
     }
 }
 
@@ -446,7 +348,7 @@ impl ListBuilder {
     #[inline(always)]
     pub fn push(&mut self, cell: Sexp) {
         match self.last.replace(cell) {
-            Some(last) => link(last, cell),
+            Some(last) => last.link(cell),
             None => self.first.set(Value::kept(cell)),
         }
         self.scope.make_top();

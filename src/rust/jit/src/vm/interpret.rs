@@ -9,7 +9,8 @@ use super::operators::{self, Operator};
 use super::promises::force_at_once;
 use super::subscripts::{plain_cell, plain_element, set_list_element, set_plain_element};
 use super::value::{Value, origin, tag};
-use super::{Flow, Stop, Vm, clear, put, variables, world};
+use super::{Flow, Stop, Vm, clear, put, variables};
+use crate::pools::pools;
 use crate::r::{self, Sexp, kind, layout};
 
 impl Frame {
@@ -66,7 +67,9 @@ impl Vm {
                 return stop;
             }
             self.top.make_top();
-            world().heap.sweep_if_due();
+            if pools().is_sweep_due() {
+                pools().sweep(0);
+            }
         }
     }
 
@@ -221,7 +224,7 @@ impl Vm {
                     self.fuel -= 1;
                     if self.fuel >= 0
                         && !crate::profile::is_behind()
-                        && !world().heap.pools.is_sweep_due()
+                        && !pools().is_sweep_due()
                         && !frame.code.counters[1 + index as usize].is_due(frame)
                     {
                         ip = at(target);

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use super::value::Value;
 use super::world;
+pub use crate::r::stored_in;
 use crate::r::{Sexp, ffi, kind, layout};
 
 /// A name in code, and what the last search for it found.
@@ -153,18 +154,6 @@ pub fn value_of(binding: Sexp) -> Value {
         true => Value::EMPTY,
         false => Value::bound(binding.cdr()),
     }
-}
-
-/// What a binding points to, unless it is active or holds a scalar itself.
-pub fn stored_in(binding: Sexp) -> Option<Sexp> {
-    let is_plain = !binding.has(layout::ACTIVE | !0 << layout::UNBOXED_SHIFT);
-    is_plain.then(|| {
-        if binding.kind() == kind::SYMBOL {
-            binding.cdr()
-        } else {
-            binding.car()
-        }
-    })
 }
 
 /// The unbound marker stands for a table that only R can search, which is not a removed variable.

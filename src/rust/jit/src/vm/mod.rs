@@ -34,7 +34,6 @@ mod masks;
 mod methods;
 mod missing;
 mod operators;
-mod pools;
 mod primitives;
 mod probation;
 mod promises;

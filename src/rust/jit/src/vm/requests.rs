@@ -32,6 +32,10 @@ pub enum Then {
     Nothing,
     /// Puts the answer in a temporary, and perhaps sets its visibility.
     Put(Place, Option<bool>),
+    /// Output has been written, and the instruction's result does not print.
+    Hide,
+    /// The same for a shortcut, whose result is NULL.
+    EndShortcut,
     Start,
     /// The innermost frame's `on.exit()` code has run.
     Leave,

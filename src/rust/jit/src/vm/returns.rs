@@ -4,12 +4,12 @@ use gnur::Instr;
 use rir::Operand;
 
 use super::code::Code;
-use super::environments::release_environment;
 use super::frame::{Argument, Arguments, Frame, Resume, Role, reserved};
 use super::heap::keep;
 use super::requests::{Request, Then};
 use super::value::{Value, tag};
 use super::{Flow, Stop, Vm, put, world};
+use crate::pools::{pools, release_environment};
 use crate::r::{self, Sexp, ffi};
 
 impl Vm {
@@ -112,10 +112,10 @@ impl Vm {
                 Some(environment) => {
                     let listed = frame.slot(reserved::ARGUMENTS).get();
                     if listed.tag() == tag::KEPT {
-                        world().heap.pools.recycle_list(listed.sexp());
+                        pools().recycle_list(listed.sexp());
                     }
                     if !release_environment(environment) {
-                        world().heap.young(environment, 0);
+                        pools().note_young(environment, 0);
                     }
                 }
                 None => frame

@@ -80,7 +80,7 @@ symbols! {
     class_table ".classTable" package "package" class_name "className" slots "slots" contains "contains"
     simple "simple" defined_for "defined" subclasses "subclasses" validity "validity" field_classes "fieldClasses"
     hidden_data ".xData" null_slot "\u{1}NULL\u{1}" set_at "@<-" range_default "range.default" levels "levels"
-    stop "stop" function "function" dots "dots" cat "cat" library "library" load_namespace "loadNamespace"
+    stop "stop" function "function" dots "dots" cat "cat" stdout "stdout" library "library" load_namespace "loadNamespace"
     c "c" missing "missing" eval "eval" visible "visible" at "@" x "X" dot_call ".Call" exports "exports"
     rprof "C_Rprof"
 }

@@ -3,7 +3,7 @@
 use rir::{Callee, Id, Slot};
 use smallvec::SmallVec;
 
-use super::{Native, Operands, Primitive, Reach, frames, text, unless_declined};
+use super::{Native, Operands, Primitive, Reach, frames, unless_declined};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 use crate::vm::calls::{MOST_ARGUMENTS, is_code};
 use crate::vm::code::{CallSite, MOST_OPERANDS};
@@ -404,11 +404,6 @@ impl Vm {
             kind::SPECIAL if runs_code => self.promises_of(operands)?,
             kind => operands.list(kind == kind::SPECIAL)?,
         };
-        if primitive.name == world().symbols.cat
-            && let Some(joined) = text::joined_for_cat(operands.values)?
-        {
-            list.set_car(joined.sexp());
-        }
         if runs_code && primitive.calls_back && primitive.object == primitive.name.cdr() {
             frames::pass_own_boxes(operands.call, list, self.frame.scope());
         }

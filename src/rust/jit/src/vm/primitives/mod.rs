@@ -8,6 +8,7 @@ mod draws;
 mod frames;
 mod numbers;
 mod operands;
+pub mod output;
 mod registry;
 pub mod sets;
 mod setters;

@@ -195,6 +195,7 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         ("standardGeneric", Control(Vm::standard_generic)),
         ("mapply", Control(Vm::start_zip)),
         ("do.call", Control(frames::do_call)),
+        ("cat", Control(super::output::cat)),
         ("exists", Control(frames::exists)),
         ("get", Control(frames::get)),
         ("get0", Control(frames::get)),

@@ -7,14 +7,12 @@ use super::writing::{
     Directive, MOST_STRINGS, Text, append, ascii, only_ascii, prints_plainly, written,
 };
 use super::{OrDecline, Try, View, exactly, with_strings};
-use crate::r::{Attempt, Sexp, kind, layout};
+use crate::r::{Attempt, Sexp, kind};
 use crate::vm::heap::{Scope, fill_item};
 use crate::vm::value::Value;
 use crate::vm::world;
 
-/// `cat()` is left a vector with more pieces than this.
-const LONGEST: usize = 1024;
-/// Some consoles cut off a longer piece of output.
+/// `sprintf()` warns of some texts that are longer than this.
 const LONGEST_LINE: usize = 4000;
 
 /// Some ASCII strings, without attributes.
@@ -257,51 +255,4 @@ pub fn read_integer(string: Sexp) -> Option<i32> {
         .fold(0, |number, digit| 10 * number + i32::from(digit - b'0'));
     // As a double it would have its sign.
     (size != 0 || sign > 0).then_some(sign * size)
-}
-
-/// The list for `cat()`, with its runs of strings and integers joined: R takes long over each piece.
-pub fn joined_for_cat(values: &[Value]) -> Attempt<Option<Value>> {
-    let &[parts, _, separator, fill, labels, _] = values else {
-        return Ok(None);
-    };
-    let is_usual = fill.as_flag() == Some(false) && labels.is_null();
-    let parts = parts
-        .of_kind(kind::LIST)
-        .filter(|parts| is_usual && !parts.has(layout::ALTREP));
-    let (Some(parts), Some(separator)) = (parts.map(Sexp::items), only_ascii(separator).ok())
-    else {
-        return Ok(None);
-    };
-    let is_short = |part: View| (1..=LONGEST).contains(&part.length) && part.kind != kind::LIST;
-    let view = |part: &Sexp| {
-        View::of(Value::object(*part)).filter(|&view| is_short(view) && !part.is_object())
-    };
-    let pieces: Option<usize> = parts.iter().map(|part| Some(view(part)?.length)).sum();
-    if pieces.is_none_or(|pieces| pieces < 3) || parts.len() > 64 {
-        return Ok(None);
-    }
-    let (heap, mut joined) = (&world().heap, SmallVec::<[Sexp; 8]>::new());
-    let (mut text, mut count) = (Text::new(), 0);
-    for part in parts.iter().map(Some).chain([None]) {
-        let start = text.len();
-        let is_joined = part
-            .and_then(view)
-            .filter(|part| part.kind != kind::DOUBLE)
-            .is_some_and(|part| {
-                (0..part.length).all(|index| {
-                    text.extend_from_slice(if count + index > 0 { separator } else { &[] });
-                    append(&mut text, part, index).is_ok() && text.len() < LONGEST_LINE
-                })
-            });
-        if is_joined {
-            count += 1;
-            continue;
-        }
-        if std::mem::take(&mut count) > 0 {
-            joined.push(heap.boxed(Value::string(heap.string(&text[..start])?))?);
-        }
-        text.clear();
-        joined.extend(part.copied());
-    }
-    Ok(Some(Value::object(heap.items(kind::LIST, &joined)?)))
 }

@@ -15,6 +15,7 @@ mod functions;
 mod generics;
 mod groups;
 mod handlers;
+mod output;
 mod positions;
 mod sorting;
 mod statistics;
@@ -177,14 +178,15 @@ impl Vm {
         }
         r::set_visible(true);
         match (guarded.shortcut.run)(&mut Call::new(self)) {
-            Ok(result) => {
-                frame
-                    .family
-                    .inspect(|family| family.shortcuts.update(|count| count + 1));
-                self.leave_with(result.retained())
-            }
+            Ok(result) => self.end_shortcut(result),
             Err(Halt::Declined | Halt::Forcing) => Ok(()),
             Err(Halt::Stop(stop)) => Err(stop),
         }
+    }
+
+    pub(super) fn end_shortcut(&mut self, result: Value) -> Flow {
+        let family = self.frame.family;
+        family.inspect(|family| family.shortcuts.update(|count| count + 1));
+        self.leave_with(result.retained())
     }
 }

@@ -20,6 +20,7 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
     "structure" (".Data ...") for "match typeof" => functions::structure,
     "match.arg" ("arg choices several.ok") for "formals sys.function sys.parent sys.frame eval identical pmatch"
         => functions::match_argument,
+    "cat" ("... file sep fill labels append") for "stdout" => super::output::cat,
     "deparse" ("expr width.cutoff backtick control nlines") for "mode %in% .deparseOpts" => functions::deparse,
 
     "tryCatch" ("expr ... finally") for "parent.frame environment" => super::handlers::try_catch,
