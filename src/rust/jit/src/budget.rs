@@ -28,6 +28,11 @@ impl Budget {
             .set(self.paid_until.get().max(start) + taken * SHARE);
     }
 
+    /// Another core's time is cheap, but it may be wanted for other work.
+    pub fn spend_in_background(&self, now: Instant, taken: Duration) {
+        self.spend(now.checked_sub(taken).unwrap_or(now), taken / SHARE);
+    }
+
     /// Notes time that compiled code has saved.
     pub fn earn(&self, saved: Duration) {
         let until = self.paid_until.get();

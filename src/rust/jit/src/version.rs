@@ -137,6 +137,8 @@ pub struct Feedback {
     /// The closure that was seen, if one was.
     pub closure: Option<r::Weak>,
     pub variants: Variants,
+    /// The types that it has given in turn, once `seen` is any type.
+    pub results: Variants,
 }
 
 /// The types that an instruction's operands of any type have had.
@@ -203,6 +205,7 @@ impl Feedback {
             generality: self.generality.max(shared.generality),
             is_reached: self.is_reached || shared.is_reached,
             variants: shared.variants,
+            results: shared.results,
             ..self
         }
     }
@@ -216,17 +219,18 @@ impl Site {
         variants.add(value.ty().unwrap_or(Ty::Any));
     }
 
-    /// Notes that the variable which the instruction reads, if it reads one, has these types in turn.
-    /// One that the code never assigns is better served by a version for each.
-    fn note_mixed(&self, types: impl Iterator<Item = Ty>) {
+    /// Notes that the instruction gives these types in turn, and so does the variable that it reads. One
+    /// that the code never assigns is better served by a version for each.
+    fn note_mixed(&self, types: impl Iterator<Item = Ty> + Clone) {
+        let mut shared_feedback = self.unit.shared_feedback.borrow_mut();
+        let results = &mut shared_feedback.entry(self.position).or_default().results;
+        types.clone().for_each(|ty| results.add(ty));
         if let Instr::GetVar { name } = self.unit.at(self.position)
             && (self.unit.instructions()).any(|(_, instr)| instr == Instr::SetVar { name })
         {
             let mut mixed = self.unit.mixed.borrow_mut();
             let variants = mixed.entry(self.unit.constant(name)).or_default();
-            types
-                .filter(|&ty| ty != Ty::Any)
-                .for_each(|ty| variants.add(ty));
+            types.for_each(|ty| variants.add(ty));
         }
     }
 
@@ -294,14 +298,17 @@ impl Version {
                 let joined = before.map_or(ty, |before| before.join(ty));
                 let is_closure = ty == Ty::Other && value.object().kind() == kind::CLOSURE;
                 // A guess may simply have been wrong, so the first surprises replace it.
-                let has_come_back =
-                    !is_closure && feedback.replaced.is_some_and(|old| old.covers(value.tag));
+                let elsewhere = Feedback::default()
+                    .with_shared(site.unit, site.position)
+                    .results;
+                let mut earlier = feedback.replaced.into_iter().chain(elsewhere.types());
+                let has_come_back = !is_closure && earlier.any(|old| old.covers(value.tag));
                 let is_replaced =
                     (joined == Ty::Any || is_closure) && feedback.changes < 2 && !has_come_back;
                 if is_replaced {
-                    feedback.replaced = feedback.seen;
+                    feedback.replaced = before.filter(|&before| before != Ty::Any);
                 } else if joined == Ty::Any {
-                    site.note_mixed(before.into_iter().chain([ty]));
+                    site.note_mixed(before.into_iter().chain([ty]).filter(|&ty| ty != Ty::Any));
                 }
                 feedback.changes += u8::from(is_replaced && before.is_some());
                 feedback.seen = Some(if is_replaced { ty } else { joined });

@@ -23,6 +23,7 @@
 
 mod analysis;
 mod backend;
+mod background;
 mod builder;
 mod context;
 mod ir;
@@ -33,6 +34,7 @@ mod tests;
 pub mod threads;
 
 pub use backend::{Code, Entry};
+pub use background::Compilation;
 pub use builder::Builder;
 pub use context::{Context, watch_for_interrupts};
 pub use ir::{

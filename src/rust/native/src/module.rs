@@ -8,6 +8,7 @@ use once_cell::sync::Lazy;
 
 use crate::analysis::Cfg;
 use crate::ir::{Function, FunctionId, Type};
+use crate::passes::parallel::Sites;
 use crate::threads::Host;
 use crate::{Builder, Code, backend, passes};
 
@@ -51,16 +52,22 @@ impl Module {
         entries: &[FunctionId],
         host: Option<Arc<dyn Host>>,
     ) -> Result<Code> {
+        let sites = self.prepare(entries, host);
+        let mut code = backend::compile(&self, entries, optimise)?;
+        code.sites = sites;
+        Ok(code)
+    }
+
+    /// The passes that work on the module as a whole.
+    pub(crate) fn prepare(&mut self, entries: &[FunctionId], host: Option<Arc<dyn Host>>) -> Sites {
         if *DUMPS {
             self.functions
                 .iter()
                 .for_each(|(id, f)| eprintln!("; {id}, as written\n{f}"));
         }
-        passes::inline(&mut self, entries);
-        let sites = host.map(|host| passes::parallel::add_gates(&mut self, entries, &host));
-        let mut code = backend::compile(&self, entries, optimise)?;
-        code.sites = sites.unwrap_or_default();
-        Ok(code)
+        passes::inline(self, entries);
+        let sites = host.map(|host| passes::parallel::add_gates(self, entries, &host));
+        sites.unwrap_or_default()
     }
 
     /// `entries` and all that they call, each after its callees but for recursion.

@@ -18,8 +18,16 @@ pub(super) const VM_SPEED: i64 = 3;
 /// The nanoseconds that the VM takes to make a function's environment and context.
 const FRAME_COST: i64 = 200;
 
+/// A version that lacks only its machine code. Making that does not involve R.
+pub struct Lifted {
+    pub module: native::Module,
+    pub entry: native::FunctionId,
+    pub host: Option<Arc<dyn native::threads::Host>>,
+    pub with_code: Box<dyn FnOnce(native::Code) -> Version>,
+}
+
 impl Lifter {
-    pub(super) fn finish(mut self, entry: native::FunctionId) -> Lift<Version> {
+    pub(super) fn finish(mut self, entry: native::FunctionId) -> Lift<Lifted> {
         let is_restartable = !self
             .pass
             .log
@@ -44,25 +52,26 @@ impl Lifter {
         };
         // A worker does not count a trial's passes.
         let may_share = self.region.unit.family.trial.is_none() || native::threads::is_eager();
-        let code = self
-            .pass
-            .module
-            .compile_for(&[entry], may_share.then(|| Arc::new(threads) as _))
-            .map_err(|error| Stop::Refused(error.message.clone()))?;
         let functions = &self.links.functions;
         let procedures = self.plan.procedures.iter();
         let units = procedures.map(|procedure| functions[procedure.function as usize].unit);
-        Ok(Version {
-            is_recursive: units.clone().any(|unit| unit == self.region.unit),
+        let is_recursive = units.clone().any(|unit| unit == self.region.unit);
+        let recursive_constants = units.map(|unit| unit.constants().len()).max();
+        let (module, spares) = (
+            std::mem::take(&mut self.pass.module),
+            Spares::new(self.pass.recyclers)?,
+        );
+        let with_code = Box::new(move |code: native::Code| Version {
+            is_recursive,
             counts_rounds: self.pass.counts_rounds,
-            recursive_constants: units.map(|unit| unit.constants().len()).max(),
+            recursive_constants,
             entry: code.entry(entry),
             code,
             links: self.links,
             sequence: self.sequence.and_then(|sequence| sequence.ty()),
             roots: self.pass.root_count,
             recyclers: self.pass.recyclers,
-            spares: Spares::new(self.pass.recyclers)?,
+            spares,
             snippets,
             pure_calls,
             sites: self.pass.sites,
@@ -76,6 +85,13 @@ impl Lifter {
             work: Cell::new(0),
             calls_into_r: Cell::new(0),
             compiled_at: std::time::Instant::now(),
+        });
+        let host = may_share.then(|| Arc::new(threads) as _);
+        Ok(Lifted {
+            module,
+            entry,
+            host,
+            with_code,
         })
     }
 

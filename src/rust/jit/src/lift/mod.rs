@@ -44,6 +44,7 @@ use native::{Builder, Module, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use calls::Invocation;
+pub use finishing::Lifted;
 pub use fusion::{At, Layout, Shifted, Speculation, Stream};
 pub use iteration::first_item;
 pub use mapping::{Collection, Mapping};
@@ -58,7 +59,7 @@ use crate::r::{Attempt, ForState, Jump, Sexp};
 use crate::region::{Region, RegionKind};
 use crate::run::Slot;
 use crate::types::Ty;
-use crate::version::{Ending, Exit, Profile, Site, Variants, Version};
+use crate::version::{Ending, Exit, Profile, Site, Variants};
 
 pub type Lift<T> = Result<T, Stop>;
 
@@ -248,12 +249,12 @@ struct FrameLayout {
 const MAX_PASSES: usize = 24;
 
 /// Compiles a region for the values in `environment`, or says why not.
-pub fn compile(
+pub fn lift(
     region: &'static Region,
     environment: Sexp,
     for_state: Option<ForState>,
     mut profile: Profile,
-) -> Attempt<Result<Version, String>> {
+) -> Attempt<Result<Lifted, String>> {
     let trial = region.unit.family.trial.as_ref();
     profile.has_long_vectors |= trial.is_some_and(|trial| trial.has_long_vectors);
     if let Some(name) = region.unit.needs_own_context {
@@ -266,7 +267,7 @@ pub fn compile(
     match lifted
         .unwrap_or_else(|_| Err(Stop::Refused("rbc has a bug here; please report it".into())))
     {
-        Ok(version) => Ok(Ok(version)),
+        Ok(lifted) => Ok(Ok(lifted)),
         Err(Stop::Jump(jump)) => Err(jump),
         Err(Stop::Unsupported(reason) | Stop::NeedsFrame(reason) | Stop::Refused(reason)) => {
             Ok(Err(reason))
@@ -301,7 +302,7 @@ impl Lifter {
         }
     }
 
-    fn run(mut self) -> Lift<Version> {
+    fn run(mut self) -> Lift<Lifted> {
         for _ in 0..MAX_PASSES {
             self.pass = Pass::default();
             self.plan.has_changed = false;

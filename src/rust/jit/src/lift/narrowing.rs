@@ -87,7 +87,11 @@ impl Lifter {
         } else {
             self.b.guard(has_type, failure);
         }
-        Ok(self.unpack(ty, words).with_sample(value.sample))
+        let narrowed = self.unpack(ty, words).with_sample(value.sample);
+        if let Some(shared) = shared.filter(|_| ty == Ty::Any) {
+            self.frame.variants.insert(narrowed.value(), shared.results);
+        }
+        Ok(narrowed)
     }
 
     /// [`Lifter::narrow`] for what the current instruction gives, of which `sample` is an example.

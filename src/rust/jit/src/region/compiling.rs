@@ -1,13 +1,14 @@
-//! When a region is worth compiling.
+//! When a region is worth compiling, and whether to wait for its code.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::{Region, RegionKind};
-use crate::lift;
+use crate::lift::{self, Lifted};
 use crate::profile::{Activity, during};
 use crate::r::{self, Attempt, ForState, Sexp, ffi};
-use crate::version::{Generality, Profile};
+use crate::version::{Generality, Profile, Version};
 
 /// R's own passes force the promises and show the types.
 pub(super) const PASSES_BEFORE_COMPILING: u64 = 2;
@@ -28,9 +29,17 @@ const EXITS_OF_AN_ATTEMPT: Duration = Duration::from_millis(2);
 /// How much compiling a `jit()` may owe: for the function that it was given, unless that is long, and otherwise.
 const ADVANCE_FOR_ROOT: Duration = Duration::from_millis(25);
 const ADVANCE: Duration = Duration::from_millis(6);
+/// A whole compilation takes about this many times as long as its lifting.
+const COST_PER_LIFTING: u32 = 6;
 const STACK_TO_COMPILE: usize = 512 << 10;
 const MAX_VERSIONS: usize = 6;
 pub(super) const MAX_COMPILATIONS: u32 = 48;
+
+/// A version whose machine code is being made.
+pub(super) struct Pending {
+    compilation: native::Compilation,
+    with_code: Box<dyn FnOnce(native::Code) -> Version>,
+}
 
 impl Region {
     pub(super) fn compile_if_due(
@@ -64,45 +73,112 @@ impl Region {
         let respeculated = profile.with_first_respeculation();
         let start = Instant::now();
         // A finalizer could change the variables that types are guessed from.
-        let compile = |profile| {
+        let lift = |profile| {
             r::without_finalizers(|| {
                 during(Activity::Compiling, || {
-                    lift::compile(self, environment, for_state, profile)
+                    lift::lift(self, environment, for_state, profile)
                 })
             })
         };
         r::note_users_code();
-        let mut compiled = compile(profile)?;
-        if let Some(respeculated) = respeculated.filter(|_| compiled.is_err()) {
-            compiled = compile(respeculated)?;
+        let mut lifted = lift(profile)?;
+        if let Some(respeculated) = respeculated.filter(|_| lifted.is_err()) {
+            lifted = lift(respeculated)?;
         }
+        let waits = self.waits_for_code(start.elapsed());
+        let compiled =
+            lifted.and_then(|lifted| during(Activity::Compiling, || self.make_code(lifted, waits)));
         self.compiling.set(self.compiling.get() + start.elapsed());
         self.unit.family.budget.spend(start, start.elapsed());
         self.race.call_off();
         match compiled {
-            Ok(version) => {
-                let mut versions = self.versions.borrow_mut();
-                versions.insert(0, Rc::new(version));
-                versions.truncate(MAX_VERSIONS);
-                self.balance.set(self.balance.get().max(0));
-                Ok(true)
-            }
+            Ok(()) => return Ok(waits),
             Err(reason) if self.versions.borrow().is_empty() && has_met_odd_values => {
                 let cost = self.compiling.take() + EXITS_OF_AN_ATTEMPT;
                 self.compilations.set(1);
                 self.give_way(reason, self.race.begin_rest(cost * REST_PER_COST));
-                Ok(false)
             }
-            Err(reason) if self.versions.borrow().is_empty() => {
-                self.switch_off(reason);
-                Ok(false)
-            }
-            Err(reason) => {
-                self.record.note(reason);
-                self.wait.set(8 << compilations.min(40));
-                Ok(false)
-            }
+            Err(reason) => self.note_failure(reason),
         }
+        Ok(false)
+    }
+
+    /// Whether the machine code is made at once, and not on another core while the VM goes on.
+    fn waits_for_code(&self, lifting: Duration) -> bool {
+        let (family, cost) = (self.unit.family, lifting * COST_PER_LIFTING);
+        // The VM cannot hand over a call such as `sapply()` that it has begun, and it may be the only one.
+        let is_only_chance = self.kind == RegionKind::Call && self.compilations.get() == 1;
+        let advance = self.advance().checked_sub(cost);
+        family.ignores_cost()
+            || is_only_chance
+            || native::threads::count() == 1
+            || advance.is_some_and(|advance| family.budget.allows(Instant::now(), advance))
+    }
+
+    fn make_code(&self, lifted: Lifted, waits: bool) -> Result<(), String> {
+        let Lifted {
+            module,
+            entry,
+            host,
+            with_code,
+        } = lifted;
+        if !waits {
+            let compilation = module.compile_in_background(entry, host);
+            self.pending.replace(Some(Pending {
+                compilation,
+                with_code,
+            }));
+            return Ok(());
+        }
+        let code = catch_unwind(AssertUnwindSafe(|| module.compile_for(&[entry], host)));
+        let code = code.map_err(|_| "rbc has a bug here; please report it")?;
+        self.install(with_code(code.map_err(|error| error.message.clone())?));
+        Ok(())
+    }
+
+    /// Takes the code that another core has been making, if it is ready.
+    #[cold]
+    pub(super) fn collect_code(&self) {
+        let polled = self
+            .pending
+            .borrow_mut()
+            .as_mut()
+            .and_then(|pending| pending.compilation.poll());
+        let Some(((code, taken), pending)) =
+            polled.and_then(|polled| Some((polled, self.pending.take()?)))
+        else {
+            return;
+        };
+        self.compiling.set(self.compiling.get() + taken);
+        self.unit
+            .family
+            .budget
+            .spend_in_background(Instant::now(), taken);
+        self.race.call_off();
+        match code {
+            Ok(code) => self.install((pending.with_code)(code)),
+            Err(error) => self.note_failure(error.message.clone()),
+        }
+    }
+
+    #[inline]
+    pub fn is_being_compiled(&self) -> bool {
+        self.pending.borrow().is_some()
+    }
+
+    fn install(&self, version: Version) {
+        let mut versions = self.versions.borrow_mut();
+        versions.insert(0, Rc::new(version));
+        versions.truncate(MAX_VERSIONS);
+        self.balance.set(self.balance.get().max(0));
+    }
+
+    fn note_failure(&self, reason: String) {
+        if self.versions.borrow().is_empty() {
+            return self.switch_off(reason);
+        }
+        self.record.note(reason);
+        self.wait.set(8 << self.compilations.get().min(40));
     }
 
     /// Whether it has used up much of the compiling that it may have.
@@ -111,17 +187,19 @@ impl Region {
     }
 
     pub(super) fn has_become_due(&self) -> bool {
-        self.is_warm() && self.is_affordable()
+        !self.is_being_compiled() && self.is_warm() && self.is_affordable()
     }
 
     pub(super) fn is_affordable(&self) -> bool {
         let family = self.unit.family;
-        let advance = if family.is_root(self.unit) && self.unit.length() <= ORDINARY_LENGTH {
-            ADVANCE_FOR_ROOT
-        } else {
-            ADVANCE
-        };
-        family.ignores_cost() || family.budget.allows(Instant::now(), advance)
+        family.ignores_cost() || family.budget.allows(Instant::now(), self.advance())
+    }
+
+    fn advance(&self) -> Duration {
+        match self.unit.family.is_root(self.unit) && self.unit.length() <= ORDINARY_LENGTH {
+            true => ADVANCE_FOR_ROOT,
+            false => ADVANCE,
+        }
     }
 
     fn is_warm(&self) -> bool {

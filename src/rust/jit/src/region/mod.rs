@@ -35,6 +35,7 @@ pub struct Region {
     pub targets: Vec<usize>,
     pub record: Record,
     versions: RefCell<Vec<Rc<Version>>>,
+    pending: RefCell<Option<compiling::Pending>>,
     /// The profile of a version that has been dropped, for the one that takes its place.
     inherited: RefCell<Option<Profile>>,
     /// How many more times R goes alone before the region is compiled.
@@ -96,6 +97,8 @@ const RESUMING_COST: i64 = 20_000;
 
 /// How often a region that rests, or waits for the budget, reads the clock.
 const VISITS_PER_READING: u32 = 64;
+/// How often one that is being compiled looks for its code.
+const VISITS_PER_POLL: u32 = 8;
 
 impl Region {
     pub fn new(unit: &'static Unit, kind: RegionKind, range: Range<usize>, header: usize) -> Self {
@@ -129,6 +132,7 @@ impl Region {
             targets,
             record: Record::default(),
             versions: RefCell::default(),
+            pending: RefCell::default(),
             inherited: RefCell::default(),
             wait: Cell::new(wait),
             warmth: Warmth::default(),
@@ -194,6 +198,13 @@ impl Region {
             .is_some_and(|trial| trial.is_only_vm)
         {
             return Admission::Deferred(0);
+        }
+        if self.is_being_compiled() {
+            self.collect_code();
+            if self.versions.borrow().is_empty() {
+                let is_call = self.kind == RegionKind::Call;
+                return Admission::Deferred(if is_call { 0 } else { VISITS_PER_POLL });
+            }
         }
         if self.pause.get() > 0 {
             return Admission::Deferred(self.pause.take());

@@ -182,6 +182,7 @@ impl Region {
     pub(super) fn switch_off(&self, reason: String) {
         self.is_off.set(true);
         self.versions.borrow_mut().clear();
+        self.pending.take();
         self.record.refuse(reason);
         if self.kind == RegionKind::Function {
             for inner in self.unit.regions() {

@@ -19,6 +19,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use crate::{Context, Helper, Region};
+pub(crate) use pool::{lock, spawn};
 pub use worker::Worker;
 
 /// What a front end says of its code, so that its loops may run on threads.
@@ -65,7 +66,7 @@ pub trait Host: Send + Sync {
     fn report(&self, _news: Parallelism) {}
 
     fn threads(&self) -> usize {
-        THREADS.get().map_or(1, |threads| threads())
+        count()
     }
 
     /// For tests: every loop that can use threads does so at once, whatever that costs.
@@ -161,4 +162,9 @@ impl Obstacle<i32> {
             Self::TooLarge => Obstacle::TooLarge,
         }
     }
+}
+
+/// How many threads the process may keep busy.
+pub fn count() -> usize {
+    THREADS.get().map_or(1, |threads| threads())
 }

@@ -65,6 +65,11 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+pub fn spawn(body: impl FnOnce() + Send + 'static) -> std::io::Result<std::thread::JoinHandle<()>> {
+    let thread = std::thread::Builder::new().name("rbc".into());
+    without_signals(|| thread.stack_size(STACK_BYTES).spawn(body))
+}
+
 fn with_helpers(wanted: usize) -> Arc<Pool> {
     POOL.with_borrow_mut(|started| {
         // A child of `fork()` has none of the threads, and their lock may be held for good.
@@ -73,11 +78,9 @@ fn with_helpers(wanted: usize) -> Arc<Pool> {
         let Started(pool, _, helpers) =
             started.get_or_insert_with(|| Started(Arc::default(), process, 0));
         while *helpers < wanted {
-            let (pool, thread) = (pool.clone(), std::thread::Builder::new().name("rbc".into()));
+            let pool = pool.clone();
             // If a thread cannot start, the others do its share.
-            if without_signals(|| thread.stack_size(STACK_BYTES).spawn(move || pool.serve()))
-                .is_err()
-            {
+            if spawn(move || pool.serve()).is_err() {
                 break;
             }
             *helpers += 1;
