@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::budget::Budget;
 use crate::code::Unit;
+use crate::feedback::Observations;
 use crate::handle::original;
 use crate::r::{self, Attempt, Keeper, Protected, Sexp, ffi, kind, layout};
 use crate::surroundings::{Surroundings, base_names};
@@ -44,6 +45,7 @@ pub struct Family {
     pub shortcuts: Cell<u64>,
     /// The time that compiling may take.
     pub budget: Budget,
+    pub observations: Observations,
 }
 
 impl Family {
@@ -73,6 +75,7 @@ impl Family {
             homes: RefCell::default(),
             shortcuts: Cell::new(0),
             budget: Budget::new(),
+            observations: Observations::default(),
         }));
         // SAFETY: The anchor is an external pointer, and only `free` drops the box.
         unsafe {

@@ -7,6 +7,7 @@
 mod budget;
 mod code;
 mod family;
+mod feedback;
 mod frames;
 mod handle;
 pub mod hooks;

@@ -169,6 +169,9 @@ fn row(region: &'static Region) -> Row {
     let is_function = region.kind == RegionKind::Function;
     let mut is_native = record.has_run.get();
     let mut reason = record.reason();
+    if !is_native && region.is_being_compiled() {
+        reason = "its machine code was still being made".into();
+    }
     if is_function
         && unit.regions()[1..]
             .iter()

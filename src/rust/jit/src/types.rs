@@ -56,6 +56,34 @@ pub struct Shape {
     pub decorated: bool,
 }
 
+/// The types that a value of any type has had.
+#[derive(Clone, Copy, Default)]
+pub struct Variants {
+    types: [Option<Ty>; 4],
+    /// Whether there are more than it pays to tell apart, or ones that nothing is known of.
+    pub are_many: bool,
+}
+
+impl Variants {
+    pub fn types(self) -> impl Iterator<Item = Ty> {
+        self.types.into_iter().flatten()
+    }
+
+    pub fn add(&mut self, ty: Ty) {
+        // A vector's tag covers neither a scalar nor a range.
+        let is_akin =
+            |other: Ty| other == ty || !matches!(other.join(ty), Ty::Any | Ty::Vector(..));
+        let place = self
+            .types
+            .iter_mut()
+            .find(|place| place.is_none_or(is_akin));
+        match place.filter(|_| ty == Ty::Null || ty.element().is_some()) {
+            Some(place) => *place = Some(place.map_or(ty, |other| other.join(ty))),
+            None => self.are_many = true,
+        }
+    }
+}
+
 /// The tags that are not made from an [`Element`].
 pub mod tag {
     /// A variable that native code cannot read.

@@ -15,7 +15,7 @@ use crate::resume::{Sequel, Stopped};
 use crate::run::calls::PureCall;
 use crate::run::heap::Spares;
 use crate::run::{Run, Slot, take_exit};
-use crate::types::{Ty, tag};
+use crate::types::{Ty, Variants, tag};
 
 pub struct Version {
     pub code: native::Code,
@@ -139,34 +139,6 @@ pub struct Feedback {
     pub variants: Variants,
     /// The types that it has given in turn, once `seen` is any type.
     pub results: Variants,
-}
-
-/// The types that an instruction's operands of any type have had.
-#[derive(Clone, Copy, Default)]
-pub struct Variants {
-    types: [Option<Ty>; 4],
-    /// Whether there are more than it pays to tell apart, or ones that nothing is known of.
-    pub are_many: bool,
-}
-
-impl Variants {
-    pub fn types(self) -> impl Iterator<Item = Ty> {
-        self.types.into_iter().flatten()
-    }
-
-    pub fn add(&mut self, ty: Ty) {
-        // A vector's tag covers neither a scalar nor a range.
-        let is_akin =
-            |other: Ty| other == ty || !matches!(other.join(ty), Ty::Any | Ty::Vector(..));
-        let place = self
-            .types
-            .iter_mut()
-            .find(|place| place.is_none_or(is_akin));
-        match place.filter(|_| ty == Ty::Null || ty.element().is_some()) {
-            Some(place) => *place = Some(place.map_or(ty, |other| other.join(ty))),
-            None => self.are_many = true,
-        }
-    }
 }
 
 /// How much an instruction's code allows for. Each step is slower and fails less.

@@ -26,6 +26,8 @@ pub struct Function {
     pub rereads: Vec<Id>,
     pub switches: Vec<Switch>,
     pub checkpoints: Vec<Checkpoint>,
+    /// In the order of their instructions.
+    pub probes: Vec<Probe>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -118,7 +120,24 @@ pub enum Place {
     Call,
 }
 
+/// Where to find the value that an instruction of the bytecode has given.
+#[derive(Clone, Copy, Debug)]
+pub struct Probe {
+    /// The operand has the value when this instruction is about to run.
+    pub at: Ip,
+    pub value: Operand,
+    pub bytecode: Object,
+    pub position: u32,
+}
+
 impl Function {
+    pub fn probes_at(&self, ip: Ip) -> impl Iterator<Item = &Probe> {
+        let first = self.probes.partition_point(|probe| probe.at < ip);
+        self.probes[first..]
+            .iter()
+            .take_while(move |probe| probe.at == ip)
+    }
+
     /// The slot of the variable with this name.
     pub fn variable(&self, name: Object) -> Option<Slot> {
         let index = self.variables.iter().position(|&other| other == name);

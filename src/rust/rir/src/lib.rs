@@ -13,7 +13,7 @@ mod source;
 
 pub use build::{Input, build};
 pub use function::{
-    Argument, Call, Callee, Checkpoint, Default, Function, Location, Place, Switch, Thunk,
+    Argument, Call, Callee, Checkpoint, Default, Function, Location, Place, Probe, Switch, Thunk,
 };
 pub use matching::{Target, match_arguments};
 pub use op::{Binary, Bracket, Id, Ip, Op, Operand, Relation, Slot, Unary};

@@ -31,7 +31,7 @@ pub struct Unit {
     /// What any region has learned of an instruction, as a start for the others that take it in.
     pub shared_feedback: RefCell<rustc_hash::FxHashMap<usize, crate::version::Feedback>>,
     /// The variables that have been found to have unrelated types in turn, with those types.
-    pub mixed: RefCell<rustc_hash::FxHashMap<Sexp, crate::version::Variants>>,
+    pub mixed: RefCell<rustc_hash::FxHashMap<Sexp, crate::types::Variants>>,
     pub handle: OnceCell<Sexp>,
     pub(super) entry: OnceCell<Sexp>,
     /// Whether it calls functions that R's compiler did not inline.

@@ -58,8 +58,8 @@ use crate::links::{Assumption, Links, ScopeSource, Search};
 use crate::r::{Attempt, ForState, Jump, Sexp};
 use crate::region::{Region, RegionKind};
 use crate::run::Slot;
-use crate::types::Ty;
-use crate::version::{Ending, Exit, Profile, Site, Variants};
+use crate::types::{Ty, Variants};
+use crate::version::{Ending, Exit, Profile, Site};
 
 pub type Lift<T> = Result<T, Stop>;
 

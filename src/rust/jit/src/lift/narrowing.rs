@@ -3,6 +3,7 @@
 use native::{Condition, Type, Value};
 
 use super::{Lift, Lifter, Memory, Note, Val, field};
+use crate::feedback::{Instruction, Observation};
 use crate::r::{Sexp, kind, layout};
 use crate::run::{Slot, calls, heap};
 use crate::types::{Element, Shape, Ty, tag};
@@ -27,6 +28,38 @@ impl Lifter {
         } else {
             feedback.seen.or(sampled)
         })
+    }
+
+    /// The same for the value of the current instruction, by all that the VM has seen it give.
+    pub(super) fn expected_of_instruction(
+        &mut self,
+        key: SiteKey,
+        sample: Option<Sexp>,
+    ) -> Lift<Option<Ty>> {
+        match self.observation(key) {
+            Some(observed) => Ok(Some(observed.ty)),
+            None => self.expected(key, sample, None),
+        }
+    }
+
+    /// `None` where the site knows better: closures are told apart only here, and the value may be a step
+    /// on the way to the instruction's own.
+    pub(super) fn observation(&self, key: SiteKey) -> Option<Observation> {
+        let (top, feedback) = (self.top(), self.feedback(key));
+        let owner = self
+            .state
+            .activations
+            .iter()
+            .find(|other| other.scope == top.scope)?;
+        let instruction = Instruction::new(owner.unit.bytecode, top.unit.bytecode, top.position);
+        let observed = top.unit.family.observations.get(&instruction)?;
+        let is_mapping = top.call().is_some_and(|call| call.progress.is_some());
+        let is_own = key == self.site_key(1) || key == self.site_key(4);
+        let agrees = feedback
+            .seen
+            .is_none_or(|seen| observed.ty.join(seen) == observed.ty);
+        (is_own && agrees && !is_mapping && observed.ty != Ty::Other && feedback.closure.is_none())
+            .then_some(observed)
     }
 
     fn type_of_sample(&mut self, sample: Sexp, name: Option<Sexp>) -> Lift<Ty> {
@@ -72,7 +105,10 @@ impl Lifter {
             self.failure(key, Test::Type(ty), Some(words))?,
         );
         let mut words = words;
-        if matches!(ty, Ty::Vector(_, Shape { rank: 0, .. })) && self.feedback(key).seen.is_some() {
+        let observed = self.observation(key).map(|observed| observed.variants);
+        let may_be_short = self.feedback(key).seen.is_some()
+            || observed.is_some_and(|observed| observed.types().any(|other| other != ty));
+        if matches!(ty, Ty::Vector(_, Shape { rank: 0, .. })) && may_be_short {
             let lacks_type = self.b.not(has_type);
             let chosen = self.choose(lacks_type, false, &words[2..], |lifter| {
                 lifter.spill(&[value]);
@@ -88,9 +124,7 @@ impl Lifter {
             self.b.guard(has_type, failure);
         }
         let narrowed = self.unpack(ty, words).with_sample(value.sample);
-        if let Some(shared) = shared.filter(|_| ty == Ty::Any) {
-            self.frame.variants.insert(narrowed.value(), shared.results);
-        }
+        self.note_variants(narrowed, key);
         Ok(narrowed)
     }
 
@@ -98,7 +132,7 @@ impl Lifter {
     pub fn narrow_result(&mut self, value: Val, sample: Option<Sexp>) -> Lift<Val> {
         let key = self.site_key(1);
         let sample = sample.or_else(|| self.sample_of_destination());
-        let expected = self.expected(key, sample, None)?;
+        let expected = self.expected_of_instruction(key, sample)?;
         self.narrow(value.with_sample(sample), expected, key)
     }
 
@@ -115,7 +149,7 @@ impl Lifter {
         sample: Option<Sexp>,
     ) -> Lift<Val> {
         let key = self.site_key(purpose);
-        let expected = self.expected(key, sample, None)?;
+        let expected = self.expected_of_instruction(key, sample)?;
         let is_usual = self.feedback(key).generality == Generality::Speculative
             && !sample.is_some_and(|s| s.has(layout::ALTREP));
         match expected {

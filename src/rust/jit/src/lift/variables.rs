@@ -27,7 +27,7 @@ impl Lifter {
             // A variable of mixed types often has just one at each place where it is read.
             let key = self.site_key(4);
             self.checkpoint()?;
-            let expected = self.expected(key, None, None)?;
+            let expected = self.expected_of_instruction(key, None)?;
             return Ok((place, self.narrow(value, expected, key)?));
         }
         Ok((place, value))

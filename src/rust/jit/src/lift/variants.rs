@@ -3,8 +3,8 @@
 
 use super::{Lift, Lifter, Stop, Val, mix, unsupported};
 use crate::r::{self, Sexp};
-use crate::types::Ty;
-use crate::version::{Generality, Test, Variants};
+use crate::types::{Ty, Variants};
+use crate::version::{Generality, SiteKey, Test};
 
 type Body<'a> = &'a mut dyn FnMut(&mut Lifter, Val) -> Lift<Val>;
 
@@ -19,7 +19,19 @@ impl Lifter {
     /// for R, and is added.
     pub fn split(&mut self, value: Val, body: Body) -> Lift<Val> {
         let types: Vec<_> = self.variants(&value).types().collect();
-        self.attempt(|lifter| lifter.split_among(&types, value, body))
+        let result = self.attempt(|lifter| lifter.split_among(&types, value, body))?;
+        self.note_variants(result, self.site_key(1));
+        Ok(result)
+    }
+
+    /// Tells whatever splits the current instruction's value which types it has had.
+    pub(super) fn note_variants(&mut self, value: Val, key: SiteKey) {
+        if value.ty == Ty::Any {
+            let mut variants = self.own_feedback().results;
+            let observed = self.observation(key).map(|observed| observed.variants);
+            (observed.into_iter().flat_map(Variants::types)).for_each(|ty| variants.add(ty));
+            self.frame.variants.insert(value.value(), variants);
+        }
     }
 
     /// The types that a variable of the running code is known to have in turn, if they are few.

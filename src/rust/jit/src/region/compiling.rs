@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::{Region, RegionKind};
+use crate::feedback;
 use crate::lift::{self, Lifted};
 use crate::profile::{Activity, during};
 use crate::r::{self, Attempt, ForState, Sexp, ffi};
@@ -85,7 +86,8 @@ impl Region {
         if let Some(respeculated) = respeculated.filter(|_| lifted.is_err()) {
             lifted = lift(respeculated)?;
         }
-        let waits = self.waits_for_code(start.elapsed());
+        self.cost.set(start.elapsed() * COST_PER_LIFTING);
+        let waits = self.waits_for_code();
         let compiled =
             lifted.and_then(|lifted| during(Activity::Compiling, || self.make_code(lifted, waits)));
         self.compiling.set(self.compiling.get() + start.elapsed());
@@ -104,11 +106,11 @@ impl Region {
     }
 
     /// Whether the machine code is made at once, and not on another core while the VM goes on.
-    fn waits_for_code(&self, lifting: Duration) -> bool {
-        let (family, cost) = (self.unit.family, lifting * COST_PER_LIFTING);
+    fn waits_for_code(&self) -> bool {
+        let family = self.unit.family;
         // The VM cannot hand over a call such as `sapply()` that it has begun, and it may be the only one.
         let is_only_chance = self.kind == RegionKind::Call && self.compilations.get() == 1;
-        let advance = self.advance().checked_sub(cost);
+        let advance = self.advance().checked_sub(self.cost.get());
         family.ignores_cost()
             || is_only_chance
             || native::threads::count() == 1
@@ -187,7 +189,10 @@ impl Region {
     }
 
     pub(super) fn has_become_due(&self) -> bool {
-        !self.is_being_compiled() && self.is_warm() && self.is_affordable()
+        // Code that nobody waits for may as well allow for all that the VM is noting.
+        let awaits_feedback =
+            || feedback::is_watching() && !self.cost.get().is_zero() && !self.waits_for_code();
+        !self.is_being_compiled() && self.is_warm() && self.is_affordable() && !awaits_feedback()
     }
 
     pub(super) fn is_affordable(&self) -> bool {

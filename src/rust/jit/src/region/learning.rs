@@ -12,6 +12,9 @@ use crate::version::{Generality, Test, Version};
 
 /// A guard that fails less often than once in this many passes is left as it is.
 pub(super) const RARE: u64 = 3000;
+/// How often the VM runs a region whose types have been a surprise, before it is compiled again.
+const PASSES_TO_WATCH: u64 = 2;
+const CALLS_TO_WATCH: u64 = 20;
 
 impl Region {
     /// Counts a failed guard, and drops the version if it is worth compiling for what was found.
@@ -100,6 +103,15 @@ impl Region {
             version.see(index, value, Some(expected))?;
         }
         self.retire(version);
+        if matches!(site.test, Test::Type(_) | Test::Observed | Test::Variant) {
+            crate::feedback::start_watching();
+            self.wait.set(match self.kind {
+                _ if self.unit.family.ignores_cost() => 0,
+                RegionKind::Loop => PASSES_TO_WATCH,
+                RegionKind::Function => CALLS_TO_WATCH,
+                RegionKind::Call => 0,
+            });
+        }
         Ok(true)
     }
 

@@ -44,6 +44,8 @@ pub struct Region {
     compilations: Cell<u32>,
     /// The time that those have taken.
     compiling: Cell<Duration>,
+    /// About how long the latest takes as a whole.
+    cost: Cell<Duration>,
     race: Race,
     /// Without races, the nanoseconds that native code has saved lately, by a rough count.
     balance: Cell<i64>,
@@ -138,6 +140,7 @@ impl Region {
             warmth: Warmth::default(),
             compilations: Cell::new(0),
             compiling: Cell::default(),
+            cost: Cell::default(),
             balance: Cell::new(0),
             race: Race::new(),
             rests_until: Cell::new(None),

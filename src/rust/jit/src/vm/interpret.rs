@@ -10,6 +10,7 @@ use super::promises::force_at_once;
 use super::subscripts::{plain_cell, plain_element, set_list_element, set_plain_element};
 use super::value::{Value, origin, tag};
 use super::{Flow, Stop, Vm, clear, put, variables};
+use crate::feedback;
 use crate::pools::pools;
 use crate::r::{self, Sexp, kind, layout};
 
@@ -18,6 +19,9 @@ impl Frame {
     /// Otherwise it is `EMPTY`.
     #[inline(never)]
     pub(super) fn short_thunk(&self, entry: rir::Ip) -> Value {
+        if feedback::is_watching() {
+            return Value::EMPTY;
+        }
         let (r, mut next) = (self.registers(), self.code.ip(entry));
         let name = |id: rir::Id| &self.code.names[id as usize];
         loop {
@@ -63,7 +67,11 @@ impl Vm {
 
     pub(super) fn run(&mut self) -> Stop {
         loop {
-            if let Err(stop) = self.run_frame() {
+            let flow = match feedback::is_watching() {
+                true => self.run_watched(),
+                false => self.run_frame::<false>(),
+            };
+            if let Err(stop) = flow {
                 return stop;
             }
             self.top.make_top();
@@ -73,10 +81,16 @@ impl Vm {
         }
     }
 
+    #[cold]
+    #[inline(never)]
+    fn run_watched(&mut self) -> Flow {
+        self.run_frame::<true>()
+    }
+
     /// Returns after an instruction that may have changed the frame, or made objects.
     #[inline(always)]
     #[allow(clippy::collapsible_match, reason = "each instruction has one arm")]
-    fn run_frame(&mut self) -> Flow {
+    fn run_frame<const IS_WATCHED: bool>(&mut self) -> Flow {
         let (frame, r, mut ip) = (self.frame, self.registers(), self.ip);
         let at = |target: rir::Ip| frame.code.ip(target);
         macro_rules! scalars {
@@ -106,6 +120,13 @@ impl Vm {
             }};
         }
         loop {
+            if IS_WATCHED {
+                self.ip = ip;
+                if !feedback::is_watching() {
+                    return Ok(());
+                }
+                frame.watch(ip)?;
+            }
             let op = ip.op();
             ip = ip.offset(1);
             match *op {

@@ -47,6 +47,7 @@ mod tiers;
 mod value;
 mod variables;
 mod vector_arithmetic;
+mod watching;
 mod world;
 mod zipping;
 

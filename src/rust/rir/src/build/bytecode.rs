@@ -7,7 +7,7 @@ use gnur::{ConstId, Instr, Pc};
 use super::Builder;
 use super::stack::{Entry, Label};
 use crate::{Binary, Bracket, Bytecode, Callee, Checkpoint, Ip, Kind, Location, Object, Op};
-use crate::{Operand, Place, Relation, Slot, Switch, Unary};
+use crate::{Operand, Place, Probe, Relation, Slot, Switch, Unary};
 
 /// One object of bytecode while it is translated. Positions are indices of instructions.
 struct Reader {
@@ -77,7 +77,9 @@ impl Builder<'_> {
             if reader.loops[position].is_some() {
                 self.loop_checkpoint(&reader, position)?;
             }
-            position += self.instruction(&reader, position, instr)?;
+            let count = self.instruction(&reader, position, instr)?;
+            self.probe(&reader, position, instr);
+            position += count;
         }
         for checkpoint in &mut self.f.checkpoints[first_checkpoint..] {
             if let Place::Loop { exits, .. } = &mut checkpoint.place {
@@ -92,6 +94,34 @@ impl Builder<'_> {
             }
         }
         self.state.is_none().then_some(())
+    }
+
+    /// Notes where an instruction has left its value, if a compiler may want to know the type.
+    fn probe(&mut self, reader: &Reader, position: usize, instr: Instr) -> Option<()> {
+        use Instr::*;
+        self.state.as_ref()?;
+        let (at, value) = match (instr, self.f.ops.last()) {
+            (
+                StepFor { .. },
+                Some(&Op::StepFor {
+                    variable, target, ..
+                }),
+            ) => (self.labels[target as usize].0?, Operand::borrowed(variable)),
+            (StartAssign { name }, _) => {
+                let variable = *self.variables.get(&reader.constant(name)?)?;
+                (self.here(), Operand::borrowed(variable))
+            }
+            _ if has_open_type(instr) => (self.here(), self.borrow(0)?),
+            _ => return None,
+        };
+        let (bytecode, position) = (reader.object, position as u32);
+        self.f.probes.push(Probe {
+            at,
+            value,
+            bytecode,
+            position,
+        });
+        Some(())
     }
 
     fn reader(&mut self, object: Object) -> Option<Reader> {
@@ -532,4 +562,17 @@ impl Reader {
             Some(Instr::Return | Instr::ReturnJmp)
         )
     }
+}
+
+/// Whether the instruction gives a value whose type those of its operands need not tell.
+#[rustfmt::skip]
+fn has_open_type(instr: Instr) -> bool {
+    use gnur::Op::*;
+    matches!(
+        instr.op(),
+        GetVar | Call | CallBuiltin | Dollar | DollarGets
+            | VecSubset | VecSubset2 | MatSubset | MatSubset2 | SubsetN | Subset2N | DfltSubset | DfltSubset2
+            | VecSubassign | VecSubassign2 | MatSubassign | MatSubassign2 | SubassignN | Subassign2N
+            | DfltSubassign | DfltSubassign2
+    )
 }

@@ -259,6 +259,7 @@ impl<'a> Builder<'a> {
         {
             *target = self.labels[*target as usize].0?;
         }
+        self.f.probes.sort_by_key(|probe| probe.at);
         crate::peephole::shorten(&mut self.f);
         Some(self.f)
     }
