@@ -25,7 +25,7 @@ test_that("code that is made on another core gives R's result, also after a fork
     expect_identical(until_native(jit(f), expected), c(TRUE, TRUE))
     skip_on_os("windows")
     fast <- jit(long_loop())
-    is_begun <- function() any(grepl("being made", jit_report(fast)$reason) | jit_report(fast)$native)
+    is_begun <- function() with(jit_report(fast), any(grepl("being made", reason) | native))
     for (call in 1:1000) if (identical(fast(), expected) && is_begun()) break
     child <- parallel::mcparallel(until_native(fast, expected))
     expect_identical(parallel::mccollect(child)[[1L]], c(TRUE, TRUE))
@@ -33,10 +33,8 @@ test_that("code that is made on another core gives R's result, also after a fork
 })
 
 test_that("one surprise shows the compiler every type that the VM then sees", {
-  record <- function(k) {
-    if (k %% 2L) list(a = 1, b = NULL, c = 1:2, d = "x") else list(a = NULL, b = 2, c = 3L, d = NULL)
-  }
-  records <- lapply(1:400, record)
+  odd <- list(a = 1, b = NULL, c = c(1L, 4L), d = "x")
+  records <- rep(list(odd, list(a = NULL, b = 2, c = 3L, d = NULL)), 200L)
   f <- function(records) {
     s <- 0
     for (r in records) s <- s + length(r$a) + length(r$b) + sum(r$c) + length(r$d)

@@ -56,8 +56,9 @@ test_that("cat() writes what R's does, and to the same place", {
     list(output, shown, readLines(path, warn = FALSE))
   }
   calls <- alist(
-    cat(x), cat(x, y, "\n"), cat(NULL, x, character(), y, sep = "\n"), cat(identity(x), y, sep = ""),
-    cat(x, y, file = to), cat(x, y, fill = 9L), cat(x, y, sep = c("-", "+")),
+    cat(x), cat(x, y, "\n"), cat(NULL, x, character(), y, sep = "\n"),
+    cat(identity(x), y, sep = ""), cat(x, y, file = to),
+    cat(x, y, fill = 9L), cat(x, y, sep = c("-", "+")),
     c(cat(x, sink(to), y), cat(y), sink())
   )
   parts <- list(

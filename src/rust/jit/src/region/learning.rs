@@ -14,7 +14,7 @@ use crate::version::{Generality, Test, Version};
 pub(super) const RARE: u64 = 3000;
 /// How often the VM runs a region whose types have been a surprise, before it is compiled again.
 const PASSES_TO_WATCH: u64 = 2;
-const CALLS_TO_WATCH: u64 = 20;
+const CALLS_TO_WATCH: u64 = 6;
 
 impl Region {
     /// Counts a failed guard, and drops the version if it is worth compiling for what was found.
@@ -106,7 +106,7 @@ impl Region {
         if matches!(site.test, Test::Type(_) | Test::Observed | Test::Variant) {
             crate::feedback::start_watching();
             self.wait.set(match self.kind {
-                _ if self.unit.family.ignores_cost() => 0,
+                _ if self.unit.family.trial.is_some() => 0,
                 RegionKind::Loop => PASSES_TO_WATCH,
                 RegionKind::Function => CALLS_TO_WATCH,
                 RegionKind::Call => 0,
