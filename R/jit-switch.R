@@ -62,7 +62,7 @@ enable_jit <- function(workers = TRUE) {
     ours <- list(tryCmpfun = take_function, enableJIT = set_level)
     running_r$compilers <- mget(names(ours), asNamespace("compiler"))
     running_r$set_level <- running_r$compilers$enableJIT
-    forget_compiled_bodies()
+    if (has_compiled()) forget_compiled_bodies()
     set_compilers(ours)
     .Call(C_jit_turn_switch, called_once())
   }
@@ -129,6 +129,11 @@ called_once <- function() {
 set_level <- function(level) {
   is_forking <- sys.nframe() > 1L && identical(sys.call(-1L)[[1L]], quote(mcfork))
   running_r$set_level(if (is_forking) -1L else level)
+}
+
+# R's compiler is loaded lazily, at its first use.
+has_compiled <- function() {
+  length(unwrap(.Call(C_settled_variables, "cmpfun", asNamespace("compiler")))) > 0L
 }
 
 # R keeps the bodies that it has compiled in 1024 slots, and would take them from there for a script

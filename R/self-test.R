@@ -65,7 +65,7 @@ test_objects <- function() {
   distinguish("growing vectors", grown, numeric(101L))
   distinguish("large vectors", grown, 1)
   distinguish("small vectors", lapply(2^(3:7), raw), list(grown))
-  distinguish("a spare bit of vectors", grown)
+  distinguish("an unused bit of vectors", grown)
   distinguish("ASCII strings", "e", "\u00e9")
   distinguish("UTF-8 strings", "\u00e9", `Encoding<-`("\u00e9", "latin1"))
   distinguish("encodings", `Encoding<-`("\u00e9", "latin1"), "e")

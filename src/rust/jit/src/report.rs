@@ -14,11 +14,15 @@ use crate::version::{Site, Test, Version};
 
 /// The most reasons that one row lists.
 const MAX_NOTES: usize = 6;
+/// Code that has waited this often has been visited about a thousand times.
+const MANY_DEFERRALS: u64 = 16;
 
 #[derive(Default)]
 pub struct Record {
     /// How often R has come to the header.
     pub visits: Cell<u64>,
+    /// How often it has been told to wait for the budget, each time for many visits.
+    pub deferrals: Cell<u64>,
     /// Whether native code has run the region, by itself or as part of a larger one.
     pub has_run: Cell<bool>,
     /// How often native code that was entered here has finished, or made a whole pass.
@@ -186,6 +190,9 @@ fn row(region: &'static Region) -> Row {
         .filter(|inner| inner.kind == RegionKind::Loop);
     if is_function && is_native && reason.is_empty() && loops.any(Region::is_off) {
         reason = "the VM runs a loop in it".into();
+    }
+    if !is_native && reason.is_empty() && record.deferrals.get() >= MANY_DEFERRALS {
+        reason = "it is waiting its turn, since compiling gets a tenth of the time".into();
     }
     let place = if region.kind == RegionKind::Loop {
         region.range.end - 1

@@ -31,7 +31,7 @@ pub fn probe(question: &str, specimen: Sexp) -> bool {
             .iter()
             .map(|item| item.size_class())
             .eq(1..=5),
-        "a spare bit of vectors" => !has(layout::STRETCHED),
+        "an unused bit of vectors" => !has(layout::STRETCHED),
         "weak references" => finalizers::are_chained(),
         "ASCII strings" => string().is_ascii(),
         "UTF-8 strings" => string().header() & layout::ENCODING == layout::UTF8,

@@ -219,6 +219,7 @@ impl Region {
                 Admission::Granted
             }
             Turn::Native if self.kind != RegionKind::Call && !self.is_affordable() => {
+                self.record.deferrals.update(|deferrals| deferrals + 1);
                 Admission::Deferred(VISITS_PER_READING)
             }
             Turn::Native | Turn::Vm => Admission::Deferred(0),

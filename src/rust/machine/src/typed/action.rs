@@ -223,7 +223,7 @@ impl Slot {
         frame.wrapping_byte_add(self.0 as usize)
     }
 
-    /// `areas` are where the frame, the globals and the constants start. The fourth is spare.
+    /// `areas` are where the frame, the globals and the constants start. The fourth is unused.
     #[inline(always)]
     pub fn address(self, areas: &[*mut u64; 4]) -> *mut u64 {
         areas[self.0 as usize & 3].wrapping_byte_add(self.0 as usize & !3)

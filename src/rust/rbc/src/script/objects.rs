@@ -34,10 +34,10 @@ struct Table {
     graves: VecDeque<usize>,
     /// How many objects have ever been added.
     added: u64,
-    /// The handles of those that came since the last sweep, and of those that it had to spare.
+    /// The handles of those that came since the last sweep, and of those that outlived it.
     /// Some may be stale.
     recent: Vec<u64>,
-    spared: Vec<u64>,
+    survivors: Vec<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -168,15 +168,15 @@ impl Objects {
     pub fn sweep(&self, reachable: &FxHashSet<u64>) -> Result<()> {
         let mut table = self.table.borrow_mut();
         let handles = [
-            std::mem::take(&mut table.spared),
+            std::mem::take(&mut table.survivors),
             std::mem::take(&mut table.recent),
         ]
         .concat();
         let handles = handles
             .into_iter()
             .filter(|&handle| table.may_sweep(handle));
-        let (spared, doomed) = handles.partition(|handle| reachable.contains(handle));
-        table.spared = spared;
+        let (survivors, doomed) = handles.partition(|handle| reachable.contains(handle));
+        table.survivors = survivors;
         drop(table);
         self.release_each(doomed)
     }
