@@ -16,11 +16,15 @@ if [ ! -x "$prefix/bin/R" ]; then
     create "r-base=$version"
 fi
 
-# R's objects depend on its version, so this builds in a copy. The crates that do not are kept.
+# R's objects depend on its version, so this builds in a copy. The crates that do not are taken from
+# the latest build here, since the copy's own are out of date once a source has changed.
 copy="$prefix/rbc"
 built=src/rust/target/release
 mkdir -p "$copy/src/rust/target" "$copy/.library"
-[ -d "$copy/$built" ] || [ ! -d $built ] || cp -a $built "$copy/$built"
+if [ -d $built ]; then
+  rm -rf "${copy:?}/$built"
+  cp -a $built "$copy/$built"
+fi
 find "$copy" \( -name target -o -name .library \) -prune -o -type f -exec rm -f {} +
 git ls-files -z | xargs -0 tar -cf - | tar -xf - -C "$copy"
 cd "$copy"
