@@ -203,15 +203,9 @@ impl<'a> Checker<'a> {
             (Method::PushBack, _) => self.size_plus(&target, 1, span),
             (Method::PopBack, _) => self.length_after_pop(&target, &mut setup, span),
             (_, Some(length)) => {
-                let is_valid = Node::compare(
-                    c::Compare::Ge,
-                    length.clone(),
-                    Node::zero(Type::Long, span),
-                    span,
-                );
-                setup.push(Node::require(
-                    is_valid,
+                setup.push(require_size(
                     "an array cannot have a negative size",
+                    length,
                     span,
                 ));
                 length.clone()
@@ -239,15 +233,9 @@ impl<'a> Checker<'a> {
 
     fn length_after_pop(&mut self, target: &Located, setup: &mut Vec<Node>, span: Span) -> Node {
         let length = self.size_plus(target, -1, span);
-        let is_valid = Node::compare(
-            c::Compare::Ge,
-            length.clone(),
-            Node::zero(Type::Long, span),
-            span,
-        );
-        setup.push(Node::require(
-            is_valid,
+        setup.push(require_size(
             "`pop_back` has nothing to remove",
+            &length,
             span,
         ));
         length
@@ -275,4 +263,11 @@ impl<'a> Checker<'a> {
             None => Ok(Node::number(default, Type::Long, span)),
         }
     }
+}
+
+/// Fails with `message` if `length` is negative.
+fn require_size(message: &'static str, length: &Node, span: Span) -> Node {
+    let zero = Node::zero(Type::Long, span);
+    let is_valid = Node::compare(c::Compare::Ge, length.clone(), zero, span);
+    Node::require(is_valid, message, span)
 }
