@@ -1,6 +1,6 @@
 # What a profile says about a costly place.
 
-# The place is a sample from `read_samples()`.
+# The place is a sample from `read_samples()`, with the `others` that are costly on its line.
 advise <- function(place) {
   if (place$activity == "compiling") {
     return("This is compiling, which later calls do not repeat.")
@@ -14,10 +14,12 @@ advise <- function(place) {
   matches <- function(pattern) grepl(pattern, paste(place$callee, place$code))
   known <- Find(matches, names(remedies))
   remedy <- if (is.null(known)) usual_remedy(place) else remedies[[known]]
-  paste(c(cause_of_time(place), remedy), collapse = " ")
+  others <- if (length(place$others) > 0L) sprintf(about_others, toString(place$others))
+  paste(c(cause_of_time(place), remedy, others), collapse = " ")
 }
 
 about_inlining <- "This includes %s, compiled into it. `inline = FALSE` times them apart."
+about_others <- "Much of the line's time also goes to %s."
 
 cause_of_time <- function(place) {
   if (nzchar(place$class)) {
@@ -26,8 +28,9 @@ cause_of_time <- function(place) {
   } else if (place$activity == "gc") {
     "Objects made here keep the garbage collector busy."
   } else if (nzchar(place$callee)) {
-    form <- if (make.names(place$callee) == place$callee) "%s()" else "`%s`"
-    paste0("The time is inside ", sprintf(form, place$callee), ".")
+    sprintf("The time is inside %s.", callee_in_words(place))
+  } else if (place$activity == "c" && startsWith(place$code, "the assignment")) {
+    sprintf("R itself does %s.", place$code)
   } else if (place$activity == "c") {
     sprintf("The time is in the C code of %s, which rbc cannot speed up.", place$code)
   } else if (place$obstacle == "native code would gain nothing") {
@@ -35,16 +38,26 @@ cause_of_time <- function(place) {
   } else if (nzchar(place$obstacle)) {
     sprintf("This is not all machine code: %s.", place$obstacle)
   } else if (place$activity == "r") {
-    sprintf("R itself runs %s.", place$code)
+    sprintf("R's interpreter runs %s.", sub("its own code", "this", place$code, fixed = TRUE))
   } else {
     "rbc's VM runs this, as it has not been compiled to machine code."
   }
 }
 
+callee_in_words <- function(place) {
+  if (endsWith(place$code, paste0(place$callee, "()"))) {
+    return(place$code)
+  }
+  sprintf(if (make.names(place$callee) == place$callee) "%s()" else "`%s`", place$callee)
+}
+
 usual_remedy <- function(place) {
+  is_call <- nzchar(place$callee) || place$activity != "vm" && place$code != "its own code"
   if (place$activity == "gc") {
     "Change objects in place, and give them their full length at the start."
-  } else if (place$activity != "vm" || nzchar(place$callee)) {
+  } else if (startsWith(place$code, "the assignment")) {
+    "Use a plain vector or matrix, and keep no other copy of it."
+  } else if (is_call) {
     "Call it less often, or once on whole vectors."
   }
 }
@@ -60,6 +73,14 @@ remedies <- c(
   "\\b(cat|print|message|writeLines)\\(" = "Collect the output, and write it once.",
   "\\b(try|tryCatch|suppress\\w+)\\(" = "Put it around the loop, or test for the bad case instead.",
   "\\b(with|within|subset)\\(" = "Take the columns or fields out once, and index them directly.",
+  "\\b(optim|optimi[sz]e|nlm|nlminb|uniroot|integrate)\\(" =
+    "It calls your function many times: loosen its tolerance, or narrow what it searches.",
+  "\\b([lsvm]apply|Map|Reduce|Filter|do[.]call)\\(" =
+    "Its cost is in making the calls: a `for` loop or a vectorised function has fewer.",
+  "\\b(new|structure)\\(" = "Make fewer objects: keep their fields in vectors, or reuse them.",
+  "\\b(split|merge|aggregate)[.]data[.]frame" = "Work on row numbers, and index the columns.",
+  "%in%|\\bmatch\\(" = "Look up all the values in one call, or keep the set in an environment.",
+  "\\bsetTxtProgressBar\\(" = "Update the bar less often.",
   "%>%" = "In a hot loop, `|>` costs nothing.",
   "%do%" = "A `for` loop or lapply() can become machine code.",
   "\\b(UseMethod|standardGeneric)\\(" = "If the class stays the same, call its method directly."

@@ -47,14 +47,14 @@
 jit_profile <- function(expr, inline = TRUE) {
   if (missing(expr)) abort("type", "`expr` must be code to run")
   if (!is.null(jit_problem())) abort("runtime", "no native code runs here: ", jit_problem())
+  take_block(substitute(expr), parent.frame(), FALSE, environment())
+  start <- unclass(Sys.time())
   if (!.Call(C_jit_start_profile, inline)) abort("runtime", "a profile is being taken already")
   on.exit(.Call(C_jit_stop_profile))
-  start <- Sys.time()
-  code <- block_entry(substitute(expr), parent.frame(), FALSE)
-  if (!is.null(code)) delay_bytecode("expr", code, parent.frame(), environment())
   expr
-  seconds <- as.numeric(Sys.time() - start, units = "secs")
-  samples <- read_samples(.Call(C_jit_stop_profile), seconds)
+  end <- unclass(Sys.time())
+  raw <- .Call(C_jit_stop_profile)
+  samples <- read_samples(raw, end - start)
   structure(
     profile_rows(samples),
     class = c("rbc_jit_profile", "data.frame"),
@@ -81,6 +81,9 @@ read_samples <- function(raw, seconds) {
   callee <- inside(own)
   callee <- callee + (raw$code[callee] %in% "UseMethod()" & !is.na(inside(callee)))
   or <- function(x, otherwise) replace(x, is.na(x), otherwise)
+  code <- or(raw$code[own], "its own code")
+  is_bare <- is.na(callee) & grepl("^(a constant|`[[:alpha:].][[:alnum:]._]*`)$", code)
+  code[is_bare & !code %in% c("`if`", "`function`")] <- "its own code"
   calls <- function(at) rle(c("<top level>", raw$fun[at][!raw$fun[at] %in% hidden_calls]))$values
   list(
     stack = unname(lapply(steps, calls)),
@@ -88,7 +91,7 @@ read_samples <- function(raw, seconds) {
     seconds = seconds * raw$ticks / sum(raw$ticks),
     fun = or(raw$fun[owner], "<top level>"),
     line = raw$line[owner],
-    code = sub("^a constant$", "its own code", or(raw$code[own], "its own code")),
+    code = code,
     obstacle = or(raw$obstacle[own], ""),
     inlined = or(raw$inlined[own], ""),
     threads = or(raw$threads[own], ""),
@@ -107,10 +110,13 @@ profile_rows <- function(samples) {
     vapply(groups, function(at) sum(samples$seconds[at][samples$activity[at] == activity]), 0)
   })
   typical <- vapply(groups, typical_sample, 0L, samples)
+  advice <- function(at, group) {
+    advise(c(lapply(samples, `[[`, at), list(others = other_calls(group, at, samples))))
+  }
   data.frame(
     fun = samples$fun[typical], line = samples$line[typical], code = samples$code[typical],
     seconds = Reduce(`+`, times), times,
-    advice = vapply(typical, function(at) advise(lapply(samples, `[[`, at)), ""),
+    advice = as.character(Map(advice, typical, groups)),
     threads = samples$threads[typical]
   )
 }
@@ -125,6 +131,13 @@ typical_sample <- function(at, samples) {
     at <- at[field[at] == rownames(totals)[[which.max(totals)]]]
   }
   at[[which.max(samples$seconds[at])]]
+}
+
+# The calls besides the typical sample's that each took a fifth of the time of the samples `at`.
+other_calls <- function(at, typical, samples) {
+  totals <- rowsum(samples$seconds[at], samples$code[at])
+  costly <- rownames(totals)[totals >= sum(totals) / 5]
+  setdiff(costly[endsWith(costly, "()")], samples$code[[typical]])
 }
 
 #' @param x A profile.
@@ -157,7 +170,9 @@ profile_lines <- function(row, total) {
   share <- 100 * row$seconds / total
   running <- shares_in_words(row, 0.2)
   heading <- sprintf("%3.0f%%  %s  %s  (%s)", share, place_name(row), row$code, running)
-  notes <- c(row$advice, sub("^(.)", "Threads: \\1", row$threads))
+  # Threads can help only where the time is in machine code.
+  threads <- if (row$native >= row$seconds / 2) sub("^(.)", "Threads: \\1", row$threads)
+  notes <- c(row$advice, threads)
   c(cut_lines(heading), strwrap(notes[nzchar(notes)], indent = 6L, exdent = 6L))
 }
 

@@ -4,8 +4,8 @@
 #' it reached. [jit_profile()] says which of them took the time.
 #'
 #' Printing leads with what could not be compiled, and folds away code that has run too little. Each
-#' row starts with `VM` if rbc's VM ran the code, `mixed` if machine code ran only part, and
-#' `native` if machine code ran it alone. `as.data.frame()` shows every row.
+#' row starts with `R` if R ran the code, `VM` if rbc's VM did, `mixed` if machine code ran only
+#' part, and `native` if machine code ran it alone. `as.data.frame()` shows every row.
 #'
 #' A parallel worker compiles its own copy of a function, so ask for that report on the worker.
 #'
@@ -101,17 +101,25 @@ report_notes <- function(x, left_out, cold) {
 }
 
 report_lines <- function(row) {
-  engine <- if (!row$native) "VM    " else if (nzchar(row$reason)) "mixed " else "native"
   details <- c(
     if (nzchar(row$reason)) paste("why:", row$reason),
-    if (row$exits > 0) paste("exits to R:", format(row$exits, big.mark = ",", scientific = FALSE)),
+    if (row$native && row$exits > 0) {
+      paste("exits to R:", format(row$exits, big.mark = ",", scientific = FALSE))
+    },
     if (grepl("passes ran", row$threads, fixed = TRUE)) paste("threads:", row$threads),
-    if (nzchar(row$types)) paste("types:", row$types)
+    if (row$native && nzchar(row$types)) paste("types:", row$types)
   )
   c(
-    cut_lines(paste(engine, place_name(row), row$code, sep = "  ")),
+    cut_lines(paste(format(engine_of(row), width = 6L), place_name(row), row$code, sep = "  ")),
     strwrap(details, indent = 8L, exdent = 10L)
   )
+}
+
+engine_of <- function(row) {
+  if (row$native) {
+    return(if (nzchar(row$reason)) "mixed" else "native")
+  }
+  if (startsWith(row$reason, "R runs its quick calls")) "R" else "VM"
 }
 
 place_name <- function(row) {

@@ -2,7 +2,7 @@
 #'
 #' `is_jit()` says whether calling `f` enters rbc, because of [jit()], [jit_package()] or
 #' [enable_jit()]. A plain function that a jitted one calls is run by rbc too. `unjit()` gives the
-#' plain byte-compiled function back.
+#' plain byte-compiled function back. Neither looks at the option `rbc.jit`.
 #'
 #' A function that you have given to `jit()` or `jit_package()` prints with a last line of
 #' `<jitted by rbc>`, unless it has a class with a method of its own. For this rbc registers a

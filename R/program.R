@@ -68,8 +68,11 @@ as.data.frame.rbc_program <- function(x, ...) {
 #' @export
 plot.rbc_program <- function(x, main = NULL, ...) {
   ip <- seq_len(unwrap(.Call(C_program_size, x)))
-  code <- instruction_columns(x, ip, c("text", "targets", "falls_through", "calls", "label"))
-  plot_flow(code$text, code$targets, code$falls_through, code$calls, code$label, main)
+  wanted <- c("text", "targets", "falls_through", "calls", "label", "frame")
+  code <- instruction_columns(x, ip, wanted)
+  # R can call any function of a script.
+  is_entry <- !duplicated(code$frame)
+  plot_flow(code$text, code$targets, code$falls_through, code$calls, code$label, main, is_entry)
   invisible(x)
 }
 

@@ -38,6 +38,8 @@ test_that("advice names the variable, the class and a remedy", {
   )
   expect_match(advice("c", "rbind()", "rbind"), "bind them once")
   expect_match(advice("c", "parallel::mclapply()", "mclapply"), "workers")
+  expect_match(advice("vm", "Person$new()", "new"), "inside Person$new(). Make fewer", fixed = TRUE)
+  expect_no_match(advice("r", "its own code"), "own code|Call it")
   expect_identical(advice("native", "the `for` loop"), "")
 })
 

@@ -167,3 +167,23 @@ test_that("strict mode takes a mapped function for the body of a loop", {
   expect_length(fast(50), 50L)
   expect_error(fast(200), "Sys.getenv", class = "rbc_runtime_error")
 })
+
+test_that("strict mode judges a mapping call as it ends, and counts only passes", {
+  tidy <- function(words) vapply(words, function(word) gsub("[a-c]+", "", tolower(word)), "")
+  words <- strrep(rep(c("Abe", "Cad"), 2000L), 100L)
+  expect_error(jit(tidy, strict = TRUE)(words), "gsub", class = "rbc_runtime_error")
+})
+
+test_that("a small function that has gone back to R is not called native", {
+  f <- function(x, n) {
+    for (i in seq_len(n)) x <- x + i
+    x
+  }
+  fast <- jit(f)
+  for (k in 1:20000) fast(1, 3L)
+  skip_if(sum(jit_counts(fast)$runs) > 10000, "this machine is too slow for a call to be quick")
+  expect_match(jit_report(fast)$reason, "R runs its quick calls")
+  expect_no_match(capture.output(jit_report(fast)), "^native")
+  expect_identical(fast(1, 1000000L), f(1, 1000000L))
+  expect_output(print(jit_report(fast)), "mixed +f")
+})

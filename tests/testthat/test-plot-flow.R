@@ -29,3 +29,17 @@ test_that("a graph that cannot fit says how much is left out", {
   expect_match(drawn$text, "more blocks", all = FALSE)
   expect_gt(min(drawn$points), 6.5)
 })
+
+test_that("a function that only R calls is not drawn as unreachable", {
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  seen <- new.env()
+  drawing <- plot.rbc_program
+  environment(drawing) <- list2env(parent = environment(drawing), list(
+    plot_flow = function(...) seen$graph <- plot_flow(...)
+  ))
+  drawing(compile_script("int f(int n) { return n > 0 ? 1 : n; }"))
+  expect_true(all(seen$graph$blocks$reached))
+  drawing(assemble("halt; push 1"))
+  expect_identical(seen$graph$blocks$reached, c(TRUE, FALSE))
+})

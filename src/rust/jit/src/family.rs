@@ -5,9 +5,9 @@ use std::cell::{Cell, OnceCell, RefCell};
 
 use diagnostic::limits;
 use gnur::Instr;
+use native::Budget;
 use rustc_hash::FxHashMap;
 
-use crate::budget::Budget;
 use crate::code::Unit;
 use crate::feedback::Observations;
 use crate::handle::original;
@@ -74,7 +74,7 @@ impl Family {
             known: RefCell::default(),
             homes: RefCell::default(),
             shortcuts: Cell::new(0),
-            budget: Budget::new(),
+            budget: Budget::default(),
             observations: Observations::default(),
         }));
         // SAFETY: The anchor is an external pointer, and only `free` drops the box.

@@ -24,6 +24,7 @@
 mod analysis;
 mod backend;
 mod background;
+mod budget;
 mod builder;
 mod context;
 mod ir;
@@ -35,6 +36,7 @@ pub mod threads;
 
 pub use backend::{Code, Entry};
 pub use background::Compilation;
+pub use budget::Budget;
 pub use builder::Builder;
 pub use context::{Context, watch_for_interrupts};
 pub use ir::{

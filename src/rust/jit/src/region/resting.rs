@@ -99,7 +99,7 @@ impl Region {
         }
         if self.unit.family.is_strict {
             let calls = version.calls_into_r.get().saturating_sub(start.calls_made);
-            self.judge(calls, work);
+            self.judge(calls, work.min(run.work_in_own_code() + 1));
         }
         if !self.is_raced() {
             return self.account((work as i64).saturating_mul(version.gain) - entry);

@@ -21,6 +21,7 @@ pub(super) struct Tally {
     passes: Cell<u64>,
     /// Whether the region is a function that `lapply()` or the like calls, and so a loop's body.
     is_mapped: Cell<bool>,
+    has_failed: Cell<bool>,
 }
 
 impl Region {
@@ -44,14 +45,24 @@ impl Region {
         if !self.is_hot() {
             return Admission::Deferred(0);
         }
-        let line = self.unit.line_at(place);
+        Admission::Forbidden(self.complaint(what, place))
+    }
+
+    /// A call such as `sapply()` has no next visit at which to be refused, so it is asked as it ends.
+    pub fn complaint_after_call(&self) -> Option<String> {
+        (self.kind == RegionKind::Call && self.tally.has_failed.get())
+            .then(|| self.complaint("the call", self.header))
+    }
+
+    fn complaint(&self, what: &str, position: usize) -> String {
+        let line = self.unit.line_at(position);
         let place = line.map_or_else(String::new, |line| format!(" on line {line}"));
         let (name, reason) = (self.unit.name.borrow(), self.record.reason());
-        let reason = Some(&*reason).filter(|it| !it.is_empty());
-        let reason = reason.unwrap_or("it is too short to gain by itself");
-        Admission::Forbidden(format!(
-            "{what}{place} in `{name}` cannot run natively: {reason}"
-        ))
+        let reason = match &*reason {
+            "" | "native code would gain nothing" => "it is too short to gain by itself",
+            reason => reason,
+        };
+        format!("{what}{place} in `{name}` cannot run natively: {reason}")
     }
 
     pub fn note_mapped(&self) {
@@ -78,6 +89,7 @@ impl Region {
         let (calls, passes) = (tally.calls.take(), tally.passes.take());
         if passes < calls.saturating_mul(PASSES_PER_CALL) {
             self.record.visits.update(|visits| visits + HOT_CALLS);
+            tally.has_failed.set(true);
             self.switch_off("it leaves its work to R".into());
         }
     }

@@ -4,6 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
+use native::Budget;
 use rir::Input;
 use rustc_hash::FxHashMap;
 
@@ -11,7 +12,6 @@ use super::code::{Code, object};
 use super::heap::keep;
 use super::shortcuts::Guarded;
 use super::world;
-use crate::budget::Budget;
 use crate::handle::{handle_in, has_hooks, original};
 use crate::profile::{Activity, during};
 use crate::r::{self, Attempt, Keeper, Sexp, ffi, kind, layout};
@@ -85,7 +85,7 @@ impl Cache {
             entries: RefCell::default(),
             compiled: RefCell::default(),
             calls: Box::new([const { Cell::new((0, 0)) }; LINES]),
-            budget: Budget::new(),
+            budget: Budget::default(),
             homes: RefCell::default(),
         }
     }

@@ -10,6 +10,7 @@ use rir::Op;
 use super::code::{Code, sexp};
 use super::lookup::value_of;
 use super::world;
+use crate::handle::unit_of;
 use crate::r::{self, Attempt, Keeper, Sexp, ffi, kind};
 
 const QUICK: Duration = Duration::from_micros(2);
@@ -54,6 +55,9 @@ impl Probation {
                 let heap = &world().heap;
                 let alarm = r::external_pointer(std::ptr::null(), Sexp::null(), self.flag);
                 Keeper::tied_to(heap.adopt(alarm)?, retry)?;
+                if let Some(unit) = code.handle.map(unit_of).transpose()?.flatten() {
+                    crate::report::note_left_to_r(unit);
+                }
                 0
             }
         };

@@ -100,6 +100,9 @@ impl Vm {
             Outcome::Result { value, is_visible } => {
                 put(frame.slot(checkpoint.with_result.1), Value::of(value));
                 r::set_visible(is_visible);
+                if let Some(message) = region.complaint_after_call() {
+                    return Err(self.fail("runtime", &message));
+                }
                 checkpoint.with_result.0
             }
         };

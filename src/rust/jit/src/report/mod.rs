@@ -1,5 +1,7 @@
 //! What ran natively, what R had to do, and why.
 
+mod wording;
+
 use std::cell::{Cell, RefCell};
 
 use gnur::Instr;
@@ -11,6 +13,7 @@ use crate::region::{Region, RegionKind};
 use crate::run::Slot;
 use crate::types::{Ty, tag};
 use crate::version::{Site, Test, Version};
+pub use wording::{describe, describe_expression};
 
 /// The most reasons that one row lists.
 const MAX_NOTES: usize = 6;
@@ -23,6 +26,8 @@ pub struct Record {
     pub visits: Cell<u64>,
     /// How often it has been told to wait for the budget, each time for many visits.
     pub deferrals: Cell<u64>,
+    /// Its `runs` when the function's entry last went back to R's own copy of the code.
+    left_to_r_at: Cell<Option<u64>>,
     /// Whether native code has run the region, by itself or as part of a larger one.
     pub has_run: Cell<bool>,
     /// How often native code that was entered here has finished, or made a whole pass.
@@ -138,21 +143,25 @@ impl Record {
     /// Why R ran the region, or parts of it.
     pub fn reason(&self) -> String {
         let (refusal, notes) = (self.refusal.borrow(), self.notes.borrow());
-        let mut causes: Vec<_> = refusal.iter().flat_map(|text| text.split("; ")).collect();
-        causes.dedup();
-        let notes = notes.iter().filter(|note| !causes.contains(&note.as_str()));
-        // Code that was refused has not left anything to R.
-        let supposed = |reason: &&str| {
-            reason
+        let is_waiting = !self.has_run.get() && self.deferrals.get() >= MANY_DEFERRALS;
+        if is_waiting && refusal.is_none() && notes.is_empty() {
+            return "it is waiting its turn, since compiling gets a tenth of the time".into();
+        }
+        // Code that was refused is not leaving anything to R.
+        let worded = |reason: &str| match *refusal {
+            Some(_) => reason
                 .replace("R runs ", "R would run ")
-                .replace("R computes ", "R would compute ")
+                .replace("R computes ", "R would compute "),
+            None => reason.to_owned(),
         };
-        causes
-            .iter()
-            .map(supposed)
-            .chain(notes.cloned())
-            .collect::<Vec<_>>()
-            .join("; ")
+        let causes = refusal.iter().flat_map(|text| text.split("; "));
+        let mut reasons = Vec::new();
+        for reason in causes.chain(notes.iter().map(String::as_str)).map(worded) {
+            if !reasons.contains(&reason) {
+                reasons.push(reason);
+            }
+        }
+        reasons.join("; ")
     }
 }
 
@@ -191,8 +200,9 @@ fn row(region: &'static Region) -> Row {
     if is_function && is_native && reason.is_empty() && loops.any(Region::is_off) {
         reason = "the VM runs a loop in it".into();
     }
-    if !is_native && reason.is_empty() && record.deferrals.get() >= MANY_DEFERRALS {
-        reason = "it is waiting its turn, since compiling gets a tenth of the time".into();
+    if let Some(runs) = record.left_to_r_at.get() {
+        is_native &= record.runs.get() > runs;
+        reason = "R runs its quick calls, which would not repay entering rbc".into();
     }
     let place = if region.kind == RegionKind::Loop {
         region.range.end - 1
@@ -307,6 +317,12 @@ pub fn note_calls_kept_apart(region: &Region) {
     }
 }
 
+pub fn note_left_to_r(unit: &'static Unit) {
+    for Region { record, .. } in unit.regions() {
+        record.left_to_r_at.set(Some(record.runs.get()));
+    }
+}
+
 /// Once a function's code is dropped, the report is again about the code of its loops.
 pub fn note_handing_back(function: &Region, inner: &Region, version: &Version) {
     function.record.has_run.set(false);
@@ -375,80 +391,4 @@ pub fn note_exit(region: &Region, site: &Site, value: Slot) {
         (Test::Type(_), None) if value.tag == tag::UNFORCED => unforced(),
         (Test::Type(_), None) => format!("{} was missing, undefined or an active binding", what()),
     });
-}
-
-/// An instruction in the user's terms.
-pub fn describe(unit: &Unit, position: usize) -> String {
-    let subject = match unit.at(position) {
-        Instr::GetVar { name } | Instr::GetVarMissOk { name } | Instr::DdVal { name } => {
-            unit.constant(name)
-        }
-        Instr::Dollar { name, .. } => return format!("`${}`", unit.constant(name).name()),
-        Instr::StartAssign { name } | Instr::StartAssign2 { name } => {
-            return format!("the assignment to part of `{}`", unit.constant(name).name());
-        }
-        instr => instr
-            .stored_expression()
-            .map_or_else(|| unit.expression_at(position), |id| unit.constant(id)),
-    };
-    describe_expression(subject)
-}
-
-pub fn describe_expression(subject: Sexp) -> String {
-    match subject.kind() {
-        kind::SYMBOL => format!("`{}`", subject.name()),
-        kind::CALL if subject.car().kind() == kind::SYMBOL => {
-            let (name, first) = (subject.car().name(), subject.cdr());
-            let object = (!first.is_null() && first.car().kind() == kind::SYMBOL)
-                .then(|| first.car().name());
-            match (&*name, object) {
-                ("[", Some(object)) if object != "*tmp*" => format!("`{object}[...]`"),
-                ("[[", Some(object)) if object != "*tmp*" => format!("`{object}[[...]]`"),
-                ("if" | "for" | "while", _) => format!("`{name}`"),
-                ("<-" | "=" | "<<-", _) if !first.is_null() => {
-                    format!("the assignment to {}", describe_target(first.car()))
-                }
-                ("$" | "::" | ":::", Some(object))
-                    if object != "*tmp*" && !member(subject).is_empty() =>
-                {
-                    format!("`{}`", member(subject))
-                }
-                _ if name.starts_with(|c: char| c.is_alphabetic() || c == '.') => {
-                    format!("{name}()")
-                }
-                _ => format!("`{name}`"),
-            }
-        }
-        kind::CALL => match member(subject.car()) {
-            name if name.is_empty() => "a function that the code picks as it runs".into(),
-            name => format!("{name}()"),
-        },
-        _ => "a constant".into(),
-    }
-}
-
-/// `x$name` or `package::name`, and nothing for other code.
-fn member(code: Sexp) -> String {
-    let parts = (code.kind() == kind::CALL).then(|| code.cells().map(Sexp::car));
-    match parts.into_iter().flatten().collect::<Vec<_>>()[..] {
-        _ if code.kind() == kind::SYMBOL => code.name().into(),
-        [operator, object, name]
-            if [operator, name].map(Sexp::kind) == [kind::SYMBOL; 2]
-                && ["$", "@", "::", ":::"].contains(&&*operator.name()) =>
-        {
-            format!("{}{}{}", member(object), operator.name(), name.name())
-        }
-        _ => String::new(),
-    }
-}
-
-fn describe_target(target: Sexp) -> String {
-    let inner = |code: &Sexp| {
-        (code.kind() == kind::CALL && !code.cdr().is_null()).then(|| code.cdr().car())
-    };
-    match std::iter::successors(Some(target), inner).last() {
-        Some(name) if name == target && name.kind() == kind::SYMBOL => format!("`{}`", name.name()),
-        Some(name) if name.kind() == kind::SYMBOL => format!("part of `{}`", name.name()),
-        _ => "a variable".into(),
-    }
 }

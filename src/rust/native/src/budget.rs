@@ -11,13 +11,15 @@ pub struct Budget {
     paid_until: Cell<Instant>,
 }
 
-impl Budget {
-    pub fn new() -> Self {
+impl Default for Budget {
+    fn default() -> Self {
         Self {
             paid_until: Cell::new(Instant::now()),
         }
     }
+}
 
+impl Budget {
     /// Whether more may be compiled at `now`, if as much as `advance` may be owed.
     pub fn allows(&self, now: Instant, advance: Duration) -> bool {
         self.paid_until.get() <= now + advance * SHARE
@@ -52,7 +54,7 @@ mod tests {
 
     #[test]
     fn a_debt_is_paid_by_time_or_by_savings() {
-        let budget = Budget::new();
+        let budget = Budget::default();
         let start = budget.paid_until.get() + 1000 * MILLISECOND;
         assert!(budget.allows(start, Duration::ZERO));
         budget.spend(start, 5 * MILLISECOND);
