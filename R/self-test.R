@@ -166,7 +166,8 @@ test_exits <- function() {
       sqrt(value + value + 0.5)
     }
   }
-  fast <- .Call(C_jit_patch, compiled(loop), environment(), "loop", FALSE, NULL)
+  # Strict code is compiled whatever the clock says, so a busy machine cannot fail this.
+  fast <- .Call(C_jit_patch, compiled(loop), environment(), "loop", TRUE, NULL)
   heard <- 0L
   hear <- function(warning) if ((heard <<- heard + 1L) == 1L) invokeRestart("muffleWarning")
   x <- c(1L, 2L, 3L, 4L, 2e9L, 5L, 6L, -1L, 7L)
