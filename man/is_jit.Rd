@@ -18,7 +18,7 @@ unjit(f)
 \description{
 \code{is_jit()} says whether calling \code{f} enters rbc, because of \code{\link[=jit]{jit()}}, \code{\link[=jit_package]{jit_package()}} or
 \code{\link[=enable_jit]{enable_jit()}}. A plain function that a jitted one calls is run by rbc too. \code{unjit()} gives the
-plain byte-compiled function back.
+plain byte-compiled function back. Neither looks at the option \code{rbc.jit}.
 }
 \details{
 A function that you have given to \code{jit()} or \code{jit_package()} prints with a last line of

@@ -47,8 +47,8 @@ and its errors may then name a different call.
 
 The function can be saved, or sent to a parallel worker. It compiles itself again there, once
 however often it arrives, and runs as plain R where rbc is not installed. A block that
-\code{with_jit()} runs again is not compiled again either. Each call of \code{jit()} starts afresh, so keep
-its result.
+\code{with_jit()} runs again is not compiled again either, though entering it takes a few
+microseconds. Each call of \code{jit()} starts afresh, so keep its result.
 }
 
 \section{What becomes machine code}{

@@ -30,8 +30,8 @@ it reached. \code{\link[=jit_profile]{jit_profile()}} says which of them took th
 }
 \details{
 Printing leads with what could not be compiled, and folds away code that has run too little. Each
-row starts with \code{VM} if rbc's VM ran the code, \code{mixed} if machine code ran only part, and
-\code{native} if machine code ran it alone. \code{as.data.frame()} shows every row.
+row starts with \code{R} if R ran the code, \code{VM} if rbc's VM did, \code{mixed} if machine code ran only
+part, and \code{native} if machine code ran it alone. \code{as.data.frame()} shows every row.
 
 A parallel worker compiles its own copy of a function, so ask for that report on the worker.
 }
