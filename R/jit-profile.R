@@ -40,7 +40,7 @@
 #'   }
 #'   days
 #' }
-#' profile <- jit_profile(restock(data.frame(sold = 1:300)))
+#' profile <- jit_profile(restock(data.frame(sold = 1:10000)))
 #' profile
 #' plot(profile)
 #' @export

@@ -67,7 +67,7 @@ restock <- function(days) {
   }
   days
 }
-profile <- jit_profile(restock(data.frame(sold = 1:300)))
+profile <- jit_profile(restock(data.frame(sold = 1:10000)))
 profile
 plot(profile)
 }

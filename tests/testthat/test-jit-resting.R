@@ -103,9 +103,12 @@ test_that("a recursive function's own loop may change the kind of a variable out
     }
     list(f = f, calls = rep(list(list(3)), 3))
   }
-  fast <- run_case(build, jit)
-  expect_identical(fast$observations, run_case(build, byte_compile)$observations)
-  expect_true(ran_natively(fast$f))
+  expected <- run_case(build, byte_compile)$observations
+  expect_identical(run_case(build, jit)$observations, expected)
+  # On a busy machine, jit() may still be compiling when so short a run ends.
+  trial <- run_case(build, jit_trial)
+  expect_identical(trial$observations, expected)
+  expect_true(ran_natively(trial$f))
 })
 
 test_that("a short loop that is left to the VM leaves from any pass as it does in R", {
