@@ -49,7 +49,11 @@ routines_of_stats <- function() {
 }
 
 # The VM runs all of a namespace's functions (2), those that call no C code (1), or none (0).
+# Where it is none, it asks about each function.
 trust_in <- function(home) {
+  if (is.function(home)) {
+    return(as.integer(!may_reach_c(home)))
+  }
   if (!isNamespace(home)) {
     return(1L)
   }
@@ -57,6 +61,33 @@ trust_in <- function(home) {
     return(2L)
   }
   as.integer(length(.getNamespaceInfo(home, "DLLs")) == 0L)
+}
+
+# Whether a package's function, or one that it names, could lead to a package's C code.
+may_reach_c <- function(f, most = 20L) {
+  doors <- c(
+    ".Call", ".External", ".External2", "UseMethod", "standardGeneric",
+    setdiff(loadedNamespaces(), standard_packages)
+  )
+  found <- list(f)
+  for (k in seq_len(most)) {
+    home <- topenv(environment(found[[k]]))
+    used <- unique(all.names(as.call(c(quote(list), formals(found[[k]]), body(found[[k]])))))
+    if (any(used %in% doors)) break
+    callees <- c(stored_closures(home, used), stored_closures(parent.env(home), used))
+    is_foreign <- function(callee) trust_in(topenv(environment(callee))) == 0L
+    callees <- Filter(is_foreign, callees[!names(callees) %in% names(found)])
+    found <- c(found, callees)
+    if (k == length(found)) {
+      return(FALSE)
+    }
+  }
+  TRUE
+}
+
+stored_closures <- function(env, names) {
+  is_stored <- function(name) exists(name, env, inherits = FALSE) && !bindingIsActive(name, env)
+  Filter(function(x) typeof(x) == "closure", mget(Filter(is_stored, names[nzchar(names)]), env))
 }
 
 # Their C code leaves its arguments as they are.

@@ -6,8 +6,8 @@
 #'
 #' @section How it works:
 #' rbc's own VM runs `f` and the R functions that it calls: yours, methods, callbacks, and those of
-#' base R and of packages. R still runs the packages that have C code of their own, apart from those
-#' that come with R. A loop or a function that is hot is compiled to machine code for the types that
+#' base R and of packages. R still runs what could reach a package's C code, unless the package
+#' comes with R. A loop or a function that is hot is compiled to machine code for the types that
 #' it has met, with a check wherever they could change. Machine code is timed against the VM, and is
 #' used for as long as it is faster. [jit_profile()] shows where the time goes, and [jit_report()]
 #' what became machine code.

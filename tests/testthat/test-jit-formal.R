@@ -29,3 +29,20 @@ test_that("S4 objects and Reference Classes behave as in R", {
   expect_true(takes_shortcut(quote(made$count)))
   expect_true(takes_shortcut(quote(made$count <- 2)))
 })
+
+test_that("a validity function runs once, in R's frames, and its verdict is R's", {
+  home <- new.env()
+  methods::setClass("Judged", methods::representation(verdict = "ANY"), where = home,
+    validity = function(object) {
+      calls <- sys.calls()
+      message(deparse1(utils::tail(calls, 5L)))
+      if (identical(object@verdict, "stop")) stop("no") else object@verdict
+    }
+  )
+  on.exit(methods::removeClass("Judged", where = home))
+  set.seed(1L)
+  draw <- function() {
+    list(either(TRUE, c(a = TRUE), FALSE, "bad", c("a", "b"), character(), "stop", NULL, quote(x)))
+  }
+  expect_shortcut(function(verdict) methods::new("Judged", verdict = verdict)@verdict, draw, 40L)
+})

@@ -74,3 +74,64 @@ test_that("dates go to and from text as in R", {
   expect_shortcut(function(x, how, tz) as.POSIXct(x, format = how, tz = tz), stamp, 100L)
   expect_shortcut(function(x, how, tz) as.Date(x, how), stamp, 100L)
 })
+
+test_that("elements, extremes and combinations of factors, dates and times are R's", {
+  set.seed(3L)
+  draw <- function() {
+    span <- function(n) .difftime(either(1:n, 1:n / 2), rarely("hours", "mins"))
+    kind <- some(c(column_kinds[5:8], "span"), 1L)
+    column <- function(n) if (kind == "span") span(n) else draw_column(n, kind)
+    y <- rarely(either(NA, draw_column(1L)), column(either(1L, 3L)), 0.3)
+    list(x = column(3L), y = y, i = draw_subscript(3L))
+  }
+  uses <- alist(
+    x[[i]], x[i] <- y, c(x, y), min(x), max(x, y, na.rm = TRUE), range(x, na.rm = TRUE), sum(x),
+    paste(x, y), paste0(x, collapse = "-"), sprintf("%s", x), x + y, x - y, x < y, trunc(x, "days"),
+    utils::tail(x, 2L)
+  )
+  for (use in uses) {
+    f <- eval(bquote(function(x, y, i) list(.(use), x)))
+    expect_shortcut(f, draw, 60L, share = if ("trunc" %in% all.names(use)) 0 else 0.02)
+  }
+})
+
+test_that("times in any zone are R's, also where the clocks change", {
+  set.seed(4L)
+  old <- Sys.getenv("TZ", NA)
+  on.exit(if (is.na(old)) Sys.unsetenv("TZ") else Sys.setenv(TZ = old))
+  zones <- c("UTC", "GMT", "America/New_York", "Australia/Lord_Howe", "Asia/Kathmandu")
+  draw <- function() {
+    Sys.setenv(TZ = some(zones, 1L))
+    start <- either(1615690000, 1636260000, 1617462000, 951782400, -1e9, stats::runif(1L, 0, 2e9))
+    seconds <- round(start) + 1800 * some(-150:150, either(1L, 2L)) + rarely(0.25, 0)
+    x <- .POSIXct(seconds, either(NULL, "", some(zones, 1L)))
+    text <- format(.POSIXct(seconds, "UTC"), either("%Y-%m-%d %H:%M:%S", "%Y/%m/%d", "%Y-%m-%d"))
+    list(x = x, text = rarely(gsub("-0", "-", text), text, 0.3), tz = either("", some(zones, 1L)))
+  }
+  uses <- alist(
+    format(x), format(x, "%H:%M %j %U %W"), weekdays(x), months(as.Date(x), TRUE), as.Date(text),
+    as.POSIXct(text), as.POSIXct(text, tz)
+  )
+  share <- if (Sys.info()[["sysname"]] == "Linux") 0.1 else 0
+  for (use in uses) expect_shortcut(eval(bquote(function(x, text, tz) .(use))), draw, 60L, share)
+  parts <- function(x, text, tz) {
+    # In the local zone, R's abbreviations depend on which time it has converted last.
+    read <- strptime(text, "%Y-%m-%d", if (nzchar(tz)) tz else "UTC")
+    later <- as.POSIXlt(x, tz)
+    later$mday <- later$mday + 15L
+    list(as.POSIXlt(x), as.POSIXlt(as.Date(x)), read, as.Date(read), as.POSIXct(later))
+  }
+  expect_shortcut(parts, draw, 100L, share = 0)
+})
+
+test_that("sequences of dates are R's", {
+  set.seed(5L)
+  draw <- function() {
+    from <- .Date(rarely(either(NA, 0.5, 1:2), either(18000, -3L)))
+    by <- either("day", "days", "week", 1, 3L, rarely(either("month", -1, 1.5), "weeks"))
+    list(from = from, to = from + either(-1L, 0L, 1L, 20L, 21), by = by, n = some(0:9, 1L))
+  }
+  share <- if (getRversion() >= "4.3" && getRversion() < "4.5") 0 else 0.1
+  expect_shortcut(function(from, to, by, n) seq(from, to, by), draw, 80L, share)
+  expect_shortcut(function(from, to, by, n) seq(from, by = by, length.out = n), draw, 60L, share)
+})

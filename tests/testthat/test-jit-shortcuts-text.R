@@ -77,3 +77,48 @@ test_that("cat() writes what R's does, and to the same place", {
   }
   expect_shortcut(function(x) cat(x, sep = ""), function() list(x = either("", NULL, character())))
 })
+
+test_that("groups are located as in R", {
+  set.seed(8L)
+  f <- function(pattern, x, perl, fixed, by) regexec(paste0("(a|b)(", pattern, ")"), x)
+  expect_shortcut(f, draw_search)
+  in_a_row <- function() {
+    items <- paste0(some(c(".", "a", "b", "[ab]", "\\w"), 4L), some(c("*", "*", "+", "?", ""), 4L))
+    pattern <- do.call(sprintf, c(either("%s(%s)a%s(%s)", "^(%s%s)b%s(%s)$"), as.list(items)))
+    list(pattern = pattern, x = some(draw_search()$x, 1L))
+  }
+  often <- function(pattern, x) {
+    for (k in 1:20) found <- list(regexec(pattern, x), sub(pattern, "\\2-\\1", x))
+    found
+  }
+  expect_shortcut(often, in_a_row, 100L)
+})
+
+test_that("case is ignored as in R", {
+  set.seed(10L)
+  f <- function(pattern, x, perl, fixed, by) grepl(pattern, x, TRUE, perl, fixed)
+  expect_shortcut(f, draw_search, share = 0.05)
+})
+
+test_that("numbers are formatted as in R", {
+  set.seed(9L)
+  draw <- function() {
+    pool <- either(c(-1234567L, 5L, 1000L), c(0, -0.001, 2.5, 1234.5678, -123456, 1e6, 1e-7, 1e15))
+    list(
+      x = rarely(draw_numbers(), some(pool, either(1L, 3L))), digits = either(NULL, 0, 2, 9L),
+      width = either(NULL, NULL, 0L, 3, 12L), mark = either("", ",", rarely(".", " ")),
+      flag = either(TRUE, FALSE), how = either("d", "f", "f", rarely("e", NULL))
+    )
+  }
+  uses <- alist(
+    format(x, digits = digits, width = width, big.mark = mark, trim = flag),
+    format(x, nsmall = 2L, big.mark = mark, scientific = flag),
+    formatC(x, digits = digits, width = width, format = how, big.mark = mark),
+    formatC(x, width = width, flag = "0"), formatC(x, width = width, flag = "-"),
+    formatC(x, digits = digits, width = width, format = "f", flag = "0+", big.mark = mark)
+  )
+  for (use in uses) {
+    f <- eval(bquote(function(x, digits, width, mark, flag, how) .(use)))
+    expect_shortcut(f, draw, 100L, share = 0.1)
+  }
+})

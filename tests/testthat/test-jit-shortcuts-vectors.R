@@ -165,3 +165,13 @@ test_that("the arguments of functions of vectors are forced as in R", {
     expect_shortcut(eval(bquote(function(x) list(dim(x), .(use)))), function() list(cars), 2L, 1)
   }
 })
+
+test_that("ends and sets are R's", {
+  set.seed(9L)
+  draw <- function() {
+    kind <- some(column_kinds, 1L)
+    list(x = draw_column(some(0:5, 1L), kind), y = draw_column(3L, kind), n = some(-6:6, 1L))
+  }
+  uses <- alist(utils::head(x, n), utils::tail(x, n), union(x, y), intersect(x, y), setdiff(x, y))
+  for (use in uses) expect_shortcut(eval(bquote(function(x, y, n) .(use))), draw)
+})

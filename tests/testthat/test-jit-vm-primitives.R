@@ -32,7 +32,10 @@ of_one <- alist(
   cat(x, "a", 1L, x, 2.5, "b", "\n"), cat("a", x, "b", sep = "\n"), deparse(x), (x * 2) * x - x,
   x * (x * (x + 1)), duplicated(x), anyDuplicated(x), min(x, na.rm = TRUE), tolower(x), range(x),
   range(x, 2L, na.rm = TRUE), x$new <- 1, cbind(x), substitute(f(x)),
-  as.character.factor(x), sprintf("%s", x), x[[2L]], c(1, x), as.vector(x, "numeric")
+  as.character.factor(x), sprintf("%s", x), x[[2L]], c(1, x), as.vector(x, "numeric"),
+  unlist(list(a = x, 1)), unlist(x, FALSE, FALSE), do.call(c, x), do.call("sum", list(x)), trunc(x),
+  get("x"), exists("y", inherits = FALSE), rep_len(c(x, 1:8), 18L),
+  asin(x), acos(x / 4), (x[1L] * 2 - x[1L]) / x[2L]^2, eval(call("$", quote(x), "a"))
 )
 
 of_two <- alist(
@@ -44,7 +47,8 @@ of_two <- alist(
   attr(x, "unit") <- y, attr(x, y) <- 1, vapply(1:2, function(i) x, y),
   mapply(function(a, b) list(a, b), x, y), (x + x) * y, x - (y + y), x[y, ] <- 0L,
   sample(length(x), 2L, isTRUE(y), prob = x), sample.int(3L, 1L, prob = y), min(x, y),
-  cbind(x, k = y), rbind(x, k = x), lapply(list(x), `[`, y), lapply(list(x), "[[", y),
+  c(a = x, b = y, NULL), unlist(list(x, y)), cbind(x, k = y),
+  rbind(x, k = x), lapply(list(x), `[`, y), lapply(list(x), "[[", y),
   do.call("[", list(quote(x), y)), do.call(`[`, list(x, y, substitute(), drop = FALSE)),
   do.call(function(a, b) list(substitute(a), a, missing(b)), list(quote(c(x, y)), substitute()))
 )
@@ -167,7 +171,7 @@ test_that("methods for the groups Math and Summary get R's call and variables", 
   values <- c(lapply(classes, function(class) structure(c(-1, 4), class = class)), 1, Sys.Date())
   calls <- alist(
     abs(x), floor(x = x), exp(x), cumsum(x), max(x), max(x, b = y), sum(x, na.rm = TRUE, y),
-    max(na.rm = TRUE, x), (function(...) min(...))(x, y)
+    max(na.rm = TRUE, x), (function(...) min(...))(x, y), range(x, y), trunc(x, k = 2)
   )
   expect_same_bytes(calls, expand.grid(x = seq_along(values), y = 5:7), values)
 })

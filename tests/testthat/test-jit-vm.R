@@ -69,3 +69,10 @@ test_that("`...` may hold any number of arguments", {
   expect_identical(fast(many), f(many))
   expect_true(ran_in_vm(fast))
 })
+
+test_that("a function of a package with C code runs in the VM only if it cannot reach that", {
+  expect_false(may_reach_c(is_tested_r))
+  expect_false(may_reach_c(stored_closures))
+  expect_true(may_reach_c(distinguish))
+  expect_true(may_reach_c(test_environments))
+})

@@ -14,6 +14,8 @@ pub enum Setting {
     PartialArguments,
     /// How deeply calls may nest.
     Expressions,
+    /// What a model frame does with them.
+    MissingValues,
     /// Whether jitted code runs in rbc at all.
     Jit,
 }
@@ -22,13 +24,13 @@ impl Setting {
     /// The option's value, or NULL.
     pub fn value(self) -> Sexp {
         thread_local! {
-            static NAMES: [Sexp; 9] = [
+            static NAMES: [Sexp; 10] = [
                 "matprod", "scipen", "OutDec", "digits", "check.bounds", "warnPartialMatchArgs", "expressions",
-                "rbc.jit", ".Options",
+                "na.action", "rbc.jit", ".Options",
             ]
                 .map(|name| symbol(name).unwrap_or_else(|_| Sexp::null()));
         }
-        let (name, options) = NAMES.with(|names| (names[self as usize], names[8]));
+        let (name, options) = NAMES.with(|names| (names[self as usize], names[9]));
         // An option counts as a reference to its name, beside that of R's table of symbols.
         if name.references() == 1 {
             return Sexp::null();

@@ -23,6 +23,13 @@ impl Sexp {
         if !self.has(layout::STRETCHED) {
             return;
         }
+        self.lose_room(self.capacity());
+        self.set_bits(layout::STRETCHED | layout::GROWABLE, 0);
+        self.write(layout::CAPACITY, 0usize);
+    }
+
+    /// Notes that R will not know of the room that the vector was made with.
+    pub(crate) fn lose_room(self, capacity: usize) {
         if self.header() & layout::NODE_CLASS == layout::NODE_CLASS {
             let size = match self.kind() {
                 kind::RAW => 1,
@@ -31,11 +38,9 @@ impl Sexp {
                 _ => 8,
             };
             let [all, used] =
-                [self.capacity(), self.length()].map(|count| (count * size).next_multiple_of(8));
+                [capacity, self.length()].map(|count| (count * size).next_multiple_of(8));
             LOST_BYTES.set(LOST_BYTES.get() + all - used);
         }
-        self.set_bits(layout::STRETCHED | layout::GROWABLE, 0);
-        self.write(layout::CAPACITY, 0usize);
     }
 }
 

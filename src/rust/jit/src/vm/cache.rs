@@ -32,6 +32,7 @@ pub struct Cache {
 /// arguments in place could tell.
 #[derive(Clone, Copy, PartialEq)]
 enum Trust {
+    /// But for those that cannot reach C code.
     None,
     /// Those that do not call C code themselves.
     OnlyR,
@@ -117,7 +118,11 @@ impl Cache {
             return Ok(None);
         }
         let trust = match self.trust(home)? {
-            Trust::None if closure.environment() == home && handle_in(closure.body()).is_none() => {
+            Trust::None
+                if closure.environment() == home
+                    && handle_in(closure.body()).is_none()
+                    && self.trust(closure)? == Trust::None =>
+            {
                 return Ok(None);
             }
             Trust::None => Trust::OnlyR,
@@ -138,6 +143,7 @@ impl Cache {
         Ok(code)
     }
 
+    /// That of a namespace, or of one of its functions.
     fn trust(&self, home: Sexp) -> Attempt<Trust> {
         if let Some(&trust) = self.homes.borrow().get(&home) {
             return Ok(trust);

@@ -159,6 +159,35 @@ impl Vm {
         self.lend_closures(values.filter(|value| value.is_value() && value.kind() == kind::CLOSURE))
     }
 
+    /// A generic of S7 has C code call one of the methods in its table, which has a level for each argument.
+    pub(super) fn lend_s7_methods(&mut self) -> Attempt<()> {
+        let generic = self.frame.has_closure().then(|| self.frame.function());
+        let Some(generic) =
+            generic.filter(|generic| generic.is_object() && generic.has_class("S7_generic"))
+        else {
+            return Ok(());
+        };
+        let mut entries: SmallVec<[_; 8]> =
+            smallvec::smallvec![generic.attribute(world().symbols.methods)];
+        for index in 0..MOST_VARIABLES {
+            let table = entries
+                .get(index)
+                .filter(|entry| entry.kind() == kind::ENVIRONMENT);
+            let chains = table
+                .map(|table| table.tag())
+                .filter(|chains| chains.kind() == kind::LIST);
+            let cells = chains
+                .map_or(&[][..], Sexp::items)
+                .iter()
+                .flat_map(|chain| chain.cells());
+            entries.extend(cells.filter_map(|cell| value_of(cell).as_object()));
+        }
+        let methods = entries
+            .into_iter()
+            .filter(|entry| entry.kind() == kind::CLOSURE);
+        self.lend_closures(methods.map(Value::object))
+    }
+
     /// Lends the closures among these values, and among the variables of those that are frames.
     pub(super) fn lend_closures(&mut self, values: impl Iterator<Item = Value>) -> Attempt<()> {
         let mut closures: SmallVec<[Sexp; 4]> = SmallVec::new();

@@ -289,6 +289,9 @@ unsafe extern "C" fn rbc_vm_leave(vm: *mut Vm) -> Sexp {
     unsafe { ffi::R_Srcref = vm.outer.reference };
     vm.outer.top.make_top();
     world().active.set(vm.outer.vm);
+    if vm.outer.vm.is_null() {
+        super::shortcuts::give_up_room();
+    }
     pools().forget_young();
     profile::switch_to(vm.outer.activity);
     let result = std::mem::replace(&mut vm.result, Sexp::null());

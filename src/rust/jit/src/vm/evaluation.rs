@@ -3,6 +3,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxBuildHasher;
 
@@ -16,12 +17,14 @@ use super::{Flow, Vm, put, world};
 use crate::profile::{Activity, during};
 use crate::r::{self, Attempt, Keeper, Sexp, ffi, kind, layout};
 use crate::surroundings::{Surroundings, base_names};
+use native::Budget;
 
 /// The latest expression to land on each line.
 pub struct Evaluations {
     lines: Box<[Line; LINES]>,
     /// For each line, the expression that has been compiled and its bytecode or NULL.
     compiled: Sexp,
+    budget: Budget,
 }
 
 #[derive(Default)]
@@ -33,6 +36,9 @@ struct Line {
 
 const LINES: usize = 256;
 const EVALUATIONS_BEFORE_COMPILING: u32 = 30;
+/// A few times what it takes to translate an expression, since that may well be wasted.
+const PRICE_OF_A_CHANCE: Duration = Duration::from_micros(60);
+const ADVANCE: Duration = Duration::from_millis(1);
 /// Only this many of an expression's calls are searched.
 const MOST_CALLS: usize = 200;
 const LONGEST_SHAPE: usize = 120;
@@ -42,8 +48,21 @@ impl Evaluations {
         let lines = Box::new(std::array::from_fn(|_| Line::default()));
         Ok(Self {
             lines,
+            budget: Budget::default(),
             compiled: keeper.keep(r::allocate(kind::LIST, 2 * LINES)?)?,
         })
+    }
+
+    /// An expression that calls a closure may run for long, even if it comes only once.
+    fn takes_chance_on(&self, call: Sexp) -> bool {
+        let now = Instant::now();
+        let is_worth_it = self.budget.allows(now, ADVANCE)
+            && has_call(call, is_closure)
+            && !has_call(call, needs_compiler);
+        if is_worth_it {
+            self.budget.spend(now, PRICE_OF_A_CHANCE);
+        }
+        is_worth_it
     }
 
     /// `None` while R is to run the call.
@@ -76,7 +95,8 @@ impl Evaluations {
             1
         };
         line.seen.set((key, count));
-        if count < EVALUATIONS_BEFORE_COMPILING && !(count == 1 && has_call(call, is_loop)) {
+        let is_due = count >= EVALUATIONS_BEFORE_COMPILING || count == 1 && has_call(call, is_loop);
+        if !is_due && !self.takes_chance_on(call) {
             return Ok(None);
         }
         let is_compiled = has_call(call, needs_compiler);
@@ -126,6 +146,10 @@ fn describe(code: Sexp, shape: &mut Shape) -> Option<()> {
 
 fn is_loop(name: &[u8], _: Sexp) -> bool {
     matches!(name, b"for" | b"while" | b"repeat")
+}
+
+fn is_closure(_: &[u8], call: Sexp) -> bool {
+    !matches!(call.car().cdr().kind(), kind::BUILTIN | kind::SPECIAL)
 }
 
 fn needs_compiler(name: &[u8], call: Sexp) -> bool {

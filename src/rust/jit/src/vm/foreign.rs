@@ -77,6 +77,7 @@ impl Vm {
 
     fn ask_site(&mut self, to: Place, function: Sexp, snippet: Sexp, names: &[Sexp]) -> Flow {
         self.lend_by_name(names, self.frame.scope())?;
+        self.lend_s7_methods()?;
         let null = Sexp::null();
         self.operands = world().heap.uncounted_cell(function, null, null)?;
         self.ask_to_evaluate(snippet, Then::Put(to, None))

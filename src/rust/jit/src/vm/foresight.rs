@@ -8,13 +8,14 @@ use super::code::object;
 use super::formal::slots::slot_value;
 use super::frame::{Argument, Caller, Frame};
 use super::lookup::{is_of_dispatch, value_of};
+use super::primitives::Operands;
 use super::subscripts::{field_of, part_of};
 use super::value::{Value, tag};
 use super::{Vm, world};
 use crate::r::{self, Attempt, Sexp, ffi, kind};
 
 const DEEPEST: u32 = 6;
-const MOST_OPERANDS: usize = 16;
+const MOST_OPERANDS: usize = 32;
 
 impl Vm {
     /// The argument's value, or `None` if it is still unforced.
@@ -48,9 +49,7 @@ impl Vm {
             _ => return Ok(Some(Value::of(code)).filter(|value| value.as_object().is_none())),
         }
         let (name, symbols) = (code.car(), &world().symbols);
-        let is_plain = name.kind() == kind::SYMBOL
-            && code.cells().count() <= MOST_OPERANDS
-            && code.cells().all(|cell| cell.tag().is_null());
+        let is_plain = name.kind() == kind::SYMBOL && code.cells().count() <= MOST_OPERANDS;
         let primitive = is_plain
             .then(|| world().primitives.of(name.cdr()))
             .flatten();
@@ -78,7 +77,10 @@ impl Vm {
         ]
         .into_iter()
         .find(|row| row.0 == name);
+        let names: SmallVec<[_; 4]> = code.cdr().cells().map(Sexp::tag).collect();
+        let operands = Operands::with_names(&values, &names);
         let value = match (&values[..], bracket) {
+            _ if (takes_name || bracket.is_some()) && !operands.names.is_empty() => None,
             (&[x, slot], _) if name == symbols.at && slot.kind() == kind::SYMBOL => {
                 slot_value(x, slot.sexp())
             }
@@ -87,9 +89,10 @@ impl Vm {
                     !x.has_class() || self.has_no_method(name, x, Caller::Frame(owner))?;
                 field_of(x, field.sexp()).filter(|_| has_no_method)
             }
-            _ if takes_name || values.iter().any(|value| value.has_class()) => None,
+            _ if takes_name => None,
+            (_, Some(_)) if values.iter().any(|value| value.has_class()) => None,
             (&[x, ref subscripts @ ..], Some((_, bracket))) => part_of(bracket, x, subscripts)?,
-            _ => primitive.foresee(&values)?,
+            _ => primitive.foresee(&operands)?,
         };
         Ok(value.filter(|value| !value.is_missing()))
     }

@@ -26,7 +26,11 @@ fn pairwise<A: Copy, B: Copy>(
         a.len().max(b.len())
     };
     let mask = world().heap.vector(kind::LOGICAL, length)?;
-    broadcast::pairwise(mask.slice_mut(), a, b, test);
+    broadcast::with_wide_registers(
+        length,
+        #[inline(always)]
+        || broadcast::pairwise(mask.slice_mut(), a, b, test),
+    );
     Ok(Some(mask))
 }
 

@@ -44,6 +44,7 @@ mod shortcuts;
 mod source;
 mod subscripts;
 mod tiers;
+mod time;
 mod value;
 mod variables;
 mod vector_arithmetic;

@@ -271,6 +271,8 @@ fn scalar_function(operator: Unary, x: f64) -> Option<f64> {
             b"cos" => x.cos(),
             b"sin" => x.sin(),
             b"tan" => x.tan(),
+            b"acos" => x.acos(),
+            b"asin" => x.asin(),
             b"atan" => x.atan(),
             b"tanh" => x.tanh(),
             b"expm1" => x.exp_m1(),

@@ -399,6 +399,12 @@ impl Vm {
             }
             _ => {
                 let symbol = self.frame.code.names[name as usize].symbol;
+                // R's interpreter names the whole call in its error.
+                if self.location().expression.is_none()
+                    && r::find_function(symbol, self.expose()?).is_none()
+                {
+                    return self.ask_to_evaluate(self.own_call(), Then::Nothing);
+                }
                 self.ask_snippet(to, |snippet| {
                     // Under an open call's two lists of arguments is its function.
                     let name = snippet.constant(symbol);

@@ -5,9 +5,9 @@ use rir::Binary;
 use super::broadcast::{pairwise, update, with_wide_registers};
 use super::operators::{Operator, double_result, integer_result};
 use super::primitives::{OrDecline, Try, View};
-use super::value::Value;
+use super::value::{Value, tag};
 use super::{complex, masks, world};
-use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind};
+use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind, layout};
 
 /// R polls for interrupts in a longer one.
 const LONGEST: usize = 1 << 20;
@@ -68,8 +68,47 @@ fn model_of(a: View, b: View) -> Option<View> {
     (fits && !is_doubtful).then_some(model)
 }
 
+/// A double with at most a name, such as an element of a named vector, and the object if it has one.
+#[inline(always)]
+fn element(x: Value) -> Option<(f64, Option<Sexp>)> {
+    let Some(object) = x.as_object() else {
+        return (x.tag() == tag::DOUBLE).then(|| (x.as_f64(), None));
+    };
+    let is_single = object.header() & (layout::KIND | layout::ALTREP) == kind::DOUBLE.into()
+        && object.length() == 1;
+    (is_single && Shape::of(x)? == Shape::Names).then(|| (object.element(0), Some(object)))
+}
+
+#[inline(always)]
+fn on_elements(operator: Operator, a: Value, b: Value) -> Option<Attempt<Value>> {
+    let ((x, left), (y, right)) = (element(a)?, element(b)?);
+    let is_usual = !matches!(operator, Operator::Other(_))
+        || operator == Operator::Other(Binary::Power) && y == 2.0;
+    let (model, number) = (
+        left.or(right).filter(|_| is_usual)?,
+        double_result(operator, x, y)?,
+    );
+    let result = || {
+        let heap = &world().heap;
+        if model.references() == 0 {
+            return Ok(model);
+        }
+        let result = heap.vector(kind::DOUBLE, 1)?;
+        heap.append_attribute(result, ffi::R_NamesSymbol, model.attributes().car())
+            .map(|()| result)
+    };
+    (!number.is_nan()).then(|| {
+        result()
+            .inspect(|result| result.set_element(0, number))
+            .map(Value::object)
+    })
+}
+
 /// Any operator on values without a class.
 pub fn apply(operator: Operator, a: Value, b: Value) -> Try<Value> {
+    if let Some(result) = on_elements(operator, a, b) {
+        return Ok(result?);
+    }
     let (a, b) = View::of(a).zip(View::of(b)).or_decline()?;
     let model = model_of(a, b).or_decline()?;
     let result = match operator {

@@ -82,7 +82,7 @@ symbols! {
     hidden_data ".xData" null_slot "\u{1}NULL\u{1}" set_at "@<-" range_default "range.default" levels "levels"
     stop "stop" function "function" dots "dots" cat "cat" stdout "stdout" library "library" load_namespace "loadNamespace"
     c "c" missing "missing" eval "eval" visible "visible" at "@" x "X" dot_call ".Call" exports "exports"
-    rprof "C_Rprof"
+    rprof "C_Rprof" methods "methods"
 }
 
 static WORLD: AtomicPtr<World> = AtomicPtr::new(std::ptr::null_mut());

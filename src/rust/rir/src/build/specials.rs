@@ -206,6 +206,7 @@ impl Builder<'_> {
             ("[", 1.., _) => Form::Subscript(Bracket::Single),
             ("[[", 1.., _) => Form::Subscript(Bracket::Double),
             ("$", 2, 2) if self.is_variable(arguments[1].1) => Form::Field(arguments[1].1),
+            ("$", 2, 2) => Form::Field(source.as_symbol(arguments[1].1)?),
             ("@", 2, 2) if self.is_variable(arguments[1].1) => Form::Attribute(arguments[1].1),
             ("<-" | "=", 2, 2) if !self.is_closure => {
                 Form::Assignment(*self.variables.get(&first?)?)

@@ -96,8 +96,8 @@ impl Definition {
         entries(self.0.attribute(world().symbols.subclasses)).any(|link| link.0 == name)
     }
 
-    pub fn has_validity(self) -> bool {
-        self.0.attribute(world().symbols.validity).is_function()
+    pub fn validity(self) -> Option<Sexp> {
+        Some(self.0.attribute(world().symbols.validity)).filter(|found| found.is_function())
     }
 
     /// The class of a slot that is stored as any attribute is.

@@ -258,18 +258,20 @@ impl Vm {
             {
                 Choice::ForR
             }
-            Reach::Generic | Reach::Operator | Reach::Math | Reach::Summary if is_passed_by() => {
+            Reach::Generic | Reach::Operator | Reach::Math | Reach::Summary | Reach::Range
+                if is_passed_by() =>
+            {
                 Choice::Default
             }
             Reach::Generic | Reach::Routine => self.choose_for_primitive(primitive.name, first)?,
             Reach::Operator if others.len() < 2 => {
                 self.choose_for_operator(primitive.name, symbols.ops, operands.values)?
             }
-            Reach::Math if others.is_empty() => {
+            Reach::Math if others.is_empty() || primitive.name.print_name().bytes() == b"trunc" => {
                 self.choose_for_operator(primitive.name, symbols.math, &[first])?
             }
             // R moves `na.rm` to the end before it looks.
-            Reach::Summary if operands.names.first() != Some(&symbols.na_rm) => {
+            Reach::Summary | Reach::Range if operands.names.first() != Some(&symbols.na_rm) => {
                 self.choose_for_operator(primitive.name, symbols.summary, &[first])?
             }
             _ => Choice::ForR,
@@ -281,7 +283,7 @@ impl Vm {
             (Choice::Method(method), Reach::Generic) => {
                 self.dispatch_primitive(to, method, operands)?
             }
-            (Choice::Method(method), Reach::Summary) => {
+            (Choice::Method(method), Reach::Summary | Reach::Range) => {
                 self.dispatch_summary(to, method, operands)?
             }
             (Choice::Method(method), Reach::Operator) => self.dispatch_operator(
@@ -306,7 +308,8 @@ impl Vm {
     ) -> Flow<Option<bool>> {
         let is_known = match primitive.reach {
             _ if !operands.dispatches || primitive.object.kind() != kind::BUILTIN => false,
-            Reach::Operator | Reach::Math => operands.names.is_empty(),
+            Reach::Operator => operands.names.is_empty(),
+            Reach::Math => operands.names.is_empty() && operands.values.len() == 1,
             Reach::Generic => is_formal(operands.values[0]) && primitive.name != world().symbols.c,
             _ => false,
         };
@@ -372,6 +375,7 @@ impl Vm {
     ) -> Flow {
         let runs_code = match primitive.reach {
             Reach::Never => false,
+            Reach::Range => true,
             Reach::Always => !self.is_inert_routine(primitive, operands.values),
             Reach::Elements => !is_default || operands.has_class_among_elements(),
             _ => !is_default,

@@ -1,6 +1,6 @@
 //! A value's type, length and attributes.
 
-use super::{OrDecline, Try, View, exactly};
+use super::{Try, View, exactly};
 use crate::r::{Attempt, Sexp, ffi, kind, layout};
 use crate::vm::methods::classes_of;
 use crate::vm::subscripts::{has_only_names, stored_names};
@@ -234,11 +234,4 @@ pub fn is_s4(values: &[Value]) -> Attempt<Option<Value>> {
 
 pub fn is_object(values: &[Value]) -> Try<Value> {
     Ok(Value::logical(exactly::<1, _>(values)?[0].has_class()))
-}
-
-pub fn as_environment(values: &[Value]) -> Try<Value> {
-    exactly::<1, _>(values)?[0]
-        .of_kind(kind::ENVIRONMENT)
-        .map(Value::object)
-        .or_decline()
 }

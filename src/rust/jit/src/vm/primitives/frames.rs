@@ -117,6 +117,16 @@ pub fn parent_frame(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
     )
 }
 
+/// Of an environment, or of -1, which `get()` and its kin take for their caller's.
+pub fn as_environment(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
+    let found = match (values, own_frame(vm)) {
+        (&[x], Some(own)) if x.as_whole() == Some(-1) => Some(vm.caller_environment(own.caller)?),
+        (&[x], _) => x.of_kind(kind::ENVIRONMENT),
+        _ => None,
+    };
+    answer(to, found.map(Value::object))
+}
+
 /// The running frame is that of `sys.call()`. R adds the source reference of the call, if it has one.
 pub fn sys_call(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
     let own =
@@ -214,6 +224,18 @@ pub fn do_call(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
     match function.kind() {
         kind::CLOSURE => {
             vm.call_on_values(to, callee, &arguments, Caller::Environment(environment))
+        }
+        kind::BUILTIN if list.items().iter().all(|item| item.is_vector()) => {
+            let primitive = world().primitives.of(function).expect("it is a primitive");
+            let (names, values): (Vec<_>, Vec<_>) = arguments
+                .iter()
+                .map(|&(name, x)| (name, Value::of(x)))
+                .unzip();
+            r::set_visible(primitive.is_visible != Some(false));
+            answer(
+                to,
+                primitive.foresee(&Operands::with_names(&values, &names))?,
+            )
         }
         _ => vm.subset_in(to, callee, &arguments, environment),
     }

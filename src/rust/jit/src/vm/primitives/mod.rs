@@ -3,6 +3,7 @@
 
 mod apply;
 pub mod attributes;
+pub mod combining;
 mod declining;
 mod draws;
 mod frames;
@@ -14,7 +15,7 @@ pub mod sets;
 mod setters;
 pub mod summaries;
 mod table;
-mod text;
+pub mod text;
 pub mod vectors;
 mod view;
 pub mod writing;
@@ -64,6 +65,8 @@ enum Reach {
     Math,
     /// The same for `Summary`.
     Summary,
+    /// The same for `range()`, whose default method is a closure.
+    Range,
     Always,
 }
 
@@ -100,14 +103,18 @@ impl Primitive {
         Ok(Value::of(heap.adopt(result)?))
     }
 
-    /// Rust's answer for values without a class, if that has no effect.
-    pub fn foresee(&self, values: &[Value]) -> Attempt<Option<Value>> {
+    /// Rust's answer, if that has no effect.
+    pub fn foresee(&self, operands: &Operands) -> Attempt<Option<Value>> {
         let Primitives {
             operators, unary, ..
         } = &world().primitives;
-        let index = offset(self.object);
+        let (index, values) = (offset(self.object), operands.values);
+        let may_dispatch =
+            self.reach != Reach::Never && values.iter().any(|value| value.has_class());
         match (values, self.native) {
-            _ if self.draws || self.name.print_name().bytes().ends_with(b"<-") => Ok(None),
+            _ if self.draws || self.is_setter() || may_dispatch => Ok(None),
+            (_, Some(Native::Named(native))) => native(operands),
+            _ if !operands.names.is_empty() => Ok(None),
             (&[x], None) => unary
                 .iter()
                 .find(|row| row.1 == index)
@@ -117,9 +124,12 @@ impl Primitive {
                 .find(|row| row.1 == index)
                 .map_or(Ok(None), |row| apply_binary(row.0, a, b)),
             (_, Some(Native::Values(native))) => native(values),
-            (_, Some(Native::Named(native))) => native(&Operands::of(values)),
             _ => Ok(None),
         }
+    }
+
+    fn is_setter(&self) -> bool {
+        self.name.print_name().bytes().ends_with(b"<-")
     }
 
     /// Whether this call of a special primitive needs nothing of the frames but its environment.

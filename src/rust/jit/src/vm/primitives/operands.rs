@@ -31,6 +31,15 @@ impl<'a> Operands<'a> {
         }
     }
 
+    /// The same where each has a name or NULL.
+    pub fn with_names(values: &'a [Value], names: &'a [Sexp]) -> Self {
+        let has_names = names.iter().any(|name| !name.is_null());
+        Self {
+            names: if has_names { names } else { &[] },
+            ..Self::of(values)
+        }
+    }
+
     pub fn named(&self) -> impl Iterator<Item = (Sexp, Value)> + Clone {
         let name = |index: usize| self.names.get(index).copied().unwrap_or_else(Sexp::null);
         self.values

@@ -117,13 +117,23 @@ pub fn mean(values: &[Value]) -> Try<Value> {
     mean.is_finite().then(|| Value::double(mean)).or_decline()
 }
 
-/// R adds in a wider type, so several arguments are added here only if nothing can be rounded.
+/// R adds in a wider type, so several arguments are added here only if that can make no difference.
 pub fn sum(operands: &Operands) -> Try<Value> {
     let (parts, skips) = summarised(operands)?;
     if let &[x] = &parts[..]
         && x.kind == kind::DOUBLE
     {
         return accumulate(x, skips, ffi::rbc_sum);
+    }
+    if let (&[a, b], []) = (operands.values, operands.names)
+        && (a.tag(), b.tag()) == (tag::DOUBLE, tag::DOUBLE)
+    {
+        let pair = [a.as_f64(), b.as_f64()];
+        // SAFETY: See `accumulate`.
+        let wide = unsafe { ffi::rbc_sum(&mut 0, 0, pair.as_ptr(), 2) };
+        return (wide == pair[0] + pair[1] && wide.is_finite())
+            .then(|| Value::double(wide))
+            .or_decline();
     }
     let mut total = 0;
     for &part in &parts {
@@ -190,8 +200,12 @@ pub fn extreme(operands: &Operands, is_max: bool) -> Try<Value> {
 pub fn range(frame: &Frame, operands: &Operands) -> Try<Value> {
     let method = world().symbols.range_default;
     (!operands.values.iter().any(|value| value.has_class())).or_decline()?;
-    let (ends, kind) = extremes(operands)?;
     (is_original(method) && is_base_function(method, frame)).or_decline()?;
+    both_extremes(operands)
+}
+
+pub fn both_extremes(operands: &Operands) -> Try<Value> {
+    let (ends, kind) = extremes(operands)?;
     Ok(match kind {
         kind::DOUBLE => doubles(ends.into_iter())?,
         _ => integers(kind, ends.into_iter().map(|end| end as i32))?,

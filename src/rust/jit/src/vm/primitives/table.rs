@@ -6,12 +6,13 @@ use rustc_hash::FxHashMap;
 use super::Native::{self, Control, Named, Placed, Values};
 use super::Reach::{self, Always, Classes, Elements, Generic, Math, Never, Summary};
 use super::{
-    Operands, attributes, draws, exactly, frames, numbers, sets, setters, summaries, text,
-    unless_declined, vectors,
+    Operands, attributes, combining, draws, exactly, frames, numbers, sets, setters, summaries,
+    text, unless_declined, vectors,
 };
 use crate::r::{ffi, kind};
 use crate::vm::Vm;
 use crate::vm::operators::Operator;
+use crate::vm::time::fields;
 use crate::vm::value::Value;
 
 pub const CALLING_BACK: [&str; 11] = [
@@ -32,7 +33,7 @@ pub const DRAWING: [&str; 3] = [".Call", "sample", "sample2"];
 
 /// The functions that are left to R, by when they may run R code.
 #[rustfmt::skip]
-const BY_REACH: [(Reach, &str); 8] = [
+const BY_REACH: [(Reach, &str); 9] = [
     (Never, "
         ( invisible list typeof class oldClass .class2 unclass attributes attr is.null is.logical is.integer
         is.double is.complex is.character is.symbol is.name is.environment is.list is.pairlist is.expression
@@ -47,7 +48,7 @@ const BY_REACH: [(Reach, &str); 8] = [
         as.POSIXlt as.POSIXct Date2POSIXlt POSIXlt2Date format.POSIXlt
     "),
     (Classes, "
-        : %*% log log2 log10 trunc round signif Re Im Mod Arg Conj nzchar seq_len seq_along seq.int enc2native
+        : %*% log log2 log10 round signif Re Im Mod Arg Conj nzchar seq_len seq_along seq.int enc2native
         enc2utf8 as.complex as.raw storage.mode<- vector complex diag backsolve pmin pmax pmatch charmatch
         crossprod tcrossprod sequence atan2 lbeta beta lchoose choose besselI besselJ besselK besselY psigamma
         sample sample2 mean substr substr<- startsWith endsWith strsplit make.names make.unique grep grepl sub
@@ -59,10 +60,11 @@ const BY_REACH: [(Reach, &str); 8] = [
     "),
     (Reach::Routine, "as.vector unlist nchar"),
     (Math, "
-        abs floor ceiling sqrt sign exp expm1 log1p cos sin tan acos asin atan cosh sinh tanh acosh asinh atanh
-        lgamma gamma digamma trigamma cospi sinpi tanpi cumsum cumprod cummax cummin
+        abs floor ceiling trunc sqrt sign exp expm1 log1p cos sin tan acos asin atan cosh sinh tanh acosh asinh
+        atanh lgamma gamma digamma trigamma cospi sinpi tanpi cumsum cumprod cummax cummin
     "),
     (Summary, "all any sum min max prod"),
+    (Reach::Range, "range"),
     (Elements, "paste paste0 sprintf cat file.path match lengths anyNA class<- deparse"),
     (Generic, "
         length length<- names names<- dim dim<- dimnames dimnames<- levels<- c rep is.na is.nan is.finite
@@ -96,7 +98,7 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         ("(", Values(vectors::identity)),
         ("invisible", Values(|values| if values.is_empty() { Ok(Some(Value::null())) } else { vectors::identity(values) })),
         ("list", Named(vectors::list)),
-        ("c", Named(vectors::c)),
+        ("c", tried!(Named combining::c)),
         ("baseenv", Values(|values| Ok(values.is_empty().then(|| Value::object(ffi::R_BaseEnv))))),
         ("emptyenv", Values(|values| Ok(values.is_empty().then(|| Value::object(ffi::R_EmptyEnv))))),
         ("unique", tried!(Values sets::unique)),
@@ -105,7 +107,7 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         ("matrix", tried!(Values vectors::matrix)),
         ("rep_len", tried!(Values vectors::rep_len)),
         ("vector", Values(vectors::vector)),
-        ("unlist", Values(vectors::unlist)),
+        ("unlist", tried!(Values combining::unlist)),
         ("rep", tried!(Named vectors::rep)),
         ("rep.int", Values(|values| unless_declined(vectors::rep(&Operands::of(values))))),
         ("as.vector", Values(vectors::as_vector)),
@@ -128,7 +130,6 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         ("is.atomic", Values(attributes::is_atomic)),
         ("is.vector", Values(attributes::is_vector)),
         ("is.object", tried!(Values attributes::is_object)),
-        ("as.environment", tried!(Values attributes::as_environment)),
         ("asCharacterFactor", Values(|values| unless_declined(exactly(values).and_then(|[x]| sets::labels_of(x)).map(Value::of)))),
         ("isS4", Values(attributes::is_s4)),
         ("typeof", Values(attributes::type_of)),
@@ -182,9 +183,16 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         ("paste", tried!(Values text::paste, true)),
         ("paste0", tried!(Values text::paste, false)),
 
+        ("Date2POSIXlt", tried!(Values fields::of_dates)),
+        ("as.POSIXlt", tried!(Values fields::of_times)),
+        ("strptime", tried!(Values fields::of_text)),
+        ("POSIXlt2Date", tried!(Values fields::to_dates)),
+        ("as.POSIXct", tried!(Values fields::to_times)),
+
         (".subset", Control(|vm, to, values| frames::subset(vm, to, values, Bracket::Single))),
         (".subset2", Control(|vm, to, values| frames::subset(vm, to, values, Bracket::Double))),
         ("new.env", Values(frames::new_environment)),
+        ("as.environment", Control(frames::as_environment)),
         ("nargs", Control(frames::nargs)),
         ("...length", Control(frames::dots_length)),
         ("parent.frame", Control(frames::parent_frame)),

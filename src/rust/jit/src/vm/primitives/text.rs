@@ -7,7 +7,7 @@ use super::writing::{
     Directive, MOST_STRINGS, Text, append, ascii, only_ascii, prints_plainly, written,
 };
 use super::{OrDecline, Try, View, exactly, with_strings};
-use crate::r::{Attempt, Sexp, kind};
+use crate::r::{Attempt, Sexp, ffi, kind};
 use crate::vm::heap::{Scope, fill_item};
 use crate::vm::value::Value;
 use crate::vm::world;
@@ -153,14 +153,24 @@ fn printable(values: impl Iterator<Item = Value>) -> Try<(SmallVec<[View; 6]>, u
 
 pub fn paste(values: &[Value], has_separator: bool) -> Try<Value> {
     let (parts, separator, collapse, recycles_nothing) = match (values, has_separator) {
-        (&[parts, separator, collapse, flag], true) => {
-            (parts, only_ascii(separator)?, collapse, flag)
+        (&[parts, separator, collapse, flag], true) => (parts, separator, collapse, flag),
+        (&[parts, collapse, flag], false) => {
+            (parts, Value::string(ffi::R_BlankString), collapse, flag)
         }
-        (&[parts, collapse, flag], false) => (parts, &[][..], collapse, flag),
         _ => return None.or_decline(),
     };
     let parts = parts.of_kind(kind::LIST).or_decline()?.items();
-    let (parts, length) = printable(parts.iter().map(|&part| Value::object(part)))?;
+    pasted(
+        parts.iter().map(|&part| Value::object(part)),
+        [separator, collapse, recycles_nothing],
+    )
+}
+
+pub fn pasted(
+    parts: impl Iterator<Item = Value>,
+    [separator, collapse, recycles_nothing]: [Value; 3],
+) -> Try<Value> {
+    let ((parts, length), separator) = (printable(parts)?, only_ascii(separator)?);
     let has_doubles = parts.iter().any(|part| part.kind == kind::DOUBLE);
     (recycles_nothing.as_flag() == Some(false) && (1..=MOST_STRINGS).contains(&length))
         .or_decline()?;

@@ -1,4 +1,4 @@
-//! Making, combining and searching vectors.
+//! Making and searching vectors.
 
 use smallvec::SmallVec;
 
@@ -11,6 +11,8 @@ use crate::vm::world;
 
 /// R's call costs little beside work on more elements than this.
 const LONGEST: usize = 256;
+/// It takes longer than we do to copy any vector, but polls for interrupts.
+const LONGEST_COPIED: usize = 1 << 20;
 
 #[inline(always)]
 fn plain(x: Value) -> Option<View> {
@@ -68,130 +70,6 @@ pub fn write(to: Sexp, at: usize, part: View) -> Attempt<()> {
         _ => indices.for_each(|index| to.set_element(at + index, part.int(index))),
     }
     Ok(())
-}
-
-/// Joins vectors without attributes, unless a number would become a string.
-fn join(values: impl Iterator<Item = Value> + Clone) -> Attempt<Option<Sexp>> {
-    if values.clone().any(Value::has_attributes) {
-        Ok(None)
-    } else {
-        join_elements(values)
-    }
-}
-
-fn join_elements(values: impl Iterator<Item = Value> + Clone) -> Attempt<Option<Sexp>> {
-    let (mut kinds, mut length) = (0u32, 0);
-    for value in values.clone() {
-        let Some(part) = View::of(value) else {
-            return Ok(None);
-        };
-        (kinds, length) = (kinds | 1 << part.kind, length + part.length);
-    }
-    let numbers = 1 << kind::LOGICAL | 1 << kind::INTEGER | 1 << kind::DOUBLE;
-    let kind = (kinds | 1).ilog2();
-    let allowed = match kind {
-        kind::NULL => return Ok(Some(Sexp::null())),
-        kind::LIST => numbers | 1 << kind::STRING,
-        kind::LOGICAL..=kind::DOUBLE => numbers,
-        _ => 0,
-    };
-    if kinds & !(allowed | 1 << kind | 1 << kind::NULL) != 0 {
-        return Ok(None);
-    }
-    let (result, mut at) = (world().heap.vector(kind, length)?, 0);
-    for part in values.filter_map(View::of).filter(|part| part.length > 0) {
-        write(result, at, part)?;
-        at += part.length;
-    }
-    Ok(Some(result))
-}
-
-pub fn c(operands: &Operands) -> Attempt<Option<Value>> {
-    let is_option = |name: &Sexp| {
-        let text = if name.is_null() {
-            &[][..]
-        } else {
-            name.print_name().bytes()
-        };
-        !text.is_empty()
-            && (b"recursive".starts_with(text) || b"use.names".starts_with(text))
-            && text.len() > 1
-    };
-    if operands.names.iter().any(is_option) {
-        return Ok(None);
-    }
-    if operands.names.is_empty() && !operands.values.iter().any(|value| value.has_attributes()) {
-        return Ok(join(operands.values.iter().copied())?.map(Value::of));
-    }
-    // Each name is an argument's own, or that of an element, and never made of both.
-    let mut names: SmallVec<[Sexp; 16]> = SmallVec::new();
-    for (name, value) in operands.named() {
-        let (attributes, length) = (
-            value.as_object().map_or_else(Sexp::null, Sexp::attributes),
-            View::length_of(value),
-        );
-        match length.filter(|&length| length > 0 && names.len() + length <= LONGEST) {
-            Some(length) if attributes.is_null() && name.is_null() => {
-                names.extend(std::iter::repeat_n(ffi::R_BlankString, length))
-            }
-            Some(1) if attributes.is_null() && value.kind() != kind::LIST => {
-                names.push(name.print_name())
-            }
-            Some(length)
-                if name.is_null()
-                    && attributes.tag() == ffi::R_NamesSymbol
-                    && attributes.cdr().is_null()
-                    && attributes.car().items().len() == length =>
-            {
-                names.extend_from_slice(attributes.car().items());
-            }
-            _ => return Ok(None),
-        }
-    }
-    let Some(joined) = join_elements(operands.values.iter().copied())? else {
-        return Ok(None);
-    };
-    world().heap.append_attribute(
-        joined,
-        ffi::R_NamesSymbol,
-        world().heap.items(kind::STRING, &names)?,
-    )?;
-    Ok(Some(Value::object(joined)))
-}
-
-pub fn unlist(values: &[Value]) -> Attempt<Option<Value>> {
-    let &[x, recursive, uses_names] = values else {
-        return Ok(None);
-    };
-    let Some(uses_names) = uses_names
-        .as_flag()
-        .filter(|_| recursive.as_flag().is_some())
-    else {
-        return Ok(None);
-    };
-    let is_known = |list: &View| list.kind == kind::LIST && !x.has_class();
-    let Some((list, names)) = View::of(x).filter(is_known).zip(names_of(x)) else {
-        return Ok(None);
-    };
-    let items = (0..list.length).map(|at| list.element(at));
-    // Each name is then that of an item.
-    let has_names = uses_names && names.kind != kind::NULL;
-    let is_known =
-        |item: Value| item.kind() != kind::LIST && (!has_names || item.as_object().is_none());
-    let is_usual = |at| names.item(at).is_ascii() && names.item(at) != ffi::R_NaString;
-    if !items.clone().all(is_known) || has_names && !(0..names.length).all(is_usual) {
-        return Ok(None);
-    }
-    let joined = join(items)?;
-    if let Some(joined) = joined.filter(|joined| has_names && !joined.is_null()) {
-        let heap = &world().heap;
-        heap.append_attribute(
-            joined,
-            ffi::R_NamesSymbol,
-            heap.resized(names.value.sexp(), names.length)?,
-        )?;
-    }
-    Ok(joined.map(Value::of))
 }
 
 pub fn is_list_of_factors(values: &[Value]) -> Attempt<Option<Value>> {
@@ -254,6 +132,18 @@ pub fn rep(operands: &Operands) -> Try<Value> {
 }
 
 fn repeated(x: View, each: usize, length: usize) -> Try<Value> {
+    if each == 1
+        && x.has_memory()
+        && x.length > 8
+        && length.is_multiple_of(x.length)
+        && length <= LONGEST_COPIED
+    {
+        let result = world().heap.vector(x.kind, length)?;
+        (0..length)
+            .step_by(x.length)
+            .try_for_each(|at| write(result, at, x))?;
+        return Ok(Value::object(result));
+    }
     (length <= LONGEST).or_decline()?;
     let sources = (0..x.length as u32)
         .cycle()
@@ -288,7 +178,7 @@ pub fn as_vector(values: &[Value]) -> Attempt<Option<Value>> {
         (Some(_), Some(b"any")) => Some(x),
         (None, Some(b"any")) => {
             let is_known =
-                |view: &View| view.is_numeric() && view.length <= LONGEST && !x.has_class();
+                |view: &View| view.is_numeric() && view.length <= LONGEST_COPIED && !x.has_class();
             let view = View::of(x)
                 .filter(is_known)
                 .filter(|_| x.sexp().is_plain_vector());

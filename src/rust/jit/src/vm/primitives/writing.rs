@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use smallvec::SmallVec;
 
 use super::{OrDecline, Try, View};
-use crate::r::{self, Attempt, NA_INTEGER, Setting, Sexp, ffi, kind};
+use crate::r::{self, Attempt, NA_INTEGER, NA_REAL, Setting, Sexp, ffi, kind};
 use crate::vm::heap::fill_item;
 use crate::vm::value::Value;
 use crate::vm::world;
@@ -143,6 +143,28 @@ pub fn append(text: &mut Text, part: View, index: usize) -> Try<()> {
     };
     text.extend_from_slice(word);
     Ok(())
+}
+
+/// What `as.character()` gives for logicals, numbers or strings, of which there are some.
+pub fn as_strings(x: View) -> Try<View> {
+    if x.kind == kind::STRING {
+        return Ok(x);
+    }
+    (x.is_numeric() && x.length > 0 && !x.value.has_class()).or_decline()?;
+    (x.kind != kind::DOUBLE || prints_plainly()).or_decline()?;
+    let is_na = |at| x.is_missing(at) && x.double(at).to_bits() as u32 == NA_REAL.to_bits() as u32;
+    let strings = written(x.length, |at, text| {
+        if is_na(at) {
+            Ok(())
+        } else {
+            append(text, x, at)
+        }
+    })?;
+    let strings = world().heap.boxed(strings)?;
+    for at in (0..x.length).filter(|&at| is_na(at)) {
+        strings.set_item(at, ffi::R_NaString);
+    }
+    View::of(Value::object(strings)).or_decline()
 }
 
 /// Pads what has been written since `start`. A negative width puts the blanks last.

@@ -1,19 +1,22 @@
-//! Dates, and times in UTC, to and from text, in the years that have four digits.
+//! Shortcuts for dates and times: to and from text, and in sequences.
 
-use std::ffi::{CStr, c_char, c_int};
-
-use super::column::{Class, set_class, strings};
+use super::column::{Class, Column, set_class, strings};
 use super::generics::Generics;
-use super::vectors::plain;
+use super::vectors::{days, doubles, integers, plain};
 use super::words::words;
 use super::{Call, OrDecline, Try};
-use crate::r::{Sexp, kind};
+use crate::r::{Sexp, ffi, kind};
 use crate::vm::frame::Argument;
 use crate::vm::primitives::View;
-use crate::vm::primitives::writing::{Text, append_digits, only_ascii, written};
+use crate::vm::primitives::writing::{only_ascii, written};
+use crate::vm::time::DAY;
+use crate::vm::time::text::{ISO, ISO_TIME, read_time, write_time};
+use crate::vm::time::zones::Zone;
 use crate::vm::value::Value;
 use crate::vm::world;
 
+static STEPPING: Generics = Generics::new(&[("<= as.double as.numeric", "Date")]);
+static FORMATTING: Generics = Generics::new(&[("format", "Date POSIXct")]);
 static CONVERTING: Generics = Generics::new(&[
     ("as.POSIXlt", "Date POSIXct character"),
     (
@@ -22,40 +25,6 @@ static CONVERTING: Generics = Generics::new(&[
     ),
     ("is.na<- as.character names $", "character default"),
 ]);
-
-const DAY: i64 = 86400;
-const ISO: &[u8] = b"%Y-%m-%d";
-const ISO_TIME: &[u8] = b"%Y-%m-%d %H:%M:%S";
-#[rustfmt::skip]
-const MONTHS: [&str; 12] = [
-    "January", "February", "March", "April", "May", "June", "July", "August", "September", "October",
-    "November", "December",
-];
-#[rustfmt::skip]
-const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
-const YEARS: std::ops::RangeInclusive<i32> = 1000..=9999;
-
-/// The days from 1970 to the start of a month, where 13 is the next January.
-fn days_before(year: i32, month: i32) -> i32 {
-    // In a year that starts in March, the leap day comes last.
-    let (year, month) = if month > 2 {
-        (year, month - 3)
-    } else {
-        (year - 1, month + 9)
-    };
-    365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 - 719_468
-}
-
-/// The year, the month and the day.
-fn civil(days: i32) -> Option<[i32; 3]> {
-    let guess = 1970 + (f64::from(days) / 365.2425).floor() as i32;
-    YEARS.contains(&guess).then_some(())?;
-    let year = (guess - 1..=guess + 1).rfind(|&year| days_before(year, 1) <= days)?;
-    let month = (1..=12).rfind(|&month| days_before(year, month) <= days)?;
-    YEARS
-        .contains(&year)
-        .then(|| [year, month, days - days_before(year, month) + 1])
-}
 
 /// The format, which is the method's only argument after its first `count`, if it has one.
 fn format_after(call: &mut Call, count: usize) -> Try<Option<&'static [u8]>> {
@@ -77,158 +46,140 @@ fn format_after(call: &mut Call, count: usize) -> Try<Option<&'static [u8]>> {
     given.map(format).transpose()
 }
 
-/// Whether the locale is one whose names for days and months are known.
-fn is_in_english() -> bool {
-    unsafe extern "C" {
-        fn setlocale(category: c_int, locale: *const c_char) -> *const c_char;
-    }
-    const TIME: c_int = if cfg!(target_os = "linux") { 2 } else { 5 };
-    // SAFETY: Without a locale it only gives the present one, as a C string or as null.
-    let name = unsafe {
-        setlocale(TIME, std::ptr::null())
-            .as_ref()
-            .map(|name| CStr::from_ptr(name))
-    };
-    let language = name.and_then(|name| name.to_bytes().split(|&byte| byte == b'.').next());
-    cfg!(any(target_os = "linux", target_os = "macos"))
-        && matches!(language, Some(b"C" | b"POSIX" | b"en_US"))
-}
-
-fn write_time(text: &mut Text, format: &[u8], time: i64) -> Option<()> {
-    let (days, seconds) = (
-        i32::try_from(time.div_euclid(DAY)).ok()?,
-        time.rem_euclid(DAY) as i32,
-    );
-    let ([year, month, day], weekday, mut format) =
-        (civil(days)?, (days + 4).rem_euclid(7), format.iter());
-    while let Some(&byte) = format.next() {
-        if byte != b'%' {
-            text.push(byte);
-            continue;
-        }
-        let (number, width) = match *format.next()? {
-            b'Y' => (year, 4),
-            b'y' => (year % 100, 2),
-            b'm' => (month, 2),
-            b'd' => (day, 2),
-            b'j' => (days - days_before(year, 1) + 1, 3),
-            b'u' => ((weekday + 6) % 7 + 1, 1),
-            b'w' => (weekday, 1),
-            b'H' => (seconds / 3600, 2),
-            b'M' => (seconds / 60 % 60, 2),
-            b'S' => (seconds % 60, 2),
-            letter @ (b'a' | b'A' | b'b' | b'B') if is_in_english() => {
-                let name = match letter.to_ascii_lowercase() {
-                    b'a' => WEEKDAYS[weekday as usize],
-                    _ => MONTHS[month as usize - 1],
-                };
-                text.extend(name.bytes().take(if letter.is_ascii_lowercase() {
-                    3
-                } else {
-                    name.len()
-                }));
-                continue;
-            }
-            _ => return None,
-        };
-        append_digits(text, number as u64, width);
-    }
-    Some(())
-}
-
-fn is_universal(zone: &[Sexp]) -> bool {
-    [words().utc, words().gmt]
-        .iter()
-        .any(|name| [name.print_name()] == zone)
-}
-
 /// `format.Date()` or `format.POSIXct()`.
 pub fn format(call: &mut Call, class: Class) -> Try<Value> {
     let x = call.foresee(0)?;
     let (x, format) = (call.column(x)?, format_after(call, 1)?);
-    (x.class == class
-        && x.view.length > 0
-        && (class == Class::Date || is_universal(x.detail.items())))
-    .or_decline()?;
+    (x.class == class).or_decline()?;
+    formatted(call, x, format)
+}
+
+/// `weekdays()` or `months()`, which have a format for the whole name and one for the short.
+pub fn name_of(call: &mut Call, formats: [&[u8]; 2]) -> Try<Value> {
+    let (x, is_short) = (call.foresee(0)?, call.foresee(1)?.as_flag().or_decline()?);
+    let x = call.column(x)?;
+    call.rule_out_methods(&FORMATTING)?;
+    formatted(call, x, Some(formats[usize::from(is_short)]))
+}
+
+pub fn formatted(call: &mut Call, x: Column, format: Option<&[u8]>) -> Try<Value> {
+    let zone = match (x.class, x.detail.items()) {
+        (Class::Date, _) => None,
+        (Class::Time, &[name]) => Some(Zone::named(name)?),
+        (Class::Time, []) if x.detail.is_null() => Some(Zone::named(ffi::R_BlankString)?),
+        _ => return None.or_decline(),
+    };
     call.rule_out_methods(&CONVERTING)?;
-    let time = |at| {
+    let wall = |at| {
         let number = x.view.double(at);
         // Whether a fraction shows depends on an option.
-        let is_known = number.abs() < 1e12
-            && (number.fract() == 0.0 || class == Class::Time && format.is_some() && number > 0.0);
-        is_known.then(|| number as i64 * if class == Class::Date { DAY } else { 1 })
+        let is_hidden = zone.is_some() && format.is_some() && number > 0.0;
+        (number.abs() < 1e12 && (number.fract() == 0.0 || is_hidden)).or_decline()?;
+        zone.as_ref().map_or(Ok(number as i64 * DAY), |zone| {
+            zone.wall_time(number as i64)
+        })
     };
-    let has_only_days =
-        || (0..x.view.length).all(|at| time(at).is_some_and(|time| time % DAY == 0));
+    let walls = (0..x.view.length)
+        .map(wall)
+        .collect::<Try<smallvec::SmallVec<[_; 4]>>>()?;
+    let has_only_days = || walls.iter().all(|wall| wall % DAY == 0);
     let format = format.unwrap_or_else(|| if has_only_days() { ISO } else { ISO_TIME });
-    written(x.view.length, |at, text| {
-        write_time(text, format, time(at).or_decline()?).or_decline()
+    (!walls.is_empty()).or_decline()?;
+    written(walls.len(), |at, text| {
+        write_time(text, format, walls[at]).or_decline()
     })
 }
 
-/// The seconds from 1970, if the whole text fits the format and names a day.
-fn read_time(mut text: &[u8], format: &[u8]) -> Option<i64> {
-    let (mut fields, mut format) = ([None; 6], format.iter());
-    while let Some(&byte) = format.next() {
-        if byte != b'%' {
-            (*text.split_off_first()? == byte && !byte.is_ascii_digit()).then_some(())?;
-            continue;
-        }
-        let letter = format.next()?;
-        let field = b"YmdHMS".iter().position(|known| known == letter)?;
-        let digits = text.split_off(..if field == 0 { 4 } else { 2 })?;
-        let add = |number: i32, digit: &u8| {
-            digit
-                .is_ascii_digit()
-                .then(|| 10 * number + i32::from(digit - b'0'))
-        };
-        fields[field]
-            .replace(digits.iter().try_fold(0, add)?)
-            .is_none()
-            .then_some(())?;
-    }
-    let [hour, minute, second] = [3, 4, 5].map(|field| i64::from(fields[field].unwrap_or(0)));
-    let date @ [year, month, day] = [fields[0]?, fields[1]?, fields[2]?];
-    let days = days_before(year, month) + day - 1;
-    (text.is_empty() && civil(days) == Some(date) && hour < 24 && minute < 60 && second < 60)
-        .then(|| i64::from(days) * DAY + hour * 3600 + minute * 60 + second)
-}
-
-/// A new vector, in days or in seconds.
-fn read_all(call: &mut Call, x: View, formats: &[&[u8]], unit: i64) -> Try<Sexp> {
+/// A new vector of a number for each wall time.
+fn read_all(
+    call: &mut Call,
+    x: View,
+    formats: &[&[u8]],
+    number: impl Fn(i64) -> Try<i64>,
+) -> Try<Sexp> {
     (x.kind == kind::STRING && x.length > 0).or_decline()?;
     let fits = |format: &&&[u8]| read_time(x.item(0).bytes(), format).is_some();
     let format = formats.iter().find(fits).or_decline()?;
     call.rule_out_methods(&CONVERTING)?;
     let result = world().heap.vector(kind::DOUBLE, x.length)?;
     for at in 0..x.length {
-        let time = read_time(x.item(at).bytes(), format).or_decline()?;
-        result.set_element(at, time.div_euclid(unit) as f64);
+        let wall = read_time(x.item(at).bytes(), format).or_decline()?;
+        result.set_element(at, number(wall)? as f64);
     }
     Ok(result)
 }
 
 /// `as.Date.character()`.
 pub fn parse_date(call: &mut Call) -> Try<Value> {
-    let (x, format) = (plain(call.foresee(0)?)?, format_after(call, 1)?);
-    let result = read_all(call, x, &[format.unwrap_or(ISO)], DAY)?;
+    let (x, days) = (plain(call.foresee(0)?)?, |wall: i64| {
+        Ok(wall.div_euclid(DAY))
+    });
+    let result = match format_after(call, 1)? {
+        Some(format) => read_all(call, x, &[format], days)?,
+        None => read_all(call, x, &[ISO, b"%Y/%m/%d"], days)?,
+    };
     set_class(result, strings([words().date])?)?;
     Ok(Value::object(result))
 }
 
 /// `as.POSIXct.default()`.
 pub fn parse_time(call: &mut Call) -> Try<Value> {
-    let (x, zone) = (
+    let (x, name) = (
         plain(call.foresee(0)?)?,
         call.foresee(1)?.as_string().or_decline()?,
     );
-    is_universal(&[zone]).or_decline()?;
-    let (heap, words) = (&world().heap, words());
-    let result = match format_after(call, 2)? {
-        Some(format) => read_all(call, x, &[format], 1)?,
-        None => read_all(call, x, &[ISO_TIME, b"%Y-%m-%d %H:%M", ISO], 1)?,
+    let (heap, words, zone) = (&world().heap, words(), Zone::named(name)?);
+    let (seconds, count) = (
+        |wall| zone.universal_time(wall),
+        1 + usize::from(call.has(1)?),
+    );
+    let result = match format_after(call, count)? {
+        Some(format) => read_all(call, x, &[format], seconds)?,
+        None => read_all(call, x, &[ISO_TIME, b"%Y-%m-%d %H:%M", ISO], seconds)?,
     };
     set_class(result, strings([words.time, words.any_time])?)?;
-    heap.append_attribute(result, words.zone, heap.boxed(Value::string(zone))?)?;
+    heap.append_attribute(result, words.zone, heap.boxed(Value::string(name))?)?;
     Ok(Value::object(result))
+}
+
+/// `seq.Date()` by days or weeks. Which type that gives is known for only some versions of R.
+pub fn sequence(call: &mut Call) -> Try<Value> {
+    let kind = match ffi::rbc_r_version() >> 8 {
+        0x402 => kind::DOUBLE,
+        0x405.. => kind::INTEGER,
+        _ => return None.or_decline(),
+    };
+    (call.frame.arguments.count == 3 && call.has(0)? && call.has(2)?).or_decline()?;
+    let day = |call: &mut Call, parameter| {
+        let x = call.foresee(parameter)?;
+        let x = days(call, x)?;
+        (x.length == 1)
+            .then(|| i64::from(x.double(0) as i32))
+            .or_decline()
+    };
+    let (from, by) = (day(call, 0)?, call.foresee(2)?);
+    let step = match by.as_string().map(Sexp::bytes) {
+        Some(b"day" | b"days" | b"1 day") => 1,
+        Some(b"week" | b"weeks" | b"1 week") => 7,
+        _ => by
+            .as_whole()
+            .filter(|step| (1..1000).contains(step))
+            .or_decline()?
+            .into(),
+    };
+    let length = match call.has(1)? {
+        // The type then depends on those of the ends.
+        true if kind == kind::INTEGER && step > 1 => return None.or_decline(),
+        true => (day(call, 1)? - from).div_euclid(step) + 1,
+        false => call.foresee(3)?.as_whole().or_decline()?.into(),
+    };
+    (2..=1 << 16).contains(&length).or_decline()?;
+    call.rule_out_methods(&STEPPING)?;
+    let day = |at: usize| (from + step * at as i64) as i32;
+    let result = match kind {
+        kind::DOUBLE => doubles(length as usize, |at| day(at).into())?,
+        _ => integers(length as usize, day)?,
+    };
+    set_class(result.sexp(), strings([words().date])?)?;
+    Ok(result)
 }

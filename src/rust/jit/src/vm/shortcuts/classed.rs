@@ -1,6 +1,7 @@
 //! Subscripts and operators for factors, dates and times.
 
 use rir::Relation;
+use smallvec::SmallVec;
 
 use super::column::{Class, Column, is_canonical, set_class, strings};
 use super::generics::Generics;
@@ -9,7 +10,8 @@ use super::vectors::doubles;
 use super::words::words;
 use super::{Call, OrDecline, Try};
 use crate::r::{NA_INTEGER, Sexp, ffi, kind};
-use crate::vm::primitives::View;
+use crate::vm::primitives::combining::join;
+use crate::vm::primitives::{Operands, View, summaries};
 use crate::vm::value::Value;
 use crate::vm::{broadcast, masks, world};
 
@@ -19,28 +21,86 @@ static COMPARING_LEVELS: Generics = Generics::new(&[("== !=", "factor")]);
 static COMPARING_OTHERS: Generics = Generics::new(&[("== != < <= > >=", "Date difftime")]);
 static READING_ZONES: Generics = Generics::new(&[("unique", "character integer numeric default")]);
 static CONVERTING_SPANS: Generics = Generics::new(&[("units units<-", "difftime")]);
+static SUMMARISING: Generics = Generics::new(&[
+    ("min max range Summary", "default POSIXt"),
+    ("c is.numeric is.finite", "Date POSIXct POSIXt"),
+]);
+static SCALING: Generics = Generics::new(&[("* + -", "difftime"), ("+ -", "default")]);
 static TO_SECONDS: Generics = Generics::new(&[("as.POSIXct", "Date")]);
 
 const DAY: f64 = 86400.0;
 
 /// The method of `[` for one class, or for a class and its ordered kind.
 pub fn brackets(call: &mut Call, class: Class) -> Try<Value> {
-    let x = call.foresee(0)?;
-    let x = call.column(x)?;
-    let is_own = x.class == class || x.class.is_factor() && class.is_factor();
-    (is_own && call.frame.arguments.count == 2 && call.is_dispatched_on(x.classes)).or_decline()?;
-    let (_, subscript) = call
-        .dots()
-        .next()
-        .filter(|(name, _)| name.is_null())
-        .or_decline()?;
-    // `NextMethod()` forces it, in a frame of its own.
-    let subscript = call.foresee_argument(subscript)?;
+    let (x, subscript) = call.subscripted(class, 2)?;
     Ok(Value::object(x.select(&positions(
         subscript,
         x.view.length,
         &[],
     )?)?))
+}
+
+/// The same for `[[`.
+pub fn double_brackets(call: &mut Call, class: Class) -> Try<Value> {
+    let (x, subscript) = call.subscripted(class, 2)?;
+    subscript
+        .as_whole()
+        .is_some_and(|index| index > 0)
+        .or_decline()?;
+    Ok(Value::object(x.select(&positions(
+        subscript,
+        x.view.length,
+        &[],
+    )?)?))
+}
+
+/// The arguments in `...`, which have this class, no names, and one zone or unit.
+fn alike(call: &mut Call, class: Class) -> Try<(Column, SmallVec<[Value; 4]>)> {
+    let (mut first, mut values) = (None, SmallVec::new());
+    for (name, argument) in call.dots() {
+        let value = call.foresee_argument(argument)?;
+        let part = call.column(value)?;
+        let detail = first.get_or_insert(part).detail;
+        (name.is_null()
+            && part.class == class
+            && part.detail.items() == detail.items()
+            && part.detail.kind() == detail.kind())
+        .or_decline()?;
+        values.push(value);
+    }
+    Ok((first.or_decline()?, values))
+}
+
+/// `c.Date()` or `c.POSIXct()`.
+pub fn combined(call: &mut Call, class: Class) -> Try<Value> {
+    let (first, values) = alike(call, class)?;
+    call.rule_out_methods(&READING_ZONES)?;
+    Ok(Value::object(first.dress(join(values.into_iter())?)?))
+}
+
+/// The methods of the group `Summary`, for extremes and for sums of spans.
+pub fn summary(call: &mut Call, class: Class) -> Try<Value> {
+    let (generic, (mut first, mut values)) = (generic(call)?, alike(call, class)?);
+    (call.frame.arguments.count == values.len() + 1 && call.is_dispatched_on(first.classes))
+        .or_decline()?;
+    call.rule_out_methods(&SUMMARISING)?;
+    if class == Class::Time {
+        let name = zone(call, first)?;
+        first.detail = name.map_or(Ok(Sexp::null()), |name| {
+            world().heap.items(kind::STRING, &[name])
+        })?;
+    }
+    let mut names: SmallVec<[_; 4]> = smallvec::smallvec![Sexp::null(); values.len()];
+    names.push(world().symbols.na_rm);
+    values.push(call.foresee(1)?);
+    let operands = Operands::with_names(&values, &names);
+    let result = match generic {
+        b"min" | b"max" => summaries::extreme(&operands, generic == b"max")?,
+        b"range" => summaries::both_extremes(&operands)?,
+        b"sum" if class == Class::Span => summaries::sum(&operands)?,
+        _ => None.or_decline()?,
+    };
+    Ok(Value::object(first.dress(world().heap.boxed(result)?)?))
 }
 
 /// Two operands, of which one has a single element or both have as many.
@@ -110,16 +170,25 @@ pub fn compare_factors(call: &mut Call) -> Try<Value> {
                 .or_decline()?,
         ),
     };
+    let truth = |labels: [Sexp; 2]| match labels.contains(&ffi::R_NaString) {
+        true => NA_INTEGER,
+        false => ((labels[0] == labels[1]) == is_equal).into(),
+    };
+    if let Some((only, codes)) = only
+        .zip(x.view.elements::<i32>())
+        .filter(|_| length > levels.len())
+    {
+        let truths: SmallVec<[_; 16]> = levels.iter().map(|&level| truth([level, only])).collect();
+        let of_code = |code: i32| truths.get((code as usize).wrapping_sub(1)).copied();
+        return logicals(length, |at| {
+            of_code(codes[at]).or((codes[at] == NA_INTEGER).then_some(NA_INTEGER))
+        });
+    }
     logicals(length, |index| {
-        let labels = [
+        Some(truth([
             x.label(x.view.recycled(index))?,
             only.or_else(|| other.label(index))?,
-        ];
-        Some(if labels.contains(&ffi::R_NaString) {
-            NA_INTEGER
-        } else {
-            ((labels[0] == labels[1]) == is_equal).into()
-        })
+        ]))
     })
 }
 
@@ -146,10 +215,11 @@ pub fn compare(call: &mut Call, class: Class) -> Try<Value> {
     (is_known(a) && is_known(b) && !classes.is_null() && call.is_dispatched_on(classes))
         .or_decline()?;
     call.rule_out_methods(&COMPARING)?;
-    if class == Class::Span {
-        // R converts two spans to seconds.
-        (a.class != b.class).or_decline()?;
-    }
+    let (a, b) = match (class, operator) {
+        (Class::Span, b"+" | b"-") => return add_spans(call, a, b, operator == b"+"),
+        (Class::Span, _) if a.class == b.class => (in_seconds(call, a)?, in_seconds(call, b)?),
+        _ => (a, b),
+    };
     call.rule_out_methods(if class == Class::Time {
         &COMPARING_TIMES
     } else {
@@ -173,6 +243,36 @@ pub fn compare(call: &mut Call, class: Class) -> Try<Value> {
     masks::compare(relation, a.view, b.view)?
         .map(Value::of)
         .or_decline()
+}
+
+fn seconds_in(unit: &[Sexp]) -> Try<f64> {
+    let mut units = units_of_time().into_iter();
+    units
+        .find(|row| [row.0.print_name()] == unit)
+        .map(|row| row.1)
+        .or_decline()
+}
+
+fn in_seconds(call: &mut Call, x: Column) -> Try<Column> {
+    call.rule_out_methods(&SCALING)?;
+    let size = seconds_in(x.detail.items())?;
+    let view = View::of(doubles(x.view.length, |at| size * x.view.double(at))?).or_decline()?;
+    Ok(Column { view, ..x })
+}
+
+/// A span and a number, or two spans that have one unit.
+fn add_spans(call: &mut Call, a: Column, b: Column, is_sum: bool) -> Try<Value> {
+    call.rule_out_methods(&SCALING)?;
+    let span = if a.class == Class::Span { a } else { b };
+    let is_usual = |x: Column| {
+        x.class == Class::Plain
+            || x.view.value.sexp().attributes().tag() == ffi::R_ClassSymbol
+                && x.detail.items() == span.detail.items()
+    };
+    seconds_in(span.detail.items())?;
+    (is_usual(a) && is_usual(b) && a.view.kind.max(b.view.kind) == kind::DOUBLE).or_decline()?;
+    let numbers = combine(a.view, b.view, |x, y| if is_sum { x + y } else { x - y })?;
+    Ok(Value::object(span.dress(numbers)?))
 }
 
 /// It declines where both have missing values, since which of the two R gives depends on its compiler.
@@ -259,16 +359,9 @@ pub fn span_as_number(call: &mut Call) -> Try<Value> {
     (x.class == Class::Span && x.view.kind == kind::DOUBLE && !x.view.has_missing())
         .or_decline()?;
     call.rule_out_methods(&CONVERTING_SPANS)?;
-    let size = |name: &[Sexp]| {
-        units_of_time()
-            .into_iter()
-            .find(|row| [row.0.print_name()] == name)
-            .map(|row| row.1)
-            .or_decline()
-    };
     let ratio = match units.bytes() {
         b"auto" => 1.0,
-        _ => size(x.detail.items())? / size(&[units])?,
+        _ => seconds_in(x.detail.items())? / seconds_in(&[units])?,
     };
     doubles(x.view.length, |at| x.view.double(at) * ratio)
 }

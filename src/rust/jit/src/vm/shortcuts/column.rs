@@ -1,9 +1,10 @@
 //! The vectors that shortcuts know: plain ones, factors, dates, times and spans of time.
 
 use super::generics::Generics;
+use super::positions::Rows;
 use super::words::words;
 use super::{Call, OrDecline, Try};
-use crate::r::{Attempt, Sexp, ffi, kind, layout};
+use crate::r::{Attempt, NA_INTEGER, NA_REAL, Sexp, ffi, kind, layout};
 pub use crate::vm::primitives::sets::is_canonical;
 pub use crate::vm::primitives::vectors::write;
 use crate::vm::primitives::{View, with_strings};
@@ -31,22 +32,26 @@ pub struct Column {
 }
 
 /// What base R's code for data frames, factors and dates calls on a vector with a class.
-const CALLED: &str = "[ [<- length dim names levels rep is.na as.vector as.data.frame";
+const CALLED: &str = "[ [[ [<- length dim names levels rep is.na as.vector as.data.frame";
 
-static OF_FACTORS: Generics = Generics::new(&[(CALLED, "factor"), ("levels [ [<- rep", "default")]);
-static OF_ORDERED: Generics =
-    Generics::new(&[(CALLED, "ordered factor"), ("levels [ [<- rep", "default")]);
+static OF_FACTORS: Generics =
+    Generics::new(&[(CALLED, "factor"), ("levels [ [[ [<- rep", "default")]);
+static OF_ORDERED: Generics = Generics::new(&[
+    (CALLED, "ordered factor"),
+    ("levels [ [[ [<- rep", "default"),
+]);
 static OF_DATES: Generics = Generics::new(&[
     (CALLED, "Date"),
     ("as.Date", "Date default"),
-    ("levels [ [<- rep", "default"),
+    ("levels [ [[ [<- rep", "default"),
 ]);
 static OF_TIMES: Generics = Generics::new(&[
     (CALLED, "POSIXct POSIXt"),
     ("as.POSIXct", "POSIXct POSIXt default"),
-    ("levels [ [<- rep", "default"),
+    ("levels [ [[ [<- rep", "default"),
 ]);
-static OF_SPANS: Generics = Generics::new(&[(CALLED, "difftime"), ("levels [ [<- rep", "default")]);
+static OF_SPANS: Generics =
+    Generics::new(&[(CALLED, "difftime"), ("levels [ [[ [<- rep", "default")]);
 
 impl Class {
     fn of(classes: Sexp) -> Option<Self> {
@@ -157,12 +162,37 @@ impl Call<'_> {
             names,
         ))
     }
+
+    /// The object and the only subscript of a method of this class, which has so many arguments.
+    pub fn subscripted(&mut self, class: Class, count: usize) -> Try<(Column, Value)> {
+        let x = self.foresee(0)?;
+        let (x, dots) = (self.column(x)?, self.dots());
+        let is_own = x.class == class || x.class.is_factor() && class.is_factor();
+        (is_own && self.frame.arguments.count == count && self.is_dispatched_on(x.classes))
+            .or_decline()?;
+        let (_, subscript) = dots
+            .clone()
+            .find(|(name, _)| name.is_null())
+            .filter(|_| dots.count() == 1)
+            .or_decline()?;
+        // `NextMethod()` forces it, in a frame of its own.
+        Ok((x, self.foresee_argument(subscript)?))
+    }
 }
 
 impl Column {
     /// What `[` gives.
     pub fn select(self, positions: &[u32]) -> Attempt<Sexp> {
         self.dress(gather(self.view, positions)?)
+    }
+
+    /// The same where some of the rows do not exist.
+    pub fn select_rows(self, rows: &Rows) -> Attempt<Sexp> {
+        let vector = gather(self.view, &rows.positions)?;
+        rows.gaps
+            .iter()
+            .for_each(|&at| set_missing(vector, at as usize));
+        self.dress(vector)
     }
 
     /// Gives a new vector this one's attributes, in the order that the methods of `[` do.
@@ -203,13 +233,22 @@ impl Column {
     /// The string that a factor's element stands for.
     pub fn label(self, index: usize) -> Option<Sexp> {
         match self.view.int(index) {
-            crate::r::NA_INTEGER => Some(ffi::R_NaString),
+            NA_INTEGER => Some(ffi::R_NaString),
             code => self
                 .detail
                 .items()
                 .get((code as usize).wrapping_sub(1))
                 .copied(),
         }
+    }
+}
+
+pub fn set_missing(vector: Sexp, at: usize) {
+    match vector.kind() {
+        kind::DOUBLE => vector.slice_mut()[at] = NA_REAL,
+        kind::STRING => vector.set_item(at, ffi::R_NaString),
+        kind::LIST => vector.set_item(at, Sexp::null()),
+        _ => vector.slice_mut()[at] = NA_INTEGER,
     }
 }
 

@@ -32,8 +32,9 @@ pub fn is(call: &mut Call) -> Try<Value> {
     Ok(Value::logical(false))
 }
 
-/// Declines unless the object is valid, and its classes have no function that says so.
-fn check(x: Value) -> Try<()> {
+/// Declines unless the object's slots are valid, and no superclass has a function that says so. Gives any
+/// that its own class has.
+fn check(x: Value) -> Try<Option<Sexp>> {
     let (class, methods) = (Definition::of(x)?, &world().methods);
     // R would load the package.
     let package =
@@ -41,9 +42,9 @@ fn check(x: Value) -> Try<()> {
     let is_loaded = ffi::R_NamespaceRegistry
         .binding(methods.joined(None, package)?.or_decline()?)
         .is_some();
-    (!class.has_validity() && (is_loaded || package.bytes() == b".GlobalEnv")).or_decline()?;
+    (is_loaded || package.bytes() == b".GlobalEnv").or_decline()?;
     for (name, is_simple) in class.superclasses() {
-        (is_simple && !Definition::named(Value::string(name))?.has_validity()).or_decline()?;
+        (is_simple && Definition::named(Value::string(name))?.validity().is_none()).or_decline()?;
     }
     for (name, wanted) in class.slots() {
         let _scope = Scope::new();
@@ -51,13 +52,38 @@ fn check(x: Value) -> Try<()> {
         let value = slot_value(x, methods.joined(None, name)?.or_decline()?);
         class.check_slot(name, value.or_decline()?)?;
     }
-    Ok(())
+    Ok(class.validity())
 }
 
 pub fn valid_object(call: &mut Call) -> Try<Value> {
     (call.frame.arguments.count == 1).or_decline()?;
-    check(call.force(0)?)?;
-    Ok(Value::logical(true))
+    let (x, words) = (call.force(0)?, words());
+    let Some(validity) = check(x)? else {
+        return Ok(Value::logical(true));
+    };
+    // The function must find the frames of a helper around it, so R's own code calls it.
+    let body: Vec<_> = call
+        .frame
+        .function()
+        .body()
+        .expression()
+        .cells()
+        .map(Sexp::car)
+        .collect();
+    let assigned = |code: Sexp| code.cells().nth(1).map(Sexp::car);
+    let &[_, _, _, _, helper, .., lookup, test, report] = &body[..] else {
+        return None.or_decline();
+    };
+    ([helper, lookup].map(assigned) == [words.helper, words.validity].map(Some)).or_decline()?;
+    let variables = [
+        (words.class, classes(x)?),
+        (words.definition, Value::object(Definition::of(x)?.0)),
+        (
+            words.errors,
+            Value::object(world().heap.vector(kind::STRING, 0)?),
+        ),
+    ];
+    call.hand_to_statements(&[helper, lookup, test, report], &variables, validity)
 }
 
 /// The default method of `initialize()`, for slots that are given by name.
@@ -78,8 +104,8 @@ pub fn initialize(call: &mut Call) -> Try<Value> {
     }
     let (x, words) = (Value::object(object), words());
     match check(x) {
-        Err(Halt::Declined) => call.finish_after(words.valid_object, words.object, x),
-        checked => checked.map(|()| x),
+        Ok(Some(_)) | Err(Halt::Declined) => call.finish_after(words.valid_object, words.object, x),
+        checked => checked.map(|_| x),
     }
 }
 

@@ -166,16 +166,21 @@ pub fn deparse(call: &mut Call) -> Try<Value> {
     let lines = lines.unwrap_or(Value::integer(-1));
     (matches!(width.as_whole(), Some(20..=500)) && matches!(lines.as_whole(), Some(-1 | 1..)))
         .or_decline()?;
-    let name = code.of_kind(kind::SYMBOL).map(Sexp::print_name);
+    deparsed(code.sexp(), width, lines)
+}
+
+/// The same with the default options, for a symbol or an inert call.
+pub fn deparsed(code: Sexp, width: Value, lines: Value) -> Try<Value> {
+    let name = (code.kind() == kind::SYMBOL).then(|| code.print_name());
     if let Some(name) = name.filter(|name| name.length() < 20 && is_syntactic(name.bytes())) {
         return Ok(Value::string(name));
     }
-    let options = [
+    let (quotes_names, options) = (
         Value::logical(name.is_none()),
         Value::double(DEPARSE_OPTIONS),
-    ];
+    );
     Primitive::run_internal(
         words().deparse,
-        &[code, width, options[0], options[1], lines],
+        &[Value::object(code), width, quotes_names, options, lines],
     )
 }

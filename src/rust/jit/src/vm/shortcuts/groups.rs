@@ -32,9 +32,9 @@ static REGROUPING: Generics =
     Generics::new(&[("unique xtfrm as.vector", "factor ordered default")]);
 
 /// Each element's level from 1, or NA, and the levels.
-struct Groups {
-    codes: Sexp,
-    levels: Sexp,
+pub struct Groups {
+    pub codes: Sexp,
+    pub levels: Sexp,
 }
 
 /// What `as.character()` gives, where that is distinct strings.
@@ -65,7 +65,7 @@ fn codes_of(places: impl ExactSizeIterator<Item = u32>) -> Try<Sexp> {
 
 impl Groups {
     /// Those of a factor, or those that `factor()` finds.
-    fn of(call: &mut Call, x: Column) -> Try<Self> {
+    pub fn of(call: &mut Call, x: Column) -> Try<Self> {
         call.rule_out_methods(&GROUPING)?;
         if !x.class.is_factor() {
             return Self::found_in(x);
@@ -75,6 +75,16 @@ impl Groups {
             codes: x.view.value.sexp(),
             levels: x.detail,
         })
+    }
+
+    /// Those that `factor()` finds.
+    fn occurring(call: &mut Call, x: Column) -> Try<Self> {
+        call.rule_out_methods(&GROUPING)?;
+        if x.class.is_factor() {
+            call.rule_out_methods(&REGROUPING)?;
+            (!x.detail.items().contains(&ffi::R_NaString)).or_decline()?;
+        }
+        Self::found_in(x)
     }
 
     /// The values that occur, in their order.
@@ -142,7 +152,7 @@ impl Groups {
             .map(|(at, &code)| (at, code as usize - 1))
     }
 
-    fn into_factor(self, is_ordered: bool) -> Try<Value> {
+    pub fn into_factor(self, is_ordered: bool) -> Try<Value> {
         let words = words();
         world()
             .heap
@@ -186,6 +196,36 @@ pub fn factor(call: &mut Call) -> Try<Value> {
             .append_attribute(groups.codes, ffi::R_NamesSymbol, names)?;
     }
     groups.into_factor(is_ordered)
+}
+
+/// `as.factor()`, for plain integers. It leaves any others to `factor()`.
+pub fn as_factor(call: &mut Call) -> Try<Value> {
+    let x = call.force_in(words().is_factor, 0)?;
+    (x.kind() == kind::INTEGER && !x.has_attributes()).or_decline()?;
+    let x = call.column(x)?;
+    Groups::of(call, x)?.into_factor(false)
+}
+
+/// `droplevels.factor()`.
+pub fn drop_levels(call: &mut Call) -> Try<Value> {
+    let x = call.foresee(0)?;
+    let x = call.column(x)?;
+    (call.frame.arguments.count == 1 && x.class.is_factor()).or_decline()?;
+    Groups::occurring(call, x)?.into_factor(x.class == Class::Ordered)
+}
+
+/// `unique.default()`.
+pub fn unique(call: &mut Call) -> Try<Value> {
+    let x = call.force(0)?;
+    let x = call.column(with_strings(x)?)?;
+    // R has its own way with a sequence.
+    let is_ordinary = x.view.value.as_object().is_some_and(Sexp::is_plain_vector);
+    (call.frame.arguments.count == 1 && is_ordinary && x.class != Class::Span).or_decline()?;
+    if x.class.is_factor() {
+        (are_distinct_strings(x.detail.items()) && x.detail.length() < 100_000).or_decline()?;
+        Groups::of(call, x)?;
+    }
+    Ok(Value::of(x.select(&distinct(&keys(x.view)?).1)?))
 }
 
 /// Appends an end of an interval, where three digits show all of it.
@@ -320,12 +360,27 @@ pub fn table(call: &mut Call) -> Try<Value> {
 
 /// `split.default()`.
 pub fn split(call: &mut Call) -> Try<Value> {
-    (call.frame.arguments.count == 2 && call.has(1)?).or_decline()?;
-    let by = call.force(1)?;
-    let x = plain(call.foresee(0)?)?;
-    (View::length_of(by) == Some(x.length) && x.length <= i32::MAX as usize).or_decline()?;
+    (call.frame.arguments.count == 2 + usize::from(call.has(2)?) && call.has(1)?).or_decline()?;
+    let by = with_strings(call.force(1)?)?;
+    let x = call.foresee(0)?;
+    let (x, names) = call.column_and_names(x)?;
+    let drops = call
+        .foresee(2)?
+        .as_flag()
+        .filter(|_| names.attributes().is_null())
+        .or_decline()?;
+    let names = View::of(Value::object(names)).or_decline()?;
+    (View::length_of(by) == Some(x.view.length) && x.view.length <= i32::MAX as usize)
+        .or_decline()?;
     let by = call.column(by)?;
-    let (heap, groups) = (&world().heap, Groups::of(call, by)?);
+    let (heap, groups) = (
+        &world().heap,
+        if drops {
+            Groups::occurring(call, by)?
+        } else {
+            Groups::of(call, by)?
+        },
+    );
     let mut members = vec![Positions::new(); groups.levels.length()];
     groups
         .members()
@@ -334,7 +389,11 @@ pub fn split(call: &mut Call) -> Try<Value> {
     let list = heap.vector(kind::LIST, members.len())?;
     for (level, positions) in members.iter().enumerate() {
         let _scope = Scope::new();
-        fill_item(list, level, gather(x, positions)?);
+        let part = x.select(positions)?;
+        if names.kind != kind::NULL {
+            heap.append_attribute(part, ffi::R_NamesSymbol, gather(names, positions)?)?;
+        }
+        fill_item(list, level, part);
     }
     heap.append_attribute(list, ffi::R_NamesSymbol, groups.levels)?;
     Ok(Value::object(list))

@@ -7,20 +7,24 @@
 mod calendar;
 mod call;
 mod callees;
+mod cells;
 mod classed;
 mod column;
 mod formal;
+mod formatting;
 mod frames;
 mod functions;
 mod generics;
 mod groups;
 mod handlers;
 mod output;
+mod ownership;
 mod positions;
 mod sorting;
 mod statistics;
 mod table;
 mod text;
+mod totals;
 mod vectors;
 mod words;
 
@@ -33,6 +37,7 @@ use super::value::Value;
 use super::{Flow, Vm, world};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 use call::Call;
+pub use frames::give_up_room;
 
 /// R 4.7.0. The shortcuts have been compared with the closures of earlier versions only.
 const FIRST_UNKNOWN_R: i32 = 4 << 16 | 7 << 8;

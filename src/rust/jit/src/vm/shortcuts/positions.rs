@@ -6,9 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::column::is_canonical;
 use super::{OrDecline, Try};
-use crate::r::{Sexp, ffi, kind};
+use crate::r::{Sexp, kind};
 use crate::vm::primitives::View;
-use crate::vm::subscripts;
+use crate::vm::subscripts::{self, has_only_names};
 pub use crate::vm::subscripts::{Positions, position_of};
 use crate::vm::value::Value;
 
@@ -19,13 +19,8 @@ pub fn all(extent: usize) -> Positions {
 /// It declines a subscript that is recycled or has zeros or fractions, for which methods have rules of
 /// their own. `names` is empty if a string selects nothing.
 pub fn positions(subscript: Value, extent: usize, names: &[Sexp]) -> Try<Positions> {
-    let has_only_names = |x: Sexp| {
-        x.attributes()
-            .cells()
-            .all(|cell| cell.tag() == ffi::R_NamesSymbol)
-    };
     let index = View::of(subscript)
-        .filter(|_| subscript.as_object().is_none_or(has_only_names))
+        .filter(|_| has_only_names(subscript))
         .or_decline()?;
     let is_exact = |at| {
         index
@@ -41,6 +36,66 @@ pub fn positions(subscript: Value, extent: usize, names: &[Sexp]) -> Try<Positio
     }
     .then_some(selected)
     .or_decline()
+}
+
+/// Rows of a data frame, of which some may not exist.
+pub struct Rows {
+    /// The first stands in for those.
+    pub positions: Positions,
+    /// Where those are among the positions.
+    pub gaps: Positions,
+}
+
+impl From<Positions> for Rows {
+    fn from(positions: Positions) -> Self {
+        Self {
+            positions,
+            gaps: Positions::new(),
+        }
+    }
+}
+
+impl Rows {
+    #[inline]
+    pub fn of(subscript: Value, extent: usize, names: &[Sexp]) -> Try<Self> {
+        positions(subscript, extent, names)
+            .map(Self::from)
+            .or_else(|_| Self::with_gaps(subscript, extent))
+    }
+
+    fn with_gaps(subscript: Value, extent: usize) -> Try<Self> {
+        let is_known = |index: &View| {
+            index.is_numeric() && has_only_names(subscript) && index.length < 1 << 22
+        };
+        let (index, mut rows) = (
+            View::of(subscript).filter(is_known).or_decline()?,
+            Self::from(Positions::new()),
+        );
+        (extent > 0 && (index.kind != kind::LOGICAL || index.length == extent)).or_decline()?;
+        for at in 0..index.length {
+            let position = match index.kind {
+                _ if index.is_missing(at) => extent,
+                kind::LOGICAL if index.int(at) == 0 => continue,
+                kind::LOGICAL => at,
+                _ => {
+                    index
+                        .element(at)
+                        .as_whole()
+                        .filter(|&row| row > 0)
+                        .or_decline()? as usize
+                        - 1
+                }
+            };
+            rows.gaps
+                .extend((position >= extent).then_some(rows.positions.len() as u32));
+            rows.positions.push(if position < extent {
+                position as u32
+            } else {
+                0
+            });
+        }
+        Ok(rows)
+    }
 }
 
 pub fn are_distinct<T: Copy + Eq + Hash>(items: &[T]) -> bool {

@@ -3,10 +3,11 @@
 use std::cmp::Ordering;
 
 use super::column::Class;
-use super::frames::{arithmetic, bind, construct, extract, replace};
+use super::frames::{aggregate, arithmetic, bind, construct, extract, matrix, merge, replace};
 use super::words::words;
 use super::{
-    Shortcut, calendar, classed, formal, functions, groups, sorting, statistics, text, vectors,
+    Shortcut, calendar, cells, classed, formal, formatting, functions, groups, sorting, statistics,
+    text, totals, vectors,
 };
 
 macro_rules! shortcuts {
@@ -40,12 +41,35 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
         => sorting::sort,
     "seq.default" ("from to by") for "chkDots pmin pmax" => vectors::sequence,
     "simplify2array" ("x higher") for "unique unlist array lengths %in%" => vectors::simplify,
+    "mean.default" ("x trim na.rm") for "isTRUE" => totals::mean,
+    "intersect" ("x y") for "as.vector duplicated unique match" => |call| vectors::sifted(call, true),
+    "setdiff" ("x y") for "as.vector duplicated unique match" => |call| vectors::sifted(call, false),
+    "union" ("x y") for "as.vector unique match" => vectors::union,
+    "utils::head.default" ("x n") for "checkHT .checkHT" => |call| vectors::end(call, false),
+    "utils::tail.default" ("x n") for "checkHT .checkHT" => |call| vectors::end(call, true),
+    "rowSums" ("x na.rm dims") for "is.data.frame as.matrix" => |call| matrix::margin(call, words().row_sums, 0),
+    "rowMeans" ("x na.rm dims") for "is.data.frame as.matrix" => |call| matrix::margin(call, words().row_means, 0),
+    "colSums" ("x na.rm dims") for "is.data.frame as.matrix" => |call| matrix::margin(call, words().column_sums, 1),
+    "colMeans" ("x na.rm dims") for "is.data.frame as.matrix" => |call| matrix::margin(call, words().column_means, 1),
 
     "factor" ("x levels labels exclude ordered nmax") for "unique order match is.ordered levels" => groups::factor,
     "cut.default" ("x breaks labels include.lowest right dig.lab ordered_result")
         for "sort.int anyDuplicated formatC paste0 .bincode factor unique match" => groups::cut,
     "table" ("...") for "factor unique order match match.arg vapply tabulate array" => groups::table,
-    "split.default" ("x f") for "as.factor is.factor factor unique order sort.int match" => groups::split,
+    "as.factor" ("x") for "is.factor sort.int unique.default match" => groups::as_factor,
+    "split.default" ("x f drop") for "as.factor is.factor factor unique order sort.int match" => groups::split,
+    "droplevels.factor" ("x exclude") for "factor unique order match levels" => groups::drop_levels,
+    "unique.default" ("x") for "is.factor nlevels factor levels structure .Date .POSIXct" => groups::unique,
+    "stats::ave" ("x ... FUN") for "interaction as.factor factor split split<- lapply" => totals::ave,
+    "tapply" ("X INDEX FUN ...") for "match.fun lapply as.factor factor levels split unlist array" => totals::tapply,
+
+    "paste" ("... sep collapse recycle0") for "" => |call| formatting::paste(call, true),
+    "paste0" ("... collapse recycle0") for "" => |call| formatting::paste(call, false),
+    "sprintf" ("fmt ...") for "" => formatting::sprintf,
+    "format.default" ("x trim digits nsmall justify width na.encode scientific big.mark") for "match.arg mode prettyNum"
+        => formatting::format,
+    "formatC" ("x digits width format flag mode big.mark") for "strsplit storage.mode pmax prettyNum"
+        => formatting::format_c,
 
     "grepl" ("pattern x ignore.case perl fixed useBytes") for "is.factor" => text::grepl,
     "gsub" ("pattern replacement x ignore.case perl fixed useBytes") for "is.factor"
@@ -55,6 +79,7 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
     "grep" ("pattern x ignore.case perl value fixed useBytes invert") for "is.factor" => text::grep,
     "regexpr" ("pattern text ignore.case perl fixed useBytes") for "is.factor" => |call| text::locate(call, false),
     "gregexpr" ("pattern text ignore.case perl fixed useBytes") for "is.factor" => |call| text::locate(call, true),
+    "regexec" ("pattern text ignore.case perl fixed useBytes") for "is.factor" => text::locate_groups,
     "trimws" ("x which whitespace") for "match.arg sub paste0" => text::trim,
     "strsplit" ("x split fixed perl useBytes") for "" => text::split,
     "regmatches" ("x m invert") for "Map mapply lapply unlist substring" => text::matches,
@@ -77,7 +102,25 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
         for "as.data.frame as.data.frame.vector as.list deparse deparse1 make.names unlist structure
             anyDuplicated row.names<- .row_names_info .set_row_names" => construct::data_frame,
     "as.data.frame.matrix" ("x row.names optional make.names ... stringsAsFactors")
-        for "mode paste0 as.vector vector .set_row_names" => construct::of_matrix,
+        for "mode paste0 as.vector vector .set_row_names" => matrix::to_frame,
+    "as.data.frame.list" ("x row.names optional ...") for "data.frame do.call as.data.frame make.names match formals"
+        => construct::of_list,
+    "as.matrix.data.frame" ("x") for "%in% levels vapply NCOL unlist row.names" => matrix::of_frame,
+    "is.na.data.frame" ("x") for "do.call cbind lapply row.names rownames<-" => matrix::missing_cells,
+    "row.names.data.frame" ("x") for "" => extract::row_names,
+    "duplicated.data.frame" ("x incomparables fromLast") for "vapply lapply Map mapply do.call duplicated"
+        => extract::duplicated,
+    "utils::head.array" ("x n") for "checkHT .checkHT lapply do.call" => |call| extract::end(call, false),
+    "utils::head.matrix" ("x n") for "checkHT .checkHT lapply do.call" => |call| extract::end(call, false),
+    "utils::tail.array" ("x n") for "checkHT .checkHT lapply do.call" => |call| extract::end(call, true),
+    "utils::tail.matrix" ("x n") for "checkHT .checkHT lapply do.call" => |call| extract::end(call, true),
+    "merge.data.frame" ("x y by by.x by.y all all.x")
+        for "as.data.frame intersect match paste order sort.list cbind rbind data.frame" => merge::merge,
+    "stats::aggregate.data.frame" ("x by FUN ...")
+        for "match.fun as.data.frame complete.cases as.factor factor split lapply paste sort" => aggregate::by_list,
+    "stats::aggregate.formula" ("x data FUN ...")
+        for "aggregate.data.frame model.frame model.frame.default terms.formula na.omit na.omit.data.frame match.fun
+            complete.cases as.factor factor split lapply paste sort" => aggregate::by_formula,
     "Ops.data.frame" ("e1 e2") for "get eval data.frame as.data.frame do.call row.names<- .rowNamesDF<- %in%"
         => arithmetic::operator,
     "cbind" ("... deparse.level") for "cbind.data.frame" => |call| bind::dispatch(call, words().bind_columns),
@@ -92,11 +135,24 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
     "[.factor" ("x ... drop") for "NextMethod" => |call| classed::brackets(call, Class::Factor),
     "[.Date" ("x ... drop") for "NextMethod .Date" => |call| classed::brackets(call, Class::Date),
     "[.POSIXct" ("x ... drop") for "NextMethod .POSIXct" => |call| classed::brackets(call, Class::Time),
+    "[[.factor" ("x ...") for "NextMethod" => |call| classed::double_brackets(call, Class::Factor),
+    "[[.Date" ("x ... drop") for "NextMethod .Date" => |call| classed::double_brackets(call, Class::Date),
+    "[[.POSIXct" ("x ... drop") for "NextMethod .POSIXct" => |call| classed::double_brackets(call, Class::Time),
+    "[<-.factor" ("x ... value") for "levels is.factor match" => |call| cells::replace(call, Class::Factor),
+    "[<-.Date" ("x ... value") for "NextMethod as.Date .Date" => |call| cells::replace(call, Class::Date),
+    "[<-.POSIXct" ("x ... value") for "NextMethod as.POSIXct .POSIXct" => |call| cells::replace(call, Class::Time),
+    "c.Date" ("... recursive") for "lapply unlist as.Date .Date" => |call| classed::combined(call, Class::Date),
+    "c.POSIXct" ("... recursive") for "lapply unlist unique as.POSIXct .POSIXct"
+        => |call| classed::combined(call, Class::Time),
+    "Summary.Date" ("... na.rm") for "NextMethod .Date" => |call| classed::summary(call, Class::Date),
+    "Summary.POSIXct" ("... na.rm") for "NextMethod do.call check_tzones .check_tzones unique sapply .POSIXct"
+        => |call| classed::summary(call, Class::Time),
+    "Summary.difftime" ("... na.rm") for "do.call sapply lapply .difftime" => |call| classed::summary(call, Class::Span),
     "Ops.factor" ("e1 e2") for "NextMethod levels sort.int" => classed::compare_factors,
     "Ops.Date" ("e1 e2") for "NextMethod" => |call| classed::compare(call, Class::Date),
     "Ops.POSIXt" ("e1 e2") for "NextMethod check_tzones .check_tzones unique sapply"
         => |call| classed::compare(call, Class::Time),
-    "Ops.difftime" ("e1 e2") for "NextMethod" => |call| classed::compare(call, Class::Span),
+    "Ops.difftime" ("e1 e2") for "NextMethod .difftime" => |call| classed::compare(call, Class::Span),
     "+.Date" ("e1 e2") for ".Date" => |call| classed::add(call, Class::Date),
     "+.POSIXt" ("e1 e2") for ".POSIXct check_tzones .check_tzones unique sapply"
         => |call| classed::add(call, Class::Time),
@@ -106,6 +162,11 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
         => |call| classed::subtract(call, Class::Time),
     "format.Date" ("x") for "format as.POSIXlt" => |call| calendar::format(call, Class::Date),
     "format.POSIXct" ("x format") for "as.POSIXlt structure" => |call| calendar::format(call, Class::Time),
+    "weekdays.Date" ("x abbreviate") for "format ifelse as.POSIXlt" => |call| calendar::name_of(call, [b"%A", b"%a"]),
+    "weekdays.POSIXt" ("x abbreviate") for "format ifelse as.POSIXlt" => |call| calendar::name_of(call, [b"%A", b"%a"]),
+    "months.Date" ("x abbreviate") for "format ifelse as.POSIXlt" => |call| calendar::name_of(call, [b"%B", b"%b"]),
+    "months.POSIXt" ("x abbreviate") for "format ifelse as.POSIXlt" => |call| calendar::name_of(call, [b"%B", b"%b"]),
+    "seq.Date" ("from to by length.out") for "as.Date strsplit pmatch .Date Ops.Date" => calendar::sequence,
     "as.Date.character" ("x format") for "strptime as.Date" => calendar::parse_date,
     "as.POSIXct.default" ("x tz ...") for "as.POSIXct as.POSIXlt strptime .POSIXct" => calendar::parse_time,
     "difftime" ("time1 time2 tz units") for "as.POSIXct match.arg .POSIXct .difftime" => classed::difftime,

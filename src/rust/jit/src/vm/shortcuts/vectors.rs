@@ -2,18 +2,21 @@
 
 use std::cmp::Ordering;
 
+use rir::Bracket;
 use smallvec::SmallVec;
 
 use super::classed::logicals;
 use super::column::{Class, gather, write};
-use super::generics::Generics;
+use super::generics::{Generics, PLAIN};
 use super::positions::Positions;
 use super::{Call, OrDecline, Try};
 use crate::r::{NA_INTEGER, NA_REAL, Sexp, ffi, kind};
 use crate::vm::heap::fill_item;
 use crate::vm::operators;
-use crate::vm::primitives::sets::{ABSENT, compared, places};
-use crate::vm::primitives::{View, vectors};
+use crate::vm::primitives::combining::join;
+use crate::vm::primitives::sets::{ABSENT, compared, distinct, keys, places};
+use crate::vm::primitives::{View, vectors, with_strings};
+use crate::vm::subscripts::{has_only_names, part_of};
 use crate::vm::value::Value;
 use crate::vm::world;
 
@@ -21,6 +24,7 @@ use crate::vm::world;
 const LONGEST: usize = 2000;
 
 static COUNTING: Generics = Generics::new(&[("unique", "integer numeric default")]);
+static SIFTING: Generics = Generics::new(&[("unique duplicated", PLAIN)]);
 static MATCHING: Generics = Generics::new(&[(
     "mtfrm as.vector as.character format as.POSIXlt length",
     "Date default",
@@ -87,7 +91,7 @@ pub fn is_in(call: &mut Call) -> Try<Value> {
 }
 
 /// Dates that are equal just where their text is, which some versions of R compare.
-fn days(call: &mut Call, x: Value) -> Try<View> {
+pub fn days(call: &mut Call, x: Value) -> Try<View> {
     let x = call.column(x)?;
     let is_whole = |at| x.view.double(at).fract() == 0.0 && x.view.double(at).abs() < 1e6;
     (x.class == Class::Date && (0..x.view.length).all(is_whole)).or_decline()?;
@@ -165,6 +169,78 @@ pub fn reverse(call: &mut Call) -> Try<Value> {
         x,
         &(0..x.length as u32).rev().collect::<Positions>(),
     )?))
+}
+
+/// `head()` or `tail()`.
+pub fn end(call: &mut Call, is_tail: bool) -> Try<Value> {
+    let x = call.foresee(0)?;
+    let chosen = call.end_of(View::length_of(x).or_decline()?, is_tail)?;
+    match x.has_class() || !x.has_attributes() {
+        true => Ok(Value::of(call.column(x)?.select(&chosen)?)),
+        false => {
+            has_only_names(x).or_decline()?;
+            part_of(
+                Bracket::Single,
+                x,
+                &[integers(chosen.len(), |at| chosen[at] as i32 + 1)?],
+            )?
+            .or_decline()
+        }
+    }
+}
+
+impl Call<'_> {
+    /// The positions that `head()` or `tail()` takes from an extent.
+    pub fn end_of(&mut self, extent: usize, is_tail: bool) -> Try<Positions> {
+        (self.frame.arguments.count == 1 + usize::from(self.has(1)?)
+            && extent <= i32::MAX as usize)
+            .or_decline()?;
+        let (extent, wanted) = (extent as i32, self.foresee(1)?.as_whole().or_decline()?);
+        let count = if wanted < 0 {
+            (extent + wanted).max(0)
+        } else {
+            wanted.min(extent)
+        };
+        let start = if is_tail { extent - count } else { 0 };
+        (count as usize <= 8 * LONGEST)
+            .then(|| (start as u32..(start + count) as u32).collect())
+            .or_decline()
+    }
+}
+
+/// Two plain vectors of one type.
+fn sets(x: Value, y: Value) -> Try<(View, View)> {
+    let (x, y) = (plain(with_strings(x)?)?, plain(with_strings(y)?)?);
+    (x.kind == y.kind).then_some((x, y)).or_decline()
+}
+
+/// `intersect()`, or else `setdiff()`.
+pub fn sifted(call: &mut Call, keeps_shared: bool) -> Try<Value> {
+    let x = if keeps_shared {
+        call.force(0)?
+    } else {
+        call.foresee(0)?
+    };
+    (!x.is_null()).or_decline()?;
+    let (x, y) = sets(
+        x,
+        if keeps_shared {
+            call.force(1)?
+        } else {
+            call.foresee(1)?
+        },
+    )?;
+    call.rule_out_methods(&SIFTING)?;
+    let (found, mut firsts) = (places(x, y)?, distinct(&keys(x)?).1);
+    firsts.retain(|&mut at| (found[at as usize] != ABSENT) == keeps_shared);
+    Ok(Value::of(gather(x, &firsts)?))
+}
+
+pub fn union(call: &mut Call) -> Try<Value> {
+    let (x, y) = sets(call.foresee(0)?, call.foresee(1)?)?;
+    call.rule_out_methods(&SIFTING)?;
+    let both = plain(Value::object(join([x.value, y.value].into_iter())?))?;
+    Ok(Value::of(gather(both, &distinct(&keys(both)?).1)?))
 }
 
 pub fn differences(call: &mut Call) -> Try<Value> {

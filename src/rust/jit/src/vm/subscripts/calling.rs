@@ -120,17 +120,8 @@ impl Vm {
                 .into_iter()
                 .chain(others.iter().map(|other| Value::of(other.1)))
                 .collect();
-            let mut names: SmallVec<[_; 4]> = given.iter().map(|argument| argument.0).collect();
-            if names.iter().all(|name| name.is_null()) {
-                names.clear();
-            }
-            let part = subset_natively(
-                bracket,
-                &Operands {
-                    names: &names,
-                    ..Operands::of(&values)
-                },
-            )?;
+            let names: SmallVec<[_; 4]> = given.iter().map(|argument| argument.0).collect();
+            let part = subset_natively(bracket, &Operands::with_names(&values, &names))?;
             r::set_visible(true);
             return Ok(part.map(|part| put(to, part)).is_some());
         }

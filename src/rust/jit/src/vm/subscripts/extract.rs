@@ -46,12 +46,14 @@ pub fn plain_element(bracket: Bracket, x: Value, index: usize) -> Value {
 pub fn gather(x: View, positions: &[u32]) -> Attempt<Sexp> {
     let result = world().heap.vector(x.kind, positions.len())?;
     let sources = positions.iter().map(|&from| from as usize);
+    fn copy<T: Copy>(result: Sexp, x: View, positions: &[u32]) {
+        let source = x.elements::<T>().unwrap_or_default();
+        std::iter::zip(result.slice_mut(), positions)
+            .for_each(|(to, &from)| *to = source[from as usize]);
+    }
     match x.kind {
-        kind::DOUBLE => result
-            .slice_mut()
-            .iter_mut()
-            .zip(sources)
-            .for_each(|(to, from)| *to = x.double(from)),
+        kind::DOUBLE => copy::<f64>(result, x, positions),
+        kind::INTEGER | kind::LOGICAL if x.has_memory() => copy::<i32>(result, x, positions),
         kind::INTEGER | kind::LOGICAL => result
             .slice_mut()
             .iter_mut()

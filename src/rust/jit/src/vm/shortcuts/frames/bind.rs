@@ -1,19 +1,25 @@
-//! `rbind()` and `cbind()`, and the method of the first for data frames that have the same columns.
+//! `rbind()` and `cbind()`, and the method of the first for rows that have the same columns.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{DataFrame, MEASURING, row_names};
+use super::row_names::{self, RowNames};
+use super::{DataFrame, MEASURING, WIDEST, growth};
 use crate::r::{NA_INTEGER, Sexp, ffi, kind, layout};
 use crate::vm::foresight::is_base_function;
 use crate::vm::frame::{Argument, Caller};
 use crate::vm::heap::{ListBuilder, Scope, fill_item};
 use crate::vm::lookup::value_of;
-use crate::vm::primitives::View;
+use crate::vm::primitives::sets::compared;
+use crate::vm::primitives::writing::as_strings;
+use crate::vm::primitives::{View, unless_declined, with_strings};
 use crate::vm::shortcuts::column::{Class, Column, is_canonical, strings, write};
 use crate::vm::shortcuts::generics::{Generics, PLAIN};
+use crate::vm::shortcuts::ownership::is_about_to_be_extended;
+use crate::vm::shortcuts::positions::{Positions, are_distinct_strings, position_of};
 use crate::vm::shortcuts::words::words;
 use crate::vm::shortcuts::{Call, OrDecline, Try, is_original};
+use crate::vm::subscripts::{has_only_names, stored_names};
 use crate::vm::value::{Value, tag};
 use crate::vm::world;
 
@@ -24,8 +30,72 @@ static BINDING: Generics = Generics::new(&[
     ("unique anyDuplicated", "character integer numeric default"),
 ]);
 
-/// A data frame, and the name of its argument or an empty string.
-type Part = (Sexp, DataFrame);
+/// One argument's rows.
+struct Part {
+    /// That of the argument, or an empty string.
+    name: Sexp,
+    rows: RowNames,
+    /// A data frame, a list or a vector.
+    value: Value,
+    /// Its index for each of the result's columns. It is empty if they are in order.
+    order: Positions,
+}
+
+impl Part {
+    /// `None` if it has no rows. The first is a data frame, whose names the others must have.
+    fn of(name: Sexp, value: Value, first: Option<&DataFrame>) -> Try<Option<Self>> {
+        let (rows, names) = match DataFrame::of(value) {
+            _ if value.is_null() => return Ok(None),
+            Ok(data) if data.rows.count == 0 || data.columns.is_empty() => return Ok(None),
+            Ok(data) => (data.rows, data.names),
+            Err(_) => {
+                let view = View::of(value)
+                    .filter(|_| has_only_names(value))
+                    .or_decline()?;
+                (view.length == first.or_decline()?.columns.len()).or_decline()?;
+                match view.kind {
+                    kind::LIST => {
+                        let names = value.sexp().names();
+                        (names.items().len() == names.length()).or_decline()?;
+                        let count = View::length_of(view.element(0))
+                            .filter(|&count| count > 0)
+                            .or_decline()?;
+                        (RowNames::numbered(count), names.items())
+                    }
+                    _ => (RowNames::numbered(1), &[][..]),
+                }
+            }
+        };
+        let order = match first.filter(|first| !names.is_empty() && first.names != names) {
+            Some(first) => {
+                (names.len() == first.names.len() && are_distinct_strings(first.names))
+                    .or_decline()?;
+                let position = |&name| Try::Ok(position_of(name, names)?.or_decline()? as u32);
+                first.names.iter().map(position).collect::<Try<_>>()?
+            }
+            None => Positions::new(),
+        };
+        Ok(Some(Self {
+            name,
+            rows,
+            value,
+            order,
+        }))
+    }
+
+    fn column(&self, call: &mut Call, index: usize) -> Try<Column> {
+        let index = self.order.get(index).map_or(index, |&own| own as usize);
+        let column = call.column(match self.value.of_kind(kind::LIST) {
+            Some(list) => Value::object(list.items()[index]),
+            None => Some(View::of(self.value).or_decline()?.element(index))
+                .filter(|x| x.is_value())
+                .or_decline()?,
+        })?;
+        (column.view.length == self.rows.count)
+            .then_some(column)
+            .or_decline()
+    }
+}
 
 /// `rbind()` or `cbind()`. R forces arguments until one has a method, and the method forces the others.
 pub fn dispatch(call: &mut Call, method: Sexp) -> Try<Value> {
@@ -60,7 +130,7 @@ pub fn dispatch(call: &mut Call, method: Sexp) -> Try<Value> {
     call.hand_to_routine(inner, list.finish())
 }
 
-/// `rbind.data.frame()`, which has no use for `stringsAsFactors` where all are data frames.
+/// `rbind.data.frame()`, which has no use for `stringsAsFactors` where one is a data frame.
 pub fn method(call: &mut Call) -> Try<Value> {
     (!call.has(2)? && !call.has(4)?).or_decline()?;
     let text = |name: Sexp| {
@@ -84,16 +154,12 @@ pub fn do_call(call: &mut Call) -> Try<Value> {
         .of_kind(kind::LIST)
         .filter(|list| !list.has(layout::ALTREP))
         .or_decline()?;
-    let has_only_names = list
-        .attributes()
-        .cells()
-        .all(|cell| cell.tag() == ffi::R_NamesSymbol);
     let has_objects = list
         .items()
         .iter()
         .find(|item| !item.is_null())
         .is_some_and(|item| item.is_object());
-    (has_objects && has_only_names && !call.has(2)? && !call.has(3)?).or_decline()?;
+    (has_objects && !list.has(layout::S4) && !call.has(2)? && !call.has(3)?).or_decline()?;
     let (function, rbind) = (call.force(0)?, words().rbind);
     let is_rbind = match (function.as_string(), call.frame.caller) {
         (Some(name), Caller::Frame(caller)) => {
@@ -101,9 +167,9 @@ pub fn do_call(call: &mut Call) -> Try<Value> {
         }
         _ => function == value_of(rbind),
     };
-    let names = list.names().items();
-    (is_rbind && is_original(rbind) && (list.names().is_null() || names.len() == list.length()))
-        .or_decline()?;
+    with_strings(Value::object(stored_names(list)))?;
+    let names = stored_names(list).items();
+    (is_rbind && is_original(rbind) && names.len() == stored_names(list).length()).or_decline()?;
     let name = |index: usize| names.get(index).copied().unwrap_or(ffi::R_BlankString);
     bind(
         call,
@@ -115,46 +181,40 @@ pub fn do_call(call: &mut Call) -> Try<Value> {
 }
 
 fn bind(call: &mut Call, arguments: impl Iterator<Item = (Sexp, Value)>) -> Try<Value> {
-    let mut parts = SmallVec::<[Part; 2]>::new();
+    let (mut parts, mut first) = (SmallVec::<[Part; 2]>::new(), None);
     for (name, value) in arguments {
         let is_option = matches!(
             name.bytes(),
             b"deparse.level" | b"make.row.names" | b"stringsAsFactors" | b"factor.exclude"
         );
         (name.is_ascii() && name != ffi::R_NaString && !is_option).or_decline()?;
-        let data = (!value.is_null())
-            .then(|| DataFrame::of(value))
-            .transpose()?;
-        parts.extend(
-            data.filter(|data| data.rows.count > 0 && !data.columns.is_empty())
-                .map(|data| (name, data)),
-        );
+        parts.extend(Part::of(name, value, first.as_ref())?);
+        if first.is_none() && !parts.is_empty() {
+            first = Some(DataFrame::of(value)?);
+        }
     }
-    let (heap, first) = (&world().heap, parts.first().or_decline()?.1);
-    (first.object.attributes().tag() == ffi::R_NamesSymbol).or_decline()?;
-    let count: usize = parts.iter().map(|(_, data)| data.rows.count).sum();
-    (parts.iter().all(|(_, data)| data.names == first.names) && count <= i32::MAX as usize)
+    let (heap, first) = (&world().heap, first.or_decline()?);
+    let count: usize = parts.iter().map(|part| part.rows.count).sum();
+    (first.object.attributes().tag() == ffi::R_NamesSymbol && count <= i32::MAX as usize)
         .or_decline()?;
     call.rule_out_methods(&MEASURING)?;
     call.rule_out_methods(&BINDING)?;
-    let (list, mut pieces) = (
-        heap.vector(kind::LIST, first.columns.len())?,
-        SmallVec::<[_; 2]>::new(),
-    );
-    for index in 0..first.columns.len() {
-        pieces.clear();
-        for (_, data) in &parts {
-            pieces.push(data.column(call, index)?);
-        }
-        let _scope = Scope::new();
-        let column = if pieces[0].class.is_factor() {
-            join_factors(&pieces, count)
-        } else {
-            join(&pieces, count)
-        };
-        fill_item(list, index, column?);
-    }
     let labels = join_row_names(&parts, count)?;
+    if first.rows.count >= growth::SHORTEST
+        && count - first.rows.count < first.rows.count
+        && first.columns.len() <= WIDEST
+        && first.has_class_last()
+        && is_about_to_be_extended(call.frame, first.object)
+        && let Some(extended) = unless_declined(extend(call, first, &parts, labels))?
+    {
+        return Ok(extended);
+    }
+    let list = heap.vector(kind::LIST, first.columns.len())?;
+    for index in 0..first.columns.len() {
+        let _scope = Scope::new();
+        let pieces = pieces_of(call, &parts, index)?;
+        fill_item(list, index, join(&pieces)?);
+    }
     heap.append_attribute(list, ffi::R_NamesSymbol, first.object.names())?;
     first.pass_attributes(list, |name, value| {
         (name != ffi::R_NamesSymbol).then_some(if name == ffi::R_RowNamesSymbol {
@@ -166,8 +226,60 @@ fn bind(call: &mut Call, arguments: impl Iterator<Item = (Sexp, Value)>) -> Try<
     first.finish(list)
 }
 
+/// Adds the other parts' rows to the first, which nothing else will see again.
+fn extend(call: &mut Call, first: DataFrame, parts: &[Part], labels: Sexp) -> Try<Value> {
+    let mut columns = SmallVec::<[(Sexp, View); 8]>::new();
+    for (index, &own) in first.columns.iter().enumerate() {
+        let mut pieces = pieces_of(call, parts, index)?;
+        let old = pieces[0].view;
+        pieces[0].view.length = 0;
+        let tail = Some(join(&pieces)?)
+            .filter(|tail| tail.kind() == old.kind)
+            .or_decline()?;
+        let length = old.length + tail.length();
+        let describe = |x: Sexp| {
+            x.attributes()
+                .cells()
+                .map(|cell| (cell.tag(), cell.car().items()))
+        };
+        let column = match growth::has_room(own, length) && describe(own).eq(describe(tail)) {
+            true => own,
+            false => {
+                let longer = growth::longer(old, length, true)?;
+                world()
+                    .heap
+                    .copy_attributes(longer, tail)
+                    .map(|()| longer)?
+            }
+        };
+        columns.push((column, View::of(Value::object(tail)).or_decline()?));
+    }
+    for (index, (column, tail)) in columns.into_iter().enumerate() {
+        growth::lengthen(column, first.rows.count + tail.length);
+        write(column, first.rows.count, tail)?;
+        first.object.set_item(index, column);
+    }
+    DataFrame::set_row_names(first.object, labels);
+    Ok(Value::object(first.object))
+}
+
+fn pieces_of(call: &mut Call, parts: &[Part], index: usize) -> Try<SmallVec<[Column; 2]>> {
+    let pieces: SmallVec<[_; 2]> = parts
+        .iter()
+        .map(|part| part.column(call, index))
+        .collect::<Try<_>>()?;
+    // Only a data frame adds levels.
+    (!pieces[0].class.is_factor() || parts.iter().all(|part| part.value.has_class()))
+        .or_decline()?;
+    Ok(pieces)
+}
+
 /// The first piece gives its attributes.
-fn join(pieces: &[Column], count: usize) -> Try<Sexp> {
+fn join(pieces: &[Column]) -> Try<Sexp> {
+    let count = pieces.iter().map(|piece| piece.view.length).sum();
+    if pieces[0].class.is_factor() {
+        return join_factors(pieces, count);
+    }
     let (heap, first) = (&world().heap, pieces[0]);
     let kind = pieces
         .iter()
@@ -175,23 +287,31 @@ fn join(pieces: &[Column], count: usize) -> Try<Sexp> {
     let is_all_missing = |view: View| {
         view.kind == kind::LOGICAL && (0..view.length).all(|at| view.int(at) == NA_INTEGER)
     };
+    // R converts what has gone before each time that the type widens.
     let fits = |view: View| {
-        view.kind == kind || kind <= kind::DOUBLE || kind == kind::STRING && is_all_missing(view)
+        view.kind == kind
+            || kind <= kind::DOUBLE
+            || kind == kind::STRING && (first.view.kind == kind || is_all_missing(view))
     };
-    (first.class != Class::Span
-        && pieces
-            .iter()
-            .all(|piece| piece.class == first.class && fits(piece.view)))
-    .or_decline()?;
+    let is_alike = |piece: &Column| match first.class {
+        Class::Plain if first.view.kind == kind::STRING && piece.class.is_factor() => true,
+        Class::Span => piece.class == Class::Span && piece.detail.items() == first.detail.items(),
+        class => piece.class == class,
+    };
+    pieces
+        .iter()
+        .all(|piece| is_alike(piece) && fits(piece.view))
+        .or_decline()?;
     let (column, mut at) = (heap.vector(kind, count)?, 0);
-    for piece in pieces.iter().map(|piece| piece.view) {
-        match (kind, piece.kind) {
-            (kind::STRING, kind::LOGICAL) => {
-                (at..at + piece.length).for_each(|at| fill_item(column, at, ffi::R_NaString))
-            }
-            _ => write(column, at, piece)?,
-        }
-        at += piece.length;
+    for piece in pieces.iter().filter(|piece| piece.view.length > 0) {
+        let _scope = Scope::new();
+        let elements = match kind {
+            kind::STRING if piece.class.is_factor() => compared(piece.view.value)?,
+            kind::STRING => as_strings(piece.view)?,
+            _ => piece.view,
+        };
+        write(column, at, elements)?;
+        at += elements.length;
     }
     if first.class != Class::Plain {
         heap.copy_attributes(column, first.view.value.sexp())?;
@@ -262,20 +382,31 @@ fn join_row_names(parts: &[Part], count: usize) -> Try<Sexp> {
     // Rows go on being numbered until a part has names of its own.
     let numbered = parts
         .iter()
-        .take_while(|(name, data)| name.length() == 0 && data.rows.count_from_one());
+        .take_while(|part| part.name.length() == 0 && part.rows.count_from_one());
     let (numbered, rest) = parts.split_at(numbered.count());
     if rest.is_empty() {
         return Ok(row_names::automatic(count)?);
     }
-    let start: usize = numbered.iter().map(|(_, data)| data.rows.count).sum();
+    // A vector is numbered by other rules.
+    parts
+        .iter()
+        .all(|part| part.value.kind() == kind::LIST)
+        .or_decline()?;
+    let start: usize = numbered.iter().map(|part| part.rows.count).sum();
     if rest
         .iter()
-        .all(|(name, data)| name.length() == 0 && !data.rows.are_strings())
+        .all(|part| part.name.length() == 0 && !part.rows.are_strings())
     {
         let own = rest
             .iter()
-            .flat_map(|(_, data)| (0..data.rows.count).map(|row| data.rows.number(row)));
-        return row_names::of_numbers(&(1..=start as i32).chain(own).collect::<Vec<_>>(), "");
+            .flat_map(|part| (0..part.rows.count).map(|row| part.rows.number(row)));
+        if count > 2 && own.eq(start as i32 + 1..=count as i32) {
+            return Ok(heap.numbers(kind::INTEGER, &[NA_INTEGER, count as i32])?);
+        }
+        let mut numbers: Vec<_> = (1..=start as i32).collect();
+        rest.iter()
+            .for_each(|part| part.rows.append_numbers(&mut numbers));
+        return row_names::of_numbers(&numbers, "");
     }
     let (labels, mut text) = (heap.vector(kind::STRING, count)?, Vec::new());
     for row in 0..start {
@@ -286,7 +417,7 @@ fn join_row_names(parts: &[Part], count: usize) -> Try<Sexp> {
     }
     let rows = rest
         .iter()
-        .flat_map(|(name, data)| (0..data.rows.count).map(move |row| (*name, &data.rows, row)));
+        .flat_map(|part| (0..part.rows.count).map(move |row| (part.name, &part.rows, row)));
     for ((name, own, row), at) in rows.zip(start..) {
         let _scope = Scope::new();
         let label = match (name.length(), own.strings().get(row)) {

@@ -1,11 +1,13 @@
 //! Taking rows, columns and measures of a data frame.
 
-use super::{DataFrame, MEASURING};
+use super::{DataFrame, LABELLING, MEASURING};
 use crate::r::{Sexp, ffi, kind};
 use crate::vm::heap::{Scope, fill_item};
+use crate::vm::primitives::sets::{distinct, keys};
+use crate::vm::shortcuts::classed::logicals;
 use crate::vm::shortcuts::column::{Class, set_class};
-use crate::vm::shortcuts::generics::Generics;
-use crate::vm::shortcuts::positions::{self, Positions, are_distinct_strings, positions};
+use crate::vm::shortcuts::generics::{Generics, PLAIN};
+use crate::vm::shortcuts::positions::{self, Positions, Rows, are_distinct_strings, positions};
 use crate::vm::shortcuts::{Call, OrDecline, Try};
 use crate::vm::value::{Value, tag};
 use crate::vm::world;
@@ -13,6 +15,15 @@ use crate::vm::world;
 static SELECTING: Generics = Generics::new(&[
     ("anyDuplicated", "character integer numeric default"),
     ("[", "default"),
+]);
+static COMPARING: Generics = Generics::new(&[
+    ("duplicated", PLAIN),
+    (
+        "duplicated",
+        "list factor ordered Date POSIXct POSIXt difftime",
+    ),
+    ("as.double as.numeric", "factor ordered"),
+    ("as.list [ [[ [<-", "data.frame"),
 ]);
 
 /// `[.data.frame`. R forces `j`, then `drop`, then `i`, unless `i` is missing.
@@ -57,15 +68,19 @@ pub fn brackets(call: &mut Call) -> Try<Value> {
             Some(call.foresee(3)?.as_flag().or_decline()?)
         }
     };
-    let rows = positions(call.force(1)?, data.rows.count, data.rows.strings())?;
+    let rows = Rows::of(call.force(1)?, data.rows.count, data.rows.strings())?;
     match (&columns[..], drop) {
         (&[only], None | Some(true)) => {
             let column = data.column(call, only as usize)?;
-            Ok(match rows[..] {
-                [row] if column.class == Class::Plain && column.view.kind != kind::LIST => {
+            Ok(match rows.positions[..] {
+                [row]
+                    if rows.gaps.is_empty()
+                        && column.class == Class::Plain
+                        && column.view.kind != kind::LIST =>
+                {
                     column.view.element(row as usize)
                 }
-                _ => Value::object(column.select(&rows)?),
+                _ => Value::object(column.select_rows(&rows)?),
             })
         }
         ([], _) | (_, Some(true)) => None.or_decline(),
@@ -100,7 +115,7 @@ impl DataFrame {
     fn some_rows(
         &self,
         call: &mut Call,
-        rows: &Positions,
+        rows: &Rows,
         columns: &[u32],
         has_columns: bool,
     ) -> Try<Value> {
@@ -115,7 +130,7 @@ impl DataFrame {
         for (to, &from) in columns.iter().enumerate() {
             let column = self.column(call, from as usize)?;
             let _scope = Scope::new();
-            fill_item(list, to, column.select(rows)?);
+            fill_item(list, to, column.select_rows(rows)?);
         }
         heap.append_attribute(list, ffi::R_RowNamesSymbol, self.rows.select(rows)?)?;
         self.finish(list)
@@ -127,6 +142,53 @@ impl DataFrame {
             .or_decline()?;
         Ok(positions(subscript, self.columns.len(), self.names)?[0] as usize)
     }
+}
+
+/// `head()` or `tail()`, where `is_tail`.
+pub fn end(call: &mut Call, is_tail: bool) -> Try<Value> {
+    let data = DataFrame::of(call.foresee(0)?)?;
+    let rows = call.end_of(data.rows.count, is_tail)?;
+    [&MEASURING, &SELECTING, &LABELLING]
+        .into_iter()
+        .try_for_each(|generics| call.rule_out_methods(generics))?;
+    (!data.columns.is_empty()).or_decline()?;
+    data.some_rows(
+        call,
+        &rows.into(),
+        &positions::all(data.columns.len()),
+        false,
+    )
+}
+
+/// `row.names.data.frame()`.
+pub fn row_names(call: &mut Call) -> Try<Value> {
+    let rows = DataFrame::of(call.foresee(0)?)?.rows;
+    // R puts off making the strings, and may never need them.
+    (rows.count <= 16).or_decline()?;
+    rows.as_strings().map(Value::of)
+}
+
+/// `duplicated.data.frame()`.
+pub fn duplicated(call: &mut Call) -> Try<Value> {
+    let data = DataFrame::of(call.foresee(0)?)?;
+    for option in [1, 2] {
+        (call.foresee(option)?.as_flag() == Some(false)).or_decline()?;
+    }
+    (call.dots().next().is_none() && data.rows.count > 0 && !data.columns.is_empty())
+        .or_decline()?;
+    [&MEASURING, &SELECTING, &COMPARING]
+        .into_iter()
+        .try_for_each(|generics| call.rule_out_methods(generics))?;
+    let (mut codes, mut firsts): (Positions, _) =
+        (smallvec::smallvec![0; data.rows.count], Positions::new());
+    for index in 0..data.columns.len() {
+        let own = distinct(&keys(data.column(call, index)?.view)?).0;
+        let pairs = std::iter::zip(codes, own).map(|(a, b)| u64::from(a) << 32 | u64::from(a ^ b));
+        (codes, firsts) = distinct(&pairs.collect::<Vec<_>>());
+    }
+    logicals(codes.len(), |at| {
+        Some((firsts[codes[at] as usize] as usize != at).into())
+    })
 }
 
 /// `[[.data.frame`.

@@ -1,10 +1,13 @@
 //! Data frames whose class is only "data.frame".
 
+pub mod aggregate;
 pub mod arithmetic;
 pub mod bind;
 pub mod construct;
 pub mod extract;
-mod ownership;
+mod growth;
+pub mod matrix;
+pub mod merge;
 pub mod replace;
 mod row_names;
 
@@ -13,9 +16,10 @@ use super::generics::Generics;
 use super::words::words;
 use super::{Call, OrDecline, Try};
 use crate::r::{Attempt, Sexp, ffi, kind, layout};
-use crate::vm::heap::Scope;
+use crate::vm::heap::{Scope, set_car};
 use crate::vm::value::Value;
 use crate::vm::world;
+pub use growth::give_up_room;
 use row_names::RowNames;
 
 #[derive(Clone, Copy)]
@@ -28,7 +32,12 @@ struct DataFrame {
     classes: Sexp,
 }
 
+/// Each column that is assigned may keep a few objects on R's stack.
+const WIDEST: usize = 200;
+
 static MEASURING: Generics = Generics::new(&[("names length dim", "data.frame")]);
+static LABELLING: Generics =
+    Generics::new(&[("dimnames row.names row.names<- [ [[", "data.frame")]);
 
 impl DataFrame {
     fn of(value: Value) -> Try<Self> {
@@ -103,6 +112,22 @@ impl DataFrame {
             }
         }
         Ok(())
+    }
+
+    /// Whether R's methods leave its attributes in the order that they have.
+    fn has_class_last(&self) -> bool {
+        let last = self.object.attributes().cells().last();
+        last.is_some_and(|cell| cell.tag() == ffi::R_ClassSymbol)
+    }
+
+    fn set_row_names(list: Sexp, labels: Sexp) {
+        let mut cells = list.attributes().cells();
+        set_car(
+            cells
+                .find(|cell| cell.tag() == ffi::R_RowNamesSymbol)
+                .expect("it has them"),
+            labels,
+        );
     }
 
     fn finish(&self, list: Sexp) -> Try<Value> {

@@ -2,29 +2,37 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::ownership::is_about_to_be_replaced;
-use super::{DataFrame, row_names};
-use crate::r::{Attempt, NA_INTEGER, NA_REAL, Sexp, ffi, kind, layout};
-use crate::vm::heap::{Scope, fill_item};
+use super::{DataFrame, WIDEST, growth};
+use crate::r::{Attempt, Sexp, ffi, kind, layout};
+use crate::vm::heap::{Scope, copy_elements, fill_item};
 use crate::vm::primitives::View;
-use crate::vm::shortcuts::column::{Class, Column, copy_of, is_canonical, set_class};
+use crate::vm::primitives::writing::ascii;
+use crate::vm::shortcuts::cells::{converted, scatter, widened};
+use crate::vm::shortcuts::column::{Class, Column, set_class, set_missing};
 use crate::vm::shortcuts::generics::{Generics, PLAIN};
+use crate::vm::shortcuts::ownership::is_about_to_be_replaced;
 use crate::vm::shortcuts::positions::{
-    self, are_distinct, are_distinct_strings, position_of, positions,
+    self, Positions, are_distinct, are_distinct_strings, position_of, positions,
 };
+use crate::vm::shortcuts::vectors::plain;
 use crate::vm::shortcuts::{Call, OrDecline, Try};
+use crate::vm::subscripts::has_only_names;
 use crate::vm::value::Value;
 use crate::vm::world;
 
-/// Each column that is assigned may keep a few objects on R's stack.
-const WIDEST: usize = 200;
-
-static ASSIGNING: Generics = Generics::new(&[("anyDuplicated", "integer double numeric default")]);
+static ASSIGNING: Generics =
+    Generics::new(&[("anyDuplicated", "integer double numeric character default")]);
 static SPLITTING: Generics = Generics::new(&[
     ("split", PLAIN),
     ("unique levels<-", "matrix array integer numeric default"),
 ]);
-static GROWING: Generics = Generics::new(&[("duplicated", "integer numeric default")]);
+static GROWING: Generics = Generics::new(&[("duplicated", "integer numeric character default")]);
+
+/// The columns that are assigned to, of which any past the end are new.
+struct Targets {
+    columns: Positions,
+    new_names: SmallVec<[Sexp; 2]>,
+}
 
 /// `$<-.data.frame`.
 pub fn field(call: &mut Call) -> Try<Value> {
@@ -33,11 +41,26 @@ pub fn field(call: &mut Call) -> Try<Value> {
     data.set_named_column(call, name.as_string().or_decline()?, value)
 }
 
-/// `[[<-.data.frame`, for a whole column.
+/// `[[<-.data.frame`.
 pub fn double_brackets(call: &mut Call) -> Try<Value> {
     let data = DataFrame::dispatched(call, world().symbols.value)?;
-    (call.frame.arguments.count == 3).or_decline()?;
     let value = call.foresee(3)?;
+    if call.frame.arguments.count == 4 {
+        (call.has(1)? && call.has(2)?).or_decline()?;
+        let row = call
+            .force(1)?
+            .as_whole()
+            .filter(|&row| row > 0 && row as usize <= data.rows.count);
+        let (row, index) = (row.or_decline()? as u32 - 1, data.position(call.force(2)?)?);
+        (plain(value)?.length == 1 && data.column(call, index)?.class == Class::Plain)
+            .or_decline()?;
+        let targets = Targets {
+            columns: smallvec![index as u32],
+            new_names: SmallVec::new(),
+        };
+        return data.set_cells(call, &[row], None, targets, value);
+    }
+    (call.frame.arguments.count == 3).or_decline()?;
     // R checks the value's length before it forces the subscript.
     let length = call.column_and_names(value)?.0.view.length;
     (length == data.rows.count || length == 1 && data.rows.count > 0).or_decline()?;
@@ -48,70 +71,69 @@ pub fn double_brackets(call: &mut Call) -> Try<Value> {
     }
 }
 
-/// `[<-.data.frame`, with a subscript for rows and one for columns, of which R forces the second first.
+/// `[<-.data.frame`. R forces the subscript for columns first.
 pub fn brackets(call: &mut Call) -> Try<Value> {
     let data = DataFrame::dispatched(call, world().symbols.value)?;
-    (call.frame.arguments.count == 4).or_decline()?;
     call.rule_out_methods(&ASSIGNING)?;
-    let (has_rows, value) = (call.has(1)?, call.foresee(3)?);
-    let columns = match call.has(2)? {
-        true => positions(call.force(2)?, data.columns.len(), data.names)?,
-        false => positions::all(data.columns.len()),
+    let value = call.foresee(3)?;
+    let (has_rows, chosen) = match call.frame.arguments.count {
+        3 if call.has(1)? => (false, Some(call.force(1)?)),
+        4 => (
+            call.has(1)?,
+            call.has(2)?.then(|| call.force(2)).transpose()?,
+        ),
+        _ => return None.or_decline(),
     };
-    ((1..=WIDEST).contains(&columns.len()) && are_distinct(&columns)).or_decline()?;
-    if !has_rows {
-        let length = call.column_and_names(value)?.0.view.length;
-        (columns.len() == 1 && length > 0 && value.kind() != kind::LIST).or_decline()?;
-        return data.set_column(call, columns[0] as usize, value);
+    if chosen.is_some_and(|chosen| plain(chosen).is_ok_and(|chosen| chosen.length == 0)) {
+        (!value.has_attributes()).or_decline()?;
+        return Ok(Value::object(data.object));
     }
-    let subscript = call.force(1)?;
-    let is_new = subscript
-        .as_whole()
-        .is_some_and(|row| row as usize == data.rows.count + 1);
-    let rows = match is_new {
-        true => smallvec![data.rows.count as u32],
-        false => positions(subscript, data.rows.count, data.rows.strings())?,
+    let targets = data.targets(chosen)?;
+    if !has_rows {
+        return data.set_columns(call, targets, value);
+    }
+    let (subscript, count) = (call.force(1)?, data.rows.count);
+    let label = match (subscript.as_whole(), subscript.as_string()) {
+        // R takes the name of a new row from a data frame.
+        (Some(row), _) if row as usize == count + 1 => Some(match DataFrame::of(value) {
+            Ok(given) => (given.rows.count == 1)
+                .then(|| given.rows.label(0))
+                .or_decline()?,
+            Err(_) => Value::integer(row),
+        }),
+        (_, Some(name)) if count == 0 || data.rows.are_strings() => {
+            position_of(name, data.rows.strings())?
+                .is_none()
+                .then_some(subscript)
+        }
+        _ => None,
+    };
+    let rows = match label {
+        Some(_) => smallvec![count as u32],
+        None => positions(subscript, count, data.rows.strings())?,
     };
     if rows.is_empty() {
-        View::length_of(subscript)
-            .is_some_and(|length| length > 0)
-            .or_decline()?;
+        (View::length_of(subscript).is_some_and(|length| length > 0)
+            && targets.new_names.is_empty())
+        .or_decline()?;
         return Ok(Value::object(data.writable(call)?));
     }
-    let mut parts = split(call, value, rows.len(), columns.len())?;
-    for (part, &index) in parts.iter_mut().zip(&columns) {
-        *part = converted(*part, data.column(call, index as usize)?)?;
-    }
-    let list = if is_new {
-        data.with_another_row(call, value)?
-    } else {
-        data.writable(call)?
-    };
-    for (part, &index) in parts.iter().zip(&columns) {
-        let _scope = Scope::new();
-        // Where the list is a copy, the original counts as a reference too.
-        let mut column = list.items()[index as usize];
-        if column.references() > 1 || column.has(layout::ALTREP) {
-            column = copy_with_attributes(column, column.length())?;
-            list.set_item(index as usize, column);
-        }
-        scatter(column, &rows, part.view);
-    }
-    Ok(Value::object(list))
+    data.set_cells(call, &rows, label, targets, value)
+}
+
+/// The elements of a list or of a data frame, of which there are so many or one for all.
+fn items_of(value: Value, count: usize) -> Try<impl Iterator<Item = Value>> {
+    let items = value.sexp().items();
+    ((has_only_names(value) || DataFrame::of(value).is_ok()) && [1, count].contains(&items.len()))
+        .or_decline()?;
+    Ok((0..count).map(|at| Value::object(items[at % items.len()])))
 }
 
 /// The value for each column, which has one element or one for each row.
 fn split(call: &mut Call, value: Value, rows: usize, columns: usize) -> Try<SmallVec<[Column; 4]>> {
-    let parts: SmallVec<[Column; 4]> = if let Some(list) = value.of_kind(kind::LIST) {
-        let has_only_names = list
-            .attributes()
-            .cells()
-            .all(|cell| cell.tag() == ffi::R_NamesSymbol);
-        ((has_only_names || DataFrame::of(value).is_ok()) && list.items().len() == columns)
-            .or_decline()?;
-        list.items()
-            .iter()
-            .map(|&part| call.column(Value::object(part)))
+    let parts: SmallVec<[Column; 4]> = if value.kind() == kind::LIST {
+        items_of(value, columns)?
+            .map(|part| Ok(call.column_and_names(part)?.0))
             .collect::<Try<_>>()?
     } else if columns == 1 {
         smallvec![call.column_and_names(value)?.0]
@@ -132,78 +154,143 @@ fn split(call: &mut Call, value: Value, rows: usize, columns: usize) -> Try<Smal
     Ok(parts)
 }
 
-/// The elements to store in a column, whose type and attributes must stay as they are.
-fn converted(part: Column, column: Column) -> Try<Column> {
-    let (given, own) = (part.view, column.view);
-    if !column.class.is_factor() {
-        let fits = match own.kind {
-            kind::STRING => given.kind == kind::STRING,
-            _ => own.is_numeric() && given.kind <= own.kind,
-        };
-        (fits && part.class == column.class && column.class != Class::Span).or_decline()?;
-        return Ok(part);
-    }
-    let is_class_last = own.value.sexp().attributes().tag() != ffi::R_ClassSymbol;
-    let levels = column.detail.items();
-    (is_class_last && !levels.contains(&ffi::R_NaString)).or_decline()?;
-    let codes = world().heap.vector(kind::INTEGER, given.length)?;
-    for (at, code) in codes.slice_mut().iter_mut().enumerate() {
-        let label = match given.kind {
-            kind::STRING => given.item(at),
-            _ => part
-                .class
-                .is_factor()
-                .then(|| part.label(at))
-                .flatten()
-                .or_decline()?,
-        };
-        *code = match is_canonical(label) {
-            true => position_of(label, levels)?.or_decline()? as i32 + 1,
-            false => (label == ffi::R_NaString)
-                .then_some(NA_INTEGER)
-                .or_decline()?,
-        };
-    }
-    Ok(Column {
-        view: View::of(Value::object(codes)).or_decline()?,
-        ..column
-    })
-}
-
-fn scatter(column: Sexp, rows: &[u32], part: View) {
-    let pairs = rows
-        .iter()
-        .enumerate()
-        .map(|(from, &to)| (to as usize, from.min(part.length - 1)));
-    match column.kind() {
-        kind::DOUBLE => pairs.for_each(|(to, from)| column.slice_mut()[to] = part.double(from)),
-        kind::STRING => pairs.for_each(|(to, from)| column.set_item(to, part.item(from))),
-        _ => pairs.for_each(|(to, from)| column.slice_mut()[to] = part.int(from)),
-    }
-}
-
-fn copy_with_attributes(column: Sexp, length: usize) -> Attempt<Sexp> {
-    let copy = copy_of(
-        View::of(Value::object(column)).expect("it has been read"),
-        length,
-    )?;
-    world().heap.copy_attributes(copy, column)?;
-    Ok(copy)
-}
-
 impl DataFrame {
+    fn targets(&self, subscript: Option<Value>) -> Try<Targets> {
+        let (width, mut new_names) = (self.columns.len(), SmallVec::new());
+        let known = subscript.map_or_else(
+            || Ok(positions::all(width)),
+            |chosen| positions(chosen, width, self.names),
+        );
+        let columns = known.or_else(|_| {
+            let names = plain(subscript.or_decline()?)?;
+            (names.kind == kind::STRING
+                && names.length <= WIDEST
+                && are_distinct_strings(self.names))
+            .or_decline()?;
+            let position = |at| {
+                let name = ascii(names.item(at)).map(|_| names.item(at))?;
+                let found = position_of(name, self.names)?;
+                new_names.extend(found.is_none().then_some(name));
+                Try::Ok(found.unwrap_or_else(|| width + new_names.len() - 1) as u32)
+            };
+            (0..names.length).map(position).collect()
+        })?;
+        ((1..=WIDEST).contains(&columns.len())
+            && are_distinct(&columns)
+            && are_distinct(&new_names))
+        .or_decline()?;
+        Ok(Targets { columns, new_names })
+    }
+
+    fn is_spare(&self, call: &Call) -> bool {
+        self.has_class_last() && is_about_to_be_replaced(call.frame, self.object)
+    }
+
     /// The list itself if nothing could tell, or else a copy. Either has the class last, as R leaves it.
     fn writable(&self, call: &Call) -> Attempt<Sexp> {
-        let last = self.object.attributes().cells().last();
-        if last.is_some_and(|cell| cell.tag() == ffi::R_ClassSymbol)
-            && is_about_to_be_replaced(call.frame, self.object)
-        {
+        if self.is_spare(call) {
             return Ok(self.object);
         }
         let list = world().heap.items(kind::LIST, self.columns)?;
         self.pass_attributes(list, |_, value| Some(value))?;
         set_class(list, self.classes)?;
         Ok(list)
+    }
+
+    /// The same with a place for each new column.
+    fn with_columns(&self, call: &Call, new_names: &[Sexp]) -> Attempt<Sexp> {
+        if new_names.is_empty() {
+            return self.writable(call);
+        }
+        let heap = &world().heap;
+        let names = heap.items(kind::STRING, &[self.names, new_names].concat())?;
+        let list = heap.resized(self.object, names.length())?;
+        self.pass_attributes(list, |name, value| {
+            (name != ffi::R_NamesSymbol).then_some(value)
+        })?;
+        heap.append_attribute(list, ffi::R_NamesSymbol, names)?;
+        set_class(list, self.classes)?;
+        Ok(list)
+    }
+
+    fn set_columns(&self, call: &mut Call, targets: Targets, value: Value) -> Try<Value> {
+        let count = targets.columns.len();
+        (self.rows.count > 0).or_decline()?;
+        let parts: SmallVec<[_; 4]> = if value.kind() == kind::LIST {
+            items_of(value, count)?
+                .map(|part| self.whole_column(call, part))
+                .collect::<Try<_>>()?
+        } else {
+            if count > 1 {
+                (plain(value)?.length == 1).or_decline()?;
+                call.rule_out_methods(&SPLITTING)?;
+            }
+            smallvec![self.whole_column(call, value)?; count]
+        };
+        let list = self.with_columns(call, &targets.new_names)?;
+        std::iter::zip(targets.columns, parts)
+            .for_each(|(index, part)| list.set_item(index as usize, part));
+        Ok(Value::object(list))
+    }
+
+    /// With a label, the one row is new.
+    fn set_cells(
+        &self,
+        call: &mut Call,
+        rows: &[u32],
+        label: Option<Value>,
+        targets: Targets,
+        value: Value,
+    ) -> Try<Value> {
+        let given = split(call, value, rows.len(), targets.columns.len())?;
+        (label.is_none() || targets.new_names.is_empty()).or_decline()?;
+        // For each column its elements, and the vector that takes its place if its type changes.
+        let mut parts = SmallVec::<[(View, Option<Sexp>); 4]>::new();
+        for (part, &index) in std::iter::zip(given, &targets.columns) {
+            parts.push(match index as usize {
+                index if index < self.columns.len() => {
+                    let column = self.column(call, index)?;
+                    let part = converted(call, part, column)?;
+                    let is_wider = part.kind > column.view.kind;
+                    (
+                        part,
+                        is_wider
+                            .then(|| widened(column.view, part.kind))
+                            .transpose()?,
+                    )
+                }
+                _ => {
+                    let part = plain(part.view.value)?;
+                    let blank = world().heap.vector(part.kind, self.rows.count)?;
+                    (0..self.rows.count).for_each(|at| set_missing(blank, at));
+                    (part, Some(blank))
+                }
+            });
+        }
+        let list = match label {
+            Some(label) => {
+                let changed = std::iter::zip(&targets.columns, &mut parts);
+                let changed =
+                    changed.filter_map(|(&index, part)| Some((index as usize, part.1.take()?)));
+                self.with_another_row(call, label, &changed.collect::<Vec<_>>())?
+            }
+            None => self.with_columns(call, &targets.new_names)?,
+        };
+        for ((part, replacement), index) in std::iter::zip(parts, targets.columns) {
+            let (_scope, own) = (Scope::new(), list.items()[index as usize]);
+            let column = match replacement {
+                Some(replacement) => replacement,
+                // Where the list is a copy, the original counts as a reference too.
+                None if own.references() > 1 || own.has(layout::ALTREP) => widened(
+                    View::of(Value::object(own)).expect("it has been read"),
+                    own.kind(),
+                )?,
+                None => own,
+            };
+            list.set_item(index as usize, column);
+            scatter(column, rows, part);
+        }
+        Ok(Value::object(list))
     }
 
     fn whole_column(&self, call: &mut Call, value: Value) -> Try<Sexp> {
@@ -222,8 +309,10 @@ impl DataFrame {
     }
 
     fn set_named_column(&self, call: &mut Call, name: Sexp, value: Value) -> Try<Value> {
-        if let Some(index) = position_of(name, self.names)? {
-            return self.set_column(call, index, value);
+        match position_of(name, self.names)? {
+            Some(index) if value.is_null() => return self.without_column(index),
+            Some(index) => return self.set_column(call, index, value),
+            None => {}
         }
         let (heap, width) = (&world().heap, self.columns.len());
         let column = self.whole_column(call, value)?;
@@ -233,47 +322,74 @@ impl DataFrame {
         );
         fill_item(list, width, column);
         fill_item(names, width, name);
-        heap.append_attribute(list, ffi::R_NamesSymbol, names)?;
+        self.renamed(list, names)
+    }
+
+    fn without_column(&self, index: usize) -> Try<Value> {
+        let width = self.columns.len();
+        let shorter = |whole: Sexp| {
+            let part = world().heap.vector(whole.kind(), width - 1)?;
+            copy_elements(part, 0, whole, 0..index);
+            copy_elements(part, index, whole, index + 1..width);
+            Attempt::Ok(part)
+        };
+        self.renamed(shorter(self.object)?, shorter(self.object.names())?)
+    }
+
+    /// Gives a new list these names, and the other attributes.
+    fn renamed(&self, list: Sexp, names: Sexp) -> Try<Value> {
+        world()
+            .heap
+            .append_attribute(list, ffi::R_NamesSymbol, names)?;
         self.pass_attributes(list, |name, value| {
             (name != ffi::R_NamesSymbol).then_some(value)
         })?;
         self.finish(list)
     }
 
-    /// A copy with a row of missing values, where the rows are numbered from 1.
-    fn with_another_row(&self, call: &mut Call, value: Value) -> Try<Sexp> {
-        // R would take a new name from a data frame.
-        let is_numbered = !value.has_class() || DataFrame::of(value)?.rows.count_from_one();
-        (is_numbered && self.rows.count_from_one()).or_decline()?;
+    /// Adds a row of missing values, to the list itself if nothing could tell. Some columns have `changed`.
+    fn with_another_row(
+        &self,
+        call: &mut Call,
+        label: Value,
+        changed: &[(usize, Sexp)],
+    ) -> Try<Sexp> {
+        (self.columns.len() <= WIDEST).or_decline()?;
         call.rule_out_methods(&GROWING)?;
-        let (heap, count) = (&world().heap, self.rows.count);
-        let list = heap.vector(kind::LIST, self.columns.len())?;
+        let (heap, count, is_spare) = (&world().heap, self.rows.count, self.is_spare(call));
+        let (labels, mut columns) = (self.rows.with(label)?, SmallVec::<[Sexp; 8]>::new());
         for index in 0..self.columns.len() {
-            let column = self.column(call, index)?;
-            let _scope = Scope::new();
-            let longer = copy_of(column.view, count + 1)?;
-            match longer.kind() {
-                kind::DOUBLE => longer.slice_mut()[count] = NA_REAL,
-                kind::STRING => fill_item(longer, count, ffi::R_NaString),
-                kind::LIST => {}
-                _ => longer.slice_mut()[count] = NA_INTEGER,
+            let column = match changed.iter().find(|row| row.0 == index) {
+                Some(&(_, column)) => call.column(Value::object(column))?,
+                None => self.column(call, index)?,
+            };
+            let own = column.view.value.sexp();
+            let is_class_first =
+                !column.detail.is_null() && own.attributes().tag() == ffi::R_ClassSymbol;
+            if is_spare && !is_class_first && growth::has_room(own, count + 1) {
+                columns.push(own);
+                continue;
             }
-            let is_in_order = column.class == Class::Plain
-                || column.class == Class::Date
-                || column.class.is_factor()
-                    && self.columns[index].attributes().tag() != ffi::R_ClassSymbol;
-            is_in_order.or_decline()?;
-            fill_item(list, index, column.dress(longer)?);
+            let longer = growth::longer(column.view, count + 1, is_spare)?;
+            for cell in own
+                .attributes()
+                .cells()
+                .filter(|cell| cell.tag() != ffi::R_ClassSymbol)
+            {
+                heap.append_attribute(longer, cell.tag(), cell.car())?;
+            }
+            if column.class != Class::Plain {
+                set_class(longer, column.classes)?;
+            }
+            columns.push(longer);
         }
-        let labels = row_names::of_numbers(&(1..=count as i32 + 1).collect::<Vec<_>>(), "")?;
-        self.pass_attributes(list, |name, value| {
-            Some(if name == ffi::R_RowNamesSymbol {
-                labels
-            } else {
-                value
-            })
-        })?;
-        set_class(list, self.classes)?;
+        let list = self.writable(call)?;
+        for (index, &column) in columns.iter().enumerate() {
+            growth::lengthen(column, count + 1);
+            set_missing(column, count);
+            list.set_item(index, column);
+        }
+        Self::set_row_names(list, labels);
         Ok(list)
     }
 }

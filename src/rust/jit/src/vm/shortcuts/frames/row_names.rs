@@ -9,7 +9,7 @@ use crate::r::{Attempt, NA_INTEGER, Sexp, kind};
 use crate::vm::heap::{Scope, fill_item};
 use crate::vm::primitives::View;
 use crate::vm::shortcuts::column::{gather, is_canonical};
-use crate::vm::shortcuts::positions::{are_distinct, are_distinct_strings};
+use crate::vm::shortcuts::positions::{Rows, are_distinct, are_distinct_strings};
 use crate::vm::shortcuts::{OrDecline, Try};
 use crate::vm::value::Value;
 use crate::vm::world;
@@ -42,6 +42,15 @@ impl RowNames {
         };
         // R would make these compact whenever it set them again.
         (names.count <= 2 || !names.count_from_one()).then_some(names)
+    }
+
+    /// Those of a list that stands for so many rows.
+    pub fn numbered(count: usize) -> Self {
+        Self {
+            stored: Sexp::null(),
+            count,
+            labels: None,
+        }
     }
 
     pub fn count_from_one(self) -> bool {
@@ -90,22 +99,94 @@ impl RowNames {
             .then_some(self.stored)
             .or_decline();
         }
-        let numbers: SmallVec<[_; 16]> = (0..self.count).map(|row| self.number(row)).collect();
-        Some(of_numbers(&numbers, "")?)
+        Some(of_numbers(&self.numbers(), "")?)
             .filter(|names| names.kind() == kind::INTEGER)
             .or_decline()
     }
 
     /// The names that `[` gives these rows.
-    pub fn select(self, rows: &[u32]) -> Try<Sexp> {
-        match self.labels.filter(|_| self.are_strings()) {
-            Some(labels) => made_unique(gather(labels, rows)?, "."),
-            None => {
-                let numbers: SmallVec<[_; 16]> =
-                    rows.iter().map(|&row| self.number(row as usize)).collect();
-                of_numbers(&numbers, ".")
-            }
+    pub fn select(self, Rows { positions, gaps }: &Rows) -> Try<Sexp> {
+        let numbers = || {
+            positions
+                .iter()
+                .map(|&row| self.number(row as usize))
+                .collect::<SmallVec<[_; 16]>>()
+        };
+        let strings = match self.labels.filter(|_| self.are_strings()) {
+            Some(labels) => gather(labels, positions)?,
+            None if gaps.is_empty() => return of_numbers(&numbers(), "."),
+            None => spelt(&numbers())?,
+        };
+        if !gaps.is_empty() {
+            let missing = world().heap.string(b"NA")?;
+            gaps.iter()
+                .for_each(|&at| strings.set_item(at as usize, missing));
         }
+        made_unique(strings, ".")
+    }
+
+    fn numbers(self) -> Vec<i32> {
+        let mut numbers = Vec::new();
+        self.append_numbers(&mut numbers);
+        numbers
+    }
+
+    pub fn append_numbers(self, numbers: &mut Vec<i32>) {
+        match self.labels.as_ref().and_then(View::elements) {
+            Some(stored) => numbers.extend_from_slice(stored),
+            None => numbers.extend((0..self.count).map(|row| self.number(row))),
+        }
+    }
+
+    /// What `row.names()` gives.
+    pub fn as_strings(self) -> Try<Sexp> {
+        if self.are_strings() {
+            Ok(self.stored)
+        } else {
+            spelt(&self.numbers())
+        }
+    }
+
+    /// These and one more, which is a number or a string. The next number stands in for one that is taken.
+    pub fn with(self, label: Value) -> Try<Sexp> {
+        let (heap, next) = (&world().heap, self.count as i32 + 1);
+        if let (Some(number), false) = (label.as_whole(), self.are_strings()) {
+            if self.labels.is_none() && self.count > 1 && (1..=next).contains(&number) {
+                return Ok(heap.numbers(kind::INTEGER, &[NA_INTEGER, next])?);
+            }
+            let mut numbers = self.numbers();
+            numbers.push(if numbers.contains(&number) {
+                next
+            } else {
+                number
+            });
+            return of_numbers(&numbers, ".");
+        }
+        let (own, spell) = (self.as_strings()?, |number| {
+            Try::Ok(spelt(&[number])?.items()[0])
+        });
+        let label = label
+            .as_string()
+            .map_or_else(|| spell(label.as_int()), Ok)?;
+        let strings = heap.resized(own, self.count + 1)?;
+        fill_item(
+            strings,
+            self.count,
+            if own.items().contains(&label) {
+                spell(next)?
+            } else {
+                label
+            },
+        );
+        made_unique(strings, ".")
+    }
+
+    /// A number or a string.
+    pub fn label(self, row: usize) -> Value {
+        self.strings().get(row).map_or_else(
+            || Value::integer(self.number(row)),
+            |&name| Value::string(name),
+        )
     }
 }
 
@@ -124,9 +205,19 @@ pub fn of_numbers(numbers: &[i32], separator: &str) -> Try<Sexp> {
     if numbers.len() > 2 && numbers.iter().zip(1..).all(|(&number, row)| number == row) {
         return Ok(heap.numbers(kind::INTEGER, &[NA_INTEGER, numbers.len() as i32])?);
     }
-    if numbers.is_sorted_by(|a, b| a < b) || are_distinct(numbers) {
+    let is_rising = numbers
+        .iter()
+        .zip(numbers.iter().skip(1))
+        .fold(true, |is, (a, b)| is & (a < b));
+    if is_rising || are_distinct(numbers) {
         return Ok(heap.numbers(kind::INTEGER, numbers)?);
     }
+    made_unique(spelt(numbers)?, separator)
+}
+
+/// A new character vector.
+pub fn spelt(numbers: &[i32]) -> Try<Sexp> {
+    let heap = &world().heap;
     let (strings, mut text) = (heap.vector(kind::STRING, numbers.len())?, Vec::new());
     for (row, &number) in numbers.iter().enumerate() {
         let _scope = Scope::new();
@@ -134,7 +225,7 @@ pub fn of_numbers(numbers: &[i32], separator: &str) -> Try<Sexp> {
         append_number(&mut text, number)?;
         fill_item(strings, row, heap.string(&text)?);
     }
-    made_unique(strings, separator)
+    Ok(strings)
 }
 
 /// It declines a number so round that R might write it with an exponent.

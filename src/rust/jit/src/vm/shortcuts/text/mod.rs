@@ -16,6 +16,7 @@ use super::{Call, OrDecline, Try};
 use crate::r::{NA_INTEGER, Sexp, ffi, kind};
 use crate::vm::heap::{Scope, fill_item};
 use crate::vm::primitives::View;
+use crate::vm::primitives::text::change_case;
 use crate::vm::primitives::writing::{ascii, written};
 use crate::vm::value::Value;
 use crate::vm::world;
@@ -70,9 +71,20 @@ fn prepared(text: &[u8], dialect: Dialect, x: View) -> Try<Rc<Pattern>> {
 }
 
 pub fn grepl(call: &mut Call) -> Try<Value> {
-    let x = lines(call.force_in(words().is_factor, 1)?)?;
-    let text = pattern_text(call.force(0)?)?;
-    let pattern = prepared(text, dialect(call, [3, 4], &[2, 5])?, x)?;
+    let mut x = lines(call.force_in(words().is_factor, 1)?)?;
+    let (mut text, dialect) = (pattern_text(call.force(0)?)?, dialect(call, [3, 4], &[5])?);
+    if call.foresee(2)?.as_flag().or_decline()? {
+        // A range or an escape could mean something else in small letters.
+        let is_escape = |pair: &[u8]| pair[0] == b'\\' && pair[1].is_ascii_uppercase();
+        (dialect != Dialect::Fixed && !text.contains(&b'[') && !text.windows(2).any(is_escape))
+            .or_decline()?;
+        let lowered = |x: Value| change_case(&[x], u8::to_ascii_lowercase);
+        (x, text) = (
+            lines(lowered(x.value)?)?,
+            pattern_text(lowered(call.force(0)?)?)?,
+        );
+    }
+    let pattern = prepared(text, dialect, x)?;
     if x.length == 1 {
         return Ok(Value::logical(pattern.is_in(line(x.item(0))?)));
     }
@@ -140,6 +152,29 @@ pub fn locate(call: &mut Call, is_global: bool) -> Try<Value> {
     Ok(Value::object(list))
 }
 
+/// `regexec()`.
+pub fn locate_groups(call: &mut Call) -> Try<Value> {
+    let x = lines(call.force_in(words().is_factor, 1)?)?;
+    (dialect(call, [3, 4], &[2, 5])? == Dialect::Posix).or_decline()?;
+    let pattern = prepared(pattern_text(call.force(0)?)?, Dialect::Posix, x)?;
+    (pattern.can_replace && pattern.known_groups > 0).or_decline()?;
+    let list = world().heap.vector(kind::LIST, x.length)?;
+    for at in 0..x.length {
+        let (_scope, text) = (Scope::new(), line(x.item(at))?);
+        let groups = match pattern.find(text, 0) {
+            Some(whole) => pattern
+                .groups(text, &whole)
+                .or_decline()?
+                .into_iter()
+                .map(Some)
+                .collect(),
+            None => vec![None],
+        };
+        fill_item(list, at, located(&groups)?);
+    }
+    Ok(Value::object(list))
+}
+
 /// `trimws()` at both ends.
 pub fn trim(call: &mut Call) -> Try<Value> {
     (call.frame.arguments.count == 1 && call.has(0)?).or_decline()?;
@@ -186,13 +221,13 @@ pub fn substitute(call: &mut Call, is_global: bool) -> Try<Value> {
             .flatten()
         {
             changed.extend(&text[done..found.start]);
+            let groups = match replacement.contains(&b'\\') {
+                true => pattern.groups(text, &found).or_decline()?,
+                false => Vec::new(),
+            };
             for (index, piece) in pieces.clone().enumerate() {
                 if index > 0 {
-                    changed.extend(
-                        &text[pattern
-                            .group(text, &found, group(piece).or_decline()?)
-                            .or_decline()?],
-                    );
+                    changed.extend(&text[groups[group(piece).or_decline()?].clone()]);
                 }
                 changed.extend(&piece[index.min(1)..]);
             }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use regex_automata::meta::{Config, Regex};
 use regex_automata::{Anchored, Input, MatchKind, dfa::onepass, nfa::thompson};
-use regex_syntax::hir::Hir;
+use regex_syntax::hir::{Capture, Hir, HirKind, Look, Repetition};
 use rustc_hash::FxHashMap;
 
 use super::syntax;
@@ -22,6 +22,8 @@ pub struct Pattern {
     first: Regex,
     /// POSIX wants the longest match at a place, where Perl wants the first that it tries.
     longest: Option<Regex>,
+    /// The same pattern where each repeat takes as little as it can, if that must confirm what groups capture.
+    sparing: Option<Regex>,
     /// Whether no match is empty, and no match depends on what an earlier one has consumed.
     pub can_replace: bool,
     pub has_assertions: bool,
@@ -75,12 +77,12 @@ impl Pattern {
             Dialect::Fixed => Hir::literal(text),
             _ => syntax::parse(text, dialect == Dialect::Perl)?,
         };
-        let build = |kind| {
+        let build = |hir: &Hir, kind| {
             let config = Config::new()
                 .match_kind(kind)
                 .utf8_empty(false)
                 .hybrid_cache_capacity(1 << 17);
-            Regex::builder().configure(config).build_from_hir(&hir).ok()
+            Regex::builder().configure(config).build_from_hir(hir).ok()
         };
         let properties = hir.properties();
         let is_posix = dialect == Dialect::Posix;
@@ -93,10 +95,19 @@ impl Pattern {
         let groups = properties
             .static_explicit_captures_len()
             .filter(|&groups| groups == properties.explicit_captures_len());
+        let groups = groups.filter(|&groups| groups > 0);
+        let is_certain = groups.is_none() || !is_posix || is_unambiguous();
+        let sparing = (!is_certain).then(|| sparing(&hir)).flatten();
+        let sparing = sparing.and_then(|hir| {
+            build(
+                &Hir::concat(vec![hir, Hir::look(Look::End)]),
+                MatchKind::LeftmostFirst,
+            )
+        });
         Some(Self {
-            first: build(MatchKind::LeftmostFirst)?,
+            first: build(&hir, MatchKind::LeftmostFirst)?,
             longest: if has_choice {
-                Some(build(MatchKind::All)?)
+                Some(build(&hir, MatchKind::All)?)
             } else {
                 None
             },
@@ -104,8 +115,9 @@ impl Pattern {
                 && !(is_posix && properties.look_set().contains_word()),
             has_assertions: !properties.look_set().is_empty(),
             known_groups: groups
-                .filter(|&groups| groups > 0 && (!is_posix || is_unambiguous()))
+                .filter(|_| is_certain || sparing.is_some())
                 .unwrap_or(0),
+            sparing,
         })
     }
 
@@ -125,16 +137,52 @@ impl Pattern {
         Some(found.start()..longest.map_or(found.end(), |end| end.offset()))
     }
 
-    /// What a known group has captured in a match.
-    pub fn group(&self, text: &[u8], whole: &Range<usize>, index: usize) -> Option<Range<usize>> {
-        let mut groups = self.first.create_captures();
-        self.first.captures(
-            Input::new(text)
-                .range(whole.start..)
-                .anchored(Anchored::Yes),
-            &mut groups,
-        );
-        groups.get_match().filter(|found| found.range() == *whole)?;
-        groups.get_group(index).map(|span| span.range())
+    /// The whole of a match, and what each group has captured in it. The groups are known ones.
+    pub fn groups(&self, text: &[u8], whole: &Range<usize>) -> Option<Vec<Range<usize>>> {
+        let captured = |regex: &Regex, text: &[u8]| {
+            let mut groups = regex.create_captures();
+            regex.captures(
+                Input::new(text)
+                    .range(whole.start..)
+                    .anchored(Anchored::Yes),
+                &mut groups,
+            );
+            groups.get_match().filter(|found| found.range() == *whole)?;
+            groups
+                .iter()
+                .map(|span| Some(span?.range()))
+                .collect::<Option<Vec<_>>>()
+        };
+        let groups = captured(&self.first, text)?;
+        let is_confirmed =
+            |sparing| captured(sparing, &text[..whole.end]).as_ref() == Some(&groups);
+        self.sparing
+            .as_ref()
+            .is_none_or(is_confirmed)
+            .then_some(groups)
     }
+}
+
+/// `None` unless the pattern is a row of characters that may repeat. Every way to match that lies
+/// between the greediest and this one, so where these two agree, any engine does.
+fn sparing(hir: &Hir) -> Option<Hir> {
+    Some(match hir.kind() {
+        HirKind::Concat(parts) => Hir::concat(parts.iter().map(sparing).collect::<Option<_>>()?),
+        HirKind::Capture(group) => Hir::capture(Capture {
+            sub: Box::new(sparing(&group.sub)?),
+            ..group.clone()
+        }),
+        HirKind::Repetition(repeat) => {
+            let is_single = matches!(repeat.sub.kind(), HirKind::Class(_) | HirKind::Literal(_))
+                && repeat.sub.properties().maximum_len() == Some(1);
+            (is_single && repeat.greedy).then(|| {
+                Hir::repetition(Repetition {
+                    greedy: false,
+                    ..repeat.clone()
+                })
+            })?
+        }
+        HirKind::Alternation(_) => return None,
+        _ => hir.clone(),
+    })
 }

@@ -1,10 +1,11 @@
-//! Knowing when a replacement method may change its first argument in place.
+//! Knowing when a method may change its first argument in place.
 
 use rir::{Op, Operand, Slot};
 
+use super::words::words;
 use crate::r::{self, Sexp, layout};
 use crate::vm::frame::{Frame, Resume, Role};
-use crate::vm::lookup::stored_in;
+use crate::vm::lookup::{stored_in, value_of};
 use crate::vm::value::{Value, tag};
 
 /// Whether, beside this call, only one variable holds `x`, and the result is about to replace it there.
@@ -19,6 +20,18 @@ pub fn is_about_to_be_replaced(frame: &Frame, x: Sexp) -> bool {
         && frame.resume.frame.is_some_and(|outer| {
             outer.role == Role::Dispatcher && is_stored_over(outer.resume, x, 2)
         })
+}
+
+/// The same for the method that `rbind()` has handed its arguments to.
+pub fn is_about_to_be_extended(frame: &Frame, x: Sexp) -> bool {
+    frame.resume.frame.is_some_and(|outer| {
+        outer.role == Role::Call
+            && outer.function() == value_of(words().rbind).sexp()
+            && outer.environment.get().is_none()
+            && outer.arguments.at(0).value.get() == Value::object(x)
+            && outer.arguments.at(0).promise.get().tag() == tag::EMPTY
+            && is_stored_over(outer.resume, x, 1)
+    })
 }
 
 /// `counted` is how many of the references to `x` are those of the frames above.
