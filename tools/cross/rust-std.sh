@@ -11,17 +11,7 @@ for sysroot in "$own" "$cache"; do
   [ -d "$sysroot/lib/rustlib/$target/lib" ] && echo "$sysroot" && exit
 done
 
-source="$own/lib/rustlib/src/rust/library"
-[ -d "$source" ] || source="$cache/source/lib/rustlib/src/rust/library"
-if [ ! -d "$source" ]; then
-  command -v micromamba > /dev/null || {
-    echo "Please run \`rustup target add $target\`, then try again." >&2
-    exit 1
-  }
-  micromamba create --yes --quiet --no-deps --prefix "$cache/source" --channel conda-forge \
-    "rust-src=$version" >&2
-fi
-
+source=$(sh "$(dirname "$0")/rust-src.sh")
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 cd "$stage"
