@@ -13,5 +13,5 @@ start_threads <- function() unwrap(.Call(C_start_threads, quote(rbc.threads), mo
 
 thread_counts <- function() {
   counts <- unwrap(.Call(C_thread_counts))
-  c(threads = counts[[1L]], passes = counts[[2L]])
+  c(threads = counts[[1L]], passes = counts[[2L]], seconds = counts[[3L]])
 }

@@ -60,6 +60,38 @@ compare <- function(table, case, contenders, agree = identical, held_out = FALSE
   record(table, case, seconds_per_call(contenders), held_out)
 }
 
+# A contender that lets rbc use this many threads.
+on_threads <- function(threads, run) {
+  force(run)
+  function() {
+    old <- options(rbc.threads = threads)
+    on.exit(options(old))
+    run()
+  }
+}
+
+# Times `shared` on two threads beside `alone` on one and beside `peers`, if it has any use for the
+# second. Also notes how much of its time then is not shared, which bounds what more cores can give.
+compare_threads <- function(table, case, shared, alone, peers, agree = identical, held_out = FALSE) {
+  shared <- on_threads(2L, shared)
+  run_for <- function(seconds) {
+    before <- c(rbc:::thread_counts(), calls = 0, now = as.numeric(Sys.time()))
+    calls <- 0
+    while (calls < 3 || Sys.time() < before[["now"]] + seconds) {
+      shared()
+      calls <- calls + 1
+    }
+    c(rbc:::thread_counts(), calls = calls, now = as.numeric(Sys.time())) - before
+  }
+  if (wanted(case) && run_for(0.15)[["passes"]] > 0) {
+    stopifnot(identical(shared(), alone()))
+    compare(table, case, c(list(rbc = shared, `one thread` = alone), peers), agree, held_out)
+    taken <- run_for(0.15)
+    serial <- (taken[["now"]] - taken[["seconds"]]) / taken[["calls"]]
+    record(table, case, c(`serial part` = serial), held_out)
+  }
+}
+
 # A contender that calls `f` with `args`. NULL if `f` is.
 with_arguments <- function(f, args) {
   if (!is.null(f)) {

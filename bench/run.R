@@ -8,6 +8,7 @@ recorded$pattern <- patterns[[2L]]
 for (suite in grep(patterns[[1L]], Sys.glob("bench/suite-*.R"), value = TRUE)) {
   message(suite)
   source(suite, local = new.env())
+  options(rbc.threads = NULL)
 }
 
 rows <- do.call(rbind, recorded$rows)

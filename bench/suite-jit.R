@@ -2,6 +2,7 @@
 # `f` and `make_args()`. `core-` loops are scalar; `wide-` ones use slices, lists and strings.
 
 folder <- "bench/jit"
+options(rbc.threads = 1L)
 
 load_workload <- function(name) {
   workload <- new.env(parent = globalenv())
@@ -21,6 +22,18 @@ rcpp_twin <- function(name) {
   }
 }
 
+# The same twin with its `#pragma omp` in force, if it has one, on two threads.
+openmp_twin <- function(name) {
+  path <- file.path(folder, paste0(name, ".cpp"))
+  code <- if (file.exists(path) && has_package("Rcpp")) readLines(path)
+  if (any(startsWith(as.character(code), "#pragma omp"))) {
+    code <- c("// [[Rcpp::plugins(openmp)]]", sub("^(#pragma omp.*)", "\\1 num_threads(2)", code))
+    compiled <- new.env()
+    Rcpp::sourceCpp(code = paste(code, collapse = "\n"), env = compiled)
+    compiled[[paste0("cpp_", chartr("-", "_", name))]]
+  }
+}
+
 compiling <- numeric()
 for (name in Filter(wanted, sub("[.]R$", "", list.files(folder, "^(core|wide)-.*[.]R$")))) {
   workload <- load_workload(name)
@@ -32,9 +45,14 @@ for (name in Filter(wanted, sub("[.]R$", "", list.files(folder, "^(core|wide)-.*
   is_close <- function(ours, theirs) all.equal(ours, theirs, check.attributes = FALSE)
   held_out <- startsWith(readLines(file.path(folder, paste0(name, ".R")), 1L), "# Held out")
   compare(paste0("jit(), ", sub("-.*", "", name), " workloads"), name, runs, is_close, held_out)
+  shared <- seeded(jit(workload$f), args)
+  compare_threads(
+    "jit(), workloads on two threads", name, shared, runs$rbc,
+    list(Rcpp = runs$Rcpp, OpenMP = seeded(openmp_twin(name), args)), is_close, held_out
+  )
   if (startsWith(name, "core-")) {
-    afresh <- function() seeded(jit(workload$f), args)()
-    compiling[[name]] <- diff(seconds_per_call(runs$rbc, afresh, budget = 0.1))
+    afresh <- on_threads(2L, function() seeded(jit(workload$f), args)())
+    compiling[[name]] <- diff(seconds_per_call(on_threads(2L, shared), afresh, budget = 0.1))
   }
 }
 
@@ -44,6 +62,7 @@ for (summary in if (length(compiling) > 0L) c("median", "max")) {
 }
 
 # Code that native code cannot help must not be slowed by it.
+options(rbc.threads = NULL)
 unhelped <- list(
   vectorised = function(n = 40) {
     x <- seq_len(1e5) / 7

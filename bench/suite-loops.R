@@ -1,5 +1,6 @@
 # jit() on loops that can use vector instructions, beside Rcpp and byte-compiled R.
 
+options(rbc.threads = 1L)
 set.seed(1)
 x <- rnorm(5000)
 y <- rnorm(5000)

@@ -1,6 +1,8 @@
 # jit() on the four kernels that quickr is known for and four like them, and the time from source to
 # a first result. quickr gets the same functions, with the declarations that it needs.
 
+options(rbc.threads = 1L)
+
 kernel <- function(name) {
   workload <- new.env(parent = globalenv())
   sys.source(file.path("bench/jit", paste0("kernel-", name, ".R")), workload)
@@ -22,6 +24,10 @@ time_kernel <- function(name, f, args, types, held_out = FALSE) {
     versions <- list(rbc = jit(f), quickr = with_quickr(f, types), R = compiler::cmpfun(f))
     runs <- lapply(versions, with_arguments, args)
     compare("jit(), quickr's kernels", name, runs, is_close, held_out)
+    compare_threads(
+      "jit(), quickr's kernels on two threads", name, with_arguments(jit(f), args), runs$rbc,
+      runs["quickr"], is_close, held_out
+    )
   }
 }
 
@@ -62,6 +68,7 @@ for (name in names(others)) {
   time_kernel(name, other$f, other$make_args(), others[[name]], held_out = TRUE)
 }
 
+options(rbc.threads = NULL)
 time_first_result <- function(name, args, types, in_cpp, held_out = FALSE) {
   f <- kernel(name)$f
   from_source <- function() eval(call("function", formals(f), body(f)))

@@ -3,17 +3,22 @@
 # out: "Python|Lua 5|interpreter" skips the slow ones.
 
 folder <- normalizePath("bench/script")
+options(rbc.threads = 1L)
 
 is_skipped <- function(contender) grepl(Sys.getenv("RBC_BENCH_SKIP", "^$"), contender)
 
 # Each contender gives its checksum and its seconds, or NULL if it is not installed.
 in_process <- function(engine) {
   function(name, n) {
-    prog <- compile_script(file = file.path(folder, paste0(name, ".fvm")))
-    run <- as.function(prog, "run", engine)
-    seconds <- system.time(checksum <- run(n))[["elapsed"]]
-    c(checksum, if (seconds > 0.5) seconds else seconds_per_call(function() run(n)))
+    run <- script_runner(name, n, engine)
+    seconds <- system.time(checksum <- run())[["elapsed"]]
+    c(checksum, if (seconds > 0.5) seconds else seconds_per_call(run))
   }
+}
+
+script_runner <- function(name, n, engine = "native") {
+  run <- as.function(compile_script(file = file.path(folder, paste0(name, ".fvm"))), "run", engine)
+  function() run(n)
 }
 
 twin <- function(command, extension) {
@@ -54,11 +59,17 @@ for (name in Filter(wanted, sub("\\.fvm$", "", dir(folder, "\\.fvm$")))) {
   if (any(differs)) stop(name, ": ", toString(names(which(differs))), " got another result")
   seconds <- stats::setNames(results[, 2L], rownames(results))
   record("Scripts as native code", name, seconds[names(seconds) != "interpreter"], held_out)
+  compare_threads(
+    "Scripts on two threads", name, script_runner(name, n), script_runner(name, n), NULL,
+    held_out = held_out
+  )
   if ("interpreter" %in% names(seconds)) {
     interpreters <- intersect(c("interpreter", "Python", "Lua 5.4"), names(seconds))
     record("Scripts on the interpreter", name, seconds[interpreters], held_out)
   }
 }
+
+options(rbc.threads = NULL)
 
 # A script of about `lines` lines, in which each function calls the one before.
 long_script <- function(lines) {

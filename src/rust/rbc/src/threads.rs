@@ -37,10 +37,16 @@ fn start_threads(option: Robj, most: i32) -> Robj {
     })
 }
 
-/// How many threads a loop may use now, and how many passes have run on threads.
+/// How many threads a loop may use now, how many passes have run on threads, and for how long.
 #[extendr]
 fn thread_counts() -> Robj {
-    r::reply(|| Ok(vec![threads() as f64, native::threads::passes() as f64]))
+    r::reply(|| {
+        Ok(vec![
+            threads() as f64,
+            native::threads::passes() as f64,
+            native::threads::shared_seconds(),
+        ])
+    })
 }
 
 /// For tests: whether the loops that are compiled from now on use threads at once, whatever that costs.

@@ -129,6 +129,7 @@ pub struct Parallelism {
 static THREADS: OnceLock<fn() -> usize> = OnceLock::new();
 static IS_EAGER: AtomicBool = AtomicBool::new(false);
 static PASSES: AtomicU64 = AtomicU64::new(0);
+static SHARED_NANOSECONDS: AtomicU64 = AtomicU64::new(0);
 
 /// `threads` is asked how many threads a loop may use, each time that one is about to.
 pub fn count_threads_with(threads: fn() -> usize) {
@@ -147,6 +148,11 @@ pub fn is_eager() -> bool {
 /// How many passes of all loops have run on threads.
 pub fn passes() -> u64 {
     PASSES.load(Relaxed)
+}
+
+/// The time that those have taken, but for what one thread had to do at a time.
+pub fn shared_seconds() -> f64 {
+    SHARED_NANOSECONDS.load(Relaxed) as f64 / 1e9
 }
 
 impl Obstacle<i32> {

@@ -36,6 +36,8 @@ pub struct Pace {
     fuel: f64,
     rounds: u32,
     short_runs: u32,
+    /// The time of the latest run of the loop, as far as it is known.
+    run: f64,
 }
 
 #[derive(Debug, PartialEq)]
@@ -77,7 +79,18 @@ impl Pace {
         Step::Round(if 2 * passes > left { left } else { passes })
     }
 
+    /// Starts a run of the loop. If the last has left early, as a search does, its length was no guide
+    /// to its time. Then this gives how many runs are not worth timing, if any.
+    pub fn start_run(&mut self, has_left_early: bool) -> Option<u64> {
+        let was_short = std::mem::take(&mut self.run) < LEAST_ROUND;
+        if has_left_early {
+            self.short_runs = if was_short { self.short_runs + 1 } else { 0 }.min(64);
+        }
+        (has_left_early && self.short_runs > 2).then(|| u64::from(self.short_runs.pow(2)))
+    }
+
     pub fn note_stint(&mut self, nanoseconds: f64, passes: u64) {
+        self.run += nanoseconds;
         self.debt -= nanoseconds;
         self.sample = (self.sample.0 + nanoseconds, self.sample.1 + passes);
         self.each = self.sample.0 / self.sample.1.max(1) as f64;
@@ -90,6 +103,7 @@ impl Pace {
     /// Gives whether threads still pay.
     pub fn note_round(&mut self, nanoseconds: f64, passes: u64, work: f64, fuel: i64) -> bool {
         let fuel = fuel.max(passes as i64) as f64;
+        self.run += nanoseconds;
         if passes > 0 {
             self.each = work / passes as f64;
         }
@@ -160,6 +174,15 @@ mod tests {
     fn short_loops_have_no_rounds() {
         assert_eq!(simulate(10_000, 100, 100.0, 0.5).1, 0);
         assert_eq!(simulate(1, 1000, 2000.0, 0.5).1, 0);
+    }
+
+    #[test]
+    fn searches_that_end_at_once_are_seldom_timed() {
+        let mut pace = Pace::default();
+        let skipped = (0..100).map(|_| pace.start_run(true).unwrap_or(0));
+        assert!(skipped.sum::<u64>() > 100_000);
+        pace.note_stint(LEAST_ROUND, 10);
+        assert_eq!(pace.start_run(true), None);
     }
 
     #[test]

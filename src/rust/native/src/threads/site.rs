@@ -9,7 +9,7 @@ use super::pace::{Pace, Step};
 use super::plan::Plan;
 use super::pool::lock;
 use super::team::{self, Order};
-use super::{Host, Obstacle, PASSES, Parallelism};
+use super::{Host, Obstacle, PASSES, Parallelism, SHARED_NANOSECONDS};
 use crate::Context;
 use crate::passes::parallel::{self, Outline};
 
@@ -156,6 +156,8 @@ impl Site {
             .pace
             .note_round(nanoseconds, outcome.committed, work, outcome.fuel);
         PASSES.fetch_add(outcome.committed, Relaxed);
+        let shared = time.saturating_sub(outcome.committing);
+        SHARED_NANOSECONDS.fetch_add(shared.as_nanos() as u64, Relaxed);
         if outcome.has_strayed {
             state.clashes += 1;
             state.plan.take_if(|_| state.clashes == MOST_CLASHES);
@@ -197,13 +199,22 @@ pub unsafe extern "C" fn gate(context: *mut Context, site: &Site, end: i64) -> i
         let state = &mut *lock(&site.state);
         let (step, mut counter) = (site.outline.step, site.frame[0].load(Relaxed) as i64);
         let has_ended = |stint: &(_, i64, i64)| stint.2 == counter;
-        if let Some((start, from, _)) = state.stint.take().filter(has_ended) {
+        let stint = state.stint.take();
+        if let Some((start, from, _)) = stint.filter(has_ended) {
             let passes = (counter.saturating_sub(from) / step).max(0) as u64;
             state
                 .pace
                 .note_stint(start.elapsed().as_nanos() as f64, passes);
         } else {
             state.first = counter;
+            if let Some(runs) = state.pace.start_run(stint.is_some() && !site.is_eager) {
+                let credit = end
+                    .saturating_sub(counter)
+                    .max(1)
+                    .saturating_mul(runs as i64);
+                site.credit.store(credit, Relaxed);
+                return None;
+            }
         }
         site.credit.store(0, Relaxed);
         let end = end.min((1 << site.outline.counter_bits) - 1 - step);
