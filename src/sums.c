@@ -19,6 +19,24 @@ double rbc_sum(long double *carry, int64_t done, const double *x, int64_t n)
     return suspend(carry, total);
 }
 
+/* R starts from zero, which shows only in the sign of a total of zero. A total that rounds to the
+   largest double may have been above it, so that is NaN, for R to work out. */
+static double of_few(long double total)
+{
+    double result = (double) total + 0.0;
+    return fabs(result) == DBL_MAX ? NAN : result;
+}
+
+double rbc_sum_of_three(double a, double b, double c)
+{
+    return of_few((long double) a + b + c);
+}
+
+double rbc_sum_of_six(double a, double b, double c, double d, double e, double f)
+{
+    return of_few((long double) a + b + c + d + e + f);
+}
+
 double rbc_product(long double *carry, int64_t done, const double *x, int64_t n)
 {
     long double total = done > 0 ? *carry : 1;

@@ -60,6 +60,8 @@ pub enum Ending {
 pub struct Exit {
     pub activations: Vec<Activation<usize>>,
     pub slots: Vec<[Word; 3]>,
+    /// The vectors that have yet to be made: each one's slot, which has its names, and its elements' slots.
+    pub vectors: Vec<(usize, std::ops::Range<usize>)>,
 }
 
 /// One word of an exit's value.
@@ -99,6 +101,8 @@ pub enum Test {
     Whole,
     /// A vector was too long to go through without a poll.
     Short,
+    /// A vector that was short had another length, or other names.
+    Shape,
     /// The instruction reads an argument that only R can work out, with every frame in place.
     Unforced,
     /// Enough values have been seen here to compile for their type.
@@ -119,6 +123,8 @@ pub struct Profile {
     pub has_hard_promises: bool,
     /// Whether loops over the elements of vectors poll, and temporaries are let go of at once.
     pub has_long_vectors: bool,
+    /// Whether a short vector has turned out to have another shape, so that none is expected.
+    pub has_varying_shapes: bool,
     pub respeculations: crate::respeculation::Respeculations,
 }
 
@@ -336,6 +342,10 @@ impl Version {
                     stopped.homeless.push((stopped.spare, first + home));
                 }
                 stopped.spare += 1;
+            }
+            for (place, elements) in &self.exits[*exit].vectors {
+                let vector = Slot::to_vector(&slots[elements.clone()], slots[*place].object())?;
+                stopped.values.set_item(first_value + place, vector);
             }
             stopped
                 .activations

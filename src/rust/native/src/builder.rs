@@ -90,7 +90,8 @@ impl Builder {
         self.watched[&value]
     }
 
-    fn note_uses(&mut self, values: &[Value]) {
+    /// Counts these values as taken.
+    pub fn note_uses(&mut self, values: &[Value]) {
         for value in values {
             if let Some(is_used) = self.watched.get_mut(value) {
                 *is_used = true;
@@ -266,6 +267,11 @@ impl Builder {
     pub fn note_extent(&mut self, base: Value, length: Value, bytes: u32) {
         let length = self.convert(Type::I64, length);
         self.emit(Op::Extent(bytes), Type::Void, &[base, length]);
+    }
+
+    /// Makes the current block cold without keeping threads from it, as suits what a first pass does.
+    pub fn note_seldom(&mut self) {
+        self.emit(Op::Seldom, Type::Void, &[]);
     }
 
     /// Names the loop whose pass this is a part of, for [`Host::report`](crate::threads::Host::report).

@@ -1,5 +1,6 @@
 //! R's arithmetic on scalars.
 
+use gnur::Op;
 use native::{BinaryOp, Condition, Effect, Type, UnaryOp, Value};
 
 use super::Arguments;
@@ -50,7 +51,7 @@ pub fn ring(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val> {
             let result = elementwise(l, &[x], Attributes::First, move |l, v| {
                 with_sign(l, v[0], negation)
             })?;
-            negation.inspect(|_| l.note_negated(&result));
+            negation.inspect(|_| l.note_negated(&result, &x));
             Ok(result)
         }
     }
@@ -72,9 +73,33 @@ pub fn abs(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 }
 
 pub fn divide(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    elementwise(l, &[a.at(0)?, a.at(1)?], Attributes::Merged, |l, v| {
+    let operands = [a.at(0)?, a.at(1)?];
+    let is_same = |a: &Val, b: &Val| {
+        a.parts() == b.parts()
+            || a.constant_number()
+                .is_some_and(|a| b.constant_number() == Some(a))
+    };
+    let is_tested = |tested: &[Val; 2]| tested.iter().zip(&operands).all(|(a, b)| is_same(a, b));
+    // As in `if (n %% 2 == 0) n <- n / 2`, after which `n` can stay an integer.
+    let is_exact = l.remainders().iter().any(is_tested)
+        && l.is_speculative()
+        && matches!(l.op_ahead(1), Some(Op::SetVar | Op::Goto | Op::Return));
+    elementwise(l, &operands, Attributes::Merged, move |l, v| {
         let (x, y) = (l.as_double(v[0])?, l.as_double(v[1])?);
-        Ok(Val::double(l.b.div(x, y)))
+        let constant = v[1].constant_number();
+        if !is_exact || constant.is_some_and(|y| y.fract() != 0.0 || y < 1.0) {
+            return Ok(Val::double(l.b.div(x, y)));
+        }
+        let (dividend, divisor, _) = as_integers(l, x, y, constant, EXACT_BELOW)?;
+        let rest = floored(l, dividend, divisor, true, false);
+        l.guard_is(rest, Condition::Eq, 0)?;
+        // Minus zero would lose its sign.
+        let again = l.b.convert(Type::F64, dividend);
+        let [before, after] = [x, again].map(|number| l.b.bitcast(Type::I64, number));
+        let is_same = l.b.compare(Condition::Eq, before, after);
+        l.guard(is_same)?;
+        let quotient = floored(l, dividend, divisor, true, true);
+        Ok(Val::double(l.b.convert(Type::F64, quotient)))
     })
 }
 
@@ -105,7 +130,12 @@ pub fn power(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 
 /// `%%`, or `%/%` if `is_quotient`.
 pub fn floor_divide(l: &mut Lifter, a: &Arguments, is_quotient: bool) -> Lift<Val> {
-    elementwise(l, &[a.at(0)?, a.at(1)?], Attributes::Merged, move |l, v| {
+    let operands = [a.at(0)?, a.at(1)?];
+    let is_tested = !is_quotient && matches!(l.op_ahead(2), Some(Op::Eq | Op::Ne));
+    if is_tested && l.is_speculative() && operands.iter().all(|x| x.ty.is_number()) {
+        l.remainders().push(operands);
+    }
+    elementwise(l, &operands, Attributes::Merged, move |l, v| {
         if !v.iter().all(|operand| operand.ty.is_number()) {
             return unsupported();
         }
@@ -334,6 +364,47 @@ fn floored(l: &mut Lifter, x: Value, y: Value, is_positive: bool, is_quotient: b
     l.b.select(is_over, corrected, usual)
 }
 
+/// A dividend and a divisor that are whole and smaller than `limit`, and whether the divisor is positive.
+/// It is, unless it is a `constant`, and it is never zero.
+fn as_integers(
+    l: &mut Lifter,
+    x: Value,
+    y: Value,
+    constant: Option<f64>,
+    limit: i64,
+) -> Lift<(Value, Value, bool)> {
+    let mut whole = |double| {
+        let integer = l.b.convert(Type::I64, double);
+        let (back, shifted) = (
+            l.b.convert(Type::F64, integer),
+            l.with(integer, BinaryOp::Add, limit - 1),
+        );
+        let (is_whole, is_small) = (
+            l.b.compare(Condition::Eq, back, double),
+            l.is(shifted, Condition::Below, (limit - 1) * 2),
+        );
+        l.guard(is_whole)
+            .and_then(|()| l.guard(is_small))
+            .map(|()| integer)
+    };
+    let dividend = whole(x)?;
+    let divisor = match constant.filter(|y| y.abs() < limit as f64 && *y != 0.0) {
+        Some(y) => l.int(y as i64),
+        None => whole(y)?,
+    };
+    let is_positive = l.b.as_int(divisor).is_none_or(|known| known > 0);
+    l.guard_is(
+        divisor,
+        if is_positive {
+            Condition::Gt
+        } else {
+            Condition::Ne
+        },
+        0,
+    )?;
+    Ok((dividend, divisor, is_positive))
+}
+
 /// Whole numbers are divided as integers. Once others have turned up, R's own steps are taken.
 fn divide_doubles(
     l: &mut Lifter,
@@ -344,35 +415,7 @@ fn divide_doubles(
 ) -> Lift<Value> {
     if l.is_speculative() && constant.is_none_or(|y| y.fract() == 0.0) {
         let limit = if is_quotient { 1 << 52 } else { EXACT_BELOW };
-        let mut whole = |double| {
-            let integer = l.b.convert(Type::I64, double);
-            let (back, shifted) = (
-                l.b.convert(Type::F64, integer),
-                l.with(integer, BinaryOp::Add, limit - 1),
-            );
-            let (is_whole, is_small) = (
-                l.b.compare(Condition::Eq, back, double),
-                l.is(shifted, Condition::Below, (limit - 1) * 2),
-            );
-            l.guard(is_whole)
-                .and_then(|()| l.guard(is_small))
-                .map(|()| integer)
-        };
-        let dividend = whole(x)?;
-        let divisor = match constant.filter(|y| y.abs() < limit as f64 && *y != 0.0) {
-            Some(y) => l.int(y as i64),
-            None => whole(y)?,
-        };
-        let is_positive = l.b.as_int(divisor).is_none_or(|known| known > 0);
-        l.guard_is(
-            divisor,
-            if is_positive {
-                Condition::Gt
-            } else {
-                Condition::Ne
-            },
-            0,
-        )?;
+        let (dividend, divisor, is_positive) = as_integers(l, x, y, constant, limit)?;
         let result = floored(l, dividend, divisor, is_positive, is_quotient);
         return Ok(l.b.convert(Type::F64, result));
     }

@@ -4,7 +4,7 @@ use native::{BinaryOp, Condition, Type, Value};
 
 use super::Arguments;
 use super::inspect::length_of;
-use crate::lift::{Lift, Lifter, Val, unsupported};
+use crate::lift::{Layout, Lift, Lifter, Val, unsupported};
 use crate::r::{self, Sexp, kind};
 use crate::run::lists;
 use crate::types::{Element, Shape, Ty};
@@ -40,8 +40,15 @@ pub fn range(l: &mut Lifter, from: Val, to: Val) -> Lift<Val> {
         }
         Ok::<_, crate::lift::Stop>(integer)
     };
-    let (from, to) = (whole(from)?, whole(to)?);
-    let (mut distance, mut step) = (l.b.sub(to, from), l.int(1));
+    let (first, last) = (whole(from)?, whole(to)?);
+    if ascending && from.constant_number() == Some(1.0) {
+        l.expect_like(last, [to.value()]);
+        let count = l.settled(last)?;
+        if l.short_length(count).is_some() {
+            return Ok(from_one(l, count));
+        }
+    }
+    let (mut distance, mut step) = (l.b.sub(last, first), l.int(1));
     if !ascending {
         let (is_rising, down) = (l.is(distance, Condition::Ge, 0), l.int(-1));
         (distance, step) = (
@@ -53,7 +60,7 @@ pub fn range(l: &mut Lifter, from: Val, to: Val) -> Lift<Val> {
     l.guard(is_usual)?;
     Ok(Val::new(
         Ty::Range { ascending },
-        &[from, l.with(distance, BinaryOp::Add, 1), step],
+        &[first, l.with(distance, BinaryOp::Add, 1), step],
     ))
 }
 
@@ -80,12 +87,12 @@ pub fn last_of_range(l: &mut Lifter, first: Value, length: Value, step: Value) -
 
 pub fn seq_len(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let length = l.as_count(a.at(0)?)?;
-    Ok(from_one(l, length))
+    l.settled(length).map(|length| from_one(l, length))
 }
 
 pub fn seq_along(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let length = length_of(l, a.at(0)?)?;
-    Ok(from_one(l, length))
+    l.settled(length).map(|length| from_one(l, length))
 }
 
 pub fn from_one(l: &mut Lifter, length: Value) -> Val {
@@ -97,24 +104,18 @@ pub fn from_one(l: &mut Lifter, length: Value) -> Val {
 pub fn zeros(l: &mut Lifter, a: &Arguments, element: Element) -> Lift<Val> {
     let length = a.number(l, "length")?;
     let length = l.as_count(length)?;
-    let is_long = l.may_be_long(length)?;
-    let vector = l.allocate(element, length)?;
-    // R has filled a new list or character vector.
-    if !element.is_pointer() {
-        let zero = if element == Element::Double {
-            l.b.f64(0.0)
-        } else {
-            l.int(0)
-        };
-        l.repeat(length, |l, index| {
-            if is_long {
-                l.poll()?;
-            }
-            l.set_element(&vector, index, zero);
-            Ok(())
-        })?;
-    }
-    Ok(vector)
+    let zero = match element {
+        // R fills a new list or character vector.
+        Element::String | Element::List => {
+            l.may_be_long(length)?;
+            return l.allocate(element, length);
+        }
+        Element::Double => l.b.f64(0.0),
+        _ => l.int(0),
+    };
+    l.defer(Layout::plain(length), move |_, _| {
+        Ok(Val::scalar(element, zero, false))
+    })
 }
 
 pub fn vector(l: &mut Lifter, a: &Arguments) -> Lift<Val> {

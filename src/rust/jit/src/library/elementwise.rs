@@ -61,6 +61,9 @@ fn of_scalars(
         .iter()
         .filter_map(Val::name)
         .reduce(|first, second| {
+            if let Some(known) = l.known_object(first) {
+                return if known.is_null() { second } else { first };
+            }
             let nil = l.nil();
             let is_unnamed = l.b.compare(Condition::Eq, first, nil);
             l.b.select(is_unnamed, second, first)
@@ -152,6 +155,19 @@ fn layout_of(l: &mut Lifter, operands: &[Val], attributes: Attributes) -> Lift<L
     let mut length = l
         .length(model.unwrap_or(&vectors[0]))
         .expect("it is a vector");
+    // Lengths that are taken to be the same are best taken from one that is known.
+    if arrays.is_empty() && l.speculates(Speculation::SameLengths) {
+        let lengths: Vec<_> = vectors
+            .iter()
+            .filter_map(|vector| l.length(vector))
+            .collect();
+        let is_expected = |&other: &Value| l.expected_of(other).is_some();
+        length = [length]
+            .into_iter()
+            .chain(lengths)
+            .find(is_expected)
+            .unwrap_or(length);
+    }
     let is_plain = attributes == Attributes::Dropped
         || vectors.iter().all(|vector| vector.shape() == Shape::PLAIN);
     if !is_plain || attributes == Attributes::Leading {

@@ -9,13 +9,13 @@ use super::routines::LONG_ALTREP;
 use super::slices::{is_atomic, names_at};
 use super::subscripts::true_positions;
 use super::{Arguments, arithmetic};
-use crate::lift::{At, Layout, Lift, Lifter, Memory, Stream, Val, field, unsupported};
+use crate::lift::{At, Layout, Lift, Lifter, Memory, SHORT, Stream, Val, field, unsupported};
 use crate::r::{self, NA_INTEGER, NA_REAL};
 
 use crate::run::{BATCH, sums};
 use crate::types::{Element, Ty};
 
-super::maths::routines!(rbc_product rbc_mean_of_integers);
+super::maths::routines!(rbc_product rbc_mean_of_integers rbc_sum_of_three rbc_sum_of_six);
 
 /// R rounds the sum of each argument before it adds that to the others.
 pub fn sum(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
@@ -43,6 +43,11 @@ fn sum_of(l: &mut Lifter, x: Val, removes_na: bool) -> Lift<Val> {
         return arithmetic::combine(l, BinaryOp::Add, zero, x.with_name(None));
     }
     if x.ty.element() == Some(Element::Double) {
+        let length = l.length(&x).expect("it is numbers");
+        let length = l.settled(length)?;
+        if l.short_length(length).is_some() && !removes_na && x.shape().rank == 0 {
+            return sum_of_few(l, x, length);
+        }
         let total = in_long_double(l, x, removes_na, 0.0, sums::sum as _)?;
         return unless_missing(l, total.value());
     }
@@ -53,6 +58,21 @@ fn sum_of(l: &mut Lifter, x: Val, removes_na: bool) -> Lift<Val> {
         .filter(|_| !removes_na)
         .map(|absent| l.is(absent, Condition::Gt, 0));
     Ok(l.or_na(Element::Integer, total, is_na))
+}
+
+fn sum_of_few(l: &mut Lifter, x: Val, length: Value) -> Lift<Val> {
+    let (stream, mut terms) = (l.stream(x), Vec::new());
+    l.repeat(length, |l, index| {
+        terms.push(l.read(&stream, At::index(index))?.value());
+        Ok(())
+    })?;
+    let (routine, count) = match terms.len() {
+        ..=3 => (rbc_sum_of_three as *const (), 3),
+        _ => (rbc_sum_of_six as _, SHORT as usize),
+    };
+    terms.resize(count, l.b.f64(0.0));
+    let total = l.call_plain(routine, Type::F64, Effect::Pure, &terms);
+    unless_missing(l, total)
 }
 
 pub fn prod(l: &mut Lifter, a: &Arguments) -> Lift<Val> {

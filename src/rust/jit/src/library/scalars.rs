@@ -106,6 +106,7 @@ impl Lifter {
             _ => self.is(count, Condition::Ge, 0),
         };
         self.guard(is_valid)?;
+        self.expect_like(count, [value.value()]);
         Ok(count)
     }
 

@@ -228,7 +228,7 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         } else {
             Usage::Listed
         };
-        let (picks, extents) = match indices[..] {
+        let (mut picks, extents) = match indices[..] {
             [index] => (
                 vec![pick_flat(l, x, index, missing, usage)?],
                 vec![l.int(0)],
@@ -257,6 +257,14 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         } else {
             let is_same = l.b.compare(Condition::Eq, length, count);
             l.guard_speculation(Speculation::SameLengths, is_same)?;
+            let mut several = picks
+                .iter_mut()
+                .filter(|pick| !matches!(pick, Pick::One(_)));
+            if let (Some(Pick::Run(run)), None, Some(_)) =
+                (several.next(), several.next(), l.short_length(length))
+            {
+                *run = Val::new(run.ty, &[run.value(), length, run.parts()[2]]);
+            }
         }
         l.burn(count)?;
         let vector = writable(l, x, element)?;
@@ -321,7 +329,11 @@ fn for_each_place(
         let place = pick.place(l, along)?;
         let next = [
             step_in(l, offset, extents[inner.len()], place),
-            step_in(l, index, count, along),
+            match l.b.as_int(index) {
+                Some(0) => along,
+                _ if matches!(pick, Pick::One(_)) => index,
+                _ => step_in(l, index, count, along),
+            },
         ];
         for_each_place(l, inner, extents, next, body)
     };

@@ -56,8 +56,9 @@ pub enum Usage {
 pub fn pick(l: &mut Lifter, index: Option<Val>, axis: Axis) -> Lift<Pick> {
     let (one, speculation) = (l.int(1), Speculation::Places(axis.number));
     let Some(index) = index.map(|index| index.with_name(None)) else {
-        l.guard_is(axis.extent, Condition::Le, i32::MAX.into())?;
-        return Ok(Pick::run(one, axis.extent, one));
+        let count = l.settled(axis.extent)?;
+        l.guard_is(count, Condition::Le, i32::MAX.into())?;
+        return Ok(Pick::run(one, count, one));
     };
     let (is_negative, element) = (is_negative(l, &index), index.ty.element());
     match index.ty {
@@ -145,7 +146,7 @@ pub fn is_negative(l: &Lifter, index: &Val) -> bool {
             .is_some_and(|&first| first < 0),
         _ => false,
     };
-    l.is_negated(index) || index.constant().is_some_and(starts_below_zero)
+    l.negated(index).is_some() || index.constant().is_some_and(starts_below_zero)
 }
 
 fn run(l: &mut Lifter, Shifted { range, shifts }: &Shifted, axis: Axis) -> Lift<Pick> {
@@ -199,6 +200,7 @@ fn all_but(l: &mut Lifter, index: Val, axis: Axis) -> Lift<Pick> {
     l.guard_speculation(Speculation::Places(axis.number), is_inside)?;
     Ok(match l.b.as_int(negative) {
         Some(-1) => Pick::run(l.int(2), count, l.int(1)),
+        _ if l.negated(&index) == Some(axis.extent) => Pick::run(l.int(1), count, l.int(1)),
         _ => Pick::AllBut { hole, count },
     })
 }

@@ -94,7 +94,9 @@ pub fn place(l: &mut Lifter, index: Val, names: Value, may_be_partial: bool) -> 
     let position = match index.ty.element() {
         Some(Element::String) => {
             let arguments = [names, index.value(), l.int(may_be_partial.into())];
-            return Ok(l.call_plain(lists::find_name as _, Type::I64, Effect::Pure, &arguments));
+            let place = l.call_plain(lists::find_name as _, Type::I64, Effect::Pure, &arguments);
+            return (index.constant_string())
+                .map_or(Ok(place), |name| l.settled_place(place, names, name));
         }
         Some(Element::Integer) => index.value(),
         Some(_) => l.b.convert(Type::I64, index.value()),
@@ -178,6 +180,8 @@ fn element(l: &mut Lifter, x: Val, index: Val, bracket: Bracket) -> Lift<Val> {
         let name = match x.name() {
             _ if !has_names => None,
             Some(name) => Some(name),
+            // There is only one object for each string of ASCII.
+            None if index.constant_string().is_some_and(Sexp::is_ascii) => Some(index.value()),
             None => {
                 let names = l.open_vector(Ty::vector(Element::String), x.labels(), true);
                 Some(l.element(&names, place).value())

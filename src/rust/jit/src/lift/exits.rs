@@ -5,6 +5,7 @@ use native::{Block, Effect, Type, Value};
 use super::{Lift, Lifter, Stop, Val, field};
 use crate::frames::Entry;
 use crate::run::{self, MAX_SPILL};
+use crate::types::Ty;
 use crate::version::{Exit, Site, SiteKey, Test, Word};
 
 impl Lifter {
@@ -124,6 +125,15 @@ impl Lifter {
         let mut values = vec![Val::integer(checkpoint.visible)];
         let mut number = |value: &Val| place_in(&mut values, *value);
         let activations = activations.iter().map(|a| a.map(&mut number)).collect();
+        let mut vectors = Vec::new();
+        for place in 0..values.len() {
+            let vector = values[place];
+            if let Some(short) = self.short(&vector).filter(|_| self.is_lazy(&vector)) {
+                values[place] = Val::new(Ty::Other, &[vector.labels()]);
+                vectors.push((place, values.len()..values.len() + short.elements.len()));
+                values.extend(&short.elements);
+            }
+        }
         if values.len() > MAX_SPILL {
             return Err(Stop::NeedsFrame("it has too many variables".into()));
         }
@@ -137,7 +147,11 @@ impl Lifter {
         for (offset, word) in (field::spill(0)..).step_by(8).zip(stored) {
             self.store_field(offset, word);
         }
-        self.pass.exits.push(Exit { activations, slots });
+        self.pass.exits.push(Exit {
+            activations,
+            slots,
+            vectors,
+        });
         Ok(self.pass.exits.len() - 1)
     }
 }

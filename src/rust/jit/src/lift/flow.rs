@@ -236,18 +236,21 @@ impl Lifter {
         let variables: Vec<_> = (0..first.len())
             .map(|c| varies(c).then(|| self.b.variable(self.b.type_of(first[c]))))
             .collect();
-        for (words, block) in arrivals {
-            self.b.switch_to(block);
-            for (variable, word) in variables.iter().zip(words) {
+        for (words, block) in &arrivals {
+            self.b.switch_to(*block);
+            for (variable, &word) in variables.iter().zip(words) {
                 variable.inspect(|&variable| self.b.set(variable, word));
             }
             self.b.jump(after);
         }
         self.b.switch_to(after);
-        let mut words = variables
-            .into_iter()
-            .zip(first)
-            .map(|(v, word)| v.map_or(word, |v| self.b.get(v)));
+        let mut words = variables.into_iter().enumerate().map(|(column, variable)| {
+            variable.map_or(first[column], |variable| {
+                let word = self.b.get(variable);
+                self.expect_like(word, arrivals.iter().map(|arrival| arrival.0[column]));
+                word
+            })
+        });
         merged.for_each_word(|word| *word = words.next().expect("the states have one structure"));
         self.state = merged;
         for (index, has_tag) in postponed {
@@ -392,6 +395,7 @@ impl Lifter {
         );
         let (salt, loop_depth, failure) = (pass.salt, pass.loop_depth, pass.failure);
         let deferred = self.frame.fusion.deferred.len();
+        let gaps = self.frame.shorts.gaps.len();
         let (roots, recyclers) = (self.frame.root_pairs.len(), self.pass.recyclers);
         self.b.switch_to(start);
         let outcome = body(self);
@@ -403,6 +407,7 @@ impl Lifter {
         self.state = state;
         self.flows.truncate(flows);
         self.frame.fusion.deferred.truncate(deferred);
+        self.frame.shorts.gaps.truncate(gaps);
         self.flow().loops.truncate(loops);
         self.flow().edges.retain(|edge| edge.number < edge_count);
         self.frame.root_pairs.retain(|_, &mut pair| pair < roots);

@@ -10,7 +10,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use native::{BinaryOp, Block, Condition, Type, Value, Variable};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::flow::same_checkpoint;
 use super::{Lift, Lifter, Memory, State, Val, unsupported};
@@ -28,7 +28,7 @@ pub struct Fusion {
     /// Set while a formula is run only to find its type.
     is_rehearsing: bool,
     /// What is known of values that may turn out to be subscripts, by their first parts.
-    negated: FxHashSet<Value>,
+    negated: FxHashMap<Value, Value>,
     shifted: FxHashMap<Value, Shifted>,
 }
 
@@ -100,18 +100,40 @@ pub enum Speculation {
 /// A vector burns one unit of fuel for each two to this power of its elements.
 const FUEL_SHIFT: i64 = 4;
 /// The most elements that a loop goes through without polling.
-const SHORT: i64 = 1 << 18;
+const MOST_UNPOLLED: i64 = 1 << 18;
 
 impl Lifter {
     /// A vector whose elements `formula` gives. They are scalars of one type without names, or
     /// the objects of a list.
     pub fn defer(
         &mut self,
-        layout: Layout,
+        mut layout: Layout,
         formula: impl Fn(&mut Self, At) -> Lift<Val> + 'static,
     ) -> Lift<Val> {
         let element = self.rehearse(&formula)?;
+        if element.is_plain_number() && layout.dimensions.is_empty() {
+            layout.length = self.settled(layout.length)?;
+            if let Some(length) = self.short_length(layout.length) {
+                let elements = (0..length).map(|index| {
+                    let index = self.int(index);
+                    formula(self, At::index(index))
+                });
+                let elements = elements.collect::<Lift<_>>()?;
+                return self.short_vector(layout, elements);
+            }
+        }
         self.afford(Some(layout.length))?;
+        self.leave_gap(layout, element, false, formula)
+    }
+
+    /// With `is_short`, the formula has no guards, and takes only constant indices.
+    pub(super) fn leave_gap(
+        &mut self,
+        layout: Layout,
+        element: Ty,
+        is_short: bool,
+        formula: impl Fn(&mut Self, At) -> Lift<Val> + 'static,
+    ) -> Lift<Val> {
         self.exit()?;
         let shape = Shape {
             rank: layout.dimensions.len() as u8,
@@ -138,7 +160,7 @@ impl Lifter {
             element,
             formula: Box::new(formula),
             is_by_cell: layout.is_by_cell,
-            is_streamed: Cell::new(false),
+            is_streamed: Cell::new(is_short),
             gap: (gap, after, carrier),
             state: self.state.clone(),
             salt: self.pass.salt,
@@ -188,6 +210,7 @@ impl Lifter {
 
     fn stream_if(&mut self, value: Val, suits: fn(&Deferred) -> bool) -> Stream {
         let deferred = self.unmade(&value).filter(|deferred| suits(deferred));
+        let deferred = deferred.filter(|_| self.short(&value).is_none());
         deferred
             .iter()
             .for_each(|deferred| deferred.is_streamed.set(true));
@@ -201,14 +224,13 @@ impl Lifter {
         let mut recent = recent.take_while(|deferred| deferred.changes == fusion.changes);
         let deferred =
             recent.find(|d| d.vector.ty == value.ty && d.vector.parts() == value.parts())?;
-        (same_checkpoint(&deferred.state, &self.state) && !self.is_looked_at(deferred))
+        (same_checkpoint(&deferred.state, &self.state) && !self.is_looked_at(value))
             .then(|| deferred.clone())
     }
 
-    fn is_looked_at(&self, deferred: &Deferred) -> bool {
-        deferred.vector.parts()[..2]
-            .iter()
-            .any(|&part| self.b.is_used(part))
+    /// Whether any code has used a deferred vector's object.
+    pub(super) fn is_looked_at(&self, vector: &Val) -> bool {
+        vector.parts()[..2].iter().any(|&part| self.b.is_used(part))
     }
 
     pub fn read(&mut self, stream: &Stream, at: At) -> Lift<Val> {
@@ -239,6 +261,7 @@ impl Lifter {
         mut body: impl FnMut(&mut Self, Value, Val) -> Lift<()>,
     ) -> Lift<()> {
         let length = self.length(&stream.value).expect("it is a vector");
+        let length = self.settled(length)?;
         self.burn(length)?;
         let is_long = self.may_be_long(length)?;
         let mut visit = |l: &mut Self, at| {
@@ -268,6 +291,9 @@ impl Lifter {
 
     /// Counts work on this many elements, so that a loop over long vectors still polls often.
     pub fn burn(&mut self, elements: Value) -> Lift<()> {
+        if self.short_length(elements).is_some() {
+            return Ok(());
+        }
         self.afford(Some(elements))?;
         let fuel = self.with(elements, BinaryOp::ShiftRight, FUEL_SHIFT);
         self.b.burn(fuel);
@@ -276,11 +302,16 @@ impl Lifter {
 
     /// Whether a loop over this many elements is to poll. All do once a long one has been met.
     pub fn may_be_long(&mut self, elements: Value) -> Lift<bool> {
-        if !self.can_guard() || self.b.as_int(elements).is_some_and(|known| known <= SHORT) {
+        if !self.can_guard()
+            || self
+                .b
+                .as_int(elements)
+                .is_some_and(|known| known <= MOST_UNPOLLED)
+        {
             return Ok(false);
         }
         if !self.profile.has_long_vectors {
-            let is_short = self.is(elements, Condition::Le, SHORT);
+            let is_short = self.is(elements, Condition::Le, MOST_UNPOLLED);
             let failure = self.failure(self.site_key(0), Test::Short, None)?;
             self.b.guard(is_short, failure);
         }
@@ -292,7 +323,7 @@ impl Lifter {
         while let Some(deferred) = self.frame.fusion.deferred.pop() {
             let (gap, after, carrier) = deferred.gap;
             self.b.switch_to(gap);
-            let object = if deferred.is_streamed.get() && !self.is_looked_at(&deferred) {
+            let object = if deferred.is_streamed.get() && !self.is_looked_at(&deferred.vector) {
                 self.nil()
             } else {
                 self.at_origin(&deferred, |l| l.make(&deferred))?
@@ -300,11 +331,16 @@ impl Lifter {
             self.b.set(carrier, object);
             self.b.jump(after);
         }
+        self.fill_gaps_for_objects();
         Ok(())
     }
 
     fn make(&mut self, deferred: &Rc<Deferred>) -> Lift<Value> {
         let made = self.allocate_like(&deferred.vector)?;
+        if let Some(short) = self.short(&deferred.vector) {
+            self.fill(&made, &short.elements);
+            return Ok(made.parts()[0]);
+        }
         let element = made.ty.element().expect("it is a vector");
         let stream = Stream {
             value: deferred.vector,
@@ -362,12 +398,17 @@ impl Lifter {
     }
 
     /// Notes that a value has had its sign changed, so as a subscript it probably leaves things out.
-    pub fn note_negated(&mut self, value: &Val) {
-        self.frame.fusion.negated.insert(value.value());
+    pub fn note_negated(&mut self, value: &Val, source: &Val) {
+        self.frame
+            .fusion
+            .negated
+            .insert(value.value(), source.value());
     }
 
-    pub fn is_negated(&self, value: &Val) -> bool {
-        value.ty.is_numeric() && self.frame.fusion.negated.contains(&value.value())
+    /// The first part of what a value is the negative of.
+    pub fn negated(&self, value: &Val) -> Option<Value> {
+        let source = self.frame.fusion.negated.get(&value.value());
+        source.copied().filter(|_| value.ty.is_numeric())
     }
 
     pub fn note_shifted(&mut self, vector: &Val, shifted: Shifted) {
@@ -381,9 +422,8 @@ impl Lifter {
                 range: *value,
                 shifts: Vec::new(),
             }),
-            _ => self
-                .unmade(value)
-                .and_then(|_| self.frame.fusion.shifted.get(&value.parts()[0]).cloned()),
+            _ if self.short(value).is_none() && self.unmade(value).is_none() => None,
+            _ => self.frame.fusion.shifted.get(&value.parts()[0]).cloned(),
         }
     }
 }

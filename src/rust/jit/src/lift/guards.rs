@@ -238,6 +238,7 @@ impl Lifter {
         let lost = self.failure(key, Test::Whole, None)?;
         let doubles: Vec<_> = values.iter().map(|value| value.value()).collect();
         for (value, double) in values.iter_mut().zip(self.b.wager(&doubles, lost)) {
+            self.expect_like(double, [value.value()]);
             value.parts_mut()[0] = double;
         }
         Ok(())

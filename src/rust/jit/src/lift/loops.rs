@@ -4,7 +4,7 @@
 //! guess is widened and the body is lifted again. A first pass that differs from the rest, because
 //! it forces promises or changes a vector's type, is lifted by itself.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use native::{BinaryOp, Condition, Type, Variable};
 
@@ -23,6 +23,8 @@ use crate::version::{Ending, Generality};
 pub struct LoopPlan {
     /// What changes from pass to pass, with its type at the header.
     varying: BTreeMap<Item, Ty>,
+    /// The vectors among those whose shapes are not as expected after a pass.
+    reshaped: BTreeSet<Item>,
     /// The real variables to load before the loop, and those to leave in their slots.
     preloaded: BTreeMap<usize, Ty>,
     forgotten: Vec<usize>,
@@ -146,7 +148,7 @@ impl Lifter {
         let block = self.b.block();
         self.b.jump(block);
         self.b.switch_to(block);
-        self.receive(&carried, header);
+        self.receive(&carried, &plan, header);
         self.state.has_acted |= plan.has_acted;
         self.state.tagged &= !plan.untagged;
         let keeps_checkpoint = !plan.has_effects
@@ -377,6 +379,24 @@ impl Lifter {
                     || (index < formals && !before.is_ready && after.is_ready);
             }
         }
+        for (&item, ty) in &plan.varying {
+            let shape = |state| {
+                let vector = value_of(state, item).filter(|vector| vector.ty == *ty)?;
+                let extents = vector.dimensions().iter().chain(&vector.parts()[2..3]);
+                Some(
+                    extents
+                        .map(|&part| self.expected_of(part))
+                        .collect::<Vec<_>>(),
+                )
+            };
+            let is_expected = |shape: &Vec<_>| shape.iter().any(Option::is_some);
+            if matches!(ty, Ty::Vector(..))
+                && shape(at_header)
+                    .is_some_and(|first| is_expected(&first) && Some(first) != shape(back))
+            {
+                plan.reshaped.insert(item);
+            }
+        }
         plan.is_peeled |= should_peel && may_peel;
         Ok(())
     }
@@ -428,13 +448,20 @@ impl Lifter {
     }
 
     /// Makes the state that of the header.
-    fn receive(&mut self, carried: &Carried, header: usize) {
+    fn receive(&mut self, carried: &Carried, plan: &LoopPlan, header: usize) {
         for (item, ty, variables) in &carried.items {
             let words: Vec<_> = variables
                 .iter()
                 .map(|&variable| self.b.get(variable))
                 .collect();
-            let sample = value_of(&self.state, *item).and_then(|value| value.sample);
+            let first = value_of(&self.state, *item);
+            let is_steady = matches!(ty, Ty::Vector(..)) && !plan.reshaped.contains(item);
+            if let Some(first) = first.filter(|first| is_steady && first.ty == *ty) {
+                for (&word, &part) in words.iter().zip(first.parts()) {
+                    self.expect_like(word, [part]);
+                }
+            }
+            let sample = first.and_then(|value| value.sample);
             let value = Val::new(*ty, &words[..part_types(*ty).len()]).with_sample(sample);
             match *item {
                 Item::Real(index) => _ = self.state.cache.insert(index, value),

@@ -200,14 +200,15 @@ impl Lifter {
         let values = otherwise(self)?;
         variables
             .iter()
-            .zip(values)
-            .for_each(|(&variable, value)| self.b.set(variable, value));
+            .zip(&values)
+            .for_each(|(&variable, &value)| self.b.set(variable, value));
         self.b.jump(after);
         self.b.switch_to(after);
-        Ok(variables
-            .into_iter()
-            .map(|variable| self.b.get(variable))
-            .collect())
+        let chosen: Vec<_> = variables.into_iter().map(|v| self.b.get(v)).collect();
+        for ((&chosen, &usual), other) in chosen.iter().zip(usual).zip(values) {
+            self.expect_like(chosen, [usual, other]);
+        }
+        Ok(chosen)
     }
 
     /// The same for two values of R's that have one type.
@@ -228,8 +229,14 @@ impl Lifter {
     pub fn repeat(
         &mut self,
         count: Value,
-        body: impl FnOnce(&mut Self, Value) -> Lift<()>,
+        mut body: impl FnMut(&mut Self, Value) -> Lift<()>,
     ) -> Lift<()> {
+        if let Some(count) = self.short_length(count) {
+            return (0..count).try_for_each(|index| {
+                let index = self.int(index);
+                body(self, index)
+            });
+        }
         self.labour();
         let (counter, zero) = (self.b.variable(Type::I64), self.int(0));
         let [header, pass, after] = [(); 3].map(|()| self.b.block());
@@ -285,22 +292,7 @@ impl Lifter {
             [0, 8].map(|word| self.b.load(Type::I64, Memory::ROOTS, roots, offset + word));
         let is_held = self.has_bits(first, layout::COUNT);
         let spare = self.b.select(is_held, second, first);
-        // An empty place holds NULL, which has all of these words.
-        let header = self.b.load(Type::I64, Memory::COUNTS, spare, 0);
-        let found = [
-            self.with(header, BinaryOp::And, Recycler::BUSY as i64),
-            self.b
-                .load(Type::I64, Memory::HEADERS, spare, layout::LENGTH),
-            self.b
-                .load(Type::I64, Memory::HEADERS, spare, layout::ATTRIBUTES),
-        ];
-        let wanted = [self.int(element.kind().into()), length, self.nil()];
-        let mut differences = self.int(0);
-        for (found, wanted) in found.into_iter().zip(wanted) {
-            let difference = self.b.binary(BinaryOp::Xor, found, wanted);
-            differences = self.b.or(differences, difference);
-        }
-        (spare, self.is(differences, Condition::Ne, 0))
+        (spare, self.is_unfit(spare, element, 0, length, None))
     }
 
     /// Whether any of these bits is set in an object's first word.
@@ -330,6 +322,14 @@ impl Lifter {
 
     /// Keeps a value alive until the end of the statement.
     pub fn root(&mut self, value: &Val) {
+        if self.is_lazy(value) {
+            self.state.temporaries += 1;
+            let key = (TEMPORARY, self.state.temporaries);
+            return self.with_objects([Some(*value)], move |l, [kept]| {
+                kept.and_then(|kept| kept.object())
+                    .inspect(|&object| l.set_root(key, 1, object));
+            });
+        }
         for object in [value.object(), self.string_in(value)]
             .into_iter()
             .flatten()
@@ -351,6 +351,12 @@ impl Lifter {
     /// Makes `key` hold `new` in place of `old`.
     pub(super) fn hold(&mut self, key: (u64, usize), old: Option<&Val>, new: Option<&Val>) {
         self.frame.fusion.changes += usize::from(old.is_some_and(|old| old.ty.holds_object()));
+        self.with_objects([old.copied(), new.copied()], move |l, [old, new]| {
+            l.replace_held(key, old.as_ref(), new.as_ref())
+        });
+    }
+
+    fn replace_held(&mut self, key: (u64, usize), old: Option<&Val>, new: Option<&Val>) {
         let [old_object, new_object] = [old, new].map(|value| value.and_then(Val::object));
         if let Some(object) = new_object {
             self.count(object, 1);
@@ -408,18 +414,26 @@ impl Lifter {
                 ) => true,
                 (a, b) => a.has_class() && (b == a || b == Ty::Any),
             };
-            if let (Some(a), Some(b)) = (
-                object.filter(may_alias).and_then(Val::object),
-                waiting.object(),
-            ) {
-                let is_same = self.b.compare(Condition::Eq, a, b);
-                self.rarely(is_same, [], |lifter| {
-                    let header = lifter.b.load(Type::I64, Memory::COUNTS, a, 0);
-                    let header = lifter.with(header, BinaryOp::Or, layout::COUNT as i64);
-                    lifter.b.store(Memory::COUNTS, a, 0, header);
-                    []
-                });
+            if self.is_lazy(&waiting) && waiting.shape().labelled {
+                // Its names are borrowed, and only a real vector would count them.
+                self.b.note_uses(&waiting.parts()[..1]);
             }
+            let pair = [object.filter(may_alias).copied(), Some(waiting)];
+            if pair[0].is_some() {
+                self.with_objects(pair, Self::share_if_same);
+            }
+        }
+    }
+
+    fn share_if_same(&mut self, pair: [Option<Val>; 2]) {
+        if let [Some(a), Some(b)] = pair.map(|value| value?.object()) {
+            let is_same = self.b.compare(Condition::Eq, a, b);
+            self.rarely(is_same, [], |lifter| {
+                let header = lifter.b.load(Type::I64, Memory::COUNTS, a, 0);
+                let header = lifter.with(header, BinaryOp::Or, layout::COUNT as i64);
+                lifter.b.store(Memory::COUNTS, a, 0, header);
+                []
+            });
         }
     }
 
@@ -435,13 +449,27 @@ impl Lifter {
         &mut self,
         body: impl FnOnce(&mut Self) -> Lift<T>,
     ) -> Lift<T> {
+        self.with_held(self.pending(), body)
+    }
+
+    pub(super) fn with_held<T>(
+        &mut self,
+        values: Vec<Val>,
+        body: impl FnOnce(&mut Self) -> Lift<T>,
+    ) -> Lift<T> {
         self.frame.fusion.changes += 1;
-        let pending = self.pending();
-        pending.iter().for_each(|value| self.root(value));
-        let objects: Vec<_> = pending.iter().filter_map(Val::object).collect();
-        objects.iter().for_each(|&object| self.count(object, 1));
+        let count_all = |l: &mut Self, change| {
+            for &value in &values {
+                l.with_objects([Some(value)], move |l, [kept]| {
+                    kept.and_then(|kept| kept.object())
+                        .inspect(|&object| l.count(object, change));
+                });
+            }
+        };
+        values.iter().for_each(|value| self.root(value));
+        count_all(self, 1);
         let result = body(self)?;
-        objects.iter().for_each(|&object| self.count(object, -1));
+        count_all(self, -1);
         Ok(result)
     }
 

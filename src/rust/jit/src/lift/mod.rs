@@ -29,6 +29,7 @@ mod order;
 mod parts;
 mod places;
 mod procedures;
+mod short;
 mod slots;
 mod specials;
 mod step;
@@ -50,6 +51,7 @@ pub use iteration::first_item;
 pub use mapping::{Collection, Mapping};
 use memory::first_root;
 pub use memory::{Memory, field};
+pub use short::SHORT;
 pub use value::Val;
 
 use crate::code::Unit;
@@ -244,6 +246,9 @@ struct FrameLayout {
     /// By the tag of a value of any type, the types that its variable is known to have.
     variants: FxHashMap<Value, Variants>,
     fusion: fusion::Fusion,
+    shorts: short::Shorts,
+    /// Each number whose remainder has been compared with something, and the divisor.
+    remainders: Vec<[Val; 2]>,
 }
 
 const MAX_PASSES: usize = 24;
@@ -429,6 +434,16 @@ impl Lifter {
         }
     }
 
+    /// The operation of the instruction this many after the current one.
+    pub fn op_ahead(&self, distance: usize) -> Option<gnur::Op> {
+        let (unit, position) = (self.top().unit, self.top().position + distance);
+        (position < unit.length()).then(|| unit.at(position).op())
+    }
+
+    pub fn remainders(&mut self) -> &mut Vec<[Val; 2]> {
+        &mut self.frame.remainders
+    }
+
     /// Counts R's time for what has just been lifted, and how much of it is saved, in nanoseconds.
     pub fn saves(&mut self, r_time: i64, saved: i64) {
         let inner_loops = self
@@ -485,6 +500,8 @@ impl FrameLayout {
             integers: FxHashMap::default(),
             variants: FxHashMap::default(),
             fusion: fusion::Fusion::default(),
+            shorts: short::Shorts::default(),
+            remainders: Vec::new(),
         }
     }
 }

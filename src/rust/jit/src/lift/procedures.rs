@@ -195,8 +195,16 @@ impl Lifter {
             false => self.catch_up_and_exit(arguments)?,
         };
         let declaration = self.declaration(index);
-        let results =
-            self.with_pending_held(|lifter| Ok(lifter.b.call(&declaration, words, exit)))?;
+        // What a variable has that no procedure assigns, such as the function itself, is safe there.
+        let (mut exposed, plan) = (self.pending(), &self.plan);
+        for (&index, kept) in &self.state.cache {
+            if !plan.procedure_effects.contains(&Some(index))
+                && !plan.procedures_change_environments
+            {
+                exposed.retain(|value| value.ty != kept.ty || value.parts() != kept.parts());
+            }
+        }
+        let results = self.with_held(exposed, |l| Ok(l.b.call(&declaration, words, exit)))?;
         self.pass.log.push(Note::Recurses);
         if !is_pure {
             self.side_effect(None);

@@ -230,6 +230,13 @@ impl Lifter {
         self.int(object.word() as i64)
     }
 
+    /// The object that [`Lifter::address`] has given this value for, if it has.
+    pub fn known_object(&self, address: Value) -> Option<Sexp> {
+        self.b
+            .as_int(address)
+            .map(|word| Sexp::from_word(word as u64))
+    }
+
     pub fn nil(&mut self) -> Value {
         self.address(Sexp::null())
     }
@@ -242,6 +249,12 @@ impl Lifter {
 
     /// Applies an operation to an `I64` and a constant.
     pub fn with(&mut self, a: Value, op: BinaryOp, constant: i64) -> Value {
+        // Lengths and places are of more use to the lifter as constants.
+        match (self.b.as_int(a), op) {
+            (Some(a), BinaryOp::Add) => return self.int(a.wrapping_add(constant)),
+            (Some(a), BinaryOp::Sub) => return self.int(a.wrapping_sub(constant)),
+            _ => {}
+        }
         let constant = self.int(constant);
         self.b.binary(op, a, constant)
     }
@@ -292,6 +305,7 @@ impl Lifter {
             value.parts[1..3].copy_from_slice(&[data, self.int(object.length() as i64)]);
         }
         (value.sample, value.is_constant) = (Some(object), true);
+        self.expect_like_sample(&value);
         Ok(value)
     }
 

@@ -176,6 +176,7 @@ impl Lifter {
             )));
         }
         let mut value = [self.load(index, ty, key)?.with_sample(sample)];
+        self.expect_like_variable(index, &value[0]);
         self.wager(&mut value)?;
         self.state.cache.insert(index, value[0]);
         Ok(value[0])
@@ -342,6 +343,7 @@ impl Lifter {
             Some(if joined == Ty::Any { guess } else { joined }),
             key,
         )?;
+        self.expect_like_variable(index, &value.with_sample(sample));
         self.state.cache.insert(index, value.with_sample(sample));
         Ok(())
     }
@@ -354,10 +356,13 @@ impl Lifter {
         self.load(index, Some(ty), self.site_key(ROOM_FOR_PURPOSES + index))
     }
 
-    fn set_real(&mut self, index: usize, value: Val) -> Lift<()> {
+    fn set_real(&mut self, index: usize, mut value: Val) -> Lift<()> {
         self.check_portable(&value)?;
         self.let_go_of_real(index);
-        if matches!(
+        if let Some(short) = self.short(&value).filter(|_| self.pass.loop_depth > 0) {
+            self.root(&value);
+            value = self.overwrite_variable(index, &short)?;
+        } else if matches!(
             value.ty,
             Ty::Null | Ty::Scalar { .. } | Ty::Number | Ty::Range { .. }
         ) {
@@ -415,7 +420,7 @@ impl Lifter {
         }
     }
 
-    fn bind(&mut self, index: usize, value: &Val) {
+    pub(super) fn bind(&mut self, index: usize, value: &Val) {
         let ([tag, bits, object], index) = (self.pack(value), self.int(index as i64));
         let bound = match value.ty {
             Ty::Vector(..) => self.call(run::assign_object as _, &[index, tag, object]),

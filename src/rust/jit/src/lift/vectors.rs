@@ -115,11 +115,19 @@ impl Lifter {
                 } else {
                     self.b.mul(index, vector.parts[2])
                 };
-                return Val::integer(self.b.add(vector.value(), offset));
+                return Val::integer(match self.b.as_int(offset) {
+                    Some(offset) => self.with(vector.value(), BinaryOp::Add, offset),
+                    None => self.b.add(vector.value(), offset),
+                });
             }
             _ => return vector.with_name(None),
         };
         debug_assert_ne!(element, Element::Complex);
+        if let (Some(short), Some(index)) = (self.short(vector), self.b.as_int(index))
+            && let Some(&known) = short.elements.get(index as usize)
+        {
+            return known.with_sample(None);
+        }
         let address = self.b.element(vector.data(), index, element.bytes());
         let stored = self.b.load(
             Memory::stored_as(element),

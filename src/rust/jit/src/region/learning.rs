@@ -30,8 +30,9 @@ impl Region {
         }
         let index = run.failed_site as usize;
         let site = &version.sites[index];
-        if site.test == Test::Short {
-            version.profile.borrow_mut().has_long_vectors = true;
+        if matches!(site.test, Test::Short | Test::Shape) {
+            version.profile.borrow_mut().has_long_vectors |= site.test == Test::Short;
+            version.profile.borrow_mut().has_varying_shapes |= site.test == Test::Shape;
             self.retire(version);
             return Ok(true);
         }

@@ -365,7 +365,8 @@ pub fn note_exit(region: &Region, site: &Site, value: Slot) {
             | Test::Event
             | Test::Unforced
             | Test::Whole
-            | Test::Short,
+            | Test::Short
+            | Test::Shape,
             _,
         ) => return,
         (Test::Unreached(reason) | Test::Always(reason), _) => reason.clone(),

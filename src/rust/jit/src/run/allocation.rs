@@ -1,7 +1,7 @@
 //! A run's objects, which come from the [`pools`] and go back to them when they die.
 
 use super::{FORESEEN, MAX_PINS, MAX_WRAPPERS, PINS, RECYCLED, ROOTS, Run, STRETCHED, Slot};
-use super::{UNBOUND, VARIABLES, WRAPPERS};
+use super::{OWNED, UNBOUND, VARIABLES, WRAPPERS};
 use crate::pools::pools;
 use crate::r::{self, Attempt, Sexp, kind};
 use crate::types::{Ty, tag};
@@ -40,7 +40,7 @@ impl Run {
     }
 
     /// The start and the length of each part of the list that R's collector sees.
-    pub(super) fn parts_in_use(&self) -> [(usize, usize); 8] {
+    pub(super) fn parts_in_use(&self) -> [(usize, usize); 9] {
         let variables = self.state.bindings.len();
         [
             (PINS, self.state.pins.min(MAX_PINS)),
@@ -48,6 +48,7 @@ impl Run {
             (WRAPPERS, 2 * self.state.wrappers.min(MAX_WRAPPERS)),
             (VARIABLES, 2 * variables),
             (FORESEEN, variables),
+            (OWNED, variables),
             (UNBOUND, variables),
             (RECYCLED, 2 * self.version().recyclers),
             (ROOTS, self.roots_used),
@@ -94,6 +95,7 @@ impl Run {
     /// Shows R's collector what native code holds. Call it before anything that allocates.
     pub fn protect(&mut self) {
         self.give_up_if_worker();
+        self.state.latest_binding = None;
         let kept = self.state.kept.slice_mut::<Sexp>();
         for (slot, pair) in self.slots[..self.state.bindings.len()]
             .iter()

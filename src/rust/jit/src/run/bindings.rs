@@ -1,7 +1,7 @@
 //! Moving variables between R's environments and a run's slots.
 
 use super::heap::Recycler;
-use super::{MAX_VARIABLES, ROOTS, Run, Slot, State, UNBOUND};
+use super::{MAX_VARIABLES, OWNED, ROOTS, Run, Slot, State, UNBOUND};
 use crate::frames::Scope;
 use crate::links::Variable;
 use crate::r::{self, Attempt, Binding, Content, Sexp, kind, layout};
@@ -38,6 +38,7 @@ impl Run {
     pub fn refresh(&mut self, is_entry: bool) -> Attempt<bool> {
         let (links, root) = (&self.version().links, self.environment());
         r::note_users_code();
+        self.state.latest_binding = None;
         self.state.kept.slice_mut()[super::VARIABLES..][..2 * links.variables.len()]
             .fill(Sexp::null());
         self.state.scopes.truncate(1);
@@ -59,6 +60,7 @@ impl Run {
 
     #[inline]
     pub(super) fn read_variable(&mut self, index: usize, variable: &Variable) -> Attempt<bool> {
+        self.disown(index);
         let (name, root) = (variable.name, self.environment());
         let owner_by = |search: &crate::links::Search| {
             search.owner(name, &self.state.scopes, variable.is_local.then_some(root))
@@ -186,7 +188,16 @@ impl Run {
         self.bind(index, self.realise(slot)?)
     }
 
+    /// Call this when a variable's binding may get another object. See [`place_of_owned`].
+    #[inline]
+    fn disown(&mut self, index: usize) {
+        assert!(index < MAX_VARIABLES);
+        // SAFETY: The list of kept objects has this place, ahead of the roots.
+        unsafe { *self.roots.sub(ROOTS - OWNED - index) = Sexp::null() };
+    }
+
     fn bind(&mut self, index: usize, value: Sexp) -> Attempt<()> {
+        self.disown(index);
         if let Some(binding) = self.state.bindings[index] {
             binding.set(value);
             return Ok(());
@@ -233,6 +244,12 @@ impl Run {
     }
 }
 
+/// Where generated code notes a vector that it has made for a variable, in bytes from the run's first
+/// root. The place has NULL again once the variable's binding may have anything else.
+pub fn place_of_owned(index: usize) -> i32 {
+    8 * ((OWNED + index) as i32 - ROOTS as i32)
+}
+
 /// Binds a variable to a value, which is an object or stays in the slot for now.
 pub extern "C" fn assign_variable(
     run: &mut Run,
@@ -257,6 +274,7 @@ pub extern "C" fn assign_variable(
 }
 
 pub extern "C" fn assign_object(run: &mut Run, index: usize, tag: u64, object: Sexp) -> i64 {
+    run.disown(index);
     run.slots[index] = if let Some(binding) = run.state.bindings[index] {
         binding.set(object);
         Slot::whole(tag, object)

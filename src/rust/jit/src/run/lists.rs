@@ -102,13 +102,11 @@ const NOT_FOUND: i64 = 2;
 /// Whether an environment has the variable that a string names, or with `inherits`, one around it.
 pub extern "C" fn search_field(run: &mut Run, environment: Sexp, name: Sexp, inherits: i64) -> i64 {
     run.helper(|run| {
-        let Some(name) = run.symbol(environment, name)? else {
+        let Some((name, own)) = run.look_up(environment, name)? else {
             return Ok(None);
         };
-        let mut searched = environment
-            .ancestors()
-            .take(if inherits == 0 { 1 } else { usize::MAX });
-        let binding = searched.find_map(|outer| outer.binding(name));
+        let mut around = environment.ancestors().skip(1).take_while(|_| inherits != 0);
+        let binding = own.or_else(|| around.find_map(|outer| outer.binding(name)));
         let is_unclear = binding.is_some_and(r::Binding::is_removed)
             || (binding.is_none() && run.is_linked(name, None));
         Ok(
@@ -192,10 +190,9 @@ pub extern "C" fn is_class_last(attributes: Sexp) -> i64 {
 /// Puts in `result` the variable of an environment that a string names, or NULL if there is none.
 pub extern "C" fn get_field(run: &mut Run, environment: Sexp, name: Sexp) -> i64 {
     run.helper(|run| {
-        let Some(name) = run.symbol(environment, name)? else {
+        let Some((name, binding)) = run.look_up(environment, name)? else {
             return Ok(None);
         };
-        let binding = environment.binding(name);
         if run.may_be_stale(environment, name) {
             return Ok(None);
         }
@@ -234,10 +231,9 @@ pub extern "C" fn field_object(environment: Sexp, name: Sexp) -> Sexp {
 /// Assigns the value in `spill` to the variable of an environment that a string names.
 pub extern "C" fn set_field(run: &mut Run, environment: Sexp, name: Sexp) -> i64 {
     run.helper(|run| {
-        let Some(name) = run.symbol(environment, name)? else {
+        let Some((name, binding)) = run.look_up(environment, name)? else {
             return Ok(None);
         };
-        let binding = environment.binding(name);
         if name == ffi::R_SeedsSymbol || (run.is_on_search_path(environment) && run.is_linked(name, binding)) {
             return Ok(None);
         }
@@ -263,28 +259,36 @@ pub extern "C" fn set_field(run: &mut Run, environment: Sexp, name: Sexp) -> i64
 }
 
 impl Run {
-    /// `name` is a symbol already, or a string.
-    fn symbol(&mut self, environment: Sexp, name: Sexp) -> Attempt<Option<Sexp>> {
+    /// The symbol and the variable for `name`, which is a symbol already, or a string.
+    fn look_up(
+        &mut self,
+        environment: Sexp,
+        name: Sexp,
+    ) -> Attempt<Option<(Sexp, Option<r::Binding>)>> {
         if name.kind() == kind::SYMBOL {
-            return Ok(Some(name));
+            return Ok(Some((name, environment.binding(name))));
         }
         if !name.is_ascii() || !(1..256).contains(&name.length()) {
             return Ok(None);
         }
-        if let Some(symbol) = self
+        let is_wanted = |&(owner, binding): &(Sexp, r::Binding)| {
+            owner == environment
+                && binding.cell().tag().print_name() == name
+                && !binding.is_removed()
+        };
+        let known = self
             .state
-            .latest_symbol
-            .filter(|symbol| symbol.print_name() == name)
-        {
-            return Ok(Some(symbol));
-        }
-        if let Some(binding) = environment.binding_by_string(name) {
-            self.state.latest_symbol = Some(binding.cell().tag());
-            return Ok(self.state.latest_symbol);
+            .latest_binding
+            .filter(is_wanted)
+            .map(|known| known.1);
+        if let Some(binding) = known.or_else(|| environment.binding_by_string(name)) {
+            self.state.latest_binding = Some((environment, binding));
+            return Ok(Some((binding.cell().tag(), Some(binding))));
         }
         self.protect();
         // SAFETY: It takes a string.
-        unsafe { r::guarded(ffi::Rf_installTrChar, [name.word()]) }.map(Some)
+        let symbol = unsafe { r::guarded(ffi::Rf_installTrChar, [name.word()]) }?;
+        Ok(Some((symbol, environment.binding(symbol))))
     }
 
     fn is_on_search_path(&self, environment: Sexp) -> bool {

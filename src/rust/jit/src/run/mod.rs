@@ -21,7 +21,7 @@ mod wrappers;
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-pub use bindings::{assign_object, assign_variable, box_variable};
+pub use bindings::{assign_object, assign_variable, box_variable, place_of_owned};
 pub use generator::start_drawing;
 pub use promises::{Awaited, force_peeked, force_variable, peek_variable};
 pub use slot::{MOST_TO_EXPAND, Slot};
@@ -54,7 +54,8 @@ const WRAPPERS: usize = STRETCHED + MAX_STRETCHED;
 const VARIABLES: usize = WRAPPERS + 2 * MAX_WRAPPERS;
 const FORESEEN: usize = VARIABLES + 2 * MAX_VARIABLES;
 const UNBOUND: usize = FORESEEN + MAX_VARIABLES;
-const RECYCLED: usize = UNBOUND + MAX_VARIABLES;
+const OWNED: usize = UNBOUND + MAX_VARIABLES;
+const RECYCLED: usize = OWNED + MAX_VARIABLES;
 const ROOTS: usize = RECYCLED + 2 * MAX_RECYCLERS;
 
 /// R calls nest in native code to this depth. Past it R runs alone, and its stack goes as far as
@@ -147,8 +148,9 @@ struct State {
     /// `.Random.seed` before the first draw, where a restart may need it.
     first_seed: Option<Protected>,
     may_restart: bool,
-    /// A key of a hash table is usually looked up several times in a row.
-    latest_symbol: Option<Sexp>,
+    /// A key of a hash table is usually looked up several times in a row. This has the table and the
+    /// variable, until either could be freed.
+    latest_binding: Option<(Sexp, Binding)>,
 }
 
 thread_local! {
@@ -218,7 +220,7 @@ impl Run {
             bulk: 0,
             first_seed: None,
             may_restart: false,
-            latest_symbol: None,
+            latest_binding: None,
         };
         // SAFETY: Every other field is numbers, for which zero is a value.
         unsafe {

@@ -193,6 +193,20 @@ impl Slot {
         Some(Self::range(from as i32, length as usize, step > 0.0))
     }
 
+    /// A vector of scalars of one type. The caller protects its names, which may be NULL.
+    pub fn to_vector(scalars: &[Self], names: Sexp) -> Attempt<Sexp> {
+        let element = scalars[0]
+            .ty()
+            .and_then(Ty::element)
+            .expect("it is a scalar");
+        let vector = Protected::new(r::allocate(element.kind(), scalars.len())?);
+        (scalars.iter().enumerate()).for_each(|(index, scalar)| scalar.store_in(*vector, index));
+        if !names.is_null() {
+            r::set_attribute(*vector, ffi::R_NamesSymbol, names)?;
+        }
+        Ok(*vector)
+    }
+
     /// The value as an object. The caller protects what the slot holds, and then the result.
     pub fn to_object(self, functions: &[Function], scopes: &[Sexp]) -> Attempt<Sexp> {
         match self.ty() {

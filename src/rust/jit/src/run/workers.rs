@@ -11,7 +11,7 @@ use native::threads::{Host, Parallelism, Role, StandIn, Worker};
 use native::{Context, Helper, Region};
 
 use super::heap;
-use super::{MAX_VARIABLES, RECYCLED, ROOTS, Run, Slot, UNBOUND, shapes};
+use super::{MAX_VARIABLES, OWNED, RECYCLED, ROOTS, Run, Slot, UNBOUND, shapes};
 use crate::lift::{Memory, field};
 use crate::r::{self, Attempt, Sexp, kind, layout};
 use crate::types::{Element, Ty, tag};
@@ -94,6 +94,7 @@ impl Host for Threads {
             let variables = self.variables.len().min(MAX_VARIABLES);
             let recycled = RECYCLED - UNBOUND..RECYCLED - UNBOUND + 2 * run.version().recyclers;
             (0..variables)
+                .chain(OWNED - UNBOUND..OWNED - UNBOUND + variables)
                 .chain(recycled)
                 .for_each(|place| places.add(place).write(Sexp::null()));
             run.roots = places.add(ROOTS - UNBOUND).as_ptr();

@@ -147,7 +147,7 @@ impl Function {
     pub fn is_removable(&self, value: Value) -> bool {
         match self.nodes[value].op {
             Op::Store(..) | Op::Fence | Op::Kernel(_) | Op::Set(_) => false,
-            Op::Extent(_) | Op::Label(_) => false,
+            Op::Extent(_) | Op::Label(_) | Op::Seldom => false,
             Op::Call(helper) => helper.effect == Effect::Pure,
             _ => true,
         }

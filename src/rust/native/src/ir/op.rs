@@ -185,6 +185,8 @@ pub enum Op {
     Extent(u32),
     /// The front end's name for the loop that it is in.
     Label(u64),
+    /// Its block is cold, except that threads must be able to run it.
+    Seldom,
     /// Its argument. Passes leave these for the simplifier to remove.
     Copy,
     /// Variables exist only until the IR is put in SSA form.

@@ -15,6 +15,9 @@ const SPECULATION_BUDGET: u32 = 12;
 /// float operations than this from a value that may go round a loop.
 const LONGEST_CHAIN: u32 = 3;
 
+/// How many operations are looked through for the place of the best element so far.
+const SEARCH_DEPTH: u32 = 7;
+
 /// One way from a branch to the join below it.
 struct Arm {
     body: Vec<Value>,
@@ -57,6 +60,24 @@ fn convert(
         from_store.any(|&value| matches!(f.nodes[value].op, Op::Load(..)))
     };
     if loads_after_storing(&yes) || loads_after_storing(&no) {
+        return None;
+    }
+    let is_best_so_far = |(&a, &z): (&Value, &Value)| {
+        let steers = |kept, new| {
+            f.nodes[kept].op == Op::Param
+                && depends_on(f, condition, kept, true, SEARCH_DEPTH)
+                && !depends_on(f, new, kept, false, SEARCH_DEPTH)
+        };
+        a != z && (steers(a, z) || steers(z, a))
+    };
+    // In `if (x[i] < x[best]) best <- i`, a select would make each pass wait for a load.
+    if yes
+        .onward
+        .args
+        .iter()
+        .zip(&no.onward.args)
+        .any(is_best_so_far)
+    {
         return None;
     }
     let shared_store = take_shared_store(f, &mut yes, &mut no);
@@ -121,6 +142,14 @@ fn float_chain(f: &Function, value: Value, reach: u32) -> Option<u32> {
         .filter_map(|&arg| float_chain(f, arg, reach - 1))
         .max()
         .map(|length| length + 1)
+}
+
+/// Whether `value` is worked out from `source` within one pass, and if `needs_load` through an address.
+fn depends_on(f: &Function, value: Value, source: Value, needs_load: bool, depth: u32) -> bool {
+    let node = &f.nodes[value];
+    let needs_load = needs_load && !matches!(node.op, Op::Load(..));
+    let through = |&arg: &Value| depends_on(f, arg, source, needs_load, depth - 1);
+    value == source && !needs_load || depth > 0 && node.args.iter().any(through)
 }
 
 fn arm(f: &Function, cfg: &Cfg, edge: &Edge) -> Arm {

@@ -13,7 +13,7 @@ const WORTH_IT_IN_A_LOOP: usize = 400;
 /// A caller grows by inlining only until it has this many operations.
 const LARGEST_CALLER: usize = 4000;
 /// A recursive function is inlined into itself until it has about this many hot operations.
-const UNFOLDED_SIZE: usize = 160;
+const UNFOLDED_SIZE: usize = 360;
 const MOST_UNFOLDINGS: usize = 3;
 
 /// A function as it is to be inlined.

@@ -1,12 +1,14 @@
 //! The optimiser: which passes run, and in what order.
 
 mod branches;
+mod comparisons;
 mod copy;
 mod fan_in;
 mod inline;
 mod loops;
 mod lower;
 pub mod parallel;
+mod polynomial;
 mod ranges;
 mod simplify;
 mod sink;
@@ -67,6 +69,7 @@ pub fn optimise(f: &mut Function, has_kernels: bool) {
     lower::lower_arithmetic(f);
     sink::sink_to_exits(f);
     tidy(f);
+    comparisons::postpone_nan_guards(f);
     fan_in::limit_fan_in(f);
 }
 
@@ -98,6 +101,9 @@ fn optimise_loops(f: &mut Function, has_kernels: bool) {
         simplify(f);
         straighten(f, &safe_accesses);
         loops::hoist_invariants(f);
+        if loops::carry_recurrences(f, &safe_accesses) {
+            simplify(f);
+        }
         loops::defer_stores(f);
     }
     drop_checks(f);

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::Builder;
 use crate::analysis::Cfg;
-use crate::ir::BinaryOp::{Add, Max, Min, Mul, Sub};
+use crate::ir::BinaryOp::{Add, Div, Max, Min, Mul, Sub};
 use crate::ir::UnaryOp::{Abs, Bitcast, Ceil, Convert, Floor, Nearest, Trunc};
 use crate::ir::{Block, Condition, Exit, Function, Op, Type, Value};
 
@@ -27,7 +27,7 @@ pub fn settle_wagers(f: &mut Function) {
         .flat_map(|&block| &f.blocks[block].body)
         .filter(|&&value| f.ty(value).is_integer())
         .filter_map(|&value| f.operands_of(value, Op::Unary(Convert)))
-        .map(|[double]| double)
+        .map(|[double]| as_quotient(f, double).map_or(double, |(dividend, _)| dividend))
         .collect();
     while let Some(value) = pending.pop() {
         if let Some(sources) = sources[value].as_ref().filter(|_| !is_wanted[value]) {
@@ -46,6 +46,22 @@ pub fn settle_wagers(f: &mut Function) {
             }
         }
     }
+}
+
+/// The dividend and the divisor, if a double is divided by a positive whole constant.
+pub fn as_quotient(f: &Function, value: Value) -> Option<(Value, i64)> {
+    let constant = |op| {
+        f.with_constant(value, op)
+            .filter(|_| f.ty(value) == Type::F64)
+    };
+    let number = |(dividend, bits): (Value, i64)| (dividend, f64::from_bits(bits as u64));
+    // The reciprocal of a power of two is exact.
+    let scaled = constant(Mul)
+        .filter(|&(_, bits)| bits << 12 == 0)
+        .map(number);
+    let (dividend, divisor) = (constant(Div).map(number)).or(scaled.map(|(x, k)| (x, k.recip())))?;
+    (divisor.fract() == 0.0 && (2.0..MODEST as f64).contains(&divisor))
+        .then_some((dividend, divisor as i64))
 }
 
 /// `value` again, behind guards that show it to be whole and modest.
@@ -114,6 +130,7 @@ fn operation_sources(f: &Function, value: Value) -> Option<Sources> {
         (Op::Const(_), _) => is_whole_constant(f, value).then(Sources::new),
         (Op::Unary(Convert), &[source]) => (!f.ty(source).is_float()).then(Sources::new),
         (Op::Wager, &[double]) if is_given(double) => Some(Sources::new()),
+        (Op::Unary(Floor), &[double]) => as_quotient(f, double).map(|(x, _)| [x][..].into()),
         // The product of two modest numbers need not be exact.
         (Op::Binary(Mul), &[a, b]) if f.constant(a).or(f.constant(b)).is_none() => None,
         (Op::Wager | Op::Unary(Abs) | Op::Binary(Add | Sub | Mul | Min | Max), args)

@@ -1,5 +1,7 @@
 //! `c()`, and the functions that repeat, reverse, cut or relabel a vector.
 
+use native::Value;
+
 use super::job::Draft;
 use super::operand::whole;
 use super::{
@@ -7,7 +9,7 @@ use super::{
     require, takes, vector_of, widest,
 };
 use crate::library::construct::last_of_range;
-use crate::lift::{Lift, Lifter, Val, unsupported};
+use crate::lift::{Layout, Lift, Lifter, SHORT, Val, unsupported};
 use crate::r::{self, Sexp, ffi, kind};
 use crate::run::Slot;
 use crate::types::{Element, Shape, Ty};
@@ -32,7 +34,14 @@ pub fn c(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             return fold(l, &values, &tags);
         }
         (Some(element), _) if is_short && !has_names && element.is_numeric() => {
-            return of_numbers(l, &values, element);
+            return of_numbers(l, &values, element, None);
+        }
+        (Some(element), _)
+            if is_short && element.is_numeric() && values.len() <= SHORT as usize =>
+        {
+            if let Some(names) = constant_names(l, &values, &tags)? {
+                return of_numbers(l, &values, element, Some(names));
+            }
         }
         _ => {}
     }
@@ -102,17 +111,59 @@ fn add_names(
 /// `c()` of constants is a constant.
 fn fold(l: &mut Lifter, values: &[Val], tags: &[Sexp]) -> Lift<Val> {
     let constants: Vec<_> = values.iter().filter_map(Val::constant).collect();
+    let vector = combined(l, &constants, tags)?;
+    l.saves(80, 80);
+    l.constant(vector)
+}
+
+/// What R's own `c()` gives, kept alive by the family.
+fn combined(l: &mut Lifter, objects: &[Sexp], tags: &[Sexp]) -> Lift<Sexp> {
     let family = l.top().unit.family;
-    let list = family.keep(r::collect(kind::LIST, &constants)?)?;
+    let list = family.keep(r::collect(kind::LIST, objects)?)?;
     if tags.iter().any(|tag| tag.length() > 0) {
         r::set_attribute(list, ffi::R_NamesSymbol, r::collect(kind::STRING, tags)?)?;
     }
     let combined = r::session().call("unlist", &[list])?;
-    l.saves(80, 80);
-    l.constant(family.keep(*combined)?)
+    Ok(family.keep(*combined)?)
 }
 
-fn of_numbers(l: &mut Lifter, values: &[Val], element: Element) -> Lift<Val> {
+/// The names that `c()` gives several scalars, if they are known now.
+fn constant_names(l: &mut Lifter, values: &[Val], tags: &[Sexp]) -> Lift<Option<Value>> {
+    let known = |value: &Val| {
+        value
+            .name()
+            .map_or(Some(Sexp::null()), |name| l.known_object(name))
+    };
+    let own: Option<Vec<_>> = values.iter().map(known).collect();
+    let Some(own) = own.filter(|own| own.len() > 1) else {
+        return Ok(None);
+    };
+    let (family, mut examples) = (l.top().unit.family, Vec::new());
+    for name in own {
+        let example = family.keep(r::vector(kind::INTEGER, &[0])?)?;
+        if !name.is_null() {
+            r::set_attribute(
+                example,
+                ffi::R_NamesSymbol,
+                r::collect(kind::STRING, &[name])?,
+            )?;
+        }
+        examples.push(example);
+    }
+    let names = combined(l, &examples, tags)?.names();
+    Ok((!names.is_null()).then(|| {
+        names.mark_shared();
+        l.address(names)
+    }))
+}
+
+/// With names, there are few of them.
+fn of_numbers(
+    l: &mut Lifter,
+    values: &[Val],
+    element: Element,
+    labels: Option<Value>,
+) -> Lift<Val> {
     let widen = |value: &Val| match value.ty.element() {
         Some(own) if own < element && element == Element::Double => {
             l.widen(value.value(), value.may_be_na())
@@ -121,6 +172,15 @@ fn of_numbers(l: &mut Lifter, values: &[Val], element: Element) -> Lift<Val> {
     };
     let numbers: Vec<_> = values.iter().map(widen).collect();
     let length = l.int(numbers.len() as i64);
+    if l.short_length(length).is_some() {
+        let may_be_na = values.iter().any(Val::may_be_na);
+        let scalar = |&number: &Value| Val::scalar(element, number, may_be_na);
+        let layout = Layout {
+            labels,
+            ..Layout::plain(length)
+        };
+        return l.short_vector(layout, numbers.iter().map(scalar).collect());
+    }
     let vector = l.allocate(element, length)?;
     for (index, number) in numbers.into_iter().enumerate() {
         let index = l.int(index as i64);
@@ -144,6 +204,15 @@ pub fn rep(l: &mut Lifter, a: &Arguments, keeps_names: bool) -> Lift<Val> {
     let x = needed(a.get("x"), takes::vector)?;
     require(a.index_of("x") == Some(0) && (keeps_names || takes::bare(&x)))?;
     require(keeps_names || a.get("times").or(a.get("length.out")).is_some())?;
+    if let [Some(times), None, None] = ["times", "length.out", "each"].map(|name| a.get(name))
+        && x.ty.is_plain_number()
+        && times.ty.is_number()
+        && times.ty.element() != Some(Element::Logical)
+        && l.is_speculative()
+    {
+        let count = l.as_count(times)?;
+        return l.defer(Layout::plain(count), move |_, _| Ok(x));
+    }
     let [times, length, each] =
         ["times", "length.out", "each"].map(|name| optional(a.get(name), takes::numbers));
     compute_purely(l, &[x, times?, length?, each?], part_of(x), |job| {

@@ -5,7 +5,7 @@ use crate::ir::{BinaryOp, Block, Exit, Function, Op, Type, evaluate};
 use crate::passes::copy::Copies;
 use crate::passes::ssa::{isolate, promote_variables};
 
-const MOST_PASSES: usize = 5;
+const MOST_PASSES: usize = 6;
 /// The most operations that one loop may grow to, and that all may add to a function.
 const LARGEST: usize = 900;
 const GROWTH_BUDGET: usize = 3000;

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::Verdict;
 use super::ordered::Taint;
 use super::outline::Outline;
-use super::polynomial::{Expansion, Polynomial, Term};
 use crate::ir::{Op, Region, Value};
+use crate::passes::polynomial::{Expansion, Polynomial, Term};
 use crate::threads::plan::MOST_ARRAYS;
 use crate::threads::{Host, Obstacle, Role};
 

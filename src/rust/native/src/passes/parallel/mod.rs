@@ -14,7 +14,6 @@ mod counted;
 mod gate;
 mod ordered;
 mod outline;
-mod polynomial;
 mod sandbox;
 
 use std::sync::Arc;
@@ -79,8 +78,16 @@ pub fn add_gates(module: &mut Module, entries: &[FunctionId], host: &Arc<dyn Hos
 
 /// Drops what front ends write only for this pass.
 pub fn drop_notes(f: &mut Function) {
+    let mut has_cooled = false;
     for data in f.blocks.values_mut() {
-        (data.body).retain(|&value| !matches!(f.nodes[value].op, Op::Extent(_) | Op::Label(_)));
+        let is_seldom = (data.body.iter()).any(|&value| f.nodes[value].op == Op::Seldom);
+        (data.cold, has_cooled) = (data.cold || is_seldom, has_cooled || is_seldom);
+        (data.body).retain(|&value| {
+            !matches!(f.nodes[value].op, Op::Extent(_) | Op::Label(_) | Op::Seldom)
+        });
+    }
+    if has_cooled {
+        super::tidy::spread_cold(f);
     }
 }
 

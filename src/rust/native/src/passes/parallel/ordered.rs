@@ -11,12 +11,12 @@ use super::Verdict;
 use super::arrays::{Array, is_data};
 use super::carried::{Item, Use, guarded_edge, uses};
 use super::outline::{Outline, field_of, load_word, store_word};
-use super::polynomial::Expansion;
 use crate::analysis::{Cfg, Loops};
 use crate::ir::BinaryOp::{self, And, Or};
 use crate::ir::{
     Block, Condition, Effect, Exit, Function, Helper, Op, Type, UnaryOp, Value, Variable,
 };
+use crate::passes::polynomial::Expansion;
 use crate::threads::plan::{Effects, Merge, TAPE, UNDO, WORDS, word};
 use crate::threads::{Host, Obstacle, worker};
 use crate::{Builder, Module};

@@ -6,12 +6,12 @@ use rustc_hash::FxHashMap;
 use super::Verdict;
 use super::arrays::{Access, Array, Windows, is_data};
 use super::outline::{Outline, load_word, stand_in, store_word};
-use super::polynomial::{Expansion, Polynomial};
 use crate::Builder;
 use crate::analysis::Cfg;
 use crate::ir::{
     Block, Condition, Effect, Exit, Function, Helper, Op, Region, Type, UnaryOp, Value,
 };
+use crate::passes::polynomial::{Expansion, Polynomial};
 use crate::threads::plan::{ARENA_BYTES, Effects, TAPE, word};
 use crate::threads::{Host, Obstacle, Role, worker};
 

@@ -189,11 +189,34 @@ impl<'a> Ranges<'a> {
         }
     }
 
+    /// The dividend, its range and the divisor, if a whole double is divided by a whole constant. One
+    /// of this size cannot be rounded up to a whole quotient that it falls short of.
+    fn whole_quotient(
+        &self,
+        f: &Function,
+        value: Value,
+        reach: u32,
+    ) -> Option<(Value, Interval, i64)> {
+        let (dividend, divisor) = super::wagers::as_quotient(f, value)?;
+        let range = self.refresh(f, dividend, reach);
+        range
+            .is_within(Interval::new(-1 << 52, 1 << 52))
+            .then_some((dividend, range, divisor))
+    }
+
     fn compute(&self, f: &Function, value: Value, reach: u32) -> Interval {
         let node = &f.nodes[value];
         let operand = |index: usize| self.refresh(f, node.args[index], reach);
         let exact = match node.op {
             Op::Const(bits) => Some(Interval::of_constant(node.ty, bits)),
+            Op::Unary(UnaryOp::Floor)
+                if let Some((_, range, divisor)) = self.whole_quotient(f, node.args[0], reach) =>
+            {
+                Some(Interval::new(
+                    range.low.div_euclid(divisor),
+                    range.high.div_euclid(divisor),
+                ))
+            }
             Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Select
                 if !self.are_numbers(f, &node.args) =>
             {

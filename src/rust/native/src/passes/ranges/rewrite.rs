@@ -98,6 +98,11 @@ impl Rewriter<'_> {
                 let twin = (range.fit(ty) == range).then(|| self.twin(b, x))?;
                 Some(b.convert(ty, twin))
             }
+            (Op::Unary(Convert), &[x]) if ty == Type::I64 && old.ty(x) == Type::F64 => {
+                let (dividend, _, divisor) = self.ranges.whole_quotient(old, x, 0)?;
+                let (dividend, divisor) = (self.twin(b, dividend), b.i64(divisor));
+                Some(b.div(dividend, divisor))
+            }
             _ if !ty.is_integer() => None,
             (Op::Unary(Convert), &[x]) if ty == Type::I64 && old.ty(x) == Type::I32 => {
                 self.extend(old, b, x)
@@ -211,6 +216,12 @@ impl Rewriter<'_> {
                 let (yes, no) = (twin(1), twin(2));
                 b.select(args[0], yes, no)
             }
+            Op::Unary(Floor)
+                if let Some((x, _, divisor)) = self.ranges.whole_quotient(old, args[0], REACH) =>
+            {
+                let dividend = self.twin(b, x);
+                floored(b, dividend, divisor)
+            }
             Op::Unary(op @ (Neg | Abs)) => {
                 let x = twin(0);
                 b.unary(op, x)
@@ -227,4 +238,18 @@ impl Rewriter<'_> {
     fn twin(&self, b: &mut Builder, number: Value) -> Value {
         self.twins[number].unwrap_or_else(|| b.convert(Type::I64, number))
     }
+}
+
+/// An `I64` that is within 2^62 of zero, divided by a positive constant and rounded down.
+fn floored(b: &mut Builder, x: Value, divisor: i64) -> Value {
+    if divisor.count_ones() == 1 {
+        let count = b.i64(divisor.trailing_zeros().into());
+        return b.binary(ShiftRight, x, count);
+    }
+    // Below zero, the complement of a number has the complement of its quotient.
+    let (top, divisor) = (b.i64(63), b.i64(divisor));
+    let sign = b.binary(ShiftRight, x, top);
+    let natural = b.binary(Xor, x, sign);
+    let quotient = b.div(natural, divisor);
+    b.binary(Xor, quotient, sign)
 }

@@ -27,6 +27,7 @@ pub struct Expansion<'a> {
     budget: u32,
     /// If not, some of the arithmetic was narrower or rounded, and the result is only a guess.
     pub is_exact: bool,
+    may_guess: bool,
 }
 
 impl<'a> Expansion<'a> {
@@ -36,7 +37,15 @@ impl<'a> Expansion<'a> {
             is_invariant,
             budget: BUDGET,
             is_exact: true,
+            may_guess: true,
         }
+    }
+
+    /// An `I64` in terms of the values that it is added up and multiplied from.
+    pub fn exact(f: &Function, value: Value) -> Polynomial {
+        let mut expansion = Expansion::new(f, &|_| false);
+        expansion.may_guess = false;
+        expansion.of(value)
     }
 
     pub fn of(&mut self, value: Value) -> Polynomial {
@@ -50,7 +59,7 @@ impl<'a> Expansion<'a> {
             (Op::Const(constant), _) => return Polynomial::constant(constant),
             _ if self.budget == 0 => None,
             (Op::Bounded(..), &[source]) => return self.of(source),
-            (Op::Unary(UnaryOp::Convert), &[source]) => Some(self.of(source)),
+            (Op::Unary(UnaryOp::Convert), &[source]) if self.may_guess => Some(self.of(source)),
             (Op::Binary(Add), &[a, b]) => Some(self.of(a).plus(&self.of(b))),
             (Op::Binary(Sub), &[a, b]) => Some(self.of(a).minus(&self.of(b))),
             (Op::Binary(Mul), &[a, b]) => {
@@ -75,7 +84,7 @@ impl<'a> Expansion<'a> {
 
     fn atom(&mut self, value: Value) -> Polynomial {
         match self.f.nodes[value].parts() {
-            (Op::Bounded(..) | Op::Unary(UnaryOp::Convert), &[source]) => {
+            (Op::Bounded(..) | Op::Unary(UnaryOp::Convert), &[source]) if self.may_guess => {
                 self.is_exact &= self.f.ty(value) == Type::I64;
                 self.atom(source)
             }
