@@ -57,6 +57,10 @@ calls <- expression(
   apply(q, 1, max, na.rm = TRUE), apply(q, 2, cumsum), apply(q, 1, which.max), apply(m, 2, mean),
   apply(m, 2, quantile, c(0.1, 0.9)), apply(m, 1, function(r) sum(r^2)),
   apply(q, 2, function(r) r[1]), x[rev(seq_len(k))], sum(rev(seq_len(k))), rev(seq_len(k)) + 1,
+  aperm(m), aperm(q, c(k, 1)), aperm(array(x, c(n, k, k)), c(k, n, 1)), `diag<-`(q, u),
+  `diag<-`(m, c(k, n)), colSums(array(y, c(n, k, k))), rowMeans(array(i, c(k, n, 1, k))),
+  append(x, u, k), append(l, list(n)), replace(x, k, u), rev.default(x), Position(\(e) e > u, x),
+  Filter(\(e) e > u, y), Find(\(e) e > n, i),
   apply(q, 1, function(r, by) r / by, by = u), apply(m, 1, function(r) sample(r, 1))
 )
 

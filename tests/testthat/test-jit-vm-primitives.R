@@ -39,6 +39,7 @@ of_one <- alist(
 )
 
 of_two <- alist(
+  call("f", x, k = y), do.call("call", list(x, quote(y))),
   x + y, x - y, x * y, x / y, x^y, x %% y, x %/% y, x == y, x < y, x & y, x | y, x && y, x || y,
   x[y], x[[y]], x[y, 1], x[-y], c(x, y), c(a = x, y), sum(x, y), max(x, y), match(x, y),
   identical(x, y), paste(x, y), paste0(x, collapse = y), substr(x, y, 2), startsWith(x, y),

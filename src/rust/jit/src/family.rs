@@ -109,7 +109,7 @@ impl Family {
     }
 
     pub fn is_users(&self, closure: Sexp) -> bool {
-        self.is_at_home(closure.environment())
+        closure.kind() == kind::CLOSURE && self.is_at_home(closure.environment())
     }
 
     pub fn is_at_home(&self, environment: Sexp) -> bool {

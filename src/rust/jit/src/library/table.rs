@@ -9,8 +9,8 @@ use super::distributions::{self, Drawn, c::*};
 use super::inspect::{self, Class};
 use super::maths::{self, Routine, Warns::*, c};
 use super::routines::{
-    algebra, combine, format, matrices, running, sampling, sequences, sets, sorting, statistics,
-    text,
+    algebra, arrays, combine, format, matrices, running, sampling, sequences, sets, sorting,
+    statistics, text,
 };
 use super::subassign::subassign;
 use super::subset::{Bracket, subset};
@@ -293,6 +293,8 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("matrix", "data nrow ncol byrow dimnames", matrices::matrix),
         native("array", "data dim", matrices::array),
         native("t", "x", matrices::transpose).generic(),
+        native("aperm", "a perm", arrays::permute).generic(),
+        native("diag<-", "x value", arrays::set_diagonal),
         native("diag", "x nrow ncol", matrices::diag),
         native("rownames", "x", |l, a| matrices::labels(l, a, 0)),
         native("colnames", "x", |l, a| matrices::labels(l, a, 1)),
@@ -389,9 +391,9 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         "prop.table" "proportions" "polyroot" "psigamma"
     )),
     ("Computed by R", each!(pure("").generic();
-        "aperm" "as.matrix" "scale" "determinant"
+        "as.matrix" "scale" "determinant"
     )),
-    ("Computed by R", each!(pure(""); "attr<-" "class<-" "colnames<-" "diag<-" "dim<-" "dimnames<-" "length<-" "names<-"
+    ("Computed by R", each!(pure(""); "attr<-" "class<-" "colnames<-" "dim<-" "dimnames<-" "length<-" "names<-"
         "rownames<-" "storage.mode<-" "substr<-" "attr" "structure"
     )),
     ("Computed by R", each!(pure("").drawing(); "max.col" "rhyper")),

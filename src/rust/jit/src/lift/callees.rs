@@ -2,7 +2,7 @@
 
 use super::calls::Callee;
 use super::places::Place;
-use super::{Lift, Lifter, Note, Stop, Val, unsupported};
+use super::{Lift, Lifter, Note, Stop, Val, foreign, unsupported};
 use crate::code::entry;
 use crate::frames::Scope;
 use crate::library::{self};
@@ -86,7 +86,15 @@ impl Lifter {
             });
             return Ok(Callee::Own(function));
         }
-        let Some(index) = self.know_closure(function, Some((scope, name)))? else {
+        let (is_users, found_by) = (
+            self.region.unit.family.is_users(function),
+            Some((scope, name)),
+        );
+        let known = match is_users {
+            true => self.know_closure(function, found_by)?,
+            false => self.know_foreign_closure(function, &name.name(), found_by)?,
+        };
+        let Some(index) = known else {
             return Ok(Callee::Unknown);
         };
         self.assume(Assumption::FindsClosure {
@@ -94,10 +102,12 @@ impl Lifter {
             name,
             function: index,
         });
-        Ok(Callee::Closure(Val::new(
-            Ty::Function(index),
-            &[self.nil()],
-        )))
+        let closure = Val::new(Ty::Function(index), &[self.nil()]);
+        Ok(if is_users {
+            Callee::Closure(closure)
+        } else {
+            Callee::Foreign(closure)
+        })
     }
 
     /// Whether the code so far makes a function of this name, which hides any that is found now.
@@ -178,12 +188,40 @@ impl Lifter {
         closure: Sexp,
         found_by: Option<(u16, Sexp)>,
     ) -> Lift<Option<u16>> {
-        let family = self.region.unit.family;
-        if closure.kind() != kind::CLOSURE || closure.is_object() || !family.is_users(closure) {
+        if !self.region.unit.family.is_users(closure) {
             return Ok(None);
         }
         let name = found_by.map_or("<anonymous>".into(), |(_, name)| name.name());
-        let Some(unit) = family.function(closure, &name)? else {
+        self.know_any_closure(closure, &name, found_by)
+    }
+
+    /// The same for a short one of anybody's, which R has compiled.
+    pub(super) fn know_foreign_closure(
+        &mut self,
+        closure: Sexp,
+        name: &str,
+        found_by: Option<(u16, Sexp)>,
+    ) -> Lift<Option<u16>> {
+        let is_compiled =
+            closure.kind() == kind::CLOSURE && closure.body().kind() == kind::BYTECODE;
+        // An instruction takes about two words, each of which R stores as two integers.
+        if !is_compiled || closure.body().car().length() > 4 * foreign::LONGEST {
+            return Ok(None);
+        }
+        self.know_any_closure(closure, name, found_by)
+    }
+
+    fn know_any_closure(
+        &mut self,
+        closure: Sexp,
+        name: &str,
+        found_by: Option<(u16, Sexp)>,
+    ) -> Lift<Option<u16>> {
+        let family = self.region.unit.family;
+        let Some(unit) = family
+            .function(closure, name)?
+            .filter(|_| !closure.is_object())
+        else {
             return Ok(None);
         };
         let environment = closure.environment();

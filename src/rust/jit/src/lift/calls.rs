@@ -49,6 +49,8 @@ impl Invocation {
 /// What a call calls.
 pub(super) enum Callee {
     Closure(Val),
+    /// A closure of base R or of another package.
+    Foreign(Val),
     Own(Sexp),
     Unknown,
 }
@@ -127,11 +129,17 @@ impl Lifter {
                 )));
             }
             Callee::Closure(closure) => self.call_closure(closure)?,
+            Callee::Foreign(closure) => self.call_foreign(closure, usize::MAX)?,
             Callee::Own(function) => {
                 let is_special = matches!(unit.at(call.opened), Instr::CallSpecial { .. });
                 let Some(builtin) = library::find(function) else {
                     return unsupported();
                 };
+                if let Some(value) = self.compile_in_place_of_r(builtin, function)? {
+                    self.top_mut().stack.pop();
+                    self.push(value);
+                    return Ok(());
+                }
                 let invocation = Invocation {
                     builtin,
                     function,
@@ -248,7 +256,7 @@ impl Lifter {
         Ok(matched)
     }
 
-    fn call_closure(&mut self, closure: Val) -> Lift<Val> {
+    pub(super) fn call_closure(&mut self, closure: Val) -> Lift<Val> {
         let Ty::Function(function) = closure.ty else {
             unreachable!("it is a known closure")
         };

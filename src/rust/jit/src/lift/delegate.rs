@@ -14,6 +14,7 @@ use crate::report::describe;
 use crate::run::calls::{self, DONE_AND_STALE, PureCall};
 use crate::types::Ty;
 use crate::version::Test;
+use crate::vm;
 
 /// What is needed to make a [`Snippet`], once it is known that the code is kept.
 pub struct Request {
@@ -46,7 +47,7 @@ impl Lifter {
 
     /// Whether the current instruction is known or thought to run. If so, so does what follows it.
     pub fn is_reached(&mut self) -> bool {
-        if self.own_feedback().is_reached {
+        if self.own_feedback().is_reached || self.pass.is_foreign {
             self.state.trusted_since = self.pass.edge_count;
         }
         self.is_likely()
@@ -112,7 +113,8 @@ impl Lifter {
         } else {
             reason
         };
-        let is_error = what == "stop()" && !self.own_feedback().is_reached;
+        let signals = what == "stop()" || (what == "warning()" && self.pass.is_foreign);
+        let is_error = signals && !self.own_feedback().is_reached;
         let is_likely = self.is_reached() && (self.has_frames() || !self.may_have_returned());
         if is_error || !(is_usual || is_likely) {
             return self.trap(Test::Unreached(reason));
@@ -307,11 +309,11 @@ impl Lifter {
             format!("R computes {}{types}", self.describe()),
         ));
         self.labour();
-        self.charge_call(
-            if is_closure { 700 } else { 150 },
-            110,
-            if is_closure { 300 } else { 50 },
-        );
+        match (is_closure, vm::can_compute(invocation.function)) {
+            (true, _) => self.charge_call(700, 110, 300),
+            (false, true) => self.charge_call(150, 20, 0),
+            (false, false) => self.charge_call(150, 110, 50),
+        }
         Ok(self.result())
     }
 }
@@ -340,6 +342,7 @@ impl PureRequest {
         Ok(PureCall {
             call,
             operands,
+            is_computed_by_vm: vm::can_compute(self.function),
             draws: self.draws,
             must_be_cheap: self.must_be_cheap,
             place: self.place,

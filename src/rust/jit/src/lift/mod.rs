@@ -15,6 +15,7 @@ mod dots;
 mod exits;
 mod finishing;
 mod flow;
+mod foreign;
 mod fusion;
 mod guards;
 mod guesses;
@@ -161,6 +162,8 @@ struct Pass {
     endings: Vec<Ending>,
     recyclers: usize,
     root_count: usize,
+    /// Whether the code at hand runs inside a closure that is not the user's.
+    is_foreign: bool,
     /// Shortened again when a piece of code is abandoned.
     log: Vec<Note>,
     requests: Vec<delegate::Request>,

@@ -7,7 +7,7 @@ use super::{Run, Slot};
 use crate::code::Unit;
 use crate::pools::pools;
 use crate::profile::{Activity, during, during_call};
-use crate::r::{self, Sexp, Signal, ffi, kind};
+use crate::r::{self, Attempt, Sexp, Signal, ffi, kind};
 use crate::region::CALL_TOLL;
 use crate::types::tag;
 
@@ -18,6 +18,8 @@ pub struct PureCall {
     pub call: Sexp,
     /// The cells of `call` that take the operands.
     pub operands: Vec<Sexp>,
+    /// Whether the VM has its own code for the function's usual cases.
+    pub is_computed_by_vm: bool,
     pub draws: bool,
     /// The name of the function, if R might never need its result.
     pub must_be_cheap: Option<&'static str>,
@@ -76,14 +78,14 @@ pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
             return Ok(None);
         }
         for (operand, cell) in pure.operands.iter().enumerate() {
-            cell.set_car(run.realise(run.spill[operand])?);
+            cell.set_car(run.object_of(run.spill[operand])?);
         }
         // The VM might run a closure faster than R does, so all of its time is a toll.
         let is_timed = pure.call.car().kind() == kind::CLOSURE && !pure.place.0.family.is_strict;
         let start = is_timed.then(Instant::now);
         let value = match pure.must_be_cheap {
             Some(name) if !is_cheap(name.as_bytes(), pure.call.cdr()) => Ok(Err(Signal::Condition)),
-            _ => during_call(pure.place, || r::eval_quietly(pure.call)),
+            _ => during_call(pure.place, || pure.evaluate()),
         };
         run.calls_left -=
             start.map_or(0, |start| start.elapsed().as_nanos() as u64 / CALL_TOLL) as i64;
@@ -115,9 +117,20 @@ pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
     })
 }
 
+impl PureCall {
+    fn evaluate(&self) -> Attempt<Result<Sexp, Signal>> {
+        if self.is_computed_by_vm
+            && let Some(value) = crate::vm::compute(self.call)?
+        {
+            return Ok(Ok(value));
+        }
+        pools().forget_young();
+        r::eval_quietly(self.call)
+    }
+}
+
 impl Run {
     pub fn count_call(&mut self) {
-        pools().forget_young();
         self.calls_left -= 1;
         self.burn(CALL_FUEL);
         self.version().calls_into_r.update(|calls| calls + 1);

@@ -55,7 +55,7 @@ mod zipping;
 pub use backtrace::backtrace;
 pub use callbacks::entry_of;
 pub use code::{can_build, is_trivial};
-pub use primitives::{own_function, replace_function};
+pub use primitives::{can_compute, compute, own_function, replace_function};
 pub use source::decode;
 pub use world::start;
 

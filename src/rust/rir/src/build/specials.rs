@@ -178,9 +178,11 @@ impl Builder<'_> {
         let source = self.source;
         let cells = source.cells(call);
         let (&(_, head), arguments) = cells.split_first()?;
-        let is_plain = |&(name, value): &(Option<Object>, Object)| {
-            name.is_none() && (source.kind(value) != Kind::Symbol || self.is_variable(value))
+        let is_given = |&(_, value): &(Option<Object>, Object)| {
+            source.kind(value) != Kind::Symbol || self.is_variable(value)
         };
+        let is_plain =
+            |argument: &(Option<Object>, Object)| argument.0.is_none() && is_given(argument);
         let plain = arguments
             .iter()
             .take_while(|argument| is_plain(argument))
@@ -210,6 +212,11 @@ impl Builder<'_> {
             ("@", 2, 2) if self.is_variable(arguments[1].1) => Form::Attribute(arguments[1].1),
             ("<-" | "=", 2, 2) if !self.is_closure => {
                 Form::Assignment(*self.variables.get(&first?)?)
+            }
+            ("call", 1.., _)
+                if source.as_symbol(first?).is_some() && arguments.iter().all(is_given) =>
+            {
+                Form::Builtin
             }
             ("quote", 1, 1) => Form::Quote,
             ("missing", 1, 1) => Form::Missing(variable()?),

@@ -5,6 +5,7 @@
 //! would warn, fail or differ between versions of R, and does so before it draws; R then does it.
 
 pub mod algebra;
+pub mod arrays;
 pub mod combine;
 pub mod draws;
 pub mod format;
@@ -146,6 +147,16 @@ pub mod takes {
     /// A vector or a matrix, with no attributes but those and their labels.
     pub fn table(x: &Val) -> bool {
         data(x) && x.shape().rank <= 2 && !x.shape().decorated
+    }
+
+    /// An atomic matrix or array, with no attribute but its dimensions.
+    pub fn bare_array(x: &Val) -> bool {
+        let Shape {
+            rank,
+            labelled,
+            decorated,
+        } = x.shape();
+        rank >= 2 && !labelled && !decorated && x.ty.element() != Some(Element::List)
     }
 
     pub fn numbers(x: &Val) -> bool {

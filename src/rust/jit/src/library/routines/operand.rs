@@ -190,6 +190,16 @@ impl Operand {
         Ok([0, 1].map(|axis| dim.slice::<i32>()[axis] as usize))
     }
 
+    /// Those of a matrix or an array.
+    pub fn all_extents(self) -> smallvec::SmallVec<[usize; 4]> {
+        let extents = self
+            .slot
+            .object()
+            .attribute(ffi::R_DimSymbol)
+            .slice::<i32>();
+        extents.iter().map(|&extent| extent as usize).collect()
+    }
+
     /// A matrix's row and column names, each of which may be NULL.
     #[inline]
     pub fn labels(self) -> Outcome<[Sexp; 2]> {

@@ -9,7 +9,7 @@ use super::{
 use crate::lift::{Lift, Lifter, Val};
 use crate::r::{self, Sexp};
 use crate::run::Slot;
-use crate::types::{Element, Ty};
+use crate::types::{Element, Shape, Ty};
 
 #[allow(clashing_extern_declarations)]
 pub(super) mod c {
@@ -313,8 +313,19 @@ fn sample_of(job: &mut Job, x: Operand, skips: Operand) -> Outcome<Vec<f64>> {
 
 /// `rowSums()` and its kin. The result runs along `axis`.
 pub fn margin(l: &mut Lifter, a: &Arguments, axis: i64, is_mean: bool) -> Lift<Val> {
-    let x = needed(a.get("x"), takes::numeric_matrix)?;
-    let ty = vector_of((!x.shape().labelled).then_some(Element::Double), false);
+    let x = needed(a.get("x"), |x| {
+        takes::numeric_matrix(x) || takes::numbers(x) && takes::bare_array(x)
+    })?;
+    let ty = match x.shape().rank {
+        rank @ 3.. if axis == 1 => Ty::Vector(
+            Element::Double,
+            Shape {
+                rank: rank - 1,
+                ..Shape::PLAIN
+            },
+        ),
+        _ => vector_of((!x.shape().labelled).then_some(Element::Double), false),
+    };
     let skips = optional(a.get("na.rm"), takes::numbers)?;
     let operands = [
         x,
@@ -324,7 +335,8 @@ pub fn margin(l: &mut Lifter, a: &Arguments, axis: i64, is_mean: bool) -> Lift<V
     ];
     compute_purely(l, &operands, ty, |job| {
         let [x, skips, axis, is_mean] = job.operands();
-        let (extents, axis, values) = (x.extents()?, axis.count()?, x.doubles()?);
+        let (all, axis, values) = (x.all_extents(), axis.count()?, x.doubles()?);
+        let extents = [all[0], all[1..].iter().product()];
         let (is_mean, skips) = (is_mean.flag()?.into(), skips.flag()?.into());
         let strides = [1, extents[0]];
         ensure(!values.is_empty())?;
@@ -334,9 +346,16 @@ pub fn margin(l: &mut Lifter, a: &Arguments, axis: i64, is_mean: bool) -> Lift<V
             // SAFETY: The row or column is within the matrix.
             unsafe { c::rbc_margin(first, extents[other], strides[other], is_mean, skips) }
         });
-        let (draft, names) = (job.filled(Element::Double, totals)?, x.labels()?[axis]);
+        let draft = job.filled(Element::Double, totals)?;
         ensure(!has_nan(draft.elements()))?;
-        job.named(draft, (!names.is_null()).then(|| names.items()))
+        match (all.len(), axis) {
+            (2, _) => {
+                let names = x.labels()?[axis];
+                job.named(draft, (!names.is_null()).then(|| names.items()))
+            }
+            (_, 0) => Ok(draft.plain()),
+            _ => job.shaped(draft, &all[1..]),
+        }
     })
 }
 

@@ -4,6 +4,7 @@
 mod apply;
 pub mod attributes;
 pub mod combining;
+mod computing;
 mod declining;
 mod draws;
 mod frames;
@@ -27,6 +28,7 @@ use super::operators::{apply_binary, apply_unary};
 use super::value::{Place, Value};
 use super::{Flow, Vm, world};
 use crate::r::{self, Attempt, Sexp, ffi};
+pub use computing::{can_compute, compute};
 pub use declining::{Halt, OrDecline, Try, exactly, unless_declined};
 pub use operands::{Operands, is_inert};
 use registry::offset;
@@ -112,7 +114,7 @@ impl Primitive {
         let may_dispatch =
             self.reach != Reach::Never && values.iter().any(|value| value.has_class());
         match (values, self.native) {
-            _ if self.draws || self.is_setter() || may_dispatch => Ok(None),
+            _ if self.has_effect() || may_dispatch => Ok(None),
             (_, Some(Native::Named(native))) => native(operands),
             _ if !operands.names.is_empty() => Ok(None),
             (&[x], None) => unary
@@ -138,6 +140,10 @@ impl Primitive {
         self.name.print_name().bytes() == b"substitute"
             && is_alone
             && call.cdr().car() != ffi::R_DotsSymbol
+    }
+
+    fn has_effect(&self) -> bool {
+        self.draws || self.is_setter()
     }
 
     fn subscript(&self) -> Option<Callee> {

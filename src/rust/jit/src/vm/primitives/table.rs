@@ -35,7 +35,7 @@ pub const DRAWING: [&str; 3] = [".Call", "sample", "sample2"];
 #[rustfmt::skip]
 const BY_REACH: [(Reach, &str); 9] = [
     (Never, "
-        ( invisible list typeof class oldClass .class2 unclass attributes attr is.null is.logical is.integer
+        ( invisible call list typeof class oldClass .class2 unclass attributes attr is.null is.logical is.integer
         is.double is.complex is.character is.symbol is.name is.environment is.list is.pairlist is.expression
         is.raw is.object isS4 is.atomic is.recursive is.call is.language is.function emptyenv baseenv
         globalenv interactive proc.time Sys.time identical new.env parent.env shortRowNames copyDFattr
@@ -98,6 +98,7 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         ("(", Values(vectors::identity)),
         ("invisible", Values(|values| if values.is_empty() { Ok(Some(Value::null())) } else { vectors::identity(values) })),
         ("list", Named(vectors::list)),
+        ("call", Named(vectors::call)),
         ("c", tried!(Named combining::c)),
         ("baseenv", Values(|values| Ok(values.is_empty().then(|| Value::object(ffi::R_BaseEnv))))),
         ("emptyenv", Values(|values| Ok(values.is_empty().then(|| Value::object(ffi::R_EmptyEnv))))),

@@ -4,7 +4,9 @@ use smallvec::SmallVec;
 
 use super::{Operands, OrDecline, Try, View, exactly};
 use crate::r::{Attempt, Sexp, ffi, kind};
+use crate::vm::calls::call_of;
 use crate::vm::heap::{Scope, copy_elements, fill_item};
+use crate::vm::subscripts::symbol_for;
 use crate::vm::subscripts::{Positions, gather, masked, names_of};
 use crate::vm::value::{Value, tag};
 use crate::vm::world;
@@ -349,4 +351,23 @@ pub fn matrix(values: &[Value]) -> Try<Value> {
     let extents = heap.numbers(kind::INTEGER, &[rows as i32, columns as i32])?;
     heap.append_attribute(result, ffi::R_DimSymbol, extents)?;
     Ok(Value::object(result))
+}
+
+/// `call()`.
+pub fn call(operands: &Operands) -> Attempt<Option<Value>> {
+    let mut given = operands.named();
+    let Some((_, name)) = given.next().filter(|first| first.0.is_null()) else {
+        return Ok(None);
+    };
+    // R checks the argument of this one.
+    let Some(head) = symbol_for(name)?.filter(|head| head.print_name().bytes() != b".Internal")
+    else {
+        return Ok(None);
+    };
+    let boxed = given.map(|(name, value)| Ok((name, world().heap.boxed(value)?)));
+    let arguments = boxed.collect::<Attempt<SmallVec<[_; 4]>>>()?;
+    arguments
+        .iter()
+        .for_each(|argument| argument.1.mark_shared());
+    call_of(head, &arguments).map(|call| Some(Value::object(call)))
 }

@@ -7,7 +7,7 @@ mod replace;
 mod sharing;
 
 pub use calling::is_subset_call;
-pub use extract::{field_of, gather, part_of, plain_element};
+pub use extract::{field_of, gather, part_of, plain_element, subset_natively};
 pub use positions::{
     Positions, argument_name, has_only_names, masked, names_of, plain_cell, position_of, positions,
     stored_names, symbol_for,
