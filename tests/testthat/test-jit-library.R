@@ -118,7 +118,7 @@ test_that("usual operands leave R nothing to do", {
     f <- repeating(call)
     loop_under <- function(prepare) {
       report <- expect_exactly_r(f, usual[names(formals(f))], prepare)
-      report[startsWith(report$code, "for"), ]
+      report[startsWith(report$code, "for (pass"), ]
     }
     loop <- loop_under(jit)
     if (is_left_to_r(call)) next

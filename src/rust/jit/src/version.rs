@@ -249,11 +249,21 @@ impl Version {
         Ok(seen.count < OBSERVATIONS)
     }
 
-    /// Widens the type that a site will be compiled for, from `expected` if it has none yet.
-    pub fn see(&self, site: usize, value: Slot, expected: Option<Ty>) -> Attempt<()> {
+    /// Widens the type that a site will be compiled for, from `expected` if it has none yet. Gives whether
+    /// there was anything to learn.
+    pub fn see(&self, site: usize, value: Slot, expected: Option<Ty>) -> Attempt<bool> {
         let site = &self.sites[site];
         let feedback = self.profile.borrow().sites.get(&site.key).copied();
         let mut feedback = feedback.unwrap_or_default();
+        let knowledge = |own: &Feedback| {
+            (
+                own.seen,
+                own.generality,
+                own.changes,
+                self.profile.borrow().has_hard_promises,
+            )
+        };
+        let known = knowledge(&feedback);
         let general = |ty| {
             if let Ty::Function(_) = ty {
                 Ty::Other
@@ -301,7 +311,7 @@ impl Version {
         }
         self.profile.borrow_mut().sites.insert(site.key, feedback);
         site.share(feedback);
-        Ok(())
+        Ok(knowledge(&feedback) != known || feedback.closure.is_some())
     }
 
     /// Joins the exits that a run has taken into one state, whose values are R's objects.

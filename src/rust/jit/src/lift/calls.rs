@@ -135,7 +135,9 @@ impl Lifter {
                 let Some(builtin) = library::find(function) else {
                     return unsupported();
                 };
-                if let Some(value) = self.compile_in_place_of_r(builtin, function)? {
+                // An `.Internal()` only stands for the closure of its name.
+                let is_by_name = matches!(unit.at(call.opened), Instr::GetFun { .. });
+                if is_by_name && let Some(value) = self.compile_in_place_of_r(builtin, function)? {
                     self.top_mut().stack.pop();
                     self.push(value);
                     return Ok(());

@@ -190,9 +190,12 @@ impl Lifter {
         {
             let key = self.site_key(1);
             self.top_mut().position = next - 1;
-            let sample = self.sample_of_destination();
+            let (sample, observed) = (self.sample_of_destination(), self.observation_for(key));
             self.top_mut().position = position;
-            let expected = self.expected(key, sample, None)?;
+            let expected = match observed {
+                Some(observed) => Some(observed.ty),
+                None => self.expected(key, sample, None)?,
+            };
             let narrowed = self.narrow(result.with_sample(sample), expected, key)?;
             self.pop()?;
             self.push(narrowed);

@@ -21,6 +21,8 @@ const FRAME_COST: i64 = 200;
 /// A version that lacks only its machine code. Making that does not involve R.
 pub struct Lifted {
     pub module: native::Module,
+    /// Whether it has a place that only waits to see a type.
+    pub is_provisional: bool,
     pub entry: native::FunctionId,
     pub host: Option<Arc<dyn native::threads::Host>>,
     pub with_code: Box<dyn FnOnce(native::Code) -> Version>,
@@ -33,7 +35,12 @@ impl Lifter {
             .log
             .iter()
             .any(|note| matches!(note, Note::Writes(..) | Note::Acts));
-        let (coverage, gain) = self.apply_log()?;
+        let is_provisional = self
+            .pass
+            .log
+            .iter()
+            .any(|note| matches!(note, Note::IsProvisional));
+        let (coverage, gain) = self.apply_log(is_provisional)?;
         let snippets = self.pass.requests.iter().map(|request| request.build());
         let snippets = snippets.collect::<Attempt<Vec<Snippet>>>()?;
         let pure_calls = self
@@ -88,6 +95,7 @@ impl Lifter {
         });
         let host = may_share.then(|| Arc::new(threads) as _);
         Ok(Lifted {
+            is_provisional,
             module,
             entry,
             host,
@@ -96,9 +104,9 @@ impl Lifter {
     }
 
     /// Fills in the links from what the code does, and refuses code that would be slower than the VM.
-    fn apply_log(&mut self) -> Lift<(Coverage, i64)> {
+    fn apply_log(&mut self, is_provisional: bool) -> Lift<(Coverage, i64)> {
         let (mut coverage, mut assumptions) = (Coverage::default(), Vec::new());
-        let (mut r_time, mut gain, mut is_provisional) = (0, 0, false);
+        let (mut r_time, mut gain) = (0, 0);
         let variables = &mut self.links.variables;
         for note in std::mem::take(&mut self.pass.log) {
             match note {
@@ -117,7 +125,6 @@ impl Lifter {
                     coverage.notes.push((unit, position, reason))
                 }
                 Note::Saves(time, saved) => (r_time, gain) = (r_time + time, gain + saved),
-                Note::IsProvisional => is_provisional = true,
                 _ => {}
             }
         }

@@ -19,11 +19,19 @@ impl Lifter {
         let (log, was_foreign) = (self.pass.log.len(), self.pass.is_foreign);
         self.pass.is_foreign = true;
         let outcome = self.attempt(|lifter| {
-            let value = lifter.call_closure(closure)?;
-            let leaves = |note: &&Note| matches!(note, Note::Leaves(..));
-            match lifter.pass.log[log..].iter().filter(leaves).count() <= most_calls_into_r {
-                true => Ok(value),
-                false => unsupported(),
+            let outcome = lifter.call_closure(closure);
+            let count =
+                |is_it: fn(&&Note) -> bool| lifter.pass.log[log..].iter().filter(is_it).count();
+            // Code that waits to see a type has yet to show whether it needs a frame.
+            let is_known = count(|note| matches!(note, Note::IsProvisional)) == 0;
+            match outcome {
+                Ok(_) | Err(Stop::Ended)
+                    if !is_known
+                        || count(|note| matches!(note, Note::Leaves(..))) > most_calls_into_r =>
+                {
+                    unsupported()
+                }
+                outcome => outcome,
             }
         });
         self.pass.is_foreign = was_foreign;

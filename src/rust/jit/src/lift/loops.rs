@@ -17,7 +17,7 @@ use crate::code::Loop;
 use crate::frames::{Call, Entry, Scope};
 use crate::region::Region;
 use crate::types::Ty;
-use crate::version::{Ending, Generality};
+use crate::version::{Ending, Feedback, Generality};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct LoopPlan {
@@ -163,7 +163,7 @@ impl Lifter {
         ignore_end(pass(self))?;
 
         let mut better = plan.clone();
-        self.plan_loads(&mut better, &at_header, log, header);
+        self.plan_loads(&mut better, &at_header, log);
         let mut edges = self.take_edges(header);
         // The root's loop can start again in a version for the new types.
         let is_root = self.frame.procedure.is_none()
@@ -272,7 +272,7 @@ impl Lifter {
     }
 
     /// Variables that the loop loads are better loaded before it, unless R keeps changing them.
-    fn plan_loads(&mut self, plan: &mut LoopPlan, at_header: &State, log: usize, header: usize) {
+    fn plan_loads(&mut self, plan: &mut LoopPlan, at_header: &State, log: usize) {
         let notes = &self.pass.log[log..];
         if notes.iter().any(|note| matches!(note, Note::Forgets)) {
             plan.preloaded.clear();
@@ -283,16 +283,12 @@ impl Lifter {
             plan.forgotten.extend(unlisted.copied().collect::<Vec<_>>());
             return;
         }
-        let activation = at_header.activations.last().expect("code is running");
         let mut written = Vec::new();
         for note in notes {
             match *note {
                 Note::Writes(index, _) => written.push(index),
                 Note::Loads(index, ty) if !at_header.cache.contains_key(&index) => {
-                    let feedback = self.feedback(mix(
-                        mix(activation.context ^ self.pass.salt, header),
-                        ROOM_FOR_PURPOSES + index,
-                    ));
+                    let feedback = self.feedback_at_header(at_header, index);
                     let is_unsafe = feedback.generality > Generality::Checked
                         || feedback.changes > 0
                         || written.contains(&index);
@@ -306,6 +302,13 @@ impl Lifter {
                 _ => {}
             }
         }
+    }
+
+    /// What is known of loading a variable as a pass begins.
+    fn feedback_at_header(&self, at_header: &State, index: usize) -> Feedback {
+        let activation = at_header.activations.last().expect("code is running");
+        let place = mix(activation.context ^ self.pass.salt, activation.position);
+        self.feedback(mix(place, ROOM_FOR_PURPOSES + index))
     }
 
     /// Widens the plan to cover one path back to the header.
@@ -330,7 +333,13 @@ impl Lifter {
                 .get(&Item::Real(index))
                 .copied()
                 .unwrap_or(before.ty);
-            let ty = planned.join(after.map_or(before.ty.loosened(), |after| after.ty));
+            let reloaded = self.feedback_at_header(at_header, index).seen;
+            let ty = planned.join(
+                after
+                    .map(|after| after.ty)
+                    .or(reloaded)
+                    .unwrap_or(before.ty.loosened()),
+            );
             plan.varying.insert(Item::Real(index), ty);
             should_peel |= ty == Ty::Any && before.ty != Ty::Any;
         }

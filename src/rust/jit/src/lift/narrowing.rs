@@ -42,9 +42,19 @@ impl Lifter {
         }
     }
 
-    /// `None` where the site knows better: closures are told apart only here, and the value may be a step
-    /// on the way to the instruction's own.
+    /// `None` if the site's value is only a step on the way to the current instruction's.
     pub(super) fn observation(&self, key: SiteKey) -> Option<Observation> {
+        let is_mapping = self
+            .top()
+            .call()
+            .is_some_and(|call| call.progress.is_some());
+        let is_own = key == self.site_key(1) || key == self.site_key(4);
+        (is_own && !is_mapping).then(|| self.observation_for(key))?
+    }
+
+    /// What the VM has seen the current instruction give, unless the site knows better. Only sites tell
+    /// closures apart.
+    pub(super) fn observation_for(&self, key: SiteKey) -> Option<Observation> {
         let (top, feedback) = (self.top(), self.feedback(key));
         let owner = self
             .state
@@ -53,13 +63,10 @@ impl Lifter {
             .find(|other| other.scope == top.scope)?;
         let instruction = Instruction::new(owner.unit.bytecode, top.unit.bytecode, top.position);
         let observed = top.unit.family.observations.get(&instruction)?;
-        let is_mapping = top.call().is_some_and(|call| call.progress.is_some());
-        let is_own = key == self.site_key(1) || key == self.site_key(4);
         let agrees = feedback
             .seen
             .is_none_or(|seen| observed.ty.join(seen) == observed.ty);
-        (is_own && agrees && !is_mapping && observed.ty != Ty::Other && feedback.closure.is_none())
-            .then_some(observed)
+        (agrees && observed.ty != Ty::Other && feedback.closure.is_none()).then_some(observed)
     }
 
     fn type_of_sample(&mut self, sample: Sexp, name: Option<Sexp>) -> Lift<Ty> {

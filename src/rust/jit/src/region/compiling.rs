@@ -82,7 +82,23 @@ impl Region {
             })
         };
         r::note_users_code();
+        let unwatched =
+            (!self.has_been_watched.get() && self.passes_to_watch() > 0).then(|| profile.clone());
         let mut lifted = lift(profile)?;
+        // The VM can show the types for less than code that only waits for them costs.
+        if let (
+            Ok(Lifted {
+                is_provisional: true,
+                ..
+            }),
+            Some(profile),
+        ) = (&lifted, unwatched)
+        {
+            self.inherited.replace(Some(profile));
+            self.unit.family.budget.spend(start, start.elapsed());
+            self.watch();
+            return Ok(false);
+        }
         if let Some(respeculated) = respeculated.filter(|_| lifted.is_err()) {
             lifted = lift(respeculated)?;
         }
@@ -123,6 +139,7 @@ impl Region {
             entry,
             host,
             with_code,
+            ..
         } = lifted;
         if !waits {
             let compilation = module.compile_in_background(entry, host);

@@ -100,20 +100,33 @@ impl Region {
         if site.test != Test::Observed {
             site.share(feedback);
         }
-        if let Test::Type(expected) = site.test {
-            version.see(index, value, Some(expected))?;
+        if let Test::Type(expected) = site.test
+            && !version.see(index, value, Some(expected))?
+        {
+            version.failures.borrow_mut().remove(&index);
+            return Ok(false);
         }
         self.retire(version);
         if matches!(site.test, Test::Type(_) | Test::Observed | Test::Variant) {
-            crate::feedback::start_watching();
-            self.wait.set(match self.kind {
-                _ if self.unit.family.trial.is_some() => 0,
-                RegionKind::Loop => PASSES_TO_WATCH,
-                RegionKind::Function => CALLS_TO_WATCH,
-                RegionKind::Call => 0,
-            });
+            self.watch();
         }
         Ok(true)
+    }
+
+    /// Has the VM note types for a while before the next compilation.
+    pub(super) fn watch(&self) {
+        crate::feedback::start_watching();
+        self.has_been_watched.set(true);
+        self.wait.set(self.passes_to_watch());
+    }
+
+    pub(super) fn passes_to_watch(&self) -> u64 {
+        match self.kind {
+            _ if self.unit.family.trial.is_some() => 0,
+            RegionKind::Loop => PASSES_TO_WATCH,
+            RegionKind::Function => CALLS_TO_WATCH,
+            RegionKind::Call => 0,
+        }
     }
 
     /// R cannot come back to native code within a call such as `sapply()`, so its exits are dear.

@@ -41,6 +41,7 @@ pub struct Region {
     /// How many more times R goes alone before the region is compiled.
     wait: Cell<u64>,
     warmth: Warmth,
+    has_been_watched: Cell<bool>,
     compilations: Cell<u32>,
     /// The time that those have taken.
     compiling: Cell<Duration>,
@@ -138,6 +139,7 @@ impl Region {
             inherited: RefCell::default(),
             wait: Cell::new(wait),
             warmth: Warmth::default(),
+            has_been_watched: Cell::new(false),
             compilations: Cell::new(0),
             compiling: Cell::default(),
             cost: Cell::default(),
