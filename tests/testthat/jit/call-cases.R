@@ -621,3 +621,8 @@ case("dots/names-that-only-look-like-them", function() {
   list(f = function(n, ...) { h <- function(...) ..01; s <- 0; for (i in seq_len(n)) { for (j in 1:9) s <- s + j; s <- s + g(i, 0) + h(i) }; s },
        calls = list(list(90L, 1000)))
 })
+
+case("names/a-scalar-that-may-lack-its-name-meets-a-named-vector", function() {
+  list(f = function(v, n) { k <- 0; for (i in seq_len(n)) { one <- if (i %% 2L) v[1] else 2; some <- if (i %% 5L) one else v; k <- k + length(names(some)) + sum(some) }; k },
+       calls = list(list(c(a = 1, b = 2), 200L)))
+})

@@ -50,7 +50,7 @@ impl Observations {
         let known = all
             .entry(instruction)
             .or_insert(Observation { ty, variants });
-        known.ty = known.ty.join(ty);
+        known.ty = known.ty.join_seen(ty);
         known.variants.add(ty);
     }
 

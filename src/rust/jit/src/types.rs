@@ -205,15 +205,42 @@ impl Ty {
             }
             (Range { .. }, Range { .. }) => Range { ascending: false },
             (Range { .. }, _) => Self::vector(Element::Integer).join(other),
-            (Scalar { element, named, .. }, Vector(e, shape))
-                if element == e && shape == Shape::named(named) =>
-            {
-                other
-            }
+            (
+                Scalar {
+                    element,
+                    named: false,
+                    ..
+                },
+                Vector(e, Shape::PLAIN),
+            ) if element == e => other,
             (Scalar { .. } | Vector(..), Range { .. }) | (Vector(..), Scalar { .. }) => {
                 other.join(self)
             }
             _ => Self::Any,
+        }
+    }
+
+    /// The same for types that values have been seen to have, and that code will check. A named scalar then
+    /// fits a vector with names, whereas one that only may have a name does not.
+    pub fn join_seen(self, other: Self) -> Self {
+        match (self, other) {
+            (
+                Self::Scalar {
+                    element,
+                    named: true,
+                    ..
+                },
+                vector,
+            )
+            | (
+                vector,
+                Self::Scalar {
+                    element,
+                    named: true,
+                    ..
+                },
+            ) if vector == Self::Vector(element, Shape::named(true)) => vector,
+            _ => self.join(other),
         }
     }
 
@@ -285,7 +312,8 @@ impl Ty {
 
     /// Whether a value with this tag can be taken as one of this type.
     pub fn covers(self, tag: u64) -> bool {
-        self == Self::Any || Self::of_tag(tag).is_some_and(|ty| self.join(ty) == self.loosened())
+        self == Self::Any
+            || Self::of_tag(tag).is_some_and(|ty| self.join_seen(ty) == self.loosened())
     }
 }
 

@@ -283,7 +283,7 @@ impl Version {
             None => feedback.generality = Generality::Full,
             Some(ty) => {
                 let before = feedback.seen.or(expected.map(general));
-                let joined = before.map_or(ty, |before| before.join(ty));
+                let joined = before.map_or(ty, |before| before.join_seen(ty));
                 let is_closure = ty == Ty::Other && value.object().kind() == kind::CLOSURE;
                 // A guess may simply have been wrong, so the first surprises replace it.
                 let elsewhere = Feedback::default()

@@ -38,7 +38,7 @@ impl Lifter {
         let is_there = matches!(content, Some(Content::Value(_) | Content::Unboxed(..)));
         if let (Some(ty), Some(sampled), None) = (ty, sampled, assigned)
             && is_there
-            && ty.join(sampled) == ty
+            && ty.join_seen(sampled) == ty
             && !self.may_be_promise(index)
         {
             self.pass.log.push(Note::Enters(index, ty));

@@ -65,7 +65,7 @@ impl Lifter {
         let observed = top.unit.family.observations.get(&instruction)?;
         let agrees = feedback
             .seen
-            .is_none_or(|seen| observed.ty.join(seen) == observed.ty);
+            .is_none_or(|seen| observed.ty.join_seen(seen) == observed.ty);
         (agrees && observed.ty != Ty::Other && feedback.closure.is_none()).then_some(observed)
     }
 

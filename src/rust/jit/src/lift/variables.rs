@@ -337,7 +337,7 @@ impl Lifter {
         let (Some(guess), sample) = self.guess(index, key)? else {
             return Ok(());
         };
-        let joined = guess.join(ty);
+        let joined = guess.join_seen(ty);
         let value = self.load(
             index,
             Some(if joined == Ty::Any { guess } else { joined }),
@@ -438,7 +438,7 @@ impl Lifter {
             .plan
             .guesses
             .get(&index)
-            .map_or(value.ty, |guess| guess.join(value.ty));
+            .map_or(value.ty, |guess| guess.join_seen(value.ty));
         self.plan
             .guesses
             .insert(index, if joined == Ty::Any { value.ty } else { joined });
