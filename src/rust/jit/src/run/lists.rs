@@ -105,7 +105,10 @@ pub extern "C" fn search_field(run: &mut Run, environment: Sexp, name: Sexp, inh
         let Some((name, own)) = run.look_up(environment, name)? else {
             return Ok(None);
         };
-        let mut around = environment.ancestors().skip(1).take_while(|_| inherits != 0);
+        let mut around = environment
+            .ancestors()
+            .skip(1)
+            .take_while(|_| inherits != 0);
         let binding = own.or_else(|| around.find_map(|outer| outer.binding(name)));
         let is_unclear = binding.is_some_and(r::Binding::is_removed)
             || (binding.is_none() && run.is_linked(name, None));
