@@ -172,7 +172,7 @@ impl Family {
     /// The unit of a closure's body, which is compiled if need be. The closure stays as it is.
     pub fn function(&'static self, closure: Sexp, name: &str) -> Attempt<Option<&'static Unit>> {
         if closure.kind() != kind::CLOSURE
-            || closure.has(layout::DEBUG | layout::SPARE | layout::TRACE)
+            || closure.has(layout::DEBUG | layout::DEBUG_ONCE | layout::TRACE)
         {
             return Ok(None);
         }

@@ -167,7 +167,7 @@ impl Function {
             && closure.formals() == self.template.formals()
             && closure.body().expression() == self.template.body().expression()
             && self.unit.family.is_unit_of(self.unit, closure)
-            && !closure.has(layout::DEBUG | layout::SPARE | layout::TRACE)
+            && !closure.has(layout::DEBUG | layout::DEBUG_ONCE | layout::TRACE)
     }
 }
 

@@ -16,9 +16,9 @@ use crate::run::{Awaited, Slot};
 /// Where native code stopped. The activations' values are indices into `values`.
 pub struct Stopped {
     pub activations: Vec<Activation<usize>>,
-    /// A list, with spare places for each activation and each entry of the root's stack.
+    /// A list, with free places for each activation and each entry of the root's stack.
     pub values: Protected,
-    pub spare: usize,
+    pub next_free: usize,
     /// The closures among the values whose environment is a frame that has yet to be made, with the
     /// index of its activation.
     pub homeless: Vec<(usize, usize)>,
@@ -192,9 +192,9 @@ impl Stopped {
             begun.push((depth, argument, keeper.keep(*assembler.finish()?)?));
             return Ok(());
         };
-        *place = Some(self.spare);
+        *place = Some(self.next_free);
         self.values.set_item(
-            self.spare,
+            self.next_free,
             r::with_body(self.values.items()[original], code)?,
         );
         let home = self
@@ -202,8 +202,9 @@ impl Stopped {
             .iter()
             .find(|closure| closure.0 == original)
             .map(|closure| closure.1);
-        self.homeless.extend(home.map(|home| (self.spare, home)));
-        self.spare += 1;
+        self.homeless
+            .extend(home.map(|home| (self.next_free, home)));
+        self.next_free += 1;
         Ok(())
     }
 
@@ -394,9 +395,9 @@ impl Stopped {
             let content = environment.binding(name).map(r::Binding::content);
             if matches!(content, Some(Content::Value(_) | Content::Unboxed(..))) {
                 self.values
-                    .set_item(self.spare, r::eval(name, environment)?);
-                saved.push((name, self.spare));
-                self.spare += 1;
+                    .set_item(self.next_free, r::eval(name, environment)?);
+                saved.push((name, self.next_free));
+                self.next_free += 1;
             }
         }
         Ok(saved)

@@ -332,7 +332,7 @@ impl Version {
         let mut stopped = Stopped {
             activations: Vec::new(),
             values,
-            spare: 0,
+            next_free: 0,
             homeless: Vec::new(),
             sequel: run
                 .take_error()
@@ -341,17 +341,19 @@ impl Version {
             is_visible: exits[0].1[0].bits != 0,
         };
         for (exit, slots) in exits.iter().rev() {
-            let (first_value, first) = (stopped.spare, stopped.activations.len());
+            let (first_value, first) = (stopped.next_free, stopped.activations.len());
             let activations = &self.exits[*exit].activations;
             for &slot in slots {
-                stopped.values.set_item(stopped.spare, run.realise(slot)?);
+                stopped
+                    .values
+                    .set_item(stopped.next_free, run.realise(slot)?);
                 if let Some(Ty::Function(index)) = slot.ty()
                     && let Scope::Frame(context) = self.links.functions[index as usize].scope
                     && let Some(home) = activations.iter().position(|a| a.context == context)
                 {
-                    stopped.homeless.push((stopped.spare, first + home));
+                    stopped.homeless.push((stopped.next_free, first + home));
                 }
-                stopped.spare += 1;
+                stopped.next_free += 1;
             }
             for (place, elements) in &self.exits[*exit].vectors {
                 let vector = Slot::to_vector(&slots[elements.clone()], slots[*place].object())?;

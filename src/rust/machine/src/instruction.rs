@@ -159,7 +159,7 @@ macro_rules! table {
     };
 }
 
-// An instruction on R's values has a plain name. Its twin on C's numbers starts with `c_`.
+// An instruction on R's values has a plain name. Its counterpart on C's numbers starts with `c_`.
 table! {
     Any {
         0 "halt" [Halt] () "--" "Stop. The result is the top of the stack.";

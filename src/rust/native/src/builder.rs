@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::{
-    BinaryOp, Block, Condition, Edge, Exit, Function, FunctionId, Helper, Op, Region, Type,
+    AliasSet, BinaryOp, Block, Condition, Edge, Exit, Function, FunctionId, Helper, Op, Type,
     UnaryOp, Value, Values, Variable,
 };
 use crate::{Context, Declaration};
@@ -253,14 +253,14 @@ impl Builder {
         self.add(base, offset)
     }
 
-    pub fn load(&mut self, ty: Type, region: Region, address: Value, offset: i32) -> Value {
+    pub fn load(&mut self, ty: Type, alias_set: AliasSet, address: Value, offset: i32) -> Value {
         assert_eq!(self.type_of(address), Type::I64);
-        self.emit(Op::Load(region, offset), ty, &[address])
+        self.emit(Op::Load(alias_set, offset), ty, &[address])
     }
 
-    pub fn store(&mut self, region: Region, address: Value, offset: i32, value: Value) {
+    pub fn store(&mut self, alias_set: AliasSet, address: Value, offset: i32, value: Value) {
         assert_eq!(self.type_of(address), Type::I64);
-        self.emit(Op::Store(region, offset), Type::Void, &[address, value]);
+        self.emit(Op::Store(alias_set, offset), Type::Void, &[address, value]);
     }
 
     /// Says that the next store is to an array of `length` elements at `base`. Threads write no other.
@@ -281,18 +281,18 @@ impl Builder {
 
     /// Takes back the last store to a field in an open block, unless something since may have read
     /// it. Says whether it did.
-    pub fn take_back_store(&mut self, block: Block, region: Region, offset: i32) -> bool {
+    pub fn take_back_store(&mut self, block: Block, alias_set: AliasSet, offset: i32) -> bool {
         let Function { blocks, nodes, .. } = &mut self.function;
-        let (body, store) = (&mut blocks[block].body, Op::Store(region, offset));
+        let (body, store) = (&mut blocks[block].body, Op::Store(alias_set, offset));
         let latest = body.iter().rposition(|&value| match nodes[value].op {
             Op::Call(_) | Op::Fence => true,
-            op => op == store || op == Op::Load(region, offset),
+            op => op == store || op == Op::Load(alias_set, offset),
         });
         let found = latest.filter(|&index| nodes[body[index]].op == store);
         found.map(|index| body.remove(index)).is_some()
     }
 
-    /// Orders memory as a helper that writes would, so that it may change region here.
+    /// Orders memory as a helper that writes would, so that it may change alias set here.
     pub fn fence(&mut self) {
         self.emit(Op::Fence, Type::Void, &[]);
     }
@@ -333,9 +333,9 @@ impl Builder {
     /// Burns this much fuel, which the next poll notices.
     pub fn burn(&mut self, amount: Value) {
         let context = self.context();
-        let fuel = self.load(Type::I64, Region::Fuel, context, Context::FUEL_OFFSET);
+        let fuel = self.load(Type::I64, AliasSet::Fuel, context, Context::FUEL_OFFSET);
         let left = self.sub(fuel, amount);
-        self.store(Region::Fuel, context, Context::FUEL_OFFSET, left);
+        self.store(AliasSet::Fuel, context, Context::FUEL_OFFSET, left);
     }
 
     /// Goes on, or to the cold block `full` if the machine stack has passed the context's floor.

@@ -40,6 +40,7 @@ pub use budget::Budget;
 pub use builder::Builder;
 pub use context::{Context, watch_for_interrupts};
 pub use ir::{
-    BinaryOp, Block, Condition, Effect, FunctionId, Helper, Region, Type, UnaryOp, Value, Variable,
+    AliasSet, BinaryOp, Block, Condition, Effect, FunctionId, Helper, Type, UnaryOp, Value,
+    Variable,
 };
 pub use module::{Declaration, Module};

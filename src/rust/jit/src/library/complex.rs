@@ -4,7 +4,7 @@
 
 use native::{BinaryOp, Condition, Effect, Type, UnaryOp, Value};
 
-use super::routines::{require, takes};
+use super::algorithms::{require, takes};
 use super::{Arguments, maths, subset};
 use crate::lift::{Lift, Lifter, Memory, Val, unsupported};
 use crate::types::{Element, Ty};

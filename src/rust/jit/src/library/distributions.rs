@@ -2,9 +2,9 @@
 
 use native::{Condition, Effect, Type};
 
+use super::algorithms::{draws, require};
 use super::elementwise::{Attributes, elementwise};
 use super::maths::{self, Routine};
-use super::routines::{draws, require};
 use super::{Arguments, logic};
 use crate::lift::{Lift, Lifter, Val, field, unsupported};
 use crate::run;

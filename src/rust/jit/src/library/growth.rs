@@ -37,7 +37,7 @@ pub fn extend_in_place(l: &mut Lifter, name: &str, a: &Arguments) -> Lift<Option
     {
         return Ok(None);
     }
-    l.spare_all_but_call(x);
+    l.set_apart_all_but_call(x);
     let arguments = [x.parts()[0], l.int(more.len() as i64)];
     let longer = l.try_call(extend as _, more, &arguments)?;
     l.effect();
@@ -69,7 +69,7 @@ fn is_being_replaced(l: &mut Lifter, x: &Val) -> bool {
     match (unit.at(next), unit.at(next + 1), old.ty) {
         (Instr::SetVar { .. } | Instr::SetVar2 { .. }, ..) => old.parts() == x.parts(),
         (_, Instr::DollarGets { name, .. }, Ty::Environment | Ty::Vector(Element::List, _)) => {
-            l.spare_all_but_call(&old);
+            l.set_apart_all_but_call(&old);
             let arguments = [x.parts()[0], old.parts()[0], l.address(unit.constant(name))];
             l.call_plain(
                 share_unless_owned as _,

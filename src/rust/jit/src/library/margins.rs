@@ -2,7 +2,7 @@
 
 use native::{Condition, Value};
 
-use super::routines::{algebra, calls_within, lines, needed, require, takes};
+use super::algorithms::{algebra, calls_within, lines, needed, require, takes};
 use super::{Arguments, Builtin};
 use crate::frames::{Argument, Source};
 use crate::lift::{Collection, Invocation, Layout, Lift, Lifter, Mapping, Val, unsupported};

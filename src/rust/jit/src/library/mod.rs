@@ -4,6 +4,7 @@
 //! types, and for a function without one, a *pure* function is called in R, which is cheap and needs
 //! no frames. Whatever is left is an ordinary call into R.
 
+mod algorithms;
 mod apply;
 mod arguments;
 mod arithmetic;
@@ -23,7 +24,6 @@ mod maths;
 mod originals;
 mod raw;
 mod reductions;
-mod routines;
 mod scalars;
 mod slices;
 pub mod strings;
@@ -33,11 +33,11 @@ mod subset;
 mod table;
 mod thread_safety;
 
+pub use algorithms::is_pure_algorithm;
+pub use algorithms::statistics::{can_rank, middle_of, percentage, quantile_of};
 pub use apply::LOOPING;
 use arguments::Arguments;
 pub use originals::Original;
-pub use routines::is_pure_routine;
-pub use routines::statistics::{can_rank, middle_of, percentage, quantile_of};
 pub use thread_safety::is_thread_safe;
 
 use crate::frames::{Argument, Source};

@@ -3,8 +3,8 @@
 use native::{BinaryOp, Condition, Type};
 
 use super::Arguments;
+use super::algorithms::require;
 use super::elementwise::{Attributes, elementwise};
-use super::routines::require;
 use crate::lift::{Lift, Lifter, Val};
 use crate::types::Element;
 

@@ -2,10 +2,10 @@
 
 use native::{BinaryOp, Condition, Effect, Type, Value};
 
+use super::algorithms::LONG_ALTREP;
 use super::construct::last_of_range;
 use super::elementwise::{Attributes, elementwise};
 use super::inspect::{self, Class};
-use super::routines::LONG_ALTREP;
 use super::slices::{is_atomic, names_at};
 use super::subscripts::true_positions;
 use super::{Arguments, arithmetic};

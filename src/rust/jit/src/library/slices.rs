@@ -273,7 +273,7 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             vector = with_room_for(l, vector, &picks[0])?;
         }
         if element == Element::String {
-            l.spare(None, true);
+            l.set_apart(None, true);
         }
 
         let zero = l.int(0);

@@ -60,7 +60,7 @@ pub fn make_own(l: &mut Lifter, x: Val) -> Lift<Val> {
         Ty::Any | Ty::Other | Ty::Function(_) => return unsupported(),
         _ => return Ok(x),
     };
-    l.spare(Some(&x), false);
+    l.set_apart(Some(&x), false);
     let is_shared = l.has_bits(x.parts()[0], layout::SHARED | layout::ALTREP);
     l.choose_value(is_shared, true, x, |l| copy_as(l, x, element))
 }
@@ -98,7 +98,7 @@ fn in_vector(l: &mut Lifter, x: Val, indices: &[Val], value: Val) -> Lift<Val> {
         !matches!(x.ty, Ty::Vector(..) | Ty::Range { .. }),
     )?;
     if element == Element::String {
-        l.spare(None, true);
+        l.set_apart(None, true);
     }
     l.set_element(&vector, offset, stored);
     l.changed_in_place();
@@ -245,8 +245,8 @@ fn remove(l: &mut Lifter, x: Val, indices: &[Val]) -> Lift<Val> {
     let place = place_in(l, x, index, false)?;
     guard_in_range(l, place, x.parts()[2])?;
     let old = l.element(&x, place);
-    l.spare(Some(&x), false);
-    l.spare(Some(&old), true);
+    l.set_apart(Some(&x), false);
+    l.set_apart(Some(&old), true);
     let shorter = l.try_call(lists::remove_item as _, &[], &[x.parts()[0], place])?;
     l.changed_in_place();
     Ok(l.new_vector(x.ty, shorter).with_sample(x.sample))
@@ -256,7 +256,7 @@ fn remove(l: &mut Lifter, x: Val, indices: &[Val]) -> Lift<Val> {
 fn set_item(l: &mut Lifter, list: Val, offset: Value, value: Val) -> Lift<()> {
     let old = l.element(&list, offset);
     let store = |l: &mut Lifter| {
-        l.spare(Some(&old), true);
+        l.set_apart(Some(&old), true);
         l.spill(&[value]);
         let stored = l.call(lists::set_list_item as _, &[list.parts()[0], offset]);
         l.must(stored);
@@ -289,7 +289,7 @@ pub fn set_field(l: &mut Lifter, environment: Val, name: Val, value: Val) -> Lif
         let new = value.object().unwrap_or_else(|| l.int(0));
         let differs = l.b.compare(Condition::Ne, old, new);
         l.choose(differs, false, &[], |l| {
-            l.spare(Some(&Val::new(Ty::Other, &[old])), true);
+            l.set_apart(Some(&Val::new(Ty::Other, &[old])), true);
             Ok(Vec::new())
         })?;
     }

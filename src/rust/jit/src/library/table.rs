@@ -4,14 +4,14 @@ use native::BinaryOp::{self, Add, Max, Min, Mul, Sub};
 use native::Condition::{Eq, Ge, Gt, Le, Lt, Ne};
 use native::UnaryOp::{Ceil, Floor, Trunc};
 
+use super::algorithms::{
+    algebra, arrays, combine, format, matrices, running, sampling, sequences, sets, sorting,
+    statistics, text,
+};
 use super::complex::{self, Part};
 use super::distributions::{self, Drawn, c::*};
 use super::inspect::{self, Class};
 use super::maths::{self, Routine, Warns::*, c};
-use super::routines::{
-    algebra, arrays, combine, format, matrices, running, sampling, sequences, sets, sorting,
-    statistics, text,
-};
 use super::subassign::subassign;
 use super::subset::{Bracket, subset};
 use super::{Builtin, Lower, apply, arithmetic, construct, environments, logic};

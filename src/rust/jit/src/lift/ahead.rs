@@ -57,9 +57,9 @@ impl Lifter {
     pub(super) fn argument_ahead(&mut self, index: usize) -> Lift<(Val, Forcing)> {
         let activations = self.state.activations.iter();
         let before: Vec<_> = activations.map(|a| a.locals.clone()).collect();
-        let outer = self.pass.peeks.replace(Vec::new());
+        let outer = self.draft.peeks.replace(Vec::new());
         let value = self.without_effects(|lifter| lifter.argument(index));
-        let peeks = std::mem::replace(&mut self.pass.peeks, outer);
+        let peeks = std::mem::replace(&mut self.draft.peeks, outer);
         let value = value?;
         self.remember_argument(index, None);
 
@@ -96,7 +96,7 @@ impl Lifter {
     pub(super) fn catch_up(&mut self, forcing: &Forcing, is_used: Option<Value>) -> Lift<()> {
         for &(index, was_read) in &forcing.reals {
             let applies = is_used.map_or(was_read, |is_used| self.b.and(is_used, was_read));
-            if self.pass.peeks.is_some() {
+            if self.draft.peeks.is_some() {
                 self.note_peek(index, applies);
                 continue;
             }
@@ -163,8 +163,8 @@ impl Lifter {
             return Ok(());
         }
         self.check_need(0)?;
-        self.pass.log.push(Note::Uses);
-        if self.pass.peeks.is_some() {
+        self.draft.log.push(Note::Uses);
+        if self.draft.peeks.is_some() {
             let was_read = self.b.bool(true);
             self.note_peek(index, was_read);
         } else {
@@ -189,17 +189,17 @@ impl Lifter {
             object,
         ];
         let words = self.choose(is_promise, true, &usual, |lifter| {
-            let may_change = lifter.pass.peeks_must_last || !lifter.procedures_are_pure();
+            let may_change = lifter.draft.peeks_must_last || !lifter.procedures_are_pure();
             let arguments = [
                 lifter.int(index as i64),
                 lifter.int(may_change.into()),
-                lifter.int(lifter.pass.is_frugal.into()),
+                lifter.int(lifter.draft.is_frugal.into()),
             ];
             lifter.try_call(run::peek_variable as _, &[], &arguments)?;
             Ok(lifter.load_slot(field::RESULT).to_vec())
         })?;
         self.note_peek(index, is_promise);
-        self.pass.log.push(Note::Peeks);
+        self.draft.log.push(Note::Peeks);
         let (ty, sample) = self.guess(index, key)?;
         self.narrow(Val::new(Ty::Any, &words).with_sample(sample), ty, key)
     }
@@ -207,7 +207,7 @@ impl Lifter {
     fn note_peek(&mut self, index: usize, was_read: Value) {
         let flag = self.b.variable(Type::Bool);
         self.b.set(flag, was_read);
-        self.pass.peeks.get_or_insert_default().push((index, flag));
+        self.draft.peeks.get_or_insert_default().push((index, flag));
     }
 
     /// The arguments of the open call that are constants, or that name a variable with a value. The
@@ -254,7 +254,7 @@ impl Lifter {
                 }
                 _ => false,
             };
-            if self.pass.log[log..].iter().any(changes) {
+            if self.draft.log[log..].iter().any(changes) {
                 self.plan.has_changed |= self.plan.rebound.insert(name);
             }
         }
@@ -270,7 +270,7 @@ impl Lifter {
                 local.value.filter(|_| local.is_ready && is_settled)
             }
             Place::Real(index) => {
-                self.pass.log.push(Note::Reads(Some(index)));
+                self.draft.log.push(Note::Reads(Some(index)));
                 self.state
                     .cache
                     .get(&index)
@@ -279,7 +279,7 @@ impl Lifter {
             }
         };
         let value = value.filter(|value| value.ty != Ty::Any)?;
-        self.pass.log.push(Note::Has(name, value.ty));
+        self.draft.log.push(Note::Has(name, value.ty));
         Some((place, value))
     }
 

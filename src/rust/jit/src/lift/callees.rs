@@ -52,7 +52,7 @@ impl Lifter {
                 let known = activation.locals[index].value;
                 if self.is_formal(depth, index) || !known.is_some_and(|value| is_data(&value)) {
                     let value = self.sealed(|lifter| lifter.get_local(depth, index))?;
-                    self.pass.log.push(Note::Has(name, value.ty));
+                    self.draft.log.push(Note::Has(name, value.ty));
                     if !is_data(&value) {
                         return self.callee_of_value(value);
                     }
@@ -112,14 +112,14 @@ impl Lifter {
 
     /// Whether the code so far makes a function of this name, which hides any that is found now.
     fn has_assigned_closure(&self, name: Sexp) -> bool {
-        self.pass.log.iter().any(|note| {
+        self.draft.log.iter().any(|note| {
             matches!(*note, Note::Writes(index, Ty::Function(_))
                 if self.links.variables[index].name == name)
         })
     }
 
     pub fn assume(&mut self, assumption: Assumption) {
-        self.pass.log.push(Note::Assumes(assumption));
+        self.draft.log.push(Note::Assumes(assumption));
     }
 
     /// Whether `name` finds the base package's function, which the code then relies on.

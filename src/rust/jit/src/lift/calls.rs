@@ -217,7 +217,7 @@ impl Lifter {
         let caller = self.state.activations.len() - 1;
         let value = self.evaluate_argument(caller, index)?;
         self.remember_argument(index, Some(value));
-        self.pass.failure = None;
+        self.draft.failure = None;
         // The promise's last effect may have been its last instruction.
         self.checkpoint()?;
         Ok(value)
@@ -323,7 +323,7 @@ impl Lifter {
         let formals = self.links.functions[function as usize].unit.formals;
         let known = self.known_arguments(formals.unwrap_or_else(Sexp::null), &supplied)?;
         let given: Vec<_> = known.iter().map(Known::given).collect();
-        let log = self.pass.log.len();
+        let log = self.draft.log.len();
         let outcome = self.inline(function, supplied.into(), &given);
         self.check_known(&known, log);
         outcome
@@ -338,7 +338,7 @@ impl Lifter {
         given: &[(usize, Val, i64)],
     ) -> Lift<Val> {
         if self.state.activations.len() > MAX_INLINING_DEPTH
-            || self.pass.instructions > INLINING_BUDGET
+            || self.draft.instructions > INLINING_BUDGET
         {
             return Err(Stop::NeedsFrame(
                 "it is too large to compile in place".into(),
@@ -374,7 +374,7 @@ impl Lifter {
 
     /// Lifts the activation on top to its end, and removes it.
     pub(super) fn run_activation(&mut self) -> Lift<Val> {
-        let (unit, context, log) = (self.top().unit, self.top().context, self.pass.log.len());
+        let (unit, context, log) = (self.top().unit, self.top().context, self.draft.log.len());
         if unit.formals.is_some() {
             self.count_pass(&unit.regions()[0]);
         }

@@ -47,8 +47,8 @@ impl Lifter {
 
     /// Whether the current instruction is known or thought to run. If so, so does what follows it.
     pub fn is_reached(&mut self) -> bool {
-        if self.own_feedback().is_reached || self.pass.is_foreign {
-            self.state.trusted_since = self.pass.edge_count;
+        if self.own_feedback().is_reached || self.draft.is_foreign {
+            self.state.trusted_since = self.draft.edge_count;
         }
         self.is_likely()
     }
@@ -113,7 +113,7 @@ impl Lifter {
         } else {
             reason
         };
-        let signals = what == "stop()" || (what == "warning()" && self.pass.is_foreign);
+        let signals = what == "stop()" || (what == "warning()" && self.draft.is_foreign);
         let is_error = signals && !self.own_feedback().is_reached;
         let is_likely = self.is_reached() && (self.has_frames() || !self.may_have_returned());
         if is_error || !(is_usual || is_likely) {
@@ -150,13 +150,13 @@ impl Lifter {
             operands.len() - 1
         };
         let stack = stack.iter().map(|entry| entry.map(&mut number)).collect();
-        self.pass.requests.push(Request {
+        self.draft.requests.push(Request {
             unit,
             stack,
             operand_count: operands.len(),
             range: range.clone(),
         });
-        let index = self.int(self.pass.requests.len() as i64 - 1);
+        let index = self.int(self.draft.requests.len() as i64 - 1);
         let answer = self.with_pending_held(|lifter| {
             lifter.spill(&operands);
             let answer = lifter.call(calls::run_snippet as _, &[index]);
@@ -167,8 +167,8 @@ impl Lifter {
         self.state.visible = self.load_field(field::IS_VISIBLE);
         self.note_action();
         let every_pass = self.runs_on_every_pass();
-        self.pass.log.extend(every_pass.then_some(Note::Forgets));
-        self.pass.log.push(Note::Leaves(unit, position, reason));
+        self.draft.log.extend(every_pass.then_some(Note::Forgets));
+        self.draft.log.push(Note::Leaves(unit, position, reason));
         self.charge_call(500, 60 + 6 * self.links.variables.len() as i64, 300);
         self.take_result(range.end, answer)?;
         Ok(range.end)
@@ -216,7 +216,7 @@ impl Lifter {
     }
 
     pub fn note_quiet_call(&mut self) {
-        self.pass.log.push(Note::PaysToll);
+        self.draft.log.push(Note::PaysToll);
     }
 
     /// Has the code raced against R if it often goes through this many elements, which R would not.
@@ -227,7 +227,7 @@ impl Lifter {
         let calls_left = self.load_field(field::CALLS_LEFT);
         let calls_left = self.b.sub(calls_left, calls);
         self.store_field(field::CALLS_LEFT, calls_left);
-        self.pass.log.push(Note::PaysToll);
+        self.draft.log.push(Note::PaysToll);
     }
 
     /// Counts R's time for a call, what making it from here adds, and what the VM would have saved. A
@@ -285,14 +285,14 @@ impl Lifter {
             self.afford(None)?;
         }
         let draws = invocation.builtin.draws;
-        self.pass.pure_requests.push(PureRequest {
+        self.draft.pure_requests.push(PureRequest {
             function: invocation.function,
             arguments: arguments.collect(),
             draws,
             must_be_cheap: self.is_frugal().then_some(invocation.builtin.name),
             place: (self.top().unit, self.top().position),
         });
-        let index = self.int(self.pass.pure_requests.len() as i64 - 1);
+        let index = self.int(self.draft.pure_requests.len() as i64 - 1);
         self.try_call(calls::call_purely as _, &operands, &[index])?;
         if draws {
             self.side_effect(None);
@@ -306,7 +306,7 @@ impl Lifter {
         } else {
             format!(" on {}", types.join(" and "))
         };
-        self.pass.log.push(Note::Leaves(
+        self.draft.log.push(Note::Leaves(
             self.top().unit,
             self.top().position,
             format!("R computes {}{types}", self.describe()),

@@ -41,7 +41,7 @@ impl Lifter {
             true => self.generality(),
             false => self.feedback(key).generality,
         };
-        self.pass.sites.push(Site {
+        self.draft.sites.push(Site {
             key,
             generality,
             unit,
@@ -50,7 +50,7 @@ impl Lifter {
             variable: None,
             exit,
         });
-        self.int(self.pass.sites.len() as i64 - 1)
+        self.int(self.draft.sites.len() as i64 - 1)
     }
 
     /// The block that the checkpoint's sites fail to. Outside a procedure it leaves its values where
@@ -147,12 +147,12 @@ impl Lifter {
         for (offset, word) in (field::spill(0)..).step_by(8).zip(stored) {
             self.store_field(offset, word);
         }
-        self.pass.exits.push(Exit {
+        self.draft.exits.push(Exit {
             activations,
             slots,
             vectors,
         });
-        Ok(self.pass.exits.len() - 1)
+        Ok(self.draft.exits.len() - 1)
     }
 }
 

@@ -31,20 +31,20 @@ pub struct Lifted {
 impl Lifter {
     pub(super) fn finish(mut self, entry: native::FunctionId) -> Lift<Lifted> {
         let is_restartable = !self
-            .pass
+            .draft
             .log
             .iter()
             .any(|note| matches!(note, Note::Writes(..) | Note::Acts));
         let is_provisional = self
-            .pass
+            .draft
             .log
             .iter()
             .any(|note| matches!(note, Note::IsProvisional));
         let (coverage, gain) = self.apply_log(is_provisional)?;
-        let snippets = self.pass.requests.iter().map(|request| request.build());
+        let snippets = self.draft.requests.iter().map(|request| request.build());
         let snippets = snippets.collect::<Attempt<Vec<Snippet>>>()?;
         let pure_calls = self
-            .pass
+            .draft
             .pure_requests
             .iter()
             .map(|request| request.build(self.region.unit.family));
@@ -65,25 +65,25 @@ impl Lifter {
         let is_recursive = units.clone().any(|unit| unit == self.region.unit);
         let recursive_constants = units.map(|unit| unit.constants().len()).max();
         let (module, spares) = (
-            std::mem::take(&mut self.pass.module),
-            Spares::new(self.pass.recyclers)?,
+            std::mem::take(&mut self.draft.module),
+            Spares::new(self.draft.recyclers)?,
         );
         let with_code = Box::new(move |code: native::Code| Version {
             is_recursive,
-            counts_rounds: self.pass.counts_rounds,
+            counts_rounds: self.draft.counts_rounds,
             recursive_constants,
             entry: code.entry(entry),
             code,
             links: self.links,
             sequence: self.sequence.and_then(|sequence| sequence.ty()),
-            roots: self.pass.root_count,
-            recyclers: self.pass.recyclers,
+            roots: self.draft.root_count,
+            recyclers: self.draft.recyclers,
             spares,
             snippets,
             pure_calls,
-            sites: self.pass.sites,
-            exits: self.pass.exits,
-            endings: self.pass.endings,
+            sites: self.draft.sites,
+            exits: self.draft.exits,
+            endings: self.draft.endings,
             gain,
             is_restartable,
             coverage,
@@ -108,7 +108,7 @@ impl Lifter {
         let (mut coverage, mut assumptions) = (Coverage::default(), Vec::new());
         let (mut r_time, mut gain) = (0, 0);
         let variables = &mut self.links.variables;
-        for note in std::mem::take(&mut self.pass.log) {
+        for note in std::mem::take(&mut self.draft.log) {
             match note {
                 Note::Reaches(index, search) if !variables[index].searches.contains(&search) => {
                     variables[index].searches.push(search);
@@ -151,7 +151,7 @@ impl Lifter {
             RegionKind::Call => gain <= 0,
             _ => gain / VM_SPEED < self.links.entry_cost() + FRAME_COST,
         };
-        let is_all_rs = self.region.kind == RegionKind::Call && !self.pass.requests.is_empty();
+        let is_all_rs = self.region.kind == RegionKind::Call && !self.draft.requests.is_empty();
         let is_judged = !is_provisional && self.region.unit.family.trial.is_none();
         if is_all_rs || (is_judged && (is_slower || self.spoils_a_loop(&coverage))) {
             let causes = coverage.notes.iter().map(|note| note.2.as_str()).take(3);

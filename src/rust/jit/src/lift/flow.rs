@@ -86,9 +86,9 @@ impl Lifter {
     }
 
     fn step_at(&mut self, position: usize) -> Lift<usize> {
-        self.pass.instructions += 1;
+        self.draft.instructions += 1;
         if limits::JIT_INSTRUCTIONS
-            .check(self.pass.instructions)
+            .check(self.draft.instructions)
             .is_err()
         {
             return Err(Stop::Refused("it is too large".into()));
@@ -105,7 +105,7 @@ impl Lifter {
     /// Makes the instruction at `position` the current one.
     pub(super) fn move_to(&mut self, position: usize) -> Lift<()> {
         self.top_mut().position = position;
-        self.pass.failure = None;
+        self.draft.failure = None;
         self.checkpoint()
     }
 
@@ -119,9 +119,9 @@ impl Lifter {
             target,
             block,
             state: self.state.clone(),
-            number: self.pass.edge_count,
+            number: self.draft.edge_count,
         };
-        self.pass.edge_count += 1;
+        self.draft.edge_count += 1;
         self.flow().edges.push(edge);
     }
 
@@ -154,7 +154,7 @@ impl Lifter {
     pub(super) fn follow(&mut self, edge: Edge) {
         self.b.switch_to(edge.block);
         self.state = edge.state;
-        self.pass.failure = None;
+        self.draft.failure = None;
     }
 
     /// The current path, to be merged or followed later.
@@ -385,9 +385,9 @@ impl Lifter {
         let (flows, loops, edge_count) = (
             self.flows.len(),
             self.flow().loops.len(),
-            self.pass.edge_count,
+            self.draft.edge_count,
         );
-        let pass = &self.pass;
+        let pass = &self.draft;
         let (log, requests, pure_requests) = (
             pass.log.len(),
             pass.requests.len(),
@@ -396,7 +396,7 @@ impl Lifter {
         let (salt, loop_depth, failure) = (pass.salt, pass.loop_depth, pass.failure);
         let deferred = self.frame.fusion.deferred.len();
         let gaps = self.frame.shorts.gaps.len();
-        let (roots, recyclers) = (self.frame.root_pairs.len(), self.pass.recyclers);
+        let (roots, recyclers) = (self.frame.root_pairs.len(), self.draft.recyclers);
         self.b.switch_to(start);
         let outcome = body(self);
         if matches!(outcome, Ok(_) | Err(Stop::Ended)) {
@@ -411,11 +411,11 @@ impl Lifter {
         self.flow().loops.truncate(loops);
         self.flow().edges.retain(|edge| edge.number < edge_count);
         self.frame.root_pairs.retain(|_, &mut pair| pair < roots);
-        self.pass.recyclers = recyclers;
-        self.pass.log.truncate(log);
-        self.pass.requests.truncate(requests);
-        self.pass.pure_requests.truncate(pure_requests);
-        (self.pass.salt, self.pass.loop_depth, self.pass.failure) = (salt, loop_depth, failure);
+        self.draft.recyclers = recyclers;
+        self.draft.log.truncate(log);
+        self.draft.requests.truncate(requests);
+        self.draft.pure_requests.truncate(pure_requests);
+        (self.draft.salt, self.draft.loop_depth, self.draft.failure) = (salt, loop_depth, failure);
         outcome
     }
 

@@ -16,12 +16,12 @@ pub(super) const LONGEST: usize = 400;
 impl Lifter {
     /// Makes the open call, unless it would have R compute more than this many things.
     pub(super) fn call_foreign(&mut self, closure: Val, most_calls_into_r: usize) -> Lift<Val> {
-        let (log, was_foreign) = (self.pass.log.len(), self.pass.is_foreign);
-        self.pass.is_foreign = true;
+        let (log, was_foreign) = (self.draft.log.len(), self.draft.is_foreign);
+        self.draft.is_foreign = true;
         let outcome = self.attempt(|lifter| {
             let outcome = lifter.call_closure(closure);
             let count =
-                |is_it: fn(&&Note) -> bool| lifter.pass.log[log..].iter().filter(is_it).count();
+                |is_it: fn(&&Note) -> bool| lifter.draft.log[log..].iter().filter(is_it).count();
             // Code that waits to see a type has yet to show whether it needs a frame.
             let is_known = count(|note| matches!(note, Note::IsProvisional)) == 0;
             match outcome {
@@ -34,7 +34,7 @@ impl Lifter {
                 outcome => outcome,
             }
         });
-        self.pass.is_foreign = was_foreign;
+        self.draft.is_foreign = was_foreign;
         match outcome {
             Err(Stop::Unsupported(_) | Stop::NeedsFrame(_) | Stop::Refused(_)) => unsupported(),
             outcome => outcome,

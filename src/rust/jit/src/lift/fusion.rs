@@ -163,8 +163,8 @@ impl Lifter {
             is_streamed: Cell::new(is_short),
             gap: (gap, after, carrier),
             state: self.state.clone(),
-            salt: self.pass.salt,
-            loop_depth: self.pass.loop_depth,
+            salt: self.draft.salt,
+            loop_depth: self.draft.loop_depth,
             changes: self.frame.fusion.changes,
         }));
         // This is the root that the vector takes if it is made.
@@ -245,12 +245,12 @@ impl Lifter {
 
     fn at_origin<T>(&mut self, deferred: &Deferred, body: impl FnOnce(&mut Self) -> T) -> T {
         let state = std::mem::replace(&mut self.state, deferred.state.clone());
-        let salt = std::mem::replace(&mut self.pass.salt, deferred.salt);
-        let loop_depth = std::mem::replace(&mut self.pass.loop_depth, deferred.loop_depth);
-        let failure = self.pass.failure.take();
+        let salt = std::mem::replace(&mut self.draft.salt, deferred.salt);
+        let loop_depth = std::mem::replace(&mut self.draft.loop_depth, deferred.loop_depth);
+        let failure = self.draft.failure.take();
         let result = body(self);
-        self.pass.loop_depth = loop_depth;
-        (self.state, self.pass.salt, self.pass.failure) = (state, salt, failure);
+        self.draft.loop_depth = loop_depth;
+        (self.state, self.draft.salt, self.draft.failure) = (state, salt, failure);
         result
     }
 

@@ -53,7 +53,7 @@ impl Lifter {
             exit: Cell::new(None),
         };
         self.state.checkpoint = Some(Rc::new(checkpoint));
-        self.pass.failure = None;
+        self.draft.failure = None;
         Ok(())
     }
 
@@ -64,7 +64,7 @@ impl Lifter {
     /// Notes that something has been done that must not be done again.
     pub fn effect(&mut self) {
         self.state.checkpoint = None;
-        self.pass.failure = None;
+        self.draft.failure = None;
     }
 
     /// The same for something that outlasts the running function: an assignment to this real
@@ -108,7 +108,7 @@ impl Lifter {
     /// Names the current instruction. `purpose` tells its sites apart.
     pub fn site_key(&self, purpose: usize) -> SiteKey {
         mix(
-            mix(self.top().context ^ self.pass.salt, self.top().position),
+            mix(self.top().context ^ self.draft.salt, self.top().position),
             purpose,
         )
     }
@@ -155,11 +155,11 @@ impl Lifter {
     }
 
     fn operands_failure(&mut self) -> Lift<Block> {
-        let failure = match self.pass.failure {
+        let failure = match self.draft.failure {
             Some(failure) => failure,
             None => self.failure(self.site_key(0), Test::Operands, None)?,
         };
-        Ok(*self.pass.failure.insert(failure))
+        Ok(*self.draft.failure.insert(failure))
     }
 
     /// In a trial, lets the current instruction's guard fail for no reason.
@@ -258,7 +258,7 @@ impl Lifter {
         }
         let failure = self.failure(self.site_key(0), test, None)?;
         self.b.jump(failure);
-        self.pass.log.push(super::Note::Traps);
+        self.draft.log.push(super::Note::Traps);
         Err(Stop::Ended)
     }
 
@@ -290,9 +290,9 @@ impl Lifter {
     }
 
     pub(super) fn end(&mut self, ending: Ending) {
-        let known = self.pass.endings.iter().position(|&other| other == ending);
-        let index = self.int(known.unwrap_or(self.pass.endings.len()) as i64);
-        self.pass.endings.extend(known.is_none().then_some(ending));
+        let known = self.draft.endings.iter().position(|&other| other == ending);
+        let index = self.int(known.unwrap_or(self.draft.endings.len()) as i64);
+        self.draft.endings.extend(known.is_none().then_some(ending));
         self.b.ret(&[index]);
     }
 }

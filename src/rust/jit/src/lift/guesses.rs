@@ -24,7 +24,7 @@ impl Lifter {
             && self.is_likely()
         {
             binding = r::find(name, self.scopes[0]).map(|found| found.0);
-            self.pass.log.push(Note::ReadsThrough(index));
+            self.draft.log.push(Note::ReadsThrough(index));
         }
         let content = self.lazily_loaded(binding.map(r::Binding::content))?;
         let (sampled, object) = match content.map_or(Sample::Unknown, |c| sample_of(c, REACH)) {
@@ -41,7 +41,7 @@ impl Lifter {
             && ty.join_seen(sampled) == ty
             && !self.may_be_promise(index)
         {
-            self.pass.log.push(Note::Enters(index, ty));
+            self.draft.log.push(Note::Enters(index, ty));
         }
         Ok((ty, object))
     }
@@ -52,7 +52,7 @@ impl Lifter {
             .plan
             .first_writes
             .get(&index)
-            .and_then(|&at| self.pass.log.get(at));
+            .and_then(|&at| self.draft.log.get(at));
         matches!(first, Some(&Note::Writes(written, _)) if written == index)
     }
 

@@ -115,7 +115,7 @@ impl Lifter {
     /// Lifts the argument's promise, or its default.
     fn force_local(&mut self, depth: usize, index: usize) -> Lift<()> {
         self.check_need(depth)?;
-        self.pass.log.push(super::Note::Uses);
+        self.draft.log.push(super::Note::Uses);
         let activation = &self.state.activations[depth];
         let (Role::Function { supplied, .. }, Some(formals)) =
             (&activation.role, activation.unit.formals)
@@ -129,7 +129,7 @@ impl Lifter {
         let (name, before, log) = (
             activation.unit.locals[index],
             activation.locals[index].clone(),
-            self.pass.log.len(),
+            self.draft.log.len(),
         );
         let value = match (supplied[index], default) {
             (Some(argument), _) => self.evaluate_argument(depth - 1, argument)?,
@@ -151,7 +151,7 @@ impl Lifter {
         let rebinds =
             |note: &super::Note| matches!(*note, super::Note::Rebinds(other) if other == name);
         if self.state.activations[depth].locals[index] != before
-            && self.pass.log[log..].iter().any(rebinds)
+            && self.draft.log[log..].iter().any(rebinds)
         {
             return Err(Stop::NeedsFrame(format!(
                 "the argument `{}` assigns to itself",
@@ -271,7 +271,7 @@ impl Lifter {
             self.check_portable(&value)?;
         }
         if old.is_some_and(|old| old.ty.holds_object()) {
-            self.spare(old.as_ref(), true);
+            self.set_apart(old.as_ref(), true);
             self.frame_effect(context);
         }
         self.hold((context, index), old.as_ref(), Some(&value));
@@ -296,7 +296,7 @@ impl Lifter {
         };
         let has_moved = self.b.compare(Condition::Ne, before, after);
         self.rarely(has_moved, [], |lifter| {
-            lifter.spare(Some(&old), true);
+            lifter.set_apart(Some(&old), true);
             lifter.hold((context, index), Some(&old), Some(&value));
             []
         });

@@ -62,7 +62,7 @@ impl Lifter {
             .regions()
             .iter()
             .find(|region| region.is_loop_at(own.header));
-        let log = self.pass.log.len();
+        let log = self.draft.log.len();
         self.flow().loops.push(own);
         let outcome = self.iterate(&mut |lifter| {
             region.inspect(|&region| lifter.b.label_loop(std::ptr::from_ref(region) as u64));
@@ -94,18 +94,18 @@ impl Lifter {
         let key = around.fold(self.site_key(2), |key, under| {
             mix(key, under.context as usize >> 1)
         });
-        let (header, salt) = (self.top().position, self.pass.salt);
-        self.pass.loop_depth += 1;
+        let (header, salt) = (self.top().position, self.draft.salt);
+        self.draft.loop_depth += 1;
         let mut outcome = Err(Stop::Refused("its types do not settle".into()));
         for _ in 0..MAX_ATTEMPTS {
             let is_peeled = self.plan.loops.get(&key).is_some_and(|plan| plan.is_peeled);
             let mut is_settled = true;
             let attempt = self.attempt(|lifter| {
                 if is_peeled {
-                    lifter.pass.salt = mix(salt, header);
-                    lifter.pass.peeling += 1;
+                    lifter.draft.salt = mix(salt, header);
+                    lifter.draft.peeling += 1;
                     let first = lifter.move_to(header).and_then(|()| pass(lifter));
-                    (lifter.pass.salt, lifter.pass.peeling) = (salt, lifter.pass.peeling - 1);
+                    (lifter.draft.salt, lifter.draft.peeling) = (salt, lifter.draft.peeling - 1);
                     ignore_end(first)?;
                     if !lifter.join(header)? {
                         return Ok(());
@@ -124,7 +124,7 @@ impl Lifter {
                 break;
             }
         }
-        self.pass.loop_depth -= 1;
+        self.draft.loop_depth -= 1;
         outcome
     }
 
@@ -157,7 +157,7 @@ impl Lifter {
             self.effect();
         }
         self.move_to(header)?;
-        let (at_header, log) = (self.state.clone(), self.pass.log.len());
+        let (at_header, log) = (self.state.clone(), self.draft.log.len());
         self.poll()?;
         self.wager_on(plan.varying.keys().copied())?;
         ignore_end(pass(self))?;
@@ -206,12 +206,12 @@ impl Lifter {
     /// Ends a pass of the root's loop, whose notes start at `log`. To be timed against R, the loop has
     /// to know its passes, and go back to its hook once it has called R enough.
     fn keep_race_informed(&mut self, header: usize, log: usize) {
-        let has = |is_it: fn(&Note) -> bool| self.pass.log[log..].iter().any(is_it);
+        let has = |is_it: fn(&Note) -> bool| self.draft.log[log..].iter().any(is_it);
         let calls_r =
             has(|note| matches!(note, Note::Leaves(..) | Note::PaysToll | Note::Recurses));
         let has_other_work = has(|note| matches!(note, Note::Labours | Note::Recurses));
-        self.pass.counts_rounds = has_other_work && !self.region.is_for_loop();
-        if self.pass.counts_rounds {
+        self.draft.counts_rounds = has_other_work && !self.region.is_for_loop();
+        if self.draft.counts_rounds {
             let rounds = self.load_field(field::ROUNDS);
             let rounds = self.with(rounds, BinaryOp::Add, 1);
             self.store_field(field::ROUNDS, rounds);
@@ -273,7 +273,7 @@ impl Lifter {
 
     /// Variables that the loop loads are better loaded before it, unless R keeps changing them.
     fn plan_loads(&mut self, plan: &mut LoopPlan, at_header: &State, log: usize) {
-        let notes = &self.pass.log[log..];
+        let notes = &self.draft.log[log..];
         if notes.iter().any(|note| matches!(note, Note::Forgets)) {
             plan.preloaded.clear();
             let unlisted = at_header
@@ -307,13 +307,13 @@ impl Lifter {
     /// What is known of loading a variable as a pass begins.
     fn feedback_at_header(&self, at_header: &State, index: usize) -> Feedback {
         let activation = at_header.activations.last().expect("code is running");
-        let place = mix(activation.context ^ self.pass.salt, activation.position);
+        let place = mix(activation.context ^ self.draft.salt, activation.position);
         self.feedback(mix(place, ROOM_FOR_PURPOSES + index))
     }
 
     /// Widens the plan to cover one path back to the header.
     fn revise(&mut self, plan: &mut LoopPlan, at_header: &State, back: &State) -> Lift<()> {
-        let may_peel = !plan.is_peeled && self.pass.instructions < PEELING_BUDGET;
+        let may_peel = !plan.is_peeled && self.draft.instructions < PEELING_BUDGET;
         let mut should_peel = back
             .forced
             .iter()
@@ -505,7 +505,7 @@ impl Lifter {
     /// Records for the report that a region is in the code, with the types noted since `log`.
     pub(super) fn note_coverage(&mut self, region: &'static Region, log: usize) {
         let mut types: Vec<(crate::r::Sexp, Ty)> = Vec::new();
-        for note in &self.pass.log[log..] {
+        for note in &self.draft.log[log..] {
             if let &Note::Has(name, ty) = note
                 && !matches!(ty, Ty::Function(_) | Ty::Null)
             {
@@ -520,7 +520,7 @@ impl Lifter {
             .take(24)
             .map(|(name, ty)| format!("{}: {ty}", name.name()))
             .collect();
-        self.pass.log.push(Note::Covers(region, types.join(", ")));
+        self.draft.log.push(Note::Covers(region, types.join(", ")));
     }
 }
 

@@ -114,7 +114,7 @@ impl Lifter {
             used: Val::integer(zero),
         };
         self.top_mut().call_mut().expect("a call is open").progress = Some(progress);
-        let (header, log) = (self.top().position, self.pass.log.len());
+        let (header, log) = (self.top().position, self.draft.log.len());
         let mut surely_used = -1;
         let mut regions = self.top().unit.regions().iter();
         let region =
@@ -159,7 +159,7 @@ impl Lifter {
             lifter.progress().taken = Val::integer(lifter.with(taken, BinaryOp::Add, 1));
             lifter.jump(header)
         })?;
-        let calls = log..self.pass.log.len();
+        let calls = log..self.draft.log.len();
         if extras
             .iter()
             .any(|extra| self.disturbs(&calls, &extra.piece))
@@ -192,7 +192,7 @@ impl Lifter {
         if expects_calls && !indices.is_empty() {
             self.guard_is(mapping.count, Condition::Gt, 0)?;
         }
-        let outer = std::mem::replace(&mut self.pass.peeks_must_last, true);
+        let outer = std::mem::replace(&mut self.draft.peeks_must_last, true);
         let extras = indices.iter().enumerate().map(|(place, &index)| {
             let is_optional = !expects_calls || self.plan.optional_extras.contains(&(key, place));
             let ((value, forcing), piece) =
@@ -206,7 +206,7 @@ impl Lifter {
             })
         });
         let extras = extras.collect();
-        self.pass.peeks_must_last = outer;
+        self.draft.peeks_must_last = outer;
         extras
     }
 

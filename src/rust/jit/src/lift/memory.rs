@@ -2,11 +2,11 @@
 //!
 //! A variable without a frame *holds* its object: it counts a reference, as a binding would. A value
 //! on the stack is either fresh, and then has a temporary root, or borrowed from something that
-//! holds it; before that can change, [`Lifter::spare`] sets the value apart.
+//! holds it; before that can change, [`Lifter::set_apart`] sets the value apart.
 
 use std::mem::offset_of;
 
-use native::{BinaryOp, Condition, Effect, Helper, Region, Type, Value};
+use native::{AliasSet, BinaryOp, Condition, Effect, Helper, Type, Value};
 
 use super::{Lift, Lifter, Stop, Val};
 use crate::frames::Entry;
@@ -51,21 +51,21 @@ pub mod field {
 pub struct Memory;
 
 impl Memory {
-    pub const RUN: Region = Region::Fields(0);
-    pub const ROOTS: Region = Region::Elements(0);
+    pub const RUN: AliasSet = AliasSet::Fields(0);
+    pub const ROOTS: AliasSet = AliasSet::Elements(0);
     /// Lengths, attributes and dimensions, which only helpers change.
-    pub const HEADERS: Region = Region::Elements(1);
+    pub const HEADERS: AliasSet = AliasSet::Elements(1);
     /// Each object's first word, which has its reference count. It may be read ahead of a guard,
     /// so a slot's object is always a live one.
-    pub const COUNTS: Region = Region::Fields(1);
+    pub const COUNTS: AliasSet = AliasSet::Fields(1);
 
     /// The counts of a trial.
-    pub const PASSES: Region = Region::Fields(2);
+    pub const PASSES: AliasSet = AliasSet::Fields(2);
     /// Elements that are being written for the first time, and that no operand can overlap.
-    pub const FRESH: Region = Region::Elements(2);
+    pub const FRESH: AliasSet = AliasSet::Elements(2);
 
-    pub fn elements(element: Element) -> Region {
-        Region::Elements(3 + element.max(Element::Integer) as u32)
+    pub fn elements(element: Element) -> AliasSet {
+        AliasSet::Elements(3 + element.max(Element::Integer) as u32)
     }
 
     pub fn stored_as(element: Element) -> Type {
@@ -83,7 +83,7 @@ const TEMPORARY: u64 = u64::MAX;
 
 pub(super) fn first_root(b: &mut native::Builder) -> Value {
     let run = b.context();
-    b.load(Type::I64, Region::Frozen, run, field::ROOTS)
+    b.load(Type::I64, AliasSet::Frozen, run, field::ROOTS)
 }
 
 impl Lifter {
@@ -257,11 +257,11 @@ impl Lifter {
 
     /// Names a new place that makes vectors. Recursion could find a result still in use.
     pub fn recycler(&mut self) -> Value {
-        if self.frame.procedure.is_some() || self.pass.recyclers == MAX_RECYCLERS {
+        if self.frame.procedure.is_some() || self.draft.recyclers == MAX_RECYCLERS {
             return self.int(Recycler::NONE.0 as i64);
         }
-        self.pass.recyclers += 1;
-        self.int(self.pass.recyclers as i64 - 1)
+        self.draft.recyclers += 1;
+        self.int(self.draft.recyclers as i64 - 1)
     }
 
     /// A fresh vector without attributes, whose numbers are not set.
@@ -270,7 +270,7 @@ impl Lifter {
         let arguments = [self.recycler(), self.int(element.kind().into()), length];
         let allocate = |l: &mut Self| l.try_call(heap::allocate as _, &[], &arguments);
         let object = match self.b.as_int(arguments[0]).map(usize::try_from) {
-            Some(Ok(recycler)) if self.pass.loop_depth > 0 && !element.is_pointer() => {
+            Some(Ok(recycler)) if self.draft.loop_depth > 0 && !element.is_pointer() => {
                 let (spare, is_unfit) = self.recycled(recycler, element, length);
                 self.choose(is_unfit, false, &[spare], |l| Ok(vec![allocate(l)?]))?[0]
             }
@@ -398,7 +398,7 @@ impl Lifter {
 
     /// Call this before `object` is changed or let go of. Values that wait on the stacks keep what
     /// they have: they get roots, and the object counts as shared if it is one of them.
-    pub fn spare(&mut self, object: Option<&Val>, is_let_go: bool) {
+    pub fn set_apart(&mut self, object: Option<&Val>, is_let_go: bool) {
         self.frame.fusion.changes += 1;
         for waiting in self.pending() {
             if is_let_go {
@@ -437,10 +437,10 @@ impl Lifter {
         }
     }
 
-    /// [`Lifter::spare`] for an argument of the open call, which is about to change it.
-    pub fn spare_all_but_call(&mut self, object: &Val) {
+    /// [`Lifter::set_apart`] for an argument of the open call, which is about to change it.
+    pub fn set_apart_all_but_call(&mut self, object: &Val) {
         let call = self.top_mut().stack.pop();
-        self.spare(Some(object), false);
+        self.set_apart(Some(object), false);
         self.top_mut().stack.extend(call);
     }
 
@@ -512,7 +512,7 @@ impl Lifter {
         let end = self.with(self.frame.roots, BinaryOp::Add, 8 * count as i64);
         self.b.set(self.frame.callee_roots, end);
         if self.frame.procedure.is_none() {
-            self.pass.root_count = count;
+            self.draft.root_count = count;
         } else if count > 0 {
             let first = first_root(&mut self.b);
             let bytes = self.b.sub(end, first);

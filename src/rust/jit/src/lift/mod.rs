@@ -89,7 +89,7 @@ pub struct Lifter {
     scopes: Vec<Sexp>,
     sequence: Option<Slot>,
     plan: Plan,
-    pass: Pass,
+    draft: Draft,
     frame: FrameLayout,
     /// One for each activation.
     flows: Vec<flow::Flow>,
@@ -122,7 +122,7 @@ pub struct State {
     is_provisional: bool,
 }
 
-/// What one pass finds out for the next. Lifting is repeated until nothing here changes.
+/// What one draft finds out for the next. Lifting is repeated until nothing here changes.
 #[derive(Default)]
 struct Plan {
     loops: FxHashMap<u64, loops::LoopPlan>,
@@ -153,9 +153,9 @@ struct Plan {
     has_changed: bool,
 }
 
-/// What one pass makes.
+/// What one lifting of the region makes.
 #[derive(Default)]
-struct Pass {
+struct Draft {
     module: Module,
     sites: Vec<Site>,
     exits: Vec<Exit>,
@@ -305,19 +305,19 @@ impl Lifter {
             scopes: vec![environment],
             sequence,
             plan: Plan::default(),
-            pass: Pass::default(),
+            draft: Draft::default(),
             flows: Vec::new(),
         }
     }
 
     fn run(mut self) -> Lift<Lifted> {
         for _ in 0..MAX_PASSES {
-            self.pass = Pass::default();
+            self.draft = Draft::default();
             self.plan.has_changed = false;
             self.plan.guesses.clear();
-            let entry = self.pass.module.declare(&[], &[Type::I64]);
+            let entry = self.draft.module.declare(&[], &[Type::I64]);
             self.define(&entry, None, Self::lift_region)?;
-            while let Some(procedure) = self.pass.undefined.pop() {
+            while let Some(procedure) = self.draft.undefined.pop() {
                 self.define_procedure(procedure)?;
             }
             self.learn_results();
@@ -347,10 +347,10 @@ impl Lifter {
         self.b.switch_to(prologue);
         self.reserve_roots()?;
         self.b.jump(start);
-        let spare = Builder::new(declaration);
-        self.pass
+        let empty = Builder::new(declaration);
+        self.draft
             .module
-            .define(std::mem::replace(&mut self.b, spare));
+            .define(std::mem::replace(&mut self.b, empty));
         outcome
     }
 
@@ -384,12 +384,12 @@ impl Lifter {
 
     /// A function that is looked up once on entry must not be one that the code assigns.
     fn find_volatile_functions(&mut self) {
-        let assumed = self.pass.log.iter().filter_map(|note| match note {
+        let assumed = self.draft.log.iter().filter_map(|note| match note {
             Note::Assumes(assumption) => Some(assumption.name()),
             _ => None,
         });
         let assumed: FxHashSet<_> = assumed.collect();
-        for note in &self.pass.log {
+        for note in &self.draft.log {
             if let &Note::Writes(index, ty) = note
                 && assumed.contains(&self.links.variables[index].name)
                 && (!self.links.variables[index].is_local
@@ -450,17 +450,17 @@ impl Lifter {
     /// Counts R's time for what has just been lifted, and how much of it is saved, in nanoseconds.
     pub fn saves(&mut self, r_time: i64, saved: i64) {
         let inner_loops = self
-            .pass
+            .draft
             .loop_depth
             .saturating_sub((self.region.kind == RegionKind::Loop).into());
         let is_repeated = self.frame.procedure.is_some();
         let weight = 8i64.pow(inner_loops.min(3) + u32::from(is_repeated));
-        match self.pass.log.last_mut() {
+        match self.draft.log.last_mut() {
             Some(Note::Saves(time, gain)) if saved == r_time && r_time < 10 => {
                 (*time, *gain) = (*time + r_time * weight, *gain + saved * weight);
             }
             _ => self
-                .pass
+                .draft
                 .log
                 .push(Note::Saves(r_time * weight, saved * weight)),
         }

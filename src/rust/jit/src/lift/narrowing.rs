@@ -103,7 +103,7 @@ impl Lifter {
             let answer = self.call(calls::observe as _, &[site]);
             let goes_on = self.is(answer, Condition::Ne, 0);
             self.b.guard(goes_on, failure);
-            self.pass.log.push(Note::IsProvisional);
+            self.draft.log.push(Note::IsProvisional);
             self.state.is_provisional = true;
             return Ok(self.unpack(Ty::Any, words));
         };

@@ -27,9 +27,9 @@ pub struct Evaluated {
 impl Lifter {
     /// Runs `body`, and gives the piece that it has lifted too.
     pub(super) fn piece<T>(&mut self, body: impl FnOnce(&mut Self) -> Lift<T>) -> Lift<(T, Piece)> {
-        let start = self.pass.log.len();
+        let start = self.draft.log.len();
         let result = body(self)?;
-        Ok((result, start..self.pass.log.len()))
+        Ok((result, start..self.draft.log.len()))
     }
 
     /// Runs `body` for code that R runs at another time, if at all.
@@ -114,7 +114,7 @@ impl Lifter {
 
     /// Notes work that is not worth doing unless its result is needed.
     pub fn labour(&mut self) {
-        self.pass.log.push(Note::Labours);
+        self.draft.log.push(Note::Labours);
     }
 
     /// Runs `body` for an argument. If R might never use that, the work must be bounded and small.
@@ -123,21 +123,21 @@ impl Lifter {
         may_go_unused: bool,
         body: impl FnOnce(&mut Self) -> Lift<T>,
     ) -> Lift<T> {
-        let outer = self.pass.is_frugal;
-        self.pass.is_frugal |= may_go_unused;
+        let outer = self.draft.is_frugal;
+        self.draft.is_frugal |= may_go_unused;
         let result = body(self);
-        self.pass.is_frugal = outer;
+        self.draft.is_frugal = outer;
         result
     }
 
     pub fn is_frugal(&self) -> bool {
-        self.pass.is_frugal
+        self.draft.is_frugal
     }
 
     /// Call this before work on so many elements, or with `None` before work that has no known bound.
     pub(super) fn afford(&mut self, elements: Option<Value>) -> Lift<()> {
         match elements {
-            _ if !self.pass.is_frugal => Ok(()),
+            _ if !self.draft.is_frugal => Ok(()),
             Some(elements) if self.speculates(Speculation::Cheap) && self.can_guard() => {
                 let is_cheap = self.is(elements, Condition::Le, MOST_TO_WASTE as i64);
                 self.guard_speculation(Speculation::Cheap, is_cheap)
@@ -151,7 +151,7 @@ impl Lifter {
     }
 
     fn has_note(&self, piece: &Piece, is_it: impl FnMut(&Note) -> bool) -> bool {
-        self.pass.log[piece.clone()].iter().any(is_it)
+        self.draft.log[piece.clone()].iter().any(is_it)
     }
 
     /// Whether one piece may change what another reads.

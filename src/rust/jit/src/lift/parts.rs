@@ -234,14 +234,14 @@ impl Lifter {
                 .element()
                 .is_some_and(|element| element != Element::List);
         let outer_owner = std::mem::replace(
-            &mut self.pass.owner,
+            &mut self.draft.owner,
             match place {
                 Place::Local(depth, _) if is_private => Some(self.state.activations[depth].context),
                 _ => None,
             },
         );
         let walked = self.walk_to(end - 1);
-        self.pass.owner = outer_owner;
+        self.draft.owner = outer_owner;
         walked?;
         self.top_mut().position = end - 1;
         let whole = self.pop()?;
@@ -266,7 +266,7 @@ impl Lifter {
 
     /// Notes that the target of the current assignment has been changed in place.
     pub fn changed_in_place(&mut self) {
-        match self.pass.owner {
+        match self.draft.owner {
             Some(context) => self.frame_effect(context),
             None => self.effect(),
         }

@@ -22,7 +22,7 @@ impl Lifter {
             return unsupported();
         }
         if is_outer || (is_own && !matches!(self.top().role, Role::Root | Role::Function { .. })) {
-            self.pass.log.push(Note::Rebinds(name));
+            self.draft.log.push(Note::Rebinds(name));
         }
         self.place_from(self.top().scope, name, is_outer, is_own)
     }
@@ -120,7 +120,7 @@ impl Lifter {
             });
             self.links.variables[index].is_foreseen = self.can_foresee(index);
         }
-        self.pass.log.push(Note::Reaches(index, search));
+        self.draft.log.push(Note::Reaches(index, search));
         Ok(index)
     }
 

@@ -26,7 +26,7 @@ pub struct Procedure {
     /// For each formal argument, whether it may be first used after an effect, or not at all.
     pub is_late: Vec<bool>,
     is_optional: Vec<bool>,
-    /// Whether it tells its caller which arguments it has used, and whether it will in the next pass.
+    /// Whether it tells its caller which arguments it has used, and whether it will in the next draft.
     tells_use: bool,
     must_tell_use: bool,
     /// Why it cannot run without a frame, if so.
@@ -103,13 +103,13 @@ impl Lifter {
     }
 
     fn early(&mut self, function: u16, formal: usize, index: usize) -> Lift<Early> {
-        let log = self.pass.log.len();
+        let log = self.draft.log.len();
         let is_optional = self.plan.procedures.iter().any(|procedure| {
             procedure.function == function && procedure.is_optional.get(formal) == Some(&true)
         });
         let (value, forcing) = self.frugally(is_optional, |lifter| lifter.argument_ahead(index))?;
         self.check_portable(&value)?;
-        let (mut notes, effects) = (self.pass.log[log..].iter(), &self.plan.procedure_effects);
+        let (mut notes, effects) = (self.draft.log[log..].iter(), &self.plan.procedure_effects);
         let is_changed = |note: &Note| matches!(note, Note::Reads(read) if effects.contains(read));
         Ok(Early {
             formal,
@@ -205,7 +205,7 @@ impl Lifter {
             }
         }
         let results = self.with_held(exposed, |l| Ok(l.b.call(&declaration, words, exit)))?;
-        self.pass.log.push(Note::Recurses);
+        self.draft.log.push(Note::Recurses);
         if !is_pure {
             self.side_effect(None);
             let effects = &self.plan.procedure_effects;
@@ -293,7 +293,7 @@ impl Lifter {
     }
 
     fn declaration(&mut self, index: usize) -> Declaration {
-        let (procedure, pass) = (&self.plan.procedures[index], &mut self.pass);
+        let (procedure, pass) = (&self.plan.procedures[index], &mut self.draft);
         let declaration = pass.declarations.entry(index).or_insert_with(|| {
             let parameters = procedure
                 .parameters
@@ -324,7 +324,7 @@ impl Lifter {
             }
             other => other?,
         }
-        self.pass.learned.extend(learned);
+        self.draft.learned.extend(learned);
         if !self.frame.root_pairs.is_empty() {
             self.plan.has_changed |= !std::mem::replace(&mut self.plan.procedures_have_roots, true);
         }
@@ -399,7 +399,7 @@ impl Lifter {
 
     /// Results change only between passes, since calls that are written already rely on them.
     pub(super) fn learn_results(&mut self) {
-        for (index, ty, is_invisible) in std::mem::take(&mut self.pass.learned) {
+        for (index, ty, is_invisible) in std::mem::take(&mut self.draft.learned) {
             self.plan.procedures[index].result = Some(ty);
             self.plan.procedures[index].may_be_invisible |= is_invisible;
         }

@@ -232,7 +232,7 @@ impl Lifter {
             Val::new(model.ty, &[object, data, length, labels])
         };
         let old = with_object(self, owned);
-        self.spare(Some(&old), false);
+        self.set_apart(Some(&old), false);
         let is_unfit = self.is_unfit(
             owned,
             element,

@@ -20,7 +20,7 @@ impl Lifter {
     pub(super) fn get_variable(&mut self, name: Sexp, is_outer: bool) -> Lift<(Place, Val)> {
         let place = self.place(name, is_outer, false)?;
         let (place, value) = self.read_place(name, place)?;
-        self.pass.log.push(Note::Has(name, value.ty));
+        self.draft.log.push(Note::Has(name, value.ty));
         if let Some(variants) = self.variants_of(name).filter(|_| value.ty == Ty::Any) {
             self.frame.variants.insert(value.value(), variants);
         } else if value.ty == Ty::Any && !self.state.is_provisional {
@@ -123,7 +123,7 @@ impl Lifter {
                 self.links.variables[index].name
             }
         };
-        self.pass.log.push(Note::Has(name, value.ty));
+        self.draft.log.push(Note::Has(name, value.ty));
         Ok(())
     }
 
@@ -148,7 +148,7 @@ impl Lifter {
     }
 
     pub(super) fn get_real(&mut self, index: usize) -> Lift<Val> {
-        self.pass.log.push(Note::Reads(Some(index)));
+        self.draft.log.push(Note::Reads(Some(index)));
         self.note_use_of_real(index)?;
         if let Some(&value) = self.state.cache.get(&index) {
             return Ok(value);
@@ -163,7 +163,7 @@ impl Lifter {
         if !self.is_forced(&self.state, index)
             || self.feedback(key).generality == Generality::Checked
         {
-            if self.pass.peeks.is_some() {
+            if self.draft.peeks.is_some() {
                 return self.peek_real(index, key);
             }
             self.force_real(index)?;
@@ -191,7 +191,7 @@ impl Lifter {
 
     /// Notes a change that R can see, other than a draw or an assignment.
     pub(super) fn note_action(&mut self) {
-        self.pass.log.push(Note::Acts);
+        self.draft.log.push(Note::Acts);
         if self.frame.procedure.is_some() {
             self.plan.has_changed |=
                 !std::mem::replace(&mut self.plan.procedures_change_environments, true);
@@ -210,7 +210,7 @@ impl Lifter {
         match self.place(unit.constant(name), is_outer, !is_outer).ok()? {
             Place::Local(depth, index) => self.state.activations[depth].locals[index].value,
             Place::Real(index) => {
-                self.pass.log.push(Note::Updates(index));
+                self.draft.log.push(Note::Updates(index));
                 self.state.cache.get(&index).copied()
             }
         }
@@ -218,13 +218,13 @@ impl Lifter {
 
     /// Notes that the code reads a variable of an environment that it has as a value.
     pub fn note_reading(&mut self) {
-        self.pass.log.push(Note::Reads(None));
+        self.draft.log.push(Note::Reads(None));
     }
 
     /// Forces the variable if it is a promise. In a loop, only one that runs no code is expected.
     fn force_real(&mut self, index: usize) -> Lift<()> {
         self.check_need(0)?;
-        let is_first_time = self.pass.loop_depth == self.pass.peeling || !self.is_speculative();
+        let is_first_time = self.draft.loop_depth == self.draft.peeling || !self.is_speculative();
         // Only R's own assignment notices when code moves its target to another variable meanwhile.
         let mut stack = self.top().stack.iter();
         let is_assigning =
@@ -247,7 +247,7 @@ impl Lifter {
             self.checkpoint()?;
         }
         if may_start_again && !has_frames {
-            self.pass.failure = Some(self.failure(self.site_key(0), Test::Unforced, None)?);
+            self.draft.failure = Some(self.failure(self.site_key(0), Test::Unforced, None)?);
         }
         let tag = self.load_field(field::variable(index));
         let is_promise = self.is(tag, Condition::Eq, tag::UNFORCED as i64);
@@ -264,11 +264,11 @@ impl Lifter {
             },
         )?;
         self.state.visible = visible[0];
-        self.pass.failure = None;
+        self.draft.failure = None;
         if has_frames {
             self.state.cache.clear();
         }
-        self.pass.log.push(Note::Forces);
+        self.draft.log.push(Note::Forces);
         Rc::make_mut(&mut self.state.forced).insert(index);
         Ok(())
     }
@@ -302,7 +302,7 @@ impl Lifter {
             self.has_type(words[0], ty),
             self.failure(key, Test::Type(ty), Some(words))?,
         );
-        if let Some(site) = self.pass.sites.last_mut() {
+        if let Some(site) = self.draft.sites.last_mut() {
             site.variable = Some(self.links.variables[index].name);
         }
         let may_be_short = self.feedback(key).seen.is_some()
@@ -324,13 +324,13 @@ impl Lifter {
         } else {
             self.b.guard(has_type, failure);
         }
-        self.pass.log.push(Note::Loads(index, ty));
+        self.draft.log.push(Note::Loads(index, ty));
         Ok(self.unpack(ty, words))
     }
 
     /// Loads a variable ahead of the loop that reads it as `ty`.
     pub(super) fn preload(&mut self, index: usize, ty: Ty) -> Lift<()> {
-        self.pass
+        self.draft
             .log
             .push(Note::Reaches(index, self.plan.owners[index].1));
         let key = self.site_key(ROOM_FOR_PURPOSES + index);
@@ -359,7 +359,7 @@ impl Lifter {
     fn set_real(&mut self, index: usize, mut value: Val) -> Lift<()> {
         self.check_portable(&value)?;
         self.let_go_of_real(index);
-        if let Some(short) = self.short(&value).filter(|_| self.pass.loop_depth > 0) {
+        if let Some(short) = self.short(&value).filter(|_| self.draft.loop_depth > 0) {
             self.root(&value);
             value = self.overwrite_variable(index, &short)?;
         } else if matches!(
@@ -385,7 +385,7 @@ impl Lifter {
 
     /// Ends an assignment to part of a variable. The binding changes only if the object has.
     pub(super) fn update_real(&mut self, index: usize, value: Val) -> Lift<()> {
-        self.pass.log.push(Note::Updates(index));
+        self.draft.log.push(Note::Updates(index));
         let old = self
             .state
             .cache
@@ -416,7 +416,7 @@ impl Lifter {
             let old = old.unwrap_or_else(|| {
                 Val::new(Ty::Other, &[self.load_field(field::variable(index) + 16)])
             });
-            self.spare(Some(&old), true);
+            self.set_apart(Some(&old), true);
         }
     }
 
@@ -432,7 +432,7 @@ impl Lifter {
     fn note_assignment(&mut self, index: usize, value: Val) {
         if !self.has_written(index) {
             self.plan.guesses.remove(&index);
-            self.plan.first_writes.insert(index, self.pass.log.len());
+            self.plan.first_writes.insert(index, self.draft.log.len());
         }
         let joined = self
             .plan
@@ -453,7 +453,7 @@ impl Lifter {
         if !self.is_forced(&self.state, index) {
             Rc::make_mut(&mut self.state.forced).insert(index);
         }
-        self.pass.log.push(Note::Writes(index, value.ty));
+        self.draft.log.push(Note::Writes(index, value.ty));
         self.side_effect(Some(index));
     }
 }

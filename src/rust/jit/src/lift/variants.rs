@@ -61,11 +61,11 @@ impl Lifter {
         };
         let (has_type, body) = (self.has_type(words[0], ty), std::cell::RefCell::new(body));
         let mut typed = |lifter: &mut Self| {
-            let salt = lifter.pass.salt;
-            lifter.pass.salt = mix(salt, ty.tag() as usize);
+            let salt = lifter.draft.salt;
+            lifter.draft.salt = mix(salt, ty.tag() as usize);
             let typed = lifter.unpack(ty, words);
             let result = body.borrow_mut()(lifter, typed);
-            lifter.pass.salt = salt;
+            lifter.draft.salt = salt;
             result
         };
         self.fork(has_type, &mut typed, &mut |lifter| {

@@ -225,8 +225,8 @@ impl Pools {
     /// The same for a list of uncounted cells.
     #[inline]
     pub fn recycle_list(&self, mut cell: Sexp) {
-        while cell.header() & (layout::KIND | layout::SPARE)
-            == u64::from(kind::PAIRLIST) | layout::SPARE
+        while cell.header() & (layout::KIND | layout::UNCOUNTED)
+            == u64::from(kind::PAIRLIST) | layout::UNCOUNTED
         {
             self.recycle(cell);
             cell = cell.cdr();
@@ -238,7 +238,7 @@ impl Pools {
 fn prepare_node(node: Sexp, bits: u64, parts: [Sexp; 3]) -> Sexp {
     node.set_bits(!layout::COLLECTOR, bits);
     node.write(layout::CAR, parts);
-    if bits & layout::SPARE == 0 {
+    if bits & layout::UNCOUNTED == 0 {
         parts[0].retain();
         parts[1].retain();
         parts[2].retain();

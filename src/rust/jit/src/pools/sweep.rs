@@ -59,7 +59,7 @@ impl Pools {
         let mut cell = object.attributes();
         object.clear_attributes();
         cell.release();
-        while !cell.is_null() && !cell.has(layout::COUNT | layout::MARKED | layout::SPARE) {
+        while !cell.is_null() && !cell.has(layout::COUNT | layout::MARKED | layout::UNCOUNTED) {
             let next = cell.cdr();
             self.release_node(cell);
             cell = next;
@@ -151,7 +151,8 @@ fn release_cells(mut cell: Sexp) -> Sexp {
 /// collected, so the collector need not be told.
 #[inline]
 pub fn release_promise(object: Sexp) {
-    if object.kind() == kind::PROMISE && object.references() == 1 && !object.has(layout::SPARE) {
+    if object.kind() == kind::PROMISE && object.references() == 1 && !object.has(layout::UNCOUNTED)
+    {
         if !object.has(!0 << layout::UNBOXED_SHIFT) {
             object.car().release();
             object.write(layout::CAR, ffi::R_UnboundValue);

@@ -88,8 +88,9 @@ pub mod layout {
     pub const COLLECTOR: u64 = MARKED | 0xf << 28;
     pub const DEBUG: u64 = 1 << 25;
     pub const TRACE: u64 = 1 << 26;
-    /// On a closure, `debugonce()`. On anything else, what it refers to is not counted.
-    pub const SPARE: u64 = 1 << 27;
+    pub const DEBUG_ONCE: u64 = 1 << 27;
+    /// The same bit on anything but a closure: what it refers to is not counted.
+    pub const UNCOUNTED: u64 = DEBUG_ONCE;
     /// All of these are set on a vector that R has allocated by itself, and not from a page.
     pub const NODE_CLASS: u64 = 7 << 29;
     pub const COUNT_SHIFT: u32 = 32;
@@ -316,7 +317,7 @@ impl Sexp {
             return self.set_cdr(cell);
         }
         self.write(layout::CDR, cell);
-        if !self.has(layout::SPARE) {
+        if !self.has(layout::UNCOUNTED) {
             cell.retain();
         }
     }
@@ -439,7 +440,7 @@ impl Sexp {
         if self.has(layout::ALTREP) || self.age() > value.age() {
             return self.set_item_for_collector(index, value);
         }
-        if !self.has(layout::SPARE) {
+        if !self.has(layout::UNCOUNTED) {
             value.retain();
             self.element::<Self>(index).release();
         }

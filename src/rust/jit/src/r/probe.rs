@@ -48,7 +48,7 @@ pub fn probe(question: &str, specimen: Sexp) -> bool {
         "elements of ..." => has(layout::DOT),
         "the cache of base functions" => has(layout::FOUND_IN_BASE),
         "debug()" => has(layout::DEBUG),
-        "debugonce()" => has(layout::SPARE),
+        "debugonce()" => has(layout::DEBUG_ONCE),
         "trace()" => has(layout::TRACE),
         "locked environments" => has(layout::LOCKED),
         "contexts" => session().is_innermost_call(specimen.items()),

@@ -11,7 +11,7 @@ const MOST_TO_RECYCLE: usize = 1 << 16;
 const ROOM_FOR_LONG_ONES: usize = 3 << 18;
 
 /// The longest that is kept from one run to the next.
-const MOST_TO_SPARE: usize = 1 << 12;
+const LARGEST_SPARE: usize = 1 << 12;
 
 /// R leaves room to spare when an assignment past the end makes a vector this long.
 const SHORTEST_WITH_ROOM: usize = 20;
@@ -54,7 +54,7 @@ impl Spares {
             return Ok(None);
         }
         let list = Protected::new(r::allocate(kind::LIST, 2 * recyclers)?);
-        list.set_bits(layout::SPARE, layout::SPARE);
+        list.set_bits(layout::UNCOUNTED, layout::UNCOUNTED);
         let is_lent = Cell::new(false);
         Ok(Some(Self { list, is_lent }))
     }
@@ -82,7 +82,7 @@ impl Run {
                 && !vector.is_null()
                 && vector.references() == 0
                 && vector.word() != self.result.object
-                && vector.capacity() <= MOST_TO_SPARE
+                && vector.capacity() <= LARGEST_SPARE
         };
         let recycled = &self.state.kept.items()[RECYCLED..];
         for (index, (&old, &new)) in spares.list.items().iter().zip(recycled).enumerate() {

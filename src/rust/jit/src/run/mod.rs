@@ -47,7 +47,7 @@ const MAX_PINS: usize = 16;
 const MAX_STRETCHED: usize = 32;
 const MAX_WRAPPERS: usize = 64;
 
-/// Where each part starts in the list that R's collector sees. The first place is spare.
+/// Where each part starts in the list that R's collector sees. The first place is free.
 const PINS: usize = 1;
 const STRETCHED: usize = PINS + MAX_PINS;
 const WRAPPERS: usize = STRETCHED + MAX_STRETCHED;
@@ -143,7 +143,7 @@ struct State {
     /// The latest promise that has been read without being forced, and its value.
     worked_out: Option<(Sexp, Protected)>,
     work: i64,
-    /// The part of that which stands for the elements that routines have gone through.
+    /// The part of that which stands for the elements that algorithms have gone through.
     bulk: i64,
     /// `.Random.seed` before the first draw, where a restart may need it.
     first_seed: Option<Protected>,
@@ -189,7 +189,7 @@ impl Run {
     #[cold]
     fn make() -> Attempt<std::ptr::NonNull<Self>> {
         let kept = Protected::new(r::allocate(kind::LIST, ROOTS + MAX_ROOTS)?);
-        kept.set_bits(layout::SPARE, layout::SPARE);
+        kept.set_bits(layout::UNCOUNTED, layout::UNCOUNTED);
         let (mut run, roots) = (
             Box::<Self>::new_zeroed(),
             kept.data::<Sexp>().wrapping_add(ROOTS),
@@ -345,7 +345,7 @@ impl Run {
         (self.state.work - self.state.bulk).max(0) as u64
     }
 
-    /// Counts a routine's work on this many elements.
+    /// Counts an algorithm's work on this many elements.
     #[inline]
     pub fn spend(&mut self, elements: usize) {
         self.context.fuel -= (elements / 2) as i64;

@@ -8,7 +8,7 @@ use std::mem::offset_of;
 use std::panic::resume_unwind;
 
 use native::threads::{Host, Parallelism, Role, StandIn, Worker};
-use native::{Context, Helper, Region};
+use native::{AliasSet, Context, Helper};
 
 use super::heap;
 use super::{MAX_VARIABLES, OWNED, RECYCLED, ROOTS, Run, Slot, UNBOUND, shapes};
@@ -31,7 +31,7 @@ impl Host for Threads {
         layout::DATA as u32
     }
 
-    fn role(&self, region: Region) -> Role {
+    fn role(&self, region: AliasSet) -> Role {
         match region {
             Memory::ROOTS | Memory::HEADERS | Memory::PASSES => Role::Needless,
             Memory::COUNTS => Role::Counts,
@@ -72,7 +72,7 @@ impl Host for Threads {
                 assigns,
             });
         }
-        let allocates = makers.contains(&own) || library::is_pure_routine(own, constants);
+        let allocates = makers.contains(&own) || library::is_pure_algorithm(own, constants);
         let only_reads = [heap::attribute_in as _, heap::sort as _].contains(&own)
             || library::is_thread_safe(own);
         (allocates || only_reads).then_some(StandIn {

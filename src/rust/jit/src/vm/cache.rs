@@ -95,7 +95,9 @@ impl Cache {
     #[inline(always)]
     pub fn of_closure(&self, closure: Sexp) -> Attempt<Option<&'static Code>> {
         match self.known(closure) {
-            None if !closure.has(layout::DEBUG | layout::SPARE) => self.of_new_closure(closure),
+            None if !closure.has(layout::DEBUG | layout::DEBUG_ONCE) => {
+                self.of_new_closure(closure)
+            }
             known => Ok(known),
         }
     }
@@ -104,7 +106,7 @@ impl Cache {
     #[inline(always)]
     pub fn known(&self, closure: Sexp) -> Option<&'static Code> {
         let (body, formals, code) = self.lines[line(closure.body())].get()?;
-        let is_debugged = closure.has(layout::DEBUG | layout::SPARE);
+        let is_debugged = closure.has(layout::DEBUG | layout::DEBUG_ONCE);
         (body == closure.body() && formals == closure.formals() && !is_debugged).then_some(code)
     }
 

@@ -515,7 +515,7 @@ impl Vm {
             .first()
             .filter(|_| call.has(layout::ASSIGNMENT_PENDING))
         {
-            self.spare_other_holder(x);
+            self.protect_other_holder(x);
         }
         self.apply_primitive(
             to,

@@ -109,7 +109,7 @@ pub fn dispatched_call(call: Sexp, field: Option<Sexp>, value: Option<Value>) ->
                 // As in R, it does not count: the call may outlast the assignment.
                 if let Some(object) = value.as_object() {
                     object.release();
-                    promise.set_bits(layout::SPARE, layout::SPARE);
+                    promise.set_bits(layout::UNCOUNTED, layout::UNCOUNTED);
                     crate::pools::pools().forget_young();
                 }
                 promise

@@ -134,7 +134,10 @@ impl Heap {
     /// A cell that does not count as a reference, as the arguments of a primitive must not.
     #[inline(always)]
     pub fn uncounted_cell(&self, car: Sexp, cdr: Sexp, tag: Sexp) -> Attempt<Sexp> {
-        self.node_with(u64::from(kind::PAIRLIST) | layout::SPARE, [car, cdr, tag])
+        self.node_with(
+            u64::from(kind::PAIRLIST) | layout::UNCOUNTED,
+            [car, cdr, tag],
+        )
     }
 
     #[inline(always)]
@@ -251,7 +254,10 @@ impl Heap {
 #[inline(always)]
 pub fn set_car(node: Sexp, object: Sexp) {
     if node.has(
-        layout::MARKED | layout::SPARE | layout::ASSIGNMENT_PENDING | !0 << layout::UNBOXED_SHIFT,
+        layout::MARKED
+            | layout::UNCOUNTED
+            | layout::ASSIGNMENT_PENDING
+            | !0 << layout::UNBOXED_SHIFT,
     ) {
         return node.set_car(object);
     }
@@ -263,7 +269,7 @@ pub fn set_car(node: Sexp, object: Sexp) {
 /// Sets an element of an ordinary list, whose length the caller has checked.
 #[inline(always)]
 pub fn set_item(list: Sexp, index: usize, item: Sexp) {
-    if list.has(layout::MARKED | layout::SPARE) {
+    if list.has(layout::MARKED | layout::UNCOUNTED) {
         return list.set_item(index, item);
     }
     item.retain();

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Block, Effect, Exit, Function, Op, Region};
+use crate::ir::{AliasSet, Block, Effect, Exit, Function, Op};
 
 /// The memory that some code may write, as a set of places.
 #[derive(Clone, Default)]
@@ -11,8 +11,8 @@ pub struct Footprint {
     places: SmallVec<[Place; 8]>,
 }
 
-/// A region, with the offset if that keeps accesses apart.
-type Place = (Region, i32);
+/// An alias set, with the offset if that keeps accesses apart.
+type Place = (AliasSet, i32);
 
 /// A footprint of more places than this counts as everything, which keeps look-ups short.
 const MOST_PLACES: usize = 64;
@@ -42,7 +42,7 @@ impl Footprint {
 
     pub fn add(&mut self, op: Op) {
         match op {
-            Op::Store(region, offset) => self.insert(place(region, offset)),
+            Op::Store(alias_set, offset) => self.insert(place(alias_set, offset)),
             Op::Call(helper) if helper.effect == Effect::Writes => self.everything = true,
             Op::Fence | Op::Kernel(_) => self.everything = true,
             _ => {}
@@ -52,7 +52,7 @@ impl Footprint {
     pub fn add_exit(&mut self, exit: &Exit) {
         match exit {
             Exit::Call(..) => self.everything = true,
-            Exit::Poll => self.insert(place(Region::Fuel, 0)),
+            Exit::Poll => self.insert(place(AliasSet::Fuel, 0)),
             _ => {}
         }
     }
@@ -70,10 +70,10 @@ impl Footprint {
         &self.places
     }
 
-    /// Whether it may overlap an access with this region and offset.
-    pub fn touches(&self, region: Region, offset: i32) -> bool {
-        region != Region::Frozen
-            && (self.everything || self.places.contains(&place(region, offset)))
+    /// Whether it may overlap an access with this alias set and offset.
+    pub fn touches(&self, alias_set: AliasSet, offset: i32) -> bool {
+        alias_set != AliasSet::Frozen
+            && (self.everything || self.places.contains(&place(alias_set, offset)))
     }
 
     fn insert(&mut self, place: Place) {
@@ -85,9 +85,9 @@ impl Footprint {
 }
 
 /// Accesses with different places never overlap.
-pub fn place(region: Region, offset: i32) -> Place {
-    match region {
-        Region::Fields(_) => (region, offset),
-        _ => (region, 0),
+pub fn place(alias_set: AliasSet, offset: i32) -> Place {
+    match alias_set {
+        AliasSet::Fields(_) => (alias_set, offset),
+        _ => (alias_set, 0),
     }
 }

@@ -32,8 +32,8 @@ pub fn map<J: Sync, T: Send>(
             .collect::<Vec<_>>()
     };
 
-    let spare_work: usize = queue.iter().skip(1).map(|&(_, job)| size(job)).sum();
-    let helpers = match spare_work / SIZE_FOR_A_THREAD {
+    let other_work: usize = queue.iter().skip(1).map(|&(_, job)| size(job)).sum();
+    let helpers = match other_work / SIZE_FOR_A_THREAD {
         wanted if wanted == 0 || *DUMPS => 0,
         wanted => wanted.min(CORES.min(MOST_THREADS) - 1),
     };

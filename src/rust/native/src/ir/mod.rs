@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 pub use evaluate::{evaluate, float_bits, float_value};
 pub use kernel::{Kernel, KernelCode, Lanewise};
-pub use op::{BinaryOp, Condition, Effect, Helper, Op, Region, Type, UnaryOp};
+pub use op::{AliasSet, BinaryOp, Condition, Effect, Helper, Op, Type, UnaryOp};
 
 #[derive(Clone, Debug, Default)]
 pub struct Function {

@@ -150,9 +150,9 @@ pub enum Op {
     /// Takes the condition, then the value for true, then the value for false.
     Select,
     /// Takes the address, to which the offset is added.
-    Load(Region, i32),
+    Load(AliasSet, i32),
     /// Takes the address, then the value.
-    Store(Region, i32),
+    Store(AliasSet, i32),
     Call(Helper),
     /// Makes no code, but no load or store moves past it.
     Fence,
@@ -196,7 +196,7 @@ pub enum Op {
 
 /// A set of memory that nothing outside the set overlaps. Front ends choose the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Region {
+pub enum AliasSet {
     /// Memory that may be read only once a guard has passed, such as an array's elements. Two
     /// addresses in it may overlap.
     Elements(u32),
@@ -226,7 +226,7 @@ impl Op {
             Op::Pack | Op::Widen(_) | Op::Narrow | Op::Lane(_) | Op::Bounded(..) => true,
 
             Op::Call(helper) => helper.effect == Effect::Pure,
-            Op::Load(region, _) => region == Region::Frozen,
+            Op::Load(alias_set, _) => alias_set == AliasSet::Frozen,
             op => op.is_leaf(),
         }
     }

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 
 use cranelift_entity::SecondaryMap;
 
-use super::{Block, Exit, Function, Op, Region, Type, Value, float_value};
+use super::{AliasSet, Block, Exit, Function, Op, Type, Value, float_value};
 use crate::analysis::Cfg;
 
 struct Names<'a> {
@@ -61,8 +61,8 @@ impl Names<'_> {
             Op::Unary(op) => op.name().to_owned(),
             Op::Binary(op) => op.name().to_owned(),
             Op::Compare(condition) => condition.name().to_owned(),
-            Op::Load(region, offset) => format!("load {} {offset}", region_name(region)),
-            Op::Store(region, offset) => format!("store {} {offset}", region_name(region)),
+            Op::Load(alias_set, offset) => format!("load {} {offset}", alias_set_name(alias_set)),
+            Op::Store(alias_set, offset) => format!("store {} {offset}", alias_set_name(alias_set)),
             Op::Call(helper) => format!("helper {}", helper.effect.name()),
             Op::Result(index) => format!("result {index}"),
             Op::Kernel(index) => format!("kernel {index}"),
@@ -125,8 +125,10 @@ impl Names<'_> {
     }
 }
 
-fn region_name(region: Region) -> String {
-    format!("{region:?}").to_lowercase().replace(['(', ')'], "")
+fn alias_set_name(alias_set: AliasSet) -> String {
+    format!("{alias_set:?}")
+        .to_lowercase()
+        .replace(['(', ')'], "")
 }
 
 fn bracketed(items: impl ExactSizeIterator<Item = String>) -> String {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::Builder;
 use crate::analysis::Cfg;
-use crate::ir::{BinaryOp, Block, Edge, Exit, Function, Op, Region, UnaryOp, Value};
+use crate::ir::{AliasSet, BinaryOp, Block, Edge, Exit, Function, Op, UnaryOp, Value};
 
 /// The most work, in rough cycles, that is done needlessly to save one branch.
 const SPECULATION_BUDGET: u32 = 12;
@@ -53,10 +53,9 @@ fn convert(
     let join = Some(yes.onward.to).filter(|&join| join == no.onward.to)?;
     // Stores move to the end, past any load.
     let loads_after_storing = |arm: &Arm| {
-        let mut from_store = arm
-            .body
-            .iter()
-            .skip_while(|&&value| !matches!(f.nodes[value].op, Op::Store(Region::Elements(_), _)));
+        let mut from_store = arm.body.iter().skip_while(|&&value| {
+            !matches!(f.nodes[value].op, Op::Store(AliasSet::Elements(_), _))
+        });
         from_store.any(|&value| matches!(f.nodes[value].op, Op::Load(..)))
     };
     if loads_after_storing(&yes) || loads_after_storing(&no) {
@@ -103,17 +102,17 @@ fn convert(
         }
         // The arm that is not taken stores what was there already.
         for (store, is_yes) in stores {
-            let (Op::Store(region, offset), &[address, new]) = b.function.nodes[store].parts()
+            let (Op::Store(alias_set, offset), &[address, new]) = b.function.nodes[store].parts()
             else {
                 continue;
             };
-            let old = b.load(b.type_of(new), region, address, offset);
+            let old = b.load(b.type_of(new), alias_set, address, offset);
             let chosen = if is_yes {
                 b.select(condition, new, old)
             } else {
                 b.select(condition, old, new)
             };
-            b.store(region, address, offset, chosen);
+            b.store(alias_set, address, offset, chosen);
         }
         if let Some([first, second]) = shared_store {
             let stored = [first, second].map(|store| b.function.nodes[store].args[1]);
@@ -196,7 +195,7 @@ fn are_alike(f: &Function, a: Value, b: Value, depth: u32) -> bool {
 fn cost(f: &Function, value: Value, safe: &FxHashSet<Value>) -> Option<u32> {
     let node = &f.nodes[value];
     match node.op {
-        Op::Store(Region::Fields(_), _) => Some(3),
+        Op::Store(AliasSet::Fields(_), _) => Some(3),
         Op::Store(..) if safe.contains(&value) => Some(3),
         Op::Load(..) if safe.contains(&value) => Some(1),
         _ if !f.is_speculable(value) => None,

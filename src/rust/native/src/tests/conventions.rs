@@ -5,8 +5,8 @@ use std::arch::asm;
 
 use crate::Type::{F32, F64, I32, I64, U8};
 use crate::{
-    Builder, Code, Condition, Context, Effect, FunctionId, Helper, Module, Region, Value, backend,
-    passes,
+    AliasSet, Builder, Code, Condition, Context, Effect, FunctionId, Helper, Module, Value,
+    backend, passes,
 };
 
 /// More of each kind than any processor has registers.
@@ -75,9 +75,9 @@ fn divide_all(b: &mut Builder, from: Value, to: Value, length: Value) {
     b.branch(goes_on, body, done);
     b.switch_to(body);
     let [from, to] = [from, to].map(|array| b.element(array, at, 8));
-    let element = b.load(F64, Region::Elements(0), from, 0);
+    let element = b.load(F64, AliasSet::Elements(0), from, 0);
     let third = b.div(element, three);
-    b.store(Region::Elements(1), to, 0, third);
+    b.store(AliasSet::Elements(1), to, 0, third);
     let next = b.add(at, one);
     b.set(index, next);
     b.jump(head);
@@ -93,7 +93,7 @@ fn compile() -> (Code, FunctionId) {
     let [integers, floats, thirds, length] = [0, 1, 2, 3].map(|index| b.param(index));
     let mut hold = |ty, array| -> Vec<_> {
         let offsets = (0..).step_by(8).take(LIVE);
-        let load = |offset| b.load(ty, Region::Elements(1), array, offset);
+        let load = |offset| b.load(ty, AliasSet::Elements(1), array, offset);
         offsets.map(load).collect()
     };
     let held = [hold(I64, integers), hold(F64, floats)];

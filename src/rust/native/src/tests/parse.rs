@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::{
-    BinaryOp, Block, Condition, Edge, Effect, Exit, Function, FunctionId, Helper, Op, Region, Type,
-    UnaryOp, Value, Values, float_bits,
+    AliasSet, BinaryOp, Block, Condition, Edge, Effect, Exit, Function, FunctionId, Helper, Op,
+    Type, UnaryOp, Value, Values, float_bits,
 };
 
 struct Parser<'a> {
@@ -59,11 +59,11 @@ impl<'a> Parser<'a> {
     fn operation(&mut self, block: Block, name: Option<&'a str>, result: Type, words: &[&str]) {
         let (op, args) = match *words {
             ["load", place, offset, ..] => (
-                Op::Load(region(place), offset.parse().unwrap()),
+                Op::Load(alias_set(place), offset.parse().unwrap()),
                 &words[3..],
             ),
             ["store", place, offset, ..] => (
-                Op::Store(region(place), offset.parse().unwrap()),
+                Op::Store(alias_set(place), offset.parse().unwrap()),
                 &words[3..],
             ),
             ["helper", effect, ..] => {
@@ -167,9 +167,9 @@ fn ty(name: &str) -> Type {
     Type::from_name(name).expect(name)
 }
 
-fn region(name: &str) -> Region {
+fn alias_set(name: &str) -> AliasSet {
     match name.strip_prefix("elements") {
-        Some(number) => Region::Elements(number.parse().unwrap()),
-        None => Region::Fields(name.trim_start_matches("fields").parse().unwrap()),
+        Some(number) => AliasSet::Elements(number.parse().unwrap()),
+        None => AliasSet::Fields(name.trim_start_matches("fields").parse().unwrap()),
     }
 }

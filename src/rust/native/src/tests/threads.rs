@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::threads::{Host, Parallelism};
-use crate::{BinaryOp, Builder, Condition, Context, Effect, Helper, Module, Region, Type, Value};
+use crate::{AliasSet, BinaryOp, Builder, Condition, Context, Effect, Helper, Module, Type, Value};
 
 const LENGTH: usize = 500;
 const BINS: usize = 8;
-const ELEMENTS: Region = Region::Elements(0);
+const ELEMENTS: AliasSet = AliasSet::Elements(0);
 
 #[repr(C)]
 struct State {
@@ -94,7 +94,7 @@ fn module() -> (Module, crate::FunctionId) {
     let sum = b.add(sum, x);
     b.set(total, sum);
     b.store(
-        Region::Fields(0),
+        AliasSet::Fields(0),
         context,
         std::mem::offset_of!(State, latest) as i32,
         index,

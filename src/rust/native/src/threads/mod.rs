@@ -18,7 +18,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use crate::{Context, Helper, Region};
+use crate::{AliasSet, Context, Helper};
 pub(crate) use pool::{lock, spawn};
 pub use worker::Worker;
 
@@ -35,7 +35,7 @@ pub trait Host: Send + Sync {
         0
     }
 
-    fn role(&self, _region: Region) -> Role {
+    fn role(&self, _alias_set: AliasSet) -> Role {
         Role::Data
     }
 

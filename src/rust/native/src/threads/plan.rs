@@ -1,6 +1,6 @@
 //! What a worker's code and the threads that run it agree on.
 
-use crate::{Code, Entry, Region, Type};
+use crate::{AliasSet, Code, Entry, Type};
 
 /// The words ahead of a worker's context, by their indices back from it.
 pub mod word {
@@ -41,10 +41,10 @@ pub const ARENA_BYTES: usize = 128 << 20;
 /// An integer tally that is tested for overflow is below this size when a chunk starts.
 pub const MODEST_TALLY: i64 = 1 << 30;
 
-/// The regions of those words and of gates, of tapes, and of what a replay saves.
-pub const WORDS: Region = Region::Fields(u32::MAX);
-pub const TAPE: Region = Region::Elements(u32::MAX);
-pub const UNDO: Region = Region::Elements(u32::MAX - 1);
+/// The alias sets of those words and of gates, of tapes, and of what a replay saves.
+pub const WORDS: AliasSet = AliasSet::Fields(u32::MAX);
+pub const TAPE: AliasSet = AliasSet::Elements(u32::MAX);
+pub const UNDO: AliasSet = AliasSet::Elements(u32::MAX - 1);
 
 /// A compiled worker and its replay.
 pub struct Plan {

@@ -149,7 +149,7 @@ impl Vm {
             (object.kind() == kind::S4 || object.is_plain_vector()).or_decline()?;
             class.check_slot(name.print_name(), value)?;
             class.rule_out_methods(symbols.set_at)?;
-            self.spare_other_holder(x);
+            self.protect_other_holder(x);
             let object = match object.references() > 1 {
                 true => world().heap.shallow_copy(object)?,
                 false => keep(object),

@@ -23,10 +23,10 @@ pub fn replace(call: &mut Call, class: Class) -> Try<Value> {
     );
     (part.view.length == 1 || part.view.length == rows.len() && !rows.is_empty()).or_decline()?;
     let (part, own) = (converted(call, part, x)?, x.view.value.sexp());
-    let is_spare = own.is_plain_vector()
+    let is_ours = own.is_plain_vector()
         && !own.has(layout::TRACE)
         && is_about_to_be_replaced(call.frame, own);
-    let vector = if is_spare {
+    let vector = if is_ours {
         own
     } else {
         widened(x.view, x.view.kind)?

@@ -165,7 +165,7 @@ impl Guarded {
 pub fn is_original(name: Sexp) -> bool {
     let is_watched = |closure: Sexp| {
         closure.kind() == kind::CLOSURE
-            && closure.has(layout::DEBUG | layout::TRACE | layout::SPARE)
+            && closure.has(layout::DEBUG | layout::TRACE | layout::DEBUG_ONCE)
     };
     stored_in(name).is_some_and(|held| held.kind() == kind::PROMISE && !is_watched(held.car()))
 }

@@ -222,7 +222,7 @@ impl Vm {
         let &[x, ref subscripts @ .., value] = operands.values else {
             unreachable!("an assignment has an object and a value");
         };
-        self.spare_other_holder(x);
+        self.protect_other_holder(x);
         let has_names = operands
             .names
             .iter()

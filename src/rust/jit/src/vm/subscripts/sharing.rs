@@ -34,7 +34,7 @@ impl Vm {
     }
 
     /// Has the running instruction copy `x` if [`Frame::has_let_go`]. No temporary counts it any more.
-    pub(in crate::vm) fn spare_other_holder(&self, x: Value) {
+    pub(in crate::vm) fn protect_other_holder(&self, x: Value) {
         if let Some(object) = x.as_object().filter(|object| object.references() == 1)
             && Value::of(object) == x
             && self.frame.has_let_go(x, self.ip)

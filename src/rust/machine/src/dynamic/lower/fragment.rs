@@ -100,7 +100,7 @@ pub fn compile(
         returns: Stack::new(&mut b, offset_of!(Frame, returns)),
         slots: b.load(
             Ir::I64,
-            native::Region::Frozen,
+            native::AliasSet::Frozen,
             frame,
             offset_of!(Frame, variables) as i32,
         ),

@@ -17,10 +17,10 @@ pub const RETURN_BYTES: i32 = size_of::<u32>() as i32;
 /// Where a value's number is, after its tag.
 const PAYLOAD: i32 = offset_of!(Packed, bits) as i32;
 
-const FRAME: native::Region = native::Region::Fields(0);
-const SLOTS: native::Region = native::Region::Fields(1);
-const VALUES: native::Region = native::Region::Elements(2);
-pub const RETURNS: native::Region = native::Region::Elements(3);
+const FRAME: native::AliasSet = native::AliasSet::Fields(0);
+const SLOTS: native::AliasSet = native::AliasSet::Fields(1);
+const VALUES: native::AliasSet = native::AliasSet::Elements(2);
+pub const RETURNS: native::AliasSet = native::AliasSet::Elements(3);
 
 /// One of the machine's stacks, as a [`Span`] describes it.
 #[derive(Clone, Copy)]
@@ -148,17 +148,20 @@ impl Fragment<'_> {
     fn guess(
         &mut self,
         kinds: Kinds,
-        region: native::Region,
+        alias_set: native::AliasSet,
         (address, offset): (Value, i32),
         found: impl Fn(&mut Self, Kind, Value),
     ) {
-        let (tag, exit) = (self.b.load(Ir::I32, region, address, offset), self.exit());
+        let (tag, exit) = (
+            self.b.load(Ir::I32, alias_set, address, offset),
+            self.exit(),
+        );
         let cases = kinds.guesses().into_iter().map(|kind| {
             let block = self.fork(|it| {
                 it.exit = Some(exit);
                 if kind != Kind::Double {
                     // Neither `NA` nor the mark of an absent value has a kind.
-                    let number = it.b.load(Ir::I32, region, address, offset + PAYLOAD);
+                    let number = it.b.load(Ir::I32, alias_set, address, offset + PAYLOAD);
                     let excluded = it.b.i32(if kind == Kind::Other {
                         -1
                     } else {
@@ -166,7 +169,7 @@ impl Fragment<'_> {
                     });
                     it.guard(Condition::Ne, number, excluded);
                 }
-                let value = it.read(kind, region, address, offset);
+                let value = it.read(kind, alias_set, address, offset);
                 found(it, kind, value);
             });
             (kind as i64, block)
@@ -175,10 +178,16 @@ impl Fragment<'_> {
         self.b.switch(tag, &cases, exit);
     }
 
-    fn read(&mut self, kind: Kind, region: native::Region, address: Value, offset: i32) -> Value {
+    fn read(
+        &mut self,
+        kind: Kind,
+        alias_set: native::AliasSet,
+        address: Value,
+        offset: i32,
+    ) -> Value {
         let number = self
             .b
-            .load(kind.in_memory(), region, address, offset + PAYLOAD);
+            .load(kind.in_memory(), alias_set, address, offset + PAYLOAD);
         self.b.convert(kind.in_register(), number)
     }
 
@@ -186,16 +195,16 @@ impl Fragment<'_> {
         &mut self,
         (kind, value): (Kind, Value),
         has_tag: bool,
-        region: native::Region,
+        alias_set: native::AliasSet,
         address: Value,
         offset: i32,
     ) {
         if !has_tag {
             let tag = self.b.i32(kind as i32);
-            self.b.store(region, address, offset, tag);
+            self.b.store(alias_set, address, offset, tag);
         }
         let number = self.b.convert(kind.in_memory(), value);
-        self.b.store(region, address, offset + PAYLOAD, number);
+        self.b.store(alias_set, address, offset + PAYLOAD, number);
     }
 
     pub fn load(&mut self, number: usize) -> Option<()> {
@@ -258,7 +267,7 @@ impl Stack {
         let first_top = b.load(Ir::I64, FRAME, frame, top_offset);
         b.set(top, first_top);
         let [bottom, ceiling] =
-            [bottom, ceiling].map(|field| b.load(Ir::I64, native::Region::Frozen, frame, field));
+            [bottom, ceiling].map(|field| b.load(Ir::I64, native::AliasSet::Frozen, frame, field));
         Self {
             bottom,
             top,

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use native::{Condition, Effect, Region, Type as Ir, Value};
+use native::{AliasSet, Condition, Effect, Type as Ir, Value};
 use smallvec::smallvec;
 
 use super::function::{Hold, Item, Lowering};
@@ -12,7 +12,7 @@ use crate::instruction::Numbered;
 use crate::typed::heap::Block;
 use crate::{Root, Type};
 
-const COUNTS: Region = Region::Fields(Shared::Counts as u32);
+const COUNTS: AliasSet = AliasSet::Fields(Shared::Counts as u32);
 const COUNT: i32 = offset_of!(Block, count) as i32;
 
 impl Lowering<'_, '_> {

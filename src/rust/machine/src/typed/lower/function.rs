@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use native::{Block, Builder, Declaration, Region, Type as Ir, Value, Variable};
+use native::{AliasSet, Block, Builder, Declaration, Type as Ir, Value, Variable};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -428,4 +428,4 @@ impl<'a, 'u> Lowering<'a, 'u> {
     }
 }
 
-pub const HEADER: Region = Region::Fields(Shared::Header as u32);
+pub const HEADER: AliasSet = AliasSet::Fields(Shared::Header as u32);

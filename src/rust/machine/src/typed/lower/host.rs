@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use native::{Block, Effect, Helper, Region, Type as Ir, Value};
+use native::{AliasSet, Block, Effect, Helper, Type as Ir, Value};
 
 use super::function::{HEADER, Item, Lowering};
 use super::unit::{Shared, word_type};
@@ -11,7 +11,7 @@ use crate::typed::fault::Fault;
 use crate::typed::layout::WORD_BYTES;
 use crate::{Program, Type};
 
-const EXCHANGE: Region = Region::Fields(Shared::Exchange as u32);
+const EXCHANGE: AliasSet = AliasSet::Fields(Shared::Exchange as u32);
 
 impl Lowering<'_, '_> {
     pub fn poll(&mut self) {

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use native::{Condition, Region, Type as Ir, Value, Variable};
+use native::{AliasSet, Condition, Type as Ir, Value, Variable};
 use smallvec::smallvec;
 
 use super::Header;
@@ -101,11 +101,13 @@ impl Lowering<'_, '_> {
         let (index, string) = (self.pop_word(), self.pop());
         let length = self.size(None, Some(string.words[0]), 0);
         self.check_index(index, length, Fault::Index);
-        let text = self.b.load(Ir::I64, Region::Frozen, string.words[0], DATA);
+        let text = self
+            .b
+            .load(Ir::I64, AliasSet::Frozen, string.words[0], DATA);
         let address = self.b.element(text, index, 1);
         let byte = self
             .b
-            .load(Ir::U8, Region::Elements(Shared::Text as u32), address, 0);
+            .load(Ir::U8, AliasSet::Elements(Shared::Text as u32), address, 0);
         let byte = self.b.convert(Ir::I32, byte);
         self.discard(&string);
         self.push(Type::Int, smallvec![byte]);
@@ -176,7 +178,7 @@ impl Lowering<'_, '_> {
                 block = Some(self.read_reference(&location));
             }
             if let Some(block) = block {
-                let data = self.b.load(Ir::I64, Region::Frozen, block, DATA);
+                let data = self.b.load(Ir::I64, AliasSet::Frozen, block, DATA);
                 location.address = Some(data);
                 location.extent = to_write.then(|| (data, self.length(hop, block), hop.stride));
                 location.offset = 0;
@@ -238,7 +240,7 @@ impl Lowering<'_, '_> {
             Some(size) => self.b.i32(size[axis] as i32),
             None => self.b.load(
                 Ir::I32,
-                Region::Frozen,
+                AliasSet::Frozen,
                 block.expect("it has a block"),
                 SIZE[axis],
             ),
@@ -316,10 +318,10 @@ impl Lowering<'_, '_> {
         let words = leaves.map(|(leaf, word)| match location.address {
             None => self.b.get(self.variable(location.root, word)),
             Some(address) => {
-                let region = self.region(location, leaf.column);
+                let alias_set = self.alias_set(location, leaf.column);
                 self.b.load(
                     word_type(leaf.ty),
-                    region,
+                    alias_set,
                     address,
                     (word * WORD_BYTES) as i32,
                 )
@@ -340,25 +342,25 @@ impl Lowering<'_, '_> {
             match location.address {
                 None => self.b.set(self.variable(location.root, word), value),
                 Some(address) => {
-                    let region = self.region(location, leaf.column);
+                    let alias_set = self.alias_set(location, leaf.column);
                     if let Some((data, length, stride)) = location.extent {
                         self.b.note_extent(data, length, stride);
                     }
                     self.b
-                        .store(region, address, (word * WORD_BYTES) as i32, value);
+                        .store(alias_set, address, (word * WORD_BYTES) as i32, value);
                 }
             }
         }
     }
 
-    fn region(&mut self, location: &Location, column: u32) -> Region {
+    fn alias_set(&mut self, location: &Location, column: u32) -> AliasSet {
         let mut columns = location.columns.clone();
         *columns.last_mut().expect("there is one") += column;
-        let number = self.unit.region(owner(self.id, location.root), columns);
+        let number = self.unit.alias_set(owner(self.id, location.root), columns);
         match location.root {
-            _ if location.is_indexed => Region::Elements(number),
-            Root::Global(id) if self.unit.is_frozen(id) => Region::Frozen,
-            _ => Region::Fields(number),
+            _ if location.is_indexed => AliasSet::Elements(number),
+            Root::Global(id) if self.unit.is_frozen(id) => AliasSet::Frozen,
+            _ => AliasSet::Fields(number),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Lowers the two ends of code that takes over one of the interpreter's frames: it reads the locals
 //! and the stack from the frame, and writes them back when control leaves its part of the function.
 
-use native::{Block, Region, Type as Ir, Value, Variable};
+use native::{AliasSet, Block, Type as Ir, Value, Variable};
 
 use super::function::{Item, Lowering, Values};
 use super::unit::Shared;
@@ -9,7 +9,7 @@ use crate::Type;
 use crate::typed::layout::WORD_BYTES;
 use crate::verify::{Frame, Stack};
 
-const FRAME: Region = Region::Elements(Shared::Frame as u32);
+const FRAME: AliasSet = AliasSet::Elements(Shared::Frame as u32);
 
 #[derive(Clone, Copy)]
 pub struct Takeover {

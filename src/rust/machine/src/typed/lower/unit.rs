@@ -24,7 +24,7 @@ pub struct Unit<'a> {
     written_inside: FxHashSet<Owner>,
     /// The globals whose own words are written; `None` if a linked function might write any.
     replaced: Option<FxHashSet<GlobalId>>,
-    regions: FxHashMap<(Owner, Columns), u32>,
+    alias_sets: FxHashMap<(Owner, Columns), u32>,
 }
 
 /// A variable, named apart from those of other functions.
@@ -33,7 +33,7 @@ pub type Owner = (Option<FunctionId>, Root);
 /// The column of each block on the way to a word, then the word's own.
 pub type Columns = SmallVec<[u32; 2]>;
 
-/// The regions that are not a variable's.
+/// The alias sets that are not a variable's.
 #[derive(Clone, Copy)]
 pub enum Shared {
     Counts,
@@ -103,7 +103,7 @@ pub fn compile(
         counts_calls,
         written_inside: FxHashSet::default(),
         replaced: Some(FxHashSet::default()),
-        regions: FxHashMap::default(),
+        alias_sets: FxHashMap::default(),
     };
     let mut module = Module::default();
     limits::NATIVE_WORDS.check(parts.iter().map(|part| unit.survey(part)).sum())?;
@@ -168,11 +168,11 @@ impl Unit<'_> {
             .is_some_and(|replaced| !replaced.contains(&id))
     }
 
-    /// A block that is written is held by one variable only, so each variable has regions of its
+    /// A block that is written is held by one variable only, so each variable has alias sets of its
     /// own. A fence marks where a block passes from one to another.
-    pub fn region(&mut self, owner: Owner, columns: Columns) -> u32 {
-        let next = Shared::Exchange as u32 + 1 + self.regions.len() as u32;
-        *self.regions.entry((owner, columns)).or_insert(next)
+    pub fn alias_set(&mut self, owner: Owner, columns: Columns) -> u32 {
+        let next = Shared::Exchange as u32 + 1 + self.alias_sets.len() as u32;
+        *self.alias_sets.entry((owner, columns)).or_insert(next)
     }
 
     fn declare(&mut self, module: &mut Module, part: &Part) -> Declaration {

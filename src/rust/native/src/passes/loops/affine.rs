@@ -93,8 +93,8 @@ impl<'a> Forecast<'a> {
             };
             let changing = kinds.iter().filter(|&&(changes, _)| changes).count();
             let is_known = match (node.op, changing) {
-                (Op::Load(region, offset), 0) => {
-                    is_certain && !self.written.touches(region, offset)
+                (Op::Load(alias_set, offset), 0) => {
+                    is_certain && !self.written.touches(alias_set, offset)
                 }
                 (op, 0) => op.is_pure() && (is_certain || f.is_speculable(value)),
                 (Op::Binary(Add | Sub), _)

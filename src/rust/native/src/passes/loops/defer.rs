@@ -2,7 +2,7 @@
 
 use super::shape::{Counted, Forest, Shape};
 use crate::Builder;
-use crate::ir::{Block, Condition, Effect, Function, Op, Region, UnaryOp, Value};
+use crate::ir::{AliasSet, Block, Condition, Effect, Function, Op, UnaryOp, Value};
 
 /// The most stores that one loop's exits gain between them.
 const MOST_COPIES: usize = 120;
@@ -61,7 +61,7 @@ impl Site<'_> {
             let between = f.split_edge(from, edge, f.blocks[f.blocks[from].edges[edge].to].cold);
             Builder::insert(f, between, |b| {
                 for &(block, store) in &stores {
-                    let (Op::Store(region, offset), &[address, mut stored]) =
+                    let (Op::Store(alias_set, offset), &[address, mut stored]) =
                         b.function.nodes[store].parts()
                     else {
                         continue;
@@ -69,10 +69,10 @@ impl Site<'_> {
                     if !has_run(block, from) {
                         let (earlier, zero) = (self.recall(b, stored), b.i64(0));
                         let is_first = b.compare(Condition::Eq, self.counted.counter, zero);
-                        let untouched = b.load(b.type_of(stored), region, address, offset);
+                        let untouched = b.load(b.type_of(stored), alias_set, address, offset);
                         stored = b.select(is_first, untouched, earlier);
                     }
-                    b.store(region, address, offset, stored);
+                    b.store(alias_set, address, offset, stored);
                 }
             });
         }
@@ -96,10 +96,12 @@ impl Site<'_> {
                     return Vec::new();
                 }
                 Op::Fence => return Vec::new(),
-                Op::Load(region @ Region::Fields(_), offset) => touched.push((region, offset)),
-                Op::Store(region @ Region::Fields(_), offset) => {
-                    touched.push((region, offset));
-                    stores.push((block, value, (region, offset)));
+                Op::Load(alias_set @ AliasSet::Fields(_), offset) => {
+                    touched.push((alias_set, offset))
+                }
+                Op::Store(alias_set @ AliasSet::Fields(_), offset) => {
+                    touched.push((alias_set, offset));
+                    stores.push((block, value, (alias_set, offset)));
                 }
                 _ => {}
             }

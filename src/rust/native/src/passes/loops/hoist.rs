@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::shape::{Forest, Shape};
 use crate::analysis::{Footprint, place};
-use crate::ir::{Block, Function, Op, Region, Type, Value};
+use crate::ir::{AliasSet, Block, Function, Op, Type, Value};
 use crate::passes::promote_variables;
 
 pub fn hoist_invariants(f: &mut Function) {
@@ -27,8 +27,8 @@ fn hoist(f: &mut Function, forest: &mut Forest, shape: &Shape, written: &Footpri
         let mut body = std::mem::take(&mut f.blocks[block].body);
         body.retain(|&value| {
             let is_safe = match f.nodes[value].op {
-                Op::Load(region, offset) => {
-                    !written.touches(region, offset) && can_load_early(region, block, shape)
+                Op::Load(alias_set, offset) => {
+                    !written.touches(alias_set, offset) && can_load_early(alias_set, block, shape)
                 }
                 op => f.is_speculable(value) || op.is_pure() && block == shape.header,
             };
@@ -48,37 +48,37 @@ fn hoist(f: &mut Function, forest: &mut Forest, shape: &Shape, written: &Footpri
 }
 
 /// Where a load or store goes, and the type that it moves.
-type Cell = (Region, i32, Value, Type);
+type Cell = (AliasSet, i32, Value, Type);
 
 /// Serves from a variable the loads of each cell that is the only one the loop stores in its place.
 /// The stores stay, so other loads that overlap it still see them.
 fn promote_cells(f: &mut Function, forest: &mut Forest, shape: &Shape) {
-    let mut stored = FxHashMap::<(Region, i32), Option<Cell>>::default();
+    let mut stored = FxHashMap::<(AliasSet, i32), Option<Cell>>::default();
     let mut loaded = Vec::new();
     for &block in &shape.blocks {
         for &value in &f.blocks[block].body {
-            let Some(cell @ (region, offset, ..)) = cell_of(f, value) else {
+            let Some(cell @ (alias_set, offset, ..)) = cell_of(f, value) else {
                 continue;
             };
             if f.ty(value) == Type::Void {
-                let only = stored.entry(place(region, offset)).or_insert(Some(cell));
+                let only = stored.entry(place(alias_set, offset)).or_insert(Some(cell));
                 *only = only.filter(|&only| only == cell);
-            } else if !f.blocks[block].cold && can_load_early(region, block, shape) {
+            } else if !f.blocks[block].cold && can_load_early(alias_set, block, shape) {
                 loaded.push(cell);
             }
         }
     }
 
     let mut variables = FxHashMap::default();
-    for cell @ (region, offset, address, ty) in loaded {
-        let is_only = stored.get(&place(region, offset)) == Some(&Some(cell));
+    for cell @ (alias_set, offset, address, ty) in loaded {
+        let is_only = stored.get(&place(alias_set, offset)) == Some(&Some(cell));
         if is_only
-            && region != Region::Fuel
+            && alias_set != AliasSet::Fuel
             && forest.is_invariant(shape, address)
             && !variables.contains_key(&cell)
         {
             let variable = f.variables.push(ty);
-            let first = f.append(shape.preheader, Op::Load(region, offset), ty, &[address]);
+            let first = f.append(shape.preheader, Op::Load(alias_set, offset), ty, &[address]);
             forest.homes[first] = shape.preheader;
             f.append(shape.preheader, Op::Set(variable), Type::Void, &[first]);
             variables.insert(cell, variable);
@@ -102,15 +102,17 @@ fn promote_cells(f: &mut Function, forest: &mut Forest, shape: &Shape) {
 
 fn cell_of(f: &Function, access: Value) -> Option<Cell> {
     match f.nodes[access].parts() {
-        (Op::Load(region, offset), &[address]) => Some((region, offset, address, f.ty(access))),
-        (Op::Store(region, offset), &[address, stored]) => {
-            Some((region, offset, address, f.ty(stored)))
+        (Op::Load(alias_set, offset), &[address]) => {
+            Some((alias_set, offset, address, f.ty(access)))
+        }
+        (Op::Store(alias_set, offset), &[address, stored]) => {
+            Some((alias_set, offset, address, f.ty(stored)))
         }
         _ => None,
     }
 }
 
 /// The header is sure to run, so nothing in it waits on a guard inside the loop.
-fn can_load_early(region: Region, block: Block, shape: &Shape) -> bool {
-    block == shape.header || !matches!(region, Region::Elements(_))
+fn can_load_early(alias_set: AliasSet, block: Block, shape: &Shape) -> bool {
+    block == shape.header || !matches!(alias_set, AliasSet::Elements(_))
 }

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::shape::{Forest, Shape};
 use crate::Builder;
 use crate::ir::BinaryOp::{Add, Max, Min, Mul, Sub};
-use crate::ir::{Block, Exit, Function, Op, Region, Type, UnaryOp, Value, Values};
+use crate::ir::{AliasSet, Block, Exit, Function, Op, Type, UnaryOp, Value, Values};
 use crate::passes::wagers::{is_whole_constant, narrow};
 
 /// An index made of more values than this is left alone.
@@ -92,7 +92,7 @@ fn roots(f: &Function, forest: &Forest, shape: &Shape, hot: &[Block]) -> Vec<Val
     let is_address = |&value: &Value| {
         matches!(
             f.nodes[value].op,
-            Op::Load(Region::Elements(_), _) | Op::Store(Region::Elements(_), _)
+            Op::Load(AliasSet::Elements(_), _) | Op::Store(AliasSet::Elements(_), _)
         )
     };
     let accesses = hot

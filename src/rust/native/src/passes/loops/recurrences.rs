@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::shape::{Forest, Shape};
 use crate::Builder;
 use crate::analysis::Footprint;
-use crate::ir::{Block, Condition, Function, Op, Region, Type, Value, Variable};
+use crate::ir::{AliasSet, Block, Condition, Function, Op, Type, Value, Variable};
 use crate::passes::polynomial::{Expansion, Polynomial, Term};
 use crate::passes::promote_variables;
 
@@ -17,7 +17,7 @@ const MOST_ACCESSES: usize = 24;
 struct Access {
     value: Value,
     block: Block,
-    region: Region,
+    alias_set: AliasSet,
     ty: Type,
     is_store: bool,
     /// Its address in the first pass and what each pass adds, if it moves steadily.
@@ -77,8 +77,8 @@ fn accesses(f: &Function, forest: &Forest, shape: &Shape, counter: Value) -> Vec
     for &block in &shape.blocks {
         for &value in &f.blocks[block].body {
             let (
-                Op::Load(region @ Region::Elements(_), offset)
-                | Op::Store(region @ Region::Elements(_), offset),
+                Op::Load(alias_set @ AliasSet::Elements(_), offset)
+                | Op::Store(alias_set @ AliasSet::Elements(_), offset),
                 args,
             ) = f.nodes[value].parts()
             else {
@@ -91,7 +91,7 @@ fn accesses(f: &Function, forest: &Forest, shape: &Shape, counter: Value) -> Vec
             found.push(Access {
                 value,
                 block,
-                region,
+                alias_set,
                 ty: f.ty(*args.get(1).unwrap_or(&value)),
                 is_store: args.len() > 1,
                 course: is_steady.then_some([start, step]),
@@ -107,7 +107,7 @@ fn feeds(store: &Access, load: &Access) -> bool {
         return false;
     };
     store.is_store
-        && (store.region, store.ty) == (load.region, load.ty)
+        && (store.alias_set, store.ty) == (load.alias_set, load.ty)
         && step == own_step
         && read.plus(step) == *written
 }
@@ -117,7 +117,7 @@ fn feeds(store: &Access, load: &Access) -> bool {
 fn distances_to_rivals(accesses: &[Access], store: &Access) -> Option<Vec<Polynomial>> {
     let ([start, step], mut distances) = (store.course.as_ref()?, Vec::new());
     let is_rival = |other: &&Access| {
-        other.is_store && other.region == store.region && other.value != store.value
+        other.is_store && other.alias_set == store.alias_set && other.value != store.value
     };
     for other in accesses.iter().filter(is_rival) {
         let is_alike = |course: &&[Polynomial; 2]| course[1] == *step && other.ty == store.ty;
@@ -148,7 +148,7 @@ fn carry(
     body.insert(at.expect("it is there"), set);
     Builder::insert(f, shape.preheader, |b| {
         let address = load.course.as_ref().expect("it moves steadily")[0].emit(b);
-        let first = b.load(load.ty, load.region, address, 0);
+        let first = b.load(load.ty, load.alias_set, address, 0);
         b.set(carried, first);
         let mut is_intact = b.bool(true);
         for distance in distances {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::affine::Forecast;
 use super::shape::{Forest, Shape};
-use crate::ir::{BinaryOp, Block, Effect, Exit, Function, Op, Region, UnaryOp, Value};
+use crate::ir::{AliasSet, BinaryOp, Block, Effect, Exit, Function, Op, UnaryOp, Value};
 
 /// What a call of a helper counts for beside other operations. Some search a whole vector or string.
 const HELPER_WORK: usize = 1 << 14;
@@ -189,7 +189,7 @@ pub fn safe_accesses(
         {
             let is_steady = |&value: &Value| match f.nodes[value].parts() {
                 (
-                    Op::Load(Region::Elements(_), _) | Op::Store(Region::Elements(_), _),
+                    Op::Load(AliasSet::Elements(_), _) | Op::Store(AliasSet::Elements(_), _),
                     &[address, ..],
                 ) => forecast.changes(address) == Some(true),
                 _ => false,
@@ -204,7 +204,7 @@ pub fn safe_accesses(
 /// Whether `value` comes only of elements, constants and floats that are not integers in disguise.
 fn is_data(f: &Function, value: Value, depth: u32) -> bool {
     match f.nodes[value].parts() {
-        (Op::Const(_) | Op::Load(Region::Elements(_), _), _) => true,
+        (Op::Const(_) | Op::Load(AliasSet::Elements(_), _), _) => true,
         (op, _) if f.ty(value).is_float() && op != Op::Unary(UnaryOp::Convert) => true,
         (op, args) => {
             depth > 0 && op.is_pure() && args.iter().all(|&arg| is_data(f, arg, depth - 1))

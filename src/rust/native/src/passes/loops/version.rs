@@ -16,7 +16,7 @@ use super::narrow::Narrowing;
 use super::shape::{Forest, Shape};
 use crate::Builder;
 use crate::analysis::Footprint;
-use crate::ir::{BinaryOp, Block, Edge, Exit, Function, Node, Op, Region, Type, Value};
+use crate::ir::{AliasSet, BinaryOp, Block, Edge, Exit, Function, Node, Op, Type, Value};
 use crate::passes::copy::{Copies, block_like};
 use crate::passes::ssa::{isolate, promote_variables};
 
@@ -89,7 +89,7 @@ pub fn is_sum(f: &Function, forest: &Forest, shape: &Shape) -> bool {
         false
     };
     let fills = |node: &Node| {
-        matches!(node.op, Op::Store(Region::Elements(_), _)) && follows_counter(node.args[0])
+        matches!(node.op, Op::Store(AliasSet::Elements(_), _)) && follows_counter(node.args[0])
     };
     nodes
         .clone()

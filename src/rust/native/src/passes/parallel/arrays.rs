@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Verdict;
 use super::ordered::Taint;
 use super::outline::Outline;
-use crate::ir::{Op, Region, Value};
+use crate::ir::{AliasSet, Op, Value};
 use crate::passes::polynomial::{Expansion, Polynomial, Term};
 use crate::threads::plan::MOST_ARRAYS;
 use crate::threads::{Host, Obstacle, Role};
@@ -61,7 +61,7 @@ pub fn survey(
         match (f.nodes[value].parts(), extent) {
             ((Op::Extent(bytes), &[base, length]), _) => extent = Some((base, length, bytes)),
             (
-                (Op::Store(region @ Region::Elements(_), _), _),
+                (Op::Store(alias_set @ AliasSet::Elements(_), _), _),
                 Some((base, length, element_bytes)),
             ) => {
                 let start = Expansion::new(f, &is_invariant).of(base);
@@ -72,7 +72,7 @@ pub fn survey(
                     continue;
                 };
                 let (index, _) = *roots.entry(root).or_insert((arrays.len(), start));
-                let is_fresh = host.role(region) == Role::Fresh;
+                let is_fresh = host.role(alias_set) == Role::Fresh;
                 match arrays.get_mut(index) {
                     Some(array) => array.is_fresh &= is_fresh,
                     None => arrays.push(Array {
@@ -93,14 +93,14 @@ pub fn survey(
         return Err(Obstacle::TooLarge);
     }
     for value in operations().filter(|_| !roots.is_empty()) {
-        let (region, offset, address, ty) = match f.nodes[value].parts() {
-            (Op::Load(region, offset), &[address]) => (region, offset, address, f.ty(value)),
-            (Op::Store(region, offset), &[address, stored]) => {
-                (region, offset, address, f.ty(stored))
+        let (alias_set, offset, address, ty) = match f.nodes[value].parts() {
+            (Op::Load(alias_set, offset), &[address]) => (alias_set, offset, address, f.ty(value)),
+            (Op::Store(alias_set, offset), &[address, stored]) => {
+                (alias_set, offset, address, f.ty(stored))
             }
             _ => continue,
         };
-        if !is_data(region, host) {
+        if !is_data(alias_set, host) {
             continue;
         }
         let mut expansion = Expansion::new(f, &is_invariant);
@@ -125,9 +125,10 @@ pub fn survey(
     Ok(arrays)
 }
 
-/// Whether the region holds the elements of arrays.
-pub fn is_data(region: Region, host: &dyn Host) -> bool {
-    matches!(region, Region::Elements(_)) && matches!(host.role(region), Role::Data | Role::Fresh)
+/// Whether the alias set holds the elements of arrays.
+pub fn is_data(alias_set: AliasSet, host: &dyn Host) -> bool {
+    matches!(alias_set, AliasSet::Elements(_))
+        && matches!(host.role(alias_set), Role::Data | Role::Fresh)
 }
 
 impl Windows {

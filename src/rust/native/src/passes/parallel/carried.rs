@@ -243,10 +243,10 @@ impl Classifier<'_> {
 
     /// Whether an operation does nothing but help to change a reference count.
     fn only_counts(&self, value: Value, depth: u32) -> bool {
-        let is_counts = |region| self.host.role(region) == Role::Counts;
+        let is_counts = |alias_set| self.host.role(alias_set) == Role::Counts;
         let is_step = match self.f.nodes[value].op {
-            Op::Store(region, _) => return is_counts(region),
-            Op::Load(region, _) => is_counts(region),
+            Op::Store(alias_set, _) => return is_counts(alias_set),
+            Op::Load(alias_set, _) => is_counts(alias_set),
             op => op.is_pure(),
         };
         let goes_on =

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Verdict;
 use super::outline::stand_in;
-use crate::ir::{BinaryOp, Block, Condition, Effect, Exit, Function, Op, Region, Value};
+use crate::ir::{AliasSet, BinaryOp, Block, Condition, Effect, Exit, Function, Op, Value};
 use crate::passes::loops::{Forest, Shape};
 use crate::threads::{Host, Obstacle};
 
@@ -219,7 +219,7 @@ fn foresee(
         return true;
     }
     let node = &f.nodes[value];
-    let is_safe = f.is_speculable(value) || matches!(node.op, Op::Load(Region::Fields(_), _));
+    let is_safe = f.is_speculable(value) || matches!(node.op, Op::Load(AliasSet::Fields(_), _));
     let is_known = depth > 0
         && is_safe
         && node

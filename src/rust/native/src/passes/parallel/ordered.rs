@@ -104,7 +104,7 @@ fn can_replay(outline: &Outline, host: &dyn Host, value: Value, read: &mut Vec<V
     match f.nodes[value].parts() {
         (Op::Param, _) => true,
         // The array must outlast the chunk.
-        (Op::Load(region, _), &[address]) if is_data(region, host) => {
+        (Op::Load(alias_set, _), &[address]) if is_data(alias_set, host) => {
             let root = Expansion::new(f, &|value| outline.is_invariant(value))
                 .of(address)
                 .root(f);
@@ -459,11 +459,11 @@ impl<'a> Replay<'a> {
 
     /// Notes what a store is about to replace: the address, with the size in its top byte, and the bits.
     fn save(&mut self, op: Op, args: &[Value]) -> usize {
-        let (Op::Store(region, offset), Some(undo), b) = (op, self.undo, &mut self.b) else {
+        let (Op::Store(alias_set, offset), Some(undo), b) = (op, self.undo, &mut self.b) else {
             return 0;
         };
         let (ty, place) = (b.type_of(args[1]), b.get(undo));
-        let old = b.load(ty, region, args[0], offset);
+        let old = b.load(ty, alias_set, args[0], offset);
         let (tag, size) = (
             b.i64(i64::from(offset) + (i64::from(ty.bytes()) << 56)),
             b.i64(16),

@@ -9,7 +9,7 @@ use super::counted::Counted;
 use crate::analysis::Cfg;
 use crate::ir::BinaryOp::{Add, Mul, Sub};
 use crate::ir::{
-    Block, Condition, Edge, Effect, Exit, Function, FunctionId, Op, Region, Type, UnaryOp, Value,
+    AliasSet, Block, Condition, Edge, Effect, Exit, Function, FunctionId, Op, Type, UnaryOp, Value,
 };
 use crate::passes::loops::Forest;
 use crate::passes::simplify;
@@ -191,7 +191,7 @@ impl Outline {
     /// The field of the context that an invariant comes from.
     pub fn name_of(&self, value: Value) -> Option<i32> {
         match self.f.nodes[value].op {
-            Op::Load(Region::Frozen, offset @ ..0) => self.names[word::at(offset) - word::FRAME],
+            Op::Load(AliasSet::Frozen, offset @ ..0) => self.names[word::at(offset) - word::FRAME],
             _ => field_of(&self.f, value)
                 .or_else(|| self.name_of(*self.f.nodes[value].args.first()?)),
         }
@@ -291,12 +291,12 @@ impl<'a> Copier<'a> {
         self.f.end(Function::ENTRY, Exit::Jump, [setup.into()]);
         Builder::insert(&mut self.f, setup, |b| {
             let [start, end] = [word::START, word::END].map(|index| {
-                let bound = load_word(b, Type::I64, Region::Frozen, index);
+                let bound = load_word(b, Type::I64, AliasSet::Frozen, index);
                 let bound = b.bounded(bound, 0, if types[0] == Type::I32 { 31 } else { 48 });
                 b.convert(types[0], bound)
             });
             let others = (1..types.len())
-                .map(|index| load_word(b, types[index], Region::Frozen, word::FRAME + index));
+                .map(|index| load_word(b, types[index], AliasSet::Frozen, word::FRAME + index));
             let firsts: Vec<_> = [start].into_iter().chain(others).collect();
             b.function
                 .end(setup, Exit::Jump, [Edge::new(head, &firsts)]);
@@ -358,7 +358,7 @@ impl<'a> Copier<'a> {
         }
         let node = &self.source.nodes[value];
         let is_redone = match node.op {
-            Op::Const(_) | Op::Context | Op::Bounded(..) | Op::Load(Region::Frozen, _) => true,
+            Op::Const(_) | Op::Context | Op::Bounded(..) | Op::Load(AliasSet::Frozen, _) => true,
             Op::Binary(Add | Sub | Mul) => node.ty == Type::I64,
             Op::Unary(UnaryOp::Convert) => !self.source.ty(node.args[0]).is_float(),
             _ => false,
@@ -378,7 +378,7 @@ impl<'a> Copier<'a> {
     fn input(&mut self, value: Value) -> Value {
         let (ty, index) = (self.source.ty(value), word::FRAME + self.inputs.len());
         self.inputs.push(value);
-        self.append_to_setup(|b| load_word(b, ty, Region::Frozen, index))
+        self.append_to_setup(|b| load_word(b, ty, AliasSet::Frozen, index))
     }
 
     fn append_to_setup(&mut self, write: impl FnOnce(&mut Builder) -> Value) -> Value {
@@ -386,9 +386,9 @@ impl<'a> Copier<'a> {
     }
 }
 
-pub fn load_word(b: &mut Builder, ty: Type, region: Region, index: usize) -> Value {
+pub fn load_word(b: &mut Builder, ty: Type, alias_set: AliasSet, index: usize) -> Value {
     let context = b.context();
-    b.load(ty, region, context, word::offset(index))
+    b.load(ty, alias_set, context, word::offset(index))
 }
 
 pub fn store_word(b: &mut Builder, index: usize, value: Value) {
@@ -400,8 +400,8 @@ pub fn store_word(b: &mut Builder, index: usize, value: Value) {
 pub fn field_of(f: &Function, access: Value) -> Option<i32> {
     match f.nodes[access].parts() {
         (
-            Op::Load(Region::Fields(_) | Region::Frozen, offset @ 0..)
-            | Op::Store(Region::Fields(_), offset @ 0..),
+            Op::Load(AliasSet::Fields(_) | AliasSet::Frozen, offset @ 0..)
+            | Op::Store(AliasSet::Fields(_), offset @ 0..),
             &[address, ..],
         ) if f.nodes[address].op == Op::Context => Some(offset),
         _ => None,
@@ -424,8 +424,8 @@ fn admit(f: &Function, blocks: &[Block], host: &dyn Host) -> Verdict<usize> {
     for &value in blocks.iter().flat_map(|&block| &f.blocks[block].body) {
         let is_barred = match f.nodes[value].op {
             Op::Call(helper) => helper.effect != Effect::Pure && stand_in(f, value, host).is_none(),
-            Op::Store(region @ Region::Fields(_), _) => {
-                field_of(f, value).is_none() && host.role(region) == Role::Data
+            Op::Store(alias_set @ AliasSet::Fields(_), _) => {
+                field_of(f, value).is_none() && host.role(alias_set) == Role::Data
             }
             _ => false,
         };
@@ -459,7 +459,9 @@ fn drop_needless(f: &mut Function, blocks: &[Block], host: &dyn Host) -> FxHashS
         f.blocks[block]
             .body
             .retain(|&value| match f.nodes[value].parts() {
-                (Op::Store(region, _), &[_, value]) if host.role(region) == Role::Needless => {
+                (Op::Store(alias_set, _), &[_, value])
+                    if host.role(alias_set) == Role::Needless =>
+                {
                     stored.insert(value);
                     false
                 }

@@ -9,7 +9,7 @@ use super::outline::{Outline, load_word, stand_in, store_word};
 use crate::Builder;
 use crate::analysis::Cfg;
 use crate::ir::{
-    Block, Condition, Effect, Exit, Function, Helper, Op, Region, Type, UnaryOp, Value,
+    AliasSet, Block, Condition, Effect, Exit, Function, Helper, Op, Type, UnaryOp, Value,
 };
 use crate::passes::polynomial::{Expansion, Polynomial};
 use crate::threads::plan::{ARENA_BYTES, Effects, TAPE, word};
@@ -118,7 +118,7 @@ pub fn confine(
                     load_word(
                         b,
                         Type::I64,
-                        Region::Frozen,
+                        AliasSet::Frozen,
                         word::ARRAYS + 2 * index + part,
                     )
                 })
@@ -145,7 +145,7 @@ impl Sandbox<'_> {
             let list = match f.nodes[value].parts() {
                 _ if is_owned(value) => continue,
                 (Op::Extent(_), _) => vec![Check::Drop],
-                (Op::Store(region, _), _) if self.host.role(region) == Role::Counts => {
+                (Op::Store(alias_set, _), _) if self.host.role(alias_set) == Role::Counts => {
                     vec![Check::Count]
                 }
                 (Op::Call(helper), args) => {
@@ -157,9 +157,10 @@ impl Sandbox<'_> {
                     let read = args.iter().filter(is_read).map(|&arg| Check::Apart(arg, 0));
                     read.chain([Check::Helper(stand_in.function)]).collect()
                 }
-                (op @ (Op::Load(region, offset) | Op::Store(region, offset)), &[address, ..])
-                    if region != TAPE && is_data(region, self.host) =>
-                {
+                (
+                    op @ (Op::Load(alias_set, offset) | Op::Store(alias_set, offset)),
+                    &[address, ..],
+                ) if alias_set != TAPE && is_data(alias_set, self.host) => {
                     let is_store = matches!(op, Op::Store(..));
                     if !is_store && self.arrays.is_empty() {
                         continue;
@@ -333,8 +334,8 @@ fn guard_window(
         }
         _ => access.offset.minus(&window).emit(b),
     };
-    let spare = b.i64(access.bytes - 1);
-    let room = b.sub(width, spare);
+    let overhang = b.i64(access.bytes - 1);
+    let room = b.sub(width, overhang);
     let is_within = b.compare(Condition::Below, within, room);
     guard(b, is_within, worker::outside_window(index));
 }
@@ -351,7 +352,7 @@ fn guard_apart(b: &mut Builder, spans: &[Span], address: Value, offset: i32) {
 
 fn is_private(b: &mut Builder, address: Value) -> Value {
     let (arena, bytes) = (
-        load_word(b, Type::I64, Region::Frozen, word::ARENA),
+        load_word(b, Type::I64, AliasSet::Frozen, word::ARENA),
         b.i64(ARENA_BYTES as i64),
     );
     let distance = b.sub(address, arena);

@@ -180,7 +180,7 @@ impl<'a> Ranges<'a> {
         match (node.op, self.known[value]) {
             (Op::Const(bits), _) => Interval::of_constant(node.ty, bits),
             (_, None) => Interval::of_type(node.ty),
-            // A float must not turn whole below its definition, where it would have no integer twin.
+            // A float must not turn whole below its definition, where it would have no integer form.
             (_, Some(Interval::ANY)) if node.ty.is_float() => Interval::ANY,
             (Op::Unary(_) | Op::Binary(_), Some(known)) if reach > 0 => {
                 known.meet(self.compute(f, value, reach - 1))

@@ -15,7 +15,7 @@ struct Rewriter<'a> {
     loops: Loops,
     homes: SecondaryMap<Value, Block>,
     /// The `I64` that equals each whole double.
-    twins: SecondaryMap<Value, Option<Value>>,
+    integers: SecondaryMap<Value, Option<Value>>,
 }
 
 /// Leaves copies and dead values for the simplifier.
@@ -27,7 +27,7 @@ pub fn apply_ranges(f: &mut Function) {
         ranges: Ranges::solve(&old, &cfg),
         loops: Loops::new(&cfg),
         homes: cfg.homes(f),
-        twins: SecondaryMap::new(),
+        integers: SecondaryMap::new(),
     };
     for &block in &cfg.tree_order {
         rewriter.ranges.enter(&old, block);
@@ -43,9 +43,9 @@ pub fn apply_ranges(f: &mut Function) {
                 .zip(&edge.args)
                 .enumerate()
             {
-                if rewriter.twins[param].is_some() {
-                    let twin = Builder::insert(f, block, |b| rewriter.twin(b, arg));
-                    f.blocks[block].edges[index].args[slot] = twin;
+                if rewriter.integers[param].is_some() {
+                    let integer = Builder::insert(f, block, |b| rewriter.integer_of(b, arg));
+                    f.blocks[block].edges[index].args[slot] = integer;
                 }
             }
         }
@@ -56,10 +56,10 @@ impl Rewriter<'_> {
     fn block(&mut self, old: &Function, b: &mut Builder, block: Block) {
         for (slot, &param) in old.blocks[block].params.iter().enumerate() {
             if self.is_whole(old, param) {
-                let twin = b.function.add_node(Op::Param, Type::I64, &[]);
-                b.function.blocks[block].params[slot] = twin;
-                self.twins[param] = Some(twin);
-                let double = b.convert(Type::F64, twin);
+                let integer = b.function.add_node(Op::Param, Type::I64, &[]);
+                b.function.blocks[block].params[slot] = integer;
+                self.integers[param] = Some(integer);
+                let double = b.convert(Type::F64, integer);
                 b.function.make_copy_of(param, double);
                 b.keep(param);
             }
@@ -77,9 +77,9 @@ impl Rewriter<'_> {
     fn improve(&mut self, old: &Function, b: &mut Builder, value: Value) -> Option<Value> {
         let Node { op, ty, ref args } = old.nodes[value];
         if self.is_whole(old, value) {
-            let twin = self.integer_version(old, b, value);
-            self.twins[value] = Some(twin);
-            return Some(b.convert(Type::F64, twin));
+            let integer = self.integer_version(old, b, value);
+            self.integers[value] = Some(integer);
+            return Some(b.convert(Type::F64, integer));
         }
         if let Some(bits) = self
             .ranges
@@ -95,12 +95,12 @@ impl Rewriter<'_> {
             }
             (Op::Unary(Convert), &[x]) if ty.is_integer() && self.is_whole(old, x) => {
                 let range = self.ranges.of(old, x);
-                let twin = (range.fit(ty) == range).then(|| self.twin(b, x))?;
-                Some(b.convert(ty, twin))
+                let integer = (range.fit(ty) == range).then(|| self.integer_of(b, x))?;
+                Some(b.convert(ty, integer))
             }
             (Op::Unary(Convert), &[x]) if ty == Type::I64 && old.ty(x) == Type::F64 => {
                 let (dividend, _, divisor) = self.ranges.whole_quotient(old, x, 0)?;
-                let (dividend, divisor) = (self.twin(b, dividend), b.i64(divisor));
+                let (dividend, divisor) = (self.integer_of(b, dividend), b.i64(divisor));
                 Some(b.div(dividend, divisor))
             }
             _ if !ty.is_integer() => None,
@@ -170,7 +170,7 @@ impl Rewriter<'_> {
         sides: [Value; 2],
     ) -> Option<Value> {
         let [x, y] = match sides.map(|side| self.is_whole(old, side)) {
-            [true, true] => sides.map(|side| self.twin(b, side)),
+            [true, true] => sides.map(|side| self.integer_of(b, side)),
             [false, false] => return None,
             [left_is_whole, _] => {
                 // A bound that the loop does not change is rounded once, to the side that keeps the test.
@@ -193,7 +193,7 @@ impl Rewriter<'_> {
                 let rounded = b.convert(Type::I64, rounded);
                 let never = b.i64(if left_is_whole { i64::MIN } else { i64::MAX });
                 let is_nan = b.compare(Condition::Unordered, bound, bound);
-                let (whole, bound) = (self.twin(b, whole), b.select(is_nan, never, rounded));
+                let (whole, bound) = (self.integer_of(b, whole), b.select(is_nan, never, rounded));
                 if left_is_whole {
                     [whole, bound]
                 } else {
@@ -206,27 +206,27 @@ impl Rewriter<'_> {
 
     fn integer_version(&self, old: &Function, b: &mut Builder, whole: Value) -> Value {
         let Node { op, ref args, .. } = old.nodes[whole];
-        let mut twin = |index: usize| self.twin(b, args[index]);
+        let mut integer = |index: usize| self.integer_of(b, args[index]);
         match op {
             Op::Binary(op) => {
-                let (x, y) = (twin(0), twin(1));
+                let (x, y) = (integer(0), integer(1));
                 b.binary(op, x, y)
             }
             Op::Select => {
-                let (yes, no) = (twin(1), twin(2));
+                let (yes, no) = (integer(1), integer(2));
                 b.select(args[0], yes, no)
             }
             Op::Unary(Floor)
                 if let Some((x, _, divisor)) = self.ranges.whole_quotient(old, args[0], REACH) =>
             {
-                let dividend = self.twin(b, x);
+                let dividend = self.integer_of(b, x);
                 floored(b, dividend, divisor)
             }
             Op::Unary(op @ (Neg | Abs)) => {
-                let x = twin(0);
+                let x = integer(0);
                 b.unary(op, x)
             }
-            _ => twin(0),
+            _ => integer(0),
         }
     }
 
@@ -235,8 +235,8 @@ impl Rewriter<'_> {
     }
 
     /// The `I64` that equals `number`, an integer or a whole double.
-    fn twin(&self, b: &mut Builder, number: Value) -> Value {
-        self.twins[number].unwrap_or_else(|| b.convert(Type::I64, number))
+    fn integer_of(&self, b: &mut Builder, number: Value) -> Value {
+        self.integers[number].unwrap_or_else(|| b.convert(Type::I64, number))
     }
 }
 

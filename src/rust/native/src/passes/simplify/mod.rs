@@ -210,7 +210,7 @@ impl Simplifier<'_> {
             return simpler;
         }
         let version = match node.op {
-            Op::Load(region, offset) => Some(self.memory.of(region, offset)),
+            Op::Load(alias_set, offset) => Some(self.memory.of(alias_set, offset)),
             op => op.is_pure().then_some(0),
         };
         let key = version.map(|version| (node.clone(), version));
@@ -221,14 +221,16 @@ impl Simplifier<'_> {
         }
 
         self.memory.run(node.op);
-        if let (Op::Store(region, offset), &[address, stored]) = (node.op, &node.args[..]) {
+        if let (Op::Store(alias_set, offset), &[address, stored]) = (node.op, &node.args[..]) {
             let load = Node {
-                op: Op::Load(region, offset),
+                op: Op::Load(alias_set, offset),
                 ty: self.f.ty(stored),
                 args: Values::from_slice(&[address]),
             };
-            self.computed
-                .insert((load, self.memory.of(region, offset)), (stored, self.block));
+            self.computed.insert(
+                (load, self.memory.of(alias_set, offset)),
+                (stored, self.block),
+            );
         }
         let home = if node.op.is_leaf() {
             Function::ENTRY

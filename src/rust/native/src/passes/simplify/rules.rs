@@ -6,7 +6,7 @@
 use super::Simplifier;
 use crate::ir::BinaryOp::{self, *};
 use crate::ir::UnaryOp::{self, Abs, Bitcast, Convert, Neg, Not, Splat};
-use crate::ir::{Condition, Node, Op, Region, Type, Value, evaluate, float_bits, float_value};
+use crate::ir::{AliasSet, Condition, Node, Op, Type, Value, evaluate, float_bits, float_value};
 
 impl Simplifier<'_> {
     /// A simpler value for `node`, if there is one. It may also put `node` in its usual form.
@@ -18,12 +18,12 @@ impl Simplifier<'_> {
                 let source = &self.f.nodes[vector];
                 (source.op == Op::Pack).then(|| source.args[usize::from(lane)])
             }
-            (Op::Load(region @ Region::Elements(_), offset), [address]) => {
-                node.op = Op::Load(region, self.absorb_offset(address, offset)?);
+            (Op::Load(alias_set @ AliasSet::Elements(_), offset), [address]) => {
+                node.op = Op::Load(alias_set, self.absorb_offset(address, offset)?);
                 None
             }
-            (Op::Store(region @ Region::Elements(_), offset), [address, _]) => {
-                node.op = Op::Store(region, self.absorb_offset(address, offset)?);
+            (Op::Store(alias_set @ AliasSet::Elements(_), offset), [address, _]) => {
+                node.op = Op::Store(alias_set, self.absorb_offset(address, offset)?);
                 None
             }
             _ if ty.is_vector() => None,

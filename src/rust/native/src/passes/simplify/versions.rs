@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 use crate::analysis::{Cfg, Footprint, place};
-use crate::ir::{Block, Exit, Function, Op, Region};
+use crate::ir::{AliasSet, Block, Exit, Function, Op};
 
 /// A join further than this many blocks from its dominator forgets all of memory.
 const JOIN_REACH: usize = 64;
@@ -22,7 +22,7 @@ pub struct Versions {
 struct State {
     /// The version of every place that is not listed.
     rest: u32,
-    places: SmallVec<[((Region, i32), u32); 2]>,
+    places: SmallVec<[((AliasSet, i32), u32); 2]>,
 }
 
 impl Versions {
@@ -45,14 +45,14 @@ impl Versions {
         }
     }
 
-    pub fn of(&self, region: Region, offset: i32) -> u32 {
+    pub fn of(&self, alias_set: AliasSet, offset: i32) -> u32 {
         let listed = self
             .state
             .places
             .iter()
-            .find(|(at, _)| *at == place(region, offset));
-        match region {
-            Region::Frozen => 0,
+            .find(|(at, _)| *at == place(alias_set, offset));
+        match alias_set {
+            AliasSet::Frozen => 0,
             _ => listed.map_or(self.state.rest, |&(_, version)| version),
         }
     }

@@ -7,7 +7,7 @@ use crate::BinaryOp::{self, *};
 use crate::Condition::{self, *};
 use crate::Type::{self, F32, F64, I32, I64};
 use crate::tests::world::{TYPES, World, random_bits, wobble};
-use crate::{Effect, Helper, Region, UnaryOp, Value};
+use crate::{AliasSet, Effect, Helper, UnaryOp, Value};
 
 impl Writer<'_> {
     pub(super) fn array(&mut self, ty: Type) -> usize {
@@ -23,17 +23,17 @@ impl Writer<'_> {
     pub(super) fn access_at(&mut self, array: usize, index: Value, stored: Option<Value>) -> Value {
         let (ty, context) = (TYPES[array / 2], self.b.context());
         let header = (offset_of!(World, headers) + 16 * array) as i32;
-        let length = self.b.load(I64, Region::Fields(0), context, header + 8);
+        let length = self.b.load(I64, AliasSet::Fields(0), context, header + 8);
         let (result, outside, join) = (self.b.variable(ty), self.b.cold_block(), self.b.block());
         let is_inside = self.b.compare(Below, index, length);
         self.b.guard(is_inside, outside);
-        let base = self.b.load(I64, Region::Fields(0), context, header);
-        let (region, address) = (
-            Region::Elements(array as u32 / 2),
+        let base = self.b.load(I64, AliasSet::Fields(0), context, header);
+        let (alias_set, address) = (
+            AliasSet::Elements(array as u32 / 2),
             self.b.element(base, index, ty.bytes()),
         );
-        let value = stored.unwrap_or_else(|| self.b.load(ty, region, address, 0));
-        stored.inspect(|&value| self.b.store(region, address, 0, value));
+        let value = stored.unwrap_or_else(|| self.b.load(ty, alias_set, address, 0));
+        stored.inspect(|&value| self.b.store(alias_set, address, 0, value));
         self.b.set(result, value);
         self.b.jump(join);
 
@@ -93,8 +93,8 @@ impl Writer<'_> {
                 self.b.convert(ty, value)
             }
             6 => {
-                let (region, context, offset) = self.global(ty);
-                self.b.load(ty, region, context, offset)
+                let (alias_set, context, offset) = self.global(ty);
+                self.b.load(ty, alias_set, context, offset)
             }
             7..=11 => self.access(ty, None),
             12 => {
@@ -189,10 +189,10 @@ impl Writer<'_> {
         self.b.compare(condition, a, b)
     }
 
-    pub(super) fn global(&mut self, ty: Type) -> (Region, Value, i32) {
+    pub(super) fn global(&mut self, ty: Type) -> (AliasSet, Value, i32) {
         let index = TYPES.iter().position(|&t| t == ty).unwrap();
         (
-            Region::Fields(0),
+            AliasSet::Fields(0),
             self.b.context(),
             (offset_of!(World, globals) + 8 * index) as i32,
         )

@@ -108,8 +108,8 @@ impl Writer<'_> {
             }
             8 => {
                 let value = self.expression(ty, 1);
-                let (region, context, offset) = self.global(ty);
-                self.b.store(region, context, offset, value);
+                let (alias_set, context, offset) = self.global(ty);
+                self.b.store(alias_set, context, offset, value);
             }
             9..=11 => self.choice(depth),
             12 if self.counters.len() < 2 => self.call(),

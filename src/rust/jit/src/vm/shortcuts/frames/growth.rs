@@ -74,7 +74,7 @@ fn holder() -> Attempt<Sexp> {
             .keeper
             .keep(heap.adopt(r::allocate(kind::LIST, MOST_COLUMNS))?),
     )?;
-    holder.set_bits(layout::SPARE, layout::SPARE);
+    holder.set_bits(layout::UNCOUNTED, layout::UNCOUNTED);
     HOLDER.set(Some(holder));
     Ok(holder)
 }

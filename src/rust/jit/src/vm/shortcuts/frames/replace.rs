@@ -182,13 +182,13 @@ impl DataFrame {
         Ok(Targets { columns, new_names })
     }
 
-    fn is_spare(&self, call: &Call) -> bool {
+    fn is_ours(&self, call: &Call) -> bool {
         self.has_class_last() && is_about_to_be_replaced(call.frame, self.object)
     }
 
     /// The list itself if nothing could tell, or else a copy. Either has the class last, as R leaves it.
     fn writable(&self, call: &Call) -> Attempt<Sexp> {
-        if self.is_spare(call) {
+        if self.is_ours(call) {
             return Ok(self.object);
         }
         let list = world().heap.items(kind::LIST, self.columns)?;
@@ -356,7 +356,7 @@ impl DataFrame {
     ) -> Try<Sexp> {
         (self.columns.len() <= WIDEST).or_decline()?;
         call.rule_out_methods(&GROWING)?;
-        let (heap, count, is_spare) = (&world().heap, self.rows.count, self.is_spare(call));
+        let (heap, count, is_ours) = (&world().heap, self.rows.count, self.is_ours(call));
         let (labels, mut columns) = (self.rows.with(label)?, SmallVec::<[Sexp; 8]>::new());
         for index in 0..self.columns.len() {
             let column = match changed.iter().find(|row| row.0 == index) {
@@ -366,11 +366,11 @@ impl DataFrame {
             let own = column.view.value.sexp();
             let is_class_first =
                 !column.detail.is_null() && own.attributes().tag() == ffi::R_ClassSymbol;
-            if is_spare && !is_class_first && growth::has_room(own, count + 1) {
+            if is_ours && !is_class_first && growth::has_room(own, count + 1) {
                 columns.push(own);
                 continue;
             }
-            let longer = growth::longer(column.view, count + 1, is_spare)?;
+            let longer = growth::longer(column.view, count + 1, is_ours)?;
             for cell in own
                 .attributes()
                 .cells()

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::overlap::Address;
 use super::trace::{Step, Trace};
-use crate::ir::{BinaryOp, Function, Op, Region, Type, UnaryOp, Value};
+use crate::ir::{AliasSet, BinaryOp, Function, Op, Type, UnaryOp, Value};
 
 /// The most operations that a loop may have and be unrolled.
 const LARGEST_UNROLLED: usize = 10;
@@ -213,7 +213,7 @@ impl Plan {
                 Step::Run(value) => {
                     let node = &f.nodes[value];
                     let is_serial = |&value: &Value| self.class(trace, value) == Class::Serial;
-                    let needs_guard = matches!(node.op, Op::Load(Region::Elements(_), _))
+                    let needs_guard = matches!(node.op, Op::Load(AliasSet::Elements(_), _))
                         || node.op.is_pure() && !f.is_speculable(value);
                     // Only the last of an inner loop's stores is made, so all must go to one place.
                     let moves_within = matches!(node.op, Op::Store(..))

@@ -8,7 +8,7 @@ use super::overlap::{Access, guard_apart};
 use super::trace::{Step, Trace};
 use crate::Builder;
 use crate::ir::{
-    Block, Condition, Edge, Exit, Function, Node, Op, Region, Type, UnaryOp, Value, Values,
+    AliasSet, Block, Condition, Edge, Exit, Function, Node, Op, Type, UnaryOp, Value, Values,
     Variable,
 };
 
@@ -136,7 +136,7 @@ impl Emitter<'_> {
             let node = &self.b.function.nodes[value];
             let is_made =
                 |&arg: &Value| self.trace.is_invariant(arg) || self.parts.contains_key(&arg);
-            if (node.op.is_pure() || matches!(node.op, Op::Load(Region::Elements(_), _)))
+            if (node.op.is_pure() || matches!(node.op, Op::Load(AliasSet::Elements(_), _)))
                 && self.class(value) == Class::Uniform
                 && node.args.iter().all(is_made)
             {
@@ -199,7 +199,7 @@ impl Emitter<'_> {
                 Step::Run(value) | Step::Guard(value, _) if self.class(value) == Class::Serial => {}
                 Step::Run(value) if self.parts.contains_key(&value) => {}
                 Step::Run(value) => match self.b.function.nodes[value].op {
-                    Op::Store(region, _) if region != Region::Fuel => stores.push(value),
+                    Op::Store(alias_set, _) if alias_set != AliasSet::Fuel => stores.push(value),
                     _ => self.run(value),
                 },
                 Step::Guard(condition, holds) => self.guard(condition, holds),

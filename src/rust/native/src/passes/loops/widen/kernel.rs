@@ -8,8 +8,8 @@ use super::trace::{Step, Trace};
 use crate::Builder;
 use crate::backend::avx;
 use crate::ir::{
-    BinaryOp, Block, Condition, Function, Kernel, KernelCode, Lanewise, Op, Region, Type, UnaryOp,
-    Value, Variable,
+    AliasSet, BinaryOp, Block, Condition, Function, Kernel, KernelCode, Lanewise, Op, Type,
+    UnaryOp, Value, Variable,
 };
 use crate::passes::wagers;
 
@@ -151,11 +151,12 @@ impl Call {
             b.set(variable, now);
         }
         for store in self.field_stores {
-            if let (Op::Store(region, offset), &[address, stored]) = b.function.nodes[store].parts()
+            if let (Op::Store(alias_set, offset), &[address, stored]) =
+                b.function.nodes[store].parts()
             {
-                let before = b.load(b.type_of(stored), region, address, offset);
+                let before = b.load(b.type_of(stored), alias_set, address, offset);
                 let now = latest(b, stored, before, None);
-                b.store(region, address, offset, now);
+                b.store(alias_set, address, offset, now);
             }
         }
         done
@@ -173,13 +174,13 @@ impl Writer<'_> {
         for &step in &trace.steps {
             match step {
                 Step::Run(value) => match f.nodes[value].parts() {
-                    (Op::Store(Region::Elements(_), offset), &[address, stored]) => {
+                    (Op::Store(AliasSet::Elements(_), offset), &[address, stored]) => {
                         let ty = f.ty(stored);
                         let (stream, _) = self.stream(address, ty).filter(|&(_, moves)| moves)?;
                         let store = Lanewise::Store(stream, offset, self.lanes_of(stored)?);
                         last_steps.push((store, ty));
                     }
-                    (op @ Op::Store(Region::Fields(_), _), &[address, _]) => {
+                    (op @ Op::Store(AliasSet::Fields(_), _), &[address, _]) => {
                         trace.is_invariant(address).then_some(())?;
                         let is_other = |&store: &Value| {
                             (f.nodes[store].op, f.nodes[store].args[0]) != (op, address)

@@ -4,7 +4,7 @@ use super::trace::Trace;
 use crate::Builder;
 use crate::analysis::place;
 use crate::ir::BinaryOp::{Add, Max, Min, Mul};
-use crate::ir::{Block, Condition, Function, Op, Region, Type, UnaryOp, Value};
+use crate::ir::{AliasSet, Block, Condition, Function, Op, Type, UnaryOp, Value};
 
 /// A loop with more pairs to check than this is not widened.
 const MOST_RIVALS: usize = 24;
@@ -76,12 +76,14 @@ impl Address {
 
 /// The pairs of accesses that could clash, the earlier first; `None` if one of them cannot be checked.
 pub fn rivals(f: &Function, trace: &Trace) -> Option<Vec<[Access; 2]>> {
-    let mut accesses: Vec<((Region, i32), Access)> = Vec::new();
+    let mut accesses: Vec<((AliasSet, i32), Access)> = Vec::new();
     let mut rivals = Vec::new();
     for value in trace.values() {
-        let (region, offset, address, moved) = match f.nodes[value].parts() {
-            (Op::Load(region, offset), &[address]) => (region, offset, address, value),
-            (Op::Store(region, offset), &[address, stored]) => (region, offset, address, stored),
+        let (alias_set, offset, address, moved) = match f.nodes[value].parts() {
+            (Op::Load(alias_set, offset), &[address]) => (alias_set, offset, address, value),
+            (Op::Store(alias_set, offset), &[address, stored]) => {
+                (alias_set, offset, address, stored)
+            }
             _ => continue,
         };
         let address = Address::new(f, trace, address);
@@ -96,13 +98,13 @@ pub fn rivals(f: &Function, trace: &Trace) -> Option<Vec<[Access; 2]>> {
             |access: &Access| access.address.strides.is_empty() && access.address.others.is_empty();
         for (_, earlier) in accesses
             .iter()
-            .filter(|(at, _)| *at == place(region, offset))
+            .filter(|(at, _)| *at == place(alias_set, offset))
         {
-            match (region, earlier.is_store, access.is_store) {
-                (Region::Fuel, ..) | (_, false, false) => {}
+            match (alias_set, earlier.is_store, access.is_store) {
+                (AliasSet::Fuel, ..) | (_, false, false) => {}
                 // The last pass's stores are made in order, and cover the others.
                 (_, true, true) if stands_still(earlier) && stands_still(&access) => {}
-                (Region::Elements(_), ..)
+                (AliasSet::Elements(_), ..)
                     if earlier.address.others.is_empty() && access.address.others.is_empty() =>
                 {
                     let mut pair = [earlier.clone(), access.clone()];
@@ -115,7 +117,7 @@ pub fn rivals(f: &Function, trace: &Trace) -> Option<Vec<[Access; 2]>> {
                 _ => return None,
             }
         }
-        accesses.push((place(region, offset), access));
+        accesses.push((place(alias_set, offset), access));
     }
     (rivals.len() <= MOST_RIVALS).then_some(rivals)
 }

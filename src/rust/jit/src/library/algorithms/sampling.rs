@@ -4,8 +4,8 @@ use native::{BinaryOp, Condition, Effect, Type};
 
 use super::job::integer;
 use super::{
-    Arguments, Job, Operand, Outcome, Routine, compute, ensure, needed, optional, part_of, require,
-    takes,
+    Algorithm, Arguments, Job, Operand, Outcome, compute, ensure, needed, optional, part_of,
+    require, takes,
 };
 use crate::library::distributions::start_drawing;
 use crate::lift::{Lift, Lifter, Val};
@@ -27,11 +27,11 @@ const MOST_TO_SAMPLE: usize = 10_000_000;
 /// R uses Walker's alias method once more than this many outcomes are at all likely.
 const MOST_TO_SEARCH: usize = 200;
 
-/// [`compute`] for a routine that draws. Its result's type must be known beforehand.
-pub(super) fn draw(l: &mut Lifter, operands: &[Val], ty: Ty, routine: Routine) -> Lift<Val> {
+/// [`compute`] for an algorithm that draws. Its result's type must be known beforehand.
+pub(super) fn draw(l: &mut Lifter, operands: &[Val], ty: Ty, algorithm: Algorithm) -> Lift<Val> {
     require(ty != Ty::Any)?;
     start_drawing(l)?;
-    let result = compute(l, operands, ty, routine)?;
+    let result = compute(l, operands, ty, algorithm)?;
     l.side_effect(None);
     Ok(result)
 }

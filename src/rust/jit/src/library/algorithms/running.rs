@@ -3,7 +3,7 @@
 use super::operand::has_nan;
 use super::statistics::c;
 use super::{
-    Arguments, Job, Outcome, Routine, compute_purely, ensure, needed, optional, passed_on, takes,
+    Algorithm, Arguments, Job, Outcome, compute_purely, ensure, needed, optional, passed_on, takes,
     vector_of,
 };
 use crate::lift::{Lift, Lifter, Val};
@@ -11,9 +11,14 @@ use crate::run::Slot;
 use crate::types::{Element, Ty};
 
 /// `cumsum()` and its kin, whose result is at least as wide as `least`.
-pub fn cumulative(l: &mut Lifter, a: &Arguments, least: Element, routine: Routine) -> Lift<Val> {
+pub fn cumulative(
+    l: &mut Lifter,
+    a: &Arguments,
+    least: Element,
+    algorithm: Algorithm,
+) -> Lift<Val> {
     let x = needed(a.get("x"), takes::numbers)?;
-    compute_purely(l, &[x], widened(x, least), routine)
+    compute_purely(l, &[x], widened(x, least), algorithm)
 }
 
 fn widened(x: Val, least: Element) -> Ty {

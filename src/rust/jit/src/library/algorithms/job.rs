@@ -1,7 +1,7 @@
-//! One call of a routine: its operands, and the ways to build its result.
+//! One call of an algorithm: its operands, and the ways to build its result.
 
 use super::combine::cycled;
-use super::{Operand, Routine};
+use super::{Algorithm, Operand};
 use crate::r::{self, Jump, Sexp, ffi, kind};
 use crate::run::heap::{Recycler, copy_elements, element_of};
 use crate::run::{Run, Slot};
@@ -22,7 +22,7 @@ pub struct Job<'a> {
 
 pub type Outcome<T> = Result<T, Decline>;
 
-/// Why a routine has no result.
+/// Why an algorithm has no result.
 pub enum Decline {
     /// R must do this one.
     Unusual,
@@ -44,11 +44,11 @@ pub fn ensure(condition: bool) -> Outcome<()> {
     }
 }
 
-/// Runs a routine on the `count` values in `spill`, and puts what it gives in `result`.
+/// Runs an algorithm on the `count` values in `spill`, and puts what it gives in `result`.
 #[allow(improper_ctypes_definitions)]
-pub(super) extern "C" fn run_routine(
+pub(super) extern "C" fn run_algorithm(
     run: &mut Run,
-    routine: Routine,
+    algorithm: Algorithm,
     recycler: Recycler,
     count: usize,
     wanted: u64,
@@ -57,7 +57,7 @@ pub(super) extern "C" fn run_routine(
 ) -> i64 {
     run.helper(|run| {
         run.check_operands(count);
-        // SAFETY: Nothing writes to `spill` while a routine runs, and none keeps an operand.
+        // SAFETY: Nothing writes to `spill` while an algorithm runs, and none keeps an operand.
         let operands = unsafe { &*std::ptr::from_ref(&run.spill[..count]) };
         let mut job = Job {
             run,
@@ -66,7 +66,7 @@ pub(super) extern "C" fn run_routine(
             wanted,
             allowance,
         };
-        let mut result = match routine(&mut job) {
+        let mut result = match algorithm(&mut job) {
             Ok(result) => result,
             Err(Decline::Unusual) => return Ok(None),
             Err(Decline::Jump(jump)) => return Err(jump),
@@ -109,7 +109,7 @@ impl Job<'_> {
         self.allowance = usize::MAX;
     }
 
-    /// The result, whose elements are not set. A routine makes only one.
+    /// The result, whose elements are not set. An algorithm makes only one.
     #[inline]
     pub fn draft(&mut self, element: Element, length: usize) -> Outcome<Draft> {
         ensure(length <= i32::MAX as usize)?;

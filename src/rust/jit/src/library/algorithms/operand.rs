@@ -1,4 +1,4 @@
-//! A routine's view of a value, whether that is a scalar, a range or an object.
+//! An algorithm's view of a value, whether that is a scalar, a range or an object.
 
 use std::borrow::Cow;
 
@@ -10,7 +10,7 @@ use crate::types::{Element, Ty};
 /// In an ALTREP vector of more elements, R's shortcuts repay a call into R.
 pub const LONG_ALTREP: usize = 200;
 
-/// One of the values in the run's `spill`. It and its slices last until the routine returns.
+/// One of the values in the run's `spill`. It and its slices last until the algorithm returns.
 #[derive(Clone, Copy)]
 pub struct Operand {
     slot: &'static Slot,

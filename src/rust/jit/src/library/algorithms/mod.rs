@@ -1,7 +1,7 @@
-//! Functions on whole vectors, which generated code computes by calling a *routine* in Rust.
+//! Functions on whole vectors, which generated code computes by calling an *algorithm* in Rust.
 //!
 //! A lowering here checks its operands' types, works out the result's, and hands [`compute`] a
-//! routine. That reads [`Operand`]s and builds its result through a [`Job`]. It declines whatever
+//! algorithm. That reads [`Operand`]s and builds its result through a [`Job`]. It declines whatever
 //! would warn, fail or differ between versions of R, and does so before it draws; R then does it.
 
 pub mod algebra;
@@ -30,33 +30,39 @@ use crate::run::MOST_TO_WASTE;
 use crate::run::Slot;
 use crate::types::{Element, Shape, Ty};
 
-pub type Routine = fn(&mut Job) -> Outcome<Slot>;
+pub type Algorithm = fn(&mut Job) -> Outcome<Slot>;
 
-/// A routine cannot be interrupted. So one that would go through more elements than this, which takes
+/// An algorithm cannot be interrupted. So one that would go through more elements than this, which takes
 /// some milliseconds, is left to R, which stops as soon as it would without native code.
 const MOST_TO_SPEND: usize = 1 << 22;
 
-/// Calls a routine, whose result is of type `ty`. With [`Ty::Any`], the type is learned by running.
-pub fn compute(l: &mut Lifter, operands: &[Val], ty: Ty, routine: Routine) -> Lift<Val> {
-    call(l, operands, ty, routine, false)
+/// Calls an algorithm, whose result is of type `ty`. With [`Ty::Any`], the type is learned by running.
+pub fn compute(l: &mut Lifter, operands: &[Val], ty: Ty, algorithm: Algorithm) -> Lift<Val> {
+    call(l, operands, ty, algorithm, false)
 }
 
 /// The same for one that needs nothing of R if it is given numbers without labels, so any thread may run it.
-pub fn compute_purely(l: &mut Lifter, operands: &[Val], ty: Ty, routine: Routine) -> Lift<Val> {
+pub fn compute_purely(l: &mut Lifter, operands: &[Val], ty: Ty, algorithm: Algorithm) -> Lift<Val> {
     let is_plain = |x: &Val| {
         takes::null(x) || takes::numbers(x) && !x.shape().labelled && !x.shape().decorated
     };
-    call(l, operands, ty, routine, operands.iter().all(is_plain))
+    call(l, operands, ty, algorithm, operands.iter().all(is_plain))
 }
 
-/// Whether this call of a helper, with these of its arguments known, is of such a routine.
-pub fn is_pure_routine(helper: *const (), constants: &[Option<i64>]) -> bool {
-    helper == job::run_routine as _ && constants.last() == Some(&Some(1))
+/// Whether this call of a helper, with these of its arguments known, is of such an algorithm.
+pub fn is_pure_algorithm(helper: *const (), constants: &[Option<i64>]) -> bool {
+    helper == job::run_algorithm as _ && constants.last() == Some(&Some(1))
 }
 
-fn call(l: &mut Lifter, operands: &[Val], ty: Ty, routine: Routine, is_pure: bool) -> Lift<Val> {
+fn call(
+    l: &mut Lifter,
+    operands: &[Val],
+    ty: Ty,
+    algorithm: Algorithm,
+    is_pure: bool,
+) -> Lift<Val> {
     let arguments = [
-        l.int(routine as usize as i64),
+        l.int(algorithm as usize as i64),
         l.recycler(),
         l.int(operands.len() as i64),
         l.int(ty.tag() as i64),
@@ -67,7 +73,7 @@ fn call(l: &mut Lifter, operands: &[Val], ty: Ty, routine: Routine, is_pure: boo
         } as i64),
         l.int(is_pure.into()),
     ];
-    l.try_call(job::run_routine as _, operands, &arguments)?;
+    l.try_call(job::run_algorithm as _, operands, &arguments)?;
     l.saves(150, 110);
     l.labour();
     let words = l.load_slot(field::RESULT);
@@ -191,7 +197,7 @@ pub fn needed(argument: Option<Val>, test: Test) -> Lift<Val> {
     argument.filter(test).map_or_else(unsupported, Ok)
 }
 
-/// An argument that must pass the test if it is supplied. The routine sees NULL if it is not.
+/// An argument that must pass the test if it is supplied. The algorithm sees NULL if it is not.
 pub fn optional(argument: Option<Val>, test: Test) -> Lift<Val> {
     argument.map_or(Ok(Val::null()), |_| needed(argument, test))
 }

@@ -3,7 +3,7 @@
 use super::job::{double, integer};
 use super::operand::has_nan;
 use super::{
-    Arguments, Job, Operand, Outcome, Routine, calls_within, compute_purely, ensure, matrix_of,
+    Algorithm, Arguments, Job, Operand, Outcome, calls_within, compute_purely, ensure, matrix_of,
     needed, optional, passed_on, require, takes, vector_of,
 };
 use crate::lift::{Lift, Lifter, Val};
@@ -82,10 +82,10 @@ pub fn association(l: &mut Lifter, a: &Arguments, is_scaled: bool) -> Lift<Val> 
 }
 
 /// `var()` and `sd()` of one vector.
-pub fn spread(l: &mut Lifter, a: &Arguments, routine: Routine) -> Lift<Val> {
+pub fn spread(l: &mut Lifter, a: &Arguments, algorithm: Algorithm) -> Lift<Val> {
     let x = needed(a.get("x"), takes::numeric_vector)?;
     let operands = [x, optional(a.get("na.rm"), takes::numbers)?];
-    compute_purely(l, &operands, Ty::DOUBLE, routine)
+    compute_purely(l, &operands, Ty::DOUBLE, algorithm)
 }
 
 fn variance(job: &mut Job) -> Outcome<Slot> {
@@ -109,10 +109,10 @@ fn variance_of(job: &mut Job) -> Outcome<f64> {
 }
 
 /// A statistic of two vectors, which are the row's first two parameters.
-pub fn paired(l: &mut Lifter, a: &Arguments, routine: Routine) -> Lift<Val> {
+pub fn paired(l: &mut Lifter, a: &Arguments, algorithm: Algorithm) -> Lift<Val> {
     let operands = [a.at(0)?, a.at(1)?];
     require(operands.iter().all(takes::numeric_vector))?;
-    compute_purely(l, &operands, Ty::DOUBLE, routine)
+    compute_purely(l, &operands, Ty::DOUBLE, algorithm)
 }
 
 fn covariance(job: &mut Job) -> Outcome<Slot> {
