@@ -72,7 +72,8 @@ on_threads <- function(threads, run) {
 
 # Times `shared` on two threads beside `alone` on one and beside `peers`, if it has any use for the
 # second. Also notes how much of its time then is not shared, which bounds what more cores can give.
-compare_threads <- function(table, case, shared, alone, peers, agree = identical, held_out = FALSE) {
+compare_threads <- function(table, case, shared, alone, peers, agree = identical,
+                            held_out = FALSE) {
   shared <- on_threads(2L, shared)
   run_for <- function(seconds) {
     before <- c(rbc:::thread_counts(), calls = 0, now = as.numeric(Sys.time()))
