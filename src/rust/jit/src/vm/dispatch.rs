@@ -1,4 +1,4 @@
-//! Calling S3 methods: from `UseMethod()` and `NextMethod()`, from primitives and from operators.
+//! Calling S3 methods from `UseMethod()` and from primitives.
 
 use gnur::Instr;
 use rir::{Bracket, Id, Input, Operand, Slot};
@@ -6,13 +6,12 @@ use rir::{Bracket, Id, Input, Operand, Slot};
 use super::calls::{Invocation, MOST_ARGUMENTS, Matched, is_code};
 use super::frame::{Argument, Arguments, Caller, Frame, Role, reserved};
 use super::heap::{ListBuilder, keep};
-use super::lookup::value_of;
 use super::methods::{Search, classes_of, top_level};
 use super::primitives::{Operands, unless_declined};
 use super::promises::Delivery;
 use super::requests::CALL;
-use super::value::{Place, Value, Values, tag};
-use super::{Flow, Vm, clear, put, world};
+use super::value::{Place, Value, Values};
+use super::{Flow, Vm, put, world};
 use crate::r::{Attempt, Sexp, ffi, kind, layout};
 
 /// How a method was chosen, which R keeps in variables of its frame.
@@ -21,23 +20,23 @@ pub struct Dispatch {
     pub generic: Sexp,
     /// The name of the method, and of its group if it was chosen as a group's.
     pub method: Sexp,
-    group: Option<Sexp>,
+    pub group: Option<Sexp>,
     /// The object's classes, and the first that has not been passed by.
     pub classes: Sexp,
-    first: u32,
+    pub first: u32,
     /// For an operator, how many operands it has, and a bit for each that has the class.
-    operands: Option<(u8, u8)>,
+    pub operands: Option<(u8, u8)>,
     /// The top level of the generic.
-    home: Sexp,
+    pub home: Sexp,
     /// The method that called `NextMethod()`.
-    previous: Option<&'static Frame>,
+    pub previous: Option<&'static Frame>,
 }
 
 /// A method that has been found.
 #[derive(Clone, Copy)]
 pub struct Method {
-    function: Sexp,
-    dispatch: Dispatch,
+    pub function: Sexp,
+    pub dispatch: Dispatch,
 }
 
 pub enum Choice {
@@ -91,7 +90,7 @@ impl Dispatch {
 }
 
 /// A call with another function's name, whose arguments it shares.
-fn renamed(call: Sexp, name: Sexp) -> Attempt<Sexp> {
+pub fn renamed(call: Sexp, name: Sexp) -> Attempt<Sexp> {
     world()
         .heap
         .node(kind::CALL, name, call.cdr(), Sexp::null())
@@ -261,7 +260,7 @@ impl Vm {
     }
 
     /// Pushes a method's frame, unless R must call it.
-    fn invoke(
+    pub(super) fn invoke(
         &mut self,
         to: Place,
         Method { function, dispatch }: Method,
@@ -493,241 +492,4 @@ impl Vm {
         );
         Ok(())
     }
-
-    /// The method of an operator, or of its group, for one operand.
-    fn choose_for_operand(&mut self, generic: Sexp, group: Sexp, value: Value) -> Attempt<Choice> {
-        if !value.has_class() {
-            return Ok(Choice::Default);
-        }
-        let Some(classes) = classes_of(value) else {
-            return Ok(Choice::ForR);
-        };
-        let (caller, home) = (Caller::Frame(self.frame), ffi::R_BaseEnv);
-        for (first, &class) in classes.items().iter().enumerate() {
-            for group in [None, Some(group)] {
-                match self.find_method(group.unwrap_or(generic), class, caller, home)? {
-                    Search::Nothing => {}
-                    Search::ForR => return Ok(Choice::ForR),
-                    Search::Closure {
-                        function,
-                        name: method,
-                    } => {
-                        let (first, operands, previous) = (first as u32, None, None);
-                        let dispatch = Dispatch {
-                            generic,
-                            method,
-                            group,
-                            classes,
-                            first,
-                            operands,
-                            home,
-                            previous,
-                        };
-                        return Ok(Choice::Method(Method { function, dispatch }));
-                    }
-                }
-            }
-        }
-        Ok(Choice::Default)
-    }
-
-    pub(super) fn choose_for_operator(
-        &mut self,
-        generic: Sexp,
-        group: Sexp,
-        values: &[Value],
-    ) -> Attempt<Choice> {
-        let right = values.get(1).map_or(Ok(Choice::Default), |&right| {
-            self.choose_for_operand(generic, group, right)
-        })?;
-        let mut method = match (self.choose_for_operand(generic, group, values[0])?, right) {
-            (Choice::Default, Choice::Default) => return Ok(Choice::Default),
-            (Choice::Method(method), Choice::Default)
-            | (Choice::Default, Choice::Method(method)) => method,
-            (Choice::Method(left), Choice::Method(right)) if left.function == right.function => {
-                left
-            }
-            _ => return Ok(Choice::ForR),
-        };
-        let class = method.dispatch.classes.items()[method.dispatch.first as usize];
-        let has_class = |value: &Value| {
-            value.has_class() && classes_of(*value).is_some_and(|own| own.items().contains(&class))
-        };
-        let sides = values
-            .iter()
-            .enumerate()
-            .map(|(side, value)| u8::from(has_class(value)) << side)
-            .sum();
-        method.dispatch.operands = Some((values.len() as u8, sides));
-        Ok(Choice::Method(method))
-    }
-
-    /// Gives whether the method has been called.
-    pub(super) fn dispatch_operator(
-        &mut self,
-        to: Place,
-        method: Method,
-        operands: &Operands,
-    ) -> Flow<bool> {
-        let expressions = operands.call.cdr().cells().map(Sexp::car);
-        if expressions.clone().count() != operands.values.len()
-            || expressions.clone().any(|code| code == ffi::R_DotsSymbol)
-        {
-            return Ok(false);
-        }
-        let given = expressions
-            .zip(operands.named())
-            .map(|(code, (name, value))| Argument::new(name, value.retained(), Some(code)));
-        let (top, caller) = (self.top, Caller::Frame(self.frame));
-        let arguments = self.push_row(given, &[method.function, operands.call])?;
-        if self.invoke(to, method, operands.call, arguments, top, caller)? {
-            return self.start_function().map(|()| true);
-        }
-        self.drop_arguments_since(top);
-        Ok(false)
-    }
-
-    /// The running frame is that of `NextMethod()`.
-    pub(super) fn next_method(&mut self, to: Place) -> Flow {
-        let own = self.frame;
-        let known = match (own.role, own.caller) {
-            (Role::Call, Caller::Frame(frame))
-                if own.dots.get() == 0 && is_as_dispatched(frame) =>
-            {
-                frame.dispatch.get().map(|dispatch| (frame, dispatch))
-            }
-            _ => None,
-        };
-        let Some((frame, earlier)) = known else {
-            return self.special(to, self.own_call());
-        };
-        let (choice, dispatch) = self.choose_next(frame, earlier)?;
-        let primitive =
-            Some(dispatch.generic.cdr()).filter(|&function| world().primitives.is_strict(function));
-        let arguments = match (self.pending_arguments(to), choice) {
-            (Some(arguments), _) => Some(arguments),
-            (None, Search::ForR) => None,
-            (None, Search::Nothing) if primitive.is_none() => None,
-            (None, _) => self.push_rereads(frame)?,
-        };
-        match (arguments, choice, primitive) {
-            (Some(arguments), Search::Closure { function, .. }, _) if to.get().origin() == 0 => {
-                let method = Method { function, dispatch };
-                if self.invoke(
-                    to,
-                    method,
-                    frame.call,
-                    arguments,
-                    arguments.start,
-                    frame.caller,
-                )? {
-                    return self.start_function();
-                }
-                self.drop_arguments_since(arguments.start);
-            }
-            (Some(arguments), _, Some(primitive)) => {
-                to.set(Value::EMPTY.with_origin(to.get().origin()));
-                if !self.force_first(arguments.count, arguments, to)? {
-                    return Ok(());
-                }
-                to.set(Value::EMPTY);
-                let call = renamed(frame.call, dispatch.method)?;
-                return self.apply_forced(to, primitive, call, arguments, false);
-            }
-            _ => {}
-        }
-        clear(to);
-        self.special(to, self.own_call())
-    }
-
-    fn choose_next(
-        &mut self,
-        frame: &'static Frame,
-        earlier: Dispatch,
-    ) -> Attempt<(Search, Dispatch)> {
-        let (classes, base) = (
-            earlier.classes.items(),
-            earlier.group.unwrap_or(earlier.generic),
-        );
-        let mut dispatch = Dispatch {
-            previous: Some(frame),
-            ..earlier
-        };
-        for (index, &class) in classes.iter().enumerate().skip(earlier.first as usize) {
-            if world().methods.name(base, class)? == Some(earlier.method) {
-                dispatch.first = index as u32 + 1;
-                break;
-            }
-        }
-        loop {
-            let class = classes.get(dispatch.first as usize).copied();
-            let string = class.unwrap_or(world().symbols.default.print_name());
-            for generic in [earlier.generic]
-                .into_iter()
-                .chain(earlier.group.filter(|_| class.is_some()))
-            {
-                let found = self.find_method(generic, string, frame.caller, earlier.home)?;
-                if found != Search::Nothing || class.is_none() {
-                    dispatch.method = world().methods.name(generic, string)?.unwrap_or(generic);
-                    return Ok((found, dispatch));
-                }
-            }
-            dispatch.first += 1;
-        }
-    }
-
-    /// The next method gets a promise of each parameter that had an argument, and the same `...`.
-    fn push_rereads(&mut self, frame: &'static Frame) -> Attempt<Option<Arguments>> {
-        let (code, given) = (frame.code, frame.arguments);
-        let Some(matched) = Matched::of_code(code, given)
-            .filter(|_| code.ir.rereads.len() == code.parameter_count())
-        else {
-            return Ok(None);
-        };
-        let is_defined = |index| match frame.variable(Slot::of_variable(index)) {
-            cell if cell.tag() == tag::CELL => {
-                super::lookup::stored_in(cell.sexp()) != Some(ffi::R_MissingArg)
-            }
-            slot => slot.tag() != tag::MISSING,
-        };
-        let arguments =
-            given
-                .iter()
-                .enumerate()
-                .map(|(index, argument)| match matched.parameter(index) {
-                    Some(parameter) if !argument.original().is_empty() || is_defined(parameter) => {
-                        let thunk = &code.ir.thunks[code.ir.rereads[parameter] as usize];
-                        Argument::of_thunk(argument.name, thunk, Some(frame))
-                    }
-                    _ => argument.forwarding(),
-                });
-        self.push_row(arguments, &[]).map(Some)
-    }
-}
-
-/// Whether nothing has changed what `NextMethod()` reads from a method's frame.
-fn is_as_dispatched(frame: &Frame) -> bool {
-    let (Some(dispatch), false) = (frame.dispatch.get(), frame.code.has_dispatch_variable) else {
-        return false;
-    };
-    let Some(environment) = frame.environment.get() else {
-        return true;
-    };
-    let variable = |name| {
-        environment
-            .binding(name)
-            .map_or(Value::EMPTY, |found| value_of(found.cell()))
-    };
-    let (symbols, rest) = (
-        &world().symbols,
-        &dispatch.classes.items()[dispatch.first as usize..],
-    );
-    let has_classes = |value: Value| match value.as_object() {
-        Some(classes) => {
-            (classes.is_null() || classes.kind() == kind::STRING) && classes.items() == rest
-        }
-        None => value.as_string().is_some_and(|class| [class] == rest),
-    };
-    variable(symbols.generic_variable) == Value::string(dispatch.generic.print_name())
-        && has_classes(variable(symbols.class_variable))
 }

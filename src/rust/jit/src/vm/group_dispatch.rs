@@ -1,0 +1,104 @@
+//! Calling the S3 methods of operators and of their groups.
+
+use super::dispatch::{Choice, Dispatch, Method};
+use super::frame::{Argument, Caller};
+use super::methods::{Search, classes_of};
+use super::primitives::Operands;
+use super::value::{Place, Value};
+use super::{Flow, Vm};
+use crate::r::{Attempt, Sexp, ffi};
+
+impl Vm {
+    /// The method of an operator, or of its group, for one operand.
+    fn choose_for_operand(&mut self, generic: Sexp, group: Sexp, value: Value) -> Attempt<Choice> {
+        if !value.has_class() {
+            return Ok(Choice::Default);
+        }
+        let Some(classes) = classes_of(value) else {
+            return Ok(Choice::ForR);
+        };
+        let (caller, home) = (Caller::Frame(self.frame), ffi::R_BaseEnv);
+        for (first, &class) in classes.items().iter().enumerate() {
+            for group in [None, Some(group)] {
+                match self.find_method(group.unwrap_or(generic), class, caller, home)? {
+                    Search::Nothing => {}
+                    Search::ForR => return Ok(Choice::ForR),
+                    Search::Closure {
+                        function,
+                        name: method,
+                    } => {
+                        let (first, operands, previous) = (first as u32, None, None);
+                        let dispatch = Dispatch {
+                            generic,
+                            method,
+                            group,
+                            classes,
+                            first,
+                            operands,
+                            home,
+                            previous,
+                        };
+                        return Ok(Choice::Method(Method { function, dispatch }));
+                    }
+                }
+            }
+        }
+        Ok(Choice::Default)
+    }
+
+    pub(super) fn choose_for_operator(
+        &mut self,
+        generic: Sexp,
+        group: Sexp,
+        values: &[Value],
+    ) -> Attempt<Choice> {
+        let right = values.get(1).map_or(Ok(Choice::Default), |&right| {
+            self.choose_for_operand(generic, group, right)
+        })?;
+        let mut method = match (self.choose_for_operand(generic, group, values[0])?, right) {
+            (Choice::Default, Choice::Default) => return Ok(Choice::Default),
+            (Choice::Method(method), Choice::Default)
+            | (Choice::Default, Choice::Method(method)) => method,
+            (Choice::Method(left), Choice::Method(right)) if left.function == right.function => {
+                left
+            }
+            _ => return Ok(Choice::ForR),
+        };
+        let class = method.dispatch.classes.items()[method.dispatch.first as usize];
+        let has_class = |value: &Value| {
+            value.has_class() && classes_of(*value).is_some_and(|own| own.items().contains(&class))
+        };
+        let sides = values
+            .iter()
+            .enumerate()
+            .map(|(side, value)| u8::from(has_class(value)) << side)
+            .sum();
+        method.dispatch.operands = Some((values.len() as u8, sides));
+        Ok(Choice::Method(method))
+    }
+
+    /// Gives whether the method has been called.
+    pub(super) fn dispatch_operator(
+        &mut self,
+        to: Place,
+        method: Method,
+        operands: &Operands,
+    ) -> Flow<bool> {
+        let expressions = operands.call.cdr().cells().map(Sexp::car);
+        if expressions.clone().count() != operands.values.len()
+            || expressions.clone().any(|code| code == ffi::R_DotsSymbol)
+        {
+            return Ok(false);
+        }
+        let given = expressions
+            .zip(operands.named())
+            .map(|(code, (name, value))| Argument::new(name, value.retained(), Some(code)));
+        let (top, caller) = (self.top, Caller::Frame(self.frame));
+        let arguments = self.push_row(given, &[method.function, operands.call])?;
+        if self.invoke(to, method, operands.call, arguments, top, caller)? {
+            return self.start_function().map(|()| true);
+        }
+        self.drop_arguments_since(top);
+        Ok(false)
+    }
+}
