@@ -31,8 +31,8 @@ impl Host for Threads {
         layout::DATA as u32
     }
 
-    fn role(&self, region: AliasSet) -> Role {
-        match region {
+    fn role(&self, alias_set: AliasSet) -> Role {
+        match alias_set {
             Memory::ROOTS | Memory::HEADERS | Memory::PASSES => Role::Needless,
             Memory::COUNTS => Role::Counts,
             Memory::FRESH => Role::Fresh,
