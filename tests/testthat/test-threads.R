@@ -21,6 +21,14 @@ test_that("independent passes run on threads, and the report says so", {
   expect_match(said, "passes ran on 7 threads", all = FALSE)
 })
 
+test_that("passes over a range that is given to the loop change their own elements", {
+  said <- expect_shared_like_r(x = x, at = 3:200, function(x, at) {
+    for (i in at) x[i] <- sqrt(abs(x[i]))
+    x
+  })
+  expect_match(said, "^198 passes ran", all = FALSE)
+})
+
 test_that("sums are added in order, and searches keep the first of a tie", {
   expect_shared_like_r(x = x, function(x) {
     total <- best <- 0

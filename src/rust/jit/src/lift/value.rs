@@ -496,7 +496,10 @@ impl Lifter {
                 Val::new(ty, &[self.b.select(is_double, double, integer), tag])
             }
             Ty::Range { ascending } => {
-                let start = self.b.convert(Type::I32, bits);
+                // A bare conversion would be taken to keep the number, in guesses at addresses.
+                let raised = self.with(bits, BinaryOp::ShiftLeft, 32);
+                let start = self.with(raised, BinaryOp::ShiftRight, 32);
+                let start = self.b.convert(Type::I32, start);
                 let (start, length) = (
                     self.b.convert(Type::I64, start),
                     self.with(bits, BinaryOp::UnsignedShiftRight, 32),
