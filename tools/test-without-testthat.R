@@ -1,6 +1,7 @@
 # The checks of exactness and of round trips, for a version of R that has no testthat yet.
 
 library(rbc)
+source("tests/testthat/setup.R")
 helpers <- new.env(parent = asNamespace("rbc"))
 for (path in Sys.glob("tests/testthat/helper*.R")) sys.source(path, helpers)
 
@@ -42,6 +43,9 @@ helpers$expect_true <- function(object, label = deparse1(substitute(object))) {
 }
 helpers$expect_identical <- function(object, expected, ...) {
   helpers$expect(identical(object, expected), deparse1(substitute(object)))
+}
+helpers$expect_lt <- function(object, expected) {
+  helpers$expect(object < expected, deparse1(substitute(object)))
 }
 helpers$skip_if_not <- function(condition, message) if (!condition) invokeRestart("skip", message)
 helpers$test_that <- function(desc, code) {

@@ -33,6 +33,11 @@ byte_compile <- function(f) {
   compiler::cmpfun(f, options = list(suppressAll = TRUE))
 }
 
+# Decides what to compile as `jit()` does, but whatever the clock says.
+jit_strictly <- function(f) {
+  jit(f, strict = TRUE)
+}
+
 # Whether native code has made passes or calls, and has not then given up a loop that it had run.
 ran_natively <- function(fast) {
   counts <- jit_counts(fast)
@@ -48,9 +53,9 @@ native_passes <- function(trial) {
 }
 
 # Calls `f` with each list of arguments in turn, with and without jit(). Gives the report.
-expect_like_r <- function(f, ..., native = TRUE, times = 1L) {
+expect_like_r <- function(f, ..., native = TRUE, times = 1L, prepare = jit) {
   calls <- rep(if (...length() == 0L) list(list()) else list(...), times)
-  fast <- jit(f)
+  fast <- prepare(f)
   plain <- byte_compile(f)
   for (args in calls) expect_identical(observe(fast, args), observe(plain, args))
   # Whether `jit()` keeps native code depends on the clock. A trial's does not.

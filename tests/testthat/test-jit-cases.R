@@ -4,7 +4,9 @@ for (path in list.files(test_path("jit"), full.names = TRUE)) {
   native <- logical()
   for (name in names(cases)) {
     test_that(name, {
+      old <- options(rbc.threads = 2L)
       fast <- run_case(cases[[name]], jit)
+      options(old)
       expected <- run_case(cases[[name]], byte_compile)$observations
       expect_identical(fast$observations, expected)
       trial <- run_case(cases[[name]], function(f) jit_trial(f, seed = nchar(name), period = 30L))
@@ -12,7 +14,9 @@ for (path in list.files(test_path("jit"), full.names = TRUE)) {
       expect_identical(run_case(cases[[name]], in_vm)$observations, expected)
       # No code that assigns to a locked variable is ever entered.
       expect_identical(sum(native_passes(trial$f)) > 1, name != "scope/locked-outer-binding")
-      native[[name]] <<- sum(jit_counts(fast$f)$runs) > 0
+      # With one thread, the case waits for its machine code.
+      has_run <- function(run) sum(jit_counts(run$f)$runs) > 0
+      native[[name]] <<- has_run(fast) || has_run(run_case(cases[[name]], jit))
     })
   }
   # These are written for what only the VM does.

@@ -41,8 +41,9 @@ test_that("a validity function runs once, in R's frames, and its verdict is R's"
   )
   on.exit(methods::removeClass("Judged", where = home))
   set.seed(1L)
+  symbol <- quote(quote(x))
   draw <- function() {
-    list(either(TRUE, c(a = TRUE), FALSE, "bad", c("a", "b"), character(), "stop", NULL, quote(x)))
+    list(either(TRUE, c(a = TRUE), FALSE, "bad", c("a", "b"), character(), "stop", NULL, symbol))
   }
   expect_shortcut(function(verdict) methods::new("Judged", verdict = verdict)@verdict, draw, 40L)
 })

@@ -122,8 +122,8 @@ test_that("usual operands leave R nothing to do", {
     }
     loop <- loop_under(jit)
     if (is_left_to_r(call)) next
-    # On a slow machine the loop may end before `jit()` can afford to compile it.
-    if (!loop$native) loop <- loop_under(jit_trial)
+    # On a slow machine the loop may end before `jit()` has compiled its last version.
+    if (!loop$native || nzchar(loop$reason)) loop <- loop_under(jit_trial)
     expect_true(loop$native, label = deparse1(call))
     expect_no_match(loop$reason, "R computes|R runs|needs a frame", info = deparse1(call))
   }

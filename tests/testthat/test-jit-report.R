@@ -82,9 +82,12 @@ test_that("a loop stays native when its function is called again and again", {
     }
     total
   }
-  expect_wholly_native(adds_columns, list(data.frame(sold = 1:50 / 2)), times = 60L)
-  expect_wholly_native(hides_find, list(50L), times = 60L)
-  expect_wholly_native(matches_function, list(50L, "sqrt"), times = 60L)
+  expect_stays <- function(f, args) {
+    expect_wholly_native(f, args, times = 60L, prepare = jit_strictly)
+  }
+  expect_stays(adds_columns, list(data.frame(sold = 1:50 / 2)))
+  expect_stays(hides_find, list(50L))
+  expect_stays(matches_function, list(50L, "sqrt"))
 })
 
 test_that("the report tells a change of attributes from a change of type", {

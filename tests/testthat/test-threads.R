@@ -26,7 +26,8 @@ test_that("passes over a range that is given to the loop change their own elemen
     for (i in at) x[i] <- sqrt(abs(x[i]))
     x
   })
-  expect_match(said, "^198 passes ran", all = FALSE)
+  # The first pass copies `x`.
+  expect_match(said, "^197 passes ran", all = FALSE)
 })
 
 test_that("sums are added in order, and searches keep the first of a tie", {
