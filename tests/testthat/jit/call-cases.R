@@ -539,6 +539,14 @@ case("environments/field-assigned-in-a-helper's-loop", function() {
        calls = list(list(200L), list(200L)))
 })
 
+case("environments/assigning-a-field-makes-the-variable-local", function() {
+  e <- new.env()
+  object <- structure(new.env(), class = "thing")
+  g <- function(n, given) { for (i in 1:40) { if (e$x + object$x + given$x < 0 || i < n) next; e$x <- i; object$x <- i; given$x <- i }; list(ls(), class(substitute(given))) }
+  list(f = function(from) { own <- new.env(); e$x <- object$x <- own$x <- 0L; lapply(from, function(n) g(n, own)) },
+       calls = list(list(rep(c(1L, 20L, 39L, 50L), 40L))))
+})
+
 case("lists/ragged-with-null", function() {
   list(f = function(from, to, n) {
     near <- vector("list", n)

@@ -42,6 +42,10 @@ pub mod field {
         (offset_of!(Run, uses) + index * size_of::<i64>()) as i32
     }
 
+    pub fn is_borrowed(index: usize) -> i32 {
+        (offset_of!(Run, are_borrowed) + index * size_of::<i64>()) as i32
+    }
+
     pub fn spill(index: usize) -> i32 {
         (offset_of!(Run, spill) + index * size_of::<Slot>()) as i32
     }

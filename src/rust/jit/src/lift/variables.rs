@@ -383,7 +383,8 @@ impl Lifter {
         Ok(())
     }
 
-    /// Ends an assignment to part of a variable. The binding changes only if the object has.
+    /// Ends an assignment to part of a variable. The binding changes only if the object has, or was
+    /// not the variable's own.
     pub(super) fn update_real(&mut self, index: usize, value: Val) -> Lift<()> {
         self.draft.log.push(Note::Updates(index));
         let old = self
@@ -400,8 +401,14 @@ impl Lifter {
         ) else {
             return self.set_real(index, value);
         };
-        let has_moved = self.b.compare(Condition::Ne, old, new);
-        self.rarely(has_moved, [], |lifter| {
+        let mut must_bind = self.b.compare(Condition::Ne, old, new);
+        // An environment is never copied, so it has not moved even if it was borrowed.
+        if !matches!(value.ty, Ty::Vector(..) | Ty::DataFrame) {
+            let flag = self.load_field(field::is_borrowed(index));
+            let is_borrowed = self.is(flag, Condition::Ne, 0);
+            must_bind = self.b.or(must_bind, is_borrowed);
+        }
+        self.rarely(must_bind, [], |lifter| {
             lifter.let_go_of_real(index);
             lifter.bind(index, &value);
             []

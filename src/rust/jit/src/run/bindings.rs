@@ -83,17 +83,16 @@ impl Run {
                 variable.is_local && !root.has(layout::LOCKED) && root != r::ffi::R_BaseEnv;
             holds &= binding.map_or(can_define, Binding::is_writable);
         }
+        let is_borrowed = variable.is_updated && binding.is_none_or(|b| b.promise().is_some());
+        self.are_borrowed[index] = is_borrowed.into();
         let further_out = || Some(r::find(name, root).filter(|_| variable.reads_through)?.0);
         self.slots[index] = match binding.or_else(further_out).map(Binding::content) {
             Some(Content::Unboxed(kind::DOUBLE, bits)) => Slot::scalar(Element::Double, bits),
             Some(Content::Unboxed(kind::INTEGER, bits)) => Slot::scalar(Element::Integer, bits),
             Some(Content::Unboxed(_, bits)) => Slot::scalar(Element::Logical, bits),
             Some(Content::Value(value)) => {
-                // Native code rebinds a variable only when it has had to copy the value.
-                if variable.is_updated
-                    && value.references() < 2
-                    && binding.is_none_or(|b| b.promise().is_some())
-                {
+                // Native code rebinds a vector's variable only when it has had to copy the value.
+                if is_borrowed && value.references() < 2 {
                     value.set_references(2);
                 }
                 self.sort(value)?
@@ -275,6 +274,7 @@ pub extern "C" fn assign_variable(
 
 pub extern "C" fn assign_object(run: &mut Run, index: usize, tag: u64, object: Sexp) -> i64 {
     run.disown(index);
+    run.are_borrowed[index] = 0;
     run.slots[index] = if let Some(binding) = run.state.bindings[index] {
         binding.set(object);
         Slot::whole(tag, object)

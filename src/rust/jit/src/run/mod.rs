@@ -91,6 +91,8 @@ pub struct Run {
     pub slots: [Slot; MAX_VARIABLES],
     /// Whether the code has used each variable that is foreseen.
     pub uses: [i64; MAX_VARIABLES],
+    /// For each variable that is assigned in parts, whether its value is a promise's or an outer variable's.
+    pub are_borrowed: [i64; MAX_VARIABLES],
     /// The operands of a helper, or the values of an exit.
     pub spill: [Slot; MAX_SPILL],
     /// A sum in long double that is under way, and the next numbers for it.
