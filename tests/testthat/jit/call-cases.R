@@ -541,7 +541,7 @@ case("environments/field-assigned-in-a-helper's-loop", function() {
 
 case("environments/assigning-a-field-makes-the-variable-local", function() {
   e <- new.env()
-  object <- structure(new.env(), class = "thing")
+  object <- structure(new.env(), class = c("thing", "environment"))
   g <- function(n, given) { for (i in 1:40) { if (e$x + object$x + given$x < 0 || i < n) next; e$x <- i; object$x <- i; given$x <- i }; list(ls(), class(substitute(given))) }
   list(f = function(from) { own <- new.env(); e$x <- object$x <- own$x <- 0L; lapply(from, function(n) g(n, own)) },
        calls = list(list(rep(c(1L, 20L, 39L, 50L), 40L))))
