@@ -92,6 +92,8 @@ test_that("factors, tables and splits are R's", {
   expect_shortcut(function(x, levels, labels, up) factor(x, labels = labels), recoded, share = 0.05)
   expect_shortcut(function(x, levels, y) split(y, x), draw, 100L, share = 0.1)
   expect_shortcut(function(x, levels, y) (function(...) table(...))(x), draw, 10L, share = 0)
+  long <- function() list(sample(c(letters, NA), 3e5, replace = TRUE))
+  expect_shortcut(function(x) tabulate(factor(x)), long, 1L, share = 1)
 })
 
 test_that("intervals are R's", {

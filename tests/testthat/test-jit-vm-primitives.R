@@ -10,7 +10,7 @@ odd_values <- list(
   structure(1:2, unit = "m"), quote(s), quote(f(x, y = 1)), quote(x <- 1), expression(1),
   pairlist(a = 1), identity, data.frame(a = 1:2), character(), c(1i, 2 - 3i, Inf),
   complex(real = c(1e200, Inf - Inf, 1), imaginary = 1e200), c(1i, NA, NaN), quote(if (a) 1),
-  100000L, "sum"
+  100000L, "sum", numeric()
 )
 
 of_one <- alist(

@@ -41,11 +41,12 @@ fn numbers(a: Value, b: Value) -> Option<(f64, f64)> {
 /// `+`, `-` or `*` of scalars, unless the result is missing.
 #[inline(always)]
 pub fn ring(operator: Operator, a: Value, b: Value) -> Option<Value> {
-    if a.tag() | b.tag() == tag::INTEGER && a.tag() == b.tag() {
+    let is_whole = |x: Value| matches!(x.tag(), tag::INTEGER | tag::LOGICAL);
+    if is_whole(a) && is_whole(b) {
         let result = integer_result(operator, a.as_int(), b.as_int())?;
         return (result != NA_INTEGER).then(|| Value::integer(result));
     }
-    let (x, y) = numbers(a, b).filter(|_| a.tag() == tag::DOUBLE || b.tag() == tag::DOUBLE)?;
+    let (x, y) = numbers(a, b)?;
     Some(double_result(operator, x, y)?)
         .filter(|result| !result.is_nan())
         .map(Value::double)

@@ -38,7 +38,11 @@ fn key_of(number: f64) -> u64 {
 }
 
 pub fn keys(x: View) -> Try<Keys> {
-    (x.length <= LONGEST).or_decline()?;
+    keys_of_up_to(x, LONGEST)
+}
+
+pub fn keys_of_up_to(x: View, longest: usize) -> Try<Keys> {
+    (x.length <= longest).or_decline()?;
     if x.kind == kind::STRING {
         let strings = x.elements::<Sexp>().or_decline()?;
         let is_known = |&string: &Sexp| is_canonical(string) || string == ffi::R_NaString;

@@ -123,7 +123,10 @@ pub fn sum(operands: &Operands) -> Try<Value> {
     if let &[x] = &parts[..]
         && x.kind == kind::DOUBLE
     {
-        return accumulate(x, skips, ffi::rbc_sum);
+        return match x.length {
+            0 => Ok(Value::double(0.0)),
+            _ => accumulate(x, skips, ffi::rbc_sum),
+        };
     }
     if let (&[a, b], []) = (operands.values, operands.names)
         && (a.tag(), b.tag()) == (tag::DOUBLE, tag::DOUBLE)

@@ -11,7 +11,7 @@ use super::words::words;
 use super::{Call, OrDecline, Try};
 use crate::r::{NA_INTEGER, Sexp, ffi, kind};
 use crate::vm::heap::{Scope, fill_item};
-use crate::vm::primitives::sets::{ABSENT, distinct, keys, labels_of, places};
+use crate::vm::primitives::sets::{ABSENT, distinct, keys, keys_of_up_to, labels_of, places};
 use crate::vm::primitives::writing::{Text, append, append_number, prints_plainly, written};
 use crate::vm::primitives::{View, with_strings};
 use crate::vm::value::Value;
@@ -19,6 +19,8 @@ use crate::vm::world;
 
 /// `table()` is left more cells than this.
 const MOST_CELLS: usize = 1 << 20;
+/// Grouping more elements would keep Ctrl-C waiting.
+const MOST_GROUPED: usize = 1 << 21;
 
 static GROUPING: Generics = Generics::new(&[
     (
@@ -90,7 +92,7 @@ impl Groups {
     /// The values that occur, in their order.
     fn found_in(x: Column) -> Try<Self> {
         (x.class == Class::Plain || x.class.is_factor()).or_decline()?;
-        let (view, (codes, firsts)) = (x.view, distinct(&keys(x.view)?));
+        let (view, (codes, firsts)) = (x.view, distinct(&keys_of_up_to(x.view, MOST_GROUPED)?));
         // NaN would be a level.
         let is_left_out = |at: &u32| match view.kind {
             kind::DOUBLE => {
