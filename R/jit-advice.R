@@ -58,7 +58,7 @@ usual_remedy <- function(place) {
   } else if (startsWith(place$code, "the assignment")) {
     "Use a plain vector or matrix, and keep no other copy of it."
   } else if (is_call) {
-    "Call it less often, or once on whole vectors."
+    "If it is called many times, call it less often, or once on whole vectors."
   }
 }
 

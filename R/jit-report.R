@@ -90,6 +90,9 @@ print.rbc_jit_report <- function(x, ...) {
 most_report_rows <- 12L
 
 report_notes <- function(x, left_out, cold) {
+  if (nrow(x) == 0L && isFALSE(getOption("rbc.jit"))) {
+    return("R runs everything, since the option `rbc.jit` is FALSE.")
+  }
   as.character(c(
     if (left_out > 0L) paste0("as.data.frame() shows ", counted(left_out, "more row"), "."),
     if (cold > 0L) paste0("Left to rbc's VM, as too brief to compile: ", counted(cold, "row"), "."),

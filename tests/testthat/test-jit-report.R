@@ -190,3 +190,22 @@ test_that("a small function that has gone back to R is not called native", {
   expect_identical(fast(1, 1000000L), f(1, 1000000L))
   expect_output(print(jit_report(fast)), "mixed +f")
 })
+
+test_that("the report names an active binding that keeps a loop from machine code", {
+  held <- 0
+  makeActiveBinding("total", function(value) if (missing(value)) held else held <<- value,
+    env = environment()
+  )
+  fast <- jit(function(n) for (i in seq_len(n)) total <<- i)
+  fast(20000L)
+  expect_identical(held, 20000L)
+  expect_match(jit_report(fast)$reason, "`total`, which is an active binding", all = FALSE)
+})
+
+test_that("the report says when rbc is turned off", {
+  fast <- jit(function(n) for (i in seq_len(n)) NULL)
+  old <- options(rbc.jit = FALSE)
+  on.exit(options(old))
+  fast(100L)
+  expect_output(print(jit_report(fast)), "`rbc.jit` is FALSE")
+})

@@ -66,6 +66,12 @@ impl Lifter {
             Place::Real(index) if !is_outer && !self.links.variables[index].is_local => {
                 return unsupported();
             }
+            Place::Real(index) if self.binding_now(index).is_some_and(r::Binding::is_active) => {
+                return Err(Stop::Unsupported(format!(
+                    "R runs a function to assign `{}`, which is an active binding or a field with a class",
+                    name.name()
+                )));
+            }
             // Until the root has the variable, `<<-` goes further out.
             Place::Real(index)
                 if is_outer

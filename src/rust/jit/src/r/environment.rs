@@ -223,6 +223,10 @@ impl Binding {
         self.promise().is_none() && !self.is_missing()
     }
 
+    pub fn is_active(self) -> bool {
+        self.0.has(layout::ACTIVE)
+    }
+
     pub fn is_writable(self) -> bool {
         let barred = layout::ACTIVE | layout::LOCKED | layout::ASSIGNMENT_PENDING;
         self.0.kind() != kind::SYMBOL && !self.0.has(barred)

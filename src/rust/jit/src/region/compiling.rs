@@ -185,6 +185,10 @@ impl Region {
         self.pending.borrow().is_some()
     }
 
+    pub fn has_code(&self) -> bool {
+        !self.versions.borrow().is_empty()
+    }
+
     fn install(&self, version: Version) {
         let mut versions = self.versions.borrow_mut();
         versions.insert(0, Rc::new(version));

@@ -184,6 +184,8 @@ fn row(region: &'static Region) -> Row {
     let mut reason = record.reason();
     if !is_native && region.is_being_compiled() {
         reason = "its machine code was still being made".into();
+    } else if !is_native && reason.is_empty() && region.has_code() {
+        reason = "its machine code has not fitted the variables that it met".into();
     }
     if is_function
         && unit.regions()[1..]
