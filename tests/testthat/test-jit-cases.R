@@ -1,10 +1,11 @@
 # Each case runs long enough to be compiled, and then meets something unusual. R is the oracle.
+threads <- as.integer(Sys.getenv("RBC_CASE_THREADS", "2"))
 for (path in list.files(test_path("jit"), full.names = TRUE)) {
   cases <- read_cases(path)
   native <- logical()
   for (name in names(cases)) {
     test_that(name, {
-      old <- options(rbc.threads = 2L)
+      old <- options(rbc.threads = threads)
       fast <- run_case(cases[[name]], jit)
       options(old)
       expected <- run_case(cases[[name]], byte_compile)$observations
@@ -16,7 +17,7 @@ for (path in list.files(test_path("jit"), full.names = TRUE)) {
       expect_identical(sum(native_passes(trial$f)) > 1, name != "scope/locked-outer-binding")
       # With one thread, the case waits for its machine code.
       has_run <- function(run) sum(jit_counts(run$f)$runs) > 0
-      native[[name]] <<- has_run(fast) || has_run(run_case(cases[[name]], jit))
+      native[[name]] <<- has_run(fast) || threads > 1L && has_run(run_case(cases[[name]], jit))
     })
   }
   # These are written for what only the VM does.
