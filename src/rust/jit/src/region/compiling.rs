@@ -111,7 +111,7 @@ impl Region {
         self.race.call_off();
         match compiled {
             Ok(()) => return Ok(waits),
-            Err(reason) if self.versions.borrow().is_empty() && has_met_odd_values => {
+            Err(reason) if !self.has_code() && has_met_odd_values => {
                 let cost = self.compiling.take() + EXITS_OF_AN_ATTEMPT;
                 self.compilations.set(1);
                 self.give_way(reason, self.race.begin_rest(cost * REST_PER_COST));
@@ -197,7 +197,7 @@ impl Region {
     }
 
     fn note_failure(&self, reason: String) {
-        if self.versions.borrow().is_empty() {
+        if !self.has_code() {
             return self.switch_off(reason);
         }
         self.record.note(reason);

@@ -206,7 +206,7 @@ impl Region {
         }
         if self.is_being_compiled() {
             self.collect_code();
-            if self.versions.borrow().is_empty() {
+            if !self.has_code() {
                 let is_call = self.kind == RegionKind::Call;
                 return Admission::Deferred(if is_call { 0 } else { VISITS_PER_POLL });
             }
@@ -215,7 +215,7 @@ impl Region {
             return Admission::Deferred(self.pause.take());
         }
         match self.turn() {
-            Turn::Native if !self.versions.borrow().is_empty() => Admission::Granted,
+            Turn::Native if self.has_code() => Admission::Granted,
             Turn::Native if self.has_become_due() => {
                 self.is_due.set(true);
                 Admission::Granted

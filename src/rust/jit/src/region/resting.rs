@@ -141,8 +141,7 @@ impl Region {
 
     /// Trying every version costs more than the VM takes for most visits, so the tries grow rarer.
     pub(super) fn note_misfit(&self) {
-        if self.is_raced() && self.unit.family.trial.is_none() && !self.versions.borrow().is_empty()
-        {
+        if self.is_raced() && self.unit.family.trial.is_none() && self.has_code() {
             let misfits = (self.misfits.get() + 1).min(MOST_MISFITS);
             self.misfits.set(misfits);
             self.pause.set(misfits.saturating_sub(FREE_MISFITS));

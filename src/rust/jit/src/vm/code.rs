@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use rir::{Callee, Default, Function, Input, Location, Object, Op, Operand, Slot, Target};
 
-use super::calls::MOST_ARGUMENTS;
 use super::foreign::Prepared;
 use super::frame::{Argument, Ip};
 use super::lookup::{Name, is_of_dispatch};
+use super::matching::MOST_ARGUMENTS;
 use super::primitives::Primitive;
 use super::shortcuts::Guarded;
 use super::source::{self, Reader};

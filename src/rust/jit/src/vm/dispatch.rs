@@ -3,9 +3,10 @@
 use gnur::Instr;
 use rir::{Bracket, Id, Input, Operand, Slot};
 
-use super::calls::{Invocation, MOST_ARGUMENTS, Matched, is_code};
+use super::calls::{Invocation, is_code};
 use super::frame::{Argument, Arguments, Caller, Frame, Role, reserved};
 use super::heap::{ListBuilder, keep};
+use super::matching::{MOST_ARGUMENTS, Matched};
 use super::methods::{Search, classes_of, top_level};
 use super::primitives::{Operands, unless_declined};
 use super::promises::Delivery;
@@ -139,34 +140,42 @@ impl Vm {
         caller: Caller,
         home: Sexp,
     ) -> Attempt<Choice> {
+        let default = world().symbols.default.print_name();
+        self.first_method(generic, None, value, Some(default), caller, home)
+    }
+
+    /// Tries each of the value's classes and then `last`: for the generic first, and then for its group.
+    #[inline(always)]
+    pub(super) fn first_method(
+        &mut self,
+        generic: Sexp,
+        group: Option<Sexp>,
+        value: Value,
+        last: Option<Sexp>,
+        caller: Caller,
+        home: Sexp,
+    ) -> Attempt<Choice> {
         let Some(classes) = classes_of(value) else {
             return Ok(Choice::ForR);
         };
-        let names = classes
-            .items()
-            .iter()
-            .copied()
-            .chain([world().symbols.default.print_name()]);
-        for (first, class) in names.enumerate() {
-            match self.find_method(generic, class, caller, home)? {
-                Search::Nothing => {}
-                Search::ForR => return Ok(Choice::ForR),
-                Search::Closure {
-                    function,
-                    name: method,
-                } => {
-                    let (first, group, operands, previous) = (first as u32, None, None, None);
-                    let dispatch = Dispatch {
-                        generic,
-                        method,
-                        group,
-                        classes,
-                        first,
-                        operands,
-                        home,
-                        previous,
-                    };
-                    return Ok(Choice::Method(Method { function, dispatch }));
+        for (first, class) in classes.items().iter().copied().chain(last).enumerate() {
+            for group in std::iter::once(None).chain(group.map(Some)) {
+                match self.find_method(group.unwrap_or(generic), class, caller, home)? {
+                    Search::Nothing => {}
+                    Search::ForR => return Ok(Choice::ForR),
+                    Search::Closure { function, name } => {
+                        let dispatch = Dispatch {
+                            generic,
+                            method: name,
+                            group,
+                            classes,
+                            first: first as u32,
+                            operands: None,
+                            home,
+                            previous: None,
+                        };
+                        return Ok(Choice::Method(Method { function, dispatch }));
+                    }
                 }
             }
         }

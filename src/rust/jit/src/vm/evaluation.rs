@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxBuildHasher;
 
-use super::calls::{Invocation, Matched, is_code};
+use super::calls::{Invocation, is_code};
 use super::frame::{Argument, Caller, Role, reserved};
 use super::heap::ListBuilder;
 use super::lookup::value_of;
+use super::matching::Matched;
 use super::subscripts::symbol_for;
 use super::value::{Place, Value};
 use super::{Flow, Vm, put, world};

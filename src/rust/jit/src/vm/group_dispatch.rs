@@ -1,8 +1,8 @@
 //! Calling the S3 methods of operators and of their groups.
 
-use super::dispatch::{Choice, Dispatch, Method};
+use super::dispatch::{Choice, Method};
 use super::frame::{Argument, Caller};
-use super::methods::{Search, classes_of};
+use super::methods::classes_of;
 use super::primitives::Operands;
 use super::value::{Place, Value};
 use super::{Flow, Vm};
@@ -14,36 +14,8 @@ impl Vm {
         if !value.has_class() {
             return Ok(Choice::Default);
         }
-        let Some(classes) = classes_of(value) else {
-            return Ok(Choice::ForR);
-        };
-        let (caller, home) = (Caller::Frame(self.frame), ffi::R_BaseEnv);
-        for (first, &class) in classes.items().iter().enumerate() {
-            for group in [None, Some(group)] {
-                match self.find_method(group.unwrap_or(generic), class, caller, home)? {
-                    Search::Nothing => {}
-                    Search::ForR => return Ok(Choice::ForR),
-                    Search::Closure {
-                        function,
-                        name: method,
-                    } => {
-                        let (first, operands, previous) = (first as u32, None, None);
-                        let dispatch = Dispatch {
-                            generic,
-                            method,
-                            group,
-                            classes,
-                            first,
-                            operands,
-                            home,
-                            previous,
-                        };
-                        return Ok(Choice::Method(Method { function, dispatch }));
-                    }
-                }
-            }
-        }
-        Ok(Choice::Default)
+        let caller = Caller::Frame(self.frame);
+        self.first_method(generic, Some(group), value, None, caller, ffi::R_BaseEnv)
     }
 
     pub(super) fn choose_for_operator(

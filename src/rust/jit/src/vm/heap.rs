@@ -235,6 +235,16 @@ impl Heap {
         Ok(())
     }
 
+    /// Adds `dim` and `dimnames` in the same way.
+    pub fn append_shape(&self, array: Sexp, extents: &[i32], labels: Sexp) -> Attempt<()> {
+        self.append_attribute(
+            array,
+            ffi::R_DimSymbol,
+            self.numbers(kind::INTEGER, extents)?,
+        )?;
+        self.append_attribute(array, ffi::R_DimNamesSymbol, labels)
+    }
+
     pub fn promise(&self, code: Sexp, environment: Sexp) -> Attempt<Sexp> {
         self.node(kind::PROMISE, ffi::R_UnboundValue, code, environment)
     }

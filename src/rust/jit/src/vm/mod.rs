@@ -32,6 +32,7 @@ mod interpret;
 mod iteration;
 mod lookup;
 mod masks;
+mod matching;
 mod methods;
 mod missing;
 mod next_method;

@@ -2,10 +2,10 @@
 
 use rir::Slot;
 
-use super::calls::Matched;
 use super::dispatch::{Dispatch, Method, renamed};
 use super::frame::{Argument, Arguments, Caller, Frame, Role};
 use super::lookup::value_of;
+use super::matching::Matched;
 use super::methods::Search;
 use super::value::{Place, Value, tag};
 use super::{Flow, Vm, clear, world};

@@ -3,9 +3,10 @@
 use rir::{Op, Operand, Slot};
 use smallvec::SmallVec;
 
-use super::calls::{Invocation, MOST_ARGUMENTS, Matched, is_code};
+use super::calls::{Invocation, is_code};
 use super::frame::{Argument, Caller, Role};
 use super::heap::ListBuilder;
+use super::matching::{MOST_ARGUMENTS, Matched};
 use super::primitives::View;
 use super::subscripts::argument_name;
 use super::value::{Place, Value, tag};

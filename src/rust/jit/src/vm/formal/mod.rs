@@ -7,9 +7,10 @@ pub mod slots;
 use rir::Op;
 use smallvec::SmallVec;
 
-use super::calls::{Invocation, Matched};
+use super::calls::Invocation;
 use super::frame::{Argument, Frame, Ip, Role, reserved};
 use super::lookup::value_of;
+use super::matching::Matched;
 use super::value::{Place, Value, origin, tag};
 use super::{Flow, Vm, world};
 use crate::r::{self, Attempt, Sexp, ffi, kind};

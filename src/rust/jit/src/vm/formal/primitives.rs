@@ -4,11 +4,12 @@ use smallvec::SmallVec;
 
 use super::{Formal, Table, class_of, is_ordinary_method};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
-use crate::vm::calls::{Invocation, MOST_ARGUMENTS, Matched, is_code};
+use crate::vm::calls::{Invocation, is_code};
 use crate::vm::code::Code;
 use crate::vm::dispatch::dispatched_call;
 use crate::vm::frame::{Argument, Caller, Role, reserved};
 use crate::vm::heap::keep;
+use crate::vm::matching::{MOST_ARGUMENTS, Matched};
 use crate::vm::primitives::{OrDecline, Try};
 use crate::vm::value::{Place, Value};
 use crate::vm::{Flow, Vm, world};

@@ -5,11 +5,12 @@ use smallvec::SmallVec;
 
 use super::{Native, Operands, Primitive, Reach, frames, unless_declined};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
-use crate::vm::calls::{MOST_ARGUMENTS, is_code};
+use crate::vm::calls::is_code;
 use crate::vm::code::{CallSite, MOST_OPERANDS};
 use crate::vm::dispatch::{Choice, Method};
 use crate::vm::formal::{Found, is_formal};
 use crate::vm::heap::ListBuilder;
+use crate::vm::matching::MOST_ARGUMENTS;
 use crate::vm::value::{Place, Value};
 use crate::vm::{Flow, Vm, answer, world};
 

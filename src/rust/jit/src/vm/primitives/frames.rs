@@ -5,11 +5,12 @@ use smallvec::SmallVec;
 
 use super::{Operands, Primitive, unless_declined};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
-use crate::vm::calls::{MOST_ARGUMENTS, is_code};
+use crate::vm::calls::is_code;
 use crate::vm::formal::slots;
 use crate::vm::frame::{Caller, Frame, Role};
 use crate::vm::heap::{Scope, keep};
 use crate::vm::lookup::value_of;
+use crate::vm::matching::MOST_ARGUMENTS;
 use crate::vm::subscripts::{argument_name, symbol_for};
 use crate::vm::value::{Place, Value};
 use crate::vm::{Flow, Vm, put, world};

@@ -37,12 +37,20 @@ impl<'a> Call<'a> {
             true => (slot.origin() & origin::INDEX) as usize,
             false => {
                 let matched =
-                    crate::vm::calls::Matched::of_code(self.frame.code, self.frame.arguments)?;
+                    crate::vm::matching::Matched::of_code(self.frame.code, self.frame.arguments)?;
                 (0..self.frame.arguments.count)
                     .find(|&index| matched.parameter(index) == Some(parameter))?
             }
         };
         Some(self.frame.arguments.at(index).original()).filter(|argument| !argument.is_empty())
+    }
+
+    /// Declines unless the call has `required` arguments, and beyond those only some of `optional`.
+    pub fn takes_only(&self, required: usize, optional: &[usize]) -> Try<()> {
+        let given = optional
+            .iter()
+            .map(|&parameter| self.has(parameter).map(usize::from));
+        (self.frame.arguments.count == required + given.sum::<Try<usize>>()?).or_decline()
     }
 
     /// Whether an argument was given, as `!missing()` says.

@@ -5,9 +5,10 @@ use smallvec::SmallVec;
 
 use super::{Call, Halt, OrDecline, Try};
 use crate::r::{self, Sexp, kind};
-use crate::vm::calls::{Invocation, Matched, call_of};
+use crate::vm::calls::{Invocation, call_of};
 use crate::vm::frame::{Argument, Caller, Ip};
 use crate::vm::lookup::value_of;
+use crate::vm::matching::Matched;
 use crate::vm::requests::Then;
 use crate::vm::value::Value;
 use crate::vm::world;

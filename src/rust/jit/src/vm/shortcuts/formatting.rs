@@ -59,15 +59,11 @@ pub fn sprintf(call: &mut Call) -> Try<Value> {
     text::sprintf(&values)
 }
 
-/// Declines unless the call gives only these parameters, beside the first.
-fn takes_only(call: &Call, parameters: &[usize]) -> Try<()> {
-    let given = parameters
-        .iter()
-        .map(|&parameter| call.has(parameter).map(usize::from));
-    let has_point = Value::of(Setting::DecimalPoint.value())
+fn require_decimal_point() -> Try<()> {
+    Value::of(Setting::DecimalPoint.value())
         .as_string()
-        .is_some_and(|point| point.bytes() == b".");
-    (has_point && call.frame.arguments.count == 1 + given.sum::<Try<usize>>()?).or_decline()
+        .is_some_and(|point| point.bytes() == b".")
+        .or_decline()
 }
 
 /// NULL, or a whole number up to the most.
@@ -115,7 +111,8 @@ fn mark_thousands(text: &mut Text, start: usize, mark: u8, takes_blanks: bool) {
 
 /// `format.default()`, for numbers.
 pub fn format(call: &mut Call) -> Try<Value> {
-    takes_only(call, &[1, 2, 3, 5, 7, 8])?;
+    require_decimal_point()?;
+    call.takes_only(1, &[1, 2, 3, 5, 7, 8])?;
     let x = plain(call.foresee(0)?)?;
     let (trims, scientific) = (call.foresee(1)?.as_flag().or_decline()?, call.foresee(7)?);
     let (digits, places, width) = (
@@ -171,7 +168,8 @@ pub fn format(call: &mut Call) -> Try<Value> {
 
 /// `formatC()`, for whole numbers and for fixed decimals.
 pub fn format_c(call: &mut Call) -> Try<Value> {
-    takes_only(call, &[1, 2, 3, 4, 6])?;
+    require_decimal_point()?;
+    call.takes_only(1, &[1, 2, 3, 4, 6])?;
     let x = plain(call.force(0)?)?;
     let (digits, width, format) = (count(call, 1, 15)?, count(call, 2, 100)?, call.foresee(3)?);
     let mut directive = Directive::default();

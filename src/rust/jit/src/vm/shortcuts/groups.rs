@@ -350,12 +350,7 @@ pub fn table(call: &mut Call) -> Try<Value> {
         ffi::R_NamesSymbol,
         heap.items(kind::STRING, &titles)?,
     )?;
-    heap.append_attribute(
-        counts,
-        ffi::R_DimSymbol,
-        heap.numbers(kind::INTEGER, &extents)?,
-    )?;
-    heap.append_attribute(counts, ffi::R_DimNamesSymbol, labels)?;
+    heap.append_shape(counts, &extents, labels)?;
     set_class(counts, strings([words().table])?)?;
     Ok(Value::object(counts))
 }

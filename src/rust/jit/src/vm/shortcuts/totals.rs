@@ -196,12 +196,7 @@ pub fn tapply(call: &mut Call) -> Try<Value> {
     if !titles.is_null() {
         heap.append_attribute(labels, ffi::R_NamesSymbol, titles)?;
     }
-    heap.append_attribute(
-        array,
-        ffi::R_DimSymbol,
-        heap.numbers(kind::INTEGER, &extents)?,
-    )?;
-    heap.append_attribute(array, ffi::R_DimNamesSymbol, labels)?;
+    heap.append_shape(array, &extents, labels)?;
     Ok(Value::object(array))
 }
 

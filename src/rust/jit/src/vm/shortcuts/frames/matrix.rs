@@ -105,16 +105,8 @@ impl DataFrame {
         } else {
             self.rows.as_strings()?
         };
-        heap.append_attribute(
-            cells,
-            ffi::R_DimSymbol,
-            heap.numbers(kind::INTEGER, &extents)?,
-        )?;
-        heap.append_attribute(
-            cells,
-            ffi::R_DimNamesSymbol,
-            heap.items(kind::LIST, &[labels, self.object.names()])?,
-        )?;
+        let labels = heap.items(kind::LIST, &[labels, self.object.names()])?;
+        heap.append_shape(cells, &extents, labels)?;
         Ok(Value::object(cells))
     }
 

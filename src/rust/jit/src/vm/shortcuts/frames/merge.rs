@@ -146,10 +146,7 @@ fn pair(a: View, b: View, keeps_all: bool) -> Try<[Positions; 3]> {
 
 /// `merge.data.frame()`.
 pub fn merge(call: &mut Call) -> Try<Value> {
-    let given = [2, 3, 4, 6]
-        .into_iter()
-        .map(|parameter| call.has(parameter).map(usize::from));
-    (call.frame.arguments.count == 2 + given.sum::<Try<usize>>()?).or_decline()?;
+    call.takes_only(2, &[2, 3, 4, 6])?;
     let (x, y) = (
         DataFrame::of(call.foresee(0)?)?,
         DataFrame::of(call.foresee(1)?)?,
