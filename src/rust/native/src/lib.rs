@@ -28,6 +28,7 @@ mod budget;
 mod builder;
 mod context;
 mod ir;
+mod jobs;
 mod module;
 mod passes;
 #[cfg(test)]

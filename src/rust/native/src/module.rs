@@ -82,7 +82,7 @@ impl Module {
                 let f = &self.functions[id];
                 stack.push((id, true));
                 stack.extend(
-                    f.calls(&Cfg::new(f).order)
+                    f.calls(&Cfg::order_of(f))
                         .map(|(_, callee)| (callee, false)),
                 );
             }

@@ -1,28 +1,29 @@
 //! The order of the blocks, their predecessors, and which dominate which.
 
-use cranelift_entity::SecondaryMap;
-use smallvec::SmallVec;
+use std::sync::OnceLock;
 
+use cranelift_entity::SecondaryMap;
+
+use super::dominators::{Dominators, Search};
 use crate::ir::{Block, Function, Value};
 
 pub struct Cfg {
     /// The reachable blocks in reverse post-order.
     pub order: Vec<Block>,
-    /// The reachable blocks in a pre-order of the dominator tree, siblings in reverse post-order.
-    pub tree_order: Vec<Block>,
     facts: SecondaryMap<Block, Facts>,
+    /// The block that each edge leaves, and its index there. Those into one block lie together.
+    edges: Vec<(Block, u32)>,
+    search: Search,
+    /// Most users never ask.
+    dominators: OnceLock<Dominators>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct Facts {
     /// One more than the index in `order`; zero if unreachable.
     rank: u32,
-    /// Each predecessor, with the index of its edge.
-    predecessors: SmallVec<[(Block, u32); 2]>,
-    dominator: Option<Block>,
-    /// The block dominates `tree_order[first..first + size]`.
-    first: u32,
-    size: u32,
+    first_edge: u32,
+    edge_count: u32,
 }
 
 impl Cfg {
@@ -30,21 +31,35 @@ impl Cfg {
         let (search, order) = Search::new(f);
         let mut facts = SecondaryMap::<Block, Facts>::new();
         facts.resize(f.blocks.len());
-        for (index, &block) in order.iter().enumerate() {
-            facts[block].rank = index as u32 + 1;
-            for (edge, to) in f.successors(block).enumerate() {
-                facts[to].predecessors.push((block, edge as u32));
+        for &block in &order {
+            f.successors(block).for_each(|to| facts[to].edge_count += 1);
+        }
+        let mut total = 0;
+        for (rank, &block) in (1..).zip(&order) {
+            let facts = &mut facts[block];
+            (facts.rank, facts.first_edge) = (rank, total);
+            total += std::mem::take(&mut facts.edge_count);
+        }
+        let mut edges = vec![(Function::ENTRY, 0); total as usize];
+        for &block in &order {
+            for (edge, to) in (0..).zip(f.successors(block)) {
+                let facts = &mut facts[to];
+                edges[(facts.first_edge + facts.edge_count) as usize] = (block, edge);
+                facts.edge_count += 1;
             }
         }
-        let tree_order = order.clone();
-        let mut cfg = Self {
+        Self {
             order,
-            tree_order,
             facts,
-        };
-        cfg.find_dominators(&search);
-        cfg.number_tree();
-        cfg
+            edges,
+            search,
+            dominators: OnceLock::new(),
+        }
+    }
+
+    /// The reachable blocks in reverse post-order, for those who need nothing else.
+    pub fn order_of(f: &Function) -> Vec<Block> {
+        Search::new(f).1
     }
 
     /// Each predecessor, in reverse post-order, with the index of its edge.
@@ -52,8 +67,8 @@ impl Cfg {
         &self,
         block: Block,
     ) -> impl ExactSizeIterator<Item = (Block, usize)> + DoubleEndedIterator + Clone + '_ {
-        self.facts[block]
-            .predecessors
+        let facts = self.facts[block];
+        self.edges[facts.first_edge as usize..][..facts.edge_count as usize]
             .iter()
             .map(|&(from, edge)| (from, edge as usize))
     }
@@ -80,13 +95,17 @@ impl Cfg {
 
     /// The nearest other block that every path to `block` passes through.
     pub fn dominator(&self, block: Block) -> Option<Block> {
-        self.facts[block].dominator
+        self.dominators().nearest(block)
     }
 
     /// A block dominates itself.
     pub fn dominates(&self, above: Block, below: Block) -> bool {
-        let above = &self.facts[above];
-        self.facts[below].first.wrapping_sub(above.first) < above.size
+        self.dominators().dominates(above, below)
+    }
+
+    /// The reachable blocks in a pre-order of the dominator tree, siblings in reverse post-order.
+    pub fn tree_order(&self) -> &[Block] {
+        &self.dominators().order
     }
 
     /// The block that defines each value. Values in no reachable block map to the entry.
@@ -101,104 +120,9 @@ impl Cfg {
         homes
     }
 
-    /// Georgiadis's semi-NCA method, on blocks numbered in the order that the search found them.
-    fn find_dominators(&mut self, search: &Search) {
-        let count = search.found.len();
-        let mut dominator = search.parents.clone();
-        let mut ancestor = search.parents.clone();
-        let mut semi: Vec<u32> = (0..count as u32).collect();
-        let mut least = semi.clone();
-        let mut path = Vec::new();
-        for this in (1..count).rev() {
-            for (from, _) in self.predecessors(search.found[this]) {
-                // Finds the least semidominator above `from` among the blocks done, and shortens the way.
-                let from = search.numbers[from] as usize - 1;
-                let mut above = from;
-                while above > this && ancestor[above] as usize > this {
-                    path.push(above);
-                    above = ancestor[above] as usize;
-                }
-                while let Some(below) = path.pop() {
-                    least[below] = least[below].min(least[above]);
-                    ancestor[below] = ancestor[above];
-                    above = below;
-                }
-                semi[this] = semi[this].min(least[from]);
-            }
-            least[this] = semi[this];
-        }
-        for this in 1..count {
-            while dominator[this] > semi[this] {
-                dominator[this] = dominator[dominator[this] as usize];
-            }
-            self.facts[search.found[this]].dominator = Some(search.found[dominator[this] as usize]);
-        }
-    }
-
-    fn number_tree(&mut self) {
-        for &block in self.order.iter().rev() {
-            self.facts[block].size += 1;
-            if let Some(parent) = self.facts[block].dominator {
-                self.facts[parent].size += self.facts[block].size;
-            }
-        }
-        let mut next_free = SecondaryMap::<Block, u32>::with_capacity(self.order.len());
-        for &block in &self.order {
-            if let Some(parent) = self.facts[block].dominator {
-                self.facts[block].first = next_free[parent];
-                next_free[parent] += self.facts[block].size;
-            }
-            next_free[block] = self.facts[block].first + 1;
-            self.tree_order[self.facts[block].first as usize] = block;
-        }
-    }
-}
-
-/// A depth-first search from the entry.
-struct Search {
-    found: Vec<Block>,
-    /// One more than each block's index in `found`.
-    numbers: SecondaryMap<Block, u32>,
-    /// The index of the block from which each was found.
-    parents: Vec<u32>,
-}
-
-impl Search {
-    /// Also returns the reverse post-order.
-    fn new(f: &Function) -> (Self, Vec<Block>) {
-        let blocks = f.blocks.len();
-        let mut order = Vec::with_capacity(blocks);
-        let (mut found, mut parents) = (Vec::with_capacity(blocks), Vec::with_capacity(blocks));
-        let mut numbers = SecondaryMap::<Block, u32>::new();
-        numbers.resize(blocks);
-        let mut stack = vec![(Function::ENTRY, Some(0))];
-        while let Some((block, parent)) = stack.pop() {
-            match parent {
-                None => order.push(block),
-                Some(parent) if numbers[block] == 0 => {
-                    let index = found.len() as u32;
-                    found.push(block);
-                    parents.push(parent);
-                    numbers[block] = index + 1;
-                    stack.push((block, None));
-                    stack.extend(
-                        f.successors(block)
-                            .filter(|&to| numbers[to] == 0)
-                            .map(|to| (to, Some(index))),
-                    );
-                }
-                Some(_) => {}
-            }
-        }
-        order.reverse();
-        (
-            Self {
-                found,
-                numbers,
-                parents,
-            },
-            order,
-        )
+    fn dominators(&self) -> &Dominators {
+        self.dominators
+            .get_or_init(|| Dominators::new(self, &self.search))
     }
 }
 

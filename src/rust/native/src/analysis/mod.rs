@@ -1,6 +1,7 @@
 //! Facts about a function, held in side tables. A change to the function outdates them.
 
 mod cfg;
+mod dominators;
 mod loops;
 mod memory;
 

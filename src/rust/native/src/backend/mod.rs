@@ -5,7 +5,6 @@ pub mod avx;
 mod function;
 mod memory;
 mod operations;
-mod workers;
 
 use cranelift_codegen::ir::{self as clif, AbiParam, types};
 use cranelift_codegen::isa::CallConv;
@@ -15,7 +14,7 @@ use diagnostic::{Error, Result};
 use self::memory::{Compiled, FUNCTIONS, Memory, TARGET};
 use crate::ir::{Function, FunctionId, Type};
 use crate::passes::parallel::Sites;
-use crate::{Context, Module};
+use crate::{Context, Module, jobs};
 
 /// Machine code, which is freed when this is dropped.
 pub struct Code {
@@ -45,8 +44,9 @@ pub fn compile(
         import_name(caller, [FUNCTIONS, indices[id]], signature)
     };
 
-    let size = |&id: &FunctionId| module.functions[id].nodes.len();
-    let compiled = workers::map(&functions, size, |context, &id| {
+    let size = |&&id: &&FunctionId| module.functions[id].nodes.len();
+    let scratch = cranelift_codegen::Context::new;
+    let compiled = jobs::map(&functions, size, scratch, |context, &id| {
         let mut f = crate::passes::compacted(&module.functions[id]);
         prepare(id, &mut f);
         context.clear();

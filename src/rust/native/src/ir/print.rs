@@ -16,7 +16,7 @@ struct Names<'a> {
 
 impl Display for Function {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let mut order = Cfg::new(self).order;
+        let mut order = Cfg::order_of(self);
         order.sort_by_key(|&block| self.blocks[block].cold);
         let mut names = Names {
             f: self,

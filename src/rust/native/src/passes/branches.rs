@@ -210,7 +210,7 @@ fn cost(f: &Function, value: Value, safe: &FxHashSet<Value>) -> Option<u32> {
 
 /// Splits each guard on `a & b` or `a | b` in two, so that either part can be dropped alone.
 pub fn split_guards(f: &mut Function) {
-    let mut pending = Cfg::new(f).order;
+    let mut pending = Cfg::order_of(f);
     while let Some(block) = pending.pop() {
         let Exit::Branch(condition) = f.blocks[block].exit else {
             continue;

@@ -88,7 +88,7 @@ pub fn gather_edges(f: &mut Function, edges: &[(Block, usize)]) -> Block {
 
 /// A copy of a function with only what is reached. Passes size their tables by what there is.
 pub fn compacted(source: &Function) -> Function {
-    let order = Cfg::new(source).order;
+    let order = Cfg::order_of(source);
     let mut f = Function {
         results: source.results.clone(),
         variables: source.variables.clone(),

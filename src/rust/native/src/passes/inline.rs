@@ -100,7 +100,7 @@ pub fn inline_calls(f: &mut Function, callees: &SecondaryMap<FunctionId, Option<
 pub fn unfold_recursion(f: &mut Function, id: FunctionId) -> bool {
     let recursive_calls = |f: &Function| -> Vec<Block> {
         let is_own = |&(block, callee): &(Block, _)| callee == id && !f.blocks[block].cold;
-        f.calls(&Cfg::new(f).order)
+        f.calls(&Cfg::order_of(f))
             .filter(is_own)
             .map(|(block, _)| block)
             .collect()
@@ -133,7 +133,7 @@ pub fn unfold_recursion(f: &mut Function, id: FunctionId) -> bool {
 pub fn loop_tail_calls(f: &mut Function, id: FunctionId) -> bool {
     let is_own_tail_call = |&(block, callee): &(Block, _)| callee == id && f.is_tail_call(block);
     let sites: Vec<_> = f
-        .calls(&Cfg::new(f).order)
+        .calls(&Cfg::order_of(f))
         .filter(is_own_tail_call)
         .collect();
     if sites.is_empty() {

@@ -12,7 +12,7 @@ use crate::ir::{Function, Op, Type, UnaryOp, Value};
 type Quotients = FxHashMap<(Value, i64), Value>;
 
 pub fn lower_arithmetic(f: &mut Function) {
-    let order = Cfg::new(f).order;
+    let order = Cfg::order_of(f);
     let mut replacements = Replacements::default();
     for &block in &order[1..] {
         let body = std::mem::take(&mut f.blocks[block].body);

@@ -20,9 +20,9 @@ mod wagers;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
-use crate::Module;
 use crate::analysis::Cfg;
 use crate::ir::{Function, FunctionId, Value};
+use crate::{Module, jobs};
 pub use copy::compacted;
 use loops::Versioned;
 use simplify::simplify;
@@ -39,12 +39,22 @@ const LARGEST_WITH_FAST_LOOPS: usize = 20_000;
 pub fn inline(module: &mut Module, entries: &[FunctionId]) {
     let mut callees = SecondaryMap::new();
     let order = module.callees_first(entries);
+    let called: FxHashSet<_> = order.iter().copied().collect();
+    let functions = module.functions.iter_mut();
+    jobs::map(
+        functions.filter_map(|(id, f)| called.contains(&id).then_some(f)),
+        // This is about a quarter of the work of compiling.
+        |f| f.nodes.len() / 4,
+        || (),
+        |(), f| {
+            promote_variables(f);
+            tidy::spread_cold(f);
+            wagers::settle_wagers(f);
+            clean(f);
+        },
+    );
     for &id in &order {
         let f = &mut module.functions[id];
-        promote_variables(f);
-        tidy::spread_cold(f);
-        wagers::settle_wagers(f);
-        clean(f);
         if inline::loop_tail_calls(f, id) | inline::inline_calls(f, &callees) {
             clean(f);
         }

@@ -23,7 +23,7 @@ pub fn promote_variables(f: &mut Function) {
         zeros.push(zero);
         zero
     };
-    for &block in &cfg.tree_order {
+    for &block in cfg.tree_order() {
         while let Some((_, variable, old)) = undo.pop_if(|(from, ..)| !cfg.dominates(*from, block))
         {
             current[variable] = old;

@@ -168,7 +168,7 @@ pub fn split(
 
     let f = &mut outline.f;
     let [next, end] = [(); 2].map(|()| f.variables.push(Type::I64));
-    let (order, is_tainted) = (Cfg::new(f).order, |value: &Value| taint[*value].is_some());
+    let (order, is_tainted) = (Cfg::order_of(f), |value: &Value| taint[*value].is_some());
     for &block in &order {
         if let Some(edge) = guarded_edge(f, block)
             .filter(|_| f.blocks[block].exit.operands().iter().any(is_tainted))
@@ -245,7 +245,7 @@ fn settle_guard(f: &mut Function, taint: &Taint, block: Block, edge: usize) {
 /// Each straight run of tainted steps, with the block at whose end the worker is to tape its inputs.
 fn runs(outline: &mut Outline, taint: &Taint) -> Vec<(Block, Vec<Step>)> {
     let f = &mut outline.f;
-    for block in Cfg::new(f).order {
+    for block in Cfg::order_of(f) {
         for edge in (0..f.blocks[block].edges.len())
             .filter(|_| f.blocks[block].exit != Exit::Jump)
             .collect::<Vec<_>>()

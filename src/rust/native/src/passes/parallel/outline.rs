@@ -71,7 +71,7 @@ impl Outline {
         note_callees(source, &counted.hot, &mut called);
         while let Some(&id) = called.get(callees.len()).filter(|_| size <= LARGEST) {
             let callee = &module.functions[id];
-            let mut hot = Cfg::new(callee).order;
+            let mut hot = Cfg::order_of(callee);
             retain_hot(callee, &mut hot);
             size += admit(callee, &hot, host)?;
             note_callees(callee, &hot, &mut called);

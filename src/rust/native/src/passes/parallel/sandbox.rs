@@ -66,7 +66,7 @@ pub fn confine(
                 .map(|access| (access.value, (index, access))),
         );
     }
-    let order = Cfg::new(&outline.f).order;
+    let order = Cfg::order_of(&outline.f);
     let is_invariant = |value: Value| outline.is_invariant(value);
     let mut checks = sandbox.checks(&outline.f, &order, &is_invariant, &|value| {
         owned.contains_key(&value)
@@ -109,7 +109,7 @@ pub fn confine(
         });
     }
     for f in outline.callees.functions.values_mut() {
-        let order = Cfg::new(f).order;
+        let order = Cfg::order_of(f);
         let checks = sandbox.checks(f, &order, &|_| false, &|_| false)?;
         let prologue = f.split_edge(Function::ENTRY, 0, false);
         let spans: Vec<_> = Builder::insert(f, prologue, |b| {

@@ -38,7 +38,7 @@ impl<'a> Ranges<'a> {
         };
         for walk in 1.. {
             let mut grew = false;
-            for &block in &cfg.tree_order {
+            for &block in cfg.tree_order() {
                 ranges.enter(f, block);
                 f.blocks[block]
                     .body

@@ -29,7 +29,7 @@ pub fn apply_ranges(f: &mut Function) {
         homes: cfg.homes(f),
         integers: SecondaryMap::new(),
     };
-    for &block in &cfg.tree_order {
+    for &block in cfg.tree_order() {
         rewriter.ranges.enter(&old, block);
         f.blocks[block].body.clear();
         Builder::insert(f, block, |b| rewriter.block(&old, b, block));

@@ -44,7 +44,7 @@ pub fn simplify(f: &mut Function) {
         depth: 0,
         has_changed_edges: false,
     };
-    for &block in &cfg.tree_order {
+    for &block in cfg.tree_order() {
         simplifier.visit(block);
     }
     let cfg = if simplifier.has_changed_edges {

@@ -1,10 +1,9 @@
-//! Compiles a module's functions on a few threads, which all end before the compilation does.
+//! Works on a module's functions on a few threads, which all end before the compilation does.
 
 use std::cmp::Reverse;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::Mutex;
 use std::thread;
 
-use cranelift_codegen::Context;
 use once_cell::sync::Lazy;
 
 use crate::module::DUMPS;
@@ -15,24 +14,25 @@ const SIZE_FOR_A_THREAD: usize = 300;
 
 static CORES: Lazy<usize> = Lazy::new(|| thread::available_parallelism().map_or(1, usize::from));
 
-/// The results of `work` on each of `jobs`, in their order.
-pub fn map<J: Sync, T: Send>(
-    jobs: &[J],
+/// The results of `work` on each of `jobs`, in their order. Each thread has a `scratch` of its own.
+pub fn map<J: Send, S, T: Send>(
+    jobs: impl IntoIterator<Item = J>,
     size: impl Fn(&J) -> usize,
-    work: impl Fn(&mut Context, &J) -> T + Sync,
+    scratch: fn() -> S,
+    work: impl Fn(&mut S, J) -> T + Sync,
 ) -> Vec<T> {
-    let mut queue: Vec<_> = jobs.iter().enumerate().collect();
-    queue.sort_by_key(|&(_, job)| Reverse(size(job)));
-    let next = AtomicUsize::new(0);
+    let mut queue: Vec<_> = jobs.into_iter().enumerate().collect();
+    queue.sort_by_key(|(_, job)| Reverse(size(job)));
+    let other_work: usize = queue.iter().skip(1).map(|(_, job)| size(job)).sum();
+    let queue = Mutex::new(queue.into_iter());
     let worker = || {
-        let mut context = Context::new();
-        let taken = std::iter::from_fn(|| queue.get(next.fetch_add(1, Ordering::Relaxed)));
+        let mut scratch = scratch();
+        let taken = std::iter::from_fn(|| queue.lock().ok()?.next());
         taken
-            .map(|&(index, job)| (index, work(&mut context, job)))
+            .map(|(index, job)| (index, work(&mut scratch, job)))
             .collect::<Vec<_>>()
     };
 
-    let other_work: usize = queue.iter().skip(1).map(|&(_, job)| size(job)).sum();
     let helpers = match other_work / SIZE_FOR_A_THREAD {
         wanted if wanted == 0 || *DUMPS => 0,
         wanted => wanted.min(CORES.min(MOST_THREADS) - 1),
