@@ -17,6 +17,10 @@ static SEXP next_token;
 static SEXP failure;
 static int failure_is_jump;
 
+/* The number that it returns in place of its result, unless the type is NILSXP. */
+static SEXPTYPE number_type;
+static double number;
+
 void rbc_start(void)
 {
     next_token = Rf_cons(R_MakeUnwindCont(), R_NilValue);
@@ -64,6 +68,12 @@ void rbc_fail(SEXP what, int is_jump)
     failure_is_jump = is_jump;
 }
 
+void rbc_return_number(int type, double value)
+{
+    number_type = type;
+    number = value;
+}
+
 SEXP rbc_namespace(void)
 {
     SEXP name = PROTECT(Rf_mkString("rbc"));
@@ -74,6 +84,11 @@ SEXP rbc_namespace(void)
 
 SEXP rbc_finish(SEXP result)
 {
+    if (number_type != NILSXP) {
+        int is_integer = number_type == INTSXP;
+        number_type = NILSXP;
+        return is_integer ? Rf_ScalarInteger((int) number) : Rf_ScalarReal(number);
+    }
     if (failure == NULL)
         return result;
     SEXP what = PROTECT(failure);

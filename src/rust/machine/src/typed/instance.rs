@@ -13,7 +13,7 @@ use super::lower::{self, Header};
 use super::translate::{Grain, actions};
 use super::value::{Loans, Words};
 use super::{Host, Value};
-use crate::{Engine, FunctionId, GlobalId, Options, Program, Type};
+use crate::{Engine, FunctionId, GlobalId, Options, Program, Scalar, Type};
 
 /// The state that outlives a call. A linked function may call back into it.
 pub struct Instance {
@@ -127,12 +127,7 @@ impl Instance {
             )));
         }
         self.check_unsealed()?;
-        let mut active = ActiveCall {
-            instance: self,
-            loans: Loans::new(),
-            has_failed: true,
-        };
-        self.active_calls.update(|count| count + 1);
+        let mut active = ActiveCall::new(self);
 
         let mut words = Words::new();
         for (param, argument) in callee.params().iter().zip(arguments) {
@@ -163,6 +158,40 @@ impl Instance {
             active.has_failed = false;
             answer
         }
+    }
+
+    /// The short way of [`Instance::call`], for a function that takes and gives only numbers and has
+    /// native code. Any other gives `None`, having done nothing.
+    #[inline]
+    pub fn call_on_numbers(
+        &self,
+        function: FunctionId,
+        mut argument: impl FnMut(usize, Type) -> Option<Scalar>,
+        host: &dyn Host,
+        options: Options,
+    ) -> Option<Result<Scalar>> {
+        let callee = self
+            .program
+            .declarations()
+            .functions
+            .get(function.index())?;
+        let compiled = lower::existing(self, function, options)?;
+        let is_usual = function != FunctionId::TOP_LEVEL && !self.is_sealed.get();
+        if !is_usual || !compiled.has_room(host) {
+            return None;
+        }
+        Scalar::from_word(callee.result, 0)?;
+        let mut words = [0; 8];
+        for (index, param) in callee.params().iter().enumerate() {
+            let number = argument(index, param.ty).filter(|it| it.ty() == param.ty)?;
+            *words.get_mut(index)? = number.word()?;
+        }
+        let mut active = ActiveCall::new(self);
+        // SAFETY: The words are the arguments, and a number takes one.
+        let entered = unsafe { compiled.enter(self, host, options, 0, words.as_mut_ptr()) };
+        active.has_failed = entered.is_err();
+        let result = Scalar::from_word(callee.result, words[0])?;
+        Some(entered.map(|_| result))
     }
 
     pub(super) fn note_native_run(&self) {
@@ -288,6 +317,18 @@ struct ActiveCall<'a> {
     instance: &'a Instance,
     loans: Loans,
     has_failed: bool,
+}
+
+impl<'a> ActiveCall<'a> {
+    #[inline]
+    fn new(instance: &'a Instance) -> Self {
+        instance.active_calls.update(|count| count + 1);
+        Self {
+            instance,
+            loans: Loans::new(),
+            has_failed: true,
+        }
+    }
 }
 
 impl Drop for ActiveCall<'_> {

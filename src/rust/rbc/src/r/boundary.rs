@@ -7,7 +7,9 @@ use std::sync::Mutex;
 use diagnostic::{Error, Result};
 use extendr_api::Robj;
 
-use super::{NA_INTEGER, Owned, Sexp, ffi, list, record, scalar, set_class, string, strings};
+use super::{
+    NA_INTEGER, Owned, Sexp, SexpType, ffi, list, record, scalar, set_class, string, strings,
+};
 
 thread_local! {
     /// The jump that the current entry has caught and must resume.
@@ -23,6 +25,29 @@ enum Failure {
     Jump(Owned),
     /// Signal the error that has these fields.
     Error(Owned),
+}
+
+/// The result of a raw entry. C makes a number into an object once Rust has returned, which needs no
+/// guard against a jump.
+#[derive(Clone, Copy)]
+pub enum Returned {
+    Value(Sexp),
+    Integer(i32),
+    Double(f64),
+}
+
+impl From<Returned> for Sexp {
+    #[inline]
+    fn from(returned: Returned) -> Self {
+        let (kind, number) = match returned {
+            Returned::Value(value) => return value,
+            Returned::Integer(number) => (SexpType::INTSXP, number.into()),
+            Returned::Double(number) => (SexpType::REALSXP, number),
+        };
+        // SAFETY: This only notes the number.
+        unsafe { ffi::rbc_return_number(kind as i32, number) };
+        Self::null()
+    }
 }
 
 /// Runs the body of an `#[extendr]` entry. A failure is returned as a value, for R's `unwrap()`:

@@ -42,6 +42,7 @@ unsafe extern "C" {
     pub fn vmaxget() -> *mut c_void;
     pub fn vmaxset(mark: *const c_void);
 
+    pub fn rbc_return_number(kind: c_int, number: f64);
     pub fn rbc_fail(what: Sexp, is_jump: c_int);
     pub fn rbc_guarded(
         function: unsafe extern "C" fn(),

@@ -102,6 +102,16 @@ impl Sexp {
         Ok(self.slice()?.map(|elements| elements[0]))
     }
 
+    /// The same, if it has no class and reading it runs no code.
+    #[inline]
+    pub fn plain_scalar<T: Element>(self) -> Option<T> {
+        if self.kind() != T::TYPE || self.length() != 1 || self.is_object() {
+            return None;
+        }
+        // SAFETY: This is a vector of one `T`.
+        unsafe { ffi::DATAPTR_OR_NULL(self).cast::<T>().as_ref().copied() }
+    }
+
     /// One integer or double, as a double. `None` for anything else, and for an integer `NA`.
     pub fn number(self) -> Result<Option<f64>> {
         match self.scalar::<i32>()? {

@@ -5,14 +5,16 @@ use std::cell::Cell;
 use diagnostic::{Error, Result};
 use extendr_api::{Robj, extendr, extendr_module};
 use machine::typed::{Array, Elements, Instance, Value};
-use machine::{Declarations, FunctionId, GlobalId, Options, Type};
+use machine::{Declarations, Function, FunctionId, GlobalId, Options, Scalar, Type};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::Session;
 use super::from_r::Reader;
+use super::misfit::Misfit;
+use super::numbers::plain_number;
 use super::to_r::{Purpose, Writer};
-use crate::r::{self, Logical, Owned, Sexp, enter, ffi};
+use crate::r::{self, Logical, NA_INTEGER, Owned, Returned, Sexp, enter, ffi};
 
 extendr_module! {
     mod function;
@@ -117,7 +119,7 @@ extern "C" fn rbc_call_script_4(
 }
 
 #[inline]
-fn call(pointer: Sexp, function: Sexp, arguments: &[Sexp]) -> Result<Sexp> {
+fn call(pointer: Sexp, function: Sexp, arguments: &[Sexp]) -> Result<Returned> {
     let loaded = match pointer.external::<Loaded>() {
         Some(loaded) => loaded,
         None => reload(&pointer)?,
@@ -175,43 +177,59 @@ impl Loaded {
     }
 
     #[inline]
-    fn call(&self, id: FunctionId, arguments: &[Sexp]) -> Result<Sexp> {
+    fn call(&self, id: FunctionId, arguments: &[Sexp]) -> Result<Returned> {
         let is_inner = self.is_running.replace(true);
-        let result = self.run(id, arguments);
+        let argument = |index: usize, ty| plain_number(*arguments.get(index)?, ty);
+        let (instance, session) = (&self.instance, &self.session);
+        let result = match instance.call_on_numbers(id, argument, session, self.options) {
+            Some(Ok(Scalar::Double(number))) => Ok(Returned::Double(number)),
+            Some(Ok(Scalar::Int(number))) if number != NA_INTEGER => Ok(Returned::Integer(number)),
+            Some(Ok(number)) => {
+                let function = &session.declarations().functions[id.index()];
+                self.result(function, number.ty(), &Value::Scalar(number))
+            }
+            Some(Err(error)) => Err(error),
+            None => self.run(id, arguments),
+        };
         self.is_running.set(is_inner);
         crate::machine::RAN_NATIVELY.set(self.instance.ran_natively());
         if is_inner || !self.session.objects.needs_sweep() {
             return result;
         }
-        let result = result.map(Sexp::own);
-        self.sweep().and(result).map(Owned::into)
+        let _protection = match result {
+            Ok(Returned::Value(value)) => Some(value.own()),
+            _ => None,
+        };
+        self.sweep().and(result)
     }
 
-    #[inline]
-    fn run(&self, id: FunctionId, arguments: &[Sexp]) -> Result<Sexp> {
+    #[inline(never)]
+    fn run(&self, id: FunctionId, arguments: &[Sexp]) -> Result<Returned> {
         let function = self
             .session
             .declarations()
             .functions
             .get(id.index())
             .ok_or_else(damaged)?;
-        let in_function = |mut error: Error| {
-            error.call_stack.push(function.name.clone());
-            error
-        };
         // SAFETY: `.Call` protects the arguments. The calling function's frame refers to each, so R
         // copies one before it changes it through any other variable.
         let reader = unsafe { Reader::lending(&self.session) };
         let mut values = SmallVec::<[Value; 4]>::new();
         for (parameter, &argument) in function.params().iter().zip(arguments) {
             let value = reader.read(argument, parameter.ty);
-            values.push(value.map_err(|it| in_function(it.about("argument", &parameter.name)))?);
+            let refuse = |it: Misfit| within(function, it.about("argument", &parameter.name));
+            values.push(value.map_err(refuse)?);
         }
         self.instance
             .call(id, &values, &self.session, self.options, |ty, value| {
-                let written = Writer::new(&self.session, Purpose::Result).write(ty, &value);
-                written.map_err(|misfit| in_function(misfit.about("the result of", &function.name)))
+                self.result(function, ty, &value)
             })
+    }
+
+    fn result(&self, function: &Function, ty: Type, value: &Value) -> Result<Returned> {
+        let written = Writer::new(&self.session, Purpose::Result).write(ty, value);
+        let refuse = |it: Misfit| within(function, it.about("the result of", &function.name));
+        written.map(Returned::Value).map_err(refuse)
     }
 
     /// Between calls, only the globals can reach an object.
@@ -223,6 +241,11 @@ impl Loaded {
         }
         self.session.objects.sweep(&reachable)
     }
+}
+
+fn within(function: &Function, mut error: Error) -> Error {
+    error.call_stack.push(function.name.clone());
+    error
 }
 
 fn holders(declared: &Declarations) -> Vec<GlobalId> {

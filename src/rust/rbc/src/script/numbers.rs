@@ -1,6 +1,7 @@
 //! Which of R's numbers each of a script's types holds exactly.
 
 use diagnostic::Result;
+use machine::{Scalar, Type};
 
 use super::misfit::MOST_EXACT;
 use crate::r::{Logical, NA_INTEGER, Sexp, SexpType};
@@ -25,6 +26,27 @@ pub fn number<T: Number>(value: Sexp) -> Result<Option<T>> {
         SexpType::INTSXP => value.scalar()?.and_then(T::from_integer),
         _ => value.scalar()?.and_then(T::from_logical),
     })
+}
+
+/// The same for a number of the type `ty`, if R's has no class and is there to be read.
+#[inline]
+pub fn plain_number(value: Sexp, ty: Type) -> Option<Scalar> {
+    #[inline]
+    fn read<T: Number>(value: Sexp) -> Option<T> {
+        match value.kind() {
+            SexpType::REALSXP => T::from_double(value.plain_scalar()?),
+            SexpType::INTSXP => T::from_integer(value.plain_scalar()?),
+            _ => T::from_logical(value.plain_scalar()?),
+        }
+    }
+    match ty {
+        Type::Bool => read(value).map(Scalar::Bool),
+        Type::Int => read(value).map(Scalar::Int),
+        Type::Long => read(value).map(Scalar::Long),
+        Type::Float => read(value).map(Scalar::Float),
+        Type::Double => read(value).map(Scalar::Double),
+        _ => None,
+    }
 }
 
 impl Number for bool {

@@ -54,6 +54,15 @@ pub fn choose(
     }
 }
 
+/// What [`choose`] would give, if that has been compiled.
+#[inline]
+pub fn existing(instance: &Instance, function: FunctionId, options: Options) -> Option<&Compiled> {
+    let library = instance.program().typed.native.get()?;
+    let compiled = library.functions[function.index()].variant(options).get()?;
+    let is_wanted = options.engine != Engine::Interpreter;
+    compiled.as_ref().ok().filter(|_| is_wanted)
+}
+
 impl Library {
     #[inline]
     fn of(instance: &Instance) -> &Self {

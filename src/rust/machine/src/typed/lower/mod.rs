@@ -19,7 +19,7 @@ mod unit;
 use diagnostic::{Error, Result};
 use native::{Code, Context, Entry};
 
-pub use self::library::{HotSpot, Library, choose};
+pub use self::library::{HotSpot, Library, choose, existing};
 use super::fault::with_call_stack;
 use super::heap::Reference;
 use super::value::Words;
@@ -151,7 +151,7 @@ impl Compiled {
     /// # Safety
     /// This was compiled for the instance's program, and `slots` suit the entry.
     #[inline]
-    unsafe fn enter(
+    pub(super) unsafe fn enter(
         &self,
         instance: &Instance,
         host: &dyn Host,
