@@ -38,7 +38,7 @@ pub struct Details {
     pub notes: Vec<String>,
     /// The active calls, innermost first.
     pub call_stack: Vec<String>,
-    /// Further errors found in the same pass.
+    /// Further errors found in the same phase.
     pub others: Vec<Error>,
 }
 

@@ -1,5 +1,5 @@
 //! The size of R code, in which a part that is shared counts each time that it is used. A few
-//! kilobytes can so stand for more than any pass could walk.
+//! kilobytes can so stand for more than could ever be walked.
 
 use rustc_hash::FxHashMap;
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use diagnostic::{Error, Result};
 
 use crate::module::optimise;
-use crate::passes::parallel::Sites;
+use crate::optimiser::parallel::Sites;
 use crate::threads::{Host, lock, spawn};
 use crate::{Code, FunctionId, Module, backend};
 

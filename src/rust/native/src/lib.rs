@@ -30,7 +30,7 @@ mod context;
 mod ir;
 mod jobs;
 mod module;
-mod passes;
+mod optimiser;
 #[cfg(test)]
 mod tests;
 pub mod threads;

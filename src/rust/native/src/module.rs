@@ -8,9 +8,9 @@ use once_cell::sync::Lazy;
 
 use crate::analysis::Cfg;
 use crate::ir::{Function, FunctionId, Type};
-use crate::passes::parallel::Sites;
+use crate::optimiser::parallel::Sites;
 use crate::threads::Host;
-use crate::{Builder, Code, backend, passes};
+use crate::{Builder, Code, backend, optimiser};
 
 /// Whether to show the IR and machine code on standard error.
 pub(crate) static DUMPS: Lazy<bool> = Lazy::new(|| std::env::var_os("RBC_DUMP_IR").is_some());
@@ -58,15 +58,15 @@ impl Module {
         Ok(code)
     }
 
-    /// The passes that work on the module as a whole.
+    /// The phases that work on the module as a whole.
     pub(crate) fn prepare(&mut self, entries: &[FunctionId], host: Option<Arc<dyn Host>>) -> Sites {
         if *DUMPS {
             self.functions
                 .iter()
                 .for_each(|(id, f)| eprintln!("; {id}, as written\n{f}"));
         }
-        passes::inline(self, entries);
-        let sites = host.map(|host| passes::parallel::add_gates(self, entries, &host));
+        optimiser::inline(self, entries);
+        let sites = host.map(|host| optimiser::parallel::add_gates(self, entries, &host));
         sites.unwrap_or_default()
     }
 
@@ -92,7 +92,7 @@ impl Module {
 }
 
 pub(crate) fn optimise(id: FunctionId, f: &mut Function) {
-    passes::optimise(f, backend::avx::is_available());
+    optimiser::optimise(f, backend::avx::is_available());
     if *DUMPS {
         eprintln!("; {id}, optimised\n{f}");
     }

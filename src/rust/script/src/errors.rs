@@ -1,4 +1,4 @@
-//! Collects the errors of one pass, so that the user sees several at a time.
+//! Collects the errors of one phase, so that the user sees several at a time.
 
 use diagnostic::{Error, ErrorKind, Result};
 
@@ -9,7 +9,7 @@ const MOST_SHOWN: usize = 10;
 pub struct Errors(Vec<Error>);
 
 impl Errors {
-    /// Notes the error in `result`, if any. It fails only when the pass should stop.
+    /// Notes the error in `result`, if any. It fails only when the phase should stop.
     pub fn recover<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
         match result {
             Ok(value) => Ok(Some(value)),
@@ -33,7 +33,7 @@ impl Errors {
         self.recover::<()>(Err(error)).map(drop)
     }
 
-    /// The pass's result if nothing went wrong; otherwise all its errors, in source order.
+    /// The phase's result if nothing went wrong; otherwise all its errors, in source order.
     pub fn finish<T>(mut self, result: Result<T>) -> Result<T> {
         self.0
             .sort_by_key(|error| error.span.map(|span| span.start));

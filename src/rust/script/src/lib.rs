@@ -37,7 +37,7 @@ pub struct Compiled {
 }
 
 /// Compiles a script that is made of `inputs` in turn, and may use `links`. An error has its line
-/// and column, and carries any others that the same pass found.
+/// and column, and carries any others that the same phase found.
 pub fn compile(inputs: Vec<Source>, links: &[Link], optimise: bool) -> Result<Compiled> {
     compile_with_stack(inputs, links, optimise, 0)
 }

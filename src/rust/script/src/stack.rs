@@ -1,11 +1,11 @@
-//! The stack that the recursive passes run on.
+//! The stack that the recursive phases run on.
 
 use std::cell::Cell;
 use std::panic::resume_unwind;
 
 use diagnostic::{Error, Result, limits};
 
-/// Room for every pass to recurse to `limits::SCRIPT_NESTING`. Only what is used is ever touched.
+/// Room for every phase to recurse to `limits::SCRIPT_NESTING`. Only what is used is ever touched.
 const OWN_BYTES: usize = 128 << 20;
 /// Most scripts nest no deeper than this, for which the caller's stack will do if it has these bytes.
 const SHALLOW: usize = 100;

@@ -10,7 +10,7 @@
 //! .local long total
 //! ```
 //!
-//! They are read in a pass of their own, so a function may be called before it is declared.
+//! They are read in a phase of their own, so a function may be called before it is declared.
 
 use diagnostic::{Error, Result};
 use rustc_hash::FxHashMap;
@@ -54,7 +54,7 @@ impl<'a> Symbols<'a> {
     pub fn read(text: &'a str) -> Result<Self> {
         let (mut symbols, mut statements) = (Self::default(), Statements::new(text));
         symbols.declared.top_level();
-        // The pass over the instructions reports what cannot be split into tokens.
+        // The phase that reads the instructions reports what cannot be split into tokens.
         loop {
             match statements.advance() {
                 Ok(true) if is_directive(&statements) => symbols.directive(&mut statements)?,

@@ -162,7 +162,7 @@ fn append(bytes: &mut Vec<u8>, code: &[u8], alignment: usize) -> usize {
 fn target(register_allocator: &str) -> Result<OwnedTargetIsa> {
     let mut flags = settings::builder();
     for (name, value) in [
-        // Our own passes have placed every operation, knowing which blocks are cold.
+        // Our own optimiser has placed every operation, knowing which blocks are cold.
         ("opt_level", "none"),
         ("regalloc_algorithm", register_allocator),
         ("enable_verifier", if cfg!(test) { "true" } else { "false" }),

@@ -13,7 +13,7 @@ use diagnostic::{Error, Result};
 
 use self::memory::{Compiled, FUNCTIONS, Memory, TARGET};
 use crate::ir::{Function, FunctionId, Type};
-use crate::passes::parallel::Sites;
+use crate::optimiser::parallel::Sites;
 use crate::{Context, Module, jobs};
 
 /// Machine code, which is freed when this is dropped.
@@ -47,7 +47,7 @@ pub fn compile(
     let size = |&&id: &&FunctionId| module.functions[id].nodes.len();
     let scratch = cranelift_codegen::Context::new;
     let compiled = jobs::map(&functions, size, scratch, |context, &id| {
-        let mut f = crate::passes::compacted(&module.functions[id]);
+        let mut f = crate::optimiser::compacted(&module.functions[id]);
         prepare(id, &mut f);
         context.clear();
         function::translate(&f, &mut context.func, &import)?;

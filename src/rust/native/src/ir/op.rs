@@ -187,7 +187,7 @@ pub enum Op {
     Label(u64),
     /// Its block is cold, except that threads must be able to run it.
     Seldom,
-    /// Its argument. Passes leave these for the simplifier to remove.
+    /// Its argument. Other phases leave these for the simplifier to remove.
     Copy,
     /// Variables exist only until the IR is put in SSA form.
     Get(Variable),

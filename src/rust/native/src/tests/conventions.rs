@@ -6,7 +6,7 @@ use std::arch::asm;
 use crate::Type::{F32, F64, I32, I64, U8};
 use crate::{
     AliasSet, Builder, Code, Condition, Context, Effect, FunctionId, Helper, Module, Value,
-    backend, passes,
+    backend, optimiser,
 };
 
 /// More of each kind than any processor has registers.
@@ -116,7 +116,7 @@ fn compile() -> (Code, FunctionId) {
     module.define(b);
 
     let code = backend::compile(&module, &[main.id], |_, f| {
-        passes::optimise(f, backend::avx::is_available());
+        optimiser::optimise(f, backend::avx::is_available());
         assert_eq!(f.kernels.is_empty(), !backend::avx::is_available());
     });
     (code.unwrap(), main.id)

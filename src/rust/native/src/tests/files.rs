@@ -1,10 +1,10 @@
-//! Each `filetests/*.ir` shows one pass at work. Its `.hot` file holds the optimised hot blocks;
+//! Each `filetests/*.ir` shows one phase at work. Its `.hot` file holds the optimised hot blocks;
 //! `UPDATE_EXPECT=1` rewrites those.
 
 use std::path::Path;
 
 use super::parse::parse;
-use crate::{Module, passes};
+use crate::{Module, optimiser};
 
 #[test]
 fn each_pass_does_its_work() {
@@ -21,8 +21,8 @@ fn each_pass_does_its_work() {
         let id = module
             .functions
             .push(parse(&std::fs::read_to_string(&input).unwrap()));
-        passes::inline(&mut module, &[id]);
-        passes::optimise(&mut module.functions[id], input.ends_with("kernel.ir"));
+        optimiser::inline(&mut module, &[id]);
+        optimiser::optimise(&mut module.functions[id], input.ends_with("kernel.ir"));
         let text = module.functions[id].to_string();
         let hot = text.split("cold ").next().unwrap();
         expect_test::expect_file![input.with_extension("hot")].assert_eq(hot);

@@ -3,7 +3,7 @@
 use super::generator;
 use super::world::{World, canonical};
 use crate::ir::FunctionId;
-use crate::{Code, backend, passes};
+use crate::{Code, backend, optimiser};
 
 #[test]
 fn the_optimiser_keeps_every_result() {
@@ -14,7 +14,7 @@ fn the_optimiser_keeps_every_result() {
         let (module, main) = generator::program(seed);
 
         let plain =
-            backend::compile(&module, &[main], |_, f| passes::promote_variables(f)).unwrap();
+            backend::compile(&module, &[main], |_, f| optimiser::promote_variables(f)).unwrap();
         let fast = std::panic::catch_unwind(|| module.compile(&[main]).unwrap());
         let fast = fast.unwrap_or_else(|_| panic!("seed {seed} did not compile"));
         for input in 0..6 {

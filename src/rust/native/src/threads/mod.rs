@@ -1,7 +1,7 @@
 //! Runs the passes of a loop on several threads, with the results of one.
 //!
 //! A loop that qualifies has a *gate*, a cold call that its `site` answers. That times the loop, and
-//! once it is worth it has `passes::parallel` make a *worker*: a copy of the loop's hot path that
+//! once it is worth it has `optimiser::parallel` make a *worker*: a copy of the loop's hot path that
 //! runs a *chunk* of passes and changes nothing that cannot be taken back. A `team` of threads runs
 //! chunks, and a `ledger` commits them in order. At the first that has failed the rest are undone,
 //! and the loop itself goes on from there, so whatever is unusual happens as it always does.

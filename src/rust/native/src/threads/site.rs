@@ -11,7 +11,7 @@ use super::pool::lock;
 use super::team::{self, Order};
 use super::{Host, Obstacle, PASSES, Parallelism, SHARED_NANOSECONDS};
 use crate::Context;
-use crate::passes::parallel::{self, Outline};
+use crate::optimiser::parallel::{self, Outline};
 
 /// A worker is compiled once the loop has taken, or will take, several times as long as that does.
 const PRICE: f64 = 3e6;

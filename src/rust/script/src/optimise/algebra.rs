@@ -10,7 +10,7 @@ use super::Notes;
 use crate::code::{Access, Op};
 use crate::tree::{Effect, Kind, Node, all_same};
 
-/// A regrouped sum is as deep as it is long, and later passes recurse that far.
+/// A regrouped sum is as deep as it is long, and later phases recurse that far.
 const MOST_TERMS: usize = 32;
 /// How many terms of a sum a note shows.
 const TERMS_SHOWN: usize = 6;

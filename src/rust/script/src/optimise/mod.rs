@@ -1,4 +1,4 @@
-//! The optimiser. Each pass takes time in proportion to the code, and notes what it did for the
+//! The optimiser. Each phase takes time in proportion to the code, and notes what it did for the
 //! listing. None changes a result, or which error a script raises.
 
 mod algebra;
@@ -50,7 +50,7 @@ pub fn optimise(declarations: &mut Declarations, trees: Vec<Tree>) -> Vec<Body> 
     bodies
 }
 
-/// What the passes have to say about one function.
+/// What the phases have to say about one function.
 struct Notes<'d> {
     declarations: &'d Declarations,
     function: FunctionId,

@@ -68,7 +68,7 @@ struct Parser<'a, 't> {
     position: usize,
     arena: &'a Bump,
     errors: Errors,
-    /// The depth of the tree being built. Every later pass recurses this far.
+    /// The depth of the tree being built. Every later phase recurses this far.
     depth: usize,
     /// The types seen so far. They settle only `(name) - x` and `name * x`, so a struct may still
     /// be used before its definition.

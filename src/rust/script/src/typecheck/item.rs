@@ -1,4 +1,4 @@
-//! The two passes over what namespaces declare.
+//! The two phases over what namespaces declare.
 
 use diagnostic::{Result, Span};
 use machine::{FunctionId, Instruction, Root, Scalar, Type, Variable};
@@ -72,7 +72,7 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    /// The first pass.
+    /// The first phase.
     fn outline(
         &mut self,
         block: Block<'a>,
@@ -172,7 +172,7 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    /// The second pass.
+    /// The second phase.
     fn outermost(&mut self, entry: &Outermost<'a>) -> Result<()> {
         let external = match entry.statement.kind {
             StatementKind::Extern(variable) => self.member(entry.namespace, variable.name.text).filter(

@@ -1,6 +1,6 @@
 //! Resolves names and checks types, turning the syntax tree into trees of stack operations.
 //!
-//! A first pass only lists what each namespace declares. The second works out the meaning of each
+//! A first phase only lists what each namespace declares. The second works out the meaning of each
 //! item when it is reached or first used, so anything may be used before its definition.
 
 mod assignment;

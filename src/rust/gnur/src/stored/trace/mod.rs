@@ -1,4 +1,4 @@
-//! One pass over verified code that keeps R expressions on the stack in place of values.
+//! One walk over verified code that keeps R expressions on the stack in place of values.
 //!
 //! It follows calls, operators, indexing, assignment to names, `{`, `if`, `&&` and `||`. At anything
 //! else it forgets: no term that starts before that point is trusted afterwards.

@@ -12,8 +12,8 @@ use super::version::is_sum;
 use crate::Builder;
 use crate::analysis::Cfg;
 use crate::ir::{BinaryOp, Block, Condition, Edge, Exit, Function, Op, Type, Value, Variable};
-use crate::passes::copy::{Copies, block_like};
-use crate::passes::ssa::{isolate, promote_variables};
+use crate::optimiser::copy::{Copies, block_like};
+use crate::optimiser::ssa::{isolate, promote_variables};
 
 /// Roughly how many operations a loop may run between polls: a few milliseconds.
 const WORK_BETWEEN_POLLS: usize = 1 << 23;

@@ -16,7 +16,7 @@ use crate::ir::BinaryOp::{self, And, Or};
 use crate::ir::{
     Block, Condition, Effect, Exit, Function, Helper, Op, Type, UnaryOp, Value, Variable,
 };
-use crate::passes::polynomial::Expansion;
+use crate::optimiser::polynomial::Expansion;
 use crate::threads::plan::{Effects, Merge, TAPE, UNDO, WORDS, word};
 use crate::threads::{Host, Obstacle, worker};
 use crate::{Builder, Module};

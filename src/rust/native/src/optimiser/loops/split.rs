@@ -7,8 +7,8 @@ use super::affine::Forecast;
 use super::shape::{Forest, Shape};
 use super::survey::{Survey, opening};
 use crate::ir::{Block, Edge, Exit, Function, Op};
-use crate::passes::copy::Copies;
-use crate::passes::ssa::{isolate, promote_variables};
+use crate::optimiser::copy::Copies;
+use crate::optimiser::ssa::{isolate, promote_variables};
 
 /// The most operations that a loop may have and be copied.
 const LARGEST: usize = 120;

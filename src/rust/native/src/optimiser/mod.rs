@@ -1,4 +1,4 @@
-//! The optimiser: which passes run, and in what order.
+//! The optimiser: which phases run, and in what order.
 
 mod branches;
 mod comparisons;

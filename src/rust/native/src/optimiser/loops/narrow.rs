@@ -8,7 +8,7 @@ use super::shape::{Forest, Shape};
 use crate::Builder;
 use crate::ir::BinaryOp::{Add, Max, Min, Mul, Sub};
 use crate::ir::{AliasSet, Block, Exit, Function, Op, Type, UnaryOp, Value, Values};
-use crate::passes::wagers::{is_whole_constant, narrow};
+use crate::optimiser::wagers::{is_whole_constant, narrow};
 
 /// An index made of more values than this is left alone.
 const LARGEST_INDEX: usize = 48;

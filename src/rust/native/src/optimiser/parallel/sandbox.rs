@@ -11,7 +11,7 @@ use crate::analysis::Cfg;
 use crate::ir::{
     AliasSet, Block, Condition, Effect, Exit, Function, Helper, Op, Type, UnaryOp, Value,
 };
-use crate::passes::polynomial::{Expansion, Polynomial};
+use crate::optimiser::polynomial::{Expansion, Polynomial};
 use crate::threads::plan::{ARENA_BYTES, Effects, TAPE, word};
 use crate::threads::{Host, Obstacle, Role, worker};
 

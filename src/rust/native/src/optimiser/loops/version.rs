@@ -17,8 +17,8 @@ use super::shape::{Forest, Shape};
 use crate::Builder;
 use crate::analysis::Footprint;
 use crate::ir::{AliasSet, BinaryOp, Block, Edge, Exit, Function, Node, Op, Type, Value};
-use crate::passes::copy::{Copies, block_like};
-use crate::passes::ssa::{isolate, promote_variables};
+use crate::optimiser::copy::{Copies, block_like};
+use crate::optimiser::ssa::{isolate, promote_variables};
 
 /// The largest hot path that is copied, for an innermost loop and for the one around it.
 const LARGEST: [usize; 2] = [1200, 300];

@@ -11,8 +11,8 @@ use crate::ir::BinaryOp::{Add, Mul, Sub};
 use crate::ir::{
     AliasSet, Block, Condition, Edge, Effect, Exit, Function, FunctionId, Op, Type, UnaryOp, Value,
 };
-use crate::passes::loops::Forest;
-use crate::passes::simplify;
+use crate::optimiser::loops::Forest;
+use crate::optimiser::simplify;
 use crate::threads::plan::{LARGEST_FRAME, WORDS, word};
 use crate::threads::{Host, Obstacle, Role, StandIn};
 use crate::{Builder, Module};

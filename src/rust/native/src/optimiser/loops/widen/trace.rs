@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Block, Exit, Function, Value};
-use crate::passes::loops::shape::{Counted, Forest, Shape};
+use crate::optimiser::loops::shape::{Counted, Forest, Shape};
 
 /// The most operations that a loop may have and be widened.
 const LARGEST: usize = 160;

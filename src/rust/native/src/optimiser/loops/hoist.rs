@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::shape::{Forest, Shape};
 use crate::analysis::{Footprint, place};
 use crate::ir::{AliasSet, Block, Function, Op, Type, Value};
-use crate::passes::promote_variables;
+use crate::optimiser::promote_variables;
 
 pub fn hoist_invariants(f: &mut Function) {
     let mut forest = Forest::new(f);

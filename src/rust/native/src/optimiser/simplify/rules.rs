@@ -1,6 +1,6 @@
 //! Algebra that keeps every bit of every result.
 //!
-//! The rules also give values one form, which later passes match: an integer constant is added
+//! The rules also give values one form, which later phases match: an integer constant is added
 //! last, a left shift by a constant is a product, and integers compare by `Eq`, `Lt` and `Below`.
 
 use super::Simplifier;

@@ -76,7 +76,7 @@ pub fn add_gates(module: &mut Module, entries: &[FunctionId], host: &Arc<dyn Hos
     sites
 }
 
-/// Drops what front ends write only for this pass.
+/// Drops what front ends write only for this phase.
 pub fn drop_notes(f: &mut Function) {
     let mut has_cooled = false;
     for data in f.blocks.values_mut() {

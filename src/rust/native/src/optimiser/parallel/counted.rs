@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::Verdict;
 use super::outline::stand_in;
 use crate::ir::{AliasSet, BinaryOp, Block, Condition, Effect, Exit, Function, Op, Value};
-use crate::passes::loops::{Forest, Shape};
+use crate::optimiser::loops::{Forest, Shape};
 use crate::threads::{Host, Obstacle};
 
 /// A loop with no more passes than this, by its constants, is left to be written out.

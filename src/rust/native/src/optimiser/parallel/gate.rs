@@ -12,7 +12,7 @@ use super::counted::Counted;
 use crate::Builder;
 use crate::ir::BinaryOp::{Max, Min};
 use crate::ir::{Condition, Edge, Effect, Exit, Function, Helper, Op, Type, Value};
-use crate::passes::copy::block_like;
+use crate::optimiser::copy::block_like;
 use crate::threads::plan::WORDS;
 use crate::threads::site::{self, Site};
 

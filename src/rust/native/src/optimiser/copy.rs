@@ -86,7 +86,7 @@ pub fn gather_edges(f: &mut Function, edges: &[(Block, usize)]) -> Block {
     gathered
 }
 
-/// A copy of a function with only what is reached. Passes size their tables by what there is.
+/// A copy of a function with only what is reached. Phases size their tables by what there is.
 pub fn compacted(source: &Function) -> Function {
     let order = Cfg::order_of(source);
     let mut f = Function {

@@ -1,10 +1,10 @@
-//! The form in which loop passes see a loop.
+//! The form in which the loop phases see a loop.
 
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::{Cfg, Loop, Loops};
 use crate::ir::{BinaryOp, Block, Condition, Exit, Function, Op, Value};
-use crate::passes::copy::gather_edges;
+use crate::optimiser::copy::gather_edges;
 
 /// Loops that hold more levels than this are left alone, which keeps every pass linear.
 const TALLEST: u32 = 8;

@@ -7,8 +7,8 @@ use super::shape::{Forest, Shape};
 use crate::Builder;
 use crate::analysis::Footprint;
 use crate::ir::{AliasSet, Block, Condition, Function, Op, Type, Value, Variable};
-use crate::passes::polynomial::{Expansion, Polynomial, Term};
-use crate::passes::promote_variables;
+use crate::optimiser::polynomial::{Expansion, Polynomial, Term};
+use crate::optimiser::promote_variables;
 
 /// A loop with more loads and stores than this has other things to wait for.
 const MOST_ACCESSES: usize = 24;

@@ -1,4 +1,4 @@
-//! Clears up after other passes: dead code, needless parameters, and blocks that only jump.
+//! Clears up after other phases: dead code, needless parameters, and blocks that only jump.
 
 use cranelift_entity::SecondaryMap;
 

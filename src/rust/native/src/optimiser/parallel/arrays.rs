@@ -9,7 +9,7 @@ use super::Verdict;
 use super::ordered::Taint;
 use super::outline::Outline;
 use crate::ir::{AliasSet, Op, Value};
-use crate::passes::polynomial::{Expansion, Polynomial, Term};
+use crate::optimiser::polynomial::{Expansion, Polynomial, Term};
 use crate::threads::plan::MOST_ARRAYS;
 use crate::threads::{Host, Obstacle, Role};
 

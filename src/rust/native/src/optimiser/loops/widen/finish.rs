@@ -6,8 +6,8 @@ use super::trace::Trace;
 use crate::Builder;
 use crate::analysis::Cfg;
 use crate::ir::{Block, Edge, Exit, Function, Node, Op, Value, Values};
-use crate::passes::copy::block_like;
-use crate::passes::loops::shape::Shape;
+use crate::optimiser::copy::block_like;
+use crate::optimiser::loops::shape::Shape;
 
 /// The most blocks that are searched for uses of the loop's values.
 const REACH: usize = 16;

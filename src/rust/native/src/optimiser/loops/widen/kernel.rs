@@ -11,7 +11,7 @@ use crate::ir::{
     AliasSet, BinaryOp, Block, Condition, Function, Kernel, KernelCode, Lanewise, Op, Type,
     UnaryOp, Value, Variable,
 };
-use crate::passes::wagers;
+use crate::optimiser::wagers;
 
 /// A kernel is called for at least this many passes, and this many operations in all.
 const FEWEST_PASSES: usize = 12;

@@ -2,8 +2,8 @@
 
 use super::shape::{Forest, Shape};
 use crate::ir::{BinaryOp, Block, Exit, Function, Op, Type, evaluate};
-use crate::passes::copy::Copies;
-use crate::passes::ssa::{isolate, promote_variables};
+use crate::optimiser::copy::Copies;
+use crate::optimiser::ssa::{isolate, promote_variables};
 
 const MOST_PASSES: usize = 6;
 /// The most operations that one loop may grow to, and that all may add to a function.

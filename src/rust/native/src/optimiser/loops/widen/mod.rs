@@ -16,7 +16,7 @@ mod trace;
 
 use super::shape::Forest;
 use crate::ir::Function;
-use crate::passes::promote_variables;
+use crate::optimiser::promote_variables;
 
 /// Says whether it widened any loop.
 pub fn widen_loops(f: &mut Function, has_kernels: bool) -> bool {
