@@ -224,6 +224,24 @@ test_that("run-time errors have the call stack, and runaway scripts stop", {
   }
 })
 
+test_that("a function of numbers gives the same once it has native code", {
+  prog <- compile_script("
+    int quotient(int a, int b) { return a / b; }
+    long wide(long a, float b, bool c) { return c ? a + (long) b : -1; }
+    int least(int a) { return a - 2147483647; }")
+  quotient <- as.function(prog, "quotient", "native")
+  wide <- as.function(prog, "wide", "native")
+  least <- as.function(prog, "least", "native")
+  for (call in 1:3) {
+    expect_identical(quotient(7, 2L), 3L)
+    expect_identical(wide(2^40, 2.5, TRUE), 2^40 + 2)
+    expect_error(quotient(7L, 0L), class = "rbc_runtime_error")
+    expect_error(quotient(7.5, 1L), "`a`", class = "rbc_runtime_error")
+    expect_error(quotient(NA_integer_, 1L), "`a`", class = "rbc_runtime_error")
+    expect_error(least(-1L), "least", class = "rbc_error")
+  }
+})
+
 test_that("as.function() keeps the parameters' names and the globals", {
   prog <- compile_script('
     int total; print("start ");
