@@ -20,11 +20,6 @@ make_closure <- function(formals, bytecode, envir) {
   .Internal(bcClose(formals, bytecode, envir))
 }
 
-# As delayedAssign(), where the promise's code is given as a value.
-delay_bytecode <- function(name, bytecode, envir, holder) {
-  .Internal(delayedAssign(name, bytecode, envir, holder))
-}
-
 is_builtin_internal <- function(name) {
   .Internal(is.builtin.internal(name))
 }

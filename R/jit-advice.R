@@ -15,7 +15,7 @@ advise <- function(place) {
   known <- Find(matches, names(remedies))
   remedy <- if (is.null(known)) usual_remedy(place) else remedies[[known]]
   others <- if (length(place$others) > 0L) sprintf(about_others, toString(place$others))
-  paste(c(cause_of_time(place), remedy, others), collapse = " ")
+  paste(c(cause_of_time(place), about_operand(place), remedy, others), collapse = " ")
 }
 
 about_inlining <- "This includes %s, compiled into it. `inline = FALSE` times them apart."
@@ -23,25 +23,52 @@ about_others <- "Much of the line's time also goes to %s."
 
 cause_of_time <- function(place) {
   if (nzchar(place$class)) {
-    about_method <- "For an object of class %s, %s calls the method `%s`."
-    sprintf(about_method, place$class, place$code, place$callee)
+    object <- if (nzchar(place$operand_class)) {
+      sprintf("As `%s` is of class %s", place$operand, place$operand_class)
+    } else {
+      paste("For an object of class", place$class)
+    }
+    sprintf("%s, %s calls the method `%s`.", object, place$code, place$callee)
   } else if (place$activity == "gc") {
     "Objects made here keep the garbage collector busy."
   } else if (nzchar(place$callee)) {
     sprintf("The time is inside %s.", callee_in_words(place))
-  } else if (place$activity == "c" && startsWith(place$code, "the assignment")) {
-    sprintf("R itself does %s.", place$code)
+  } else if (place$calls_users) {
+    sprintf("The time goes on calling %s, which is not compiled into this code.", place$code)
   } else if (place$activity == "c") {
-    sprintf("The time is in the C code of %s, which rbc cannot speed up.", place$code)
-  } else if (place$obstacle == "native code would gain nothing") {
-    "This is too short to become machine code by itself: jit_report() says why its caller has not."
-  } else if (nzchar(place$obstacle)) {
-    sprintf("This is not all machine code: %s.", place$obstacle)
+    sprintf("The time is in C code that %s calls, which rbc cannot speed up.", place$code)
   } else if (place$activity == "r") {
     sprintf("R's interpreter runs %s.", sub("its own code", "this", place$code, fixed = TRUE))
   } else {
-    "rbc's VM runs this, as it has not been compiled to machine code."
+    why_not_native(place)
   }
+}
+
+why_not_native <- function(place) {
+  if (nzchar(place$operand_class)) {
+    sprintf("rbc's VM runs this, as `%s` is of class %s.", place$operand, place$operand_class)
+  } else if (!nzchar(place$obstacle)) {
+    "rbc's VM ran this while it had taken too little time to repay compiling."
+  } else if (startsWith(place$obstacle, "it is too short")) {
+    "This is too short to become machine code by itself: jit_report() says why its caller has not."
+  } else {
+    sprintf("This is not all machine code: %s.", place$obstacle)
+  }
+}
+
+# The variable that stands out, unless the cause has named it.
+about_operand <- function(place) {
+  is_named <- nzchar(place$class) || grepl("is of class", cause_of_time(place), fixed = TRUE)
+  if (place$operand_length > 0) {
+    count <- format(place$operand_length, big.mark = ",", scientific = FALSE)
+    sprintf("`%s` has about %s elements.", place$operand, count)
+  } else if (nzchar(place$operand_class) && !is_named) {
+    sprintf("`%s` is of class %s.", place$operand, place$operand_class)
+  }
+}
+
+is_assignment <- function(place) {
+  startsWith(place$code, "the assignment")
 }
 
 callee_in_words <- function(place) {
@@ -52,13 +79,19 @@ callee_in_words <- function(place) {
 }
 
 usual_remedy <- function(place) {
-  is_call <- nzchar(place$callee) || place$activity != "vm" && place$code != "its own code"
+  is_call <- nzchar(place$callee) || endsWith(place$code, "()")
   if (place$activity == "gc") {
     "Change objects in place, and give them their full length at the start."
-  } else if (startsWith(place$code, "the assignment")) {
-    "Use a plain vector or matrix, and keep no other copy of it."
+  } else if (is_assignment(place)) {
+    "Keep no other copy of it, or gather the values and assign them at once."
+  } else if (place$calls_users) {
+    "Make fewer calls, each of which does more."
   } else if (is_call) {
     "If it is called many times, call it less often, or once on whole vectors."
+  } else if (place$operand_length > 0) {
+    "In a loop, work on only the elements that the pass needs."
+  } else if (nzchar(place$operand_class)) {
+    "Do this once for all the values, outside the loop."
   }
 }
 

@@ -47,7 +47,7 @@
 jit_profile <- function(expr, inline = TRUE) {
   if (missing(expr)) abort("type", "`expr` must be code to run")
   if (!is.null(jit_problem())) abort("runtime", "no native code runs here: ", jit_problem())
-  take_block(substitute(expr), parent.frame(), FALSE, environment())
+  take_block(environment(), FALSE)
   start <- unclass(Sys.time())
   if (!.Call(C_jit_start_profile, inline)) abort("runtime", "a profile is being taken already")
   on.exit(.Call(C_jit_stop_profile))
@@ -83,7 +83,7 @@ read_samples <- function(raw, seconds) {
   or <- function(x, otherwise) replace(x, is.na(x), otherwise)
   code <- or(raw$code[own], "its own code")
   is_bare <- is.na(callee) & grepl("^(a constant|`[[:alpha:].][[:alnum:]._]*`)$", code)
-  code[is_bare & !code %in% c("`if`", "`function`")] <- "its own code"
+  code[is_bare & code != "`function`"] <- "its own code"
   calls <- function(at) rle(c("<top level>", raw$fun[at][!raw$fun[at] %in% hidden_calls]))$values
   list(
     stack = unname(lapply(steps, calls)),
@@ -95,6 +95,10 @@ read_samples <- function(raw, seconds) {
     obstacle = or(raw$obstacle[own], ""),
     inlined = or(raw$inlined[own], ""),
     threads = or(raw$threads[own], ""),
+    operand = or(raw$operand[own], ""),
+    operand_class = or(raw$operand_class[own], ""),
+    operand_length = or(raw$operand_length[own], 0),
+    calls_users = or(raw$calls_users[own], FALSE),
     callee = or(raw$fun[callee], ""),
     class = or(raw$class[callee], "")
   )

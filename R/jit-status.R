@@ -6,7 +6,8 @@
 #'
 #' A function that you have given to `jit()` or `jit_package()` prints with a last line of
 #' `<jitted by rbc>`, unless it has a class with a method of its own. For this rbc registers a
-#' `print()` method for functions, which calls R's.
+#' `print()` method for functions, which calls R's. `enable_jit()` changes no program's output, so
+#' a function that it has taken over prints as any byte-compiled one does.
 #'
 #' @param f A function. `unjit()` also takes a list, or an environment, which it changes in place.
 #' @return `is_jit()` returns `TRUE` or `FALSE`. `unjit()` returns what it was given, in plain R.

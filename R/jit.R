@@ -85,17 +85,14 @@ jit <- function(f, strict = FALSE) {
 #' @export
 with_jit <- function(expr, strict = FALSE) {
   if (missing(expr)) abort("type", "`expr` must be code to run")
-  take_block(substitute(expr), parent.frame(), strict, environment())
+  take_block(environment(), strict)
   expr
 }
 
-# Has the promise `expr` in `frame` run its code in rbc, unless R must run it.
-take_block <- function(expr, envir, strict, frame) {
-  code <- if (is.null(jit_problem())) .Call(C_jit_block, expr, envir, strict) else warn_of_plain_r()
-  if (!is.null(code)) {
-    running_r$latest_block <- code
-    delay_bytecode("expr", code, envir, frame)
-  }
+# Has the first argument in `frame` run its code in rbc, unless R must run it.
+take_block <- function(frame, strict) {
+  code <- if (is.null(jit_problem())) .Call(C_jit_take_block, frame, strict) else warn_of_plain_r()
+  if (!is.null(code)) running_r$latest_block <- code
 }
 
 # Top-level bytecode that does the same, and that jit_report() then reports on.

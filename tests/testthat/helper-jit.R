@@ -67,12 +67,15 @@ expect_like_r <- function(f, ..., native = TRUE, times = 1L, prepare = jit) {
   invisible(jit_report(fast))
 }
 
+# The reasons that say that machine code hands some work over.
+leaves_machine_code <- "has no machine code|often meets|calls the method|(^|; )in [^;]+, "
+
 # The same, where R has nothing to do inside any loop.
 expect_wholly_native <- function(f, ...) {
   report <- expect_like_r(f, ...)
   loops <- report[!startsWith(report$code, "function"), ]
   expect_true(all(loops$native))
-  testthat::expect_no_match(c("", loops$reason), "R (runs|computes)|needs a frame|is given")
+  testthat::expect_no_match(c("", loops$reason), leaves_machine_code)
 }
 
 read_cases <- function(path) {

@@ -5,7 +5,9 @@ usual <- list(
   v = c(a = 1.5, b = -2, c = 0.3), w = c(0.1, 0, 0.2, 0.2, 0.4, 0.7), n = 3, k = 2L, u = 0.3,
   m = matrix(c(2, 0.1, -1, 1 / 3, 5, 7), 3), q = matrix(c(4, 1, 0.3, 1, 3, 0.2, 0.3, 0.2, 9), 3),
   s = "native", t = c("b", "caf\u00e9", "", "b"), z = complex(real = 0.3, imaginary = -1.1),
-  b = as.raw(12), l = list(1, c(2L, 3L), TRUE), p = (1:300 %% 7 + 1) / 10
+  b = as.raw(12), l = list(1, c(2L, 3L), TRUE), p = (1:300 %% 7 + 1) / 10,
+  h = complex(real = 1:6 / 7, imaginary = c(-2, 0, 1e3, 0.1, 5, -1)),
+  r = lapply(1:8, function(id) list(id = id, name = letters[[id]], at = c(id, 0.5)))
 )
 
 calls <- expression(
@@ -60,6 +62,10 @@ calls <- expression(
   aperm(m), aperm(q, c(k, 1)), aperm(array(x, c(n, k, k)), c(k, n, 1)), `diag<-`(q, u),
   `diag<-`(m, c(k, n)), colSums(array(y, c(n, k, k))), rowMeans(array(i, c(k, n, 1, k))),
   append(x, u, k), append(l, list(n)), replace(x, k, u), rev.default(x), Position(\(e) e > u, x),
+  h * h + z, h - x, u * h, h^3, 1i * x, Mod(h + k), Re(h), Im(h * z), Arg(h), Conj(h), abs(h) < n,
+  complex(real = x, imaginary = u), sapply(r, `[[`, "id"), sapply(r, "[[", k), lapply(r, `[`, n),
+  vapply(r, length, 0), sapply(t, nchar), lapply(x, round, digits = k), mapply(max, x, y),
+  Map(`+`, x, y), sapply(r, is.null), sapply(v, sqrt, USE.NAMES = FALSE), apply(q, 2, "max"),
   Filter(\(e) e > u, y), Find(\(e) e > n, i),
   apply(q, 1, function(r, by) r / by, by = u), apply(m, 1, function(r) sample(r, 1))
 )
@@ -95,6 +101,15 @@ unusual <- c(
   list(
     n = singles, k = singles, u = singles, m = matrices, q = matrices, s = strings, t = strings,
     z = list(0i, -0i, NA_complex_, complex(real = Inf), 1e200i, c(1i, 2), c(a = 1i), -2 + 0i, 2),
+    h = list(
+      complex(), c(a = 1i, b = 2), matrix(1:6 * 1i, 2), c(1:5, NA) * 1i, 1e200 * (1:6 + 2i), 1:3 + 0i,
+      complex(real = c(Inf, NaN, 0), imaginary = c(NaN, NaN, -Inf, 1, 0, NA)), 3i, usual$x
+    ),
+    r = list(
+      list(), list(list(id = 1), list(id = "a")), list(list(1, 2, 3), NULL), list(a = usual$l),
+      list(data.frame(id = 1:2, b = 3, c = 4)), list(list(id = c(a = 1), 2, 3), list(id = 2, 3, 4)),
+      c(usual$r, list(list(id = 1:2, NULL, sum))), c(usual$r, list(as.environment(list(id = 3))))
+    ),
     b = list(as.raw(255), as.raw(1:2), raw(), c(a = as.raw(0)), 12),
     l = list(list(), list(a = 1), list(1, NULL), list("a", 1), list(list(1)), list(c(a = 1)))
   )
@@ -125,7 +140,7 @@ test_that("usual operands leave R nothing to do", {
     # On a slow machine the loop may end before `jit()` has compiled its last version.
     if (!loop$native || nzchar(loop$reason)) loop <- loop_under(jit_trial)
     expect_true(loop$native, label = deparse1(call))
-    expect_no_match(loop$reason, "R computes|R runs|needs a frame", info = deparse1(call))
+    expect_no_match(loop$reason, leaves_machine_code, info = deparse1(call))
   }
 })
 

@@ -29,18 +29,31 @@ test_that("a profile puts time down to lines, methods and what was running", {
 })
 
 test_that("advice names the variable, the class and a remedy", {
-  advice <- function(activity, code, callee = "", class = "") {
-    advise(c(as.list(environment()), obstacle = "", inlined = ""))
+  advice <- function(activity, code, callee = "", class = "", operand_class = "", length = 0) {
+    advise(c(
+      as.list(environment()),
+      obstacle = "", inlined = "", operand = "days", operand_length = length, calls_users = FALSE
+    ))
   }
   expect_match(
-    advice("vm", "the assignment to part of `days`", "[<-.data.frame", "data.frame"),
-    "class data.frame, the assignment to part of `days`.*`x\\$name\\[i\\]`"
+    advice("vm", "the assignment to `days[i, ]`", "[<-.data.frame", "data.frame", "data.frame"),
+    "`days` is of class data.frame, the assignment.*`x\\$name\\[i\\]`"
   )
+  expect_match(advice("vm", "`days + 1`", operand_class = "Date"), "`days` is of class Date")
+  expect_match(advice("c", "`days > 1`", length = 2e4), "`days` has about 20,000 elements")
   expect_match(advice("c", "rbind()", "rbind"), "bind them once")
   expect_match(advice("c", "parallel::mclapply()", "mclapply"), "workers")
   expect_match(advice("vm", "Person$new()", "new"), "inside Person$new(). Make fewer", fixed = TRUE)
   expect_no_match(advice("r", "its own code"), "own code|Call it")
   expect_identical(advice("native", "the `for` loop"), "")
+})
+
+test_that("a profile finds the variable that has a class", {
+  counting <- with_source("function(day) {
+    for (i in 1:3e5) day <- day + 1
+  }")
+  profile <- jit_profile(counting(as.Date("2020-01-01")))
+  expect_match(profile$advice[profile$line %in% 2L], "`day` is of class Date", fixed = TRUE)
 })
 
 test_that("a profile names the class that a method was called for", {

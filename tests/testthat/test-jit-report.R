@@ -18,7 +18,10 @@ test_that("the report lists loops and functions, with types and reasons", {
   loop <- report[report$code == "for (value in x)", ]
   expect_identical(
     as.list(loop[c("fun", "line", "native", "exits", "reason")]),
-    list(fun = "halve", line = 5L, native = TRUE, exits = 1, reason = "R runs cat()")
+    list(
+      fun = "halve", line = 5L, native = TRUE, exits = 1,
+      reason = "cat() on line 6 has no machine code"
+    )
   )
   expect_match(loop$types, "total: double")
   expect_true(report$native[report$fun == "helper"])
@@ -30,8 +33,14 @@ test_that("a loop that would gain nothing is left to the VM", {
   fast <- jit(function(n) for (i in seq_len(n)) Sys.getenv("HOME"))
   fast(100)
   report <- jit_report(fast)
-  expect_match(report$reason[2L], "gain nothing; R would run Sys.getenv()", fixed = TRUE)
+  expect_match(report$reason[2L], "^Sys.getenv.*has no machine code")
   expect_false(any(report$native))
+})
+
+test_that("a reason names the variable and its class", {
+  fast <- jit(function(day) for (i in 1:5000) day <- day + 1)
+  fast(as.Date("2020-01-01"))
+  expect_match(jit_report(fast)$reason, "`day \\+ 1`.*`day` is of class Date", all = FALSE)
 })
 
 test_that("only a function from jit() has a report", {
@@ -97,7 +106,7 @@ test_that("the report tells a change of attributes from a change of type", {
     for (i in seq_along(shapes)) total <- total + shapes[[i]][1, 1]
     total
   })
-  expect_identical(report$reason[2L], "the attributes of `shapes[[...]]` changed")
+  expect_match(report$reason[2L], "^the attributes of `shapes\\[\\[i]]`.* changed$")
 })
 
 test_that("the report names the variable that changed, and not the loop's first", {
@@ -130,7 +139,7 @@ test_that("odd values now and then do not leave an instruction to R for good", {
   for (odd in list(1:40, seq(500, 2e5, by = 1000))) {
     report <- expect_like_r(total_log, list(replace(1:2e5 / 7, odd, -1)))
     expect_true(report$native[2L])
-    expect_no_match(report$reason, "R computes|often signals|repay|gain nothing")
+    expect_no_match(report$reason, "no machine code|often meets|repay|too short")
   }
   report <- expect_like_r(total_log, list(rep(c(2, -1), 1000)))
   expect_lt(report$exits[2L], 200)
@@ -159,7 +168,7 @@ test_that("strict mode refuses a native loop that leaves its work to R", {
     total
   }
   leaning <- jit(solving, strict = TRUE)
-  expect_error(leaning(5000, 1), "leaves its work to R.*format", class = "rbc_runtime_error")
+  expect_error(leaning(5000, 1), "too little of its work.*format", class = "rbc_runtime_error")
   fast <- jit(solving, strict = TRUE)
   expect_identical(fast(1e5, 50), solving(1e5, 50))
   expect_true(ran_natively(fast))

@@ -64,7 +64,7 @@ resting_function <- function() {
 }
 
 is_resting <- function(fast) {
-  any(grepl("gain nothing|too little", jit_report(fast)$reason))
+  any(grepl("has no machine code|too short|too little", jit_report(fast)$reason))
 }
 
 test_that("code that odd values have put to rest is tried again", {

@@ -41,7 +41,7 @@ expect_rounded_as_r <- function(call) {
   report <- expect_exactly_r(over_operands(call), list(operands), jit_trial)
   loop <- report[startsWith(report$code, "for"), ]
   expect_identical(
-    loop$native && !grepl("R computes|R runs", loop$reason), !is_left_to_r(call),
+    loop$native && !grepl(leaves_machine_code, loop$reason), !is_left_to_r(call),
     info = paste(deparse1(call), loop$reason)
   )
 }

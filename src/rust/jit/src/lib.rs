@@ -37,7 +37,7 @@ pub use handle::original;
 pub use library::catalogue;
 pub use r::{Jump, Sexp, probe, start};
 pub use report::Row;
-pub use reuse::{Owner, block};
+pub use reuse::{Owner, block, take_argument};
 pub use trial::Trial;
 pub use vm::start as start_vm;
 

@@ -10,6 +10,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 use crate::code::Unit;
+use crate::report::operands::Operand;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Activity {
@@ -29,6 +30,10 @@ pub struct Step {
     pub class: String,
     pub line: Option<i32>,
     pub code: String,
+    /// The variable that the code there is slow for, if one stands out.
+    pub operand: Operand,
+    /// Whether the code there is a call of one of the user's functions.
+    pub calls_users: bool,
     pub is_users: bool,
     /// Why the loop around the place is not native code, if that is known.
     pub obstacle: String,

@@ -7,7 +7,7 @@ use std::mem::ManuallyDrop;
 
 use crate::code::{Unit, entry};
 use crate::family::Family;
-use crate::r::{self, Attempt, Protected, Sexp, kind};
+use crate::r::{self, Attempt, Content, Protected, Sexp, kind};
 use crate::surroundings::{Surroundings, base_names};
 
 const MOST_KEPT: usize = 32;
@@ -36,6 +36,23 @@ thread_local! {
 pub enum Owner {
     Itself { is_strict: bool },
     Switch,
+}
+
+/// Has the promise that is a function's first argument run its code in rbc, and gives the entry for
+/// that. `None` if it has its value already, or cannot be compiled.
+pub fn take_argument(frame: Sexp, is_strict: bool) -> Attempt<Option<Sexp>> {
+    let mut content = r::Binding::of_cell(frame.car()).content();
+    // An argument that has come through `...` is a promise of a promise.
+    while let Content::Unforced(promise) = content {
+        if promise.body().kind() == kind::PROMISE {
+            content = Content::of_promise(promise.body());
+            continue;
+        }
+        let (source, environment) = (promise.body().expression(), promise.environment());
+        let entry = block(source, environment, Owner::Itself { is_strict })?;
+        return Ok(entry.inspect(|&entry| promise.set_cdr(entry)));
+    }
+    Ok(None)
 }
 
 /// The entry of a block that runs in `environment` as a promise would; `None` if it cannot be

@@ -59,16 +59,11 @@ extern "C" fn rbc_jit_patch_all(closures: jit::Sexp, names: jit::Sexp, strict: S
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn rbc_jit_block(source: jit::Sexp, environment: jit::Sexp, strict: Sexp) -> Sexp {
+extern "C" fn rbc_jit_take_block(frame: jit::Sexp, strict: Sexp) -> Sexp {
     r::enter(|| {
-        let is_strict = strict.flag("strict")?;
-        block(source, environment, Owner::Itself { is_strict })
+        let entry = jit::take_argument(frame, strict.flag("strict")?).map_err(jumped)?;
+        Ok(entry.map_or_else(Sexp::null, object))
     })
-}
-
-fn block(source: jit::Sexp, environment: jit::Sexp, owner: Owner) -> Result<Sexp> {
-    let entry = jit::block(source, environment, owner).map_err(jumped)?;
-    Ok(entry.map_or_else(Sexp::null, object))
 }
 
 #[unsafe(no_mangle)]
@@ -107,7 +102,10 @@ extern "C" fn rbc_jit_adopt(closure: jit::Sexp, name: Sexp) -> Sexp {
 
 #[unsafe(no_mangle)]
 extern "C" fn rbc_jit_adopt_statement(source: jit::Sexp, environment: jit::Sexp) -> Sexp {
-    r::enter(|| block(source, environment, Owner::Switch))
+    r::enter(|| {
+        let entry = jit::block(source, environment, Owner::Switch).map_err(jumped)?;
+        Ok(entry.map_or_else(Sexp::null, object))
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -193,6 +191,22 @@ extern "C" fn rbc_jit_stop_profile() -> Sexp {
             (
                 "is_users",
                 r::vector(steps.iter().map(|step| Logical::from(step.is_users)))?,
+            ),
+            (
+                "operand",
+                r::strings(steps.iter().map(|step| &step.operand.text))?,
+            ),
+            (
+                "operand_class",
+                r::strings(steps.iter().map(|step| &step.operand.class))?,
+            ),
+            (
+                "operand_length",
+                r::vector(steps.iter().map(|step| step.operand.length as f64))?,
+            ),
+            (
+                "calls_users",
+                r::vector(steps.iter().map(|step| Logical::from(step.calls_users)))?,
             ),
             (
                 "obstacle",

@@ -1,8 +1,10 @@
-//! `lapply()` and its kin, over one of the user's functions.
+//! `lapply()` and its kin, over a function of the user's or of the table's.
 
 use native::{BinaryOp, Condition, Value};
 
 use super::Arguments;
+use super::algorithms::require;
+use super::own::{self, OwnFunction};
 use crate::lift::{Collection, Lift, Lifter, Mapping, Val, first_item, unsupported};
 use crate::r::Sexp;
 use crate::run::lists;
@@ -189,7 +191,17 @@ fn over(
             .map(|(place, &(_, x))| item_as(l, 5 + place, x, index));
         items.collect()
     };
-    let names = sequences.iter().map(|sequence| sequence.0).collect();
+    let names: Vec<_> = sequences.iter().map(|sequence| sequence.0).collect();
+    if !matches!(function.ty, Ty::Function(_)) {
+        require(names.iter().all(|name| name.is_null()))?;
+        let own = OwnFunction::new(l, function, &extras)?;
+        let results = own::map(l, count, collection, |l, index| {
+            let values: Lift<Vec<_>> = elements(l, index, function);
+            own.call(l, &values?)
+        })?;
+        l.set_visible(true);
+        return Ok(results);
+    }
     l.map(&Mapping {
         function,
         source,
@@ -224,11 +236,10 @@ fn guard_not_empty(l: &mut Lifter, count: Value) -> Lift<()> {
 fn function(l: &mut Lifter, a: &Arguments, parameter: &str) -> Lift<(usize, Val)> {
     let index = a.index_of(parameter).map_or_else(unsupported, Ok)?;
     let function = l.sealed(|l| l.argument(index))?;
-    if matches!(function.ty, Ty::Function(_)) && l.generality() < crate::version::Generality::Pure {
-        Ok((index, function))
-    } else {
-        unsupported()
-    }
+    let may_be_own = function.ty == Ty::Other || function.constant_string().is_some();
+    require(matches!(function.ty, Ty::Function(_)) || may_be_own)?;
+    require(l.generality() < crate::version::Generality::Pure)?;
+    Ok((index, function))
 }
 
 fn sequence(l: &mut Lifter, index: Option<usize>) -> Lift<Val> {

@@ -43,6 +43,13 @@ pub fn elementwise(
     if operands.iter().all(|operand| operand.ty.is_scalar()) {
         return of_scalars(l, operands, attributes, &kernel);
     }
+    let is_covered = |operand: &Val| {
+        (operand.ty == Ty::Number || is_atomic(operand.ty))
+            && (attributes == Attributes::Dropped || !operand.shape().decorated)
+    };
+    if !operands.iter().all(is_covered) {
+        return unsupported();
+    }
     l.attempt(|l| of_vectors(l, operands, attributes, kernel))
 }
 
@@ -93,19 +100,13 @@ enum Reach {
     Recycled(Value),
 }
 
-fn of_vectors(
+/// [`elementwise`] for operands that the kernel covers, of which some are vectors.
+pub fn of_vectors(
     l: &mut Lifter,
     operands: &[Val],
     attributes: Attributes,
     kernel: impl Kernel,
 ) -> Lift<Val> {
-    let is_covered = |operand: &Val| {
-        (operand.ty == Ty::Number || is_atomic(operand.ty))
-            && (attributes == Attributes::Dropped || !operand.shape().decorated)
-    };
-    if !operands.iter().all(is_covered) {
-        return unsupported();
-    }
     let mut layout = layout_of(l, operands, attributes)?;
     let (is_matrix, mut sources) = (layout.dimensions.len() == 2, Vec::new());
     for &operand in operands {

@@ -2,12 +2,11 @@
 
 use native::{Condition, Value};
 
+use super::Arguments;
 use super::algorithms::{algebra, calls_within, lines, needed, require, takes};
-use super::{Arguments, Builtin};
-use crate::frames::{Argument, Source};
-use crate::lift::{Collection, Invocation, Layout, Lift, Lifter, Mapping, Val, unsupported};
+use super::own::{self, OwnFunction};
+use crate::lift::{Collection, Layout, Lift, Lifter, Mapping, Val, unsupported};
 use crate::r::{self, Sexp};
-use crate::run::lists;
 use crate::types::{Element, Ty};
 use crate::version::Generality;
 
@@ -33,68 +32,15 @@ pub fn apply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             extras,
             collection: Collection::Simplest,
         })?,
-        _ => along(l, x, axis, function, &extras)?,
+        _ => {
+            let own = OwnFunction::new(l, function, &extras)?;
+            own::map(l, count, Collection::Simplest, |l, index| {
+                let line = lines::line(l, x, axis, index)?;
+                Ok(own.call(l, &[line])?.with_name(None))
+            })?
+        }
     };
     lines::assemble(l, results, x, axis)
-}
-
-/// The results of one of the table's functions on each row or column.
-fn along(l: &mut Lifter, x: Val, axis: usize, function: Val, extras: &[usize]) -> Lift<Val> {
-    let own = function.sample.filter(|_| function.ty == Ty::Other);
-    let is_simple = |row: &&Builtin| row.is_pure() && !row.draws && !row.is_lazy;
-    let (Some(own), Some(builtin)) = (own, own.and_then(super::find).filter(is_simple)) else {
-        return unsupported();
-    };
-    require(!own.has(r::layout::DEBUG | r::layout::TRACE))?;
-    l.guard_is(function.value(), Condition::Eq, own.word() as i64)?;
-    let evaluated = l.without_effects(|l| l.arguments(extras, true))?;
-    let has_late_trace = evaluated.iter().any(|extra| extra.leaves_trace);
-    let mut others = Vec::new();
-    for (&index, extra) in extras.iter().zip(evaluated) {
-        let value = Some(extra.value);
-        let name = l.top().call().expect("a call is open").arguments[index].name;
-        others.push(Argument {
-            name,
-            source: Source::Pushed,
-            value,
-        });
-    }
-    let result_at = |l: &mut Lifter, index| {
-        let line = lines::line(l, x, axis, index)?;
-        call(l, (builtin, own), &[line], (&others, has_late_trace))
-            .map(|result| result.with_name(None))
-    };
-    // The first result gives the type of them all.
-    let (zero, count) = (l.int(0), x.dimensions()[axis]);
-    let first = result_at(l, zero)?;
-    let element = first
-        .ty
-        .element()
-        .filter(|element| first.ty.is_scalar() && element.is_numeric());
-    let results = l.allocate(element.unwrap_or(Element::List), count)?;
-    let store = |l: &mut Lifter, index, result: Val| {
-        if element.is_none() {
-            return l
-                .try_call(
-                    lists::put_item as _,
-                    &[result],
-                    &[results.parts()[0], index],
-                )
-                .map(drop);
-        }
-        require(result.ty.is_scalar() && result.ty.element() == element)?;
-        l.set_element(&results, index, result.value());
-        Ok(())
-    };
-    store(l, zero, first)?;
-    let rest = l.with(count, native::BinaryOp::Sub, 1);
-    l.repeat(rest, |l, before| {
-        let index = l.with(before, native::BinaryOp::Add, 1);
-        let result = result_at(l, index)?;
-        store(l, index, result)
-    })?;
-    l.saves(5000, 5000);
-    Ok(results)
 }
 
 pub fn sweep(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
@@ -110,7 +56,7 @@ pub fn sweep(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let fits = l.b.compare(Condition::Eq, length, x.dimensions()[axis]);
     l.guard(fits)?;
     let spread = spread(l, statistics, [x.dimensions()[0], x.dimensions()[1]], axis)?;
-    call(l, operator, &[x, spread], (&[], false))
+    operator.call(l, &[x, spread])
 }
 
 /// `outer()` of two vectors, with an operator.
@@ -127,7 +73,7 @@ pub fn outer(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         spread(l, operands[0], extents, 0)?,
         spread(l, operands[1], extents, 1)?,
     );
-    call(l, operator, &[x, y], (&[], false))
+    operator.call(l, &[x, y])
 }
 
 fn axis_of(margin: Val) -> Lift<usize> {
@@ -139,7 +85,7 @@ fn axis_of(margin: Val) -> Lift<usize> {
 }
 
 /// The operator that `FUN` names.
-fn operator(l: &mut Lifter, a: &Arguments, default: &str) -> Lift<(&'static Builtin, Sexp)> {
+fn operator(l: &mut Lifter, a: &Arguments, default: &str) -> Lift<OwnFunction> {
     const OPERATORS: [&str; 13] = [
         "+", "-", "*", "/", "^", "%%", "%/%", "==", "!=", "<", "<=", ">", ">=",
     ];
@@ -151,7 +97,7 @@ fn operator(l: &mut Lifter, a: &Arguments, default: &str) -> Lift<(&'static Buil
         return unsupported();
     };
     require(l.assume_base(r::symbol(name)?)?)?;
-    super::primitive(name)
+    OwnFunction::primitive(name)
 }
 
 /// The matrix that has a vector running along `axis`, and repeats it along the other.
@@ -169,28 +115,4 @@ fn spread(l: &mut Lifter, x: Val, extents: [Value; 2], axis: usize) -> Lift<Val>
     l.defer(layout, move |l, at| {
         Ok(l.element(&x, at.cell.expect("it is by cell")[axis]))
     })
-}
-
-fn call(
-    l: &mut Lifter,
-    (builtin, function): (&'static Builtin, Sexp),
-    values: &[Val],
-    (others, has_late_trace): (&[Argument<Val>], bool),
-) -> Lift<Val> {
-    let arguments = values.iter().map(|&value| Argument {
-        name: Sexp::null(),
-        source: Source::Pushed,
-        value: Some(value),
-    });
-    let arguments = arguments.chain(others.iter().cloned()).collect();
-    super::invoke(
-        l,
-        Invocation {
-            builtin,
-            function,
-            arguments,
-            is_open: false,
-            has_late_trace,
-        },
-    )
 }

@@ -22,6 +22,7 @@ pub mod logic;
 mod margins;
 mod maths;
 mod originals;
+mod own;
 mod raw;
 mod reductions;
 mod scalars;
@@ -43,6 +44,7 @@ pub use thread_safety::is_thread_safe;
 use crate::frames::{Argument, Source};
 use crate::lift::{Invocation, Lift, Lifter, Stop, Val, unsupported};
 use crate::r::{self, Content, Sexp, ffi, kind, layout};
+use crate::report::UNCOVERED;
 use crate::types::{Element, Ty};
 use crate::version::Generality;
 
@@ -227,7 +229,7 @@ fn lower_or_call(
     }
     if invocation.has_late_trace && may_skip_arguments(invocation.function) {
         return Err(Stop::NeedsFrame(format!(
-            "{} may not use an argument",
+            "{} {UNCOVERED} when an argument is a call that it may not need",
             l.describe()
         )));
     }

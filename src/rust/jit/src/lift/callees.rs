@@ -36,6 +36,19 @@ impl Lifter {
         }
     }
 
+    /// The function of R's own that `match.fun()` makes of a value.
+    pub fn own_function(&mut self, given: Val) -> Lift<Sexp> {
+        let name = given.constant_string().filter(|name| name.is_ascii());
+        let callee = match name.filter(|name| (1..100).contains(&name.length())) {
+            Some(name) => self.find_callee(r::symbol(&String::from_utf8_lossy(name.bytes()))?)?,
+            None => self.callee_of_value(given)?,
+        };
+        match callee {
+            Callee::Own(function) => Ok(function),
+            _ => unsupported(),
+        }
+    }
+
     /// Searches as R does for a function, passing over variables that hold something else.
     pub(super) fn find_callee(&mut self, name: Sexp) -> Lift<Callee> {
         let mut scope = self.top().scope;
@@ -149,7 +162,8 @@ impl Lifter {
                 .is_some()
             {
                 return Err(Stop::Unsupported(format!(
-                    "there is a method `{}`",
+                    "{} calls the method `{}`",
+                    self.describe(),
                     name.name()
                 )));
             }
@@ -173,7 +187,8 @@ impl Lifter {
                 .any(|activation| activation.unit.locals.contains(&name));
             if is_local || !assumption.holds(&self.scopes, &[]) {
                 return Err(Stop::Unsupported(format!(
-                    "there is a method `{}`",
+                    "{} calls the method `{}`",
+                    self.describe(),
                     name.name()
                 )));
             }

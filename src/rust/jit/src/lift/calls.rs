@@ -12,6 +12,7 @@ use super::{Lift, Lifter, Stop, Val, mix, unsupported};
 use crate::frames::{Argument, Call, Entry, Role, Scope, Source};
 use crate::library::{self, Builtin};
 use crate::r::{self, Sexp, kind};
+use crate::report::UNCOVERED;
 use crate::types::Ty;
 use crate::version::Generality;
 
@@ -99,10 +100,7 @@ impl Lifter {
             ));
         };
         if self.generality() == Generality::Full {
-            return Err(Stop::Unsupported(format!(
-                "{} signals a condition, or needs R's frames",
-                self.describe()
-            )));
+            return Err(Stop::Unsupported(self.often_unusual()));
         }
         let unit = self.top().unit;
         let callee = match (call.function, unit.at(call.opened)) {
@@ -271,7 +269,7 @@ impl Lifter {
         let supplied = with_dots(unit, matched, &arguments);
         if let Some(name) = unit.needs_own_context {
             return Err(Stop::Unsupported(format!(
-                "{} calls {}()",
+                "{} {UNCOVERED}, as it calls {}()",
                 self.describe(),
                 name.name()
             )));
@@ -288,10 +286,8 @@ impl Lifter {
             self.call_in_place(function, supplied)
         };
         outcome.map_err(|stop| match stop {
-            Stop::NeedsFrame(reason)
-                if self.flows.len() > 1 && !reason.contains(" needs a frame: ") =>
-            {
-                Stop::NeedsFrame(format!("{}() needs a frame: {reason}", unit.name.borrow()))
+            Stop::NeedsFrame(reason) if self.flows.len() > 1 && !reason.starts_with("in ") => {
+                Stop::NeedsFrame(format!("in {}, {reason}", crate::report::called(unit)))
             }
             stop => stop,
         })

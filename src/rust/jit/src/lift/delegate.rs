@@ -10,7 +10,7 @@ use crate::code::{Snippet, Unit};
 use crate::family::Family;
 use crate::frames::{Entry, Role};
 use crate::r::{self, Attempt, Sexp, ffi, kind};
-use crate::report::describe;
+use crate::report::{UNCOVERED, describe};
 use crate::run::calls::{self, DONE_AND_STALE, PureCall};
 use crate::types::Ty;
 use crate::version::Test;
@@ -35,11 +35,6 @@ pub struct PureRequest {
 }
 
 impl Lifter {
-    /// The current instruction in the user's terms.
-    pub fn describe(&self) -> String {
-        describe(self.top().unit, self.top().position)
-    }
-
     /// Whether every running function has its frame.
     pub(super) fn has_frames(&self) -> bool {
         matches!(&self.state.activations[..], [root] if root.role == Role::Root)
@@ -107,9 +102,10 @@ impl Lifter {
         reason: String,
         is_usual: bool,
     ) -> Lift<usize> {
-        let (unit, position, what) = (self.top().unit, self.top().position, self.describe());
+        let (unit, position) = (self.top().unit, self.top().position);
+        let what = describe(unit, position);
         let reason = if reason.is_empty() {
-            format!("R runs {what}")
+            self.uncovered()
         } else {
             reason
         };
@@ -259,11 +255,7 @@ impl Lifter {
             value.ty.has_class() || matches!(value.ty, Ty::Function(_) | Ty::Environment)
         };
         if let Some(value) = values.clone().find(is_opaque) {
-            return Err(Stop::Unsupported(format!(
-                "{} is given {}",
-                self.describe(),
-                value.ty.with_article()
-            )));
+            return Err(Stop::Unsupported(self.uncovered_for(value)));
         }
         let constant = |value: Val| {
             value
@@ -299,17 +291,17 @@ impl Lifter {
         }
         let types: Vec<_> = operands
             .iter()
-            .map(|operand| operand.ty.to_string())
+            .map(|operand| operand.ty.with_article())
             .collect();
         let types = if types.is_empty() || invocation.builtin.lower.is_none() {
             String::new()
         } else {
-            format!(" on {}", types.join(" and "))
+            format!(" for {}", types.join(" and "))
         };
         self.draft.log.push(Note::Leaves(
             self.top().unit,
             self.top().position,
-            format!("R computes {}{types}", self.describe()),
+            format!("{} {UNCOVERED}{types}", self.describe()),
         ));
         self.labour();
         match (is_closure, vm::can_compute(invocation.function)) {
@@ -333,8 +325,11 @@ impl Request {
 }
 
 impl PureRequest {
-    pub fn build(&self, family: &Family) -> Attempt<PureCall> {
+    pub fn build(&self, family: &'static Family) -> Attempt<PureCall> {
         let call = family.keep(r::language(self.function, Sexp::null())?)?;
+        if let Some(entry) = vm::entry_of(self.function, family, Sexp::null())? {
+            call.set_car(r::with_body(self.function, entry)?);
+        }
         let (mut last, mut operands) = (call, Vec::new());
         for &(name, constant) in &self.arguments {
             last.set_cdr(r::cons(constant.unwrap_or_else(Sexp::null), Sexp::null())?);

@@ -4,7 +4,7 @@ use super::{Lift, Lifter, Note, Stop};
 use crate::code::Snippet;
 use crate::r::{Attempt, Sexp};
 use crate::region::RegionKind;
-use crate::report::Coverage;
+use crate::report::{Coverage, TOO_SHORT};
 use crate::run::Threads;
 use crate::run::heap::Spares;
 use crate::version::Version;
@@ -17,6 +17,9 @@ pub(super) const VM_SPEED: i64 = 3;
 
 /// The nanoseconds that the VM takes to make a function's environment and context.
 const FRAME_COST: i64 = 200;
+
+/// How many causes a refusal names.
+const MOST_CAUSES: usize = 3;
 
 /// A version that lacks only its machine code. Making that does not involve R.
 pub struct Lifted {
@@ -154,12 +157,11 @@ impl Lifter {
         let is_all_rs = self.region.kind == RegionKind::Call && !self.draft.requests.is_empty();
         let is_judged = !is_provisional && self.region.unit.family.trial.is_none();
         if is_all_rs || (is_judged && (is_slower || self.spoils_a_loop(&coverage))) {
-            let causes = coverage.notes.iter().map(|note| note.2.as_str()).take(3);
-            let causes: Vec<_> = ["native code would gain nothing"]
-                .into_iter()
-                .chain(causes)
-                .collect();
-            return Err(Stop::Refused(causes.join("; ")));
+            let causes: Vec<_> = coverage.notes.into_iter().map(|note| note.2).collect();
+            return Err(Stop::Refused(match causes.len() {
+                0 => TOO_SHORT.into(),
+                count => causes[..count.min(MOST_CAUSES)].join("; "),
+            }));
         }
         Ok((coverage, gain.max(if is_provisional { 200 } else { 1 })))
     }

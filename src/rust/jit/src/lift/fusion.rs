@@ -99,6 +99,8 @@ pub enum Speculation {
 
 /// A vector burns one unit of fuel for each two to this power of its elements.
 const FUEL_SHIFT: i64 = 4;
+/// `strict = TRUE` weighs fuel against calls into R, each of which takes as long as thousands of elements.
+const STRICT_FUEL_SHIFT: i64 = 8;
 /// The most elements that a loop goes through without polling.
 const MOST_UNPOLLED: i64 = 1 << 18;
 
@@ -217,6 +219,10 @@ impl Lifter {
         Stream { value, deferred }
     }
 
+    pub fn is_unmade(&self, value: &Val) -> bool {
+        self.unmade(value).is_some()
+    }
+
     /// The formula of a vector that need not be made so far, if it would still give the same.
     fn unmade(&self, value: &Val) -> Option<Rc<Deferred>> {
         let fusion = &self.frame.fusion;
@@ -295,7 +301,11 @@ impl Lifter {
             return Ok(());
         }
         self.afford(Some(elements))?;
-        let fuel = self.with(elements, BinaryOp::ShiftRight, FUEL_SHIFT);
+        let shift = match self.region.unit.family.is_strict {
+            true => STRICT_FUEL_SHIFT,
+            false => FUEL_SHIFT,
+        };
+        let fuel = self.with(elements, BinaryOp::ShiftRight, shift);
         self.b.burn(fuel);
         Ok(())
     }
@@ -351,9 +361,11 @@ impl Lifter {
                 l.set_element(&made, index, value.value());
             } else {
                 let address = l.b.element(made.data(), index, element.bytes());
-                let stored = l.b.convert(Memory::stored_as(element), value.value());
                 l.b.note_extent(made.data(), made.parts()[2], element.bytes());
-                l.b.store(Memory::FRESH, address, 0, stored);
+                for (offset, &part) in [0, 8].into_iter().zip(value.parts()) {
+                    let stored = l.b.convert(Memory::stored_as(element), part);
+                    l.b.store(Memory::FRESH, address, offset, stored);
+                }
             }
             Ok(())
         })?;

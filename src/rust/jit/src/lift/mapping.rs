@@ -304,7 +304,13 @@ impl Lifter {
     }
 
     /// Stores a result, and gives whether it suits the collection.
-    fn collect(&mut self, results: Val, index: Value, value: Val, may_widen: bool) -> Lift<bool> {
+    pub fn collect(
+        &mut self,
+        results: Val,
+        index: Value,
+        value: Val,
+        may_widen: bool,
+    ) -> Lift<bool> {
         let element = results.ty.element().expect("it is a vector");
         if element == Element::List {
             self.check_portable(&value)?;

@@ -259,6 +259,14 @@ impl Lifter {
         Ok(())
     }
 
+    /// Runs `body`, which has no effect, and forgets what it has learned: later code may skip it.
+    pub fn keeping_state<T>(&mut self, body: impl FnOnce(&mut Self) -> Lift<T>) -> Lift<T> {
+        let state = self.state.clone();
+        let result = body(self)?;
+        self.state = state;
+        Ok(result)
+    }
+
     /// Names a new place that makes vectors. Recursion could find a result still in use.
     pub fn recycler(&mut self) -> Value {
         if self.frame.procedure.is_some() || self.draft.recyclers == MAX_RECYCLERS {

@@ -30,6 +30,7 @@ mod order;
 mod parts;
 mod places;
 mod procedures;
+mod reasons;
 mod short;
 mod slots;
 mod specials;
@@ -280,7 +281,7 @@ pub fn lift(
         Err(Stop::Unsupported(reason) | Stop::NeedsFrame(reason) | Stop::Refused(reason)) => {
             Ok(Err(reason))
         }
-        Err(Stop::Ended) => Ok(Err("R has to do all of it".into())),
+        Err(Stop::Ended) => Ok(Err("machine code covers none of it".into())),
     }
 }
 

@@ -130,7 +130,7 @@ impl Lifter {
             Instr::ReturnJmp => {
                 return self.leave_frame("it returns from inside an argument".into());
             }
-            _ => return self.leave_frame(format!("R runs the instruction {}", instr.op().name())),
+            _ => return self.leave_frame(self.uncovered()),
         }
         Ok(next)
     }

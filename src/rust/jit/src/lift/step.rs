@@ -187,11 +187,7 @@ impl Lifter {
         } else {
             lift(self)
         } {
-            Err(Stop::Unsupported(_)) => self.leave_frame(format!(
-                "{} is given {}",
-                self.describe(),
-                operand.ty.with_article()
-            )),
+            Err(Stop::Unsupported(_)) => self.leave_frame(self.uncovered_for(operand)),
             other => other,
         }
     }
@@ -230,10 +226,7 @@ impl Lifter {
         }
         let (builtin, function) = library::primitive(name)?;
         if self.generality() == Generality::Full {
-            return Err(Stop::Unsupported(format!(
-                "{} often signals a condition, or is given an object",
-                self.describe()
-            )));
+            return Err(Stop::Unsupported(self.often_unusual()));
         }
         let below = self.top().stack.len() - consumed;
         let operands = self.top_mut().stack.split_off(below);

@@ -58,6 +58,11 @@ impl Val {
         Self::new(Ty::DOUBLE, &[value])
     }
 
+    /// Only a formula has such a scalar: no tag stands for it.
+    pub fn complex(parts: [Value; 2]) -> Self {
+        Self::new(Ty::scalar(Element::Complex), &parts)
+    }
+
     /// A scalar without a name. `na` says whether it may be NA.
     pub fn scalar(element: Element, value: Value, na: bool) -> Self {
         let na = na || element == Element::Double;
@@ -208,6 +213,10 @@ pub fn part_types(ty: Ty) -> &'static [Type] {
             ..
         }
         | Ty::Number => &[Type::F64, Type::I64],
+        Ty::Scalar {
+            element: Element::Complex,
+            ..
+        } => &[Type::F64; 2],
         Ty::Scalar { named, .. } => &WORDS[..1 + usize::from(named)],
         Ty::Range { .. } | Ty::Any => &WORDS[..3],
         Ty::Vector(_, shape) => &WORDS[..4 + shape.rank as usize],

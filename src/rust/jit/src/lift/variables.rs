@@ -68,7 +68,7 @@ impl Lifter {
             }
             Place::Real(index) if self.binding_now(index).is_some_and(r::Binding::is_active) => {
                 return Err(Stop::Unsupported(format!(
-                    "R runs a function to assign `{}`, which is an active binding or a field with a class",
+                    "a function is run to assign `{}`, which is an active binding or a field with a class",
                     name.name()
                 )));
             }
@@ -281,7 +281,7 @@ impl Lifter {
 
     pub(super) fn needs_evaluating(&self) -> Stop {
         Stop::NeedsFrame(format!(
-            "R has to evaluate the argument {}",
+            "the argument {} is first used here, so force() it beforehand",
             self.describe()
         ))
     }

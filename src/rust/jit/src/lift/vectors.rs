@@ -122,7 +122,6 @@ impl Lifter {
             }
             _ => return vector.with_name(None),
         };
-        debug_assert_ne!(element, Element::Complex);
         if let (Some(short), Some(index)) = (self.short(vector), self.b.as_int(index))
             && let Some(&known) = short.elements.get(index as usize)
         {
@@ -137,6 +136,12 @@ impl Lifter {
         );
         match element {
             Element::Double => Val::double(stored),
+            Element::Complex => {
+                let imaginary = self
+                    .b
+                    .load(Type::F64, Memory::elements(element), address, 8);
+                Val::complex([stored, imaginary])
+            }
             Element::List => Val::new(Ty::Other, &[stored]),
             _ => Val::scalar(
                 element,

@@ -234,7 +234,12 @@ impl Region {
             return !is_waiting;
         }
         let (warmth, is_new) = (&self.warmth, self.compilations.get() == 0);
-        warmth.visit();
+        // Under the switch no function is the root, so any loop may be the one that the user waits for.
+        warmth.visit(
+            self.kind == RegionKind::Loop
+                && self.unit.family.is_shared.get()
+                && self.loops_around().next().is_none(),
+        );
         if self.unit.family.is_strict {
             let is_hot = self.is_hot() && !self.is_about_to_be_taken_in();
             return !is_waiting

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use super::{Admission, Region, RegionKind};
+use crate::report::TOO_SHORT;
 
 /// With `strict = TRUE`, a loop that has made this many passes without native code is an error.
 const HOT_PASSES: u64 = 100;
@@ -21,6 +22,8 @@ pub(super) struct Tally {
     passes: Cell<u64>,
     /// Whether the region is a function that `lapply()` or the like calls, and so a loop's body.
     is_mapped: Cell<bool>,
+    /// Whether it is a function that the user's own code calls.
+    has_own_caller: Cell<bool>,
     has_failed: Cell<bool>,
 }
 
@@ -42,6 +45,10 @@ impl Region {
             }
             _ => return Admission::Never,
         };
+        // Its caller may yet take it in, and is judged by itself.
+        if self.tally.has_own_caller.get() && self.record.reason() == TOO_SHORT {
+            return Admission::Never;
+        }
         if !self.is_hot() {
             return Admission::Deferred(0);
         }
@@ -58,15 +65,21 @@ impl Region {
         let line = self.unit.line_at(position);
         let place = line.map_or_else(String::new, |line| format!(" on line {line}"));
         let (name, reason) = (self.unit.name.borrow(), self.record.reason());
-        let reason = match &*reason {
-            "" | "native code would gain nothing" => "it is too short to gain by itself",
-            reason => reason,
+        let reason = match self.kind {
+            RegionKind::Function if reason.is_empty() || reason == TOO_SHORT => {
+                "it is too short to gain by itself, and the loop that calls it has no machine code"
+            }
+            _ => &reason,
         };
         format!("{what}{place} in `{name}` cannot run natively: {reason}")
     }
 
     pub fn note_mapped(&self) {
         self.tally.is_mapped.set(true);
+    }
+
+    pub fn note_own_caller(&self) {
+        self.tally.has_own_caller.set(true);
     }
 
     pub(super) fn is_hot(&self) -> bool {
@@ -90,7 +103,7 @@ impl Region {
         if passes < calls.saturating_mul(PASSES_PER_CALL) {
             self.record.visits.update(|visits| visits + HOT_CALLS);
             tally.has_failed.set(true);
-            self.switch_off("it leaves its work to R".into());
+            self.switch_off("too little of its work is in machine code".into());
         }
     }
 }

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 
 /// A longer gap between visits is mostly time that R has spent elsewhere.
 const LONGEST_PASS: Duration = Duration::from_micros(50);
+/// The same for a loop that nothing is known to run again, whose passes may work on long vectors.
+const LONGEST_OUTER_PASS: Duration = Duration::from_micros(500);
 
 #[derive(Default)]
 pub struct Warmth {
@@ -15,13 +17,17 @@ pub struct Warmth {
 }
 
 impl Warmth {
-    pub fn visit(&self) {
+    pub fn visit(&self, is_outer_loop: bool) {
+        let longest = match is_outer_loop {
+            true => LONGEST_OUTER_PASS,
+            false => LONGEST_PASS,
+        };
         let now = Instant::now();
         let (first, latest) = self.span.get().unwrap_or((now, now));
         self.span.set(Some((first, now)));
         self.visits.set(self.visits.get() + 1);
         self.spent
-            .set(self.spent.get() + (now - latest).min(LONGEST_PASS));
+            .set(self.spent.get() + (now - latest).min(longest));
     }
 
     pub fn reset(&self) {

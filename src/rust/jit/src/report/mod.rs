@@ -1,5 +1,7 @@
 //! What ran natively, what R had to do, and why.
 
+pub mod operands;
+mod source;
 mod wording;
 
 use std::cell::{Cell, RefCell};
@@ -13,7 +15,9 @@ use crate::region::{Region, RegionKind};
 use crate::run::Slot;
 use crate::types::{Ty, tag};
 use crate::version::{Site, Test, Version};
-pub use wording::{describe, describe_expression};
+pub use wording::{
+    TOO_SHORT, UNCOVERED, describe, describe_expression, is_accessor, mention, subject,
+};
 
 /// The most reasons that one row lists.
 const MAX_NOTES: usize = 6;
@@ -89,18 +93,13 @@ impl Record {
         self.refusal.take();
     }
 
+    /// The functions that are compiled in.
     pub fn inlined(&self) -> String {
-        let mut names: Vec<_> = self
-            .inlined
-            .borrow()
-            .iter()
-            .map(|unit| format!("{}()", function_name(unit)))
-            .collect();
+        let inlined = self.inlined.borrow();
+        let mut names: Vec<_> = inlined.iter().map(|unit| called(unit)).collect();
         names.sort();
         names.dedup();
-        names
-            .join(", ")
-            .replace("<anonymous>()", "an anonymous function")
+        names.join(", ")
     }
 
     /// Whether the loop's passes ran on threads, or why not. It is empty if they were never tried.
@@ -147,19 +146,15 @@ impl Record {
         if is_waiting && refusal.is_none() && notes.is_empty() {
             return "it is waiting its turn, since compiling gets a tenth of the time".into();
         }
-        // Code that was refused is not leaving anything to R.
-        let worded = |reason: &str| match *refusal {
-            Some(_) => reason
-                .replace("R runs ", "R would run ")
-                .replace("R computes ", "R would compute "),
-            None => reason.to_owned(),
-        };
         let causes = refusal.iter().flat_map(|text| text.split("; "));
         let mut reasons = Vec::new();
-        for reason in causes.chain(notes.iter().map(String::as_str)).map(worded) {
+        for reason in causes.chain(notes.iter().map(String::as_str)) {
             if !reasons.contains(&reason) {
                 reasons.push(reason);
             }
+        }
+        if reasons.len() > 1 {
+            reasons.retain(|&reason| reason != TOO_SHORT);
         }
         reasons.join("; ")
     }
@@ -240,6 +235,14 @@ pub fn function_name(unit: &Unit) -> String {
     Some(unit.name.borrow().clone())
         .filter(|name| !name.is_empty())
         .unwrap_or("<top level>".into())
+}
+
+/// A function as a sentence names it.
+pub fn called(unit: &Unit) -> String {
+    match &*function_name(unit) {
+        "<anonymous>" => "an anonymous function".into(),
+        name => format!("{name}()"),
+    }
 }
 
 /// The innermost region around an instruction.
@@ -351,12 +354,12 @@ pub fn note_exit(region: &Region, site: &Site, value: Slot) {
             (Instr::StepFor { .. }, code) if code.kind() == kind::CALL && !code.cdr().is_null() => {
                 describe_expression(code.cdr().car())
             }
-            _ => describe(site.unit, site.position),
+            _ => mention(site.unit, site.position),
         },
     };
     let unforced = || {
         format!(
-            "the argument {} was first used here, so force() it beforehand",
+            "the argument {} is first used here, so force() it beforehand",
             what()
         )
     };

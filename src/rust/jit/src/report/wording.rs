@@ -1,82 +1,78 @@
-//! Code in the words that a report or a profile uses for it.
+//! Code, and what keeps it from machine code, in the words that a report or a profile uses.
 
 use gnur::Instr;
 
+use super::source::{self, arguments, head};
 use crate::code::Unit;
 use crate::r::{Sexp, kind};
 
+/// The reason for code that machine code covers, and would run no faster.
+pub const TOO_SHORT: &str = "it is too short to gain from machine code by itself";
+/// What follows the code in a reason, where machine code does not cover it.
+pub const UNCOVERED: &str = "has no machine code";
+
 /// An instruction in the user's terms.
 pub fn describe(unit: &Unit, position: usize) -> String {
-    let subject = match unit.at(position) {
+    describe_expression(subject(unit, position))
+}
+
+/// The same with its line, if that is known.
+pub fn mention(unit: &Unit, position: usize) -> String {
+    let line = unit.line_at(position);
+    let place = line.map_or_else(String::new, |line| format!(" on line {line}"));
+    describe(unit, position) + &place
+}
+
+/// The code that an instruction carries out. For a getter or a setter, that is the whole assignment.
+pub fn subject(unit: &Unit, position: usize) -> Sexp {
+    let code = match unit.at(position) {
         Instr::GetVar { name } | Instr::GetVarMissOk { name } | Instr::DdVal { name } => {
             unit.constant(name)
-        }
-        Instr::Dollar { name, .. } => return format!("`${}`", unit.constant(name).name()),
-        Instr::StartAssign { name } | Instr::StartAssign2 { name } => {
-            return format!("the assignment to part of `{}`", unit.constant(name).name());
         }
         instr => instr
             .stored_expression()
             .map_or_else(|| unit.expression_at(position), |id| unit.constant(id)),
     };
-    describe_expression(subject)
-}
-
-pub fn describe_expression(subject: Sexp) -> String {
-    match subject.kind() {
-        kind::SYMBOL => format!("`{}`", subject.name()),
-        kind::CALL if subject.car().kind() == kind::SYMBOL => {
-            let (name, first) = (subject.car().name(), subject.cdr());
-            let object = (!first.is_null() && first.car().kind() == kind::SYMBOL)
-                .then(|| first.car().name());
-            match (&*name, object) {
-                ("[", Some(object)) if object != "*tmp*" => format!("`{object}[...]`"),
-                ("[[", Some(object)) if object != "*tmp*" => format!("`{object}[[...]]`"),
-                ("if" | "for" | "while", _) => format!("`{name}`"),
-                ("<-" | "=" | "<<-", _) if !first.is_null() => {
-                    format!("the assignment to {}", describe_target(first.car()))
-                }
-                ("$" | "::" | ":::", Some(object))
-                    if object != "*tmp*" && !member(subject).is_empty() =>
-                {
-                    format!("`{}`", member(subject))
-                }
-                _ if name.starts_with(|c: char| c.is_alphabetic() || c == '.') => {
-                    format!("{name}()")
-                }
-                _ => format!("`{name}`"),
-            }
-        }
-        kind::CALL => match member(subject.car()) {
-            name if name.is_empty() => "a function that the code picks as it runs".into(),
-            name => format!("{name}()"),
-        },
-        _ => "a constant".into(),
-    }
-}
-
-/// `x$name` or `package::name`, and nothing for other code.
-fn member(code: Sexp) -> String {
-    let parts = (code.kind() == kind::CALL).then(|| code.cells().map(Sexp::car));
-    match parts.into_iter().flatten().collect::<Vec<_>>()[..] {
-        _ if code.kind() == kind::SYMBOL => code.name().into(),
-        [operator, object, name]
-            if [operator, name].map(Sexp::kind) == [kind::SYMBOL; 2]
-                && ["$", "@", "::", ":::"].contains(&&*operator.name()) =>
-        {
-            format!("{}{}{}", member(object), operator.name(), name.name())
-        }
-        _ => String::new(),
-    }
-}
-
-fn describe_target(target: Sexp) -> String {
-    let inner = |code: &Sexp| {
-        (code.kind() == kind::CALL && !code.cdr().is_null()).then(|| code.cdr().car())
+    let is_open = |&at: &usize| {
+        matches!(
+            unit.at(at),
+            Instr::StartAssign { .. } | Instr::StartAssign2 { .. }
+        ) && unit.end_of(at).is_some_and(|end| end > position)
     };
-    match std::iter::successors(Some(target), inner).last() {
-        Some(name) if name == target && name.kind() == kind::SYMBOL => format!("`{}`", name.name()),
-        Some(name) if name.kind() == kind::SYMBOL => format!("part of `{}`", name.name()),
-        _ => "a variable".into(),
+    let opening = is_accessor(code).then(|| (0..=position).rev().find(is_open));
+    opening.flatten().map_or(code, |at| unit.expression_at(at))
+}
+
+/// Whether this is a getter or a setter in an assignment. They have `*tmp*` in place of the variable.
+pub fn is_accessor(code: Sexp) -> bool {
+    let object = (code.kind() == kind::CALL).then(|| arguments(code).next());
+    object
+        .flatten()
+        .is_some_and(|object| object.kind() == kind::SYMBOL && object.name() == "*tmp*")
+}
+
+pub fn describe_expression(code: Sexp) -> String {
+    match code.kind() {
+        kind::SYMBOL => return format!("`{}`", code.name()),
+        kind::CALL => {}
+        _ => return "a constant".into(),
+    }
+    let name = head(code);
+    match (&*name, arguments(code).next()) {
+        ("if", Some(condition)) => format!("`if ({})`", source::text(condition)),
+        ("for" | "while" | "repeat", _) => format!("the `{name}` loop"),
+        ("<-" | "=" | "<<-", Some(target)) => {
+            format!("the assignment to `{}`", source::text(target))
+        }
+        ("function" | "{" | "%>%" | "%do%" | "%dopar%", _) => format!("`{name}`"),
+        _ if is_accessor(code) => format!("`{name}`"),
+        _ if matches!(&*name, "[" | "[[" | "(") || source::is_operator(&name) => {
+            format!("`{}`", source::text(code))
+        }
+        _ if name.starts_with(|c: char| c.is_alphabetic() || c == '.') => format!("{name}()"),
+        ("", _) if head(code.car()) == "function" => "an anonymous function".into(),
+        ("", _) if code.car().kind() == kind::CALL => format!("{}()", source::text(code.car())),
+        ("", _) => "a function that the code picks as it runs".into(),
+        _ => format!("`{name}`"),
     }
 }

@@ -2,14 +2,15 @@
 
 use rir::{Op, Place};
 
-use super::code::sexp;
-use super::frame::{Frame, Ip, Role};
+use super::code::{object, sexp};
+use super::frame::{Argument, Frame, Ip, Role};
 use super::primitives::Operands;
+use super::value::{Value, tag};
 use super::{Vm, world};
 use crate::profile::{self, Step};
-use crate::r::{Sexp, ffi, kind, layout};
-use crate::region::Region;
-use crate::report::describe_expression;
+use crate::r::{self, Sexp, ffi, kind, layout};
+use crate::region::{Region, RegionKind};
+use crate::report::{describe_expression, is_accessor, operands};
 
 /// Deeper calls are put down to the last of these.
 const MOST_STEPS: usize = 200;
@@ -66,26 +67,32 @@ fn step(frame: &Frame, next: Ip) -> Step {
     let expression = assignment_around(expression, frame, next).unwrap_or(expression);
     let (owner, regions) = (function_of(frame), regions_around(frame, next));
     let last_op = frame.code.index_of(next).checked_sub(1);
-    // A sample that is taken on returning is for the code before that, and not for the result.
-    let is_whole = match last_op.map(|at| &frame.code.ir.ops[at]) {
-        None | Some(Op::Return { .. }) => frame.has_closure(),
-        _ => false,
+    let expression = match (last_op.map(|at| &frame.code.ir.ops[at]), regions.first()) {
+        // A sample that is taken on returning is for the code before that, and not for the result.
+        (None | Some(Op::Return { .. }), _) if frame.has_closure() => None,
+        (Some(Op::Checkpoint { .. }), Some(region)) if region.kind == RegionKind::Loop => {
+            Some(region.unit.expression_at(region.range.end - 1))
+        }
+        _ => Some(expression),
     };
+    let is_at_home = |scope| frame.family.is_some_and(|family| family.is_at_home(scope));
+    let (is_users, variables) = (is_at_home(frame.scope()), |name| value_in(frame, name));
+    let call = expression.filter(|code| is_users && code.kind() == kind::CALL);
+    let calls_users = call
+        .and_then(|call| operands::value_of(call.car(), &variables))
+        .is_some_and(|callee| callee.kind() == kind::CLOSURE && is_at_home(callee.environment()));
+    let operand = call.filter(|_| !calls_users).and_then(|call| {
+        operands::with_class(call, &variables).or_else(|| operands::longest(call, &variables))
+    });
     let mut reasons = regions.iter().map(|region| region.record.reason());
     Step {
         function: owner.map_or("<top level>".into(), name_of),
         class: class_of_method(frame).unwrap_or_default(),
         line: reference.and_then(|reference| reference.slice::<i32>().first().copied()),
-        code: match describe_expression(expression) {
-            _ if is_whole => "its own code".into(),
-            code if ["`for`", "`while`", "`repeat`"].contains(&&*code) => {
-                format!("the {code} loop")
-            }
-            code => code,
-        },
-        is_users: frame
-            .family
-            .is_some_and(|family| family.is_at_home(frame.scope())),
+        code: expression.map_or("its own code".into(), describe_expression),
+        operand: operand.unwrap_or_default(),
+        calls_users,
+        is_users,
         obstacle: reasons
             .find(|reason| !reason.is_empty())
             .unwrap_or_default(),
@@ -95,6 +102,17 @@ fn step(frame: &Frame, next: Ip) -> Step {
         inlined: regions
             .first()
             .map_or_else(String::new, |region| region.record.inlined()),
+    }
+}
+
+/// A variable's value, if it is an object already.
+fn value_in(frame: &Frame, name: Sexp) -> Option<Sexp> {
+    let slot = frame.code.ir.variable(object(name));
+    let value = slot.map_or(Value::EMPTY, |slot| frame.slot(slot).get());
+    match value.tag() {
+        tag::EMPTY | tag::CELL => operands::value_in(frame.scope(), name),
+        tag::ARGUMENT => Argument::behind(value).original().forced().as_object(),
+        _ => value.as_object(),
     }
 }
 
@@ -109,22 +127,17 @@ fn class_of_method(frame: &Frame) -> Option<String> {
         .find(|class| method.ends_with(&format!(".{class}")))
 }
 
-/// The assignment that a getter or a setter is part of. They have `*tmp*` in place of the variable.
+/// The assignment that a getter or a setter is part of.
 fn assignment_around(call: Sexp, frame: &Frame, next: Ip) -> Option<Sexp> {
-    let first =
-        |call: Sexp| (call.kind() == kind::CALL && !call.cdr().is_null()).then(|| call.cdr().car());
-    let is_named =
-        |code: Sexp, names: &[&str]| code.kind() == kind::SYMBOL && names.contains(&&*code.name());
-    first(call).filter(|&object| is_named(object, &["*tmp*"]))?;
-    let before = frame.code.ir.locations[..frame.code.index_of(next)]
-        .iter()
-        .rev();
-    before
-        .filter_map(|location| location.expression.map(sexp))
-        .find(|&code| {
-            first(code).is_some_and(|target| target.kind() == kind::CALL)
-                && is_named(code.car(), &["<-", "=", "<<-"])
-        })
+    let is_assignment = |&code: &Sexp| {
+        code.kind() == kind::CALL
+            && code.car().kind() == kind::SYMBOL
+            && ["<-", "=", "<<-"].contains(&&*code.car().name())
+            && code.cdr().car().kind() == kind::CALL
+    };
+    let before = frame.code.ir.locations[..frame.code.index_of(next)].iter();
+    let mut expressions = before.rev().filter_map(|at| at.expression.map(sexp));
+    is_accessor(call).then(|| expressions.find(is_assignment))?
 }
 
 /// The call whose environment the frame's code runs in.
@@ -139,7 +152,7 @@ fn function_of(frame: &Frame) -> Option<&Frame> {
         .or_else(|| frames.into_iter().find(is_owner))
 }
 
-/// A method's own name, or else the one that the running function has been called by.
+/// The name that a method or a function was defined with, or else the one that it has been called by.
 pub fn name_of(frame: &Frame) -> String {
     let method = frame
         .dispatch
@@ -147,16 +160,35 @@ pub fn name_of(frame: &Frame) -> String {
         .map(|dispatch| dispatch.method)
         .filter(|name| name.kind() == kind::SYMBOL);
     let function = Some(frame.function()).filter(|function| function.kind() == kind::CLOSURE);
-    let is_global = |function: &Sexp| function.environment() == ffi::R_GlobalEnv;
-    let global = || {
-        function
-            .filter(is_global)
-            .and_then(crate::switch::name_in_workspace)
-    };
+    let defined = || function.and_then(defining_name);
     function
         .and_then(formal_method_name)
-        .or_else(|| method.or_else(global).map(|name| name.name().into()))
+        .or_else(|| method.or_else(defined).map(|name| name.name().into()))
         .unwrap_or_else(|| called_as(frame).into())
+}
+
+/// The variable that has a closure where it was made, or the field of `self` or `private` there.
+fn defining_name(function: Sexp) -> Option<Sexp> {
+    let home = function.environment();
+    if home == ffi::R_GlobalEnv {
+        return crate::switch::name_in_workspace(function);
+    }
+    if home == home.top_level() {
+        return None;
+    }
+    let cells = |environment: Sexp| {
+        let table = Some(environment.tag()).filter(|table| table.kind() == kind::LIST);
+        let chains = table.map_or(&[][..], Sexp::items).iter().copied();
+        chains.chain([environment.car()]).flat_map(Sexp::cells)
+    };
+    let objects = cells(home)
+        .filter(|cell| matches!(cell.tag().print_name().bytes(), b"self" | b"private"))
+        .filter_map(r::stored_in)
+        .filter(|object| object.kind() == kind::ENVIRONMENT);
+    // An active binding has its function in place of a value.
+    let has_it = |cell: &Sexp| !cell.has(!0 << layout::UNBOXED_SHIFT) && cell.car() == function;
+    let mut all = cells(home).chain(objects.flat_map(cells));
+    all.find(has_it).map(Sexp::tag)
 }
 
 /// An S4 method's generic and signature, as in `area,Circle`.

@@ -52,8 +52,14 @@ fn is_moderate(numbers: &[Complex]) -> Try<bool> {
     if !has_any(parts, |part| part.is_nan() | (part.abs() >= MODERATE)) {
         return Ok(true);
     }
-    let is_odd = |part: f64| part.is_nan() & (part.to_bits() != DEFAULT_NAN);
-    (!has_any(parts, is_odd)).then_some(false).or_decline()
+    (!has_any(parts, is_left_to_r))
+        .then_some(false)
+        .or_decline()
+}
+
+#[inline(always)]
+pub fn is_left_to_r(part: f64) -> bool {
+    part.is_nan() & (part.to_bits() != DEFAULT_NAN)
 }
 
 #[inline(always)]
@@ -64,7 +70,7 @@ fn plain_product([a, b]: Complex, [c, d]: Complex) -> Complex {
 /// C's product, which is infinite where both parts would be NaN because of an infinity. It has no
 /// branches, so that several can be worked out at once.
 #[inline(always)]
-fn product(x @ [a, b]: Complex, y @ [c, d]: Complex) -> Complex {
+pub fn product(x @ [a, b]: Complex, y @ [c, d]: Complex) -> Complex {
     let has_infinity = |p: f64, q: f64| p.is_infinite() | q.is_infinite();
     let (is_left, is_right) = (has_infinity(a, b), has_infinity(c, d));
     let overflows = has_infinity(a * c, b * d) | has_infinity(a * d, b * c);

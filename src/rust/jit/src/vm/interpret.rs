@@ -75,6 +75,7 @@ impl Vm {
                 return stop;
             }
             self.top.make_top();
+            crate::profile::catch_up();
             if pools().is_sweep_due() {
                 pools().sweep(0);
             }
@@ -462,6 +463,7 @@ impl Vm {
                     if !self.apply_at_once(to, &frame.code.calls[call as usize])? {
                         return self.apply(to, call);
                     }
+                    crate::profile::catch_up();
                     self.top.make_top();
                     continue;
                 }

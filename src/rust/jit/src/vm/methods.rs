@@ -12,6 +12,16 @@ use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 /// The names of methods, by the generic and the class's string. A line is good until a collection.
 pub struct Methods {
     lines: Box<[Cell<Option<Line>>; LINES]>,
+    found: Box<[Cell<Option<Found>>; FOUND_LINES]>,
+}
+
+/// The first binding that a search from a top level has met, until any may have gained the name.
+#[derive(Clone, Copy)]
+struct Found {
+    /// The name, the top level and the generic's home.
+    key: [Sexp; 3],
+    binding: Option<Sexp>,
+    stamp: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -23,6 +33,7 @@ struct Line {
 }
 
 const LINES: usize = 1024;
+const FOUND_LINES: usize = 128;
 
 /// What a search for a method has found.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,6 +51,7 @@ impl Methods {
     pub fn new() -> Self {
         Self {
             lines: Box::new([const { Cell::new(None) }; LINES]),
+            found: Box::new([const { Cell::new(None) }; FOUND_LINES]),
         }
     }
 
@@ -69,6 +81,31 @@ impl Methods {
         classes_of_object(object).is_some_and(|classes| {
             (0..classes.read(layout::LENGTH)).all(|at| is_absent(classes.element(at)))
         }) && is_absent(world().symbols.default.print_name())
+    }
+
+    /// The first binding of a method's name that R would come to from a top level, or the marker of a
+    /// table that only R can search.
+    #[inline]
+    fn first_binding(&self, key @ [name, top, home]: [Sexp; 3]) -> Option<Sexp> {
+        let hash = (name.word() ^ top.word() << 7).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let line = &self.found[(hash >> (64 - FOUND_LINES.ilog2())) as usize];
+        let heap = &world().heap;
+        if let Some(found) = line.get()
+            && (found.key, found.stamp) == (key, heap.binding_stamp())
+        {
+            return found.binding;
+        }
+        let binding = places_from(top, home).find_map(|place| match place {
+            Some(environment) => Some(environment.binding(name)?.cell()),
+            None => Some(ffi::R_UnboundValue),
+        });
+        let stamp = heap.watch(name);
+        line.set(Some(Found {
+            key,
+            binding,
+            stamp,
+        }));
+        binding
     }
 
     #[inline(always)]
@@ -108,6 +145,18 @@ impl Methods {
         }));
         Ok(name)
     }
+}
+
+/// Where R looks for a method once it has come to a top level. `None` is a place that only R can search.
+fn places_from(top: Sexp, home: Sexp) -> impl Iterator<Item = Option<Sexp>> {
+    let table = home.binding(world().symbols.methods_table);
+    let table = table.map(|table| value_of(table.cell()).of_kind(kind::ENVIRONMENT));
+    let outer = |&inner: &Sexp| match inner == ffi::R_GlobalEnv {
+        true => Some(ffi::R_BaseEnv),
+        false => Some(inner.parent()).filter(|&outer| outer != ffi::R_EmptyEnv),
+    };
+    let others = std::iter::successors(Some(top), outer).skip(1);
+    [Some(top)].into_iter().chain(table).chain(others.map(Some))
 }
 
 /// Each binding of a name counts as a reference to it, beside that of R's table of symbols.
@@ -211,41 +260,34 @@ impl Vm {
         {
             self.environment_of(frame)?;
         }
-        let (mut environment, mut has_passed_top) = (caller.scope(), false);
-        while environment != ffi::R_EmptyEnv {
+        let mut environment = caller.scope();
+        while !is_top_level(environment) {
             match self.method_in(environment, name)? {
+                _ if environment == ffi::R_EmptyEnv => return Ok(Search::ForR),
+                Search::Nothing => environment = environment.parent(),
+                found => return Ok(found),
+            }
+        }
+        let Some(binding) = world().methods.first_binding([name, environment, home]) else {
+            return Ok(Search::Nothing);
+        };
+        match value_of(binding).of_kind(kind::CLOSURE) {
+            Some(function) if name != world().symbols.sort_list => {
+                Ok(Search::Closure { function, name })
+            }
+            _ => self.search_from_top(name, environment, home),
+        }
+    }
+
+    #[cold]
+    fn search_from_top(&mut self, name: Sexp, top: Sexp, home: Sexp) -> Attempt<Search> {
+        for place in places_from(top, home) {
+            match place.map_or(Ok(Search::ForR), |place| self.method_in(place, name))? {
                 Search::Nothing => {}
                 found => return Ok(found),
             }
-            if !has_passed_top && is_top_level(environment) {
-                has_passed_top = true;
-                match self.registered_method(home, name)? {
-                    Search::Nothing => {}
-                    found => return Ok(found),
-                }
-            }
-            let skips_attached = has_passed_top && environment == ffi::R_GlobalEnv;
-            environment = if skips_attached {
-                ffi::R_BaseEnv
-            } else {
-                environment.parent()
-            };
         }
-        Ok(if has_passed_top {
-            Search::Nothing
-        } else {
-            Search::ForR
-        })
-    }
-
-    fn registered_method(&mut self, home: Sexp, name: Sexp) -> Attempt<Search> {
-        let Some(table) = home.binding(world().symbols.methods_table) else {
-            return Ok(Search::Nothing);
-        };
-        match value_of(table.cell()).of_kind(kind::ENVIRONMENT) {
-            Some(table) => self.method_in(table, name),
-            None => Ok(Search::ForR),
-        }
+        Ok(Search::Nothing)
     }
 
     fn method_in(&mut self, environment: Sexp, name: Sexp) -> Attempt<Search> {

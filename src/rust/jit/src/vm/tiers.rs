@@ -149,6 +149,11 @@ impl Vm {
             counter.region.set(region_at(frame, family, checkpoint)?);
             if checkpoint.is_none() && frame.call == world().parts.mapping_call {
                 counter.region.get().inspect(|region| region.note_mapped());
+            } else if checkpoint.is_none()
+                && frame.is_called()
+                && family.is_at_home(frame.caller.scope())
+            {
+                counter.region.get().inspect(|it| it.note_own_caller());
             }
             world().heap.notice_collection()?;
         }
