@@ -179,7 +179,11 @@ fn over(
 ) -> Lift<Val> {
     let count = l.length(&sequences[0].1).expect("it is a sequence");
     guard_not_empty(l, count)?;
-    for (_, other) in &sequences[1..] {
+    // A scalar is recycled.
+    for (_, other) in sequences[1..]
+        .iter()
+        .filter(|other| !other.1.ty.is_scalar())
+    {
         let length = l.length(other).expect("it is a sequence");
         let is_same = l.b.compare(Condition::Eq, length, count);
         l.guard(is_same)?;

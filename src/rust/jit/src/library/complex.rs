@@ -8,8 +8,8 @@ use super::algorithms::{require, takes};
 use super::elementwise::{Attributes, Kernel, of_vectors};
 use super::{Arguments, maths, subset};
 use crate::lift::{At, Layout, Lift, Lifter, Val, unsupported};
+use crate::r::NA_REAL;
 use crate::types::{Element, Ty};
-use crate::vm::{complex_product, is_left_to_r};
 
 /// The real and the imaginary part.
 type Parts = [Value; 2];
@@ -59,33 +59,71 @@ pub fn power(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 }
 
 /// C's product. On other processors, R's C compiler fuses these steps.
-fn product(l: &mut Lifter, [a, b]: Parts, [c, d]: Parts) -> Lift<Parts> {
-    extern "C" fn part<const INDEX: usize>(a: f64, b: f64, c: f64, d: f64) -> f64 {
-        complex_product([a, b], [c, d])[INDEX]
-    }
-    extern "C" fn is_covered(a: f64, b: f64, c: f64, d: f64) -> i64 {
-        (![a, b, c, d].into_iter().any(is_left_to_r)).into()
-    }
-
+fn product(l: &mut Lifter, x: Parts, y: Parts) -> Lift<Parts> {
     require(cfg!(target_arch = "x86_64"))?;
-    let [ac, bd, ad, bc] = [(a, c), (b, d), (a, d), (b, c)].map(|(x, y)| l.b.mul(x, y));
-    let (plain, operands) = ([l.b.sub(ac, bd), l.b.add(ad, bc)], [a, b, c, d]);
-    let [real, imaginary] = plain.map(|part| is_nan(l, part));
-    let has_nan = l.b.or(real, imaginary);
+    let (plain, terms) = plain_product(l, x, y);
+    let has_nan = l.b.compare(Condition::Unordered, plain[0], plain[1]);
     let parts = l.choose(has_nan, false, &plain, |l| {
-        // A number that has overflowed ends up with two NaNs, and keeps them.
-        let [a, b, c, d] = operands.map(|part| l.b.compare(Condition::Eq, part, part));
-        let (left, right) = (l.b.or(a, b), l.b.or(c, d));
-        let has_number = l.b.or(left, right);
-        l.choose(has_number, true, &plain, |l| {
-            let is_covered = l.call_plain(is_covered as _, Type::I64, Effect::Pure, &operands);
-            l.guard_is(is_covered, Condition::Ne, 0)?;
-            let routines = [part::<0> as _, part::<1> as _].into_iter();
-            let call = |routine| l.call_plain(routine, Type::F64, Effect::Pure, &operands);
-            Ok(routines.map(call).collect())
+        // Whether NA or a new NaN wins depends on the order of the operands.
+        for part in [x, y].concat() {
+            let bits = l.b.bitcast(Type::I64, part);
+            let payload = l.with(bits, BinaryOp::And, u32::MAX.into());
+            l.guard_is(payload, Condition::Ne, NA_REAL.to_bits() as u32 as i64)?;
+        }
+        let [real, imaginary] = plain.map(|part| is_nan(l, part));
+        let are_nan = l.b.and(real, imaginary);
+        l.choose(are_nan, false, &plain, |l| {
+            Ok(infinite_product(l, [x, y], terms, plain))
         })
     })?;
     Ok([parts[0], parts[1]])
+}
+
+/// Also gives the four terms.
+fn plain_product(l: &mut Lifter, [a, b]: Parts, [c, d]: Parts) -> (Parts, [Value; 4]) {
+    let terms @ [ac, bd, ad, bc] = [(a, c), (b, d), (a, d), (b, c)].map(|(x, y)| l.b.mul(x, y));
+    ([l.b.sub(ac, bd), l.b.add(ad, bc)], terms)
+}
+
+/// Where both parts are NaN because of an infinity, C has the product be infinite instead.
+fn infinite_product(
+    l: &mut Lifter,
+    sides: [Parts; 2],
+    terms: [Value; 4],
+    nans: Parts,
+) -> Vec<Value> {
+    let [zero, one, minus_one, infinity] = [0.0, 1.0, -1.0, f64::INFINITY].map(|it| l.b.f64(it));
+    let [x, y] = sides.map(|side| {
+        let side_is_infinite = has_infinity(l, &side);
+        side.map(|part| {
+            let (is_nan, is_infinite) = (is_nan(l, part), has_infinity(l, &[part]));
+            let (vanishes, is_positive) = (
+                l.b.or(side_is_infinite, is_nan),
+                l.b.compare(Condition::Gt, part, zero),
+            );
+            let (sign, other) = (
+                l.b.select(is_positive, one, minus_one),
+                l.b.select(vanishes, zero, part),
+            );
+            l.b.select(is_infinite, sign, other)
+        })
+    });
+    let recovers = has_infinity(l, &[&sides.concat(), &terms[..]].concat());
+    let direction = plain_product(l, x, y).0;
+    let parts = direction.into_iter().zip(nans).map(|(direction, nan)| {
+        let infinite = l.b.mul(infinity, direction);
+        l.b.select(recovers, infinite, nan)
+    });
+    parts.collect()
+}
+
+fn has_infinity(l: &mut Lifter, numbers: &[Value]) -> Value {
+    let none = l.b.bool(false);
+    numbers.iter().fold(none, |any, &number| {
+        let size = l.b.unary(UnaryOp::Abs, number);
+        let is_infinite = l.is_double(size, Condition::Eq, f64::INFINITY);
+        l.b.or(any, is_infinite)
+    })
 }
 
 /// `Re()`, `Im()`, `Mod()` and `Arg()`.

@@ -89,15 +89,14 @@ fn operator(l: &mut Lifter, a: &Arguments, default: &str) -> Lift<OwnFunction> {
     const OPERATORS: [&str; 13] = [
         "+", "-", "*", "/", "^", "%%", "%/%", "==", "!=", "<", "<=", ">", ">=",
     ];
-    let given = a
-        .get("FUN")
-        .map(|f| f.constant_string().map_or(&[][..], Sexp::bytes));
-    let is_named = |name: &&str| name.as_bytes() == given.unwrap_or(default.as_bytes());
-    let Some(name) = OPERATORS.into_iter().find(is_named) else {
-        return unsupported();
+    let operator = match a.get("FUN") {
+        Some(given) => OwnFunction::new(l, given, &[])?,
+        None => {
+            require(l.assume_base(r::symbol(default)?)?)?;
+            OwnFunction::primitive(default)?
+        }
     };
-    require(l.assume_base(r::symbol(name)?)?)?;
-    OwnFunction::primitive(name)
+    require(OPERATORS.contains(&operator.builtin.name)).map(|()| operator)
 }
 
 /// The matrix that has a vector running along `axis`, and repeats it along the other.

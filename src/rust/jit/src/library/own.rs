@@ -13,7 +13,7 @@ use crate::run::lists;
 use crate::types::{Element, Ty};
 
 pub struct OwnFunction {
-    builtin: &'static Builtin,
+    pub builtin: &'static Builtin,
     function: Sexp,
     /// The further arguments that each call gets.
     extras: Vec<Argument<Val>>,
@@ -32,9 +32,9 @@ impl OwnFunction {
         };
         require(!function.has(r::layout::DEBUG | r::layout::TRACE))?;
         let evaluated = l.without_effects(|l| l.arguments(extras, true))?;
-        let call = l.top().call().expect("a call is open");
+        let call = || l.top().call().expect("a call is open");
         let extras = extras.iter().zip(&evaluated).map(|(&at, extra)| Argument {
-            name: call.arguments[at].name,
+            name: call().arguments[at].name,
             source: Source::Pushed,
             value: Some(extra.value),
         });

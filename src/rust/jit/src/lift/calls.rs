@@ -164,9 +164,9 @@ impl Lifter {
     }
 
     /// A call such as `names(x)` or `names<-`(x, value) on the way to assigning part of `x`. With
-    /// frames R does the whole assignment, since it may avoid a copy.
+    /// frames R does the whole assignment if it may avoid a copy, as a primitive can.
     pub(super) fn call_accessor(&mut self, is_setter: bool) -> Lift<()> {
-        let (Some(call), false) = (self.top().call().cloned(), self.has_frames()) else {
+        let Some(call) = self.top().call().cloned() else {
             return unsupported();
         };
         let (unit, stack) = (self.top().unit, &self.top().stack);
@@ -179,8 +179,11 @@ impl Lifter {
         let Callee::Own(function) = self.find_callee(unit.constant(name))? else {
             return unsupported();
         };
-        let builtin =
-            library::find(function).filter(|builtin| !builtin.draws && !arguments.is_empty());
+        let copies =
+            |builtin: &Builtin| function.kind() == kind::CLOSURE && builtin.lower.is_some();
+        let builtin = library::find(function)
+            .filter(|builtin| !builtin.draws && !arguments.is_empty())
+            .filter(|builtin| !self.has_frames() || copies(builtin));
         let builtin = builtin.map_or_else(unsupported, Ok)?;
         for (index, argument) in arguments.iter_mut().enumerate().skip(1) {
             argument.value = Some(self.sealed(|lifter| lifter.argument(index))?);

@@ -59,7 +59,6 @@ mod zipping;
 pub use backtrace::backtrace;
 pub use callbacks::entry_of;
 pub use code::{can_build, is_trivial};
-pub use complex::{is_left_to_r, product as complex_product};
 pub use primitives::{can_compute, compute, own_function, replace_function};
 pub use source::decode;
 pub use world::start;
