@@ -66,7 +66,7 @@ install-arm64: install
 	sh tools/cross/install-arm64.sh '$(ARM64_R)'
 
 # Emulation is slow, so these are only the files of tests/testthat that meet the processor most.
-ARM64_TESTS ?= jit-library jit-cases jit-vm-primitives run-program script rounding link self-test
+ARM64_TESTS ?= jit-library jit-random jit-cases jit-vm-primitives run-program script rounding link self-test
 test-arm64: install-arm64
 	sh tools/cross/test-arm64.sh '$(ARM64_R)' $(ARM64_TESTS)
 

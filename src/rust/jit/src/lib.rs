@@ -23,6 +23,7 @@ mod respeculation;
 mod resume;
 mod reuse;
 mod run;
+mod simd;
 mod surroundings;
 pub mod switch;
 mod trial;

@@ -7,6 +7,7 @@ use super::elementwise::{Attributes, elementwise};
 use super::maths::{self, Routine};
 use super::{Arguments, logic};
 use crate::lift::{Lift, Lifter, Val, field, unsupported};
+use crate::r::generator::distributions::{Routine as Draw, quickest};
 use crate::run;
 use crate::types::{Element, Ty};
 
@@ -130,6 +131,8 @@ pub fn draw(
         }
     }
     start_drawing(l)?;
+    // SAFETY: It is a function of one or two doubles.
+    let routine = quickest(unsafe { std::mem::transmute::<unsafe extern "C" fn(), Draw>(routine) });
     let result = l.call_plain(routine as _, Type::F64, Effect::Private, &numbers);
     // Otherwise only bad parameters give NaN, and they draw nothing.
     let is_number = l.b.compare(Condition::Eq, result, result);

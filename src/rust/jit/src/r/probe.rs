@@ -57,6 +57,7 @@ pub fn probe(question: &str, specimen: Sexp) -> bool {
         "for loops" => vm::skips_in_loop(specimen),
         "open calls" => vm::is_open_call_of(specimen),
         "code that the VM runs" => crate::vm::can_build(specimen),
+        "the generator's state" => super::generator::shares_state(),
         "arithmetic" => computes_as_r(specimen.items()),
         _ => match *specimen.items() {
             [environment, name] => super::find(name, environment)

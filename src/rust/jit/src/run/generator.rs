@@ -1,6 +1,7 @@
 //! The random generator, whose state stays in C between draws.
 
 use super::Run;
+use crate::r::generator::{self, seed_binding};
 use crate::r::{self, Attempt, Binding, Content, Protected, Sexp, ffi, kind};
 
 /// In the first element of `.Random.seed`, the kinds of uniform and of normal generator that have
@@ -17,9 +18,7 @@ impl Run {
         if self.is_drawing == 0 && seed_binding().is_none_or(is_plain) {
             self.note_first_seed();
             self.protect();
-            // SAFETY: It takes nothing.
-            let started = r::without_finalizers(|| unsafe { r::quietly(ffi::GetRNGstate, []) })?;
-            self.is_drawing = started.is_some().into();
+            self.is_drawing = generator::load()?.into();
         }
         Ok(self.is_drawing != 0)
     }
@@ -74,10 +73,6 @@ impl Run {
 
 pub extern "C" fn start_drawing(run: &mut Run) -> i64 {
     run.helper(|run| Ok(run.start_drawing()?.then_some(1)))
-}
-
-fn seed_binding() -> Option<Binding> {
-    ffi::R_GlobalEnv.binding(ffi::R_SeedsSymbol)
 }
 
 /// `.Random.seed`, if assigning it again would undo any draws.

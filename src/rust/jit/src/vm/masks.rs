@@ -26,7 +26,7 @@ fn pairwise<A: Copy, B: Copy>(
         a.len().max(b.len())
     };
     let mask = world().heap.vector(kind::LOGICAL, length)?;
-    broadcast::with_wide_registers(
+    crate::simd::with_wide_registers(
         length,
         #[inline(always)]
         || broadcast::pairwise(mask.slice_mut(), a, b, test),

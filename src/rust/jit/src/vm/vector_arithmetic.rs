@@ -2,12 +2,13 @@
 
 use rir::Binary;
 
-use super::broadcast::{pairwise, update, with_wide_registers};
+use super::broadcast::{pairwise, update};
 use super::operators::{Operator, double_result, integer_result};
 use super::primitives::{OrDecline, Try, View};
 use super::value::{Value, tag};
 use super::{complex, masks, world};
 use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind, layout};
+use crate::simd::with_wide_registers;
 
 /// R polls for interrupts in a longer one.
 const LONGEST: usize = 1 << 20;

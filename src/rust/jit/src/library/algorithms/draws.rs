@@ -7,6 +7,7 @@ use super::sampling::draw;
 use super::{Job, Outcome, ensure, require, takes};
 use crate::library::distributions::Drawn;
 use crate::lift::{Lift, Lifter, Val, unsupported};
+use crate::r::generator::distributions::{self, Routine};
 use crate::run::Slot;
 use crate::types::{Element, Ty};
 
@@ -85,28 +86,19 @@ fn fill(job: &mut Job) -> Outcome<Slot> {
         let is_valid = |value| DOMAINS[domain].values.contains(value);
         ensure(!values.is_empty() && values.iter().all(is_valid))?;
     }
-    let pairs = first.iter().cycle().zip(second.iter().cycle()).take(count);
-    ensure(kind != LOWER_END || pairs.clone().all(|(lower, upper)| lower <= upper))?;
+    let pairs = first.iter().cycle().zip(second.iter().cycle());
+    let mut distinct = pairs.take(count.min(first.len().saturating_mul(second.len())));
+    ensure(kind != LOWER_END || distinct.all(|(lower, upper)| lower <= upper))?;
     ensure(kind != TRIALS || first.iter().all(|&trials| whole(trials).is_ok()))?;
-    // SAFETY: It is a function of one or two doubles, and every supported ABI lets it ignore one.
-    let generator: extern "C" fn(f64, f64) -> f64 =
-        unsafe { std::mem::transmute(generator.stored::<usize>()[0]) };
-    let draws = pairs.map(|(&first, &second)| generator(first, second));
+    // SAFETY: It is a function of one or two doubles.
+    let routine: Routine = unsafe { std::mem::transmute(generator.stored::<usize>()[0]) };
     job.spend(16 * count)?;
     if job.wants(Ty::vector(Element::Double)) {
         let draft = job.draft(Element::Double, count)?;
-        draft
-            .elements()
-            .iter_mut()
-            .zip(draws)
-            .for_each(|(place, x): (&mut f64, _)| *place = x);
+        distributions::fill(routine, [&first, &second], draft.elements());
         return Ok(draft.plain());
     }
     let draft = job.draft(Element::Integer, count)?;
-    draft
-        .elements()
-        .iter_mut()
-        .zip(draws)
-        .for_each(|(place, x)| *place = x as i32);
+    distributions::fill_counts(routine, [&first, &second], draft.elements());
     Ok(draft.plain())
 }
