@@ -177,3 +177,17 @@ test_that("ends and sets are R's", {
   uses <- alist(utils::head(x, n), utils::tail(x, n), union(x, y), intersect(x, y), setdiff(x, y))
   for (use in uses) expect_shortcut(eval(bquote(function(x, y, n) .(use))), draw)
 })
+
+test_that("the cells of a matrix, and a matrix of rows, are R's", {
+  set.seed(10L)
+  mask <- function() {
+    labels <- rarely(list(c("a", "b"), NULL), NULL)
+    list(matrix(draw_column(2L * some(0:3, 1L), "logical"), 2L, dimnames = labels))
+  }
+  expect_shortcut(function(x) which(x, arr.ind = TRUE), mask)
+  rows <- function() {
+    kinds <- some(either(column_kinds[1:3], "string", column_kinds), 3L)
+    list(lapply(kinds, function(kind) draw_column(rarely(either(0L, 1L), 2L), kind)))
+  }
+  expect_shortcut(function(x) do.call(rbind, x), rows, share = 0.1)
+})

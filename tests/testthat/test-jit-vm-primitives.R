@@ -105,12 +105,22 @@ test_that("so do masks and arithmetic on long vectors", {
   set.seed(1L)
   pools <- list(c(TRUE, FALSE), c(TRUE, FALSE, NA), c(0:3, NA), c(0, 1.5, NaN), c("a", NA, "b"))
   long <- lapply(pools, sample, 1000L, replace = TRUE)
-  values <- c(long, list(seq_len(1000L), 1, 2L, NA, "a"))
+  values <- c(long, list(
+    seq_len(1000L), 1, 2L, NA, "a", sample(-500:499) * 4000000L, sample(1000L) + 0.5,
+    c(-0, 0, -1 - stats::runif(998L)), paste0("k", sample(3000L, 1000L))
+  ))
   calls <- alist(
-    x < y, x >= y, x == y, x != y, x & y, x | y, !x, is.na(x), is.finite(x), which(x), sum(x), x[y],
-    x[y] <- 0L, (x + 1) * y, x / (y - 0.5)
+    x < y, x >= y, x == y, x != y, x & y, x | y, x[y], x[y] <- 0L, (x + 1) * y, x / (y - 0.5),
+    x + y, x * y, x %% y, x %/% y, match(x, y), x[x == x[[1L]]] <- y[[1L]], setdiff(x, y),
+    ifelse(x > 0, y, x), pmax(x, y), min(x, y, na.rm = TRUE)
   )
   expect_same_bytes(calls, expand.grid(x = seq_along(values), y = seq_along(values)), values)
+  calls <- alist(
+    !x, is.na(x), is.finite(x), which(x), sum(x), mean(x), max(x), range(x), -x, abs(x), floor(x),
+    sqrt(x), as.integer(x), as.double(x), unique(x), duplicated(x), anyDuplicated(x), anyNA(x),
+    all(x), rev(x), diff(x), rep(x[[1L]], 500L)
+  )
+  expect_same_bytes(calls, data.frame(x = seq_along(values), y = 1L), values)
 })
 
 test_that("so do labelled arrays, and subscripts of every kind", {

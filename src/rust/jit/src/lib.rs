@@ -23,7 +23,6 @@ mod respeculation;
 mod resume;
 mod reuse;
 mod run;
-mod simd;
 mod surroundings;
 pub mod switch;
 mod trial;

@@ -15,7 +15,7 @@ use crate::r::{self, NA_INTEGER, NA_REAL};
 use crate::run::{BATCH, sums};
 use crate::types::{Element, Ty};
 
-super::maths::routines!(rbc_product rbc_mean_of_integers rbc_sum_of_three rbc_sum_of_six);
+super::maths::routines!(rbc_product rbc_sum_of_three rbc_sum_of_six);
 
 /// R rounds the sum of each argument before it adds that to the others.
 pub fn sum(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
@@ -107,7 +107,7 @@ pub fn mean(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         let (total, absent) = add_integers(l, x, removes_na)?;
         let count = absent.map_or(length, |absent| l.b.sub(length, absent));
         let mut mean = l.call_plain(
-            rbc_mean_of_integers as _,
+            r::ffi::rbc_mean_of_integers as _,
             Type::F64,
             Effect::Pure,
             &[total, count],

@@ -78,6 +78,7 @@ unsafe extern "C" {
     )]
     pub fn rbc_product(carry: *mut u128, done: usize, x: *const f64, n: usize) -> f64;
     pub fn rbc_mean(x: *const f64, n: usize) -> f64;
+    pub safe fn rbc_mean_of_integers(total: i64, n: usize) -> f64;
     pub fn rbc_covariance(x: *const f64, y: *const f64, n: usize) -> f64;
     pub fn rbc_correlation(x: *const f64, y: *const f64, n: usize) -> f64;
     pub safe fn rbc_r_version() -> c_int;

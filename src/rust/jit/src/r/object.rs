@@ -433,6 +433,12 @@ impl Sexp {
         self.slice()
     }
 
+    /// The addresses of these objects.
+    pub fn words(objects: &[Self]) -> &[u64] {
+        // SAFETY: An object is its address, which `probe` has found to be a word.
+        unsafe { std::slice::from_raw_parts(objects.as_ptr().cast(), objects.len()) }
+    }
+
     /// Stores an object in a list, or a string in a character vector.
     #[inline]
     pub(crate) fn set_item(self, index: usize, value: Self) {
@@ -440,11 +446,18 @@ impl Sexp {
         if self.has(layout::ALTREP) || self.age() > value.age() {
             return self.set_item_for_collector(index, value);
         }
-        if !self.has(layout::UNCOUNTED) {
+        // Nothing reads the count of a string, which is never changed in place.
+        if !self.has(layout::UNCOUNTED) && self.kind() != kind::STRING {
             value.retain();
             self.element::<Self>(index).release();
         }
         self.set_element(index, value);
+    }
+
+    /// Whether it is a character vector so new that its strings can be written as plain words.
+    #[inline(always)]
+    pub(crate) fn takes_strings_freely(self) -> bool {
+        self.header() & (layout::KIND | layout::ALTREP | layout::MARKED) == kind::STRING.into()
     }
 
     /// R's collector must be told when an object comes to refer to a younger one.

@@ -13,7 +13,7 @@ const ROOM_FOR_LONG_ONES: usize = 3 << 18;
 /// The longest that is kept from one run to the next.
 const LARGEST_SPARE: usize = 1 << 12;
 
-/// R leaves room to spare when an assignment past the end makes a vector this long.
+/// R leaves room when an assignment past the end makes a vector this long.
 const SHORTEST_WITH_ROOM: usize = 20;
 
 /// How R would make a vector longer.
@@ -272,12 +272,12 @@ impl Run {
                 self.pin(vector);
                 std::mem::replace(old, Sexp::null()).give_up_room();
             }
-            let spare = if length < 1 << 18 {
+            let room = if length < 1 << 18 {
                 length.max(4)
             } else {
                 length / 8
             };
-            grown = self.copy(Recycler::NONE, vector, element, length + spare)?;
+            grown = self.copy(Recycler::NONE, vector, element, length + room)?;
         }
         let names = grown.names();
         if !names.is_null() {
@@ -318,6 +318,7 @@ pub fn copy_elements(target: Sexp, at: usize, source: Sexp) {
         (Element::Logical | Element::Integer, _) => copy::<i32>(target, at, source),
         (Element::Complex, _) => copy::<[f64; 2]>(target, at, source),
         (Element::Raw, _) => copy::<u8>(target, at, source),
+        _ if target.takes_strings_freely() => copy::<Sexp>(target, at, source),
         (Element::String | Element::List, _) => {
             source
                 .items()

@@ -142,10 +142,7 @@ pub extern "C" fn positions(
 
 fn are_places(numbers: &[i32], limit: usize) -> bool {
     let limit = i32::try_from(limit).unwrap_or(i32::MAX);
-    let is_place = |&number| (1..=limit).contains(&number);
-    numbers
-        .iter()
-        .fold(true, |all, number| all & is_place(number))
+    !bulk::any(numbers, |number| number < 1 || number > limit)
 }
 
 fn range_in(value: Slot) -> Option<impl Iterator<Item = i64> + Clone> {
@@ -172,11 +169,8 @@ impl Resolver<'_> {
         if mask.len() > self.extent {
             return Ok(None);
         }
-        let has_na = || {
-            mask.iter()
-                .fold(false, |has, &truth| has | (truth == NA_INTEGER))
-        };
-        if mask.len() < self.extent || (self.missing != Missing::Skipped && has_na()) {
+        let (count, has_na) = bulk::masks::count(mask);
+        if mask.len() < self.extent || (self.missing != Missing::Skipped && has_na) {
             let picked = (1..=self.extent as i64)
                 .zip(mask.iter().cycle())
                 .filter(|pair| *pair.1 != 0);
@@ -184,20 +178,8 @@ impl Resolver<'_> {
                 picked.map(|(position, &truth)| (truth != NA_INTEGER).then_some(position)),
             );
         }
-        let is_true = |truth: i32| truth != 0 && truth != NA_INTEGER;
-        let count: u32 = mask.iter().map(|&truth| u32::from(is_true(truth))).sum();
-        let result = self
-            .run
-            .vector(self.recycler, Element::Integer, count as usize)?;
-        let (positions, mut next) = (result.slice_mut::<i32>(), 0);
-        // Each position is written and then kept or not, since a branch would be mispredicted.
-        for (&truth, position) in mask.iter().zip(1..) {
-            let Some(place) = positions.get_mut(next) else {
-                break;
-            };
-            *place = position;
-            next += usize::from(is_true(truth));
-        }
+        let result = self.run.vector(self.recycler, Element::Integer, count)?;
+        bulk::masks::positions(mask, 1, result.slice_mut());
         Ok(Some(result))
     }
 

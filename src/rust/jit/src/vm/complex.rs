@@ -2,7 +2,7 @@
 
 use super::operators::Operator;
 use super::primitives::{OrDecline, Try, View};
-use super::vector_arithmetic::{combine, has_any};
+use super::vector_arithmetic::combine;
 use crate::r::{Sexp, kind};
 
 type Complex = [f64; 2];
@@ -44,7 +44,7 @@ fn numbers(x: View, real: &Option<Complex>) -> Try<&[Complex]> {
 }
 
 fn is_moderate(numbers: &[Complex]) -> bool {
-    !has_any(numbers.as_flattened(), |part| {
+    !bulk::any(numbers.as_flattened(), |part| {
         part.is_nan() | (part.abs() >= MODERATE)
     })
 }

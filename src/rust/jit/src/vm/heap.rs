@@ -294,7 +294,9 @@ pub fn fill_item(vector: Sexp, index: usize, item: Sexp) {
         return vector.set_item(index, item);
     }
     vector.slice_mut()[index] = item;
-    item.retain();
+    if vector.kind() != kind::STRING {
+        item.retain();
+    }
 }
 
 /// Copies between ordinary vectors of one kind, into elements that have not been set.
@@ -307,6 +309,7 @@ pub fn copy_elements(to: Sexp, at: usize, from: Sexp, range: std::ops::Range<usi
         kind::DOUBLE => copy::<f64>(to, at, from, range),
         kind::COMPLEX => copy::<[f64; 2]>(to, at, from, range),
         kind::RAW => copy::<u8>(to, at, from, range),
+        _ if to.takes_strings_freely() => copy::<Sexp>(to, at, from, range),
         _ => {
             for (index, &item) in from.items()[range].iter().enumerate() {
                 fill_item(to, at + index, item);

@@ -26,17 +26,17 @@ fn pairwise<A: Copy, B: Copy>(
         a.len().max(b.len())
     };
     let mask = world().heap.vector(kind::LOGICAL, length)?;
-    crate::simd::with_wide_registers(
+    bulk::with_wide_registers(
         length,
         #[inline(always)]
-        || broadcast::pairwise(mask.slice_mut(), a, b, test),
+        move || broadcast::pairwise(mask.slice_mut(), a, b, test),
     );
     Ok(Some(mask))
 }
 
 #[inline(always)]
 fn each<T: Copy>(x: Option<&[T]>, test: impl Fn(T) -> i32) -> Attempt<Option<Sexp>> {
-    pairwise(x, Some(&[()]), |x, ()| test(x))
+    pairwise(x, Some(&[()]), move |x, ()| test(x))
 }
 
 #[inline(always)]
@@ -61,7 +61,7 @@ pub fn outcomes(relation: Relation) -> [bool; 3] {
 /// The result has no attributes.
 pub fn compare(relation: Relation, a: View, b: View) -> Attempt<Option<Sexp>> {
     let [less, equal, greater] = outcomes(relation);
-    let doubles = |x: f64, y: f64| {
+    let doubles = move |x: f64, y: f64| {
         unless_missing(
             x.is_nan() | y.is_nan(),
             less & (x < y) | equal & (x == y) | greater & (x > y),
@@ -72,9 +72,9 @@ pub fn compare(relation: Relation, a: View, b: View) -> Attempt<Option<Sexp>> {
         (kind::STRING, kind::STRING) if less == greater => strings(equal, a, b),
         _ if !a.is_numeric() || !b.is_numeric() => Ok(None),
         (kind::DOUBLE, kind::DOUBLE) => pairwise(a.elements(), b.elements(), doubles),
-        (kind::DOUBLE, _) => pairwise(a.elements(), b.elements(), |x, y| doubles(x, widen(y))),
-        (_, kind::DOUBLE) => pairwise(a.elements(), b.elements(), |x, y| doubles(widen(x), y)),
-        _ => pairwise(a.elements(), b.elements(), |x: i32, y: i32| {
+        (kind::DOUBLE, _) => pairwise(a.elements(), b.elements(), move |x, y| doubles(x, widen(y))),
+        (_, kind::DOUBLE) => pairwise(a.elements(), b.elements(), move |x, y| doubles(widen(x), y)),
+        _ => pairwise(a.elements(), b.elements(), move |x: i32, y: i32| {
             unless_missing(
                 (x == NA_INTEGER) | (y == NA_INTEGER),
                 less & (x < y) | equal & (x == y) | greater & (x > y),
@@ -93,19 +93,19 @@ fn strings(wants_equal: bool, a: View, b: View) -> Attempt<Option<Sexp>> {
     {
         return Ok(None);
     }
-    pairwise(a.elements(), b.elements(), |x: Sexp, y: Sexp| {
+    pairwise(a.elements(), b.elements(), move |x: Sexp, y: Sexp| {
         unless_missing((x == missing) | (y == missing), (x == y) == wants_equal)
     })
 }
 
 /// `&` or `|` of logicals or integers.
 pub fn connect(is_and: bool, a: View, b: View) -> Attempt<Option<Sexp>> {
-    let settles = |x: i32| (x != NA_INTEGER) & ((x != 0) != is_and);
+    let settles = move |x: i32| (x != NA_INTEGER) & ((x != 0) != is_and);
     let is_known = |x: View| matches!(x.kind, kind::LOGICAL | kind::INTEGER);
     if !is_known(a) || !is_known(b) {
         return Ok(None);
     }
-    pairwise(a.elements(), b.elements(), |x: i32, y: i32| {
+    pairwise(a.elements(), b.elements(), move |x: i32, y: i32| {
         let is_settled = settles(x) | settles(y);
         unless_missing(
             !is_settled & ((x == NA_INTEGER) | (y == NA_INTEGER)),
@@ -128,7 +128,7 @@ pub fn is_na(x: View) -> Attempt<Option<Sexp>> {
     match x.kind {
         kind::LOGICAL | kind::INTEGER => each(x.elements(), |x: i32| (x == NA_INTEGER).into()),
         kind::DOUBLE => each(x.elements(), |x: f64| x.is_nan().into()),
-        kind::STRING => each(x.elements(), |x: Sexp| (x == missing).into()),
+        kind::STRING => each(x.elements(), move |x: Sexp| (x == missing).into()),
         _ => Ok(None),
     }
 }

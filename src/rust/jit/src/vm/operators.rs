@@ -20,7 +20,9 @@ pub enum Operator {
 }
 
 /// R's call costs little beside work on more elements than this.
-const LONGEST: usize = 256;
+const SHORT: usize = 256;
+/// R polls for interrupts in a longer vector.
+const LONGEST: usize = 1 << 20;
 
 /// Whole doubles below this divide without rounding, however R's platform does it.
 const EXACT: f64 = (1u64 << 52) as f64;
@@ -101,7 +103,7 @@ fn holds(relation: Relation, x: f64, y: f64) -> bool {
 
 /// `None` on overflow.
 #[inline(always)]
-pub fn integer_result(operator: Operator, x: i32, y: i32) -> Option<i32> {
+fn integer_result(operator: Operator, x: i32, y: i32) -> Option<i32> {
     if x == NA_INTEGER || y == NA_INTEGER {
         return Some(NA_INTEGER);
     }
@@ -170,76 +172,55 @@ fn string_result(relation: Relation, x: Sexp, y: Sexp) -> Option<i32> {
     }
 }
 
-/// A number of one of R's vectors.
-trait Element: Copy + Default {
-    fn scalar(self, kind: u32) -> Value;
-}
-
-impl Element for i32 {
-    fn scalar(self, kind: u32) -> Value {
-        Value::new(kind, self as u64)
-    }
-}
-
-impl Element for f64 {
-    fn scalar(self, _: u32) -> Value {
-        Value::double(self)
-    }
-}
-
-/// A result with the attributes of `shape`, unless an element is left to R.
-#[inline(always)]
-fn elementwise<T: Element>(
-    kind: u32,
-    shape: View,
-    element: impl Fn(usize) -> Option<T>,
-) -> Attempt<Option<Value>> {
-    if shape.length == 1 && !shape.value.has_attributes() {
-        return Ok(element(0).map(|number| number.scalar(kind)));
-    }
-    let heap = &world().heap;
-    let result = heap.vector(kind, shape.length)?;
-    for (index, place) in result.slice_mut().iter_mut().enumerate() {
-        let Some(number) = element(index) else {
-            return Ok(None);
-        };
-        *place = number;
-    }
-    if let Some(source) = shape.value.as_object() {
-        heap.copy_attributes(result, source)?;
-    }
-    Ok(Some(Value::object(result)))
-}
-
 /// Any operator on values without a class. `None` leaves it to R.
 pub fn apply_binary(operator: Operator, a: Value, b: Value) -> Attempt<Option<Value>> {
     unless_declined(vector_arithmetic::apply(operator, a, b))
 }
 
-/// `-x`, `!x`, `abs(x)` and the like, element by element. An integer stays one if there is a function
-/// for that.
+/// `-x`, `abs(x)` and the like, element by element. An integer stays one if there is a function for
+/// that, which must keep NA.
+#[inline(always)]
 pub fn map_numbers(
     x: Value,
     on_integer: Option<fn(i32) -> i32>,
     on_double: impl Fn(f64) -> f64,
 ) -> Attempt<Option<Value>> {
-    let view = View::of(x).filter(|view| {
-        view.is_numeric() && (1..=LONGEST).contains(&view.length) && has_only_shape(x)
-    });
-    match (view, on_integer) {
-        (None, _) => Ok(None),
-        (Some(x), Some(on_integer)) if x.kind != kind::DOUBLE => {
-            elementwise(kind::INTEGER, x, |at| {
-                Some(if x.int(at) == NA_INTEGER {
-                    NA_INTEGER
-                } else {
-                    on_integer(x.int(at))
-                })
-            })
+    let is_known = |view: &View| view.is_numeric() && (1..=LONGEST).contains(&view.length);
+    let Some(x) = View::of(x).filter(|view| is_known(view) && has_only_shape(x)) else {
+        return Ok(None);
+    };
+    let on_integer = on_integer.filter(|_| x.kind != kind::DOUBLE);
+    let checked = move |number| {
+        let result = on_double(number);
+        (result, !result.is_nan())
+    };
+    let result = match (on_integer, x.value.as_number()) {
+        (Some(on_integer), Some(_)) => return Ok(Some(Value::integer(on_integer(x.int(0))))),
+        (None, Some(number)) => {
+            let (result, is_known) = checked(number);
+            return Ok(is_known.then(|| Value::double(result)));
         }
-        (Some(x), _) => elementwise(kind::DOUBLE, x, |at| {
-            Some(on_double(x.double(at))).filter(|result| !result.is_nan())
-        }),
+        (Some(on_integer), None) => {
+            let result = world().heap.vector(kind::INTEGER, x.length)?;
+            bulk::map(result.slice_mut(), &x.integers(), |x| (on_integer(x), true));
+            result
+        }
+        (None, None) => {
+            let (numbers, result) = (x.doubles()?, world().heap.vector(kind::DOUBLE, x.length)?);
+            if !bulk::map(result.slice_mut(), numbers, checked) {
+                return Ok(None);
+            }
+            result
+        }
+    };
+    shaped(result, x).map(Some)
+}
+
+/// The same for a function that takes R no longer than it does us.
+pub fn map_slowly(x: Value, on_double: impl Fn(f64) -> f64) -> Attempt<Option<Value>> {
+    match View::length_of(x).is_some_and(|length| length <= SHORT) {
+        true => map_numbers(x, None, on_double),
+        false => Ok(None),
     }
 }
 
@@ -327,15 +308,14 @@ pub fn apply_unary(operator: Unary, x: Value) -> Attempt<Option<Value>> {
     }
     match operator {
         _ if x.has_class() => Ok(None),
-        Unary::Minus => map_numbers(x, Some(|x| -x), |x| -x),
+        Unary::Minus => map_numbers(x, Some(i32::wrapping_neg), |x| -x),
         Unary::Not => test_each(x, masks::not),
         Unary::Sqrt => map_numbers(x, None, f64::sqrt),
-
-        Unary::Log => map_numbers(x, None, f64::ln),
+        Unary::Log => map_slowly(x, f64::ln),
         Unary::Math(0) if x.kind() == kind::DOUBLE => map_numbers(x, None, f64::floor),
         Unary::Math(1) if x.kind() == kind::DOUBLE => map_numbers(x, None, f64::ceil),
         // Near zero, some versions of R have a series of their own for vectors. NaN leaves it to R.
-        Unary::Exp | Unary::Math(_) if x.kind() == kind::DOUBLE => map_numbers(x, None, |x| {
+        Unary::Exp | Unary::Math(_) if x.kind() == kind::DOUBLE => map_slowly(x, |x| {
             scalar_function(operator, x)
                 .filter(|_| x.abs() > 1e-3)
                 .unwrap_or(f64::NAN)

@@ -1,14 +1,14 @@
 //! Operators on whole vectors. As in R, the result takes the place of an operand that nothing holds.
 
+use bulk::with_wide_registers;
 use rir::Binary;
 
 use super::broadcast::{pairwise, update};
-use super::operators::{Operator, double_result, integer_result};
+use super::operators::{Operator, double_result};
 use super::primitives::{OrDecline, Try, View};
 use super::value::{Value, tag};
 use super::{complex, masks, world};
 use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind, layout};
-use crate::simd::with_wide_registers;
 
 /// R polls for interrupts in a longer one.
 const LONGEST: usize = 1 << 20;
@@ -138,30 +138,37 @@ pub fn shaped(result: Sexp, model: View) -> Attempt<Value> {
     Ok(Value::of(result))
 }
 
-/// A new vector, unless R must say what some element is.
-#[inline(always)]
-fn checked<T: Copy + Default>(
-    (kind, length): (u32, usize),
-    [a, b]: [Option<&[T]>; 2],
-    compute: impl Fn(T, T) -> Option<T>,
-) -> Try<Sexp> {
-    let (a, b) = a.zip(b).or_decline()?;
-    let (result, mut is_known) = (world().heap.vector(kind, length)?, true);
-    pairwise(result.slice_mut(), a, b, |x, y| {
-        let element = compute(x, y);
-        is_known &= element.is_some();
-        element.unwrap_or_default()
-    });
-    is_known.then_some(result).or_decline()
-}
-
+/// Doubles hold each result exactly, unless it overflows.
 fn on_integers(operator: Operator, a: View, b: View, length: usize) -> Try<Sexp> {
-    let (room, sides) = ((kind::INTEGER, length), [a.elements(), b.elements()]);
-    match operator {
-        Operator::Add => checked(room, sides, |x, y| integer_result(Operator::Add, x, y)),
-        Operator::Subtract => checked(room, sides, |x, y| integer_result(Operator::Subtract, x, y)),
-        _ => checked(room, sides, |x, y| integer_result(operator, x, y)),
+    #[inline(always)]
+    fn each(out: &mut [i32], [a, b]: [&[i32]; 2], compute: impl Fn(f64, f64) -> f64) -> bool {
+        with_wide_registers(
+            out.len(),
+            #[inline(always)]
+            move || {
+                let mut overflows = 0;
+                pairwise(out, a, b, |x, y| {
+                    let is_missing = (x == NA_INTEGER) | (y == NA_INTEGER);
+                    let (result, fits) = bulk::truncate(compute(x.into(), y.into()));
+                    overflows |= u32::from(!fits & !is_missing);
+                    if is_missing { NA_INTEGER } else { result }
+                });
+                overflows == 0
+            },
+        )
     }
+
+    let (a, b) = a.elements().zip(b.elements()).or_decline()?;
+    let result = world().heap.vector(kind::INTEGER, length)?;
+    let (out, sides) = (result.slice_mut(), [a, b]);
+    let is_known = match operator {
+        Operator::Add => each(out, sides, |x, y| x + y),
+        Operator::Subtract => each(out, sides, |x, y| x - y),
+        Operator::Multiply => each(out, sides, |x, y| x * y),
+        Operator::Other(Binary::Modulo) => each(out, sides, |x, y| x - (x / y).floor() * y),
+        _ => each(out, sides, |x, y| (x / y).floor()),
+    };
+    is_known.then_some(result).or_decline()
 }
 
 /// Integers become doubles, unless one is missing: R has more than one way with those.
@@ -170,9 +177,7 @@ fn widened(x: View) -> Try<View> {
     if x.kind == kind::DOUBLE {
         return Ok(x);
     }
-    (0..x.length)
-        .all(|at| x.int(at) != NA_INTEGER)
-        .or_decline()?;
+    (!x.has_missing()).or_decline()?;
     let doubles = match x.length {
         1 => Value::double(x.double(0)),
         _ => Value::object(x.to_doubles()?),
@@ -180,21 +185,11 @@ fn widened(x: View) -> Try<View> {
     View::of(doubles).or_decline()
 }
 
-#[inline(always)]
-pub fn has_any(numbers: &[f64], is_wanted: impl Fn(f64) -> bool) -> bool {
-    let count = |any, &number| any | u64::from(is_wanted(number));
-    with_wide_registers(
-        numbers.len(),
-        #[inline(always)]
-        || numbers.iter().fold(0, count) != 0,
-    )
-}
-
 fn on_doubles(operator: Operator, a: View, b: View, model: View) -> Try<Sexp> {
     let (a, b) = (widened(a)?, widened(b)?);
     let (x, y) = a.elements::<f64>().zip(b.elements::<f64>()).or_decline()?;
     // Which of two missing values R gives depends on its compiler.
-    let has_nan = |side: &[f64]| has_any(side, f64::is_nan);
+    let has_nan = |side: &[f64]| bulk::any(side, f64::is_nan);
     let (shorter, longer) = if x.len() < y.len() { (x, y) } else { (y, x) };
     (!has_nan(shorter) || !has_nan(longer)).or_decline()?;
     let sides = [(a.value, x), (b.value, y)];
@@ -208,9 +203,15 @@ fn on_doubles(operator: Operator, a: View, b: View, model: View) -> Try<Sexp> {
             (y == [2.0]).or_decline()?;
             combine(kind::DOUBLE, sides, model, |x, _| x * x)?
         }
-        _ => checked((kind::DOUBLE, model.length), [Some(x), Some(y)], |x, y| {
-            double_result(operator, x, y)
-        })?,
+        _ => {
+            let (result, mut is_known) = (world().heap.vector(kind::DOUBLE, model.length)?, true);
+            pairwise(result.slice_mut(), x, y, |x, y| {
+                let element = double_result(operator, x, y);
+                is_known &= element.is_some();
+                element.unwrap_or_default()
+            });
+            is_known.then_some(result).or_decline()?
+        }
     })
 }
 

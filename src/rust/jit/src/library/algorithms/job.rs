@@ -301,6 +301,9 @@ impl Draft {
     fn set_items(self, at: usize, items: impl Iterator<Item = Sexp>) {
         // They are older than the result, so R's collector need not be told.
         let places = &mut self.elements::<Sexp>()[at..];
+        if self.0.kind() == kind::STRING {
+            return std::iter::zip(places, items).for_each(|(place, item)| *place = item);
+        }
         for (place, item) in places.iter_mut().zip(items) {
             item.set_references(item.references() + 1);
             *place = item;

@@ -214,9 +214,8 @@ impl Operand {
     }
 }
 
-/// It does not stop at the first, so that it vectorises.
 pub fn has_nan(values: &[f64]) -> bool {
-    values.iter().fold(false, |any, value| any | value.is_nan())
+    bulk::any(values, f64::is_nan)
 }
 
 /// An index into an operand that is used again and again. It seldom needs the division.

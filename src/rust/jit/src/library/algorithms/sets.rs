@@ -1,9 +1,7 @@
 //! Looking elements up by value: `match()`, `%in%`, `unique()` and the set operations.
 
-use std::borrow::Cow;
-
+use bulk::sets::{self, ABSENT, Keys};
 use native::Condition;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::job::integer;
 use super::operand::{LONG_ALTREP, has_nan};
@@ -16,7 +14,7 @@ use crate::r::{NA_INTEGER, Sexp, ffi, layout};
 use crate::run::Slot;
 use crate::types::{Element, Ty};
 
-/// A search through fewer elements than this beats hashing them.
+/// Fewer constants than this are compared in place.
 const SHORT: usize = 24;
 
 pub fn is_in(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
@@ -96,7 +94,9 @@ fn answer(job: &mut Job, element: Element, of: impl Fn(Option<usize>) -> i32) ->
         return Ok(integer(element, of(place_of_one(x, table)?)));
     }
     let [x, table] = keys([x, table])?;
-    Ok(job.filled(element, places(&x, &table).map(of))?.plain())
+    let places = sets::places(&x, &table);
+    let found = |&place: &u32| of((place != ABSENT).then_some(place as usize));
+    Ok(job.filled(element, places.iter().map(found))?.plain())
 }
 
 fn place_of_one(x: Operand, table: Operand) -> Outcome<Option<usize>> {
@@ -105,10 +105,7 @@ fn place_of_one(x: Operand, table: Operand) -> Outcome<Option<usize>> {
         if !string.is_ascii() {
             check_encodings(&[x, table])?;
         }
-        return Ok(table
-            .stored::<Sexp>()
-            .iter()
-            .position(|&item| item == string));
+        return Ok(bulk::position(table.stored(), move |x: Sexp| x == string));
     }
     let number = match x.element() {
         Element::Double => x.stored()[0],
@@ -116,10 +113,7 @@ fn place_of_one(x: Operand, table: Operand) -> Outcome<Option<usize>> {
     };
     ensure(!number.is_nan())?;
     if table.element() == Element::Double {
-        return Ok(table
-            .stored::<f64>()
-            .iter()
-            .position(|&item| item == number));
+        return Ok(bulk::position(table.stored(), move |x: f64| x == number));
     }
     let whole = number as i32;
     if f64::from(whole) != number || whole == NA_INTEGER {
@@ -132,26 +126,18 @@ fn place_of_one(x: Operand, table: Operand) -> Outcome<Option<usize>> {
                 .ok()
                 .filter(|&offset| offset < table.length())
         }
-        None => table.stored::<i32>().iter().position(|&item| item == whole),
+        None => bulk::position(table.stored(), move |x: i32| x == whole),
     })
 }
 
-/// Words that are equal just where R takes the elements for equal.
-fn keys<const N: usize>(operands: [Operand; N]) -> Outcome<[Cow<'static, [u64]>; N]> {
+fn keys<const N: usize>(operands: [Operand; N]) -> Outcome<[Keys; N]> {
     check_encodings(&operands)?;
-    let has_doubles = operands.iter().any(|x| x.element() == Element::Double);
-    let mut keys = operands.map(|_| Cow::default());
+    let mut keys = operands.map(|_| Keys::new());
     for (keys, x) in keys.iter_mut().zip(operands) {
         *keys = match x.element() {
-            Element::String => x.stored().into(),
-            _ if has_doubles => {
-                let doubles = x.doubles()?;
-                ensure(!has_nan(&doubles))?;
-                // The hasher needs the low bits to differ, and those of whole numbers do not.
-                let bits = doubles.iter().map(|x| (x + 0.0).to_bits());
-                bits.map(|bits| bits ^ bits >> 32).collect()
-            }
-            _ => x.integers()?.iter().map(|&x| x as u64).collect(),
+            Element::String => Keys::from_slice(x.stored()),
+            Element::Double => sets::double_keys(x.stored()),
+            _ => sets::integer_keys(&x.integers()?),
         };
     }
     Ok(keys)
@@ -172,17 +158,6 @@ fn in_one_encoding<'a>(strings: impl Iterator<Item = &'a Sexp>) -> Outcome<()> {
     ensure(marks.all(|mark| Some(mark) == first))
 }
 
-/// Where each key first occurs in `table`.
-fn places<'a>(x: &'a [u64], table: &'a [u64]) -> impl ExactSizeIterator<Item = Option<usize>> + 'a {
-    let is_short = x.len() < SHORT / 3 || table.len() < SHORT;
-    let index: Option<FxHashMap<_, _>> =
-        (!is_short).then(|| table.iter().copied().zip(0..table.len()).rev().collect());
-    x.iter().map(move |key| match &index {
-        Some(index) => index.get(key).copied(),
-        None => table.iter().position(|other| other == key),
-    })
-}
-
 /// R looks for repeats faster in a long vector that it knows to be in order, in logicals, and in so
 /// many elements that its smaller table shows.
 fn check_worth_hashing(x: Operand) -> Outcome<()> {
@@ -192,12 +167,8 @@ fn check_worth_hashing(x: Operand) -> Outcome<()> {
 
 /// Whether each key has occurred before.
 fn repeats(keys: &[u64]) -> impl ExactSizeIterator<Item = bool> {
-    let room = if keys.len() < SHORT { 0 } else { keys.len() };
-    let mut seen = FxHashSet::with_capacity_and_hasher(room, FxBuildHasher);
-    keys.iter().enumerate().map(move |(index, key)| match room {
-        0 => keys[..index].contains(key),
-        _ => !seen.insert(*key),
-    })
+    let firsts = sets::first_places(keys).into_iter().enumerate();
+    firsts.map(|(at, first)| first as usize != at)
 }
 
 fn searchable_vector(argument: Lift<Val>) -> Lift<Val> {
@@ -270,12 +241,9 @@ fn distinct(job: &mut Job, keeps_shared: bool) -> Outcome<Slot> {
     }
     let [own, others] = keys(operands)?;
     job.spend(own.len() + others.len())?;
-    let verdicts = repeats(&own).zip(places(&own, &others)).enumerate();
-    let kept: Vec<_> = verdicts
-        .filter(|(_, (is_repeat, place))| !is_repeat && place.is_some() == keeps_shared)
-        .map(|(index, _)| index)
-        .collect();
-    Ok(job.gather(x, kept.len(), kept.into_iter())?.plain())
+    let kept = sets::sifted(&own, &others, keeps_shared);
+    let indices = kept.iter().map(|&at| at as usize);
+    Ok(job.gather(x, kept.len(), indices)?.plain())
 }
 
 /// `identical()` of two vectors without attributes.

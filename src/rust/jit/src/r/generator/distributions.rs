@@ -3,9 +3,10 @@
 
 use std::f64::consts::LN_2;
 
+use bulk::twister::{Twister, fraction};
+use bulk::with_wide_registers;
+
 use super::sharing::twister;
-use super::twister::{Twister, fraction};
-use crate::simd::with_wide_registers;
 
 /// One of R's routines for a draw. Every supported ABI lets it ignore the second parameter.
 pub type Routine = extern "C" fn(f64, f64) -> f64;

@@ -3,7 +3,6 @@
 pub mod distributions;
 pub mod sampling;
 mod sharing;
-mod twister;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -73,7 +72,7 @@ fn default_state<'a>() -> Option<&'a [i32]> {
         return None;
     };
     match (seed.kind() == kind::INTEGER).then(|| seed.slice())? {
-        [DEFAULT_KINDS, state @ ..] if state.len() == 1 + twister::WORDS => Some(state),
+        [DEFAULT_KINDS, state @ ..] if state.len() == 1 + bulk::twister::WORDS => Some(state),
         _ => None,
     }
 }

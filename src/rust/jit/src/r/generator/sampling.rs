@@ -1,10 +1,10 @@
 //! Drawing indices, step for step as `sample()` does. The generator is ready.
 
+use bulk::twister::Twister;
+use bulk::with_wide_registers;
 use smallvec::SmallVec;
 
 use super::sharing::twister;
-use super::twister::Twister;
-use crate::simd::with_wide_registers;
 
 unsafe extern "C" {
     safe fn unif_rand() -> f64;

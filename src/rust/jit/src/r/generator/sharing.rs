@@ -8,9 +8,10 @@ use std::ptr::null_mut;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
+use bulk::twister::{Twister, WORDS};
+
 use super::distributions::{self, c};
 use super::sampling;
-use super::twister::{Twister, WORDS};
 use crate::r::ffi;
 
 /// How far the state may lie from another of R's static variables.

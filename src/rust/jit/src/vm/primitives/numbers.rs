@@ -6,12 +6,14 @@ use super::text::read_integer;
 use super::vectors::{doubles, integers};
 use super::{OrDecline, Try, View, exactly};
 use crate::r::{Attempt, Sexp, kind};
-use crate::vm::masks;
 use crate::vm::operators::{self, Operator};
 use crate::vm::value::Value;
+use crate::vm::{masks, world};
 
 /// R's call costs little beside work on more elements than this.
 const LONGEST: usize = 256;
+/// It takes longer than we do over any numbers, but polls for interrupts.
+const LONGEST_OF_NUMBERS: usize = 1 << 20;
 
 fn only(values: &[Value]) -> Option<Value> {
     Some(*values.first()?).filter(|x| values.len() == 1 && !x.has_class())
@@ -20,7 +22,9 @@ fn only(values: &[Value]) -> Option<Value> {
 pub fn operator(operator: Operator, values: &[Value]) -> Attempt<Option<Value>> {
     match *values {
         _ if values.iter().any(|value| value.has_class()) => Ok(None),
-        [x] if operator == Operator::Subtract => operators::map_numbers(x, Some(|x| -x), |x| -x),
+        [x] if operator == Operator::Subtract => {
+            operators::map_numbers(x, Some(i32::wrapping_neg), |x| -x)
+        }
         [a, b] if operator == Operator::Other(rir::Binary::Colon) => Ok(operators::colon(a, b)),
         [a, b] => operators::apply_binary(operator, a, b),
         _ => Ok(None),
@@ -33,7 +37,7 @@ pub fn not(values: &[Value]) -> Attempt<Option<Value>> {
 
 pub fn abs(values: &[Value]) -> Attempt<Option<Value>> {
     only(values).map_or(Ok(None), |x| {
-        operators::map_numbers(x, Some(i32::abs), f64::abs)
+        operators::map_numbers(x, Some(i32::wrapping_abs), f64::abs)
     })
 }
 
@@ -52,7 +56,7 @@ pub fn round(values: &[Value]) -> Attempt<Option<Value>> {
             .as_whole()
             .filter(|digits| (1..=15).contains(digits))
             .map_or(Ok(None), |digits| {
-                operators::map_numbers(x, None, |x| Rf_fround(x, digits.into()))
+                operators::map_slowly(x, |x| Rf_fround(x, digits.into()))
             }),
         _ => Ok(None),
     }
@@ -81,6 +85,21 @@ pub fn convert(values: &[Value], kind: u32) -> Try<Value> {
     let [x] = exactly(values)?;
     if x.kind() == kind && !x.has_attributes() {
         return Ok(x);
+    }
+    let long = View::of(x).filter(|view| view.length > 8 && view.length <= LONGEST_OF_NUMBERS);
+    match long.filter(|view| view.is_numeric() && x.as_object().is_some_and(Sexp::is_plain_vector))
+    {
+        Some(x) if kind == kind::DOUBLE => return Ok(Value::object(x.to_doubles()?)),
+        Some(x) if kind == kind::INTEGER => {
+            let result = world().heap.vector(kind, x.length)?;
+            match x.kind {
+                kind::DOUBLE => bulk::map(result.slice_mut(), x.doubles()?, bulk::truncate),
+                _ => bulk::map(result.slice_mut(), &x.integers(), |x| (x, true)),
+            }
+            .or_decline()?;
+            return Ok(Value::object(result));
+        }
+        _ => {}
     }
     // R keeps a sequence compact, and a factor's logicals come from its labels.
     let is_known = |view: &View| {

@@ -1,7 +1,6 @@
 //! Looking elements up by value.
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use bulk::sets::{self, ABSENT, Keys};
 
 use super::vectors::integers;
 use super::{OrDecline, Try, View, exactly, with_strings};
@@ -13,28 +12,11 @@ use crate::vm::world;
 
 /// R polls for interrupts in a longer vector, and may know that it is sorted.
 const LONGEST: usize = 1 << 18;
-/// A search through so many beats hashing them.
-const FEW: usize = 16;
-
-pub const ABSENT: u32 = u32::MAX;
-
-/// Words that are equal just where R takes the elements for equal.
-pub type Keys = SmallVec<[u64; 32]>;
 
 /// Whether a string is not missing, and equals another such string only if it is the same object.
 #[inline(always)]
 pub fn is_canonical(string: Sexp) -> bool {
     string != ffi::R_NaString && string.has(layout::ASCII | layout::UTF8)
-}
-
-#[inline(always)]
-fn key_of(number: f64) -> u64 {
-    let bits = match number.is_nan() {
-        true => f64::NAN.to_bits() | u64::from(number.to_bits() as u32 == 1954),
-        false => (number + 0.0).to_bits(),
-    };
-    // The hasher needs the low bits to differ, and those of whole numbers do not.
-    bits ^ bits >> 32
 }
 
 pub fn keys(x: View) -> Try<Keys> {
@@ -47,37 +29,13 @@ pub fn keys_of_up_to(x: View, longest: usize) -> Try<Keys> {
         let strings = x.elements::<Sexp>().or_decline()?;
         let is_known = |&string: &Sexp| is_canonical(string) || string == ffi::R_NaString;
         strings.iter().all(is_known).or_decline()?;
-        return Ok(strings.iter().map(|string| string.word()).collect());
+        return Ok(Keys::from_slice(Sexp::words(strings)));
     }
     (x.is_numeric() || x.kind == kind::NULL).or_decline()?;
-    Ok((0..x.length).map(|at| key_of(x.double(at))).collect())
-}
-
-/// For each key the index of its value among the distinct ones, and where each of those first is.
-pub fn distinct(keys: &[u64]) -> (Positions, Positions) {
-    let (mut firsts, mut few, mut many) = (Positions::new(), Keys::new(), FxHashMap::default());
-    let codes = keys.iter().enumerate().map(|(at, &key)| {
-        let next = firsts.len() as u32;
-        let code = match few.iter().position(|&other| other == key) {
-            Some(code) => code as u32,
-            None if firsts.len() < FEW => {
-                few.push(key);
-                next
-            }
-            None => {
-                if many.is_empty() {
-                    many.reserve((keys.len() - at).min(2048) + FEW);
-                    many.extend(few.drain(..).zip(0..));
-                }
-                *many.entry(key).or_insert(next)
-            }
-        };
-        if code == next {
-            firsts.push(at as u32);
-        }
-        code
-    });
-    (codes.collect(), firsts)
+    Ok(match x.kind {
+        kind::DOUBLE => sets::double_keys(x.elements().or_decline()?),
+        _ => sets::integer_keys(&x.integers()),
+    })
 }
 
 /// Where each element first is in the table, from 0, or [`ABSENT`].
@@ -89,20 +47,18 @@ pub fn places(x: View, table: View) -> Try<Positions> {
     let place = |found: Option<usize>| found.map_or(ABSENT, |at| at as u32);
     if x.length <= 4 && are_strings && (0..x.length).all(|at| x.item(at).is_ascii()) {
         let strings = table.elements::<Sexp>().unwrap_or_default();
-        let find = |at| strings.iter().position(|&other| other == x.item(at));
-        return Ok((0..x.length).map(|at| place(find(at))).collect());
+        let find = |wanted| bulk::position(strings, move |other| other == wanted);
+        return Ok((0..x.length).map(|at| place(find(x.item(at)))).collect());
     }
     if x.length <= 4 && x.is_numeric() && table.is_numeric() && !x.has_missing() {
-        let find = |number| (0..table.length).position(|at| table.double(at) == number);
+        let find = |number: f64| match (table.kind, bulk::truncate(number)) {
+            (kind::DOUBLE, _) => bulk::position(table.elements()?, move |x: f64| x == number),
+            (_, (whole, _)) if f64::from(whole) != number => None,
+            (_, (whole, _)) => bulk::position(&table.integers(), move |x| x == whole),
+        };
         return Ok((0..x.length).map(|at| place(find(x.double(at)))).collect());
     }
-    let (x, table) = (keys(x)?, keys(table)?);
-    if x.len().min(table.len()) <= FEW {
-        let find = |key| table.iter().position(|other| other == key);
-        return Ok(x.iter().map(|key| place(find(key))).collect());
-    }
-    let index: FxHashMap<_, _> = table.iter().copied().zip(0..table.len()).rev().collect();
-    Ok(x.iter().map(|key| place(index.get(key).copied())).collect())
+    Ok(sets::places(&keys(x)?, &keys(table)?))
 }
 
 /// The strings that the elements of a factor stand for.
@@ -164,7 +120,7 @@ pub fn position(values: &[Value]) -> Try<Value> {
 }
 
 /// The vector that `unique()` or one of its kin searches from its start.
-fn searched(values: &[Value]) -> Try<(View, Positions, Positions)> {
+fn searched(values: &[Value]) -> Try<(View, Keys)> {
     let [x, incomparables, from_last] = *values.first_chunk().or_decline()?;
     let x = View::of(x).filter(|x| x.length > 0).or_decline()?;
     let has_room = |most: &Value| {
@@ -174,29 +130,25 @@ fn searched(values: &[Value]) -> Try<(View, Positions, Positions)> {
     let is_off = |flag: Value| flag.as_flag() == Some(false);
     (is_off(incomparables) && is_off(from_last) && values.get(3).is_none_or(has_room))
         .or_decline()?;
-    let (codes, firsts) = distinct(&keys(x)?);
-    Ok((x, codes, firsts))
+    Ok((x, keys(x)?))
 }
 
 pub fn unique(values: &[Value]) -> Try<Value> {
-    let (x, _, firsts) = searched(values)?;
+    let (x, keys) = searched(values)?;
     // R has its own way with a sequence.
     (x.length == 1 || x.value.as_object().is_some_and(Sexp::is_plain_vector)).or_decline()?;
-    Ok(Value::of(gather(x, &firsts)?))
+    Ok(Value::of(gather(x, &sets::distinct(&keys))?))
 }
 
 pub fn duplicated(values: &[Value]) -> Try<Value> {
-    let (x, _, firsts) = searched(values)?;
-    let result = world().heap.vector(kind::LOGICAL, x.length)?;
-    result.slice_mut().fill(1i32);
-    firsts
-        .iter()
-        .for_each(|&at| result.set_element(at as usize, 0i32));
-    Ok(Value::of(result))
+    let firsts = sets::first_places(&searched(values)?.1);
+    let repeats = firsts.iter().enumerate();
+    let truths = repeats.map(|(at, &first)| i32::from(first as usize != at));
+    Ok(integers(kind::LOGICAL, truths)?)
 }
 
 pub fn any_duplicated(values: &[Value]) -> Try<Value> {
-    let (_, codes, _) = searched(values)?;
-    let first = codes.iter().zip(0..).position(|(&code, at)| code != at);
-    Ok(Value::count(first.map_or(0, |at| at + 1)))
+    let firsts = sets::first_places(&searched(values)?.1);
+    let repeat = firsts.iter().zip(0..).position(|(&first, at)| first != at);
+    Ok(Value::count(repeat.map_or(0, |at| at + 1)))
 }

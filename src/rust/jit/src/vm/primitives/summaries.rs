@@ -95,11 +95,12 @@ fn total_of(x: View) -> Try<(i64, bool)> {
             any | is_missing,
         )
     };
-    Ok(x.written_out()?
-        .elements()
-        .or_decline()?
-        .iter()
-        .fold((0, false), add))
+    let integers = &*x.integers();
+    Ok(bulk::with_wide_registers(
+        integers.len(),
+        #[inline(always)]
+        move || integers.iter().fold((0, false), add),
+    ))
 }
 
 pub fn mean(values: &[Value]) -> Try<Value> {
@@ -108,9 +109,8 @@ pub fn mean(values: &[Value]) -> Try<Value> {
     let mean = match x.elements::<f64>().filter(|_| x.kind == kind::DOUBLE) {
         // SAFETY: It reads that many numbers.
         Some(numbers) => unsafe { ffi::rbc_mean(numbers.as_ptr(), numbers.len()) },
-        // R divides in a wider type, but with so few the quotient is never that close to a tie.
         None => match total_of(x)? {
-            (total, false) if x.length < 1024 => total as f64 / x.length as f64,
+            (total, false) => ffi::rbc_mean_of_integers(total, x.length),
             _ => f64::NAN,
         },
     };
@@ -163,9 +163,27 @@ fn extremes(operands: &Operands) -> Try<([f64; 2], u32)> {
     let (parts, skips) = summarised(operands)?;
     let (mut least, mut most, mut kind) = (f64::INFINITY, f64::NEG_INFINITY, kind::INTEGER);
     for part in &parts {
-        // R's own loop is then as quick.
-        (part.length <= 2 * LONGEST_ALTREP).or_decline()?;
         kind = kind.max(part.kind);
+        if part.length > 32 {
+            let part = if skips {
+                without_missing(*part)?
+            } else {
+                *part
+            };
+            let ends = match part.kind {
+                _ if part.has_missing() => None,
+                // Which zero comes first would show.
+                kind::DOUBLE => bulk::extremes(part.doubles()?).filter(|ends| !ends.contains(&0.0)),
+                _ => bulk::extremes(&part.integers()).map(|ends| ends.map(f64::from)),
+            };
+            if let Some([low, high]) = ends {
+                least = if low < least { low } else { least };
+                most = if high > most { high } else { most };
+                continue;
+            }
+            // R's own loop is then as quick.
+            (part.length <= 2 * LONGEST_ALTREP).or_decline()?;
+        }
         for number in (0..part.length).map(|at| part.double(at)) {
             (skips || !number.is_nan()).or_decline()?;
             least = if number < least { number } else { least };
@@ -246,14 +264,12 @@ pub fn quantify(operands: &Operands, is_any: bool) -> Try<Value> {
         .or_decline()?;
     let mut has_missing = false;
     for part in &parts {
-        for block in part.elements::<i32>().or_decline()?.chunks(64) {
-            let settles =
-                |any: bool, &truth: &i32| any | (truth != NA_INTEGER) & ((truth != 0) == is_any);
-            if block.iter().fold(false, settles) {
-                return Ok(Value::logical(is_any));
-            }
-            has_missing |= block.contains(&NA_INTEGER);
+        let truths = part.elements::<i32>().or_decline()?;
+        let settles = move |truth| (truth != NA_INTEGER) & ((truth != 0) == is_any);
+        if bulk::position(truths, settles).is_some() {
+            return Ok(Value::logical(is_any));
         }
+        has_missing |= part.has_missing();
     }
     Ok(match has_missing && !skips {
         true => Value::truth(NA_INTEGER),
@@ -264,7 +280,7 @@ pub fn quantify(operands: &Operands, is_any: bool) -> Try<Value> {
 pub fn any_na(values: &[Value]) -> Try<Value> {
     let [x] = exactly(values)?;
     let is_known = |view: &View| {
-        view.length <= LONGEST_ALTREP && (view.is_numeric() || view.kind == kind::STRING)
+        numbers(x).is_ok() || view.length <= LONGEST_ALTREP && view.kind == kind::STRING
     };
     let x = View::of(x)
         .filter(is_known)

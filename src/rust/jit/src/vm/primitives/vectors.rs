@@ -146,6 +146,9 @@ fn repeated(x: View, each: usize, length: usize) -> Try<Value> {
             .try_for_each(|at| write(result, at, x))?;
         return Ok(Value::object(result));
     }
+    if x.length == 1 && length > 8 && length <= LONGEST_COPIED {
+        return Ok(Value::object(gather(x, &vec![0; length])?));
+    }
     (length <= LONGEST).or_decline()?;
     let sources = (0..x.length as u32)
         .cycle()

@@ -1,5 +1,7 @@
 //! One way to read a vector, whether it is R's object, a scalar or a range.
 
+use std::borrow::Cow;
+
 use super::writing::{Text, append_number, string};
 use crate::r::{self, Attempt, NA_INTEGER, Sexp, ffi, kind, layout};
 use crate::vm::heap::keep;
@@ -135,8 +137,10 @@ impl View {
     /// A new vector of a numeric one's elements.
     pub fn to_doubles(self) -> Attempt<Sexp> {
         let doubles = world().heap.vector(kind::DOUBLE, self.length)?;
-        let places = doubles.slice_mut::<f64>().iter_mut().enumerate();
-        places.for_each(|(at, place)| *place = self.double(at));
+        match self.elements().filter(|_| self.kind == kind::DOUBLE) {
+            Some(own) => doubles.slice_mut::<f64>().copy_from_slice(own),
+            None => _ = bulk::map(doubles.slice_mut(), &self.integers(), |x| (widen(x), true)),
+        }
         Ok(doubles)
     }
 
@@ -146,6 +150,15 @@ impl View {
             Some(own) => Ok(own),
             None => Ok(self.to_doubles()?.slice()),
         }
+    }
+
+    /// The elements of a logical or an integer vector, or of NULL.
+    #[inline]
+    pub fn integers(&self) -> Cow<'_, [i32]> {
+        self.elements().map_or_else(
+            || (0..self.length).map(|at| self.int(at)).collect(),
+            Cow::Borrowed,
+        )
     }
 
     /// Whether an element of a numeric or a character vector is NA or NaN.
@@ -159,7 +172,15 @@ impl View {
     }
 
     pub fn has_missing(self) -> bool {
-        (0..self.length).any(|at| self.is_missing(at))
+        match self.kind {
+            kind::DOUBLE if self.has_memory() => {
+                bulk::any(self.elements().unwrap_or_default(), f64::is_nan)
+            }
+            kind::LOGICAL | kind::INTEGER => {
+                (self.elements()).is_some_and(|own| bulk::any(own, |x: i32| x == NA_INTEGER))
+            }
+            _ => (0..self.length).any(|at| self.is_missing(at)),
+        }
     }
 
     /// The index that an element of a longer result comes from.

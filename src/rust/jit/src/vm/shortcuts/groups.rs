@@ -1,5 +1,6 @@
 //! Making factors, and counting and splitting by them.
 
+use bulk::sets::{self, ABSENT};
 use smallvec::SmallVec;
 
 use super::column::{Class, Column, gather, set_class, strings};
@@ -11,7 +12,7 @@ use super::words::words;
 use super::{Call, OrDecline, Try};
 use crate::r::{NA_INTEGER, Sexp, ffi, kind};
 use crate::vm::heap::{Scope, fill_item};
-use crate::vm::primitives::sets::{ABSENT, distinct, keys, keys_of_up_to, labels_of, places};
+use crate::vm::primitives::sets::{keys, keys_of_up_to, labels_of, places};
 use crate::vm::primitives::writing::{Text, append, append_number, prints_plainly, written};
 use crate::vm::primitives::{View, with_strings};
 use crate::vm::value::Value;
@@ -92,7 +93,7 @@ impl Groups {
     /// The values that occur, in their order.
     fn found_in(x: Column) -> Try<Self> {
         (x.class == Class::Plain || x.class.is_factor()).or_decline()?;
-        let (view, (codes, firsts)) = (x.view, distinct(&keys_of_up_to(x.view, MOST_GROUPED)?));
+        let (view, (codes, firsts)) = (x.view, sets::groups(&keys_of_up_to(x.view, MOST_GROUPED)?));
         // NaN would be a level.
         let is_left_out = |at: &u32| match view.kind {
             kind::DOUBLE => {
@@ -227,7 +228,7 @@ pub fn unique(call: &mut Call) -> Try<Value> {
         (are_distinct_strings(x.detail.items()) && x.detail.length() < 100_000).or_decline()?;
         Groups::of(call, x)?;
     }
-    Ok(Value::of(x.select(&distinct(&keys(x.view)?).1)?))
+    Ok(Value::of(x.select(&sets::distinct(&keys(x.view)?))?))
 }
 
 /// Appends an end of an interval, where three digits show all of it.

@@ -39,6 +39,7 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
     "order" ("... na.last decreasing method") for "match.arg vapply lapply do.call is.factor" => sorting::order,
     "sort.default" ("x decreasing na.last ...") for "sort.int sort.list order match.arg .doSortWrap NextMethod .Date .POSIXct"
         => sorting::sort,
+    "arrayInd" ("ind .dim .dimnames useNames") for "matrix" => vectors::cells,
     "seq.default" ("from to by") for "chkDots pmin pmax" => vectors::sequence,
     "simplify2array" ("x higher") for "unique unlist array lengths %in%" => vectors::simplify,
     "mean.default" ("x trim na.rm") for "isTRUE" => totals::mean,

@@ -2,26 +2,28 @@
 
 use std::cmp::Ordering;
 
+use bulk::sets::{self, ABSENT};
 use rir::Bracket;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use super::classed::logicals;
 use super::column::{Class, gather, write};
 use super::generics::{Generics, PLAIN};
 use super::positions::Positions;
+use super::words::words;
 use super::{Call, OrDecline, Try};
 use crate::r::{NA_INTEGER, NA_REAL, Sexp, ffi, kind};
+use crate::vm::broadcast::update;
 use crate::vm::heap::fill_item;
 use crate::vm::operators;
 use crate::vm::primitives::combining::join;
-use crate::vm::primitives::sets::{ABSENT, compared, distinct, keys, places};
+use crate::vm::primitives::sets::{compared, keys, places};
 use crate::vm::primitives::{View, vectors, with_strings};
 use crate::vm::subscripts::{has_only_names, part_of};
 use crate::vm::value::Value;
 use crate::vm::world;
 
-/// Beyond this many elements the closures' own work is lost in that of R's C code.
-const LONGEST: usize = 2000;
+/// R polls for interrupts in a longer vector.
+const LONGEST: usize = 1 << 20;
 
 static COUNTING: Generics = Generics::new(&[("unique", "integer numeric default")]);
 static SIFTING: Generics = Generics::new(&[("unique duplicated", PLAIN)]);
@@ -41,9 +43,7 @@ pub fn plain(x: Value) -> Try<View> {
 fn complete_numbers(x: View) -> Try<View> {
     let is_number =
         matches!(x.kind, kind::INTEGER | kind::DOUBLE) && (1..=LONGEST).contains(&x.length);
-    (is_number && (0..x.length).all(|at| !x.double(at).is_nan()))
-        .then_some(x)
-        .or_decline()
+    (is_number && !x.has_missing()).then_some(x).or_decline()
 }
 
 pub fn doubles(length: usize, number: impl Fn(usize) -> f64) -> Try<Value> {
@@ -62,32 +62,9 @@ pub fn is_in(call: &mut Call) -> Try<Value> {
             true => (days(call, x)?, days(call, table)?),
             false => (compared(x)?, compared(table)?),
         };
-    if !(x.is_numeric()
-        && table.is_numeric()
-        && x.length > 4
-        && table.length <= 8
-        && !table.has_missing())
-    {
-        let places = places(x, table)?;
-        return logicals(x.length, |at| Some((places[at] != ABSENT).into()));
-    }
-    // Nothing equals the filling, and a test against a fixed number of values has no branches.
-    let wanted: [f64; 8] = std::array::from_fn(|at| {
-        if at < table.length {
-            table.double(at)
-        } else {
-            f64::NAN
-        }
-    });
-    logicals(x.length, |at| {
-        let number = x.double(at);
-        Some(
-            wanted
-                .iter()
-                .fold(false, |is_found, &other| is_found | (other == number))
-                .into(),
-        )
-    })
+    let places = places(x, table)?;
+    let truths = places.iter().map(|&place| i32::from(place != ABSENT));
+    Ok(vectors::integers(kind::LOGICAL, truths)?)
 }
 
 /// Dates that are equal just where their text is, which some versions of R compare.
@@ -135,21 +112,23 @@ pub fn if_else(call: &mut Call) -> Try<Value> {
         .fold(kind::LOGICAL, |kind, x| kind.max(x.kind));
     let is_missing = |x: View| x.value == Value::truth(NA_INTEGER);
     (kind != kind::STRING || given.all(|x| x.kind == kind || is_missing(x))).or_decline()?;
-    let result = heap.vector(kind, test.length)?;
-    for at in 0..test.length {
-        let source = chosen(at);
-        match kind {
-            kind::DOUBLE => {
-                result.set_element(at, source.map_or(NA_REAL, |x| x.double(x.recycled(at))))
-            }
-            kind::STRING => fill_item(
-                result,
-                at,
-                source
-                    .filter(|x| x.kind == kind)
-                    .map_or(ffi::R_NaString, |x| x.item(x.recycled(at))),
-            ),
-            _ => result.set_element(at, source.map_or(NA_INTEGER, |x| x.int(x.recycled(at)))),
+    let (result, truths) = (heap.vector(kind, test.length)?, &*test.integers());
+    let sides = [yes.as_ref(), no.as_ref()];
+    match kind {
+        kind::DOUBLE => {
+            let [yes, no] = sides.map(|side| side.map(View::doubles).transpose());
+            choose(result.slice_mut(), truths, [yes?, no?], NA_REAL);
+        }
+        kind::STRING => {
+            let mut chosen: SmallVec<[_; 32]> = smallvec![ffi::R_NaString; test.length];
+            let strings = sides.map(|side| side.filter(|x| x.kind == kind)?.elements());
+            choose(&mut chosen, truths, strings, ffi::R_NaString);
+            (chosen.iter().enumerate()).for_each(|(at, &string)| fill_item(result, at, string));
+        }
+        _ => {
+            let [yes, no] = sides.map(|side| side.map(View::integers));
+            let integers = [yes.as_deref(), no.as_deref()];
+            choose(result.slice_mut(), truths, integers, NA_INTEGER);
         }
     }
     test.value
@@ -157,6 +136,17 @@ pub fn if_else(call: &mut Call) -> Try<Value> {
         .map(|test| heap.copy_attributes(result, test))
         .transpose()?;
     Ok(Value::object(result))
+}
+
+/// Each side is recycled, and one that is absent is missing.
+fn choose<T: Copy>(out: &mut [T], truths: &[i32], sides: [Option<&[T]>; 2], missing: T) {
+    let absent = [missing];
+    let [yes, no] = sides.map(|side| side.unwrap_or(&absent));
+    let pairs = yes.iter().cycle().zip(no.iter().cycle());
+    for ((place, &truth), (&yes, &no)) in out.iter_mut().zip(truths).zip(pairs) {
+        let known = std::hint::select_unpredictable(truth == 0, no, yes);
+        *place = if truth == NA_INTEGER { missing } else { known };
+    }
 }
 
 pub fn reverse(call: &mut Call) -> Try<Value> {
@@ -202,14 +192,14 @@ impl Call<'_> {
             wanted.min(extent)
         };
         let start = if is_tail { extent - count } else { 0 };
-        (count as usize <= 8 * LONGEST)
+        (count as usize <= LONGEST)
             .then(|| (start as u32..(start + count) as u32).collect())
             .or_decline()
     }
 }
 
 /// Two plain vectors of one type.
-fn sets(x: Value, y: Value) -> Try<(View, View)> {
+fn of_one_type(x: Value, y: Value) -> Try<(View, View)> {
     let (x, y) = (plain(with_strings(x)?)?, plain(with_strings(y)?)?);
     (x.kind == y.kind).then_some((x, y)).or_decline()
 }
@@ -222,7 +212,7 @@ pub fn sifted(call: &mut Call, keeps_shared: bool) -> Try<Value> {
         call.foresee(0)?
     };
     (!x.is_null()).or_decline()?;
-    let (x, y) = sets(
+    let (x, y) = of_one_type(
         x,
         if keeps_shared {
             call.force(1)?
@@ -231,22 +221,22 @@ pub fn sifted(call: &mut Call, keeps_shared: bool) -> Try<Value> {
         },
     )?;
     call.rule_out_methods(&SIFTING)?;
-    let (found, mut firsts) = (places(x, y)?, distinct(&keys(x)?).1);
-    firsts.retain(|&mut at| (found[at as usize] != ABSENT) == keeps_shared);
+    let firsts = sets::sifted(&keys(x)?, &keys(y)?, keeps_shared);
     Ok(Value::of(gather(x, &firsts)?))
 }
 
 pub fn union(call: &mut Call) -> Try<Value> {
-    let (x, y) = sets(call.foresee(0)?, call.foresee(1)?)?;
+    let (x, y) = of_one_type(call.foresee(0)?, call.foresee(1)?)?;
     call.rule_out_methods(&SIFTING)?;
     let both = plain(Value::object(join([x.value, y.value].into_iter())?))?;
-    Ok(Value::of(gather(both, &distinct(&keys(both)?).1)?))
+    Ok(Value::of(gather(both, &sets::distinct(&keys(both)?))?))
 }
 
 pub fn differences(call: &mut Call) -> Try<Value> {
     let x = complete_numbers(plain(call.force(0)?)?)?;
     (!call.has(1)? && !call.has(2)? && x.length > 1).or_decline()?;
-    let step = |at| x.double(at + 1) - x.double(at);
+    let numbers = x.doubles()?;
+    let step = |at: usize| numbers[at + 1] - numbers[at];
     if x.kind == kind::DOUBLE {
         return doubles(x.length - 1, step);
     }
@@ -269,24 +259,51 @@ pub fn parallel_extreme(call: &mut Call, wanted: Ordering) -> Try<Value> {
         .iter()
         .all(|part| part.length == 1 || part.length == length)
         .or_decline()?;
-    let extreme = |at: usize| {
-        let numbers = parts
-            .iter()
-            .map(|part| part.double(at.min(part.length - 1)));
-        numbers
-            .reduce(|best, x| {
-                if x.partial_cmp(&best) == Some(wanted) {
-                    x
-                } else {
-                    best
-                }
-            })
-            .unwrap_or(NA_REAL)
-    };
-    match parts.iter().any(|part| part.kind == kind::DOUBLE) {
-        true => doubles(length, extreme),
-        false => integers(length, |at| extreme(at) as i32),
+    let best = world().heap.vector(kind::DOUBLE, length)?;
+    let (ends, is_max) = (best.slice_mut::<f64>(), wanted == Ordering::Greater);
+    update(ends, parts[0].doubles()?, |_, first| first);
+    for part in &parts[1..] {
+        let better = move |best: f64, x: f64| match is_max {
+            true if x > best => x,
+            false if x < best => x,
+            _ => best,
+        };
+        update(ends, part.doubles()?, better);
     }
+    match parts.iter().any(|part| part.kind == kind::DOUBLE) {
+        true => Ok(Value::of(best)),
+        false => integers(length, |at| ends[at] as i32),
+    }
+}
+
+/// `arrayInd()` for a matrix without labels, as `which()` calls it.
+pub fn cells(call: &mut Call) -> Try<Value> {
+    let (found, extents) = (plain(call.force(0)?)?, plain(call.force(1)?)?);
+    let are_integers = found.kind == kind::INTEGER && extents.kind == kind::INTEGER;
+    (are_integers && extents.length == 2 && extents.int(0) > 0 && extents.int(1) > 0)
+        .or_decline()?;
+    (call.force(3)?.as_flag() == Some(true) && call.force(2)?.is_null()).or_decline()?;
+    let (heap, places, [rows, columns]) = (
+        &world().heap,
+        found.integers(),
+        [0, 1].map(|at| extents.int(at)),
+    );
+    (!bulk::any(&places, |place| place < 1)).or_decline()?;
+    let result = heap.vector(kind::INTEGER, 2 * found.length)?;
+    let (downs, acrosses) = result.slice_mut::<i32>().split_at_mut(found.length);
+    for ((down, across), place) in downs.iter_mut().zip(acrosses).zip(&*places) {
+        (*down, *across) = ((place - 1) % rows + 1, (place - 1) / rows % columns + 1);
+    }
+    let shape = heap.numbers(kind::INTEGER, &[found.length as i32, 2])?;
+    heap.append_attribute(result, ffi::R_DimSymbol, shape)?;
+    let titles = [words().row, words().column].map(Sexp::print_name);
+    let labels = [Sexp::null(), heap.items(kind::STRING, &titles)?];
+    heap.append_attribute(
+        result,
+        ffi::R_DimNamesSymbol,
+        heap.items(kind::LIST, &labels)?,
+    )?;
+    Ok(Value::object(result))
 }
 
 /// `seq.default()` between two numbers, perhaps by a third.

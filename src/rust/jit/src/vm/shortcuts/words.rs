@@ -26,7 +26,7 @@ words! {
     makes_factors "stringsAsFactors" make_names "make.names" merge "merge" mean "mean" list "list"
     environment ".Environment" omit "na.omit" row_sums "rowSums" row_means "rowMeans" column_sums "colSums"
     column_means "colMeans" validity "validityMethod" class "Class" errors "errors"
-    helper "anyStrings" definition "classDef"
+    row "row" column "col" helper "anyStrings" definition "classDef"
     seconds "secs" minutes "mins" hours "hours" days "days" weeks "weeks"
 }
 

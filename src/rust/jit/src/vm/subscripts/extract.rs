@@ -59,6 +59,9 @@ pub fn gather(x: View, positions: &[u32]) -> Attempt<Sexp> {
             .iter_mut()
             .zip(sources)
             .for_each(|(to, from)| *to = x.int(from)),
+        kind::STRING if x.has_memory() && result.takes_strings_freely() => {
+            copy::<Sexp>(result, x, positions);
+        }
         kind::COMPLEX | kind::RAW => sources
             .enumerate()
             .for_each(|(to, from)| copy_elements(result, to, x.value.sexp(), from..from + 1)),

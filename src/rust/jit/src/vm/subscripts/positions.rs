@@ -1,16 +1,15 @@
 //! Which elements a subscript selects.
 
-use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind, layout};
+use crate::r::{Attempt, Sexp, ffi, kind, layout};
 use crate::vm::primitives::sets::is_canonical;
 use crate::vm::primitives::{OrDecline, Try, View, with_strings};
 use crate::vm::value::Value;
 use crate::vm::world;
 
 /// Which elements a subscript selects, from 0.
-pub type Positions = SmallVec<[u32; 16]>;
+pub type Positions = bulk::sets::Places;
 
 /// R polls for interrupts in a longer subscript, and never writes out a long range.
 const LONGEST: usize = 1 << 22;
@@ -79,22 +78,13 @@ pub fn position_among(names: Sexp, name: Sexp) -> Try<Option<usize>> {
 
 /// The elements for which a logical vector is TRUE. It may have an NA only if that is skipped.
 pub fn masked(mask: View, skips_missing: bool) -> Option<Positions> {
-    let mut selected = Positions::new();
     let truths = mask
         .elements::<i32>()
         .filter(|truths| truths.len() <= LONGEST)?;
-    // Most masks are sparse or come in runs, and a block of FALSE is quick to pass by.
-    for (block, start) in truths.chunks(16).zip((0..).step_by(16)) {
-        if block.iter().fold(0, |any, truth| any | truth) != 0 {
-            (skips_missing || !block.contains(&NA_INTEGER)).then_some(())?;
-            let (mut found, mut count) = ([0; 16], 0);
-            for (&truth, at) in block.iter().zip(start..) {
-                found[count & 15] = at;
-                count += usize::from(truth << 1 != 0);
-            }
-            selected.extend_from_slice(&found[..count]);
-        }
-    }
+    let (count, has_missing) = bulk::masks::count(truths);
+    (skips_missing || !has_missing).then_some(())?;
+    let mut selected = smallvec![0; count];
+    bulk::masks::positions(truths, 0, &mut selected);
     Some(selected)
 }
 
@@ -140,6 +130,18 @@ fn several(index: View, extent: usize, names: &[Sexp]) -> Option<Positions> {
         _ if is_number => {
             let (mut selected, mut count): (Positions, _) = (smallvec![0; index.length], 0);
             let (places, limit) = (&mut selected[..], extent as f64 + 1.0);
+            let place = move |number: i32| {
+                let at = (number as u32).wrapping_sub(1);
+                (at, at < extent as u32)
+            };
+            let are_places = match index.kind {
+                _ if !index.has_memory() => false,
+                kind::INTEGER => bulk::map(places, index.elements()?, place),
+                _ => bulk::map(places, index.elements()?, |x| place(bulk::truncate(x).0)),
+            };
+            if are_places {
+                return Some(selected);
+            }
             for number in (0..index.length).map(|at| index.double(at)) {
                 (number >= 0.0 && number < limit).then_some(())?;
                 places[count] = (number as i64 - 1) as u32;
@@ -156,16 +158,9 @@ fn several(index: View, extent: usize, names: &[Sexp]) -> Option<Positions> {
                     .map(|&name| Some(position_of(name, names).ok()?? as u32))
                     .collect();
             }
-            let places: FxHashMap<_, _> = names
-                .iter()
-                .copied()
-                .zip(0..names.len() as u32)
-                .rev()
-                .collect();
-            wanted
-                .iter()
-                .map(|&name| places.get(&name).copied().filter(|_| is_usable(name)))
-                .collect()
+            let places = bulk::sets::places(Sexp::words(wanted), Sexp::words(names));
+            let are_found = !places.contains(&bulk::sets::ABSENT);
+            (are_found && wanted.iter().copied().all(is_usable)).then_some(places)
         }
         _ => None,
     }

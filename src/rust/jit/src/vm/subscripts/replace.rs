@@ -14,7 +14,7 @@ use crate::vm::requests::CALL;
 use crate::vm::value::{Place, Value, tag};
 use crate::vm::{Flow, Vm, answer, world};
 
-/// R leaves room to spare when it lengthens a vector of this many elements.
+/// R leaves room when it lengthens a vector of this many elements.
 const SHORTEST_WITH_ROOM: usize = 19;
 
 /// Stores a number in an ordinary vector that the temporary and one other holder have, and says whether
@@ -66,12 +66,23 @@ fn scatter(x: Sexp, positions: &[u32], value: Value) -> Attempt<bool> {
         .iter()
         .enumerate()
         .map(|(from, &to)| (to as usize, from.min(given.length - 1)));
+    fn copy<T: Copy>(x: Sexp, positions: &[u32], given: &[T]) {
+        let (places, positions) = (x.slice_mut::<T>(), positions.iter().map(|&at| at as usize));
+        match *given {
+            [only] => positions.for_each(|at| places[at] = only),
+            _ => positions.zip(given).for_each(|(at, &new)| places[at] = new),
+        }
+    }
     match (x.kind(), given.kind) {
+        (kind::DOUBLE, kind::DOUBLE) => copy(x, positions, given.doubles()?),
+        (kind::STRING, kind::STRING) if x.takes_strings_freely() => {
+            copy::<Sexp>(x, positions, given.elements().unwrap_or_default());
+        }
         (kind::DOUBLE, _) if given.is_numeric() => {
             pairs.for_each(|(to, from)| x.set_element(to, given.double(from)))
         }
         (kind::INTEGER, kind::INTEGER | kind::LOGICAL) | (kind::LOGICAL, kind::LOGICAL) => {
-            pairs.for_each(|(to, from)| x.set_element(to, given.int(from)));
+            copy(x, positions, &given.integers());
         }
         (kind::STRING, kind::STRING) | (kind::LIST, kind::LIST) => {
             pairs.for_each(|(to, from)| x.set_item(to, given.item(from)))

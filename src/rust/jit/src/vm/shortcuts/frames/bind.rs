@@ -17,6 +17,7 @@ use crate::vm::shortcuts::column::{Class, Column, is_canonical, strings, write};
 use crate::vm::shortcuts::generics::{Generics, PLAIN};
 use crate::vm::shortcuts::ownership::is_about_to_be_extended;
 use crate::vm::shortcuts::positions::{Positions, are_distinct_strings, position_of};
+use crate::vm::shortcuts::vectors::plain;
 use crate::vm::shortcuts::words::words;
 use crate::vm::shortcuts::{Call, OrDecline, Try, is_original};
 use crate::vm::subscripts::{has_only_names, stored_names};
@@ -159,7 +160,10 @@ pub fn do_call(call: &mut Call) -> Try<Value> {
         .iter()
         .find(|item| !item.is_null())
         .is_some_and(|item| item.is_object());
-    (has_objects && !list.has(layout::S4) && !call.has(2)? && !call.has(3)?).or_decline()?;
+    let has_vectors =
+        (list.items().first()).is_some_and(|&item| plain(Value::object(item)).is_ok());
+    ((has_objects || has_vectors) && !list.has(layout::S4) && !call.has(2)? && !call.has(3)?)
+        .or_decline()?;
     let (function, rbind) = (call.force(0)?, words().rbind);
     let is_rbind = match (function.as_string(), call.frame.caller) {
         (Some(name), Caller::Frame(caller)) => {
@@ -170,6 +174,10 @@ pub fn do_call(call: &mut Call) -> Try<Value> {
     with_strings(Value::object(stored_names(list)))?;
     let names = stored_names(list).items();
     (is_rbind && is_original(rbind) && names.len() == stored_names(list).length()).or_decline()?;
+    if has_vectors {
+        names.is_empty().or_decline()?;
+        return super::matrix::of_rows(list.items());
+    }
     let name = |index: usize| names.get(index).copied().unwrap_or(ffi::R_BlankString);
     bind(
         call,

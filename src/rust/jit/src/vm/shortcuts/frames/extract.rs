@@ -1,9 +1,11 @@
 //! Taking rows, columns and measures of a data frame.
 
+use bulk::sets;
+
 use super::{DataFrame, LABELLING, MEASURING};
 use crate::r::{Sexp, ffi, kind};
 use crate::vm::heap::{Scope, fill_item};
-use crate::vm::primitives::sets::{distinct, keys};
+use crate::vm::primitives::sets::keys;
 use crate::vm::shortcuts::classed::logicals;
 use crate::vm::shortcuts::column::{Class, set_class};
 use crate::vm::shortcuts::generics::{Generics, PLAIN};
@@ -182,9 +184,9 @@ pub fn duplicated(call: &mut Call) -> Try<Value> {
     let (mut codes, mut firsts): (Positions, _) =
         (smallvec::smallvec![0; data.rows.count], Positions::new());
     for index in 0..data.columns.len() {
-        let own = distinct(&keys(data.column(call, index)?.view)?).0;
+        let own = sets::groups(&keys(data.column(call, index)?.view)?).0;
         let pairs = std::iter::zip(codes, own).map(|(a, b)| u64::from(a) << 32 | u64::from(a ^ b));
-        (codes, firsts) = distinct(&pairs.collect::<Vec<_>>());
+        (codes, firsts) = sets::groups(&pairs.collect::<Vec<_>>());
     }
     logicals(codes.len(), |at| {
         Some((firsts[codes[at] as usize] as usize != at).into())

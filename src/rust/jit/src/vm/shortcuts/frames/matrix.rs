@@ -182,3 +182,30 @@ pub fn margin(call: &mut Call, routine: Sexp, extent: usize) -> Try<Value> {
     heap.append_attribute(result, ffi::R_NamesSymbol, labels[extent])?;
     Ok(Value::object(result))
 }
+
+/// The matrix that has these rows, which are plain vectors of one length.
+pub fn of_rows(rows: &[Sexp]) -> Try<Value> {
+    let views = rows.iter().map(|&row| plain(Value::object(row)));
+    let (heap, views) = (&world().heap, views.collect::<Try<Vec<_>>>()?);
+    let (first, count) = (*views.first().or_decline()?, views.len());
+    let is_alike =
+        |row: &View| row.length == first.length && row.is_numeric() == first.is_numeric();
+    let cells = first.length * count;
+    (views.iter().all(is_alike) && (1..=i32::MAX as usize).contains(&cells)).or_decline()?;
+    let kind = views
+        .iter()
+        .fold(first.kind, |kind, row| kind.max(row.kind));
+    let matrix = heap.vector(kind, cells)?;
+    for (index, row) in views.iter().enumerate() {
+        for (column, cell) in (0..first.length).zip((index..).step_by(count)) {
+            match kind {
+                kind::DOUBLE => matrix.set_element(cell, row.double(column)),
+                kind::STRING => fill_item(matrix, cell, row.item(column)),
+                _ => matrix.set_element(cell, row.int(column)),
+            }
+        }
+    }
+    let extents = heap.numbers(kind::INTEGER, &[count as i32, first.length as i32])?;
+    heap.append_attribute(matrix, ffi::R_DimSymbol, extents)?;
+    Ok(Value::object(matrix))
+}

@@ -1,11 +1,12 @@
 //! `merge()`, which keeps the rows that match, and perhaps the others of the first data frame.
 
+use bulk::sets::ABSENT;
 use smallvec::SmallVec;
 
 use super::{DataFrame, LABELLING, MEASURING, WIDEST, row_names};
 use crate::r::{Sexp, ffi, kind};
 use crate::vm::heap::{Scope, fill_item};
-use crate::vm::primitives::sets::{ABSENT, compared, places};
+use crate::vm::primitives::sets::{compared, places};
 use crate::vm::primitives::text::pasted;
 use crate::vm::primitives::writing::{ascii, string};
 use crate::vm::primitives::{Primitive, View};

@@ -1,6 +1,6 @@
 //! The Mersenne Twister of Matsumoto and Nishimura, with its state laid out as R's is.
 
-use crate::simd::with_wide_registers;
+use crate::with_wide_registers;
 
 pub const WORDS: usize = 624;
 /// How far ahead lies the word that each new one is mixed with.
@@ -9,8 +9,8 @@ const REACH: usize = 397;
 #[repr(C)]
 #[derive(Clone, PartialEq)]
 pub struct Twister {
-    position: u32,
-    state: [u32; WORDS],
+    pub position: u32,
+    pub state: [u32; WORDS],
 }
 
 impl Twister {
