@@ -57,7 +57,7 @@ pub struct Memory;
 impl Memory {
     pub const RUN: AliasSet = AliasSet::Fields(0);
     pub const ROOTS: AliasSet = AliasSet::Elements(0);
-    /// Lengths, attributes and dimensions, which only helpers change.
+    /// Lengths, attributes, dimensions and ages, which only helpers change.
     pub const HEADERS: AliasSet = AliasSet::Elements(1);
     /// Each object's first word, which has its reference count. It may be read ahead of a guard,
     /// so a slot's object is always a live one.

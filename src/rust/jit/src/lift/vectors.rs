@@ -6,7 +6,7 @@ use super::{Lift, Lifter, Memory};
 use crate::r::{Sexp, ffi, layout};
 use crate::run::heap;
 use crate::types::{Element, Shape, Ty};
-use native::{BinaryOp, Effect, Type, Value};
+use native::{BinaryOp, Condition, Effect, Type, Value};
 
 impl Lifter {
     /// A vector of this type that a helper has just made.
@@ -154,20 +154,34 @@ impl Lifter {
     /// Writes element `index` of an atomic vector that may be changed. `value` is of its type.
     pub fn set_element(&mut self, vector: &Val, index: Value, value: Value) {
         let element = vector.ty.element().expect("it is a vector");
-        if element.is_pointer() {
-            self.call_plain(
-                heap::set_item as _,
-                Type::Void,
-                Effect::Writes,
-                &[vector.parts[0], index, value],
-            );
-        } else {
-            let address = self.b.element(vector.data(), index, element.bytes());
-            let stored = self.b.convert(Memory::stored_as(element), value);
-            self.b
-                .note_extent(vector.data(), vector.parts[2], element.bytes());
-            self.b.store(Memory::elements(element), address, 0, stored);
+        let through_r = |l: &mut Self| {
+            let arguments = [vector.parts[0], index, value];
+            l.call_plain(heap::set_item as _, Type::Void, Effect::Writes, &arguments);
+        };
+        if element == Element::List {
+            return through_r(self);
         }
+        if element == Element::String {
+            // R's collector must hear of a string that is younger than its vector.
+            let ages = layout::MARKED | layout::OLDEST;
+            let [own, its] = [vector.parts[0], value].map(|object| {
+                let header = self.b.load(Type::I64, Memory::HEADERS, object, 0);
+                let mark = self.with(header, BinaryOp::And, layout::MARKED as i64);
+                let (is_old, none) = (self.is(mark, Condition::Ne, 0), self.int(0));
+                let age = self.with(header, BinaryOp::And, ages as i64);
+                self.b.select(is_old, age, none)
+            });
+            let is_younger = self.b.compare(Condition::Lt, its, own);
+            self.rarely(is_younger, [], |l| {
+                through_r(l);
+                []
+            });
+        }
+        let address = self.b.element(vector.data(), index, element.bytes());
+        let stored = self.b.convert(Memory::stored_as(element), value);
+        self.b
+            .note_extent(vector.data(), vector.parts[2], element.bytes());
+        self.b.store(Memory::elements(element), address, 0, stored);
     }
 
     /// A list like one of these values, for guessing the types of its elements. The empty argument
