@@ -1,4 +1,4 @@
--- The heap is two parallel arrays, which spares a table for each entry.
+-- The heap is two parallel arrays, which saves a table for each entry.
 local floor = math.floor
 local distances, nodes, size, cost, best = {}, {}, 0, {}, {}
 

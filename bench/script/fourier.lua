@@ -1,4 +1,4 @@
--- Real and imaginary parts are in parallel arrays, which spares a table for each number.
+-- Real and imaginary parts are in parallel arrays, which saves a table for each number.
 local POINTS = 4096
 
 local function transform(re, im, root_re, root_im)

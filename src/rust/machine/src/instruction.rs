@@ -39,7 +39,7 @@ pub enum Instruction {
     Zero(Type),
     Get(PlaceId),
     Set(PlaceId),
-    /// `Get` for a whole variable whose value is dead: it spares a later write its copy.
+    /// `Get` for a whole variable whose value is dead: a later write then needs no copy.
     Take(PlaceId),
     /// To the first place from the second. Neither has indices.
     Move(PlaceId, PlaceId),

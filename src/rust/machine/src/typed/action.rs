@@ -170,7 +170,7 @@ pub enum Action {
         function: FunctionId,
     },
     Halt,
-    /// Counts a pass of a loop or a call, and lets native code take over once there is some.
+    /// Counts a visit to a loop or a function, and lets native code take over once there is some.
     Watch(Box<HotSpot>),
     // The rest look at the instruction itself.
     Perform {

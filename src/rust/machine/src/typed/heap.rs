@@ -151,7 +151,7 @@ impl Heap {
             length * layouts.stride(array.element.get()),
         );
         if new > array.capacity.get() {
-            // Room to spare makes a run of `push_back`s linear.
+            // The extra room makes a run of `push_back`s linear.
             self.replace_storage(array, new.max(old + old / 2).max(KEPT_BYTES), old)?;
         } else if new > old {
             // SAFETY: The storage has `new` bytes.

@@ -308,7 +308,7 @@ impl Run {
                         resume!(resumed);
                     }
                     Action::Watch(ref spot) => {
-                        if let Some(compiled) = spot.pass(instance, self.options)?
+                        if let Some(compiled) = spot.visit(instance, self.options)?
                             && compiled.has_room(host)
                         {
                             let Some(resumed) =

@@ -375,7 +375,7 @@ impl Translator<'_> {
         )
     }
 
-    /// One of a branch's edges. Hot code is spared making the constants that a cold one passes.
+    /// One of a branch's edges. Hot code does not make the constants that a cold one passes.
     fn choice(&mut self, edge: &Edge) -> (clif::Block, SmallVec<[BlockArg; 8]>) {
         let blocks = &self.f.blocks;
         if edge.args.is_empty() || !blocks[edge.to].cold || blocks[self.current].cold {

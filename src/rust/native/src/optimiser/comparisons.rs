@@ -1,4 +1,4 @@
-//! Spares the likelier way out of a comparison of floats its guard against NaN.
+//! Rids the likelier way out of a comparison of floats of its guard against NaN.
 //!
 //! `a < b` and `b <= a` each hold only of numbers, so whichever is tested first needs no guard.
 

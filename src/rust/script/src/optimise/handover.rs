@@ -1,4 +1,4 @@
-//! Spares `a = f(a)` and `s = s + t` their copy when `a` is a global or a part of a variable.
+//! Avoids the copy in `a = f(a)` and `s = s + t` when `a` is a global or a part of a variable.
 //! Liveness does the same for whole locals.
 
 use machine::ops::c;

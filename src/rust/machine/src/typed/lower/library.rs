@@ -27,7 +27,8 @@ pub struct Library {
 /// Code that may be worth compiling.
 pub struct HotSpot {
     part: Part,
-    passes: Cell<usize>,
+    /// The passes of a loop, or the calls of a function.
+    visits: Cell<usize>,
     /// Without and with a count of calls.
     variants: [OnceCell<Result<Compiled>>; 2],
 }
@@ -46,11 +47,11 @@ pub fn choose(
     let spot = &library.functions[function.index()];
     match options.engine {
         Engine::Native => spot.compile(instance, options, usize::MAX),
-        _ if spot.passes.get() == 0 && library.summaries[function.index()].repeats => {
-            spot.passes.set(1);
+        _ if spot.visits.get() == 0 && library.summaries[function.index()].repeats => {
+            spot.visits.set(1);
             spot.compile(instance, options, SMALL)
         }
-        _ => spot.pass(instance, options),
+        _ => spot.visit(instance, options),
     }
 }
 
@@ -93,28 +94,28 @@ impl HotSpot {
         self.part.function
     }
 
-    /// Counts a pass, and gives the native code once interpreting has cost as much as compiling.
+    /// Counts a visit, and gives the native code once interpreting has cost as much as compiling.
     #[inline]
-    pub fn pass(&self, instance: &Instance, options: Options) -> Result<Option<&Compiled>> {
+    pub fn visit(&self, instance: &Instance, options: Options) -> Result<Option<&Compiled>> {
         if let Some(compiled) = self.variant(options).get() {
             return Ok(compiled.as_ref().ok());
         }
-        self.passes.update(|passes| passes + 1);
-        let passes = self.passes.get();
-        if passes < COST_OF_COMPILING || !passes.is_power_of_two() {
+        self.visits.update(|visits| visits + 1);
+        let visits = self.visits.get();
+        if visits < COST_OF_COMPILING || !visits.is_power_of_two() {
             return Ok(None);
         }
         self.compile(
             instance,
             options,
-            (passes / COST_OF_COMPILING).saturating_mul(self.part.code.len()),
+            (visits / COST_OF_COMPILING).saturating_mul(self.part.code.len()),
         )
     }
 
     fn of(part: Part) -> Self {
         Self {
             part,
-            passes: Cell::new(0),
+            visits: Cell::new(0),
             variants: Default::default(),
         }
     }

@@ -19,7 +19,7 @@ pub struct Summary {
     pub shares: GlobalSet,
     /// The globals with blocks that it may write any part of.
     pub writes: GlobalSet,
-    /// For each parameter, whether the caller keeps hold of its blocks, which spares counting them.
+    /// For each parameter, whether the caller keeps hold of its blocks, which saves counting them.
     pub borrows: Vec<bool>,
 }
 
