@@ -29,7 +29,7 @@ entries_for <- function(closures, strict) {
   }
   names <- if (is.null(names(closures))) character(length(closures)) else names(closures)
   names[is.na(names) | !nzchar(names)] <- "<anonymous>"
-  .Call(C_jit_patch_all, as.list(closures), as.list(names), strict)
+  unwrap(.Call(C_jit_patch_all, as.list(closures), as.list(names), strict))
 }
 
 original_bodies <- function(closures) {

@@ -41,7 +41,7 @@ calls_c <- function(f) {
 }
 
 replace_bodies <- function(closures, bodies) {
-  for (i in seq_along(closures)) .Call(C_jit_replace_body, closures[[i]], bodies[[i]])
+  for (i in seq_along(closures)) unwrap(.Call(C_jit_replace_body, closures[[i]], bodies[[i]]))
 }
 
 # The functions that a package has defined, by name. Its S3 methods are among its variables.

@@ -49,11 +49,12 @@ jit_profile <- function(expr, inline = TRUE) {
   if (!is.null(jit_problem())) abort("runtime", "no native code runs here: ", jit_problem())
   take_block(environment(), FALSE)
   start <- unclass(Sys.time())
-  if (!.Call(C_jit_start_profile, inline)) abort("runtime", "a profile is being taken already")
-  on.exit(.Call(C_jit_stop_profile))
+  has_started <- unwrap(.Call(C_jit_start_profile, inline))
+  if (!has_started) abort("runtime", "a profile is being taken already")
+  on.exit(unwrap(.Call(C_jit_stop_profile)))
   expr
   end <- unclass(Sys.time())
-  raw <- .Call(C_jit_stop_profile)
+  raw <- unwrap(.Call(C_jit_stop_profile))
   samples <- read_samples(raw, end - start)
   structure(
     profile_rows(samples),

@@ -65,7 +65,7 @@ source_of <- function(bytecode) {
 jit_counts <- function(f) {
   if (!is.null(jit_problem())) abort("runtime", "no native code runs here: ", jit_problem())
   code <- if (missing(f)) running_r$latest_block else if (typeof(f) == "closure") body_code(f)
-  rows <- .Call(C_jit_report, code)
+  rows <- unwrap(.Call(C_jit_report, code))
   if (is.null(rows)) abort("type", "`f` must be a function that `jit()` has returned")
   rows$code <- as.character(Map(opening_words, rows$code, rows$formals))
   rows

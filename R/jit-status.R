@@ -19,7 +19,7 @@
 #' @export
 is_jit <- function(f) {
   if (!is.function(f)) abort("type", "`f` must be a function, not ", class(f)[[1L]])
-  typeof(f) == "closure" && is.null(jit_problem()) && .Call(C_jit_is_jitted, body_code(f))
+  typeof(f) == "closure" && is.null(jit_problem()) && unwrap(.Call(C_jit_is_jitted, body_code(f)))
 }
 
 #' @rdname is_jit
@@ -46,7 +46,7 @@ need_functions <- function(f) {
 # A jitted function keeps its attributes, so it has no class to dispatch on.
 print_function <- function(x, ...) {
   base::print.function(x, ...)
-  is_marked <- typeof(x) == "closure" && .Call(C_jit_is_asked_for, body_code(x))
+  is_marked <- typeof(x) == "closure" && unwrap(.Call(C_jit_is_asked_for, body_code(x)))
   if (is_marked) writeLines("<jitted by rbc>")
   invisible(x)
 }

@@ -64,7 +64,7 @@ enable_jit <- function(workers = TRUE) {
     running_r$set_level <- running_r$compilers$enableJIT
     if (has_compiled()) forget_compiled_bodies()
     set_compilers(ours)
-    .Call(C_jit_turn_switch, called_once())
+    unwrap(.Call(C_jit_turn_switch, called_once()))
   }
   if (workers) reach_workers() else restore_variables()
   invisible(was_on)
@@ -78,7 +78,7 @@ disable_jit <- function() {
     forget_compiled_bodies()
     set_compilers(running_r$compilers)
     running_r$compilers <- NULL
-    .Call(C_jit_turn_switch, NULL)
+    unwrap(.Call(C_jit_turn_switch, NULL))
     restore_variables()
   }
   invisible(was_on)
@@ -104,7 +104,7 @@ take_function <- function(f) {
   is_called <- caller > 0L && identical(sys.function(caller), f)
   head <- if (is_called) sys.call(caller)[[1L]]
   name <- if (is.name(head)) as.character(head) else "<anonymous>"
-  if (!is_called || isNamespace(topenv(environment(f))) || !.Call(C_jit_adopt, f, name)) {
+  if (!is_called || isNamespace(topenv(environment(f))) || !unwrap(.Call(C_jit_adopt, f, name))) {
     return(running_r$compilers$tryCmpfun(f))
   }
   running_r$latest_block <- body_code(f)

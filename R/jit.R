@@ -106,7 +106,10 @@ patch <- function(original, envir, name, strict = FALSE, trial = NULL) {
     warn_of_plain_r()
     return(original)
   }
-  if (is.primitive(original)) original else .Call(C_jit_patch, original, envir, name, strict, trial)
+  if (is.primitive(original)) {
+    return(original)
+  }
+  unwrap(.Call(C_jit_patch, original, envir, name, strict, trial))
 }
 
 # For tests: compiles each loop and function at once, whatever it gains, and counts its passes. One
@@ -116,5 +119,6 @@ jit_trial <- function(f, seed = 1L, period = 0L) {
 }
 
 without_hooks <- function(bytecode) {
-  if (is.null(jit_problem())) .Call(C_jit_original, bytecode) else bytecode
+  may_have_hooks <- is.null(jit_problem()) && typeof(bytecode) == "bytecode"
+  if (may_have_hooks) unwrap(.Call(C_jit_original, bytecode)) else bytecode
 }

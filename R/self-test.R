@@ -17,7 +17,7 @@ self_test <- function(start) {
       compiled(test_frames)(1.5, stop(), , 1, 2)
       compiled(test_stack)(c(4, 5, 6, 7), 4L)
       test_arithmetic()
-      if (!.Call(C_jit_start_vm, vm_parts())) fail_self_test("primitives and contexts")
+      if (!unwrap(.Call(C_jit_start_vm, vm_parts()))) fail_self_test("primitives and contexts")
       test_exits()
     },
     error = conditionMessage
@@ -167,13 +167,13 @@ test_exits <- function() {
     }
   }
   # Strict code is compiled whatever the clock says, so a busy machine cannot fail this.
-  fast <- .Call(C_jit_patch, compiled(loop), environment(), "loop", TRUE, NULL)
+  fast <- unwrap(.Call(C_jit_patch, compiled(loop), environment(), "loop", TRUE, NULL))
   heard <- 0L
   hear <- function(warning) if ((heard <<- heard + 1L) == 1L) invokeRestart("muffleWarning")
   x <- c(1L, 2L, 3L, 4L, 2e9L, 5L, 6L, -1L, 7L)
   tryCatch(withCallingHandlers(fast(x), warning = hear), warning = identity)
   if (!identical(c(heard, frame$value, frame$total), c(2, -1, 2e9 + 20))) fail_self_test("exits")
-  report <- .Call(C_jit_report, body_code(fast))
+  report <- unwrap(.Call(C_jit_report, body_code(fast)))
   if (sum(report$exits) == 0) {
     stop("rbc's self-test could not run natively: ", toString(report$reason[nzchar(report$reason)]))
   }

@@ -10,9 +10,10 @@ test_that("every call of an entry that returns its errors unwraps them", {
   }
   functions <- Filter(is.function, as.list(asNamespace("rbc"), all.names = TRUE))
   bare <- unlist(lapply(functions, function(f) bare_entries(body(f))), use.names = FALSE)
-  raw <- c("C_run_program", "C_resume_jump")
+  jit_raw <- paste0("C_jit_", c("take_block", "adopt_statement", "start", "probe", "expose"))
+  raw <- c("C_run_program", "C_resume_jump", jit_raw)
   tables <- c("C_limits", "C_opcodes", "C_instruction_set", "C_instructions")
-  expect_setequal(grep("^C_(?!jit_)", bare, perl = TRUE, value = TRUE), c(raw, tables))
+  expect_setequal(grep("^C_", bare, value = TRUE), c(raw, tables))
 })
 
 test_that("an error keeps its class, its call and any percent signs", {

@@ -1,7 +1,7 @@
 //! The boundary with R: conversions, and the hosts that the other crates run on.
 //!
-//! A `.Call` entry is an `#[extendr]` function whose body is one [`r::reply`]. The few hot ones are
-//! raw: an `extern "C" fn rbc_<name>` whose body is one [`r::enter`], listed in `src/entries.h`.
+//! A `.Call` entry is an `#[extendr]` function whose body is one [`r::reply`]. Those that
+//! `src/entries.h` lists are raw: an `extern "C" fn rbc_<name>` whose body is one [`r::enter`].
 
 mod allocator;
 mod limits;
@@ -27,4 +27,5 @@ extendr_api::extendr_module! {
     use gnur;
     use script;
     use threads;
+    use jit;
 }

@@ -1,163 +1,123 @@
-//! The entries of `jit()`: those that R code calls, and those that patched bytecode does.
+//! The entries of `jit()`.
+
+mod raw;
 
 use diagnostic::{Error, Result};
-use jit::{Failure, Owner, Row, Trial, hooks, profile, switch};
+use extendr_api::{Robj, extendr, extendr_module};
+use jit::{Failure, Row, Trial, hooks, profile, switch};
 
 use crate::r::{self, Logical, NA_INTEGER, Owned, Sexp};
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_start(parts: jit::Sexp, caller: jit::Sexp, frame: jit::Sexp) -> Sexp {
-    r::enter(|| r::scalar(Logical::from(jit::start(parts, caller, frame))))
+extendr_module! {
+    mod jit;
+    fn jit_start_vm;
+    fn jit_patch;
+    fn jit_patch_all;
+    fn jit_replace_body;
+    fn jit_is_jitted;
+    fn jit_is_asked_for;
+    fn jit_turn_switch;
+    fn jit_adopt;
+    fn jit_report;
+    fn jit_shortcuts;
+    fn jit_start_profile;
+    fn jit_stop_profile;
+    fn jit_original;
+    fn jit_catalogue;
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_start_vm(parts: jit::Sexp) -> Sexp {
-    r::enter(|| {
-        r::scalar(Logical::from(
-            jit::start_vm(parts).map_err(|jump| error(jump.into()))?,
-        ))
-    })
+#[extendr]
+fn jit_start_vm(parts: Sexp) -> Robj {
+    r::reply(|| jit::start_vm(for_jit(parts)).map_err(jumped))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_probe(question: Sexp, specimen: jit::Sexp) -> Sexp {
-    r::enter(|| {
-        let question = question.text()?.unwrap_or_default();
-        r::scalar(Logical::from(jit::probe(&question, specimen)))
-    })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_patch(
-    original: jit::Sexp,
-    environment: jit::Sexp,
-    name: Sexp,
-    strict: Sexp,
-    trial: Sexp,
-) -> Sexp {
-    r::enter(|| {
+#[extendr]
+fn jit_patch(original: Sexp, environment: Sexp, name: Sexp, strict: Sexp, trial: Sexp) -> Robj {
+    r::reply(|| {
         let (name, is_strict) = (name.text()?.unwrap_or_default(), strict.flag("strict")?);
         let trial = match trial.slice::<i32>()? {
             Some(&[seed, period]) => Some(Trial::new(seed as u32, period)),
             _ => None,
         };
-        ours(jit::patch(original, environment, &name, is_strict, trial))
-    })
-}
-
-/// `names` is a list of strings.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_patch_all(closures: jit::Sexp, names: jit::Sexp, strict: Sexp) -> Sexp {
-    r::enter(|| {
-        let names = names
-            .items()
-            .iter()
-            .map(|&name| Ok(object(name).text()?.unwrap_or_default().to_string()));
-        let names: Vec<_> = names.collect::<Result<_>>()?;
-        ours(jit::patch_all(closures, &names, strict.flag("strict")?))
-    })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_take_block(frame: jit::Sexp, strict: Sexp) -> Sexp {
-    r::enter(|| {
-        let entry = jit::take_argument(frame, strict.flag("strict")?).map_err(jumped)?;
-        Ok(entry.map_or_else(Sexp::null, object))
-    })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_replace_body(closure: jit::Sexp, body: jit::Sexp) -> Sexp {
-    switch::replace_body(closure, body);
-    Sexp::null()
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_is_jitted(code: jit::Sexp) -> Sexp {
-    r::enter(|| r::scalar(Logical::from(switch::is_jitted(code).map_err(jumped)?)))
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_is_asked_for(code: jit::Sexp) -> Sexp {
-    r::enter(|| r::scalar(Logical::from(jit::is_asked_for(code))))
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_turn_switch(called: jit::Sexp) -> Sexp {
-    r::enter(|| {
-        switch::turn(called).map_err(jumped)?;
-        Ok(Sexp::null())
-    })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_adopt(closure: jit::Sexp, name: Sexp) -> Sexp {
-    r::enter(|| {
-        let name = name.text()?.unwrap_or_default();
-        r::scalar(Logical::from(
-            switch::adopt(closure, &name).map_err(jumped)?,
+        ours(jit::patch(
+            for_jit(original),
+            for_jit(environment),
+            &name,
+            is_strict,
+            trial,
         ))
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_adopt_statement(source: jit::Sexp, environment: jit::Sexp) -> Sexp {
-    r::enter(|| {
-        let entry = jit::block(source, environment, Owner::Switch).map_err(jumped)?;
-        Ok(entry.map_or_else(Sexp::null, object))
+/// `names` is a list of strings.
+#[extendr]
+fn jit_patch_all(closures: Sexp, names: Sexp, strict: Sexp) -> Robj {
+    r::reply(|| {
+        let names = names
+            .items()
+            .map(|name| Ok(name.text()?.unwrap_or_default().to_string()));
+        let names: Vec<_> = names.collect::<Result<_>>()?;
+        ours(jit::patch_all(
+            for_jit(closures),
+            &names,
+            strict.flag("strict")?,
+        ))
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_enter(handle: jit::Sexp, flag: jit::Sexp, witness: jit::Sexp) -> Sexp {
-    // SAFETY: Only a region's hook calls this entry.
-    r::enter(|| ours(unsafe { hooks::enter(handle, flag, witness) }))
+#[extendr]
+fn jit_replace_body(closure: Sexp, body: Sexp) -> Robj {
+    r::reply(|| {
+        switch::replace_body(for_jit(closure), for_jit(body));
+        Ok(())
+    })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_twin(handle: jit::Sexp, name: jit::Sexp, flag: jit::Sexp) -> Sexp {
-    // SAFETY: Only the hook that redirects a call calls this entry.
-    r::enter(|| ours(unsafe { hooks::redirect(handle, name, flag) }))
+#[extendr]
+fn jit_is_jitted(code: Sexp) -> Robj {
+    r::reply(|| switch::is_jitted(for_jit(code)).map_err(jumped))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_seek(taken: jit::Sexp) -> Sexp {
-    // SAFETY: Only code that has just started a loop calls this entry.
-    r::enter(|| ours(Ok(unsafe { hooks::seek(taken) })))
+#[extendr]
+fn jit_is_asked_for(code: Sexp) -> Robj {
+    r::reply(|| Ok(jit::is_asked_for(for_jit(code))))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_restore(record: jit::Sexp, flag: jit::Sexp, witness: jit::Sexp) -> Sexp {
-    r::enter(|| ours(hooks::restore(record, flag, witness)))
+#[extendr]
+fn jit_turn_switch(called: Sexp) -> Robj {
+    r::reply(|| switch::turn(for_jit(called)).map_err(jumped))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_set_cell(change: jit::Sexp) -> Sexp {
-    object(hooks::set_cell(change))
+#[extendr]
+fn jit_adopt(closure: Sexp, name: Sexp) -> Robj {
+    r::reply(|| {
+        let name = name.text()?.unwrap_or_default();
+        switch::adopt(for_jit(closure), &name).map_err(jumped)
+    })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_report(code: jit::Sexp) -> Sexp {
-    r::enter(|| match hooks::report(code).map_err(error)? {
+#[extendr]
+fn jit_report(code: Sexp) -> Robj {
+    r::reply(|| match hooks::report(for_jit(code)).map_err(error)? {
         Some(rows) => columns(&rows),
         None => Ok(Sexp::null().own()),
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_shortcuts(code: jit::Sexp) -> Sexp {
-    r::enter(|| r::scalar(hooks::shortcuts_taken(code).map_err(error)? as f64))
+#[extendr]
+fn jit_shortcuts(code: Sexp) -> Robj {
+    r::reply(|| Ok(hooks::shortcuts_taken(for_jit(code)).map_err(error)? as f64))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_start_profile(inline: Sexp) -> Sexp {
-    r::enter(|| r::scalar(Logical::from(profile::start(inline.flag("inline")?))))
+#[extendr]
+fn jit_start_profile(inline: Sexp) -> Robj {
+    r::reply(|| Ok(profile::start(inline.flag("inline")?)))
 }
 
 /// A row for each step of each sample.
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_stop_profile() -> Sexp {
-    r::enter(|| {
+#[extendr]
+fn jit_stop_profile() -> Robj {
+    r::reply(|| {
         let samples: Vec<_> = profile::stop().into_iter().collect();
         let steps: Vec<_> = samples.iter().flat_map(|((_, steps), _)| steps).collect();
         r::record([
@@ -216,14 +176,14 @@ extern "C" fn rbc_jit_stop_profile() -> Sexp {
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_original(code: jit::Sexp) -> Sexp {
-    object(jit::original(code))
+#[extendr]
+fn jit_original(code: Sexp) -> Robj {
+    r::reply(|| Ok(object(jit::original(for_jit(code)))))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn rbc_jit_catalogue() -> Sexp {
-    r::enter(|| {
+#[extendr]
+fn jit_catalogue() -> Robj {
+    r::reply(|| {
         let rows: Vec<_> = jit::catalogue().collect();
         r::data_frame([
             ("group", r::strings(rows.iter().map(|row| row.0))?),
@@ -279,6 +239,11 @@ fn ours(result: std::result::Result<jit::Sexp, Failure>) -> Result<Sexp> {
 fn object(object: jit::Sexp) -> Sexp {
     // SAFETY: Both types are the address of one of R's objects.
     unsafe { Sexp::from_word(object.word() as usize) }
+}
+
+fn for_jit(value: Sexp) -> jit::Sexp {
+    // SAFETY: As above.
+    unsafe { std::mem::transmute(value) }
 }
 
 fn jumped(jump: jit::Jump) -> Error {
