@@ -1,22 +1,25 @@
 # Finding the bytecode that an argument stands for.
 
-as_bytecode <- function(x) {
+as_bytecode <- function(x, is_for_listing = FALSE) {
   need_known_bytecode()
   switch(typeof(x),
     bytecode = x,
     closure = {
       code <- body_code(x)
-      if (typeof(code) != "bytecode") code <- compile_with_notes(x)
+      if (typeof(code) != "bytecode") code <- compile_with_notes(x, is_for_listing)
       if (typeof(code) != "bytecode") abort("type", "R does not compile this function")
       without_hooks(code)
     },
     builtin = ,
     special = abort("type", "`x` is a primitive, which is written in C and has no bytecode"),
-    expression = compile_with_notes(if (length(x) == 1L) x[[1L]] else as.call(c(quote(`{`), x))),
+    expression = {
+      code <- if (length(x) == 1L) x[[1L]] else as.call(c(quote(`{`), x))
+      compile_with_notes(code, is_for_listing)
+    },
     if (is_unpacked(x)) {
       repack(x)
     } else if (is.language(x) || is.atomic(x) || is.null(x)) {
-      compile_with_notes(x)
+      compile_with_notes(x, is_for_listing)
     } else {
       abort("type", "`x` must be a function, bytecode or an expression, not of type ", typeof(x))
     }

@@ -68,7 +68,6 @@ assemble <- function(code = NULL, file = NULL) {
 #' @rdname assemble
 #' @export
 program <- function(bytecode, constants = list()) {
-  if (is.atomic(constants) && !is.object(constants)) constants <- as.list(constants)
   unwrap(.Call(C_program, bytecode, constants))
 }
 

@@ -15,6 +15,7 @@
 #' run_program(compile_expr(quote(sqrt(2)^2 > 2)))
 compile_expr <- function(x) {
   if (is.character(x) && !anyNA(x)) {
+    unwrap(.Call(C_check_infix, x))
     return(compile_infix_text(gsub("\r\n?", "\n", sub("^\ufeff", "", paste(x, collapse = "\n")))))
   }
   if (is.expression(x) && length(x) == 1L) x <- x[[1L]]

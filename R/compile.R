@@ -20,10 +20,11 @@ is_usual_compiler <- function() {
 }
 
 # The same as R's compiler with its options as they stand, which may have it print notes.
-compile_with_notes <- function(x) {
+compile_with_notes <- function(x, is_for_listing = FALSE) {
   is_silent <- isTRUE(compiler::getCompilerOption("suppressAll"))
   whole <- if (is.function(x)) call("function", formals(x), body(x)) else x
   unwrap(.Call(C_check_compilable, whole))
+  if (is_for_listing) unwrap(.Call(C_check_listable, if (is.function(x)) body(x) else x))
   code <- if (is_silent && is.function(x)) try_compile_body(x)
   if (is_silent && !is.function(x)) code <- try_compile(x, globalenv())
   if (!is.null(code)) {

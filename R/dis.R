@@ -15,7 +15,7 @@
 #' disq(1 + x)
 #' dis(function(x) if (x > 0) sqrt(x) else 0, incl_expr = TRUE)
 dis <- function(x, incl_expr = FALSE) {
-  unwrap(.Call(C_dis, as_bytecode(x), incl_expr))
+  unwrap(.Call(C_dis, as_bytecode(x, is_for_listing = TRUE), incl_expr))
 }
 
 #' @rdname dis

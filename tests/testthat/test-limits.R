@@ -46,3 +46,64 @@ test_that("code that shares its parts is refused without being walked", {
   expect_error(compile_expr(code), class = "rbc_limit_error")
   expect_error(dis(Reduce(function(part, i) call("-", part), 1:5000, 1)), class = "rbc_limit_error")
 })
+
+# Work that ends in a refusal shows in R's memory, which unlike time does not depend on the machine.
+expect_cheap_refusal <- function(code, message) {
+  before <- gc(reset = TRUE)
+  expect_error(code, message, class = "rbc_limit_error")
+  expect_lt(sum((gc()[, "max used"] - before[, "used"]) * c(56, 8)), 100e6)
+}
+
+test_that("too many constants, or bytes as text, are refused before they are converted", {
+  expect_cheap_refusal(program(0, seq_len(2^26 + 1)), "or constants")
+  text <- strrep("6,", 2^26 + 1)
+  expect_cheap_refusal(program(text), "or constants")
+})
+
+test_that("an expression is refused before R parses it", {
+  text <- paste0(strrep("1+", 2^23), "1")
+  expect_cheap_refusal(compile_expr(text), "instructions in assembly")
+  expect_error(compile_expr(strrep("a", 10001)), "in a name", class = "rbc_limit_error")
+  long <- strrep("a", 10001)
+  for (form in c("'%s'", "'\\'%s'", "r'('%s)'", "1 # %s")) {
+    expect_s3_class(compile_expr(sprintf(form, long)), "rbc_program")
+  }
+})
+
+test_that("a listing that is sure to be too long is refused before its code is compiled", {
+  code <- as.call(c(quote(`{`), rep(list(quote(f(x))), 1.2e6)))
+  expect_cheap_refusal(dis(code), "rows in a listing")
+  expect_cheap_refusal(dis(as.function(list(code))), "rows in a listing")
+})
+
+test_that("no code has fewer rows than are foreseen", {
+  odd <- expression(
+    if (1 > 2) f(a, b, c), quote(f(a, b, c)), f(pi, -1, ...), `+`(a, b, f(a, b, c)), x[f(a), ],
+    bquote(f(a, b, c)), function(x = f(a, b, c)) 1, c(1, 2, sum(3, 4)), f(a, , b), c(pi, pi)
+  )
+  functions <- Filter(function(f) typeof(f) == "closure", as.list(asNamespace("stats")))
+  functions <- c(functions, lapply(odd, function(code) as.function(list(code), globalenv())))
+  foreseen <- vapply(functions, function(f) unwrap(.Call(C_check_listable, body(f))), 0)
+  rows <- vapply(functions, function(f) nrow(dis(f)), 0)
+  expect_length(which(foreseen > rows), 0L)
+  expect_gt(sum(foreseen) / sum(rows), 0.5)
+})
+
+test_that("files are measured together before any is read", {
+  skip_on_os("windows")
+  # The file is sparse, and reading it would show that it is not text.
+  path <- tempfile()
+  on.exit(unlink(path))
+  connection <- file(path, "wb")
+  seek(connection, 2^29, rw = "write")
+  writeBin(raw(1L), connection)
+  close(connection)
+  expect_error(compile_script(file = c(path, path)), "source text", class = "rbc_limit_error")
+})
+
+test_that("how deep a script can recurse depends on the optimiser", {
+  run <- function(code, ...) run_program(compile_script(code, ...), engine = "interpreter")
+  count <- "int f(int n) { if (n == 0) return 0; return f(n - 1); } return f(100001);"
+  expect_identical(run(count), 0L)
+  expect_error(run(count, optimize = FALSE), class = "rbc_limit_error")
+})

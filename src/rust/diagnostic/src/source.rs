@@ -62,8 +62,7 @@ impl Source {
         let name = path.display().to_string();
         let mut bytes = Vec::new();
         let most = limits::SOURCE_BYTES.value as u64 + 1;
-        let size = path.metadata().map_or(0, |file| file.len());
-        limits::SOURCE_BYTES.check(size.min(most) as usize)?;
+        Self::check_sizes(0, [path])?;
         File::open(path)
             .and_then(|file| file.take(most).read_to_end(&mut bytes))
             .map_err(|cause| Error::runtime(format!("cannot read `{name}`: {cause}")))?;
@@ -79,6 +78,15 @@ impl Source {
             .at(source.text.len()..source.text.len())
             .note("it may be UTF-16 or Latin-1: save it again as UTF-8")
             .locate(&source))
+    }
+
+    /// Refuses files that are too large together with `bytes` of other text, before any is read.
+    pub fn check_sizes(bytes: usize, paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<()> {
+        let sizes = paths
+            .into_iter()
+            .filter_map(|path| path.as_ref().metadata().ok());
+        let total = sizes.fold(bytes as u64, |sum, file| sum.saturating_add(file.len()));
+        limits::SOURCE_BYTES.check(total.try_into().unwrap_or(usize::MAX))
     }
 
     pub fn name(&self) -> Option<&str> {

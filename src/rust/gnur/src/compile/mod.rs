@@ -7,6 +7,7 @@
 mod calls;
 mod control;
 mod places;
+mod rows;
 mod rules;
 mod scope;
 mod tree;
@@ -16,6 +17,7 @@ use bumpalo::Bump;
 use diagnostic::{Error, Result, limits};
 
 use crate::{Heap, Instr, Label, Value};
+pub use rows::least_rows;
 use rules::Rule;
 use tree::{Form, Node, Tree};
 use unit::{Location, Unit};

@@ -12,6 +12,7 @@ extendr_module! {
     mod compile;
     fn compile;
     fn check_compilable;
+    fn check_listable;
 }
 
 /// Enough for code that is nested as deeply as the compiler allows.
@@ -52,6 +53,22 @@ fn check_compilable(code: Sexp) -> Robj {
         let size = gnur::measure(&RHeap::new(ffi::R_BaseEnv), code.into());
         limits::COMPILED_PARTS.check(size.parts)?;
         limits::EXPRESSION_DEPTH.check(size.depth)
+    })
+}
+
+/// Refuses compilable code that is sure to have too many rows, and gives the least that it has.
+#[extendr]
+fn check_listable(code: Sexp) -> Robj {
+    r::reply(|| {
+        let session = RSession {
+            heap: RHeap::new(ffi::R_BaseEnv),
+            frames: Vec::new(),
+        };
+        // The count is only a short cut: the listing checks its own length.
+        let has_room = r::stack_left() >= STACK_NEEDED;
+        let rows = has_room.then(|| compile::least_rows(&session, code.into()).ok());
+        let rows = rows.flatten().unwrap_or(0);
+        limits::LISTING_ROWS.check(rows).map(|()| rows as f64)
     })
 }
 

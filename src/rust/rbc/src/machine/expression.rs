@@ -11,6 +11,7 @@ use crate::r::{self, Sexp, SexpType};
 extendr_module! {
     mod expression;
     fn compile_expr;
+    fn check_infix;
     fn refuse_infix;
 }
 
@@ -59,6 +60,51 @@ fn compile_expr(expression: Sexp, source: Sexp) -> Robj {
         }
         let program = machine::assemble(Source::new(None, text), &notation)?;
         notation.into_object(program)
+    })
+}
+
+/// Refuses text that is past a limit before R's parser, which takes 200 bytes for each token, reads it.
+#[extendr]
+fn check_infix(lines: Sexp) -> Robj {
+    r::reply(|| {
+        let source = r::source(lines, Sexp::null())?;
+        let is_in_word = |it: u8| it.is_ascii_alphanumeric() || matches!(it, b'.' | b'_' | 0x80..);
+        let is_operator = |it: u8| b"+-*/^<>=!&|%".contains(&it);
+        let (text, mut at, mut count) = (source.text().as_bytes(), 0, 0);
+        let end_of = |start: usize, goes_on: &dyn Fn(usize) -> bool| {
+            (start + 1..text.len())
+                .find(|&at| !goes_on(at))
+                .unwrap_or(text.len())
+        };
+        // Each name, number and run of operators comes to one instruction or more.
+        while let Some(&first) = text.get(at) {
+            count += usize::from(is_in_word(first) || is_operator(first));
+            limits::ASSEMBLY_INSTRUCTIONS.check(count)?;
+            at = match first {
+                b'#' => end_of(at, &|it| text[it] != b'\n'),
+                // Only R can tell where a raw string ends.
+                b'r' | b'R' if matches!(text.get(at + 1), Some(b'"' | b'\'')) => break,
+                b'"' | b'\'' | b'`' => {
+                    let mut close = at + 1;
+                    while let Some(&inside) = text.get(close).filter(|&&it| it != first) {
+                        close += 1 + usize::from(inside == b'\\');
+                    }
+                    close + 1
+                }
+                b'0'..=b'9' | b'.' => end_of(at, &|it| {
+                    is_in_word(text[it])
+                        || b"+-".contains(&text[it]) && b"eEpP".contains(&text[it - 1])
+                }),
+                _ if is_in_word(first) => {
+                    let end = end_of(at, &|it| is_in_word(text[it]));
+                    limits::NAME_BYTES.check(end - at)?;
+                    end
+                }
+                _ if is_operator(first) => end_of(at, &|it| is_operator(text[it])),
+                _ => at + 1,
+            };
+        }
+        Ok(())
     })
 }
 

@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use diagnostic::{Error, Result, Source, limits};
 use extendr_api::{Robj, extendr, extendr_module};
 use machine::{Opcode, Operand, Program};
+use rustc_hash::FxHashMap;
 
 use super::notation::RNotation;
 use super::object;
-use crate::r::{self, Sexp, SexpType};
+use crate::r::{self, Owned, Sexp, SexpType};
 
 extendr_module! {
     mod read;
@@ -38,12 +39,25 @@ fn program(bytecode: Sexp, constants: Sexp) -> Robj {
             Some(raw) => Cow::Borrowed(raw),
             None => Cow::Owned(spelt_bytes(bytecode)?),
         };
-        if constants.kind() != SexpType::VECSXP {
-            return Err(Error::wrong_type("`constants` must be a list"));
-        }
-        let program = Program::from_bytes(&bytes, object::read_constants(constants)?)?;
-        object::with_constants(program, |_| Ok(constants.own()), Vec::new())
+        let constants = constant_list(constants)?;
+        let program = Program::from_bytes(&bytes, object::read_constants(*constants)?)?;
+        object::with_constants(program, |_| Ok((*constants).own()), Vec::new())
     })
+}
+
+fn constant_list(constants: Sexp) -> Result<Owned> {
+    use SexpType::{CPLXSXP, INTSXP, LGLSXP, NILSXP, RAWSXP, REALSXP, STRSXP, VECSXP};
+    match constants.kind() {
+        VECSXP => Ok(constants.own()),
+        NILSXP | LGLSXP | INTSXP | REALSXP | CPLXSXP | STRSXP | RAWSXP
+            if !constants.is_object() =>
+        {
+            // A list takes eight times the memory, so the length is checked first.
+            limits::INSTRUCTIONS.check(constants.length())?;
+            r::call_package("as.list", &[constants])
+        }
+        _ => Err(Error::wrong_type("`constants` must be a list")),
+    }
 }
 
 /// The bytes that numbers, mnemonics, or the text between the braces of a C array stand for.
@@ -78,14 +92,35 @@ fn spell(part: Sexp, bytes: &mut Vec<u8>) -> Result<()> {
         SexpType::STRSXP => {
             for index in 0..part.length() {
                 let text = part.string_at(index)?.ok_or_else(wrong)?;
-                let code = text.lines().filter_map(|line| line.split("//").next());
-                let words = code.flat_map(|line| line.split([',', ' ', '\t']));
-                for word in words.filter(|it| !it.is_empty()) {
-                    bytes.push(word_byte(word)?);
-                }
+                spell_text(&text, bytes)?;
             }
         }
         _ => return Err(wrong()),
+    }
+    Ok(())
+}
+
+fn spell_text(text: &str, bytes: &mut Vec<u8>) -> Result<()> {
+    // Code has few distinct words, so each is looked up once.
+    let mut known = FxHashMap::default();
+    for code in text.lines().filter_map(|line| line.split("//").next()) {
+        let words = code
+            .as_bytes()
+            .split(|it| matches!(it, b',' | b' ' | b'\t'));
+        for word in words.filter(|it| !it.is_empty()) {
+            // A short word is its own key, which is quicker to compare than its bytes are.
+            let key = (word.len() < 16)
+                .then(|| word.iter().fold(1, |key, &it| key << 8 | u128::from(it)));
+            let byte = match key.and_then(|key| known.get(&key)) {
+                Some(&byte) => byte,
+                None => {
+                    let byte = word_byte(&String::from_utf8_lossy(word))?;
+                    known.extend(key.map(|key| (key, byte)));
+                    byte
+                }
+            };
+            bytes.push(byte);
+        }
     }
     Ok(())
 }

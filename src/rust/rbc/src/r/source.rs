@@ -1,5 +1,7 @@
 //! The `code` and `file` arguments that every front end takes.
 
+use std::path::PathBuf;
+
 use diagnostic::{Error, Result, Source, limits};
 
 use super::{Sexp, SexpType, call_package, strings_with_na};
@@ -9,7 +11,7 @@ use super::{Sexp, SexpType, call_package, strings_with_na};
 pub fn source(code: Sexp, file: Sexp) -> Result<Source> {
     match (code.is_null(), file.is_null()) {
         (false, true) => Ok(Source::new(None, join_lines(code)?)),
-        (true, false) => read_file(file),
+        (true, false) => Source::read(&path(file)?),
         _ => Err(Error::wrong_type("give either `code` or `file`")),
     }
 }
@@ -19,8 +21,10 @@ pub fn sources(code: Sexp, file: Sexp) -> Result<Vec<Source>> {
     if !code.is_null() || file.kind() != SexpType::STRSXP || file.length() < 2 {
         return Ok(vec![source(code, file)?]);
     }
-    let read = |index| read_file(*strings_with_na([file.string_at(index)?])?);
-    (0..file.length()).map(read).collect()
+    let paths = (0..file.length()).map(|index| path(*strings_with_na([file.string_at(index)?])?));
+    let paths = paths.collect::<Result<Vec<_>>>()?;
+    Source::check_sizes(0, &paths)?;
+    paths.iter().map(|path| Source::read(path)).collect()
 }
 
 fn join_lines(code: Sexp) -> Result<String> {
@@ -50,12 +54,12 @@ fn join_lines(code: Sexp) -> Result<String> {
     Ok(text)
 }
 
-fn read_file(file: Sexp) -> Result<Source> {
+fn path(file: Sexp) -> Result<PathBuf> {
     let not_a_path = || Error::wrong_type("`file` must be one path");
     if file.kind() != SexpType::STRSXP {
         return Err(not_a_path());
     }
     file.text()?.ok_or_else(not_a_path)?;
     let expanded = call_package("path.expand", &[file])?;
-    Source::read(expanded.text()?.ok_or_else(not_a_path)?.as_ref().as_ref())
+    Ok(expanded.text()?.ok_or_else(not_a_path)?.into_owned().into())
 }
