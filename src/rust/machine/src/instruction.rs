@@ -63,6 +63,7 @@ pub enum Instruction {
     TailCall(FunctionId),
     CallLinked(ImportId),
     Byte,
+    ByteOrZero,
     Format(u32),
     Write,
     Trap(ConstantId),
@@ -72,6 +73,7 @@ pub enum Instruction {
     Find,
     FindLast,
     SetByte,
+    Repeat,
     /// Takes a number's type.
     Parse(Type),
     /// Takes a 1-D array type with no size.
@@ -295,6 +297,9 @@ table! {
             "Read the number that starts a string. Without one, fail or push 0.";
         177 "resize" [Resize(ty)] (ty: Type) "n array -- array"
             "Cut a 1-D array to n elements, or add zeros.";
+        178 "byte_or_zero" [ByteOrZero] () "text index -- n"
+            "As byte, but push 0 if the index is the string's length.";
+        179 "repeat" [Repeat] () "text count -- text" "Join count copies of a string.";
     }
 }
 

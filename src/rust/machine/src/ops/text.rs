@@ -3,7 +3,7 @@
 
 use std::ffi::{CString, c_char};
 
-use diagnostic::{Error, Result};
+use diagnostic::{Error, Result, limits};
 use memchr::memmem;
 
 use super::c::Word;
@@ -19,6 +19,13 @@ pub fn substring(text: &str, start: i64, count: i64) -> Result<&str> {
     let range = start as usize..start as usize + left.min(count as usize);
     text.get(range)
         .ok_or_else(|| Error::runtime("this substring would split a UTF-8 character"))
+}
+
+pub fn repeat(text: &str, count: i64) -> Result<String> {
+    let negative = |_| Error::runtime("a string cannot have a negative length");
+    let count = usize::try_from(count).map_err(negative)?;
+    limits::STRING_BYTES.check(text.len().saturating_mul(count))?;
+    Ok(text.repeat(count))
 }
 
 pub fn find(text: &str, part: &str, start: i64) -> Option<usize> {

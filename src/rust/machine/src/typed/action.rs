@@ -92,6 +92,7 @@ pub enum Action {
         top: u32,
         index: Slot,
         ty: Type,
+        ends_in_zero: bool,
     },
     Length {
         to: Slot,

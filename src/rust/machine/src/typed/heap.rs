@@ -14,6 +14,8 @@ use crate::Type;
 
 /// A freed block keeps this much memory for its next use.
 const KEPT_BYTES: usize = 256;
+/// A header, and its places in the lists of all blocks, of free ones and of those being recounted.
+const HEADER_BYTES: usize = footprint(size_of::<Block>()) + 3 * size_of::<Reference>();
 /// The count of a block that the program owns. No run can release it that often.
 const IMMORTAL: i64 = 1 << 62;
 /// The count of a block that is not in use.
@@ -257,8 +259,8 @@ impl Heap {
         let block = match self.free.pop() {
             Some(block) => block,
             None => {
-                limits::SCRIPT_MEMORY.check(self.bytes_held + size_of::<Block>())?;
-                self.bytes_held += size_of::<Block>();
+                limits::SCRIPT_MEMORY.check(self.bytes_held + HEADER_BYTES)?;
+                self.bytes_held += HEADER_BYTES;
                 let block = Reference(NonNull::from(Box::leak(Box::new(Block::empty()))));
                 self.blocks.push(block);
                 block
@@ -297,7 +299,7 @@ impl Heap {
 
     /// Gives `block` new storage, which starts with the `kept` bytes that the old one did.
     fn replace_storage(&mut self, block: Reference, bytes: usize, kept: usize) -> Result<()> {
-        limits::SCRIPT_MEMORY.check(self.bytes_held.saturating_add(bytes))?;
+        limits::SCRIPT_MEMORY.check(self.bytes_held.saturating_add(footprint(bytes)))?;
         let no_memory = || Error::limit(format!("cannot allocate {bytes} bytes"));
         let storage = allocate_zeroed(bytes).ok_or_else(no_memory)?;
         // SAFETY: Both have at least `kept` bytes.
@@ -312,7 +314,7 @@ impl Heap {
             block.capacity.replace(bytes),
         );
         block.data.set(storage);
-        self.bytes_held = self.bytes_held + bytes - old_bytes;
+        self.bytes_held = self.bytes_held + footprint(bytes) - footprint(old_bytes);
         if old_bytes > 0 {
             // SAFETY: `allocate_zeroed` gave this storage for that size.
             unsafe { alloc::dealloc(old, layout(old_bytes)) };
@@ -443,6 +445,16 @@ impl Block {
 
 const NO_STORAGE: *mut u8 = ptr::dangling_mut::<u64>().cast();
 
+/// What an allocation takes up. An allocator adds a tag and rounds a small size up to a class, which
+/// for millions of short strings is a third of their memory.
+const fn footprint(bytes: usize) -> usize {
+    match bytes {
+        0 => 0,
+        1..=0x8000 => bytes + bytes / 4 + 16,
+        _ => bytes.saturating_add(0x1000),
+    }
+}
+
 fn allocate_zeroed(bytes: usize) -> Option<*mut u8> {
     if bytes == 0 {
         return Some(NO_STORAGE);
@@ -453,4 +465,17 @@ fn allocate_zeroed(bytes: usize) -> Option<*mut u8> {
 
 fn layout(bytes: usize) -> alloc::Layout {
     alloc::Layout::from_size_align(bytes, WORD_BYTES).expect("the size is within the limit")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_string_is_charged_what_it_takes_up() {
+        let mut heap = Heap::default();
+        heap.string("a").unwrap();
+        // glibc's chunks for the header and the text, and the entry in `blocks`.
+        assert!(heap.bytes_held >= 80 + 48 + 8);
+    }
 }

@@ -191,10 +191,15 @@ impl Run {
                         word!(Slot::frame(top)) = instance.format(host, format, &[number])?.word();
                         instance.heap().release(layouts, format);
                     }
-                    Action::Byte { top, index, ty } => {
+                    Action::Byte {
+                        top,
+                        index,
+                        ty,
+                        ends_in_zero,
+                    } => {
                         let index = c::integer(ty, word!(index));
-                        result!(Slot::frame(top)) =
-                            instance.byte(Reference::from_word(word!(Slot::frame(top))), index)?;
+                        let string = Reference::from_word(word!(Slot::frame(top)));
+                        result!(Slot::frame(top)) = instance.byte(string, index, ends_in_zero)?;
                     }
                     Action::Length { to, block } => {
                         result!(to) = Reference::from_word(word!(block)).rows.get().to_word()

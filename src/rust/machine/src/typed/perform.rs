@@ -42,6 +42,10 @@ impl Instance {
                     let part = text::substring(whole.text(), words[1] as i64, words[2] as i64)?;
                     *top = self.heap().string(part)?.word();
                 }
+                Instruction::Repeat => {
+                    let repeated = text::repeat(string(0).text(), words[1] as i64)?;
+                    *top = self.heap().string(&repeated)?.word();
+                }
                 Instruction::Find | Instruction::FindLast => {
                     let search = match instruction {
                         Instruction::Find => text::find,

@@ -196,11 +196,14 @@ impl Run {
 impl Instance {
     /// One byte of a string, which this uses up.
     #[inline]
-    pub(super) fn byte(&self, string: Reference, index: i64) -> Result<u64> {
+    pub(super) fn byte(&self, string: Reference, index: i64, ends_in_zero: bool) -> Result<u64> {
         let bytes = string.text().as_bytes();
         let found = usize::try_from(index).ok().and_then(|at| bytes.get(at));
-        let outside = || Fault::Index.error(self.program(), [index, bytes.len() as i64]);
-        let byte = *found.ok_or_else(outside)?;
+        let byte = match found {
+            Some(&byte) => byte,
+            None if ends_in_zero && index == bytes.len() as i64 => 0,
+            None => return Err(Fault::Index.error(self.program(), [index, bytes.len() as i64])),
+        };
         self.heap().release(self.layouts(), string);
         Ok(byte.into())
     }

@@ -172,13 +172,14 @@ impl Translator<'_> {
                 when: instruction == JumpIfTrue(to),
                 to: to.0,
             },
-            Byte => {
+            Byte | ByteOrZero => {
                 let index = self.source(top + 1);
                 self.consume();
                 Action::Byte {
                     top,
                     index,
                     ty: types[1],
+                    ends_in_zero: instruction == ByteOrZero,
                 }
             }
             Switch(cases) => Action::Switch {
@@ -213,7 +214,7 @@ impl Translator<'_> {
                         Action::FormatInteger { top, ty }
                     }
                     NewArray(_) | Cast(_) | Format(_) | Write | CallLinked(_) | Raise
-                    | Substring | Find | FindLast | SetByte | Parse(_) | Resize(_) => {
+                    | Substring | Find | FindLast | SetByte | Repeat | Parse(_) | Resize(_) => {
                         Action::Perform { top }
                     }
                     _ => Action::Other { top },

@@ -255,7 +255,10 @@ impl Checker<'_> {
                 self.expect([Type::Long, ty]).map(|_| ty)?
             }
             Parse(ty) | Resize(ty) => return Err(self.unsuited(ty)),
-            Byte => {
+            Repeat => self
+                .expect([Type::String, Type::Long])
+                .map(|_| Type::String)?,
+            Byte | ByteOrZero => {
                 self.pop_integers(1)?;
                 self.expect([Type::String]).map(|_| Type::Int)?
             }

@@ -229,7 +229,7 @@ impl<'a, 'u> Lowering<'a, 'u> {
             Format(1) if self.stack.last().is_some_and(|item| item.ty.is_integer()) => {
                 self.format_integer()
             }
-            Format(_) | Substring | SetByte => self.perform(Type::String),
+            Format(_) | Substring | SetByte | Repeat => self.perform(Type::String),
             Find | FindLast => self.perform(Type::Int),
             Write | Raise => self.perform(Type::Void),
             CallLinked(import) => {
@@ -237,7 +237,7 @@ impl<'a, 'u> Lowering<'a, 'u> {
                 self.perform(self.program.declarations().imports[import.index()].result);
             }
             Unary(..) | Binary(..) | Compare(..) | Math(..) => self.compute(instruction),
-            Byte => self.byte(),
+            Byte | ByteOrZero => self.byte(instruction == ByteOrZero),
             Push(_) | Load(_) | Store(_) | Call(_) | Print | RUnary(_) | RBinary(_) => {
                 unreachable!("the program is typed")
             }

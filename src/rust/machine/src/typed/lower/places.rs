@@ -97,10 +97,23 @@ impl Lowering<'_, '_> {
         }
     }
 
-    pub fn byte(&mut self) {
+    pub fn byte(&mut self, ends_in_zero: bool) {
         let (index, string) = (self.pop_word(), self.pop());
         let length = self.size(None, Some(string.words[0]), 0);
-        self.check_index(index, length, Fault::Index);
+        let length = self.b.convert(self.b.type_of(index), length);
+        let (result, next) = (self.b.variable(Ir::I32), self.b.block());
+        let mut outside = self.fault(Fault::Index, &[index, length]);
+        if ends_in_zero {
+            outside = self.aside(true, |it| {
+                let is_end = it.b.compare(Condition::Eq, index, length);
+                it.b.guard(is_end, outside);
+                let zero = it.b.i32(0);
+                it.b.set(result, zero);
+                it.b.jump(next);
+            });
+        }
+        let is_inside = self.b.compare(Condition::Below, index, length);
+        self.b.guard(is_inside, outside);
         let text = self
             .b
             .load(Ir::I64, AliasSet::Frozen, string.words[0], DATA);
@@ -109,6 +122,10 @@ impl Lowering<'_, '_> {
             .b
             .load(Ir::U8, AliasSet::Elements(Shared::Text as u32), address, 0);
         let byte = self.b.convert(Ir::I32, byte);
+        self.b.set(result, byte);
+        self.b.jump(next);
+        self.b.switch_to(next);
+        let byte = self.b.get(result);
         self.discard(&string);
         self.push(Type::Int, smallvec![byte]);
     }
