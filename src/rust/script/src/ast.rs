@@ -106,6 +106,8 @@ pub struct Path<'a> {
     pub name: Name<'a>,
     /// It is all that was left of a macro that expands to itself.
     pub is_spent_macro: bool,
+    /// It is an `assert` that `NDEBUG` has turned off.
+    pub is_turned_off: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -11,11 +11,15 @@ pub struct Sources {
 impl Sources {
     /// Adds a file, and gives the position of its first byte.
     pub fn add(&mut self, source: Source) -> Result<u32> {
-        let end_of = |(base, last): &(u32, Source)| *base as usize + last.text().len() + 1;
-        let base = self.files.last().map_or(0, end_of);
+        let base = self.bytes();
         limits::SOURCE_BYTES.check(base + source.text().len())?;
         self.files.push((base as u32, source));
         Ok(base as u32)
+    }
+
+    pub fn bytes(&self) -> usize {
+        let end_of = |(base, last): &(u32, Source)| *base as usize + last.text().len() + 1;
+        self.files.last().map_or(0, end_of)
     }
 
     /// The number of the file that `span` starts in, and the span within that file.

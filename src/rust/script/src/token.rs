@@ -13,6 +13,8 @@ pub struct Token<'a> {
     pub follows_space: bool,
     /// It names a macro and was met inside that macro, so it is never expanded.
     pub is_spent: bool,
+    /// It is an `assert` that `NDEBUG` has turned off.
+    pub is_turned_off: bool,
 }
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,34 +44,39 @@ pub enum Kind {
 
 /// The tokens of `text`, whose first byte has the position `base`. The last is [`Kind::End`].
 pub fn tokenise(text: &str, base: u32) -> Vec<Token<'_>> {
-    let mut tokens = Vec::with_capacity(text.len() / 4);
+    tokens(text, base).collect()
+}
+
+/// The same, one at a time.
+pub fn tokens(text: &str, base: u32) -> impl Iterator<Item = Token<'_>> {
     let mut lexer = Kind::lexer(text);
-    let (mut starts_line, mut last_end) = (true, 0);
-    while let Some(kind) = lexer.next() {
-        match kind.unwrap_or(Kind::Stray) {
-            Kind::LineEnd => starts_line = true,
-            Kind::Comment => {}
-            kind => {
-                let range = lexer.span();
-                let span = (base as usize + range.start..base as usize + range.end).into();
-                let token = Token {
-                    starts_line,
-                    follows_space: range.start != last_end,
-                    ..Token::new(kind, lexer.slice(), span)
-                };
-                // A directive is still one behind such a space, or skipped code would swallow it.
-                starts_line &= token.looks_blank();
-                tokens.push(token);
-                last_end = range.end;
+    let (mut starts_line, mut last_end, mut has_ended) = (true, 0, false);
+    std::iter::from_fn(move || {
+        while let Some(kind) = lexer.next() {
+            match kind.unwrap_or(Kind::Stray) {
+                Kind::LineEnd => starts_line = true,
+                Kind::Comment => {}
+                kind => {
+                    let range = lexer.span();
+                    let span = (base as usize + range.start..base as usize + range.end).into();
+                    let token = Token {
+                        starts_line,
+                        follows_space: range.start != last_end,
+                        ..Token::new(kind, lexer.slice(), span)
+                    };
+                    // A directive is still one behind such a space, or skipped code would swallow it.
+                    starts_line &= token.looks_blank();
+                    last_end = range.end;
+                    return Some(token);
+                }
             }
         }
-    }
-    let end = base as usize + last_end;
-    tokens.push(Token {
-        starts_line: true,
-        ..Token::new(Kind::End, "", (end..end).into())
-    });
-    tokens
+        let end = base as usize + last_end;
+        (!std::mem::replace(&mut has_ended, true)).then(|| Token {
+            starts_line: true,
+            ..Token::new(Kind::End, "", (end..end).into())
+        })
+    })
 }
 
 fn line_comment(lexer: &mut Lexer<Kind>) {
@@ -95,6 +102,7 @@ impl<'a> Token<'a> {
             starts_line: false,
             follows_space: true,
             is_spent: false,
+            is_turned_off: false,
         }
     }
 

@@ -317,8 +317,10 @@ impl Node {
             Some(Op::Plain(Unary(..) | Compare(..) | Math(..) | Pack(_) | Zero(_) | Pop)) => {
                 Effect::None
             }
-            Some(Op::Plain(NewArray(_) | Byte | Format(_) | Raise) | Op::Trap(_)) => Effect::Fails,
-            Some(Op::Plain(Substring | SetByte | Parse(_) | Resize(_))) => Effect::Fails,
+            Some(Op::Plain(NewArray(_) | Byte | ByteOrZero | Format(_) | Raise) | Op::Trap(_)) => {
+                Effect::Fails
+            }
+            Some(Op::Plain(Substring | SetByte | Repeat | Parse(_) | Resize(_))) => Effect::Fails,
             Some(Op::Plain(Find | FindLast)) => Effect::None,
             Some(_) => Effect::Writes,
         }

@@ -1,9 +1,11 @@
 //! The optimiser. Each phase takes time in proportion to the code, and notes what it did for the
-//! listing. None changes a result, or which error a script raises.
+//! listing. Within the limits, none changes a result or which error a script raises. A limit may be
+//! met at another point: a tail call, for one, does not count towards the depth of calls.
 
 mod algebra;
 mod constants;
 mod flow;
+mod frame_notes;
 mod handover;
 mod last_uses;
 mod liveness;
@@ -47,6 +49,9 @@ pub fn optimise(declarations: &mut Declarations, trees: Vec<Tree>) -> Vec<Body> 
         bodies.push(body);
     }
     tail_calls::reuse_frames(declarations, &mut bodies);
+    for body in &mut bodies {
+        frame_notes::add(declarations, body);
+    }
     bodies
 }
 

@@ -53,7 +53,6 @@ pub(super) fn allocate(body: &mut Body, notes: &mut Notes) -> Vec<Variable> {
             }
         });
     }
-    note_reused_frames(body, notes);
     let (slots, numbers) = share(body, liveness.extents(&body.lines), notes);
     for line in &mut body.lines {
         if let Op::Access(_, place) = &mut line.op
@@ -63,22 +62,6 @@ pub(super) fn allocate(body: &mut Body, notes: &mut Notes) -> Vec<Variable> {
         }
     }
     slots
-}
-
-/// A frame is only a stretch of the stack, which the next call takes over as it is.
-fn note_reused_frames(body: &Body, notes: &mut Notes) {
-    let mut latest = FxHashMap::default();
-    for line in &body.lines {
-        if let Op::Plain(Instruction::CallFunction(callee)) = line.op
-            && latest.insert(callee, line.statement) == Some(line.statement)
-        {
-            let name = &notes.declarations.functions[callee.index()].name;
-            notes.add_at(
-                line.statement,
-                format!("{name} reuses the stack space of its last frame"),
-            );
-        }
-    }
 }
 
 fn survivors(callee: FunctionId, live: &Live, notes: &Notes) -> String {

@@ -3,8 +3,11 @@
 use diagnostic::{Error, Result, Span};
 
 use super::{Parser, is_name};
-use crate::ast::{Base, Function, Name, Path, Statement, StatementKind, TypeName, Variable};
-use crate::token::Kind;
+use crate::ast::{
+    Base, Expr, ExprKind, Function, Name, Path, Statement, StatementKind, TypeName, Variable,
+};
+use crate::token::{Kind, Token};
+use crate::typecheck::macro_constant;
 
 pub(super) const NO_TEMPLATES: &str =
     "scripts have no templates: an array is written `double x[n]`";
@@ -81,10 +84,15 @@ impl<'a> Parser<'a, '_> {
         loop {
             let ty = self.pointer(specified)?;
             let end = self.end_of_path(0);
-            let kind = if !is_alias && end.is_some_and(|end| self.ahead(end).text == "(") {
+            let has_brackets = !is_alias && end.is_some_and(|end| self.ahead(end).text == "(");
+            let kind = if has_brackets && !(end == Some(1) && self.starts_arguments()) {
                 StatementKind::Function(self.function(ty)?)
             } else {
-                let variable = self.arena.alloc(self.declarator(ty, Self::name)?);
+                let mut variable = self.declarator(ty, Self::name)?;
+                if has_brackets {
+                    variable.value = Some(self.bracketed_value(ty)?);
+                }
+                let variable = self.arena.alloc(variable);
                 let name = variable.name;
                 if is_alias {
                     self.type_names.insert(name.text);
@@ -111,6 +119,46 @@ impl<'a> Parser<'a, '_> {
             if !self.eat(",") {
                 return self.end_of_statement();
             }
+        }
+    }
+
+    /// Whether the `(` after a name holds its first value, as in `int n(3)`, and not parameters. A name
+    /// that is not yet known is taken for a struct that is defined further on.
+    fn starts_arguments(&self) -> bool {
+        let Some(end) = self.end_of_path(2) else {
+            let Token { kind, text, .. } = *self.ahead(2);
+            return match kind {
+                Kind::Name => !is_type_word(text),
+                Kind::Mark => matches!(text, "(" | "+" | "-" | "!" | "~" | "++" | "--"),
+                _ => kind != Kind::End,
+            };
+        };
+        let (name, next) = (self.ahead(end - 1).text, self.ahead(end));
+        let is_value = self.value_names.contains(name) || macro_constant(name).is_some();
+        match next.text {
+            _ if next.kind != Kind::Mark => false,
+            "(" => self.ahead(end + 1).text != "&",
+            "<" | "*" | "&" | "[" | "," | ")" => is_value && !self.may_be_type(name),
+            _ => true,
+        }
+    }
+
+    fn may_be_type(&self, name: &str) -> bool {
+        let tags = self.tags.get_or_init(|| {
+            let pairs = self.tokens.windows(2);
+            let tagged = pairs.filter(|pair| matches!(pair[0].text, "struct" | "enum"));
+            tagged.map(|pair| pair[1].text).collect()
+        });
+        self.type_names.contains(name) || tags.contains(name)
+    }
+
+    /// The brackets of `int n(3)` or `string s(3, 'a')`.
+    fn bracketed_value(&mut self, ty: TypeName<'a>) -> Result<&'a Expr<'a>> {
+        let start = self.token().span;
+        match (self.arguments()?, ty.base) {
+            (&[value], _) => Ok(value),
+            (arguments, Base::Named(path)) => Ok(self.node(ExprKind::Call(path, arguments), start)),
+            _ => Err(Error::syntax("this variable takes one value").at(self.since(start))),
         }
     }
 
@@ -238,6 +286,7 @@ impl<'a> Parser<'a, '_> {
     ) -> Result<Variable<'a>> {
         let is_bracketed = self.ahead(1).text == "&" && self.eat("(") && self.eat("&");
         let name = name(self)?;
+        self.value_names.insert(name.text);
         if is_bracketed {
             self.expect(")")?;
             ty.is_reference = true;
@@ -313,6 +362,7 @@ impl<'a> Parser<'a, '_> {
                 qualifiers: &[],
                 name: self.invented_name(keyword.text, keyword.span),
                 is_spent_macro: false,
+                is_turned_off: false,
             }),
             _ => self.path()?,
         };
@@ -322,10 +372,9 @@ impl<'a> Parser<'a, '_> {
                 StatementKind::Struct(path.name, self.nested(|this| this.fields(definitions))?)
             } else {
                 let constants = self.separated("}", |this| {
-                    Ok((
-                        this.name()?,
-                        this.eat("=").then(|| this.assignment()).transpose()?,
-                    ))
+                    let name = this.name()?;
+                    this.value_names.insert(name.text);
+                    Ok((name, this.eat("=").then(|| this.assignment()).transpose()?))
                 })?;
                 StatementKind::Enum(path.name, constants)
             };

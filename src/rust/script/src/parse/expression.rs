@@ -242,12 +242,12 @@ impl<'a> Parser<'a, '_> {
     }
 
     #[inline(never)]
-    fn arguments(&mut self) -> Result<&'a [&'a Expr<'a>]> {
+    pub(super) fn arguments(&mut self) -> Result<&'a [&'a Expr<'a>]> {
         self.advance();
         self.separated(")", Self::assignment)
     }
 
-    fn node(&self, kind: ExprKind<'a>, start: Span) -> &'a Expr<'a> {
+    pub(super) fn node(&self, kind: ExprKind<'a>, start: Span) -> &'a Expr<'a> {
         let span = self.since(start);
         self.arena.alloc(Expr { kind, span })
     }

@@ -5,6 +5,8 @@ mod expression;
 mod literal;
 mod statement;
 
+use std::cell::OnceCell;
+
 use bumpalo::Bump;
 use diagnostic::{Error, Result, Span};
 use rustc_hash::FxHashSet;
@@ -55,6 +57,8 @@ fn whole<'a, 't, T>(
         depth: 0,
         type_names: FxHashSet::default(),
         hidden_types: Vec::new(),
+        value_names: FxHashSet::default(),
+        tags: OnceCell::new(),
     };
     let result = rule(&mut parser).and_then(|parsed| match parser.token().kind {
         Kind::End => Ok(parsed),
@@ -75,6 +79,10 @@ struct Parser<'a, 't> {
     type_names: FxHashSet<&'a str>,
     /// The type names that variables in the open blocks hide.
     hidden_types: Vec<&'a str>,
+    /// The variables and constants seen so far. They tell `int n(size);` from a prototype.
+    value_names: FxHashSet<&'a str>,
+    /// The name of every struct and enum, wherever it is defined.
+    tags: OnceCell<FxHashSet<&'a str>>,
 }
 
 impl<'a, 't> Parser<'a, 't> {
@@ -197,7 +205,7 @@ impl<'a, 't> Parser<'a, 't> {
     }
 
     fn path(&mut self) -> Result<&'a Path<'a>> {
-        let is_spent_macro = self.token().is_spent;
+        let first = self.token();
         let mut qualifiers = Vec::new();
         let mut name = match self.text() {
             "::" => self.no_name(),
@@ -209,7 +217,8 @@ impl<'a, 't> Parser<'a, 't> {
         Ok(self.arena.alloc(Path {
             qualifiers: self.arena.alloc_slice_copy(&qualifiers),
             name,
-            is_spent_macro,
+            is_spent_macro: first.is_spent,
+            is_turned_off: first.is_turned_off,
         }))
     }
 

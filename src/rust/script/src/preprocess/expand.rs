@@ -1,6 +1,7 @@
 //! Expands macros. A token from a macro's body takes the position of the call, so that errors
 //! point at the user's own line.
 
+use std::iter::Peekable;
 use std::rc::Rc;
 
 use diagnostic::{Error, Result, Span};
@@ -13,19 +14,32 @@ use crate::token::{Kind, Token, tokenise};
 /// What is left to read: the expansions in progress, innermost last, and then plain text.
 struct Input<'a, 't> {
     expansions: Vec<(Rc<Macro<'a>>, std::vec::IntoIter<Token<'a>>)>,
-    text: std::slice::Iter<'t, Token<'a>>,
+    text: Peekable<&'t mut dyn Iterator<Item = Token<'a>>>,
 }
 
 impl<'a> Preprocessor<'a, '_> {
     pub(super) fn expand(&mut self, tokens: &[Token<'a>]) -> Result<Vec<Token<'a>>> {
         let mut output = Vec::with_capacity(tokens.len());
+        self.expand_each(&mut tokens.iter().copied(), |_, token| {
+            output.push(token);
+            Ok(())
+        })?;
+        Ok(output)
+    }
+
+    pub(super) fn expand_each(
+        &mut self,
+        text: &mut dyn Iterator<Item = Token<'a>>,
+        mut emit: impl FnMut(&mut Self, Token<'a>) -> Result<()>,
+    ) -> Result<()> {
         let mut input = Input {
             expansions: Vec::new(),
-            text: tokens.iter(),
+            text: text.peekable(),
         };
         while let Some(mut token) = input.next() {
             let Some(called) = self.macro_to_expand(&mut token) else {
-                output.push(self.predefined(token));
+                let token = self.predefined(token);
+                emit(self, token)?;
                 continue;
             };
             let arguments = match called.parameter_count {
@@ -34,7 +48,7 @@ impl<'a> Preprocessor<'a, '_> {
                     self.arguments(&token, &called, count, &mut input)?
                 }
                 Some(_) => {
-                    output.push(token);
+                    emit(self, token)?;
                     continue;
                 }
             };
@@ -46,7 +60,7 @@ impl<'a> Preprocessor<'a, '_> {
             called.is_open.set(true);
             input.expansions.push((called, body.into_iter()));
         }
-        Ok(output)
+        Ok(())
     }
 
     /// Also marks the name of a macro that is met inside that macro.
@@ -57,19 +71,6 @@ impl<'a> Preprocessor<'a, '_> {
         let found = self.macros.get(token.text)?;
         token.is_spent |= found.is_open.get();
         (!token.is_spent).then(|| found.clone())
-    }
-
-    fn predefined(&self, token: Token<'a>) -> Token<'a> {
-        if !matches!(token.text, "__LINE__" | "__FILE__") {
-            return token;
-        }
-        let (file, span) = self.sources.split(token.span);
-        let file = self.sources.file(file);
-        if token.text == "__FILE__" {
-            return self.quoted(file.name().unwrap_or_default(), token.span);
-        }
-        let line = file.line_of(span.start).to_string();
-        Token::new(Kind::Number, self.arena.alloc_str(&line), token.span)
     }
 
     /// Reads a call from its `(` to its `)`.
@@ -182,7 +183,7 @@ impl<'a> Preprocessor<'a, '_> {
         }
     }
 
-    fn quoted(&self, text: &str, span: Span) -> Token<'a> {
+    pub(super) fn quoted(&self, text: &str, span: Span) -> Token<'a> {
         let literal = format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
         Token::new(Kind::Text, self.arena.alloc_str(&literal), span)
     }
@@ -197,14 +198,14 @@ impl<'a> Input<'a, '_> {
             called.is_open.set(false);
             self.expansions.pop();
         }
-        self.text.as_slice().first().copied()
+        self.text.peek().copied()
     }
 
     fn next(&mut self) -> Option<Token<'a>> {
         self.peek()?;
         match self.expansions.last_mut() {
             Some((_, tokens)) => tokens.next(),
-            None => self.text.next().copied(),
+            None => self.text.next(),
         }
     }
 }

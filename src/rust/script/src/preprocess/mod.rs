@@ -4,23 +4,28 @@ mod condition;
 mod expand;
 mod headers;
 mod macros;
+mod predefined;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use bumpalo::Bump;
-use diagnostic::{Error, Result, Source, Span, limits};
+use diagnostic::{Error, ErrorKind, Result, Source, Span, limits};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::errors::Errors;
+use crate::parse;
 use crate::sources::Sources;
-use crate::token::{Kind, Token, tokenise};
+use crate::token::{Kind, Token, tokens};
 use macros::Macro;
 
 const DIRECTIVES: [&str; 11] = [
     "define", "undef", "include", "if", "ifdef", "ifndef", "elif", "else", "endif", "error",
     "pragma",
 ];
+
+/// The output is first parsed on trial when it has this many tokens.
+const FIRST_TRIAL: usize = 1 << 16;
 
 /// The tokens of `inputs` in turn and of what they include, with macros expanded. Each file that is
 /// read is added to `sources`.
@@ -35,7 +40,10 @@ pub fn preprocess<'a>(
         files: FxHashMap::default(),
         included_once: FxHashSet::default(),
         macros: FxHashMap::default(),
+        withdrawn: FxHashSet::default(),
+        are_asserts_off: None,
         output: Vec::new(),
+        next_trial: FIRST_TRIAL,
         errors: Errors::default(),
         work: 0,
         depth: 0,
@@ -51,7 +59,12 @@ struct Preprocessor<'a, 's> {
     files: FxHashMap<PathBuf, Rc<File<'a>>>,
     included_once: FxHashSet<PathBuf>,
     macros: FxHashMap<&'a str, Rc<Macro<'a>>>,
+    /// The names that `#undef` has been given, since it also applies to a predefined one.
+    withdrawn: FxHashSet<&'a str>,
+    /// Whether `NDEBUG` was defined at the latest `#include <assert.h>`, if there has been one.
+    are_asserts_off: Option<bool>,
     output: Vec<Token<'a>>,
+    next_trial: usize,
     errors: Errors,
     /// How many tokens macros and includes have made.
     work: usize,
@@ -62,7 +75,9 @@ struct Preprocessor<'a, 's> {
 struct File<'a> {
     /// Empty for code that came from no file.
     path: PathBuf,
-    tokens: Vec<Token<'a>>,
+    text: &'a str,
+    /// The position of its first byte.
+    base: u32,
 }
 
 /// An `#if` whose `#endif` is still to come.
@@ -84,9 +99,8 @@ impl<'a> Preprocessor<'a, '_> {
                 .canonicalize()
                 .is_ok_and(|it| self.included_once.contains(&it))
             {
-                self.file(&file)?;
+                end = self.file(&file)?;
             }
-            end = file.tokens[file.tokens.len() - 1];
         }
         self.output.push(end);
         Ok(std::mem::take(&mut self.output))
@@ -95,33 +109,55 @@ impl<'a> Preprocessor<'a, '_> {
     fn load(&mut self, source: Source) -> Result<Rc<File<'a>>> {
         let path = source.name().unwrap_or_default().into();
         let text = self.arena.alloc_str(source.text());
-        let tokens = tokenise(text, self.sources.add(source)?);
-        Ok(Rc::new(File { path, tokens }))
+        let base = self.sources.add(source)?;
+        Ok(Rc::new(File { path, text, base }))
     }
 
-    fn file(&mut self, file: &File<'a>) -> Result<()> {
+    /// Gives the token that ends the file. The text is split as it is read, so that a limit can
+    /// refuse it early.
+    fn file(&mut self, file: &File<'a>) -> Result<Token<'a>> {
         let starts_directive = |token: &Token| token.starts_line && token.text == "#";
-        let mut open = Vec::new();
-        let mut rest = &file.tokens[..file.tokens.len() - 1];
-        while let [first, after @ ..] = rest {
-            let is_directive = starts_directive(first);
-            let ends = |t: &Token| starts_directive(t) || is_directive && t.starts_line;
-            let length = 1 + after.iter().take_while(|token| !ends(token)).count();
-            let result = if is_directive {
-                self.directive(&rest[1..length], file, &mut open)
-            } else if is_active(&open) {
-                let expanded = self.expand(&rest[..length]);
-                expanded.map(|tokens| self.output.extend(tokens))
-            } else {
-                Ok(())
-            };
+        let is_plain = |token: &Token| token.kind != Kind::End && !starts_directive(token);
+        let (mut open, mut rest) = (Vec::new(), tokens(file.text, file.base).peekable());
+        let end = loop {
+            let mut plain = std::iter::from_fn(|| rest.next_if(is_plain));
+            if is_active(&open) {
+                let result = self.expand_each(&mut plain, Self::emit);
+                self.errors.recover(result)?;
+            }
+            plain.for_each(drop);
+            let mark = rest.next().expect("the tokens have an end");
+            if mark.kind == Kind::End {
+                break mark;
+            }
+            let line = std::iter::from_fn(|| rest.next_if(|token| !token.starts_line));
+            let line: Vec<_> = line.take(limits::MACRO_TOKENS.value + 1).collect();
+            let fits = limits::MACRO_TOKENS.check(line.len());
+            fits.map_err(|error| error.at(mark.span))?;
+            let result = self.directive(&line, file, &mut open);
             self.errors.recover(result)?;
-            rest = &rest[length..];
-        }
-        open.last().map_or(Ok(()), |unclosed| {
+        };
+        if let Some(unclosed) = open.last() {
             let error = Error::syntax("this conditional has no `#endif`");
-            self.errors.report(error.at(unclosed.span))
-        })
+            self.errors.report(error.at(unclosed.span))?;
+        }
+        Ok(end)
+    }
+
+    /// Each time that the output has grown fourfold, the parser is asked whether it nests too deeply.
+    /// A script is so refused at a cost that depends on where the fault is, and not on what follows.
+    fn emit(&mut self, token: Token<'a>) -> Result<()> {
+        if self.output.len() == self.next_trial {
+            self.next_trial *= 4;
+            self.output.push(Token::new(Kind::End, "", token.span));
+            let failure = parse::script(&self.output, [], &Bump::new()).err();
+            self.output.pop();
+            if let Some(error) = failure.filter(|error| error.kind == ErrorKind::Limit) {
+                return Err(error);
+            }
+        }
+        self.output.push(token);
+        Ok(())
     }
 
     fn directive(
@@ -141,7 +177,10 @@ impl<'a> Preprocessor<'a, '_> {
                 self.macros.insert(name, Rc::new(Macro::parse(rest)?));
                 Ok(())
             }),
-            "undef" => macro_name(rest).map(|name| drop(self.macros.remove(name))),
+            "undef" => macro_name(rest).map(|name| {
+                self.macros.remove(name);
+                self.withdrawn.insert(name);
+            }),
             "include" => self.include(rest, file),
             "error" => Err(Error::syntax(format!("#error {}", spell(rest)))),
             "pragma" if spell(rest) == "once" => {
@@ -184,8 +223,8 @@ impl<'a> Preprocessor<'a, '_> {
         current.has_else = name.text == "else";
         current.is_active = !current.is_settled
             && match name.text {
-                "ifdef" => self.macros.contains_key(macro_name(rest)?),
-                "ifndef" => !self.macros.contains_key(macro_name(rest)?),
+                "ifdef" => self.is_defined(macro_name(rest)?),
+                "ifndef" => !self.is_defined(macro_name(rest)?),
                 "else" => true,
                 _ => self.condition(rest, name.span)?,
             };
@@ -205,6 +244,9 @@ impl<'a> Preprocessor<'a, '_> {
         let path = from.path.parent().unwrap_or(Path::new("")).join(name);
         let Some(key) = path.canonicalize().ok().filter(|path| path.is_file()) else {
             if let Some(outcome) = headers::include(name) {
+                if matches!(name, "assert.h" | "cassert") {
+                    self.are_asserts_off = Some(self.is_defined("NDEBUG"));
+                }
                 return outcome.map_err(|error| error.at(span));
             }
             let message = format!("cannot find the file `{}`", path.display());
@@ -213,14 +255,21 @@ impl<'a> Preprocessor<'a, '_> {
         if self.included_once.contains(&key) {
             return Ok(());
         }
-        let file = match self.files.get(&key) {
-            Some(file) => file.clone(),
-            None => self.load(Source::read(&path)?)?,
+        // Finding a file takes about as long as copying 256 tokens, and skipping 64 bytes as one.
+        let (file, cost) = match self.files.get(&key) {
+            Some(file) => (file.clone(), 256 + file.text.len() / 64),
+            None => {
+                Source::check_sizes(self.sources.bytes(), [&path])?;
+                (self.load(Source::read(&path)?)?, 256)
+            }
         };
         self.files.insert(key, file.clone());
-        // Finding a file takes about as long as copying this many tokens.
-        self.spend(file.tokens.len() + 256)?;
-        self.nested(|this| this.file(&file))
+        self.spend(
+            cost + tokens(file.text, 0)
+                .take(limits::MACRO_TOKENS.value)
+                .count(),
+        )?;
+        self.nested(|this| this.file(&file)).map(drop)
     }
 
     fn spend(&mut self, tokens: usize) -> Result<()> {

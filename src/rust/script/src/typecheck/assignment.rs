@@ -144,7 +144,7 @@ impl<'a> Checker<'a> {
     pub(super) fn store(&mut self, mut target: Located, mut value: Node, span: Span) -> Node {
         match target.view {
             View::Row => return self.store_row(target, value),
-            View::Byte => return self.store_byte(target, value.narrowed(), span),
+            View::Byte(_) => return self.store_byte(target, value.narrowed(), span),
             View::Field(field) => {
                 let set = Instruction::CallLinked(field.set.expect("it is not const"));
                 return Node::apply(set, vec![target.holder(), value], Type::Void, span);
@@ -165,6 +165,8 @@ impl<'a> Checker<'a> {
     fn store_byte(&mut self, mut target: Located, code: Node, span: Span) -> Node {
         let mut setup = Vec::new();
         let code = self.remember(code, &mut setup);
+        // The zero that ends a string cannot be replaced.
+        target.view = View::Byte(Instruction::Byte);
         let old = self.remember(target.get(), &mut setup);
         let is_same = Node::compare(c::Compare::Eq, old.clone(), code.clone(), span);
         let are_ascii = Node::binary(c::Binary::And, is_ascii(&old), is_ascii(&code), span);

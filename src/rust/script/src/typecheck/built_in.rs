@@ -170,6 +170,12 @@ pub(super) fn meaning(name: &str) -> Option<Meaning> {
         .or_else(|| row(TYPES, name).map(Meaning::Type))
 }
 
+/// The value of a built-in constant that is a macro in C.
+pub fn macro_constant(name: &str) -> Option<&'static Scalar> {
+    let found = CONSTANTS.iter().find(|row| row.0 == name && name != "npos");
+    found.map(|row| &row.1)
+}
+
 pub fn built_in_types<'a>() -> impl Iterator<Item = &'a str> {
     TYPES.iter().map(|row| row.0)
 }
@@ -259,11 +265,13 @@ impl<'a> Checker<'a> {
             BuiltIn::Parse(ty, is_strict) => self.parse_number(ty, is_strict, arguments[0], span),
             BuiltIn::Swap => self.swap(arguments[0], arguments[1], span),
             BuiltIn::Before => self.before(arguments[0], arguments[1], span),
+            BuiltIn::Extreme(operator) => self.extreme(operator, name, arguments, span),
             BuiltIn::Null => fail(format!("`{name}` is not a function"), span),
             _ => {
-                let numbers = arguments
-                    .iter()
-                    .map(|argument| self.number_for(name, argument));
+                let numbers = arguments.iter().map(|argument| {
+                    self.value(argument)
+                        .and_then(|it| self.number_for(name, it))
+                });
                 let numbers = numbers.collect::<Result<_>>()?;
                 self.on_numbers(built_in, numbers, span)
             }
@@ -334,8 +342,8 @@ impl<'a> Checker<'a> {
     }
 
     /// An argument of `function` as a plain number.
-    fn number_for(&mut self, function: &str, argument: &'a Expr<'a>) -> Result<Node> {
-        let value = promote(self.value(argument)?);
+    fn number_for(&self, function: &str, argument: Node) -> Result<Node> {
+        let value = promote(argument);
         match (value.ty, value.flavour) {
             (Type::Long, Flavour::Unsigned) => Err(needs_sign(value.span)),
             (_, Flavour::Unsigned) => convert_number(value, Type::Long),
@@ -371,9 +379,6 @@ impl<'a> Checker<'a> {
             BuiltIn::ToLong(function) => math(function, real, numbers).cast(Type::Long),
             BuiltIn::LongAbs => {
                 Node::unary(c::Unary::Abs, numbers.remove(0).cast(Type::Long), span)
-            }
-            BuiltIn::Extreme(operator) => {
-                self.extreme(operator, numbers.remove(0), numbers.remove(0), span)?
             }
             BuiltIn::Magnitude(operator) => Node::compare(
                 operator,
@@ -435,13 +440,27 @@ impl<'a> Checker<'a> {
         product.cast(result).after(setup)
     }
 
-    /// Given a NaN or two zeros, `std::min` and `std::max` keep their first argument and the
-    /// machine its second.
-    fn extreme(&mut self, operator: c::Binary, a: Node, b: Node, span: Span) -> Result<Node> {
-        let (mut a, b) = self.unify(a, b, "min", span)?;
+    fn extreme(
+        &mut self,
+        operator: c::Binary,
+        name: &str,
+        arguments: &[&'a Expr<'a>],
+        span: Span,
+    ) -> Result<Node> {
+        let (a, b) = (self.value(arguments[0])?, self.value(arguments[1])?);
+        let shared = Some((a.ty, a.flavour)).filter(|&it| it == (b.ty, b.flavour));
+        let (a, b) = (self.number_for(name, a)?, self.number_for(name, b)?);
+        let (mut a, b) = self.unify(a, b, name, span)?;
         if a.ty.is_integer() {
-            return Ok(Node::binary(operator, a, b, span));
+            // `std::min` and `std::max` do not promote.
+            let chosen = Node::binary(operator, a, b, span);
+            return Ok(match shared {
+                Some((Type::Bool, _)) => chosen.cast(Type::Bool),
+                Some((_, Flavour::Character)) => chosen.flavoured(Flavour::Character),
+                _ => chosen,
+            });
         }
+        // Given a NaN or two zeros, they keep their first argument and the machine its second.
         let mut setup = Vec::new();
         if a.effect.max(b.effect) == Effect::Writes {
             a = self.remember(a, &mut setup);

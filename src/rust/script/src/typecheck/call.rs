@@ -24,6 +24,7 @@ impl<'a> Checker<'a> {
             }
             Meaning::Template(template) => self.call_template(template, name, arguments, span),
             Meaning::Type(Type::String) if arguments.len() == 2 => self.repeated(arguments, span),
+            Meaning::BuiltIn(_) if path.is_turned_off => Ok(Node::nothing(span)),
             Meaning::BuiltIn(built_in) => self.call_built_in(built_in, name, arguments, span),
             Meaning::Type(Type::Object(_)) => {
                 fail(format!("an object is made by `new {name}()`"), span)

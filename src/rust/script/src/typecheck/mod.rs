@@ -30,7 +30,7 @@ use machine::{
     Declarations, FunctionId, ImportId, Instruction, Label, Root, Scalar, Type, Variable,
 };
 
-pub use built_in::{ASSERTION_FAILED, built_in_types};
+pub use built_in::{ASSERTION_FAILED, built_in_types, macro_constant};
 pub use library::parse_library;
 pub use reference::is_specialised;
 pub use variable::{is_hidden_global, made_flag_of};
@@ -60,7 +60,7 @@ pub fn check<'a>(
     Ok((checker.declarations, checker.trees))
 }
 
-/// The `bool` value of an expression that has no names in it.
+/// The `bool` value of an expression that has no names in it but built-in ones.
 pub fn constant_condition(condition: &Expr) -> Result<Scalar> {
     let value = Checker::new().condition(condition)?.evaluate();
     value.ok_or_else(|| Error::syntax("this condition has no value").at(condition.span))

@@ -36,8 +36,8 @@ pub enum View {
     Char,
     /// The place is a 2-D array, whose type `ty` is. The last of `indices` is the row.
     Row,
-    /// The place is a string. The last of `indices` is the byte.
-    Byte,
+    /// The place is a string. The last of `indices` is the byte, which this instruction reads.
+    Byte(Instruction),
     /// The place is a linked object.
     Field(Field),
 }
@@ -86,7 +86,22 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Result<Operand> {
         let (base, index) = (self.operand(array)?, self.whole_number(index, "an index")?);
+        if base.ty() == Type::String {
+            // As in C++, `s[i]` can read the zero that ends a string, and `s.at(i)` cannot.
+            return Ok(self.byte_of(base, index, Instruction::ByteOrZero, span));
+        }
         self.index(base, index, array.span, span)
+    }
+
+    fn byte_of(&mut self, text: Operand, index: Node, read: Instruction, span: Span) -> Operand {
+        match text {
+            Operand::Place(mut located) if located.view == View::Whole => {
+                located.indices.push(index);
+                (located.view, located.ty, located.span) = (View::Byte(read), Type::Int, span);
+                Operand::Place(located)
+            }
+            _ => Operand::Value(byte(read, self.read(text), index, span)),
+        }
     }
 
     pub(super) fn index(
@@ -97,14 +112,7 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Result<Operand> {
         if base.ty() == Type::String {
-            return Ok(match base {
-                Operand::Place(mut located) if located.view == View::Whole => {
-                    located.indices.push(index);
-                    (located.view, located.ty, located.span) = (View::Byte, Type::Int, span);
-                    Operand::Place(located)
-                }
-                _ => Operand::Value(byte(self.read(base), index, span)),
-            });
+            return Ok(self.byte_of(base, index, Instruction::Byte, span));
         }
         let Some(shape) = self.declarations.as_array(base.ty()) else {
             return fail(
@@ -233,8 +241,8 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn byte(text: Node, index: Node, span: Span) -> Node {
-    Node::apply(Instruction::Byte, vec![text, index], Type::Int, span).flavoured(Flavour::Character)
+fn byte(read: Instruction, text: Node, index: Node, span: Span) -> Node {
+    Node::apply(read, vec![text, index], Type::Int, span).flavoured(Flavour::Character)
 }
 
 impl Operand {
@@ -248,7 +256,7 @@ impl Operand {
     pub fn flavour(&self) -> Flavour {
         match self {
             Self::Value(value) => value.flavour,
-            Self::Place(it) if matches!(it.view, View::Char | View::Byte) => Flavour::Character,
+            Self::Place(it) if matches!(it.view, View::Char | View::Byte(_)) => Flavour::Character,
             Self::Place(_) => Flavour::Plain,
         }
     }
@@ -304,10 +312,10 @@ impl Located {
                 self.ty,
                 span,
             ),
-            View::Byte => {
+            View::Byte(read) => {
                 let index = self.indices.pop().expect("a byte has an index");
                 let text = Node::access(Access::Get, self.place, self.indices, Type::String, span);
-                byte(text, index, span)
+                byte(read, text, index, span)
             }
             view => Node::access(Access::Get, self.place, self.indices, self.ty, span).flavoured(
                 if view == View::Char {

@@ -6,7 +6,6 @@ use machine::{Instruction, Type};
 
 use super::Checker;
 use crate::ast::Expr;
-use crate::code::{Access, Op};
 use crate::tree::{Flavour, Node};
 
 /// Ranges of ASCII codes, with both ends.
@@ -70,45 +69,12 @@ impl<'a> Checker<'a> {
     pub(super) fn repeated(&mut self, arguments: &[&'a Expr<'a>], span: Span) -> Result<Node> {
         let mut steps = Vec::new();
         let count = self.whole_number(arguments[0], "a count")?.cast(Type::Long);
-        let left = self.spill(count, &mut steps);
+        let count = self.remember(count, &mut steps);
         let character = self
             .value_as(arguments[1], Type::Int)?
             .flavoured(Flavour::Character);
-        let character = self.character_as_string(character);
-        let character = self.remember(character, &mut steps);
-        let text = self.spill(Node::text("", span), &mut steps);
-        let (count, number) = (Node::get(left, Type::Long, span), |n| {
-            Node::number(n, Type::Long, span)
-        });
-        let compare = |operator| Node::compare(operator, count.clone(), number(0), span);
-        let taken = Node::access(Access::Take, text.into(), Vec::new(), Type::String, span);
-        let (top, end) = (self.label(), self.label());
-        steps.extend([
-            Node::require(
-                compare(c::Compare::Ge),
-                "a string cannot have a negative length",
-                span,
-            ),
-            Node::action(Op::Label(top), Vec::new(), span),
-            Node::action(
-                Op::Plain(Instruction::JumpIfFalse(end)),
-                vec![compare(c::Compare::Gt)],
-                span,
-            ),
-            Node::set(
-                text,
-                Node::binary(c::Binary::Add, taken.clone(), character, span),
-                span,
-            ),
-            Node::set(
-                left,
-                Node::binary(c::Binary::Sub, count.clone(), number(1), span),
-                span,
-            ),
-            Node::action(Op::Plain(Instruction::Jump(top)), Vec::new(), span),
-            Node::action(Op::Label(end), Vec::new(), span),
-        ]);
-        Ok(taken.after(steps))
+        let operands = vec![self.character_as_string(character), count];
+        Ok(Node::apply(Instruction::Repeat, operands, Type::String, span).after(steps))
     }
 }
 

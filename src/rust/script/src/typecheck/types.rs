@@ -303,10 +303,11 @@ impl<'a> Checker<'a> {
         }
         let operand = self.operand(operand)?;
         let Some(array) = self.declarations.as_array(operand.ty()) else {
-            let ty = if operand.flavour() == Flavour::Character {
-                Type::Bool
-            } else {
-                operand.ty()
+            // A type of the size that the value has in C++.
+            let ty = match operand.flavour() {
+                Flavour::Character => Type::Bool,
+                Flavour::Null => Type::Long,
+                _ => operand.ty(),
             };
             return self.size_of_type(ty, span);
         };

@@ -144,3 +144,127 @@ fn what_cpp_throws_or_leaves_undefined_is_an_error() {
         check(code, &format!("<{message}>"));
     }
 }
+
+#[test]
+fn c_idioms_agree_with_gpp() {
+    agrees(&[
+        r#"int length(const char *p) { int n = 0; while (p[n]) n++; return n; }
+        void run() {
+            string s = "ab", none; long end = s.size();
+            printf("%d %d %d %d %d %d", length("abc"), length(""), s[s.size()], s[end], none[0], "x"[1]);
+        }"#,
+        r#"void run() {
+            string s; char c = 'c'; s = s + max('a', 'b') + min(c, 'z');
+            printf("%d %d %d %d %s", (int)sizeof(NULL), (int)sizeof(nullptr), (int)sizeof(max('a', 'b')),
+                (int)sizeof(min(true, false)), s.c_str());
+        }"#,
+        r#"enum { TWO = 2 }; int twice(int); int total(4); struct P { int x, y; };
+        void run() {
+            string s(3, 'a'), t(s), u("b"), none(0, 'x'); int n(3), m(n * TWO), k(twice(n)), j(-n), i(TWO);
+            double pi(M_PI), cut((int)pi); char c(300); int &r(n); auto a(n + 1); P p(1, 2), q(p); r++;
+            printf("%s %d %d %d %d %d %g %d %d %d %d", (s + t + u + none).c_str(), n, m, k, j, i, cut, c, a,
+                total, q.y);
+        }
+        int twice(int x) { return 2 * x; }"#,
+        r#"void run() { int a[2] = {1, 2}, m[2][2] = {{1, 2}, {3, 4}};
+            auto &b = a; auto &r = m[0]; b[0] = 9; r[1] = 8; printf("%d %d", a[0], m[0][1]); }"#,
+    ]);
+}
+
+#[test]
+fn a_prototype_may_name_a_struct_that_comes_later() {
+    check(
+        "struct A { int item; }; int f(item &); int g(Later); int f(item &x) { return x.n; }
+        int g(Later l) { return 2; } struct item { int n; }; struct Later { int n; };
+        item i = {1}; print(\"%d%d\", f(i), g({0}));",
+        "12",
+    );
+}
+
+#[test]
+fn only_a_subscript_reads_the_zero_that_ends_a_string() {
+    for (code, index) in [
+        ("s.at(2);", 2),
+        ("s[3];", 3),
+        ("s[-1];", -1),
+        ("s[2]++;", 2),
+    ] {
+        check(
+            &format!("string s = \"ab\"; {code}"),
+            &format!("<index {index} is out of bounds for length 2>"),
+        );
+    }
+}
+
+#[test]
+fn a_repeated_string_has_its_length_checked() {
+    check(
+        "string(-1, 'a');",
+        "<a string cannot have a negative length>",
+    );
+    check(
+        "string(1L << 62, 'a');",
+        "<more than 268435456 bytes in a script's string>",
+    );
+}
+
+#[test]
+fn the_listed_differences_from_cpp_hold() {
+    check(
+        "int a[2] = {1, 2}, m[1][1]; auto b = a; auto r = m[0]; b[0] = r[0] = 9; char c = '!';
+        #if defined(__cplusplus) || UINT_MAX
+        #error
+        #endif
+        print(\"%d %d %s\", a[0], m[0][0], \"hello\" + c);",
+        "1 0 hello!",
+    );
+}
+
+#[test]
+fn conditionals_see_the_built_in_macros() {
+    for (condition, holds) in [
+        (
+            "INT_MAX > 40000 && INT_MAX + 1 > 0 && -INT_MIN > 0 && LONG_MAX > INT_MAX",
+            true,
+        ),
+        (
+            "defined M_PI && defined(NULL) && defined assert && defined __LINE__",
+            true,
+        ),
+        ("defined npos || npos || defined sqrt", false),
+        ("defined LONG_MIN || LONG_MIN", false),
+    ] {
+        let code = format!("#undef LONG_MIN\n#if {condition}\nprint(\"yes\");\n#endif");
+        check(&code, if holds { "yes" } else { "" });
+    }
+    check(
+        "#ifndef M_PI\n#define M_PI 3\n#endif\nprint(\"%.2f\", M_PI);",
+        "3.14",
+    );
+    assert!(crate::compile("#if M_PI > 3\n#endif", true).is_err());
+}
+
+#[test]
+fn ndebug_turns_assertions_off() {
+    for (code, expected) in [
+        ("#define NDEBUG\nassert(0); assert(absent, \"no\");", ""),
+        (
+            "#define NDEBUG\n#include <assert.h>\n#undef NDEBUG\nassert(0);",
+            "",
+        ),
+        (
+            "#include <cassert>\n#define NDEBUG\nassert(0);",
+            "<assertion failed>",
+        ),
+        (
+            "#define NDEBUG\n#undef NDEBUG\nassert(0);",
+            "<assertion failed>",
+        ),
+        (
+            "#define NDEBUG\nvoid assert(int n) { print_int(n); } assert(0);",
+            "0\n",
+        ),
+    ] {
+        check(code, expected);
+    }
+}

@@ -109,3 +109,17 @@ fn runaway_macros_are_refused() {
     ));
     assert_refused(&format!("#define F(x) x\n{}", nest("F(", "1", ")", 1000)));
 }
+
+#[test]
+fn deep_nesting_is_refused_before_the_rest_is_read() {
+    // The preprocessor would report this first, if it got so far.
+    for deep in ["(".repeat(100_000), "x + ".repeat(100_000)] {
+        assert_refused(&format!("{deep}\n#error unread"));
+    }
+}
+
+#[test]
+fn a_long_script_survives_being_parsed_in_part() {
+    let code = "if (x < 0) { x = (x + 1) * 2; } ".repeat(20_000);
+    assert!(crate::compile(&format!("int x; {code}"), false).is_ok());
+}

@@ -251,3 +251,21 @@ fn a_last_use_hands_an_array_over() {
             [1]  1"#]],
     );
 }
+
+#[test]
+fn a_frame_is_said_to_be_reused_only_after_a_call_that_has_run() {
+    for (statement, is_noted) in [
+        ("return f(1) + f(2);", true),
+        ("return x && f(1) + f(2);", true),
+        ("return f(1) && f(2);", true),
+        ("return x ? f(1) : f(2);", false),
+        ("return (x && f(1)) + f(2);", false),
+        ("return g(g(x));", false),
+    ] {
+        let code = format!("int f(int n) {{ return n; }} int g(int x) {{ {statement} }}");
+        let program = crate::compile(&code, true).unwrap();
+        let lines = listing(&Printer::new(&program, &Plain), usize::MAX).unwrap();
+        let has_note = lines.iter().any(|line| line.contains("its last frame"));
+        assert_eq!(has_note, is_noted, "{statement}");
+    }
+}
