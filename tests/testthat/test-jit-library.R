@@ -103,7 +103,8 @@ unusual <- c(
     n = singles, k = singles, u = singles, m = matrices, q = matrices, s = strings, t = strings,
     z = list(0i, -0i, NA_complex_, complex(real = Inf), 1e200i, c(1i, 2), c(a = 1i), -2 + 0i, 2),
     h = list(
-      complex(), c(a = 1i, b = 2), matrix(1:6 * 1i, 2), c(1:5, NA) * 1i, 1e200 * (1:6 + 2i), 1:3 + 0i,
+      complex(), c(a = 1i, b = 2), matrix(1:6 * 1i, 2), c(1:5, NA) * 1i, 1e200 * (1:6 + 2i),
+      1:3 + 0i,
       complex(real = c(Inf, NaN, 0), imaginary = c(NaN, NaN, -Inf, 1, 0, NA)), 3i, usual$x
     ),
     r = list(

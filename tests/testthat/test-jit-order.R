@@ -35,7 +35,9 @@ expect_r_timing <- function(calls, native = FALSE) {
         report <- jit_report(fast$f)
         loops <- report[startsWith(report$code, "for (i in"), ]
         testthat::expect_true(all(loops$native), info = deparse1(call))
-        testthat::expect_no_match(loops$reason, "apply[^;]* has no machine code", info = deparse1(call))
+        testthat::expect_no_match(
+          loops$reason, "apply[^;]* has no machine code", info = deparse1(call)
+        )
       }
     }
   }
