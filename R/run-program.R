@@ -1,9 +1,12 @@
 #' Run a program
 #'
 #' @section Engines:
-#' All engines give the same results. `"native"` compiles the program to machine code at once, and
-#' `"auto"` does so when a loop or recursion makes that pay. The program keeps its machine code for
-#' later runs.
+#' `"native"` compiles the program to machine code at once, and `"auto"` does so when a loop or
+#' recursion makes that pay. The program keeps its machine code for later runs.
+#'
+#' Within [rbc_limits()], all engines give the same results. A script's recursion is bounded by
+#' `call_depth` in the interpreter and by the machine's stack in native code, so a very deep one may
+#' finish on one engine and be an `rbc_limit_error` on another.
 #'
 #' On R's values, native code handles plain scalars. R still does whatever it must, such as an
 #' operation on vectors, a warning or `print`, and native code takes over again at the next loop or

@@ -15,7 +15,8 @@
 #'   directory.
 #' @param link A list of what [link_function()] and [link_class()] make. The script can reach
 #'   nothing else but the console.
-#' @param optimize Whether to optimise the stack code. The results are the same either way.
+#' @param optimize Whether to optimise the stack code. Within [rbc_limits()], the results are the
+#'   same either way. Optimised tail calls do not nest, so a recursion of them can go deeper.
 #' @param define A named list of numbers, strings, `TRUE` and `FALSE`, each of which becomes a
 #'   `#define`. A whole number is an integer in the script, whichever type R gave it.
 #' @return An `rbc_program`. A script with mistakes gives an `rbc_syntax_error` or an

@@ -1,7 +1,8 @@
 #' Step through a program
 #'
 #' `init_vm()` makes a machine that is about to run its first instruction. `step_vm()` runs the next
-#' `n`, and [run_program()] all the rest. `load_program()` starts another program on the same stack.
+#' `n`, and [run_program()] all the rest. `load_program()` starts another program. One on R's
+#' values keeps the stack; a typed program and R's own bytecode start with an empty one.
 #' `push_stack()` and `pop_stack()` change the stack by hand, which a typed program does not allow.
 #'
 #' A machine is an environment, so these functions change it in place. `print()` and `plot()` show

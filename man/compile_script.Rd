@@ -22,7 +22,8 @@ directory.}
 \item{link}{A list of what \code{\link[=link_function]{link_function()}} and \code{\link[=link_class]{link_class()}} make. The script can reach
 nothing else but the console.}
 
-\item{optimize}{Whether to optimise the stack code. The results are the same either way.}
+\item{optimize}{Whether to optimise the stack code. Within \code{\link[=rbc_limits]{rbc_limits()}}, the results are the
+same either way. Optimised tail calls do not nest, so a recursion of them can go deeper.}
 
 \item{define}{A named list of numbers, strings, \code{TRUE} and \code{FALSE}, each of which becomes a
 \verb{#define}. A whole number is an integer in the script, whichever type R gave it.}

@@ -43,7 +43,8 @@ The machine, of class \code{rbc_vm}.
 }
 \description{
 \code{init_vm()} makes a machine that is about to run its first instruction. \code{step_vm()} runs the next
-\code{n}, and \code{\link[=run_program]{run_program()}} all the rest. \code{load_program()} starts another program on the same stack.
+\code{n}, and \code{\link[=run_program]{run_program()}} all the rest. \code{load_program()} starts another program. One on R's
+values keeps the stack; a typed program and R's own bytecode start with an empty one.
 \code{push_stack()} and \code{pop_stack()} change the stack by hand, which a typed program does not allow.
 }
 \details{

@@ -23,7 +23,8 @@ plain byte-compiled function back. Neither looks at the option \code{rbc.jit}.
 \details{
 A function that you have given to \code{jit()} or \code{jit_package()} prints with a last line of
 \verb{<jitted by rbc>}, unless it has a class with a method of its own. For this rbc registers a
-\code{print()} method for functions, which calls R's.
+\code{print()} method for functions, which calls R's. \code{enable_jit()} changes no program's output, so
+a function that it has taken over prints as any byte-compiled one does.
 }
 \examples{
 fast <- jit(function(x) for (value in x) print(value))

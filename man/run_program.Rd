@@ -31,9 +31,12 @@ Run a program
 }
 \section{Engines}{
 
-All engines give the same results. \code{"native"} compiles the program to machine code at once, and
-\code{"auto"} does so when a loop or recursion makes that pay. The program keeps its machine code for
-later runs.
+\code{"native"} compiles the program to machine code at once, and \code{"auto"} does so when a loop or
+recursion makes that pay. The program keeps its machine code for later runs.
+
+Within \code{\link[=rbc_limits]{rbc_limits()}}, all engines give the same results. A script's recursion is bounded by
+\code{call_depth} in the interpreter and by the machine's stack in native code, so a very deep one may
+finish on one engine and be an \code{rbc_limit_error} on another.
 
 On R's values, native code handles plain scalars. R still does whatever it must, such as an
 operation on vectors, a warning or \code{print}, and native code takes over again at the next loop or

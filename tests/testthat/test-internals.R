@@ -32,3 +32,13 @@ test_that("on an unknown R, jit() warns and gives its function back", {
     expect_identical(list(same, total), list(f, 10L))
   }
 })
+
+test_that("the guide to deployment names the .Internal() calls that there are", {
+  guide <- test_path("../../vignettes/deployment.Rmd")
+  skip_if_not(file.exists(guide))
+  row <- grep("^[|] Calls of `.Internal", readLines(guide), value = TRUE)
+  named <- gsub("`", "", regmatches(row, gregexpr("`[[:alpha:].]+`", row))[[1L]])
+  functions <- Filter(is.function, as.list(asNamespace("rbc"), all.names = TRUE))
+  names <- unlist(lapply(functions, function(f) all.names(body(f))), use.names = FALSE)
+  expect_setequal(names[which(names == ".Internal") + 1L], named)
+})

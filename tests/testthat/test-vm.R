@@ -96,3 +96,10 @@ test_that("completion offers a machine's fields, and not its internals", {
   expect_setequal(utils::.DollarNames(init_vm(), ""), fields)
   expect_identical(utils::.DollarNames(init_vm(), "^st"), "stack")
 })
+
+test_that("only a program on R's values is loaded onto the old stack", {
+  stack_after <- function(prog) load_program(push_stack(init_vm(), 1), prog)$stack
+  expect_identical(stack_after(assemble("neg")), list(1))
+  expect_identical(stack_after(compile_script("return 2;")), list())
+  expect_identical(stack_after(disq(x)), list())
+})
