@@ -221,3 +221,15 @@ case("oracle/round-to-no-digits", function() {
   list(f = function(all) { out <- NULL; for (x in all) out <- list(round(x, x), signif(x, x)); out },
        calls = list(list(c(rep(list(c(1.5, 2.5)), 500), list(numeric())))))
 })
+
+case("jumps/an-argument-assigns-and-then-goes-to-the-next-pass", function() {
+  list(f = function(n) { total <- 0; for (j in seq_len(n)) { if (j %% 7 == 0) tryCatch({ total <- total + 1000; next }); total <- total + 1 }; total },
+       calls = list(list(700L)))
+})
+
+case("jumps/a-callee-assigns-and-then-fails", function() {
+  count <- 0
+  note <- function(i, last) { cat(""); count <<- count + 1000; if (i == last) stop("enough") }
+  list(f = function(last) { try(for (i in 1:900) { count <<- count + 1; note(i, last) }, silent = TRUE); count },
+       calls = list(list(800), list(500)))
+})

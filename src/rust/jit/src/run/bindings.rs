@@ -157,7 +157,17 @@ impl Run {
             unbound, bindings, ..
         } = &mut self.state;
         unbound.retain(|&index| bindings[index].is_none());
+        self.state.has_written = true;
         Ok(())
+    }
+
+    /// R is jumping. If it has been given the variables, its values are now the newer ones.
+    #[cold]
+    pub(super) fn yield_variables(&mut self) {
+        if self.state.has_written {
+            let slots = &mut self.slots[..self.state.bindings.len()];
+            slots.iter_mut().for_each(|slot| slot.tag &= !tag::CHANGED);
+        }
     }
 
     #[inline]

@@ -120,6 +120,8 @@ struct State {
     /// Whether the run has the version's spare vectors, and whether the code has reached an ending.
     has_spares: bool,
     has_ended: bool,
+    /// Whether the current helper has given R the variables.
+    has_written: bool,
     for_state: Option<ForState>,
     /// A list that counts no references.
     kept: Protected,
@@ -203,6 +205,7 @@ impl Run {
             unbound: Vec::new(),
             has_spares: false,
             has_ended: false,
+            has_written: false,
             for_state: None,
             kept,
             newcomer: [0; 8],
@@ -384,9 +387,11 @@ impl Run {
     pub fn helper<T: Default>(&mut self, body: impl FnOnce(&mut Self) -> Attempt<Option<T>>) -> T {
         // The latest pin may be the only hold on this helper's operand.
         self.state.earlier_pins = self.state.pins.saturating_sub(1);
+        self.state.has_written = false;
         match catch_unwind(AssertUnwindSafe(|| body(self))) {
             Ok(Ok(result)) => result.unwrap_or_default(),
             Ok(Err(jump)) => {
+                self.yield_variables();
                 self.state.jump = Some(jump);
                 T::default()
             }
