@@ -56,6 +56,8 @@ test_that("passes may call functions and make vectors, of which the last pass's 
     list(m, v, vapply(seq_len(nrow(m)), function(i) spread(cumsum(m[i, ])), 0))
   })
   expect_shared_like_r(x = x[1:80], function(x) sapply(x, function(v) sum(exp(-abs(x - v)))))
+  expect_shared_like_r(x = x[1:80], function(x) lapply(x, function(v) sum(abs(x - v) < 0.1)))
+  expect_shared_like_r(x = x[1:80], function(x) Map(function(v, w) sum(x * v) - w, x, rev(x)))
   expect_shared_like_r(m = matrix(x, 100L), function(m) apply(m, 1L, function(v) sum(v * v)))
 })
 

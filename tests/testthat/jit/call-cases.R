@@ -634,3 +634,8 @@ case("names/a-scalar-that-may-lack-its-name-meets-a-named-vector", function() {
   list(f = function(v, n) { k <- 0; for (i in seq_len(n)) { one <- if (i %% 2L) v[1] else 2; some <- if (i %% 5L) one else v; k <- k + length(names(some)) + sum(some) }; k },
        calls = list(list(c(a = 1, b = 2), 200L)))
 })
+
+case("mapping/a-list-of-numbers-is-cut-short", function() {
+  list(f = function(x) list(lapply(x, function(v) sqrt(v)), lapply(c(a = 1L, b = 2L), function(v) v > 1L), Map(function(v, k) v * k, seq_along(x), 1e7L)),
+       calls = list(list(1:100 / 2), list(c(1:90, -1, NA, 1:300))))
+})

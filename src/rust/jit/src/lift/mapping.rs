@@ -60,7 +60,7 @@ impl Lifter {
     pub fn map(&mut self, mapping: &Mapping) -> Lift<Val> {
         let key = self.site_key(3);
         let mut element = match mapping.collection {
-            Collection::List => Element::List,
+            Collection::List => (self.plan.collected.get(&key).copied()).unwrap_or(Element::List),
             Collection::Vector(element) => element,
             Collection::Simplest => self
                 .plan
@@ -75,13 +75,28 @@ impl Lifter {
             let mut found = None;
             let outcome = self.attempt(|lifter| lifter.map_into(mapping, element, &mut found));
             element = match (found, mapping.collection) {
-                (Some(found), Collection::Simplest) if is_first => found,
-                (Some(_), Collection::Simplest | Collection::Latest(_)) => Element::List,
+                (Some(found), Collection::Simplest | Collection::List) if is_first => found,
+                (Some(_), Collection::Vector(_)) => return outcome,
+                (Some(_), _) => Element::List,
+                (None, Collection::List) if element != Element::List => {
+                    return self.one_by_one(outcome?);
+                }
                 _ => return outcome,
             };
             self.plan.collected.insert(key, element);
         }
         unsupported()
+    }
+
+    /// The list of a vector's elements.
+    fn one_by_one(&mut self, vector: Val) -> Lift<Val> {
+        let count = self.length(&vector).expect("it is a vector");
+        let list = self.allocate(Element::List, count)?;
+        self.repeat(count, |l, index| {
+            let element = l.element(&vector, index);
+            l.collect(list, index, element, false).map(drop)
+        })?;
+        Ok(list)
     }
 
     fn map_into(
@@ -144,12 +159,12 @@ impl Lifter {
                 }
                 _ => value,
             };
-            if !lifter.collect(
-                results,
-                if is_latest { zero } else { taken },
-                value,
-                may_widen,
-            )? {
+            // Numbers are gathered in a vector first, which any thread can write to.
+            let would_be_boxed = matches!(mapping.collection, Collection::List)
+                && !lifter.plan.collected.contains_key(&key)
+                && plain_element(value).is_some_and(Element::is_numeric);
+            let index = if is_latest { zero } else { taken };
+            if would_be_boxed || !lifter.collect(results, index, value, may_widen)? {
                 *found = Some(plain_element(value).unwrap_or(Element::List));
                 return unsupported();
             }

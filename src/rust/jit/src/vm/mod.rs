@@ -31,6 +31,7 @@ mod heap;
 mod interpret;
 mod iteration;
 mod lookup;
+mod loop_contexts;
 mod masks;
 mod matching;
 mod methods;
