@@ -121,6 +121,26 @@ recursion_hazard <- function() {
   })
 }
 
+# R changes the variables of an inner loop, and then jumps past native code.
+jump_hazard <- function() {
+  change <- function() {
+    pick(
+      quote(a <- a + 1L), quote(b <- b + k), quote(b <- b * 0.5), quote(bump(2L)), quote(x[k] <- i),
+      quote(grown <- c(grown, k)), quote(b <- b + runif(1)), quote(p$u <- p$u + k),
+      quote(outer_total <<- outer_total + k)
+    )
+  }
+  jump <- pick(quote(next), quote(break), quote(stop("out")), quote(invokeRestart("away")))
+  act <- call("{", change(), bquote(if ((i + k) %% 3L == 0L) .(jump)))
+  carrier <- pick(
+    bquote(identity(.(act))), bquote(tryCatch(.(act), finally = .(change()))),
+    bquote(lazy(k > 1L, .(act), NULL)), bquote(switch(k %% 2L + 1L, .(act), .(change()))),
+    bquote(suppressWarnings(.(act))), bquote(eval(quote(.(act))))
+  )
+  loop <- bquote(for (k in 1:4) .(call("{", change(), carrier, change())))
+  bquote(withRestarts(try(.(loop), silent = TRUE), away = function() NULL))
+}
+
 oracle_hazard <- function() {
   some <- bquote(odd[.(pick(quote(1:(i %% 8L + 1L)), quote(c(i, i + 1L) %% 8L + 1L)))])
   summary <- pick("sum", "mean", "prod", "max", "min", "range", "cumsum", "var", "cummax")
@@ -148,7 +168,7 @@ hazard_statement <- function() {
   pick(
     wrapper_hazard(), generator_hazard(), argument_hazard(), assumption_hazard(), oracle_hazard(),
     oracle_hazard(), random_statement(0L), random_statement(0L), random_statement(0L),
-    random_statement(1L), recursion_hazard()
+    random_statement(1L), recursion_hazard(), jump_hazard()
   )
 }
 
