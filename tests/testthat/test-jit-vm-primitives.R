@@ -35,6 +35,7 @@ of_one <- alist(
   as.character.factor(x), sprintf("%s", x), x[[2L]], c(1, x), as.vector(x, "numeric"),
   unlist(list(a = x, 1)), unlist(x, FALSE, FALSE), do.call(c, x), do.call("sum", list(x)), trunc(x),
   get("x"), exists("y", inherits = FALSE), rep_len(c(x, 1:8), 18L),
+  sign(x), sinh(x), cosh(x), gamma(x), lgamma(x), digamma(x), trigamma(x), log1p(x), gamma(x * 99),
   asin(x), acos(x / 4), (x[1L] * 2 - x[1L]) / x[2L]^2, eval(call("$", quote(x), "a"))
 )
 

@@ -16,6 +16,23 @@ const MOST_VARIABLES: usize = 24;
 /// And how many parts of an expression.
 const MOST_PARTS: usize = 64;
 
+/// How many of a lent closure's calls are timed.
+const TRIALS: u8 = 6;
+
+/// A closure that has an entry in place of its body.
+pub struct Loan {
+    closure: Sexp,
+    body: Sexp,
+    pub trials_left: u8,
+    pub quick_calls: u8,
+}
+
+impl Loan {
+    pub fn end(&self) {
+        self.closure.set_cdr(self.body);
+    }
+}
+
 /// The body with which a function that R is about to call for native code enters the VM.
 pub fn entry_of(function: Sexp, family: &'static Family, name: Sexp) -> Attempt<Option<Sexp>> {
     if function.kind() != kind::CLOSURE || handle_in(function.body()).is_some() {
@@ -203,7 +220,13 @@ impl Vm {
         }
         for closure in closures.into_iter().take(MOST_VARIABLES).map(keep) {
             if let Some(entry) = callback_entry(closure)? {
-                self.lent.push((closure, keep(closure.body())));
+                let is_timed = !self.frame.family.is_some_and(Family::ignores_cost);
+                self.lent.push(Loan {
+                    closure,
+                    body: keep(closure.body()),
+                    trials_left: if is_timed { TRIALS } else { 0 },
+                    quick_calls: 0,
+                });
                 closure.set_cdr(entry);
             }
         }
@@ -213,8 +236,12 @@ impl Vm {
     /// Nothing has been collected since the request that they were lent for.
     #[inline]
     pub(super) fn take_back_closures(&mut self) {
-        while let Some((closure, body)) = self.lent.pop() {
-            closure.set_cdr(body);
+        while let Some(loan) = self.lent.pop() {
+            loan.end();
         }
+    }
+
+    pub(super) fn loan_of(&mut self, closure: Sexp) -> Option<&mut Loan> {
+        self.lent.iter_mut().find(|loan| loan.closure == closure)
     }
 }

@@ -168,7 +168,9 @@ fn enter(
 
     // SAFETY: R has one thread, and this only reads a pointer.
     let (reference, transient) = unsafe { (ffi::R_Srcref, ffi::vmaxget()) };
-    let probation = Probation::begin(flag);
+    // SAFETY: An activation that is waiting is borrowed by nothing.
+    let lender = unsafe { outer_vm.as_mut() }.filter(|outer| outer.is_waiting);
+    let probation = Probation::begin(flag, lender.and_then(|outer| outer.loan_of(function)));
     let outer = Outer {
         vm: outer_vm,
         top: base,

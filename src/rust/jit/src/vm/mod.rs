@@ -99,7 +99,7 @@ struct Vm {
     /// The operands that a snippet has yet to fetch.
     operands: Sexp,
     /// The closures whose bodies lead back into the VM for the length of a request, each with its own.
-    lent: Vec<(Sexp, Sexp)>,
+    lent: Vec<callbacks::Loan>,
     /// Loops and calls count this down to the next poll for interrupts.
     fuel: i32,
     is_waiting: bool,

@@ -27,9 +27,17 @@ const LONGEST: usize = 1 << 20;
 /// Whole doubles below this divide without rounding, however R's platform does it.
 const EXACT: f64 = (1u64 << 52) as f64;
 
+#[allow(
+    clashing_extern_declarations,
+    reason = "the lifter declares these only for their addresses"
+)]
 unsafe extern "C" {
     /// It warns only of operands that are not finite.
     safe fn R_pow(x: f64, y: f64) -> f64;
+    safe fn Rf_gammafn(x: f64) -> f64;
+    safe fn Rf_lgammafn(x: f64) -> f64;
+    safe fn Rf_digamma(x: f64) -> f64;
+    safe fn Rf_trigamma(x: f64) -> f64;
 }
 
 #[inline(always)]
@@ -259,6 +267,15 @@ fn scalar_function(operator: Unary, x: f64) -> Option<f64> {
             b"tanh" => x.tanh(),
             b"expm1" => x.exp_m1(),
             b"log1p" => x.ln_1p(),
+            b"sinh" => x.sinh(),
+            b"cosh" => x.cosh(),
+            b"sign" if !x.is_nan() => f64::from(i8::from(x > 0.0) - i8::from(x < 0.0)),
+            // R's own routines warn only outside these bounds.
+            _ if !(x > 1e-100 && x < 1e100) => return None,
+            b"gamma" if x < 171.0 => Rf_gammafn(x),
+            b"lgamma" => Rf_lgammafn(x),
+            b"digamma" => Rf_digamma(x),
+            b"trigamma" => Rf_trigamma(x),
             _ => return None,
         },
         _ => return None,
@@ -293,8 +310,13 @@ pub fn scalar_unary(operator: Unary, x: Value) -> Option<Value> {
             .filter(|x| !x.is_nan())
             .map(|x| Value::logical(x == 0.0)),
         (Unary::Minus, tag::INTEGER) => Some(Value::integer(x.as_int().wrapping_neg())),
-        // Whether an integer stays one under floor() depends on the version of R.
-        (Unary::Math(0 | 1), tag::INTEGER) => None,
+        // Whether an integer stays one under floor() or sign() depends on the version of R.
+        (Unary::Math(0..=2), tag::INTEGER) => None,
+        (Unary::Sqrt | Unary::Exp | Unary::Log | Unary::Math(_), tag::DOUBLE)
+            if x.as_f64().is_nan() =>
+        {
+            Some(x)
+        }
         (_, tag::DOUBLE | tag::INTEGER) => scalar_function(operator, x.as_number()?)
             .filter(|result| !result.is_nan())
             .map(Value::double),

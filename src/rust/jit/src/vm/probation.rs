@@ -1,12 +1,14 @@
 //! Leaving a small function to R while its calls from R are too quick to repay entering the VM.
 //!
 //! Its entry tests a flag, and has R run a copy of the code while that is zero. A positive flag counts
-//! the quick calls, and a negative one the calls that go by before they are counted again.
+//! the quick calls, and a negative one the calls that go by before they are counted again. A closure
+//! that has been lent an entry has no flag: it loses that entry.
 
 use std::time::{Duration, Instant};
 
 use rir::Op;
 
+use super::callbacks::Loan;
 use super::code::{Code, sexp};
 use super::lookup::value_of;
 use super::world;
@@ -25,35 +27,63 @@ const REPRIEVE: i32 = 100_000;
 /// R makes this many calls in the time that it takes to enter the VM.
 const MOST_CALLS: usize = 2;
 
+/// A lent closure has so few calls to prove itself, since the next loan starts afresh.
+const QUICK_CALLBACKS: u8 = 2;
+
 /// A call that is being timed.
 pub struct Probation {
-    flag: Sexp,
+    subject: Subject,
     start: Instant,
+}
+
+enum Subject {
+    Flag(Sexp),
+    /// The activation that has made the loan waits until this call has ended.
+    Loan(*mut Loan),
 }
 
 impl Probation {
     /// `flag` is NULL for an entry that is always open.
     #[inline]
-    pub fn begin(flag: Sexp) -> Option<Self> {
-        let count = flag.slice_mut::<i32>().first_mut()?;
-        if *count < 0 {
-            *count = if *count == -1 { 1 } else { *count + 1 };
-            return None;
-        }
+    pub fn begin(flag: Sexp, loan: Option<&mut Loan>) -> Option<Self> {
+        let subject = match flag.slice_mut::<i32>().first_mut() {
+            Some(count @ ..0) => {
+                *count = if *count == -1 { 1 } else { *count + 1 };
+                return None;
+            }
+            Some(_) => Subject::Flag(flag),
+            None => Subject::Loan(loan.filter(|loan| loan.trials_left > 0)?),
+        };
         let start = Instant::now();
-        Some(Self { flag, start })
+        Some(Self { subject, start })
     }
 
     /// The code has run in this environment. Whatever it gives is protected.
     pub fn end(self, code: &Code, environment: Sexp) -> Attempt<()> {
-        let count = match self.flag.element::<i32>(0) {
+        let flag = match self.subject {
+            Subject::Flag(flag) => flag,
+            Subject::Loan(loan) => {
+                // SAFETY: See `Subject`.
+                let loan = unsafe { &mut *loan };
+                loan.trials_left = loan.trials_left.saturating_sub(1);
+                if self.start.elapsed() < QUICK / 2 {
+                    loan.quick_calls = loan.quick_calls.saturating_add(1);
+                }
+                if loan.quick_calls >= QUICK_CALLBACKS {
+                    loan.trials_left = 0;
+                    calls_in(code, environment, MOST_CALLS).inspect(|_| loan.end());
+                }
+                return Ok(());
+            }
+        };
+        let count = match flag.element::<i32>(0) {
             ..=0 => return Ok(()),
             count if self.start.elapsed() > QUICK => (count - SLOW_CALL).max(1),
             count @ ..QUICK_CALLS => count + 1,
             _ if calls_in(code, environment, MOST_CALLS).is_none() => -REPRIEVE,
             _ => {
                 let heap = &world().heap;
-                let alarm = r::external_pointer(std::ptr::null(), Sexp::null(), self.flag);
+                let alarm = r::external_pointer(std::ptr::null(), Sexp::null(), flag);
                 Keeper::tied_to(heap.adopt(alarm)?, retry)?;
                 if let Some(unit) = code.handle.map(unit_of).transpose()?.flatten() {
                     crate::report::note_left_to_r(unit);
@@ -61,7 +91,7 @@ impl Probation {
                 0
             }
         };
-        self.flag.set_element(0, count);
+        flag.set_element(0, count);
         Ok(())
     }
 }
