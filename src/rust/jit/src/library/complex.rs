@@ -33,6 +33,26 @@ pub fn ring(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val> {
     })
 }
 
+/// `==`, or else `!=`.
+pub fn equal(l: &mut Lifter, a: &Arguments, wants_equal: bool) -> Lift<Val> {
+    each(l, &[a.at(0)?, a.at(1)?], Attributes::Merged, move |l, z| {
+        let (x, y) = (parts_of(l, z[0])?, parts_of(l, z[1])?);
+        let mut is_same = l.b.bool(true);
+        for (own, other) in x.into_iter().zip(y) {
+            let is_missing = l.b.compare(Condition::Unordered, own, other);
+            l.guard_not(is_missing)?;
+            let is_equal = l.b.compare(Condition::Eq, own, other);
+            is_same = l.b.and(is_same, is_equal);
+        }
+        let truth = if wants_equal {
+            is_same
+        } else {
+            l.b.not(is_same)
+        };
+        Ok(l.logical(truth))
+    })
+}
+
 /// A constant whole power, by repeated squaring.
 pub fn power(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let is_small = |power: &f64| (2.0..=64.0).contains(power) && power.fract() == 0.0;

@@ -241,6 +241,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("rep", "x times length.out each", |l, a| combine::rep(l, a, true)),
         native("rep.int", "x times", |l, a| combine::rep(l, a, false)),
         native("rep_len", "x length.out", |l, a| combine::rep(l, a, false)),
+        native("seq.int", "from to", sequences::between_ends),
         native("seq", "...", sequences::seq).generic().unordered(),
         native("rev", "x", combine::rev).generic(),
         native("head", "x ...", |l, a| combine::end(l, a, true)).generic(),
@@ -404,6 +405,8 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
 pub static OVERLOADS: &[(Element, &str, Lower)] = &[
     (Complex, "+", |l, a| complex::ring(l, a, Add)),
     (Complex, "-", |l, a| complex::ring(l, a, Sub)),
+    (Complex, "==", |l, a| complex::equal(l, a, true)),
+    (Complex, "!=", |l, a| complex::equal(l, a, false)),
     (Complex, "*", |l, a| complex::ring(l, a, Mul)),
     (Complex, "^", complex::power),
     (Complex, "abs", |l, a| complex::part(l, a.at(0)?, Part::Modulus)),

@@ -1,8 +1,10 @@
-//! Sums, differences and products of complex vectors whose parts are finite.
+//! Sums, differences, products and comparisons of complex vectors whose parts are finite.
 
+use super::broadcast::pairwise;
 use super::operators::Operator;
 use super::primitives::{OrDecline, Try, View};
 use super::vector_arithmetic::combine;
+use super::world;
 use crate::r::{Sexp, kind};
 
 type Complex = [f64; 2];
@@ -29,6 +31,18 @@ pub fn apply(operator: Operator, a: View, b: View, model: View) -> Try<Sexp> {
         })?,
         _ => None.or_decline()?,
     })
+}
+
+/// `==`, or else `!=`.
+pub fn equal(wants_equal: bool, a: View, b: View, model: View) -> Try<Sexp> {
+    let (left, right) = (real_scalar(a), real_scalar(b));
+    let (x, y) = (numbers(a, &left)?, numbers(b, &right)?);
+    (is_moderate(x) && is_moderate(y)).or_decline()?;
+    let mask = world().heap.vector(kind::LOGICAL, model.length)?;
+    pairwise(mask.slice_mut(), x, y, |x, y| {
+        i32::from((x == y) == wants_equal)
+    });
+    Ok(mask)
 }
 
 fn real_scalar(x: View) -> Option<Complex> {

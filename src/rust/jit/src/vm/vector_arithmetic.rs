@@ -1,7 +1,7 @@
 //! Operators on whole vectors. As in R, the result takes the place of an operand that nothing holds.
 
 use bulk::with_wide_registers;
-use rir::Binary;
+use rir::{Binary, Relation};
 
 use super::broadcast::{pairwise, update};
 use super::operators::{Operator, double_result};
@@ -113,6 +113,11 @@ pub fn apply(operator: Operator, a: Value, b: Value) -> Try<Value> {
     let (a, b) = View::of(a).zip(View::of(b)).or_decline()?;
     let model = model_of(a, b).or_decline()?;
     let result = match operator {
+        Operator::Compare(relation @ (Relation::Eq | Relation::Ne))
+            if a.kind == kind::COMPLEX || b.kind == kind::COMPLEX =>
+        {
+            complex::equal(relation == Relation::Eq, a, b, model)?
+        }
         Operator::Compare(relation) => masks::compare(relation, a, b)?.or_decline()?,
         Operator::Other(connective @ (Binary::And | Binary::Or)) => {
             masks::connect(connective == Binary::And, a, b)?.or_decline()?

@@ -38,6 +38,12 @@ pub fn seq(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     }
 }
 
+/// `seq.int(from, to)`.
+pub fn between_ends(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (from, to) = (number(a.get("from"))?, number(a.get("to"))?);
+    range(l, from, to)
+}
+
 fn number(argument: Option<Val>) -> Lift<Val> {
     needed(argument, |x| {
         x.ty.is_number() && takes::bare(x) && x.ty.element() != Some(Element::Logical)

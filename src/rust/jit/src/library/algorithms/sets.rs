@@ -159,10 +159,10 @@ fn in_one_encoding<'a>(strings: impl Iterator<Item = &'a Sexp>) -> Outcome<()> {
 }
 
 /// R looks for repeats faster in a long vector that it knows to be in order, in logicals, and in so
-/// many elements that its smaller table shows.
+/// many elements that our keys would double the memory.
 fn check_worth_hashing(x: Operand) -> Outcome<()> {
     let has_shortcut = x.is_altrep() || x.element() == Element::Logical;
-    ensure(x.length() <= if has_shortcut { LONG_ALTREP } else { 1 << 18 })
+    ensure(x.length() <= if has_shortcut { LONG_ALTREP } else { 1 << 21 })
 }
 
 /// Whether each key has occurred before.

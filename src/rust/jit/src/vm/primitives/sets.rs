@@ -11,7 +11,7 @@ use crate::vm::value::{Value, tag};
 use crate::vm::world;
 
 /// R polls for interrupts in a longer vector, and may know that it is sorted.
-const LONGEST: usize = 1 << 18;
+const LONGEST: usize = 1 << 21;
 
 /// Whether a string is not missing, and equals another such string only if it is the same object.
 #[inline(always)]
