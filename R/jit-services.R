@@ -30,9 +30,11 @@ compile_body <- function(f) {
 }
 
 # `locals` are the names of variables that hide those in `envir`. R would compile `return()` as the
-# end of this code alone, so that gives NULL.
+# end of this code alone, and `-0` as any other zero in it, so those give NULL.
 compile_expression <- function(expr, locals, envir) {
-  if (!"return" %in% all.names(expr)) {
+  names <- all.names(expr)
+  has_negative_zero <- "-" %in% names && any(grepl("-0([^.0-9]|$)", deparse(expr)))
+  if (!"return" %in% names && !has_negative_zero) {
     compile_quietly(expr, list2env(stats::setNames(locals, as.character(locals)), parent = envir))
   }
 }

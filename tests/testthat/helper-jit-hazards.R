@@ -137,7 +137,11 @@ jump_hazard <- function() {
     bquote(lazy(k > 1L, .(act), NULL)), bquote(switch(k %% 2L + 1L, .(act), .(change()))),
     bquote(suppressWarnings(.(act))), bquote(eval(quote(.(act))))
   )
-  loop <- bquote(for (k in 1:4) .(call("{", change(), carrier, change())))
+  body <- call("{", change(), carrier, pick(change(), quote(if (k + i > 9L) break())))
+  loop <- pick(bquote(for (k in 1:4) .(body)), bquote({
+    k <- 0L
+    while ((k <- k + 1L) < 5L) .(body)
+  }))
   bquote(withRestarts(try(.(loop), silent = TRUE), away = function() NULL))
 }
 

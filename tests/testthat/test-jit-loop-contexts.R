@@ -21,13 +21,15 @@ test_that("an inner loop that leaves by `break()` or from `switch()` is machine 
   expect_no_match(c("", report$reason), "inner loop")
 })
 
-test_that("a loop keeps its context where an argument or eval() leaves it", {
+test_that("an argument or a callee can leave such a loop too", {
   jumps <- alist(
     identity(break), tryCatch(next, finally = total <- total + 1), eval(quote(break)),
-    c(1, break), total[next], switch("a", a = suppressWarnings(break))
+    c(1, break), total[next], switch("a", a = suppressWarnings(break)), skip(),
+    do.call("next", list()), if (i == 7L) away
   )
+  skip <- function() eval(quote(next), parent.frame())
   for (jump in jumps) {
-    f <- eval(bquote(function(n) {
+    f <- eval(bquote(function(n, away = next) {
       total <- 0
       for (i in seq_len(n)) {
         for (j in 1:5) {
@@ -35,10 +37,19 @@ test_that("a loop keeps its context where an argument or eval() leaves it", {
           if ((i + j) %% 7 == 0) .(jump)
           total <- total + j
         }
+        j <- 0L
+        while ((j <- j + 1L) < 6L) {
+          if (j == 5L) break()
+          if ((i + j) %% 9 == 0) .(jump)
+          total <- total + j
+        }
       }
       total
     }))
     expect_like_r(f, list(200L), native = FALSE)
-    expect_identical(jit_trial(f)(200L), byte_compile(f)(200L))
+    for (period in c(0L, 7L)) {
+      seen <- observe(jit_trial(f, 1L, period), list(200L))
+      expect_identical(seen, observe(byte_compile(f), list(200L)))
+    }
   }
 })

@@ -191,3 +191,17 @@ test_that("the cells of a matrix, and a matrix of rows, are R's", {
   }
   expect_shortcut(function(x) do.call(rbind, x), rows, share = 0.1)
 })
+
+test_that("samples are R's", {
+  set.seed(11L)
+  draw <- function() {
+    x <- draw_column(some(c(0L, 1L, 1L, 5L, 5L), 1L), some(column_kinds, 1L))
+    x <- rarely(either(list(1, NULL, "a"), c(a = 1, b = 2), c(n = 4), 2.5, TRUE), x, 0.3)
+    list(x, either(0L, 1, 1L, 2L, 9), rarely(NA, either(TRUE, FALSE)), rarely(1:5, NULL, 0.3))
+  }
+  seeded <- function(use) {
+    eval(bquote(function(x, size, again, weights) list(set.seed(3L), .(use), stats::runif(1L))))
+  }
+  expect_shortcut(seeded(quote(sample(x))), draw)
+  expect_shortcut(seeded(quote(sample(x, size, again, weights))), draw, 200L, share = 0.1)
+})

@@ -639,3 +639,27 @@ case("mapping/a-list-of-numbers-is-cut-short", function() {
   list(f = function(x) list(lapply(x, function(v) sqrt(v)), lapply(c(a = 1L, b = 2L), function(v) v > 1L), Map(function(v, k) v * k, seq_along(x), 1e7L)),
        calls = list(list(1:100 / 2), list(c(1:90, -1, NA, 1:300))))
 })
+
+case("dots/whether-they-are-missing", function() {
+  h <- function(...) if (missing(...)) 0 else 1
+  list(f = function(x, g) { s <- 0; for (j in 1:600) { s <- s + h(j) + 10 * h(); r <- ave(x, g) }; list(s, r) },
+       calls = list(list(c(1, 2, 3, 4), c(1, 1, 2, 2))))
+})
+
+case("missing/passed-on-as-a-subscript", function() {
+  m <- matrix(1:4, 2L)
+  column <- function(k = 1) m[, k]
+  second <- function(k) column(k)
+  dotted <- function(...) m[..1, ]
+  list(f = function(u) { for (j in 1:600) r <- list(column(u), second(u), second(), column(j %% 2 + 1)); list(r, try(for (j in 1:600) dotted(u), silent = TRUE)) },
+       calls = list(list(), list(2L), list()))
+})
+
+case("missing/an-empty-argument-with-a-name", function() {
+  h <- function(a = 0, b = 0) c(a, b)
+  list(f = function() { for (j in 1:600) r <- h(a = , j); r }, calls = list(list()))
+})
+
+case("missing/passed-to-one-of-rs-functions", function() {
+  list(f = function(u) { for (j in 1:600) s <- j; mean(1:3, u) }, calls = list(list(0), list()))
+})

@@ -202,3 +202,16 @@ case("declining/arguments-draw-once", function() {
     total
   }, calls = list(list()))
 })
+
+case("refusals/what-only-looks-like-a-number", function() {
+  list(f = function(size, y) { for (j in 1:600) r <- list(rbinom(2, size, 0.5), c(1, 2) %*% y); r },
+       calls = list(list(1:2, c(1, 2)), list(factor(c("b", "a")), c(1, 2)), list(1:2, 2)))
+})
+
+case("refusals/a-logical-size", function() {
+  list(f = function(n) for (j in 1:600) if (j > n) sample(letters, TRUE, replace = TRUE), calls = list(list(600), list(0)))
+})
+
+case("zeros/of-both-signs-in-the-argument-of-a-special", function() {
+  list(f = function() { for (j in 1:600) for (k in 1:9) r <- k; for (j in 1:600) r <- 1 / rep(c(-0, 0), 2); r }, calls = list(list()))
+})

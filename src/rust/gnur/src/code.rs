@@ -70,11 +70,6 @@ impl Code {
         Some(self.instructions[self.index_of(pc)?].1)
     }
 
-    /// Puts another instruction at the position of one. Its label, if it has one, must be in this code.
-    pub fn replace(&mut self, index: usize, instr: Instr) {
-        self.instructions[index].1 = instr;
-    }
-
     /// The position after the last instruction.
     pub fn end(&self) -> Pc {
         Pc(self.index_at.len() as u32)

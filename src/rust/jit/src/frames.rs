@@ -86,7 +86,9 @@ pub enum Entry<V> {
         opened: usize,
         value: V,
     },
-    Mark,
+    /// What the instruction at this position has pushed, which holds no value. The context of a `for`
+    /// loop has no entry of its own.
+    Mark(usize),
 }
 
 /// A call, or a subscript with any arguments, that the instruction at `opened` began.
@@ -138,6 +140,18 @@ pub enum Source {
 }
 
 impl<V> Activation<V> {
+    /// Whether it is in a loop whose context only an exit would make.
+    pub fn lacks_loop_context(&self) -> bool {
+        self.stack.iter().any(|entry| match *entry {
+            Entry::For {
+                opened: Some(opened),
+                ..
+            } => self.unit.opens_loop_context(opened + 1),
+            Entry::Mark(opened) => self.unit.opens_loop_context(opened),
+            _ => false,
+        })
+    }
+
     /// The same activation with each value converted, in a fixed order.
     pub fn map<W>(&self, convert: &mut impl FnMut(&V) -> W) -> Activation<W> {
         let stack = self.stack.iter().map(|entry| entry.map(convert)).collect();
@@ -220,7 +234,7 @@ impl<V> Entry<V> {
                 opened,
                 value: convert(value),
             },
-            Self::Mark => Entry::Mark,
+            &Self::Mark(opened) => Entry::Mark(opened),
         }
     }
 }

@@ -94,6 +94,9 @@ impl Rebuilder<'_> {
                         self.assembler.emit(Instr::SetVar { name });
                         self.assembler.emit(Instr::Pop);
                     }
+                    if self.copier.unit.opens_loop_context(opened + 1) {
+                        self.loop_context(opened + 1)?;
+                    }
                 }
                 Entry::Call(ref call) if depth + 1 == stack.len() => self.call(call, begun)?,
                 Entry::Call(ref call) => self.call(call, &|_| None)?,
@@ -104,7 +107,10 @@ impl Rebuilder<'_> {
                     self.assembler.emit(Instr::Pop);
                     self.assembler.emit(Instr::Pop);
                 }
-                Entry::Mark => _ = self.assembler.emit(Instr::IncLnkStk),
+                Entry::Mark(opened) if self.copier.unit.opens_loop_context(opened) => {
+                    self.loop_context(opened)?;
+                }
+                Entry::Mark(opened) => self.reopen(opened)?,
             }
         }
         Ok(())
@@ -112,6 +118,22 @@ impl Rebuilder<'_> {
 
     pub fn push(&mut self, value: usize) -> Attempt<()> {
         push_item(self.assembler, self.values, value)
+    }
+
+    /// A `next` that jumps to the context lands just after the instruction that made it, so a flag
+    /// tells that from the first time.
+    fn loop_context(&mut self, opened: usize) -> Attempt<()> {
+        let flag = r::cons(Sexp::null(), Sexp::null())?;
+        self.assembler.fresh(flag)?;
+        set_cell(self.assembler, flag, r::logical(true))?;
+        self.copier.instruction(self.assembler, opened)?;
+        push_item(self.assembler, flag, 0)?;
+        let (call, target) = (
+            self.assembler.hook_call(),
+            self.copier.label(self.assembler, opened + 1),
+        );
+        self.assembler.emit(Instr::BrIfNot { call, target });
+        set_cell(self.assembler, flag, r::logical(false))
     }
 
     /// Repeats the instruction that opened an entry. If it jumps, it lands on the next one.

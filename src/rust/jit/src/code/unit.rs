@@ -136,6 +136,10 @@ impl Unit {
         matches!(self.at(position), Instr::GetFun { name } if names.contains(&&*self.constant(name).name()))
     }
 
+    pub fn opens_loop_context(&self, position: usize) -> bool {
+        position < self.length() && matches!(self.at(position), Instr::StartLoopCntxt { .. })
+    }
+
     pub fn length(&self) -> usize {
         self.code.instructions().len()
     }

@@ -388,7 +388,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         "rawToBits" "regexpr" "rle" "row" "sort.int" "upper.tri" "besselI" "besselJ" "besselK" "besselY" "chartr"
         "dhyper" "dimnames" "dmultinom" "eigen" "fft" "formatC" "grepl" "gsub" "inherits" "intToBits" "is.array"
         "is.atomic" "is.complex" "is.object" "is.symbol" "is.vector" "norm" "phyper" "rawToChar"
-        "replace" "seq.int" "strrep" "strtoi" "sub" "svd" "tanpi" "trimws" "typeof" "append" "simplify2array"
+        "replace" "strrep" "strtoi" "sub" "svd" "tanpi" "trimws" "typeof" "append" "simplify2array"
         "prop.table" "proportions" "polyroot" "psigamma"
     )),
     ("Computed by R", each!(pure("").generic();

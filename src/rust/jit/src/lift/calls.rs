@@ -240,6 +240,11 @@ impl Lifter {
                 argument.name.print_name().bytes()
             }
         };
+        // R lets a later argument take the place of an empty one that has a name.
+        if (arguments.iter()).any(|given| given.source == Source::Missing && !given.name.is_null())
+        {
+            return unsupported();
+        }
         let names: Vec<_> = arguments.iter().map(name_of).collect();
         let Some(mut matched) = match_arguments(formals, &names) else {
             return Err(Stop::Unsupported(format!(

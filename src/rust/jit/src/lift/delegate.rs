@@ -133,10 +133,8 @@ impl Lifter {
                 .iter()
                 .any(|to| !(range.start..=range.end).contains(to))
         };
-        if range
-            .clone()
-            .any(|at| jumps_out(at) || unit.at(at) == gnur::Instr::Return)
-        {
+        let leaves = |at| jumps_out(at) || unit.at(at) == gnur::Instr::Return;
+        if range.clone().any(leaves) || self.lacks_loop_context() {
             return self.trap(Test::Always(reason));
         }
         let mut operands = Vec::new();

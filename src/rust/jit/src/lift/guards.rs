@@ -41,7 +41,7 @@ impl Lifter {
             .top()
             .stack
             .iter()
-            .all(|entry| matches!(entry, Entry::For { .. } | Entry::Mark))
+            .all(|entry| matches!(entry, Entry::For { .. } | Entry::Mark(_)))
         {
             let kept = self.flow().temporaries;
             self.drop_temporaries(kept);

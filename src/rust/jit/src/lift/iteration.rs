@@ -4,7 +4,7 @@ use gnur::Instr;
 use native::{BinaryOp, Condition};
 
 use super::{Lift, Lifter, Stop, Val, field, unsupported};
-use crate::frames::Entry;
+use crate::frames::{Activation, Entry};
 use crate::r::Sexp;
 use crate::types::{Element, Ty};
 
@@ -45,7 +45,16 @@ impl Lifter {
         Ok(())
     }
 
-    pub(super) fn start_for(&mut self, name: Sexp, header: usize) -> Lift<usize> {
+    pub(super) fn start_for(&mut self, name: Sexp, mut header: usize) -> Lift<usize> {
+        let (unit, next) = (self.top().unit, self.top().position + 1);
+        if unit.opens_loop_context(next) {
+            let is_usual = matches!(unit.at(next), Instr::StartLoopCntxt { is_for: true, .. })
+                && matches!(unit.at(next + 1), Instr::Goto { .. });
+            if !is_usual || header != next {
+                return unsupported();
+            }
+            header = unit.targets(next + 1)[0];
+        }
         let mut sequence = self.pop()?;
         if self.can_split(&sequence) {
             sequence = match self.as_sequence(sequence) {
@@ -132,6 +141,26 @@ impl Lifter {
         }
         self.saves(10, 10);
         self.assign(place, element)
+    }
+
+    /// Gives the position to go on from. That of a `for` loop ends with the loop.
+    pub(super) fn end_loop_context(&mut self, is_for: bool) -> Lift<usize> {
+        let (unit, next) = (self.top().unit, self.top().position + 1);
+        if is_for && unit.at(next) == Instr::EndFor {
+            return self.end_for().map(|()| next + 1);
+        }
+        match self.top_mut().stack.pop() {
+            Some(Entry::Mark(_)) if !is_for => Ok(next),
+            _ => Err(Stop::Refused(
+                "it ends a loop that it has not started".into(),
+            )),
+        }
+    }
+
+    /// Whether R code that ran now could find no context to take `break` or `next` to.
+    pub(super) fn lacks_loop_context(&self) -> bool {
+        let mut activations = self.state.activations.iter();
+        activations.any(Activation::lacks_loop_context)
     }
 
     pub(super) fn end_for(&mut self) -> Lift<()> {

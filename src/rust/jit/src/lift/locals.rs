@@ -2,6 +2,7 @@
 
 use native::{BinaryOp, Condition, Value};
 
+use super::places::Place;
 use super::{Lift, Lifter, Stop, Val, mix};
 use crate::frames::{Local, Role, Scope, Source, status};
 use crate::r::{self, Sexp, ffi, kind};
@@ -19,6 +20,23 @@ impl Lifter {
 
     pub(super) fn is_formal(&self, depth: usize, index: usize) -> bool {
         matches!(&self.state.activations[depth].role, Role::Function { supplied, .. } if index < supplied.len())
+    }
+
+    /// Whether the variable is an argument that has yet to be forced, and is only another's name.
+    pub(super) fn is_passed_on(&mut self, name: Sexp) -> Lift<bool> {
+        let Place::Local(depth @ 1.., index) = self.place(name, false, false)? else {
+            return Ok(false);
+        };
+        let [caller, callee] = [depth - 1, depth].map(|depth| &self.state.activations[depth]);
+        let (Role::Function { supplied, .. }, Some(call)) = (&callee.role, caller.call()) else {
+            return Ok(false);
+        };
+        let argument = supplied.get(index).copied().flatten();
+        let is_name = |argument: usize| match call.arguments[argument].source {
+            Source::Promise(code) => code.expression().kind() == kind::SYMBOL,
+            source => matches!(source, Source::Dot(_)),
+        };
+        Ok(!callee.locals[index].is_ready && argument.is_some_and(is_name))
     }
 
     pub(super) fn get_local(&mut self, depth: usize, index: usize) -> Lift<Val> {

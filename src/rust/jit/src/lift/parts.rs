@@ -122,11 +122,10 @@ impl Lifter {
             Instr::DotCall { count, .. } => {
                 return self.or_delegate(position..next, count as usize + 1, |_| unsupported());
             }
-            Instr::StartLoopCntxt { .. } => {
-                return self.leave_frame(
-                    "an inner loop calls eval(), or has `break` or `next` in an argument".into(),
-                );
+            Instr::StartLoopCntxt { is_for: false, .. } => {
+                self.top_mut().stack.push(Entry::Mark(position));
             }
+            Instr::EndLoopCntxt { is_for } => return self.end_loop_context(is_for),
             Instr::ReturnJmp => {
                 return self.leave_frame("it returns from inside an argument".into());
             }

@@ -39,8 +39,9 @@ impl Lifter {
         let depth = self.depth_of(context)?;
         let activation = &self.state.activations[depth];
         let index = activation.unit.local(name);
+        let is_of_dots = name == ffi::R_DotsSymbol || name.dot_index().is_some();
         let (Some(index), Role::Function { supplied, .. }) = (
-            index.filter(|&index| self.is_formal(depth, index) && name.dot_index().is_none()),
+            index.filter(|&index| self.is_formal(depth, index) && !is_of_dots),
             &activation.role,
         ) else {
             return unsupported();

@@ -89,7 +89,15 @@ impl Lifter {
                         lifter.require_dot(unit.constant(name))?;
                     }
                     lifter.set_visible(true);
-                    let (_, value) = lifter.get_variable(unit.constant(name), false)?;
+                    let read = |l: &mut Self| l.get_variable(unit.constant(name), false);
+                    // R would not force a promise that leads to a missing argument, so it must not
+                    // resume inside one.
+                    let takes_missing = matches!(instr.op(), Op::GetVarMissOk | Op::DdValMissOk);
+                    let (_, value) =
+                        match takes_missing && lifter.is_passed_on(unit.constant(name))? {
+                            true => lifter.attempt(|lifter| lifter.sealed(read))?,
+                            false => read(lifter)?,
+                        };
                     lifter.push(value);
                     Ok(())
                 });
@@ -115,10 +123,10 @@ impl Lifter {
                 return self.or_delegate(position..target, 0, |_| Err(Stop::Unsupported(reason)));
             }
             Instr::BaseGuard { .. } => {}
-            Instr::IncLnkStk => self.top_mut().stack.push(Entry::Mark),
+            Instr::IncLnkStk => self.top_mut().stack.push(Entry::Mark(position)),
             Instr::DecLnkStk => {
                 let value = self.pop()?;
-                if self.top_mut().stack.pop() != Some(Entry::Mark) {
+                if !matches!(self.top_mut().stack.pop(), Some(Entry::Mark(_))) {
                     return Err(Stop::Refused("it uses values from outside the loop".into()));
                 }
                 self.push(value);

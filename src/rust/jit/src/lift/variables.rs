@@ -235,14 +235,16 @@ impl Lifter {
         let mut stack = self.top().stack.iter();
         let is_assigning =
             stack.any(|entry| matches!(entry, crate::frames::Entry::Assignment { .. }));
-        let has_frames =
-            self.has_frames() && is_first_time && !self.state.is_sealed && !is_assigning;
+        let may_run_code = !self.state.is_sealed && !is_assigning && !self.lacks_loop_context();
+        let has_frames = self.has_frames() && is_first_time && may_run_code;
         if self.generality() > Generality::Checked && !has_frames {
             return Err(self.needs_evaluating());
         }
-        let is_read = matches!(
-            self.top().unit.at(self.top().position),
-            Instr::GetVar { .. } | Instr::GetVarMissOk { .. }
+        let instr = self.top().unit.at(self.top().position);
+        let is_read = matches!(instr, Instr::GetVar { .. });
+        let takes_missing = matches!(
+            instr,
+            Instr::GetVarMissOk { .. } | Instr::DdValMissOk { .. }
         );
         let may_start_again = self.region.kind == RegionKind::Call
             && is_read
@@ -257,7 +259,8 @@ impl Lifter {
         }
         let tag = self.load_field(field::variable(index));
         let is_promise = self.is(tag, Condition::Eq, tag::UNFORCED as i64);
-        let arguments = [self.int(index as i64), self.int(has_frames.into())];
+        let arguments =
+            [index as i64, has_frames.into(), takes_missing.into()].map(|it| self.int(it));
         let visible = self.choose(
             is_promise,
             !is_first_time,

@@ -33,11 +33,15 @@ pub const DONE_AND_STALE: i64 = 2;
 /// The fuel that a call into R burns, since it stands for many passes of a tight loop.
 const CALL_FUEL: usize = 1 << 13;
 
+/// With the variables that it writes back and reads again, a snippet costs as much as so many calls.
+const CALLS_PER_SNIPPET: i64 = 4;
+
 /// Runs part of the root's bytecode on the operands in `spill`.
 pub extern "C" fn run_snippet(run: &mut Run, index: usize) -> i64 {
     run.helper(|run| {
         let snippet = &run.version().snippets[index];
         run.count_call();
+        run.calls_left -= CALLS_PER_SNIPPET - 1;
         run.protect();
         run.write_back()?;
         for operand in 0..snippet.operands.length() {

@@ -286,8 +286,14 @@ fn is_position(index: Sexp) -> bool {
     }
 }
 
-/// Forces the promise in a variable's slot. R's own code may run only if `has_frames`.
-pub extern "C" fn force_variable(run: &mut Run, index: usize, has_frames: i64) -> i64 {
+/// Forces the promise in a variable's slot. R's own code may run only if `has_frames`. With
+/// `takes_missing`, R would not force one that leads to a missing argument.
+pub extern "C" fn force_variable(
+    run: &mut Run,
+    index: usize,
+    has_frames: i64,
+    takes_missing: i64,
+) -> i64 {
     run.helper(|run| {
         if run.slots[index].tag != tag::UNFORCED {
             return Ok(Some(1));
@@ -304,6 +310,9 @@ pub extern "C" fn force_variable(run: &mut Run, index: usize, has_frames: i64) -
         if value.is_some() {
             let variable = &run.version().links.variables[index];
             return Ok(run.read_variable(index, variable)?.then_some(1));
+        }
+        if takes_missing != 0 && promise.body().expression().kind() == kind::SYMBOL {
+            return Ok(None);
         }
         let awaited = run.awaited(index);
         if has_frames == 0 {

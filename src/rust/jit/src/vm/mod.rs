@@ -31,7 +31,6 @@ mod heap;
 mod interpret;
 mod iteration;
 mod lookup;
-mod loop_contexts;
 mod masks;
 mod matching;
 mod methods;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::code::{object, sexp};
 use super::value::Value;
-use super::{loop_contexts, world};
+use super::world;
 use crate::r::{self, Attempt, Jump, Keeper, Sexp, ffi, kind};
 
 pub struct Reader {
@@ -52,9 +52,7 @@ pub fn decode(bytecode: Sexp) -> Option<gnur::Code> {
         words[at] = *world().opcodes.0.get(address)?;
         at += gnur::Op::from_code(words[at])?.width() as usize;
     }
-    let mut code = gnur::Code::decode(&words).ok()?;
-    loop_contexts::drop_needless(&mut code, bytecode.cdr().items());
-    Some(code)
+    gnur::Code::decode(&words).ok()
 }
 
 impl Reader {

@@ -57,7 +57,9 @@ pub fn product(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     compute(l, &operands, ty, |job| {
         let [x, y] = job.operands();
         let (mut left, mut right) = (x.extents()?, y.extents()?);
-        ensure(y.is_given())?;
+        // Whether a vector conforms to a single number depends on the version of R.
+        let meets_number = !x.is_matrix() && !y.is_matrix() && y.length() == 1 && x.length() != 1;
+        ensure(y.is_given() && !meets_number)?;
         if !x.is_matrix() && left[0] == right[0] {
             left.reverse();
         }

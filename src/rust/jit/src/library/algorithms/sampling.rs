@@ -43,7 +43,8 @@ pub fn sample(l: &mut Lifter, a: &Arguments, may_be_vector: bool) -> Lift<Val> {
     })?;
     let operands @ [_, size, replace, _] = [x, size?, replace?, weights];
     let is_atomic = !matches!(x.ty.element(), Some(Element::List | Element::Complex));
-    if size.constant_number() != Some(1.0) || !is_atomic || x.shape().labelled {
+    let is_one = size.constant_number() == Some(1.0) && size.ty.element() != Some(Element::Logical);
+    if !is_one || !is_atomic || x.shape().labelled {
         return match is_count {
             true => draw(l, &operands, Ty::vector(Element::Integer), of_count),
             false => draw(l, &operands, part_of(x), of_vector),

@@ -15,7 +15,8 @@ pub fn call(_: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
     let name = routine
         .as_object()
         .and_then(|routine| world().parts.inert_routines.get(&routine));
-    let numbers = |value: Option<&Value>| View::of(*value?).filter(|view| view.is_numeric());
+    let is_plain = |view: &View| view.is_numeric() && !view.value.has_class();
+    let numbers = |value: Option<&Value>| View::of(*value?).filter(is_plain);
     let (Some(name), Some(count), Some(first), Some(second)) = (
         name,
         how_many(count),

@@ -6,7 +6,7 @@ pub mod attributes;
 pub mod combining;
 mod computing;
 mod declining;
-mod draws;
+pub mod draws;
 mod frames;
 mod numbers;
 mod operands;

@@ -53,13 +53,18 @@ impl<'a> Call<'a> {
         (self.frame.arguments.count == required + given.sum::<Try<usize>>()?).or_decline()
     }
 
-    /// Whether an argument was given, as `!missing()` says.
+    /// Whether an argument was given. It declines one that is itself missing, and so gets no default.
     pub fn has(&self, parameter: usize) -> Try<bool> {
         let variable = Slot::of_variable(parameter);
         match self.frame.slot(variable).get() {
             slot if slot.tag() == tag::CELL && self.argument(parameter).is_none() => Ok(false),
             slot if slot.origin() & origin::DEFAULTED != 0 => Ok(false),
-            _ => Ok(!is_missing_where_read(self.frame, variable).or_decline()?),
+            _ if !is_missing_where_read(self.frame, variable).or_decline()? => Ok(true),
+            _ => self
+                .argument(parameter)
+                .is_none()
+                .then_some(false)
+                .or_decline(),
         }
     }
 

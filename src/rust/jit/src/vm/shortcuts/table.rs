@@ -40,6 +40,7 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
     "sort.default" ("x decreasing na.last ...") for "sort.int sort.list order match.arg .doSortWrap NextMethod .Date .POSIXct"
         => sorting::sort,
     "arrayInd" ("ind .dim .dimnames useNames") for "matrix" => vectors::cells,
+    "sample" ("x size replace prob") for "sample.int stopifnot" => vectors::sample,
     "seq.default" ("from to by") for "chkDots pmin pmax" => vectors::sequence,
     "simplify2array" ("x higher") for "unique unlist array lengths %in%" => vectors::simplify,
     "mean.default" ("x trim na.rm") for "isTRUE" => totals::mean,

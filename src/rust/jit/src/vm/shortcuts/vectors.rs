@@ -17,8 +17,8 @@ use crate::vm::heap::fill_item;
 use crate::vm::operators;
 use crate::vm::primitives::combining::join;
 use crate::vm::primitives::sets::{compared, keys, places};
-use crate::vm::primitives::{View, vectors, with_strings};
-use crate::vm::subscripts::{has_only_names, part_of};
+use crate::vm::primitives::{View, draws, vectors, with_strings};
+use crate::vm::subscripts::{self, has_only_names, names_of, part_of};
 use crate::vm::value::Value;
 use crate::vm::world;
 
@@ -274,6 +274,43 @@ pub fn parallel_extreme(call: &mut Call, wanted: Ordering) -> Try<Value> {
         true => Ok(Value::of(best)),
         false => integers(length, |at| ends[at] as i32),
     }
+}
+
+/// `sample()` of a count, or of a vector that has no attribute but names.
+pub fn sample(call: &mut Call) -> Try<Value> {
+    let x = call.force(0)?;
+    let view = View::of(x).filter(|_| has_only_names(x)).or_decline()?;
+    let is_count = view.length == 1 && matches!(view.kind, kind::INTEGER | kind::DOUBLE);
+    let count = if is_count {
+        x
+    } else {
+        Value::count(view.length)
+    };
+    let size = if call.has(1)? {
+        call.foresee(1)?
+    } else {
+        count
+    };
+    let arguments = [count, size, call.foresee(2)?, call.foresee(3)?];
+    // Nothing may decline after the draw.
+    let is_usual = (view.is_numeric() || matches!(view.kind, kind::STRING | kind::LIST))
+        && size.as_whole().is_some_and(|size| size <= LONGEST as i32);
+    let names = names_of(x).filter(|_| is_usual).or_decline()?;
+    let drawn = draws::sample(&arguments)?.or_decline()?;
+    if is_count {
+        return Ok(drawn);
+    }
+    if names.kind == kind::NULL && view.kind != kind::LIST && drawn.is_unboxed_number() {
+        return Ok(view.element(drawn.as_index()));
+    }
+    let drawn = View::of(drawn).expect("it is a vector");
+    let places: Positions = drawn.integers().iter().map(|&at| at as u32 - 1).collect();
+    let result = subscripts::gather(view, &places)?;
+    if names.kind != kind::NULL {
+        let names = subscripts::gather(names, &places)?;
+        (world().heap).append_attribute(result, ffi::R_NamesSymbol, names)?;
+    }
+    Ok(Value::of(result))
 }
 
 /// `arrayInd()` for a matrix without labels, as `which()` calls it.
