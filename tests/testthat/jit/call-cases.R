@@ -663,3 +663,12 @@ case("missing/an-empty-argument-with-a-name", function() {
 case("missing/passed-to-one-of-rs-functions", function() {
   list(f = function(u) { for (j in 1:600) s <- j; mean(1:3, u) }, calls = list(list(0), list()))
 })
+
+case("dots/an-empty-one-stops-a-primitive", function() {
+  count <- 0
+  gather <- compiler::cmpfun(function(...) list(...))
+  rounded <- compiler::cmpfun(function(...) round(2.55, ...))
+  is_absent <- compiler::cmpfun(function(a) missing(y = a))
+  list(f = function(k) for (j in 1:600) if (j > 500) switch(k, gather(count <<- 1, , count <<- 2), rounded(, 2), is_absent(j)),
+       calls = list(list(1), list(2), list(3)))
+})

@@ -12,7 +12,8 @@ use native::{BinaryOp, Condition};
 
 impl Lifter {
     pub(super) fn call_special(&mut self, call: Sexp) -> Lift<()> {
-        if call.car() == r::symbol("missing")? && call.cdr().cells().count() == 1 {
+        let has_one_plain = call.cdr().cells().map(Sexp::tag).eq([Sexp::null()]);
+        if call.car() == r::symbol("missing")? && has_one_plain {
             let value = self.is_missing(call.cdr().car())?;
             self.give(value);
             return Ok(());

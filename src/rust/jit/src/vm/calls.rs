@@ -110,8 +110,13 @@ impl Vm {
         if function.kind() == kind::SPECIAL {
             return self.call_subset(to, slot, arguments);
         }
+        // R fails as it comes to an empty element of `...`.
+        let is_builtin = function.kind() == kind::BUILTIN;
+        let has_empty = is_builtin && site.has_dots && self.dots()?.any(|dot| dot.is_empty());
+        let is_given = |argument: &&'static Argument| !argument.original().is_empty();
         let forced = match site.callee {
-            _ if function.kind() == kind::BUILTIN => arguments.count,
+            _ if has_empty => arguments.iter().take_while(is_given).count(),
+            _ if is_builtin => arguments.count,
             Callee::Any { forced } => forced as usize,
             _ => 0,
         };
@@ -119,8 +124,8 @@ impl Vm {
             return Ok(());
         }
         let call = self.own_call();
-        if function.kind() == kind::BUILTIN {
-            if site.has_dots && self.dots()?.any(|dot| dot.is_empty()) {
+        if is_builtin {
+            if has_empty {
                 return self.ask_to_evaluate(ffi::R_MissingArg, Then::Nothing);
             }
             slot.set(Value::EMPTY);

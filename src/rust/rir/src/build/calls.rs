@@ -81,10 +81,7 @@ impl Builder<'_> {
 
     pub fn add_dots(&mut self) -> Option<()> {
         let takes_empty = match self.innermost_open()?.callee {
-            Callee::Primitive(name) => Some(matches!(
-                self.source.name(name),
-                "rep" | "round" | "signif" | "log"
-            )),
+            Callee::Primitive(name) => Some(matches!(self.source.name(name), "rep" | "log")),
             Callee::Internal(_) => Some(false),
             Callee::Subset(_) | Callee::Subassign(_) => Some(true),
             _ => None,

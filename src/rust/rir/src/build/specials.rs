@@ -225,6 +225,10 @@ impl Builder<'_> {
                 Form::UseMethod(source.as_symbol(first?)?)
             }
             ("rep", 1.., _) => Form::Strict { dispatches: true },
+            // These tell an empty element of `...` from an empty argument.
+            ("round" | "signif", ..) if arguments.iter().any(|it| it.1 == source.symbol("...")) => {
+                return None;
+            }
             ("round" | "signif" | "log", 1.., _) => Form::Strict { dispatches: false },
             ("forceAndCall", 2.., _) => Form::ForceAndCall(source.as_count(first?)?),
             (".Internal", 1, 1) => {
