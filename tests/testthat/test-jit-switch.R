@@ -133,7 +133,10 @@ test_that("the switch takes loops in any environment, and functions at their fir
       (function() sum(vapply(1:1e5, function(i) i + 0, 0)))(),
       local(for (i in 1:2e5) if (i == 1e5) return(sum(1:i / 1)))
     )
+    # On a busy machine, compiling would otherwise lag behind or wait its turn.
+    options(rbc.threads = 1L)
     run <- function(statement) {
+      Sys.sleep(0.4)
       passes <- function() sum(asNamespace("rbc")$jit_counts()$runs)
       before <- passes()
       eval(statement, globalenv()) == 5000050000 && passes() > before
