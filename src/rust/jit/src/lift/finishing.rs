@@ -110,13 +110,6 @@ impl Lifter {
     fn apply_log(&mut self, is_provisional: bool) -> Lift<(Coverage, i64)> {
         let (mut coverage, mut assumptions) = (Coverage::default(), Vec::new());
         let (mut r_time, mut gain) = (0, 0);
-        // A function that has R do some of each call gains nothing by waiting to see the result.
-        let has = |wanted: fn(&Note) -> bool| self.draft.log.iter().any(wanted);
-        let is_settled = self.region.kind == RegionKind::Function
-            && has(|note| matches!(note, Note::Forgets))
-            && !has(|note| matches!(note, Note::Leaves(.., why) if why.contains("any value")))
-            && self.region.unit.loops.is_empty();
-        let is_provisional = is_provisional && !is_settled;
         let variables = &mut self.links.variables;
         for note in std::mem::take(&mut self.draft.log) {
             match note {
