@@ -259,8 +259,9 @@ impl Lifter {
         }
         let tag = self.load_field(field::variable(index));
         let is_promise = self.is(tag, Condition::Eq, tag::UNFORCED as i64);
-        let arguments =
-            [index as i64, has_frames.into(), takes_missing.into()].map(|it| self.int(it));
+        let is_timed = !self.region.unit.family.is_strict;
+        let flags = [has_frames, takes_missing, is_timed].map(|flag| self.int(flag.into()));
+        let arguments = [&[self.int(index as i64)], &flags[..]].concat();
         let visible = self.choose(
             is_promise,
             !is_first_time,

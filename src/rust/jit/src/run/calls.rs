@@ -84,15 +84,13 @@ pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
         for (operand, cell) in pure.operands.iter().enumerate() {
             cell.set_car(run.object_of(run.spill[operand])?);
         }
-        // The VM might run a closure faster than R does, so all of its time is a toll.
         let is_timed = pure.call.car().kind() == kind::CLOSURE && !pure.place.0.family.is_strict;
         let start = is_timed.then(Instant::now);
         let value = match pure.must_be_cheap {
             Some(name) if !is_cheap(name.as_bytes(), pure.call.cdr()) => Ok(Err(Signal::Condition)),
             _ => during_call(pure.place, || pure.evaluate()),
         };
-        run.calls_left -=
-            start.map_or(0, |start| start.elapsed().as_nanos() as u64 / CALL_TOLL) as i64;
+        start.inspect(|&start| run.pay_for_time_since(start));
         run.is_visible = r::is_visible().into();
         pure.operands
             .iter()
@@ -134,6 +132,11 @@ impl PureCall {
 }
 
 impl Run {
+    /// R has run code that the VM might have run faster, so all of that time is a toll.
+    pub(super) fn pay_for_time_since(&mut self, start: Instant) {
+        self.calls_left -= (start.elapsed().as_nanos() as u64 / CALL_TOLL) as i64;
+    }
+
     pub fn count_call(&mut self) {
         self.calls_left -= 1;
         self.burn(CALL_FUEL);

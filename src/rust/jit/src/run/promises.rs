@@ -1,5 +1,7 @@
 //! Reading and forcing the promises in a run's variables.
 
+use std::time::Instant;
+
 use super::{FORESEEN, Run};
 use crate::library;
 use crate::links::function_named;
@@ -293,6 +295,7 @@ pub extern "C" fn force_variable(
     index: usize,
     has_frames: i64,
     takes_missing: i64,
+    is_timed: i64,
 ) -> i64 {
     run.helper(|run| {
         if run.slots[index].tag != tag::UNFORCED {
@@ -321,7 +324,11 @@ pub extern "C" fn force_variable(
         }
         run.write_back()?;
         run.state.may_restart &= run.state.first_seed.is_none();
+        let start = Instant::now();
         r::eval(promise, run.environment())?;
+        if is_timed != 0 {
+            run.pay_for_time_since(start);
+        }
         run.is_visible = r::is_visible().into();
         let is_rebound = awaited.replay_if_rebound()?;
         Ok((run.refresh(false)? && !is_rebound).then_some(1))
