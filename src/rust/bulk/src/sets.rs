@@ -88,6 +88,12 @@ pub fn first_places(keys: &[u64]) -> Places {
     all
 }
 
+/// Whether each key has occurred before.
+pub fn repeats(keys: &[u64]) -> impl ExactSizeIterator<Item = bool> + use<> {
+    let firsts = first_places(keys).into_iter().enumerate();
+    firsts.map(|(at, first)| first as usize != at)
+}
+
 /// Where the distinct keys first occur.
 pub fn distinct(keys: &[u64]) -> Places {
     firsts_where(keys, |_| true)

@@ -70,7 +70,7 @@ impl Lifter {
                 Scope::Frame(context) => self.depth_of(context).ok()?,
             };
             let owner = &self.state.activations[depth];
-            if let Some(index) = owner.unit.locals.iter().position(|&local| local == name) {
+            if let Some(index) = owner.unit.local(name) {
                 return owner.locals.get(index)?.value?.sample;
             }
             scope = self.enclosure(depth);

@@ -165,12 +165,6 @@ fn check_worth_hashing(x: Operand) -> Outcome<()> {
     ensure(x.length() <= if has_shortcut { LONG_ALTREP } else { 1 << 21 })
 }
 
-/// Whether each key has occurred before.
-fn repeats(keys: &[u64]) -> impl ExactSizeIterator<Item = bool> {
-    let firsts = sets::first_places(keys).into_iter().enumerate();
-    firsts.map(|(at, first)| first as usize != at)
-}
-
 fn searchable_vector(argument: Lift<Val>) -> Lift<Val> {
     needed(argument.ok(), |x| is_searchable(x) && takes::vector(x))
 }
@@ -181,7 +175,7 @@ pub fn duplicated(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         check_worth_hashing(job.operands::<1>()[0])?;
         let [keys] = keys(job.operands())?;
         Ok(job
-            .filled(Element::Logical, repeats(&keys).map(i32::from))?
+            .filled(Element::Logical, sets::repeats(&keys).map(i32::from))?
             .plain())
     })
 }
@@ -191,7 +185,7 @@ pub fn any_duplicated(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         check_worth_hashing(job.operands::<1>()[0])?;
         let [keys] = keys(job.operands())?;
         job.spend(keys.len())?;
-        let first = repeats(&keys).position(|is_repeat| is_repeat);
+        let first = sets::repeats(&keys).position(|is_repeat| is_repeat);
         Ok(integer(
             Element::Integer,
             first.map_or(0, |index| index as i32 + 1),

@@ -141,14 +141,11 @@ pub fn unique(values: &[Value]) -> Try<Value> {
 }
 
 pub fn duplicated(values: &[Value]) -> Try<Value> {
-    let firsts = sets::first_places(&searched(values)?.1);
-    let repeats = firsts.iter().enumerate();
-    let truths = repeats.map(|(at, &first)| i32::from(first as usize != at));
+    let truths = sets::repeats(&searched(values)?.1).map(i32::from);
     Ok(integers(kind::LOGICAL, truths)?)
 }
 
 pub fn any_duplicated(values: &[Value]) -> Try<Value> {
-    let firsts = sets::first_places(&searched(values)?.1);
-    let repeat = firsts.iter().zip(0..).position(|(&first, at)| first != at);
+    let repeat = sets::repeats(&searched(values)?.1).position(|is_repeat| is_repeat);
     Ok(Value::count(repeat.map_or(0, |at| at + 1)))
 }
