@@ -89,7 +89,7 @@ pub struct Site {
 /// Names an instruction at one place in the calls, from one compilation to the next.
 pub type SiteKey = u64;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Test {
     /// The operands were not of the usual sort.
     Operands,

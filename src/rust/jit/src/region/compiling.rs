@@ -85,6 +85,7 @@ impl Region {
         let unwatched =
             (!self.has_been_watched.get() && self.passes_to_watch() > 0).then(|| profile.clone());
         let mut lifted = lift(profile)?;
+        self.log(format_args!("lifted in {:.1?}", start.elapsed()));
         // The VM can show the types for less than code that only waits for them costs.
         if let (
             Ok(Lifted {
@@ -109,6 +110,7 @@ impl Region {
         self.compiling.set(self.compiling.get() + start.elapsed());
         self.unit.family.budget.spend(start, start.elapsed());
         self.race.call_off();
+        self.log(format_args!("{compiled:?} after {:.1?}", start.elapsed()));
         match compiled {
             Ok(()) => return Ok(waits),
             Err(reason) if !self.has_code() && has_met_odd_values => {

@@ -44,6 +44,12 @@ impl Region {
             site.add_variant(value);
         }
         crate::report::note_exit(self, site, value);
+        let place = crate::report::describe(site.unit, site.position);
+        self.log(format_args!(
+            "exit at {place}: {:?}, found {:?}",
+            site.test,
+            value.ty()
+        ));
         let (count, since) = {
             let mut failures = version.failures.borrow_mut();
             let failures = failures.entry(index).or_default();
@@ -115,6 +121,7 @@ impl Region {
 
     /// Has the VM note types for a while before the next compilation.
     pub(super) fn watch(&self) {
+        self.log(format_args!("watches the VM"));
         crate::feedback::start_watching();
         self.has_been_watched.set(true);
         self.wait.set(self.passes_to_watch());
@@ -144,6 +151,7 @@ impl Region {
     fn retire(&self, version: &Rc<Version>) {
         let mut versions = self.versions.borrow_mut();
         if let Some(place) = versions.iter().position(|other| Rc::ptr_eq(other, version)) {
+            self.log(format_args!("dropped a version"));
             versions.remove(place);
             self.inherited
                 .replace(Some(version.profile.borrow().clone()));

@@ -2,6 +2,7 @@
 
 mod compiling;
 mod learning;
+mod log;
 mod race;
 mod resting;
 mod strict;

@@ -171,6 +171,8 @@ impl Region {
     /// Leaves the region to R, for a reason that other values may not give.
     pub(super) fn give_way(&self, reason: String, until: Instant) {
         if self.can_rest() {
+            let rest = until.saturating_duration_since(Instant::now());
+            self.log(format_args!("rests for {rest:.1?}: {reason}"));
             self.rests_until.set(Some(until));
             self.record.refuse(reason);
         } else {
