@@ -65,6 +65,7 @@ calls <- expression(
   h * h + z, h - x, u * h, h^3, 1i * x, Mod(h + k), Re(h), Im(h * z), Arg(h), Conj(h), abs(h) < n,
   complex(real = x, imaginary = u), sapply(r, `[[`, "id"), sapply(r, "[[", k), lapply(r, `[`, n),
   vapply(r, length, 0), sapply(t, nchar), lapply(x, round, digits = k), mapply(max, x, y),
+  h[i], h[-k], h[x > u], h[k:n] * z, complex(n), replace(h, i, h * z), replace(h, k, z),
   h == z, h != x, seq.int(k, n), seq.int(k, u),
   Map(`+`, x, y), Map(`*`, x, u), outer(x, y, `-`), sweep(m, 1, v, `/`),
   sapply(r, is.null), sapply(v, sqrt, USE.NAMES = FALSE), apply(q, 2, "max"),

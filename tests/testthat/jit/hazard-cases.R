@@ -233,3 +233,30 @@ case("jumps/a-callee-assigns-and-then-fails", function() {
   list(f = function(last) { try(for (i in 1:900) { count <<- count + 1; note(i, last) }, silent = TRUE); count },
        calls = list(list(800), list(500)))
 })
+
+case("loops/a-call-that-loops-opens-the-pass", function() {
+  list(f = function(route) {
+    x <- 1:3; k <- 0
+    if (route == 1) repeat { x <- sapply(x, function(v) v + 1); k <- k + 1; if (k >= 5) return(x * 100) }
+    if (route == 2) repeat { x <- vapply(1:3, function(i) runif(1), 0); if (sum(x) > 2.5) break }
+    if (route == 3) while (Reduce(function(a, b) a + b, x) < 1e6) x <- x * 2
+    x
+  }, calls = lapply(1:3, list))
+})
+
+case("names/the-text-NA-meets-a-missing-name", function() {
+  list(f = function(n) {
+    l <- list()
+    for (i in seq_len(n)) l[[if (i < n - 1) paste0("k", i %% 5) else if (i < n) NA_character_ else "NA"]] <- i
+    l
+  }, calls = list(list(1e5)))
+})
+
+case("wrappers/attributes-of-a-long-argument", function() {
+  tagged <- function(x, i) { attr(x, "tag") <- i; if (i %% 7 == 0) x[2] <- -1; x }
+  list(f = function(x) {
+    s <- 0
+    for (i in 1:60) { y <- tagged(x, i); s <- s + y[2] + x[2] + attr(y, "tag"); x[2] <- x[2] + 1 }
+    list(s, x[1:3], attributes(x), y[1:3])
+  }, calls = list(list(seq_len(5000) / 3), list(seq_len(5000))))
+})

@@ -6,8 +6,9 @@ use native::{BinaryOp, Condition, Effect, Type, UnaryOp, Value};
 
 use super::algorithms::{require, takes};
 use super::elementwise::{Attributes, Kernel, of_vectors};
-use super::{Arguments, maths, subset};
-use crate::lift::{At, Layout, Lift, Lifter, Val, unsupported};
+use super::subset::{self, Bracket};
+use super::{Arguments, maths};
+use crate::lift::{At, Layout, Lift, Lifter, Memory, Stop, Val, unsupported};
 use crate::r::NA_REAL;
 use crate::types::{Element, Ty};
 
@@ -169,9 +170,13 @@ pub fn conjugate(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     })
 }
 
-/// `complex(real =, imaginary =)`.
-pub fn of_parts(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let parts = [a.at(0)?, a.at(1)?];
+/// `complex(n)` and `complex(real =, imaginary =)`.
+pub fn construct(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let parts = match ["length.out", "real", "imaginary"].map(|name| a.get(name)) {
+        [Some(length), None, None] if length.ty.is_number() => return zeros(l, length),
+        [None, Some(real), Some(imaginary)] => [real, imaginary],
+        _ => return unsupported(),
+    };
     require(parts.iter().all(|part| part.ty.is_numeric()))?;
     // R takes an empty part for zeros.
     for part in &parts {
@@ -183,7 +188,30 @@ pub fn of_parts(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     })
 }
 
-/// `z[i]` and `z[[i]]`.
+fn zeros(l: &mut Lifter, length: Val) -> Lift<Val> {
+    let (length, zero) = (l.as_count(length)?, l.b.f64(0.0));
+    l.defer(Layout::plain(length), move |_, _| {
+        Ok(Val::complex([zero; 2]))
+    })
+}
+
+/// `z[...]`.
+pub fn slice(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    match l.attempt(|l| element(l, a)) {
+        Err(Stop::Unsupported(_)) => subset::subset(l, a, Bracket::Single),
+        single => single,
+    }
+}
+
+/// Writes one element of a vector that may be changed.
+pub fn set_element(l: &mut Lifter, vector: &Val, index: Value, z: Val) {
+    let address = l.b.element(vector.data(), index, Element::Complex.bytes());
+    for (offset, &part) in [0, 8].into_iter().zip(z.parts()) {
+        l.b.store(Memory::elements(Element::Complex), address, offset, part);
+    }
+}
+
+/// `z[i]` and `z[[i]]`, for one number.
 pub fn element(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (z, indices) = (a.at(0)?, subset::indices(a)?);
     require(z.ty == Ty::vector(Element::Complex) && l.is_speculative())?;
@@ -251,7 +279,7 @@ fn parts_of(l: &mut Lifter, z: Val) -> Lift<Parts> {
     Ok([real, l.b.f64(0.0)])
 }
 
-fn is_complex(z: &Val) -> bool {
+pub fn is_complex(z: &Val) -> bool {
     z.ty.element() == Some(Element::Complex)
 }
 

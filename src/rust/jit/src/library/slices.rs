@@ -2,6 +2,7 @@
 
 use native::{BinaryOp, Condition, Type, Value};
 
+use super::complex::{self, is_complex};
 use super::elementwise::{guard_divides, guard_plain_dim, recycled};
 use super::subassign::{make_own, stored_as, widened, writable};
 use super::subscripts::{Axis, Pick, Usage, is_negative, pick};
@@ -14,7 +15,9 @@ use crate::types::{Element, Ty};
 
 /// Whether this call of `[` or `[<-` is on an atomic vector, and may not be for a single element.
 pub fn is_slice(l: &Lifter, a: &Arguments) -> bool {
-    a.at(0).is_ok_and(|x| is_atomic(x.ty)) && may_pick_several(l, a)
+    // Even one complex number is a vector.
+    a.at(0)
+        .is_ok_and(|x| is_complex(&x) || is_atomic(x.ty) && may_pick_several(l, a))
 }
 
 /// The same for `[`, which also cuts lists and the columns of data frames.
@@ -78,7 +81,8 @@ fn of_vector(l: &mut Lifter, x: Val, index: Val) -> Lift<Val> {
         x.ty.element().expect("it is a vector"),
         x.shape().has_names(),
     );
-    let may_miss = !l.is_speculative() && !has_names && element <= Element::String;
+    let has_known_na = element <= Element::String && element != Element::Complex;
+    let may_miss = !l.is_speculative() && !has_names && has_known_na;
     let missing = if may_miss {
         Missing::Kept
     } else {
@@ -211,7 +215,7 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (x, value) = (a.at(0)?, a.at(2)?);
     let indices: Vec<_> = a.dots().map(|argument| argument.value).collect();
     if a.dots().any(|argument| !argument.name.is_null())
-        || !(is_atomic(value.ty) || value.ty == Ty::Number)
+        || !(is_atomic(value.ty) || value.ty == Ty::Number || is_complex(&x) && is_complex(&value))
     {
         return unsupported();
     }
@@ -222,7 +226,7 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         } else {
             Missing::Refused
         };
-        let may_grow = !l.is_speculative() && x.shape().rank == 0;
+        let may_grow = !l.is_speculative() && x.shape().rank == 0 && !is_complex(&x);
         let usage = if may_grow {
             Usage::Growing
         } else {
@@ -287,6 +291,10 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
                         index
                     };
                     let next = l.element(&value, index);
+                    if element == Element::Complex {
+                        complex::set_element(l, &vector, offset, next);
+                        return Ok(());
+                    }
                     stored_as(l, next, element)?
                 }
             };

@@ -333,7 +333,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("intToUtf8", "x", text::of_code_points),
     ]),
     ("Complex numbers and bytes", &[
-        native("complex", "real imaginary", complex::of_parts),
+        native("complex", "length.out real imaginary", complex::construct),
         native("Re", "z", |l, a| complex::part(l, a.at(0)?, Part::Real)),
         native("Im", "z", |l, a| complex::part(l, a.at(0)?, Part::Imaginary)),
         native("Mod", "z", |l, a| complex::part(l, a.at(0)?, Part::Modulus)),
@@ -410,7 +410,7 @@ pub static OVERLOADS: &[(Element, &str, Lower)] = &[
     (Complex, "*", |l, a| complex::ring(l, a, Mul)),
     (Complex, "^", complex::power),
     (Complex, "abs", |l, a| complex::part(l, a.at(0)?, Part::Modulus)),
-    (Complex, "[", complex::element),
+    (Complex, "[", complex::slice),
     (Complex, "[[", complex::element),
     (String, "as.integer", |l, a| text::to_number(l, a, Integer)),
     (String, "as.numeric", |l, a| text::to_number(l, a, Double)),

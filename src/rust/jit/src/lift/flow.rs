@@ -59,8 +59,9 @@ impl Lifter {
             let mut starting = unit.loops[first..]
                 .iter()
                 .take_while(|l| l.range.start == position);
-            // A loop around the root may start at the same place.
-            let inner = starting.find(|l| l.header < range.end && !self.flow().loops.contains(l));
+            // A loop around the region may start at the same place.
+            let inner =
+                starting.find(|l| l.range.end <= range.end && !self.flow().loops.contains(l));
             if is_live
                 && (inner.is_some() || self.flow().edges.iter().any(|edge| edge.target == position))
             {

@@ -23,6 +23,10 @@ pub extern "C" fn find_name(names: Sexp, name: Sexp, may_be_partial: i64) -> i64
     if !name.is_ascii() && before.iter().any(may_equal) {
         return UNCLEAR;
     }
+    // `[[<-` takes a name that is NA for the text "NA".
+    if name.bytes() == b"NA" && before.contains(&ffi::R_NaString) {
+        return UNCLEAR;
+    }
     match found {
         Some(index) => index as i64,
         None if may_be_partial != 0

@@ -26,6 +26,8 @@ pub struct Evaluations {
     /// For each line, the expression that has been compiled and its bytecode or NULL.
     compiled: Sexp,
     budget: Budget,
+    /// Compiling is charged twice, since translating the bytecode takes as long again.
+    budget_for_loops: Budget,
 }
 
 #[derive(Default)]
@@ -40,6 +42,7 @@ const EVALUATIONS_BEFORE_COMPILING: u32 = 30;
 /// A few times what it takes to translate an expression, since that may well be wasted.
 const PRICE_OF_A_CHANCE: Duration = Duration::from_micros(60);
 const ADVANCE: Duration = Duration::from_millis(1);
+const ADVANCE_FOR_LOOPS: Duration = Duration::from_millis(30);
 /// Only this many of an expression's calls are searched.
 const MOST_CALLS: usize = 200;
 const LONGEST_SHAPE: usize = 120;
@@ -50,6 +53,7 @@ impl Evaluations {
         Ok(Self {
             lines,
             budget: Budget::default(),
+            budget_for_loops: Budget::default(),
             compiled: keeper.keep(r::allocate(kind::LIST, 2 * LINES)?)?,
         })
     }
@@ -96,7 +100,13 @@ impl Evaluations {
             1
         };
         line.seen.set((key, count));
-        let is_due = count >= EVALUATIONS_BEFORE_COMPILING || count == 1 && has_call(call, is_loop);
+        let may_be_long = || {
+            has_call(call, is_loop)
+                && self
+                    .budget_for_loops
+                    .allows(Instant::now(), ADVANCE_FOR_LOOPS)
+        };
+        let is_due = count >= EVALUATIONS_BEFORE_COMPILING || count == 1 && may_be_long();
         if !is_due && !self.takes_chance_on(call) {
             return Ok(None);
         }
@@ -106,9 +116,11 @@ impl Evaluations {
         } else {
             "interpreting"
         };
+        let start = is_compiled.then(Instant::now);
         let code = during(Activity::Compiling, || {
             r::session().call(maker, &[call, environment])
         })?;
+        start.inspect(|&start| self.budget_for_loops.spend(start, 2 * start.elapsed()));
         let names = if is_compiled {
             base_names([call])?
         } else {

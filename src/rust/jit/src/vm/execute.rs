@@ -156,7 +156,7 @@ impl Vm {
                     self.jump(target);
                 }
             }
-            Op::Unshare { slot } => self.unshare(r.slot(slot))?,
+            Op::Unshare { slot } => self.unshare_lazily(r.slot(slot))?,
             Op::TakePart { to, part, whole } => self.take_part(to, part, whole)?,
 
             Op::Closure { to, parts } => self.closure(to, frame.code.constant(parts))?,

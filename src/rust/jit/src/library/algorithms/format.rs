@@ -10,6 +10,9 @@ use crate::r::Setting;
 use crate::r::{self, NA_INTEGER, ffi, kind};
 use crate::types::{Element, Ty};
 
+/// `sprintf()` is an error with more values.
+const MOST_TO_FORMAT: usize = 100;
+
 /// `paste()` and `paste0()`, with this separator by default.
 pub fn paste(l: &mut Lifter, a: &Arguments, separator: &str) -> Lift<Val> {
     let parts = a.values()?;
@@ -159,7 +162,7 @@ pub fn sprintf(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         _ => false,
     };
     require(takes::bare(&format) && !values.is_empty() && values.iter().all(suits))?;
-    require(directives.next().is_none())?;
+    require(directives.next().is_none() && values.len() <= MOST_TO_FORMAT)?;
     compute(l, &[&[format], &values[..]].concat(), Ty::STRING, |job| {
         let ([format], values) = (job.operands(), job.rest(1));
         let format = text_of(only_string(format)?)?;

@@ -316,25 +316,24 @@ pub fn pass_own_boxes(call: Sexp, arguments: Sexp, environment: Sexp) {
 
 /// R cannot lock a binding that holds a number itself, and its own VM may not have put one there.
 pub fn box_variables(values: &[Value]) -> Attempt<()> {
-    for environment in values
-        .iter()
-        .filter_map(|value| value.of_kind(kind::ENVIRONMENT))
-    {
-        let table = Some(environment.tag()).filter(|table| table.kind() == kind::LIST);
-        let chains = table
-            .into_iter()
-            .flat_map(Sexp::items)
-            .copied()
-            .chain([environment.car()]);
-        for cell in chains
-            .flat_map(Sexp::cells)
-            .filter(|cell| cell.has(!0 << layout::UNBOXED_SHIFT))
-        {
+    let put_in_box = |cell: Sexp| -> Attempt<()> {
+        if cell.has(!0 << layout::UNBOXED_SHIFT) {
             let _scope = Scope::new();
             keep(cell).set_car(world().heap.boxed(Value::in_cell(cell))?);
         }
+        Ok(())
+    };
+    let Some(environment) = values.iter().find_map(|x| x.of_kind(kind::ENVIRONMENT)) else {
+        return Ok(());
+    };
+    if let Some(name) = values[0].of_kind(kind::SYMBOL) {
+        let binding = environment.binding(name);
+        return binding.map_or(Ok(()), |binding| put_in_box(binding.cell()));
     }
-    Ok(())
+    let table = Some(environment.tag()).filter(|table| table.kind() == kind::LIST);
+    let chains = table.into_iter().flat_map(Sexp::items).copied();
+    let mut cells = chains.chain([environment.car()]).flat_map(Sexp::cells);
+    cells.try_for_each(put_in_box)
 }
 
 impl Vm {

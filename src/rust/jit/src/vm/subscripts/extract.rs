@@ -62,9 +62,8 @@ pub fn gather(x: View, positions: &[u32]) -> Attempt<Sexp> {
         kind::STRING if x.has_memory() && result.takes_strings_freely() => {
             copy::<Sexp>(result, x, positions);
         }
-        kind::COMPLEX | kind::RAW => sources
-            .enumerate()
-            .for_each(|(to, from)| copy_elements(result, to, x.value.sexp(), from..from + 1)),
+        kind::COMPLEX => copy::<[f64; 2]>(result, x, positions),
+        kind::RAW => copy::<u8>(result, x, positions),
         _ => sources
             .enumerate()
             .for_each(|(to, from)| fill_item(result, to, x.item(from))),

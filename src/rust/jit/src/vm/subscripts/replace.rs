@@ -75,6 +75,10 @@ fn scatter(x: Sexp, positions: &[u32], value: Value) -> Attempt<bool> {
     }
     match (x.kind(), given.kind) {
         (kind::DOUBLE, kind::DOUBLE) => copy(x, positions, given.doubles()?),
+        (kind::COMPLEX, kind::COMPLEX) => {
+            copy::<[f64; 2]>(x, positions, given.elements().unwrap_or_default());
+        }
+        (kind::RAW, kind::RAW) => copy::<u8>(x, positions, given.elements().unwrap_or_default()),
         (kind::STRING, kind::STRING) if x.takes_strings_freely() => {
             copy::<Sexp>(x, positions, given.elements().unwrap_or_default());
         }

@@ -3,11 +3,14 @@
 
 use rir::{Op, Operand, Slot};
 
-use crate::r::{Attempt, Sexp, kind, layout};
+use crate::r::{self, Attempt, Sexp, kind, layout};
 use crate::vm::frame::{Caller, Frame, Ip};
 use crate::vm::lookup::{stored_in, value_of};
 use crate::vm::value::{Place, Value};
 use crate::vm::{Vm, variables, world};
+
+/// Copying fewer elements costs less than a wrapper does later.
+const SHORTEST_TO_WRAP: usize = 1000;
 
 impl Frame {
     /// Whether the instruction ends an assignment to a variable that no longer holds `x`. The code of a
@@ -30,6 +33,22 @@ impl Vm {
         match slot.get().as_object() {
             Some(object) if object.references() > 2 => copy_in(slot, object),
             _ => Ok(()),
+        }
+    }
+
+    /// The same for a value that has been an argument's. If a replacement function comes next, it may
+    /// change only attributes, so R puts off copying a long vector's elements.
+    pub(in crate::vm) fn unshare_lazily(&mut self, slot: Place) -> Attempt<()> {
+        let is_long =
+            |x: &Sexp| x.is_vector() && x.kind() != kind::LIST && x.length() >= SHORTEST_TO_WRAP;
+        let calls_function = matches!(self.ip.op(), Op::Function { .. });
+        match slot.get().as_object().filter(is_long) {
+            Some(object) if calls_function && object.references() > 2 => {
+                let wrapper = world().heap.adopt(r::wrap(object))?;
+                slot.replace(Value::object(wrapper).retained()).release();
+                Ok(())
+            }
+            _ => self.unshare(slot),
         }
     }
 

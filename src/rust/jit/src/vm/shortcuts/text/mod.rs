@@ -67,7 +67,9 @@ fn dialect(call: &mut Call, [perl, fixed]: [usize; 2], others: &[usize]) -> Try<
 }
 
 fn prepared(text: &[u8], dialect: Dialect, x: View) -> Try<Rc<Pattern>> {
-    Pattern::of(text, dialect, 1 + x.length / 8).or_decline()
+    // How many strings R searches in the time that a call takes it.
+    let per_call = if dialect == Dialect::Fixed { 64 } else { 8 };
+    Pattern::of(text, dialect, 1 + x.length / per_call).or_decline()
 }
 
 pub fn grepl(call: &mut Call) -> Try<Value> {
@@ -85,12 +87,16 @@ pub fn grepl(call: &mut Call) -> Try<Value> {
         );
     }
     let pattern = prepared(text, dialect, x)?;
+    let is_in = |string: Sexp| match dialect == Dialect::Fixed && string.is_ascii() {
+        true if string != ffi::R_NaString => Ok(pattern.is_in(string.bytes())),
+        _ => line(string).map(|line| pattern.is_in(line)),
+    };
     if x.length == 1 {
-        return Ok(Value::logical(pattern.is_in(line(x.item(0))?)));
+        return Ok(Value::logical(is_in(x.item(0))?));
     }
     let result = world().heap.vector(kind::LOGICAL, x.length)?;
     for (at, place) in result.slice_mut::<i32>().iter_mut().enumerate() {
-        *place = (x.item(at) != ffi::R_NaString && pattern.is_in(line(x.item(at))?)).into();
+        *place = (x.item(at) != ffi::R_NaString && is_in(x.item(at))?).into();
     }
     Ok(Value::object(result))
 }
