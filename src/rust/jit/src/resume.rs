@@ -169,6 +169,7 @@ impl Stopped {
         begun: &mut Vec<(usize, usize, Sexp)>,
         keeper: &Keeper,
     ) -> Attempt<()> {
+        keeper.keep(code)?;
         let call = self.activations[depth]
             .call_mut()
             .expect("a function has a call");
@@ -238,7 +239,7 @@ impl Stopped {
         let unit = self.activations[depth].unit.family.function(closure, "")?;
         let unit = unit.expect("native code has been compiled from it");
         let (names, numbers) = self.extras_due(unit, progress, &[]);
-        let record = self.record(&names, &numbers, Some(progress))?;
+        let record = self.record(unit, &names, &numbers, Some(progress))?;
         let (mut assembler, afresh) = self.prologue(unit, record)?;
         assembler.bind(afresh);
         Copier::new(unit).copy(&mut assembler, 0..unit.length())?;
@@ -329,7 +330,7 @@ impl Stopped {
                 numbers.extend([status as i32, value as i32]);
             }
         }
-        self.record(&names, &numbers, progress)
+        self.record(activation.unit, &names, &numbers, progress)
     }
 
     /// The start of a record, with the extras that earlier calls or these `locals` have used. Native
@@ -358,10 +359,12 @@ impl Stopped {
     }
 
     /// What [`restore`] needs: the values; the names; a status and a value's index for each name;
-    /// and the index of the results to give back first, how many those are, and how many are given.
+    /// the index of the results to give back first, how many those are, and how many are given; and
+    /// the body for the function's later calls, if there are any.
     /// A name of NULL stands for a closure that belongs to the frame.
     fn record(
         &self,
+        unit: &'static Unit,
         names: &[Sexp],
         numbers: &[i32],
         progress: Option<&Progress<usize>>,
@@ -373,10 +376,15 @@ impl Stopped {
                 0,
             ]
         });
+        let entry = progress.map_or(Ok(Sexp::null()), |_| crate::code::entry(unit))?;
         let names = Protected::new(r::collect(kind::LIST, names)?);
         let numbers = Protected::new(r::vector(kind::INTEGER, numbers)?);
         let replay = Protected::new(r::vector(kind::INTEGER, &replay)?);
-        r::collect(kind::LIST, &[*self.values, *names, *numbers, *replay]).map(Protected::new)
+        r::collect(
+            kind::LIST,
+            &[*self.values, *names, *numbers, *replay, entry],
+        )
+        .map(Protected::new)
     }
 
     /// STARTFOR clears its variable, so the root's are set aside to be put back.
@@ -407,7 +415,7 @@ impl Stopped {
 /// Gives the result of a call that native code has made already. Once there are none, it gives the
 /// new frame the variables that its function had in native code.
 pub fn restore(record: Sexp, frame: Sexp) -> Attempt<Option<Sexp>> {
-    let &[values, names, numbers, replay] = record.items() else {
+    let &[values, names, numbers, replay, entry] = record.items() else {
         return Ok(None);
     };
     let variables = names.items().iter().zip(numbers.slice::<i32>().chunks(2));
@@ -427,6 +435,10 @@ pub fn restore(record: Sexp, frame: Sexp) -> Attempt<Option<Sexp>> {
                 .to_object(&[], &[])
                 .map(Some),
         };
+    }
+    // The function is a copy, and `resume` keeps the body that is running.
+    if let Some(stand_in) = crate::vm::function_running_in(frame).filter(|_| !entry.is_null()) {
+        stand_in.set_cdr(entry);
     }
     for (&name, pair) in variables.skip_while(is_due) {
         let value = values.items()[pair[1] as usize];

@@ -125,6 +125,8 @@ pub struct Profile {
     pub has_long_vectors: bool,
     /// Whether a short vector has turned out to have another shape, so that none is expected.
     pub has_varying_shapes: bool,
+    /// Whether to give up at a value whose type is not known, since the VM can show it for less.
+    pub needs_every_type: bool,
     pub respeculations: crate::respeculation::Respeculations,
 }
 

@@ -24,8 +24,6 @@ const MOST_CAUSES: usize = 3;
 /// A version that lacks only its machine code. Making that does not involve R.
 pub struct Lifted {
     pub module: native::Module,
-    /// Whether it has a place that only waits to see a type.
-    pub is_provisional: bool,
     pub entry: native::FunctionId,
     pub host: Option<Arc<dyn native::threads::Host>>,
     pub with_code: Box<dyn FnOnce(native::Code) -> Version>,
@@ -44,6 +42,13 @@ impl Lifter {
             .iter()
             .any(|note| matches!(note, Note::IsProvisional));
         let (coverage, gain) = self.apply_log(is_provisional)?;
+        // The VM cannot hand over a call such as `sapply()` that it has begun. That is no loss if each
+        // element is much work, or if R would have to finish the call.
+        let has_loops = (coverage.regions.iter()).any(|(inner, _)| inner.kind == RegionKind::Loop);
+        let can_wait = has_loops || !self.plan.procedures.is_empty() || !is_restartable;
+        if is_provisional && self.profile.needs_every_type && can_wait {
+            return Err(Stop::Unobserved);
+        }
         let snippets = self.draft.requests.iter().map(|request| request.build());
         let snippets = snippets.collect::<Attempt<Vec<Snippet>>>()?;
         let pure_calls = self
@@ -98,7 +103,6 @@ impl Lifter {
         });
         let host = may_share.then(|| Arc::new(threads) as _);
         Ok(Lifted {
-            is_provisional,
             module,
             entry,
             host,

@@ -77,6 +77,8 @@ pub enum Stop {
     NeedsFrame(String),
     /// The region cannot be compiled.
     Refused(String),
+    /// A type has yet to be seen, and the profile `needs_every_type`.
+    Unobserved,
     Jump(Jump),
 }
 
@@ -257,17 +259,17 @@ struct FrameLayout {
 
 const MAX_PASSES: usize = 24;
 
-/// Compiles a region for the values in `environment`, or says why not.
+/// Compiles a region for the values in `environment`, or says why not. `None` asks to see more types.
 pub fn lift(
     region: &'static Region,
     environment: Sexp,
     for_state: Option<ForState>,
     mut profile: Profile,
-) -> Attempt<Result<Lifted, String>> {
+) -> Attempt<Option<Result<Lifted, String>>> {
     let trial = region.unit.family.trial.as_ref();
     profile.has_long_vectors |= trial.is_some_and(|trial| trial.has_long_vectors);
     if let Some(name) = region.unit.needs_own_context {
-        return Ok(Err(format!("it calls {}()", name.name())));
+        return Ok(Some(Err(format!("it calls {}()", name.name()))));
     }
     let sequence = for_state.map(Slot::of_sequence).transpose()?;
     let lifted = catch_unwind(AssertUnwindSafe(|| {
@@ -276,12 +278,13 @@ pub fn lift(
     match lifted
         .unwrap_or_else(|_| Err(Stop::Refused("rbc has a bug here; please report it".into())))
     {
-        Ok(lifted) => Ok(Ok(lifted)),
+        Ok(lifted) => Ok(Some(Ok(lifted))),
         Err(Stop::Jump(jump)) => Err(jump),
+        Err(Stop::Unobserved) => Ok(None),
         Err(Stop::Unsupported(reason) | Stop::NeedsFrame(reason) | Stop::Refused(reason)) => {
-            Ok(Err(reason))
+            Ok(Some(Err(reason)))
         }
-        Err(Stop::Ended) => Ok(Err("machine code covers none of it".into())),
+        Err(Stop::Ended) => Ok(Some(Err("machine code covers none of it".into()))),
     }
 }
 

@@ -2,9 +2,10 @@
 
 use native::{Condition, Type, Value};
 
-use super::{Lift, Lifter, Memory, Note, Val, field};
+use super::{Lift, Lifter, Memory, Note, Stop, Val, field};
 use crate::feedback::{Instruction, Observation};
 use crate::r::{Sexp, kind, layout};
+use crate::region::RegionKind;
 use crate::run::{Slot, calls, heap};
 use crate::types::{Element, Shape, Ty, tag};
 use crate::version::{Generality, SiteKey, Test};
@@ -92,6 +93,9 @@ impl Lifter {
             .get(&self.top().position)
             .copied();
         let Some(ty) = expected.or(shared.and_then(|feedback| feedback.seen)) else {
+            if self.profile.needs_every_type && self.region.kind != RegionKind::Call {
+                return Err(Stop::Unobserved);
+            }
             let is_readable = self.has_type(words[0], Ty::Any);
             let unreadable = self.failure(key, Test::Type(Ty::Any), Some(words))?;
             self.b.guard(is_readable, unreadable);

@@ -63,10 +63,12 @@ impl Region {
         // Types that last only for a pass or two are not worth compiling for.
         self.wait
             .set((1 << (compilations / 3)) - u64::from(self.kind == RegionKind::Call));
-        let profile = self
+        let mut profile = self
             .inherited
             .take()
             .unwrap_or_else(|| self.feedback_for_any_types());
+        // The VM can show the types for less than code that only waits for them costs.
+        profile.needs_every_type = !self.has_been_watched.get() && self.unit.family.trial.is_none();
         let has_met_odd_values = profile
             .sites
             .values()
@@ -82,26 +84,16 @@ impl Region {
             })
         };
         r::note_users_code();
-        let unwatched =
-            (!self.has_been_watched.get() && self.passes_to_watch() > 0).then(|| profile.clone());
-        let mut lifted = lift(profile)?;
+        let lifted = lift(profile.clone())?;
         self.log(format_args!("lifted in {:.1?}", start.elapsed()));
-        // The VM can show the types for less than code that only waits for them costs.
-        if let (
-            Ok(Lifted {
-                is_provisional: true,
-                ..
-            }),
-            Some(profile),
-        ) = (&lifted, unwatched)
-        {
+        let Some(mut lifted) = lifted else {
             self.inherited.replace(Some(profile));
             self.unit.family.budget.spend(start, start.elapsed());
             self.watch();
             return Ok(false);
-        }
+        };
         if let Some(respeculated) = respeculated.filter(|_| lifted.is_err()) {
-            lifted = lift(respeculated)?;
+            lifted = lift(respeculated)?.unwrap_or(lifted);
         }
         self.cost.set(start.elapsed() * COST_PER_LIFTING);
         let waits = self.waits_for_code();

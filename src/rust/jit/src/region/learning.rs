@@ -156,6 +156,7 @@ impl Region {
             self.inherited
                 .replace(Some(version.profile.borrow().clone()));
             self.wait.set(0);
+            self.race.call_off();
         }
     }
 }

@@ -43,6 +43,8 @@ pub struct Region {
     wait: Cell<u64>,
     warmth: Warmth,
     has_been_watched: Cell<bool>,
+    /// Whether R has taken so long over the rest of a pass that the next exit is one too many.
+    has_dear_exits: Cell<bool>,
     compilations: Cell<u32>,
     /// The time that those have taken.
     compiling: Cell<Duration>,
@@ -141,6 +143,7 @@ impl Region {
             wait: Cell::new(wait),
             warmth: Warmth::default(),
             has_been_watched: Cell::new(false),
+            has_dear_exits: Cell::new(false),
             compilations: Cell::new(0),
             compiling: Cell::default(),
             cost: Cell::default(),
@@ -255,7 +258,7 @@ impl Region {
                 Some(Finished::Stopped(stopped)) => {
                     let start = Instant::now();
                     let outcome = resume(self, environment, stopped);
-                    self.pay_for_time_in_r(start.elapsed());
+                    self.pay_for_exit(start.elapsed());
                     return outcome;
                 }
                 Some(Finished::Forcing(stopped, awaited)) => {
@@ -357,7 +360,10 @@ impl Region {
                         return Ok(Finished::Forcing(stopped, awaited));
                     }
                     let is_early = may_restart && work < RARE;
-                    if self.learn(version, run, is_early)? && is_early && run.rewind()? {
+                    if self.learn(version, run, is_early || self.has_dear_exits.take())?
+                        && is_early
+                        && run.rewind()?
+                    {
                         return Ok(Finished::Restart);
                     }
                     match &stopped.activations[..] {

@@ -16,6 +16,9 @@ const REST_AFTER_LOSSES: Duration = Duration::from_millis(100);
 const FREE_MISFITS: u32 = 16;
 const MOST_MISFITS: u32 = 80;
 
+/// An exit is dear if this many cost more than compiling again.
+const DEAR_EXITS: u32 = 20;
+
 /// A shorter run saves about what entering it costs.
 const WORK_TO_EARN: u64 = 50;
 
@@ -149,9 +152,12 @@ impl Region {
     }
 
     /// R has finished a pass or a call, which the VM might have done faster.
-    pub(super) fn pay_for_time_in_r(&self, taken: Duration) {
-        if self.is_raced() {
+    pub(super) fn pay_for_exit(&self, taken: Duration) {
+        // A version that has been dropped for it says nothing of the next.
+        if self.is_raced() && self.inherited.borrow().is_none() {
             self.race.pay(taken.as_nanos() as u64);
+            self.has_dear_exits
+                .set(taken * DEAR_EXITS > self.cost.get());
         }
     }
 

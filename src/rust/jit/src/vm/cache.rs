@@ -4,6 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
+use crate::library::LOOPING;
 use native::Budget;
 use rir::Input;
 use rustc_hash::FxHashMap;
@@ -62,6 +63,8 @@ const MOST_VARIANTS: usize = 8;
 /// many calls.
 const CALLS_BEFORE_COMPILING: u32 = 1000;
 const ADVANCE: Duration = Duration::from_millis(10);
+/// One call of a function that uses `lapply()` or its kin may be a long one.
+const ADVANCE_FOR_MAPS: Duration = Duration::from_millis(50);
 
 fn line(body: Sexp) -> usize {
     (body.word().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LINES.ilog2())) as usize
@@ -267,13 +270,14 @@ impl Cache {
             return Ok(false);
         }
         let start = Instant::now();
-        let is_due = count >= CALLS_BEFORE_COMPILING || self.budget.allows(start, ADVANCE);
         let names = base_names([body, closure.formals()])?;
-        let loops = ["for", "while", "repeat"].map(str::as_bytes);
-        let has_loop = names
-            .iter()
-            .any(|name| loops.contains(&name.print_name().bytes()));
-        if !is_due && !has_loop {
+        let has = |wanted: &[&str]| names.iter().any(|name| wanted.contains(&&*name.name()));
+        let advance = match has(&LOOPING) {
+            true => ADVANCE_FOR_MAPS,
+            false => ADVANCE,
+        };
+        let is_due = count >= CALLS_BEFORE_COMPILING || self.budget.allows(start, advance);
+        if !is_due && !has(&["for", "while", "repeat"]) {
             return world().heap.notice_collection().map(|()| false);
         }
         calls.set((0, 0));

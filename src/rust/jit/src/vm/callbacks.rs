@@ -53,6 +53,11 @@ pub fn entry_of(function: Sexp, family: &'static Family, name: Sexp) -> Attempt<
         .transpose()
 }
 
+/// The closure of the innermost call, if this is its environment.
+pub fn function_running_in(environment: Sexp) -> Option<Sexp> {
+    super::contexts::Context::of_call(environment).map(|context| context.parts()[1])
+}
+
 /// `None` if the closure has an entry already, or is better off without.
 fn callback_entry(closure: Sexp) -> Attempt<Option<Sexp>> {
     if handle_in(closure.body()).is_some() {

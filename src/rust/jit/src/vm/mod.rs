@@ -57,7 +57,7 @@ mod world;
 mod zipping;
 
 pub use backtrace::backtrace;
-pub use callbacks::entry_of;
+pub use callbacks::{entry_of, function_running_in};
 pub use code::{can_build, is_trivial};
 pub use primitives::{can_compute, compute, own_function, replace_function};
 pub use source::decode;
