@@ -44,6 +44,8 @@ pub struct Family {
     /// How many calls the VM has answered by a shortcut.
     pub shortcuts: Cell<u64>,
     /// The time that compiling may take.
+    /// About how long all its machine code has taken to make.
+    pub compiling: Cell<std::time::Duration>,
     pub budget: Budget,
     pub observations: Observations,
 }
@@ -74,6 +76,7 @@ impl Family {
             known: RefCell::default(),
             homes: RefCell::default(),
             shortcuts: Cell::new(0),
+            compiling: Cell::default(),
             budget: Budget::default(),
             observations: Observations::default(),
         }));

@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::r::{Sexp, kind};
 use crate::types::{Ty, Variants};
@@ -18,7 +18,11 @@ static LEFT: AtomicU32 = AtomicU32::new(0);
 
 /// They only guide guesses, so they keep no code alive.
 #[derive(Default)]
-pub struct Observations(RefCell<FxHashMap<Instruction, Observation>>);
+pub struct Observations {
+    types: RefCell<FxHashMap<Instruction, Observation>>,
+    /// The source of each assignment that has made a vector longer. These are noted at all times.
+    growing: RefCell<FxHashSet<Sexp>>,
+}
 
 /// Known by its source, since the VM and the lifter may each have compiled that.
 #[derive(PartialEq, Eq, Hash)]
@@ -46,7 +50,7 @@ impl Instruction {
 
 impl Observations {
     pub fn add(&self, instruction: Instruction, ty: Ty) {
-        let (mut all, variants) = (self.0.borrow_mut(), Variants::default());
+        let (mut all, variants) = (self.types.borrow_mut(), Variants::default());
         let known = all
             .entry(instruction)
             .or_insert(Observation { ty, variants });
@@ -55,7 +59,15 @@ impl Observations {
     }
 
     pub fn get(&self, instruction: &Instruction) -> Option<Observation> {
-        self.0.borrow().get(instruction).copied()
+        self.types.borrow().get(instruction).copied()
+    }
+
+    pub fn note_growth(&self, assignment: Sexp) {
+        self.growing.borrow_mut().insert(assignment);
+    }
+
+    pub fn has_grown(&self, assignment: Sexp) -> bool {
+        self.growing.borrow().contains(&assignment)
     }
 }
 

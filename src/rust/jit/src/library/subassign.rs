@@ -178,6 +178,8 @@ fn make_room(l: &mut Lifter, x: Val, indices: &[Val], is_short: bool) -> Lift<(V
             || subset::sample_item(sample, index)
                 .is_some_and(|item| item.is_null() && is_name(index))
     });
+    let (unit, position) = (l.top().unit, l.top().position);
+    let is_new = is_new || (unit.family.observations).has_grown(unit.expression_at(position));
     let lacks_names = is_name(index) && !x.shape().labelled;
     if x.shape().rank > 0 || (l.is_speculative() && !is_short && !is_new && !lacks_names) {
         guard_in_range(l, place, length)?;

@@ -2,7 +2,7 @@
 
 use native::{Condition, Type, Value};
 
-use super::{Lift, Lifter, Memory, Note, Stop, Val, field};
+use super::{Lift, Lifter, Memory, Note, SHORT, Stop, Val, field};
 use crate::feedback::{Instruction, Observation};
 use crate::r::{Sexp, kind, layout};
 use crate::region::RegionKind;
@@ -118,6 +118,9 @@ impl Lifter {
         let mut words = words;
         let observed = self.observation(key).map(|observed| observed.variants);
         let may_be_short = self.feedback(key).seen.is_some()
+            || value
+                .sample
+                .is_some_and(|sample| sample.is_vector() && sample.length() <= SHORT as usize)
             || observed.is_some_and(|observed| observed.types().any(|other| other != ty));
         if matches!(ty, Ty::Vector(_, Shape { rank: 0, .. })) && may_be_short {
             let lacks_type = self.b.not(has_type);

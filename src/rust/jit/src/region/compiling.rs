@@ -101,6 +101,9 @@ impl Region {
             lifted.and_then(|lifted| during(Activity::Compiling, || self.make_code(lifted, waits)));
         self.compiling.set(self.compiling.get() + start.elapsed());
         self.unit.family.budget.spend(start, start.elapsed());
+        if compiled.is_ok() {
+            (self.unit.family.compiling).update(|total| total + self.cost.get());
+        }
         self.race.call_off();
         self.log(format_args!("{compiled:?} after {:.1?}", start.elapsed()));
         match compiled {
@@ -233,6 +236,7 @@ impl Region {
             self.kind == RegionKind::Loop
                 && self.unit.family.is_shared.get()
                 && self.loops_around().next().is_none(),
+            self.unit.family.compiling.get(),
         );
         if self.unit.family.is_strict {
             let is_hot = self.is_hot() && !self.is_about_to_be_taken_in();
@@ -241,6 +245,12 @@ impl Region {
         }
         let excess = self.range.len().saturating_sub(ORDINARY_LENGTH) as u32;
         if is_new && warmth.elapsed() < COMPILING_PER_INSTRUCTION * excess {
+            return false;
+        }
+        if is_new
+            && self.kind == RegionKind::Loop
+            && !warmth.repays(self.unit.family.compiling.get())
+        {
             return false;
         }
         if self.is_outermost() {

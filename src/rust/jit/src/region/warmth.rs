@@ -8,16 +8,24 @@ const LONGEST_PASS: Duration = Duration::from_micros(50);
 /// The same for a loop that nothing is known to run again, whose passes may work on long vectors.
 const LONGEST_OUTER_PASS: Duration = Duration::from_micros(500);
 
+/// Long passes are native already, but threads may share them once the loop around is compiled.
+const ELAPSED_PER_COST: u32 = 6;
+
 #[derive(Default)]
 pub struct Warmth {
     /// The first visit and the latest.
     span: Cell<Option<(Instant, Instant)>>,
     visits: Cell<u64>,
     spent: Cell<Duration>,
+    /// How long the `jit()` had compiled for by the first visit.
+    compiled_before: Cell<Duration>,
 }
 
 impl Warmth {
-    pub fn visit(&self, is_outer_loop: bool) {
+    pub fn visit(&self, is_outer_loop: bool, compiled: Duration) {
+        if self.visits.get() == 0 {
+            self.compiled_before.set(compiled);
+        }
         let longest = match is_outer_loop {
             true => LONGEST_OUTER_PASS,
             false => LONGEST_PASS,
@@ -28,6 +36,12 @@ impl Warmth {
         self.visits.set(self.visits.get() + 1);
         self.spent
             .set(self.spent.get() + (now - latest).min(longest));
+    }
+
+    /// Whether to take in what has been compiled during the region's passes, and so compile that again.
+    pub fn repays(&self, compiled: Duration) -> bool {
+        let inner = compiled - self.compiled_before.get();
+        self.spent() >= inner || self.elapsed() >= inner * ELAPSED_PER_COST
     }
 
     pub fn reset(&self) {

@@ -12,6 +12,15 @@ use crate::run::Slot;
 use crate::types::{Element, Ty};
 
 impl Frame {
+    /// The instruction before `next` assigns past the end of a vector.
+    pub(in crate::vm) fn note_growth(&self, next: Ip) {
+        if let (Some(family), Some(source)) =
+            (self.family, self.code.location_before(next).expression)
+        {
+            family.observations.note_growth(sexp(source));
+        }
+    }
+
     /// Notes the types of the values that the instructions before this one have given.
     #[inline(never)]
     pub(super) fn watch(&self, ip: Ip) -> Attempt<()> {

@@ -195,6 +195,14 @@ pub fn do_call(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
         return Ok(false);
     };
     let name = symbol_for(what)?;
+    // One of base R's functions may have yet to be loaded.
+    let is_unloaded = |name: &Sexp| {
+        let content = ffi::R_BaseEnv.binding(*name).map(r::Binding::content);
+        matches!(content, Some(r::Content::Unforced(_)))
+    };
+    if let Some(name) = name.filter(is_unloaded) {
+        world().heap.adopt(r::eval(name, ffi::R_BaseEnv))?;
+    }
     let named = name
         .and_then(|name| r::find_function(name, environment))
         .map(|found| value_of(found.cell()));

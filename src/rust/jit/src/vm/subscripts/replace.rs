@@ -159,7 +159,7 @@ fn with_another_name(x: Sexp, name: Sexp) -> Attempt<Sexp> {
     Ok(longer)
 }
 
-/// Assigns one element by a name that the vector lacks. R is left whatever would take more room.
+/// Assigns the element after the last, or one by a name that the vector lacks. R is left whatever would take more room.
 fn extend(bracket: Bracket, x: Sexp, name: Value, value: Value) -> Attempt<Option<Sexp>> {
     let (length, names) = (x.length(), x.names());
     let fits = match x.kind() {
@@ -173,6 +173,15 @@ fn extend(bracket: Bracket, x: Sexp, name: Value, value: Value) -> Attempt<Optio
                     || given.kind == kind && kind == kind::STRING)
         }),
     };
+    let has_room = |x: Sexp| x.is_plain_vector() && x.capacity() > length && x.references() <= 1;
+    if name.as_index() == length && fits && x.attributes().is_null() && has_room(x) {
+        if Setting::CheckBounds.is_on() {
+            return Ok(None);
+        }
+        x.set_length(length + 1);
+        assign_in_place(bracket, x, &[name], value)?;
+        return Ok(Some(x));
+    }
     let is_new = |name: &Sexp| matches!(position_among(names, *name), Ok(None));
     let Some(name) = name
         .as_string()
@@ -181,7 +190,6 @@ fn extend(bracket: Bracket, x: Sexp, name: Value, value: Value) -> Attempt<Optio
     else {
         return Ok(None);
     };
-    let has_room = |x: Sexp| x.is_plain_vector() && x.capacity() > length && x.references() <= 1;
     let longer = match () {
         () if Setting::CheckBounds.is_on() => return Ok(None),
         () if has_room(x) && has_room(names) => {
@@ -260,10 +268,13 @@ impl Vm {
             if assign_in_place(bracket, vector, &values[1..=subscripts.len()], value)? {
                 return answer(to, Value::object(vector));
             }
-            if subscripts.len() == 1
-                && let Some(longer) = extend(bracket, vector, values[1], value)?
-            {
-                return answer(to, Value::object(longer));
+            if let [_, subscript, _] = values[..] {
+                if subscript.as_index() == vector.length() {
+                    self.frame.note_growth(self.ip);
+                }
+                if let Some(longer) = extend(bracket, vector, subscript, value)? {
+                    return answer(to, Value::object(longer));
+                }
             }
         }
         operands
