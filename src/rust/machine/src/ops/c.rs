@@ -51,7 +51,7 @@ pub enum Compare {
 }
 
 /// A number that fits in a word.
-pub(crate) trait Word: Copy {
+pub trait Word: Copy {
     fn from_word(word: u64) -> Self;
     fn to_word(self) -> u64;
 }

@@ -86,7 +86,8 @@ impl Scalar {
     }
 
     /// `None` unless `ty` is a number or `bool`.
-    pub(crate) fn from_word(ty: Type, word: u64) -> Option<Self> {
+    #[inline]
+    pub fn from_word(ty: Type, word: u64) -> Option<Self> {
         Some(match ty {
             Type::Bool => Self::Bool(Word::from_word(word)),
             Type::Int => Self::Int(Word::from_word(word)),

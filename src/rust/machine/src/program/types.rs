@@ -296,6 +296,7 @@ impl ArrayType {
 }
 
 impl Function {
+    #[inline]
     pub fn params(&self) -> &[Variable] {
         &self.locals[..self.param_count]
     }

@@ -84,6 +84,10 @@ pub enum Action {
         top: u32,
         ty: Type,
     },
+    /// The length is at `top`, and the array above it.
+    Resize {
+        top: u32,
+    },
     Concatenate {
         top: u32,
     },

@@ -68,7 +68,7 @@ impl Heap {
             // SAFETY: The storage has that many bytes.
             unsafe { block.storage.get().write_bytes(0, bytes) };
         } else {
-            self.replace_storage(block, bytes, 0)
+            self.replace_storage(block, bytes)
                 .inspect_err(|_| self.recycle(block))?;
         }
         self.work += bytes;
@@ -135,8 +135,9 @@ impl Heap {
         Ok(changed)
     }
 
-    /// A 1-D array of `length` elements, which is `array` itself if nothing else holds that. The
-    /// caller still holds `array`, and fills in any references among the new elements.
+    /// A 1-D array of `length` elements. It uses up `array`. The caller fills in any references among
+    /// the new elements.
+    #[inline]
     pub fn resized(
         &mut self,
         layouts: &Layouts,
@@ -144,23 +145,18 @@ impl Heap {
         length: usize,
     ) -> Result<Reference> {
         limits::ARRAY_LENGTH.check(length)?;
-        let array = match array.count.get() {
-            1 => array.retained(),
-            _ => self.unshare(layouts, array.retained())?,
-        };
-        let (old, new) = (
-            array.bytes(layouts),
-            length * layouts.stride(array.element.get()),
-        );
+        let array = self.unshare(layouts, array)?;
+        let stride = layouts.stride(array.element.get());
+        let (old, new) = (array.length() * stride, length * stride);
         if new > array.capacity.get() {
             // The extra room makes a run of `push_back`s linear.
-            self.replace_storage(array, new.max(old + old / 2).max(KEPT_BYTES), old)?;
-        } else if new > old {
-            // SAFETY: The storage has `new` bytes.
-            unsafe { array.data.get().add(old).write_bytes(0, new - old) };
+            self.grow(array, new.max(old + old / 2).max(KEPT_BYTES))?;
         }
-        for child in array.children_from(layouts, length) {
-            self.release(layouts, child);
+        if new >= old {
+            // SAFETY: The storage has `new` bytes.
+            unsafe { write_zeros(array.data.get().add(old), new - old) };
+        } else {
+            self.release_from(layouts, array, length);
         }
         array.rows.set(length as i32);
         self.work += new.abs_diff(old);
@@ -225,11 +221,16 @@ impl Heap {
     #[inline]
     pub fn free(&mut self, layouts: &Layouts, block: Reference) {
         if block.element.get() != Type::Void && !block.element.get().is_arithmetic() {
-            block
-                .children(layouts)
-                .for_each(|child| self.release(layouts, child));
+            self.release_from(layouts, block, 0);
         }
         self.recycle(block);
+    }
+
+    /// Releases what the elements from `first` on hold.
+    fn release_from(&mut self, layouts: &Layouts, block: Reference, first: usize) {
+        for child in block.children_from(layouts, first) {
+            self.release(layouts, child);
+        }
     }
 
     /// Counts afresh from `roots`, and frees whatever they do not reach.
@@ -281,7 +282,7 @@ impl Heap {
         let new = old + text.len();
         limits::STRING_BYTES.check(new)?;
         if new > string.capacity.get() {
-            self.replace_storage(string, new.max(2 * old).next_multiple_of(32), old)?;
+            self.grow(string, new.max(2 * old).next_multiple_of(32))?;
         }
         // SAFETY: The storage has room for `new` bytes.
         unsafe {
@@ -297,15 +298,35 @@ impl Heap {
         Ok(())
     }
 
-    /// Gives `block` new storage, which starts with the `kept` bytes that the old one did.
-    fn replace_storage(&mut self, block: Reference, bytes: usize, kept: usize) -> Result<()> {
-        limits::SCRIPT_MEMORY.check(self.bytes_held.saturating_add(footprint(bytes)))?;
-        let no_memory = || Error::limit(format!("cannot allocate {bytes} bytes"));
-        let storage = allocate_zeroed(bytes).ok_or_else(no_memory)?;
-        // SAFETY: Both have at least `kept` bytes.
-        unsafe { ptr::copy_nonoverlapping(block.storage.get(), storage, kept) };
+    /// Gives `block` new storage, whose bytes are zero.
+    fn replace_storage(&mut self, block: Reference, bytes: usize) -> Result<()> {
+        self.check_room(bytes)?;
+        let storage = allocate_zeroed(bytes).ok_or_else(|| no_memory(bytes))?;
         self.set_storage(block, storage, bytes);
         Ok(())
+    }
+
+    /// Enlarges the storage of `block`. The system can do that for a large one without a copy.
+    fn grow(&mut self, block: Reference, bytes: usize) -> Result<()> {
+        let old_bytes = block.capacity.get();
+        if old_bytes == 0 {
+            return self.replace_storage(block, bytes);
+        }
+        self.check_room(bytes)?;
+        // SAFETY: The allocator gave this storage for that size, and the new size is within the limit.
+        let storage = unsafe { alloc::realloc(block.storage.get(), layout(old_bytes), bytes) };
+        if storage.is_null() {
+            return Err(no_memory(bytes));
+        }
+        block.storage.set(storage);
+        block.data.set(storage);
+        block.capacity.set(bytes);
+        self.bytes_held = self.bytes_held + footprint(bytes) - footprint(old_bytes);
+        Ok(())
+    }
+
+    fn check_room(&self, bytes: usize) -> Result<()> {
+        limits::SCRIPT_MEMORY.check(self.bytes_held.saturating_add(footprint(bytes)))
     }
 
     fn set_storage(&mut self, block: Reference, storage: *mut u8, bytes: usize) {
@@ -316,7 +337,7 @@ impl Heap {
         block.data.set(storage);
         self.bytes_held = self.bytes_held + footprint(bytes) - footprint(old_bytes);
         if old_bytes > 0 {
-            // SAFETY: `allocate_zeroed` gave this storage for that size.
+            // SAFETY: The allocator gave this storage for that size.
             unsafe { alloc::dealloc(old, layout(old_bytes)) };
         }
     }
@@ -425,6 +446,12 @@ impl Block {
         [self.rows.get() as usize, self.columns.get() as usize]
     }
 
+    #[inline]
+    pub fn element(&self) -> Type {
+        self.element.get()
+    }
+
+    #[inline]
     pub fn length(&self) -> usize {
         self.size()[0] * self.size()[1]
     }
@@ -461,6 +488,27 @@ fn allocate_zeroed(bytes: usize) -> Option<*mut u8> {
     }
     // SAFETY: The size is not zero.
     Some(unsafe { alloc::alloc_zeroed(layout(bytes)) }).filter(|storage| !storage.is_null())
+}
+
+/// # Safety
+/// `start` has room for `bytes`.
+#[inline]
+unsafe fn write_zeros(start: *mut u8, bytes: usize) {
+    // SAFETY: The caller vouches for the room.
+    unsafe {
+        // A `push_back` adds one element, for which a call to `memset` is slow.
+        match bytes {
+            1 => start.write(0),
+            4 => start.cast::<[u8; 4]>().write([0; 4]),
+            8 => start.cast::<[u8; 8]>().write([0; 8]),
+            _ => start.write_bytes(0, bytes),
+        }
+    }
+}
+
+#[cold]
+fn no_memory(bytes: usize) -> Error {
+    Error::limit(format!("cannot allocate {bytes} bytes"))
 }
 
 fn layout(bytes: usize) -> alloc::Layout {

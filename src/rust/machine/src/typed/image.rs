@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::heap::{Heap, Reference};
 use super::layout::{Access, Layouts, is_reference};
+use super::value::Words;
 use crate::{ArrayId, Constant, Instruction, Program, Root, Scalar, Type};
 
 pub struct Image {
@@ -68,11 +69,16 @@ impl Image {
     }
 
     /// Sets a block's elements from `first` on, which have just been allocated, to their zero value.
-    pub fn fill(&self, layouts: &Layouts, block: Reference, element: Type, first: usize) {
-        if layouts.of(element).references.is_empty() {
-            return;
+    #[inline]
+    pub fn fill(&self, layouts: &Layouts, block: Reference, first: usize) {
+        let element = block.element();
+        if !element.is_arithmetic() && !layouts.of(element).references.is_empty() {
+            self.fill_with(layouts, block, element, first);
         }
-        let zero: Vec<u64> = self.zero(layouts, element).collect();
+    }
+
+    fn fill_with(&self, layouts: &Layouts, block: Reference, element: Type, first: usize) {
+        let zero: Words = self.zero(layouts, element).collect();
         // SAFETY: The block holds that many words, and nothing else holds it.
         let words = unsafe {
             std::slice::from_raw_parts_mut(block.data.get().cast(), block.length() * zero.len())
@@ -96,7 +102,7 @@ impl Image {
             let block =
                 self.heap
                     .allocate(layouts, array.element, size.map(|size| size as usize))?;
-            self.fill(layouts, block, array.element, 0);
+            self.fill(layouts, block, 0);
             let is_blank = layouts.of(array.element).references.is_empty();
             self.blanks.insert(leaf.ty, block.make_immortal(is_blank));
         }

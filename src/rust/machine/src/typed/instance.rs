@@ -13,7 +13,7 @@ use super::lower::{self, Header};
 use super::translate::{Grain, actions};
 use super::value::{Loans, Words};
 use super::{Host, Value};
-use crate::{Engine, FunctionId, GlobalId, Options, Program, Scalar, Type};
+use crate::{Engine, FunctionId, GlobalId, Options, Program, Type};
 
 /// The state that outlives a call. A linked function may call back into it.
 pub struct Instance {
@@ -161,37 +161,43 @@ impl Instance {
     }
 
     /// The short way of [`Instance::call`], for a function that takes and gives only numbers and has
-    /// native code. Any other gives `None`, having done nothing.
+    /// native code. It gives the type and the word of the result. Any other function gives `None`,
+    /// having done nothing.
+    ///
+    /// # Safety
+    /// `argument` gives a word only for a number's type, and then one of that type.
     #[inline]
-    pub fn call_on_numbers(
+    pub unsafe fn call_on_numbers(
         &self,
         function: FunctionId,
-        mut argument: impl FnMut(usize, Type) -> Option<Scalar>,
+        mut argument: impl FnMut(usize, Type) -> Option<u64>,
         host: &dyn Host,
         options: Options,
-    ) -> Option<Result<Scalar>> {
-        let callee = self
-            .program
-            .declarations()
-            .functions
-            .get(function.index())?;
+    ) -> Option<Result<(Type, u64)>> {
+        let functions = &self.program.declarations().functions;
+        let callee = functions.get(function.index())?;
         let compiled = lower::existing(self, function, options)?;
         let is_usual = function != FunctionId::TOP_LEVEL && !self.is_sealed.get();
-        if !is_usual || !compiled.has_room(host) {
+        if !is_usual || !callee.result.is_arithmetic() || !compiled.has_room(host) {
             return None;
         }
-        Scalar::from_word(callee.result, 0)?;
         let mut words = [0; 8];
         for (index, param) in callee.params().iter().enumerate() {
-            let number = argument(index, param.ty).filter(|it| it.ty() == param.ty)?;
-            *words.get_mut(index)? = number.word()?;
+            *words.get_mut(index)? = argument(index, param.ty)?;
         }
-        let mut active = ActiveCall::new(self);
+        // Nothing is lent, and helpers catch their own panics, so it needs no `ActiveCall`.
+        self.active_calls.update(|count| count + 1);
         // SAFETY: The words are the arguments, and a number takes one.
         let entered = unsafe { compiled.enter(self, host, options, 0, words.as_mut_ptr()) };
-        active.has_failed = entered.is_err();
-        let result = Scalar::from_word(callee.result, words[0])?;
-        Some(entered.map(|_| result))
+        self.end_call(entered.is_err(), &[]);
+        Some(entered.map(|_| (callee.result, words[0])))
+    }
+
+    #[inline]
+    fn end_call(&self, has_failed: bool, loans: &[Reference]) {
+        self.is_sealed.set(false);
+        self.active_calls.update(|count| count - 1);
+        self.tidy(has_failed, loans);
     }
 
     pub(super) fn note_native_run(&self) {
@@ -335,9 +341,7 @@ impl Drop for ActiveCall<'_> {
     #[inline]
     fn drop(&mut self) {
         let instance = self.instance;
-        instance.is_sealed.set(false);
-        instance.active_calls.update(|count| count - 1);
-        instance.tidy(self.has_failed, &self.loans);
+        instance.end_call(self.has_failed, &self.loans);
         for &block in &self.loans {
             instance.heap().end_loan(instance.layouts(), block);
         }

@@ -185,6 +185,11 @@ impl Run {
                             [top, top + 1].map(|at| Reference::from_word(word!(Slot::frame(at))));
                         word!(Slot::frame(top)) = instance.concatenate(host, left, right)?.word();
                     }
+                    Action::Resize { top } => {
+                        let array = Reference::from_word(word!(Slot::frame(top + 1)));
+                        let length = word!(Slot::frame(top)) as i64;
+                        word!(Slot::frame(top)) = instance.resize(array, length)?.word();
+                    }
                     Action::FormatInteger { top, ty } => {
                         let format = Reference::from_word(word!(Slot::frame(top)));
                         let number = Argument::Number(ty, word!(Slot::frame(top + 1)));

@@ -58,8 +58,8 @@ impl Instance {
                 Instruction::Parse(ty) => {
                     *top = text::parse(string(0).text(), ty, bool::from_word(words[1]))?;
                 }
-                // These two change a value that was taken from its variable, which an interrupt
-                // here would leave empty. So they do not poll.
+                // The string was taken from its variable, which an interrupt here would leave empty.
+                // So this does not poll.
                 Instruction::SetByte => {
                     let (code, index) = (i32::from_word(words[0]), words[1] as i64);
                     let byte = text::replacement(string(2).text(), index, code)?;
@@ -68,16 +68,6 @@ impl Instance {
                         .with_byte(string(2), index as usize, byte)?
                         .word();
                     self.heap().release(layouts, string(2));
-                    return Ok(());
-                }
-                Instruction::Resize(ty) => {
-                    let array = Reference::from_word(words[1]);
-                    let (old, new) = (array.length(), size(words[0] as i64)?);
-                    let resized = self.heap().resized(layouts, array, new)?;
-                    self.image()
-                        .fill(layouts, resized, self.array_type(ty).element, old);
-                    self.heap().release(layouts, array);
-                    *top = resized.word();
                     return Ok(());
                 }
                 Instruction::NewArray(ty) => *top = self.new_array(ty, &types, &words)?.word(),
@@ -164,6 +154,16 @@ impl Instance {
         self.pace(host).map(|()| joined)
     }
 
+    /// Uses up `array`. That was taken from its variable, which an interrupt here would leave empty, so
+    /// this does not poll.
+    #[inline]
+    pub(super) fn resize(&self, array: Reference, length: i64) -> Result<Reference> {
+        let (layouts, old) = (self.layouts(), array.length());
+        let resized = self.heap().resized(layouts, array, size(length)?)?;
+        self.image().fill(layouts, resized, old);
+        Ok(resized)
+    }
+
     /// Polls if enough bytes have been moved, since a pass of a loop then takes long.
     #[inline]
     pub(super) fn pace(&self, host: &dyn Host) -> Result<()> {
@@ -181,7 +181,7 @@ impl Instance {
             extents[axis] = size(c::integer(ty, word))?;
         }
         let block = self.heap().allocate(self.layouts(), element, extents)?;
-        self.image().fill(self.layouts(), block, element, 0);
+        self.image().fill(self.layouts(), block, 0);
         Ok(block)
     }
 
@@ -206,6 +206,7 @@ impl Instance {
     }
 }
 
+#[inline]
 fn size(given: i64) -> Result<usize> {
     let negative = |_| Error::runtime(format!("an array cannot have the negative size {given}"));
     usize::try_from(given).map_err(negative)

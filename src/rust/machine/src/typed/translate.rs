@@ -207,6 +207,7 @@ impl Translator<'_> {
                     },
                     Halt => Action::Halt,
                     Binary(..) => Action::Concatenate { top },
+                    Resize(_) => Action::Resize { top },
                     Format(_)
                         if let [_, ty] = self.program.typing().operands(self.at)[..]
                             && ty.is_integer() =>
@@ -214,7 +215,7 @@ impl Translator<'_> {
                         Action::FormatInteger { top, ty }
                     }
                     NewArray(_) | Cast(_) | Format(_) | Write | CallLinked(_) | Raise
-                    | Substring | Find | FindLast | SetByte | Repeat | Parse(_) | Resize(_) => {
+                    | Substring | Find | FindLast | SetByte | Repeat | Parse(_) => {
                         Action::Perform { top }
                     }
                     _ => Action::Other { top },

@@ -57,12 +57,14 @@ impl Sexp {
         Ok(true)
     }
 
+    #[inline]
     fn is_ours(self) -> bool {
         // SAFETY: The tag is read only from an external pointer.
         self.kind() == SexpType::EXTPTRSXP && tag() == Ok(unsafe { ffi::R_ExternalPtrTag(self) })
     }
 }
 
+#[inline]
 fn tag() -> Result<Sexp> {
     crate::symbol!("rbc")
 }

@@ -43,6 +43,7 @@ impl Sexp {
         self.0.as_ptr() as usize
     }
 
+    #[inline]
     pub fn kind(self) -> SexpType {
         // SAFETY: A `Sexp` is a live value.
         unsafe { extendr_ffi::TYPEOF(self.0.as_ptr().cast()) }

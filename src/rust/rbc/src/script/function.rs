@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use diagnostic::{Error, Result};
 use extendr_api::{Robj, extendr, extendr_module};
+use machine::ops::c::Word;
 use machine::typed::{Array, Elements, Instance, Value};
 use machine::{Declarations, Function, FunctionId, GlobalId, Options, Scalar, Type};
 use rustc_hash::FxHashSet;
@@ -12,7 +13,7 @@ use smallvec::SmallVec;
 use super::Session;
 use super::from_r::Reader;
 use super::misfit::Misfit;
-use super::numbers::plain_number;
+use super::numbers::plain_word;
 use super::to_r::{Purpose, Writer};
 use crate::r::{self, Logical, NA_INTEGER, Owned, Returned, Sexp, enter, ffi};
 
@@ -118,13 +119,13 @@ extern "C" fn rbc_call_script_4(
     enter(|| call(pointer, function, &[a, b, c, d]))
 }
 
-#[inline]
+#[inline(always)]
 fn call(pointer: Sexp, function: Sexp, arguments: &[Sexp]) -> Result<Returned> {
     let loaded = match pointer.external::<Loaded>() {
         Some(loaded) => loaded,
         None => reload(&pointer)?,
     };
-    let function = function.scalar::<i32>()?.ok_or_else(damaged)?;
+    let function = function.plain_scalar::<i32>().ok_or_else(damaged)?;
     loaded.call(FunctionId(function as u32), arguments)
 }
 
@@ -135,6 +136,7 @@ fn reload(pointer: &Sexp) -> Result<&Loaded> {
     pointer.external().ok_or_else(damaged)
 }
 
+#[cold]
 fn damaged() -> Error {
     Error::verify("this function is damaged: make it again with as.function()")
 }
@@ -176,18 +178,19 @@ impl Loaded {
         Ok(loaded)
     }
 
-    #[inline]
+    #[inline(always)]
     fn call(&self, id: FunctionId, arguments: &[Sexp]) -> Result<Returned> {
         let is_inner = self.is_running.replace(true);
-        let argument = |index: usize, ty| plain_number(*arguments.get(index)?, ty);
+        let argument = |index: usize, ty| plain_word(*arguments.get(index)?, ty);
         let (instance, session) = (&self.instance, &self.session);
-        let result = match instance.call_on_numbers(id, argument, session, self.options) {
-            Some(Ok(Scalar::Double(number))) => Ok(Returned::Double(number)),
-            Some(Ok(Scalar::Int(number))) if number != NA_INTEGER => Ok(Returned::Integer(number)),
-            Some(Ok(number)) => {
-                let function = &session.declarations().functions[id.index()];
-                self.result(function, number.ty(), &Value::Scalar(number))
+        // SAFETY: `plain_word` gives words of the type that it is asked for.
+        let result = match unsafe { instance.call_on_numbers(id, argument, session, self.options) }
+        {
+            Some(Ok((Type::Double, word))) => Ok(Returned::Double(f64::from_word(word))),
+            Some(Ok((Type::Int, word))) if i32::from_word(word) != NA_INTEGER => {
+                Ok(Returned::Integer(i32::from_word(word)))
             }
+            Some(Ok((ty, word))) => self.number(id, ty, word),
             Some(Err(error)) => Err(error),
             None => self.run(id, arguments),
         };
@@ -196,6 +199,18 @@ impl Loaded {
         if is_inner || !self.session.objects.needs_sweep() {
             return result;
         }
+        self.sweep_after(result)
+    }
+
+    #[inline(never)]
+    fn number(&self, id: FunctionId, ty: Type, word: u64) -> Result<Returned> {
+        let number = Scalar::from_word(ty, word).ok_or_else(damaged)?;
+        let function = &self.session.declarations().functions[id.index()];
+        self.result(function, ty, &Value::Scalar(number))
+    }
+
+    #[cold]
+    fn sweep_after(&self, result: Result<Returned>) -> Result<Returned> {
         let _protection = match result {
             Ok(Returned::Value(value)) => Some(value.own()),
             _ => None,

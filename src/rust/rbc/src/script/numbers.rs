@@ -1,7 +1,8 @@
 //! Which of R's numbers each of a script's types holds exactly.
 
 use diagnostic::Result;
-use machine::{Scalar, Type};
+use machine::Type;
+use machine::ops::c::Word;
 
 use super::misfit::MOST_EXACT;
 use crate::r::{Logical, NA_INTEGER, Sexp, SexpType};
@@ -28,23 +29,24 @@ pub fn number<T: Number>(value: Sexp) -> Result<Option<T>> {
     })
 }
 
-/// The same for a number of the type `ty`, if R's has no class and is there to be read.
+/// The word of a number of the type `ty`, if R's has no class and is there to be read.
 #[inline]
-pub fn plain_number(value: Sexp, ty: Type) -> Option<Scalar> {
+pub fn plain_word(value: Sexp, ty: Type) -> Option<u64> {
     #[inline]
-    fn read<T: Number>(value: Sexp) -> Option<T> {
-        match value.kind() {
-            SexpType::REALSXP => T::from_double(value.plain_scalar()?),
-            SexpType::INTSXP => T::from_integer(value.plain_scalar()?),
-            _ => T::from_logical(value.plain_scalar()?),
-        }
+    fn read<T: Number + Word>(value: Sexp) -> Option<u64> {
+        let number = match value.plain_scalar() {
+            Some(double) => T::from_double(double),
+            None if let Some(integer) = value.plain_scalar() => T::from_integer(integer),
+            None => T::from_logical(value.plain_scalar()?),
+        };
+        number.map(T::to_word)
     }
     match ty {
-        Type::Bool => read(value).map(Scalar::Bool),
-        Type::Int => read(value).map(Scalar::Int),
-        Type::Long => read(value).map(Scalar::Long),
-        Type::Float => read(value).map(Scalar::Float),
-        Type::Double => read(value).map(Scalar::Double),
+        Type::Double => read::<f64>(value),
+        Type::Int => read::<i32>(value),
+        Type::Bool => read::<bool>(value),
+        Type::Long => read::<i64>(value),
+        Type::Float => read::<f32>(value),
         _ => None,
     }
 }

@@ -100,6 +100,13 @@ impl Lowering<'_, '_> {
         self.push(Type::String, smallvec![joined]);
     }
 
+    pub fn resize(&mut self, ty: Type) {
+        let (mut array, length) = (self.pop(), self.pop_word());
+        self.count(&mut array);
+        let resized = self.allocating_helper(helpers::resize as _, &[array.words[0], length]);
+        self.push(ty, smallvec![resized]);
+    }
+
     pub fn format_integer(&mut self) {
         let (number, format) = (self.pop(), self.pop());
         let (ty, word) = (

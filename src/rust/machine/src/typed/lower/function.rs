@@ -224,7 +224,8 @@ impl<'a, 'u> Lowering<'a, 'u> {
             Cast(to) if self.fits_as_it_is(to) => {
                 self.stack.last_mut().expect("it is there").ty = to
             }
-            NewArray(ty) | Cast(ty) | Parse(ty) | Resize(ty) => self.perform(ty),
+            NewArray(ty) | Cast(ty) | Parse(ty) => self.perform(ty),
+            Resize(ty) => self.resize(ty),
             Binary(_, Type::String) => self.concatenate(),
             Format(1) if self.stack.last().is_some_and(|item| item.ty.is_integer()) => {
                 self.format_integer()

@@ -80,6 +80,15 @@ pub unsafe extern "C" fn concatenate(header: *mut Header, left: u64, right: u64)
     }
 }
 
+/// Uses up the array, and gives 0 if it fails.
+pub unsafe extern "C" fn resize(header: *mut Header, array: u64, length: i64) -> u64 {
+    // SAFETY: See the top of this file.
+    unsafe {
+        let array = Reference::from_word(array);
+        attempt(header, |it| it.instance.resize(array, length)).map_or(0, Reference::word)
+    }
+}
+
 /// Formats one number, whose type has the number `ty`. Gives 0 if it fails.
 pub unsafe extern "C" fn format_number(
     header: *mut Header,

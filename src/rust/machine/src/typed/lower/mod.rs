@@ -150,7 +150,7 @@ impl Compiled {
     ///
     /// # Safety
     /// This was compiled for the instance's program, and `slots` suit the entry.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn enter(
         &self,
         instance: &Instance,
@@ -186,13 +186,15 @@ impl Compiled {
         if has_returned {
             return Ok(halted_at as usize);
         }
-        let error = activation
-            .error
-            .unwrap_or_else(|| Error::internal("native code failed for no reason"));
-        Err(with_call_stack(
-            instance.program(),
-            error,
-            &activation.active,
-        ))
+        Err(activation.into_error())
+    }
+}
+
+impl Activation<'_> {
+    #[cold]
+    fn into_error(self) -> Error {
+        let unknown = || Error::internal("native code failed for no reason");
+        let error = self.error.unwrap_or_else(unknown);
+        with_call_stack(self.instance.program(), error, &self.active)
     }
 }
