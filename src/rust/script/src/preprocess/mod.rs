@@ -146,9 +146,10 @@ impl<'a> Preprocessor<'a, '_> {
 
     /// Each time that the output has grown fourfold, the parser is asked whether it nests too deeply.
     /// A script is so refused at a cost that depends on where the fault is, and not on what follows.
+    /// What macros and includes make has a limit of its own, and brings no trial nearer.
     fn emit(&mut self, token: Token<'a>) -> Result<()> {
-        if self.output.len() == self.next_trial {
-            self.next_trial *= 4;
+        if self.output.len() >= self.next_trial + self.work {
+            self.next_trial = 4 * self.output.len();
             self.output.push(Token::new(Kind::End, "", token.span));
             let failure = parse::script(&self.output, [], &Bump::new()).err();
             self.output.pop();
