@@ -30,12 +30,14 @@ compile_body <- function(f) {
 }
 
 # `locals` are the names of variables that hide those in `envir`. R would compile `return()` as the
-# end of this code alone, and `-0` as any other zero in it, so those give NULL.
+# end of this code alone, so that gives NULL.
 compile_expression <- function(expr, locals, envir) {
   names <- all.names(expr)
-  has_negative_zero <- "-" %in% names && any(grepl("-0([^.0-9]|$)", deparse(expr)))
-  if (!"return" %in% names && !has_negative_zero) {
-    compile_quietly(expr, list2env(stats::setNames(locals, as.character(locals)), parent = envir))
+  if (!"return" %in% names) {
+    envir <- list2env(stats::setNames(locals, as.character(locals)), parent = envir)
+    code <- try_compile(expr, envir, "interpret")
+    # R's compiler merges 0 and -0, which it cannot fold anything to without a minus.
+    if (is.null(code) && !"-" %in% names) compile_quietly(expr, envir) else code
   }
 }
 

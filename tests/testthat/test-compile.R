@@ -65,6 +65,25 @@ test_that("values inside code are shared as they are in R", {
   expect_all_same(vapply(calls, compare_expression, "", globalenv()))
 })
 
+test_that("many values that look alike are told apart as they are in R", {
+  makers <- list(
+    function(i) new.env(), list, function(i) structure(1, a = i, b = 0),
+    function(i) structure(1, b = 0, a = i), function(i) as.function(list(i), globalenv()),
+    function(i) retyped(as.function(list(call("{", i))), globalenv(), TRUE),
+    function(i) c(numeric(5000), i), function(i) structure(quote(g(x)), a = i)
+  )
+  values <- unlist(lapply(makers, function(make) lapply(c(1:150, 1:150), make)), recursive = FALSE)
+  expect_all_same(compare_expression(as.call(c(quote(f), values)), globalenv()))
+})
+
+test_that("code that R would interpret keeps the sign of each zero", {
+  for (code in expression(-0, -(0), 0 * -1, -1 / Inf, 0 * (1 - 2))) {
+    whole <- bquote(c(1 / (x * 0), 1 / (x * .(code)), x * 0))
+    bytecode <- compile_expression(whole, list(), globalenv())
+    expect_identical(eval(bytecode, list(x = 1)), c(Inf, -Inf, 0))
+  }
+})
+
 test_that("variables around the code hide base R's, and are not evaluated", {
   envir <- list2env(list(`+` = `-`, c = 1), parent = globalenv())
   delayedAssign("length", stop("forced"), assign.env = envir)
@@ -81,8 +100,7 @@ test_that("what is not modelled is left to R", {
   bodies <- c(
     expression(browser(), f() <- 1, nchar(x, ty = "w"), break(), quote(`function`(1, 2))),
     str2lang("{ f }$g(x)"),
-    deep, call("+", Sys.Date(), 1), call("f", y ~ x), call("f", compiler::compile(1)),
-    as.call(c(quote(f), replicate(200L, new.env())))
+    deep, call("+", Sys.Date(), 1), call("f", y ~ x), call("f", compiler::compile(1))
   )
   for (body in bodies) expect_null(try_compile_body(with_body(body)))
   expect_null(try_compile_body(with_body(1, emptyenv())))

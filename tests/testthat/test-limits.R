@@ -71,22 +71,30 @@ test_that("an expression is refused before R parses it", {
 })
 
 test_that("a listing that is sure to be too long is refused before its code is compiled", {
-  code <- as.call(c(quote(`{`), rep(list(quote(f(x))), 1.2e6)))
-  expect_cheap_refusal(dis(code), "rows in a listing")
-  expect_cheap_refusal(dis(as.function(list(code))), "rows in a listing")
+  block <- function(statement, count) as.call(c(quote(`{`), rep(list(statement), count)))
+  codes <- list(
+    block(quote(f(x)), 1.2e6), block(quote(switch(x, a = 1, b = 2)), 7e5),
+    block(quote(while (a) b), 1.02e6), block(quote(local(x)), 1.3e6),
+    block(quote(typeof(x)), 1.3e6),
+    Reduce(function(index, i) bquote(x[.(index)][1] <- 1), 1:30, 1)
+  )
+  for (code in codes) expect_cheap_refusal(dis(code), "rows in a listing")
+  expect_cheap_refusal(dis(as.function(codes[1L])), "rows in a listing")
 })
 
-test_that("no code has fewer rows than are foreseen", {
+test_that("code has no fewer rows than are foreseen, and not many more", {
   odd <- expression(
     if (1 > 2) f(a, b, c), quote(f(a, b, c)), f(pi, -1, ...), `+`(a, b, f(a, b, c)), x[f(a), ],
-    bquote(f(a, b, c)), function(x = f(a, b, c)) 1, c(1, 2, sum(3, 4)), f(a, , b), c(pi, pi)
+    bquote(f(a, b, c)), function(x = f(a, b, c)) 1, c(1, 2, sum(3, 4)), f(a, , b), c(pi, pi),
+    switch(x, a = , b = 1, 2), switch(x, a = 1, 2, 3), if (a) b else if (c) d && e, x$a[i]$b <- 1,
+    function(`for`) for (i in x) y, c(assign("local", f), local(x))
   )
   functions <- Filter(function(f) typeof(f) == "closure", as.list(asNamespace("stats")))
   functions <- c(functions, lapply(odd, function(code) as.function(list(code), globalenv())))
-  foreseen <- vapply(functions, function(f) unwrap(.Call(C_check_listable, body(f))), 0)
+  foreseen <- vapply(functions, check_listable, 0)
   rows <- vapply(functions, function(f) nrow(dis(f)), 0)
   expect_length(which(foreseen > rows), 0L)
-  expect_gt(sum(foreseen) / sum(rows), 0.5)
+  expect_gt(sum(foreseen) / sum(rows), 0.9)
 })
 
 test_that("files are measured together before any is read", {

@@ -53,7 +53,6 @@ limits! {
     // Compiling R code. Past these, R's own compiler does it, though `dis()` refuses too many parts.
     COMPILED_DEPTH = 200, "levels of calls in R code that rbc compiles itself";
     COMPILED_PARTS = 1 << 22, "calls, names and constants in R code that rbc compiles itself";
-    COMPILED_LOOKALIKES = 100, "constants that only R can tell apart, in code that rbc compiles itself";
 
     // Scripts.
     SCRIPT_NESTING = 10_000, "nested brackets, blocks or operators in a script";

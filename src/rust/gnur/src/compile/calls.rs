@@ -4,7 +4,7 @@ use diagnostic::Result;
 
 use super::rules::Rule;
 use super::scope::Binding;
-use super::tree::{Argument, Call, Form, Node};
+use super::tree::{Argument, Call, Form, Node, cached};
 use super::{Compiler, Context, Ending, Primitive, declined};
 use crate::{Instr, Op};
 
@@ -21,7 +21,9 @@ impl<'a> Compiler<'a> {
         let Some(name) = call.callee.name().filter(|name| name.bindings.get() == 0) else {
             return self.ordinary(code, call, context);
         };
-        let primitive = self.session.primitive(call.callee.value)?;
+        let primitive = cached(&name.primitive, || {
+            self.session.primitive(call.callee.value)
+        })?;
         let binding = match (name.rule, primitive) {
             (Some(Rule::Opaque), _) => Binding::Other,
             (Some(Rule::Local | Rule::Wrapper | Rule::OnlyGuarded), _) | (_, Some(_)) => {
@@ -283,7 +285,7 @@ impl<'a> Compiler<'a> {
         let Some(routine) = inner.call().filter(|it| it.callee.name().is_some()) else {
             return declined();
         };
-        if !self.session.is_builtin_internal(routine.callee.value)? {
+        if !self.is_builtin_internal(routine.callee)? {
             self.special(code)
         } else if routine.is_complete() {
             self.builtin(inner, routine, Op::GetIntlBuiltin, context)
@@ -292,11 +294,19 @@ impl<'a> Compiler<'a> {
         }
     }
 
+    fn is_builtin_internal(&self, routine: &Node) -> Result<bool> {
+        let name = routine.name().map_or_else(declined, Ok)?;
+        cached(&name.is_builtin_internal, || {
+            self.session.is_builtin_internal(routine.value)
+        })
+    }
+
     /// The call inside `.Internal()` that a call to a wrapper comes down to, if that is all it does.
     fn unwrapped(&mut self, call: Call<'a>) -> Result<Option<&'a Node<'a>>> {
-        let definition = self
-            .tree
-            .read(self.session.definition(call.callee.value)?)?;
+        let name = call.callee.name().map_or_else(declined, Ok)?;
+        let definition = cached(&name.definition, || {
+            self.tree.read(self.session.definition(call.callee.value)?)
+        })?;
         let [formals, mut body] = definition.call().map_or_else(declined, Call::exactly)?;
         let formals = self.formals(formals)?;
         if let (Some(Rule::Block), Some([only])) =
@@ -315,7 +325,7 @@ impl<'a> Compiler<'a> {
             || formals
                 .iter()
                 .any(|it| is_code(it) || it.tag.is_some_and(Node::is_dots))
-            || !self.session.is_builtin_internal(routine.callee.value)?
+            || !self.is_builtin_internal(routine.callee)?
         {
             return Ok(None);
         }

@@ -1,11 +1,12 @@
 //! R code to bytecode, as R's own compiler makes it at its default level of optimisation: the same
 //! instructions, the same constants in the same order, and the same tables of locations.
 //!
-//! Any error means that the code is left to R's compiler, so none is ever shown. Code that R's
-//! compiler would refuse is always declined.
+//! Any error means that the code is left to R's compiler, unless it is too large for that too.
+//! Code that R's compiler would refuse is always declined.
 
 mod calls;
 mod control;
+mod digest;
 mod places;
 mod rows;
 mod rules;
@@ -65,8 +66,10 @@ pub trait Session {
     fn heap(&self) -> &dyn Heap;
     /// `None` for a value that has no attributes. An error for a promise.
     fn attributes(&self, value: Value) -> Result<Option<Attributes>>;
-    /// R's `identical()`.
+    /// Whether the two may be one constant. R's compiler asks `identical()`.
     fn are_identical(&self, one: Value, other: Value) -> Result<bool>;
+    /// A list of a closure's formals, body and environment.
+    fn closure_parts(&self, closure: Value) -> Result<Value>;
     /// Where a search from the environment finds the name.
     fn home(&self, name: Value) -> Result<Home>;
     /// `None` unless base R binds the name to a primitive.

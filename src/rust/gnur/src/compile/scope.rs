@@ -4,7 +4,7 @@ use diagnostic::Result;
 use smallvec::SmallVec;
 
 use super::rules::{self, Rule};
-use super::tree::{Argument, Call, Form, Name, Node};
+use super::tree::{Argument, Call, Form, Name, Node, cached};
 use super::unit::Location;
 use super::{Compiler, Context, Home, declined};
 use crate::{Elements, Kind};
@@ -26,11 +26,7 @@ impl<'a> Compiler<'a> {
         let Some(name) = code.name().filter(|name| name.bindings.get() == 0) else {
             return Ok(Binding::Other);
         };
-        let home = name
-            .home
-            .get()
-            .map_or_else(|| self.session.home(code.value), Ok)?;
-        name.home.set(Some(home));
+        let home = cached(&name.home, || self.session.home(code.value))?;
         Ok(match home {
             Home::BasePackage if !rules::is_syntax(name.text) => Binding::Guarded,
             Home::BasePackage | Home::BaseNamespace => Binding::Fixed,
@@ -79,7 +75,7 @@ impl<'a> Compiler<'a> {
     /// Counts a binding for each assignment in `parts`, and gives the names.
     pub(super) fn hide_assigned(&mut self, parts: &[&'a Node<'a>]) -> Result<Vec<&'a Name<'a>>> {
         // What `quote()` and its kin enclose assigns nothing here, unless they are assigned
-        // themselves. So they are all looked into at first, and each pass may clear some more.
+        // themselves. So they are all looked into at first, and each round may clear some more.
         let mut closed: Vec<&Node> = Vec::new();
         loop {
             let (mut assigned, mut opened) = (Vec::new(), Vec::new());
@@ -158,10 +154,7 @@ impl<'a> Compiler<'a> {
         if !name.name().is_some_and(|name| is_foldable(name.text)) || !self.is_fixed(name)? {
             return Ok(None);
         }
-        if code.folded.get().is_none() {
-            code.folded.set(Some(self.fold(code)?));
-        }
-        Ok(code.folded.get().flatten())
+        cached(&code.folded, || self.fold(code))
     }
 
     fn fold(&mut self, mut code: &'a Node<'a>) -> Result<Option<&'a Node<'a>>> {

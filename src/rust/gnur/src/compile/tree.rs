@@ -2,15 +2,14 @@
 //! constant in a pool takes one look-up whatever its size.
 
 use std::cell::Cell;
-use std::hash::{Hash, Hasher};
 
 use bumpalo::Bump;
 use diagnostic::{Result, limits};
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::rules::{self, Rule};
-use super::{Home, Session, declined};
+use super::{Home, Primitive, Session, declined, digest};
 use crate::{Cells, Characters, Elements, Heap, Kind, Value};
 
 pub struct Tree<'a> {
@@ -20,6 +19,7 @@ pub struct Tree<'a> {
     names: FxHashMap<Value, &'a Node<'a>>,
     /// The identities that have each summary.
     identities: FxHashMap<&'a [usize], SmallVec<[Value; 1]>>,
+    /// The parts so far of the value that is being read.
     size: usize,
     pub null: &'a Node<'a>,
     true_and_false: [Value; 2],
@@ -27,7 +27,7 @@ pub struct Tree<'a> {
 
 pub struct Node<'a> {
     pub value: Value,
-    /// The first value seen that is `identical()` to this one. The two may differ, as 0 and -0 do.
+    /// The first value seen that is `identical()` to this one. The two may differ, as 0 and -0 may.
     pub identity: Value,
     pub form: Form<'a>,
     pub srcrefs: Srcrefs<'a>,
@@ -52,7 +52,11 @@ pub struct Name<'a> {
     pub rule: Option<Rule>,
     /// How many times the functions around the code at hand bind it.
     pub bindings: Cell<usize>,
+    /// The session's answers, once it has been asked.
     pub home: Cell<Option<Home>>,
+    pub primitive: Cell<Option<Option<Primitive>>>,
+    pub definition: Cell<Option<&'a Node<'a>>>,
+    pub is_builtin_internal: Cell<Option<bool>>,
 }
 
 #[derive(Clone, Copy)]
@@ -75,8 +79,8 @@ pub enum Srcrefs<'a> {
     Parts(&'a [&'a Node<'a>]),
 }
 
-/// A longer vector is summed up by its length, since reading it might expand a compact sequence.
-const LONGEST_HASHED: usize = 1 << 12;
+/// Once so many values share a summary, further ones are hashed thoroughly.
+const MOST_ALIKE: usize = 8;
 
 /// The first word of a summary.
 enum Sort {
@@ -85,6 +89,8 @@ enum Sort {
     Leaf,
     Bytecode,
     Closure,
+    /// A thorough hash follows, and then one of the other summaries.
+    Hashed,
 }
 
 type Summary = SmallVec<[usize; 12]>;
@@ -110,6 +116,7 @@ impl<'a> Tree<'a> {
     }
 
     pub fn read(&mut self, value: Value) -> Result<&'a Node<'a>> {
+        self.size = 0;
         self.read_at(value, 0)
     }
 
@@ -133,7 +140,7 @@ impl<'a> Tree<'a> {
             }
             _ => (
                 Form::Constant,
-                smallvec![Sort::Leaf as usize, self.hash(value)?],
+                smallvec![Sort::Leaf as usize, digest::glance(self.heap, value)?],
             ),
         };
         let mut node = Node::new(value, value, form);
@@ -145,10 +152,11 @@ impl<'a> Tree<'a> {
             node.has_attributes = true;
             node.has_class = attributes.has_class;
             node.srcrefs = self.srcrefs_at(attributes.srcref, depth + 1)?;
-            summary.extend([
-                usize::MAX,
-                node.srcrefs.at(0).map_or(0, |first| first.identity.0),
-            ]);
+            // `identical()` ignores where a closure was written.
+            if self.heap.kind(value) != Kind::Other {
+                let first = node.srcrefs.at(0);
+                summary.extend([usize::MAX, first.map_or(0, |first| first.identity.0)]);
+            }
         }
         let is_exact = !node.has_attributes && !matches!(form, Form::Constant);
         node.identity = self.identify(value, &summary, is_exact)?;
@@ -186,35 +194,6 @@ impl<'a> Tree<'a> {
         }
     }
 
-    /// The same for constants that are `identical()`.
-    fn hash(&self, value: Value) -> Result<usize> {
-        let (length, mut hasher) = (self.heap.length(value), FxHasher::default());
-        let mut add_doubles = |doubles: &[f64]| {
-            let numbers = doubles.iter().filter(|double| !double.is_nan());
-            // Adding zero takes the sign off a zero.
-            numbers.for_each(|number| (number + 0.0).to_bits().hash(&mut hasher));
-        };
-        let elements = (length <= LONGEST_HASHED).then(|| self.heap.elements(value));
-        match elements.transpose()?.flatten() {
-            Some(Elements::Logical(flags)) => flags.hash(&mut hasher),
-            Some(Elements::Integer(integers)) => integers.hash(&mut hasher),
-            Some(Elements::Double(doubles)) => add_doubles(doubles),
-            Some(Elements::Complex(pairs)) => add_doubles(pairs.as_flattened()),
-            Some(Elements::Raw(bytes)) => bytes.hash(&mut hasher),
-            Some(Elements::Strings(strings)) => {
-                for string in strings {
-                    match string {
-                        Characters::Text(text) => text.hash(&mut hasher),
-                        Characters::Missing => {}
-                        Characters::Bytes(_) => return declined(),
-                    }
-                }
-            }
-            None => length.hash(&mut hasher),
-        }
-        Ok(hasher.finish() as usize)
-    }
-
     /// An exact summary tells its value from all others. With any other, R has the last word.
     fn identify(&mut self, value: Value, summary: &[usize], is_exact: bool) -> Result<Value> {
         let Some(alike) = self.identities.get_mut(summary) else {
@@ -227,9 +206,15 @@ impl<'a> Tree<'a> {
                 return Ok(other);
             }
         }
-        alike.push(value);
-        limits::COMPILED_LOOKALIKES.check(alike.len())?;
-        Ok(value)
+        if alike.len() < MOST_ALIKE || summary[0] == Sort::Hashed as usize {
+            alike.push(value);
+            return Ok(value);
+        }
+        let hashed = [
+            Sort::Hashed as usize,
+            digest::thorough(self.session, value)?,
+        ];
+        self.identify(value, &[&hashed, summary].concat(), false)
     }
 
     fn name(&mut self, symbol: Value) -> Result<&'a Node<'a>> {
@@ -242,6 +227,9 @@ impl<'a> Tree<'a> {
             rule: rules::rule(text),
             bindings: Cell::new(0),
             home: Cell::new(None),
+            primitive: Cell::new(None),
+            definition: Cell::new(None),
+            is_builtin_internal: Cell::new(None),
         });
         let node = self
             .arena
@@ -348,6 +336,13 @@ impl<'a> Tree<'a> {
         let identity = self.identify(value, summary, true)?;
         Ok(self.arena.alloc(Node::new(value, identity, form)))
     }
+}
+
+/// What `cell` holds, which is first what `ask` gives.
+pub fn cached<T: Copy>(cell: &Cell<Option<T>>, ask: impl FnOnce() -> Result<T>) -> Result<T> {
+    let answer = cell.get().map_or_else(ask, Ok)?;
+    cell.set(Some(answer));
+    Ok(answer)
 }
 
 impl<'a> Node<'a> {

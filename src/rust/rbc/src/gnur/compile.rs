@@ -19,12 +19,22 @@ extendr_module! {
 const STACK_NEEDED: usize = 512 << 10;
 /// The flags of `R_compute_identical` that are the defaults of `identical()`.
 const AS_IDENTICAL: usize = 16;
+/// Its flag that tells 0 from -0.
+const NUMBERS_AS_BITS: usize = 1;
 
 /// The bytecode for `code`, or `NULL` if that is left to R's compiler. Unless `closure`
 /// is `NULL`, `code` and `formals` are its parts. `top` is the `topenv()` of `environment`.
+/// `R/compile.R` lists the purposes.
 #[extendr]
-fn compile(code: Sexp, formals: Sexp, closure: Sexp, environment: Sexp, top: Sexp) -> Robj {
-    let attempt = || {
+fn compile(
+    code: Sexp,
+    formals: Sexp,
+    closure: Sexp,
+    environment: Sexp,
+    top: Sexp,
+    purpose: Sexp,
+) -> Robj {
+    let attempt = |keeps_zeros| {
         // R's compiler takes what code assigns in a namespace for that namespace's imports.
         let is_in_package = closure.is_null() && environment == top && top != ffi::R_GlobalEnv;
         if is_in_package || r::stack_left() < STACK_NEEDED {
@@ -33,6 +43,7 @@ fn compile(code: Sexp, formals: Sexp, closure: Sexp, environment: Sexp, top: Sex
         let session = RSession {
             heap: RHeap::new(ffi::R_BaseEnv),
             frames: frames(environment, top)?,
+            keeps_zeros,
         };
         let bytecode = if closure.is_null() {
             compile::compile_expression(&session, code.into())?
@@ -42,8 +53,19 @@ fn compile(code: Sexp, formals: Sexp, closure: Sexp, environment: Sexp, top: Sex
         };
         Ok(Sexp::from(bytecode))
     };
-    // A jump that R has started is resumed all the same.
-    r::reply(|| Ok(attempt().unwrap_or(Sexp::null())))
+    r::reply(|| {
+        let purpose = purpose.text()?;
+        match attempt(purpose.as_deref() == Some("interpret")) {
+            Err(error)
+                if purpose.as_deref() == Some("inspect")
+                    && error == limits::COMPILED_PARTS.exceeded() =>
+            {
+                Err(error)
+            }
+            // A jump that R has started is resumed all the same.
+            outcome => Ok(outcome.unwrap_or(Sexp::null())),
+        }
+    })
 }
 
 /// Refuses code that R's compiler would take minutes and gigabytes over, or run out of stack on.
@@ -58,15 +80,19 @@ fn check_compilable(code: Sexp) -> Robj {
 
 /// Refuses compilable code that is sure to have too many rows, and gives the least that it has.
 #[extendr]
-fn check_listable(code: Sexp) -> Robj {
+fn check_listable(code: Sexp, formals: Sexp, environment: Sexp, top: Sexp, is_usual: Sexp) -> Robj {
     r::reply(|| {
+        let frames = frames(environment, top).ok();
+        let is_usual = is_usual.flag("is_usual")? && frames.is_some();
         let session = RSession {
             heap: RHeap::new(ffi::R_BaseEnv),
-            frames: Vec::new(),
+            frames: frames.unwrap_or_default(),
+            keeps_zeros: false,
         };
         // The count is only a short cut: the listing checks its own length.
         let has_room = r::stack_left() >= STACK_NEEDED;
-        let rows = has_room.then(|| compile::least_rows(&session, code.into()).ok());
+        let rows = has_room
+            .then(|| compile::least_rows(&session, formals.into(), code.into(), is_usual).ok());
         let rows = rows.flatten().unwrap_or(0);
         limits::LISTING_ROWS.check(rows).map(|()| rows as f64)
     })
@@ -75,6 +101,8 @@ fn check_listable(code: Sexp) -> Robj {
 struct RSession {
     heap: RHeap,
     frames: Vec<(Sexp, Option<Home>)>,
+    /// Whether 0 and -0 are two constants, where R's compiler takes whichever comes first for both.
+    keeps_zeros: bool,
 }
 
 /// Each environment on the way out, with the home of the names in it. That is `None` where R's
@@ -138,11 +166,14 @@ impl Session for RSession {
     }
 
     fn are_identical(&self, one: Value, other: Value) -> Result<bool> {
+        let flags = AS_IDENTICAL | if self.keeps_zeros { NUMBERS_AS_BITS } else { 0 };
         // SAFETY: The function takes two values and its flags, and gives a C boolean.
-        Ok(
-            unsafe { guarded(ffi::R_compute_identical, [one.0, other.0, AS_IDENTICAL])? } as u8
-                != 0,
-        )
+        Ok(unsafe { guarded(ffi::R_compute_identical, [one.0, other.0, flags])? } as u8 != 0)
+    }
+
+    fn closure_parts(&self, closure: Value) -> Result<Value> {
+        let parts = || call_package("closure_parts", &[closure.into()]);
+        self.heap.keep(parts).map(Value::from)
     }
 
     fn home(&self, name: Value) -> Result<Home> {

@@ -20,6 +20,8 @@ pub struct RHeap {
     /// The code vectors of the bytecode objects that R has unpacked.
     code_vectors: RefCell<FxHashMap<Sexp, Sexp>>,
     is_utf8: OnceCell<bool>,
+    /// Finding it takes longer than making a small code object.
+    namespace: OnceCell<Sexp>,
 }
 
 const FIRST_SHELF: usize = 64;
@@ -36,6 +38,7 @@ impl RHeap {
             symbols: RefCell::default(),
             code_vectors: RefCell::default(),
             is_utf8: OnceCell::new(),
+            namespace: OnceCell::new(),
         }
     }
 
@@ -318,7 +321,13 @@ impl Heap for RHeap {
 
     fn bytecode(&self, words: &[i32], constants: &[Value]) -> Result<Value> {
         let parts = [self.integers(words)?.into(), self.list(constants)?.into()];
-        self.keep(|| call_package("make_bytecode", &parts))
+        let namespace = self
+            .namespace
+            .get()
+            .copied()
+            .map_or_else(r::namespace, Ok)?;
+        self.namespace.get_or_init(|| namespace);
+        self.keep(|| r::call(crate::symbol!("make_bytecode")?, &parts, namespace))
             .map(Value::from)
     }
 
