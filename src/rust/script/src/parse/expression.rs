@@ -2,7 +2,7 @@
 
 use diagnostic::{Result, Span};
 
-use super::declaration::{NO_TEMPLATES, is_type_word};
+use super::types::{NO_TEMPLATES, is_type_word};
 use super::{Parser, literal};
 use crate::ast::{Base, Binary, Expr, ExprKind, Item, Literal, TypeName, Unary};
 use crate::token::Kind;

@@ -4,6 +4,7 @@ mod declaration;
 mod expression;
 mod literal;
 mod statement;
+mod types;
 
 use std::cell::OnceCell;
 
@@ -257,7 +258,7 @@ fn is_name(token: &Token) -> bool {
             | "using"
             | "while"
     );
-    token.kind == Kind::Name && !is_keyword && !declaration::is_type_word(token.text)
+    token.kind == Kind::Name && !is_keyword && !types::is_type_word(token.text)
 }
 
 /// What to say about a word that has a meaning in C or C++, and none here.

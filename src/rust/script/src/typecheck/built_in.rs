@@ -7,11 +7,10 @@ use machine::ops::{c, format};
 use machine::{Instruction, MathFunction, Scalar, Type};
 
 use super::call::count_arguments;
-use super::convert::{convert_number, needs_sign, promote};
 use super::text::Class;
 use super::{Checker, Meaning, fail};
 use crate::ast::{Binary, Expr, ExprKind, Literal};
-use crate::tree::{Effect, Flavour, Node};
+use crate::tree::Node;
 
 #[derive(Clone, Copy, Debug)]
 pub enum BuiltIn {
@@ -32,7 +31,12 @@ pub enum BuiltIn {
     Scale,
     Len,
     Print,
-    PrintInt,
+    /// Writes its one argument, as this type, by this format.
+    Put(Type, &'static str),
+    /// `strlen`
+    TextLength,
+    /// `strcmp`
+    CompareTexts,
     Format,
     ToString,
     Assert,
@@ -73,7 +77,11 @@ const FUNCTIONS: &[(&str, BuiltIn)] = &[
     ("len", BuiltIn::Len),
     ("print", BuiltIn::Print),
     ("printf", BuiltIn::Print),
-    ("print_int", BuiltIn::PrintInt),
+    ("print_int", BuiltIn::Put(Type::Long, "%d\n")),
+    ("puts", BuiltIn::Put(Type::String, "%s\n")),
+    ("putchar", BuiltIn::Put(Type::Int, "%c")),
+    ("strlen", BuiltIn::TextLength),
+    ("strcmp", BuiltIn::CompareTexts),
     ("format", BuiltIn::Format),
     ("to_string", BuiltIn::ToString),
     ("assert", BuiltIn::Assert),
@@ -135,6 +143,8 @@ const CONSTANTS: &[(&str, Scalar)] = &[
     ("HUGE_VAL", Scalar::Double(f64::INFINITY)),
     ("NAN", Scalar::Float(f32::NAN)),
     ("npos", Scalar::Int(-1)),
+    ("EXIT_SUCCESS", Scalar::Int(0)),
+    ("EXIT_FAILURE", Scalar::Int(1)),
     ("INT_MAX", Scalar::Int(i32::MAX)),
     ("INT_MIN", Scalar::Int(i32::MIN)),
     ("LONG_MAX", Scalar::Long(i64::MAX)),
@@ -202,13 +212,14 @@ pub(super) fn advice(name: &str) -> Option<&'static str> {
         }
         "fma" => "write `x * y + z`, which rounds twice",
         "modf" | "frexp" => "scripts have no pointers: use trunc() or logb()",
-        "strlen" | "length" => "use `len(x)`",
-        "strcmp" | "strcat" | "strcpy" => "strings work with `=`, `+` and comparisons",
+        "length" => "use `len(x)`",
+        "strcat" | "strcpy" => "strings work with `=`, `+` and comparisons",
         "strstr" | "strchr" | "strncpy" => "use `s.find(part)` and `s.substr(start, count)`",
         "strtol" | "strtod" | "sscanf" => "use `stol(s)` or `stod(s)`",
+        "memset" | "memcpy" => "arrays are values: assign one, as in `a = {}` or `a = b`",
         "qsort" => "use `sort(a)` or `sort(a, before)`",
         "exit" | "abort" => "`error(format, ...)` stops the script",
-        "puts" | "cout" | "putchar" => "use `print(format, ...)`",
+        "fprintf" | "fputs" | "cout" => "use `print(format, ...)`",
         "sprintf" | "snprintf" => "`format(format, ...)` gives a string",
         "rand" | "srand" | "time" | "clock" | "scanf" | "fopen" => {
             "a script reaches only what is linked: see link_function()"
@@ -228,7 +239,11 @@ impl<'a> Checker<'a> {
         let wanted = match built_in {
             BuiltIn::Math(function) | BuiltIn::FloatMath(function) => function.arity(),
             BuiltIn::Library(name) => return self.call_library(name, arguments, span),
-            BuiltIn::Extreme(_) | BuiltIn::Scale | BuiltIn::Swap | BuiltIn::Before => 2,
+            BuiltIn::Extreme(_)
+            | BuiltIn::Scale
+            | BuiltIn::Swap
+            | BuiltIn::Before
+            | BuiltIn::CompareTexts => 2,
             BuiltIn::Print | BuiltIn::Format | BuiltIn::Assert | BuiltIn::Error => {
                 arguments.len().max(1)
             }
@@ -237,27 +252,25 @@ impl<'a> Checker<'a> {
         count_arguments(name, wanted, arguments, span)?;
         let write = |text| Node::apply(Instruction::Write, vec![text], Type::Void, span);
         match built_in {
-            BuiltIn::Len => match self.operand(arguments[0])? {
-                it if matches!(it.ty(), Type::String | Type::Array(_)) => {
-                    Ok(self.extents(it, span).swap_remove(0))
-                }
-                it => fail(
-                    format!(
-                        "`len` takes an array or a string, not {}",
-                        self.quote(it.ty())
-                    ),
-                    span,
-                ),
-            },
+            BuiltIn::Len | BuiltIn::TextLength => {
+                let operand = self.operand(arguments[0])?;
+                let wanted = match (built_in, operand.ty()) {
+                    (_, Type::String) | (BuiltIn::Len, Type::Array(_)) => {
+                        return Ok(self.extents(operand, span).swap_remove(0));
+                    }
+                    (BuiltIn::Len, _) => "an array or a string",
+                    _ => "a string",
+                };
+                let found = self.quote(operand.ty());
+                fail(format!("`{name}` takes {wanted}, not {found}"), span)
+            }
             BuiltIn::Print => self.format(arguments, span).map(write),
             BuiltIn::Format => self.format(arguments, span),
-            BuiltIn::PrintInt => {
-                let value = self.value_as(arguments[0], Type::Long)?;
-                Ok(write(formatted(
-                    vec![Node::text("%d\n", span), value],
-                    span,
-                )))
+            BuiltIn::Put(ty, format) => {
+                let operands = vec![Node::text(format, span), self.value_as(arguments[0], ty)?];
+                Ok(write(formatted(operands, span)))
             }
+            BuiltIn::CompareTexts => self.compare_texts(arguments[0], arguments[1], span),
             BuiltIn::Assert => self.assert(arguments[0], &arguments[1..], span),
             BuiltIn::Error => self.message(arguments, span).map(raise),
             BuiltIn::IsIn(class) => self.is_in_class(class, arguments[0], span),
@@ -339,133 +352,6 @@ impl<'a> Checker<'a> {
             format::check(&text, &types).map_err(|error| error.at(operands[0].span))?;
         }
         Ok(formatted(operands, span))
-    }
-
-    /// An argument of `function` as a plain number.
-    fn number_for(&self, function: &str, argument: Node) -> Result<Node> {
-        let value = promote(argument);
-        match (value.ty, value.flavour) {
-            (Type::Long, Flavour::Unsigned) => Err(needs_sign(value.span)),
-            (_, Flavour::Unsigned) => convert_number(value, Type::Long),
-            (ty, _) if ty.is_number() => Ok(value),
-            (ty, _) => fail(
-                format!("`{function}` takes a number, not {}", self.quote(ty)),
-                value.span,
-            ),
-        }
-    }
-
-    fn on_numbers(
-        &mut self,
-        built_in: BuiltIn,
-        mut numbers: Vec<Node>,
-        span: Span,
-    ) -> Result<Node> {
-        let is_float = numbers.iter().all(|number| number.ty == Type::Float);
-        let real = if is_float { Type::Float } else { Type::Double };
-        let math = |function, ty, numbers: Vec<Node>| {
-            let operands = numbers.into_iter().map(|number| number.cast(ty));
-            Node::apply(
-                Instruction::Math(function, ty),
-                operands.collect(),
-                ty,
-                span,
-            )
-        };
-        let infinity = Node::constant(Scalar::Float(f32::INFINITY), span).cast(real);
-        Ok(match built_in {
-            BuiltIn::Math(function) => math(function, real, numbers),
-            BuiltIn::FloatMath(function) => math(function, Type::Float, numbers),
-            BuiltIn::ToLong(function) => math(function, real, numbers).cast(Type::Long),
-            BuiltIn::LongAbs => {
-                Node::unary(c::Unary::Abs, numbers.remove(0).cast(Type::Long), span)
-            }
-            BuiltIn::Magnitude(operator) => Node::compare(
-                operator,
-                math(MathFunction::Fabs, real, numbers),
-                infinity,
-                span,
-            ),
-            BuiltIn::Scale => self.scale(numbers.remove(0), numbers.remove(0), span),
-            BuiltIn::IsNan => {
-                let is_number =
-                    Node::compare(c::Compare::Le, numbers.remove(0).cast(real), infinity, span);
-                Node::unary(c::Unary::Not, is_number, span)
-            }
-            BuiltIn::SignBit => {
-                let signed = math(
-                    MathFunction::Copysign,
-                    real,
-                    vec![infinity, numbers.remove(0)],
-                );
-                Node::compare(c::Compare::Lt, signed, Node::zero(real, span), span)
-            }
-            BuiltIn::ToString => {
-                let text = if numbers[0].ty.is_float() { "%f" } else { "%d" };
-                formatted(vec![Node::text(text, span), numbers.remove(0)], span)
-            }
-            _ => Node::unary(c::Unary::Abs, numbers.remove(0), span),
-        })
-    }
-
-    /// `x` times a power of two, in factors that are all finite. Only the last product can round.
-    fn scale(&mut self, x: Node, exponent: Node, span: Span) -> Node {
-        let result = if x.ty == Type::Float {
-            x.ty
-        } else {
-            Type::Double
-        };
-        let (int, mut setup) = (|value| Node::number(value, Type::Int, span), Vec::new());
-        let mut product = self.remember(x.cast(Type::Double), &mut setup);
-        let mut rest = self.remember(exponent.cast(Type::Int), &mut setup);
-        let mut parts = Vec::new();
-        for _ in 0..3 {
-            let capped = Node::binary(c::Binary::Min, rest.clone(), int(1000), span);
-            let part = self.remember(
-                Node::binary(c::Binary::Max, capped, int(-1000), span),
-                &mut setup,
-            );
-            rest = Node::binary(c::Binary::Sub, rest, part.clone(), span);
-            parts.push(part.cast(Type::Double));
-        }
-        for part in parts.into_iter().rev() {
-            let power = Instruction::Math(MathFunction::Exp2, Type::Double);
-            product = Node::binary(
-                c::Binary::Mul,
-                product,
-                Node::apply(power, vec![part], Type::Double, span),
-                span,
-            );
-        }
-        product.cast(result).after(setup)
-    }
-
-    fn extreme(
-        &mut self,
-        operator: c::Binary,
-        name: &str,
-        arguments: &[&'a Expr<'a>],
-        span: Span,
-    ) -> Result<Node> {
-        let (a, b) = (self.value(arguments[0])?, self.value(arguments[1])?);
-        let shared = Some((a.ty, a.flavour)).filter(|&it| it == (b.ty, b.flavour));
-        let (a, b) = (self.number_for(name, a)?, self.number_for(name, b)?);
-        let (mut a, b) = self.unify(a, b, name, span)?;
-        if a.ty.is_integer() {
-            // `std::min` and `std::max` do not promote.
-            let chosen = Node::binary(operator, a, b, span);
-            return Ok(match shared {
-                Some((Type::Bool, _)) => chosen.cast(Type::Bool),
-                Some((_, Flavour::Character)) => chosen.flavoured(Flavour::Character),
-                _ => chosen,
-            });
-        }
-        // Given a NaN or two zeros, they keep their first argument and the machine its second.
-        let mut setup = Vec::new();
-        if a.effect.max(b.effect) == Effect::Writes {
-            a = self.remember(a, &mut setup);
-        }
-        Ok(Node::binary(operator, b, a, span).after(setup))
     }
 }
 

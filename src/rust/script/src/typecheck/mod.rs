@@ -12,6 +12,7 @@ mod initialiser;
 mod item;
 mod library;
 mod linked;
+mod maths;
 mod method;
 mod operator;
 mod place;

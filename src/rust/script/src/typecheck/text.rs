@@ -42,6 +42,24 @@ impl<'a> Checker<'a> {
         Ok(Node::choose(is_between(&code, from, from + 25), changed, code, span).after(setup))
     }
 
+    /// -1, 0 or 1.
+    pub(super) fn compare_texts(
+        &mut self,
+        a: &'a Expr<'a>,
+        b: &'a Expr<'a>,
+        span: Span,
+    ) -> Result<Node> {
+        let (a, b) = (
+            self.value_as(a, Type::String)?,
+            self.value_as(b, Type::String)?,
+        );
+        let mut setup = Vec::new();
+        let [a, b] = [a, b].map(|text| self.remember(text, &mut setup));
+        let [above, below] = [c::Compare::Gt, c::Compare::Lt]
+            .map(|order| Node::compare(order, a.clone(), b.clone(), span).cast(Type::Int));
+        Ok(Node::binary(c::Binary::Sub, above, below, span).after(setup))
+    }
+
     pub(super) fn parse_number(
         &mut self,
         ty: Type,

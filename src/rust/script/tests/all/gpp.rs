@@ -40,7 +40,7 @@ pub fn output(source: &str) -> String {
 /// array that can grow, and `REF(T, a)` a reference to any array.
 #[track_caller]
 pub fn agrees(scripts: &[&str]) {
-    let mut source = "#include <algorithm>\n#include <cmath>\n#include <cstdio>\n#include <string>
+    let mut source = "#include <algorithm>\n#include <cmath>\n#include <cstdio>\n#include <cstring>\n#include <string>
 #include <vector>\nusing namespace std;\n#define LIST(T, a) vector<T> a\n#define REF(T, a) auto &a\n"
         .to_owned();
     let mut main = String::new();

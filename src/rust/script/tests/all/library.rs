@@ -4,6 +4,20 @@ use crate::gpp::agrees;
 use crate::language::check;
 
 #[test]
+fn an_array_that_grows_again_gets_zeros() {
+    agrees(&[r#"void run() {
+        LIST(int, a); LIST(double, b); LIST(string, c);
+        for (int n = 1; n < 100000; n *= 3) {
+            a.resize(n); b.resize(n); c.resize(n);
+            long sum = 0;
+            for (int i = 0; i < n; i++) { sum += a[i] + (long)b[i] + c[i].size(); a[i] = b[i] = i; c[i] = "x"; }
+            a.resize(n / 2); b.pop_back(); b.resize(n); c.resize(n / 3);
+            printf("%ld ", sum);
+        }
+    }"#]);
+}
+
+#[test]
 fn the_library_agrees_with_gpp() {
     agrees(&[
         r#"void run() { for (int c = -1; c < 256; c++)
@@ -24,6 +38,16 @@ fn the_library_agrees_with_gpp() {
             for (int i = 0; i < 10; i++) printf("%d %ld %g,", atoi(texts[i]), atol(texts[i]), atof(texts[i]));
             for (int i = 0; i < 6; i++) printf("%d %a %a,", stoi(texts[i]), stod(texts[i]), stof(texts[i]));
             printf("%ld", stol("-9223372036854775808"));
+        }"#,
+        r#"const char *words[] = {"", "a", "ab", "b", "é"};
+        int calls;
+        const char *next_word() { return words[calls++ % 5]; }
+        void run() {
+            for (int i = 0; i < 25; i++) {
+                int order = strcmp(next_word(), words[i / 5]);
+                putchar(order < 0 ? '<' : order > 0 ? '>' : '0' + (int)strlen(words[i / 5]));
+            }
+            printf("%d %d %d", calls, EXIT_SUCCESS, EXIT_FAILURE);
         }"#,
         r#"char shifted(char c, int by) { return c + by; }
         const char SEP = ',';
