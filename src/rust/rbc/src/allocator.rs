@@ -19,14 +19,21 @@ const MOST_BYTES: usize = 64 << 10;
 /// Free blocks of one size, each of which starts with the address of the next.
 struct Bin {
     first: Cell<*mut u8>,
-    bytes: Cell<usize>,
+    /// How many more it may take.
+    room: Cell<usize>,
 }
 
 struct Bins([Bin; CLASSES]);
 
 thread_local! {
     static BINS: Bins = const {
-        Bins([const { Bin { first: Cell::new(null_mut()), bytes: Cell::new(0) } }; CLASSES])
+        let mut bins = [const { Bin { first: Cell::new(null_mut()), room: Cell::new(0) } }; CLASSES];
+        let mut class = 0;
+        while class < CLASSES {
+            bins[class].room = Cell::new(MOST_BYTES / block_of(class).size());
+            class += 1;
+        }
+        Bins(bins)
     };
 }
 
@@ -48,24 +55,24 @@ fn class(layout: Layout) -> Option<usize> {
 }
 
 impl Bin {
-    fn pop(&self, class: usize) -> Option<*mut u8> {
+    fn pop(&self) -> Option<*mut u8> {
         let block = Some(self.first.get()).filter(|block| !block.is_null())?;
         // SAFETY: `push` wrote the next address there.
         self.first.set(unsafe { block.cast::<*mut u8>().read() });
-        self.bytes.update(|bytes| bytes - block_of(class).size());
+        self.room.update(|room| room + 1);
         Some(block)
     }
 
     /// Says whether there was room.
     ///
     /// # Safety
-    /// `block` is of this class, and is no longer in use.
-    unsafe fn push(&self, class: usize, block: *mut u8) -> bool {
-        let has_room = self.bytes.get() < MOST_BYTES;
+    /// `block` is of this bin's class, and is no longer in use.
+    unsafe fn push(&self, block: *mut u8) -> bool {
+        let has_room = self.room.get() > 0;
         if has_room {
             // SAFETY: Every block has the size and the alignment for an address.
             unsafe { block.cast::<*mut u8>().write(self.first.replace(block)) };
-            self.bytes.update(|bytes| bytes + block_of(class).size());
+            self.room.update(|room| room - 1);
         }
         has_room
     }
@@ -74,7 +81,7 @@ impl Bin {
 impl Drop for Bins {
     fn drop(&mut self) {
         for (class, bin) in self.0.iter().enumerate() {
-            while let Some(block) = bin.pop(class) {
+            while let Some(block) = bin.pop() {
                 // SAFETY: The system gave it with this layout.
                 unsafe { System.dealloc(block, block_of(class)) }
             }
@@ -88,7 +95,7 @@ unsafe impl GlobalAlloc for Recycler {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let class = class(layout);
-        let kept = class.and_then(|class| BINS.try_with(|bins| bins.0[class].pop(class)).ok()?);
+        let kept = class.and_then(|class| BINS.try_with(|bins| bins.0[class].pop()).ok()?);
         // SAFETY: The caller vouches that the size is not zero.
         kept.unwrap_or_else(|| unsafe { System.alloc(class.map_or(layout, block_of)) })
     }
@@ -98,7 +105,7 @@ unsafe impl GlobalAlloc for Recycler {
         let class = class(layout);
         // SAFETY: The caller gives the layout that the block was asked for with.
         unsafe {
-            let keep = |class: usize| BINS.try_with(|bins| bins.0[class].push(class, block));
+            let keep = |class: usize| BINS.try_with(|bins| bins.0[class].push(block));
             if class.map(keep) != Some(Ok(true)) {
                 System.dealloc(block, class.map_or(layout, block_of));
             }

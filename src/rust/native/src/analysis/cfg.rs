@@ -1,18 +1,30 @@
 //! The order of the blocks, their predecessors, and which dominate which.
 
-use std::sync::OnceLock;
+use std::cell::RefCell;
+use std::sync::{Arc, OnceLock};
 
 use cranelift_entity::SecondaryMap;
 
 use super::dominators::{Dominators, Search};
+use super::side_table;
 use crate::ir::{Block, Function, Value};
 
-pub struct Cfg {
+#[derive(Clone)]
+pub struct Cfg(Arc<Graph>);
+
+thread_local! {
+    /// Most phases change no edge, and seeing that takes a fraction of the time of a new graph.
+    static LATEST: RefCell<Option<Cfg>> = const { RefCell::new(None) };
+}
+
+pub struct Graph {
     /// The reachable blocks in reverse post-order.
     pub order: Vec<Block>,
     facts: SecondaryMap<Block, Facts>,
     /// The block that each edge leaves, and its index there. Those into one block lie together.
     edges: Vec<(Block, u32)>,
+    /// The successors of each block in `order`, with the entry after each list: no edge leads there.
+    successors: Vec<Block>,
     search: Search,
     /// Most users never ask.
     dominators: OnceLock<Dominators>,
@@ -28,11 +40,37 @@ struct Facts {
 
 impl Cfg {
     pub fn new(f: &Function) -> Self {
+        LATEST.with_borrow_mut(|latest| match latest {
+            Some(cfg) if cfg.describes(f) => cfg.clone(),
+            _ => latest.insert(Self(Arc::new(Graph::new(f)))).clone(),
+        })
+    }
+
+    /// The reachable blocks in reverse post-order, for those who need nothing else.
+    pub fn order_of(f: &Function) -> Vec<Block> {
+        Search::new(f).1
+    }
+}
+
+impl std::ops::Deref for Cfg {
+    type Target = Graph;
+
+    fn deref(&self) -> &Graph {
+        &self.0
+    }
+}
+
+impl Graph {
+    fn new(f: &Function) -> Self {
         let (search, order) = Search::new(f);
-        let mut facts = SecondaryMap::<Block, Facts>::new();
-        facts.resize(f.blocks.len());
+        let mut facts = side_table::<Block, Facts>(f.blocks.len());
+        let mut successors = Vec::with_capacity(3 * order.len());
         for &block in &order {
-            f.successors(block).for_each(|to| facts[to].edge_count += 1);
+            for to in f.successors(block) {
+                facts[to].edge_count += 1;
+                successors.push(to);
+            }
+            successors.push(Function::ENTRY);
         }
         let mut total = 0;
         for (rank, &block) in (1..).zip(&order) {
@@ -52,14 +90,20 @@ impl Cfg {
             order,
             facts,
             edges,
+            successors,
             search,
             dominators: OnceLock::new(),
         }
     }
 
-    /// The reachable blocks in reverse post-order, for those who need nothing else.
-    pub fn order_of(f: &Function) -> Vec<Block> {
-        Search::new(f).1
+    /// Whether the blocks that can be reached in `f` have just these edges.
+    fn describes(&self, f: &Function) -> bool {
+        let mut known = self.successors.iter().copied();
+        self.order.iter().all(|&block| {
+            f.blocks.is_valid(block)
+                && f.successors(block).all(|to| known.next() == Some(to))
+                && known.next() == Some(Function::ENTRY)
+        })
     }
 
     /// Each predecessor, in reverse post-order, with the index of its edge.
@@ -140,6 +184,20 @@ mod tests {
             }
         }
         seen[1..].contains(&target)
+    }
+
+    #[test]
+    fn a_graph_is_kept_only_until_an_edge_changes() {
+        let mut f = Function::new(&[], &[]);
+        let [a, b] = [(); 2].map(|()| f.add_block(false));
+        f.end(Function::ENTRY, Exit::Poll, [a.into(), b.into()]);
+        let first = Cfg::new(&f);
+        assert!(Arc::ptr_eq(&first.0, &Cfg::new(&f).0));
+        f.blocks[Function::ENTRY].edges.swap(0, 1);
+        assert_eq!(Cfg::new(&f).only_predecessor(a), Some((Function::ENTRY, 1)));
+        f.end(a, Exit::Jump, [b.into()]);
+        assert_eq!(Cfg::new(&f).predecessors(b).len(), 2);
+        assert_eq!(Cfg::new(&Function::new(&[], &[])).order, [Function::ENTRY]);
     }
 
     #[test]

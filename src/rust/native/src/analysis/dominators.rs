@@ -2,7 +2,8 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::Cfg;
+use super::cfg::Graph;
+use super::side_table;
 use crate::ir::{Block, Function};
 
 pub struct Dominators {
@@ -20,12 +21,11 @@ struct Node {
 }
 
 impl Dominators {
-    pub fn new(cfg: &Cfg, search: &Search) -> Self {
+    pub fn new(cfg: &Graph, search: &Search) -> Self {
         let mut tree = Self {
             order: cfg.order.clone(),
-            nodes: SecondaryMap::new(),
+            nodes: side_table(search.numbers.keys().len()),
         };
-        tree.nodes.resize(search.numbers.keys().len());
         tree.find_parents(cfg, search);
         tree.number(cfg);
         tree
@@ -41,13 +41,13 @@ impl Dominators {
     }
 
     /// Georgiadis's semi-NCA method, on blocks numbered in the order that the search found them.
-    fn find_parents(&mut self, cfg: &Cfg, search: &Search) {
+    fn find_parents(&mut self, cfg: &Graph, search: &Search) {
         let count = search.found.len();
         let mut dominator = search.parents.clone();
         let mut ancestor = search.parents.clone();
         let mut semi: Vec<u32> = (0..count as u32).collect();
         let mut least = semi.clone();
-        let mut path = Vec::new();
+        let mut path = smallvec::SmallVec::<[usize; 16]>::new();
         for this in (1..count).rev() {
             for (from, _) in cfg.predecessors(search.found[this]) {
                 // Finds the least semidominator above `from` among the blocks done, and shortens the way.
@@ -74,7 +74,7 @@ impl Dominators {
         }
     }
 
-    fn number(&mut self, cfg: &Cfg) {
+    fn number(&mut self, cfg: &Graph) {
         let nodes = &mut self.nodes;
         for &block in cfg.order.iter().rev() {
             nodes[block].size += 1;
@@ -82,8 +82,7 @@ impl Dominators {
                 nodes[parent].size += nodes[block].size;
             }
         }
-        let mut next_free = SecondaryMap::<Block, u32>::new();
-        next_free.resize(nodes.keys().len());
+        let mut next_free = side_table::<Block, u32>(nodes.keys().len());
         for &block in &cfg.order {
             if let Some(parent) = nodes[block].parent {
                 nodes[block].first = next_free[parent];
@@ -110,8 +109,7 @@ impl Search {
         let blocks = f.blocks.len();
         let mut order = Vec::with_capacity(blocks);
         let (mut found, mut parents) = (Vec::with_capacity(blocks), Vec::with_capacity(blocks));
-        let mut numbers = SecondaryMap::<Block, u32>::new();
-        numbers.resize(blocks);
+        let mut numbers = side_table::<Block, u32>(blocks);
         let mut stack = Vec::with_capacity(2 * blocks);
         stack.push((Function::ENTRY, Some(0)));
         while let Some((block, parent)) = stack.pop() {

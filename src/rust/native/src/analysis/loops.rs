@@ -31,11 +31,10 @@ impl Loops {
         let mut innermost = SecondaryMap::<Block, Option<Loop>>::new();
         // The outermost loop found so far around each loop, with paths compressed as they are used.
         let mut outermost = SecondaryMap::<Loop, Option<Loop>>::new();
-        for &header in cfg.order.iter().rev() {
+        let mut stack = Vec::new();
+        for &header in (cfg.order.iter().rev()).filter(|&&block| cfg.is_cycle_head(block)) {
             let sources = |block| cfg.predecessors(block).map(|(from, _)| from);
-            let mut stack: Vec<_> = sources(header)
-                .filter(|&b| cfg.dominates(header, b))
-                .collect();
+            stack.extend(sources(header).filter(|&b| cfg.dominates(header, b)));
             if stack.is_empty() {
                 continue;
             }

@@ -18,7 +18,7 @@ use super::{
     signature,
 };
 use crate::Context;
-use crate::analysis::{Cfg, Loop, Loops};
+use crate::analysis::{Cfg, Loop, Loops, side_table};
 use crate::context::interrupt_flag;
 use crate::ir::{Block, Edge, Exit, Function, FunctionId, Helper, Op, Type, UnaryOp, Value};
 
@@ -66,8 +66,8 @@ pub fn translate(f: &Function, target: &mut clif::Function, import: Import) -> R
         cfg,
         c: FuncCursor::new(target),
         import,
-        blocks: SecondaryMap::with_capacity(f.blocks.len()),
-        values: SecondaryMap::with_capacity(f.nodes.len()),
+        blocks: side_table(f.blocks.len()),
+        values: side_table(f.nodes.len()),
         call_results: FxHashMap::default(),
         hoisted: FxHashMap::default(),
         signatures: FxHashMap::default(),

@@ -51,7 +51,7 @@ impl Callee {
             .collect();
         Some(Self {
             f: f.clone(),
-            blocks: cfg.order,
+            blocks: cfg.order.clone(),
             opening_polls,
             hot_size,
             size,

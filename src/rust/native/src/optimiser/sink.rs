@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Cfg, Loops};
+use crate::analysis::{Cfg, Loops, side_table};
 use crate::ir::{BinaryOp, Block, Function, Op, Value};
 
 /// The most operations that are worked out again for one value.
@@ -28,8 +28,8 @@ pub fn sink_to_exits(f: &mut Function) {
     };
 
     // Users come first, so that a value stays if it feeds one that stays.
-    let mut stays = SecondaryMap::<Value, bool>::with_capacity(f.nodes.len());
-    let mut depth = SecondaryMap::<Value, u32>::with_capacity(f.nodes.len());
+    let mut stays = side_table::<Value, bool>(f.nodes.len());
+    let mut depth = side_table::<Value, u32>(f.nodes.len());
     for &block in cfg.order.iter().rev() {
         let data = &f.blocks[block];
         data.exit_uses()

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::analysis::Cfg;
+use crate::analysis::{Cfg, side_table};
 use crate::ir::{Block, Function, Op, Type, Value, Variable};
 
 /// Replaces every `Get` and `Set`, with a parameter at each join where a variable is live.
@@ -14,9 +14,9 @@ pub fn promote_variables(f: &mut Function) {
     }
     let cfg = Cfg::new(f);
     let merged = place_parameters(f, &cfg);
-    let mut current: SecondaryMap<Variable, Option<Value>> = SecondaryMap::new();
+    let mut current: SecondaryMap<Variable, Option<Value>> = side_table(f.variables.len());
     let mut undo: Vec<(Block, Variable, Option<Value>)> = Vec::new();
-    let mut read: SecondaryMap<Value, Option<Value>> = SecondaryMap::with_capacity(f.nodes.len());
+    let mut read: SecondaryMap<Value, Option<Value>> = side_table(f.nodes.len());
     let mut zeros = Vec::new();
     let mut zero = |f: &mut Function, variable: Variable| {
         let zero = f.add_node(Op::Const(0), f.variables[variable], &[]);
@@ -67,9 +67,9 @@ pub fn promote_variables(f: &mut Function) {
 /// The variables that need a parameter in each block: Cytron's frontiers, cut down by liveness.
 fn place_parameters(f: &Function, cfg: &Cfg) -> SecondaryMap<Block, Vec<Variable>> {
     type Blocks = SmallVec<[Block; 4]>;
-    let mut setters = SecondaryMap::<Variable, Blocks>::new();
-    let mut readers = SecondaryMap::<Variable, Blocks>::new();
-    let mut frontier = SecondaryMap::<Block, Blocks>::with_capacity(f.blocks.len());
+    let mut setters = side_table::<Variable, Blocks>(f.variables.len());
+    let mut readers = side_table::<Variable, Blocks>(f.variables.len());
+    let mut frontier = side_table::<Block, Blocks>(f.blocks.len());
     for &block in &cfg.order {
         for &value in &f.blocks[block].body {
             match f.nodes[value].op {
@@ -92,8 +92,8 @@ fn place_parameters(f: &Function, cfg: &Cfg) -> SecondaryMap<Block, Vec<Variable
 
     let mut merged = SecondaryMap::<Block, Vec<Variable>>::new();
     // Each block is stamped with the last variable that it sets, or that is live into it.
-    let mut sets = SecondaryMap::<Block, Option<Variable>>::new();
-    let mut live = SecondaryMap::<Block, Option<Variable>>::new();
+    let mut sets = side_table::<Block, Option<Variable>>(f.blocks.len());
+    let mut live = side_table::<Block, Option<Variable>>(f.blocks.len());
     for x in f.variables.keys() {
         setters[x].iter().for_each(|&block| sets[block] = Some(x));
         // With one setter above every reader, no values meet.
@@ -127,7 +127,7 @@ fn place_parameters(f: &Function, cfg: &Cfg) -> SecondaryMap<Block, Vec<Variable
 /// Sends each value that is defined in one of `blocks`, and used in another block, through a
 /// variable. Any of them can then be copied, and [`promote_variables`] joins the copies' values.
 pub fn isolate(f: &mut Function, cfg: &Cfg, blocks: &[Block]) {
-    let mut homes = SecondaryMap::<Value, Option<Block>>::with_capacity(f.nodes.len());
+    let mut homes = side_table::<Value, Option<Block>>(f.nodes.len());
     for &block in blocks {
         f.blocks[block]
             .values()

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::analysis::Cfg;
+use crate::analysis::{Cfg, side_table};
 use crate::ir::{Block, BlockData, Edge, Exit, Function, Value};
 
 /// Each round finds the needless parameters of one more level of nested loops.
@@ -13,6 +13,11 @@ const PARAMETER_ROUNDS: usize = 8;
 pub struct Replacements(SecondaryMap<Value, Option<Value>>);
 
 impl Replacements {
+    /// With room to replace every value of `f`.
+    pub fn for_all(f: &Function) -> Self {
+        Self(side_table(f.nodes.len()))
+    }
+
     pub fn insert(&mut self, old: Value, new: Value) {
         self.0[old] = Some(new);
     }
@@ -88,10 +93,10 @@ fn bypass_needless_parameters(f: &mut Function, cfg: &Cfg) {
 }
 
 fn remove_dead_values(f: &mut Function, cfg: &Cfg) {
-    let mut live = SecondaryMap::<Value, bool>::new();
-    live.resize(f.nodes.len());
-    let mut slot = SecondaryMap::<Value, Option<(Block, u32)>>::new();
-    let mut stack = f.blocks[Function::ENTRY].params.clone();
+    let mut live = side_table::<Value, bool>(f.nodes.len());
+    let mut slot = side_table::<Value, Option<(Block, u32)>>(f.nodes.len());
+    let mut stack = Vec::with_capacity(f.nodes.len());
+    stack.extend(&f.blocks[Function::ENTRY].params);
     for &block in &cfg.order {
         let data = &f.blocks[block];
         (0..)
@@ -152,7 +157,7 @@ fn skip_empty_blocks(f: &mut Function, cfg: &Cfg) {
 
 /// Joins each block to its only successor, if it is that block's only predecessor.
 fn merge_chains(f: &mut Function, cfg: &Cfg) {
-    let mut entries = SecondaryMap::<Block, u32>::with_capacity(f.blocks.len());
+    let mut entries = side_table::<Block, u32>(f.blocks.len());
     let mut stack = vec![Function::ENTRY];
     while let Some(block) = stack.pop() {
         entries[block] += 1;

@@ -5,7 +5,7 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 use crate::Builder;
-use crate::analysis::Cfg;
+use crate::analysis::{Cfg, side_table};
 use crate::ir::BinaryOp::{Add, Div, Max, Min, Mul, Sub};
 use crate::ir::UnaryOp::{Abs, Bitcast, Ceil, Convert, Floor, Nearest, Trunc};
 use crate::ir::{Block, Condition, Exit, Function, Op, Type, Value};
@@ -95,8 +95,8 @@ fn guard_ahead(f: &mut Function, above: Block, block: Block, double: Value) -> V
 
 /// For each double that is whole if some wagers are won, the doubles that it is made from.
 fn whole_if(f: &Function, cfg: &Cfg) -> SecondaryMap<Value, Option<Sources>> {
-    let mut sources = SecondaryMap::<Value, Option<Sources>>::with_capacity(f.nodes.len());
-    let mut users = SecondaryMap::<Value, Sources>::with_capacity(f.nodes.len());
+    let mut sources = side_table::<Value, Option<Sources>>(f.nodes.len());
+    let mut users = side_table::<Value, Sources>(f.nodes.len());
     let mut doubtful = Vec::new();
     for &block in &cfg.order {
         let values = f.blocks[block].values().enumerate();

@@ -6,7 +6,7 @@ use crate::analysis::{Cfg, Loop, Loops};
 use crate::ir::{BinaryOp, Block, Condition, Exit, Function, Op, Value};
 use crate::optimiser::copy::gather_edges;
 
-/// Loops that hold more levels than this are left alone, which keeps every pass linear.
+/// Loops that hold more levels than this are left alone, which keeps every phase linear.
 const TALLEST: u32 = 8;
 
 /// A function's loops, each with one block that leads into it and one that goes back.

@@ -8,7 +8,7 @@ mod rewrite;
 
 use cranelift_entity::SecondaryMap;
 
-use crate::analysis::Cfg;
+use crate::analysis::{Cfg, side_table};
 use crate::ir::{BinaryOp, Block, Condition, Exit, Function, Op, Type, UnaryOp, Value};
 use interval::Interval;
 pub use rewrite::apply_ranges;
@@ -32,7 +32,7 @@ impl<'a> Ranges<'a> {
     fn solve(f: &Function, cfg: &'a Cfg) -> Self {
         let mut ranges = Self {
             cfg,
-            known: SecondaryMap::with_capacity(f.nodes.len()),
+            known: side_table(f.nodes.len()),
             undo: Vec::new(),
             passed: SecondaryMap::new(),
         };

@@ -83,7 +83,7 @@ impl Rewriter<'_> {
         }
         if let Some(bits) = self
             .ranges
-            .of(old, value)
+            .refresh(old, value, 0)
             .constant()
             .filter(|_| op.is_pure())
         {

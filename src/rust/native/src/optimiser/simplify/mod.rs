@@ -4,11 +4,13 @@
 mod rules;
 mod versions;
 
+use std::collections::hash_map::Entry;
+
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::tidy::{Replacements, tidy};
-use crate::analysis::Cfg;
+use crate::analysis::{Cfg, side_table};
 use crate::ir::{
     BinaryOp, Block, Condition, Exit, Function, Node, Op, Type, UnaryOp, Value, Values, evaluate,
 };
@@ -36,11 +38,11 @@ pub fn simplify(f: &mut Function) {
     let mut simplifier = Simplifier {
         computed: FxHashMap::with_capacity_and_hasher(f.size(&cfg.order), Default::default()),
         memory: Versions::new(f, &cfg),
+        replacements: Replacements::for_all(f),
+        decided: side_table(f.nodes.len()),
         f,
         cfg: &cfg,
         block: Function::ENTRY,
-        replacements: Replacements::default(),
-        decided: SecondaryMap::new(),
         depth: 0,
         has_changed_edges: false,
     };
@@ -213,13 +215,29 @@ impl Simplifier<'_> {
             Op::Load(alias_set, offset) => Some(self.memory.of(alias_set, offset)),
             op => op.is_pure().then_some(0),
         };
-        let key = version.map(|version| (node.clone(), version));
-        if let Some(&(earlier, home)) = key.as_ref().and_then(|key| self.computed.get(key))
-            && self.cfg.dominates(home, self.block)
-        {
-            return earlier;
+        let home = if node.op.is_leaf() {
+            Function::ENTRY
+        } else {
+            self.block
+        };
+        let value = old.unwrap_or_else(|| self.f.nodes.next_key());
+        match version.map(|version| self.computed.entry((node.clone(), version))) {
+            Some(Entry::Occupied(earlier)) if self.cfg.dominates(earlier.get().1, self.block) => {
+                return earlier.get().0;
+            }
+            Some(entry) => _ = entry.insert_entry((value, home)),
+            None => self.run(&node),
         }
+        match old {
+            Some(old) => self.f.nodes[old] = node,
+            None => _ = self.f.nodes.push(node),
+        }
+        self.f.blocks[home].body.push(value);
+        value
+    }
 
+    /// Notes what an operation that is not pure does to memory.
+    fn run(&mut self, node: &Node) {
         self.memory.run(node.op);
         if let (Op::Store(alias_set, offset), &[address, stored]) = (node.op, &node.args[..]) {
             let load = Node {
@@ -232,16 +250,6 @@ impl Simplifier<'_> {
                 (stored, self.block),
             );
         }
-        let home = if node.op.is_leaf() {
-            Function::ENTRY
-        } else {
-            self.block
-        };
-        let value = old.unwrap_or_else(|| self.f.add_node(node.op, node.ty, &[]));
-        self.f.nodes[value] = node;
-        self.f.blocks[home].body.push(value);
-        self.computed.extend(key.map(|key| (key, (value, home))));
-        value
     }
 
     fn fold(&mut self, node: &mut Node) -> Option<Value> {

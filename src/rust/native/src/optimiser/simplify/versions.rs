@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use crate::analysis::{Cfg, Footprint, place};
+use crate::analysis::{Cfg, Footprint, place, side_table};
 use crate::ir::{AliasSet, Block, Exit, Function, Op};
 
 /// A join further than this many blocks from its dominator forgets all of memory.
@@ -27,9 +27,7 @@ struct State {
 
 impl Versions {
     pub fn new(f: &Function, cfg: &Cfg) -> Self {
-        let (mut written, mut at_exit) = (SecondaryMap::new(), SecondaryMap::new());
-        written.resize(f.blocks.len());
-        at_exit.resize(f.blocks.len());
+        let (mut written, at_exit) = (side_table(f.blocks.len()), side_table(f.blocks.len()));
         for &block in cfg
             .order
             .iter()
