@@ -20,7 +20,7 @@ write_constant <- function(value, is_brief) {
   text <- paste(lines, collapse = " ")
   if (length(lines) == most) {
     paste(text, "...")
-  } else if (identical(read_constant(text), list(value))) {
+  } else if (identical(read_constant(text), list(value), num.eq = FALSE)) {
     text
   } else {
     paste(write(c(exactly, "hexNumeric")), collapse = " ")

@@ -37,6 +37,8 @@ test_that("literals are R's, to the bit, and are written so that they read back"
 
   values <- c(as.list(runif(2000) * 10^runif(2000, -320, 308)), list(c(a = pi), 2i, list(1, "}")))
   expect_same_bits(assemble(as.character(assemble(values)))$constants, unique(values), "written")
+  zeros <- list(c(-numeric(1), 1), list(a = -numeric(1)))
+  expect_same_bits(assemble(as.character(assemble(zeros)))$constants, zeros, "written")
 })
 
 test_that("complex literals and raw strings are R's", {
