@@ -110,7 +110,7 @@ test_that("a program with a part missing is refused", {
     damaged <- without(objects$script, "links", links)
     expect_error(run_program(damaged), "damaged", class = "rbc_verify_error")
   }
-  environment(objects$script_function)$.script <- NULL
+  body(objects$script_function)[[3L]] <- "no pointer"
   expect_error(objects$script_function(10), "damaged", class = "rbc_verify_error")
 })
 

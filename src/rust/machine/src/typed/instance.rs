@@ -166,7 +166,7 @@ impl Instance {
     ///
     /// # Safety
     /// `argument` gives a word only for a number's type, and then one of that type.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn call_on_numbers(
         &self,
         function: FunctionId,

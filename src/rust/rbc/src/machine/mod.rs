@@ -20,7 +20,7 @@ pub use arguments::{engine, environment};
 pub use host::{Variable, assign};
 pub use notation::read_number;
 pub use object::{program, program_object};
-pub use run::RAN_NATIVELY;
+pub use run::note_native_run;
 
 extendr_module! {
     mod machine;

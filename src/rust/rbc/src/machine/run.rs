@@ -1,7 +1,7 @@
 //! Running a program from start to end.
 
-use std::cell::Cell;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use diagnostic::Result;
 use extendr_api::{Robj, extendr, extendr_module};
@@ -18,8 +18,12 @@ extendr_module! {
     fn ran_natively;
 }
 
-thread_local! {
-    pub static RAN_NATIVELY: Cell<bool> = const { Cell::new(false) };
+static RAN_NATIVELY: AtomicBool = AtomicBool::new(false);
+
+/// Notes whether native code took part in the latest run.
+#[inline]
+pub fn note_native_run(is_native: bool) {
+    RAN_NATIVELY.store(is_native, Relaxed);
 }
 
 /// Gives a list of the result, which is empty if there is none. `make_envir` is `NULL`, or a function
@@ -64,7 +68,7 @@ fn is_interpreted(engine: Sexp, stack_limit: Sexp) -> Robj {
 /// Whether native code took part in the latest run.
 #[extendr]
 fn ran_natively() -> bool {
-    RAN_NATIVELY.get()
+    RAN_NATIVELY.load(Relaxed)
 }
 
 /// Whether it has variables, or may call a method.
@@ -88,7 +92,7 @@ fn run(program: Rc<Program>, object: Sexp, envir: Sexp, options: Options) -> Res
     }
     let (mut machine, mut host) = (Machine::default(), RHost::new(&program, object, envir));
     let outcome = machine.run(&program, &mut host, options);
-    RAN_NATIVELY.set(machine.ran_natively);
+    note_native_run(machine.ran_natively);
     outcome?;
     // Nothing protects a new scalar, so it must be made after the list that holds it.
     let top = machine.stack.last().into_iter();

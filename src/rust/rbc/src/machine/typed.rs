@@ -10,7 +10,7 @@ use machine::{
     Engine, FunctionId, GlobalId, Instruction, LocalId, Names, Options, Program, Root, Type,
 };
 
-use super::run::RAN_NATIVELY;
+use super::run::note_native_run;
 use super::trace::{Scope, Trace};
 use super::vm::Paused;
 use crate::r::{self, Owned, Sexp};
@@ -34,7 +34,7 @@ pub fn run(
         options,
         |ty, value| r::try_list((ty != Type::Void).then(|| session.to_r(ty, &value))),
     );
-    RAN_NATIVELY.set(instance.ran_natively());
+    note_native_run(instance.ran_natively());
     let outcome = outcome.and_then(|result| match envir {
         Some(_) => session.store_globals(&instance).map(|()| result),
         None => Ok(result),
@@ -173,7 +173,7 @@ impl Paused for &OnTypedValues {
                 "a typed program that has been stepped cannot go on as native code",
             ));
         }
-        RAN_NATIVELY.set(false);
+        note_native_run(false);
         self.advance(u64::MAX, options.stack_limit)
     }
 

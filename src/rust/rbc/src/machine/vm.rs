@@ -9,7 +9,7 @@ use machine::ops::r::Value;
 use machine::{Instruction, Options, Program};
 
 use super::host::RHost;
-use super::run::RAN_NATIVELY;
+use super::run::note_native_run;
 use super::trace::{Item, Scope, TRACED_VALUES, Trace};
 use super::typed::OnTypedValues;
 use super::{Variable, arguments, program, variables};
@@ -226,7 +226,7 @@ impl Paused for OnRValues<'_> {
         let outcome = self.next().map_or(Ok(()), |_| {
             self.machine.run(self.program, &mut self.host, options)
         });
-        RAN_NATIVELY.set(self.machine.ran_natively);
+        note_native_run(self.machine.ran_natively);
         outcome
     }
 

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use diagnostic::{Error, Result};
 use extendr_api::Robj;
@@ -16,6 +17,9 @@ thread_local! {
     static JUMP: Cell<Option<Owned>> = const { Cell::new(None) };
 }
 
+/// Whether `JUMP` holds one. Every entry asks, and this is much quicker to read.
+static HAS_JUMP: AtomicBool = AtomicBool::new(false);
+
 /// The last panic's message and place, from any thread.
 static PANIC: Mutex<String> = Mutex::new(String::new());
 
@@ -27,22 +31,20 @@ enum Failure {
     Error(Owned),
 }
 
-/// The result of a raw entry. C makes a number into an object once Rust has returned, which needs no
+/// A number as the result of a raw entry. C makes it into an object once Rust has returned, which needs no
 /// guard against a jump.
 #[derive(Clone, Copy)]
-pub enum Returned {
-    Value(Sexp),
+pub enum Unboxed {
     Integer(i32),
     Double(f64),
 }
 
-impl From<Returned> for Sexp {
+impl From<Unboxed> for Sexp {
     #[inline]
-    fn from(returned: Returned) -> Self {
+    fn from(returned: Unboxed) -> Self {
         let (kind, number) = match returned {
-            Returned::Value(value) => return value,
-            Returned::Integer(number) => (SexpType::INTSXP, number.into()),
-            Returned::Double(number) => (SexpType::REALSXP, number),
+            Unboxed::Integer(number) => (SexpType::INTSXP, number.into()),
+            Unboxed::Double(number) => (SexpType::REALSXP, number),
         };
         // SAFETY: This only notes the number.
         unsafe { ffi::rbc_return_number(kind as i32, number) };
@@ -66,12 +68,20 @@ pub fn enter<T: Into<Sexp>>(body: impl FnOnce() -> Result<T>) -> Sexp {
 #[inline]
 fn attempt<T>(body: impl FnOnce() -> Result<T>) -> std::result::Result<T, Failure> {
     // Clean-up after a jump may call R, and R may call another entry.
-    let outer_jump = JUMP.take();
-    let result = shield(body).map_err(|error| failure(&error));
-    match JUMP.replace(outer_jump) {
-        None => result,
-        Some(token) => Err(Failure::Jump(token)),
+    let outer_jump = HAS_JUMP.load(Relaxed).then(|| replace_jump(None));
+    match shield(body) {
+        Ok(value) if outer_jump.is_none() && !HAS_JUMP.load(Relaxed) => Ok(value),
+        result => {
+            let result = result.map_err(|error| failure(&error));
+            replace_jump(outer_jump.flatten()).map_or(result, |token| Err(Failure::Jump(token)))
+        }
     }
+}
+
+#[cold]
+fn replace_jump(token: Option<Owned>) -> Option<Owned> {
+    HAS_JUMP.store(token.is_some(), Relaxed);
+    JUMP.replace(token)
 }
 
 /// Turns a panic into an error. Use it in each helper that generated code or R's collector calls.
@@ -106,7 +116,7 @@ pub unsafe fn guarded<const N: usize>(
 
 /// Has the current entry resume the jump that this token stands for.
 pub fn resume_later(token: Sexp) -> Error {
-    JUMP.set(Some(token.own()));
+    replace_jump(Some(token.own()));
     Error::unwind()
 }
 
@@ -117,7 +127,7 @@ extern "C" fn rbc_resume_jump(token: Sexp) -> Sexp {
 
 #[cold]
 fn failure(error: &Error) -> Failure {
-    if let Some(token) = JUMP.take() {
+    if let Some(token) = replace_jump(None) {
         return Failure::Jump(token);
     }
     let classed = fields(error).and_then(|it| set_class(*it, &["rbc_failure"]).map(|()| it));

@@ -13,7 +13,7 @@ mod register;
 mod sexp;
 mod source;
 
-pub use boundary::{Returned, enter, fields as error_fields, guarded, reply, resume_later, shield};
+pub use boundary::{Unboxed, enter, fields as error_fields, guarded, reply, resume_later, shield};
 pub use build::*;
 pub use call::*;
 pub use external::external;

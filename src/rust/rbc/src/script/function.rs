@@ -15,7 +15,7 @@ use super::from_r::Reader;
 use super::misfit::Misfit;
 use super::numbers::plain_word;
 use super::to_r::{Purpose, Writer};
-use crate::r::{self, Logical, NA_INTEGER, Owned, Returned, Sexp, enter, ffi};
+use crate::r::{self, Logical, NA_INTEGER, Owned, Sexp, Unboxed, enter, ffi};
 
 extendr_module! {
     mod function;
@@ -120,7 +120,7 @@ extern "C" fn rbc_call_script_4(
 }
 
 #[inline(always)]
-fn call(pointer: Sexp, function: Sexp, arguments: &[Sexp]) -> Result<Returned> {
+fn call(pointer: Sexp, function: Sexp, arguments: &[Sexp]) -> Result<Sexp> {
     let loaded = match pointer.external::<Loaded>() {
         Some(loaded) => loaded,
         None => reload(&pointer)?,
@@ -179,47 +179,46 @@ impl Loaded {
     }
 
     #[inline(always)]
-    fn call(&self, id: FunctionId, arguments: &[Sexp]) -> Result<Returned> {
+    fn call(&self, id: FunctionId, arguments: &[Sexp]) -> Result<Sexp> {
         let is_inner = self.is_running.replace(true);
         let argument = |index: usize, ty| plain_word(*arguments.get(index)?, ty);
         let (instance, session) = (&self.instance, &self.session);
         // SAFETY: `plain_word` gives words of the type that it is asked for.
         let result = match unsafe { instance.call_on_numbers(id, argument, session, self.options) }
         {
-            Some(Ok((Type::Double, word))) => Ok(Returned::Double(f64::from_word(word))),
-            Some(Ok((Type::Int, word))) if i32::from_word(word) != NA_INTEGER => {
-                Ok(Returned::Integer(i32::from_word(word)))
-            }
-            Some(Ok((ty, word))) => self.number(id, ty, word),
+            Some(Ok((ty, word))) => match unboxed(ty, word) {
+                Some(number) if is_inner || !session.objects.needs_sweep() => {
+                    self.leave(is_inner);
+                    return Ok(number.into());
+                }
+                _ => self.number(id, ty, word),
+            },
             Some(Err(error)) => Err(error),
             None => self.run(id, arguments),
         };
-        self.is_running.set(is_inner);
-        crate::machine::RAN_NATIVELY.set(self.instance.ran_natively());
-        if is_inner || !self.session.objects.needs_sweep() {
+        self.leave(is_inner);
+        if is_inner || !session.objects.needs_sweep() {
             return result;
         }
-        self.sweep_after(result)
+        let _protection = result.as_ref().ok().map(|value| value.own());
+        self.sweep().and(result)
+    }
+
+    #[inline(always)]
+    fn leave(&self, is_inner: bool) {
+        self.is_running.set(is_inner);
+        crate::machine::note_native_run(self.instance.ran_natively());
     }
 
     #[inline(never)]
-    fn number(&self, id: FunctionId, ty: Type, word: u64) -> Result<Returned> {
+    fn number(&self, id: FunctionId, ty: Type, word: u64) -> Result<Sexp> {
         let number = Scalar::from_word(ty, word).ok_or_else(damaged)?;
         let function = &self.session.declarations().functions[id.index()];
         self.result(function, ty, &Value::Scalar(number))
     }
 
-    #[cold]
-    fn sweep_after(&self, result: Result<Returned>) -> Result<Returned> {
-        let _protection = match result {
-            Ok(Returned::Value(value)) => Some(value.own()),
-            _ => None,
-        };
-        self.sweep().and(result)
-    }
-
     #[inline(never)]
-    fn run(&self, id: FunctionId, arguments: &[Sexp]) -> Result<Returned> {
+    fn run(&self, id: FunctionId, arguments: &[Sexp]) -> Result<Sexp> {
         let function = self
             .session
             .declarations()
@@ -241,10 +240,10 @@ impl Loaded {
             })
     }
 
-    fn result(&self, function: &Function, ty: Type, value: &Value) -> Result<Returned> {
+    fn result(&self, function: &Function, ty: Type, value: &Value) -> Result<Sexp> {
         let written = Writer::new(&self.session, Purpose::Result).write(ty, value);
         let refuse = |it: Misfit| within(function, it.about("the result of", &function.name));
-        written.map(Returned::Value).map_err(refuse)
+        written.map_err(refuse)
     }
 
     /// Between calls, only the globals can reach an object.
@@ -255,6 +254,16 @@ impl Loaded {
                 .global(global, |value| find_objects(&value, &mut reachable))?;
         }
         self.session.objects.sweep(&reachable)
+    }
+}
+
+/// A result that C can box.
+#[inline]
+fn unboxed(ty: Type, word: u64) -> Option<Unboxed> {
+    match (ty, i32::from_word(word)) {
+        (Type::Double, _) => Some(Unboxed::Double(f64::from_word(word))),
+        (Type::Int, number) if number != NA_INTEGER => Some(Unboxed::Integer(number)),
+        _ => None,
     }
 }
 

@@ -30,8 +30,18 @@ pub fn number<T: Number>(value: Sexp) -> Result<Option<T>> {
 }
 
 /// The word of a number of the type `ty`, if R's has no class and is there to be read.
-#[inline]
+#[inline(always)]
 pub fn plain_word(value: Sexp, ty: Type) -> Option<u64> {
+    // A jump through a table would cost the commonest case as much as reading it does.
+    if ty == Type::Double
+        && let Some(double) = value.plain_scalar()
+    {
+        return f64::from_double(double).map(Word::to_word);
+    }
+    converted_word(value, ty)
+}
+
+fn converted_word(value: Sexp, ty: Type) -> Option<u64> {
     #[inline]
     fn read<T: Number + Word>(value: Sexp) -> Option<u64> {
         let number = match value.plain_scalar() {
