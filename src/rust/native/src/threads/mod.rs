@@ -19,7 +19,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use crate::{AliasSet, Context, Helper};
-pub(crate) use pool::{lock, spawn};
+pub(crate) use pool::{lock, run_with_helpers, spawn};
 pub use worker::Worker;
 
 /// What a front end says of its code, so that its loops may run on threads.

@@ -1,7 +1,7 @@
-//! Threads that wait to help the one that runs generated code.
+//! Threads that wait to help another, which is compiling or running generated code.
 //!
 //! The usual pools do not serve. Theirs are dead after `fork()`, and a caller waits until each task
-//! has been started, whereas a job here is over once its passes are, whoever has turned up.
+//! has been started, whereas a job here is over once its work is, whoever has turned up.
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -31,6 +31,8 @@ struct State {
     task: Option<Task>,
     /// How many more helpers it takes.
     vacancies: usize,
+    /// The thread that it helps has ended.
+    is_closed: bool,
     panic: Option<Box<dyn std::any::Any + Send>>,
 }
 
@@ -42,9 +44,14 @@ thread_local! {
 }
 
 /// Runs `task` here, and on each of up to `threads - 1` other threads that is ready before that ends.
-pub fn run(threads: usize, task: &(dyn Fn() + Sync)) {
+pub fn run_with_helpers(threads: usize, task: &(dyn Fn() + Sync)) {
     let pool = with_helpers(threads - 1);
     let mut state = lock(&pool.state);
+    if state.task.is_some() {
+        // This is inside another task, which has the helpers.
+        drop(state);
+        return task();
+    }
     // SAFETY: It is withdrawn below, and every helper has left it before this returns.
     state.task = Some(unsafe { std::mem::transmute::<&(dyn Fn() + Sync), Task>(task) });
     state.vacancies = threads - 1;
@@ -89,6 +96,18 @@ fn with_helpers(wanted: usize) -> Arc<Pool> {
     })
 }
 
+impl Drop for Started {
+    fn drop(&mut self) {
+        let Self(pool, process, _) = self;
+        if *process == std::process::id() {
+            let mut state = lock(&pool.state);
+            state.is_closed = true;
+            pool.tasks.fetch_add(1, Ordering::Relaxed);
+            pool.has_task.notify_all();
+        }
+    }
+}
+
 impl Pool {
     fn serve(&self) {
         // Windows starts a thread with a shorter long double than its C code expects.
@@ -102,6 +121,9 @@ impl Pool {
             let mut state = self.wait(&self.has_task, || {
                 self.tasks.load(Ordering::Relaxed) != seen
             });
+            if state.is_closed {
+                return;
+            }
             seen = self.tasks.load(Ordering::Relaxed);
             let Some(task) = state.task.filter(|_| state.vacancies > 0) else {
                 continue;
@@ -145,4 +167,24 @@ fn without_signals<T>(start: impl FnOnce() -> T) -> T {
 #[cfg(not(unix))]
 fn without_signals<T>(start: impl FnOnce() -> T) -> T {
     start()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn helpers_end_with_the_thread_that_they_help() {
+        let use_pool = || {
+            let runs = AtomicUsize::new(0);
+            let count = || _ = runs.fetch_add(1, Ordering::Relaxed);
+            run_with_helpers(3, &|| run_with_helpers(2, &count));
+            assert!(runs.into_inner() > 0);
+            Arc::downgrade(&with_helpers(0))
+        };
+        let pool = std::thread::spawn(use_pool).join().unwrap();
+        while pool.strong_count() > 0 {
+            std::thread::yield_now();
+        }
+    }
 }

@@ -103,7 +103,7 @@ pub unsafe fn run(order: &Order, context: *mut Context, frame: &mut [u64]) -> Ou
     let stack = (&raw const job as usize)
         .saturating_sub(floor)
         .min(pool::STACK_BYTES / 2);
-    pool::run(order.threads, &|| {
+    pool::run_with_helpers(order.threads, &|| {
         WORKER.with_borrow_mut(|worker| job.work(worker, stack))
     });
 
