@@ -1,6 +1,6 @@
 //! Replaces calls with their callees' code, and a function's tail calls of itself with a loop.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use super::copy::Renamed;
 use crate::analysis::{Cfg, Loops};
@@ -16,10 +16,9 @@ const LARGEST_CALLER: usize = 4000;
 const UNFOLDED_SIZE: usize = 360;
 const MOST_UNFOLDINGS: usize = 3;
 
-/// A function as it is to be inlined.
+/// What inlining needs to know of a function, which must then stay as it is.
 #[derive(Clone)]
 pub struct Callee {
-    f: Function,
     blocks: Vec<Block>,
     /// The polls ahead of any loop, which are there for recursion.
     opening_polls: Vec<Block>,
@@ -50,21 +49,20 @@ impl Callee {
             .filter(|&block| f.blocks[block].exit == Exit::Poll)
             .collect();
         Some(Self {
-            f: f.clone(),
             blocks: cfg.order.clone(),
             opening_polls,
             hot_size,
             size,
         })
     }
-
-    fn makes_calls(&self) -> bool {
-        self.f.calls(&self.blocks).next().is_some()
-    }
 }
 
 /// Inlines those of `callees` that are worth it, and says whether there were any.
-pub fn inline_calls(f: &mut Function, callees: &SecondaryMap<FunctionId, Option<Callee>>) -> bool {
+pub fn inline_calls(
+    f: &mut Function,
+    functions: &PrimaryMap<FunctionId, Function>,
+    callees: &SecondaryMap<FunctionId, Option<Callee>>,
+) -> bool {
     let cfg = Cfg::new(f);
     let loops = Loops::new(&cfg);
     let mut sites: Vec<_> = f
@@ -86,9 +84,9 @@ pub fn inline_calls(f: &mut Function, callees: &SecondaryMap<FunctionId, Option<
         };
         if callee.hot_size <= limit
             && size + callee.size <= LARGEST_CALLER
-            && keeps_tail_calls(f, block, callee)
+            && keeps_tail_calls(f, block, &functions[id], callee)
         {
-            splice(f, block, callee);
+            splice(f, block, &functions[id], callee);
             size += callee.size;
             changed = true;
         }
@@ -113,17 +111,19 @@ pub fn unfold_recursion(f: &mut Function, id: FunctionId) -> bool {
     if callee.hot_size > SMALL && Loops::new(&Cfg::new(f)).all().next().is_some() {
         return false;
     }
-    let mut size = callee.hot_size;
+    let (source, mut size) = (f.clone(), callee.hot_size);
     for _ in 0..MOST_UNFOLDINGS {
         let grown = size + sites.len() * callee.hot_size;
         if grown > UNFOLDED_SIZE
             || !sites
                 .iter()
-                .all(|&block| keeps_tail_calls(f, block, &callee))
+                .all(|&block| keeps_tail_calls(f, block, &source, &callee))
         {
             break;
         }
-        sites.iter().for_each(|&block| splice(f, block, &callee));
+        sites
+            .iter()
+            .for_each(|&block| splice(f, block, &source, &callee));
         (size, sites) = (grown, recursive_calls(f));
     }
     size > callee.hot_size
@@ -156,21 +156,21 @@ pub fn loop_tail_calls(f: &mut Function, id: FunctionId) -> bool {
 }
 
 /// A chain of tail calls must not start to use stack, as it would if one stopped looking like one.
-fn keeps_tail_calls(f: &Function, block: Block, callee: &Callee) -> bool {
+fn keeps_tail_calls(f: &Function, block: Block, source: &Function, callee: &Callee) -> bool {
     let has_tail_calls =
         |f: &Function, blocks: &[Block]| f.calls(blocks).any(|(block, _)| f.is_tail_call(block));
-    let adds_scratch = f.scratch_bytes == 0 && callee.f.scratch_bytes > 0;
-    !(f.is_tail_call(block) && has_tail_calls(&callee.f, &callee.blocks)
+    let adds_scratch = f.scratch_bytes == 0 && source.scratch_bytes > 0;
+    !(f.is_tail_call(block) && has_tail_calls(source, &callee.blocks)
         || adds_scratch && has_tail_calls(f, &f.blocks.keys().collect::<Vec<_>>()))
 }
 
-fn splice(f: &mut Function, site: Block, callee: &Callee) {
-    let source = &callee.f;
+fn splice(f: &mut Function, site: Block, source: &Function, callee: &Callee) {
     let [returned, failed] = [0, 1].map(|edge| f.blocks[site].edges[edge].clone());
     let returned = receive_results(f, returned, &source.results);
     // Whatever recursion passes through the callee passes the caller's own checks too.
-    let drops_stack_check = !callee.makes_calls() || checks_stack(f);
-    let drops_polls = !callee.makes_calls() || polls(f);
+    let makes_calls = source.calls(&callee.blocks).next().is_some();
+    let drops_stack_check = !makes_calls || checks_stack(f);
+    let drops_polls = !makes_calls || polls(f);
 
     let copies = Renamed::copy(f, source, &callee.blocks);
     for &old in &callee.blocks {

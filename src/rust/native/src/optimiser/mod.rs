@@ -54,15 +54,18 @@ pub fn inline(module: &mut Module, entries: &[FunctionId]) {
         },
     );
     for &id in &order {
-        let f = &mut module.functions[id];
-        if inline::loop_tail_calls(f, id) | inline::inline_calls(f, &callees) {
-            clean(f);
+        let mut f = std::mem::take(&mut module.functions[id]);
+        if inline::loop_tail_calls(&mut f, id)
+            | inline::inline_calls(&mut f, &module.functions, &callees)
+        {
+            clean(&mut f);
         }
-        if inline::unfold_recursion(f, id) {
-            clean(f);
+        if inline::unfold_recursion(&mut f, id) {
+            clean(&mut f);
         } else if Some(&id) != order.last() {
-            callees[id] = inline::Callee::new(f);
+            callees[id] = inline::Callee::new(&f);
         }
+        module.functions[id] = f;
     }
 }
 

@@ -1,7 +1,7 @@
 //! Empties a slot at its last use, so that whoever else has its array or string can change that
 //! without a copy.
 
-use machine::{Function, Instruction, Root, Type};
+use machine::{Function, Instruction, LocalId, Root, Type};
 
 use super::handover::holds_memory;
 use super::liveness::Liveness;
@@ -12,6 +12,14 @@ pub(super) fn release(body: &mut Body, function: &Function) {
         return;
     }
     let (may_take, is_copy) = (worth_taking(body, function), copied_arrays(body, function));
+    let may_be_last = |line: &Line| {
+        let is_read_whole = line.op.whole(&Access::Get).is_some();
+        let slot = line.op.local().map(LocalId::index);
+        slot.is_some_and(|slot| is_copy[slot] || may_take[slot] && is_read_whole)
+    };
+    if !body.lines.iter().any(may_be_last) {
+        return;
+    }
     let liveness = Liveness::of(body, function.locals.len());
     let mut partial_uses = Vec::new();
     liveness.walk(&mut body.lines, |at, line, live| {

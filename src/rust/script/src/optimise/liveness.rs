@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 use machine::LocalId;
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
 use super::flow::label_lines;
 use crate::code::{Access, Body, Line, Op};
@@ -23,8 +24,8 @@ pub struct Liveness {
 #[derive(Default)]
 struct Block {
     lines: std::ops::Range<usize>,
-    predecessors: smallvec::SmallVec<[usize; 2]>,
-    live_at_end: Vec<LocalId>,
+    predecessors: SmallVec<[usize; 2]>,
+    live_at_end: SmallVec<[LocalId; 8]>,
 }
 
 pub type Live = IndexSet<LocalId, FxBuildHasher>;
@@ -34,8 +35,8 @@ impl Liveness {
     pub fn of(body: &Body, slot_count: usize) -> Self {
         let mut blocks = blocks(body);
         // The blocks that read each slot before they set it, and those that set it.
-        let (mut readers, mut setters) =
-            (vec![Vec::new(); slot_count], vec![Vec::new(); slot_count]);
+        let mut readers = vec![SmallVec::<[usize; 8]>::new(); slot_count];
+        let mut setters = readers.clone();
         for (number, block) in blocks.iter().enumerate() {
             for line in &body.lines[block.lines.clone()] {
                 let Some(slot) = line.op.local().map(LocalId::index) else {
@@ -64,7 +65,8 @@ impl Liveness {
                 .for_each(|&block| stops[block] = slot);
             is_always_live[slot] = steps_left == 0 && !pending.is_empty();
             while let Some(block) = pending.pop().filter(|_| !is_always_live[slot]) {
-                for before in blocks[block].predecessors.clone() {
+                for index in 0..blocks[block].predecessors.len() {
+                    let before = blocks[block].predecessors[index];
                     steps_left = steps_left.saturating_sub(1);
                     if blocks[before].live_at_end.last() != Some(&id) {
                         blocks[before].live_at_end.push(id);
@@ -84,8 +86,12 @@ impl Liveness {
     /// Visits each line, last first, with the slots that are live after it. `visit` may change the
     /// line, and what the line then reads is live before it.
     pub fn walk(&self, lines: &mut [Line], mut visit: impl FnMut(usize, &mut Line, &Live)) {
+        let mut live = Live::default();
         for block in self.blocks.iter().rev() {
-            let mut live: Live = block.live_at_end.iter().copied().collect();
+            // Clearing takes as long as the set has room, which one large block must not decide.
+            live.clear();
+            live.shrink_to(64);
+            live.extend(block.live_at_end.iter().copied());
             for at in block.lines.clone().rev() {
                 visit(at, &mut lines[at], &live);
                 match lines[at].op.local() {

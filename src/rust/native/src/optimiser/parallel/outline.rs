@@ -40,7 +40,7 @@ pub struct Outline {
     pub names: Vec<Option<i32>>,
     /// The values that the front end would have kept alive, by stores that are dropped.
     pub rooted: FxHashSet<Value>,
-    pub cfg: std::sync::Arc<Cfg>,
+    pub cfg: Cfg,
     pub homes: SecondaryMap<Value, Block>,
 }
 
@@ -93,7 +93,7 @@ impl Outline {
             } else {
                 48
             },
-            cfg: Cfg::new(&copier.f).into(),
+            cfg: Cfg::new(&copier.f),
             f: copier.f,
             callees: Module::default(),
             setup,
@@ -122,7 +122,7 @@ impl Outline {
             outline.callees.functions.push(copier.f);
         }
         simplify(&mut outline.f);
-        outline.cfg = Cfg::new(&outline.f).into();
+        outline.cfg = Cfg::new(&outline.f);
         if !outline.cfg.is_cycle_head(head) {
             return Err(Obstacle::Detours);
         }
