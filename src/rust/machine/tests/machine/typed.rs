@@ -178,6 +178,17 @@ fn a_write_is_not_seen_through_a_copy() {
 }
 
 #[test]
+fn a_local_is_zero_until_all_of_it_is_set() {
+    let text = r#"
+        const "%d %d"; const true; call_function f; const false; call_function f; format 2
+        .function int f(bool sets); .local int[2] part; .local int[2] late; .local int early
+        const 1; set_const part[] 7; set_const early 100
+        get sets; jump_if_false done; get part; set late; const 0; set_const part[] 20
+        done: const 0; get part[]; const 1; get late[]; c_add int; get early; c_add int; ret"#;
+    assert_eq!(run(text), r#"String("127 100")"#);
+}
+
+#[test]
 fn errors_carry_the_call_stack() {
     let text = "const 3; call_function outer
         .function int outer(int n)

@@ -6,10 +6,10 @@ use diagnostic::limits;
 use native::{Condition, Type as Ir, Value};
 
 use super::function::{HEADER, Hold, Item, Lowering};
-use super::summary::Summary;
+use super::summary::{Summary, uses};
 use super::{Header, RETURNED};
 use crate::typed::fault::Fault;
-use crate::{FunctionId, Root};
+use crate::{FunctionId, Instruction, Root};
 
 const CALLS_LEFT: usize = offset_of!(Header, calls_left);
 const TAIL_CALLS: usize = offset_of!(Header, tail_calls);
@@ -35,15 +35,36 @@ impl<'a> Lowering<'a, '_> {
         if summary.checks || summary.tail_calls_itself {
             self.poll();
         }
+        let set_first = self.set_before_use();
         for (local, variable) in function
             .locals
             .iter()
             .enumerate()
             .skip(function.param_count)
         {
-            let zero = self.zero(variable.ty);
-            self.write_local(local, &zero.words);
+            // Setting a local releases its old blocks, so it must have some.
+            let has_blocks = !self.layouts.of(variable.ty).references.is_empty();
+            if has_blocks || set_first[local] != Some(true) {
+                let zero = self.zero(variable.ty);
+                self.write_local(local, &zero.words);
+            }
         }
+    }
+
+    /// For each local that is used ahead of the first jump, whether its first use sets all of it.
+    fn set_before_use(&self) -> Vec<Option<bool>> {
+        let (program, mut first) = (self.program, vec![None; self.locals.len()]);
+        let opening = program.reachable(self.code.clone());
+        for at in opening.take_while(|&at| program.targets(at).next().is_none()) {
+            let sets_all = matches!(program.code()[at], Instruction::Set(place) | Instruction::SetConst(place, _)
+                if program.parts.places[place.index()].path.is_empty());
+            for used in uses(program, self.id, at) {
+                if let Root::Local(local) = used.root {
+                    first[local.index()].get_or_insert(sets_all);
+                }
+            }
+        }
+        first
     }
 
     /// A call that stands in for a tail call leaves no trace in the call stack or its depth.
