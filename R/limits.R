@@ -12,7 +12,7 @@
 #'
 #' R's own stack may run out before `linked_calls` or `expression_depth` is reached, which gives the
 #' same class of error. A limit on a running program is met only once it has done that much work,
-#' which for the gigabytes of a script's memory takes seconds. Code that is within a tenth of
+#' which for the gigabytes of a script's memory takes seconds. Code that is only a little past
 #' `listing_rows` may be compiled before it is refused.
 #'
 #' @return A data frame with each limit's `name`, its value in `limit`, and what it `counts`.

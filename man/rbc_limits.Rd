@@ -25,7 +25,7 @@ Input past one of these limits gets a quick \code{rbc_limit_error} (see \link{rb
 
 R's own stack may run out before \code{linked_calls} or \code{expression_depth} is reached, which gives the
 same class of error. A limit on a running program is met only once it has done that much work,
-which for the gigabytes of a script's memory takes seconds. Code that is within a tenth of
+which for the gigabytes of a script's memory takes seconds. Code that is only a little past
 \code{listing_rows} may be compiled before it is refused.
 }
 \examples{
