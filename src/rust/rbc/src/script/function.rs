@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use diagnostic::{Error, Result};
 use extendr_api::{Robj, extendr, extendr_module};
+use machine::ops::c::Word;
 use machine::typed::{Array, Elements, Instance, Value};
 use machine::{Declarations, Function, FunctionId, GlobalId, Options, Scalar, Type};
 use rustc_hash::FxHashSet;
@@ -12,9 +13,9 @@ use smallvec::SmallVec;
 use super::Session;
 use super::from_r::Reader;
 use super::misfit::Misfit;
-use super::numbers::plain_number;
+use super::numbers::plain_word;
 use super::to_r::{Purpose, Writer};
-use crate::r::{self, Logical, NA_INTEGER, Owned, Returned, Sexp, enter, ffi};
+use crate::r::{self, Logical, NA_INTEGER, Owned, Sexp, Unboxed, enter, ffi};
 
 extendr_module! {
     mod function;
@@ -118,13 +119,13 @@ extern "C" fn rbc_call_script_4(
     enter(|| call(pointer, function, &[a, b, c, d]))
 }
 
-#[inline]
-fn call(pointer: Sexp, function: Sexp, arguments: &[Sexp]) -> Result<Returned> {
+#[inline(always)]
+fn call(pointer: Sexp, function: Sexp, arguments: &[Sexp]) -> Result<Sexp> {
     let loaded = match pointer.external::<Loaded>() {
         Some(loaded) => loaded,
         None => reload(&pointer)?,
     };
-    let function = function.scalar::<i32>()?.ok_or_else(damaged)?;
+    let function = function.plain_scalar::<i32>().ok_or_else(damaged)?;
     loaded.call(FunctionId(function as u32), arguments)
 }
 
@@ -135,6 +136,7 @@ fn reload(pointer: &Sexp) -> Result<&Loaded> {
     pointer.external().ok_or_else(damaged)
 }
 
+#[cold]
 fn damaged() -> Error {
     Error::verify("this function is damaged: make it again with as.function()")
 }
@@ -176,35 +178,47 @@ impl Loaded {
         Ok(loaded)
     }
 
-    #[inline]
-    fn call(&self, id: FunctionId, arguments: &[Sexp]) -> Result<Returned> {
+    #[inline(always)]
+    fn call(&self, id: FunctionId, arguments: &[Sexp]) -> Result<Sexp> {
         let is_inner = self.is_running.replace(true);
-        let argument = |index: usize, ty| plain_number(*arguments.get(index)?, ty);
+        let argument = |index: usize, ty| plain_word(*arguments.get(index)?, ty);
         let (instance, session) = (&self.instance, &self.session);
-        let result = match instance.call_on_numbers(id, argument, session, self.options) {
-            Some(Ok(Scalar::Double(number))) => Ok(Returned::Double(number)),
-            Some(Ok(Scalar::Int(number))) if number != NA_INTEGER => Ok(Returned::Integer(number)),
-            Some(Ok(number)) => {
-                let function = &session.declarations().functions[id.index()];
-                self.result(function, number.ty(), &Value::Scalar(number))
-            }
+        // SAFETY: `plain_word` gives words of the type that it is asked for.
+        let result = match unsafe { instance.call_on_numbers(id, argument, session, self.options) }
+        {
+            Some(Ok((ty, word))) => match unboxed(ty, word) {
+                Some(number) if is_inner || !session.objects.needs_sweep() => {
+                    self.leave(is_inner);
+                    return Ok(number.into());
+                }
+                _ => self.number(id, ty, word),
+            },
             Some(Err(error)) => Err(error),
             None => self.run(id, arguments),
         };
-        self.is_running.set(is_inner);
-        crate::machine::RAN_NATIVELY.set(self.instance.ran_natively());
-        if is_inner || !self.session.objects.needs_sweep() {
+        self.leave(is_inner);
+        if is_inner || !session.objects.needs_sweep() {
             return result;
         }
-        let _protection = match result {
-            Ok(Returned::Value(value)) => Some(value.own()),
-            _ => None,
-        };
+        let _protection = result.as_ref().ok().map(|value| value.own());
         self.sweep().and(result)
     }
 
+    #[inline(always)]
+    fn leave(&self, is_inner: bool) {
+        self.is_running.set(is_inner);
+        crate::machine::note_native_run(self.instance.ran_natively());
+    }
+
     #[inline(never)]
-    fn run(&self, id: FunctionId, arguments: &[Sexp]) -> Result<Returned> {
+    fn number(&self, id: FunctionId, ty: Type, word: u64) -> Result<Sexp> {
+        let number = Scalar::from_word(ty, word).ok_or_else(damaged)?;
+        let function = &self.session.declarations().functions[id.index()];
+        self.result(function, ty, &Value::Scalar(number))
+    }
+
+    #[inline(never)]
+    fn run(&self, id: FunctionId, arguments: &[Sexp]) -> Result<Sexp> {
         let function = self
             .session
             .declarations()
@@ -226,10 +240,10 @@ impl Loaded {
             })
     }
 
-    fn result(&self, function: &Function, ty: Type, value: &Value) -> Result<Returned> {
+    fn result(&self, function: &Function, ty: Type, value: &Value) -> Result<Sexp> {
         let written = Writer::new(&self.session, Purpose::Result).write(ty, value);
         let refuse = |it: Misfit| within(function, it.about("the result of", &function.name));
-        written.map(Returned::Value).map_err(refuse)
+        written.map_err(refuse)
     }
 
     /// Between calls, only the globals can reach an object.
@@ -240,6 +254,16 @@ impl Loaded {
                 .global(global, |value| find_objects(&value, &mut reachable))?;
         }
         self.session.objects.sweep(&reachable)
+    }
+}
+
+/// A result that C can box.
+#[inline]
+fn unboxed(ty: Type, word: u64) -> Option<Unboxed> {
+    match (ty, i32::from_word(word)) {
+        (Type::Double, _) => Some(Unboxed::Double(f64::from_word(word))),
+        (Type::Int, number) if number != NA_INTEGER => Some(Unboxed::Integer(number)),
+        _ => None,
     }
 }
 

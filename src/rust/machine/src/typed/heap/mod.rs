@@ -3,23 +3,22 @@
 //! Values share a block until one of them is written, and only then is it copied. A failed run
 //! does not release what its frames held; [`Heap::recount`] puts the counts right afterwards.
 
+mod block;
+
 use std::alloc;
-use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
 use diagnostic::{Error, Result, limits};
 
 use super::layout::{Layouts, WORD_BYTES};
 use crate::Type;
+pub use block::{Block, Reference};
+use block::{FREE, NO_STORAGE};
 
 /// A freed block keeps this much memory for its next use.
 const KEPT_BYTES: usize = 256;
 /// A header, and its places in the lists of all blocks, of free ones and of those being recounted.
 const HEADER_BYTES: usize = footprint(size_of::<Block>()) + 3 * size_of::<Reference>();
-/// The count of a block that the program owns. No run can release it that often.
-const IMMORTAL: i64 = 1 << 62;
-/// The count of a block that is not in use.
-const FREE: i64 = -1;
 
 #[derive(Default)]
 pub struct Heap {
@@ -32,25 +31,6 @@ pub struct Heap {
     /// Bytes filled or copied, by which the caller paces its polls.
     pub work: usize,
 }
-
-#[repr(C)]
-pub struct Block {
-    pub count: Cell<i64>,
-    pub rows: Cell<i32>,
-    pub columns: Cell<i32>,
-    pub data: Cell<*mut u8>,
-    /// `void` for the bytes of a string.
-    element: Cell<Type>,
-    /// What the block has allocated. It is `data`, unless the host has lent the data.
-    storage: Cell<*mut u8>,
-    capacity: Cell<usize>,
-    /// Whether every byte is zero and will stay so.
-    is_blank: Cell<bool>,
-}
-
-/// A block of a heap that is alive.
-#[derive(Clone, Copy)]
-pub struct Reference(NonNull<Block>);
 
 impl Heap {
     /// A block whose bytes are zero. If its elements hold references, the caller fills them in.
@@ -68,7 +48,7 @@ impl Heap {
             // SAFETY: The storage has that many bytes.
             unsafe { block.storage.get().write_bytes(0, bytes) };
         } else {
-            self.replace_storage(block, bytes, 0)
+            self.replace_storage(block, bytes)
                 .inspect_err(|_| self.recycle(block))?;
         }
         self.work += bytes;
@@ -135,8 +115,9 @@ impl Heap {
         Ok(changed)
     }
 
-    /// A 1-D array of `length` elements, which is `array` itself if nothing else holds that. The
-    /// caller still holds `array`, and fills in any references among the new elements.
+    /// A 1-D array of `length` elements. It uses up `array`. The caller fills in any references among
+    /// the new elements.
+    #[inline]
     pub fn resized(
         &mut self,
         layouts: &Layouts,
@@ -144,23 +125,18 @@ impl Heap {
         length: usize,
     ) -> Result<Reference> {
         limits::ARRAY_LENGTH.check(length)?;
-        let array = match array.count.get() {
-            1 => array.retained(),
-            _ => self.unshare(layouts, array.retained())?,
-        };
-        let (old, new) = (
-            array.bytes(layouts),
-            length * layouts.stride(array.element.get()),
-        );
+        let array = self.unshare(layouts, array)?;
+        let stride = layouts.stride(array.element.get());
+        let (old, new) = (array.length() * stride, length * stride);
         if new > array.capacity.get() {
             // The extra room makes a run of `push_back`s linear.
-            self.replace_storage(array, new.max(old + old / 2).max(KEPT_BYTES), old)?;
-        } else if new > old {
-            // SAFETY: The storage has `new` bytes.
-            unsafe { array.data.get().add(old).write_bytes(0, new - old) };
+            self.grow(array, new.max(old + old / 2).max(KEPT_BYTES))?;
         }
-        for child in array.children_from(layouts, length) {
-            self.release(layouts, child);
+        if new >= old {
+            // SAFETY: The storage has `new` bytes.
+            unsafe { write_zeros(array.data.get().add(old), new - old) };
+        } else {
+            self.release_from(layouts, array, length);
         }
         array.rows.set(length as i32);
         self.work += new.abs_diff(old);
@@ -225,11 +201,16 @@ impl Heap {
     #[inline]
     pub fn free(&mut self, layouts: &Layouts, block: Reference) {
         if block.element.get() != Type::Void && !block.element.get().is_arithmetic() {
-            block
-                .children(layouts)
-                .for_each(|child| self.release(layouts, child));
+            self.release_from(layouts, block, 0);
         }
         self.recycle(block);
+    }
+
+    /// Releases what the elements from `first` on hold.
+    fn release_from(&mut self, layouts: &Layouts, block: Reference, first: usize) {
+        for child in block.children_from(layouts, first) {
+            self.release(layouts, child);
+        }
     }
 
     /// Counts afresh from `roots`, and frees whatever they do not reach.
@@ -281,7 +262,7 @@ impl Heap {
         let new = old + text.len();
         limits::STRING_BYTES.check(new)?;
         if new > string.capacity.get() {
-            self.replace_storage(string, new.max(2 * old).next_multiple_of(32), old)?;
+            self.grow(string, new.max(2 * old).next_multiple_of(32))?;
         }
         // SAFETY: The storage has room for `new` bytes.
         unsafe {
@@ -297,15 +278,35 @@ impl Heap {
         Ok(())
     }
 
-    /// Gives `block` new storage, which starts with the `kept` bytes that the old one did.
-    fn replace_storage(&mut self, block: Reference, bytes: usize, kept: usize) -> Result<()> {
-        limits::SCRIPT_MEMORY.check(self.bytes_held.saturating_add(footprint(bytes)))?;
-        let no_memory = || Error::limit(format!("cannot allocate {bytes} bytes"));
-        let storage = allocate_zeroed(bytes).ok_or_else(no_memory)?;
-        // SAFETY: Both have at least `kept` bytes.
-        unsafe { ptr::copy_nonoverlapping(block.storage.get(), storage, kept) };
+    /// Gives `block` new storage, whose bytes are zero.
+    fn replace_storage(&mut self, block: Reference, bytes: usize) -> Result<()> {
+        self.check_room(bytes)?;
+        let storage = allocate_zeroed(bytes).ok_or_else(|| no_memory(bytes))?;
         self.set_storage(block, storage, bytes);
         Ok(())
+    }
+
+    /// Enlarges the storage of `block`. The system can do that for a large one without a copy.
+    fn grow(&mut self, block: Reference, bytes: usize) -> Result<()> {
+        let old_bytes = block.capacity.get();
+        if old_bytes == 0 {
+            return self.replace_storage(block, bytes);
+        }
+        self.check_room(bytes)?;
+        // SAFETY: The allocator gave this storage for that size, and the new size is within the limit.
+        let storage = unsafe { alloc::realloc(block.storage.get(), layout(old_bytes), bytes) };
+        if storage.is_null() {
+            return Err(no_memory(bytes));
+        }
+        block.storage.set(storage);
+        block.data.set(storage);
+        block.capacity.set(bytes);
+        self.bytes_held = self.bytes_held + footprint(bytes) - footprint(old_bytes);
+        Ok(())
+    }
+
+    fn check_room(&self, bytes: usize) -> Result<()> {
+        limits::SCRIPT_MEMORY.check(self.bytes_held.saturating_add(footprint(bytes)))
     }
 
     fn set_storage(&mut self, block: Reference, storage: *mut u8, bytes: usize) {
@@ -316,7 +317,7 @@ impl Heap {
         block.data.set(storage);
         self.bytes_held = self.bytes_held + footprint(bytes) - footprint(old_bytes);
         if old_bytes > 0 {
-            // SAFETY: `allocate_zeroed` gave this storage for that size.
+            // SAFETY: The allocator gave this storage for that size.
             unsafe { alloc::dealloc(old, layout(old_bytes)) };
         }
     }
@@ -341,110 +342,6 @@ impl Drop for Heap {
     }
 }
 
-impl Reference {
-    /// # Safety
-    /// `word` came from [`Reference::word`], and the block's heap outlives the result.
-    #[inline]
-    pub unsafe fn from_word(word: u64) -> Self {
-        // SAFETY: A block's address is not null.
-        Self(unsafe { NonNull::new_unchecked(word as *mut Block) })
-    }
-
-    pub fn word(self) -> u64 {
-        self.0.as_ptr() as u64
-    }
-
-    #[inline]
-    pub fn retain(self) {
-        self.count.update(|count| count + 1);
-    }
-
-    fn retained(self) -> Self {
-        self.retain();
-        self
-    }
-
-    /// From here on it is always shared, and a new holder need not retain it.
-    pub fn make_immortal(self, is_blank: bool) -> u64 {
-        self.count.set(IMMORTAL);
-        self.is_blank.set(is_blank);
-        self.word()
-    }
-
-    /// The blocks that the elements hold.
-    fn children(self, layouts: &Layouts) -> impl Iterator<Item = Reference> {
-        self.children_from(layouts, 0)
-    }
-
-    fn children_from(self, layouts: &Layouts, first: usize) -> impl Iterator<Item = Reference> {
-        let layout = layouts.of(self.element.get());
-        let length = if layout.references.is_empty() {
-            0
-        } else {
-            self.length()
-        };
-        let offsets = (first..length).flat_map(move |index| {
-            layout
-                .references
-                .iter()
-                .map(move |&offset| index * layout.leaves.len() + offset as usize)
-        });
-        // SAFETY: The layout says that these words, which are inside the block, are references.
-        offsets.map(move |offset| unsafe {
-            Self::from_word(*self.data.get().cast::<u64>().add(offset))
-        })
-    }
-}
-
-impl std::ops::Deref for Reference {
-    type Target = Block;
-
-    #[inline]
-    fn deref(&self) -> &Block {
-        // SAFETY: The heap is alive, and it never frees a header before it is dropped.
-        unsafe { self.0.as_ref() }
-    }
-}
-
-impl Block {
-    fn empty() -> Self {
-        Self {
-            count: Cell::new(FREE),
-            rows: Cell::new(0),
-            columns: Cell::new(0),
-            data: Cell::new(NO_STORAGE),
-            element: Cell::new(Type::Void),
-            storage: Cell::new(NO_STORAGE),
-            capacity: Cell::new(0),
-            is_blank: Cell::new(false),
-        }
-    }
-
-    #[inline]
-    pub fn size(&self) -> [usize; 2] {
-        [self.rows.get() as usize, self.columns.get() as usize]
-    }
-
-    pub fn length(&self) -> usize {
-        self.size()[0] * self.size()[1]
-    }
-
-    /// A string's text, which the caller holds a count on for as long as it reads.
-    pub fn text(&self) -> &str {
-        debug_assert_eq!(self.element.get(), Type::Void);
-        // SAFETY: A string's block holds `rows` bytes, all copied from whole `str`s.
-        unsafe {
-            str::from_utf8_unchecked(std::slice::from_raw_parts(self.data.get(), self.size()[0]))
-        }
-    }
-
-    fn bytes(&self, layouts: &Layouts) -> usize {
-        self.length() * layouts.stride(self.element.get())
-    }
-}
-
-const NO_STORAGE: *mut u8 = ptr::dangling_mut::<u64>().cast();
-
 /// What an allocation takes up. An allocator adds a tag and rounds a small size up to a class, which
 /// for millions of short strings is a third of their memory.
 const fn footprint(bytes: usize) -> usize {
@@ -461,6 +358,27 @@ fn allocate_zeroed(bytes: usize) -> Option<*mut u8> {
     }
     // SAFETY: The size is not zero.
     Some(unsafe { alloc::alloc_zeroed(layout(bytes)) }).filter(|storage| !storage.is_null())
+}
+
+/// # Safety
+/// `start` has room for `bytes`.
+#[inline]
+unsafe fn write_zeros(start: *mut u8, bytes: usize) {
+    // SAFETY: The caller vouches for the room.
+    unsafe {
+        // A `push_back` adds one element, for which a call to `memset` is slow.
+        match bytes {
+            1 => start.write(0),
+            4 => start.cast::<[u8; 4]>().write([0; 4]),
+            8 => start.cast::<[u8; 8]>().write([0; 8]),
+            _ => start.write_bytes(0, bytes),
+        }
+    }
+}
+
+#[cold]
+fn no_memory(bytes: usize) -> Error {
+    Error::limit(format!("cannot allocate {bytes} bytes"))
 }
 
 fn layout(bytes: usize) -> alloc::Layout {
