@@ -32,13 +32,16 @@ compile_body <- function(f) {
 # `locals` are the names of variables that hide those in `envir`. R would compile `return()` as the
 # end of this code alone, so that gives NULL.
 compile_expression <- function(expr, locals, envir) {
-  names <- all.names(expr)
-  if (!"return" %in% names) {
+  if (!"return" %in% all.names(expr)) {
     envir <- list2env(stats::setNames(locals, as.character(locals)), parent = envir)
-    code <- try_compile(expr, envir, "interpret")
-    # R's compiler merges 0 and -0, which it cannot fold anything to without a minus.
-    if (is.null(code) && !"-" %in% names) compile_quietly(expr, envir) else code
+    compile_as_interpreted(expr, envir)
   }
+}
+
+compile_as_interpreted <- function(expr, envir) {
+  code <- try_compile(expr, envir, "interpret")
+  # R's compiler merges 0 and -0, which it cannot fold anything to without a minus.
+  if (is.null(code) && !"-" %in% all.names(expr)) compile_quietly(expr, envir) else code
 }
 
 compile_quietly <- function(expr, envir) {

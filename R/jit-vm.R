@@ -100,7 +100,9 @@ standard_packages <- c(
 # R would compile `return()` as the end of this code alone, and `local()` as a function with other
 # frames. So those give NULL.
 compile_for_eval <- function(expr, envir) {
-  if (!any(c("return", "local") %in% all.names(expr))) compile_quietly(expr, envir)
+  # R itself compiles a loop at the top level.
+  compile <- if (identical(envir, globalenv())) compile_quietly else compile_as_interpreted
+  if (!any(c("return", "local") %in% all.names(expr))) compile(expr, envir)
 }
 
 # Bytecode that has R interpret `expr`.
