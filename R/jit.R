@@ -16,8 +16,8 @@
 #' output, random numbers, lazy evaluation and what handlers see are all R's. Three things that R
 #' leaves open may differ: whether an arithmetic operator gives `NA` or `NaN` when it is given both,
 #' the order in which `as.list(environment())` lists a function's variables, and when finalizers
-#' run. Code that `eval()` is given may be byte-compiled too, if it loops or assigns to parts,
-#' and its errors may then name a different call.
+#' run. The functions that it calls are byte-compiled sooner than R would, as is code that `eval()`
+#' is given if it loops or assigns to parts. An error in an assignment may then name another call.
 #'
 #' The function can be saved, or sent to a parallel worker. It compiles itself again there, once
 #' however often it arrives, and runs as plain R where rbc is not installed. A block that

@@ -42,8 +42,8 @@ The result cannot be told from byte-compiled \code{f} except by the clock. Value
 output, random numbers, lazy evaluation and what handlers see are all R's. Three things that R
 leaves open may differ: whether an arithmetic operator gives \code{NA} or \code{NaN} when it is given both,
 the order in which \code{as.list(environment())} lists a function's variables, and when finalizers
-run. Code that \code{eval()} is given may be byte-compiled too, if it loops or assigns to parts,
-and its errors may then name a different call.
+run. The functions that it calls are byte-compiled sooner than R would, as is code that \code{eval()}
+is given if it loops or assigns to parts. An error in an assignment may then name another call.
 
 The function can be saved, or sent to a parallel worker. It compiles itself again there, once
 however often it arrives, and runs as plain R where rbc is not installed. A block that

@@ -5,7 +5,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 
 use diagnostic::limits;
 use gnur::Instr;
-use native::Budget;
+use policy::Budget;
 use rustc_hash::FxHashMap;
 
 use crate::code::Unit;

@@ -24,7 +24,6 @@
 mod analysis;
 mod backend;
 mod background;
-mod budget;
 mod builder;
 mod context;
 mod ir;
@@ -37,7 +36,6 @@ pub mod threads;
 
 pub use backend::{Code, Entry};
 pub use background::Compilation;
-pub use budget::Budget;
 pub use builder::Builder;
 pub use context::{Context, watch_for_interrupts};
 pub use ir::{

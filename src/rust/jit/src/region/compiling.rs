@@ -111,7 +111,10 @@ impl Region {
             Err(reason) if !self.has_code() && has_met_odd_values => {
                 let cost = self.compiling.take() + EXITS_OF_AN_ATTEMPT;
                 self.compilations.set(1);
-                self.give_way(reason, self.race.begin_rest(cost * REST_PER_COST));
+                self.give_way(
+                    reason,
+                    self.race.begin_rest(Instant::now(), cost * REST_PER_COST),
+                );
             }
             Err(reason) => self.note_failure(reason),
         }
@@ -233,6 +236,7 @@ impl Region {
         let (warmth, is_new) = (&self.warmth, self.compilations.get() == 0);
         // Under the switch no function is the root, so any loop may be the one that the user waits for.
         warmth.visit(
+            Instant::now(),
             self.kind == RegionKind::Loop
                 && self.unit.family.is_shared.get()
                 && self.loops_around().next().is_none(),

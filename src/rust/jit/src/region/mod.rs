@@ -3,10 +3,8 @@
 mod compiling;
 mod learning;
 mod log;
-mod race;
 mod resting;
 mod strict;
-mod warmth;
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
@@ -14,6 +12,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use gnur::Instr;
+use policy::{Race, Turn, Warmth};
 
 use crate::code::Unit;
 use crate::r::{Attempt, ForState, Setting, Sexp};
@@ -23,9 +22,6 @@ use crate::run::{Awaited, Run};
 use crate::version::{Ending, Profile, Test, Version};
 use compiling::{CALLS_BEFORE_COMPILING, PASSES_BEFORE_COMPILING};
 use learning::RARE;
-pub use race::CALL_TOLL;
-use race::{Race, Turn};
-use warmth::Warmth;
 
 pub struct Region {
     pub unit: &'static Unit,
@@ -148,7 +144,7 @@ impl Region {
             compiling: Cell::default(),
             cost: Cell::default(),
             balance: Cell::new(0),
-            race: Race::new(),
+            race: Race::default(),
             rests_until: Cell::new(None),
             is_off: Cell::new(false),
             is_due: Cell::new(false),

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::race::{CALL_TOLL, ENTRY_TOLL, FASTEST_PASS, Turn};
+use policy::{CALL_TOLL, ENTRY_TOLL, FASTEST_PASS, Turn};
+
 use super::{Region, RegionKind};
 use crate::r::ForState;
 use crate::run::Run;
@@ -52,7 +53,7 @@ impl Region {
         if !self.is_raced() {
             return Turn::Native;
         }
-        let turn = self.race.turn();
+        let turn = self.race.turn(Instant::now);
         if let Turn::VmUntil(end) = turn {
             // It may be the instructions that were left to R too soon that have lost the race.
             let versions = self.versions.borrow().clone();
@@ -170,7 +171,10 @@ impl Region {
         if balance < -PATIENCE {
             self.balance.set(0);
             let reason = "it did too little each time to repay entering native code";
-            self.give_way(reason.into(), self.race.begin_rest(REST_AFTER_LOSSES));
+            self.give_way(
+                reason.into(),
+                self.race.begin_rest(Instant::now(), REST_AFTER_LOSSES),
+            );
         }
     }
 

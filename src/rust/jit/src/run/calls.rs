@@ -2,13 +2,14 @@
 
 use std::time::Instant;
 
+use policy::CALL_TOLL;
+
 use super::promises::is_cheap;
 use super::{Run, Slot};
 use crate::code::Unit;
 use crate::pools::pools;
 use crate::profile::{Activity, during, during_call};
 use crate::r::{self, Attempt, Sexp, Signal, ffi, kind};
-use crate::region::CALL_TOLL;
 use crate::types::tag;
 
 /// A call of one of R's own functions that has no effect but its result, and perhaps random draws.

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
 use crate::library::LOOPING;
-use native::Budget;
+use policy::Budget;
 use rir::Input;
 use rustc_hash::FxHashMap;
 

@@ -5,6 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
 use std::time::{Duration, Instant};
 
+use policy::Budget;
 use rustc_hash::FxBuildHasher;
 
 use super::calls::{Invocation, is_code};
@@ -18,7 +19,6 @@ use super::{Flow, Vm, put, world};
 use crate::profile::{Activity, during};
 use crate::r::{self, Attempt, Keeper, Sexp, ffi, kind, layout};
 use crate::surroundings::{Surroundings, base_names};
-use native::Budget;
 
 /// The latest expression to land on each line.
 pub struct Evaluations {

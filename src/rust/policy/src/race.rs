@@ -52,11 +52,12 @@ pub struct Race {
 enum Stage {
     Waiting,
     Native(Instant),
-    /// When its turn began, and the time in which it wins.
-    Vm(Instant, Duration),
+    /// It wins if it has made as many passes by then.
+    Vm(Instant),
 }
 
 /// Who runs the next pass.
+#[derive(Debug, PartialEq)]
 pub enum Turn {
     Native,
     Vm,
@@ -67,8 +68,8 @@ thread_local! {
     static END_OF_QUEUE: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
-impl Race {
-    pub fn new() -> Self {
+impl Default for Race {
+    fn default() -> Self {
         Self {
             stage: Cell::new(Stage::Waiting),
             toll: Cell::new(0),
@@ -80,7 +81,9 @@ impl Race {
             credit: Cell::new(0),
         }
     }
+}
 
+impl Race {
     pub fn pay(&self, toll: u64) {
         let covered = self.credit.get().min(toll);
         self.credit.set(self.credit.get() - covered);
@@ -120,41 +123,39 @@ impl Race {
         self.begin(Stage::Waiting, self.wait.get());
     }
 
+    /// Most visits do not read the clock.
     #[inline]
-    pub fn turn(&self) -> Turn {
+    pub fn turn(&self, clock: impl Fn() -> Instant) -> Turn {
         if self.toll.get() < self.due.get() {
             return Turn::Native;
         }
         match self.stage.get() {
-            Stage::Waiting => self.time_native_code(),
-            Stage::Native(start) => self.time_vm(start.elapsed()),
-            Stage::Vm(start, allowed) => self.after_vms_pass(start, allowed),
+            Stage::Waiting => self.time_native_code(clock()),
+            Stage::Native(start) => self.time_vm(start, clock()),
+            Stage::Vm(deadline) => self.after_vms_pass(deadline, &clock),
         }
     }
 
-    fn time_native_code(&self) -> Turn {
-        self.begin(
-            Stage::Native(Instant::now()),
-            HEAT / u64::from(self.share()),
-        );
+    fn time_native_code(&self, now: Instant) -> Turn {
+        self.begin(Stage::Native(now), HEAT / u64::from(self.share()));
         Turn::Native
     }
 
-    fn time_vm(&self, native: Duration) -> Turn {
+    fn time_vm(&self, start: Instant, now: Instant) -> Turn {
+        let native = now - start;
         let doubtful = FASTEST_PASS * self.passes.get()..NEGLIGIBLE * self.toll.get();
         if !doubtful.contains(&(native.as_nanos() as u64)) {
-            return self.win();
+            return self.win(now);
         }
-        self.stage
-            .set(Stage::Vm(Instant::now(), native.mul_f64(MARGIN)));
+        self.stage.set(Stage::Vm(now + native.mul_f64(MARGIN)));
         Turn::Vm
     }
 
-    fn after_vms_pass(&self, start: Instant, allowed: Duration) -> Turn {
+    fn after_vms_pass(&self, deadline: Instant, clock: &dyn Fn() -> Instant) -> Turn {
         const PASSES_PER_READING: u64 = 8;
         self.passes.set(self.passes.get().saturating_sub(1));
-        if self.passes.get().is_multiple_of(PASSES_PER_READING) && start.elapsed() > allowed {
-            return self.win();
+        if self.passes.get().is_multiple_of(PASSES_PER_READING) && clock() > deadline {
+            return self.win(clock());
         }
         if self.passes.get() > 0 {
             return Turn::Vm;
@@ -163,20 +164,17 @@ impl Race {
         self.lost.set(self.lost.get() + self.toll.get());
         self.wait.set(FIRST_WAIT);
         if !self.has_lost() {
-            return self.time_native_code();
+            return self.time_native_code(clock());
         }
         let cost = Duration::from_nanos(self.toll.get());
         self.begin(Stage::Waiting, 0);
-        Turn::VmUntil(self.begin_rest(cost * REST_PER_COST * share))
+        Turn::VmUntil(self.begin_rest(clock(), cost * REST_PER_COST * share))
     }
 
     /// Gives the end of a rest that is at least this long.
-    pub fn begin_rest(&self, least: Duration) -> Instant {
+    pub fn begin_rest(&self, now: Instant, least: Duration) -> Instant {
         self.rests.set(self.rests.get().saturating_add(1));
-        let (now, rest) = (
-            Instant::now(),
-            least * (self.rests.get() / 2).clamp(1, MOST_LENGTHENING),
-        );
+        let rest = least * (self.rests.get() / 2).clamp(1, MOST_LENGTHENING);
         let queue = END_OF_QUEUE.get().map_or(now, |end| end.max(now)) + rest.min(LONGEST_IN_QUEUE);
         END_OF_QUEUE.set(Some(queue));
         queue.max(now + rest)
@@ -190,10 +188,10 @@ impl Race {
         self.lost.get() >= 2 * HEAT
     }
 
-    fn win(&self) -> Turn {
+    fn win(&self, now: Instant) -> Turn {
         // One heat is easily won by chance, as when R collects garbage in its own.
         if self.lost.take() > 0 {
-            return self.time_native_code();
+            return self.time_native_code(now);
         }
         self.clear_losses();
         self.wait

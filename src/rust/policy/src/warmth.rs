@@ -22,7 +22,8 @@ pub struct Warmth {
 }
 
 impl Warmth {
-    pub fn visit(&self, is_outer_loop: bool, compiled: Duration) {
+    /// `compiled` is how long the `jit()` has compiled for.
+    pub fn visit(&self, now: Instant, is_outer_loop: bool, compiled: Duration) {
         if self.visits.get() == 0 {
             self.compiled_before.set(compiled);
         }
@@ -30,7 +31,6 @@ impl Warmth {
             true => LONGEST_OUTER_PASS,
             false => LONGEST_PASS,
         };
-        let now = Instant::now();
         let (first, latest) = self.span.get().unwrap_or((now, now));
         self.span.set(Some((first, now)));
         self.visits.set(self.visits.get() + 1);
