@@ -187,7 +187,12 @@ hazard_program <- function() {
       loop, loop,
       bquote(for (pass in 1:2) .(loop)),
       bquote(while ((i <- i + 1L) <= n) .(body)),
-      bquote(sapply(seq_len(n), function(i) length(.(body))))
+      bquote(sapply(seq_len(n), function(i) length(.(body)))),
+      bquote(repeat {
+        i <- sapply(1:2, function(j) i + j)[[1L]]
+        if (i > n) break
+        .(body)
+      })
     )
   }
   set_up <- Map(function(name, value) call("<-", as.name(name), value), names(used), used)

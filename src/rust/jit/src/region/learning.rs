@@ -68,6 +68,10 @@ impl Region {
             Some(gap) => (FAILURES_TO_JUDGE, gap.min(RARE)),
             None => (3 << (self.compilations.get() / 8), RARE),
         };
+        // Leaving an instruction to R is too costly a step to take on one failure.
+        let is_cheap_to_allow =
+            site.test != Test::Operands || site.generality == Generality::Speculative;
+        let is_urgent = is_urgent || self.has_dear_exits.take() && is_cheap_to_allow;
         if site.test != Test::Observed && !is_urgent && count < enough {
             return Ok(false);
         }

@@ -356,10 +356,7 @@ impl Region {
                         return Ok(Finished::Forcing(stopped, awaited));
                     }
                     let is_early = may_restart && work < RARE;
-                    if self.learn(version, run, is_early || self.has_dear_exits.take())?
-                        && is_early
-                        && run.rewind()?
-                    {
+                    if self.learn(version, run, is_early)? && is_early && run.rewind()? {
                         return Ok(Finished::Restart);
                     }
                     match &stopped.activations[..] {
