@@ -63,7 +63,7 @@ test_that("cat() writes what R's does, and to the same place", {
   )
   parts <- list(
     "", "a", NA, 100000L, c(1.5, 1e5, -2), pi, 1234.5678, "\u00e9", factor("k"), TRUE,
-    strrep("long ", 2000L), quote(s), NULL
+    strrep("long ", 2000L), quote(s), NULL, as.raw(c(0, 10, 171, 255))
   )
   for (code in calls) {
     f <- eval(bquote(function(to, x, y) .(code)), globalenv())
@@ -98,6 +98,26 @@ test_that("case is ignored as in R", {
   set.seed(10L)
   f <- function(pattern, x, perl, fixed, by) grepl(pattern, x, TRUE, perl, fixed)
   expect_shortcut(f, draw_search, share = 0.05)
+  f <- function(pattern, x, perl, fixed, by) regexpr(chartr("b", "B", pattern), x, TRUE, perl)
+  expect_shortcut(f, draw_search, 300L, share = 0.05)
+})
+
+test_that("a long text is searched at once, and by bytes as in R", {
+  set.seed(11L)
+  draw <- function() {
+    bases <- function(count) paste(sample(c("a", "c", "g", "T"), count, TRUE), collapse = "")
+    pattern <- sprintf("%s[%s]|%s", bases(3L), bases(2L), bases(5L))
+    list(pattern = pattern, x = bases(70000L), flags = runif(3L) < 0.5)
+  }
+  uses <- alist(
+    gregexpr(pattern, x, flags[[1L]], flags[[2L]], useBytes = flags[[3L]]),
+    gsub(pattern, "(a|c)", x, perl = flags[[2L]], useBytes = flags[[3L]]),
+    strsplit(x, pattern, perl = flags[[2L]], useBytes = flags[[3L]]),
+    paste(rev(strsplit(x, "")[[1L]]), collapse = if (grepl(pattern, x, useBytes = TRUE)) "")
+  )
+  for (use in uses) {
+    expect_shortcut(eval(bquote(function(pattern, x, flags) .(use))), draw, 8L, share = 0.9)
+  }
 })
 
 test_that("numbers are formatted as in R", {

@@ -108,6 +108,7 @@ test_that("so do masks and arithmetic on long vectors", {
   long <- lapply(pools, sample, 1000L, replace = TRUE)
   values <- c(long, list(
     seq_len(1000L), 1, 2L, NA, "a", sample(-500:499) * 4000000L, sample(1000L) + 0.5,
+    round(stats::rnorm(1000L) * 10^(0:9 * 1.5)) + 0, 1e7,
     c(-0, 0, -1 - stats::runif(998L)), paste0("k", sample(3000L, 1000L))
   ))
   calls <- alist(

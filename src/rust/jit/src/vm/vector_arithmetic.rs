@@ -190,6 +190,12 @@ fn widened(x: View) -> Try<View> {
     View::of(doubles).or_decline()
 }
 
+/// Whether it is a whole number whose quotients doubles round down rightly. R has its own way with -0.
+#[inline(always)]
+fn is_exact(x: f64) -> bool {
+    (x.abs() < (1u64 << 50) as f64) & (x.floor() == x) & (x.to_bits() != (-0f64).to_bits())
+}
+
 fn on_doubles(operator: Operator, a: View, b: View, model: View) -> Try<Sexp> {
     let (a, b) = (widened(a)?, widened(b)?);
     let (x, y) = a.elements::<f64>().zip(b.elements::<f64>()).or_decline()?;
@@ -207,6 +213,18 @@ fn on_doubles(operator: Operator, a: View, b: View, model: View) -> Try<Sexp> {
         Operator::Other(Binary::Power) => {
             (y == [2.0]).or_decline()?;
             combine(kind::DOUBLE, sides, model, |x, _| x * x)?
+        }
+        _ if matches!(*y, [divisor] if is_exact(divisor) && divisor > 0.0) => {
+            let (result, y) = (world().heap.vector(kind::DOUBLE, x.len())?, y[0]);
+            let out = result.slice_mut();
+            match operator {
+                Operator::Other(Binary::Quotient) => {
+                    bulk::map(out, x, |x| ((x / y).floor(), is_exact(x)))
+                }
+                _ => bulk::map(out, x, |x| (x - (x / y).floor() * y, is_exact(x))),
+            }
+            .then_some(result)
+            .or_decline()?
         }
         _ => {
             let (result, mut is_known) = (world().heap.vector(kind::DOUBLE, model.length)?, true);

@@ -23,6 +23,13 @@ pub fn joined(parts: impl Iterator<Item = Value>, separator: &[u8]) -> Try<Text>
         for index in 0..part.length {
             text.extend_from_slice(if index > 0 { separator } else { &[] });
             let start = text.len();
+            if part.kind == kind::RAW {
+                let byte = part.elements::<u8>().or_decline()?[index];
+                text.extend(
+                    [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]),
+                );
+                continue;
+            }
             append(&mut text, part, index)?;
             (part.kind != kind::DOUBLE || is_shown_in_full(&text[start..])).or_decline()?;
         }

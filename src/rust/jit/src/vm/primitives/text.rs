@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 
 use super::vectors::integers;
 use super::writing::{
-    Directive, MOST_STRINGS, Text, append, ascii, only_ascii, prints_plainly, written,
+    Directive, MOST_STRINGS, MOST_TO_READ, Text, append, ascii, characters, only_ascii,
+    prints_plainly, written,
 };
 use super::{OrDecline, Try, View, exactly, with_strings};
 use crate::r::{Attempt, Sexp, ffi, kind};
@@ -20,7 +21,7 @@ fn strings(x: Value) -> Try<View> {
     let x =
         View::of(with_strings(x)?).filter(|x| x.kind == kind::STRING && !x.value.has_attributes());
     let is_known = |x: &View| {
-        (1..=MOST_STRINGS).contains(&x.length) && (0..x.length).all(|at| ascii(x.item(at)).is_ok())
+        (1..=MOST_TO_READ).contains(&x.length) && (0..x.length).all(|at| ascii(x.item(at)).is_ok())
     };
     x.filter(is_known).or_decline()
 }
@@ -114,11 +115,14 @@ pub fn split(values: &[Value]) -> Try<Value> {
     let list = heap.vector(kind::LIST, x.length)?;
     for at in 0..x.length {
         let (_scope, mut rest) = (Scope::new(), x.item(at).bytes());
+        if separator.is_empty() && !rest.is_empty() {
+            fill_item(list, at, heap.boxed(characters(rest)?)?);
+            continue;
+        }
         (1..=MOST_STRINGS).contains(&rest.len()).or_decline()?;
         let mut pieces = SmallVec::<[&[u8]; 32]>::new();
         while !rest.is_empty() {
             let end = match separator {
-                [] => Some(1),
                 [only] => rest.iter().position(|byte| byte == only),
                 _ => rest
                     .windows(separator.len())
@@ -172,8 +176,12 @@ pub fn pasted(
 ) -> Try<Value> {
     let ((parts, length), separator) = (printable(parts)?, only_ascii(separator)?);
     let has_doubles = parts.iter().any(|part| part.kind == kind::DOUBLE);
-    (recycles_nothing.as_flag() == Some(false) && (1..=MOST_STRINGS).contains(&length))
-        .or_decline()?;
+    let most = if has_doubles {
+        MOST_STRINGS
+    } else {
+        MOST_TO_READ
+    };
+    (recycles_nothing.as_flag() == Some(false) && (1..=most).contains(&length)).or_decline()?;
     (!has_doubles || prints_plainly()).or_decline()?;
     let join = |index: usize, text: &mut Text| {
         parts.iter().enumerate().try_for_each(|(position, &part)| {

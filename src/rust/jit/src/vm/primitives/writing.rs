@@ -22,8 +22,10 @@ impl Write for Appending<'_> {
     }
 }
 
-/// R polls for interrupts while it makes more strings than this.
-pub const MOST_STRINGS: usize = 1 << 16;
+/// More strings than this take too long to make without a poll for interrupts.
+pub const MOST_STRINGS: usize = 1 << 18;
+/// The same for reading them, and for single characters, which exist already.
+pub const MOST_TO_READ: usize = 1 << 22;
 
 /// The bytes of a string for which no encoding or locale matters.
 #[inline]
@@ -59,6 +61,16 @@ pub fn string(text: &[u8]) -> Attempt<Sexp> {
     }
 }
 
+/// A vector of each character of an ASCII text.
+pub fn characters(text: &[u8]) -> Try<Value> {
+    (text.len() <= MOST_TO_READ).or_decline()?;
+    let result = world().heap.vector(kind::STRING, text.len())?;
+    for (index, &byte) in text.iter().enumerate() {
+        fill_item(result, index, character(byte)?);
+    }
+    Ok(Value::of(result))
+}
+
 /// A character vector, each of whose elements `write` appends to the text.
 pub fn written(length: usize, mut write: impl FnMut(usize, &mut Text) -> Try<()>) -> Try<Value> {
     (length <= MOST_STRINGS).or_decline()?;
@@ -72,14 +84,11 @@ pub fn written(length: usize, mut write: impl FnMut(usize, &mut Text) -> Try<()>
     if length == 1 {
         return Ok(Value::string(string(&text)?));
     }
+    if lengths.iter().all(|&length| length == 1) {
+        return characters(&text);
+    }
     let heap = &world().heap;
     let result = heap.vector(kind::STRING, length)?;
-    if lengths.iter().all(|&length| length == 1) {
-        for (index, &byte) in text.iter().enumerate() {
-            fill_item(result, index, character(byte)?);
-        }
-        return Ok(Value::object(result));
-    }
     let pieces = [text.as_ptr() as usize, lengths.as_ptr() as usize, length];
     // SAFETY: The places exist, and the lengths add up to that of the text.
     unsafe {

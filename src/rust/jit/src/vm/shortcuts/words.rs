@@ -22,7 +22,7 @@ words! {
     is_factor "is.factor" order "order" internal ".Internal" bind_frames "rbind.data.frame"
     deparse_level "deparse.level" match_length "match.length" index_type "index.type" uses_bytes "useBytes"
     format "format" is_data_frame "is.data.frame" object ".Object" valid_object "validObject"
-    bind_columns "cbind.data.frame" deparse "deparse" characters "chars"
+    bind_columns "cbind.data.frame" deparse "deparse" characters "chars" bytes "bytes"
     makes_factors "stringsAsFactors" make_names "make.names" merge "merge" mean "mean" list "list"
     environment ".Environment" omit "na.omit" row_sums "rowSums" row_means "rowMeans" column_sums "colSums"
     column_means "colMeans" validity "validityMethod" class "Class" errors "errors"

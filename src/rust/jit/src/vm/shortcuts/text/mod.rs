@@ -52,9 +52,15 @@ fn lines(value: Value) -> Try<View> {
         .or_decline()
 }
 
-/// From the parameters `perl` and `fixed`, where the `others` are FALSE.
-fn dialect(call: &mut Call, [perl, fixed]: [usize; 2], others: &[usize]) -> Try<Dialect> {
+/// From the parameters `perl` and `fixed`, where the `others` are FALSE. `useBytes` does not change
+/// what is found in ASCII.
+fn dialect(
+    call: &mut Call,
+    [perl, fixed, uses_bytes]: [usize; 3],
+    others: &[usize],
+) -> Try<Dialect> {
     let mut flag = |parameter| call.foresee(parameter)?.as_flag().or_decline();
+    flag(uses_bytes)?;
     for &other in others {
         (!flag(other)?).or_decline()?;
     }
@@ -67,25 +73,36 @@ fn dialect(call: &mut Call, [perl, fixed]: [usize; 2], others: &[usize]) -> Try<
 }
 
 fn prepared(text: &[u8], dialect: Dialect, x: View) -> Try<Rc<Pattern>> {
-    // How many strings R searches in the time that a call takes it.
-    let per_call = if dialect == Dialect::Fixed { 64 } else { 8 };
-    Pattern::of(text, dialect, 1 + x.length / per_call).or_decline()
+    // How many short strings R searches in the time that a call takes it, and how many bytes of a long one.
+    let (strings, bytes) = match dialect {
+        Dialect::Posix => (8, 256),
+        Dialect::Perl => (8, 4096),
+        Dialect::Fixed => (64, 4096),
+    };
+    let uses = 1 + x.length / strings + x.item(0).length() / bytes;
+    Pattern::of(text, dialect, uses).or_decline()
+}
+
+/// The first parameter's pattern and the strings to search: in small letters, if the third is TRUE.
+fn heeding_case(call: &mut Call, x: View, dialect: Dialect) -> Try<(&'static [u8], View)> {
+    let text = pattern_text(call.force(0)?)?;
+    if !call.foresee(2)?.as_flag().or_decline()? {
+        return Ok((text, x));
+    }
+    // A range, a named class or an escape could mean something else in small letters.
+    let is_escape = |pair: &[u8]| pair[0] == b'\\' && pair[1].is_ascii_uppercase();
+    let has_range = text.contains(&b'[') && text.iter().any(|byte| b"-:".contains(byte));
+    (dialect != Dialect::Fixed && !has_range && !text.windows(2).any(is_escape)).or_decline()?;
+    let lowered = |x: Value| change_case(&[x], u8::to_ascii_lowercase);
+    let x = lines(lowered(x.value)?)?;
+    Ok((pattern_text(lowered(call.force(0)?)?)?, x))
 }
 
 pub fn grepl(call: &mut Call) -> Try<Value> {
-    let mut x = lines(call.force_in(words().is_factor, 1)?)?;
-    let (mut text, dialect) = (pattern_text(call.force(0)?)?, dialect(call, [3, 4], &[5])?);
-    if call.foresee(2)?.as_flag().or_decline()? {
-        // A range or an escape could mean something else in small letters.
-        let is_escape = |pair: &[u8]| pair[0] == b'\\' && pair[1].is_ascii_uppercase();
-        (dialect != Dialect::Fixed && !text.contains(&b'[') && !text.windows(2).any(is_escape))
-            .or_decline()?;
-        let lowered = |x: Value| change_case(&[x], u8::to_ascii_lowercase);
-        (x, text) = (
-            lines(lowered(x.value)?)?,
-            pattern_text(lowered(call.force(0)?)?)?,
-        );
-    }
+    let x = lines(call.force_in(words().is_factor, 1)?)?;
+    call.force(0)?;
+    let dialect = dialect(call, [3, 4, 5], &[])?;
+    let (text, x) = heeding_case(call, x, dialect)?;
     let pattern = prepared(text, dialect, x)?;
     let is_in = |string: Sexp| match dialect == Dialect::Fixed && string.is_ascii() {
         true if string != ffi::R_NaString => Ok(pattern.is_in(string.bytes())),
@@ -104,7 +121,7 @@ pub fn grepl(call: &mut Call) -> Try<Value> {
 pub fn grep(call: &mut Call) -> Try<Value> {
     let text = pattern_text(call.force(0)?)?;
     let x = lines(call.force_in(words().is_factor, 1)?)?;
-    let pattern = prepared(text, dialect(call, [3, 5], &[2, 6, 7])?, x)?;
+    let pattern = prepared(text, dialect(call, [3, 5, 6], &[2, 7])?, x)?;
     let mut found = Positions::new();
     for at in 0..x.length {
         found.extend(pattern.is_in(line(x.item(at))?).then_some(at as u32));
@@ -116,7 +133,7 @@ pub fn grep(call: &mut Call) -> Try<Value> {
 }
 
 /// What `regexpr()` gives for matches, of which `None` is one that has not been found.
-fn located(matches: &[Option<Range<usize>>]) -> Try<Sexp> {
+fn located(matches: &[Option<Range<usize>>], unit: Sexp) -> Try<Sexp> {
     let (heap, words) = (&world().heap, words());
     let measure = |of: fn(&Range<usize>) -> usize| {
         let numbers = integers(matches.len(), |at| {
@@ -126,7 +143,7 @@ fn located(matches: &[Option<Range<usize>>]) -> Try<Sexp> {
     };
     let starts = measure(|found| found.start + 1)?;
     heap.append_attribute(starts, words.match_length, measure(Range::len)?)?;
-    heap.append_attribute(starts, words.index_type, strings([words.characters])?)?;
+    heap.append_attribute(starts, words.index_type, strings([unit])?)?;
     heap.append_attribute(starts, words.uses_bytes, heap.boxed(Value::logical(true))?)?;
     Ok(starts)
 }
@@ -134,10 +151,13 @@ fn located(matches: &[Option<Range<usize>>]) -> Try<Sexp> {
 /// `gregexpr()` or `regexpr()`.
 pub fn locate(call: &mut Call, is_global: bool) -> Try<Value> {
     let x = lines(call.force_in(words().is_factor, 1)?)?;
-    let (text, dialect) = (
-        pattern_text(call.force(0)?)?,
-        dialect(call, [3, 4], &[2, 5])?,
-    );
+    call.force(0)?;
+    let dialect = dialect(call, [3, 4, 5], &[])?;
+    let unit = match call.foresee(5)?.as_flag() {
+        Some(true) => words().bytes,
+        _ => words().characters,
+    };
+    let (text, x) = heeding_case(call, x, dialect)?;
     let (pattern, mut matches) = (prepared(text, dialect, x)?, SmallVec::<[_; 8]>::new());
     // Perl's groups would add attributes.
     (pattern.can_replace && !(dialect == Dialect::Perl && text.contains(&b'('))).or_decline()?;
@@ -145,7 +165,7 @@ pub fn locate(call: &mut Call, is_global: bool) -> Try<Value> {
         for at in 0..x.length {
             matches.push(pattern.find(line(x.item(at))?, 0));
         }
-        return located(&matches).map(Value::object);
+        return located(&matches, unit).map(Value::object);
     }
     let list = world().heap.vector(kind::LIST, x.length)?;
     for at in 0..x.length {
@@ -153,7 +173,7 @@ pub fn locate(call: &mut Call, is_global: bool) -> Try<Value> {
         let all = std::iter::successors(pattern.find(text, 0), |last| pattern.find(text, last.end));
         matches = all.map(Some).collect();
         matches.resize(matches.len().max(1), None);
-        fill_item(list, at, located(&matches)?);
+        fill_item(list, at, located(&matches, unit)?);
     }
     Ok(Value::object(list))
 }
@@ -161,7 +181,7 @@ pub fn locate(call: &mut Call, is_global: bool) -> Try<Value> {
 /// `regexec()`.
 pub fn locate_groups(call: &mut Call) -> Try<Value> {
     let x = lines(call.force_in(words().is_factor, 1)?)?;
-    (dialect(call, [3, 4], &[2, 5])? == Dialect::Posix).or_decline()?;
+    (dialect(call, [3, 4, 5], &[2, 5])? == Dialect::Posix).or_decline()?;
     let pattern = prepared(pattern_text(call.force(0)?)?, Dialect::Posix, x)?;
     (pattern.can_replace && pattern.known_groups > 0).or_decline()?;
     let list = world().heap.vector(kind::LIST, x.length)?;
@@ -176,7 +196,7 @@ pub fn locate_groups(call: &mut Call) -> Try<Value> {
                 .collect(),
             None => vec![None],
         };
-        fill_item(list, at, located(&groups)?);
+        fill_item(list, at, located(&groups, words().characters)?);
     }
     Ok(Value::object(list))
 }
@@ -200,7 +220,7 @@ pub fn trim(call: &mut Call) -> Try<Value> {
 pub fn substitute(call: &mut Call, is_global: bool) -> Try<Value> {
     let x = lines(call.force_in(words().is_factor, 2)?)?;
     let (text, replacement) = (pattern_text(call.force(0)?)?, only_line(call.force(1)?)?);
-    let dialect = dialect(call, [4, 5], &[3, 6])?;
+    let dialect = dialect(call, [4, 5, 6], &[3])?;
     let pattern = prepared(text, dialect, x)?;
     // Each piece after the first starts with the number of a group.
     let pieces = replacement.split(|&byte| byte == b'\\');
@@ -271,7 +291,7 @@ fn substrings(text: &[u8], ranges: &[Range<usize>]) -> Try<Sexp> {
 /// `strsplit()` by a regular expression. R is as quick with other separators.
 pub fn split(call: &mut Call) -> Try<Value> {
     let x = lines(call.force(0)?)?;
-    let (text, dialect) = (only_line(call.force(1)?)?, dialect(call, [3, 2], &[4])?);
+    let (text, dialect) = (only_line(call.force(1)?)?, dialect(call, [3, 2, 4], &[])?);
     (dialect != Dialect::Fixed).or_decline()?;
     let pattern = prepared(text, dialect, x)?;
     // R searches each remainder as if it were a whole string.
