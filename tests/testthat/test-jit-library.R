@@ -61,6 +61,7 @@ calls <- expression(
   apply(q, 2, function(r) r[1]), x[rev(seq_len(k))], sum(rev(seq_len(k))), rev(seq_len(k)) + 1,
   aperm(m), aperm(q, c(k, 1)), aperm(array(x, c(n, k, k)), c(k, n, 1)), `diag<-`(q, u),
   `diag<-`(m, c(k, n)), colSums(array(y, c(n, k, k))), rowMeans(array(i, c(k, n, 1, k))),
+  rowSums(array(y, c(n, k, k)), dims = 2), colMeans(array(i, c(k, n, 1, k)), dims = 3),
   append(x, u, k), append(l, list(n)), replace(x, k, u), rev.default(x), Position(\(e) e > u, x),
   h * h + z, h - x, u * h, h^3, 1i * x, Mod(h + k), Re(h), Im(h * z), Arg(h), Conj(h), abs(h) < n,
   complex(real = x, imaginary = u), sapply(r, `[[`, "id"), sapply(r, "[[", k), lapply(r, `[`, n),

@@ -6,7 +6,7 @@ use super::{
     Algorithm, Arguments, Job, Operand, Outcome, calls_within, compute_purely, ensure, matrix_of,
     needed, optional, passed_on, require, takes, vector_of,
 };
-use crate::lift::{Lift, Lifter, Val};
+use crate::lift::{Lift, Lifter, Val, unsupported};
 use crate::r::{self, Sexp};
 use crate::run::Slot;
 use crate::types::{Element, Shape, Ty};
@@ -316,11 +316,18 @@ pub fn margin(l: &mut Lifter, a: &Arguments, axis: i64, is_mean: bool) -> Lift<V
     let x = needed(a.get("x"), |x| {
         takes::numeric_matrix(x) || takes::numbers(x) && takes::bare_array(x)
     })?;
-    let ty = match x.shape().rank {
-        rank @ 3.. if axis == 1 => Ty::Vector(
+    // So many of the first extents count as rows.
+    let dims = a
+        .get("dims")
+        .map_or(Some(1.0), |dims| dims.constant_number());
+    let Some(dims) = (1..x.shape().rank).find(|&count| dims == Some(count.into())) else {
+        return unsupported();
+    };
+    let ty = match [dims, x.shape().rank - dims][axis as usize] {
+        rank @ 2.. => Ty::Vector(
             Element::Double,
             Shape {
-                rank: rank - 1,
+                rank,
                 ..Shape::PLAIN
             },
         ),
@@ -332,11 +339,13 @@ pub fn margin(l: &mut Lifter, a: &Arguments, axis: i64, is_mean: bool) -> Lift<V
         skips,
         Val::integer(l.int(axis)),
         l.known_logical(is_mean),
+        Val::integer(l.int(dims.into())),
     ];
     compute_purely(l, &operands, ty, |job| {
-        let [x, skips, axis, is_mean] = job.operands();
+        let [x, skips, axis, is_mean, dims] = job.operands();
         let (all, axis, values) = (x.all_extents(), axis.count()?, x.doubles()?);
-        let extents = [all[0], all[1..].iter().product()];
+        let sides = <[_; 2]>::from(all.split_at(dims.count()?));
+        let extents = sides.map(|side| side.iter().product::<usize>());
         let (is_mean, skips) = (is_mean.flag()?.into(), skips.flag()?.into());
         let strides = [1, extents[0]];
         ensure(!values.is_empty())?;
@@ -348,13 +357,13 @@ pub fn margin(l: &mut Lifter, a: &Arguments, axis: i64, is_mean: bool) -> Lift<V
         });
         let draft = job.filled(Element::Double, totals)?;
         ensure(!has_nan(draft.elements()))?;
-        match (all.len(), axis) {
+        match (all.len(), sides[axis]) {
             (2, _) => {
                 let names = x.labels()?[axis];
                 job.named(draft, (!names.is_null()).then(|| names.items()))
             }
-            (_, 0) => Ok(draft.plain()),
-            _ => job.shaped(draft, &all[1..]),
+            (_, [_]) => Ok(draft.plain()),
+            (_, side) => job.shaped(draft, side),
         }
     })
 }

@@ -1,6 +1,8 @@
 //! What `cat()` writes. R formats, writes and flushes each piece by itself, so one long piece is quicker.
 
-use super::writing::{MOST_STRINGS, Text, append, only_ascii, prints_plainly, string};
+use super::writing::{
+    MOST_STRINGS, Text, append, append_bytes, only_ascii, prints_plainly, string,
+};
 use super::{Operands, OrDecline, Primitive, Try, View, exactly, unless_declined};
 use crate::profile::Activity;
 use crate::r::{Setting, ffi, kind, layout};
@@ -19,9 +21,9 @@ pub fn joined(parts: impl Iterator<Item = Value>, separator: &[u8]) -> Try<Text>
             .filter(|part| part.kind != kind::LIST)
             .or_decline()?;
         (part.length <= MOST_STRINGS && text.len() < 1 << 20).or_decline()?;
-        text.extend_from_slice(if place > 0 { separator } else { &[] });
+        append_bytes(&mut text, if place > 0 { separator } else { &[] });
         for index in 0..part.length {
-            text.extend_from_slice(if index > 0 { separator } else { &[] });
+            append_bytes(&mut text, if index > 0 { separator } else { &[] });
             let start = text.len();
             if part.kind == kind::RAW {
                 let byte = part.elements::<u8>().or_decline()?[index];

@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::vectors::integers;
 use super::writing::{
-    Directive, MOST_STRINGS, MOST_TO_READ, Text, append, ascii, characters, only_ascii,
-    prints_plainly, written,
+    Directive, MOST_STRINGS, MOST_TO_READ, Text, append, append_bytes, ascii, characters,
+    only_ascii, prints_plainly, written,
 };
 use super::{OrDecline, Try, View, exactly, with_strings};
 use crate::r::{Attempt, Sexp, ffi, kind};
@@ -185,7 +185,7 @@ pub fn pasted(
     (!has_doubles || prints_plainly()).or_decline()?;
     let join = |index: usize, text: &mut Text| {
         parts.iter().enumerate().try_for_each(|(position, &part)| {
-            text.extend_from_slice(if position > 0 { separator } else { &[] });
+            append_bytes(text, if position > 0 { separator } else { &[] });
             append(text, part, part.recycled(index))
         })
     };
@@ -196,7 +196,7 @@ pub fn pasted(
     written(1, |_, text| {
         (0..length).try_for_each(|index| {
             (text.len() < 1 << 28).or_decline()?;
-            text.extend_from_slice(if index > 0 { collapse } else { &[] });
+            append_bytes(text, if index > 0 { collapse } else { &[] });
             join(index, text)
         })
     })

@@ -139,7 +139,7 @@ pub fn append_number(text: &mut Text, number: f64) -> Try<()> {
 }
 
 /// Appends an element as `paste()` shows it. For a double, the caller has checked [`prints_plainly`].
-#[inline]
+#[inline(always)]
 pub fn append(text: &mut Text, part: View, index: usize) -> Try<()> {
     let word: &[u8] = match part.kind {
         kind::STRING if part.item(index) == ffi::R_NaString => b"NA",
@@ -150,8 +150,18 @@ pub fn append(text: &mut Text, part: View, index: usize) -> Try<()> {
         kind::INTEGER | kind::DOUBLE => return append_number(text, part.double(index)),
         _ => return None.or_decline(),
     };
-    text.extend_from_slice(word);
+    append_bytes(text, word);
     Ok(())
+}
+
+/// Most separators are empty and many strings are one character, for which a call to copy costs most.
+#[inline(always)]
+pub fn append_bytes(text: &mut Text, bytes: &[u8]) {
+    match *bytes {
+        [] => {}
+        [only] => text.push(only),
+        _ => text.extend_from_slice(bytes),
+    }
 }
 
 /// What `as.character()` gives for logicals, numbers or strings, of which there are some.
