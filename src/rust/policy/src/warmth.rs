@@ -11,11 +11,15 @@ const LONGEST_OUTER_PASS: Duration = Duration::from_micros(500);
 /// Long passes are native already, but threads may share them once the loop around is compiled.
 const ELAPSED_PER_COST: u32 = 6;
 
+const QUICK_PASS: Duration = Duration::from_micros(2);
+const MOST_TO_SKIP: u64 = 31;
+
 #[derive(Default)]
 pub struct Warmth {
     /// The first visit and the latest.
     span: Cell<Option<(Instant, Instant)>>,
     visits: Cell<u64>,
+    skipped: Cell<u32>,
     spent: Cell<Duration>,
     /// How long the `jit()` had compiled for by the first visit.
     compiled_before: Cell<Duration>,
@@ -33,9 +37,18 @@ impl Warmth {
         };
         let (first, latest) = self.span.get().unwrap_or((now, now));
         self.span.set(Some((first, now)));
-        self.visits.set(self.visits.get() + 1);
+        let count = 1 + self.skipped.take();
+        self.visits.set(self.visits.get() + u64::from(count));
         self.spent
-            .set(self.spent.get() + (now - latest).min(longest));
+            .set(self.spent.get() + (now - latest).min(longest * count));
+    }
+
+    /// How many visits may go by unseen before the next, since seeing one costs more than a quick pass.
+    pub fn visits_to_skip(&self) -> u32 {
+        let is_quick = self.spent() < QUICK_PASS * self.visits() as u32;
+        let count = if is_quick { self.visits() / 4 } else { 0 };
+        self.skipped.set(count.min(MOST_TO_SKIP) as u32);
+        self.skipped.get()
     }
 
     /// Whether to take in what has been compiled during the region's passes, and so compile that again.
@@ -47,6 +60,7 @@ impl Warmth {
     pub fn reset(&self) {
         self.span.take();
         self.visits.take();
+        self.skipped.take();
         self.spent.take();
     }
 

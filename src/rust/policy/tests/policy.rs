@@ -123,3 +123,20 @@ fn a_loop_around_compiled_code_waits_for_many_passes_or_long_ones() {
     assert!(visited(2000, 10 * MICROSECOND).repays(inner));
     assert!(visited(3, 100 * MILLISECOND).repays(inner));
 }
+
+#[test]
+fn quick_passes_are_counted_in_strides() {
+    let (warmth, start) = (Warmth::default(), epoch());
+    let (mut passes, mut readings) = (0, 0);
+    while passes < 2500 {
+        warmth.visit(
+            start + Duration::from_nanos(50) * passes,
+            false,
+            Duration::ZERO,
+        );
+        assert_eq!(warmth.visits(), u64::from(passes) + 1);
+        (passes, readings) = (passes + 1 + warmth.visits_to_skip(), readings + 1);
+    }
+    assert!(readings < 125, "{readings}");
+    assert_eq!(visited(100, 10 * MICROSECOND).visits_to_skip(), 0);
+}

@@ -224,6 +224,9 @@ impl Region {
                 self.record.deferrals.update(|deferrals| deferrals + 1);
                 Admission::Deferred(VISITS_PER_READING)
             }
+            Turn::Native if self.wait.get() == 0 && !self.unit.family.ignores_cost() => {
+                Admission::Deferred(self.warmth.visits_to_skip())
+            }
             Turn::Native | Turn::Vm => Admission::Deferred(0),
             Turn::VmUntil(_) if self.kind == RegionKind::Call => Admission::Deferred(0),
             Turn::VmUntil(_) => Admission::Deferred(VISITS_PER_READING),
