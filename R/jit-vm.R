@@ -100,9 +100,7 @@ standard_packages <- c(
 # R would compile `return()` as the end of this code alone, and `local()` as a function with other
 # frames. So those give NULL.
 compile_for_eval <- function(expr, envir) {
-  # R itself compiles a loop at the top level.
-  compile <- if (identical(envir, globalenv())) compile_quietly else compile_as_interpreted
-  if (!any(c("return", "local") %in% all.names(expr))) compile(expr, envir)
+  if (!any(c("return", "local") %in% all.names(expr))) compile_as_interpreted(expr, envir)
 }
 
 # Bytecode that has R interpret `expr`.

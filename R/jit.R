@@ -17,7 +17,7 @@
 #' leaves open may differ: whether an arithmetic operator gives `NA` or `NaN` when it is given both,
 #' the order in which `as.list(environment())` lists a function's variables, and when finalizers
 #' run. The functions that it calls are byte-compiled sooner than R would, as is code that `eval()`
-#' is given if it loops or assigns to parts. An error in an assignment may then name another call.
+#' is given if it loops or assigns to parts. Their conditions may then name another call.
 #'
 #' The function can be saved, or sent to a parallel worker. It compiles itself again there, once
 #' however often it arrives, and runs as plain R where rbc is not installed. A block that

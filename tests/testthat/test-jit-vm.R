@@ -76,3 +76,14 @@ test_that("a function of a package with C code runs in the VM only if it cannot 
   expect_true(may_reach_c(distinguish))
   expect_true(may_reach_c(test_environments))
 })
+
+test_that("a loop that eval() is given keeps the sign of zero", {
+  f <- function() {
+    scope <- new.env()
+    eval(quote(for (i in 1:3) zeros <- list(0, -0)), scope)
+    1 / unlist(scope$zeros)
+  }
+  fast <- in_vm(f)
+  expect_identical(fast(), c(Inf, -Inf))
+  expect_true(ran_in_vm(fast))
+})

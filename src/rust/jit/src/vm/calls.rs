@@ -76,7 +76,7 @@ impl Vm {
         };
         let arguments = self.push_given(site, None)?;
         let (top, caller) = (arguments.start, Caller::Frame(frame));
-        let invocation = Invocation::new(function, self.own_call(), arguments, top, caller, to);
+        let invocation = Invocation::new(function, site.call, arguments, top, caller, to);
         self.push_call(&invocation, &Matched::unchecked(code))?;
         clear(slot);
         self.start_function()
@@ -123,7 +123,7 @@ impl Vm {
         if forced > 0 && !self.force_first(forced, arguments, slot)? {
             return Ok(());
         }
-        let call = self.own_call();
+        let call = site.call;
         if is_builtin {
             if has_empty {
                 return self.ask_to_evaluate(ffi::R_MissingArg, Then::Nothing);

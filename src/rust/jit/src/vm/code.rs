@@ -50,6 +50,8 @@ pub struct Code {
 }
 
 pub struct CallSite {
+    /// That of its instruction's location, which takes longer to find.
+    pub call: Sexp,
     pub callee: Callee,
     pub primitive: Option<&'static Primitive>,
     /// Each argument as far as it is known before the call.
@@ -148,17 +150,20 @@ impl Code {
             };
             template[Slot::of_variable(index).0 as usize] = value.with_origin(origin::DEFAULTED);
         }
+        let calls = ir.calls.iter().map(|call| CallSite::new(call, &ir));
+        let mut calls: Box<[_]> = calls.collect::<Option<_>>()?;
+        for (op, location) in ir.ops.iter().zip(&ir.locations) {
+            if let Op::Call { call, .. } | Op::Apply { call, .. } = *op {
+                calls[call as usize].call = location.call.map_or_else(Sexp::null, sexp);
+            }
+        }
         Some(Self {
             source,
             formals,
             constants: ir.constants.iter().map(constant).map(Cell::new).collect(),
             template: template.into(),
             names: ir.names.iter().map(|&name| Name::new(sexp(name))).collect(),
-            calls: ir
-                .calls
-                .iter()
-                .map(|call| CallSite::new(call, &ir))
-                .collect::<Option<_>>()?,
+            calls,
             dots,
             positional: dots.unwrap_or(parameters.len()),
             plans: RefCell::default(),
@@ -300,6 +305,7 @@ impl CallSite {
             });
         let values: Box<[_]> = values.collect();
         Some(Self {
+            call: Sexp::null(),
             callee: call.callee,
             primitive,
             arguments: arguments.collect(),

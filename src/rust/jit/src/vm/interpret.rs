@@ -92,8 +92,9 @@ impl Vm {
     #[inline(always)]
     #[allow(clippy::collapsible_match, reason = "each instruction has one arm")]
     fn run_frame<const IS_WATCHED: bool>(&mut self) -> Flow {
-        let (frame, r, mut ip) = (self.frame, self.registers(), self.ip);
-        let at = |target: rir::Ip| frame.code.ip(target);
+        // One pointer, to the latest instruction, stays in a register where two would not.
+        let (frame, r, mut latest) = (self.frame, self.registers(), self.ip.offset(-1));
+        let before = |target: rir::Ip| frame.code.ip(target).offset(-1);
         macro_rules! scalars {
             ($to:expr, $a:expr, $b:expr, $compute:expr) => {
                 if let Some(result) = $compute(r.peek($a), r.peek($b)) {
@@ -105,9 +106,13 @@ impl Vm {
         // A test mostly goes straight to a jump.
         macro_rules! test {
             ($to:expr, $truth:expr) => {{
-                match *ip.op() {
+                match *latest.offset(1).op() {
                     Op::JumpUnless { test, target } if test == Operand::owned($to) => {
-                        ip = if $truth { ip.offset(1) } else { at(target) };
+                        latest = if $truth {
+                            latest.offset(1)
+                        } else {
+                            before(target)
+                        };
                     }
                     _ => r.slot($to).set(Value::logical($truth)),
                 }
@@ -116,20 +121,20 @@ impl Vm {
         }
         macro_rules! leave {
             ($action:expr) => {{
-                self.ip = ip;
+                self.ip = latest.offset(1);
                 return $action;
             }};
         }
         loop {
             if IS_WATCHED {
-                self.ip = ip;
+                self.ip = latest.offset(1);
                 if !feedback::is_watching() {
                     return Ok(());
                 }
-                frame.watch(ip)?;
+                frame.watch(self.ip)?;
             }
-            let op = ip.op();
-            ip = ip.offset(1);
+            latest = latest.offset(1);
+            let op = latest.op();
             match *op {
                 Op::Move { to, from } => {
                     let value = r.peek(from);
@@ -209,13 +214,13 @@ impl Vm {
                     continue;
                 }
                 Op::Jump { target } => {
-                    ip = at(target);
+                    latest = before(target);
                     continue;
                 }
                 Op::JumpUnless { test, target } => {
                     if let Some(truth) = r.peek(test).as_flag() {
                         if !truth {
-                            ip = at(target);
+                            latest = before(target);
                         }
                         continue;
                     }
@@ -229,7 +234,7 @@ impl Vm {
                     if let Some(truth) = r.peek(from).as_flag() {
                         r.slot(to).set(Value::logical(truth));
                         if truth != is_and {
-                            ip = at(target);
+                            latest = before(target);
                         }
                         continue;
                     }
@@ -249,7 +254,7 @@ impl Vm {
                         && !pools().is_sweep_due()
                         && !frame.code.counters[1 + index as usize].is_due(frame)
                     {
-                        ip = at(target);
+                        latest = before(target);
                         continue;
                     }
                 }
@@ -270,7 +275,7 @@ impl Vm {
                         leave!(self.step_for(state, variable, target));
                     }
                     taken.set(Value::new(tag::EMPTY, index as u64 + 1));
-                    ip = at(target);
+                    latest = before(target);
                     continue;
                 }
 
@@ -373,7 +378,7 @@ impl Vm {
                     value,
                     i,
                 } => {
-                    if frame.has_let_go(r.slot(to).get(), ip) {
+                    if frame.has_let_go(r.slot(to).get(), latest.offset(1)) {
                         leave!(self.execute(op));
                     }
                     if bracket == Bracket::Double
@@ -391,7 +396,7 @@ impl Vm {
                     to, value, i, j, ..
                 } => {
                     let matrix = r.slot(to).get();
-                    if !frame.has_let_go(matrix, ip)
+                    if !frame.has_let_go(matrix, latest.offset(1))
                         && set_plain_element(
                             matrix,
                             plain_cell(matrix, [r.peek(i), r.peek(j)]),
@@ -412,7 +417,7 @@ impl Vm {
                         .is_some_and(|x| !x.has(layout::SHARED) || x.kind() == kind::ENVIRONMENT)
                     {
                         put(r.slot(to), value);
-                        ip = at(target);
+                        latest = before(target);
                         continue;
                     }
                 }
@@ -459,7 +464,7 @@ impl Vm {
                     leave!(self.call(r.slot(to), r.slot(function), call))
                 }
                 Op::Apply { to, call } => {
-                    self.ip = ip;
+                    self.ip = latest.offset(1);
                     if !self.apply_at_once(to, &frame.code.calls[call as usize])? {
                         return self.apply(to, call);
                     }

@@ -88,7 +88,7 @@ impl Vm {
         let operands = Operands {
             values,
             names,
-            call: self.own_call(),
+            call: site.call,
             dispatches: true,
         };
         match (site.callee, site.primitive) {
