@@ -263,3 +263,17 @@ case("loops/short-constant-loops", function() {
     list(s, a, b)
   }, calls = list(list(matrix(1:300, 100)), list(matrix(c(1:299, NA), 100)), list(matrix(1:200, 100))))
 })
+
+case("matrices/one-cell-meets-a-named-number", function() {
+  list(f = function(v, m) {
+    for (i in 1:300) {
+      k <- v[i %% 2L + 1L]
+      cell <- m[1L, , drop = FALSE] %*% m[, 2L, drop = FALSE]
+      last <- list(k - cell, cell * k, k > cell, k & cell, k %% cell, cell^k, k * 1i + cell)
+    }
+    last
+  }, calls = list(
+    list(c(a = 2, b = 3), diag(2) + 1),
+    list(c(a = 2L, b = 3L), matrix(1:4, 2, dimnames = list(c("r", "s"), c("t", "u"))))
+  ))
+})

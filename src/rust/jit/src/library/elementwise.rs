@@ -180,7 +180,8 @@ fn layout_of(l: &mut Lifter, operands: &[Val], attributes: Attributes) -> Lift<L
         }
     }
     let may_be_scalars = match attributes {
-        Attributes::Merged => operands.iter().any(|operand| operand.name().is_some()),
+        // An array keeps its extents, and takes no scalar's name.
+        Attributes::Merged => arrays.is_empty() && operands.iter().any(|x| x.name().is_some()),
         Attributes::Dropped => false,
         _ => operands[0].ty.is_scalar() && (!is_plain || operands[0].name().is_some()),
     };
