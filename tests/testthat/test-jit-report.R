@@ -145,6 +145,20 @@ test_that("odd values now and then do not leave an instruction to R for good", {
   expect_lt(report$exits[2L], 200)
 })
 
+test_that("a number or a vector of one is assigned natively", {
+  gaps <- function(said, count) {
+    for (turn in 3:length(said)) {
+      before <- which(said[seq_len(turn - 1L)] == said[turn - 1L])
+      said[turn] <- if (length(before) == 1L) 0 else diff(tail(before, count))
+    }
+    said
+  }
+  said <- c(3, 1, numeric(600L))
+  report <- expect_like_r(gaps, list(said, 2L), prepare = jit_trial)
+  expect_no_match(report$reason, leaves_machine_code)
+  expect_like_r(gaps, list(said, 2L), list(said, 3L), list(said, 1L), prepare = jit_trial)
+})
+
 test_that("a report says where to look after parallel work", {
   skip_on_os("windows")
   fast <- jit(function() parallel::mclapply(1:2, identity, mc.cores = 1L))

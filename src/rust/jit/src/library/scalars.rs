@@ -2,8 +2,9 @@
 
 use native::{Condition, Type, UnaryOp, Value};
 
-use crate::lift::{Lift, Lifter, Val, unsupported};
+use crate::lift::{Lift, Lifter, Val, field, unsupported};
 use crate::r::NA_INTEGER;
+use crate::run::heap;
 use crate::types::{Element, Ty};
 
 impl Lifter {
@@ -20,7 +21,18 @@ impl Lifter {
                 Ok(self.element(&value, first))
             }
             Ty::Any => {
-                let words = self.pack(&value);
+                let mut words = self.pack(&value);
+                // `diff()`, `which()` and their like give vectors, even of one element.
+                if !self.is_speculative() {
+                    let is_number = self.has_type(words[0], Ty::Number);
+                    let is_other = self.b.not(is_number);
+                    let opened = self.choose(is_other, false, &words, |l| {
+                        l.spill(&[value]);
+                        l.call(heap::only_element as _, &[]);
+                        Ok(l.load_slot(field::RESULT).to_vec())
+                    })?;
+                    words = [opened[0], opened[1], opened[2]];
+                }
                 let is_number = self.has_type(words[0], Ty::Number);
                 self.guard(is_number)?;
                 Ok(self.unpack(Ty::Number, words))

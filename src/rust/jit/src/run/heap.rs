@@ -380,6 +380,19 @@ pub extern "C" fn to_vector(run: &mut Run, recycler: Recycler, wanted: u64) -> u
     })
 }
 
+/// Gives the value in `spill` as the result: as a scalar, if it is a plain vector of one number.
+pub extern "C" fn only_element(run: &mut Run) -> i64 {
+    let value = run.spill[0];
+    let is_single = matches!(value.ty(), Some(Ty::Vector(element, Shape::PLAIN)) if element.is_numeric())
+        && value.object().is_plain_vector()
+        && value.object().length() == 1;
+    run.result = match is_single {
+        true => Slot::of_element(value.object(), 0),
+        false => value,
+    };
+    1
+}
+
 /// Puts an object that R can reach in `result`.
 pub extern "C" fn sort(run: &mut Run, object: Sexp) -> i64 {
     run.helper(|run| {
