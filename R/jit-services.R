@@ -26,7 +26,8 @@ is_same_code <- function(a, b) {
 
 compile_body <- function(f) {
   code <- try_compile_body(f)
-  if (is.null(code)) if_possible(body_code(compiler::cmpfun(f, options = quiet))) else code
+  if (is.null(code)) code <- if_possible(body(f), body_code(compiler::cmpfun(f, options = quiet)))
+  code
 }
 
 # `locals` are the names of variables that hide those in `envir`. R would compile `return()` as the
@@ -46,14 +47,25 @@ compile_as_interpreted <- function(expr, envir) {
 
 compile_quietly <- function(expr, envir) {
   code <- try_compile(expr, envir)
-  if (is.null(code)) if_possible(compiler::compile(expr, envir, options = quiet)) else code
+  if (is.null(code)) code <- if_possible(expr, compiler::compile(expr, envir, options = quiet))
+  code
 }
 
 quiet <- list(suppressAll = TRUE)
 
-# R can run code that is too deep for its compiler, and then so must we.
-if_possible <- function(code) {
-  tryCatch(code, stackOverflowError = function(error) NULL)
+# R can run code that is too deep for its compiler, and then so must we. Where the compiler does not
+# overflow its stack, as on R 4.5, it takes a minute.
+if_possible <- function(source, code) {
+  if (!is_deeper_than(source, 200L)) tryCatch(code, stackOverflowError = function(error) NULL)
+}
+
+is_deeper_than <- function(source, depth) {
+  parts <- list(source)
+  for (level in seq_len(depth)) {
+    parts <- unlist(lapply(parts[vapply(parts, is.call, NA)], as.list), recursive = FALSE)
+    if (length(parts) == 0L) break
+  }
+  length(parts) > 0L
 }
 
 # Starts to return from `frame`. Native code stops the jump on the way, and knows it by its value.
