@@ -44,12 +44,7 @@ impl Region {
             site.add_variant(value);
         }
         crate::report::note_exit(self, site, value);
-        let place = crate::report::describe(site.unit, site.position);
-        self.log(format_args!(
-            "exit at {place}: {:?}, found {:?}",
-            site.test,
-            value.ty()
-        ));
+        self.log_exit(site, value);
         let (count, since) = {
             let mut failures = version.failures.borrow_mut();
             let failures = failures.entry(index).or_default();
