@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use crate::code::Unit;
-use crate::r::Sexp;
+use crate::r::{Sexp, ffi, kind};
 
 /// One piece of bytecode that is running.
 #[derive(Clone, PartialEq)]
@@ -99,6 +99,52 @@ pub struct Call<V> {
     pub function: Option<V>,
     pub arguments: Vec<Argument<V>>,
     pub progress: Option<Progress<V>>,
+    pub route: Route,
+    /// Whether R's stack has no entry for it: the instruction at `opened` leads to it.
+    pub is_implied: bool,
+}
+
+/// What lies between a call and the code that native code runs for it.
+#[derive(Clone, PartialEq)]
+pub enum Route {
+    Direct,
+    /// Dispatch, which finds a method. An S3 method's frame says how.
+    Method(Lookup, Option<Rc<Dispatch>>),
+    /// The call under this one, whose argument with this index is the function.
+    Argument(usize),
+    /// The frames of `tryCatch()` or the like.
+    Handlers,
+    /// Frames that R cannot resume in.
+    Sealed,
+}
+
+/// A search for a method by its name.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lookup {
+    /// From the caller's scope. The generic's own is `home`, unless that is a primitive.
+    S3 {
+        name: Sexp,
+        scope: u16,
+        home: Option<u16>,
+    },
+    S4 {
+        name: Sexp,
+        generic: Sexp,
+    },
+}
+
+/// How far S3 dispatch has got.
+#[derive(Clone, PartialEq)]
+pub struct Dispatch {
+    pub generic: Sexp,
+    pub group: Option<Sexp>,
+    /// As strings. The method is that of the one at `index`, or past them the default.
+    pub classes: Rc<[Sexp]>,
+    pub index: usize,
+    /// For an operator, whether each operand has that class.
+    pub sides: Vec<bool>,
+    pub scope: u16,
+    pub home: Option<u16>,
 }
 
 /// How far a call such as `sapply()` has got with calling the function that it was given.
@@ -152,6 +198,16 @@ impl<V> Activation<V> {
         })
     }
 
+    /// The most calls and promises that R nests for it, and on the way to the next.
+    pub fn depth(&self) -> i64 {
+        let own = if matches!(self.role, Role::Argument { .. }) {
+            2
+        } else {
+            1
+        };
+        own + self.call().map_or(0, |call| call.route.depth())
+    }
+
     /// The same activation with each value converted, in a fixed order.
     pub fn map<W>(&self, convert: &mut impl FnMut(&V) -> W) -> Activation<W> {
         let stack = self.stack.iter().map(|entry| entry.map(convert)).collect();
@@ -187,7 +243,53 @@ impl<V> Activation<V> {
     }
 }
 
+impl<V> Call<V> {
+    pub fn new(opened: usize, function: Option<V>) -> Self {
+        Self {
+            opened,
+            function,
+            arguments: Vec::new(),
+            progress: None,
+            route: Route::Direct,
+            is_implied: false,
+        }
+    }
+}
+
+impl Route {
+    /// The most calls and promises that R nests on the way.
+    pub fn depth(&self) -> i64 {
+        match self {
+            Self::Direct => 0,
+            Self::Method(..) | Self::Argument(_) | Self::Sealed => 3,
+            Self::Handlers => 24,
+        }
+    }
+}
+
+impl Lookup {
+    pub fn name(self) -> Sexp {
+        let (Self::S3 { name, .. } | Self::S4 { name, .. }) = self;
+        name
+    }
+}
+
 impl<V> Argument<V> {
+    /// One that is a cell of a call's source.
+    pub fn of_cell(cell: Sexp) -> Self {
+        let source = match cell.car() {
+            code if code == ffi::R_DotsSymbol => Source::Dots,
+            code if code == ffi::R_MissingArg => Source::Missing,
+            code if matches!(code.kind(), kind::SYMBOL | kind::CALL) => Source::Promise(code),
+            constant => Source::Constant(constant),
+        };
+        Self {
+            name: cell.tag(),
+            source,
+            value: None,
+        }
+    }
+
     /// A value without a name.
     pub fn pushed(value: V) -> Self {
         Self {
@@ -215,6 +317,8 @@ impl<V> Entry<V> {
             },
             Self::Call(call) => Entry::Call(Call {
                 opened: call.opened,
+                route: call.route.clone(),
+                is_implied: call.is_implied,
                 function: call.function.as_ref().map(&mut *convert),
                 progress: call.progress.as_ref().map(|progress| Progress {
                     argument: progress.argument,

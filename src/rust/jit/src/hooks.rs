@@ -83,10 +83,10 @@ pub unsafe fn seek(taken: Sexp) -> Sexp {
     Sexp::null()
 }
 
-/// Takes a list of a call's cell and its new value.
+/// Takes a list of a call's cell, or a binding, and its new value.
 pub fn set_cell(change: Sexp) -> Sexp {
     if let &[cell, value] = change.items() {
-        cell.set_car(value);
+        r::Binding::of_cell(cell).store(value);
     }
     Sexp::null()
 }

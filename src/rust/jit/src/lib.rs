@@ -4,6 +4,7 @@
 //! function that is hot there is a [`region`], and is [`lift`]ed to machine code for the types at hand.
 //! What that does not cover R does: as a call in the middle, or by taking over ([`resume`]).
 
+mod classes;
 mod code;
 mod family;
 mod feedback;

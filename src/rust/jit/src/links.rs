@@ -3,11 +3,12 @@
 use smallvec::SmallVec;
 
 use crate::code::Unit;
-use crate::frames::Scope;
+use crate::frames::{Lookup, Scope};
 use crate::library::Original;
 use crate::r::{self, Content, Sexp, kind, layout};
 use crate::run::lists;
 use crate::types::Ty;
+use crate::vm;
 
 /// All of it is checked on entry, and again whenever R has run the user's code.
 #[derive(Default)]
@@ -23,6 +24,8 @@ pub struct Links {
 #[derive(Clone, Copy, PartialEq)]
 pub enum ScopeSource {
     Root,
+    /// The one around the root's.
+    Enclosure,
     Fixed(r::Weak),
     /// That of the closure that a call of `name` in an earlier scope finds.
     OfFunction {
@@ -90,6 +93,17 @@ pub enum Assumption {
         name: Sexp,
         function: u16,
     },
+    /// The search finds the closure with this index, or nothing.
+    Dispatches {
+        lookup: Lookup,
+        function: Option<u16>,
+    },
+    /// `package::name` is this very object.
+    Exports {
+        package: Sexp,
+        name: Sexp,
+        value: Sexp,
+    },
     /// S3 dispatch finds no method of this name but R's own.
     Method { scope: u16, name: Sexp },
     /// One of R's own functions has been neither traced nor replaced.
@@ -124,6 +138,7 @@ impl ScopeSource {
     pub fn find(self, root: Sexp, earlier: &[Sexp]) -> Sexp {
         let function = match self {
             Self::Root => return root,
+            Self::Enclosure => return root.parent(),
             Self::Fixed(weak) => return weak.get().map_or(r::ffi::R_EmptyEnv, |alive| alive.0),
             Self::OfFunction { scope, name } => function_named(name, earlier[scope as usize]),
             Self::OfMethod { scope, name, field } => method(name, field, earlier[scope as usize]),
@@ -189,10 +204,25 @@ impl Assumption {
             } => function_named(name, scopes[scope as usize])
                 .is_some_and(|found| functions[function as usize].matches(found, scopes)),
             Self::Method { scope, name } => {
-                // Only the table of symbols refers to a name that no environment has a cell for.
-                (name.references() <= 1 && r::ffi::R_BaseEnv.binding(name).is_none())
+                is_unbound(name)
                     || methods_named(name, scopes[scope as usize])
                         .all(|method| is_rs_own(name, method))
+            }
+            Self::Dispatches { lookup, function } => {
+                match (lookup.binding(scopes).map(r::Binding::content), function) {
+                    (Some(Content::Value(found)), Some(function)) => {
+                        functions[function as usize].matches(found, scopes)
+                    }
+                    (found, function) => found.is_none() && function.is_none(),
+                }
+            }
+            Self::Exports {
+                package,
+                name,
+                value,
+            } => {
+                vm::exported(package, name).map(r::Binding::content) == Some(Content::Value(value))
+                    && !value.has(layout::DEBUG | layout::DEBUG_ONCE | layout::TRACE)
             }
             Self::Original(original) => original.is_in_place(),
             Self::AllowsPartialArguments => !r::Setting::PartialArguments.is_on(),
@@ -206,10 +236,30 @@ impl Assumption {
             Self::Finds { name, .. }
             | Self::FindsClosure { name, .. }
             | Self::Method { name, .. } => name,
+            Self::Dispatches { lookup, .. } => lookup.name(),
             Self::Dots { .. } => r::ffi::R_DotsSymbol,
-            Self::Original(_) | Self::AllowsPartialArguments => Sexp::null(),
+            Self::Exports { .. } | Self::Original(_) | Self::AllowsPartialArguments => Sexp::null(),
         }
     }
+}
+
+impl Lookup {
+    /// The binding that has the method, or that R would have to run code to read.
+    pub fn binding(self, scopes: &[Sexp]) -> Option<r::Binding> {
+        match self {
+            Self::S3 { name, .. } if is_unbound(name) => None,
+            Self::S3 { name, scope, home } => {
+                let home = home.map_or(r::ffi::R_BaseEnv, |home| scopes[home as usize]);
+                vm::method_binding(name, scopes[scope as usize], home)
+            }
+            Self::S4 { name, generic } => vm::formal_method_binding(generic, name),
+        }
+    }
+}
+
+/// Only the table of symbols refers to a name that no environment has a cell for.
+fn is_unbound(name: Sexp) -> bool {
+    name.references() <= 1 && r::ffi::R_BaseEnv.binding(name).is_none()
 }
 
 /// The name of each element of the `...` that code in `environment` has, or NULL.

@@ -5,9 +5,10 @@
 //! first puts the variables back. So `sys.call()`, `parent.frame()` and handlers find every frame.
 
 use gnur::{Instr, Label};
+use rustc_hash::FxHashMap;
 
-use crate::code::{Assembler, Copier, Rebuilder, Unit};
-use crate::frames::{Activation, Entry, Local, Progress, Role, Scope, status};
+use crate::code::{Assembler, Copier, Rebuilder, Unit, set_cell};
+use crate::frames::{Activation, Entry, Local, Progress, Role, Route, Scope, status};
 use crate::profile::{Activity, during};
 use crate::r::{self, Attempt, Content, Keeper, Protected, Sexp, kind};
 use crate::region::{Outcome, Region, RegionKind};
@@ -22,9 +23,39 @@ pub struct Stopped {
     /// The closures among the values whose environment is a frame that has yet to be made, with the
     /// index of its activation.
     pub homeless: Vec<(usize, usize)>,
+    /// By the index of an activation, the binding of the method that its call has dispatched to.
+    pub methods: FxHashMap<usize, Loan>,
     pub is_visible: bool,
     /// What R does once it has every frame, if that is not to carry on.
     pub sequel: Option<Sequel>,
+}
+
+/// R's own dispatch must come to the copy of a method that resumes. So the method's binding has the copy
+/// from just before the call until the copy starts.
+pub struct Loan {
+    binding: r::Binding,
+    /// What the binding has otherwise.
+    usual: Protected,
+    copy: Option<Sexp>,
+}
+
+impl Loan {
+    pub fn of(binding: r::Binding) -> Self {
+        Self {
+            binding,
+            usual: Protected::new(binding.stored()),
+            copy: None,
+        }
+    }
+}
+
+impl Drop for Loan {
+    /// An interrupt may have kept the copy from starting.
+    fn drop(&mut self) {
+        if r::stored_in(self.binding.cell()).is_some_and(|stored| Some(stored) == self.copy) {
+            self.binding.store(*self.usual);
+        }
+    }
 }
 
 pub enum Sequel {
@@ -70,6 +101,8 @@ pub fn resume(
             }
             (None, None) => {}
         }
+        let stack = &mut stopped.activations[depth].stack;
+        stack.retain(|entry| !matches!(entry, Entry::Call(call) if call.is_implied));
     }
     let saved = stopped.save_loop_variables(environment)?;
     let variable = |name| {
@@ -170,15 +203,29 @@ impl Stopped {
         keeper: &Keeper,
     ) -> Attempt<()> {
         keeper.keep(code)?;
-        let call = self.activations[depth]
-            .call_mut()
-            .expect("a function has a call");
+        if let Some(loan) = self.methods.get_mut(&depth) {
+            let Content::Value(method) = loan.binding.content() else {
+                unreachable!("native code has been compiled from it")
+            };
+            self.values
+                .set_item(self.next_free, r::with_body(method, code)?);
+            loan.copy = Some(self.values.items()[self.next_free]);
+            self.next_free += 1;
+            return Ok(());
+        }
+        let activation = &mut self.activations[depth];
+        let mut argument = progress.as_ref().map(|progress| progress.argument);
+        if let Some(Route::Argument(index)) = activation.call().map(|call| &call.route) {
+            argument = Some(*index);
+            activation.stack.pop();
+        }
+        let call = activation.call_mut().expect("a function has a call");
         // R works these out for itself, when `restore` says that they have been used.
         for &(extra, _) in progress.iter().flat_map(|progress| &*progress.extras) {
             call.arguments[extra].value = None;
         }
-        let place = match progress {
-            Some(progress) => &mut call.arguments[progress.argument].value,
+        let place = match argument {
+            Some(argument) => &mut call.arguments[argument].value,
             None => &mut call.function,
         };
         let Some(original) = *place else {
@@ -251,6 +298,11 @@ impl Stopped {
         let activation = &self.activations[depth];
         let (unit, mut copier) = (activation.unit, Copier::new(activation.unit));
         let (mut assembler, afresh) = self.prologue(unit, self.record_of(depth)?)?;
+        if let (Some(loan), Role::Function { .. }) =
+            (self.methods.get(&(depth - 1)), &activation.role)
+        {
+            set_cell(&mut assembler, loan.binding.cell(), *loan.usual)?;
+        }
         let variable = |name| activation.locals.get(unit.local(name)?)?.value;
         self.rebuild(depth, &mut assembler, &mut copier, &variable, begun)?;
         assembler.bind(afresh);
@@ -279,6 +331,14 @@ impl Stopped {
             values: *self.values,
         };
         rebuilder.stack(&activation.stack, variable, &begun)?;
+        if let Some(&Loan {
+            binding,
+            copy: Some(copy),
+            ..
+        }) = self.methods.get(&depth)
+        {
+            set_cell(assembler, binding.cell(), copy)?;
+        }
         let is_innermost = depth + 1 == self.activations.len();
         if let Some(sequel) = self.sequel.as_ref().filter(|_| is_innermost) {
             assembler.locate_as(activation.unit, activation.position);

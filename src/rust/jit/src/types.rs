@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::classes::{Class, Description};
 use crate::r::kind;
 
 /// What is known of a value where it is compiled.
@@ -27,8 +28,11 @@ pub enum Ty {
     Environment,
     /// A closure that the compiled code knows by this index.
     Function(u16),
-    /// Anything else with a class.
-    Object,
+    /// Anything else with a class. If `is_scalar`, it is one number or string without a name.
+    Object {
+        class: Class,
+        is_scalar: bool,
+    },
     /// Anything else without one.
     Other,
     Any,
@@ -77,7 +81,8 @@ impl Variants {
             .types
             .iter_mut()
             .find(|place| place.is_none_or(is_akin));
-        match place.filter(|_| ty == Ty::Null || ty.element().is_some()) {
+        let is_known = ty == Ty::Null || ty.element().is_some() || ty.class().is_some();
+        match place.filter(|_| is_known) {
             Some(place) => *place = Some(place.map_or(ty, |other| other.join(ty))),
             None => self.are_many = true,
         }
@@ -96,13 +101,14 @@ pub mod tag {
     pub const FALLING: u64 = 5;
     pub const DATA_FRAME: u64 = 6;
     pub const ENVIRONMENT: u64 = 7;
-    pub const OBJECT: u64 = 8;
-    pub const OTHER: u64 = 9;
+    pub const OTHER: u64 = 8;
     pub const SCALAR: u64 = 0x10;
     /// Added to a scalar's tag.
     pub const NAMED: u64 = 8;
     pub const VECTOR: u64 = 0x100;
     pub const FUNCTION: u64 = 0x200;
+    /// The first of two for each class, of which the second is a scalar's.
+    pub const OBJECT: u64 = 0x2_0000;
     /// Added to a variable's tag until R has its value.
     pub const CHANGED: u64 = 1 << 20;
 }
@@ -157,7 +163,27 @@ impl Ty {
     }
 
     pub fn has_class(self) -> bool {
-        matches!(self, Self::DataFrame | Self::Object)
+        matches!(self, Self::DataFrame | Self::Object { .. })
+    }
+
+    /// What is known of an object's class.
+    pub fn class(self) -> Option<Description> {
+        match self {
+            Self::Object { class, .. } => class.description(),
+            _ => None,
+        }
+    }
+
+    /// Whether a value of this type may be a function.
+    pub fn may_be_function(self) -> bool {
+        let is_data = self
+            .class()
+            .is_some_and(|class| class.contents.ty != Self::Other);
+        !is_data
+            && matches!(
+                self,
+                Self::Function(_) | Self::Other | Self::Object { .. } | Self::Any
+            )
     }
 
     /// Whether a value of this type keeps an object of R's alive.
@@ -203,6 +229,12 @@ impl Ty {
             {
                 Number
             }
+            (Self::Object { class, .. }, Self::Object { class: other, .. }) if class == other => {
+                Self::Object {
+                    class,
+                    is_scalar: false,
+                }
+            }
             (Range { .. }, Range { .. }) => Range { ascending: false },
             (Range { .. }, _) => Self::vector(Element::Integer).join(other),
             (
@@ -244,8 +276,8 @@ impl Ty {
         }
     }
 
-    /// The tag of a value of this type. A named scalar and a falling range have a second one, and
-    /// `Number` and `Any` have none of their own.
+    /// The tag of a value of this type. A named scalar, a falling range and an object that is no scalar
+    /// have a second one, and `Number` and `Any` have none of their own.
     pub fn tag(self) -> u64 {
         match self {
             Self::Null => tag::NULL,
@@ -261,7 +293,9 @@ impl Ty {
             Self::DataFrame => tag::DATA_FRAME,
             Self::Environment => tag::ENVIRONMENT,
             Self::Function(index) => tag::FUNCTION + u64::from(index),
-            Self::Object => tag::OBJECT,
+            Self::Object { class, is_scalar } => {
+                tag::OBJECT + 2 * u64::from(class.0) + u64::from(is_scalar)
+            }
             Self::Other => tag::OTHER,
             Self::Number | Self::Any => tag::UNSORTED,
         }
@@ -278,8 +312,11 @@ impl Ty {
             },
             tag::DATA_FRAME => Self::DataFrame,
             tag::ENVIRONMENT => Self::Environment,
-            tag::OBJECT => Self::Object,
             tag::OTHER => Self::Other,
+            tag::OBJECT.. => Self::Object {
+                class: Class(((tag - tag::OBJECT) / 2) as u16),
+                is_scalar: tag & 1 != 0,
+            },
             tag::FUNCTION.. => Self::Function((tag - tag::FUNCTION) as u16),
             tag::VECTOR.. => Self::Vector(
                 element(),
@@ -394,7 +431,13 @@ impl fmt::Display for Ty {
             Self::DataFrame => "data frame",
             Self::Environment => "environment",
             Self::Function(_) => "function",
-            Self::Object => "object with a class",
+            Self::Object { .. } => match self.class() {
+                Some(class) => {
+                    let name = String::from_utf8_lossy(class.names.items()[0].bytes());
+                    return write!(out, "object of class {name}");
+                }
+                None => "object with a class",
+            },
             Self::Other | Self::Any => "any value",
         })
     }

@@ -7,11 +7,11 @@ use gnur::Instr;
 use rustc_hash::FxHashMap;
 
 use crate::code::{Snippet, Unit};
-use crate::frames::{Activation, Scope};
+use crate::frames::{Activation, Route, Scope};
 use crate::links::Links;
 use crate::r::{self, Attempt, Protected, Sexp, kind};
 use crate::report::Coverage;
-use crate::resume::{Sequel, Stopped};
+use crate::resume::{Loan, Sequel, Stopped};
 use crate::run::calls::PureCall;
 use crate::run::heap::Spares;
 use crate::run::{Run, Slot, take_exit};
@@ -336,6 +336,7 @@ impl Version {
             values,
             next_free: 0,
             homeless: Vec::new(),
+            methods: FxHashMap::default(),
             sequel: run
                 .take_error()
                 .map(Sequel::Raise)
@@ -370,6 +371,14 @@ impl Version {
                     }
                     activation
                 }));
+        }
+        for (depth, activation) in stopped.activations.iter().enumerate() {
+            if let Some(Route::Method(lookup, _)) = activation.call().map(|call| &call.route) {
+                let binding = lookup
+                    .binding(run.scopes())
+                    .expect("the code's assumptions hold");
+                stopped.methods.insert(depth, Loan::of(binding));
+            }
         }
         Ok(stopped)
     }

@@ -254,8 +254,8 @@ impl Rebuilder<'_> {
     }
 }
 
-/// Writes code that puts `value` in a cell of a call.
-fn set_cell(assembler: &mut Assembler, cell: Sexp, value: Sexp) -> Attempt<()> {
+/// Writes code that puts `value` in a cell of a call, or in a binding.
+pub fn set_cell(assembler: &mut Assembler, cell: Sexp, value: Sexp) -> Attempt<()> {
     assembler.routine("jit_set_cell")?;
     let value = assembler.fresh(r::collect(kind::LIST, &[cell, value])?)?;
     assembler.emit(Instr::LdConst { value });

@@ -136,6 +136,43 @@ impl Unit {
         matches!(self.at(position), Instr::GetFun { name } if names.contains(&&*self.constant(name).name()))
     }
 
+    /// The name of the generic, if this is a function that only calls `UseMethod()` on its first argument.
+    pub fn generic(&self) -> Attempt<Option<Sexp>> {
+        let skipped = usize::from(matches!(self.at(0), Instr::BaseGuard { .. }));
+        let (Instr::CallSpecial { call }, true) = (
+            self.at(skipped),
+            self.length() == skipped + 2 && self.parameters > 0,
+        ) else {
+            return Ok(None);
+        };
+        let cells = self.constant(call).cells();
+        let parts: SmallVec<[_; 4]> = cells
+            .take_while(|cell| cell.tag().is_null())
+            .map(Sexp::car)
+            .collect();
+        let is_whole = parts.len() == self.constant(call).cells().count();
+        let (head, name) = match parts[..] {
+            [head, name] if is_whole => (head, name),
+            [head, name, object]
+                if is_whole && object == self.locals[0] && object != ffi::R_DotsSymbol =>
+            {
+                (head, name)
+            }
+            _ => return Ok(None),
+        };
+        match (head == r::symbol("UseMethod")? && name.kind() == kind::STRING).then(|| name.items())
+        {
+            Some(&[name])
+                if name.is_ascii()
+                    && name != ffi::R_NaString
+                    && (1..200).contains(&name.length()) =>
+            {
+                r::symbol(&String::from_utf8_lossy(name.bytes())).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
     pub fn opens_loop_context(&self, position: usize) -> bool {
         position < self.length() && matches!(self.at(position), Instr::StartLoopCntxt { .. })
     }

@@ -10,6 +10,7 @@ pub struct Arguments<'a> {
     pub(super) all: &'a [Argument<Val>],
     pub(super) named: &'a [(&'static [u8], usize)],
     pub(super) dots: &'a [usize],
+    pub(super) is_default: bool,
 }
 
 impl Arguments<'_> {
@@ -82,6 +83,18 @@ impl Arguments<'_> {
 
     pub fn dot_indices(&self) -> impl Iterator<Item = usize> {
         self.dots.iter().copied()
+    }
+
+    /// The name of the primitive, unless it has been through its methods already.
+    pub fn unless_default<'a>(&self, name: &'a str) -> Option<&'a str> {
+        (!self.is_default).then_some(name)
+    }
+
+    /// Runs `body` with another value for the first argument.
+    pub fn with_first<T>(&self, value: Val, body: impl FnOnce(&Arguments) -> T) -> T {
+        let mut all = self.all.to_vec();
+        all[0].value = Some(value);
+        body(&Arguments { all: &all, ..*self })
     }
 
     /// How many arguments the call has.

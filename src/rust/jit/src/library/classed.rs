@@ -1,107 +1,174 @@
-//! Vectors and environments that have a class, but no method for taking or replacing a part.
+//! What R's primitives do with a value that has a class, where no method takes over.
 
-use native::{Condition, Effect, Type};
+use native::Condition;
 
-use crate::lift::{Lift, Lifter, Memory, Val, unsupported};
-use crate::r::{Sexp, ffi, kind, layout};
-use crate::types::{Element, Shape, Ty};
+use super::algorithms::require;
+use super::attributes::{class_with, with_attributes_of, without_attributes};
+use crate::classes::Contents;
+use crate::lift::{Invocation, Lift, Lifter, Val, unsupported};
+use crate::r::Sexp;
+use crate::types::{Shape, Ty};
 
-/// The object as the vector or the environment that it is, if it has the classes of its sample. Any
-/// other value comes back as it is. `generic` must have no method for those classes.
-pub fn unclassed(l: &mut Lifter, x: Val, generic: Option<&str>) -> Lift<Val> {
-    if x.ty != Ty::Object {
+const ARITHMETIC: [&str; 7] = ["+", "-", "*", "/", "^", "%%", "%/%"];
+const COMPARISONS: [&str; 8] = ["==", "!=", "<", "<=", ">", ">=", "&", "|"];
+
+/// The name that a primitive's methods have, and that of its group.
+pub fn generic_of(name: &str) -> Option<(&str, Option<&'static str>)> {
+    Some(match name {
+        _ if ARITHMETIC.contains(&name) || COMPARISONS.contains(&name) || name == "!" => {
+            (name, Some("Ops"))
+        }
+        "abs" | "sqrt" | "exp" | "floor" | "ceiling" | "sign" | "cumsum" => (name, Some("Math")),
+        "as.numeric" => ("as.double", None),
+        "[" | "[[" | "$" | "length" | "names" | "dim" | "is.na" | "as.integer" | "as.character" => {
+            (name, None)
+        }
+        _ => return None,
+    })
+}
+
+/// R's methods for time series and tables give one element as the default does.
+pub fn is_like_default(method: Sexp, object: Ty) -> bool {
+    let class = object.class().filter(|class| class.names.length() == 1);
+    match (&*method.name(), class.map(|class| class.contents)) {
+        ("[.ts", Some(contents)) => contents.is_special,
+        (
+            "[.table",
+            Some(Contents {
+                ty: Ty::Vector(_, shape),
+                ..
+            }),
+        ) => shape.rank >= 2,
+        _ => false,
+    }
+}
+
+/// The object as the vector or the environment that it is. Any other value comes back as it is. The
+/// primitive of this name must have no method for it.
+pub fn unclassed(l: &mut Lifter, x: Val, primitive: Option<&str>) -> Lift<Val> {
+    if !matches!(x.ty, Ty::Object { .. }) {
         return Ok(x);
     }
-    let Some(sample) = x
-        .sample
-        .filter(|sample| sample.is_object() && !sample.has(layout::S4) && has_data(*sample))
-    else {
-        return unsupported();
-    };
-    let classes = sample.attribute(ffi::R_ClassSymbol);
-    let (shape, element) = (shape_of(sample), Element::of_kind(sample.kind()));
-    let ty = match (element, shape) {
-        (None, Some(_)) if sample.kind() == kind::ENVIRONMENT => Ty::Environment,
-        (Some(Element::List), Some(shape)) if shape.has_names() => Ty::Vector(Element::List, shape),
-        (Some(element), Some(shape)) if element.is_numeric() => Ty::Vector(element, shape),
-        _ => return unsupported(),
-    };
-    let shape = shape.unwrap_or_default();
-    if let Some(generic) = generic {
-        let names: Vec<_> = classes
-            .items()
-            .iter()
-            .map(|class| String::from_utf8_lossy(class.bytes()))
-            .collect();
-        let names: Vec<_> = names
-            .iter()
-            .map(|name| &**name)
-            .chain(["default"])
-            .collect();
-        // R's methods for time series and tables give one element as the default does.
-        match (generic, &names[..], shape.rank) {
-            ("[", ["ts", _], _) | ("[", ["table", _], 2..) => {
-                l.assume_own_methods(generic, &names)?
-            }
-            _ => l.assume_no_methods(generic, &names)?,
-        }
+    let contents = x.ty.class().map(|class| class.contents);
+    let contents = contents.filter(|contents| contents.ty != Ty::Other && !contents.is_s4);
+    let contents = contents.map_or_else(unsupported, Ok)?;
+    if let Some(primitive) = primitive {
+        l.assume_no_methods(primitive, x.ty)?;
     }
-    let (object, classes) = (x.value(), l.top().unit.family.keep(classes)?);
-    let header = l.b.load(Type::I64, Memory::COUNTS, object, 0);
-    let bits = l.with(
-        header,
-        native::BinaryOp::And,
-        (layout::KIND | layout::TRACE | layout::S4) as i64,
-    );
-    let is_same_kind = l.is(bits, Condition::Eq, sample.kind().into());
-    l.guard(is_same_kind)?;
-    let arguments = [
-        object,
-        l.address(classes),
-        l.int(shape.rank.into()),
-        l.int(shape.labelled.into()),
-    ];
-    let is_alike = l.call_plain(is_like as _, Type::I64, Effect::Reads, &arguments);
-    let is_alike = l.is(is_alike, Condition::Ne, 0);
-    l.guard(is_alike)?;
-    let view = if ty == Ty::Environment {
-        Val::new(ty, &[object])
-    } else {
-        l.open_vector(ty, object, true)
+    let view = match contents.ty {
+        Ty::Vector(element, shape) => {
+            let ty = Ty::Vector(
+                element,
+                Shape {
+                    decorated: true,
+                    ..shape
+                },
+            );
+            let view = l.open_vector(ty, x.value(), true);
+            match x.ty {
+                Ty::Object {
+                    is_scalar: true, ..
+                } => view.with_length(l.int(1)),
+                _ => view,
+            }
+        }
+        ty => Val::new(ty, &[x.value()]),
     };
     Ok(view.with_sample(x.sample))
 }
 
 /// What an assignment to a part of `original` has made of it.
-pub fn reclassed(original: Val, updated: Val) -> Val {
-    match original.ty {
-        Ty::Object => Val::new(Ty::Object, &updated.parts()[..1]).with_sample(original.sample),
-        _ => updated,
+pub fn reclassed(original: Val, updated: Val) -> Lift<Val> {
+    let Some(class) = original.ty.class() else {
+        return Ok(updated);
+    };
+    let ty = match (class.contents.ty, updated.ty) {
+        (Ty::Vector(_, Shape { decorated, .. }), Ty::Vector(element, shape)) => {
+            Ty::Vector(element, Shape { decorated, ..shape })
+        }
+        (ty, _) => ty,
+    };
+    let ty = class_with(
+        class.names,
+        Contents {
+            ty,
+            ..class.contents
+        },
+        false,
+    )?;
+    Ok(Val::new(ty, &updated.parts()[..1]).with_sample(original.sample))
+}
+
+/// Takes the classes off the operands that a primitive goes on to treat as plain. Gives the one whose
+/// attributes its result takes, if there is one.
+pub fn strip_operands(l: &mut Lifter, invocation: &mut Invocation) -> Lift<Option<Val>> {
+    let name = invocation.builtin.name;
+    let values: Vec<_> = invocation
+        .arguments
+        .iter()
+        .map(|argument| argument.value)
+        .collect();
+    let is_object = |value: &Val| matches!(value.ty, Ty::Object { .. });
+    let (is_subscript, is_arithmetic) = (name.starts_with('['), ARITHMETIC.contains(&name));
+    let operands = match name {
+        _ if !values.iter().flatten().any(is_object) => return Ok(None),
+        _ if values
+            .iter()
+            .flatten()
+            .any(|value| value.ty == Ty::DataFrame) =>
+        {
+            return Ok(None);
+        }
+        // No subscript is dispatched on.
+        _ if is_subscript => 1..values.len() - usize::from(name.ends_with("<-")),
+        _ if is_arithmetic || COMPARISONS.contains(&name) => 0..values.len(),
+        "is.na" | "as.numeric" | "as.integer" | "names" if values.len() == 1 => 0..1,
+        _ => return Ok(None),
+    };
+    let model = values
+        .iter()
+        .flatten()
+        .copied()
+        .find(is_object)
+        .filter(|_| is_arithmetic);
+    if let Some(model) = model {
+        let shape = |value: &Val| match value.ty.class().map(|class| class.contents.ty) {
+            Some(Ty::Vector(_, shape)) => shape,
+            _ => value.shape(),
+        };
+        // Only then are all of the result's attributes those of one operand.
+        let adds_nothing = |value: &Val| {
+            let names = |value: &Val| value.ty.class().map(|class| class.names.items());
+            let is_alike = names(value) == names(&model) && shape(&model) == Shape::PLAIN;
+            value.ty != Ty::Any && shape(value) == Shape::PLAIN && (!is_object(value) || is_alike)
+        };
+        require(shape(&model).rank == 0 && !shape(&model).labelled)?;
+        require(
+            values
+                .iter()
+                .flatten()
+                .all(|value| *value == model || adds_nothing(value)),
+        )?;
     }
+    for index in operands {
+        if let Some(object) = values[index].filter(is_object) {
+            if !is_subscript && !invocation.is_default {
+                l.assume_no_methods(name, object.ty)?;
+            }
+            invocation.arguments[index].value = Some(without_attributes(l, object, false)?);
+        }
+    }
+    Ok(model)
 }
 
-extern "C" fn is_like(object: Sexp, classes: Sexp, rank: i64, labelled: i64) -> i64 {
-    let has_classes = object.attribute(ffi::R_ClassSymbol).items() == classes.items();
-    let is_alike =
-        |shape: Shape| i64::from(shape.rank) == rank && i64::from(shape.labelled) == labelled;
-    (has_classes && has_data(object) && shape_of(object).is_some_and(is_alike)).into()
-}
-
-/// `None` if the names or the dimensions cannot be read as they are. This does not allocate.
-fn shape_of(object: Sexp) -> Option<Shape> {
-    let [names, dim, dimnames] = [ffi::R_NamesSymbol, ffi::R_DimSymbol, ffi::R_DimNamesSymbol]
-        .map(|name| object.attribute(name));
-    let mut parts = [names, dim]
-        .into_iter()
-        .chain(dimnames.items().iter().copied());
-    let is_array = names.is_null() && (2..=Shape::MAX_RANK.into()).contains(&dim.length());
-    (parts.all(has_data) && (dim.is_null() || is_array)).then(|| Shape {
-        rank: dim.length() as u8,
-        labelled: !names.is_null() || !dimnames.is_null(),
-        decorated: true,
-    })
-}
-
-fn has_data(vector: Sexp) -> bool {
-    !vector.has(layout::ALTREP) || (vector.kind() != kind::LIST && !vector.data::<u8>().is_null())
+/// The result of arithmetic, with the attributes of the operand that has a class.
+pub fn dressed_like(l: &mut Lifter, result: Val, model: Val) -> Lift<Val> {
+    let view = unclassed(l, model, None)?;
+    let lengths = l.length(&result).zip(l.length(&view));
+    let (own, models) = lengths.map_or_else(unsupported, Ok)?;
+    if own != models {
+        let is_as_long = l.b.compare(Condition::Eq, own, models);
+        l.guard(is_as_long)?;
+    }
+    with_attributes_of(l, result, model)
 }

@@ -2,11 +2,14 @@
 
 use native::Condition;
 
-use super::Arguments;
+use super::algorithms::require;
+use super::{Arguments, lists};
 use crate::lift::{Lift, Lifter, Val, unsupported};
+use crate::links::Assumption;
 use crate::r::{self, Sexp, kind};
 use crate::types::{Element, Shape, Ty};
 use crate::version::Test;
+use crate::vm;
 
 /// `force()` and `identity()`, whose value is as visible as their argument's.
 pub fn force(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
@@ -97,7 +100,7 @@ pub fn invisible(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     Ok(a.get("x").unwrap_or_else(Val::null))
 }
 
-/// `base::f`, `stats::f` and `utils::f`.
+/// `package::name`, where that is a function of a package that has been loaded.
 pub fn exported(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     // R's compiler turns the two names into strings.
     let source = |name| match a.source(a.index_of(name)?)? {
@@ -112,16 +115,59 @@ pub fn exported(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (Some(package), Some(name)) = (source("pkg"), source("name")) else {
         return unsupported();
     };
-    let home = match &*package.name() {
-        "base" => r::ffi::R_BaseNamespace,
-        "stats" => r::session().stats,
-        "utils" => r::session().utils,
-        _ => return unsupported(),
-    };
-    match l.lazily_loaded(home.binding(name).map(r::Binding::content))? {
-        Some(r::Content::Value(function)) if super::find(function).is_some() => {
-            l.constant(function)
+    let found = vm::exported(package, name).map(r::Binding::content);
+    match l.lazily_loaded(found)? {
+        Some(r::Content::Value(value)) if value.is_function() => {
+            let value = l.top().unit.family.keep(value)?;
+            l.assume(Assumption::Exports {
+                package,
+                name,
+                value,
+            });
+            l.set_visible(true);
+            l.constant(value)
         }
         _ => unsupported(),
     }
+}
+
+pub fn next_method(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    require((0..a.count()).all(|index| {
+        a.source(index)
+            .is_some_and(|code| code.kind() != kind::CALL)
+    }))?;
+    l.next_method()
+}
+
+/// `do.call()` of one of the user's closures, on a short list that has the same names each time.
+pub fn do_call(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (Some(what), Some(list)) = (a.index_of("what"), a.index_of("args")) else {
+        return unsupported();
+    };
+    require(
+        a.source(what)
+            .is_some_and(|code| code.kind() != kind::STRING),
+    )?;
+    let list = l.argument(list)?;
+    let function = l.sealed(|l| l.argument(what))?;
+    require(matches!(function.ty, Ty::Function(_)))?;
+    let arguments = lists::elements_of(l, list)?;
+    // R would evaluate an element that is code.
+    let is_data = |value: Val| {
+        value.ty != Ty::Other
+            && value.ty != Ty::Any
+            && (!value.ty.has_class()
+                || value.ty == Ty::DataFrame
+                || value
+                    .ty
+                    .class()
+                    .is_some_and(|class| class.contents.ty != Ty::Other))
+    };
+    require(
+        arguments
+            .iter()
+            .filter_map(|argument| argument.value)
+            .all(is_data),
+    )?;
+    l.call_argument(what, function, arguments)
 }

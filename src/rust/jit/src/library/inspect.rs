@@ -13,8 +13,15 @@ use crate::types::{Element, Shape, Ty, tag};
 /// `is.numeric()` and its kin, for types that settle the question.
 pub fn is_type(l: &mut Lifter, a: &Arguments, test: fn(Ty) -> bool) -> Lift<Val> {
     let x = a.at(0)?;
-    match x.ty {
-        Ty::Any | Ty::Other | Ty::Object | Ty::DataFrame => unsupported(),
+    // The test for numbers has methods, and a factor fails that for integers.
+    let is_for_numbers = test(Ty::INTEGER);
+    match x
+        .ty
+        .class()
+        .filter(|_| !is_for_numbers)
+        .map_or(x.ty, |class| class.contents.ty)
+    {
+        Ty::Any | Ty::Other | Ty::Object { .. } | Ty::DataFrame => unsupported(),
         Ty::Number => {
             let mut truth = l.b.bool(false);
             for ty in [Ty::LOGICAL, Ty::INTEGER, Ty::DOUBLE]
@@ -123,8 +130,11 @@ pub fn convert(l: &mut Lifter, a: &Arguments, element: Element) -> Lift<Val> {
 }
 
 pub fn length(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let x = a.at(0)?;
-    length_of(l, x).map(Val::integer)
+    let x = unclassed(l, a.at(0)?, a.unless_default("length"))?;
+    match x.ty {
+        Ty::Scalar { .. } | Ty::Number => l.known_integer(1),
+        _ => length_of(l, x).map(Val::integer),
+    }
 }
 
 /// A value's length, which fits an integer.

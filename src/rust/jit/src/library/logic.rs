@@ -6,11 +6,21 @@ use super::elementwise::{Attributes, elementwise};
 use super::scalars::common_element;
 use super::{Arguments, strings};
 use crate::lift::{Lift, Lifter, Val, unsupported};
-use crate::r::{NA_INTEGER, Sexp};
+use crate::r::{NA_INTEGER, Sexp, ffi};
 use crate::types::{Element, Ty};
 
 pub fn compare(l: &mut Lifter, a: &Arguments, condition: Condition) -> Lift<Val> {
     let (x, y) = (a.at(0)?, a.at(1)?);
+    // Folding these decides the branches in functions that take options.
+    if let (Some(first), Some(second)) = (plain_constant(x), plain_constant(y))
+        && first.is_ok() == second.is_ok()
+    {
+        match condition {
+            Condition::Eq => return Ok(l.known_logical(first == second)),
+            Condition::Ne => return Ok(l.known_logical(first != second)),
+            _ => {}
+        }
+    }
     let is_ascii = [x, y]
         .iter()
         .any(|operand| operand.constant_string().is_some_and(Sexp::is_ascii));
@@ -37,6 +47,17 @@ pub fn compare(l: &mut Lifter, a: &Arguments, condition: Condition) -> Lift<Val>
         let truth = l.b.convert(Type::I64, truth);
         Ok(l.or_na(Element::Logical, truth, is_na))
     })
+}
+
+/// What a constant scalar without a name is, if it is equal only to what has the same form here.
+fn plain_constant(value: Val) -> Option<Result<f64, Sexp>> {
+    let string = value
+        .constant_string()
+        .filter(|&string| string.is_ascii() && string != ffi::R_NaString);
+    value
+        .name()
+        .is_none()
+        .then(|| value.constant_number().map(Ok).or(string.map(Err)))?
 }
 
 /// Guards against NA, unless NAs have turned up here; then it gives the test back.

@@ -8,8 +8,9 @@ mod algorithms;
 mod apply;
 mod arguments;
 mod arithmetic;
+mod attributes;
 mod choices;
-mod classed;
+pub mod classed;
 mod complex;
 mod construct;
 mod control;
@@ -17,7 +18,9 @@ mod distributions;
 mod elementwise;
 mod environments;
 mod growth;
+mod handlers;
 mod inspect;
+mod lists;
 pub mod logic;
 mod margins;
 mod maths;
@@ -159,8 +162,12 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
         .lower
         .filter(|_| is_lowered && builtin.may_lower(l.generality()));
     // What is not pure may look at its arguments' source.
-    let is_passed_on = |argument: &Argument<Val>| matches!(argument.source, Source::Dot(_));
-    if !builtin.is_pure() && (lower.is_none() || invocation.arguments.iter().any(is_passed_on)) {
+    let is_passed_on = |(index, argument): (usize, &Argument<Val>)| {
+        matches!(argument.source, Source::Dot(_)) && !(builtin.is_lazy && dots.contains(&index))
+    };
+    if !builtin.is_pure()
+        && (lower.is_none() || invocation.arguments.iter().enumerate().any(is_passed_on))
+    {
         return unsupported();
     }
     if !builtin.is_lazy {
@@ -168,7 +175,33 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
         evaluate(l, &mut invocation, &order, is_rs_order)?;
     }
     let matching = Matching { order, named, dots };
-    lower_or_call(l, invocation, &matching, lower)
+    if is_closure {
+        return lower_or_call(l, invocation, &matching, lower);
+    }
+    if invocation.is_open
+        && invocation.function.kind() == kind::BUILTIN
+        && let Some(value) = l.dispatch_primitive(builtin.name, &invocation.arguments)?
+    {
+        return Ok(value);
+    }
+    let model = classed::strip_operands(l, &mut invocation)?;
+    let result = lower_or_call(l, invocation, &matching, lower)?;
+    model.map_or(Ok(result), |model| classed::dressed_like(l, result, model))
+}
+
+/// Lifts what the primitive of this name does with the open call's arguments once it has no more methods.
+pub fn invoke_default(l: &mut Lifter, generic: &str) -> Lift<Val> {
+    let (builtin, function) = primitive(generic)?;
+    let mut arguments = l.top().call().expect("a call is open").arguments.clone();
+    for (index, argument) in arguments.iter_mut().enumerate() {
+        argument.value = Some(l.argument(index)?);
+    }
+    let invocation = Invocation {
+        is_default: true,
+        ..Invocation::closed(builtin, function, arguments)
+    };
+    algorithms::require(builtin.name != "$" && l.generality() < Generality::Full)?;
+    invoke(l, invocation)
 }
 
 /// Which argument is which.
@@ -200,6 +233,7 @@ fn lower_or_call(
         all: &invocation.arguments,
         named: &matching.named,
         dots: &matching.dots,
+        is_default: invocation.is_default,
     };
     let lower = row_lower.map(|lower| overload(builtin, &arguments).unwrap_or(lower));
     if !builtin.name.ends_with("<-") {
@@ -328,20 +362,15 @@ fn overload(builtin: &Builtin, arguments: &Arguments) -> Option<Lower> {
     table::OVERLOADS.iter().find(applies).map(|row| row.2)
 }
 
+/// Each class that a value of this type, which has no class attribute, may be dispatched on.
 fn implicit_classes(ty: Ty) -> Vec<&'static str> {
-    let mut classes = vec!["default"];
-    match ty {
-        Ty::Vector(_, shape) if shape.rank > 0 => classes.extend(["matrix", "array"]),
-        Ty::Any | Ty::Other => classes.extend(["matrix", "array", "character", "list"]),
-        _ => {}
-    }
-    match ty.element() {
-        Some(element @ (Element::Integer | Element::Double)) => {
-            classes.extend([element.name(), "numeric"])
-        }
-        Some(element) => classes.push(element.name()),
-        None => classes.extend(["logical", "integer", "double", "numeric"]),
-    }
+    let unknown = || {
+        "matrix array character list logical integer double numeric"
+            .split(' ')
+            .collect()
+    };
+    let mut classes = crate::lift::implicit_classes(ty).unwrap_or_else(unknown);
+    classes.push("default");
     classes
 }
 

@@ -22,10 +22,10 @@ pub fn subassign(l: &mut Lifter, a: &Arguments, bracket: Bracket) -> Lift<Val> {
     let view = unclassed(l, x, Some(&format!("{}<-", bracket.generic())))?;
     let is_number_for_number = view.ty.is_numeric() && value.ty.is_number();
     let is_item = bracket != Bracket::Single && !view.ty.is_numeric() && value.ty != Ty::Null;
-    if x.ty == Ty::Object && !is_number_for_number && !is_item {
+    if matches!(x.ty, Ty::Object { .. }) && !is_number_for_number && !is_item {
         return unsupported();
     }
-    single(l, view, indices, value, bracket).map(|updated| reclassed(x, updated))
+    reclassed(x, single(l, view, indices, value, bracket)?)
 }
 
 fn single(l: &mut Lifter, x: Val, indices: Vec<Val>, value: Val, bracket: Bracket) -> Lift<Val> {
@@ -53,9 +53,9 @@ pub fn make_own(l: &mut Lifter, x: Val) -> Lift<Val> {
     let element = match x.ty {
         Ty::Vector(element, _) => element,
         Ty::DataFrame => Element::List,
-        Ty::Object => {
+        Ty::Object { .. } => {
             let view = unclassed(l, x, None)?;
-            return make_own(l, view).map(|own| reclassed(x, own));
+            return Ok(Val::new(x.ty, &make_own(l, view)?.parts()[..1]).with_sample(x.sample));
         }
         Ty::Any | Ty::Other | Ty::Function(_) => return unsupported(),
         _ => return Ok(x),
@@ -266,7 +266,7 @@ fn set_item(l: &mut Lifter, list: Val, offset: Value, value: Val) -> Lift<()> {
     };
     match value.ty {
         // A part that has been changed in place is there already.
-        Ty::Vector(..) | Ty::DataFrame | Ty::Environment => {
+        Ty::Vector(..) | Ty::DataFrame | Ty::Environment | Ty::Object { .. } => {
             let (differs, is_put_back) = (
                 l.b.compare(Condition::Ne, old.value(), value.parts()[0]),
                 l.is_putting_back(),

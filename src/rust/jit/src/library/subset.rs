@@ -23,9 +23,12 @@ impl Bracket {
 }
 
 pub fn subset(l: &mut Lifter, a: &Arguments, bracket: Bracket) -> Lift<Val> {
-    if a.at(0)?.ty == Ty::Object {
-        let x = super::classed::unclassed(l, a.at(0)?, Some(bracket.generic()))?;
-        return single(l, x, indices(a)?, bracket);
+    if let Some(class) = a.at(0)?.ty.class() {
+        let x = super::classed::unclassed(l, a.at(0)?, a.unless_default(bracket.generic()))?;
+        return match x.shape().rank == 0 && !class.contents.is_special {
+            true => a.with_first(x, |a| subset(l, a, bracket)),
+            false => single(l, x, indices(a)?, bracket),
+        };
     }
     if bracket == Bracket::Single && slices::is_slice_to_read(l, a) {
         return slices::read(l, a);

@@ -15,7 +15,7 @@ use super::maths::{self, Routine, Warns::*, c};
 use super::subassign::subassign;
 use super::subset::{Bracket, subset};
 use super::{Builtin, Lower, apply, arithmetic, construct, environments, logic};
-use super::{choices, control, reductions};
+use super::{attributes, choices, control, handlers, reductions};
 use super::{margins, raw};
 use crate::types::Element::{self, Complex, Double, Integer, List, Logical, Raw, String};
 use crate::types::Ty;
@@ -219,6 +219,27 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("[[<-", "x ... value", |l, a| subassign(l, a, Bracket::Double)).impure(),
         native("$<-", "x ... value", |l, a| subassign(l, a, Bracket::Dollar)).impure(),
     ]),
+    ("Classes and attributes", &[
+        native("class", "x", attributes::class),
+        native("oldClass", "x", attributes::old_class),
+        native("inherits", "x what which", attributes::inherits),
+        native("is.object", "x", attributes::is_object),
+        native("unclass", "x", attributes::unclass),
+        native("attr", "x which", attributes::attr),
+        native("structure", ".Data ...", attributes::structure),
+        native("class<-", "x value", attributes::set_class),
+        native("oldClass<-", "x value", attributes::set_class),
+        native("attr<-", "x which value", attributes::set_attr),
+        native("@", "object name", attributes::slot).lazy().impure(),
+        native("NextMethod", "generic object", control::next_method).lazy().impure(),
+    ]),
+    ("Handlers", &[
+        native("tryCatch", "expr ...", handlers::guarded).lazy().impure(),
+        native("withCallingHandlers", "expr ...", handlers::guarded).lazy().impure(),
+        native("try", "expr silent outFile", handlers::guarded).lazy().impure(),
+        native("suppressWarnings", "expr classes", handlers::guarded).lazy().impure(),
+        native("suppressMessages", "expr classes", handlers::guarded).lazy().impure(),
+    ]),
     ("Environments", &[
         native("exists", "x where envir inherits", environments::exists).impure(),
         native("get", "x pos envir inherits", environments::get).impure(),
@@ -249,7 +270,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("unlist", "x", combine::unlist),
         native("unname", "obj", combine::unname),
         native("setNames", "object nm", combine::set_names).unordered(),
-        native("as.vector", "x", combine::as_vector),
+        native("as.vector", "x mode", combine::as_vector),
         native("lengths", "x", combine::lengths).impure(),
         native("drop", "x", combine::drop),
     ]),
@@ -381,21 +402,24 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("invisible", "x", control::invisible).impure(),
         native("match.arg", "arg", control::match_arg).lazy().impure(),
         native("stopifnot", "...", control::stopifnot).lazy().impure(),
+        native("nargs", "", |l, _| l.argument_count()).impure(),
+        native("Recall", "...", |l, _| l.recall()).lazy().impure(),
+        native("do.call", "what args", control::do_call).lazy().impure(),
         native("::", "pkg name", control::exported).lazy().impure(),
     ]),
     ("Computed by R", each!(pure("");
         "as.complex" "approx" "col" "embed" "gregexpr" "grep" "is.unsorted" "lower.tri" "packBits" "qr.solve"
         "rawToBits" "regexpr" "rle" "row" "sort.int" "upper.tri" "besselI" "besselJ" "besselK" "besselY" "chartr"
-        "dhyper" "dimnames" "dmultinom" "eigen" "fft" "formatC" "grepl" "gsub" "inherits" "intToBits" "is.array"
-        "is.atomic" "is.complex" "is.object" "is.symbol" "is.vector" "norm" "phyper" "rawToChar"
+        "dhyper" "dimnames" "dmultinom" "eigen" "fft" "formatC" "grepl" "gsub" "intToBits" "is.array"
+        "is.atomic" "is.complex" "is.symbol" "is.vector" "norm" "phyper" "rawToChar"
         "replace" "strrep" "strtoi" "sub" "svd" "tanpi" "trimws" "typeof" "append" "simplify2array"
         "prop.table" "proportions" "polyroot" "psigamma"
     )),
     ("Computed by R", each!(pure("").generic();
         "as.matrix" "scale" "determinant"
     )),
-    ("Computed by R", each!(pure(""); "attr<-" "class<-" "colnames<-" "dim<-" "dimnames<-" "length<-" "names<-"
-        "rownames<-" "storage.mode<-" "substr<-" "attr" "structure"
+    ("Computed by R", each!(pure(""); "colnames<-" "dim<-" "dimnames<-" "length<-" "names<-"
+        "rownames<-" "storage.mode<-" "substr<-"
     )),
     ("Computed by R", each!(pure("").drawing(); "max.col" "rhyper")),
 ];

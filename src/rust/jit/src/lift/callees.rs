@@ -4,12 +4,13 @@ use super::calls::Callee;
 use super::places::Place;
 use super::{Lift, Lifter, Note, Stop, Val, foreign, unsupported};
 use crate::code::entry;
-use crate::frames::Scope;
+use crate::frames::{Role, Scope};
 use crate::library::{self};
 use crate::links::{Assumption, Function, ScopeSource, methods_named};
 use crate::r::{self, Content, Sexp, ffi, kind, layout};
 use crate::types::Ty;
 use crate::version::Generality;
+use crate::vm;
 use gnur::Instr;
 use native::Condition;
 
@@ -31,6 +32,11 @@ impl Lifter {
                 let is_same = self.is(value.value(), Condition::Eq, function.word() as i64);
                 self.guard(is_same)?;
                 Ok(Callee::Own(function))
+            }
+            (Ty::Other, Some(function))
+                if value.is_constant && function.kind() == kind::CLOSURE =>
+            {
+                self.callee_of_closure(function, "<anonymous>", None)
             }
             _ => Ok(Callee::Unknown),
         }
@@ -58,9 +64,7 @@ impl Lifter {
             if let Some(index) = activation.unit.local(name)
                 && (activation.locals[index].value.is_some() || self.is_formal(depth, index))
             {
-                let is_data = |value: &Val| {
-                    !matches!(value.ty, Ty::Function(_) | Ty::Other | Ty::Object | Ty::Any)
-                };
+                let is_data = |value: &Val| !value.ty.may_be_function();
                 // R forces an argument to see whether it is a function.
                 let known = activation.locals[index].value;
                 if self.is_formal(depth, index) || !known.is_some_and(|value| is_data(&value)) {
@@ -99,28 +103,63 @@ impl Lifter {
             });
             return Ok(Callee::Own(function));
         }
-        let (is_users, found_by) = (
-            self.region.unit.family.is_users(function),
-            Some((scope, name)),
-        );
+        if vm::is_plain_generic(function)
+            && !function.has(layout::DEBUG | layout::DEBUG_ONCE | layout::TRACE)
+        {
+            let function = self.region.unit.family.keep(function)?;
+            self.assume(Assumption::Finds {
+                scope,
+                name,
+                function,
+            });
+            return Ok(Callee::Formal(function));
+        }
+        let callee = match function.is_object() {
+            true => Callee::Unknown,
+            false => self.callee_of_closure(function, &name.name(), Some((scope, name)))?,
+        };
+        if let Some(function) = callee.function() {
+            self.assume(Assumption::FindsClosure {
+                scope,
+                name,
+                function,
+            });
+        }
+        Ok(callee)
+    }
+
+    /// A closure of anybody's, as what a call calls. The caller sees to it that the call finds it.
+    pub(super) fn callee_of_closure(
+        &mut self,
+        closure: Sexp,
+        name: &str,
+        found_by: Option<(u16, Sexp)>,
+    ) -> Lift<Callee> {
+        let is_users = self.region.unit.family.is_users(closure);
         let known = match is_users {
-            true => self.know_closure(function, found_by)?,
-            false => self.know_foreign_closure(function, &name.name(), found_by)?,
+            true => self.know_any_closure(closure, name, found_by)?,
+            false => self.know_foreign_closure(closure, name, found_by)?,
         };
-        let Some(index) = known else {
-            return Ok(Callee::Unknown);
-        };
-        self.assume(Assumption::FindsClosure {
-            scope,
-            name,
-            function: index,
-        });
-        let closure = Val::new(Ty::Function(index), &[self.nil()]);
-        Ok(if is_users {
-            Callee::Closure(closure)
-        } else {
-            Callee::Foreign(closure)
-        })
+        let value = known.map(|index| Val::new(Ty::Function(index), &[self.nil()]));
+        Ok(value.map_or(
+            Callee::Unknown,
+            if is_users {
+                Callee::Closure
+            } else {
+                Callee::Foreign
+            },
+        ))
+    }
+
+    /// Whether a search for this name might find a variable that the code itself assigns.
+    pub(super) fn may_hide(&self, name: Sexp) -> bool {
+        let mut frameless = self
+            .state
+            .activations
+            .iter()
+            .filter(|activation| matches!(activation.role, Role::Function { .. }));
+        self.plan.volatile.contains(&name)
+            || frameless.any(|activation| activation.unit.local(name).is_some())
     }
 
     /// Whether the code so far makes a function of this name, which hides any that is found now.
@@ -137,7 +176,10 @@ impl Lifter {
 
     /// Whether `name` finds the base package's function, which the code then relies on.
     pub fn assume_base(&mut self, name: Sexp) -> Lift<bool> {
-        let scope = self.real_scope();
+        self.assume_base_in(self.real_scope(), name)
+    }
+
+    pub(super) fn assume_base_in(&mut self, scope: u16, name: Sexp) -> Lift<bool> {
         let Callee::Own(function) = self.base_function(name)? else {
             return Ok(false);
         };
@@ -153,47 +195,22 @@ impl Lifter {
         Ok(holds)
     }
 
-    /// Declines unless dispatch finds no method at all for these classes.
-    pub fn assume_no_methods(&mut self, generic: &str, classes: &[&str]) -> Lift<()> {
-        for class in classes {
-            let name = r::symbol(&format!("{generic}.{class}"))?;
-            if methods_named(name, self.scopes[self.real_scope() as usize])
-                .next()
-                .is_some()
-            {
-                return Err(Stop::Unsupported(format!(
-                    "{} calls the method `{}`",
-                    self.describe(),
-                    name.name()
-                )));
-            }
-        }
-        self.assume_own_methods(generic, classes)
-    }
-
     /// Declines unless dispatch finds no method for these classes, or only that of R's own.
     pub fn assume_own_methods(&mut self, generic: &str, classes: &[&str]) -> Lift<()> {
+        let mut names = classes.iter().map(|class| format!("{generic}.{class}"));
+        names.try_for_each(|name| self.assume_own_method(r::symbol(&name)?))
+    }
+
+    pub(super) fn assume_own_method(&mut self, name: Sexp) -> Lift<()> {
         let scope = self.real_scope();
-        for class in classes {
-            let name = r::symbol(&format!("{generic}.{class}"))?;
-            let visible = r::find_function(name, self.scopes[scope as usize]);
-            self.lazily_loaded(visible.map(r::Binding::content))?;
-            methods_named(name, self.scopes[scope as usize]).try_for_each(fetch_own_method)?;
-            let assumption = Assumption::Method { scope, name };
-            let is_local = self
-                .state
-                .activations
-                .iter()
-                .any(|activation| activation.unit.locals.contains(&name));
-            if is_local || !assumption.holds(&self.scopes, &[]) {
-                return Err(Stop::Unsupported(format!(
-                    "{} calls the method `{}`",
-                    self.describe(),
-                    name.name()
-                )));
-            }
-            self.assume(assumption);
+        let visible = r::find_function(name, self.scopes[scope as usize]);
+        self.lazily_loaded(visible.map(r::Binding::content))?;
+        methods_named(name, self.scopes[scope as usize]).try_for_each(fetch_own_method)?;
+        let assumption = Assumption::Method { scope, name };
+        if self.may_hide(name) || !assumption.holds(&self.scopes, &[]) {
+            return Err(self.calls_method(name));
         }
+        self.assume(assumption);
         Ok(())
     }
 
@@ -233,34 +250,38 @@ impl Lifter {
         found_by: Option<(u16, Sexp)>,
     ) -> Lift<Option<u16>> {
         let family = self.region.unit.family;
-        let Some(unit) = family
-            .function(closure, name)?
-            .filter(|_| !closure.is_object())
-        else {
+        let Some(unit) = family.function(closure, name)? else {
             return Ok(None);
         };
         let environment = closure.environment();
-        let scope = match self.scopes.iter().position(|&known| known == environment) {
-            Some(scope) => scope,
-            None => {
-                let by_name = found_by.map(|(scope, name)| ScopeSource::OfFunction { scope, name });
-                let finds_it = |source: &ScopeSource| {
-                    environment.top_level() != environment
-                        && source.find(environment, &self.scopes) == environment
-                };
-                let source = match by_name.or(self.method_here()).filter(finds_it) {
-                    Some(source) => source,
-                    None => ScopeSource::Fixed(family.remember(closure)?),
-                };
-                self.links.scopes.push(source);
-                self.scopes.push(environment);
-                self.scopes.len() - 1
-            }
-        };
-        self.know_function(unit, Scope::Real(scope as u16), || {
-            r::with_body(closure, closure.body())
-        })
-        .map(Some)
+        let scope = self.know_scope(environment, |lifter| {
+            let by_name = found_by.map(|(scope, name)| ScopeSource::OfFunction { scope, name });
+            let finds_it = |source: &ScopeSource| {
+                environment.top_level() != environment
+                    && source.find(environment, &lifter.scopes) == environment
+            };
+            Ok(match by_name.or(lifter.method_here()).filter(finds_it) {
+                Some(source) => source,
+                None => ScopeSource::Fixed(family.remember(closure)?),
+            })
+        })?;
+        self.know_function(unit, scope, || r::with_body(closure, closure.body()))
+            .map(Some)
+    }
+
+    /// The scope of an environment. If it is new, `source` says how it is found.
+    pub(super) fn know_scope(
+        &mut self,
+        environment: Sexp,
+        source: impl FnOnce(&Self) -> Lift<ScopeSource>,
+    ) -> Lift<Scope> {
+        let known = self.scopes.iter().position(|&known| known == environment);
+        if known.is_none() {
+            let source = source(self)?;
+            self.links.scopes.push(source);
+            self.scopes.push(environment);
+        }
+        Ok(Scope::Real(known.unwrap_or(self.scopes.len() - 1) as u16))
     }
 
     /// The way to a method's environment, if the current instruction is the `$` of `object$method`.

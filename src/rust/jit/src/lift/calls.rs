@@ -28,6 +28,8 @@ pub struct Invocation {
     /// Whether an argument after the first has left a trace. Given unusual operands, a closure of R's
     /// may skip that argument.
     pub has_late_trace: bool,
+    /// Whether `NextMethod()` has led to it, so that it does not dispatch.
+    pub is_default: bool,
 }
 
 impl Invocation {
@@ -43,6 +45,7 @@ impl Invocation {
             arguments,
             is_open: false,
             has_late_trace: false,
+            is_default: false,
         }
     }
 }
@@ -53,7 +56,26 @@ pub(super) enum Callee {
     /// A closure of base R or of another package.
     Foreign(Val),
     Own(Sexp),
+    /// An S4 generic.
+    Formal(Sexp),
     Unknown,
+}
+
+impl Callee {
+    /// The index of a closure whose code can be lifted.
+    pub fn function(&self) -> Option<u16> {
+        match *self {
+            Self::Closure(Val {
+                ty: Ty::Function(index),
+                ..
+            })
+            | Self::Foreign(Val {
+                ty: Ty::Function(index),
+                ..
+            }) => Some(index),
+            _ => None,
+        }
+    }
 }
 
 const MAX_INLINING_DEPTH: usize = 40;
@@ -62,13 +84,8 @@ const INLINING_BUDGET: usize = 30_000;
 
 impl Lifter {
     pub(super) fn open_call(&mut self, function: Option<Val>) {
-        let opened = self.top().position;
-        self.top_mut().stack.push(Entry::Call(Call {
-            opened,
-            function,
-            arguments: Vec::new(),
-            progress: None,
-        }));
+        let call = Call::new(self.top().position, function);
+        self.top_mut().stack.push(Entry::Call(call));
     }
 
     pub(super) fn add_argument(&mut self, source: Source, value: Option<Val>) -> Lift<()> {
@@ -126,8 +143,6 @@ impl Lifter {
                     self.describe()
                 )));
             }
-            Callee::Closure(closure) => self.call_closure(closure)?,
-            Callee::Foreign(closure) => self.call_foreign(closure, usize::MAX)?,
             Callee::Own(function) => {
                 let is_special = matches!(unit.at(call.opened), Instr::CallSpecial { .. });
                 let Some(builtin) = library::find(function) else {
@@ -141,11 +156,8 @@ impl Lifter {
                     return Ok(());
                 }
                 let invocation = Invocation {
-                    builtin,
-                    function,
-                    arguments: call.arguments,
                     is_open: true,
-                    has_late_trace: false,
+                    ..Invocation::closed(builtin, function, call.arguments)
                 };
                 if is_special == (function.kind() == kind::SPECIAL) {
                     library::invoke(self, invocation)?
@@ -156,7 +168,7 @@ impl Lifter {
                     return unsupported();
                 }
             }
-            Callee::Unknown => return unsupported(),
+            callee => self.call_callee(callee)?,
         };
         self.top_mut().stack.pop();
         self.push(value);
@@ -164,7 +176,7 @@ impl Lifter {
     }
 
     /// A call such as `names(x)` or `names<-`(x, value) on the way to assigning part of `x`. With
-    /// frames R does the whole assignment if it may avoid a copy, as a primitive can.
+    /// frames R does the whole assignment unless there is native code, since R may avoid a copy.
     pub(super) fn call_accessor(&mut self, is_setter: bool) -> Lift<()> {
         let Some(call) = self.top().call().cloned() else {
             return unsupported();
@@ -179,11 +191,9 @@ impl Lifter {
         let Callee::Own(function) = self.find_callee(unit.constant(name))? else {
             return unsupported();
         };
-        let copies =
-            |builtin: &Builtin| function.kind() == kind::CLOSURE && builtin.lower.is_some();
         let builtin = library::find(function)
             .filter(|builtin| !builtin.draws && !arguments.is_empty())
-            .filter(|builtin| !self.has_frames() || copies(builtin));
+            .filter(|builtin| !self.has_frames() || builtin.lower.is_some());
         let builtin = builtin.map_or_else(unsupported, Ok)?;
         for (index, argument) in arguments.iter_mut().enumerate().skip(1) {
             argument.value = Some(self.sealed(|lifter| lifter.argument(index))?);
@@ -226,7 +236,10 @@ impl Lifter {
 
     pub fn remember_argument(&mut self, index: usize, value: Option<Val>) {
         let call = self.top_mut().call_mut().expect("a call is open");
-        if matches!(call.arguments[index].source, Source::Promise(_)) {
+        if matches!(
+            call.arguments[index].source,
+            Source::Promise(_) | Source::Dot(_)
+        ) {
             call.arguments[index].value = value;
         }
     }
@@ -270,8 +283,12 @@ impl Lifter {
         };
         let unit = self.links.functions[function as usize].unit;
         let call = self.top_mut().call_mut().expect("a call is open");
-        call.function = Some(closure);
+        // A generic stays in the place of its method.
+        call.function.get_or_insert(closure);
         let arguments = call.arguments.clone();
+        if let Some(generic) = unit.generic()? {
+            return self.call_generic(function, generic);
+        }
         let matched = self.match_call(&unit.formal_names(), &arguments)?;
         let (formals, has_dots) = (matched.supplied.len(), !matched.dots.is_empty());
         let supplied = with_dots(unit, matched, &arguments);

@@ -134,7 +134,16 @@ impl Lifter {
                 .any(|to| !(range.start..=range.end).contains(to))
         };
         let leaves = |at| jumps_out(at) || unit.at(at) == gnur::Instr::Return;
-        if range.clone().any(leaves) || self.lacks_loop_context() {
+        // R could change the class of an environment that waits on the stack.
+        let is_mutable = |value: &Val| {
+            value
+                .ty
+                .class()
+                .is_some_and(|class| class.contents.ty == Ty::Environment)
+        };
+        let waits = (self.top().stack[..below].iter())
+            .any(|entry| matches!(entry, Entry::Value(value) if is_mutable(value)));
+        if range.clone().any(leaves) || self.lacks_loop_context() || waits {
             return self.trap(Test::Always(reason));
         }
         let mut operands = Vec::new();

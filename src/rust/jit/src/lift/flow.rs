@@ -410,7 +410,9 @@ impl Lifter {
         self.frame.fusion.deferred.truncate(deferred);
         self.frame.shorts.gaps.truncate(gaps);
         self.flow().loops.truncate(loops);
-        self.flow().edges.retain(|edge| edge.number < edge_count);
+        for flow in &mut self.flows {
+            flow.edges.retain(|edge| edge.number < edge_count);
+        }
         self.frame.root_pairs.retain(|_, &mut pair| pair < roots);
         self.draft.recyclers = recyclers;
         self.draft.log.truncate(log);

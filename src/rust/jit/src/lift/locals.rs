@@ -216,24 +216,30 @@ impl Lifter {
     /// The value of an argument of the call on top of the activation at `caller`.
     pub(super) fn evaluate_argument(&mut self, caller: usize, index: usize) -> Lift<Val> {
         let activation = &self.state.activations[caller];
-        let argument = &activation.call().expect("a call is open").arguments[index];
+        let call = activation.call().expect("a call is open");
+        let (argument, is_implied) = (&call.arguments[index], call.is_implied);
+        let place = if is_implied {
+            usize::MAX / 4 + index
+        } else {
+            index
+        };
         let (scope, context) = (
             activation.scope,
-            mix(mix(activation.context, activation.position), index),
+            mix(mix(activation.context, activation.position), place),
         );
-        match (argument.value, argument.source) {
-            (Some(value), _) => Ok(value),
-            (_, Source::Constant(constant)) => self.constant(constant),
-            (_, Source::Promise(code)) => {
-                self.evaluate(code, Role::Argument { caller, index }, scope, context)
-            }
-            (_, Source::Dot(dot)) => self.evaluate(
-                r::dot(dot)?,
-                Role::Argument { caller, index },
-                scope,
-                context,
-            ),
-            _ => super::unsupported(),
+        let code = match (argument.value, argument.source) {
+            (Some(value), _) => return Ok(value),
+            (_, Source::Constant(constant)) => return self.constant(constant),
+            (_, Source::Promise(code)) => code,
+            (_, Source::Dot(dot)) => r::dot(dot)?,
+            _ => return super::unsupported(),
+        };
+        let evaluate = |lifter: &mut Self| {
+            lifter.evaluate(code, Role::Argument { caller, index }, scope, context)
+        };
+        match is_implied {
+            true => self.without_effects(evaluate),
+            false => evaluate(self),
         }
     }
 

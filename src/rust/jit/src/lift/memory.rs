@@ -422,9 +422,11 @@ impl Lifter {
                 | (Ty::Vector(..) | Ty::DataFrame, Ty::Any) => true,
                 (
                     Ty::Vector(Element::List, _) | Ty::Other | Ty::Any,
-                    Ty::Object | Ty::DataFrame,
+                    Ty::Object { .. } | Ty::DataFrame,
                 ) => true,
-                (a, b) => a.has_class() && (b == a || b == Ty::Any),
+                // The vector under a class is the same object.
+                (Ty::Vector(..), Ty::Object { .. }) | (Ty::Object { .. }, Ty::Vector(..)) => true,
+                (a, b) => a.has_class() && (b.has_class() || b == Ty::Any),
             };
             if self.is_lazy(&waiting) && waiting.shape().labelled {
                 // Its names are borrowed, and only a real vector would count them.

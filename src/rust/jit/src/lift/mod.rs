@@ -11,14 +11,17 @@ mod ahead;
 mod callees;
 mod calls;
 mod delegate;
+mod dispatch;
 mod dots;
 mod exits;
 mod finishing;
 mod flow;
 mod foreign;
+mod formal;
 mod fusion;
 mod guards;
 mod guesses;
+mod indirect;
 mod iteration;
 mod locals;
 mod loops;
@@ -31,6 +34,7 @@ mod parts;
 mod places;
 mod procedures;
 mod reasons;
+mod samples;
 mod short;
 mod slots;
 mod specials;
@@ -47,6 +51,7 @@ use native::{Builder, Module, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use calls::Invocation;
+pub use dispatch::implicit_classes;
 pub use finishing::Lifted;
 pub use fusion::{At, Layout, Shifted, Speculation, Stream};
 pub use iteration::first_item;
@@ -59,7 +64,7 @@ pub use value::Val;
 use crate::code::Unit;
 use crate::frames::{Activation, Entry, Role, Scope};
 use crate::links::{Assumption, Links, ScopeSource, Search};
-use crate::r::{Attempt, ForState, Jump, Sexp};
+use crate::r::{Attempt, ForState, Jump, Protected, Sexp};
 use crate::region::{Region, RegionKind};
 use crate::run::Slot;
 use crate::types::{Ty, Variants};
@@ -169,6 +174,8 @@ struct Draft {
     is_foreign: bool,
     /// Shortened again when a piece of code is abandoned.
     log: Vec<Note>,
+    /// The examples that have been made for guessing types from.
+    samples: Vec<Protected>,
     requests: Vec<delegate::Request>,
     pure_requests: Vec<delegate::PureRequest>,
     declarations: FxHashMap<usize, native::Declaration>,
@@ -396,8 +403,7 @@ impl Lifter {
         for note in &self.draft.log {
             if let &Note::Writes(index, ty) = note
                 && assumed.contains(&self.links.variables[index].name)
-                && (!self.links.variables[index].is_local
-                    || matches!(ty, Ty::Function(_) | Ty::Other | Ty::Object | Ty::Any))
+                && (!self.links.variables[index].is_local || ty.may_be_function())
             {
                 self.plan.has_changed |=
                     self.plan.volatile.insert(self.links.variables[index].name);

@@ -5,7 +5,7 @@ use super::{Lift, Lifter, Stop, Val, unsupported};
 use crate::frames::{Argument, Entry, Source, status};
 use crate::library::subassign;
 use crate::r::{self, Sexp, kind};
-use crate::types::{Element, Ty};
+use crate::types::{Element, Ty, tag};
 use crate::version::Generality;
 use gnur::{Instr, Op};
 use native::Condition;
@@ -60,7 +60,10 @@ impl Lifter {
                 let object = self.peek(1)?[0];
                 if object.ty.has_class() || object.ty == Ty::Any {
                     return self.span(position..target, |lifter| {
-                        lifter.subscript_object(object, target)
+                        match lifter.dispatch_subscript(object)? {
+                            Some(value) => lifter.pop().map(|_| lifter.push(value)),
+                            None => lifter.subscript_object(object, target),
+                        }
                     });
                 }
                 self.open_subscript();
@@ -126,9 +129,7 @@ impl Lifter {
                 self.top_mut().stack.push(Entry::Mark(position));
             }
             Instr::EndLoopCntxt { is_for } => return self.end_loop_context(is_for),
-            Instr::ReturnJmp => {
-                return self.leave_frame("it returns from inside an argument".into());
-            }
+            Instr::ReturnJmp => return self.return_from_argument(),
             _ => return self.leave_frame(self.uncovered()),
         }
         Ok(next)
@@ -191,8 +192,11 @@ impl Lifter {
         match object.ty {
             Ty::Any if self.generality() < Generality::Pure => {
                 let tag = object.parts()[0];
-                for classed in [Ty::Object, Ty::DataFrame] {
-                    let is_other = self.is(tag, Condition::Ne, classed.tag() as i64);
+                for (condition, classed) in [
+                    (Condition::Lt, tag::OBJECT),
+                    (Condition::Ne, tag::DATA_FRAME),
+                ] {
+                    let is_other = self.is(tag, condition, classed as i64);
                     self.guard(is_other)?;
                 }
                 self.open_subscript();
@@ -250,6 +254,20 @@ impl Lifter {
             Place::Local(depth, index) => self.update_local(depth, index, whole),
             Place::Real(index) => self.update_real(index, whole),
         }
+    }
+
+    /// Whether the current instruction takes a part on the way to assigning in it. That part must be one
+    /// that can be changed in place, which a method's result is not.
+    pub(super) fn is_getter(&self) -> bool {
+        let (unit, position) = (self.top().unit, self.top().position);
+        let call = unit
+            .at(position)
+            .stored_expression()
+            .map(|id| unit.constant(id));
+        let object = call
+            .filter(|call| call.kind() == kind::CALL)
+            .map(|call| call.cdr().car());
+        object.is_some_and(|object| object.kind() == kind::SYMBOL && object.name() == "*tmp*")
     }
 
     /// Whether the current instruction stores a part that the one before it has changed.

@@ -3,6 +3,7 @@
 use diagnostic::limits;
 use smallvec::SmallVec;
 
+use super::dispatch::is_dispatch_variable;
 use super::{Lift, Lifter, Note, Stop, unsupported};
 use crate::frames::{Role, Scope};
 use crate::links::{Search, Variable};
@@ -35,6 +36,9 @@ impl Lifter {
         is_own: bool,
     ) -> Lift<Place> {
         while let Scope::Frame(context) = scope {
+            if is_dispatch_variable(name) {
+                return unsupported();
+            }
             let depth = self.depth_of(context)?;
             let activation = &self.state.activations[depth];
             let index = activation.unit.local(name);

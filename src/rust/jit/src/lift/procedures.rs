@@ -11,7 +11,7 @@ use super::ahead::Forcing;
 use super::loops::Item;
 use super::value::part_types;
 use super::{Lift, Lifter, Note, Stop, Val, field, mix};
-use crate::frames::{Local, Role, Scope, status};
+use crate::frames::{Local, Scope, status};
 use crate::types::Ty;
 use crate::version::Test;
 
@@ -153,10 +153,7 @@ impl Lifter {
             .state
             .activations
             .iter()
-            .map(|activation| match activation.role {
-                Role::Argument { .. } => 2,
-                _ => 1,
-            });
+            .map(crate::frames::Activation::depth);
         let is_chained = arguments.iter().any(|early| !early.forcing.is_empty());
         self.with(
             room,

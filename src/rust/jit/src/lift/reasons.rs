@@ -25,12 +25,10 @@ impl Lifter {
     /// The reason where this operand is the cause.
     pub(super) fn uncovered_for(&self, value: Val) -> String {
         let operand = self.classed_operand().filter(|_| value.ty.has_class());
-        let class = value.sample.filter(|_| value.ty == Ty::Object);
-        let kind = match (operand, class.and_then(operands::class_of)) {
-            (Some(operand), _) => return self.uncovered_for_class(&operand),
-            (None, Some(class)) => format!("an object of class {class}"),
-            (None, None) if matches!(value.ty, Ty::Any | Ty::Other) => "any value".into(),
-            (None, None) => value.ty.with_article(),
+        let kind = match operand {
+            Some(operand) => return self.uncovered_for_class(&operand),
+            None if matches!(value.ty, Ty::Any | Ty::Other) => "any value".into(),
+            None => value.ty.with_article(),
         };
         format!("{} {UNCOVERED} for {kind}", self.describe())
     }

@@ -2,7 +2,7 @@
 
 use super::places::Place;
 use super::{Lift, Lifter, Stop, Val, unsupported};
-use crate::frames::{Role, Scope, Source, status};
+use crate::frames::{Argument, Role, Scope, Source, status};
 use crate::library::{self};
 use crate::r::{self, Sexp, ffi, kind};
 use crate::run::lists;
@@ -19,16 +19,8 @@ impl Lifter {
             return Ok(());
         }
         self.open_call(None);
-        for cell in call.cdr().cells() {
-            let source = match cell.car() {
-                code if code == ffi::R_DotsSymbol => Source::Dots,
-                code if code == ffi::R_MissingArg => Source::Missing,
-                code if matches!(code.kind(), kind::SYMBOL | kind::CALL) => Source::Promise(code),
-                constant => Source::Constant(constant),
-            };
-            self.add_argument(source, None)?;
-            self.name_argument(cell.tag());
-        }
+        let arguments = call.cdr().cells().map(Argument::of_cell).collect();
+        self.top_mut().call_mut().expect("a call is open").arguments = arguments;
         self.make_call()
     }
 
@@ -57,7 +49,15 @@ impl Lifter {
                 }
             });
         };
-        // An argument that is only a name is missing if that variable is.
+        // An argument that is only a name is missing if that variable is, and then it has no value.
+        let has_value = |argument: &Argument<Val>| argument.value.is_some();
+        if activation.locals[index].is_ready
+            || self
+                .arguments_of(depth)
+                .is_ok_and(|all| has_value(&all[argument]))
+        {
+            return Ok(self.known_logical(false));
+        }
         let caller = depth
             .checked_sub(1)
             .map(|caller| &self.state.activations[caller]);
@@ -99,6 +99,16 @@ impl Lifter {
     ) -> Lift<usize> {
         let (unit, selector) = (self.top().unit, self.pop()?);
         let names = unit.constant(names);
+        let is_plain = |name: &Sexp| name.is_ascii() && name.bytes() != b"NA";
+        if let Some(string) = selector
+            .constant_string()
+            .filter(is_plain)
+            .filter(|_| !names.is_null())
+        {
+            let cases = &names.items()[..names.length() - 1];
+            let case = cases.iter().position(|&case| case == string);
+            return self.jump(unit.table(by_name)[case.unwrap_or(cases.len())]);
+        }
         let (index, targets) = self.or_leave(selector, |lifter| {
             let value = lifter.as_scalar(selector)?;
             if value.ty.element() == Some(Element::String) && !names.is_null() {

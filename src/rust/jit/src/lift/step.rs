@@ -89,6 +89,10 @@ impl Lifter {
                         lifter.require_dot(unit.constant(name))?;
                     }
                     lifter.set_visible(true);
+                    if let Some(value) = lifter.dispatch_variable(unit.constant(name))? {
+                        lifter.push(value);
+                        return Ok(());
+                    }
                     let read = |l: &mut Self| l.get_variable(unit.constant(name), false);
                     // R would not force a promise that leads to a missing argument, so it must not
                     // resume inside one.
@@ -237,6 +241,13 @@ impl Lifter {
             return Err(Stop::Unsupported(self.often_unusual()));
         }
         let below = self.top().stack.len() - consumed;
+        // A subscript has been dispatched by the instruction that started it.
+        let is_dispatched = name.starts_with('[') || (name == "$" && self.is_getter());
+        if !is_dispatched && let Some(value) = self.dispatch_primitive(name, &arguments)? {
+            self.top_mut().stack.truncate(below);
+            self.push(value);
+            return Ok(());
+        }
         let operands = self.top_mut().stack.split_off(below);
         match library::invoke(self, Invocation::closed(builtin, function, arguments)) {
             Ok(value) => self.push(value),

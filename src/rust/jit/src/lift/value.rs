@@ -104,6 +104,12 @@ impl Val {
         }
     }
 
+    /// The same vector, whose length is known to be this.
+    pub fn with_length(mut self, length: Value) -> Self {
+        self.parts[2] = length;
+        self
+    }
+
     pub fn with_sample(self, sample: Option<Sexp>) -> Self {
         Self {
             sample,
@@ -221,7 +227,7 @@ pub fn part_types(ty: Ty) -> &'static [Type] {
         Ty::Range { .. } | Ty::Any => &WORDS[..3],
         Ty::Vector(_, shape) => &WORDS[..4 + shape.rank as usize],
         Ty::DataFrame => &WORDS[..4],
-        Ty::Environment | Ty::Function(_) | Ty::Object | Ty::Other => &WORDS[..1],
+        Ty::Environment | Ty::Function(_) | Ty::Object { .. } | Ty::Other => &WORDS[..1],
     }
 }
 
@@ -282,6 +288,12 @@ impl Lifter {
         }
     }
 
+    pub fn known_integer(&mut self, integer: i32) -> Lift<Val> {
+        let object = self.keep_sample(crate::r::vector(crate::r::kind::INTEGER, &[integer])?);
+        object.mark_shared();
+        self.constant(object)
+    }
+
     /// A constant that the family keeps alive.
     pub fn constant(&mut self, object: Sexp) -> Lift<Val> {
         let slot = Slot::of(object, &[], &[])?;
@@ -316,6 +328,11 @@ impl Lifter {
         (value.sample, value.is_constant) = (Some(object), true);
         self.expect_like_sample(&value);
         Ok(value)
+    }
+
+    pub fn constant_strings(&mut self, strings: &[Sexp]) -> Lift<Val> {
+        let strings = crate::r::collect(crate::r::kind::STRING, strings)?;
+        self.constant(self.region.unit.family.keep(strings)?)
     }
 
     /// A value of the type that no code will look at. An exit still makes an object of it.
@@ -393,7 +410,9 @@ impl Lifter {
                 };
                 Val::new(to, &[number, self.int(value.ty.tag() as i64)])
             }
-            (Ty::Range { .. }, Ty::Range { .. }) => Val { ty: to, ..value },
+            (Ty::Range { .. }, Ty::Range { .. }) | (Ty::Object { .. }, Ty::Object { .. }) => {
+                Val { ty: to, ..value }
+            }
             (_, Ty::Any) => {
                 self.check_portable(&value)?;
                 Val::new(to, &self.pack(&value))
@@ -470,6 +489,9 @@ impl Lifter {
             Ty::Any => return self.is(tag, Condition::Ge, tag::NULL as i64),
             Ty::Number => (Ty::LOGICAL.tag(), 3),
             Ty::Range { ascending: false } => (tag::RISING, 2),
+            Ty::Object {
+                is_scalar: false, ..
+            } => (ty.tag(), 2),
             Ty::Scalar { named: true, .. } => {
                 let named = self.with(tag, BinaryOp::Or, tag::NAMED as i64);
                 return self.is(named, Condition::Eq, ty.tag() as i64);

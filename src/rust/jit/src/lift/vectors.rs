@@ -2,10 +2,10 @@
 
 use super::Val;
 use super::value::LENGTH_BITS;
-use super::{Lift, Lifter, Memory};
+use super::{Lifter, Memory};
 use crate::r::{Sexp, ffi, layout};
 use crate::run::heap;
-use crate::types::{Element, Shape, Ty};
+use crate::types::{Element, Ty};
 use native::{BinaryOp, Condition, Effect, Type, Value};
 
 impl Lifter {
@@ -182,32 +182,5 @@ impl Lifter {
         self.b
             .note_extent(vector.data(), vector.parts[2], element.bytes());
         self.b.store(Memory::elements(element), address, 0, stored);
-    }
-
-    /// A list like one of these values, for guessing the types of its elements. The empty argument
-    /// stands for an element that there is no example of.
-    pub fn sample_list(&mut self, values: &[Val], names: Sexp) -> Lift<Option<Sexp>> {
-        use crate::r::{allocate, kind, set_attribute};
-        let list = self
-            .region
-            .unit
-            .family
-            .keep(allocate(kind::LIST, values.len())?)?;
-        for (index, value) in values.iter().enumerate() {
-            let example = match value.ty {
-                Ty::Scalar {
-                    element,
-                    named: false,
-                    ..
-                } => allocate(element.kind(), 1)?,
-                Ty::Vector(element, Shape::PLAIN) if element != Element::List => {
-                    allocate(element.kind(), 2)?
-                }
-                _ => ffi::R_MissingArg,
-            };
-            list.set_item(index, example);
-        }
-        set_attribute(list, ffi::R_NamesSymbol, names)?;
-        Ok(Some(list))
     }
 }

@@ -34,11 +34,7 @@ pub fn find_function(name: Sexp, environment: Sexp) -> Option<Binding> {
             owner.binding(name)
         }
     });
-    bindings.find(|binding| match binding.content() {
-        Content::Value(value) => value.is_function(),
-        Content::Unboxed(..) => false,
-        Content::Unforced(_) | Content::Unreadable => true,
-    })
+    bindings.find(|binding| binding.may_be_function())
 }
 
 impl Sexp {
@@ -183,7 +179,17 @@ impl Binding {
         }
     }
 
-    fn stored(self) -> Sexp {
+    /// Whether a search for a function stops here.
+    pub fn may_be_function(self) -> bool {
+        match self.content() {
+            Content::Value(value) => value.is_function(),
+            Content::Unboxed(..) => false,
+            Content::Unforced(_) | Content::Unreadable => true,
+        }
+    }
+
+    /// The value or the promise, unless the binding holds a scalar itself.
+    pub fn stored(self) -> Sexp {
         if self.0.kind() == kind::SYMBOL {
             self.0.cdr()
         } else {
@@ -236,6 +242,14 @@ impl Binding {
     pub fn set(self, value: Sexp) {
         self.0.set_car(value);
         self.0.set_bits(layout::MISSING, 0);
+    }
+
+    /// Changes what [`Binding::stored`] gives, and nothing else, even if the binding is locked.
+    pub fn store(self, value: Sexp) {
+        match self.0.kind() {
+            kind::SYMBOL => self.0.set_cdr(value),
+            _ => self.0.set_car(value),
+        }
     }
 
     pub fn cell(self) -> Sexp {

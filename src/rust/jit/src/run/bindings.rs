@@ -18,6 +18,10 @@ impl Run {
         Slot::of(object, &self.version().links.functions, &self.state.scopes)
     }
 
+    pub fn scopes(&self) -> &[Sexp] {
+        &self.state.scopes
+    }
+
     /// Makes an object of a value. Call [`Run::protect`] first.
     pub fn realise(&self, value: Slot) -> Attempt<Sexp> {
         value.to_object(&self.version().links.functions, &self.state.scopes)

@@ -148,7 +148,7 @@ impl Run {
 /// Whether a value stands for itself in a call, and leads to none of the user's methods.
 fn is_plain_data(value: &Slot) -> bool {
     match value.tag {
-        tag::OBJECT | tag::DATA_FRAME | tag::ENVIRONMENT | tag::FUNCTION.. => false,
+        tag::DATA_FRAME | tag::ENVIRONMENT | tag::FUNCTION.. => false,
         tag::OTHER => value.object().is_vector() || value.object().kind() == kind::BUILTIN,
         _ => true,
     }

@@ -6,6 +6,7 @@
 //! native code holds are listed in `roots`, and shown to R's collector before it can run.
 
 mod allocation;
+pub mod attributes;
 mod bindings;
 pub mod calls;
 mod generator;

@@ -1,5 +1,6 @@
 //! A value of any type, as native code passes it.
 
+use crate::classes::{Class, Contents};
 use crate::frames::Scope;
 use crate::links::Function;
 use crate::r::{self, Attempt, ForState, Protected, Sexp, ffi, kind, layout};
@@ -93,7 +94,10 @@ impl Slot {
                     .position(|function| function.matches(object, scopes));
                 known.map_or(tag::OTHER, |index| tag::FUNCTION + index as u64)
             }
-            _ if object.is_object() => tag::OBJECT,
+            kind::ENVIRONMENT if object.is_object() => {
+                return Self::of_object(object, Ty::Environment, false);
+            }
+            _ if object.is_object() => return Self::of_object(object, Ty::Other, false),
             kind::ENVIRONMENT => tag::ENVIRONMENT,
             _ => tag::OTHER,
         };
@@ -133,12 +137,15 @@ impl Slot {
                 return Ok(range);
             }
             match (shape_of(vector)?, vector.is_object()) {
-                (Some(_), true) if is_data_frame(vector) => {
+                (Some((_, false)), true) if is_data_frame(vector) => {
                     return Ok(Self::whole(tag::DATA_FRAME, vector));
                 }
-                (_, true) => return Ok(Self::whole(tag::OBJECT, vector)),
-                (None, _) => return Ok(Self::whole(tag::OTHER, vector)),
-                (Some(found), _) => shape = found,
+                (Some((shape, is_special)), true) => {
+                    return Self::of_object(vector, Ty::Vector(element, shape), is_special);
+                }
+                (None, true) => return Self::of_object(vector, Ty::Other, false),
+                (Some((found, false)), _) => shape = found,
+                _ => return Ok(Self::whole(tag::OTHER, vector)),
             }
         }
         if vector.length() != 1 || shape.rank > 0 || shape.decorated {
@@ -153,6 +160,18 @@ impl Slot {
                 (scalar.tag + tag::NAMED, vector.names().items()[0].word());
         }
         Ok(scalar)
+    }
+
+    /// A value with a class, which without that would have the type `ty`.
+    fn of_object(object: Sexp, ty: Ty, is_special: bool) -> Attempt<Self> {
+        let contents = Contents {
+            ty,
+            is_special,
+            is_s4: object.has(layout::S4),
+        };
+        let class = Class::of(object, contents)?;
+        let is_scalar = contents.may_be_scalar() && object.length() == 1;
+        Ok(Self::whole(Ty::Object { class, is_scalar }.tag(), object))
     }
 
     /// The range with the same elements. R expands a constant such as `1:4` once it has been read.
@@ -289,12 +308,13 @@ fn range(from: i32, length: i32, is_rising: bool) -> Attempt<Sexp> {
     })
 }
 
+/// The shape without the class, and whether R's operators would look at one of the other attributes.
 /// `None` if native code cannot read the vector.
-fn shape_of(vector: Sexp) -> Attempt<Option<Shape>> {
+fn shape_of(vector: Sexp) -> Attempt<Option<(Shape, bool)>> {
     if vector.has(layout::TRACE) || !has_elements(vector)? {
         return Ok(None);
     }
-    let mut shape = Shape::PLAIN;
+    let (mut shape, mut is_special) = (Shape::PLAIN, false);
     for cell in vector.attributes().cells() {
         let (name, value) = (cell.tag(), cell.car());
         let mut is_readable = true;
@@ -311,15 +331,15 @@ fn shape_of(vector: Sexp) -> Attempt<Option<Shape>> {
                 is_readable &= has_elements(names)?;
             }
             shape.labelled = true;
-        } else {
-            is_readable = name != ffi::R_SrcrefSymbol && name.print_name().bytes() != b"tsp";
+        } else if name != ffi::R_ClassSymbol || !vector.is_object() {
+            is_special |= name == ffi::R_SrcrefSymbol || name == ffi::R_TspSymbol;
             shape.decorated = true;
         }
         if !is_readable {
             return Ok(None);
         }
     }
-    Ok(Some(shape))
+    Ok(Some((shape, is_special)))
 }
 
 fn is_data_frame(list: Sexp) -> bool {

@@ -159,6 +159,24 @@ fn places_from(top: Sexp, home: Sexp) -> impl Iterator<Item = Option<Sexp>> {
     [Some(top)].into_iter().chain(table).chain(others.map(Some))
 }
 
+/// The first binding of a method's name that has a function, or that only R can read. `home` is the
+/// generic's environment.
+pub fn method_binding(name: Sexp, caller: Sexp, home: Sexp) -> Option<r::Binding> {
+    let top = top_level(caller);
+    let inner = caller
+        .ancestors()
+        .take_while(|&inner| inner != top)
+        .map(Some);
+    let mut bindings =
+        inner
+            .chain(places_from(top, top_level(home)))
+            .filter_map(|place| match place {
+                Some(environment) => environment.binding(name),
+                None => Some(r::Binding::of_cell(ffi::R_UnboundValue)),
+            });
+    bindings.find(|binding| binding.may_be_function())
+}
+
 /// Each binding of a name counts as a reference to it, beside that of R's table of symbols.
 #[inline(always)]
 fn is_unbound(name: Sexp) -> bool {

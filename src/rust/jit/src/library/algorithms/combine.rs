@@ -8,6 +8,7 @@ use super::{
     Arguments, Job, Operand, Outcome, compute_purely, ensure, needed, optional, part_of, passed_on,
     require, takes, vector_of, widest,
 };
+use crate::library::attributes::without_attributes;
 use crate::library::construct::last_of_range;
 use crate::lift::{Layout, Lift, Lifter, SHORT, Val, unsupported};
 use crate::r::{self, Sexp, ffi, kind};
@@ -28,9 +29,11 @@ pub fn c(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     }
     let has_names = is_tagged || values.iter().any(|value| value.shape().has_names());
     let is_short = values.iter().all(|value| value.ty.is_scalar());
+    // Such as a class and those that it extends.
+    let is_text = element == Some(Element::String) && !has_names;
     match (element, &values[..]) {
         (_, &[only]) if !has_names && takes::bare(&only) => return Ok(only),
-        _ if is_short && values.iter().all(|value| value.constant().is_some()) => {
+        _ if (is_short || is_text) && values.iter().all(|value| value.constant().is_some()) => {
             return fold(l, &values, &tags);
         }
         (Some(element), _) if is_short && !has_names && element.is_numeric() => {
@@ -46,7 +49,7 @@ pub fn c(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         _ => {}
     }
     let tags = if is_tagged {
-        constant_strings(l, &tags)?
+        l.constant_strings(&tags)?
     } else {
         Val::null()
     };
@@ -190,15 +193,6 @@ fn of_numbers(
     Ok(vector)
 }
 
-pub(super) fn constant_strings(l: &mut Lifter, strings: &[Sexp]) -> Lift<Val> {
-    let strings = l
-        .top()
-        .unit
-        .family
-        .keep(r::collect(kind::STRING, strings)?)?;
-    l.constant(strings)
-}
-
 /// `rep()`. Without `keeps_names`, `rep.int()` and `rep_len()`.
 pub fn rep(l: &mut Lifter, a: &Arguments, keeps_names: bool) -> Lift<Val> {
     let x = needed(a.get("x"), takes::vector)?;
@@ -319,8 +313,22 @@ fn guard_worth_copying(l: &mut Lifter, x: Val) -> Lift<()> {
 
 /// `as.vector()` of an atomic vector.
 pub fn as_vector(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let x = needed(a.get("x"), takes::data)?;
-    require(x.ty.element() != Some(Element::List))?;
+    let mut x = a.at(0)?;
+    if matches!(x.ty, Ty::Object { .. }) {
+        l.assume_no_methods("as.vector", x.ty)?;
+        require(x.ty.class().is_some_and(|class| !class.inherits(b"factor")))?;
+        x = without_attributes(l, x, false)?;
+    }
+    let is_own = |mode: Val| match (mode.constant_string().map(Sexp::bytes), x.ty.element()) {
+        (Some(b"numeric"), Some(Element::Double)) => true,
+        (Some(mode), Some(element)) => mode == element.name().as_bytes(),
+        _ => false,
+    };
+    require(
+        takes::data(&x)
+            && x.ty.element() != Some(Element::List)
+            && a.get("mode").is_none_or(is_own),
+    )?;
     stripped(l, x)
 }
 

@@ -1,6 +1,5 @@
 //! Making matrices and arrays, and moving their elements about.
 
-use super::combine::constant_strings;
 use super::job::Draft;
 use super::operand::whole;
 use super::{
@@ -202,7 +201,7 @@ pub fn bind(l: &mut Lifter, a: &Arguments, axis: i64) -> Lift<Val> {
     let is_labelled = |(tag, part): (&Sexp, &Val)| tag.length() > 0 && takes::vector(part);
     let is_plain = !tags.iter().zip(&parts).any(is_labelled);
     let ty = matrix_of(widest(&parts)?.filter(|_| is_plain), &parts);
-    let settings = [Val::integer(l.int(axis)), constant_strings(l, &tags)?];
+    let settings = [Val::integer(l.int(axis)), l.constant_strings(&tags)?];
     compute_purely(l, &[&settings[..], &parts].concat(), ty, bound)
 }
 

@@ -118,6 +118,43 @@ impl Table {
     }
 }
 
+/// Whether it is a generic that does nothing but dispatch.
+pub fn is_plain_generic(function: Sexp) -> bool {
+    if function.kind() != kind::CLOSURE || !function.has_class("standardGeneric") {
+        return false;
+    }
+    let (body, name) = (
+        function.body().expression(),
+        function.attribute(world().symbols.generic),
+    );
+    let parts: SmallVec<[_; 3]> = (body.kind() == kind::CALL)
+        .then(|| body.cells().map(Sexp::car).collect())
+        .unwrap_or_default();
+    matches!(parts[..], [head, own] if head.kind() == kind::SYMBOL
+        && head.name() == "standardGeneric"
+        && r::find_function(head, function.environment()).is_some_and(|found| found.cell() == head)
+        && own.kind() == kind::STRING
+        && own.items() == name.items())
+}
+
+/// The parameters whose classes name a generic's methods.
+pub fn signature_of(generic: Sexp) -> Option<&'static [Sexp]> {
+    Table::of(generic.environment()).map(|table| table.signature)
+}
+
+/// The binding of a method in a generic's table, if a call of the generic is simply one of the method.
+pub fn formal_method_binding(generic: Sexp, name: Sexp) -> Option<r::Binding> {
+    let binding = Table::of(generic.environment())?.methods.binding(name)?;
+    let method = value_of(binding.cell()).as_object()?;
+    (is_ordinary_method(method) && takes_arguments_of(generic, method)).then_some(binding)
+}
+
+/// A method has its default only where the generic has one.
+fn takes_arguments_of(generic: Sexp, method: Sexp) -> bool {
+    let shape = |cell: Sexp| (cell.tag(), cell.car() == ffi::R_MissingArg);
+    (method.formals().cells().map(shape)).eq(generic.formals().cells().map(shape))
+}
+
 /// Whether R would do no more than call it.
 fn is_ordinary_method(method: Sexp) -> bool {
     let is_known = |cell: Sexp| {
@@ -247,16 +284,10 @@ impl Vm {
         Ok(name)
     }
 
-    /// The method gets the generic's own arguments. It has its default only where the generic has one.
+    /// The method gets the generic's own arguments.
     fn call_formal_method(&mut self, to: Place, function: Sexp) -> Flow<bool> {
         let (frame, top) = (self.frame, self.top);
-        let shape = |cell: Sexp| (cell.tag(), cell.car() == ffi::R_MissingArg);
-        if !function
-            .formals()
-            .cells()
-            .map(shape)
-            .eq(frame.function().formals().cells().map(shape))
-        {
+        if !takes_arguments_of(frame.function(), function) {
             return Ok(false);
         }
         let Some(matched) = Matched::new(function, frame.arguments)?

@@ -356,7 +356,10 @@ impl Vm {
             (b"::", &[package, name])
                 if package.kind() == kind::SYMBOL && name.kind() == kind::SYMBOL =>
             {
-                exported(package, name)
+                let binding = exported(package, name);
+                binding
+                    .map(|binding| value_of(binding.cell()))
+                    .filter(|value| value.is_value())
             }
             _ => None,
         };
@@ -392,7 +395,7 @@ impl Vm {
 }
 
 /// What a package that has been loaded exports.
-fn exported(package: Sexp, name: Sexp) -> Option<Value> {
+pub fn exported(package: Sexp, name: Sexp) -> Option<crate::r::Binding> {
     let variable = |environment: Sexp, name| {
         Some(value_of(environment.binding(name)?.cell())).filter(|value| value.is_value())
     };
@@ -408,5 +411,5 @@ fn exported(package: Sexp, name: Sexp) -> Option<Value> {
             super::View::of(own_name).filter(|own| own.kind == kind::STRING && own.length == 1)?;
         (own_name.item(0) == name.print_name()).then_some(())?;
     }
-    variable(namespace, name)
+    namespace.binding(name)
 }

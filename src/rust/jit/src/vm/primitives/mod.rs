@@ -30,6 +30,7 @@ use super::{Flow, Vm, world};
 use crate::r::{self, Attempt, Sexp, ffi};
 pub use computing::{can_compute, compute};
 pub use declining::{Halt, OrDecline, Try, exactly, unless_declined};
+pub use frames::exported;
 pub use operands::{Operands, is_inert};
 use registry::offset;
 pub use registry::{Primitives, own_function, replace_function};

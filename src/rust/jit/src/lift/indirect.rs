@@ -1,0 +1,142 @@
+//! Calls that R makes on the code's behalf, and the frames that it has on the way.
+
+use super::calls::Callee;
+use super::{Lift, Lifter, Val, unsupported};
+use crate::frames::{Argument, Call, Entry, Role, Route, Scope};
+use crate::links::ScopeSource;
+use crate::r::{self, ffi};
+use crate::region::RegionKind;
+use crate::types::Ty;
+
+impl Lifter {
+    /// Has `make` make a call that the current instruction leads to. R makes its own if it takes over, so
+    /// an argument must have no effect.
+    pub fn implied_call(
+        &mut self,
+        arguments: Vec<Argument<Val>>,
+        make: impl FnOnce(&mut Self) -> Lift<Val>,
+    ) -> Lift<Val> {
+        self.attempt(|lifter| {
+            let call = Call {
+                arguments,
+                is_implied: true,
+                ..Call::new(lifter.top().position, None)
+            };
+            lifter.top_mut().stack.push(Entry::Call(call));
+            let value = make(lifter)?;
+            lifter.top_mut().stack.pop();
+            Ok(value)
+        })
+    }
+
+    /// Calls the closure that is the open call's argument at `index`, as `do.call()` does.
+    pub fn call_argument(
+        &mut self,
+        index: usize,
+        function: Val,
+        arguments: Vec<Argument<Val>>,
+    ) -> Lift<Val> {
+        self.implied_call(arguments, |lifter| {
+            lifter.take_route(Route::Argument(index));
+            lifter.call_closure(function)
+        })
+    }
+
+    /// Calls a closure on values, where R could only start the current instruction again.
+    pub fn call_sealed(&mut self, function: Val, arguments: Vec<Argument<Val>>) -> Lift<Val> {
+        self.implied_call(arguments, |lifter| {
+            lifter.sealed(|lifter| lifter.call_closure(function))
+        })
+    }
+
+    pub(super) fn call_callee(&mut self, callee: Callee) -> Lift<Val> {
+        match callee {
+            Callee::Closure(closure) => self.call_closure(closure),
+            Callee::Foreign(closure) => self.call_foreign(closure, usize::MAX),
+            Callee::Formal(generic) => self.call_formal_generic(generic),
+            Callee::Own(_) | Callee::Unknown => unsupported(),
+        }
+    }
+
+    /// Works out an argument of the open call, around which R would have set up handlers. Whatever
+    /// signals a condition leaves for R, which makes the call and then carries on in the argument.
+    pub fn argument_under_handlers(&mut self, index: usize) -> Lift<Val> {
+        self.take_route(Route::Handlers);
+        self.argument(index)
+    }
+
+    /// `return()` in such an argument.
+    pub(super) fn return_from_argument(&mut self) -> Lift<usize> {
+        let activations = &self.state.activations;
+        let is_under_handlers = |&depth: &usize| {
+            matches!(activations[depth].role, Role::Argument { caller, .. }
+                if caller + 1 == depth && activations[caller].call().is_some_and(|call| call.route == Route::Handlers))
+        };
+        let inner = (0..activations.len())
+            .rev()
+            .take_while(is_under_handlers)
+            .count();
+        let kept = activations.len() - inner;
+        let is_function = match activations[kept - 1].role {
+            Role::Root => self.region.kind == RegionKind::Function,
+            Role::Function { .. } => true,
+            _ => false,
+        };
+        if inner == 0 || !is_function || self.state.is_sealed {
+            return self.leave_frame("it returns from inside an argument".into());
+        }
+        let (value, state, flows) = (self.pop()?, self.state.clone(), self.flows.split_off(kept));
+        self.state.activations.truncate(kept);
+        self.push(value);
+        let outcome = self.return_value();
+        self.state = state;
+        self.flows.extend(flows);
+        outcome
+    }
+
+    /// `Recall()`, of a function that has no effects.
+    pub fn recall(&mut self) -> Lift<Val> {
+        let function = match self.top().scope {
+            Scope::Frame(context) => match self.state.activations[self.depth_of(context)?].role {
+                Role::Function { function, .. } => function,
+                _ => return unsupported(),
+            },
+            Scope::Real(_) => self.root_function()?,
+        };
+        let function = Val::new(Ty::Function(function), &[self.nil()]);
+        self.take_route(Route::Sealed);
+        self.sealed(|lifter| lifter.call_closure(function))
+    }
+
+    /// The closure that the root's environment is the frame of.
+    fn root_function(&mut self) -> Lift<u16> {
+        let unit = self.region.unit;
+        let formals = unit.formals.map_or_else(unsupported, Ok)?;
+        let scope = self.know_scope(self.scopes[0].parent(), |_| Ok(ScopeSource::Enclosure))?;
+        self.know_function(unit, scope, || {
+            r::closure(formals, unit.bytecode, ffi::R_EmptyEnv)
+        })
+    }
+
+    /// The arguments of the call that made the activation at `depth`.
+    pub(super) fn arguments_of(&self, depth: usize) -> Lift<&[Argument<Val>]> {
+        let call = depth
+            .checked_sub(1)
+            .and_then(|caller| self.state.activations[caller].call());
+        let call = call.filter(|call| call.progress.is_none());
+        call.map_or_else(unsupported, |call| Ok(&call.arguments[..]))
+    }
+
+    /// `nargs()`.
+    pub fn argument_count(&mut self) -> Lift<Val> {
+        let Scope::Frame(context) = self.top().scope else {
+            return unsupported();
+        };
+        let count = self.arguments_of(self.depth_of(context)?)?.len();
+        self.known_integer(count as i32)
+    }
+
+    fn take_route(&mut self, route: Route) {
+        self.top_mut().call_mut().expect("a call is open").route = route;
+    }
+}

@@ -1,0 +1,104 @@
+//! Examples of the values that code makes, for guessing the types of their parts.
+
+use super::{Lift, Lifter, Val};
+use crate::r::{self, Protected, Sexp, ffi, kind, layout};
+use crate::types::{Element, Shape, Ty};
+
+/// The most elements of a list that are worth having examples of.
+const MOST_ITEMS: usize = 256;
+
+impl Lifter {
+    /// A list like one of these values. The empty argument stands for an element that there is no example of.
+    pub fn sample_list(&mut self, values: &[Val], names: Sexp) -> Lift<Option<Sexp>> {
+        let items = values.iter().map(|&value| self.example_of(value));
+        let items = items.collect::<Lift<Vec<_>>>()?;
+        let list = self.list_of_samples(&items)?;
+        r::set_attribute(list, ffi::R_NamesSymbol, names)?;
+        Ok(Some(list))
+    }
+
+    /// Something like `x`, whose elements are of this type, once it has been given these attributes.
+    pub fn sample_with_attributes(
+        &mut self,
+        x: Val,
+        element: Element,
+        given: &[(Sexp, Val)],
+    ) -> Lift<Option<Sexp>> {
+        let sample = match x.sample.filter(|sample| sample.is_plain_vector()) {
+            Some(list) if list.kind() == kind::LIST && list.length() <= MOST_ITEMS => {
+                self.list_of_samples(list.items())?
+            }
+            _ if element == Element::List => return Ok(None),
+            _ => self.keep_sample(r::allocate(element.kind(), 1)?),
+        };
+        let own = x
+            .sample
+            .into_iter()
+            .flat_map(|own| own.attributes().cells());
+        let own = own.filter(|cell| element == Element::List || !is_shaping(cell.tag()));
+        let mut attributes: Vec<_> = own.map(|cell| (cell.tag(), cell.car())).collect();
+        for &(name, value) in given {
+            attributes.retain(|attribute| attribute.0 != name);
+            match self.example_of(value)? {
+                unknown if unknown == ffi::R_MissingArg => return Ok(None),
+                example => attributes.extend((!example.is_null()).then_some((name, example))),
+            }
+        }
+        for (name, value) in attributes {
+            let cell = r::cons(value, Sexp::null())?;
+            cell.set_tag(name);
+            sample.append_attribute(cell);
+            if name == ffi::R_ClassSymbol {
+                sample.set_bits(layout::OBJECT, layout::OBJECT);
+            }
+        }
+        Ok(Some(sample))
+    }
+
+    fn example_of(&mut self, value: Val) -> Lift<Sexp> {
+        let own = value
+            .sample
+            .filter(|&own| value.is_constant || is_alike(own, value.ty));
+        let (element, length) = match (own, value.ty) {
+            (Some(own), _) => return Ok(own),
+            (
+                _,
+                Ty::Scalar {
+                    element,
+                    named: false,
+                    ..
+                },
+            ) => (element, 1),
+            (_, Ty::Vector(element, Shape::PLAIN)) if element != Element::List => (element, 2),
+            _ => return Ok(ffi::R_MissingArg),
+        };
+        Ok(self.keep_sample(r::allocate(element.kind(), length)?))
+    }
+
+    /// It counts no references, which would have R copy the user's own objects.
+    fn list_of_samples(&mut self, items: &[Sexp]) -> Lift<Sexp> {
+        let list = self.keep_sample(r::allocate(kind::LIST, items.len())?);
+        list.set_bits(layout::UNCOUNTED, layout::UNCOUNTED);
+        (items.iter().enumerate()).for_each(|(index, &item)| list.set_item(index, item));
+        Ok(list)
+    }
+
+    pub fn keep_sample(&mut self, sample: Sexp) -> Sexp {
+        self.draft.samples.push(Protected::new(sample));
+        sample
+    }
+}
+
+/// Whether a sample has parts, and says the right things of a value of this type.
+fn is_alike(sample: Sexp, ty: Ty) -> bool {
+    match ty {
+        Ty::Object { .. } | Ty::DataFrame => sample.is_object(),
+        Ty::Vector(Element::List, _) => sample.kind() == kind::LIST && !sample.is_object(),
+        Ty::Environment => sample.kind() == kind::ENVIRONMENT && !sample.is_object(),
+        _ => false,
+    }
+}
+
+fn is_shaping(name: Sexp) -> bool {
+    [ffi::R_NamesSymbol, ffi::R_DimSymbol, ffi::R_DimNamesSymbol].contains(&name)
+}

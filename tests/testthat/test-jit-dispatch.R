@@ -1,0 +1,177 @@
+# Methods, handlers and indirect calls in machine code. R is the oracle.
+
+# Runs `pass` for each `i` of a loop, also with guards that fail for no reason. With `native`, machine
+# code must cover it all.
+expect_passes <- function(pass, native = TRUE, n = 60L) {
+  code <- bquote(function(n) {
+    results <- vector("list", n)
+    for (i in seq_len(n)) results[[i]] <- list(.(substitute(pass)))
+    results
+  })
+  f <- eval(code, parent.frame())
+  expected <- observe(byte_compile(f), list(n))
+  for (period in c(0L, 7L, 23L, 61L)) {
+    trial <- jit_trial(f, seed = period, period = period)
+    expect_identical(observe(trial, list(n)), expected, label = deparse1(substitute(pass)))
+    if (period > 0L || !native) next
+    counts <- jit_counts(trial)
+    expect_gt(max(counts$passes[startsWith(counts$code, "for")]), n / 2)
+    expect_no_match(c("", counts$reason[counts$fun == "f"]), leaves_machine_code)
+  }
+}
+
+# nolint start: object_name_linter, object_usage_linter.
+test_that("S3 methods are compiled in place", {
+  area <- function(x, ...) UseMethod("area")
+  area.square <- function(x, scale = 1, ...) x$side^2 * scale + runif(1)
+  area.tile <- function(x, ...) {
+    x$side <- x$side + runif(1)
+    NextMethod() + 1
+  }
+  area.numeric <- function(x, ...) NextMethod() * 2
+  area.matrix <- function(x, ...) nargs()
+  area.default <- function(x, ...) c(.Generic, "default") == "area"
+  square <- structure(list(side = 2), class = "square")
+  tile <- structure(list(side = 3), class = c("tile", "square"))
+  shapes <- list(square, tile, structure(list(), class = "other"))
+  expect_passes(area(square))
+  expect_passes(area(tile, scale = i))
+  expect_passes(area(scale = runif(1), square))
+  expect_passes(area(shapes[[i %% 3 + 1]]))
+  expect_passes(c(area(i), area(diag(2), 1, 2), area("a"), area(NULL)))
+  expect_passes(area(structure(list(side = runif(1)), class = c("tile", "square")), 2))
+})
+
+test_that("a method that R has to finish has the frames and the variables of dispatch", {
+  step <- function(x, i) UseMethod("step")
+  step.a <- function(x, i) runif(1) + NextMethod()
+  step.b <- function(x, i) {
+    y <- runif(1)
+    if (i == 40L) print(list(.Class, .Generic, tail(sys.calls(), 4), sort(ls(all.names = TRUE))))
+    if (i == 50L) stop("late")
+    y
+  }
+  original <- step.b
+  x <- structure(1, class = c("a", "b"))
+  expect_passes(step(x, i), native = FALSE)
+  expect_identical(step.b, original, ignore_bytecode = FALSE)
+})
+
+test_that("a method that is added, replaced or removed in mid-loop is noticed", {
+  size <- function(x) UseMethod("size")
+  size.default <- function(x) 0
+  x <- structure(list(), class = c("a", "b"))
+  here <- environment()
+  change <- function(i) {
+    if (i == 20L) assign("size.b", function(x) 1, here)
+    if (i == 30L) assign("size.a", function(x) 2, here)
+    if (i == 40L) assign("size.a", function(x) 3, here)
+    if (i == 50L) rm("size.a", "size.b", envir = here)
+  }
+  expect_passes(c(change(i), size(x)), native = FALSE)
+})
+
+test_that("recursive methods are compiled", {
+  weight <- function(x) UseMethod("weight")
+  weight.leaf <- function(x) x$value * runif(1)
+  weight.node <- function(x) weight(x$left) + weight(x$right)
+  leaf <- structure(list(value = 2), class = "leaf")
+  join <- function(left, right) structure(list(left = left, right = right), class = "node")
+  tree <- join(join(leaf, leaf), join(leaf, join(leaf, leaf)))
+  expect_passes(weight(tree))
+})
+
+test_that("primitives dispatch, and without methods keep the attributes that R keeps", {
+  money <- function(x) structure(x, class = "money")
+  Ops.money <- function(e1, e2) {
+    if (missing(e2)) return(money(-unclass(e1)))
+    if (.Generic == "*") runif(1) * nchar(.Method) else NextMethod(.Generic)
+  }
+  `[.money` <- function(x, i) money(NextMethod())
+  `$.money` <- function(x, name) invisible(name)
+  length.money <- function(x) 99L
+  Math.money <- function(x, ...) .Generic
+  purse <- money(c(1, 2, 3))
+  expect_passes(list(purse + i, i - purse, -purse, purse * 2, purse > i, money(i) == money(7)))
+  expect_passes(list(purse[i %% 3 + 1], purse[-1], purse$coins, length(purse), sqrt(purse), abs(purse)))
+  expect_passes(withVisible((function() purse$coins)())$visible, native = FALSE)
+  plain <- structure(c(1, 2), unit = "m", class = "plain")
+  expect_passes(list(plain * i, -plain, plain < i, plain[2:1], as.integer(plain), is.na(plain), as.vector(plain)))
+  expect_passes(list(plain + c(1, 2, 3, 4), plain + c(a = 1, b = 2), plain + plain, plain + purse), native = FALSE)
+})
+
+test_that("R's own methods for dates and factors are compiled", {
+  days <- as.Date("2020-02-27") + c(0:5, NA)
+  kinds <- factor(c("a", "b", NA, "c"), levels = c("c", "b", "a"))
+  counts <- c(10, 20, 30)
+  expect_passes(list(days[i %% 7 + 1] + i, days[[2]] - 1L, days[3] > days[i %% 7 + 1], days >= days[2]))
+  expect_passes(list(days[i %% 7 + 1] - days[1], as.numeric(days[2] - days[i %% 6 + 1]), as.integer(days[2])))
+  expect_passes(list(kinds[i %% 4 + 1], as.integer(kinds[2]), counts[kinds[i %% 2 + 1]], levels(kinds)[kinds[1]]))
+  expect_passes(list(kinds[i %% 4 + 1] == "b", "a" != kinds[i %% 4 + 1], kinds == "c", kinds[1] == "none"))
+  expect_passes(list(days[1] + days[2], kinds[1] + 1), native = FALSE)
+})
+
+test_that("classes and attributes are read and set", {
+  child <- function(x) {
+    class(x) <- c("child", class(x))
+    attr(x, "age") <- 3
+    x
+  }
+  parent <- structure(list(a = 1), tag = "t", class = "parent")
+  numbers <- c(a = 1, b = 2)
+  expect_passes(list(child(parent), parent, unclass(child(parent)), attr(parent, "tag"), attr(numbers, "none")))
+  expect_passes(list(class(i), class(diag(2)), class(parent), oldClass(1.5), is.object(parent), is.list(parent)))
+  expect_passes(c(inherits(parent, c("x", "parent")), inherits(i, "numeric"), inherits(1.5, "numeric")))
+  expect_passes(list(structure(numbers, k = i), numbers, structure(1:3, class = "a"), `class<-`(parent, NULL)))
+  expect_passes(list(attr(parent, "ta"), attr(numbers, "n"), `class<-`(i, "numeric")), native = FALSE)
+  f <- function(n) {
+    x <- c(a = 1, b = 2)
+    for (i in seq_len(n)) {
+      seen <- attributes(x <- c(a = 1, b = i))
+      attr(x, "mark") <- i
+    }
+    seen
+  }
+  expect_like_r(f, list(50L), prepare = jit_trial)
+})
+
+test_that("S4 methods are compiled in place", {
+  home <- environment()
+  disc <- methods::setClass("DispatchDisc", methods::representation(radius = "numeric"), where = home)
+  ring <- methods::setClass("DispatchRing", contains = "DispatchDisc", where = home)
+  suppressMessages(methods::setGeneric("girth", function(x, by) standardGeneric("girth"), where = home))
+  methods::setMethod("girth", c("DispatchDisc", "missing"), function(x, by) x@radius * runif(1), where = home)
+  methods::setMethod("girth", c("DispatchDisc", "numeric"), where = home, function(x, by) {
+    y <- runif(1)
+    if (by == 55) print(list(.Generic, sys.call()))
+    y + x@radius
+  })
+  shapes <- list(disc(radius = 2), ring(radius = c(1, 2)))
+  expect_passes(girth(shapes[[i %% 2 + 1]]))
+  expect_passes(girth(shapes[[1]], i + 0), native = FALSE)
+  expect_passes(shapes[[1]]@none, native = FALSE)
+})
+
+test_that("handlers cost nothing until something is signalled", {
+  root <- function(x) if (x == 45L) stop("no root") else sqrt(x)
+  early <- function(i) {
+    tryCatch(if (i %% 2L == 0L) return(invisible(runif(1))), error = function(e) NULL)
+    "late"
+  }
+  expect_passes(tryCatch(runif(1) + root(i), error = function(e) deparse(conditionCall(e))), native = FALSE)
+  expect_passes(list(try(root(i + 50L)), suppressWarnings(sqrt(58 - i)), suppressMessages(runif(1))), native = FALSE)
+  expect_passes(withCallingHandlers(log(55 - i), warning = function(w) print(length(sys.calls()) - sys.nframe())), native = FALSE)
+  expect_passes(list(early(i), tryCatch(i, warning = identity), try(runif(1), silent = TRUE), suppressWarnings(i)))
+  expect_passes(tryCatch(length(numeric(if (i == 50L) 2^50 else 1)), error = function(e) "caught"), native = FALSE)
+})
+
+test_that("do.call(), Recall(), `...` and `::` are followed", {
+  blend <- function(a, b = 2, ...) if (a == 50L) deparse(sys.call()[-1]) else a * b + runif(1)
+  down <- function(k) if (k == 0) 0 else 1 + Recall(k - 1)
+  passing <- function(x, ...) sapply(x, function(v, b) v + b, ...)
+  expect_passes(do.call(blend, list(b = runif(1), i + 60L)))
+  expect_passes(do.call(blend, if (i < 40L) list(i, 3) else list(b = 1, a = i)), native = FALSE)
+  expect_passes(do.call(blend, list(i, quote(i))), native = FALSE)
+  expect_passes(list(down(i %% 5), passing(1:3, b = i), stats::dnorm(i), utils::head(1:9, 2)))
+})
+# nolint end
