@@ -125,12 +125,11 @@ test_that("classes and attributes are read and set", {
   expect_passes(list(structure(numbers, k = i), numbers, structure(1:3, class = "a"), `class<-`(parent, NULL)))
   expect_passes(list(attr(parent, "ta"), attr(numbers, "n"), `class<-`(i, "numeric")), native = FALSE)
   f <- function(n) {
-    x <- c(a = 1, b = 2)
     for (i in seq_len(n)) {
-      seen <- attributes(x <- c(a = 1, b = i))
-      attr(x, "mark") <- i
+      x <- c(a = 1, b = i)
+      if (i < n) attr(x, "mark") <- i
     }
-    seen
+    x
   }
   expect_like_r(f, list(50L), prepare = jit_trial)
 })
@@ -173,5 +172,98 @@ test_that("do.call(), Recall(), `...` and `::` are followed", {
   expect_passes(do.call(blend, if (i < 40L) list(i, 3) else list(b = 1, a = i)), native = FALSE)
   expect_passes(do.call(blend, list(i, quote(i))), native = FALSE)
   expect_passes(list(down(i %% 5), passing(1:3, b = i), stats::dnorm(i), utils::head(1:9, 2)))
+})
+
+test_that("with() is compiled as a function of the variables that it uses", {
+  rates <- c(beta = 0.5, gamma = 0.1)
+  frame <- data.frame(x = 1:3, y = c(2, 4, 6))
+  slope <- function(state, parms) {
+    with(as.list(c(state, parms)), {
+      change <- beta * S * I
+      list(c(-change, change - gamma * I))
+    })
+  }
+  expect_passes(list(slope(c(S = i, I = 2), rates), slope(c(S = 1, I = i), as.list(rates))))
+  expect_passes(list(with(frame, sum(x * y) + i), with(list(i = 2, c = 3), c(i, c))))
+  expect_passes(with(if (i < 50L) list(a = 1, b = 2) else list(b = 3, a = 4), a / b), native = FALSE)
+  expect_passes(with(list(a = 55L - i), c(sqrt(a), runif(1))), native = FALSE)
+})
+
+test_that("Reduce() accumulates, and takes R's own functions", {
+  big <- .Machine$integer.max - 55L
+  expect_passes(list(Reduce(`+`, c(1, 2, i), accumulate = TRUE), Reduce(max, 1:5, i / 9), Reduce("/", 1:3, accumulate = TRUE)))
+  expect_passes(Reduce(function(a, b) a * runif(1) + b, 1:4, i / 2, accumulate = TRUE))
+  expect_passes(Reduce(function(a, b) a + b, c(1L, i, 3L), accumulate = TRUE))
+  expect_passes(list(Reduce(`+`, c(big, i)), Reduce(function(a, b) a / b, 1:3, accumulate = TRUE)), native = FALSE)
+})
+
+test_that("purrr's maps and magrittr's pipe are compiled", {
+  skip_if_not_installed("purrr", "1.0.0")
+  `%>%` <- magrittr::`%>%`
+  weights <- c(a = 1, b = 2)
+  expect_passes(list(purrr::map_dbl(weights, function(w, by) w * by + runif(1), by = i), purrr::map(1:2, sqrt)))
+  expect_passes(list(purrr::map_int(1:3, ~ .x + i), purrr::map2_lgl(weights, 0.5, ~ runif(1) * . > .y)))
+  expect_passes(list(purrr::map_chr(c("a", "b"), toupper), purrr::map2(1:2, weights, ~ c(...))))
+  expect_passes(purrr::map_int(1:3, ~ if (i == 50L) 0.5 else if (i == 40L) 2 else .x), native = FALSE)
+  expect_passes(list(i %>% sqrt() %>% c(2, .) %>% sum, weights %>% cbind(i), (i + 1) %>% stats::dnorm(sd = . / 2)), native = FALSE)
+  expect_passes(i %>% sqrt() %>% c(2, .) %>% sum)
+  expect_passes((50 - i) %>% log(), native = FALSE)
+})
+
+test_that("replacement functions and their methods are compiled", {
+  `level<-` <- function(x, by, value) UseMethod("level<-")
+  `level<-.tank` <- function(x, by = 1, value) {
+    x$level <- value * by + runif(1)
+    x
+  }
+  `[<-.tank` <- function(x, i, value) {
+    value <- value + runif(1)
+    NextMethod()
+  }
+  `$<-.log` <- function(x, name, value) structure(list(name, value), class = "log")
+  tank <- structure(list(level = 0), class = "tank")
+  gauge <- structure(c(1, 2), class = "tank")
+  log <- structure(list(), class = "log")
+  expect_passes(list(level(tank) <- i, tank, level(tank, runif(1)) <- 2, tank))
+  expect_passes(list(gauge, gauge[2] <- i, gauge, log$entry <- i, log))
+  expect_passes(list(.subset2(tank, "level"), .subset(gauge, 2), get("+")(i, 1), .subset2(cars, 2L)[i %% 9 + 1]))
+})
+
+test_that("a call that comes to several closures has code for each", {
+  steps <- list(function(x) x + runif(1), function(x) -x, function(x) c(x, x), function(x) "done")
+  expect_passes(steps[[i %% 4 + 1]](i), n = 100L)
+  counter <- function(by) {
+    count <- 0
+    seen <- c(0, 0)
+    note <- function(x) seen[2] <<- x
+    function(i) {
+      count <<- count + by * runif(1)
+      note(count)
+      if (i == 90L) print(sort(ls(parent.env(environment()))))
+      list(count, seen)
+    }
+  }
+  Agent <- R6::R6Class("Agent", private = list(age = 0), public = list(
+    wealth = 1,
+    step = function(other) {
+      private$age <- private$age + 1
+      other$receive(self$wealth * runif(1) / private$age)
+    },
+    receive = function(x) self$wealth <- self$wealth + x
+  ))
+  f <- function(n) {
+    counters <- lapply(1:12, counter)
+    agents <- lapply(1:12, function(k) Agent$new())
+    results <- vector("list", n)
+    for (i in seq_len(n)) {
+      results[[i]] <- list(counters[[i %% 12 + 1]](i), agents[[i %% 12 + 1]]$step(agents[[i %% 7 + 1]]))
+    }
+    results
+  }
+  for (period in c(7L, 23L, 61L)) {
+    expect_like_r(f, list(200L), prepare = function(f) jit_trial(f, seed = period, period = period))
+  }
+  report <- expect_like_r(f, list(89L), prepare = jit_trial)
+  expect_no_match(report$reason[startsWith(report$code, "for")][[1]], leaves_machine_code)
 })
 # nolint end

@@ -39,6 +39,8 @@ pub struct Family {
     known: RefCell<FxHashMap<Key, Option<&'static Unit>>>,
     /// The [`base_names`] of each source and its formal arguments, once it has been compiled here.
     sources: RefCell<FxHashMap<Source, Vec<Sexp>>>,
+    /// The calls of `function` that have been made around other code, by that code.
+    literals: RefCell<FxHashMap<Sexp, Vec<Sexp>>>,
     /// The namespaces whose functions count as the user's own, beside those outside any.
     homes: RefCell<Vec<Sexp>>,
     /// How many calls the VM has answered by a shortcut.
@@ -71,6 +73,7 @@ impl Family {
             is_shared: Cell::new(false),
             trial,
             sources: RefCell::default(),
+            literals: RefCell::default(),
             root: OnceCell::new(),
             units: RefCell::default(),
             known: RefCell::default(),
@@ -172,6 +175,45 @@ impl Family {
         self.unit(code, None, name, Some((environment, &compile)))
     }
 
+    /// A call of `function` with these parameters and defaults, whose body is made from `source`. It is the
+    /// same each time, so that it is compiled once.
+    pub fn function_literal(
+        &self,
+        source: Sexp,
+        parameters: &[(Sexp, Sexp)],
+        body: impl FnOnce() -> Attempt<Sexp>,
+    ) -> Attempt<Sexp> {
+        let has_parameters = |literal: &&Sexp| {
+            let own = literal.cdr().car().cells();
+            own.map(|cell| (cell.tag(), cell.car()))
+                .eq(parameters.iter().copied())
+        };
+        let known = self
+            .literals
+            .borrow()
+            .get(&source)
+            .and_then(|all| all.iter().find(has_parameters).copied());
+        if let Some(literal) = known {
+            return Ok(literal);
+        }
+        let (function, body) = (
+            r::symbol("function")?,
+            Protected::new(r::cons(body()?, Sexp::null())?),
+        );
+        let mut formals = Sexp::null();
+        for &(name, default) in parameters.iter().rev() {
+            formals = r::cons(default, formals)?;
+            formals.set_tag(name);
+        }
+        let literal = self.keep(r::language(function, r::cons(formals, *body)?)?)?;
+        self.literals
+            .borrow_mut()
+            .entry(self.keep(source)?)
+            .or_default()
+            .push(literal);
+        Ok(literal)
+    }
+
     /// The unit of a closure's body, which is compiled if need be. The closure stays as it is.
     pub fn function(&'static self, closure: Sexp, name: &str) -> Attempt<Option<&'static Unit>> {
         if closure.kind() != kind::CLOSURE
@@ -188,17 +230,14 @@ impl Family {
         )
     }
 
-    /// Whether the closure would run as this unit of a function does.
-    pub fn is_unit_of(&self, unit: &Unit, closure: Sexp) -> bool {
+    /// Whether the closure would run in this environment as this unit of a function does.
+    pub fn is_unit_of(&self, unit: &Unit, closure: Sexp, environment: Sexp) -> bool {
         let (code, formals) = (
             original(closure.body()),
             Some(shared_formals(closure.formals())),
         );
         (code == unit.bytecode && formals == unit.formals)
-            || self
-                .known(code, formals, Some(closure.environment()))
-                .flatten()
-                == Some(unit)
+            || self.known(code, formals, Some(environment)).flatten() == Some(unit)
     }
 
     /// The unit of this very bytecode, or else of its source as it was compiled in a like `environment`,

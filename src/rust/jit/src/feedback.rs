@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::r::{Sexp, kind};
+use crate::r::{Attempt, Sexp, Weak, kind};
 use crate::types::{Ty, Variants};
 
 /// How many instructions are watched. That takes about half a millisecond.
@@ -20,6 +20,7 @@ static LEFT: AtomicU32 = AtomicU32::new(0);
 #[derive(Default)]
 pub struct Observations {
     types: RefCell<FxHashMap<Instruction, Observation>>,
+    closures: RefCell<FxHashMap<Instruction, Callees>>,
     /// The source of each assignment that has made a vector longer. These are noted at all times.
     growing: RefCell<FxHashSet<Sexp>>,
 }
@@ -33,6 +34,68 @@ pub struct Observation {
     /// The narrowest type that covers them.
     pub ty: Ty,
     pub variants: Variants,
+}
+
+/// The closures that one instruction has given, or that one call has come to.
+#[derive(Clone, Default)]
+pub struct Callees {
+    /// One for each function, with whether that has also come with another environment.
+    closures: Vec<(Weak, bool)>,
+    /// How often one of those functions has come again, and the code was still not ready for it.
+    repeats: usize,
+    /// Whether there are more than it pays to tell apart, or other things than closures.
+    pub are_many: bool,
+}
+
+impl Callees {
+    const MOST: usize = 8;
+
+    /// Those whose environments are still alive.
+    pub fn closures(&self) -> impl Iterator<Item = (Sexp, bool)> {
+        self.closures
+            .iter()
+            .filter_map(|&(weak, has_siblings)| Some((weak.get()?.1, has_siblings)))
+    }
+
+    /// Takes a callee that the code was not ready for.
+    pub fn add_missed(
+        &mut self,
+        callee: Sexp,
+        remember: impl FnOnce() -> Attempt<Weak>,
+    ) -> Attempt<()> {
+        self.repeats += usize::from(!self.add(callee, remember)?);
+        self.are_many |= self.repeats > Self::MOST;
+        Ok(())
+    }
+
+    /// Gives whether its function is new here.
+    fn add(&mut self, callee: Sexp, remember: impl FnOnce() -> Attempt<Weak>) -> Attempt<bool> {
+        let is_closure = callee.kind() == kind::CLOSURE && !callee.is_object();
+        self.closures.retain(|closure| closure.0.get().is_some());
+        let is_akin = |known: &&mut (Weak, bool)| {
+            known.0.get().is_some_and(|(environment, known)| {
+                is_closure
+                    && have_one_source(known, callee)
+                    && environment.parent() == callee.environment().parent()
+            })
+        };
+        let has_room = self.closures.len() < Self::MOST;
+        match self.closures.iter_mut().find(is_akin) {
+            Some((known, has_siblings)) => {
+                *has_siblings |= known
+                    .get()
+                    .is_some_and(|known| known.0 != callee.environment());
+                return Ok(false);
+            }
+            None if is_closure && has_room => self.closures.push((remember()?, false)),
+            None => self.are_many = true,
+        }
+        Ok(true)
+    }
+}
+
+pub fn have_one_source(a: Sexp, b: Sexp) -> bool {
+    a.formals() == b.formals() && a.body().expression() == b.body().expression()
 }
 
 impl Instruction {
@@ -60,6 +123,30 @@ impl Observations {
 
     pub fn get(&self, instruction: &Instruction) -> Option<Observation> {
         self.types.borrow().get(instruction).copied()
+    }
+
+    pub fn add_closure(
+        &self,
+        instruction: Instruction,
+        closure: Sexp,
+        remember: impl FnOnce() -> Attempt<Weak>,
+    ) -> Attempt<()> {
+        let mut all = self.closures.borrow_mut();
+        all.entry(instruction)
+            .or_default()
+            .add(closure, remember)
+            .map(drop)
+    }
+
+    /// The closures that an instruction has given, if it has not always been the same one.
+    pub fn closures(&self, instruction: &Instruction) -> Option<Callees> {
+        let is_varied =
+            |all: &Callees| all.closures.len() > 1 || all.closures.iter().any(|closure| closure.1);
+        self.closures
+            .borrow()
+            .get(instruction)
+            .cloned()
+            .filter(is_varied)
     }
 
     pub fn note_growth(&self, assignment: Sexp) {

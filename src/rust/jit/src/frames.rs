@@ -179,6 +179,8 @@ pub enum Source {
     Promise(Sexp),
     Constant(Sexp),
     Pushed,
+    /// The value that the instruction which calls a replacement function adds.
+    Assigned,
     Missing,
     /// `...` as a whole, and its element with this index.
     Dots,

@@ -1,8 +1,11 @@
 //! What compiled code takes from R's environments, and what it assumes of them.
 
+use std::rc::Rc;
+
 use smallvec::SmallVec;
 
 use crate::code::Unit;
+use crate::feedback::have_one_source;
 use crate::frames::{Lookup, Scope};
 use crate::library::Original;
 use crate::r::{self, Content, Sexp, kind, layout};
@@ -75,6 +78,8 @@ pub struct Search {
 pub struct Function {
     pub unit: &'static Unit,
     pub scope: Scope,
+    /// If the closure's own environment lies inside `scope`, and may be any that has just these variables.
+    pub members: Option<Rc<[Sexp]>>,
     /// The closure without its environment.
     pub template: Sexp,
 }
@@ -93,11 +98,13 @@ pub enum Assumption {
         name: Sexp,
         function: u16,
     },
-    /// The search finds the closure with this index, or nothing.
+    /// The search finds this method, or none.
     Dispatches {
         lookup: Lookup,
-        function: Option<u16>,
+        method: Option<Method>,
     },
+    /// The function with this index, which has members, would be compiled as it was.
+    Compiled { function: u16 },
     /// `package::name` is this very object.
     Exports {
         package: Sexp,
@@ -112,6 +119,14 @@ pub enum Assumption {
     AllowsPartialArguments,
     /// The elements of `...` have the names in this list.
     Dots { scope: u16, tags: Sexp },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    /// By its index among the functions.
+    Closure(u16),
+    /// One of R's own that the library has code for.
+    Own(Sexp),
 }
 
 impl Links {
@@ -176,13 +191,34 @@ impl Search {
 }
 
 impl Function {
+    /// R compiles the same source anew for each instance that it has called often.
+    fn has_instructions_of(&self, closure: Sexp) -> bool {
+        let words = |code: Sexp| code.car().slice::<i32>();
+        closure.body().kind() == kind::BYTECODE
+            && words(closure.body()) == words(self.unit.bytecode)
+    }
+
     pub fn matches(&self, closure: Sexp, scopes: &[Sexp]) -> bool {
-        closure.kind() == kind::CLOSURE
-            && matches!(self.scope, Scope::Real(scope) if scopes[scope as usize] == closure.environment())
-            && closure.formals() == self.template.formals()
-            && closure.body().expression() == self.template.body().expression()
-            && self.unit.family.is_unit_of(self.unit, closure)
-            && !closure.has(layout::DEBUG | layout::DEBUG_ONCE | layout::TRACE)
+        let has_code = closure.kind() == kind::CLOSURE
+            && have_one_source(closure, self.template)
+            && !closure.has(layout::DEBUG | layout::DEBUG_ONCE | layout::TRACE);
+        let (Scope::Real(scope), true) = (self.scope, has_code) else {
+            return false;
+        };
+        let (environment, scope) = (closure.environment(), scopes[scope as usize]);
+        let is_compiled_alike = || self.unit.family.is_unit_of(self.unit, closure, environment);
+        match &self.members {
+            None => environment == scope && is_compiled_alike(),
+            Some(members) => {
+                environment.parent() == scope
+                    && environment
+                        .variable_names()
+                        .is_some_and(|names| names.eq(members.iter().copied()))
+                    && (closure.body() == self.template.body()
+                        || self.has_instructions_of(closure)
+                        || is_compiled_alike())
+            }
+        }
     }
 }
 
@@ -208,12 +244,15 @@ impl Assumption {
                     || methods_named(name, scopes[scope as usize])
                         .all(|method| is_rs_own(name, method))
             }
-            Self::Dispatches { lookup, function } => {
-                match (lookup.binding(scopes).map(r::Binding::content), function) {
-                    (Some(Content::Value(found)), Some(function)) => {
-                        functions[function as usize].matches(found, scopes)
+            Self::Dispatches { lookup, method } => {
+                match (lookup.binding(scopes).map(r::Binding::content), method) {
+                    (Some(Content::Value(found)), Some(Method::Closure(index))) => {
+                        functions[index as usize].matches(found, scopes)
                     }
-                    (found, function) => found.is_none() && function.is_none(),
+                    (Some(Content::Value(found)), Some(Method::Own(own))) => {
+                        found == own && !own.has(layout::DEBUG | layout::TRACE)
+                    }
+                    (found, method) => found.is_none() && method.is_none(),
                 }
             }
             Self::Exports {
@@ -223,6 +262,15 @@ impl Assumption {
             } => {
                 vm::exported(package, name).map(r::Binding::content) == Some(Content::Value(value))
                     && !value.has(layout::DEBUG | layout::DEBUG_ONCE | layout::TRACE)
+            }
+            Self::Compiled { function } => {
+                let Function {
+                    unit,
+                    scope,
+                    template,
+                    ..
+                } = functions[function as usize];
+                matches!(scope, Scope::Real(scope) if unit.family.is_unit_of(unit, template, scopes[scope as usize]))
             }
             Self::Original(original) => original.is_in_place(),
             Self::AllowsPartialArguments => !r::Setting::PartialArguments.is_on(),
@@ -238,7 +286,10 @@ impl Assumption {
             | Self::Method { name, .. } => name,
             Self::Dispatches { lookup, .. } => lookup.name(),
             Self::Dots { .. } => r::ffi::R_DotsSymbol,
-            Self::Exports { .. } | Self::Original(_) | Self::AllowsPartialArguments => Sexp::null(),
+            Self::Compiled { .. }
+            | Self::Exports { .. }
+            | Self::Original(_)
+            | Self::AllowsPartialArguments => Sexp::null(),
         }
     }
 }

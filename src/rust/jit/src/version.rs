@@ -193,10 +193,19 @@ impl Feedback {
 
 impl Site {
     /// Notes the type of a value that had none of the instruction's variants.
-    pub fn add_variant(&self, value: Slot) {
+    pub fn add_variant(&self, value: Slot) -> Attempt<()> {
+        if matches!(self.unit.at(self.position), Instr::Call { .. }) {
+            let mut callees = self.unit.callees.borrow_mut();
+            let remember = || self.unit.family.remember(value.object());
+            callees
+                .entry(self.position)
+                .or_default()
+                .add_missed(value.objects()[0], remember)?;
+        }
         let mut shared_feedback = self.unit.shared_feedback.borrow_mut();
         let variants = &mut shared_feedback.entry(self.position).or_default().variants;
         variants.add(value.ty().unwrap_or(Ty::Any));
+        Ok(())
     }
 
     /// Notes that the instruction gives these types in turn, and so does the variable that it reads. One
@@ -293,8 +302,13 @@ impl Version {
                     .results;
                 let mut earlier = feedback.replaced.into_iter().chain(elsewhere.types());
                 let has_come_back = !is_closure && earlier.any(|old| old.covers(value.tag));
-                let is_replaced =
-                    (joined == Ty::Any || is_closure) && feedback.changes < 2 && !has_come_back;
+                // A part that is another closure each time is told apart where it is called.
+                let is_part = site.variable.is_none() && matches!(expected, Some(Ty::Function(_)));
+                let is_replaced = (joined == Ty::Any || is_closure)
+                    && feedback.changes < 2
+                    && !has_come_back
+                    && !(is_closure && is_part);
+                let joined = if is_closure { Ty::Any } else { joined };
                 if is_replaced {
                     feedback.replaced = before.filter(|&before| before != Ty::Any);
                 } else if joined == Ty::Any {

@@ -192,7 +192,7 @@ impl Rebuilder<'_> {
                     self.assembler.emit(Instr::DoDots);
                     continue;
                 }
-                (Source::Dot(_), _) => continue,
+                (Source::Dot(_) | Source::Assigned, _) => continue,
                 _ => Instr::DoMissing,
             };
             self.assembler.emit(instr);

@@ -32,6 +32,8 @@ pub struct Unit {
     pub shared_feedback: RefCell<rustc_hash::FxHashMap<usize, crate::version::Feedback>>,
     /// The variables that have been found to have unrelated types in turn, with those types.
     pub mixed: RefCell<rustc_hash::FxHashMap<Sexp, crate::types::Variants>>,
+    /// By its position, the closures that a call of a value has come to.
+    pub callees: RefCell<rustc_hash::FxHashMap<usize, crate::feedback::Callees>>,
     pub handle: OnceCell<Sexp>,
     pub(super) entry: OnceCell<Sexp>,
     /// Whether it calls functions that R's compiler did not inline.
@@ -92,6 +94,7 @@ impl Unit {
             regions: OnceCell::new(),
             shared_feedback: RefCell::default(),
             mixed: RefCell::default(),
+            callees: RefCell::default(),
             handle: OnceCell::new(),
             entry: OnceCell::new(),
             makes_calls: false,

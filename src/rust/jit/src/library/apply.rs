@@ -31,7 +31,10 @@ pub fn lapply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 
 pub fn sapply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (function, x) = (function(l, a, "FUN")?, sequence(l, a.index_of("X"))?);
-    let (simplifies, uses_names) = (flag(l, a, "simplify")?, flag(l, a, "USE.NAMES")?);
+    let (simplifies, uses_names) = (
+        flag(l, a, "simplify", true)?,
+        flag(l, a, "USE.NAMES", true)?,
+    );
     let extras = a.dot_indices().collect();
     let results = over(
         l,
@@ -58,7 +61,7 @@ pub fn vapply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         return unsupported();
     };
     l.as_scalar(template)?;
-    let uses_names = flag(l, a, "USE.NAMES")?;
+    let uses_names = flag(l, a, "USE.NAMES", true)?;
     let extras = a.dot_indices().collect();
     let results = over(
         l,
@@ -88,8 +91,8 @@ pub fn mapply(l: &mut Lifter, a: &Arguments, parameter: &str) -> Lift<Val> {
         sequences.push((argument.name, sequence(l, Some(index))?));
     }
     let (simplifies, uses_names) = (
-        parameter == "FUN" && flag(l, a, "SIMPLIFY")?,
-        flag(l, a, "USE.NAMES")?,
+        parameter == "FUN" && flag(l, a, "SIMPLIFY", true)?,
+        flag(l, a, "USE.NAMES", true)?,
     );
     let first = sequences
         .first()
@@ -109,7 +112,7 @@ pub fn replicate(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (Some(n), Some(source)) = (a.index_of("n"), a.index_of("expr")) else {
         return unsupported();
     };
-    let simplifies = flag(l, a, "simplify")?;
+    let simplifies = flag(l, a, "simplify", true)?;
     let count = l.argument(n)?;
     let (count, function) = (l.as_count(count)?, l.function_of_argument(source)?);
     guard_not_empty(l, count)?;
@@ -131,46 +134,8 @@ pub fn replicate(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     }
 }
 
-/// From the left, and without `accumulate`.
-pub fn reduce(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let x = sequence(l, a.index_of("x"))?;
-    let (source, function) = function(l, a, "f")?;
-    let (length, skipped) = (
-        l.length(&x).expect("it is a sequence"),
-        i64::from(a.index_of("init").is_none()),
-    );
-    let count = l.with(length, BinaryOp::Sub, skipped);
-    guard_not_empty(l, count)?;
-    let zero = l.int(0);
-    let first = match a.index_of("init") {
-        Some(index) => l.argument(index)?,
-        None => item(l, x, zero)?,
-    };
-    let latest = |l: &mut Lifter, results: Val| match l.element(&results, zero) {
-        object if object.ty == Ty::Other => l.narrow_object_as(4, object.value(), first.sample),
-        scalar => Ok(scalar),
-    };
-    let elements = &|l: &mut Lifter, index, results| {
-        let index = l.with(index, BinaryOp::Add, skipped);
-        Ok(vec![latest(l, results)?, item(l, x, index)?])
-    };
-    let (names, collection) = (vec![Sexp::null(); 2], Collection::Latest(first));
-    let results = l.map(&Mapping {
-        function,
-        source,
-        count,
-        names,
-        elements,
-        extras: Vec::new(),
-        collection,
-    })?;
-    let value = latest(l, results)?;
-    l.root(&value);
-    Ok(value)
-}
-
 /// Calls the function on the elements of sequences of one length.
-fn over(
+pub(super) fn over(
     l: &mut Lifter,
     (source, function): (usize, Val),
     sequences: &[(Sexp, Val)],
@@ -217,7 +182,7 @@ fn over(
     })
 }
 
-fn item(l: &mut Lifter, x: Val, index: Value) -> Lift<Val> {
+pub(super) fn item(l: &mut Lifter, x: Val, index: Value) -> Lift<Val> {
     item_as(l, 5, x, index)
 }
 
@@ -231,13 +196,13 @@ fn item_as(l: &mut Lifter, purpose: usize, x: Val, index: Value) -> Lift<Val> {
 }
 
 /// No results make an empty list, whatever the function would have given.
-fn guard_not_empty(l: &mut Lifter, count: Value) -> Lift<()> {
+pub(super) fn guard_not_empty(l: &mut Lifter, count: Value) -> Lift<()> {
     let below = l.with(count, BinaryOp::Sub, 1);
     let is_usual = l.is(below, Condition::Below, i32::MAX.into());
     l.guard(is_usual)
 }
 
-fn function(l: &mut Lifter, a: &Arguments, parameter: &str) -> Lift<(usize, Val)> {
+pub(super) fn function(l: &mut Lifter, a: &Arguments, parameter: &str) -> Lift<(usize, Val)> {
     let index = a.index_of(parameter).map_or_else(unsupported, Ok)?;
     let function = l.sealed(|l| l.argument(index))?;
     let may_be_own = function.ty == Ty::Other || function.constant_string().is_some();
@@ -246,7 +211,7 @@ fn function(l: &mut Lifter, a: &Arguments, parameter: &str) -> Lift<(usize, Val)
     Ok((index, function))
 }
 
-fn sequence(l: &mut Lifter, index: Option<usize>) -> Lift<Val> {
+pub(super) fn sequence(l: &mut Lifter, index: Option<usize>) -> Lift<Val> {
     let x = l.argument(index.map_or_else(unsupported, Ok)?)?;
     let is_plain = x.shape().rank == 0 && !x.shape().decorated && x.name().is_none();
     if is_plain
@@ -260,10 +225,10 @@ fn sequence(l: &mut Lifter, index: Option<usize>) -> Lift<Val> {
     }
 }
 
-/// An option that is a constant, and TRUE unless it is given.
-fn flag(l: &mut Lifter, a: &Arguments, name: &str) -> Lift<bool> {
+/// An option that is a constant.
+pub(super) fn flag(l: &mut Lifter, a: &Arguments, name: &str, default: bool) -> Lift<bool> {
     let Some(index) = a.index_of(name) else {
-        return Ok(true);
+        return Ok(default);
     };
     let flag = l.timeless_argument(index)?;
     flag.constant_flag().map_or_else(unsupported, Ok)
@@ -278,7 +243,7 @@ fn collection(simplifies: bool) -> Collection {
 }
 
 /// Gives the results the sequence's names. Strings without names may serve as their own.
-fn named(l: &mut Lifter, results: Val, x: Val, uses_strings: bool) -> Lift<Val> {
+pub(super) fn named(l: &mut Lifter, results: Val, x: Val, uses_strings: bool) -> Lift<Val> {
     let names = match x.ty {
         Ty::Vector(_, shape) if shape.labelled => x.labels(),
         _ if uses_strings && x.ty.element() == Some(Element::String) => {

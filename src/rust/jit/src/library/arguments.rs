@@ -30,6 +30,10 @@ impl Arguments<'_> {
         }
     }
 
+    pub fn has_parameter(&self, name: &str) -> bool {
+        self.parameters.split_whitespace().any(|own| own == name)
+    }
+
     pub fn get(&self, name: &str) -> Option<Val> {
         self.all[self.index_of(name)?].value
     }

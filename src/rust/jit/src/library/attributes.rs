@@ -98,7 +98,8 @@ fn constant_strings(value: Val) -> Lift<&'static [Sexp]> {
     strings.map_or_else(unsupported, Ok)
 }
 
-fn attribute_name(which: Val) -> Lift<Sexp> {
+/// The symbol that a constant string names.
+pub fn constant_symbol(which: Val) -> Lift<Sexp> {
     match *constant_strings(which)? {
         [name] if name.length() < 200 => Ok(r::symbol(&String::from_utf8_lossy(name.bytes()))?),
         _ => unsupported(),
@@ -106,7 +107,7 @@ fn attribute_name(which: Val) -> Lift<Sexp> {
 }
 
 pub fn attr(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let (x, name) = (a.at(0)?, attribute_name(a.at(1)?)?);
+    let (x, name) = (a.at(0)?, constant_symbol(a.at(1)?)?);
     let is_bare = match x.ty.class().map_or(x.ty, |class| class.contents.ty) {
         Ty::Vector(_, shape) => !shape.decorated,
         Ty::Null | Ty::Scalar { .. } | Ty::Number | Ty::Range { .. } => true,
@@ -210,7 +211,7 @@ pub fn without_attributes(l: &mut Lifter, x: Val, keeps_others: bool) -> Lift<Va
 
 /// `attr<-`.
 pub fn set_attr(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let (x, name, value) = (a.at(0)?, attribute_name(a.at(1)?)?, a.at(2)?);
+    let (x, name, value) = (a.at(0)?, constant_symbol(a.at(1)?)?, a.at(2)?);
     require(!SPECIAL.contains(&&*name.name()))?;
     with_attributes(l, x, &[(name, value)])
 }

@@ -20,9 +20,8 @@ pub fn generic_of(name: &str) -> Option<(&str, Option<&'static str>)> {
         }
         "abs" | "sqrt" | "exp" | "floor" | "ceiling" | "sign" | "cumsum" => (name, Some("Math")),
         "as.numeric" => ("as.double", None),
-        "[" | "[[" | "$" | "length" | "names" | "dim" | "is.na" | "as.integer" | "as.character" => {
-            (name, None)
-        }
+        "[" | "[[" | "$" | "[<-" | "[[<-" | "$<-" | "length" | "names" | "dim" | "is.na"
+        | "as.integer" | "as.character" => (name, None),
         _ => return None,
     })
 }
@@ -109,7 +108,10 @@ pub fn strip_operands(l: &mut Lifter, invocation: &mut Invocation) -> Lift<Optio
         .map(|argument| argument.value)
         .collect();
     let is_object = |value: &Val| matches!(value.ty, Ty::Object { .. });
-    let (is_subscript, is_arithmetic) = (name.starts_with('['), ARITHMETIC.contains(&name));
+    let (is_subscript, is_arithmetic) = (
+        name.starts_with('[') || name.starts_with(".subset"),
+        ARITHMETIC.contains(&name),
+    );
     let operands = match name {
         _ if !values.iter().flatten().any(is_object) => return Ok(None),
         _ if values

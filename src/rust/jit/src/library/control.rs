@@ -31,6 +31,15 @@ pub fn match_arg(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     }
     let value = l.argument(index)?;
     l.set_visible(true);
+    match value
+        .constant()
+        .filter(|own| own.kind() == kind::STRING && own.attributes().is_null())
+        .map(Sexp::items)
+    {
+        Some(all) if all == choices => return l.constant_strings(&choices[..1]),
+        Some([one]) if choices.contains(one) => return Ok(value),
+        _ => {}
+    }
     let choices: Vec<_> = choices.iter().map(|&choice| l.address(choice)).collect();
     let chosen = if value.ty == Ty::vector(Element::String) {
         let is_as_long = l.is(value.parts()[2], Condition::Eq, choices.len() as i64);
@@ -150,8 +159,8 @@ pub fn do_call(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     )?;
     let list = l.argument(list)?;
     let function = l.sealed(|l| l.argument(what))?;
-    require(matches!(function.ty, Ty::Function(_)))?;
-    let arguments = lists::elements_of(l, list)?;
+    require(matches!(function.ty, Ty::Function(_)) && list.ty != Ty::DataFrame)?;
+    let arguments = lists::elements_of(l, list, |_| true)?;
     // R would evaluate an element that is code.
     let is_data = |value: Val| {
         value.ty != Ty::Other

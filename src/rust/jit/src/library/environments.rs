@@ -2,6 +2,7 @@
 
 use native::Condition;
 
+use super::attributes::constant_symbol;
 use super::{Arguments, subassign, subset};
 use crate::lift::{Lift, Lifter, Val, unsupported};
 use crate::run::lists::{self, FOUND};
@@ -13,8 +14,15 @@ pub fn exists(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     Ok(l.logical(found))
 }
 
-/// Of a variable that is in the environment itself.
+/// Of a variable that is in the environment itself, or that a constant names, as in `get(.Generic)`.
 pub fn get(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    if let (1, Ok(name)) = (a.count(), constant_symbol(a.at(0)?))
+        && name.is_ordinary_name()
+    {
+        let (_, value) = l.sealed(|l| l.get_variable(name, false))?;
+        l.set_visible(true);
+        return Ok(value);
+    }
     let (environment, name) = operands(l, a)?;
     a.flag("inherits", true)?;
     let found = search(l, environment, name, false)?;

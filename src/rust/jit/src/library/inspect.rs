@@ -206,6 +206,11 @@ pub fn names(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     match x.ty {
         Ty::DataFrame => l.assume_own_methods("names", &["data.frame"])?,
         Ty::Vector(_, shape) if shape.has_names() => {}
+        Ty::Scalar { named: true, .. } => {
+            let name = x.name().expect("it is named");
+            l.guard_is(name, Condition::Ne, ffi::R_NilValue.word() as i64)?;
+            return Ok(Val::scalar(Element::String, name, true));
+        }
         Ty::Vector(..)
         | Ty::Range { .. }
         | Ty::Null

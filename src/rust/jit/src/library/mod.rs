@@ -17,6 +17,8 @@ mod control;
 mod distributions;
 mod elementwise;
 mod environments;
+mod factors;
+mod folds;
 mod growth;
 mod handlers;
 mod inspect;
@@ -26,6 +28,8 @@ mod margins;
 mod maths;
 mod originals;
 mod own;
+mod purrr;
+mod quoting;
 mod raw;
 mod reductions;
 mod scalars;
@@ -33,7 +37,7 @@ mod slices;
 pub mod strings;
 pub mod subassign;
 mod subscripts;
-mod subset;
+pub mod subset;
 mod table;
 mod thread_safety;
 
@@ -64,6 +68,8 @@ pub struct Builtin {
     pub draws: bool,
     /// Whether it dispatches on its first argument's implicit class.
     is_generic: bool,
+    /// Whether dispatch may come to it.
+    is_method: bool,
     /// Whether the lowering works out the arguments itself, as it needs them.
     is_lazy: bool,
     /// Whether R's function uses its arguments in some other order than that of its formals.
@@ -74,7 +80,8 @@ pub struct Builtin {
 type Lower = fn(&mut Lifter, &Arguments) -> Lift<Val>;
 
 /// The functions that R's compiler turns into the `.Internal` of the same name and arguments.
-const MIRRORED: [&str; 17] = [
+const MIRRORED: [&str; 18] = [
+    "as.vector",
     "atan2",
     "beta",
     "choose",
@@ -101,7 +108,7 @@ pub fn invoke(l: &mut Lifter, mut invocation: Invocation) -> Lift<Val> {
         invocation.function.kind() == kind::CLOSURE,
     );
     if is_closure {
-        originals::assume_original(l, builtin.name, invocation.function)?;
+        originals::assume_original(l, builtin.own_name(), invocation.function)?;
     }
     let formals: Vec<&'static [u8]> = match is_closure {
         true => invocation
@@ -196,11 +203,18 @@ pub fn invoke_default(l: &mut Lifter, generic: &str) -> Lift<Val> {
     for (index, argument) in arguments.iter_mut().enumerate() {
         argument.value = Some(l.argument(index)?);
     }
+    // The library has a data frame's methods, and not their default.
+    let has_frame = arguments
+        .iter()
+        .filter_map(|argument| argument.value)
+        .any(|value| value.ty == Ty::DataFrame);
     let invocation = Invocation {
         is_default: true,
         ..Invocation::closed(builtin, function, arguments)
     };
-    algorithms::require(builtin.name != "$" && l.generality() < Generality::Full)?;
+    algorithms::require(
+        !builtin.name.starts_with('$') && !has_frame && l.generality() < Generality::Full,
+    )?;
     invoke(l, invocation)
 }
 
@@ -381,16 +395,26 @@ pub fn find(function: Sexp) -> Option<&'static Builtin> {
         static FOUND: std::cell::RefCell<rustc_hash::FxHashMap<Sexp, &'static Builtin>> = Default::default();
     }
     let homes = r::session().homes();
-    if function.kind() == kind::CLOSURE && !homes.contains(&function.environment())
-        || !function.is_function()
-    {
-        return None;
-    }
+    let package = match function.kind() {
+        kind::CLOSURE if !homes.contains(&function.environment()) => {
+            Some(originals::known_package(function.environment())?)
+        }
+        _ if function.is_function() => None,
+        _ => return None,
+    };
+    let homes = if package.is_some() {
+        &[function.environment()][..]
+    } else {
+        &homes
+    };
     if let Some(builtin) = FOUND.with_borrow(|found| found.get(&function).copied()) {
         return Some(builtin);
     }
     let is_it = |builtin: &&Builtin| {
-        let name = r::symbol(builtin.name).ok();
+        let is_of_package = builtin.package() == package;
+        let name = is_of_package
+            .then(|| r::symbol(builtin.own_name()).ok())
+            .flatten();
         homes.iter().any(|home| {
             name.and_then(|name| home.binding(name))
                 .is_some_and(|b| b.content() == Content::Value(function))
@@ -400,6 +424,12 @@ pub fn find(function: Sexp) -> Option<&'static Builtin> {
     std::mem::forget(r::Protected::new(function));
     FOUND.with_borrow_mut(|found| found.insert(function, builtin));
     Some(builtin)
+}
+
+/// Whether it is one of R's methods that has a lowering. R's own dispatch makes any other call of it.
+pub fn is_method(function: Sexp) -> bool {
+    let is_usual = function.kind() == kind::CLOSURE && !function.has(layout::DEBUG | layout::TRACE);
+    is_usual && find(function).is_some_and(|row| row.is_method)
 }
 
 /// Whether it is a primitive whose result depends only on its arguments, if those have no class.
@@ -441,6 +471,17 @@ pub fn catalogue() -> impl Iterator<Item = (&'static str, &'static str, bool)> {
 }
 
 impl Builtin {
+    /// `None` for one of R's own.
+    fn package(&self) -> Option<&'static str> {
+        let (package, _) = self.name.split_once("::")?;
+        Some(package).filter(|package| !package.is_empty())
+    }
+
+    fn own_name(&self) -> &'static str {
+        self.package()
+            .map_or(self.name, |package| &self.name[package.len() + 2..])
+    }
+
     /// Where R's VM and R's function give different numbers, only the VM can stand in for native code.
     fn is_pure(&self) -> bool {
         self.is_pure && !maths::has_series(self.name)

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::lift::{Lift, Lifter, Stop};
 use crate::links::Assumption;
-use crate::r::{self, Attempt, Binding, Content, Protected, Sexp, kind};
+use crate::r::{self, Attempt, Binding, Content, Protected, Sexp, kind, layout};
 
 /// A variable in one of R's namespaces, which holds the promise that loads its closure until
 /// something is assigned to it.
@@ -21,11 +21,15 @@ pub struct Original {
 /// Native code leaves to R whatever would call these.
 const SIGNALLING: [&str; 4] = ["stop", "warning", "gettextf", "sQuote"];
 
+/// The other packages that the table has functions of, with the start of the versions that those were
+/// written for.
+const PACKAGES: [(&str, &str); 2] = [("purrr", "1."), ("magrittr", "2.0.")];
+
 /// The closures that a function stands for, with their namespaces.
 type Parts = Rc<[(Sexp, Sexp)]>;
 
 thread_local! {
-    static PARTS: RefCell<FxHashMap<Sexp, Parts>> = RefCell::default();
+    static PARTS: RefCell<FxHashMap<(Sexp, Sexp), Parts>> = RefCell::default();
     static RESTORED: RefCell<FxHashMap<Sexp, Protected>> = RefCell::default();
 }
 
@@ -34,6 +38,27 @@ impl Original {
         self.binding.promise().is_some()
             || self.restored.map(Content::Value) == Some(self.binding.content())
     }
+}
+
+/// The name of the one of those that this is the namespace of.
+pub fn known_package(namespace: Sexp) -> Option<&'static str> {
+    let variable =
+        |environment: Sexp, name| match environment.binding(r::symbol(name).ok()?)?.content() {
+            Content::Value(value) => Some(value),
+            _ => None,
+        };
+    let information = namespace
+        .has(layout::LOCKED)
+        .then(|| variable(namespace, ".__NAMESPACE__."))??;
+    let spec =
+        (information.kind() == kind::ENVIRONMENT).then(|| variable(information, "spec"))??;
+    let &[name, version] = (spec.kind() == kind::STRING).then(|| spec.items())? else {
+        return None;
+    };
+    let is_it = |known: &(&str, &str)| {
+        name.bytes() == known.0.as_bytes() && version.bytes().starts_with(known.1.as_bytes())
+    };
+    PACKAGES.into_iter().find(is_it).map(|known| known.0)
 }
 
 /// Declines unless the closure of a row is R's own, as are those that it calls.
@@ -57,7 +82,7 @@ fn original(name: Sexp, home: Sexp) -> Attempt<Option<Original>> {
     };
     let restored = match binding.content() {
         _ if binding.promise().is_some() => None,
-        Content::Value(closure) if !closure.is_object() => {
+        Content::Value(closure) if !closure.is_object() && r::session().homes().contains(&home) => {
             if !RESTORED.with_borrow(|restored| restored.contains_key(&closure)) {
                 if r::session()
                     .call("is_original", &[name, home])?
@@ -78,14 +103,14 @@ fn original(name: Sexp, home: Sexp) -> Attempt<Option<Original>> {
 
 /// The function, its default method and the closures that those call; and so on through the table.
 fn parts(l: &mut Lifter, name: Sexp, home: Sexp) -> Lift<Parts> {
-    if let Some(parts) = PARTS.with_borrow(|parts| parts.get(&name).cloned()) {
+    if let Some(parts) = PARTS.with_borrow(|parts| parts.get(&(name, home)).cloned()) {
         return Ok(parts);
     }
     let (mut parts, mut next, mut is_whole) = (vec![(name, home)], 0, true);
     while let Some(&(part, home)) = parts.get(next) {
         next += 1;
         let text = part.name();
-        if !super::rows().any(|row| row.name == text.trim_end_matches(".default")) {
+        if !super::rows().any(|row| row.own_name() == text.trim_end_matches(".default")) {
             continue;
         }
         is_whole &= original(part, home)?.is_some();
@@ -117,7 +142,7 @@ fn parts(l: &mut Lifter, name: Sexp, home: Sexp) -> Lift<Parts> {
     }
     let parts: Rc<[_]> = parts.into();
     if is_whole {
-        PARTS.with_borrow_mut(|known| known.insert(name, parts.clone()));
+        PARTS.with_borrow_mut(|known| known.insert((name, home), parts.clone()));
     }
     Ok(parts)
 }

@@ -95,6 +95,19 @@ pub fn map(
         require(fits)
     };
     store(l, zero, first)?;
+    repeat_after_first(l, count, |l, index| {
+        let result = result_at(l, index)?;
+        store(l, index, result)
+    })?;
+    Ok(results)
+}
+
+/// Runs `body`, which has no effect, for each index from 1 to below `count`.
+pub fn repeat_after_first(
+    l: &mut Lifter,
+    count: Value,
+    body: impl Fn(&mut Lifter, Value) -> Lift<()>,
+) -> Lift<()> {
     l.burn(count)?;
     let (is_long, rest) = (l.may_be_long(count)?, l.with(count, BinaryOp::Sub, 1));
     l.repeat(rest, |l, before| {
@@ -102,11 +115,8 @@ pub fn map(
             l.poll()?;
         }
         let index = l.with(before, BinaryOp::Add, 1);
-        l.keeping_state(|l| {
-            let result = result_at(l, index)?;
-            store(l, index, result)
-        })
+        l.keeping_state(|l| body(l, index))
     })?;
     l.saves(5000, 5000);
-    Ok(results)
+    Ok(())
 }

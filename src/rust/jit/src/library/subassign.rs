@@ -14,12 +14,16 @@ use crate::types::{Element, Shape, Ty, tag};
 use crate::version::Test;
 
 pub fn subassign(l: &mut Lifter, a: &Arguments, bracket: Bracket) -> Lift<Val> {
-    if bracket == Bracket::Single && slices::is_slice(l, a) {
+    if bracket == Bracket::Single && !a.is_default && slices::is_slice(l, a) {
         return slices::write(l, a);
     }
     let (x, indices, value) = (a.at(0)?, subset::indices(a)?, a.at(2)?);
     l.check_portable(&value)?;
-    let view = unclassed(l, x, Some(&format!("{}<-", bracket.generic())))?;
+    let mut view = unclassed(l, x, a.unless_default(&format!("{}<-", bracket.generic())))?;
+    // The method that has called `NextMethod()` still has its own.
+    if let (true, Ty::Vector(element, _)) = (a.is_default, view.ty) {
+        view = copy_as(l, view, element)?;
+    }
     let is_number_for_number = view.ty.is_numeric() && value.ty.is_number();
     let is_item = bracket != Bracket::Single && !view.ty.is_numeric() && value.ty != Ty::Null;
     if matches!(x.ty, Ty::Object { .. }) && !is_number_for_number && !is_item {

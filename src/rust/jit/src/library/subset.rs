@@ -36,6 +36,25 @@ pub fn subset(l: &mut Lifter, a: &Arguments, bracket: Bracket) -> Lift<Val> {
     single(l, a.at(0)?, indices(a)?, bracket)
 }
 
+/// `.subset()` and `.subset2()`, which do not dispatch.
+pub fn without_dispatch(l: &mut Lifter, a: &Arguments, bracket: Bracket) -> Lift<Val> {
+    let (x, a) = (
+        a.at(0)?,
+        &Arguments {
+            is_default: true,
+            ..*a
+        },
+    );
+    match x.ty {
+        Ty::DataFrame => {
+            let list =
+                Val::new(Ty::Vector(Element::List, x.shape()), x.parts()).with_sample(x.sample);
+            a.with_first(list, |a| subset(l, a, bracket))
+        }
+        _ => subset(l, a, bracket),
+    }
+}
+
 fn single(l: &mut Lifter, x: Val, indices: Vec<Val>, bracket: Bracket) -> Lift<Val> {
     match (x.ty, &indices[..]) {
         (Ty::Environment, &[name]) if bracket != Bracket::Single => field(l, x, name),

@@ -13,9 +13,11 @@ use super::distributions::{self, Drawn, c::*};
 use super::inspect::{self, Class};
 use super::maths::{self, Routine, Warns::*, c};
 use super::subassign::subassign;
-use super::subset::{Bracket, subset};
+use super::subset::{Bracket, subset, without_dispatch};
 use super::{Builtin, Lower, apply, arithmetic, construct, environments, logic};
-use super::{attributes, choices, control, handlers, reductions};
+use super::{
+    attributes, choices, control, factors, folds, handlers, lists, purrr, quoting, reductions,
+};
 use super::{margins, raw};
 use crate::types::Element::{self, Complex, Double, Integer, List, Logical, Raw, String};
 use crate::types::Ty;
@@ -38,6 +40,7 @@ const fn pure(name: &'static str) -> Builtin {
         is_pure: true,
         draws: false,
         is_generic: false,
+        is_method: false,
         is_lazy: false,
         is_unordered: false,
     }
@@ -48,6 +51,13 @@ impl Builtin {
         Self {
             is_generic: true,
             ..self
+        }
+    }
+
+    const fn method(self) -> Self {
+        Self {
+            is_method: true,
+            ..self.impure()
         }
     }
 
@@ -105,6 +115,16 @@ macro_rules! distributions {
                 distributions::draw(l, a, $r, $parameters, Drawn::$drawn)
             })
             .drawing(),
+        )*]
+    };
+}
+
+/// purrr's `map()` and `map2()`, for each type of result.
+macro_rules! maps {
+    ($($suffix:literal $element:ident)*) => {
+        &[$(
+            native(concat!("purrr::map", $suffix), ".x .f ...", |l, a| purrr::map(l, a, $element)).lazy().impure(),
+            native(concat!("purrr::map2", $suffix), ".x .y .f ...", |l, a| purrr::map(l, a, $element)).lazy().impure(),
         )*]
     };
 }
@@ -215,6 +235,8 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("[", "x ...", |l, a| subset(l, a, Bracket::Single)),
         native("[[", "x ...", |l, a| subset(l, a, Bracket::Double)),
         native("$", "x ...", |l, a| subset(l, a, Bracket::Dollar)),
+        native(".subset", "x ...", |l, a| without_dispatch(l, a, Bracket::Single)),
+        native(".subset2", "x ...", |l, a| without_dispatch(l, a, Bracket::Double)),
         native("[<-", "x ... value", |l, a| subassign(l, a, Bracket::Single)).impure(),
         native("[[<-", "x ... value", |l, a| subassign(l, a, Bracket::Double)).impure(),
         native("$<-", "x ... value", |l, a| subassign(l, a, Bracket::Dollar)).impure(),
@@ -231,6 +253,8 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("oldClass<-", "x value", attributes::set_class),
         native("attr<-", "x which value", attributes::set_attr),
         native("@", "object name", attributes::slot).lazy().impure(),
+        native("Ops.factor", "e1 e2", factors::compare).method(),
+        native("as.character.factor", "x", factors::as_character).method(),
         native("NextMethod", "generic object", control::next_method).lazy().impure(),
     ]),
     ("Handlers", &[
@@ -256,6 +280,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("character", "length=0", |l, a| construct::zeros(l, a, String)),
         native("vector", "mode length=0", construct::vector),
         native("list", "...", construct::list),
+        native("as.list", "x", |l, a| lists::as_list(l, a.at(0)?)).generic().impure(),
     ]),
     ("Combining and repeating", &[
         native("c", "...", combine::c),
@@ -392,9 +417,10 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("mapply", "FUN ... SIMPLIFY USE.NAMES", |l, a| apply::mapply(l, a, "FUN")).lazy().impure(),
         native("Map", "f ...", |l, a| apply::mapply(l, a, "f")).lazy().impure(),
         native("apply", "X MARGIN FUN ...", margins::apply).lazy().impure(),
-        native("Reduce", "f x init", apply::reduce).lazy().impure(),
+        native("Reduce", "f x init accumulate", folds::reduce).lazy().impure(),
         native("replicate", "n expr simplify", apply::replicate).lazy().impure(),
     ]),
+    ("Applying your own functions", maps!("" List "_lgl" Logical "_int" Integer "_dbl" Double "_chr" String)),
     ("Control", &[
         native("(", "x", |_, a| a.at(0)),
         native("force", "x", control::force).lazy().impure(),
@@ -402,6 +428,8 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("invisible", "x", control::invisible).impure(),
         native("match.arg", "arg", control::match_arg).lazy().impure(),
         native("stopifnot", "...", control::stopifnot).lazy().impure(),
+        native("with", "data expr", quoting::with).lazy().impure(),
+        native("magrittr::%>%", "lhs rhs", quoting::pipe).lazy().impure(),
         native("nargs", "", |l, _| l.argument_count()).impure(),
         native("Recall", "...", |l, _| l.recall()).lazy().impure(),
         native("do.call", "what args", control::do_call).lazy().impure(),

@@ -269,6 +269,7 @@ impl Lifter {
                 let is_settled = !self.is_formal(depth, index) || self.is_surely_forced(local);
                 local.value.filter(|_| local.is_ready && is_settled)
             }
+            Place::Member(..) => None,
             Place::Real(index) => {
                 self.draft.log.push(Note::Reads(Some(index)));
                 self.state

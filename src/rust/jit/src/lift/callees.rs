@@ -1,5 +1,7 @@
 //! Finding what a call calls, and what the code then assumes.
 
+use std::rc::Rc;
+
 use super::calls::Callee;
 use super::places::Place;
 use super::{Lift, Lifter, Note, Stop, Val, foreign, unsupported};
@@ -26,6 +28,12 @@ impl Lifter {
     pub(super) fn callee_of_value(&mut self, value: Val) -> Lift<Callee> {
         match (value.ty, value.sample) {
             (Ty::Function(_), _) => Ok(Callee::Closure(value)),
+            (Ty::Any, _) => Ok(Callee::Several(value)),
+            (Ty::Other, Some(function))
+                if value.is_constant && library::find(function).is_some() =>
+            {
+                Ok(Callee::Own(function))
+            }
             (Ty::Other, Some(function))
                 if library::find(function).is_some() && self.generality() < Generality::Pure =>
             {
@@ -73,6 +81,12 @@ impl Lifter {
                     if !is_data(&value) {
                         return self.callee_of_value(value);
                     }
+                }
+            }
+            if self.members(depth).contains(&name) {
+                let value = self.get_member(depth, name)?;
+                if value.ty.may_be_function() {
+                    return self.callee_of_value(value);
                 }
             }
             scope = self.enclosure(depth);
@@ -152,13 +166,14 @@ impl Lifter {
     }
 
     /// Whether a search for this name might find a variable that the code itself assigns.
-    pub(super) fn may_hide(&self, name: Sexp) -> bool {
+    pub fn may_hide(&self, name: Sexp) -> bool {
         let mut frameless = self
             .state
             .activations
             .iter()
             .filter(|activation| matches!(activation.role, Role::Function { .. }));
         self.plan.volatile.contains(&name)
+            || self.is_member(name)
             || frameless.any(|activation| activation.unit.local(name).is_some())
     }
 
@@ -188,7 +203,9 @@ impl Lifter {
             name,
             function,
         };
-        let holds = assumption.holds(&self.scopes, &[]) && !self.plan.volatile.contains(&name);
+        let holds = assumption.holds(&self.scopes, &[])
+            && !self.plan.volatile.contains(&name)
+            && !self.is_member(name);
         if holds {
             self.assume(assumption);
         }
@@ -305,21 +322,31 @@ impl Lifter {
         scope: Scope,
         make: impl FnOnce() -> r::Attempt<Sexp>,
     ) -> Lift<u16> {
-        let functions = &mut self.links.functions;
-        let known = functions
-            .iter()
-            .position(|function| function.unit == unit && function.scope == scope);
-        if known.is_none() {
-            let template = unit.family.keep(make()?)?;
-            template.set_tag(ffi::R_EmptyEnv);
-            functions.push(Function {
-                unit,
-                scope,
-                template,
-            });
+        let is_it =
+            |own: &Function| own.unit == unit && own.scope == scope && own.members.is_none();
+        match self.links.functions.iter().position(is_it) {
+            Some(index) => Ok(index as u16),
+            None => self.add_function(unit, scope, None, make()?),
         }
-        u16::try_from(known.unwrap_or(functions.len() - 1))
-            .map_err(|_| Stop::Refused("it is too large".into()))
+    }
+
+    pub(super) fn add_function(
+        &mut self,
+        unit: &'static crate::code::Unit,
+        scope: Scope,
+        members: Option<Rc<[Sexp]>>,
+        template: Sexp,
+    ) -> Lift<u16> {
+        let index = u16::try_from(self.links.functions.len())
+            .map_err(|_| Stop::Refused("it is too large".into()))?;
+        unit.family.keep(template)?.set_tag(ffi::R_EmptyEnv);
+        self.links.functions.push(Function {
+            unit,
+            scope,
+            members,
+            template,
+        });
+        Ok(index)
     }
 
     /// A closure is made only if R gets to see it.

@@ -56,6 +56,8 @@ pub(super) enum Callee {
     /// A closure of base R or of another package.
     Foreign(Val),
     Own(Sexp),
+    /// A value of any type.
+    Several(Val),
     /// An S4 generic.
     Formal(Sexp),
     Unknown,
@@ -188,8 +190,12 @@ impl Lifter {
             return unsupported();
         };
         let (x, value, mut arguments) = (*x, *value, call.arguments);
-        let Callee::Own(function) = self.find_callee(unit.constant(name))? else {
-            return unsupported();
+        let function = match self.find_callee(unit.constant(name))? {
+            Callee::Own(function) => function,
+            callee @ (Callee::Closure(_) | Callee::Formal(_)) if is_setter => {
+                return self.call_setter(callee, x, value);
+            }
+            _ => return unsupported(),
         };
         let builtin = library::find(function)
             .filter(|builtin| !builtin.draws && !arguments.is_empty())
@@ -220,6 +226,33 @@ impl Lifter {
         } else {
             self.push(result);
         }
+        Ok(())
+    }
+
+    /// The same for one of the user's replacement functions.
+    fn call_setter(&mut self, callee: Callee, x: Val, value: Val) -> Lift<()> {
+        let name = r::symbol("value")?;
+        let arguments = &mut self.top_mut().call_mut().expect("a call is open").arguments;
+        if arguments.is_empty()
+            || arguments
+                .iter()
+                .any(|argument| argument.source == Source::Dots)
+        {
+            return unsupported();
+        }
+        arguments[0].value = Some(x);
+        arguments.push(Argument {
+            name,
+            source: Source::Assigned,
+            value: Some(value),
+        });
+        let owner = self.draft.owner.take();
+        let result = self.call_callee(callee);
+        self.draft.owner = owner;
+        let result = result?;
+        let kept = self.top().stack.len() - 3;
+        self.top_mut().stack.truncate(kept);
+        self.push(result);
         Ok(())
     }
 

@@ -3,13 +3,13 @@
 
 use std::rc::Rc;
 
-use gnur::Instr;
+use gnur::Op;
 
 use super::calls::Callee;
 use super::{Lift, Lifter, Stop, Val, unsupported};
 use crate::frames::{Argument, Dispatch, Lookup, Role, Route, Scope, Source};
 use crate::library::{self, classed};
-use crate::links::Assumption;
+use crate::links::{Assumption, Method};
 use crate::r::{self, Content, Sexp, ffi, kind};
 use crate::types::{Element, Ty};
 
@@ -132,7 +132,9 @@ impl Lifter {
         let Some(mut choice) = chosen else {
             return Ok(None);
         };
-        if classed::is_like_default(choice.lookup.name(), types[0]) {
+        // R's own replacement methods copy the whole vector, which the VM avoids.
+        let is_left_to_vm = name.ends_with("<-") && !matches!(choice.callee, Callee::Closure(_));
+        if is_left_to_vm || classed::is_like_default(choice.lookup.name(), types[0]) {
             return Ok(None);
         }
         // After a method of the generic itself, `NextMethod()` looks for no group's.
@@ -161,31 +163,40 @@ impl Lifter {
             }
         }
         let value = self.implied_call(arguments, |lifter| lifter.call_method(choice))?;
-        if !name.starts_with('[') {
+        if !name.starts_with('[') && !name.ends_with("<-") {
             self.set_visible(true);
         }
         Ok(Some(value))
     }
 
-    /// The same for the subscript that the current instruction starts, whose object is on the stack.
-    pub(super) fn dispatch_subscript(&mut self, object: Val) -> Lift<Option<Val>> {
+    /// The same for the subscript that the current instruction starts. Its object is on the stack, as is the
+    /// value if it is an assignment.
+    pub(super) fn dispatch_subscript(
+        &mut self,
+        object: Val,
+        value: Option<Val>,
+    ) -> Lift<Option<Val>> {
+        if !matches!(object.ty, Ty::Object { .. }) || (value.is_none() && self.is_getter()) {
+            return Ok(None);
+        }
         let (unit, instr) = (self.top().unit, self.top().unit.at(self.top().position));
-        let name = match instr {
-            Instr::StartSubset { .. } | Instr::StartSubsetN { .. } => "[",
-            _ => "[[",
+        let name = match instr.op() {
+            Op::StartSubset | Op::StartSubsetN => "[",
+            Op::StartSubset2 | Op::StartSubset2N => "[[",
+            Op::StartSubassign | Op::StartSubassignN => "[<-",
+            _ => "[[<-",
         };
         let call = instr.stored_expression().map(|id| unit.constant(id));
         let cells = call.iter().flat_map(|call| call.cdr().cells());
         let mut arguments: Vec<_> = cells.map(Argument::of_cell).collect();
-        if self.is_getter()
-            || arguments.is_empty()
-            || arguments
-                .iter()
-                .any(|argument| argument.source == Source::Dots)
-        {
+        let is_dots = |argument: &Argument<Val>| argument.source == Source::Dots;
+        if arguments.len() <= usize::from(value.is_some()) || arguments.iter().any(is_dots) {
             return Ok(None);
         }
         arguments[0].value = Some(object);
+        if let Some((last, value)) = arguments.last_mut().zip(value) {
+            (last.source, last.value) = (Source::Assigned, Some(value));
+        }
         self.dispatch_primitive(name, &arguments)
     }
 
@@ -354,6 +365,7 @@ impl Lifter {
         let content = self.lazily_loaded(lookup.binding(&self.scopes).map(r::Binding::content))?;
         let callee = match content {
             None => None,
+            Some(Content::Value(method)) if library::is_method(method) => Some(Callee::Own(method)),
             Some(Content::Value(method)) if method.kind() == kind::CLOSURE => {
                 let found_by = match lookup {
                     Lookup::S3 { scope, .. } if !method.is_object() => Some((scope, name)),
@@ -364,11 +376,14 @@ impl Lifter {
             }
             Some(_) => return Err(self.calls_method(name)),
         };
-        let function = match &callee {
-            Some(callee) => Some(callee.function().ok_or_else(|| self.calls_method(name))?),
+        let method = match &callee {
+            Some(Callee::Own(own)) => Some(Method::Own(*own)),
+            Some(callee) => Some(Method::Closure(
+                callee.function().ok_or_else(|| self.calls_method(name))?,
+            )),
             None => None,
         };
-        self.assume(Assumption::Dispatches { lookup, function });
+        self.assume(Assumption::Dispatches { lookup, method });
         Ok(callee)
     }
 
@@ -391,6 +406,14 @@ impl Lifter {
         self.enter_method(callee, lookup, Some(Rc::new(dispatch)))
     }
 
+    /// The generic that the open call is of a method of.
+    pub fn generic_of_call(&self) -> Option<Sexp> {
+        match &self.top().call()?.route {
+            Route::Method(_, Some(dispatch)) => Some(dispatch.generic),
+            _ => None,
+        }
+    }
+
     /// Has the open call go to a method.
     pub(super) fn enter_method(
         &mut self,
@@ -398,8 +421,10 @@ impl Lifter {
         lookup: Lookup,
         dispatch: Option<Rc<Dispatch>>,
     ) -> Lift<Val> {
-        let unit = self.links.functions[callee.function().expect("it is a closure") as usize].unit;
-        if unit.locals.iter().any(|&name| is_dispatch_variable(name)) {
+        let unit = callee
+            .function()
+            .map(|index| self.links.functions[index as usize].unit);
+        if unit.is_some_and(|unit| unit.locals.iter().any(|&name| is_dispatch_variable(name))) {
             return Err(self.calls_method(lookup.name()));
         }
         self.top_mut().call_mut().expect("a call is open").route = Route::Method(lookup, dispatch);

@@ -39,10 +39,14 @@ impl Lifter {
             {
                 let tag = |&index: &usize| {
                     let call = self.state.activations[depth - 1].call();
-                    call.expect("a call is open").arguments[index].name
+                    let own = call.filter(|call| call.progress.is_none());
+                    own.map_or_else(Sexp::null, |call| call.arguments[index].name)
                 };
                 let dots = supplied.get(first..first + MOST_DOTS);
                 return Ok(dots.map(|dots| dots.iter().flatten().map(tag).collect()));
+            }
+            if self.members(depth).contains(&ffi::R_DotsSymbol) {
+                return Ok(None);
             }
             scope = self.enclosure(depth);
         }

@@ -36,7 +36,11 @@ impl Lifter {
         });
         self.draft.is_foreign = was_foreign;
         match outcome {
-            Err(Stop::Unsupported(_) | Stop::NeedsFrame(_) | Stop::Refused(_)) => unsupported(),
+            Err(Stop::Unsupported(reason) | Stop::NeedsFrame(reason) | Stop::Refused(reason)) => {
+                self.region
+                    .log(format_args!("declined a package's closure: {reason}"));
+                unsupported()
+            }
             outcome => outcome,
         }
     }

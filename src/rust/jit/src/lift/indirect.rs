@@ -1,10 +1,11 @@
 //! Calls that R makes on the code's behalf, and the frames that it has on the way.
 
 use super::calls::Callee;
-use super::{Lift, Lifter, Val, unsupported};
+use super::{Invocation, Lift, Lifter, Val, mix, unsupported};
 use crate::frames::{Argument, Call, Entry, Role, Route, Scope};
+use crate::library;
 use crate::links::ScopeSource;
-use crate::r::{self, ffi};
+use crate::r::{self, Attempt, Sexp, ffi};
 use crate::region::RegionKind;
 use crate::types::Ty;
 
@@ -42,9 +43,29 @@ impl Lifter {
         })
     }
 
+    /// A closure of the running code's, with these parameters and their defaults. Its body is made from `source`.
+    pub fn function_around(
+        &mut self,
+        source: Sexp,
+        parameters: &[(Sexp, Sexp)],
+        body: impl FnOnce() -> Attempt<Sexp>,
+    ) -> Lift<Val> {
+        let code = self
+            .top()
+            .unit
+            .family
+            .function_literal(source, parameters, body)?;
+        let (scope, context) = (
+            self.top().scope,
+            mix(mix(self.top().context, self.top().position), usize::MAX / 3),
+        );
+        self.sealed(|lifter| lifter.evaluate(code, Role::Default, scope, context))
+    }
+
     /// Calls a closure on values, where R could only start the current instruction again.
     pub fn call_sealed(&mut self, function: Val, arguments: Vec<Argument<Val>>) -> Lift<Val> {
         self.implied_call(arguments, |lifter| {
+            lifter.take_route(Route::Sealed);
             lifter.sealed(|lifter| lifter.call_closure(function))
         })
     }
@@ -54,7 +75,19 @@ impl Lifter {
             Callee::Closure(closure) => self.call_closure(closure),
             Callee::Foreign(closure) => self.call_foreign(closure, usize::MAX),
             Callee::Formal(generic) => self.call_formal_generic(generic),
-            Callee::Own(_) | Callee::Unknown => unsupported(),
+            Callee::Own(function) => {
+                let builtin = library::find(function).map_or_else(unsupported, Ok)?;
+                let arguments = self.top().call().expect("a call is open").arguments.clone();
+                library::invoke(
+                    self,
+                    Invocation {
+                        is_open: true,
+                        ..Invocation::closed(builtin, function, arguments)
+                    },
+                )
+            }
+            Callee::Several(function) => self.call_each_closure(function),
+            Callee::Unknown => unsupported(),
         }
     }
 

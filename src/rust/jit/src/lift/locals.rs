@@ -244,7 +244,13 @@ impl Lifter {
     }
 
     /// Lifts bytecode or an expression in place.
-    fn evaluate(&mut self, code: Sexp, role: Role, scope: Scope, context: u64) -> Lift<Val> {
+    pub(super) fn evaluate(
+        &mut self,
+        code: Sexp,
+        role: Role,
+        scope: Scope,
+        context: u64,
+    ) -> Lift<Val> {
         if !matches!(code.kind(), kind::BYTECODE | kind::SYMBOL | kind::CALL) {
             return self.constant(code);
         }
@@ -270,6 +276,7 @@ impl Lifter {
         while let Scope::Frame(context) = scope {
             let depth = self.depth_of(context)?;
             names.extend(&self.state.activations[depth].unit.locals);
+            names.extend(self.members(depth));
             scope = self.enclosure(depth);
         }
         let Scope::Real(index) = scope else {

@@ -6,8 +6,8 @@
 use native::{BinaryOp, Condition, Value};
 
 use super::ahead::Forcing;
+use super::dots::with_dots;
 use super::flow::DONE;
-
 use super::order::Piece;
 use super::{Lift, Lifter, Stop, Val, unsupported};
 use crate::frames::{Argument, Progress, Role, Source, status};
@@ -266,7 +266,7 @@ impl Lifter {
         self.state.activations.push(callee);
     }
 
-    /// Which formals are supplied, and the formal that each value goes to, unless that is `...`.
+    /// Which formals are supplied, and the formal that each value goes to, unless it has a name in `...`.
     fn match_mapping(
         &mut self,
         mapping: &Mapping,
@@ -303,7 +303,13 @@ impl Lifter {
                 value: None,
             })
             .collect();
-        let supplied = self.match_call(&unit.formal_names(), &arguments)?.supplied;
+        let matched = self.match_call(&unit.formal_names(), &arguments)?;
+        // `replicate()` gives its function an argument that native code does not.
+        let is_bare = |&index: &usize| arguments[index].name.is_null();
+        let supplied = match !mapping.names.is_empty() && matched.dots.iter().all(is_bare) {
+            true => with_dots(unit, matched, &arguments),
+            false => matched.supplied,
+        };
         let places = (0..arguments.len()).map(|index| {
             supplied
                 .iter()

@@ -22,6 +22,7 @@ mod fusion;
 mod guards;
 mod guesses;
 mod indirect;
+mod instances;
 mod iteration;
 mod locals;
 mod loops;
@@ -258,6 +259,8 @@ struct FrameLayout {
     integers: FxHashMap<i64, Value>,
     /// By the tag of a value of any type, the types that its variable is known to have.
     variants: FxHashMap<Value, Variants>,
+    /// The same for the closures that it has been.
+    closures: FxHashMap<Value, crate::feedback::Callees>,
     fusion: fusion::Fusion,
     shorts: short::Shorts,
     /// Each number whose remainder has been compared with something, and the divisor.
@@ -512,6 +515,7 @@ impl FrameLayout {
             root_pairs: FxHashMap::default(),
             integers: FxHashMap::default(),
             variants: FxHashMap::default(),
+            closures: FxHashMap::default(),
             fusion: fusion::Fusion::default(),
             shorts: short::Shorts::default(),
             remainders: Vec::new(),

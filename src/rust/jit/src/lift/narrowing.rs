@@ -3,7 +3,7 @@
 use native::{Condition, Type, Value};
 
 use super::{Lift, Lifter, Memory, Note, SHORT, Stop, Val, field};
-use crate::feedback::{Instruction, Observation};
+use crate::feedback::{Callees, Instruction, Observation};
 use crate::r::{Sexp, kind, layout};
 use crate::region::RegionKind;
 use crate::run::{Slot, calls, heap};
@@ -38,6 +38,7 @@ impl Lifter {
         sample: Option<Sexp>,
     ) -> Lift<Option<Ty>> {
         match self.observation(key) {
+            _ if self.observed_closures(key).is_some() => Ok(Some(Ty::Any)),
             Some(observed) => Ok(Some(observed.ty)),
             None => self.expected(key, sample, None),
         }
@@ -45,25 +46,48 @@ impl Lifter {
 
     /// `None` if the site's value is only a step on the way to the current instruction's.
     pub(super) fn observation(&self, key: SiteKey) -> Option<Observation> {
+        self.is_of_instruction(key)
+            .then(|| self.observation_for(key))?
+    }
+
+    /// The same for an instruction that gives one closure after another.
+    pub(super) fn observed_closures(&self, key: SiteKey) -> Option<Callees> {
+        let instruction = self.instruction().filter(|_| self.is_of_instruction(key))?;
+        self.top().unit.family.observations.closures(&instruction)
+    }
+
+    fn is_of_instruction(&self, key: SiteKey) -> bool {
         let is_mapping = self
             .top()
             .call()
             .is_some_and(|call| call.progress.is_some());
-        let is_own = key == self.site_key(1) || key == self.site_key(4);
-        (is_own && !is_mapping).then(|| self.observation_for(key))?
+        (key == self.site_key(1) || key == self.site_key(4)) && !is_mapping
     }
 
-    /// What the VM has seen the current instruction give, unless the site knows better. Only sites tell
-    /// closures apart.
-    pub(super) fn observation_for(&self, key: SiteKey) -> Option<Observation> {
-        let (top, feedback) = (self.top(), self.feedback(key));
+    fn instruction(&self) -> Option<Instruction> {
+        let top = self.top();
         let owner = self
             .state
             .activations
             .iter()
             .find(|other| other.scope == top.scope)?;
-        let instruction = Instruction::new(owner.unit.bytecode, top.unit.bytecode, top.position);
-        let observed = top.unit.family.observations.get(&instruction)?;
+        Some(Instruction::new(
+            owner.unit.bytecode,
+            top.unit.bytecode,
+            top.position,
+        ))
+    }
+
+    /// What the VM has seen the current instruction give, unless the site knows better. Only sites tell
+    /// closures apart.
+    pub(super) fn observation_for(&self, key: SiteKey) -> Option<Observation> {
+        let feedback = self.feedback(key);
+        let observed = self
+            .top()
+            .unit
+            .family
+            .observations
+            .get(&self.instruction()?)?;
         let agrees = feedback
             .seen
             .is_none_or(|seen| observed.ty.join_seen(seen) == observed.ty);
@@ -71,14 +95,12 @@ impl Lifter {
     }
 
     fn type_of_sample(&mut self, sample: Sexp, name: Option<Sexp>) -> Lift<Ty> {
-        if sample.kind() == kind::CLOSURE
-            && !sample.is_object()
-            && let Some(index) =
-                self.know_closure(sample, name.map(|name| (self.real_scope(), name)))?
-        {
-            return Ok(Ty::Function(index));
+        if sample.kind() == kind::CLOSURE && !sample.is_object() {
+            self.know_closure(sample, name.map(|name| (self.real_scope(), name)))?;
         }
-        Ok(Slot::of(sample, &[], &[])?.ty().unwrap_or(Ty::Any))
+        Ok(Slot::of(sample, &self.links.functions, &self.scopes)?
+            .ty()
+            .unwrap_or(Ty::Any))
     }
 
     /// Gives a value of any type the one that it is expected to have. With nothing to go by, the

@@ -60,7 +60,7 @@ impl Lifter {
                 let object = self.peek(1)?[0];
                 if object.ty.has_class() || object.ty == Ty::Any {
                     return self.span(position..target, |lifter| {
-                        match lifter.dispatch_subscript(object)? {
+                        match lifter.dispatch_subscript(object, None)? {
                             Some(value) => lifter.pop().map(|_| lifter.push(value)),
                             None => lifter.subscript_object(object, target),
                         }
@@ -72,7 +72,13 @@ impl Lifter {
             | Instr::StartSubassign2 { .. }
             | Instr::StartSubassignN { .. }
             | Instr::StartSubassign2N { .. } => {
-                let object = self.peek(2)?[0];
+                let (object, value) = (self.peek(2)?[0], self.peek(1)?[0]);
+                if let Some(result) = self.dispatch_subscript(object, Some(value))? {
+                    let kept = self.top().stack.len() - 2;
+                    self.top_mut().stack.truncate(kept);
+                    self.push(result);
+                    return Ok(target);
+                }
                 if object.ty.has_class() || object.ty == Ty::Any {
                     return self.subscript_object(object, target).map(|()| target);
                 }
@@ -247,11 +253,15 @@ impl Lifter {
         self.draft.owner = outer_owner;
         walked?;
         self.top_mut().position = end - 1;
+        if matches!(place, Place::Member(..)) {
+            self.move_to(end - 1)?;
+        }
         let whole = self.pop()?;
         self.top_mut().stack.pop();
         self.push(value);
         match place {
             Place::Local(depth, index) => self.update_local(depth, index, whole),
+            Place::Member(depth, name) => self.set_member(depth, name, whole),
             Place::Real(index) => self.update_real(index, whole),
         }
     }

@@ -13,6 +13,8 @@ use crate::r::{self, Sexp, ffi};
 pub enum Place {
     /// By the index of the activation and of the variable.
     Local(usize, usize),
+    /// By the index of the activation whose closure's own environment has it, and its name.
+    Member(usize, Sexp),
     Real(usize),
 }
 
@@ -51,6 +53,7 @@ impl Lifter {
                     return Ok(Place::Local(depth, index));
                 }
                 _ if is_own => return unsupported(),
+                _ if self.members(depth).contains(&name) => return Ok(Place::Member(depth, name)),
                 _ => (scope, is_outer) = (self.enclosure(depth), false),
             }
         }

@@ -55,10 +55,8 @@ impl Lifter {
         function: u16,
         supplied: &[Option<usize>],
     ) -> Lift<Val> {
-        if !matches!(
-            self.links.functions[function as usize].scope,
-            Scope::Real(_)
-        ) {
+        let own = &self.links.functions[function as usize];
+        if !matches!(own.scope, Scope::Real(_)) || own.members.is_some() {
             return Err(Stop::NeedsFrame("it defines a recursive function".into()));
         }
         self.afford(None)?;

@@ -55,28 +55,41 @@ impl Lifter {
         Ok(Some(sample))
     }
 
-    fn example_of(&mut self, value: Val) -> Lift<Sexp> {
-        let own = value
+    /// Something like the value, or the empty argument.
+    pub fn example_of(&mut self, value: Val) -> Lift<Sexp> {
+        if let Some(own) = value
             .sample
-            .filter(|&own| value.is_constant || is_alike(own, value.ty));
-        let (element, length) = match (own, value.ty) {
-            (Some(own), _) => return Ok(own),
+            .filter(|&own| value.is_constant || is_alike(own, value.ty))
+        {
+            return Ok(own);
+        }
+        let names = (value.shape() == Shape::named(true) && !value.ty.is_scalar())
+            .then(|| self.known_object(value.labels()));
+        let (element, length) = match (value.ty, names.flatten()) {
             (
-                _,
                 Ty::Scalar {
                     element,
                     named: false,
                     ..
                 },
+                _,
             ) => (element, 1),
-            (_, Ty::Vector(element, Shape::PLAIN)) if element != Element::List => (element, 2),
+            (Ty::Vector(Element::List, _), _) => return Ok(ffi::R_MissingArg),
+            (Ty::Vector(element, Shape::PLAIN), _) => (element, 2),
+            (Ty::Vector(element, _), Some(names)) => (element, names.length()),
             _ => return Ok(ffi::R_MissingArg),
         };
-        Ok(self.keep_sample(r::allocate(element.kind(), length)?))
+        let example = self.keep_sample(r::allocate(element.kind(), length)?);
+        r::set_attribute(
+            example,
+            ffi::R_NamesSymbol,
+            names.flatten().unwrap_or_else(Sexp::null),
+        )?;
+        Ok(example)
     }
 
     /// It counts no references, which would have R copy the user's own objects.
-    fn list_of_samples(&mut self, items: &[Sexp]) -> Lift<Sexp> {
+    pub fn list_of_samples(&mut self, items: &[Sexp]) -> Lift<Sexp> {
         let list = self.keep_sample(r::allocate(kind::LIST, items.len())?);
         list.set_bits(layout::UNCOUNTED, layout::UNCOUNTED);
         (items.iter().enumerate()).for_each(|(index, &item)| list.set_item(index, item));
@@ -94,6 +107,9 @@ fn is_alike(sample: Sexp, ty: Ty) -> bool {
     match ty {
         Ty::Object { .. } | Ty::DataFrame => sample.is_object(),
         Ty::Vector(Element::List, _) => sample.kind() == kind::LIST && !sample.is_object(),
+        Ty::Vector(element, shape) if shape == Shape::named(true) => {
+            sample.kind() == element.kind() && !sample.is_object() && !sample.names().is_null()
+        }
         Ty::Environment => sample.kind() == kind::ENVIRONMENT && !sample.is_object(),
         _ => false,
     }

@@ -284,14 +284,24 @@ impl Lifter {
             field(object, layout::LENGTH),
             field(object, layout::ATTRIBUTES),
         );
+        let others = names.map(|_| field(attributes, layout::CDR));
         if names.is_some() {
             attributes = field(attributes, layout::CAR);
         }
         let header = self.with(header, BinaryOp::And, Recycler::BUSY as i64);
         let kind = u64::from(element.kind()) | references << layout::COUNT_SHIFT;
-        let wanted = [self.int(kind as i64), length, names.unwrap_or(self.nil())];
+        let wanted = [
+            self.int(kind as i64),
+            length,
+            names.unwrap_or(self.nil()),
+            self.nil(),
+        ];
         let mut differences = self.int(0);
-        for (found, wanted) in [header, own_length, attributes].into_iter().zip(wanted) {
+        for (found, wanted) in [header, own_length, attributes]
+            .into_iter()
+            .chain(others)
+            .zip(wanted)
+        {
             let difference = self.b.binary(BinaryOp::Xor, found, wanted);
             differences = self.b.or(differences, difference);
         }

@@ -17,7 +17,7 @@ use crate::types::{Shape, Ty, tag};
 use crate::version::{Generality, SiteKey, Test};
 
 impl Lifter {
-    pub(super) fn get_variable(&mut self, name: Sexp, is_outer: bool) -> Lift<(Place, Val)> {
+    pub fn get_variable(&mut self, name: Sexp, is_outer: bool) -> Lift<(Place, Val)> {
         let place = self.place(name, is_outer, false)?;
         let (place, value) = self.read_place(name, place)?;
         self.draft.log.push(Note::Has(name, value.ty));
@@ -37,6 +37,7 @@ impl Lifter {
     fn read_place(&mut self, name: Sexp, place: Place) -> Lift<(Place, Val)> {
         let (depth, index) = match place {
             Place::Real(index) => return Ok((place, self.get_real(index)?)),
+            Place::Member(depth, name) => return Ok((place, self.get_member(depth, name)?)),
             Place::Local(depth, index) => (depth, index),
         };
         let local = self.state.activations[depth].locals[index].clone();
@@ -58,7 +59,7 @@ impl Lifter {
         Ok((outer, value))
     }
 
-    /// Where an assignment goes. This may guard; [`Lifter::assign`] does not.
+    /// Where an assignment goes. This may guard; [`Lifter::assign`] does so only for a member.
     pub(super) fn place_to_assign(&mut self, name: Sexp, is_outer: bool) -> Lift<Place> {
         let place = self.place(name, is_outer, !is_outer)?;
         match place {
@@ -109,7 +110,7 @@ impl Lifter {
         self.rule_out_empty_symbol(value)
     }
 
-    pub(super) fn rule_out_empty_symbol(&mut self, value: Val) -> Lift<()> {
+    pub fn rule_out_empty_symbol(&mut self, value: Val) -> Lift<()> {
         let may_be_symbol = matches!(value.ty, Ty::Any | Ty::Other) && self.can_guard();
         let Some(object) = value.object().filter(|_| may_be_symbol) else {
             return Ok(());
@@ -124,6 +125,7 @@ impl Lifter {
                 self.set_local(depth, index, value, status::ASSIGNED)?;
                 self.state.activations[depth].unit.locals[index]
             }
+            Place::Member(depth, name) => self.set_member(depth, name, value).map(|()| name)?,
             Place::Real(index) => {
                 self.set_real(index, value)?;
                 self.links.variables[index].name
@@ -215,6 +217,7 @@ impl Lifter {
         };
         match self.place(unit.constant(name), is_outer, !is_outer).ok()? {
             Place::Local(depth, index) => self.state.activations[depth].locals[index].value,
+            Place::Member(..) => None,
             Place::Real(index) => {
                 self.draft.log.push(Note::Updates(index));
                 self.state.cache.get(&index).copied()

@@ -31,6 +31,10 @@ impl Lifter {
             let observed = self.observation(key).map(|observed| observed.variants);
             (observed.into_iter().flat_map(Variants::types)).for_each(|ty| variants.add(ty));
             self.frame.variants.insert(value.value(), variants);
+            let closures = self.observed_closures(key);
+            self.frame
+                .closures
+                .extend(closures.map(|closures| (value.value(), closures)));
         }
     }
 
@@ -52,7 +56,7 @@ impl Lifter {
         variants
     }
 
-    fn split_among(&mut self, types: &[Ty], value: Val, body: Body) -> Lift<Val> {
+    pub(super) fn split_among(&mut self, types: &[Ty], value: Val, body: Body) -> Lift<Val> {
         let words = self.pack(&value);
         let Some((&ty, others)) = types.split_first() else {
             let failure = self.failure(self.site_key(0), Test::Variant, Some(words))?;

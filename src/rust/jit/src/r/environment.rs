@@ -61,6 +61,25 @@ impl Sexp {
         chain.cells().find(|cell| cell.tag() == name).map(Binding)
     }
 
+    /// The names of its own variables, unless R keeps them elsewhere.
+    pub fn variable_names(self) -> Option<impl Iterator<Item = Self>> {
+        let (first, chains) = match self.tag().kind() {
+            _ if [ffi::R_BaseEnv, ffi::R_BaseNamespace, ffi::R_EmptyEnv].contains(&self) => {
+                return None;
+            }
+            kind::NULL => (self.car(), &[][..]),
+            kind::LIST => (Self::null(), self.tag().items()),
+            _ => return None,
+        };
+        Some(
+            [first]
+                .into_iter()
+                .chain(chains.iter().copied())
+                .flat_map(Self::cells)
+                .map(Self::tag),
+        )
+    }
+
     /// The same for a name in code, where `..1` is the first element of `...`.
     #[inline]
     pub fn variable(self, name: Self) -> Option<Binding> {

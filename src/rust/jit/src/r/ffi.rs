@@ -19,6 +19,7 @@ unsafe extern "C" {
     pub safe static R_DimNamesSymbol: Sexp;
     pub safe static R_ClassSymbol: Sexp;
     pub safe static R_RowNamesSymbol: Sexp;
+    pub safe static R_LevelsSymbol: Sexp;
     pub safe static R_TspSymbol: Sexp;
     pub safe static R_DotsSymbol: Sexp;
     pub safe static R_SrcrefSymbol: Sexp;

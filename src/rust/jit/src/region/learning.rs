@@ -41,7 +41,7 @@ impl Region {
             value = run.sort(value.object())?;
         }
         if site.test == Test::Variant {
-            site.add_variant(value);
+            site.add_variant(value)?;
         }
         crate::report::note_exit(self, site, value);
         self.log_exit(site, value);

@@ -22,7 +22,7 @@ impl Region {
         }
     }
 
-    pub(super) fn log(&self, event: Arguments) {
+    pub fn log(&self, event: Arguments) {
         if let Some(start) = *START {
             let (name, kind) = (self.unit.name.borrow(), self.kind);
             let milliseconds = start.elapsed().as_secs_f64() * 1e3;

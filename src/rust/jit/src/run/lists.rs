@@ -241,7 +241,10 @@ pub extern "C" fn set_field(run: &mut Run, environment: Sexp, name: Sexp) -> i64
         let Some((name, binding)) = run.look_up(environment, name)? else {
             return Ok(None);
         };
-        if name == ffi::R_SeedsSymbol || (run.is_on_search_path(environment) && run.is_linked(name, binding)) {
+        // A new variable in an instance's environment could hide one that the code has found further out.
+        let has_instances = || run.version().links.functions.iter().any(|function| function.members.is_some());
+        let may_be_searched = || binding.is_none() && has_instances() || run.is_on_search_path(environment);
+        if name == ffi::R_SeedsSymbol || (run.is_linked(name, binding) && may_be_searched()) {
             return Ok(None);
         }
         match binding {

@@ -29,9 +29,16 @@ impl Frame {
             return Ok(());
         };
         let note = |bytecode, position: usize, operand| -> Attempt<()> {
-            if let Some(ty) = type_of(self.registers().peek(operand))? {
-                let instruction = Instruction::new(self.code.source, sexp(bytecode), position);
-                family.observations.add(instruction, ty);
+            let value = self.registers().peek(operand);
+            let instruction = || Instruction::new(self.code.source, sexp(bytecode), position);
+            if let Some(ty) = type_of(value)? {
+                family.observations.add(instruction(), ty);
+            }
+            if let Some(closure) = value.as_object().filter(|&object| family.is_users(object)) {
+                family
+                    .observations
+                    .add_closure(instruction(), closure, || family.remember(closure))?;
+                world().heap.notice_collection()?;
             }
             Ok(())
         };

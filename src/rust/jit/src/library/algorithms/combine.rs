@@ -10,19 +10,31 @@ use super::{
 };
 use crate::library::attributes::without_attributes;
 use crate::library::construct::last_of_range;
+use crate::library::lists::as_list;
 use crate::lift::{Layout, Lift, Lifter, SHORT, Val, unsupported};
 use crate::r::{self, Sexp, ffi, kind};
 use crate::run::Slot;
 use crate::types::{Element, Shape, Ty};
 
 pub fn c(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let (values, tags) = (a.values()?, a.tags());
+    let (mut values, tags) = (a.values()?, a.tags());
     let is_option = |tag: &Sexp| {
         let abbreviates =
             |word: &[u8], least| tag.length() >= least && word.starts_with(tag.bytes());
         abbreviates(b"recursive", 2) || abbreviates(b"use.names", 5)
     };
     require(!tags.iter().any(is_option))?;
+    if values
+        .iter()
+        .any(|value| value.ty.element() == Some(Element::List))
+    {
+        for value in values
+            .iter_mut()
+            .filter(|value| takes::strings(value) || takes::numeric_vector(value))
+        {
+            *value = as_list(l, *value)?;
+        }
+    }
     let (element, is_tagged) = (widest(&values)?, tags.iter().any(|tag| tag.length() > 0));
     if values.iter().all(takes::null) {
         return Ok(Val::null());
@@ -48,6 +60,10 @@ pub fn c(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         }
         _ => {}
     }
+    let sample = has_names
+        .then(|| sample(l, &values, &tags))
+        .transpose()?
+        .flatten();
     let tags = if is_tagged {
         l.constant_strings(&tags)?
     } else {
@@ -73,6 +89,21 @@ pub fn c(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         }
         job.named(draft, Some(&names))
     })
+    .map(|vector| vector.with_sample(sample.or(vector.sample)))
+}
+
+/// What `c()` gives for examples of its operands, if there are short ones of all.
+fn sample(l: &mut Lifter, values: &[Val], tags: &[Sexp]) -> Lift<Option<Sexp>> {
+    let examples = values
+        .iter()
+        .map(|&value| l.example_of(value))
+        .collect::<Lift<Vec<_>>>()?;
+    let is_short = |example: &Sexp| example.is_plain_vector() && example.length() <= 64;
+    examples
+        .iter()
+        .all(is_short)
+        .then(|| combined(l, &examples, tags))
+        .transpose()
 }
 
 pub(super) fn concatenate(
@@ -116,18 +147,17 @@ fn fold(l: &mut Lifter, values: &[Val], tags: &[Sexp]) -> Lift<Val> {
     let constants: Vec<_> = values.iter().filter_map(Val::constant).collect();
     let vector = combined(l, &constants, tags)?;
     l.saves(80, 80);
-    l.constant(vector)
+    l.constant(l.top().unit.family.keep(vector)?)
 }
 
-/// What R's own `c()` gives, kept alive by the family.
+/// What R's own `c()` gives. It lasts as long as a sample does.
 fn combined(l: &mut Lifter, objects: &[Sexp], tags: &[Sexp]) -> Lift<Sexp> {
-    let family = l.top().unit.family;
-    let list = family.keep(r::collect(kind::LIST, objects)?)?;
+    let list = l.list_of_samples(objects)?;
     if tags.iter().any(|tag| tag.length() > 0) {
         r::set_attribute(list, ffi::R_NamesSymbol, r::collect(kind::STRING, tags)?)?;
     }
-    let combined = r::session().call("unlist", &[list])?;
-    Ok(family.keep(*combined)?)
+    let combined = r::session().call("unlist", &[list, r::logical(false)])?;
+    Ok(l.keep_sample(*combined))
 }
 
 /// The names that `c()` gives several scalars, if they are known now.
@@ -141,9 +171,9 @@ fn constant_names(l: &mut Lifter, values: &[Val], tags: &[Sexp]) -> Lift<Option<
     let Some(own) = own.filter(|own| own.len() > 1) else {
         return Ok(None);
     };
-    let (family, mut examples) = (l.top().unit.family, Vec::new());
+    let mut examples = Vec::new();
     for name in own {
-        let example = family.keep(r::vector(kind::INTEGER, &[0])?)?;
+        let example = l.keep_sample(r::vector(kind::INTEGER, &[0])?);
         if !name.is_null() {
             r::set_attribute(
                 example,
@@ -154,6 +184,7 @@ fn constant_names(l: &mut Lifter, values: &[Val], tags: &[Sexp]) -> Lift<Option<
         examples.push(example);
     }
     let names = combined(l, &examples, tags)?.names();
+    l.top().unit.family.keep(names)?;
     Ok((!names.is_null()).then(|| {
         names.mark_shared();
         l.address(names)

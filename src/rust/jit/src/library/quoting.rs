@@ -1,0 +1,132 @@
+//! Functions that evaluate an argument's source among variables of their own. The source becomes the body
+//! of a function that has those variables as its parameters.
+
+use super::algorithms::require;
+use super::{Arguments, lists};
+use crate::frames::Argument;
+use crate::lift::{Lift, Lifter, Val, unsupported};
+use crate::r::{self, Attempt, Protected, Sexp, ffi, kind};
+use crate::types::{Element, Ty};
+
+/// Machine code knows these, and they would take such a function for the one that they are about.
+const ABOUT_THE_FRAME: [&str; 6] = [
+    "missing",
+    "nargs",
+    "match.arg",
+    "Recall",
+    "NextMethod",
+    "...",
+];
+
+/// The most parts that the source may have.
+const MOST_PARTS: usize = 4000;
+
+/// `with()` on a list or a data frame that has the same names each time.
+pub fn with(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (Some(data), Some(code)) = (
+        a.index_of("data"),
+        a.index_of("expr").and_then(|index| a.source(index)),
+    ) else {
+        return unsupported();
+    };
+    let mentioned = symbols_of(code, &[])?;
+    let data = l.argument(data)?;
+    let class = match data.ty {
+        Ty::DataFrame => "data.frame",
+        Ty::Vector(Element::List, shape) if shape.has_names() => "list",
+        _ => return unsupported(),
+    };
+    l.assume_own_methods("with", &[class, "default"])?;
+    let variables = lists::elements_of(l, data, |name| mentioned.contains(&name))?;
+    let names: Vec<_> = variables
+        .iter()
+        .map(|variable| (variable.name, ffi::R_MissingArg))
+        .collect();
+    let is_new = |(at, name): (usize, &(Sexp, Sexp))| {
+        name.0.is_ordinary_name() && !names[..at].contains(name)
+    };
+    require(names.iter().enumerate().all(is_new))?;
+    let function = l.function_around(code, &names, || Ok(code))?;
+    l.call_sealed(function, variables)
+}
+
+/// magrittr's `%>%`, whose right side is a call of a function by its name.
+pub fn pipe(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let source = |name| a.index_of(name).and_then(|index| a.source(index));
+    let (Some(left), Some(right)) = (source("lhs"), source("rhs")) else {
+        return unsupported();
+    };
+    let dot = r::symbol(".")?;
+    let (head, given) = if right.kind() == kind::CALL {
+        (right.car(), right.cdr())
+    } else {
+        (right, Sexp::null())
+    };
+    let is_name = match head.kind() {
+        kind::SYMBOL => head
+            .name()
+            .starts_with(|first: char| first.is_ascii_alphabetic()),
+        kind::CALL => head.car() == r::symbol("::")?,
+        _ => false,
+    };
+    // These would act in magrittr's own environments, and a pipe from `.` makes a function.
+    let acting = ["<-", "=", "<<-", "for", "function", "return"];
+    let pipe = r::symbol("%>%")?;
+    let before =
+        |code: &Sexp| (code.kind() == kind::CALL && code.car() == pipe).then(|| code.cdr().car());
+    let first = std::iter::successors(Some(left), before)
+        .last()
+        .unwrap_or(left);
+    require(is_name && !symbols_of(first, &acting)?.contains(&dot))?;
+    symbols_of(right, &acting)?;
+    let function = l.function_around(right, &[(dot, ffi::R_MissingArg)], || {
+        match given.cells().any(|cell| cell.car() == dot) {
+            true => Ok(right),
+            false => r::language(head, r::cons(dot, given)?),
+        }
+    })?;
+    let cell = Protected::new(r::cons(left, Sexp::null())?);
+    l.call_sealed(function, vec![Argument::of_cell(*cell)])
+}
+
+/// The function that purrr makes of a formula such as `~ .x + 1`, if that is the argument's source.
+pub fn lambda(l: &mut Lifter, a: &Arguments, index: usize) -> Lift<Option<Val>> {
+    let tilde = r::symbol("~")?;
+    let is_formula =
+        |code: &Sexp| code.kind() == kind::CALL && code.car() == tilde && code.cells().count() == 2;
+    let Some(formula) = a.source(index).filter(is_formula) else {
+        return Ok(None);
+    };
+    require(!l.may_hide(tilde) && l.assume_base(tilde)?)?;
+    let parameter = |(name, place): (&str, usize)| Ok((r::symbol(name)?, r::dot(place)?));
+    let mut parameters = vec![(ffi::R_DotsSymbol, ffi::R_MissingArg)];
+    parameters.extend(
+        [(".x", 0), (".y", 1), (".", 0)]
+            .into_iter()
+            .map(parameter)
+            .collect::<Attempt<Vec<_>>>()?,
+    );
+    let function = l.function_around(formula, &parameters, || Ok(formula.cdr().car()))?;
+    l.remember_argument(index, Some(function));
+    Ok(Some(function))
+}
+
+/// The symbols in some code, which must not have one of the `barred` names.
+fn symbols_of(code: Sexp, barred: &[&str]) -> Lift<Vec<Sexp>> {
+    let (mut waiting, mut symbols) = (vec![code], Vec::new());
+    for _ in 0..MOST_PARTS {
+        match waiting.pop() {
+            None => return Ok(symbols),
+            Some(part) if part.kind() == kind::SYMBOL => {
+                let name = part.name();
+                require(!ABOUT_THE_FRAME.contains(&&*name) && !barred.contains(&&*name))?;
+                symbols.push(part);
+            }
+            Some(part) if matches!(part.kind(), kind::CALL | kind::PAIRLIST) => {
+                waiting.extend(part.cells().map(Sexp::car))
+            }
+            Some(_) => {}
+        }
+    }
+    unsupported()
+}
