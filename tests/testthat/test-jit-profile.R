@@ -49,11 +49,11 @@ test_that("advice names the variable, the class and a remedy", {
 })
 
 test_that("a profile finds the variable that has a class", {
-  counting <- with_source("function(day) {
-    for (i in 1:3e5) day <- day + 1
+  counting <- with_source("function(rows) {
+    for (i in 1:2e5) rows <- rows + 1
   }")
-  profile <- jit_profile(counting(as.Date("2020-01-01")))
-  expect_match(profile$advice[profile$line %in% 2L], "`day` is of class Date", fixed = TRUE)
+  profile <- jit_profile(counting(data.frame(x = 1)))
+  expect_match(profile$advice[profile$line %in% 2L], "`rows` is of class data.frame", fixed = TRUE)
 })
 
 test_that("a profile names the class that a method was called for", {

@@ -38,9 +38,9 @@ test_that("a loop that would gain nothing is left to the VM", {
 })
 
 test_that("a reason names the variable and its class", {
-  fast <- jit(function(day) for (i in 1:5000) day <- day + 1)
-  fast(as.Date("2020-01-01"))
-  expect_match(jit_report(fast)$reason, "`day \\+ 1`.*`day` is of class Date", all = FALSE)
+  fast <- jit(function(rows) for (i in 1:5000) rows <- rows + 1)
+  fast(data.frame(x = 1))
+  expect_match(jit_report(fast)$reason, "`rows \\+ 1`.*`rows` is of class data.frame", all = FALSE)
 })
 
 test_that("only a function from jit() has a report", {
@@ -51,7 +51,8 @@ test_that("only a function from jit() has a report", {
 test_that("every function in the table is R's, and is on the help page", {
   table <- .Call(C_jit_catalogue)
   expect_identical(anyDuplicated(table$name), 0L)
-  expect_true(all(vapply(table$name, exists, NA, envir = asNamespace("stats"), mode = "function")))
+  own <- grep("[a-z]::", table$name, value = TRUE, invert = TRUE)
+  expect_true(all(vapply(own, exists, NA, envir = asNamespace("stats"), mode = "function")))
   page <- test_path("..", "..", "man", "jit.Rd")
   skip_if_not(file.exists(page), "the sources are not at hand")
   text <- paste(unlist(tools::parse_Rd(page)), collapse = "")

@@ -1,10 +1,9 @@
 //! The classes that machine code tells apart. Each has a number, which is part of a value's tag, so a
 //! check of the type is all that dispatch needs.
 
-use std::cell::RefCell;
-use std::hash::BuildHasher;
+use std::cell::{Cell, RefCell};
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use crate::r::{self, Attempt, Protected, Sexp, ffi, kind, layout};
 use crate::types::{Element, Shape, Ty};
@@ -33,15 +32,21 @@ pub struct Contents {
 /// The names are kept for good, as symbols are, so there is a limit.
 const MOST_CLASSES: usize = 4096;
 
-#[derive(Default)]
-struct Registry {
-    descriptions: Vec<Description>,
-    by_hash: FxHashMap<u64, Class>,
-}
+const LINES: usize = 256;
 
 thread_local! {
-    static REGISTRY: RefCell<Registry> = RefCell::default();
+    static DESCRIPTIONS: RefCell<Vec<Description>> = const { RefCell::new(Vec::new()) };
+    /// Each class, by its first name.
+    static BY_NAME: RefCell<FxHashMap<Sexp, Vec<Class>>> = RefCell::default();
 }
+
+/// The latest classes that have been looked for.
+struct Recent([Cell<Option<(Class, Description)>>; LINES]);
+
+// SAFETY: Only R's thread works out the type of an object that has attributes.
+unsafe impl Sync for Recent {}
+
+static RECENT: Recent = Recent([const { Cell::new(None) }; LINES]);
 
 impl Class {
     /// That of an object of which nothing is known but that it has one.
@@ -62,18 +67,31 @@ impl Class {
 
     #[inline]
     pub fn named(names: &[Sexp], contents: Contents) -> Attempt<Self> {
-        let hash = FxBuildHasher.hash_one((Sexp::words(names), contents));
-        let known = REGISTRY.with_borrow(|registry| {
-            let class = *registry.by_hash.get(&hash)?;
-            let own = registry.descriptions[usize::from(class.0) - 1];
-            let is_same = own.contents == contents && own.names.items() == names;
-            Some(if is_same { class } else { Self::UNKNOWN })
-        });
-        known.map_or_else(|| Self::register(hash, names, contents), Ok)
+        let Some(first) = names.first() else {
+            return Ok(Self::UNKNOWN);
+        };
+        let line = &RECENT.0[(first.word() >> 3 ^ contents.ty.tag()) as usize % LINES];
+        if let Some((class, _)) = line.get().filter(|(_, own)| own.is(names, contents)) {
+            return Ok(class);
+        }
+        let class =
+            Self::find(names, contents).map_or_else(|| Self::register(names, contents), Ok)?;
+        line.set(class.description().map(|own| (class, own)));
+        Ok(class)
     }
 
     #[cold]
-    fn register(hash: u64, names: &[Sexp], contents: Contents) -> Attempt<Self> {
+    fn find(names: &[Sexp], contents: Contents) -> Option<Self> {
+        let is_it = |class: &Self| {
+            class
+                .description()
+                .is_some_and(|own| own.is(names, contents))
+        };
+        BY_NAME.with_borrow(|all| all.get(&names[0])?.iter().copied().find(is_it))
+    }
+
+    #[cold]
+    fn register(names: &[Sexp], contents: Contents) -> Attempt<Self> {
         // Each makes part of a method's name, which must not depend on the locale.
         let is_usual = |(at, name): (usize, &Sexp)| {
             name.is_ascii()
@@ -81,24 +99,22 @@ impl Class {
                 && (1..=200).contains(&name.length())
                 && !names[..at].contains(name)
         };
-        let count = REGISTRY.with_borrow(|registry| registry.descriptions.len());
-        let is_short = (1..=32).contains(&names.len());
-        if count == MOST_CLASSES || !is_short || !names.iter().enumerate().all(is_usual) {
+        let count = DESCRIPTIONS.with_borrow(Vec::len);
+        if count >= MOST_CLASSES || names.len() > 32 || !names.iter().enumerate().all(is_usual) {
             return Ok(Self::UNKNOWN);
         }
         let names = r::collect(kind::STRING, names)?;
         names.mark_shared();
         std::mem::forget(Protected::new(names));
-        Ok(REGISTRY.with_borrow_mut(|registry| {
-            registry.descriptions.push(Description { names, contents });
-            let class = Self(registry.descriptions.len() as u16);
-            *registry.by_hash.entry(hash).or_insert(class)
-        }))
+        DESCRIPTIONS.with_borrow_mut(|all| all.push(Description { names, contents }));
+        let class = Self(count as u16 + 1);
+        BY_NAME.with_borrow_mut(|all| all.entry(names.items()[0]).or_default().push(class));
+        Ok(class)
     }
 
     pub fn description(self) -> Option<Description> {
         let index = usize::from(self.0).checked_sub(1)?;
-        REGISTRY.with_borrow(|registry| Some(registry.descriptions[index]))
+        Some(DESCRIPTIONS.with_borrow(|all| all[index]))
     }
 }
 
@@ -111,6 +127,14 @@ impl Contents {
 }
 
 impl Description {
+    #[inline]
+    fn is(&self, names: &[Sexp], contents: Contents) -> bool {
+        let is_same = |(at, &name): (usize, &Sexp)| self.names.element::<Sexp>(at) == name;
+        self.contents == contents
+            && self.names.length() == names.len()
+            && names.iter().enumerate().all(is_same)
+    }
+
     pub fn inherits(&self, class: &[u8]) -> bool {
         self.names.items().iter().any(|own| own.bytes() == class)
     }

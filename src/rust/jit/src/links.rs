@@ -21,6 +21,8 @@ pub struct Links {
     pub variables: Vec<Variable>,
     pub functions: Vec<Function>,
     pub assumptions: Vec<Assumption>,
+    /// The names of the variables and of the assumptions, as bits by which most other names are ruled out.
+    pub name_bits: [u64; 4],
 }
 
 /// How an environment is found.
@@ -130,6 +132,21 @@ pub enum Method {
 }
 
 impl Links {
+    pub fn set_assumptions(&mut self, assumptions: Vec<Assumption>) {
+        self.assumptions = assumptions;
+        let names = self.variables.iter().map(|variable| variable.name);
+        for name in names.chain(self.assumptions.iter().map(|assumption| assumption.name())) {
+            let (word, bit) = name_bit(name);
+            self.name_bits[word] |= bit;
+        }
+    }
+
+    #[inline]
+    pub fn may_have(&self, name: Sexp) -> bool {
+        let (word, bit) = name_bit(name);
+        self.name_bits[word] & bit != 0
+    }
+
     pub fn foresees_any(&self) -> bool {
         self.variables.iter().any(|variable| variable.is_foreseen)
     }
@@ -146,6 +163,12 @@ impl Links {
             .filter(|assumption| !matches!(assumption, Assumption::Original(_)));
         90 + 10 * (used.count() + searched.count()) as i64
     }
+}
+
+#[inline]
+fn name_bit(name: Sexp) -> (usize, u64) {
+    let hash = name.word().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56;
+    (hash as usize / 64, 1 << (hash % 64))
 }
 
 impl ScopeSource {

@@ -147,7 +147,7 @@ impl Lifter {
             let is_assigned_from_within = variable.searches.iter().any(|search| search.is_outer);
             variable.reads_through &= !variable.has_namesake && !is_assigned_from_within;
         }
-        self.links.assumptions = assumptions;
+        self.links.set_assumptions(assumptions);
         if is_provisional {
             coverage.notes.retain(|note| !note.2.contains("any value"));
         }

@@ -18,6 +18,18 @@ impl Run {
         Slot::of(object, &self.version().links.functions, &self.state.scopes)
     }
 
+    /// The same from a helper, for an object that something holds.
+    #[inline(always)]
+    pub fn sort_held(&mut self, object: Sexp) -> Attempt<Slot> {
+        if let Some(number) = Slot::of_plain_number(object) {
+            return Ok(number);
+        }
+        if !object.attributes().is_null() || object.has(layout::ALTREP) {
+            self.protect();
+        }
+        self.sort(object)
+    }
+
     pub fn scopes(&self) -> &[Sexp] {
         &self.state.scopes
     }
@@ -30,6 +42,9 @@ impl Run {
     /// Whether native code keeps a copy of this variable, or relies on what its name finds.
     pub fn is_linked(&self, name: Sexp, binding: Option<Binding>) -> bool {
         let links = &self.version().links;
+        if !links.may_have(name) {
+            return false;
+        }
         let mut variables = links.variables.iter().zip(&self.state.bindings);
         variables.any(|(v, &bound)| v.name == name && (binding.is_none() || bound == binding))
             || links

@@ -396,10 +396,7 @@ pub extern "C" fn only_element(run: &mut Run) -> i64 {
 /// Puts an object that R can reach in `result`.
 pub extern "C" fn sort(run: &mut Run, object: Sexp) -> i64 {
     run.helper(|run| {
-        if !object.attributes().is_null() || object.has(layout::ALTREP) {
-            run.protect();
-        }
-        run.result = run.sort(object)?;
+        run.result = run.sort_held(object)?;
         Ok(Some(1))
     })
 }

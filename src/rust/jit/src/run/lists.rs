@@ -207,12 +207,7 @@ pub extern "C" fn get_field(run: &mut Run, environment: Sexp, name: Sexp) -> i64
             Content::Unboxed(kind, bits) => {
                 super::Slot::scalar(Element::of_kind(kind).unwrap_or(Element::Logical), bits)
             }
-            Content::Value(value) => {
-                if value.has(layout::ALTREP) || !value.attributes().is_null() {
-                    run.protect();
-                }
-                run.sort(value)?
-            }
+            Content::Value(value) => run.sort_held(value)?,
             Content::Unforced(_) | Content::Unreadable => return Ok(None),
         };
         Ok(Some(1))
@@ -270,14 +265,23 @@ pub extern "C" fn set_field(run: &mut Run, environment: Sexp, name: Sexp) -> i64
 
 impl Run {
     /// The symbol and the variable for `name`, which is a symbol already, or a string.
+    #[inline(always)]
     fn look_up(
         &mut self,
         environment: Sexp,
         name: Sexp,
     ) -> Attempt<Option<(Sexp, Option<r::Binding>)>> {
-        if name.kind() == kind::SYMBOL {
-            return Ok(Some((name, environment.binding(name))));
+        match name.kind() {
+            kind::SYMBOL => Ok(Some((name, environment.binding(name)))),
+            _ => self.look_up_string(environment, name),
         }
+    }
+
+    fn look_up_string(
+        &mut self,
+        environment: Sexp,
+        name: Sexp,
+    ) -> Attempt<Option<(Sexp, Option<r::Binding>)>> {
         if !name.is_ascii() || !(1..256).contains(&name.length()) {
             return Ok(None);
         }
@@ -312,7 +316,8 @@ impl Run {
     fn may_be_stale(&self, environment: Sexp, name: Sexp) -> bool {
         let mut variables = self.version().links.variables.iter();
         name == ffi::R_SeedsSymbol
-            || (variables.any(|v| v.name == name && v.is_written)
+            || (self.version().links.may_have(name)
+                && variables.any(|v| v.name == name && v.is_written)
                 && self.is_on_search_path(environment))
     }
 }

@@ -104,6 +104,22 @@ impl Slot {
         Ok(Self::whole(tag, object))
     }
 
+    /// The same for the commonest object, a double or an integer without attributes.
+    #[inline(always)]
+    pub fn of_plain_number(object: Sexp) -> Option<Self> {
+        let bits =
+            object.header() & (layout::KIND | layout::SCALAR | layout::ALTREP | layout::TRACE);
+        match (bits ^ layout::SCALAR) as u32 {
+            _ if !object.attributes().is_null() => None,
+            kind::DOUBLE => Some(Self::scalar(Element::Double, object.element(0))),
+            kind::INTEGER => Some(Self::scalar(
+                Element::Integer,
+                i64::from(object.element::<i32>(0)) as u64,
+            )),
+            _ => None,
+        }
+    }
+
     /// What a loop of R's VM runs over.
     pub fn of_sequence(state: ForState) -> Attempt<Self> {
         if state.is_range
