@@ -263,7 +263,37 @@ test_that("a call that comes to several closures has code for each", {
   for (period in c(7L, 23L, 61L)) {
     expect_like_r(f, list(200L), prepare = function(f) jit_trial(f, seed = period, period = period))
   }
-  report <- expect_like_r(f, list(89L), prepare = jit_trial)
+  report <- expect_like_r(f, list(600L), prepare = jit_trial)
   expect_no_match(report$reason[startsWith(report$code, "for")][[1]], leaves_machine_code)
+})
+
+test_that("primitives finish what their methods give as R's do", {
+  length.a <- function(x) invisible(2)
+  length.b <- function(x) c(n = 3)
+  Math.a <- Summary.a <- function(...) invisible(3)
+  a <- structure(1, class = "a")
+  b <- structure(1, class = "b")
+  expect_passes(list(length(a), length(b)), native = FALSE)
+  expect_passes(list(withVisible(length(a)), withVisible(cumsum(a)), withVisible(max(a))), native = FALSE)
+  flag <- structure(TRUE, class = "flag", unit = 1)
+  empty <- structure(numeric(), class = "flag")
+  expect_passes(list(-flag, +flag, empty + i), native = FALSE)
+})
+
+test_that("names are found in the nearest of the environments that do not exist", {
+  a <- "outermost"
+  maker <- function(a) {
+    force(a)
+    function(x) {
+      if (x %% 2) a <- 0
+      a
+    }
+  }
+  made <- lapply(1:3, maker)
+  expect_passes(made[[i %% 3 + 1]](i), native = FALSE)
+  speak <- function(x) UseMethod("speak")
+  speak.default <- function(x) "outer"
+  data <- list(a = 1, speak.default = function(x) "inner")
+  expect_passes(list(with(data, get("a")), with(data, speak(a))), native = FALSE)
 })
 # nolint end

@@ -21,6 +21,8 @@ static LEFT: AtomicU32 = AtomicU32::new(0);
 pub struct Observations {
     types: RefCell<FxHashMap<Instruction, Observation>>,
     closures: RefCell<FxHashMap<Instruction, Callees>>,
+    /// The source of each function that has come with several environments.
+    instances: RefCell<FxHashSet<Sexp>>,
     /// The source of each assignment that has made a vector longer. These are noted at all times.
     growing: RefCell<FxHashSet<Sexp>>,
 }
@@ -147,6 +149,18 @@ impl Observations {
             .get(instruction)
             .cloned()
             .filter(is_varied)
+    }
+
+    pub fn note_instance(&self, closure: Sexp) {
+        self.instances
+            .borrow_mut()
+            .insert(closure.body().expression());
+    }
+
+    pub fn is_instance(&self, closure: Sexp) -> bool {
+        self.instances
+            .borrow()
+            .contains(&closure.body().expression())
     }
 
     pub fn note_growth(&self, assignment: Sexp) {

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use crate::code::Unit;
 use crate::feedback::have_one_source;
 use crate::frames::{Lookup, Scope};
+use crate::handle::original;
 use crate::library::Original;
 use crate::r::{self, Content, Sexp, kind, layout};
 use crate::run::lists;
@@ -217,8 +218,8 @@ impl Function {
     /// R compiles the same source anew for each instance that it has called often.
     fn has_instructions_of(&self, closure: Sexp) -> bool {
         let words = |code: Sexp| code.car().slice::<i32>();
-        closure.body().kind() == kind::BYTECODE
-            && words(closure.body()) == words(self.unit.bytecode)
+        closure.body().kind() != kind::BYTECODE
+            || words(original(closure.body())) == words(self.unit.bytecode)
     }
 
     pub fn matches(&self, closure: Sexp, scopes: &[Sexp]) -> bool {
@@ -237,9 +238,7 @@ impl Function {
                     && environment
                         .variable_names()
                         .is_some_and(|names| names.eq(members.iter().copied()))
-                    && (closure.body() == self.template.body()
-                        || self.has_instructions_of(closure)
-                        || is_compiled_alike())
+                    && (self.has_instructions_of(closure) || is_compiled_alike())
             }
         }
     }

@@ -7,6 +7,7 @@ use gnur::Instr;
 use rustc_hash::FxHashMap;
 
 use crate::code::{Snippet, Unit};
+use crate::feedback::have_one_source;
 use crate::frames::{Activation, Route, Scope};
 use crate::links::Links;
 use crate::r::{self, Attempt, Protected, Sexp, kind};
@@ -296,6 +297,15 @@ impl Version {
                 let before = feedback.seen.or(expected.map(general));
                 let joined = before.map_or(ty, |before| before.join_seen(ty));
                 let is_closure = ty == Ty::Other && value.object().kind() == kind::CLOSURE;
+                if let (true, Some(Ty::Function(index))) = (is_closure, expected)
+                    && have_one_source(
+                        value.object(),
+                        self.links.functions[index as usize].template,
+                    )
+                    && site.variable.is_none()
+                {
+                    site.unit.family.observations.note_instance(value.object());
+                }
                 // A guess may simply have been wrong, so the first surprises replace it.
                 let elsewhere = Feedback::default()
                     .with_shared(site.unit, site.position)

@@ -7,7 +7,7 @@ use super::attributes::{class_with, with_attributes_of, without_attributes};
 use crate::classes::Contents;
 use crate::lift::{Invocation, Lift, Lifter, Val, unsupported};
 use crate::r::Sexp;
-use crate::types::{Shape, Ty};
+use crate::types::{Element, Shape, Ty};
 
 const ARITHMETIC: [&str; 7] = ["+", "-", "*", "/", "^", "%%", "%/%"];
 const COMPARISONS: [&str; 8] = ["==", "!=", "<", "<=", ">", ">=", "&", "|"];
@@ -145,6 +145,12 @@ pub fn strip_operands(l: &mut Lifter, invocation: &mut Invocation) -> Lift<Optio
             value.ty != Ty::Any && shape(value) == Shape::PLAIN && (!is_object(value) || is_alike)
         };
         require(shape(&model).rank == 0 && !shape(&model).labelled)?;
+        // A sign takes a logical vector's class off.
+        let element = model
+            .ty
+            .class()
+            .and_then(|class| class.contents.ty.element());
+        require(values.len() > 1 || element != Some(Element::Logical))?;
         require(
             values
                 .iter()
@@ -172,5 +178,8 @@ pub fn dressed_like(l: &mut Lifter, result: Val, model: Val) -> Lift<Val> {
         let is_as_long = l.b.compare(Condition::Eq, own, models);
         l.guard(is_as_long)?;
     }
+    // R's versions differ on the attributes of an empty result.
+    let has_elements = l.is(own, Condition::Ne, 0);
+    l.guard(has_elements)?;
     with_attributes_of(l, result, model)
 }

@@ -9,12 +9,13 @@ use crate::r::{self, Attempt, Protected, Sexp, ffi, kind};
 use crate::types::{Element, Ty};
 
 /// Machine code knows these, and they would take such a function for the one that they are about.
-const ABOUT_THE_FRAME: [&str; 6] = [
+const ABOUT_THE_FRAME: [&str; 7] = [
     "missing",
     "nargs",
     "match.arg",
     "Recall",
     "NextMethod",
+    "get",
     "...",
 ];
 
@@ -29,7 +30,7 @@ pub fn with(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     ) else {
         return unsupported();
     };
-    let mentioned = symbols_of(code, &[])?;
+    let mentioned = symbols_of(code, &ABOUT_THE_FRAME)?;
     let data = l.argument(data)?;
     let class = match data.ty {
         Ty::DataFrame => "data.frame",
@@ -37,7 +38,10 @@ pub fn with(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         _ => return unsupported(),
     };
     l.assume_own_methods("with", &[class, "default"])?;
-    let variables = lists::elements_of(l, data, |name| mentioned.contains(&name))?;
+    let may_be_method = |name: Sexp| class == "list" && name.name().contains('.');
+    let variables = lists::elements_of(l, data, |name| {
+        mentioned.contains(&name) || may_be_method(name)
+    })?;
     let names: Vec<_> = variables
         .iter()
         .map(|variable| (variable.name, ffi::R_MissingArg))
@@ -70,7 +74,11 @@ pub fn pipe(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         _ => false,
     };
     // These would act in magrittr's own environments, and a pipe from `.` makes a function.
-    let acting = ["<-", "=", "<<-", "for", "function", "return"];
+    let acting = [
+        &["<-", "=", "<<-", "for", "function", "return"][..],
+        &ABOUT_THE_FRAME,
+    ]
+    .concat();
     let pipe = r::symbol("%>%")?;
     let before =
         |code: &Sexp| (code.kind() == kind::CALL && code.car() == pipe).then(|| code.cdr().car());
@@ -97,6 +105,8 @@ pub fn lambda(l: &mut Lifter, a: &Arguments, index: usize) -> Lift<Option<Val>> 
     let Some(formula) = a.source(index).filter(is_formula) else {
         return Ok(None);
     };
+    // purrr's own has a class.
+    symbols_of(formula, &["sys.function"])?;
     require(!l.may_hide(tilde) && l.assume_base(tilde)?)?;
     let parameter = |(name, place): (&str, usize)| Ok((r::symbol(name)?, r::dot(place)?));
     let mut parameters = vec![(ffi::R_DotsSymbol, ffi::R_MissingArg)];
@@ -118,8 +128,7 @@ fn symbols_of(code: Sexp, barred: &[&str]) -> Lift<Vec<Sexp>> {
         match waiting.pop() {
             None => return Ok(symbols),
             Some(part) if part.kind() == kind::SYMBOL => {
-                let name = part.name();
-                require(!ABOUT_THE_FRAME.contains(&&*name) && !barred.contains(&&*name))?;
+                require(!barred.contains(&&*part.name()))?;
                 symbols.push(part);
             }
             Some(part) if matches!(part.kind(), kind::CALL | kind::PAIRLIST) => {

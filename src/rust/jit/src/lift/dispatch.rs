@@ -138,11 +138,11 @@ impl Lifter {
             return Ok(None);
         }
         // After a method of the generic itself, `NextMethod()` looks for no group's.
-        let name = choice.lookup.name().name();
+        let method = choice.lookup.name().name();
         choice
             .dispatch
             .group
-            .take_if(|group| !name.starts_with(&*group.name()));
+            .take_if(|group| !method.starts_with(&*group.name()));
         let mut arguments = arguments.to_vec();
         if is_operator {
             let class = choice.dispatch.classes[choice.dispatch.index];
@@ -162,7 +162,14 @@ impl Lifter {
                 argument.source = Source::Promise(cell.car());
             }
         }
-        let value = self.implied_call(arguments, |lifter| lifter.call_method(choice))?;
+        let value = self.implied_call(arguments, |lifter| {
+            let value = lifter.call_method(choice)?;
+            // R makes an integer of a length that fits in one.
+            match name != "length" || value.ty.element() == Some(Element::Integer) {
+                true => Ok(value),
+                false => unsupported(),
+            }
+        })?;
         if !name.starts_with('[') && !name.ends_with("<-") {
             self.set_visible(true);
         }

@@ -12,7 +12,7 @@ use crate::feedback::{Callees, have_one_source};
 use crate::frames::{Role, Scope};
 use crate::library::{subassign, subset};
 use crate::links::{Assumption, Function, ScopeSource};
-use crate::r::{self, Sexp, ffi, layout};
+use crate::r::{self, Sexp, ffi, kind, layout};
 use crate::types::Ty;
 use crate::version::Generality;
 
@@ -37,6 +37,21 @@ impl Lifter {
             return unsupported();
         }
         let mut closures: Vec<_> = seen().flat_map(Callees::closures).collect();
+        let observations = &self.region.unit.family.observations;
+        let is_instance = |closure: Sexp| {
+            closure.kind() == kind::CLOSURE
+                && !closure.is_object()
+                && observations.is_instance(closure)
+        };
+        closures.extend(
+            function
+                .sample
+                .filter(|&sample| is_instance(sample))
+                .map(|sample| (sample, true)),
+        );
+        for (closure, has_siblings) in &mut closures {
+            *has_siblings |= is_instance(*closure);
+        }
         closures.sort_by_key(|&(_, has_siblings)| !has_siblings);
         for &(closure, has_siblings) in &closures {
             let index = match has_siblings {
@@ -104,6 +119,20 @@ impl Lifter {
         let (Some(unit), Some(members)) = (unit, members) else {
             return Ok(None);
         };
+        // So are the functions that were made beside it.
+        let beside =
+            members
+                .iter()
+                .filter_map(|&name| match environment.binding(name)?.content() {
+                    r::Content::Value(value) if value.kind() == kind::CLOSURE => Some(value),
+                    _ => None,
+                });
+        for own in beside
+            .chain([closure])
+            .filter(|own| own.environment() == environment)
+        {
+            family.observations.note_instance(own);
+        }
         let around = environment.parent();
         let scope = self.know_scope(around, |_| {
             Ok(ScopeSource::Fixed(r::Weak::new(
@@ -186,7 +215,7 @@ impl Lifter {
             .load(Type::I64, Memory::HEADERS, closure.value(), layout::TAG);
         let sample = closure
             .sample
-            .filter(|sample| sample.kind() == r::kind::CLOSURE)
+            .filter(|sample| sample.kind() == kind::CLOSURE)
             .map(Sexp::environment);
         Ok(Val::new(Ty::Environment, &[environment]).with_sample(sample))
     }

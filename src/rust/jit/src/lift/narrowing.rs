@@ -96,6 +96,9 @@ impl Lifter {
 
     fn type_of_sample(&mut self, sample: Sexp, name: Option<Sexp>) -> Lift<Ty> {
         if sample.kind() == kind::CLOSURE && !sample.is_object() {
+            if name.is_none() && self.region.unit.family.observations.is_instance(sample) {
+                return Ok(Ty::Any);
+            }
             self.know_closure(sample, name.map(|name| (self.real_scope(), name)))?;
         }
         Ok(Slot::of(sample, &self.links.functions, &self.scopes)?

@@ -49,7 +49,7 @@ impl Lifter {
             return Ok((place, self.get_local(depth, index)?));
         };
         // An assignment such as `e$x <- 1` makes the variable local only once it has run.
-        let outer = self.place_from(self.enclosure(depth), name, false, false)?;
+        let outer = self.place_from(self.state.activations[depth].scope, name, true, false)?;
         let exists = self.is(local.status.value(), Condition::Ne, status::EMPTY);
         let value = self.attempt(|lifter| {
             lifter.fork(exists, &mut |_| Ok(own), &mut |lifter| {

@@ -10,7 +10,32 @@ use super::requests::{Request, Then};
 use super::value::{Value, tag};
 use super::{Flow, Stop, Vm, put, world};
 use crate::pools::{pools, release_environment};
-use crate::r::{self, Sexp, ffi};
+use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
+
+/// What a primitive makes of its method's value, which has been counted.
+fn result_of_primitive(primitive: Sexp, value: Value) -> Attempt<Value> {
+    if primitive.kind() == kind::BUILTIN {
+        r::set_visible(true);
+    }
+    if primitive != world().symbols.length.cdr() || value.tag() == tag::INTEGER {
+        return Ok(value);
+    }
+    let (heap, length) = (&world().heap, world().heap.boxed(value)?);
+    if length.kind() != kind::DOUBLE || length.length() != 1 || length.has(layout::ALTREP) {
+        return Ok(value);
+    }
+    let number = length.slice::<f64>()[0];
+    if !(0.0..=f64::from(i32::MAX)).contains(&number) {
+        return Ok(value);
+    }
+    let whole = heap.numbers(kind::INTEGER, &[number as i32])?;
+    for attribute in length.attributes().cells() {
+        heap.append_attribute(whole, attribute.tag(), attribute.car())?;
+    }
+    whole.set_bits(layout::OBJECT, length.header() & layout::OBJECT);
+    value.release();
+    Ok(Value::of(whole).retained())
+}
 
 impl Vm {
     #[inline(never)]
@@ -72,6 +97,14 @@ impl Vm {
         (self.frame, self.ip, self.top) = (outer, ip, top);
         if frame.role == Role::Getter {
             value = self.unshared_part(value)?;
+        } else if frame.role == Role::Dispatcher {
+            value = result_of_primitive(frame.function(), value)?;
+        } else if frame
+            .dispatch
+            .get()
+            .is_some_and(|own| own.operands.is_some() && own.previous.is_none())
+        {
+            r::set_visible(true);
         }
         match to {
             Some(to) => to.set(value),

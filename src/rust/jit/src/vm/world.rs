@@ -76,7 +76,7 @@ symbols! {
     method_variable ".Method" group_variable ".Group" call_variable ".GenericCallEnv"
     definition_variable ".GenericDefEnv" sort_list "sort.list" drop "drop" exact "exact" na_rm "na.rm"
     target ".target" defined ".defined" next_method ".nextMethod" methods_variable ".Methods"
-    all_methods ".AllMTable" signature ".SigArgs" signature_length ".SigLength" generic "generic"
+    all_methods ".AllMTable" signature ".SigArgs" signature_length ".SigLength" length "length" generic "generic"
     class_table ".classTable" package "package" class_name "className" slots "slots" contains "contains"
     simple "simple" defined_for "defined" subclasses "subclasses" validity "validity" field_classes "fieldClasses"
     hidden_data ".xData" null_slot "\u{1}NULL\u{1}" set_at "@<-" range_default "range.default" levels "levels"
