@@ -33,10 +33,16 @@ compile_body <- function(f) {
 # `locals` are the names of variables that hide those in `envir`. R would compile `return()` as the
 # end of this code alone, so that gives NULL.
 compile_expression <- function(expr, locals, envir) {
-  if (!"return" %in% all.names(expr)) {
+  if (!"return" %in% all.names(expr) || isFALSE(if_possible(expr, returns(expr)))) {
     envir <- list2env(stats::setNames(locals, as.character(locals)), parent = envir)
     compile_as_interpreted(expr, envir)
   }
+}
+
+# Whether the code has a `return()` outside the functions that it makes.
+returns <- function(code) {
+  if (!is.call(code)) return(identical(code, quote(return)))
+  !identical(code[[1L]], quote(`function`)) && any(vapply(as.list(code), returns, NA))
 }
 
 compile_as_interpreted <- function(expr, envir) {

@@ -204,6 +204,8 @@ test_that("purrr's maps and magrittr's pipe are compiled", {
   expect_passes(list(purrr::map_dbl(weights, function(w, by) w * by + runif(1), by = i), purrr::map(1:2, sqrt)))
   expect_passes(list(purrr::map_int(1:3, ~ .x + i), purrr::map2_lgl(weights, 0.5, ~ runif(1) * . > .y)))
   expect_passes(list(purrr::map_chr(c("a", "b"), toupper), purrr::map2(1:2, weights, ~ c(...))))
+  expect_passes(purrr::map_dbl(1:2, `-`, e1 = i), native = FALSE)
+  expect_passes(purrr::map_dbl(1:3, function(k) if (k == 2L) return(0) else k * i) %>% sum())
   expect_passes(purrr::map_int(1:3, ~ if (i == 50L) 0.5 else if (i == 40L) 2 else .x), native = FALSE)
   expect_passes(list(i %>% sqrt() %>% c(2, .) %>% sum, weights %>% cbind(i), (i + 1) %>% stats::dnorm(sd = . / 2)), native = FALSE)
   expect_passes(i %>% sqrt() %>% c(2, .) %>% sum)
@@ -295,5 +297,58 @@ test_that("names are found in the nearest of the environments that do not exist"
   speak.default <- function(x) "outer"
   data <- list(a = 1, speak.default = function(x) "inner")
   expect_passes(list(with(data, get("a")), with(data, speak(a))), native = FALSE)
+})
+
+test_that("a generic that is given to lapply() is compiled with its methods", {
+  tree <- function(size, kind) structure(list(size = size), class = c(kind, "tree"))
+  grow <- function(x, ...) UseMethod("grow")
+  methods <- list(
+    grow.tree = function(x, by, rate = 1, ...) {
+      x$size <- x$size + by * rate * runif(1)
+      if (x$size > 3 && runif(1) < 0.002) warning(deparse(sys.call()), deparse(sys.call(-1)))
+      x
+    },
+    grow.birch = function(x, by, ...) NextMethod(rate = 2),
+    grow.spruce = function(x, ...) NextMethod(by = 0.5)
+  )
+  list2env(methods, globalenv())
+  on.exit(rm(list = names(methods), envir = globalenv()))
+  grow.oak <- function(x, ...) "out of lapply()'s sight"
+  stand <- Map(tree, 1:6 / 2, c("birch", "oak", "spruce"))
+  expect_passes(lapply(stand, grow, by = i), n = 200L)
+  expect_passes(sapply(stand, grow, i, rate = 3), native = FALSE)
+  expect_passes(tree(i, c("birch", "oak")[i %% 2 + 1])$size)
+  expect_passes(tree(i, if (i == 50L) "factor" else if (i == 40L) "list" else "oak"), native = FALSE)
+  relabel <- function(x, kind) {
+    kept <- x
+    class(x) <- kind
+    attr(x, "self") <- x
+    attr(x, "count") <- 1
+    list(x, kept)
+  }
+  expect_passes(relabel(c(1, i), letters[i %% 2 + 1]), native = FALSE)
+  expect_passes(relabel(seq_len(1000) * i, "long"), native = FALSE)
+  expect_passes(relabel(c(1, i), "short"))
+})
+
+test_that("growth leaves attributes in R's order", {
+  late <- structure(list(1), class = "a")
+  names(late) <- "z"
+  for (start in list(structure(list(1), class = "a"), structure(list(), class = "a"), late)) {
+    expect_passes(list(x <- start, x$p <- i, names(attributes(x))), native = FALSE)
+    expect_passes(list(x <- start, x[["p"]] <- i, names(attributes(x))), native = FALSE)
+    expect_passes(list(x <- start, x[[3]] <- i, names(attributes(x))), native = FALSE)
+  }
+})
+
+test_that("an inherited S4 method has its own default from the first call", {
+  home <- new.env()
+  methods::setClass("Plain", methods::representation(x = "numeric"), where = home)
+  methods::setClass("Fancy", contains = "Plain", where = home)
+  capture.output(methods::setGeneric("pick", function(x, y = 5) standardGeneric("pick"), where = home))
+  methods::setMethod("pick", "Plain", function(x, y = 7) y, where = home)
+  fancy <- methods::new("Fancy")
+  pick <- home$pick
+  expect_identical(jit(function() vapply(1:3, function(i) pick(fancy), 0))(), c(7, 7, 7))
 })
 # nolint end

@@ -160,7 +160,9 @@ pub struct Progress<V> {
     /// The arguments that every call is given, each with the formal that takes it, if one does. They
     /// are worked out ahead, and R would not do so until a call uses them.
     pub extras: Rc<[(usize, Option<usize>)]>,
-    /// An integer, with a bit for each of those that the calls which have returned have used.
+    /// The name of each argument of a call, and the formal that takes it.
+    pub arguments: Rc<[(Sexp, Option<usize>)]>,
+    /// An integer, with a bit for each extra that the calls which have returned have used.
     pub used: V,
 }
 
@@ -328,6 +330,7 @@ impl<V> Entry<V> {
                     results: convert(&progress.results),
                     taken: convert(&progress.taken),
                     extras: progress.extras.clone(),
+                    arguments: progress.arguments.clone(),
                     used: convert(&progress.used),
                 }),
                 arguments: Vec::from_iter(call.arguments.iter().map(|argument| Argument {

@@ -325,19 +325,25 @@ impl Stopped {
                 .find(|b| (b.0, b.1) == (depth, index))
                 .map(|b| b.2)
         };
+        // A special's call is made in the rebuilding.
+        let is_made = activation
+            .call()
+            .is_some_and(|call| call.opened == activation.position);
+        let loan = self
+            .methods
+            .get(&depth)
+            .and_then(|loan| Some((loan.binding.cell(), loan.copy?)));
+        if let Some((cell, copy)) = loan.filter(|_| is_made) {
+            set_cell(assembler, cell, copy)?;
+        }
         let mut rebuilder = Rebuilder {
             assembler,
             copier,
             values: *self.values,
         };
         rebuilder.stack(&activation.stack, variable, &begun)?;
-        if let Some(&Loan {
-            binding,
-            copy: Some(copy),
-            ..
-        }) = self.methods.get(&depth)
-        {
-            set_cell(assembler, binding.cell(), copy)?;
+        if let Some((cell, copy)) = loan.filter(|_| !is_made) {
+            set_cell(assembler, cell, copy)?;
         }
         let is_innermost = depth + 1 == self.activations.len();
         if let Some(sequel) = self.sequel.as_ref().filter(|_| is_innermost) {
@@ -347,10 +353,6 @@ impl Stopped {
                 return Ok(());
             }
         }
-        // A special's call has been made in the rebuilding.
-        let is_made = activation
-            .call()
-            .is_some_and(|call| call.opened == activation.position);
         if !is_made {
             assembler.emit(if self.is_visible {
                 Instr::Visible

@@ -189,7 +189,10 @@ pub(super) fn item(l: &mut Lifter, x: Val, index: Value) -> Lift<Val> {
 fn item_as(l: &mut Lifter, purpose: usize, x: Val, index: Value) -> Lift<Val> {
     match l.element(&x, index) {
         object if object.ty == Ty::Other => {
-            l.narrow_object_as(purpose, object.value(), x.sample.and_then(first_item))
+            let item =
+                l.narrow_object_as(purpose, object.value(), x.sample.and_then(first_item))?;
+            l.expect_variants(item, x.sample)?;
+            Ok(item)
         }
         scalar => Ok(scalar),
     }

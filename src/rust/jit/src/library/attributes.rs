@@ -5,7 +5,6 @@ use native::{Condition, Effect, Type};
 
 use super::algorithms::require;
 use super::classed::unclassed;
-use super::subassign::make_own;
 use super::{Arguments, inspect};
 use crate::classes::{Class, Contents};
 use crate::lift::{Lift, Lifter, Val, implicit_classes, unsupported};
@@ -25,14 +24,38 @@ const SPECIAL: [&str; 8] = [
     "srcref",
 ];
 
-/// What `class()` gives a value that lacks the attribute, and what `class<-` converts a value to.
-const BASIC_CLASSES: &str = "NULL logical integer numeric double complex character raw list matrix array function \
-    environment expression name symbol pairlist closure builtin special language externalptr weakref bytecode S4";
-
+/// Whether `class()` gives it to a value that lacks the attribute, or `class<-` converts a value to it.
+#[rustfmt::skip]
 fn is_basic(class: Sexp) -> bool {
-    BASIC_CLASSES
-        .split_whitespace()
-        .any(|basic| basic.as_bytes() == class.bytes())
+    matches!(class.bytes(), b"NULL" | b"logical" | b"integer" | b"numeric" | b"double" | b"complex" | b"character"
+        | b"raw" | b"list" | b"matrix" | b"array" | b"function" | b"environment" | b"expression" | b"name"
+        | b"symbol" | b"pairlist" | b"closure" | b"builtin" | b"special" | b"language" | b"externalptr"
+        | b"weakref" | b"bytecode" | b"S4")
+}
+
+/// Whether R sets a class with no checks or conversions.
+fn is_ordinary(class: Sexp) -> bool {
+    !matches!(class.bytes(), b"factor" | b"data.frame") && !is_basic(class)
+}
+
+fn guard_ordinary_classes(l: &mut Lifter, classes: Val) -> Lift<()> {
+    extern "C" fn are_ordinary(classes: Sexp) -> i64 {
+        let all = classes.items();
+        (!all.is_empty() && all.iter().all(|&class| is_ordinary(class))).into()
+    }
+    require(
+        classes.ty.element() == Some(Element::String)
+            && classes.shape() == Shape::PLAIN
+            && classes.name().is_none(),
+    )?;
+    let classes = l.coerce(classes, Ty::vector(Element::String))?;
+    let are_all = l.call_plain(
+        are_ordinary as _,
+        Type::I64,
+        Effect::Reads,
+        &classes.parts()[..1],
+    );
+    l.guard_is(are_all, Condition::Ne, 0)
 }
 
 /// The class attribute of a value whose type settles that, or NULL.
@@ -261,14 +284,17 @@ fn with_attributes(l: &mut Lifter, x: Val, given: &[(Sexp, Val)]) -> Lift<Val> {
     {
         return Ok(x);
     }
+    let mut is_class_known = true;
     for &(name, value) in given {
         match value.ty {
             Ty::Null if name == ffi::R_ClassSymbol => classes = None,
+            _ if name == ffi::R_ClassSymbol && !value.is_constant => {
+                guard_ordinary_classes(l, value)?;
+                is_class_known = false;
+            }
             _ if name == ffi::R_ClassSymbol => {
-                let is_plain = |&class: &Sexp| match class.bytes() {
-                    b"factor" => element == Element::Integer,
-                    b"data.frame" => false,
-                    _ => !is_basic(class),
+                let is_plain = |&class: &Sexp| {
+                    is_ordinary(class) || class.bytes() == b"factor" && element == Element::Integer
                 };
                 require(constant_strings(value)?.iter().all(is_plain))?;
                 classes = value.constant();
@@ -292,10 +318,10 @@ fn with_attributes(l: &mut Lifter, x: Val, given: &[(Sexp, Val)]) -> Lift<Val> {
     let is_target = l.op_ahead(0) == Some(Op::SetterCall) && matches!(view.ty, Ty::Vector(..));
     let mut object = match view.ty {
         Ty::Range { .. } => l.coerce(x, Ty::vector(Element::Integer))?,
-        _ if is_target => make_own(l, x)?,
         _ => x,
     };
     if is_target {
+        l.set_apart_target(&view);
         l.set_apart(None, true);
     }
     for &(name, value) in given {
@@ -310,6 +336,13 @@ fn with_attributes(l: &mut Lifter, x: Val, given: &[(Sexp, Val)]) -> Lift<Val> {
     }
     if is_target {
         l.changed_in_place();
+    }
+    if !is_class_known {
+        // A change in place is past taking back, so no guard may follow it.
+        return match is_target {
+            true => Ok(l.as_any(object.value())),
+            false => l.narrow_object(object.value(), None),
+        };
     }
     let sample = l.sample_with_attributes(x, element, given)?;
     Ok(match ty {

@@ -124,7 +124,7 @@ pub fn strip_operands(l: &mut Lifter, invocation: &mut Invocation) -> Lift<Optio
         // No subscript is dispatched on.
         _ if is_subscript => 1..values.len() - usize::from(name.ends_with("<-")),
         _ if is_arithmetic || COMPARISONS.contains(&name) => 0..values.len(),
-        "is.na" | "as.numeric" | "as.integer" | "names" if values.len() == 1 => 0..1,
+        "is.na" | "as.numeric" | "as.integer" if values.len() == 1 => 0..1,
         _ => return Ok(None),
     };
     let model = values

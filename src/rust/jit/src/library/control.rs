@@ -26,9 +26,7 @@ pub fn match_arg(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     }) else {
         return unsupported();
     };
-    if l.top().unit.local(r::symbol("c")?).is_some() || !l.assume_base(r::symbol("c")?)? {
-        return unsupported();
-    }
+    require(l.finds_base(r::symbol("c")?)?)?;
     let value = l.argument(index)?;
     l.set_visible(true);
     match value
@@ -140,12 +138,27 @@ pub fn exported(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     }
 }
 
+/// R does not look at `generic` or `object` in a method that it has dispatched to.
 pub fn next_method(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    require((0..a.count()).all(|index| {
+    let is_inert = |index| {
         a.source(index)
             .is_some_and(|code| code.kind() != kind::CALL)
-    }))?;
-    l.next_method()
+    };
+    require(
+        ["generic", "object"]
+            .into_iter()
+            .filter_map(|name| a.index_of(name))
+            .all(is_inert),
+    )?;
+    let extras: Vec<_> = a.dots().cloned().collect();
+    let is_distinct = |(index, extra): (usize, &crate::frames::Argument<Val>)| {
+        !extra.name.is_null() && extras[..index].iter().all(|other| other.name != extra.name)
+    };
+    require(
+        extras.iter().enumerate().all(is_distinct)
+            && a.dot_indices().all(|index| a.source(index).is_some()),
+    )?;
+    l.next_method(extras)
 }
 
 /// `do.call()` of one of the user's closures, on a short list that has the same names each time.

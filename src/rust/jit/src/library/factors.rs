@@ -24,7 +24,7 @@ pub fn compare(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         l.assume_own_methods("levels", &["factor", "default"])?;
         l.assume_own_methods(&generic, &["default"])?;
         l.assume_own_methods("is.na", &["factor", "default"])?;
-        let levels = levels(l, *operand)?;
+        let levels = levels(l, *operand, false)?;
         *operand = labels(l, *operand, levels)?;
         all_levels.push(levels.parts()[0]);
     }
@@ -36,18 +36,18 @@ pub fn compare(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 
 /// `as.character.factor()`.
 pub fn as_character(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let levels = levels(l, a.at(0)?)?;
+    let levels = levels(l, a.at(0)?, true)?;
     labels(l, a.at(0)?, levels)
 }
 
-fn levels(l: &mut Lifter, factor: Val) -> Lift<Val> {
-    /// Zero unless they are plain strings, of which none is missing.
-    extern "C" fn plain_levels(factor: Sexp) -> u64 {
+fn levels(l: &mut Lifter, factor: Val, may_be_na: bool) -> Lift<Val> {
+    /// Zero unless they are plain strings.
+    extern "C" fn plain_levels(factor: Sexp, may_be_na: i64) -> u64 {
         let levels = factor.attribute(ffi::R_LevelsSymbol);
         let is_plain = levels.kind() == kind::STRING
             && !levels.has(layout::ALTREP)
             && levels.attributes().is_null();
-        if is_plain && !levels.items().contains(&ffi::R_NaString) {
+        if is_plain && (may_be_na != 0 || !levels.items().contains(&ffi::R_NaString)) {
             levels.word()
         } else {
             0
@@ -68,12 +68,8 @@ fn levels(l: &mut Lifter, factor: Val) -> Lift<Val> {
         is_vector && class.inherits(b"factor")
     });
     require(is_factor)?;
-    let levels = l.call_plain(
-        plain_levels as _,
-        Type::I64,
-        Effect::Reads,
-        &[factor.value()],
-    );
+    let arguments = [factor.value(), l.int(may_be_na.into())];
+    let levels = l.call_plain(plain_levels as _, Type::I64, Effect::Reads, &arguments);
     l.guard_is(levels, Condition::Ne, 0)?;
     Ok(l.open_vector(Ty::vector(Element::String), levels, false))
 }

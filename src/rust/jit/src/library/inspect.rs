@@ -202,7 +202,7 @@ pub fn dim(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 }
 
 pub fn names(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let x = a.at(0)?;
+    let x = unclassed(l, a.at(0)?, a.unless_default("names"))?;
     match x.ty {
         Ty::DataFrame => l.assume_own_methods("names", &["data.frame"])?,
         Ty::Vector(_, shape) if shape.has_names() => {}

@@ -74,18 +74,11 @@ pub fn pipe(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         _ => false,
     };
     // These would act in magrittr's own environments, and a pipe from `.` makes a function.
-    let acting = [
-        &["<-", "=", "<<-", "for", "function", "return"][..],
-        &ABOUT_THE_FRAME,
-    ]
-    .concat();
+    let acting = [&["<-", "=", "<<-", "for", "return"][..], &ABOUT_THE_FRAME].concat();
     let pipe = r::symbol("%>%")?;
     let before =
         |code: &Sexp| (code.kind() == kind::CALL && code.car() == pipe).then(|| code.cdr().car());
-    let first = std::iter::successors(Some(left), before)
-        .last()
-        .unwrap_or(left);
-    require(is_name && !symbols_of(first, &acting)?.contains(&dot))?;
+    require(is_name && std::iter::successors(Some(left), before).last() != Some(dot))?;
     symbols_of(right, &acting)?;
     let function = l.function_around(right, &[(dot, ffi::R_MissingArg)], || {
         match given.cells().any(|cell| cell.car() == dot) {
@@ -121,18 +114,24 @@ pub fn lambda(l: &mut Lifter, a: &Arguments, index: usize) -> Lift<Option<Val>> 
     Ok(Some(function))
 }
 
-/// The symbols in some code, which must not have one of the `barred` names.
+/// The symbols in some code, which must not have one of the `barred` names outside the functions that it makes.
 fn symbols_of(code: Sexp, barred: &[&str]) -> Lift<Vec<Sexp>> {
-    let (mut waiting, mut symbols) = (vec![code], Vec::new());
+    let (mut waiting, mut symbols) = (vec![(code, false)], Vec::new());
+    let function = r::symbol("function")?;
     for _ in 0..MOST_PARTS {
         match waiting.pop() {
             None => return Ok(symbols),
-            Some(part) if part.kind() == kind::SYMBOL => {
-                require(!barred.contains(&&*part.name()))?;
+            Some((part, is_inner)) if part.kind() == kind::SYMBOL => {
+                let name = part.name();
+                require(
+                    !barred.contains(&&*name)
+                        || is_inner && !matches!(&*name, "get" | "..." | "<<-"),
+                )?;
                 symbols.push(part);
             }
-            Some(part) if matches!(part.kind(), kind::CALL | kind::PAIRLIST) => {
-                waiting.extend(part.cells().map(Sexp::car))
+            Some((part, is_inner)) if matches!(part.kind(), kind::CALL | kind::PAIRLIST) => {
+                let is_inner = is_inner || part.car() == function;
+                waiting.extend(part.cells().map(|cell| (cell.car(), is_inner)));
             }
             Some(_) => {}
         }

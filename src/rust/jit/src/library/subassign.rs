@@ -210,12 +210,16 @@ fn make_room(l: &mut Lifter, x: Val, indices: &[Val], is_short: bool) -> Lift<(V
         false,
         Val::new(ty, x.parts()).with_sample(x.sample),
         |l| {
-            let (helper, argument) = if is_name(index) {
-                (lists::append_name as *const (), index.value())
+            let object = if is_name(index) {
+                let is_dollar = l.int((l.op_ahead(0) == Some(gnur::Op::DollarGets)).into());
+                l.try_call(
+                    lists::append_name as _,
+                    &[],
+                    &[x.parts()[0], index.value(), is_dollar],
+                )?
             } else {
-                (heap::grow as _, place)
+                l.try_call(heap::grow as _, &[], &[x.parts()[0], place])?
             };
-            let object = l.try_call(helper, &[], &[x.parts()[0], argument])?;
             Ok(l.new_vector(ty, object))
         },
     )?;

@@ -255,7 +255,8 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("@", "object name", attributes::slot).lazy().impure(),
         native("Ops.factor", "e1 e2", factors::compare).method(),
         native("as.character.factor", "x", factors::as_character).method(),
-        native("NextMethod", "generic object", control::next_method).lazy().impure(),
+        native("UseMethod", "generic object", |l, _| l.use_method()).lazy().impure(),
+        native("NextMethod", "generic object ...", control::next_method).lazy().impure(),
     ]),
     ("Handlers", &[
         native("tryCatch", "expr ...", handlers::guarded).lazy().impure(),

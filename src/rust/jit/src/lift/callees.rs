@@ -189,6 +189,11 @@ impl Lifter {
         self.draft.log.push(Note::Assumes(assumption));
     }
 
+    /// Whether a call here finds the base package's function, past any variables of its name.
+    pub fn finds_base(&mut self, name: Sexp) -> Lift<bool> {
+        Ok(matches!(self.find_callee(name)?, Callee::Own(function) if function == name.cdr()))
+    }
+
     /// Whether `name` finds the base package's function, which the code then relies on.
     pub fn assume_base(&mut self, name: Sexp) -> Lift<bool> {
         self.assume_base_in(self.real_scope(), name)

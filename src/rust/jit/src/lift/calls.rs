@@ -320,7 +320,7 @@ impl Lifter {
         call.function.get_or_insert(closure);
         let arguments = call.arguments.clone();
         if let Some(generic) = unit.generic()? {
-            return self.call_generic(function, generic);
+            return self.call_generic(function, generic, self.real_scope());
         }
         let matched = self.match_call(&unit.formal_names(), &arguments)?;
         let (formals, has_dots) = (matched.supplied.len(), !matched.dots.is_empty());

@@ -7,9 +7,9 @@ use gnur::Op;
 
 use super::calls::Callee;
 use super::{Lift, Lifter, Stop, Val, unsupported};
-use crate::frames::{Argument, Dispatch, Lookup, Role, Route, Scope, Source};
+use crate::frames::{Argument, Dispatch, Lookup, Role, Route, Scope, Source, status};
 use crate::library::{self, classed};
-use crate::links::{Assumption, Method};
+use crate::links::{Assumption, Method, ScopeSource};
 use crate::r::{self, Content, Sexp, ffi, kind};
 use crate::types::{Element, Ty};
 
@@ -42,8 +42,44 @@ struct Choice {
 }
 
 impl Lifter {
-    /// Makes the open call of a function whose whole body is `UseMethod(generic)`.
-    pub(super) fn call_generic(&mut self, function: u16, generic: Sexp) -> Lift<Val> {
+    /// `UseMethod()` in a generic that `lapply()` or its kin has called.
+    pub fn use_method(&mut self) -> Lift<Val> {
+        let (depth, unit) = (self.state.activations.len() - 1, self.top().unit);
+        let progress = depth
+            .checked_sub(1)
+            .and_then(|caller| self.state.activations[caller].call()?.progress.as_ref());
+        let (Some(progress), &Role::Function { function, .. }, Some(generic)) =
+            (progress, &self.top().role, unit.generic()?)
+        else {
+            return unsupported();
+        };
+        let reread = |&(name, formal): &(Sexp, Option<usize>)| {
+            let local = &self.top().locals[formal?];
+            let is_forced = self.b.as_int(local.status.value()) == Some(status::FORCED);
+            Some(Argument {
+                value: local.value.filter(|_| is_forced),
+                ..rereading(name, unit.locals[formal?])
+            })
+        };
+        let arguments = progress.arguments.iter().map(reread).collect::<Option<_>>();
+        let (base, family) = (ffi::R_BaseNamespace, self.region.unit.family);
+        let caller = self.know_scope(base, |_| {
+            Ok(ScopeSource::Fixed(r::Weak::new(
+                base,
+                Sexp::null(),
+                |weak| family.keep(weak),
+            )?))
+        })?;
+        let (Some(arguments), Scope::Real(caller)) = (arguments, caller) else {
+            return unsupported();
+        };
+        self.implied_call(arguments, |lifter| {
+            lifter.call_generic(function, generic, caller)
+        })
+    }
+
+    /// Makes the open call of a function whose whole body is `UseMethod(generic)`, from this scope.
+    pub(super) fn call_generic(&mut self, function: u16, generic: Sexp, scope: u16) -> Lift<Val> {
         let (unit, Scope::Real(home)) = (
             self.links.functions[function as usize].unit,
             self.links.functions[function as usize].scope,
@@ -73,7 +109,7 @@ impl Lifter {
         let object = self.argument(first)?;
         self.for_each_class(first, object, &mut |lifter, object| {
             let dispatch = lifter.dispatch_on(object.ty, generic, None, Some(home))?;
-            match lifter.choose_method(dispatch, true)? {
+            match lifter.choose_method(Dispatch { scope, ..dispatch }, true)? {
                 Some(choice) => lifter.call_method(choice),
                 None => unsupported(),
             }
@@ -207,8 +243,8 @@ impl Lifter {
         self.dispatch_primitive(name, &arguments)
     }
 
-    /// `NextMethod()`, whose own arguments R does not look at in a method that it has dispatched to.
-    pub fn next_method(&mut self) -> Lift<Val> {
+    /// `NextMethod()`. The `extras` have distinct names, and replace the method's arguments of those names.
+    pub fn next_method(&mut self, extras: Vec<Argument<Val>>) -> Lift<Val> {
         let (depth, mut dispatch) = self.method_around(false).map_or_else(unsupported, Ok)?;
         let (method, given) = (&self.state.activations[depth], self.arguments_of(depth)?);
         let Role::Function { supplied, .. } = &method.role else {
@@ -218,15 +254,14 @@ impl Lifter {
         let mut arguments = Vec::new();
         for (index, argument) in given.iter().enumerate() {
             let parameter = supplied.iter().position(|&taken| taken == Some(index));
-            let source = match parameter.map(|parameter| method.unit.locals[parameter]) {
-                Some(name) => name.dot_index().map_or(Source::Promise(name), Source::Dot),
-                None => return unsupported(),
-            };
-            arguments.push(Argument {
-                name: argument.name,
-                source,
-                value: None,
-            });
+            let parameter = parameter.map_or_else(unsupported, Ok)?;
+            arguments.push(rereading(argument.name, method.unit.locals[parameter]));
+        }
+        for extra in extras {
+            match arguments.iter_mut().find(|own| own.name == extra.name) {
+                Some(own) => *own = extra,
+                None => arguments.push(extra),
+            }
         }
         if dispatch.index == dispatch.classes.len() {
             return unsupported();
@@ -440,6 +475,17 @@ impl Lifter {
             Stop::Unsupported(reason) if reason.is_empty() => self.calls_method(lookup.name()),
             stop => stop,
         })
+    }
+}
+
+/// An argument that is a promise of a parameter.
+fn rereading(name: Sexp, parameter: Sexp) -> Argument<Val> {
+    Argument {
+        name,
+        source: parameter
+            .dot_index()
+            .map_or(Source::Promise(parameter), Source::Dot),
+        value: None,
     }
 }
 

@@ -126,6 +126,11 @@ impl Lifter {
             extras: (mapping.extras.iter().copied())
                 .zip(places[mapping.names.len()..].iter().copied())
                 .collect(),
+            arguments: self
+                .names_in(mapping)
+                .into_iter()
+                .zip(places.iter().copied())
+                .collect(),
             used: Val::integer(zero),
         };
         self.top_mut().call_mut().expect("a call is open").progress = Some(progress);
@@ -266,13 +271,23 @@ impl Lifter {
         self.state.activations.push(callee);
     }
 
+    fn names_in(&self, mapping: &Mapping) -> Vec<Sexp> {
+        let call = self.top().call().expect("a call is open");
+        let extras = mapping
+            .extras
+            .iter()
+            .map(|&extra| call.arguments[extra].name);
+        mapping.names.iter().copied().chain(extras).collect()
+    }
+
     /// Which formals are supplied, and the formal that each value goes to, unless it has a name in `...`.
     fn match_mapping(
         &mut self,
         mapping: &Mapping,
         unit: &crate::code::Unit,
     ) -> Lift<(Places, Places)> {
-        if let Some(name) = unit.needs_own_context {
+        let is_generic = unit.generic()?.is_some();
+        if let Some(name) = unit.needs_own_context.filter(|_| !is_generic) {
             return Err(Stop::Unsupported(format!(
                 "its function calls {}()",
                 name.name()
@@ -289,14 +304,9 @@ impl Lifter {
                 self.describe()
             )));
         }
-        let call = self.top().call().expect("a call is open");
-        let names = mapping.names.iter().copied().chain(
-            mapping
-                .extras
-                .iter()
-                .map(|&extra| call.arguments[extra].name),
-        );
-        let arguments: Vec<_> = names
+        let arguments: Vec<_> = self
+            .names_in(mapping)
+            .into_iter()
             .map(|name| Argument {
                 name,
                 source: Source::Pushed,
@@ -305,7 +315,7 @@ impl Lifter {
             .collect();
         let matched = self.match_call(&unit.formal_names(), &arguments)?;
         // `replicate()` gives its function an argument that native code does not.
-        let is_bare = |&index: &usize| arguments[index].name.is_null();
+        let is_bare = |&index: &usize| is_generic || arguments[index].name.is_null();
         let supplied = match !mapping.names.is_empty() && matched.dots.iter().all(is_bare) {
             true => with_dots(unit, matched, &arguments),
             false => matched.supplied,

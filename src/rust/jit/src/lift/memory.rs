@@ -458,6 +458,16 @@ impl Lifter {
         self.top_mut().stack.extend(call);
     }
 
+    /// The same for the target of a replacement function, which waits under the value and the open call.
+    pub fn set_apart_target(&mut self, target: &Val) {
+        let call = self.top_mut().stack.pop();
+        let place = self.top().stack.len() - 2;
+        let own = self.top_mut().stack.remove(place);
+        self.set_apart(Some(target), false);
+        self.top_mut().stack.insert(place, own);
+        self.top_mut().stack.extend(call);
+    }
+
     /// Runs code that may change any object, with the values that wait on the stacks counted.
     pub(super) fn with_pending_held<T>(
         &mut self,

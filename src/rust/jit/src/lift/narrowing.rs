@@ -204,12 +204,17 @@ impl Lifter {
                 )),
             ) if is_usual => Ok(self.inspect(object, ty, key)?.with_sample(sample)),
             _ => {
-                let sorted = self.call(heap::sort as _, &[object]);
-                self.must(sorted);
-                let value = Val::new(Ty::Any, &self.load_slot(field::RESULT));
+                let value = self.as_any(object);
                 self.narrow(value.with_sample(sample), expected, key)
             }
         }
+    }
+
+    /// An object as a value of any type. This has no guard.
+    pub fn as_any(&mut self, object: Value) -> Val {
+        let sorted = self.call(heap::sort as _, &[object]);
+        self.must(sorted);
+        Val::new(Ty::Any, &self.load_slot(field::RESULT))
     }
 
     /// Checks without a helper that an object is an ordinary vector with no attribute but names.

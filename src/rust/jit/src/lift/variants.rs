@@ -2,7 +2,9 @@
 //! of a list that is NULL or a vector.
 
 use super::{Lift, Lifter, Stop, Val, mix, unsupported};
+use crate::r::kind;
 use crate::r::{self, Sexp};
+use crate::run::Slot;
 use crate::types::{Ty, Variants};
 use crate::version::{Generality, SiteKey, Test};
 
@@ -36,6 +38,16 @@ impl Lifter {
                 .closures
                 .extend(closures.map(|closures| (value.value(), closures)));
         }
+    }
+
+    /// Takes an element of mixed types to have those of the first few in a sample of its list.
+    pub fn expect_variants(&mut self, item: Val, list: Option<Sexp>) -> Lift<()> {
+        let list = list.filter(|list| item.ty == Ty::Any && list.kind() == kind::LIST);
+        for &sample in list.map_or(&[][..], Sexp::items).iter().take(32) {
+            let ty = Slot::of(sample, &[], &[])?.ty().unwrap_or(Ty::Any);
+            self.frame.variants.entry(item.value()).or_default().add(ty);
+        }
+        Ok(())
     }
 
     /// The types that a variable of the running code is known to have in turn, if they are few.

@@ -5,7 +5,7 @@ use super::heap::{Recycler, element_of};
 use crate::r::{Attempt, Sexp, ffi, kind, layout};
 
 /// R gives a longer vector other attributes without copying its elements.
-const LONGEST_TO_COPY: usize = 1 << 12;
+const LONGEST_TO_COPY: usize = 1 << 9;
 
 /// `attr()`, or zero if R would go by the start of a name.
 pub extern "C" fn attribute(object: Sexp, name: Sexp) -> u64 {
@@ -43,10 +43,10 @@ pub extern "C" fn without_class(run: &mut Run, object: Sexp, keeps_others: i64) 
     })
 }
 
-/// The first value in `spill`, with the second as an attribute. It is changed in place if it `is_own`.
-pub extern "C" fn with_attribute(run: &mut Run, name: Sexp, is_own: i64) -> u64 {
+/// The first value in `spill`, with the second as an attribute. The target of an assignment has one reference.
+pub extern "C" fn with_attribute(run: &mut Run, name: Sexp, is_target: i64) -> u64 {
     run.helper(|run| {
-        let Some(vector) = run.operand_to_change(is_own != 0)? else {
+        let Some(vector) = run.operand_to_change(is_target != 0)? else {
             return Ok(None);
         };
         let value = run.object_of(run.spill[1])?;
@@ -72,10 +72,11 @@ pub extern "C" fn with_attributes_of(run: &mut Run, model: Sexp) -> u64 {
 impl Run {
     /// The first value in `spill` as a vector that may be changed. If R takes over and gives a temporary
     /// its attributes again, that changes nothing.
-    fn operand_to_change(&mut self, is_own: bool) -> Attempt<Option<Sexp>> {
+    fn operand_to_change(&mut self, is_target: bool) -> Attempt<Option<Sexp>> {
         let vector = self.object_of(self.spill[0])?;
         self.pin(vector);
-        match is_own || (vector.references() == 0 && !vector.has(layout::ALTREP)) {
+        let is_held = vector.references() > is_target.into();
+        match !is_held && !vector.has(layout::ALTREP) {
             true => Ok(Some(vector)),
             false => self.copy_if_short(vector),
         }

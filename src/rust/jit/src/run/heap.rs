@@ -359,10 +359,15 @@ pub extern "C" fn copy_as(run: &mut Run, recycler: Recycler, vector: Sexp, kind:
     })
 }
 
+/// Whether the names follow another attribute, which R's own growth may change.
+pub fn has_late_names(vector: Sexp) -> bool {
+    (vector.attributes().cells().skip(1)).any(|cell| cell.tag() == ffi::R_NamesSymbol)
+}
+
 /// Makes room for the element at `index`, from 0, which is past the end.
 pub extern "C" fn grow(run: &mut Run, vector: Sexp, index: usize) -> u64 {
     run.helper(|run| {
-        if index >= i32::MAX as usize {
+        if index >= i32::MAX as usize || has_late_names(vector) {
             return Ok(None);
         }
         Ok(Some(

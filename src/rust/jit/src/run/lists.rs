@@ -141,10 +141,13 @@ pub extern "C" fn set_names(run: &mut Run, vector: Sexp, names: Sexp) -> i64 {
     })
 }
 
-/// Makes a vector one longer, and gives the new element a name.
-pub extern "C" fn append_name(run: &mut Run, vector: Sexp, name: Sexp) -> u64 {
+/// Makes a vector one longer, and gives the new element a name. `$<-` puts new names before other attributes.
+pub extern "C" fn append_name(run: &mut Run, vector: Sexp, name: Sexp, is_dollar: i64) -> u64 {
     run.helper(|run| {
-        let index = vector.length();
+        if super::heap::has_late_names(vector) {
+            return Ok(None);
+        }
+        let (index, others) = (vector.length(), vector.attributes().cells().count());
         let vector = run.grown(vector, index + 1, super::heap::Growth::Assignment)?;
         if vector.names().is_null() {
             run.protect();
@@ -153,6 +156,18 @@ pub extern "C" fn append_name(run: &mut Run, vector: Sexp, name: Sexp) -> u64 {
                 ffi::R_NamesSymbol,
                 r::allocate(kind::STRING, index + 1)?,
             )?;
+            if let Some(last) = vector
+                .attributes()
+                .cells()
+                .take(others)
+                .last()
+                .filter(|_| is_dollar != 0)
+            {
+                let names = last.cdr();
+                last.set_cdr(Sexp::null());
+                names.set_cdr(vector.attributes());
+                vector.set_attributes(names);
+            }
         }
         vector.names().set_item(index, name);
         Ok(Some(vector.word()))

@@ -191,6 +191,7 @@ fn parameter(
         Default::Thunk(id) => sexp(frame.code.ir.thunks[id as usize].code),
     };
     let is_default = slot.origin() & origin::DEFAULTED != 0;
+    let is_constant = !super::calls::is_code(default);
     Ok(match slot.tag() {
         tag::DOTS => (dots(frame, unfilled)?, 0),
         tag::MISSING => (ffi::R_MissingArg, MISSING),
@@ -199,6 +200,10 @@ fn parameter(
             promise_of(Argument::behind(slot), unfilled)?,
             if is_default { DEFAULTED } else { 0 },
         ),
+        // S4 dispatch puts the method's default in the place of one that is still a promise.
+        _ if is_default && is_constant && frame.function().is_object() => {
+            (heap.promise(default, frame.scope())?, DEFAULTED)
+        }
         _ if is_default => (heap.forced_promise(default, slot)?, DEFAULTED),
         _ if slot.origin() & origin::PROMISED != 0 => (
             promise_of(
