@@ -206,6 +206,18 @@ test_that("purrr's maps and magrittr's pipe are compiled", {
   expect_passes(list(purrr::map_chr(c("a", "b"), toupper), purrr::map2(1:2, weights, ~ c(...))))
   expect_passes(purrr::map_dbl(1:2, `-`, e1 = i), native = FALSE)
   expect_passes(purrr::map_dbl(1:3, function(k) if (k == 2L) return(0) else k * i) %>% sum())
+  jitter <- function(x, by = 1) {
+    x <- x + by * runif(1)
+    if (runif(1) < 0.003) warning(deparse(sys.call()), sys.nframe() - sys.parent(), ls(parent.frame(), all.names = TRUE))
+    x
+  }
+  expect_passes(jitter(i) %>% jitter() %>% jitter(runif(1), .) %>% purrr::map_dbl(jitter) %>% jitter(), n = 300L)
+  expect_passes(with(list(a = i, b = 2), {
+    for (k in 1:3) a <- jitter(a, b)
+    if (a > 250) return(-a)
+    a %>% jitter()
+  }), n = 300L, native = FALSE)
+  expect_passes(with(list(a = i, b = 2), jitter(a) * jitter(b)), n = 300L)
   expect_passes(purrr::map_int(1:3, ~ if (i == 50L) 0.5 else if (i == 40L) 2 else .x), native = FALSE)
   expect_passes(list(i %>% sqrt() %>% c(2, .) %>% sum, weights %>% cbind(i), (i + 1) %>% stats::dnorm(sd = . / 2)), native = FALSE)
   expect_passes(i %>% sqrt() %>% c(2, .) %>% sum)

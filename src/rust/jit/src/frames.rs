@@ -112,6 +112,11 @@ pub enum Route {
     Method(Lookup, Option<Rc<Dispatch>>),
     /// The call under this one, whose argument with this index is the function.
     Argument(usize),
+    /// The call under this one, which evaluates the source of its argument with this index among variables of
+    /// its own. The function stands for that.
+    Quoted(usize),
+    /// The same for the right side of `%>%`. The function's argument stands for the left.
+    Piped,
     /// The frames of `tryCatch()` or the like.
     Handlers,
     /// Frames that R cannot resume in.
@@ -266,6 +271,7 @@ impl Route {
         match self {
             Self::Direct => 0,
             Self::Method(..) | Self::Argument(_) | Self::Sealed => 3,
+            Self::Quoted(_) | Self::Piped => 8,
             Self::Handlers => 24,
         }
     }

@@ -85,11 +85,11 @@ pub fn resume(
             .and_then(|call| call.progress.clone());
         match (inner, progress) {
             (Some(Role::Argument { caller, index }), _) => {
-                begun.push((
-                    caller,
-                    index,
-                    keeper.keep(*stopped.inner_code(depth + 1, &begun)?)?,
-                ));
+                let code = match stopped.is_earlier_stage(depth + 1, caller) {
+                    true => stopped.earlier_stages(depth + 1, &begun)?,
+                    false => stopped.inner_code(depth + 1, &begun)?,
+                };
+                begun.push((caller, index, keeper.keep(*code)?));
             }
             (Some(_), progress) => {
                 let code = stopped.inner_code(depth + 1, &begun)?;
@@ -192,7 +192,43 @@ impl Sequel {
     }
 }
 
+/// The code of a promise that is never forced, and whose source `substitute()` is to give.
+fn with_source(source: Sexp) -> Attempt<Protected> {
+    let mut assembler = Assembler::new(source)?;
+    assembler.emit(Instr::LdNull);
+    assembler.emit(Instr::Return);
+    assembler.finish()
+}
+
 impl Stopped {
+    /// Whether the activation at `depth` is the left side of a pipe, and an unfinished pipe itself.
+    fn is_earlier_stage(&self, depth: usize, caller: usize) -> bool {
+        let (own, is_innermost) = (
+            &self.activations[depth],
+            depth + 1 == self.activations.len(),
+        );
+        let source = own.unit.bytecode.expression();
+        self.activations[caller]
+            .call()
+            .is_some_and(|call| call.route == Route::Piped)
+            && source.kind() == kind::CALL
+            && source.car().kind() == kind::SYMBOL
+            && source.car().name() == "%>%"
+            && own.position + 1 < own.unit.length()
+            && !(is_innermost && self.sequel.is_some())
+    }
+
+    /// Its source, with the parts that have begun replaced, since magrittr runs a whole chain in one call.
+    fn earlier_stages(&self, depth: usize, begun: &[(usize, usize, Sexp)]) -> Attempt<Protected> {
+        let source = self.activations[depth].unit.bytecode.expression();
+        let side = |index, original: Sexp| {
+            let own = begun.iter().find(|own| (own.0, own.1) == (depth, index));
+            own.map_or(original.car(), |own| own.2.expression())
+        };
+        let right = r::cons(side(1, source.cdr().cdr()), Sexp::null())?;
+        r::language(source.car(), r::cons(side(0, source.cdr()), right)?).map(Protected::new)
+    }
+
     /// Has the call on top of the activation at `depth` use `code` as its function's body.
     fn stand_in(
         &mut self,
@@ -215,9 +251,26 @@ impl Stopped {
         }
         let activation = &mut self.activations[depth];
         let mut argument = progress.as_ref().map(|progress| progress.argument);
-        if let Some(Route::Argument(index)) = activation.call().map(|call| &call.route) {
-            argument = Some(*index);
-            activation.stack.pop();
+        let quoted = |code| keeper.keep(*with_source(code)?);
+        match activation.call().map(|call| &call.route) {
+            Some(&Route::Argument(index)) => {
+                argument = Some(index);
+                activation.stack.pop();
+            }
+            Some(&Route::Quoted(index)) => {
+                begun.push((depth, index, quoted(code)?));
+                return Ok(());
+            }
+            Some(Route::Piped) => {
+                for left in begun.iter_mut().filter(|own| own.0 == depth) {
+                    left.2 = quoted(left.2)?;
+                }
+                // magrittr evaluates a block as it is.
+                let block = r::language(r::symbol("{")?, r::cons(code, Sexp::null())?)?;
+                begun.push((depth, 1, quoted(keeper.keep(block)?)?));
+                return Ok(());
+            }
+            _ => {}
         }
         let call = activation.call_mut().expect("a function has a call");
         // R works these out for itself, when `restore` says that they have been used.
@@ -230,14 +283,11 @@ impl Stopped {
         };
         let Some(original) = *place else {
             // `replicate()` makes its function from an argument's source, so that is the code.
-            let mut assembler = Assembler::new(code)?;
-            assembler.emit(Instr::LdNull);
-            assembler.emit(Instr::Return);
             let argument = call
                 .progress
                 .as_ref()
                 .map_or(0, |progress| progress.argument);
-            begun.push((depth, argument, keeper.keep(*assembler.finish()?)?));
+            begun.push((depth, argument, quoted(code)?));
             return Ok(());
         };
         *place = Some(self.next_free);

@@ -191,5 +191,5 @@ pub fn do_call(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             .filter_map(|argument| argument.value)
             .all(is_data),
     )?;
-    l.call_argument(what, function, arguments)
+    l.call_by(crate::frames::Route::Argument(what), function, arguments)
 }

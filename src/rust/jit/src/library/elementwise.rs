@@ -199,7 +199,7 @@ fn layout_of(l: &mut Lifter, operands: &[Val], attributes: Attributes) -> Lift<L
             l.guard(conforms)?;
         }
     }
-    let labels = labelled.map(|donor| donor.labels());
+    let labels = labelled.map(|donor| l.labels_to_share(donor));
     Ok(Layout {
         dimensions: dimensions.to_vec(),
         labels,

@@ -3,7 +3,7 @@
 
 use super::algorithms::require;
 use super::{Arguments, lists};
-use crate::frames::Argument;
+use crate::frames::{Argument, Route};
 use crate::lift::{Lift, Lifter, Val, unsupported};
 use crate::r::{self, Attempt, Protected, Sexp, ffi, kind};
 use crate::types::{Element, Ty};
@@ -24,12 +24,14 @@ const MOST_PARTS: usize = 4000;
 
 /// `with()` on a list or a data frame that has the same names each time.
 pub fn with(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let (Some(data), Some(code)) = (
-        a.index_of("data"),
-        a.index_of("expr").and_then(|index| a.source(index)),
-    ) else {
-        return unsupported();
-    };
+    let (data, index) = a
+        .index_of("data")
+        .zip(a.index_of("expr"))
+        .map_or_else(unsupported, Ok)?;
+    let code = a
+        .source(index)
+        .filter(|code| matches!(code.kind(), kind::CALL | kind::SYMBOL));
+    let code = code.map_or_else(unsupported, Ok)?;
     let mentioned = symbols_of(code, &ABOUT_THE_FRAME)?;
     let data = l.argument(data)?;
     let class = match data.ty {
@@ -51,7 +53,7 @@ pub fn with(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     };
     require(names.iter().enumerate().all(is_new))?;
     let function = l.function_around(code, &names, || Ok(code))?;
-    l.call_sealed(function, variables)
+    l.call_by(Route::Quoted(index), function, variables)
 }
 
 /// magrittr's `%>%`, whose right side is a call of a function by its name.
@@ -60,6 +62,7 @@ pub fn pipe(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (Some(left), Some(right)) = (source("lhs"), source("rhs")) else {
         return unsupported();
     };
+    require(a.index_of("lhs") == Some(0))?;
     let dot = r::symbol(".")?;
     let (head, given) = if right.kind() == kind::CALL {
         (right.car(), right.cdr())
@@ -87,7 +90,7 @@ pub fn pipe(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         }
     })?;
     let cell = Protected::new(r::cons(left, Sexp::null())?);
-    l.call_sealed(function, vec![Argument::of_cell(*cell)])
+    l.call_by(Route::Piped, function, vec![Argument::of_cell(*cell)])
 }
 
 /// The function that purrr makes of a formula such as `~ .x + 1`, if that is the argument's source.

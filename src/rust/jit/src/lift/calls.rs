@@ -352,7 +352,7 @@ impl Lifter {
     }
 
     /// Whether the function is running, and has not just been left to work out an argument.
-    fn is_recursive(
+    pub(super) fn is_recursive(
         &self,
         unit: &crate::code::Unit,
         is_running: impl Fn(&crate::frames::Activation<Val>) -> bool,

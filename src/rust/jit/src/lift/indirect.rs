@@ -30,15 +30,15 @@ impl Lifter {
         })
     }
 
-    /// Calls the closure that is the open call's argument at `index`, as `do.call()` does.
-    pub fn call_argument(
+    /// Calls a closure that an argument of the open call is, or stands for.
+    pub fn call_by(
         &mut self,
-        index: usize,
+        route: Route,
         function: Val,
         arguments: Vec<Argument<Val>>,
     ) -> Lift<Val> {
         self.implied_call(arguments, |lifter| {
-            lifter.take_route(Route::Argument(index));
+            lifter.take_route(route);
             lifter.call_closure(function)
         })
     }
@@ -60,14 +60,6 @@ impl Lifter {
             mix(mix(self.top().context, self.top().position), usize::MAX / 3),
         );
         self.sealed(|lifter| lifter.evaluate(code, Role::Default, scope, context))
-    }
-
-    /// Calls a closure on values, where R could only start the current instruction again.
-    pub fn call_sealed(&mut self, function: Val, arguments: Vec<Argument<Val>>) -> Lift<Val> {
-        self.implied_call(arguments, |lifter| {
-            lifter.take_route(Route::Sealed);
-            lifter.sealed(|lifter| lifter.call_closure(function))
-        })
     }
 
     pub(super) fn call_callee(&mut self, callee: Callee) -> Lift<Val> {

@@ -4,7 +4,7 @@ use native::{BinaryOp, Condition, Value};
 
 use super::places::Place;
 use super::{Lift, Lifter, Stop, Val, mix};
-use crate::frames::{Local, Role, Scope, Source, status};
+use crate::frames::{Local, Role, Route, Scope, Source, status};
 use crate::r::{self, Sexp, ffi, kind};
 use crate::types::Ty;
 use crate::version::Test;
@@ -218,6 +218,7 @@ impl Lifter {
         let activation = &self.state.activations[caller];
         let call = activation.call().expect("a call is open");
         let (argument, is_implied) = (&call.arguments[index], call.is_implied);
+        let can_resume = !is_implied || call.route == Route::Piped;
         let place = if is_implied {
             usize::MAX / 4 + index
         } else {
@@ -237,9 +238,9 @@ impl Lifter {
         let evaluate = |lifter: &mut Self| {
             lifter.evaluate(code, Role::Argument { caller, index }, scope, context)
         };
-        match is_implied {
-            true => self.without_effects(evaluate),
-            false => evaluate(self),
+        match can_resume {
+            true => evaluate(self),
+            false => self.without_effects(evaluate),
         }
     }
 

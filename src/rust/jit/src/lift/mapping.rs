@@ -293,12 +293,7 @@ impl Lifter {
                 name.name()
             )));
         }
-        if self
-            .state
-            .activations
-            .iter()
-            .any(|activation| activation.unit == unit)
-        {
+        if self.is_recursive(unit, |activation| activation.unit == unit) {
             return Err(Stop::Unsupported(format!(
                 "{} is part of a recursion",
                 self.describe()

@@ -55,6 +55,21 @@ impl Lifter {
         Ok(Some(sample))
     }
 
+    /// The names or the dimnames of a vector, for another to have.
+    pub fn labels_to_share(&mut self, donor: &Val) -> native::Value {
+        let sample = donor
+            .sample
+            .filter(|sample| sample.is_vector() && donor.shape().has_names());
+        let names = sample
+            .map(Sexp::names)
+            .filter(|names| names.is_plain_vector() && names.length() <= MOST_ITEMS);
+        self.frame
+            .shorts
+            .names
+            .extend(names.map(|names| (donor.labels(), names)));
+        donor.labels()
+    }
+
     /// Something like the value, or the empty argument.
     pub fn example_of(&mut self, value: Val) -> Lift<Sexp> {
         if let Some(own) = value
@@ -63,8 +78,10 @@ impl Lifter {
         {
             return Ok(own);
         }
-        let names = (value.shape() == Shape::named(true) && !value.ty.is_scalar())
-            .then(|| self.known_object(value.labels()));
+        let names = (value.shape() == Shape::named(true) && !value.ty.is_scalar()).then(|| {
+            let sample = self.frame.shorts.names.get(&value.labels()).copied();
+            self.known_object(value.labels()).or(sample)
+        });
         let (element, length) = match (value.ty, names.flatten()) {
             (
                 Ty::Scalar {

@@ -27,6 +27,8 @@ pub struct Shorts {
     /// By their objects.
     known: FxHashMap<Value, Rc<Short>>,
     expected: FxHashMap<Value, Expected>,
+    /// A sample of each vector of names that one vector has passed on to another.
+    pub(super) names: FxHashMap<Value, Sexp>,
     /// Each with its first block and the block after it.
     pub(super) gaps: Vec<(Block, Block, Box<Filling>)>,
 }
