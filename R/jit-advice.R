@@ -104,8 +104,8 @@ remedies <- c(
   "\\b(parse|str2lang)\\(" = "Parse the text once, outside the loop.",
   "\\b(as[.]Date|as[.]POSIX[cl]t|strptime)\\b" = "Convert all the values at once, beforehand.",
   "\\b(cat|print|message|writeLines)\\(" = "Collect the output, and write it once.",
-  "\\b(try|tryCatch|suppress\\w+)\\(" = "Put it around the loop, or test for the bad case instead.",
-  "\\b(with|within|subset)\\(" = "Take the columns or fields out once, and index them directly.",
+  "\\b(try|tryCatch|suppress\\w+)\\(" = "Signalling is slow: test for a common bad case instead.",
+  "\\b(within|subset)\\(" = "It makes a data frame each time: work on row numbers instead.",
   "\\b(optim|optimi[sz]e|nlm|nlminb|uniroot|integrate)\\(" =
     "It calls your function many times: loosen its tolerance, or narrow what it searches.",
   "\\b([lsvm]apply|Map|Reduce|Filter|do[.]call)\\(" =
@@ -115,6 +115,5 @@ remedies <- c(
   "%in%|\\bmatch\\(" = "Look up all the values in one call, or keep the set in an environment.",
   "\\bsetTxtProgressBar\\(" = "Update the bar less often.",
   "%>%" = "In a hot loop, `|>` costs nothing.",
-  "%do%" = "A `for` loop or lapply() can become machine code.",
-  "\\b(UseMethod|standardGeneric)\\(" = "If the class stays the same, call its method directly."
+  "%do%" = "A `for` loop or lapply() can become machine code."
 )

@@ -29,7 +29,10 @@
 #' * Calls to your own functions, with R's argument matching, defaults, `...`, closures and
 #'   recursion.
 #' * Scalars, vectors, matrices, arrays, lists, environments and data frames, with or without names.
-#' * Elements of time series and tables, and fields of objects that have no method for `$`.
+#' * S3 and S4 methods, for the classes that each call meets: generics, `NextMethod()`, operators,
+#'   subscripts and replacement functions. So do R6 methods, and the functions in a list.
+#' * Dates, time differences and factors, and elements of time series and tables.
+#' * `tryCatch()` and its kin while nothing is signalled, `with()`, `%>%` and purrr's `map()` family.
 #'
 #' @section Threads:
 #' A loop, a call such as `sapply()` or a long vector expression whose passes do not affect each

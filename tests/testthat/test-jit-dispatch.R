@@ -212,6 +212,7 @@ test_that("purrr's maps and magrittr's pipe are compiled", {
     x
   }
   expect_passes(jitter(i) %>% jitter() %>% jitter(runif(1), .) %>% purrr::map_dbl(jitter) %>% jitter(), n = 300L)
+  expect_passes(jitter(i) %>% jitter(), n = 300L)
   expect_passes(with(list(a = i, b = 2), {
     for (k in 1:3) a <- jitter(a, b)
     if (a > 250) return(-a)

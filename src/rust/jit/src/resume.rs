@@ -262,12 +262,15 @@ impl Stopped {
                 return Ok(());
             }
             Some(Route::Piped) => {
-                for left in begun.iter_mut().filter(|own| own.0 == depth) {
-                    left.2 = quoted(left.2)?;
+                begun.push((depth, 1, code));
+                for (_, _, side) in begun.iter_mut().filter(|own| own.0 == depth) {
+                    // magrittr adds no `.` to a block, and would take bare bytecode for its source.
+                    if side.kind() == kind::BYTECODE {
+                        let block = r::symbol("{")?;
+                        *side = keeper.keep(r::language(block, r::cons(*side, Sexp::null())?)?)?;
+                    }
+                    *side = quoted(*side)?;
                 }
-                // magrittr evaluates a block as it is.
-                let block = r::language(r::symbol("{")?, r::cons(code, Sexp::null())?)?;
-                begun.push((depth, 1, quoted(keeper.keep(block)?)?));
                 return Ok(());
             }
             _ => {}
