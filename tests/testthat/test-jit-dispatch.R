@@ -1,7 +1,7 @@
 # Methods, handlers and indirect calls in machine code. R is the oracle.
 
-# Runs `pass` for each `i` of a loop, also with guards that fail for no reason. With `native`, machine
-# code must cover it all.
+# Runs `pass` for each `i` of a loop, also with guards that fail for no reason. With `native`,
+# machine code must cover it all.
 expect_passes <- function(pass, native = TRUE, n = 60L) {
   code <- bquote(function(n) {
     results <- vector("list", n)
@@ -93,21 +93,40 @@ test_that("primitives dispatch, and without methods keep the attributes that R k
   Math.money <- function(x, ...) .Generic
   purse <- money(c(1, 2, 3))
   expect_passes(list(purse + i, i - purse, -purse, purse * 2, purse > i, money(i) == money(7)))
-  expect_passes(list(purse[i %% 3 + 1], purse[-1], purse$coins, length(purse), sqrt(purse), abs(purse)))
+  expect_passes(
+    list(purse[i %% 3 + 1], purse[-1], purse$coins, length(purse), sqrt(purse), abs(purse))
+  )
   expect_passes(withVisible((function() purse$coins)())$visible, native = FALSE)
   plain <- structure(c(1, 2), unit = "m", class = "plain")
-  expect_passes(list(plain * i, -plain, plain < i, plain[2:1], as.integer(plain), is.na(plain), as.vector(plain)))
-  expect_passes(list(plain + c(1, 2, 3, 4), plain + c(a = 1, b = 2), plain + plain, plain + purse), native = FALSE)
+  expect_passes(
+    list(
+      plain * i, -plain, plain < i, plain[2:1], as.integer(plain), is.na(plain), as.vector(plain)
+    )
+  )
+  expect_passes(
+    list(plain + c(1, 2, 3, 4), plain + c(a = 1, b = 2), plain + plain, plain + purse),
+    native = FALSE
+  )
 })
 
 test_that("R's own methods for dates and factors are compiled", {
   days <- as.Date("2020-02-27") + c(0:5, NA)
   kinds <- factor(c("a", "b", NA, "c"), levels = c("c", "b", "a"))
   counts <- c(10, 20, 30)
-  expect_passes(list(days[i %% 7 + 1] + i, days[[2]] - 1L, days[3] > days[i %% 7 + 1], days >= days[2]))
-  expect_passes(list(days[i %% 7 + 1] - days[1], as.numeric(days[2] - days[i %% 6 + 1]), as.integer(days[2])))
-  expect_passes(list(kinds[i %% 4 + 1], as.integer(kinds[2]), counts[kinds[i %% 2 + 1]], levels(kinds)[kinds[1]]))
-  expect_passes(list(kinds[i %% 4 + 1] == "b", "a" != kinds[i %% 4 + 1], kinds == "c", kinds[1] == "none"))
+  expect_passes(
+    list(days[i %% 7 + 1] + i, days[[2]] - 1L, days[3] > days[i %% 7 + 1], days >= days[2])
+  )
+  expect_passes(
+    list(days[i %% 7 + 1] - days[1], as.numeric(days[2] - days[i %% 6 + 1]), as.integer(days[2]))
+  )
+  expect_passes(
+    list(
+      kinds[i %% 4 + 1], as.integer(kinds[2]), counts[kinds[i %% 2 + 1]], levels(kinds)[kinds[1]]
+    )
+  )
+  expect_passes(
+    list(kinds[i %% 4 + 1] == "b", "a" != kinds[i %% 4 + 1], kinds == "c", kinds[1] == "none")
+  )
   expect_passes(list(days[1] + days[2], kinds[1] + 1), native = FALSE)
 })
 
@@ -119,11 +138,21 @@ test_that("classes and attributes are read and set", {
   }
   parent <- structure(list(a = 1), tag = "t", class = "parent")
   numbers <- c(a = 1, b = 2)
-  expect_passes(list(child(parent), parent, unclass(child(parent)), attr(parent, "tag"), attr(numbers, "none")))
-  expect_passes(list(class(i), class(diag(2)), class(parent), oldClass(1.5), is.object(parent), is.list(parent)))
-  expect_passes(c(inherits(parent, c("x", "parent")), inherits(i, "numeric"), inherits(1.5, "numeric")))
-  expect_passes(list(structure(numbers, k = i), numbers, structure(1:3, class = "a"), `class<-`(parent, NULL)))
-  expect_passes(list(attr(parent, "ta"), attr(numbers, "n"), `class<-`(i, "numeric")), native = FALSE)
+  expect_passes(
+    list(child(parent), parent, unclass(child(parent)), attr(parent, "tag"), attr(numbers, "none"))
+  )
+  expect_passes(
+    list(class(i), class(diag(2)), class(parent), oldClass(1.5), is.object(parent), is.list(parent))
+  )
+  expect_passes(
+    c(inherits(parent, c("x", "parent")), inherits(i, "numeric"), inherits(1.5, "numeric"))
+  )
+  expect_passes(
+    list(structure(numbers, k = i), numbers, structure(1:3, class = "a"), `class<-`(parent, NULL))
+  )
+  expect_passes(
+    list(attr(parent, "ta"), attr(numbers, "n"), `class<-`(i, "numeric")), native = FALSE
+  )
   f <- function(n) {
     for (i in seq_len(n)) {
       x <- c(a = 1, b = i)
@@ -136,10 +165,16 @@ test_that("classes and attributes are read and set", {
 
 test_that("S4 methods are compiled in place", {
   home <- environment()
-  disc <- methods::setClass("DispatchDisc", methods::representation(radius = "numeric"), where = home)
+  disc <- methods::setClass(
+    "DispatchDisc", methods::representation(radius = "numeric"), where = home
+  )
   ring <- methods::setClass("DispatchRing", contains = "DispatchDisc", where = home)
-  suppressMessages(methods::setGeneric("girth", function(x, by) standardGeneric("girth"), where = home))
-  methods::setMethod("girth", c("DispatchDisc", "missing"), function(x, by) x@radius * runif(1), where = home)
+  suppressMessages(
+    methods::setGeneric("girth", function(x, by) standardGeneric("girth"), where = home)
+  )
+  methods::setMethod(
+    "girth", c("DispatchDisc", "missing"), function(x, by) x@radius * runif(1), where = home
+  )
   methods::setMethod("girth", c("DispatchDisc", "numeric"), where = home, function(x, by) {
     y <- runif(1)
     if (by == 55) print(list(.Generic, sys.call()))
@@ -157,11 +192,28 @@ test_that("handlers cost nothing until something is signalled", {
     tryCatch(if (i %% 2L == 0L) return(invisible(runif(1))), error = function(e) NULL)
     "late"
   }
-  expect_passes(tryCatch(runif(1) + root(i), error = function(e) deparse(conditionCall(e))), native = FALSE)
-  expect_passes(list(try(root(i + 50L)), suppressWarnings(sqrt(58 - i)), suppressMessages(runif(1))), native = FALSE)
-  expect_passes(withCallingHandlers(log(55 - i), warning = function(w) print(length(sys.calls()) - sys.nframe())), native = FALSE)
-  expect_passes(list(early(i), tryCatch(i, warning = identity), try(runif(1), silent = TRUE), suppressWarnings(i)))
-  expect_passes(tryCatch(length(numeric(if (i == 50L) 2^50 else 1)), error = function(e) "caught"), native = FALSE)
+  expect_passes(
+    tryCatch(runif(1) + root(i), error = function(e) deparse(conditionCall(e))), native = FALSE
+  )
+  expect_passes(
+    list(try(root(i + 50L)), suppressWarnings(sqrt(58 - i)), suppressMessages(runif(1))),
+    native = FALSE
+  )
+  expect_passes(
+    withCallingHandlers(
+      log(55 - i), warning = function(w) print(length(sys.calls()) - sys.nframe())
+    ),
+    native = FALSE
+  )
+  expect_passes(
+    list(
+      early(i), tryCatch(i, warning = identity), try(runif(1), silent = TRUE), suppressWarnings(i)
+    )
+  )
+  expect_passes(
+    tryCatch(length(numeric(if (i == 50L) 2^50 else 1)), error = function(e) "caught"),
+    native = FALSE
+  )
 })
 
 test_that("do.call(), Recall(), `...` and `::` are followed", {
@@ -185,33 +237,51 @@ test_that("with() is compiled as a function of the variables that it uses", {
   }
   expect_passes(list(slope(c(S = i, I = 2), rates), slope(c(S = 1, I = i), as.list(rates))))
   expect_passes(list(with(frame, sum(x * y) + i), with(list(i = 2, c = 3), c(i, c))))
-  expect_passes(with(if (i < 50L) list(a = 1, b = 2) else list(b = 3, a = 4), a / b), native = FALSE)
+  expect_passes(
+    with(if (i < 50L) list(a = 1, b = 2) else list(b = 3, a = 4), a / b), native = FALSE
+  )
   expect_passes(with(list(a = 55L - i), c(sqrt(a), runif(1))), native = FALSE)
 })
 
 test_that("Reduce() accumulates, and takes R's own functions", {
   big <- .Machine$integer.max - 55L
-  expect_passes(list(Reduce(`+`, c(1, 2, i), accumulate = TRUE), Reduce(max, 1:5, i / 9), Reduce("/", 1:3, accumulate = TRUE)))
+  expect_passes(
+    list(
+      Reduce(`+`, c(1, 2, i), accumulate = TRUE), Reduce(max, 1:5, i / 9),
+      Reduce("/", 1:3, accumulate = TRUE)
+    )
+  )
   expect_passes(Reduce(function(a, b) a * runif(1) + b, 1:4, i / 2, accumulate = TRUE))
   expect_passes(Reduce(function(a, b) a + b, c(1L, i, 3L), accumulate = TRUE))
-  expect_passes(list(Reduce(`+`, c(big, i)), Reduce(function(a, b) a / b, 1:3, accumulate = TRUE)), native = FALSE)
+  expect_passes(
+    list(Reduce(`+`, c(big, i)), Reduce(function(a, b) a / b, 1:3, accumulate = TRUE)),
+    native = FALSE
+  )
 })
 
 test_that("purrr's maps and magrittr's pipe are compiled", {
   skip_if_not_installed("purrr", "1.0.0")
   `%>%` <- magrittr::`%>%`
   weights <- c(a = 1, b = 2)
-  expect_passes(list(purrr::map_dbl(weights, function(w, by) w * by + runif(1), by = i), purrr::map(1:2, sqrt)))
-  expect_passes(list(purrr::map_int(1:3, ~ .x + i), purrr::map2_lgl(weights, 0.5, ~ runif(1) * . > .y)))
+  expect_passes(
+    list(purrr::map_dbl(weights, function(w, by) w * by + runif(1), by = i), purrr::map(1:2, sqrt))
+  )
+  expect_passes(
+    list(purrr::map_int(1:3, ~ .x + i), purrr::map2_lgl(weights, 0.5, ~ runif(1) * . > .y))
+  )
   expect_passes(list(purrr::map_chr(c("a", "b"), toupper), purrr::map2(1:2, weights, ~ c(...))))
   expect_passes(purrr::map_dbl(1:2, `-`, e1 = i), native = FALSE)
   expect_passes(purrr::map_dbl(1:3, function(k) if (k == 2L) return(0) else k * i) %>% sum())
   jitter <- function(x, by = 1) {
     x <- x + by * runif(1)
-    if (runif(1) < 0.003) warning(deparse(sys.call()), sys.nframe() - sys.parent(), ls(parent.frame(), all.names = TRUE))
+    if (runif(1) < 0.003) {
+      warning(sys.call(), sys.nframe() - sys.parent(), ls(parent.frame(), all.names = TRUE))
+    }
     x
   }
-  expect_passes(jitter(i) %>% jitter() %>% jitter(runif(1), .) %>% purrr::map_dbl(jitter) %>% jitter(), n = 300L)
+  expect_passes(
+    jitter(i) %>% jitter() %>% jitter(runif(1), .) %>% purrr::map_dbl(jitter) %>% jitter(), n = 300L
+  )
   expect_passes(jitter(i) %>% jitter(), n = 300L)
   expect_passes(with(list(a = i, b = 2), {
     for (k in 1:3) a <- jitter(a, b)
@@ -219,8 +289,15 @@ test_that("purrr's maps and magrittr's pipe are compiled", {
     a %>% jitter()
   }), n = 300L, native = FALSE)
   expect_passes(with(list(a = i, b = 2), jitter(a) * jitter(b)), n = 300L)
-  expect_passes(purrr::map_int(1:3, ~ if (i == 50L) 0.5 else if (i == 40L) 2 else .x), native = FALSE)
-  expect_passes(list(i %>% sqrt() %>% c(2, .) %>% sum, weights %>% cbind(i), (i + 1) %>% stats::dnorm(sd = . / 2)), native = FALSE)
+  expect_passes(
+    purrr::map_int(1:3, ~ if (i == 50L) 0.5 else if (i == 40L) 2 else .x), native = FALSE
+  )
+  expect_passes(
+    list(
+      i %>% sqrt() %>% c(2, .) %>% sum, weights %>% cbind(i), (i + 1) %>% stats::dnorm(sd = . / 2)
+    ),
+    native = FALSE
+  )
   expect_passes(i %>% sqrt() %>% c(2, .) %>% sum)
   expect_passes((50 - i) %>% log(), native = FALSE)
 })
@@ -241,7 +318,9 @@ test_that("replacement functions and their methods are compiled", {
   log <- structure(list(), class = "log")
   expect_passes(list(level(tank) <- i, tank, level(tank, runif(1)) <- 2, tank))
   expect_passes(list(gauge, gauge[2] <- i, gauge, log$entry <- i, log))
-  expect_passes(list(.subset2(tank, "level"), .subset(gauge, 2), get("+")(i, 1), .subset2(cars, 2L)[i %% 9 + 1]))
+  expect_passes(
+    list(.subset2(tank, "level"), .subset(gauge, 2), get("+")(i, 1), .subset2(cars, 2L)[i %% 9 + 1])
+  )
 })
 
 test_that("a call that comes to several closures has code for each", {
@@ -271,7 +350,9 @@ test_that("a call that comes to several closures has code for each", {
     agents <- lapply(1:12, function(k) Agent$new())
     results <- vector("list", n)
     for (i in seq_len(n)) {
-      results[[i]] <- list(counters[[i %% 12 + 1]](i), agents[[i %% 12 + 1]]$step(agents[[i %% 7 + 1]]))
+      results[[i]] <- list(
+        counters[[i %% 12 + 1]](i), agents[[i %% 12 + 1]]$step(agents[[i %% 7 + 1]])
+      )
     }
     results
   }
@@ -285,11 +366,14 @@ test_that("a call that comes to several closures has code for each", {
 test_that("primitives finish what their methods give as R's do", {
   length.a <- function(x) invisible(2)
   length.b <- function(x) c(n = 3)
+  length.c <- function(x) 1.5
   Math.a <- Summary.a <- function(...) invisible(3)
   a <- structure(1, class = "a")
   b <- structure(1, class = "b")
-  expect_passes(list(length(a), length(b)), native = FALSE)
-  expect_passes(list(withVisible(length(a)), withVisible(cumsum(a)), withVisible(max(a))), native = FALSE)
+  expect_passes(list(length(a), length(b), length(structure(1, class = "c"))), native = FALSE)
+  expect_passes(
+    list(withVisible(length(a)), withVisible(cumsum(a)), withVisible(max(a))), native = FALSE
+  )
   flag <- structure(TRUE, class = "flag", unit = 1)
   empty <- structure(numeric(), class = "flag")
   expect_passes(list(-flag, +flag, empty + i), native = FALSE)
@@ -331,7 +415,9 @@ test_that("a generic that is given to lapply() is compiled with its methods", {
   expect_passes(lapply(stand, grow, by = i), n = 200L)
   expect_passes(sapply(stand, grow, i, rate = 3), native = FALSE)
   expect_passes(tree(i, c("birch", "oak")[i %% 2 + 1])$size)
-  expect_passes(tree(i, if (i == 50L) "factor" else if (i == 40L) "list" else "oak"), native = FALSE)
+  expect_passes(
+    tree(i, if (i == 50L) "factor" else if (i == 40L) "list" else "oak"), native = FALSE
+  )
   relabel <- function(x, kind) {
     kept <- x
     class(x) <- kind
@@ -358,7 +444,9 @@ test_that("an inherited S4 method has its own default from the first call", {
   home <- new.env()
   methods::setClass("Plain", methods::representation(x = "numeric"), where = home)
   methods::setClass("Fancy", contains = "Plain", where = home)
-  capture.output(methods::setGeneric("pick", function(x, y = 5) standardGeneric("pick"), where = home))
+  capture.output(
+    methods::setGeneric("pick", function(x, y = 5) standardGeneric("pick"), where = home)
+  )
   methods::setMethod("pick", "Plain", function(x, y = 7) y, where = home)
   fancy <- methods::new("Fancy")
   pick <- home$pick

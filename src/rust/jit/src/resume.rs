@@ -264,10 +264,12 @@ impl Stopped {
             Some(Route::Piped) => {
                 begun.push((depth, 1, code));
                 for (_, _, side) in begun.iter_mut().filter(|own| own.0 == depth) {
-                    // magrittr adds no `.` to a block, and would take bare bytecode for its source.
+                    // magrittr would take bare bytecode for its source, and adds `.` to a call that lacks it.
                     if side.kind() == kind::BYTECODE {
-                        let block = r::symbol("{")?;
-                        *side = keeper.keep(r::language(block, r::cons(*side, Sexp::null())?)?)?;
+                        let (head, dot) = (r::symbol("if")?.cdr(), r::symbol(".")?);
+                        let branches = r::cons(*side, r::cons(dot, Sexp::null())?)?;
+                        *side = keeper
+                            .keep(r::language(head, r::cons(r::logical(true), branches)?)?)?;
                     }
                     *side = quoted(*side)?;
                 }

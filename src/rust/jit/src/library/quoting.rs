@@ -40,7 +40,8 @@ pub fn with(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         _ => return unsupported(),
     };
     l.assume_own_methods("with", &[class, "default"])?;
-    let may_be_method = |name: Sexp| class == "list" && name.name().contains('.');
+    // Code finds methods and replacement functions without naming them.
+    let may_be_method = |name: Sexp| class == "list" && name.name().contains(['.', '<']);
     let variables = lists::elements_of(l, data, |name| {
         mentioned.contains(&name) || may_be_method(name)
     })?;

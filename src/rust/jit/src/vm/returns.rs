@@ -25,7 +25,7 @@ fn result_of_primitive(primitive: Sexp, value: Value) -> Attempt<Value> {
         return Ok(value);
     }
     let number = length.slice::<f64>()[0];
-    if !(0.0..=f64::from(i32::MAX)).contains(&number) {
+    if !(0.0..=f64::from(i32::MAX)).contains(&number) || number.fract() != 0.0 {
         return Ok(value);
     }
     let whole = heap.numbers(kind::INTEGER, &[number as i32])?;
