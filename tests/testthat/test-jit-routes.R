@@ -9,7 +9,7 @@ route_forms <- alist(
   size(box(A, "crate")),
   size(box(A, c("crate", "bag")[i %% 2 + 1]), by = B),
   (box(A, "bag") + box(B, "bag"))$side,
-  box(A, "bag")[B],
+  box(A, "bag")[i],
   sum(sapply(list(box(A, "crate"), box(B, "bag")), size)),
   sum(vapply(shelf, size, 0, by = i)) + A,
   with(list(i = i + 1, p = A), p + B),
@@ -41,8 +41,9 @@ route_setting <- function() {
   second <- function(unused, x) x
   box <- function(side, kind) structure(list(side = side), class = c(kind, "box"))
   size <- function(x, ...) UseMethod("size")
-  registerS3method("size", "box", function(x, by = 1, ...) tick(x$side, by), environment())
-  registerS3method("size", "crate", function(x, ...) 2 * NextMethod(), environment())
+  # sapply() finds no method that is local to its caller.
+  assign("size.box", function(x, by = 1, ...) tick(x$side, by), globalenv())
+  assign("size.crate", function(x, ...) 2 * NextMethod(), globalenv())
   Ops.bag <- function(e1, e2) box(tick(get(.Generic)(e1$side, e2$side)), "bag")
   `[.bag` <- function(x, i) tick(x$side, i)
   shelf <- list(box(1, "crate"), box(2, "bag"))
@@ -53,8 +54,8 @@ route_setting <- function() {
 
 test_that("exits resume through any nest of methods, handlers, pipes and mappings", {
   skip_if_not_installed("purrr", "1.0.0")
-  seeds <- seq_len(200L)
-  is_native <- vapply(seeds, function(seed) {
+  on.exit(rm("size.box", "size.crate", envir = globalenv()))
+  is_native <- vapply(seq_len(200L), function(seed) {
     set.seed(seed)
     code <- bquote(function(n) {
       results <- numeric(n)
@@ -62,6 +63,7 @@ test_that("exits resume through any nest of methods, handlers, pipes and mapping
       results
     })
     expected <- observe(byte_compile(eval(code, route_setting())), list(60L))
+    expect_type(expected$result$value, "double")
     for (period in c(29L, 0L)) {
       trial <- jit_trial(eval(code, route_setting()), seed = seed, period = period)
       expect_identical(observe(trial, list(60L)), expected, label = deparse1(code))
@@ -70,5 +72,5 @@ test_that("exits resume through any nest of methods, handlers, pipes and mapping
     own <- counts$fun == "f"
     sum(counts$passes[own]) > 10 && !any(grepl(leaves_machine_code, counts$reason[own]))
   }, NA)
-  expect_gt(mean(is_native), 0.3)
+  expect_gt(mean(is_native), 0.6)
 })
