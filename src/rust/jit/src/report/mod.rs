@@ -256,10 +256,18 @@ pub fn region_around(unit: &'static Unit, position: usize) -> Option<&'static Re
 
 pub fn note_first_run(region: &Region, version: &Version) {
     region.record.has_run.set(true);
+    // The code may have been linked to a function, and then have declined it.
+    let is_covered = |unit: &&Unit| {
+        version
+            .coverage
+            .regions
+            .iter()
+            .any(|(own, _)| own.unit == *unit)
+    };
     region
         .record
         .inlined
-        .replace(region.inlined_in(version).collect());
+        .replace(region.inlined_in(version).filter(is_covered).collect());
     for (covered, types) in &version.coverage.regions {
         covered.record.has_run.set(true);
         covered.record.types.replace(types.clone());
