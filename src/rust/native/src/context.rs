@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicI32, AtomicPtr, Ordering};
 static NO_INTERRUPT: AtomicI32 = AtomicI32::new(0);
 static INTERRUPT: AtomicPtr<i32> = AtomicPtr::new(NO_INTERRUPT.as_ptr());
 
-/// In code that is compiled from now on, every poll is due while `flag` is positive. Fuel alone would
-/// answer an interrupt late, since one pass of a loop may take any time.
+/// In code that is compiled from now on, a poll is due while `flag` is positive, wherever fuel alone could
+/// answer an interrupt late: a pass that holds a loop or calls a helper may take any time.
 ///
 /// # Safety
 /// `flag` can be read for as long as any such code runs.

@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::memory::KERNELS;
+use super::survey::Surveys;
 use super::{
     adapters, avx, c_convention, import_name, internal_signature, machine_type, operations,
     signature,
@@ -37,6 +38,7 @@ struct Translator<'a> {
     f: &'a Function,
     cfg: Cfg,
     loops: Loops,
+    surveys: Surveys,
     c: FuncCursor<'a>,
     import: Import<'a>,
     blocks: SecondaryMap<Block, Option<clif::Block>>,
@@ -55,12 +57,19 @@ struct Translator<'a> {
     current: Block,
 }
 
-pub fn translate(f: &Function, target: &mut clif::Function, import: Import) -> Result<()> {
+pub fn translate(
+    id: FunctionId,
+    f: &Function,
+    target: &mut clif::Function,
+    import: Import,
+) -> Result<()> {
     target.signature = internal_signature(f);
     let cfg = Cfg::new(f);
+    let loops = Loops::new(&cfg);
     let mut t = Translator {
         f,
-        loops: Loops::new(&cfg),
+        surveys: Surveys::new(id, f, &cfg, &loops),
+        loops,
         homes: cfg.homes(f),
         context: None,
         cfg,
@@ -181,11 +190,15 @@ impl Translator<'_> {
                 self.c
                     .ins()
                     .store(MemFlagsData::trusted(), fuel, context, Context::FUEL_OFFSET);
-                // A flag that is set makes the fuel look negative.
-                let flag = self.c.ins().iconst(types::I64, interrupt_flag() as i64);
-                let flag = self.c.ins().sload32(MemFlagsData::trusted(), flag, 0);
-                let flag = self.c.ins().ineg(flag);
-                let fuel = self.c.ins().bor(fuel, flag);
+                let fuel = if self.surveys.is_brief(self.loops.innermost(self.current)) {
+                    fuel
+                } else {
+                    // A flag that is set makes the fuel look negative.
+                    let flag = self.c.ins().iconst(types::I64, interrupt_flag() as i64);
+                    let flag = self.c.ins().sload32(MemFlagsData::trusted(), flag, 0);
+                    let flag = self.c.ins().ineg(flag);
+                    self.c.ins().bor(fuel, flag)
+                };
                 self.branch(&data.edges, |t, holds| {
                     let test = if holds {
                         IntCC::SignedGreaterThanOrEqual
@@ -375,15 +388,26 @@ impl Translator<'_> {
         )
     }
 
-    /// One of a branch's edges. Hot code does not make the constants that a cold one passes.
+    /// One of a branch's edges. Hot code does not make the constants that a cold one passes, nor jump
+    /// over the moves of one that comes back, which Cranelift would lay out beside its target.
     fn choice(&mut self, edge: &Edge) -> (clif::Block, SmallVec<[BlockArg; 8]>) {
         let blocks = &self.f.blocks;
-        if edge.args.is_empty() || !blocks[edge.to].cold || blocks[self.current].cold {
+        let is_set_apart = match [self.current, edge.to].map(|block| blocks[block].cold) {
+            [false, true] => !edge.args.is_empty(),
+            [true, false] => true,
+            _ => false,
+        };
+        if !is_set_apart {
             return self.edge(edge);
         }
+        let cold = if blocks[edge.to].cold {
+            edge.to
+        } else {
+            self.current
+        };
         let (position, between) = (self.c.position(), self.c.func.dfg.make_block());
         let hot = (
-            std::mem::replace(&mut self.current, edge.to),
+            std::mem::replace(&mut self.current, cold),
             self.context.take(),
         );
         self.c.func.layout.append_block(between);
@@ -437,10 +461,14 @@ impl Translator<'_> {
         }
     }
 
-    /// The innermost loop that the current block is a hot part of, if it is.
+    /// The innermost loop that the current block is a hot part of, unless its calls take the registers.
     fn tight_loop(&self) -> Option<Loop> {
         let inner = self.loops.innermost(self.current);
-        inner.filter(|&inner| self.loops[inner].height == 0 && !self.f.blocks[self.current].cold)
+        inner.filter(|&inner| {
+            self.loops[inner].height == 0
+                && !self.surveys.calls_functions(inner)
+                && !self.f.blocks[self.current].cold
+        })
     }
 
     /// Makes it above the current loop. A copy lives only as long as the loop, so it keeps its

@@ -5,6 +5,7 @@ pub mod avx;
 mod function;
 mod memory;
 mod operations;
+mod survey;
 
 use cranelift_codegen::ir::{self as clif, AbiParam, types};
 use cranelift_codegen::isa::CallConv;
@@ -50,7 +51,7 @@ pub fn compile(
         let mut f = crate::optimiser::compacted(&module.functions[id]);
         prepare(id, &mut f);
         context.clear();
-        function::translate(&f, &mut context.func, &import)?;
+        function::translate(id, &f, &mut context.func, &import)?;
         Ok(Compiled::new(context)?.with_kernels(&f.kernels))
     });
     let mut compiled = compiled.into_iter().collect::<Result<Vec<_>>>()?;
