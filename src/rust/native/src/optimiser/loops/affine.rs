@@ -52,6 +52,8 @@ pub struct Forecast<'a> {
 impl<'a> Forecast<'a> {
     pub fn new(f: &Function, forest: &'a Forest, shape: &'a Shape, last: Value) -> Self {
         let is_fixed = |value| forest.is_invariant(shape, value);
+        // A search often ends after a pass or two, which would not repay dividing by its stride.
+        let is_search = super::survey::is_search(f, forest, shape);
         let counter = |(param, first, next): (Value, Value, Value)| {
             let step = match f.nodes[next].parts() {
                 _ if !f.ty(param).is_integer() => None,
@@ -63,7 +65,9 @@ impl<'a> Forecast<'a> {
                 }
                 _ => None,
             };
-            step.map(|(step, descends)| (param, (first, step, descends)))
+            let is_worth_it = |&(step, _): &(Value, bool)| !is_search || f.constant(step).is_some();
+            step.filter(is_worth_it)
+                .map(|(step, descends)| (param, (first, step, descends)))
         };
         let counters: FxHashMap<_, _> = shape.parameters(f).filter_map(counter).collect();
         Self {

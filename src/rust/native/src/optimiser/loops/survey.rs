@@ -211,3 +211,18 @@ fn is_data(f: &Function, value: Value, depth: u32) -> bool {
         }
     }
 }
+
+/// Whether the loop has a hot way out that depends on an element.
+pub fn is_search(f: &Function, forest: &Forest, shape: &Shape) -> bool {
+    fn reads(f: &Function, forest: &Forest, shape: &Shape, value: Value, depth: u32) -> bool {
+        let (op, args) = f.nodes[value].parts();
+        let is_read = |&arg: &Value| depth > 0 && reads(f, forest, shape, arg, depth - 1);
+        !forest.is_invariant(shape, value)
+            && (matches!(op, Op::Load(AliasSet::Elements(_), _)) || args.iter().any(is_read))
+    }
+    forest.exits(f, shape).into_iter().any(|(block, edge)| {
+        let data = &f.blocks[block];
+        !f.blocks[data.edges[edge].to].cold
+            && matches!(data.exit, Exit::Branch(test) if reads(f, forest, shape, test, DATA_DEPTH))
+    })
+}
