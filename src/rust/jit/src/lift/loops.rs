@@ -63,6 +63,7 @@ impl Lifter {
             .iter()
             .find(|region| region.is_loop_at(own.header));
         let log = self.draft.log.len();
+        self.forget_constants(own);
         self.flow().loops.push(own);
         let outcome = self.iterate(&mut |lifter| {
             region.inspect(|&region| lifter.b.label_loop(std::ptr::from_ref(region) as u64));
@@ -83,6 +84,27 @@ impl Lifter {
         self.flow().loops.pop();
         region.inspect(|region| self.note_coverage(region, log));
         outcome
+    }
+
+    /// A number that the loop assigns is a constant only in its first pass. Types that were found for
+    /// that would stay: after `k <- 0`, `x[k]` is a vector, even where `k` is sure to have moved on.
+    fn forget_constants(&mut self, own: &Loop) {
+        let unit = self.top().unit;
+        for position in own.range.clone() {
+            let gnur::Instr::SetVar { name } = unit.at(position) else {
+                continue;
+            };
+            let name = unit.constant(name);
+            let top = self.state.activations.last_mut().expect("code is running");
+            let locals = unit.locals.iter().zip(&mut top.locals);
+            let own =
+                locals.filter_map(|(&own, local)| local.value.as_mut().filter(|_| own == name));
+            let reals = self.state.cache.iter_mut();
+            let reals = reals.filter(|(index, _)| self.links.variables[**index].name == name);
+            for value in own.chain(reals.map(|(_, value)| value)) {
+                value.is_constant &= value.constant_number().is_none();
+            }
+        }
     }
 
     /// Repeats `pass`, whose paths wait for the current position to go round again.
