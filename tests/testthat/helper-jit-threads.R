@@ -123,6 +123,11 @@ nearly_independent_program <- function() {
     bquote(for (i in seq_len(n)) .(pass)), bquote(for (i in 2:n) .(pass)),
     bquote(for (round in 1:2) for (i in 1:n) .(pass)), bquote(for (i in order(y)) .(pass)),
     bquote(for (i in n:1) .(pass)),
+    bquote(mapped <- lapply(seq_len(n), function(i) .(shared_vector(1L)))),
+    bquote(mapped <- lapply(seq_len(n), function(i) {
+      total <<- total + .(shared_number(1L))
+      list(a = .(shared_vector(1L)), b = .(pick(quote(total), shared_number(1L))))
+    })),
     bquote(mapped <- vapply(seq_len(n), function(i) .(shared_number(2L)) + 0, 0))
   )
   n <- 60L

@@ -61,6 +61,34 @@ test_that("passes may call functions and make vectors, of which the last pass's 
   expect_shared_like_r(m = matrix(x, 100L), function(m) apply(m, 1L, function(v) sum(v * v)))
 })
 
+test_that("calls that give vectors, matrices and lists run on threads", {
+  results <- expression(
+    x * v, x > v, seq_along(x) + 1L, x[x > v], c(low = v - 1, high = v + 1), matrix(x + v, 8L), x,
+    if (v > 0) x - v else NULL, list(v, x), list(scaled = x * v, inner = list(n = 1L, none = NULL))
+  )
+  for (result in results) {
+    f <- eval(bquote(function(x) lapply(x, function(v) .(result))))
+    expect_shared_like_r(f, x = x[1:80])
+  }
+  expect_shared_like_r(x = x[1:80], function(x) sapply(x, function(v) cumsum(x - v)))
+  expect_shared_like_r(x = x[1:80], function(x) Map(function(v, w) x * v - w, x, rev(x)))
+})
+
+test_that("vectors from threads are each their own, and stop at a call that warns", {
+  expect_shared_like_r(x = x[1:80], function(x) {
+    out <- lapply(seq_along(x), function(i) if (i %% 2L == 0L) x else x + i)
+    out[[1L]][1L] <- out[[2L]][1L] <- x[2L] <- 0
+    list(out, x)
+  })
+  expect_shared_like_r(x = replace(abs(x), 150L, -1), function(x) {
+    lapply(x, function(v) c(v, sqrt(v)) * 2)
+  })
+})
+
+test_that("a fold of vectors stays on one thread", {
+  expect_shared_like_r(x = x, shared = FALSE, function(x) Reduce(function(a, v) a / 2 + v, x, x))
+})
+
 test_that("a pass that fails leaves nothing of later passes", {
   expect_shared_like_r(x = replace(x, 150L, NA), function(x) {
     out <- numeric(length(x))

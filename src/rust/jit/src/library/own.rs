@@ -87,7 +87,7 @@ pub fn map(
     let results = l.allocate(element, count)?;
     let store = |l: &mut Lifter, index, result: Val| {
         if is_list {
-            let place = [results.parts()[0], index];
+            let place = [results.parts()[0], index, l.int(1)];
             return (l.try_call(lists::put_item as _, &[result], &place)).map(drop);
         }
         let may_widen = matches!(collection, Collection::Vector(_));

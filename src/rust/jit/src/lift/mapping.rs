@@ -94,7 +94,7 @@ impl Lifter {
         let list = self.allocate(Element::List, count)?;
         self.repeat(count, |l, index| {
             let element = l.element(&vector, index);
-            l.collect(list, index, element, false).map(drop)
+            l.put_item(list, index, element, false)
         })?;
         Ok(list)
     }
@@ -169,7 +169,9 @@ impl Lifter {
                 && !lifter.plan.collected.contains_key(&key)
                 && plain_element(value).is_some_and(Element::is_numeric);
             let index = if is_latest { zero } else { taken };
-            if would_be_boxed || !lifter.collect(results, index, value, may_widen)? {
+            if element == Element::List && !is_latest && !would_be_boxed {
+                lifter.put_item(results, index, value, true)?;
+            } else if would_be_boxed || !lifter.collect(results, index, value, may_widen)? {
                 *found = Some(plain_element(value).unwrap_or(Element::List));
                 return unsupported();
             }
@@ -339,11 +341,7 @@ impl Lifter {
     ) -> Lift<bool> {
         let element = results.ty.element().expect("it is a vector");
         if element == Element::List {
-            self.check_portable(&value)?;
-            self.spill(&[value]);
-            let stored = self.call(lists::put_item as _, &[results.parts()[0], index]);
-            self.must(stored);
-            return Ok(true);
+            return self.put_item(results, index, value, false).map(|()| true);
         }
         let is_narrower = |own: Element| {
             own == element || (own.is_numeric() && element.is_numeric() && own < element)
@@ -361,6 +359,16 @@ impl Lifter {
             self.set_element(&results, index, stored);
         }
         Ok(fits)
+    }
+
+    /// Threads may share the loop if it is worth that, and does not read the list.
+    fn put_item(&mut self, list: Val, index: Value, value: Val, may_share: bool) -> Lift<()> {
+        self.check_portable(&value)?;
+        self.spill(&[value]);
+        let arguments = [list.parts()[0], index, self.int(may_share.into())];
+        let stored = self.call(lists::put_item as _, &arguments);
+        self.must(stored);
+        Ok(())
     }
 
     fn progress(&mut self) -> &mut Progress<Val> {

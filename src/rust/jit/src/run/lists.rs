@@ -126,8 +126,9 @@ pub extern "C" fn search_field(run: &mut Run, environment: Sexp, name: Sexp, inh
     })
 }
 
-/// Stores the value in `spill` in a list, even if it is NULL.
-pub extern "C" fn put_item(run: &mut Run, list: Sexp, index: usize) -> i64 {
+/// Stores the value in `spill` in a list, even if it is NULL. The last argument is for threads, and says
+/// that the loop does not read the list.
+pub extern "C" fn put_item(run: &mut Run, list: Sexp, index: usize, _is_unread: i64) -> i64 {
     run.helper(|run| {
         list.set_item(index, run.object_of(run.spill[0])?);
         Ok(Some(1))

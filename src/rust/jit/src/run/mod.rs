@@ -12,6 +12,7 @@ pub mod calls;
 mod generator;
 pub mod heap;
 pub mod lists;
+mod parcels;
 mod promises;
 pub mod shapes;
 mod slot;

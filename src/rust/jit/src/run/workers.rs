@@ -10,8 +10,8 @@ use std::panic::resume_unwind;
 use native::threads::{Host, Parallelism, Role, StandIn, Worker};
 use native::{AliasSet, Context, Helper};
 
-use super::heap;
 use super::{MAX_VARIABLES, OWNED, RECYCLED, ROOTS, Run, Slot, UNBOUND, shapes};
+use super::{heap, lists, parcels};
 use crate::lift::{Memory, field};
 use crate::r::{self, Attempt, Sexp, kind, layout};
 use crate::types::{Element, Ty, tag};
@@ -72,6 +72,18 @@ impl Host for Threads {
                 assigns,
             });
         }
+        let stores_result = own == lists::put_item as _ && constants[3] == Some(1);
+        if stores_result || own == lists::make_list as _ {
+            return Some(StandIn {
+                function: if stores_result {
+                    parcels::put_item as _
+                } else {
+                    make_list as _
+                },
+                allocates: !stores_result,
+                assigns: None,
+            });
+        }
         let allocates = makers.contains(&own) || library::is_pure_algorithm(own, constants);
         let only_reads = [heap::attribute_in as _, heap::sort as _].contains(&own)
             || library::is_thread_safe(own);
@@ -100,6 +112,12 @@ impl Host for Threads {
             run.roots = places.add(ROOTS - UNBOUND).as_ptr();
         }
         true
+    }
+
+    unsafe fn deliver(&self, context: *mut Context, parcel: &[u64]) -> bool {
+        // SAFETY: It is the run whose code has called the gate.
+        let run = unsafe { &mut *context.cast::<Run>() };
+        run.helper(|run| parcels::deliver(run, parcel).map(|()| Some(true)))
     }
 
     fn name(&self, offset: i32) -> Option<String> {
@@ -191,6 +209,10 @@ pub(super) fn new_vector(worker: &mut Worker, element: Element, length: usize) -
     if element.is_pointer() {
         give_up();
     }
+    any_vector(worker, element, length)
+}
+
+fn any_vector(worker: &mut Worker, element: Element, length: usize) -> Sexp {
     let vector = object(
         worker,
         element.kind(),
@@ -209,6 +231,40 @@ fn object(worker: &mut Worker, kind: u32, bytes: usize) -> Sexp {
     object.write(0, u64::from(kind));
     object.write(layout::ATTRIBUTES, Sexp::null());
     object
+}
+
+/// The only kind of list that a worker makes. Nothing there can change or copy it.
+extern "C" fn make_list(run: &mut Run, count: usize, names: Sexp) -> u64 {
+    run.helper(|run| {
+        let Some(worker) = run.worker() else {
+            return Ok(None);
+        };
+        let list = any_vector(worker, Element::List, count);
+        for (place, &value) in list.slice_mut().iter_mut().zip(&run.spill) {
+            let item = match value.ty() {
+                Some(Ty::Null) => Sexp::null(),
+                Some(Ty::Scalar {
+                    element,
+                    named: false,
+                    ..
+                }) => {
+                    let scalar = new_vector(worker, element, 1);
+                    value.store_in(scalar, 0);
+                    scalar
+                }
+                Some(Ty::Vector(..)) if !worker.is_written(value.object) => value.object(),
+                _ => give_up(),
+            };
+            if worker.is_private(item.word()) {
+                item.retain();
+            }
+            *place = item;
+        }
+        if !names.is_null() {
+            run.add_attribute(list, r::ffi::R_NamesSymbol, names)?;
+        }
+        Ok(Some(list.word()))
+    })
 }
 
 extern "C" fn assign_object(run: &mut Run, index: usize, tag: u64, object: Sexp) -> i64 {

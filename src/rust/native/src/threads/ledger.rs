@@ -14,6 +14,9 @@ use crate::{Context, Entry, Type};
 /// Whole doubles of this size can be added in any order.
 const EXACT: f64 = (1u64 << 51) as f64;
 
+/// A round ends once its parcels have this many words, since what they hold takes up room twice.
+const MOST_TO_DELIVER: usize = 1 << 21;
+
 pub struct Ledger<'a> {
     effects: &'a Effects,
     replay: Option<Entry>,
@@ -39,6 +42,9 @@ pub struct Outcome {
     pub stop: Option<Obstacle<i32>>,
     /// Whether that is because a pass has left its window.
     pub has_strayed: bool,
+    /// Those of the committed chunks, in order, and how many words they have.
+    pub parcels: Vec<Vec<u64>>,
+    parcel_words: usize,
     pub fuel: i64,
     /// What the committed chunks took to run, and what committing took.
     pub work: Duration,
@@ -106,7 +112,9 @@ impl<'a> Ledger<'a> {
                 && chunk.results[*index].bits != self.values[*index]
         };
         let changed = (0..self.values.len()).find(has_changed);
-        self.outcome.stop = changed.map(|index| self.dependency(index));
+        let is_laden = self.outcome.parcel_words > MOST_TO_DELIVER;
+        self.outcome.stop =
+            (changed.map(|index| self.dependency(index))).or(is_laden.then_some(Obstacle::NoGain));
         if self.are_stale.contains(&true) || chunk.results.iter().any(|result| result.is_object) {
             self.witness = Some(chunk);
         } else if let Err(chunk) = self.commit(chunk, context) {
@@ -147,7 +155,7 @@ impl<'a> Ledger<'a> {
 
     /// Gives the chunk back, with nothing changed, if what it leads to is unusual.
     #[allow(clippy::result_large_err)]
-    fn commit(&mut self, chunk: Chunk, context: *mut Context) -> Result<(), Chunk> {
+    fn commit(&mut self, mut chunk: Chunk, context: *mut Context) -> Result<(), Chunk> {
         if self.merge_values(&chunk).is_none() || !self.run_replay(&chunk, context) {
             self.outcome.stop = Some(Obstacle::Detours);
             return Err(chunk);
@@ -159,6 +167,10 @@ impl<'a> Ledger<'a> {
         self.outcome.committed = chunk.passes.end;
         self.outcome.fuel += chunk.fuel;
         self.outcome.work += chunk.time;
+        if !chunk.parcel.is_empty() {
+            self.outcome.parcel_words += chunk.parcel.len();
+            self.outcome.parcels.push(std::mem::take(&mut chunk.parcel));
+        }
         self.spares.push(chunk);
         Ok(())
     }

@@ -57,6 +57,15 @@ pub trait Host: Send + Sync {
         true
     }
 
+    /// Takes, on the loop's own thread, what committed chunks have put in their [`Worker::parcel`]s.
+    /// If it gives false, the loop's function fails.
+    ///
+    /// # Safety
+    /// `context` is the loop's.
+    unsafe fn deliver(&self, _context: *mut Context, _parcel: &[u64]) -> bool {
+        true
+    }
+
     /// The user's name for the variable at an offset in the context.
     fn name(&self, _offset: i32) -> Option<String> {
         None

@@ -24,6 +24,8 @@ const MOST_THREADS: usize = 256;
 
 /// What a gate is given if it is not to call again in this run of the loop.
 const NEVER: i64 = i64::MAX;
+/// What it is given if its function is to fail.
+pub const FAILED: i64 = i64::MIN;
 
 pub struct Site {
     /// How far the counter may go, in runs of the loop that do not call the gate.
@@ -41,6 +43,8 @@ pub struct Site {
 struct State {
     plan: Option<Plan>,
     is_refused: bool,
+    /// Whether the host could not take what the last round has made.
+    has_failed: bool,
     clashes: u32,
     pace: Pace,
     threads: usize,
@@ -101,6 +105,9 @@ impl Site {
             state.pace.is_alone = false;
             // SAFETY: The caller is the gate.
             let (committed, seen) = unsafe { self.round(state, context, passes) };
+            if state.has_failed {
+                return None;
+            }
             *counter += committed as i64 * step;
             self.frame[0].store(*counter as u64, Relaxed);
             // SAFETY: As above.
@@ -143,8 +150,13 @@ impl Site {
         };
         let start = Instant::now();
         // SAFETY: The caller is the gate.
-        let outcome = unsafe { team::run(&order, context, &mut frame) };
+        let mut outcome = unsafe { team::run(&order, context, &mut frame) };
+        let shared_until = start.elapsed();
+        // SAFETY: See above.
+        let deliver = |parcel: Vec<u64>| unsafe { self.host.deliver(context, &parcel) };
+        state.has_failed = !outcome.parcels.drain(..).all(deliver);
         let time = start.elapsed();
+        outcome.committing += time - shared_until;
         // SAFETY: See above.
         unsafe { (*context).fuel -= outcome.fuel };
         for (word, value) in self.frame.iter().zip(frame) {
@@ -223,6 +235,9 @@ pub unsafe extern "C" fn gate(context: *mut Context, site: &Site, end: i64) -> i
             // SAFETY: This is the gate.
             _ => unsafe { site.visit(state, context, &mut counter, end) },
         };
+        if std::mem::take(&mut state.has_failed) {
+            return Some(FAILED);
+        }
         let until = counter.saturating_add((passes? as i64).saturating_mul(step));
         state.stint = Some((Instant::now(), counter, until));
         Some(until)

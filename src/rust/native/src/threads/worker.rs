@@ -49,6 +49,7 @@ pub struct Chunk {
     pub tape: Vec<u64>,
     /// How many of the tape's words are entries.
     pub taped: usize,
+    pub parcel: Vec<u64>,
     pub fuel: i64,
     pub time: Duration,
     /// The memory that it may write in place, and the old contents of that.
@@ -80,6 +81,11 @@ impl Worker {
         self.arena_used = end.next_multiple_of(16);
         // SAFETY: That is within the arena.
         Some(unsafe { self.arena?.add(start) })
+    }
+
+    /// What the chunk leaves for [`Host::deliver`](super::Host::deliver), if it is committed.
+    pub fn parcel(&mut self) -> &mut Vec<u64> {
+        &mut self.chunk.parcel
     }
 
     pub fn is_private(&self, address: u64) -> bool {
@@ -127,6 +133,7 @@ impl Worker {
         (self.arena_used, self.deadline) = (0, Some(start + patience));
         self.chunk.windows.clear();
         self.chunk.saved.clear();
+        self.chunk.parcel.clear();
         self.chunk.fuel = 0;
         *self.word(word::START) = job.counter_at(self.chunk.passes.start) as u64;
         *self.word(word::END) = job.counter_at(self.chunk.passes.end) as u64;
@@ -210,7 +217,9 @@ impl Drop for Worker {
 impl Chunk {
     /// About how much memory it holds.
     pub fn bytes(&self) -> usize {
-        8 * self.tape.len() + self.saved.capacity() + 16 * self.windows.capacity()
+        8 * (self.tape.len() + self.parcel.capacity())
+            + self.saved.capacity()
+            + 16 * self.windows.capacity()
     }
 
     /// Puts back what it has written in place.

@@ -110,6 +110,10 @@ pub fn add_gate(f: &mut Function, counted: &Counted, inputs: &[Value], site: &Si
             Helper::new(site::gate as _, Type::I64, Effect::Writes),
             &arguments,
         );
+        let (failure, failed) = (b.i64(site::FAILED), b.cold_block());
+        b.function.end(failed, Exit::Fail, []);
+        let goes_on = b.compare(Condition::Ne, until, failure);
+        b.guard(goes_on, failed);
         let mut args = params.clone();
         for (offset, &index) in (0..).step_by(8).zip(&counted.changing).skip(1) {
             args[index] = b.load(b.type_of(params[index]), WORDS, frame, offset);
@@ -122,6 +126,7 @@ pub fn add_gate(f: &mut Function, counted: &Counted, inputs: &[Value], site: &Si
         let is_never = b.compare(Condition::Le, largest, until);
         let stop = b.select(is_never, largest, stop);
         args.push(b.convert(ty, stop));
-        b.function.end(gate, Exit::Jump, [Edge::new(run, &args)]);
+        b.function
+            .end(b.current(), Exit::Jump, [Edge::new(run, &args)]);
     });
 }
