@@ -6,7 +6,11 @@ use crate::ir::{
     AliasSet, BinaryOp, Block, Condition, Edge, Exit, Function, FunctionId, Helper, Op, Type,
     UnaryOp, Value, Values, Variable,
 };
+use crate::optimiser::is_whole_constant;
 use crate::{Context, Declaration};
+
+/// How many operations [`Builder::may_be_whole`] looks through.
+const LARGEST_WHOLE: usize = 16;
 
 /// Appends operations to the current block, which starts as the entry.
 ///
@@ -122,6 +126,11 @@ impl Builder {
         self.function.blocks[self.current].exit == Exit::Unreachable
     }
 
+    /// Whether the current block is cold, or follows from a cold one by guards alone.
+    pub fn is_cold(&self) -> bool {
+        self.function.blocks[self.current].cold
+    }
+
     pub fn variable(&mut self, ty: Type) -> Variable {
         self.function.variables.push(ty)
     }
@@ -235,6 +244,24 @@ impl Builder {
         self.guard(is_open, lost);
         let wager = |&double: &Value| self.emit(Op::Wager, Type::F64, &[double]);
         doubles.iter().map(wager).collect()
+    }
+
+    /// Whether a double is plainly made of whole constants, integers and wagers.
+    pub fn may_be_whole(&self, double: Value) -> bool {
+        let f = &self.function;
+        let (mut pending, mut budget) = (Values::from_slice(&[double]), 0..LARGEST_WHOLE);
+        while let Some(value) = pending.pop() {
+            match f.nodes[value].parts() {
+                _ if budget.next().is_none() => return false,
+                (Op::Wager, _) => {}
+                (Op::Const(_), _) if is_whole_constant(f, value) => {}
+                (Op::Unary(UnaryOp::Convert), &[source]) if f.ty(source).is_integer() => {}
+                (Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), args)
+                | (Op::Select, [_, _, args @ ..]) => pending.extend_from_slice(args),
+                _ => return false,
+            }
+        }
+        true
     }
 
     pub fn bitcast(&mut self, to: Type, a: Value) -> Value {
@@ -409,7 +436,7 @@ impl Builder {
     }
 
     fn go_on_unless(&mut self, exit: Exit, otherwise: Block) {
-        let next = self.block();
+        let next = self.function.add_block(self.is_cold());
         self.end(exit, &[next, otherwise]);
         self.switch_to(next);
     }

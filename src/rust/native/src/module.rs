@@ -92,7 +92,7 @@ impl Module {
 }
 
 pub(crate) fn optimise(id: FunctionId, f: &mut Function) {
-    optimiser::optimise(f, backend::avx::is_available());
+    optimiser::optimise(id, f, backend::avx::is_available());
     if *DUMPS {
         eprintln!("; {id}, optimised\n{f}");
     }

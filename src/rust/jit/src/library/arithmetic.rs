@@ -34,7 +34,18 @@ pub fn ring(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val> {
             shifted
                 .into_iter()
                 .for_each(|shifted| l.note_shifted(&result, shifted));
-            Ok(result)
+            let mut result = [result];
+            // The optimiser needs no wager to see that a small multiple is exact.
+            let is_small = |factor: Val| factor.constant_number().is_some_and(|k| k <= 16.0);
+            if op == BinaryOp::Mul
+                && result[0].ty == Ty::DOUBLE
+                && !is_small(x)
+                && !is_small(y)
+                && l.b.may_be_whole(result[0].value())
+            {
+                l.wager(&mut result)?;
+            }
+            Ok(result[0])
         }
         (_, None) if op == BinaryOp::Mul => unsupported(),
         (x, None)
@@ -340,28 +351,48 @@ fn floored(l: &mut Lifter, x: Value, y: Value, is_positive: bool, is_quotient: b
             false => l.with(x, BinaryOp::And, power - 1),
         };
     }
-    if is_positive && is_quotient {
-        // Below zero, the complement of a number has the complement of its quotient.
-        let sign = l.with(x, BinaryOp::ShiftRight, 63);
-        let natural = l.b.binary(BinaryOp::Xor, x, sign);
-        let natural = l.b.bounded(natural, 0, 62);
-        let quotient = l.b.div(natural, y);
-        return l.b.binary(BinaryOp::Xor, quotient, sign);
+    if is_positive {
+        return floored_by_positive(l, x, y, is_quotient);
     }
     let rest = l.b.binary(BinaryOp::Rem, x, y);
-    let is_over = if is_positive {
-        l.is(rest, Condition::Lt, 0)
-    } else {
-        let signs = l.b.binary(BinaryOp::Xor, rest, y);
-        let (differs, is_inexact) = (l.is(signs, Condition::Lt, 0), l.is(rest, Condition::Ne, 0));
-        l.b.and(differs, is_inexact)
-    };
+    let signs = l.b.binary(BinaryOp::Xor, rest, y);
+    let (differs, is_inexact) = (l.is(signs, Condition::Lt, 0), l.is(rest, Condition::Ne, 0));
+    let is_over = l.b.and(differs, is_inexact);
     let usual = if is_quotient { l.b.div(x, y) } else { rest };
     let corrected = match is_quotient {
         true => l.with(usual, BinaryOp::Sub, 1),
         false => l.b.add(usual, y),
     };
     l.b.select(is_over, corrected, usual)
+}
+
+/// It branches on the sign, which seldom changes: whatever takes the result would wait for a correction.
+fn floored_by_positive(l: &mut Lifter, x: Value, y: Value, is_quotient: bool) -> Value {
+    let op = if is_quotient {
+        BinaryOp::Div
+    } else {
+        BinaryOp::Rem
+    };
+    let (result, is_natural) = (l.b.variable(Type::I64), l.is(x, Condition::Ge, 0));
+    let [negative, after] = [(); 2].map(|()| l.b.block());
+    l.b.guard(is_natural, negative);
+    let usual = l.b.binary(op, x, y);
+    l.b.set(result, usual);
+    l.b.jump(after);
+
+    // Below zero, the complement of a number has the complement of its quotient.
+    l.b.switch_to(negative);
+    let natural = l.b.not(x);
+    let mirrored = l.b.binary(op, natural, y);
+    let mut corrected = l.b.not(mirrored);
+    if !is_quotient {
+        let rest = l.b.add(corrected, y);
+        corrected = l.b.bounded(rest, 0, 62);
+    }
+    l.b.set(result, corrected);
+    l.b.jump(after);
+    l.b.switch_to(after);
+    l.b.get(result)
 }
 
 /// A dividend and a divisor that are whole and smaller than `limit`, and whether the divisor is positive.

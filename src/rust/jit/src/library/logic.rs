@@ -143,7 +143,8 @@ pub fn connect(l: &mut Lifter, a: &Arguments, is_and: bool) -> Lift<Val> {
 pub fn not(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     elementwise(l, &[a.at(0)?], Attributes::First, |l, v| {
         let x = operand(l, v[0])?;
-        let (opposite, is_na) = (l.with(x.value(), native::BinaryOp::Xor, 1), l.any_na(&[x]));
+        let (is_false, is_na) = (l.is(x.value(), Condition::Eq, 0), l.any_na(&[x]));
+        let opposite = l.logical(is_false).value();
         Ok(l.or_na(Element::Logical, opposite, is_na))
     })
 }

@@ -33,7 +33,20 @@ pub fn subset(l: &mut Lifter, a: &Arguments, bracket: Bracket) -> Lift<Val> {
     if bracket == Bracket::Single && slices::is_slice_to_read(l, a) {
         return slices::read(l, a);
     }
-    single(l, a.at(0)?, indices(a)?, bracket)
+    let x = a.at(0)?;
+    let mut element = [single(l, x, indices(a)?, bracket)?];
+    if matches!(x.ty, Ty::Vector(Element::Double, _))
+        && l.short(&x).is_none()
+        && !x.sample.is_some_and(has_fractions)
+    {
+        l.wager(&mut element)?;
+    }
+    Ok(element[0])
+}
+
+fn has_fractions(sample: Sexp) -> bool {
+    let is_readable = sample.kind() == kind::DOUBLE && !sample.has(r::layout::ALTREP);
+    is_readable && (sample.slice::<f64>().iter().take(64)).any(|x| x.fract() != 0.0)
 }
 
 /// `.subset()` and `.subset2()`, which do not dispatch.

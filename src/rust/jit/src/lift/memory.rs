@@ -519,6 +519,11 @@ impl Lifter {
     fn set_root(&mut self, key: (u64, usize), which: usize, object: Value) {
         let count = self.frame.root_pairs.len();
         let pair = *self.frame.root_pairs.entry(key).or_insert(count);
+        if !self.b.is_cold() {
+            self.frame.has_hot_roots = true;
+        } else if self.frame.procedure.is_some() {
+            self.claim_roots();
+        }
         self.b.store(
             Memory::ROOTS,
             self.frame.roots,
@@ -537,17 +542,22 @@ impl Lifter {
         self.b.set(self.frame.callee_roots, end);
         if self.frame.procedure.is_none() {
             self.draft.root_count = count;
-        } else if count > 0 {
-            let first = first_root(&mut self.b);
-            let bytes = self.b.sub(end, first);
-            let (needed, used) = (
-                self.with(bytes, BinaryOp::ShiftRight, 3),
-                self.load_field(field::ROOTS_USED),
-            );
-            let used = self.b.binary(BinaryOp::Max, needed, used);
-            self.store_field(field::ROOTS_USED, used);
+        } else if self.frame.has_hot_roots {
+            self.claim_roots();
         }
         Ok(())
+    }
+
+    /// Tells the run that a procedure's roots will have to be cleared.
+    fn claim_roots(&mut self) {
+        let (end, first) = (self.b.get(self.frame.callee_roots), first_root(&mut self.b));
+        let bytes = self.b.sub(end, first);
+        let (needed, used) = (
+            self.with(bytes, BinaryOp::ShiftRight, 3),
+            self.load_field(field::ROOTS_USED),
+        );
+        let used = self.b.binary(BinaryOp::Max, needed, used);
+        self.store_field(field::ROOTS_USED, used);
     }
 
     /// Whether a procedure that is called now has room for its roots.

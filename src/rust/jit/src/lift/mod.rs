@@ -256,6 +256,8 @@ struct FrameLayout {
     /// Once a procedure has returned, a bit for each argument that it has used.
     used_arguments: Option<Value>,
     root_pairs: FxHashMap<(u64, usize), usize>,
+    /// Whether it sets a root anywhere but on a cold path.
+    has_hot_roots: bool,
     integers: FxHashMap<i64, Value>,
     /// By the tag of a value of any type, the types that its variable is known to have.
     variants: FxHashMap<Value, Variants>,
@@ -513,6 +515,7 @@ impl FrameLayout {
             failing: None,
             used_arguments: None,
             root_pairs: FxHashMap::default(),
+            has_hot_roots: false,
             integers: FxHashMap::default(),
             variants: FxHashMap::default(),
             closures: FxHashMap::default(),

@@ -163,6 +163,8 @@ pub enum Op {
     Scratch(u32),
     /// Whether the machine stack has passed the context's floor.
     StackIsFull,
+    /// A condition that is true in a function's copies of itself, and otherwise false.
+    IsUnfolded,
     /// A vector made of one scalar for each lane.
     Pack,
     /// The upper or lower half of a vector, converted to lanes of twice the size.

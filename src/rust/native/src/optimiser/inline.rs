@@ -15,6 +15,8 @@ const LARGEST_CALLER: usize = 4000;
 /// A recursive function is inlined into itself until it has about this many hot operations.
 const UNFOLDED_SIZE: usize = 360;
 const MOST_UNFOLDINGS: usize = 3;
+/// The most operations that are tried ahead of a recursive call, in case they settle it.
+const LARGEST_BASE: usize = 48;
 
 /// What inlining needs to know of a function, which must then stay as it is.
 #[derive(Clone)]
@@ -96,14 +98,7 @@ pub fn inline_calls(
 
 /// Inlines the function `id` into itself a few times, and says whether it did.
 pub fn unfold_recursion(f: &mut Function, id: FunctionId) -> bool {
-    let recursive_calls = |f: &Function| -> Vec<Block> {
-        let is_own = |&(block, callee): &(Block, _)| callee == id && !f.blocks[block].cold;
-        f.calls(&Cfg::order_of(f))
-            .filter(is_own)
-            .map(|(block, _)| block)
-            .collect()
-    };
-    let mut sites = recursive_calls(f);
+    let mut sites = recursive_calls(f, id);
     let Some(callee) = (!sites.is_empty()).then(|| Callee::new(f)).flatten() else {
         return false;
     };
@@ -124,9 +119,88 @@ pub fn unfold_recursion(f: &mut Function, id: FunctionId) -> bool {
         sites
             .iter()
             .for_each(|&block| splice(f, block, &source, &callee));
-        (size, sites) = (grown, recursive_calls(f));
+        (size, sites) = (grown, recursive_calls(f, id));
     }
     size > callee.hot_size
+}
+
+/// The ways through the recursive function `id` that are short and change nothing, as a function that
+/// fails if it would take any other.
+pub fn base_cases(f: &Function, id: FunctionId) -> Option<Function> {
+    if recursive_calls(f, id).is_empty() || f.scratch_bytes > 0 {
+        return None;
+    }
+    let cfg = Cfg::new(f);
+    let (mut base, mut returns) = (f.clone(), SecondaryMap::<Block, bool>::new());
+    for &block in cfg.order.iter().rev() {
+        let data = &f.blocks[block];
+        returns[block] = !data.cold
+            && !cfg.is_cycle_head(block)
+            && data.body.iter().all(|&value| f.is_removable(value))
+            && match data.exit {
+                Exit::Return(_) => true,
+                Exit::Call(..) => false,
+                _ => f.successors(block).any(|to| returns[to]),
+            };
+        if !returns[block] {
+            base.blocks[block].body.clear();
+            base.blocks[block].cold = false;
+            base.end(block, Exit::Fail, []);
+        } else if data.exit == Exit::Poll {
+            base.settle(block, 0);
+        }
+    }
+    let mut blocks = Cfg::order_of(&base);
+    blocks.retain(|&block| returns[block]);
+    (returns[Function::ENTRY] && base.size(&blocks) <= LARGEST_BASE).then_some(base)
+}
+
+/// Has each recursive call try `base` first. Most calls of a function that branches end there.
+pub fn try_base_cases(f: &mut Function, id: FunctionId, base: &Function) {
+    let Some(callee) = Callee::new(base) else {
+        return;
+    };
+    for site in recursive_calls(f, id) {
+        if f.is_tail_call(site) {
+            continue;
+        }
+        let (call, [returned, failed]) = (
+            f.blocks[site].exit.clone(),
+            [0, 1].map(|edge| f.blocks[site].edges[edge].clone()),
+        );
+        let joined = receive_results(f, returned, &base.results);
+        let [quick, slow] = [(); 2].map(|()| {
+            let block = f.add_block(false);
+            let results = (0..).zip(&base.results);
+            let results: Values = results
+                .map(|(index, &ty)| f.append(block, Op::Result(index), ty, &[]))
+                .collect();
+            f.end(block, Exit::Jump, [Edge::new(joined, &results)]);
+            block
+        });
+        let otherwise = f.add_block(false);
+        f.end(otherwise, call.clone(), [slow.into(), failed]);
+        f.end(site, call, [quick.into(), otherwise.into()]);
+        splice(f, site, base, &callee);
+    }
+}
+
+/// Marks the function's own code as not one of its copies, and says whether any asked.
+pub fn finish_unfolding(f: &mut Function) -> bool {
+    let asking = f
+        .nodes
+        .values_mut()
+        .filter(|node| node.op == Op::IsUnfolded);
+    asking.map(|node| node.op = Op::Const(0)).count() > 0
+}
+
+fn recursive_calls(f: &Function, id: FunctionId) -> Vec<Block> {
+    let is_own = |&(block, callee): &(Block, _)| callee == id && !f.blocks[block].cold;
+    let order = Cfg::order_of(f);
+    f.calls(&order)
+        .filter(is_own)
+        .map(|(block, _)| block)
+        .collect()
 }
 
 /// Turns the tail calls that the function `id` makes of itself into jumps, and says whether it did.
@@ -179,6 +253,7 @@ fn splice(f: &mut Function, site: Block, source: &Function, callee: &Callee) {
             match &mut f.nodes[value].op {
                 Op::Scratch(offset) => *offset += f.scratch_bytes,
                 op @ Op::StackIsFull if drops_stack_check => *op = Op::Const(0),
+                op @ Op::IsUnfolded => *op = Op::Const(1),
                 _ => {}
             }
         }

@@ -18,7 +18,7 @@ mod tidy;
 mod wagers;
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Cfg;
 use crate::ir::{Function, FunctionId, Value};
@@ -27,6 +27,7 @@ pub use copy::compacted;
 use loops::Versioned;
 use simplify::simplify;
 pub use ssa::promote_variables;
+pub use wagers::is_whole_constant;
 
 /// How deep a nest of choices can be and still become straight code.
 const CHOICE_DEPTH: usize = 3;
@@ -41,28 +42,50 @@ pub fn inline(module: &mut Module, entries: &[FunctionId]) {
     let order = module.callees_first(entries);
     let called: FxHashSet<_> = order.iter().copied().collect();
     let functions = module.functions.iter_mut();
-    jobs::map(
-        functions.filter_map(|(id, f)| called.contains(&id).then_some(f)),
+    let doubled = jobs::map(
+        functions.filter(|(id, _)| called.contains(id)),
         // This is about a quarter of the work of compiling.
-        |f| f.nodes.len() / 4,
+        |(_, f)| f.nodes.len() / 4,
         || (),
-        |(), f| {
+        |(), (id, f)| {
             promote_variables(f);
             tidy::spread_cold(f);
-            wagers::settle_wagers(f);
+            let doubled = wagers::settle_wagers(f, Some(id).filter(|id| !entries.contains(id)));
             clean(f);
+            let (order, params) = (Cfg::order_of(f), &f.blocks[Function::ENTRY].params);
+            let is_used = |at: usize| {
+                order
+                    .iter()
+                    .any(|&block| f.uses(block).any(|used| used == params[at]))
+            };
+            (
+                id,
+                doubled
+                    .into_iter()
+                    .map(|at| (at, is_used(at)))
+                    .collect::<Vec<_>>(),
+            )
         },
     );
+    let doubled: FxHashMap<_, _> = doubled.into_iter().collect();
     for &id in &order {
         let mut f = std::mem::take(&mut module.functions[id]);
+        wagers::pass_integers(&mut f, |callee| &doubled[&callee]);
         if inline::loop_tail_calls(&mut f, id)
             | inline::inline_calls(&mut f, &module.functions, &callees)
         {
             clean(&mut f);
         }
-        if inline::unfold_recursion(&mut f, id) {
+        let base = inline::base_cases(&f, id);
+        let is_unfolded = inline::unfold_recursion(&mut f, id);
+        if let Some(base) = &base {
+            inline::try_base_cases(&mut f, id, base);
+        }
+        let is_folded = inline::finish_unfolding(&mut f);
+        if is_unfolded || is_folded || base.is_some() {
             clean(&mut f);
-        } else if Some(&id) != order.last() {
+        }
+        if !is_unfolded && base.is_none() && Some(&id) != order.last() {
             callees[id] = inline::Callee::new(&f);
         }
         module.functions[id] = f;
@@ -71,7 +94,7 @@ pub fn inline(module: &mut Module, entries: &[FunctionId]) {
 
 /// All that follows inlining, which needs no other function. `has_kernels` says whether the processor
 /// can run them.
-pub fn optimise(f: &mut Function, has_kernels: bool) {
+pub fn optimise(id: FunctionId, f: &mut Function, has_kernels: bool) {
     parallel::drop_notes(f);
     branches::split_guards(f);
     drop_checks(f);
@@ -80,7 +103,8 @@ pub fn optimise(f: &mut Function, has_kernels: bool) {
         optimise_loops(f, has_kernels);
     }
     lower::lower_arithmetic(f);
-    sink::sink_to_exits(f);
+    let is_recursive = f.calls(&Cfg::order_of(f)).any(|(_, callee)| callee == id);
+    sink::sink_to_exits(f, is_recursive);
     tidy(f);
     comparisons::postpone_nan_guards(f);
     fan_in::limit_fan_in(f);

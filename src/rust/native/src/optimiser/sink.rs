@@ -9,11 +9,13 @@ use crate::ir::{BinaryOp, Block, Function, Op, Value};
 /// The most operations that are worked out again for one value.
 const LONGEST_RECIPE: u32 = 8;
 
-/// Leaves the originals dead.
-pub fn sink_to_exits(f: &mut Function) {
+/// Leaves the originals dead. All of a recursive function counts as a loop.
+pub fn sink_to_exits(f: &mut Function, is_recursive: bool) {
     give_exits_blocks(f);
     let cfg = Cfg::new(f);
     let (loops, homes) = (Loops::new(&cfg), cfg.homes(f));
+    let is_busy =
+        |block: Block| !f.blocks[block].cold && (is_recursive || loops.innermost(block).is_some());
     let is_aside = |value: Value, user: Block| {
         let home = homes[value];
         let has_left = |inner| {
@@ -21,10 +23,7 @@ pub fn sink_to_exits(f: &mut Function) {
                 .innermost(user)
                 .is_none_or(|outer| outer != inner && loops.contains(outer, home))
         };
-        !f.blocks[home].cold
-            && loops
-                .innermost(home)
-                .is_some_and(|inner| f.blocks[user].cold || has_left(inner))
+        is_busy(home) && (f.blocks[user].cold || loops.innermost(home).is_some_and(has_left))
     };
 
     // Users come first, so that a value stays if it feeds one that stays.
@@ -37,8 +36,8 @@ pub fn sink_to_exits(f: &mut Function) {
         for &value in data.body.iter().rev() {
             let is_cheap = f.nodes[value].op.is_pure() && !matches!(f.nodes[value].op, Op::Call(_));
             stays[value] |= !is_cheap
-                || data.cold
-                || loops.innermost(block).is_none()
+                || !is_busy(block)
+                || f.nodes[value].op.is_leaf()
                 || depth[value] >= LONGEST_RECIPE;
             for &used in &f.nodes[value].args {
                 stays[used] |= !is_aside(used, block)

@@ -115,8 +115,8 @@ fn compile() -> (Code, FunctionId) {
     b.ret(&[hot_result, cold_result, sums[0], sums[1]]);
     module.define(b);
 
-    let code = backend::compile(&module, &[main.id], |_, f| {
-        optimiser::optimise(f, backend::avx::is_available());
+    let code = backend::compile(&module, &[main.id], |id, f| {
+        optimiser::optimise(id, f, backend::avx::is_available());
         assert_eq!(f.kernels.is_empty(), !backend::avx::is_available());
     });
     (code.unwrap(), main.id)

@@ -22,7 +22,7 @@ fn each_pass_does_its_work() {
             .functions
             .push(parse(&std::fs::read_to_string(&input).unwrap()));
         optimiser::inline(&mut module, &[id]);
-        optimiser::optimise(&mut module.functions[id], input.ends_with("kernel.ir"));
+        optimiser::optimise(id, &mut module.functions[id], input.ends_with("kernel.ir"));
         let text = module.functions[id].to_string();
         let hot = text.split("cold ").next().unwrap();
         expect_test::expect_file![input.with_extension("hot")].assert_eq(hot);

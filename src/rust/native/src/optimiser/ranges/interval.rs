@@ -122,6 +122,7 @@ impl Interval {
             UnaryOp::Neg => negated(),
             UnaryOp::Abs => Some(self.union(negated()?).meet(Self::new(0, i64::MAX))),
             UnaryOp::Not if ty == Type::Bool => Some(Self::new(1 - self.high, 1 - self.low)),
+            UnaryOp::Not if ty.is_integer() => Some(Self::new(!self.high, !self.low)),
             _ => None,
         }
     }

@@ -125,6 +125,7 @@ impl Rewriter<'_> {
     ) -> Option<Value> {
         let (left, right) = (self.ranges.of(old, x), self.ranges.of(old, y));
         let are_natural = left.low >= 0 && right.low >= 0;
+        let are_flags = are_natural && left.high.max(right.high) == 1;
         // Narrower numbers divide faster. The least of them is left out, since -1 overflows it.
         let short = Interval::new(-i64::from(i32::MAX), i32::MAX.into());
         let is_by_shift = old.constant(y).is_some_and(|k| k.count_ones() == 1);
@@ -140,8 +141,10 @@ impl Rewriter<'_> {
             Rem | UnsignedRem | NaturalRem if are_natural && left.high < right.low => Some(x),
             Rem | UnsignedRem if are_natural => divide(NaturalRem),
             Div | Rem | NaturalDiv | NaturalRem if ty != old.ty(x) => divide(op),
+            And if right == Interval::exactly(1) && are_flags => Some(x),
             Min | Max if left.high <= right.low => Some(if op == Min { x } else { y }),
             Min | Max if right.high <= left.low => Some(if op == Min { y } else { x }),
+            Max if are_flags => Some(b.or(x, y)),
             _ => None,
         }
     }

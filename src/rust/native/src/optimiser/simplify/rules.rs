@@ -7,6 +7,7 @@ use super::Simplifier;
 use crate::ir::BinaryOp::{self, *};
 use crate::ir::UnaryOp::{self, Abs, Bitcast, Convert, Neg, Not, Splat};
 use crate::ir::{AliasSet, Condition, Node, Op, Type, Value, evaluate, float_bits, float_value};
+use crate::optimiser::wagers::is_whole_constant;
 
 impl Simplifier<'_> {
     /// A simpler value for `node`, if there is one. It may also put `node` in its usual form.
@@ -50,6 +51,14 @@ impl Simplifier<'_> {
     }
 
     fn unary_rule(&mut self, op: UnaryOp, ty: Type, a: Value) -> Option<Value> {
+        if op == Convert
+            && let Some((word, bit)) = self
+                .tested_bit(a)
+                .filter(|&(word, _)| self.f.ty(word) == ty)
+        {
+            let shifted = self.binary_with(UnsignedShiftRight, word, bit.trailing_zeros().into());
+            return Some(self.binary_with(And, shifted, 1));
+        }
         let Op::Unary(inner) = self.f.nodes[a].op else {
             return None;
         };
@@ -82,6 +91,15 @@ impl Simplifier<'_> {
             }
             _ => None,
         }
+    }
+
+    /// The word and the bit, if `flag` is whether one bit of a word is set.
+    fn tested_bit(&self, flag: Value) -> Option<(Value, i64)> {
+        let [is_clear] = self.f.operands_of(flag, Op::Unary(Not))?;
+        let [masked, zero] = self.f.operands_of(is_clear, Op::Compare(Condition::Eq))?;
+        let (word, bit) = self.f.with_constant(masked, And)?;
+        (self.f.constant(zero) == Some(0) && bit > 0 && bit.count_ones() == 1)
+            .then_some((word, bit))
     }
 
     fn float_rule(&mut self, op: BinaryOp, ty: Type, a: Value, b: Value) -> Option<Value> {
@@ -179,6 +197,9 @@ impl Simplifier<'_> {
             Unordered if a != b && self.is_a_number(b) => self.compare(Unordered, a, a),
             Unordered if a != b && self.is_a_number(a) => self.compare(Unordered, b, b),
             Unordered if self.is_a_number(a) => self.constant(Type::Bool, 0),
+            Eq | Lt | Le if let Some([a, b]) = self.as_integers([a, b]) => {
+                self.compare(condition, a, b)
+            }
             _ if self.f.constant(a).is_some() => {
                 return self.compare_choice(b, |s, x| s.compare(condition, a, x));
             }
@@ -203,6 +224,18 @@ impl Simplifier<'_> {
                 return self.compare_choice(a, |s, x| s.compare(condition, x, b));
             }
         })
+    }
+
+    /// Integers that compare as these do, if one is an `I64` made a double and the other a whole constant.
+    /// Rounding takes no integer to or past a constant of this size.
+    fn as_integers(&mut self, sides: [Value; 2]) -> Option<[Value; 2]> {
+        let fixed = sides
+            .iter()
+            .position(|&side| is_whole_constant(self.f, side))?;
+        let [integer] = self.f.operands_of(sides[1 - fixed], Op::Unary(Convert))?;
+        let mut integers = (self.f.ty(integer) == Type::I64).then_some([integer; 2])?;
+        integers[fixed] = self.make(Op::Unary(Convert), Type::I64, &[sides[fixed]]);
+        Some(integers)
     }
 
     /// Moves a `test` against a constant into the arms of `choice`, if one of them is a constant.
@@ -253,6 +286,10 @@ impl Simplifier<'_> {
             (Type::Bool, _, Some(_)) => (Or, not(self), yes),
             (Type::I32 | Type::I64, Some(1), Some(0)) => {
                 return Some(self.make(Op::Unary(Convert), ty, &[condition]));
+            }
+            (Type::I32 | Type::I64, Some(0), Some(1)) => {
+                let opposite = not(self);
+                return Some(self.make(Op::Unary(Convert), ty, &[opposite]));
             }
             _ => return None,
         };
