@@ -15,7 +15,16 @@ fn the_optimiser_keeps_every_result() {
 
         let plain =
             backend::compile(&module, &[main], |_, f| optimiser::promote_variables(f)).unwrap();
-        let fast = std::panic::catch_unwind(|| module.compile(&[main]).unwrap());
+        // Other processors have only Cranelift's vectors.
+        let has_kernels = seed % 2 == 0 && backend::avx::is_available();
+        let fast = std::panic::catch_unwind(move || {
+            let mut module = module;
+            module.prepare(&[main], None);
+            backend::compile(&module, &[main], |id, f| {
+                optimiser::optimise(id, f, has_kernels)
+            })
+            .unwrap()
+        });
         let fast = fast.unwrap_or_else(|_| panic!("seed {seed} did not compile"));
         for input in 0..6 {
             let expected = run(&plain, main, seed + input);

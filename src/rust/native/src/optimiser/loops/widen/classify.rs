@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::overlap::Address;
+use super::totals::Total;
 use super::trace::{Step, Trace};
 use crate::ir::{AliasSet, BinaryOp, Function, Op, Type, UnaryOp, Value};
 
@@ -31,12 +32,32 @@ pub struct Plan {
     classes: FxHashMap<Value, Class>,
     /// Whether the passes run one after another, so that their accesses cannot clash.
     pub is_in_turn: bool,
+    /// Those of which each lane keeps a part.
+    pub totals: Vec<Total>,
+}
+
+/// [`side_by_side`] with the loop's running totals in the lanes too, if it has any.
+pub fn with_totals(f: &Function, trace: &Trace) -> Option<Plan> {
+    let mut totals = Total::all(f, trace);
+    totals.retain(|total| total.is_unseen(f, trace));
+    (trace.inner.is_none() && !totals.is_empty()).then(|| side_by_side(f, trace, totals))?
 }
 
 /// A plan to run passes in vectors, if that pays, and is sound where no accesses clash.
-pub fn side_by_side(f: &Function, trace: &Trace) -> Option<Plan> {
+pub fn side_by_side(f: &Function, trace: &Trace, totals: Vec<Total>) -> Option<Plan> {
     let mut plan = Plan::new(trace);
+    let packed = |value: Value| Class::Packed(f.ty(value).bytes());
+    plan.classes.extend(
+        totals
+            .iter()
+            .map(|total| (total.param, packed(total.param))),
+    );
     while plan.classify(f, trace)? {}
+    let mut stages = totals.iter().flat_map(|total| &total.stages);
+    stages
+        .all(|&stage| plan.class(trace, stage) == packed(stage))
+        .then_some(())?;
+    plan.totals = totals;
     plan.check_order(f, trace)?;
     let Some(inner) = &trace.inner else {
         let lanes = |class: &Class| if *class == Class::Packed(4) { 4 } else { 2 };
@@ -95,6 +116,7 @@ impl Plan {
             passes: 4,
             classes,
             is_in_turn: false,
+            totals: Vec::new(),
         }
     }
 
@@ -180,9 +202,10 @@ impl Plan {
                 return None;
             };
             if node.op == Op::Unary(UnaryOp::Convert) {
-                return (ty.bytes() == bytes).then_some(bytes);
+                return Some(ty.bytes()).filter(|&bytes| bytes >= 4);
             }
-            let are_masks = node.args.iter().all(|&arg| self.class(trace, arg) == first);
+            let is_mask = |&arg: &Value| matches!(self.class(trace, arg), Class::Packed(_));
+            let are_masks = node.args.iter().all(is_mask);
             return (are_masks && ty == Type::Bool && !matches!(node.op, Op::Compare(_)))
                 .then_some(bytes);
         }
@@ -190,15 +213,18 @@ impl Plan {
             Op::Compare(_) => {
                 return (has_packed_operand && from.bytes() >= 4).then_some(from.bytes());
             }
-            Op::Select => first == Class::Uniform || first == Class::Packed(ty.bytes()),
+            Op::Select => matches!(first, Class::Uniform | Class::Packed(_)),
             Op::Unary(UnaryOp::Convert) => {
                 use Type::*;
                 has_packed_operand
-                    && matches!((from, ty), (I32, _) | (I64, I32) | (F32, F64) | (F64, F32))
+                    && matches!(
+                        (from, ty),
+                        (I32, _) | (I64, I32 | F64) | (F32, F64) | (F64, F32)
+                    )
             }
-            Op::Unary(_) => true,
-            Op::Binary(Add | Sub | And | Or | Xor) => true,
-            Op::Binary(Mul | Min | Max) => ty != Type::I64,
+            Op::Unary(_) | Op::Bounded(..) => true,
+            Op::Binary(Add | Sub | And | Or | Xor | Min | Max) => true,
+            Op::Binary(Mul) => ty != Type::I64,
             Op::Binary(Div) => ty.is_float(),
             _ => false,
         };
@@ -274,7 +300,9 @@ impl Plan {
                 if index >= skipped || is_packed(source) {
                     let is_repacked =
                         source != Class::Uniform && is_packed(source) != is_packed(class);
-                    grouped += if is_repacked { self.passes / 2 } else { 0 };
+                    // The first of two lanes is to be had for nothing.
+                    let is_halved = source == Class::Packed(8);
+                    grouped += usize::from(is_repacked) * (self.passes >> u32::from(is_halved));
                     pending.push(trace.source(arg));
                 }
             }

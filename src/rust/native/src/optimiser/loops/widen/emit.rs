@@ -5,6 +5,8 @@ use rustc_hash::FxHashMap;
 use super::classify::{Class, Plan};
 use super::kernel::Call;
 use super::overlap::{Access, guard_apart};
+use super::shares::Shares;
+use super::totals::Total;
 use super::trace::{Step, Trace};
 use crate::Builder;
 use crate::ir::{
@@ -57,7 +59,7 @@ pub fn widen(
             let declined = b.block();
             require(b, kernel.fewest_passes, declined);
             guard_rivals(b, kernel.lanes, declined);
-            kernel.guard_totals(b, trace, declined);
+            (kernel.totals.iter()).for_each(|total| total.guard_start(b, trace, declined));
             let done = kernel.emit(b, trace, passes, &state);
             b.set(next, done);
             b.jump(after);
@@ -68,6 +70,7 @@ pub fn widen(
             if !plan.is_in_turn {
                 guard_rivals(b, plan.passes, rest);
             }
+            (plan.totals.iter()).for_each(|total| total.guard_start(b, trace, rest));
             let done = group_loop(b, trace, plan, passes, &state, rest);
             b.set(next, done);
             b.jump(after);
@@ -116,14 +119,19 @@ fn group_loop(
         doubt,
     };
     emitter.fixed_steps();
+    let shares: Vec<_> = (plan.totals.iter())
+        .map(|total| Shares::new(emitter.b, trace, plan, total, state))
+        .collect();
     emitter.b.jump(group);
     emitter.b.switch_to(group);
-    let next = emitter.group(state);
+    let next = emitter.group(state, &shares);
     let goes_on = b.compare(Condition::Lt, next, starts_below);
     b.branch(goes_on, group, after);
     b.switch_to(doubt);
+    shares.iter().for_each(|shares| shares.gather(b));
     b.jump(rest);
     b.switch_to(after);
+    shares.iter().for_each(|shares| shares.gather(b));
     next
 }
 
@@ -146,7 +154,7 @@ impl Emitter<'_> {
     }
 
     /// Writes one group, and returns the counter after it.
-    fn group(&mut self, state: &[Variable]) -> Value {
+    fn group(&mut self, state: &[Variable], shares: &[Shares]) -> Value {
         let trace = self.trace;
         let mut carried: Vec<_> = state.iter().map(|&variable| self.b.get(variable)).collect();
         let counter_at = trace
@@ -163,22 +171,37 @@ impl Emitter<'_> {
             .collect();
         self.parts.insert(trace.counted.counter, counters.clone());
 
+        for shares in shares {
+            let vectors = shares.vectors.iter().map(|&variable| self.b.get(variable));
+            self.parts.insert(shares.total.param, vectors.collect());
+        }
+        let is_shared = |param| shares.iter().any(|shares| shares.total.param == param);
+
         let stores = self.parallel_steps();
+        for shares in shares {
+            self.guard_terms(shares.total);
+        }
         for pass in 0..self.plan.passes {
             for (&(param, ..), &now) in trace
                 .carried
                 .iter()
                 .zip(&carried)
-                .filter(|(c, _)| c.0 != trace.counted.counter)
+                .filter(|(c, _)| c.0 != trace.counted.counter && !is_shared(c.0))
             {
                 self.parts.entry(param).or_default().push(now);
             }
             self.serial_steps(pass);
-            carried = trace
-                .carried
-                .iter()
-                .map(|&(.., next)| self.scalar(next, pass))
-                .collect();
+            for (&(param, _, next), now) in trace.carried.iter().zip(&mut carried) {
+                if !is_shared(param) {
+                    *now = self.scalar(next, pass);
+                }
+            }
+        }
+        for shares in shares {
+            for (index, &variable) in shares.vectors.iter().enumerate() {
+                let vector = self.vector(shares.next, index);
+                self.b.set(variable, vector);
+            }
         }
         stores.into_iter().for_each(|store| self.run(store));
         let passes = self.b.i64(self.plan.passes as i64);
@@ -314,7 +337,7 @@ impl Emitter<'_> {
             // A mask's true lanes hold -1.
             Op::Unary(UnaryOp::Convert) if from == Type::Bool => {
                 op = Op::Unary(UnaryOp::Neg);
-                [self.vector(args[0], index)].into_iter().collect()
+                [self.mask(args[0], bytes, index)].into_iter().collect()
             }
             Op::Unary(UnaryOp::Convert) if ty.bytes() > from.bytes() => {
                 op = Op::Widen(index % 2 == 1);
@@ -333,6 +356,8 @@ impl Emitter<'_> {
                 let mut operand = |(at, &arg)| {
                     if at == 0 && leads_with_scalar {
                         self.scalar(arg, first_pass)
+                    } else if self.b.type_of(arg) == Type::Bool {
+                        self.mask(arg, bytes, index)
                     } else {
                         self.vector(arg, index)
                     }
@@ -369,6 +394,29 @@ impl Emitter<'_> {
         self.guard_scalar(any_leaves, false);
     }
 
+    fn guard_terms(&mut self, total: &Total) {
+        let mut unfit = Vec::new();
+        for &term in total.doubtful_terms(&self.b.function) {
+            for index in 0..self.plan.count(Class::Packed(8)) {
+                let (term, b) = (self.vector(term, index), &mut *self.b);
+                let bits = b.emit(Op::Unary(UnaryOp::Bitcast), Type::I64x2, &[term]);
+                let minus_zero = b.constant(Type::I64x2, 1 << 63);
+                for (test, args) in [
+                    (Condition::Unordered, [term; 2]),
+                    (Condition::Eq, [bits, minus_zero]),
+                ] {
+                    unfit.push(b.emit(Op::Compare(test), Type::I64x2, &args));
+                }
+            }
+        }
+        if let Some(unfit) = unfit.into_iter().reduce(|a, z| self.b.or(a, z)) {
+            let is_any = self
+                .b
+                .emit(Op::Unary(UnaryOp::AnyLane), Type::Bool, &[unfit]);
+            self.guard_scalar(is_any, false);
+        }
+    }
+
     fn guard_scalar(&mut self, condition: Value, holds: bool) {
         let is_met = if holds {
             condition
@@ -397,6 +445,21 @@ impl Emitter<'_> {
                 self.b.convert(self.b.type_of(value), lane)
             }
             _ => parts[pass],
+        }
+    }
+
+    /// One of the vectors that hold a packed condition, with lanes of this size.
+    fn mask(&mut self, condition: Value, bytes: u32, index: usize) -> Value {
+        let parts = &self.parts[&self.trace.source(condition)];
+        match (self.class(condition), bytes) {
+            (Class::Packed(4), 8) => {
+                self.b
+                    .emit(Op::Widen(index % 2 == 1), Type::I64x2, &[parts[index / 2]])
+            }
+            (Class::Packed(8), 4) => self
+                .b
+                .emit(Op::Narrow, Type::I32x4, &parts[2 * index..][..2]),
+            _ => parts[index],
         }
     }
 

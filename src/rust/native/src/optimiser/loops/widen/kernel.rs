@@ -3,15 +3,14 @@
 use rustc_hash::FxHashMap;
 
 use super::overlap::Address;
-use super::totals::{MOST_PASSES, Total};
+use super::totals::Total;
 use super::trace::{Step, Trace};
 use crate::Builder;
 use crate::backend::avx;
 use crate::ir::{
-    AliasSet, BinaryOp, Block, Condition, Function, Kernel, KernelCode, Lanewise, Op, Type,
-    UnaryOp, Value, Variable,
+    AliasSet, BinaryOp, Condition, Function, Kernel, KernelCode, Lanewise, Op, Type, UnaryOp,
+    Value, Variable,
 };
-use crate::optimiser::wagers;
 
 /// A kernel is called for at least this many passes, and this many operations in all.
 const FEWEST_PASSES: usize = 12;
@@ -24,7 +23,7 @@ pub struct Call {
     arguments: Vec<Vec<Value>>,
     /// The last store to each field, which is made once the kernel has run.
     field_stores: Vec<Value>,
-    totals: Vec<Total>,
+    pub totals: Vec<Total>,
     pub lanes: usize,
     pub fewest_passes: usize,
 }
@@ -42,13 +41,7 @@ struct Writer<'a> {
 impl Call {
     /// The accesses of one vector's passes must be shown not to clash before it is called.
     pub fn new(f: &Function, trace: &Trace) -> Option<Self> {
-        let carried = trace
-            .carried
-            .iter()
-            .filter(|it| it.0 != trace.counted.counter);
-        let totals: Vec<_> = carried
-            .filter_map(|&(param, _, next)| Total::new(f, trace, param, next))
-            .collect();
+        let totals = Total::all(f, trace);
         let mut writer = Writer {
             f,
             trace,
@@ -74,29 +67,6 @@ impl Call {
             lanes: kernel.lanes() as usize,
             fewest_passes: FEWEST_PASSES.max(LEAST_WORK / kernel.steps.len()),
         })
-    }
-
-    /// Goes to `declined` unless each total of doubles starts where its order cannot matter.
-    pub fn guard_totals(&self, b: &mut Builder, trace: &Trace, declined: Block) {
-        for &(param, first, _) in &trace.carried {
-            let is_unfit = match total_of(&self.totals, param).map(|total| total.op) {
-                None => continue,
-                Some(_) if b.type_of(param) != Type::F64 => continue,
-                Some(BinaryOp::Add) => {
-                    wagers::narrow(b, first, declined);
-                    let most = b.i64(MOST_PASSES);
-                    b.compare(Condition::Gt, trace.counted.trips, most)
-                }
-                Some(_) => {
-                    let (bits, minus_zero) = (b.bitcast(Type::I64, first), b.i64(i64::MIN));
-                    let is_minus_zero = b.compare(Condition::Eq, bits, minus_zero);
-                    let is_nan = b.compare(Condition::Unordered, first, first);
-                    b.or(is_minus_zero, is_nan)
-                }
-            };
-            let is_fit = b.not(is_unfit);
-            b.guard(is_fit, declined);
-        }
     }
 
     /// Runs up to `passes`, sets `state` to the header's parameters after them, and gives how many ran.
@@ -220,9 +190,7 @@ impl Writer<'_> {
     }
 
     fn update(&mut self, total: &Total, next: Value) -> Option<Lanewise> {
-        // Which of several equal or unordered doubles is the greatest would depend on their order.
-        let is_extreme = total.op != BinaryOp::Add && self.f.ty(total.param) == Type::F64;
-        for &term in total.terms.iter().filter(|_| is_extreme) {
+        for &term in total.doubtful_terms(self.f) {
             let term = self.lanes_of(term)?;
             let bits = self.push(
                 Lanewise::Compute(Op::Unary(UnaryOp::Bitcast), vec![term]),

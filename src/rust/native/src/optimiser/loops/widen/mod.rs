@@ -11,6 +11,7 @@ mod emit;
 mod finish;
 mod kernel;
 mod overlap;
+mod shares;
 mod totals;
 mod trace;
 
@@ -31,7 +32,12 @@ pub fn widen_loops(f: &mut Function, has_kernels: bool) -> bool {
         let is_ordered = rivals.is_some();
         let kernel = (has_kernels && is_ordered).then(|| kernel::Call::new(f, &trace));
         let kernel = kernel.flatten();
-        let plan = is_ordered.then(|| classify::side_by_side(f, &trace));
+        let plan = is_ordered.then(|| {
+            let totals = kernel.is_none().then(|| classify::with_totals(f, &trace));
+            totals
+                .flatten()
+                .or_else(|| classify::side_by_side(f, &trace, Vec::new()))
+        });
         let plan = plan.flatten().or_else(|| classify::in_turn(f, &trace));
         if plan.is_some() || kernel.is_some() {
             let finish = finish::share_exit(f, &forest.cfg, &trace);
