@@ -128,6 +128,9 @@ pub fn power(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         if v[1].constant_number() == Some(2.0) {
             return Ok(Val::double(l.b.mul(x, x)));
         }
+        if let Some(exact) = exact_power(l, v[0], y)? {
+            return Ok(exact);
+        }
         let is_usual = l.is_double(x, Condition::Ne, f64::NEG_INFINITY);
         l.guard(is_usual)?;
         Ok(Val::double(l.call_plain(
@@ -137,6 +140,31 @@ pub fn power(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             &[x, y],
         )))
     })
+}
+
+/// A whole power of 2 or of -1, as for a mask of bits or an alternating sign.
+fn exact_power(l: &mut Lifter, base: Val, exponent: Value) -> Lift<Option<Val>> {
+    let base = base
+        .constant_number()
+        .filter(|base| [2.0, -1.0].contains(base));
+    if base.is_none() || !l.is_speculative() || !l.b.may_be_whole(exponent) {
+        return Ok(None);
+    }
+    let (is_sign, one) = (base == Some(-1.0), l.int(1));
+    let count = l.b.convert(Type::I64, exponent);
+    let again = l.b.convert(Type::F64, count);
+    let is_whole = l.b.compare(Condition::Eq, again, exponent);
+    l.guard(is_whole)?;
+    l.guard_is(count, Condition::Below, if is_sign { 1 << 53 } else { 53 })?;
+    let power = if is_sign {
+        let is_odd = l.with(count, BinaryOp::And, 1);
+        let drop = l.b.add(is_odd, is_odd);
+        l.b.sub(one, drop)
+    } else {
+        let shifted = l.b.binary(BinaryOp::ShiftLeft, one, count);
+        l.b.bounded(shifted, 1, 53)
+    };
+    Ok(Some(Val::double(l.b.convert(Type::F64, power))))
 }
 
 /// `%%`, or `%/%` if `is_quotient`.
@@ -450,6 +478,30 @@ fn divide_doubles(
         let result = floored(l, dividend, divisor, is_positive, is_quotient);
         return Ok(l.b.convert(Type::F64, result));
     }
+    if is_quotient {
+        return divide_as_r_does(l, x, y, true);
+    }
+    // As when an angle or a position wraps round. Neither difference is rounded.
+    let (rest, limit) = if constant == Some(1.0) {
+        let whole = l.b.unary(UnaryOp::Floor, x);
+        (l.b.sub(x, whole), l.b.f64(2f64.powi(52)))
+    } else {
+        let (is_less, beyond) = (l.b.compare(Condition::Lt, x, y), l.b.sub(x, y));
+        (l.b.select(is_less, x, beyond), l.b.add(y, y))
+    };
+    let (is_positive, is_near) = (
+        l.is_double(x, Condition::Gt, 0.0),
+        l.b.compare(Condition::Lt, x, limit),
+    );
+    let is_easy = l.b.and(is_positive, is_near);
+    let is_hard = l.b.not(is_easy);
+    let chosen = l.choose(is_hard, false, &[rest], |l| {
+        Ok(vec![divide_as_r_does(l, x, y, false)?])
+    })?;
+    Ok(chosen[0])
+}
+
+fn divide_as_r_does(l: &mut Lifter, x: Value, y: Value, is_quotient: bool) -> Lift<Value> {
     let (ratio, size) = (l.b.div(x, y), l.b.unary(UnaryOp::Abs, y));
     let ratio = l.b.unary(UnaryOp::Abs, ratio);
     let (is_modest, is_finite) = (
