@@ -372,6 +372,14 @@ impl Builder {
         self.guard(has_room, full);
     }
 
+    /// `own` in the function itself, and `inner` in the copies of itself that are inlined into it. A guard
+    /// with some slack in the first lets range analysis drop the rest.
+    pub fn unless_unfolded(&mut self, own: i64, inner: i64) -> Value {
+        let (own, inner) = (self.i64(own), self.i64(inner));
+        let is_unfolded = self.emit(Op::IsUnfolded, Type::Bool, &[]);
+        self.select(is_unfolded, inner, own)
+    }
+
     pub fn jump(&mut self, to: Block) {
         self.end(Exit::Jump, &[to]);
     }

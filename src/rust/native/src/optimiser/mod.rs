@@ -52,19 +52,7 @@ pub fn inline(module: &mut Module, entries: &[FunctionId]) {
             tidy::spread_cold(f);
             let doubled = wagers::settle_wagers(f, Some(id).filter(|id| !entries.contains(id)));
             clean(f);
-            let (order, params) = (Cfg::order_of(f), &f.blocks[Function::ENTRY].params);
-            let is_used = |at: usize| {
-                order
-                    .iter()
-                    .any(|&block| f.uses(block).any(|used| used == params[at]))
-            };
-            (
-                id,
-                doubled
-                    .into_iter()
-                    .map(|at| (at, is_used(at)))
-                    .collect::<Vec<_>>(),
-            )
+            (id, doubled)
         },
     );
     let doubled: FxHashMap<_, _> = doubled.into_iter().collect();
@@ -98,12 +86,16 @@ pub fn optimise(id: FunctionId, f: &mut Function, has_kernels: bool) {
     parallel::drop_notes(f);
     branches::split_guards(f);
     drop_checks(f);
+    let is_recursive = f.calls(&Cfg::order_of(f)).any(|(_, callee)| callee == id);
+    // The first round has shown which arguments are whole, and this one follows their ranges.
+    if is_recursive {
+        drop_checks(f);
+    }
     let cfg = Cfg::new(f);
     if cfg.has_cycles() && f.size(&cfg.order) <= LARGEST_WITH_FAST_LOOPS {
         optimise_loops(f, has_kernels);
     }
     lower::lower_arithmetic(f);
-    let is_recursive = f.calls(&Cfg::order_of(f)).any(|(_, callee)| callee == id);
     sink::sink_to_exits(f, is_recursive);
     tidy(f);
     comparisons::postpone_nan_guards(f);

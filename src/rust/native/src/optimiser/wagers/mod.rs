@@ -12,6 +12,8 @@ use crate::ir::{Block, Condition, Exit, Function, FunctionId, Op, Type, Value};
 const MODEST: i64 = 1 << 47;
 /// A product that is this small is exact, and so is its sum with a few modest numbers.
 const LARGEST_PRODUCT: i64 = 1 << 52;
+/// What is passed as the integer for a double that has none.
+const NOT_WHOLE: i64 = i64::MIN;
 
 /// `own` is the function's name, if only generated code calls it. It then gains an integer parameter
 /// for each double one that it bets on. Gives the positions of those, for [`pass_integers`].
@@ -33,6 +35,7 @@ pub fn settle_wagers(f: &mut Function, own: Option<FunctionId>) -> Vec<usize> {
             }
             let mut params = f.blocks[Function::ENTRY].params.iter();
             let position = params.position(|&param| param == double && own.is_some());
+            let position = position.filter(|position| !doubled.contains(position));
             doubled.extend(position);
             let twin = position.map(|_| f.add_param(Function::ENTRY, Type::I64));
             let whole = guard_ahead(f, &cfg, block, |b, lost| {
@@ -45,24 +48,55 @@ pub fn settle_wagers(f: &mut Function, own: Option<FunctionId>) -> Vec<usize> {
             f.make_copy_of(value, whole);
         }
     }
+    recover_doubles(f, &doubled);
     doubled
 }
 
-/// Gives each call the integers that its callee now takes, and the doubles if it still uses them. One that is not modest stands for a double
-/// that is not whole. For a double that is known to be whole, nothing of this is left.
-pub fn pass_integers<'a>(f: &mut Function, doubled: impl Fn(FunctionId) -> &'a [(usize, bool)]) {
+/// Gives the doubles that were passed as integers their values again, for the paths that leave.
+fn recover_doubles(f: &mut Function, doubled: &[usize]) {
+    if doubled.is_empty() {
+        return;
+    }
+    let prologue = f.split_edge(Function::ENTRY, 0, false);
+    let first_twin = f.blocks[Function::ENTRY].params.len() - doubled.len();
+    for (index, &position) in doubled.iter().enumerate() {
+        let (passed, params) = (
+            f.add_node(Op::Param, Type::F64, &[]),
+            &mut f.blocks[Function::ENTRY].params,
+        );
+        let (double, twin) = (
+            std::mem::replace(&mut params[position], passed),
+            params[first_twin + index],
+        );
+        Builder::insert(f, prologue, |b| {
+            let (refusal, zero) = (b.i64(NOT_WHOLE), b.i64(0));
+            let is_refused = b.compare(Condition::Eq, twin, refusal);
+            // A plain conversion would take the place of the one that follows the guard, and hide its range.
+            let integer = b.select(is_refused, zero, twin);
+            let whole = b.convert(Type::F64, integer);
+            let recovered = b.select(is_refused, passed, whole);
+            b.function.make_copy_of(double, recovered);
+            b.keep(double);
+        });
+    }
+}
+
+/// Gives each call the integers that its callee now takes. The double goes too only if it is not whole,
+/// so for one that is known to be, nothing of this is left.
+pub fn pass_integers<'a>(f: &mut Function, doubled: impl Fn(FunctionId) -> &'a [usize]) {
     for (block, callee) in f.calls(&Cfg::order_of(f)).collect::<Vec<_>>() {
-        for &(position, is_used) in doubled(callee) {
+        for &position in doubled(callee) {
             let double = f.blocks[block].exit.operands()[position];
-            let twin = Builder::insert(f, block, |b| {
-                let (integer, refusal) = (b.convert(Type::I64, double), b.i64(i64::MIN));
+            let (twin, rest) = Builder::insert(f, block, |b| {
+                let (integer, refusal) = (b.convert(Type::I64, double), b.i64(NOT_WHOLE));
                 let again = b.convert(Type::F64, integer);
                 let is_whole = are_same(b, double, again);
-                b.select(is_whole, integer, refusal)
+                let twin = b.select(is_whole, integer, refusal);
+                let (is_refused, zero) = (b.compare(Condition::Eq, twin, refusal), b.f64(0.0));
+                (twin, b.select(is_refused, double, zero))
             });
-            let unused = f.append(Function::ENTRY, Op::Const(0), Type::F64, &[]);
             if let Exit::Call(_, args) = &mut f.blocks[block].exit {
-                args[position] = if is_used { double } else { unused };
+                args[position] = rest;
                 args.push(twin);
             }
         }
@@ -113,9 +147,7 @@ fn modest(b: &mut Builder, integer: Value, refused: Block) -> Value {
 /// The same for a parameter. Range analysis follows it through the copies that a recursive function
 /// has of itself, so there it need only be whole.
 fn received(b: &mut Builder, integer: Value, refused: Block) -> Value {
-    let (near, far) = (b.i64(MODEST), b.i64(LARGEST_PRODUCT));
-    let is_unfolded = b.emit(Op::IsUnfolded, Type::Bool, &[]);
-    let limit = b.select(is_unfolded, far, near);
+    let limit = b.unless_unfolded(MODEST, LARGEST_PRODUCT);
     let (shifted, span) = (b.add(integer, limit), b.add(limit, limit));
     let is_within = b.compare(Condition::Below, shifted, span);
     b.guard(is_within, refused);
