@@ -672,3 +672,17 @@ case("dots/an-empty-one-stops-a-primitive", function() {
   list(f = function(k) for (j in 1:600) if (j > 500) switch(k, gather(count <<- 1, , count <<- 2), rounded(, 2), is_absent(j)),
        calls = list(list(1), list(2), list(3)))
 })
+
+case("calls/a-recursion-that-assigns-its-argument-in-a-loop", function() {
+  merged <- function(v, spare) {
+    n <- length(v); if (n < 2) return(v)
+    h <- n %/% 2; a <- merged(v[1:h], spare); b <- merged(v[(h + 1):n], spare); i <- j <- 1
+    for (k in 1:n) {
+      if (j > length(b) || (i <= h && a[i] <= b[j])) { v[k] <- a[i]; i <- i + 1 } else { v[k] <- b[j]; j <- j + 1 }
+      if (k == 450) spare <- spare + 1
+    }
+    v
+  }
+  list(f = function(x, spare) { for (i in 1:3) y <- merged(x, spare); list(x, y) },
+       calls = list(list(sin(1:400), quote(stop("unused"))), list(sin(1:500), 1), list(c(sin(1:400), NA), 1), list(sin(1:500), quote(stop("used")))))
+})

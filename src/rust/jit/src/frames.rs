@@ -56,6 +56,8 @@ pub struct Local<V> {
     pub status: V,
     /// Whether every path to here gives it a value. An argument may have one before it is forced.
     pub is_ready: bool,
+    /// For an argument of a procedure, whether every path has forced it, where `status` is not constant.
+    pub was_forced: bool,
 }
 
 pub mod status {
@@ -224,6 +226,7 @@ impl<V> Activation<V> {
             value: local.value.as_ref().map(&mut *convert),
             status: convert(&local.status),
             is_ready: local.is_ready,
+            was_forced: local.was_forced,
         });
         Activation {
             locals: locals.collect(),

@@ -145,6 +145,7 @@ impl Function {
     }
 
     /// Whether the result may be an argument that is forced only then, and so decides if it is visible.
+    /// This takes base R's functions to be its own, as machine code does.
     pub fn may_return_argument(&self) -> bool {
         let body = self
             .thunks
@@ -152,8 +153,18 @@ impl Function {
             .map(|thunk| thunk.entry as usize)
             .min()
             .unwrap_or(self.ops.len());
-        self.ops[..body].windows(2).any(|pair| {
-            matches!(pair, [Op::Visible(true), Op::Load { variable, .. }] if variable.variable_index() < self.defaults.len())
+        let is_straight = |op: &&Op| match op {
+            Op::GuardBase { .. } => true,
+            op => op.target().is_none() && !matches!(op, Op::Switch { .. }),
+        };
+        let opening = self.ops[..body].iter().take_while(is_straight).count();
+        let is_read_first = |slot: &Slot, before: usize| {
+            let loads = |op: &Op| matches!(op, Op::Load { variable, .. } if variable == slot);
+            self.ops[..opening.min(before)].iter().any(loads)
+        };
+        self.ops[..body].windows(2).enumerate().any(|(ip, pair)| {
+            matches!(pair, [Op::Visible(true), Op::Load { variable, .. }]
+                if variable.variable_index() < self.defaults.len() && !is_read_first(variable, ip))
         })
     }
 

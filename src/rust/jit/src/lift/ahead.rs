@@ -285,8 +285,10 @@ impl Lifter {
     }
 
     fn is_surely_forced(&self, local: &Local<Val>) -> bool {
-        self.b
-            .as_int(local.status.value())
-            .is_some_and(|known| known != status::EMPTY)
+        local.was_forced
+            || self
+                .b
+                .as_int(local.status.value())
+                .is_some_and(|known| known != status::EMPTY)
     }
 }

@@ -218,6 +218,12 @@ impl Lifter {
         for edge in &edges[1..] {
             self.cover(&mut merged, &edge.state)?;
         }
+        for (index, local) in merged.activations[0].locals.iter_mut().enumerate() {
+            let mut states = edges.iter().map(|edge| &edge.state);
+            let differs = |state: &State| state.activations[0].locals[index].status != local.status;
+            let varies = local.was_forced || states.clone().any(differs);
+            local.was_forced = varies && states.all(|state| self.has_been_forced(state, 0, index));
+        }
         let postponed = self.postpone_stores(&merged, &edges);
         let mut arrivals = Vec::new();
         for edge in edges {

@@ -3,7 +3,7 @@
 use native::{BinaryOp, Condition, Value};
 
 use super::places::Place;
-use super::{Lift, Lifter, Stop, Val, mix};
+use super::{Lift, Lifter, State, Stop, Val, mix};
 use crate::frames::{Local, Role, Route, Scope, Source, status};
 use crate::r::{self, Sexp, ffi, kind};
 use crate::types::Ty;
@@ -15,6 +15,7 @@ impl Lifter {
             value: None,
             status: Val::integer(self.int(status::EMPTY)),
             is_ready: false,
+            was_forced: false,
         }
     }
 
@@ -48,6 +49,7 @@ impl Lifter {
                     .as_int(local.status.value())
                     .is_none_or(|known| known == status::EMPTY)
                     && self.is_formal(depth, index)
+                    && !local.was_forced
                 {
                     if self.is_mapped(depth) {
                         self.check_need(depth)?;
@@ -87,6 +89,14 @@ impl Lifter {
         }
         let forced = self.int(status::FORCED);
         self.raise_status(depth, index, forced);
+    }
+
+    /// Whether the variable is an argument of the procedure that every path has forced.
+    pub(super) fn has_been_forced(&self, state: &State, depth: usize, index: usize) -> bool {
+        let local = &state.activations[depth].locals[index];
+        let known = self.b.as_int(local.status.value());
+        (self.frame.procedure.is_some() && depth == 0 && self.is_formal(depth, index))
+            && (local.was_forced || known.is_some_and(|known| known & status::FORCED != 0))
     }
 
     /// Gives a variable at least this status.
@@ -307,11 +317,13 @@ impl Lifter {
             self.frame_effect(context);
         }
         self.hold((context, index), old.as_ref(), Some(&value));
+        let was_forced = self.state.activations[depth].locals[index].was_forced;
         let status = self.new_status(depth, index, status);
         self.state.activations[depth].locals[index] = Local {
             value: Some(value),
             status,
             is_ready: true,
+            was_forced,
         };
         Ok(())
     }
@@ -332,11 +344,13 @@ impl Lifter {
             lifter.hold((context, index), Some(&old), Some(&value));
             []
         });
+        let was_forced = self.state.activations[depth].locals[index].was_forced;
         let status = self.new_status(depth, index, status::ASSIGNED);
         self.state.activations[depth].locals[index] = Local {
             value: Some(value),
             status,
             is_ready: true,
+            was_forced,
         };
         self.frame_effect(context);
         Ok(())

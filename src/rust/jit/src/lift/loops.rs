@@ -497,7 +497,9 @@ impl Lifter {
             match *item {
                 Item::Real(index) => _ = self.state.cache.insert(index, value),
                 Item::Local(depth, index) => {
+                    let was_forced = self.has_been_forced(&self.state, depth, index);
                     let local = &mut self.state.activations[depth].locals[index];
+                    local.was_forced = was_forced;
                     (local.value, local.status) =
                         (Some(value), Val::integer(words[words.len() - 1]));
                     let context = self.state.activations[depth].context;

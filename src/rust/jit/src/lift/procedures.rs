@@ -43,6 +43,8 @@ struct Early {
 }
 
 const MAX_PROCEDURES: usize = 32;
+/// A call stops this far short of R's limit, so that those that are inlined into it need no check.
+const SPARE_DEPTH: i64 = 12;
 
 impl Lifter {
     /// Whether R can simply make a call again if native code fails inside it.
@@ -233,7 +235,10 @@ impl Lifter {
         let count = procedure.tells_use.then_some(procedure.parameters.len())?;
         let mut used = self.int(0);
         for (formal, local) in (0..u64::BITS.into()).zip(&locals[..count]) {
-            let is_used = self.with(local.status.value(), BinaryOp::And, status::FORCED);
+            let is_used = match local.was_forced {
+                true => self.int(status::FORCED),
+                false => self.with(local.status.value(), BinaryOp::And, status::FORCED),
+            };
             let bit = self.with(is_used, BinaryOp::ShiftLeft, formal);
             used = self.b.or(used, bit);
         }
@@ -358,11 +363,13 @@ impl Lifter {
                 value: Some(value),
                 status,
                 is_ready: true,
+                was_forced: false,
             };
         }
         self.checkpoint()?;
         let too_deep = self.failure(self.site_key(0), Test::Event, None)?;
-        let has_room = self.is(self.b.param(1), Condition::Gt, 0);
+        let least = self.b.unless_unfolded(SPARE_DEPTH, 0);
+        let has_room = self.b.compare(Condition::Gt, self.b.param(1), least);
         self.b.guard(has_room, too_deep);
         self.b.check_stack(too_deep);
         self.poll()?;
@@ -418,10 +425,7 @@ impl Lifter {
             return;
         };
         for formal in 0..self.plan.procedures[index].parameters.len() {
-            let status = self
-                .b
-                .as_int(self.state.activations[0].locals[formal].status.value());
-            if status.is_none_or(|status| status & status::FORCED == 0) {
+            if !self.has_been_forced(&self.state, 0, formal) {
                 self.plan.has_changed |=
                     !std::mem::replace(&mut self.plan.procedures[index].is_optional[formal], true);
             }
