@@ -60,12 +60,12 @@ pub fn block_like(f: &mut Function, model: Block, cold: bool) -> (Block, Values)
 
 /// Sends `edges`, which have one target, through one new block.
 pub fn gather_edges(f: &mut Function, edges: &[(Block, usize)]) -> Block {
-    let cold = edges.iter().all(|&(from, _)| f.blocks[from].cold);
     let (from, edge) = edges[0];
+    let to = f.blocks[from].edges[edge].to;
+    let cold = f.blocks[to].cold || edges.iter().all(|&(from, _)| f.blocks[from].cold);
     if edges.len() == 1 {
         return f.split_edge(from, edge, cold);
     }
-    let to = f.blocks[from].edges[edge].to;
     let gathered = f.add_block(cold);
     // Only what differs gets a parameter, so that a loop's counter still looks like one.
     let mut args = f.blocks[from].edges[edge].args.clone();
