@@ -128,7 +128,10 @@ pub fn power(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         if v[1].constant_number() == Some(2.0) {
             return Ok(Val::double(l.b.mul(x, x)));
         }
-        if let Some(exact) = exact_power(l, v[0], y)? {
+        let may_be_small = v[1]
+            .constant_number()
+            .is_none_or(|y| (0.0..53.0).contains(&y));
+        if may_be_small && let Some(exact) = exact_power(l, v[0], y)? {
             return Ok(exact);
         }
         let is_usual = l.is_double(x, Condition::Ne, f64::NEG_INFINITY);
@@ -380,7 +383,12 @@ fn floored(l: &mut Lifter, x: Value, y: Value, is_positive: bool, is_quotient: b
         };
     }
     if is_positive {
-        return floored_by_positive(l, x, y, is_quotient);
+        let op = if is_quotient {
+            BinaryOp::FlooredDiv
+        } else {
+            BinaryOp::FlooredRem
+        };
+        return l.b.binary(op, x, y);
     }
     let rest = l.b.binary(BinaryOp::Rem, x, y);
     let signs = l.b.binary(BinaryOp::Xor, rest, y);
@@ -392,35 +400,6 @@ fn floored(l: &mut Lifter, x: Value, y: Value, is_positive: bool, is_quotient: b
         false => l.b.add(usual, y),
     };
     l.b.select(is_over, corrected, usual)
-}
-
-/// It branches on the sign, which seldom changes: whatever takes the result would wait for a correction.
-fn floored_by_positive(l: &mut Lifter, x: Value, y: Value, is_quotient: bool) -> Value {
-    let op = if is_quotient {
-        BinaryOp::Div
-    } else {
-        BinaryOp::Rem
-    };
-    let (result, is_natural) = (l.b.variable(Type::I64), l.is(x, Condition::Ge, 0));
-    let [negative, after] = [(); 2].map(|()| l.b.block());
-    l.b.guard(is_natural, negative);
-    let usual = l.b.binary(op, x, y);
-    l.b.set(result, usual);
-    l.b.jump(after);
-
-    // Below zero, the complement of a number has the complement of its quotient.
-    l.b.switch_to(negative);
-    let natural = l.b.not(x);
-    let mirrored = l.b.binary(op, natural, y);
-    let mut corrected = l.b.not(mirrored);
-    if !is_quotient {
-        let rest = l.b.add(corrected, y);
-        corrected = l.b.bounded(rest, 0, 62);
-    }
-    l.b.set(result, corrected);
-    l.b.jump(after);
-    l.b.switch_to(after);
-    l.b.get(result)
 }
 
 /// A dividend and a divisor that are whole and smaller than `limit`, and whether the divisor is positive.

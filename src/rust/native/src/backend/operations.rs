@@ -185,6 +185,7 @@ fn integer_binary(c: &mut FuncCursor, op: BinaryOp, a: Value, b: Value) -> Value
         BinaryOp::Rem => ins.srem(a, b),
         BinaryOp::UnsignedDiv | BinaryOp::NaturalDiv => ins.udiv(a, b),
         BinaryOp::UnsignedRem | BinaryOp::NaturalRem => ins.urem(a, b),
+        BinaryOp::FlooredDiv | BinaryOp::FlooredRem => unreachable!("{op:?} has been lowered"),
         BinaryOp::MulHigh => ins.smulhi(a, b),
         BinaryOp::And => ins.band(a, b),
         BinaryOp::Or => ins.bor(a, b),

@@ -129,6 +129,8 @@ fn integer_binary(op: BinaryOp, ty: Type, a: i64, b: i64) -> Option<i64> {
         BinaryOp::Rem | BinaryOp::NaturalRem => a.checked_rem(b)?,
         BinaryOp::UnsignedDiv => unsigned(a).checked_div(unsigned(b))? as i64,
         BinaryOp::UnsignedRem => unsigned(a).checked_rem(unsigned(b))? as i64,
+        BinaryOp::FlooredDiv => a.checked_div_euclid(b).filter(|_| b > 0)?,
+        BinaryOp::FlooredRem => a.checked_rem_euclid(b).filter(|_| b > 0)?,
         BinaryOp::MulHigh => ((i128::from(a) * i128::from(b)) >> width) as i64,
         BinaryOp::And => a & b,
         BinaryOp::Or => a | b,

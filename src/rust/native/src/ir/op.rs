@@ -88,6 +88,9 @@ named! {
         UnsignedDiv = "udiv",
         /// Unsigned. Guard against a zero divisor.
         UnsignedRem = "urem",
+        /// Integers, rounded down. Guard that the divisor is positive.
+        FlooredDiv = "floored_div",
+        FlooredRem = "floored_rem",
         /// The optimiser's own: `Div` and `Rem` of operands that are not negative.
         NaturalDiv = "natural_div",
         NaturalRem = "natural_rem",
@@ -244,7 +247,13 @@ impl BinaryOp {
         use BinaryOp::*;
         matches!(
             self,
-            Div | Rem | UnsignedDiv | UnsignedRem | NaturalDiv | NaturalRem
+            Div | Rem
+                | UnsignedDiv
+                | UnsignedRem
+                | NaturalDiv
+                | NaturalRem
+                | FlooredDiv
+                | FlooredRem
         )
     }
 }

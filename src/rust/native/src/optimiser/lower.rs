@@ -6,7 +6,7 @@ use super::tidy::Replacements;
 use crate::Builder;
 use crate::analysis::Cfg;
 use crate::ir::BinaryOp::{self, *};
-use crate::ir::{Function, Op, Type, UnaryOp, Value};
+use crate::ir::{Condition, Edge, Exit, Function, Op, Type, UnaryOp, Value};
 
 /// Those that a block has worked out, by dividend and divisor.
 type Quotients = FxHashMap<(Value, i64), Value>;
@@ -26,7 +26,7 @@ pub fn lower_arithmetic(f: &mut Function) {
             }
         });
     }
-    replacements.apply(f, &order);
+    replacements.apply(f, &Cfg::order_of(f));
 }
 
 fn lower(b: &mut Builder, value: Value, quotients: &mut Quotients) -> Option<Value> {
@@ -40,6 +40,7 @@ fn lower(b: &mut Builder, value: Value, quotients: &mut Quotients) -> Option<Val
             b.function.nodes[value].args[1] = source;
             return None;
         }
+        (Op::Binary(op @ (FlooredDiv | FlooredRem)), &[x, y]) => return Some(floored(b, op, x, y)),
         (Op::Binary(op), _) => op,
         _ => return None,
     };
@@ -63,6 +64,44 @@ fn lower(b: &mut Builder, value: Value, quotients: &mut Quotients) -> Option<Val
         }
         _ => None,
     }
+}
+
+/// It branches on the sign, which seldom changes: whatever takes the result would wait for a correction.
+fn floored(b: &mut Builder, op: BinaryOp, x: Value, y: Value) -> Value {
+    let natural = |b: &mut Builder, x: Value| {
+        let op = if op == FlooredDiv {
+            NaturalDiv
+        } else {
+            NaturalRem
+        };
+        let divided = b.function.add_node(Op::Binary(op), b.type_of(x), &[x, y]);
+        lower(b, divided, &mut Quotients::default()).unwrap_or_else(|| {
+            b.keep(divided);
+            divided
+        })
+    };
+    let (negative, after) = (b.cold_block(), b.function.add_block(b.is_cold()));
+    let join = |b: &mut Builder, result: Value| {
+        b.function
+            .end(b.current(), Exit::Jump, [Edge::new(after, &[result])]);
+    };
+    let minus_one = b.constant(b.type_of(x), u64::MAX);
+    let is_natural = b.compare(Condition::Lt, minus_one, x);
+    b.guard(is_natural, negative);
+    let usual = natural(b, x);
+    join(b, usual);
+
+    // Below zero, the complement of a number has the complement of its quotient.
+    b.switch_to(negative);
+    let complement = b.not(x);
+    let mirrored = natural(b, complement);
+    let mut result = b.not(mirrored);
+    if op == FlooredRem {
+        result = b.add(result, y);
+    }
+    join(b, result);
+    b.switch_to(after);
+    b.function.add_param(after, b.type_of(x))
 }
 
 fn multiply(b: &mut Builder, x: Value, k: i64) -> Value {

@@ -122,7 +122,6 @@ impl Interval {
             UnaryOp::Neg => negated(),
             UnaryOp::Abs => Some(self.union(negated()?).meet(Self::new(0, i64::MAX))),
             UnaryOp::Not if ty == Type::Bool => Some(Self::new(1 - self.high, 1 - self.low)),
-            UnaryOp::Not if ty.is_integer() => Some(Self::new(!self.high, !self.low)),
             _ => None,
         }
     }
@@ -154,6 +153,14 @@ impl Interval {
             Div | NaturalDiv if other.low > 0 => corners(i64::checked_div),
             Div | NaturalDiv | UnsignedDiv if natural && other_natural => {
                 Some(Self::new(0, self.high))
+            }
+            FlooredDiv if other.low > 0 => corners(i64::checked_div_euclid),
+            FlooredRem if other.low > 0 => {
+                let most = other.high - 1;
+                Some(Self::new(
+                    0,
+                    if natural { most.min(self.high) } else { most },
+                ))
             }
             Rem | NaturalRem => {
                 let most = other

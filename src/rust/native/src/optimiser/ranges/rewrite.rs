@@ -137,10 +137,14 @@ impl Rewriter<'_> {
             Some(b.convert(result, divided))
         };
         match op {
-            Div | UnsignedDiv if are_natural => divide(NaturalDiv),
-            Rem | UnsignedRem | NaturalRem if are_natural && left.high < right.low => Some(x),
-            Rem | UnsignedRem if are_natural => divide(NaturalRem),
-            Div | Rem | NaturalDiv | NaturalRem if ty != old.ty(x) => divide(op),
+            Div | UnsignedDiv | FlooredDiv if are_natural => divide(NaturalDiv),
+            Rem | UnsignedRem | NaturalRem | FlooredRem if are_natural && left.high < right.low => {
+                Some(x)
+            }
+            Rem | UnsignedRem | FlooredRem if are_natural => divide(NaturalRem),
+            Div | Rem | NaturalDiv | NaturalRem | FlooredDiv | FlooredRem if ty != old.ty(x) => {
+                divide(op)
+            }
             And if right == Interval::exactly(1) && are_flags => Some(x),
             Min | Max if left.high <= right.low => Some(if op == Min { x } else { y }),
             Min | Max if right.high <= left.low => Some(if op == Min { y } else { x }),
@@ -243,16 +247,12 @@ impl Rewriter<'_> {
     }
 }
 
-/// An `I64` that is within 2^62 of zero, divided by a positive constant and rounded down.
+/// An `I64` divided by a positive constant and rounded down.
 fn floored(b: &mut Builder, x: Value, divisor: i64) -> Value {
     if divisor.count_ones() == 1 {
         let count = b.i64(divisor.trailing_zeros().into());
         return b.binary(ShiftRight, x, count);
     }
-    // Below zero, the complement of a number has the complement of its quotient.
-    let (top, divisor) = (b.i64(63), b.i64(divisor));
-    let sign = b.binary(ShiftRight, x, top);
-    let natural = b.binary(Xor, x, sign);
-    let quotient = b.div(natural, divisor);
-    b.binary(Xor, quotient, sign)
+    let divisor = b.i64(divisor);
+    b.binary(FlooredDiv, x, divisor)
 }
