@@ -89,7 +89,7 @@ pub fn deliver(run: &mut Run, mut parcel: &[u64]) -> Attempt<()> {
                 list.set_item(index, run.object_of(Slot { tag, bits, object })?);
                 rest
             }
-            _ => unpack(run, rest, &|_, item| Ok(list.set_item(index, item)))?,
+            _ => unpack(run, rest, &keep_in(list, index))?,
         };
     }
     Ok(())
@@ -118,7 +118,7 @@ fn unpack<'a>(
     unsafe { std::ptr::copy_nonoverlapping(numbers.as_ptr().cast(), vector.data::<u8>(), bytes) };
     keep(run, vector)?;
     for index in (0..length).take_while(|_| kind == kind::LIST) {
-        rest = unpack(run, rest, &|_, item| Ok(vector.set_item(index, item)))?;
+        rest = unpack(run, rest, &keep_in(vector, index))?;
     }
     for _ in 0..attributes {
         let name = Sexp::from_word(rest[0]);
@@ -128,6 +128,13 @@ fn unpack<'a>(
         })?;
     }
     Ok(rest)
+}
+
+fn keep_in(list: Sexp, index: usize) -> impl Fn(&mut Run, Sexp) -> Attempt<()> {
+    move |_, item| {
+        list.set_item(index, item);
+        Ok(())
+    }
 }
 
 fn number_bytes(vector: Sexp) -> usize {
