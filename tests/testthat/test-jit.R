@@ -297,7 +297,7 @@ test_that("recursion stays native when an argument is seldom used, or a version 
     }
     count(n - largest, largest, used + 1) + count(n, largest - 1, used)
   }
-  report <- expect_like_r(function(n) count(n, n), list(30), times = 2L)
+  report <- expect_like_r(function(n) count(n, n), list(30), times = 2L, prepare = jit_strictly)
   expect_no_match(report$reason[report$fun == "count"], paste0(leaves_machine_code, "|force"))
 })
 

@@ -127,9 +127,10 @@ pub fn is_plain_generic(function: Sexp) -> bool {
         function.body().expression(),
         function.attribute(world().symbols.generic),
     );
-    let parts: SmallVec<[_; 3]> = (body.kind() == kind::CALL)
-        .then(|| body.cells().map(Sexp::car).collect())
-        .unwrap_or_default();
+    if body.kind() != kind::CALL {
+        return false;
+    }
+    let parts: SmallVec<[_; 3]> = body.cells().map(Sexp::car).collect();
     matches!(parts[..], [head, own] if head.kind() == kind::SYMBOL
         && head.name() == "standardGeneric"
         && r::find_function(head, function.environment()).is_some_and(|found| found.cell() == head)
