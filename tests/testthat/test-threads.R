@@ -185,3 +185,13 @@ test_that("a forked child uses one thread, or new ones if it is asked to", {
   passes <- parallel::mclapply(list(NULL, 2L), run, mc.cores = 2L)
   expect_identical(unlist(passes) > 0, c(FALSE, TRUE))
 })
+
+test_that("only R's thread tells closures apart", {
+  steps <- list(function(x) x + 1, function(x) x * 2, function(x) -x, function(x) x^2)
+  f <- function(n) {
+    total <- 0
+    for (i in seq_len(n)) total <- total + steps[[i %% 4 + 1]](i)
+    total
+  }
+  with_threads(7L, expect_like_r(f, list(20000L), times = 30L, prepare = jit_trial))
+})

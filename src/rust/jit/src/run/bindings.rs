@@ -24,7 +24,9 @@ impl Run {
         if let Some(number) = Slot::of_plain_number(object) {
             return Ok(number);
         }
-        if !object.attributes().is_null() || object.has(layout::ALTREP) {
+        // Telling closures apart reads tables that only R's thread may.
+        let is_unsafe_here = self.context.is_workers && object.kind() == r::kind::CLOSURE;
+        if is_unsafe_here || !object.attributes().is_null() || object.has(layout::ALTREP) {
             self.protect();
         }
         self.sort(object)
