@@ -32,7 +32,8 @@
 #' * S3 and S4 methods, for the classes that each call meets: generics, `NextMethod()`, operators,
 #'   subscripts and replacement functions. So do R6 methods, and the functions in a list.
 #' * Dates, time differences and factors, and elements of time series and tables.
-#' * `tryCatch()` and its kin while nothing is signalled, `with()`, `%>%` and purrr's maps.
+#' * `tryCatch()` and its kin while nothing is signalled, `on.exit()`, `with()`, `%>%` and
+#'   purrr's maps.
 #'
 #' @section Threads:
 #' A loop, a call such as `sapply()` or a long vector expression whose passes do not affect each

@@ -61,7 +61,8 @@ recursion.
 \item S3 and S4 methods, for the classes that each call meets: generics, \code{NextMethod()}, operators,
 subscripts and replacement functions. So do R6 methods, and the functions in a list.
 \item Dates, time differences and factors, and elements of time series and tables.
-\item \code{tryCatch()} and its kin while nothing is signalled, \code{with()}, \verb{\%>\%} and purrr's maps.
+\item \code{tryCatch()} and its kin while nothing is signalled, \code{on.exit()}, \code{with()}, \verb{\%>\%} and
+purrr's maps.
 }
 }
 
@@ -82,7 +83,7 @@ number of threads; any value but a count means one. See \code{vignette("threads"
 \item Maths: \code{exp}, \code{expm1}, \code{log2}, \code{log10}, \code{log1p}, \code{cos}, \code{sin}, \code{tan}, \code{acos}, \code{asin}, \code{atan}, \code{cosh}, \code{sinh}, \code{tanh}, \code{acosh}, \code{asinh}, \code{atanh}, \code{cospi}, \code{sinpi}, \code{sqrt}, \code{log}, \code{floor}, \code{ceiling}, \code{trunc}, \code{round}, \code{signif}, \code{sign}, \code{atan2}, \code{gamma}, \code{lgamma}, \code{digamma}, \code{trigamma}, \code{factorial}, \code{lfactorial}, \code{beta}, \code{lbeta}, \code{choose}, \code{lchoose}.
 \item Types and sizes: \code{length}, \code{nrow}, \code{ncol}, \code{NROW}, \code{NCOL}, \code{dim}, \code{names}, \code{is.na}, \code{is.nan}, \code{is.finite}, \code{is.infinite}, \code{is.null}, \code{is.logical}, \code{is.integer}, \code{is.double}, \code{is.numeric}, \code{is.character}, \code{is.list}, \code{is.matrix}, \code{is.function}, \code{as.logical}, \code{as.integer}, \code{as.numeric}.
 \item Parts: \code{[}, \code{[[}, \code{$}, \code{.subset}, \code{.subset2}, \verb{[<-}, \verb{[[<-}, \verb{$<-}.
-\item Classes and attributes: \code{class}, \code{oldClass}, \code{inherits}, \code{is.object}, \code{unclass}, \code{attr}, \code{structure}, \verb{class<-}, \verb{oldClass<-}, \verb{attr<-}, \code{@}, \code{Ops.factor}, \code{as.character.factor}, \code{UseMethod}, \code{NextMethod}.
+\item Classes and attributes: \code{class}, \code{oldClass}, \code{inherits}, \code{is.object}, \code{unclass}, \code{attr}, \code{structure}, \verb{class<-}, \verb{oldClass<-}, \verb{attr<-}, \code{@}, \code{Ops.factor}, \code{as.character.factor}, \code{on.exit}, \code{UseMethod}, \code{NextMethod}.
 \item Handlers: \code{tryCatch}, \code{withCallingHandlers}, \code{try}, \code{suppressWarnings}, \code{suppressMessages}.
 \item Environments: \code{exists}, \code{get}, \code{assign}.
 \item Sequences and new vectors: \code{:}, \code{seq_len}, \code{seq_along}, \code{logical}, \code{integer}, \code{numeric}, \code{double}, \code{character}, \code{vector}, \code{list}, \code{as.list}.

@@ -430,6 +430,39 @@ test_that("a generic that is given to lapply() is compiled with its methods", {
   expect_passes(relabel(c(1, i), "short"))
 })
 
+test_that("on.exit() code runs once, however its function ends", {
+  open <- 0
+  use <- function(i, fails = FALSE) {
+    kept <- c(i, 0)
+    on.exit({
+      kept[2] <- runif(1)
+      open <<- kept[2]
+      if (i == 45L) print(returnValue())
+    })
+    if (i == 40L) print(sys.on.exit())
+    if (i == 50L && fails) stop("failed")
+    if (i == 55L) on.exit(cat("again"), add = TRUE)
+    invisible(kept)
+  }
+  expect_passes(list(use(i), open), n = 39L)
+  expect_passes(list(tryCatch(use(i, TRUE), error = function(e) open), open), native = FALSE)
+  expect_passes(list(withVisible(use(i)), sapply(1:2, use), open), native = FALSE)
+  last <- function(n) {
+    for (i in seq_len(n)) use(i)
+    use(45L)
+  }
+  expect_like_r(last, list(30L), times = 3L, prepare = jit_trial)
+  count <- function(x) {
+    on.exit(open <<- open + 1)
+    x
+  }
+  late <- function(x) {
+    open <<- 0
+    c(sapply(1:50, function(i) count(if (i == 30L) x else i)), open)
+  }
+  expect_like_r(function() late(Sys.getpid()), times = 3L, prepare = jit_trial)
+})
+
 test_that("growth leaves attributes in R's order", {
   late <- structure(list(1), class = "a")
   names(late) <- "z"

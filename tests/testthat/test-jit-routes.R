@@ -21,6 +21,8 @@ route_forms <- alist(
   tryCatch(A, warning = function(w) -1),
   suppressWarnings(A),
   counters[[i %% 3 + 1]](A),
+  nested(A, B),
+  descend(2L) + A,
   if (A > 1) B else 0
 )
 
@@ -37,6 +39,18 @@ route_setting <- function() {
     x <- x + by * runif(1)
     if (runif(1) < 0.01) warning(sys.call(), sys.nframe() - sys.parent())
     x
+  }
+  level <- 0
+  nested <- function(x, last) {
+    if (runif(1) < 0.1) return(level)
+    level <<- level + 1
+    on.exit(level <<- level / 2 + tick(last))
+    if (x > 2) return(level)
+    x + level
+  }
+  descend <- function(n) {
+    on.exit(level <<- tick(level / 2), add = TRUE)
+    if (n == 0L) level else descend(n - 1L) + tick(level)
   }
   second <- function(unused, x) x
   box <- function(side, kind) structure(list(side = side), class = c(kind, "box"))

@@ -119,6 +119,10 @@ pub enum Route {
     Quoted(usize),
     /// The same for the right side of `%>%`. The function's argument stands for the left.
     Piped,
+    /// The end of a function, whose result may be visible. The one argument is its `on.exit()` code.
+    Leaving {
+        is_visible: bool,
+    },
     /// The frames of `tryCatch()` or the like.
     Handlers,
     /// Frames that R cannot resume in.
@@ -197,6 +201,12 @@ pub enum Source {
 }
 
 impl<V> Activation<V> {
+    /// The call of `on.exit()` that a function without a frame has made.
+    pub fn exit_call(&self) -> Option<Sexp> {
+        let (position, call) = self.unit.exit_call?;
+        (matches!(self.role, Role::Function { .. }) && self.position > position).then_some(call)
+    }
+
     /// Whether it is in a loop whose context only an exit would make.
     pub fn lacks_loop_context(&self) -> bool {
         self.stack.iter().any(|entry| match *entry {
@@ -272,7 +282,7 @@ impl Route {
     /// The most calls and promises that R nests on the way.
     pub fn depth(&self) -> i64 {
         match self {
-            Self::Direct => 0,
+            Self::Direct | Self::Leaving { .. } => 0,
             Self::Method(..) | Self::Argument(_) | Self::Sealed => 3,
             Self::Quoted(_) | Self::Piped => 8,
             Self::Handlers => 24,

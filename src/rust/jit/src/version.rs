@@ -361,6 +361,7 @@ impl Version {
             next_free: 0,
             homeless: Vec::new(),
             methods: FxHashMap::default(),
+            leaving: FxHashMap::default(),
             sequel: run
                 .take_error()
                 .map(Sequel::Raise)

@@ -27,6 +27,8 @@ pub struct Unit {
     pub parameters: usize,
     /// A function that this code calls and that works only directly in the frame's own context.
     pub needs_own_context: Option<Sexp>,
+    /// The position and the source of a call of `on.exit()` that all later code has been through just once.
+    pub exit_call: Option<(usize, Sexp)>,
     pub regions: OnceCell<Vec<Region>>,
     /// What any region has learned of an instruction, as a start for the others that take it in.
     pub shared_feedback: RefCell<rustc_hash::FxHashMap<usize, crate::version::Feedback>>,
@@ -91,6 +93,7 @@ impl Unit {
                 .collect(),
             parameters: 0,
             needs_own_context: None,
+            exit_call: None,
             regions: OnceCell::new(),
             shared_feedback: RefCell::default(),
             mixed: RefCell::default(),
@@ -107,7 +110,25 @@ impl Unit {
         unit.parameters = unit.locals.len();
         unit.loops = unit.find_loops();
         unit.survey(name)?;
+        unit.exit_call = formals.and_then(|_| unit.find_exit_call());
         Ok(Some(unit))
+    }
+
+    fn find_exit_call(&self) -> Option<(usize, Sexp)> {
+        let (place, call) = self
+            .instructions()
+            .find_map(|(position, instr)| match instr {
+                Instr::CallSpecial { call } if self.constant(call).car().name() == "on.exit" => {
+                    Some((position, self.constant(call)))
+                }
+                _ => None,
+            })?;
+        let crosses = |(position, instr): (usize, Instr)| {
+            let is_own_guard = position + 1 == place && matches!(instr, Instr::BaseGuard { .. });
+            let mut targets = self.targets(position).into_iter();
+            !is_own_guard && targets.any(|target| (position > place) != (target > place))
+        };
+        (!self.instructions().any(crosses)).then_some((place, call))
     }
 
     pub fn is_worth_entering(&self) -> bool {

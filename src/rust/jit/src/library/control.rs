@@ -138,6 +138,17 @@ pub fn exported(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     }
 }
 
+/// As the function's first, its options change nothing.
+pub fn on_exit(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let is_flag =
+        |code: Sexp| code.kind() == kind::LOGICAL && matches!(code.slice::<i32>(), [0 | 1]);
+    require(
+        a.index_of("expr") == Some(0)
+            && (1..a.count()).all(|index| a.source(index).is_some_and(is_flag)),
+    )?;
+    l.defer_exit_code()
+}
+
 /// R does not look at `generic` or `object` in a method that it has dispatched to.
 pub fn next_method(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let is_inert = |index| {

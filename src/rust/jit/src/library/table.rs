@@ -255,6 +255,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("@", "object name", attributes::slot).lazy().impure(),
         native("Ops.factor", "e1 e2", factors::compare).method(),
         native("as.character.factor", "x", factors::as_character).method(),
+        native("on.exit", "expr add after", control::on_exit).lazy().impure(),
         native("UseMethod", "generic object", |l, _| l.use_method()).lazy().impure(),
         native("NextMethod", "generic object ...", control::next_method).lazy().impure(),
     ]),

@@ -1,7 +1,7 @@
 //! Calls that R makes on the code's behalf, and the frames that it has on the way.
 
 use super::calls::Callee;
-use super::{Invocation, Lift, Lifter, Val, mix, unsupported};
+use super::{Invocation, Lift, Lifter, Stop, Val, mix, unsupported};
 use crate::frames::{Argument, Call, Entry, Role, Route, Scope};
 use crate::library;
 use crate::links::ScopeSource;
@@ -104,7 +104,7 @@ impl Lifter {
         let kept = activations.len() - inner;
         let is_function = match activations[kept - 1].role {
             Role::Root => self.region.kind == RegionKind::Function,
-            Role::Function { .. } => true,
+            Role::Function { .. } => activations[kept - 1].exit_call().is_none(),
             _ => false,
         };
         if inner == 0 || !is_function || self.state.is_sealed {
@@ -117,6 +117,36 @@ impl Lifter {
         self.state = state;
         self.flows.extend(flows);
         outcome
+    }
+
+    /// `on.exit()`, which leaves no trace, since the position in the function says that it has been called.
+    pub fn defer_exit_code(&mut self) -> Lift<Val> {
+        let top = self.top();
+        let is_known = top.unit.exit_call.is_some_and(|own| own.0 == top.position);
+        if !is_known || !matches!(top.role, Role::Function { .. }) {
+            return unsupported();
+        }
+        self.set_visible(false);
+        Ok(Val::null())
+    }
+
+    /// Runs that code, with the function's result on the stack.
+    pub(super) fn run_exit_code(&mut self) -> Lift<()> {
+        let Some(call) = self.top().exit_call() else {
+            return Ok(());
+        };
+        let visible = self.state.visible;
+        let Some(is_visible) = self.b.as_int(visible).map(|flag| flag != 0) else {
+            return Err(Stop::NeedsFrame(
+                "on.exit() follows a result that may not print".into(),
+            ));
+        };
+        self.implied_call(vec![Argument::of_cell(call.cdr())], |lifter| {
+            lifter.take_route(Route::Leaving { is_visible });
+            lifter.argument(0)
+        })?;
+        self.state.visible = visible;
+        Ok(())
     }
 
     /// `Recall()`, of a function that has no effects.

@@ -228,7 +228,7 @@ impl Lifter {
         let activation = &self.state.activations[caller];
         let call = activation.call().expect("a call is open");
         let (argument, is_implied) = (&call.arguments[index], call.is_implied);
-        let can_resume = !is_implied || call.route == Route::Piped;
+        let can_resume = !is_implied || matches!(call.route, Route::Piped | Route::Leaving { .. });
         let place = if is_implied {
             usize::MAX / 4 + index
         } else {

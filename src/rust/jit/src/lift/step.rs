@@ -21,7 +21,10 @@ impl Lifter {
         }
         match instr {
             Instr::Goto { .. } => return self.jump(target),
-            Instr::Return => return self.return_value(),
+            Instr::Return => {
+                self.run_exit_code()?;
+                return self.return_value();
+            }
             Instr::BrIfNot { .. } => {
                 let condition = self.pop()?;
                 let truth =

@@ -4,11 +4,14 @@
 //! A function that ran without a frame is really called, with the call's own promises, and its copy
 //! first puts the variables back. So `sys.call()`, `parent.frame()` and handlers find every frame.
 
+mod routes;
+
 use gnur::{Instr, Label};
 use rustc_hash::FxHashMap;
 
+pub use self::routes::{Leaving, Loan};
 use crate::code::{Assembler, Copier, Rebuilder, Unit, set_cell};
-use crate::frames::{Activation, Entry, Local, Progress, Role, Route, Scope, status};
+use crate::frames::{Activation, Entry, Local, Progress, Role, Scope, status};
 use crate::profile::{Activity, during};
 use crate::r::{self, Attempt, Content, Keeper, Protected, Sexp, kind};
 use crate::region::{Outcome, Region, RegionKind};
@@ -25,37 +28,11 @@ pub struct Stopped {
     pub homeless: Vec<(usize, usize)>,
     /// By the index of an activation, the binding of the method that its call has dispatched to.
     pub methods: FxHashMap<usize, Loan>,
+    /// The activations that have come to their `on.exit()` code, by their indices.
+    pub leaving: FxHashMap<usize, Leaving>,
     pub is_visible: bool,
     /// What R does once it has every frame, if that is not to carry on.
     pub sequel: Option<Sequel>,
-}
-
-/// R's own dispatch must come to the copy of a method that resumes. So the method's binding has the copy
-/// from just before the call until the copy starts.
-pub struct Loan {
-    binding: r::Binding,
-    /// What the binding has otherwise.
-    usual: Protected,
-    copy: Option<Sexp>,
-}
-
-impl Loan {
-    pub fn of(binding: r::Binding) -> Self {
-        Self {
-            binding,
-            usual: Protected::new(binding.stored()),
-            copy: None,
-        }
-    }
-}
-
-impl Drop for Loan {
-    /// An interrupt may have kept the copy from starting.
-    fn drop(&mut self) {
-        if r::stored_in(self.binding.cell()).is_some_and(|stored| Some(stored) == self.copy) {
-            self.binding.store(*self.usual);
-        }
-    }
 }
 
 pub enum Sequel {
@@ -101,6 +78,7 @@ pub fn resume(
             }
             (None, None) => {}
         }
+        stopped.note_leaving(depth);
         let stack = &mut stopped.activations[depth].stack;
         stack.retain(|entry| !matches!(entry, Entry::Call(call) if call.is_implied));
     }
@@ -149,6 +127,14 @@ pub fn force(
     mut stopped: Stopped,
     awaited: Awaited,
 ) -> Attempt<Option<Outcome>> {
+    // Dropping a frame would run its `on.exit()` code.
+    if stopped
+        .activations
+        .iter()
+        .any(|own| own.exit_call().is_some())
+    {
+        return resume(region, environment, stopped).map(Some);
+    }
     stopped.sequel = r::session().innermost_frame().map(Sequel::LeaveFor);
     match resume(region, environment, stopped) {
         Err(jump) if jump.value() == r::session().namespace => {
@@ -192,125 +178,7 @@ impl Sequel {
     }
 }
 
-/// The code of a promise that is never forced, and whose source `substitute()` is to give.
-fn with_source(source: Sexp) -> Attempt<Protected> {
-    let mut assembler = Assembler::new(source)?;
-    assembler.emit(Instr::LdNull);
-    assembler.emit(Instr::Return);
-    assembler.finish()
-}
-
 impl Stopped {
-    /// Whether the activation at `depth` is the left side of a pipe, and an unfinished pipe itself.
-    fn is_earlier_stage(&self, depth: usize, caller: usize) -> bool {
-        let (own, is_innermost) = (
-            &self.activations[depth],
-            depth + 1 == self.activations.len(),
-        );
-        let source = own.unit.bytecode.expression();
-        self.activations[caller]
-            .call()
-            .is_some_and(|call| call.route == Route::Piped)
-            && source.kind() == kind::CALL
-            && source.car().kind() == kind::SYMBOL
-            && source.car().name() == "%>%"
-            && own.position + 1 < own.unit.length()
-            && !(is_innermost && self.sequel.is_some())
-    }
-
-    /// Its source, with the parts that have begun replaced, since magrittr runs a whole chain in one call.
-    fn earlier_stages(&self, depth: usize, begun: &[(usize, usize, Sexp)]) -> Attempt<Protected> {
-        let source = self.activations[depth].unit.bytecode.expression();
-        let side = |index, original: Sexp| {
-            let own = begun.iter().find(|own| (own.0, own.1) == (depth, index));
-            own.map_or(original.car(), |own| own.2.expression())
-        };
-        let right = r::cons(side(1, source.cdr().cdr()), Sexp::null())?;
-        r::language(source.car(), r::cons(side(0, source.cdr()), right)?).map(Protected::new)
-    }
-
-    /// Has the call on top of the activation at `depth` use `code` as its function's body.
-    fn stand_in(
-        &mut self,
-        depth: usize,
-        progress: Option<Progress<usize>>,
-        code: Sexp,
-        begun: &mut Vec<(usize, usize, Sexp)>,
-        keeper: &Keeper,
-    ) -> Attempt<()> {
-        keeper.keep(code)?;
-        if let Some(loan) = self.methods.get_mut(&depth) {
-            let Content::Value(method) = loan.binding.content() else {
-                unreachable!("native code has been compiled from it")
-            };
-            self.values
-                .set_item(self.next_free, r::with_body(method, code)?);
-            loan.copy = Some(self.values.items()[self.next_free]);
-            self.next_free += 1;
-            return Ok(());
-        }
-        let activation = &mut self.activations[depth];
-        let mut argument = progress.as_ref().map(|progress| progress.argument);
-        let quoted = |code| keeper.keep(*with_source(code)?);
-        match activation.call().map(|call| &call.route) {
-            Some(&Route::Argument(index)) => {
-                argument = Some(index);
-                activation.stack.pop();
-            }
-            Some(&Route::Quoted(index)) => {
-                begun.push((depth, index, quoted(code)?));
-                return Ok(());
-            }
-            Some(Route::Piped) => {
-                begun.push((depth, 1, code));
-                for (_, _, side) in begun.iter_mut().filter(|own| own.0 == depth) {
-                    // magrittr would take bare bytecode for its source, and adds `.` to a call that lacks it.
-                    if side.kind() == kind::BYTECODE {
-                        let (head, dot) = (r::symbol("if")?.cdr(), r::symbol(".")?);
-                        let branches = r::cons(*side, r::cons(dot, Sexp::null())?)?;
-                        *side = keeper
-                            .keep(r::language(head, r::cons(r::logical(true), branches)?)?)?;
-                    }
-                    *side = quoted(*side)?;
-                }
-                return Ok(());
-            }
-            _ => {}
-        }
-        let call = activation.call_mut().expect("a function has a call");
-        // R works these out for itself, when `restore` says that they have been used.
-        for &(extra, _) in progress.iter().flat_map(|progress| &*progress.extras) {
-            call.arguments[extra].value = None;
-        }
-        let place = match argument {
-            Some(argument) => &mut call.arguments[argument].value,
-            None => &mut call.function,
-        };
-        let Some(original) = *place else {
-            // `replicate()` makes its function from an argument's source, so that is the code.
-            let argument = call
-                .progress
-                .as_ref()
-                .map_or(0, |progress| progress.argument);
-            begun.push((depth, argument, quoted(code)?));
-            return Ok(());
-        };
-        *place = Some(self.next_free);
-        self.values.set_item(
-            self.next_free,
-            r::with_body(self.values.items()[original], code)?,
-        );
-        let home = self
-            .homeless
-            .iter()
-            .find(|closure| closure.0 == original)
-            .map(|closure| closure.1);
-        self.homeless
-            .extend(home.map(|home| (self.next_free, home)));
-        self.next_free += 1;
-        Ok(())
-    }
-
     /// Starts code that calls [`restore`] until that clears its flag, and returns what it gives.
     /// Gives the label where the code starts afresh from then on.
     fn prologue(&self, unit: &'static Unit, record: Protected) -> Attempt<(Assembler, Label)> {
@@ -380,6 +248,7 @@ impl Stopped {
                 .find(|b| (b.0, b.1) == (depth, index))
                 .map(|b| b.2)
         };
+        self.defer_exit_code(depth, assembler, begun(0))?;
         // A special's call is made in the rebuilding.
         let is_made = activation
             .call()
@@ -409,11 +278,14 @@ impl Stopped {
             }
         }
         if !is_made {
-            assembler.emit(if self.is_visible {
-                Instr::Visible
-            } else {
-                Instr::Invisible
-            });
+            let leaving = self.leaving.get(&depth);
+            assembler.emit(
+                if leaving.map_or(self.is_visible, |leaving| leaving.is_visible) {
+                    Instr::Visible
+                } else {
+                    Instr::Invisible
+                },
+            );
         }
         let target = match is_made {
             true => copier.label(assembler, activation.position + 1),
