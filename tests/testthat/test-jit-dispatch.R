@@ -117,7 +117,9 @@ test_that("R's own methods for dates and factors are compiled", {
     list(days[i %% 7 + 1] + i, days[[2]] - 1L, days[3] > days[i %% 7 + 1], days >= days[2])
   )
   expect_passes(
-    list(days[i %% 7 + 1] - days[1], as.numeric(days[2] - days[i %% 6 + 1]), as.integer(days[2]))
+    list(days[i %% 7 + 1] - days[1], as.numeric(days[2] - days[i %% 6 + 1]), as.integer(days[2])),
+    # Later versions of the method need more than machine code has.
+    native = getRversion() < "4.3.0"
   )
   expect_passes(
     list(

@@ -66,7 +66,7 @@ impl Callees {
         remember: impl FnOnce() -> Attempt<Weak>,
     ) -> Attempt<()> {
         self.repeats += usize::from(!self.add(callee, remember)?);
-        self.are_many |= self.repeats > Self::MOST;
+        self.are_many |= self.repeats > 3 * Self::MOST;
         Ok(())
     }
 
@@ -83,10 +83,13 @@ impl Callees {
         };
         let has_room = self.closures.len() < Self::MOST;
         match self.closures.iter_mut().find(is_akin) {
-            Some((known, has_siblings)) => {
-                *has_siblings |= known
-                    .get()
-                    .is_some_and(|known| known.0 != callee.environment());
+            Some((known, _)) => {
+                let home = |known: &Weak| known.get().map(|known| known.0);
+                let earlier = home(known).filter(|&earlier| earlier != callee.environment());
+                // What has made this function again has probably made the others too.
+                for (other, has_siblings) in &mut self.closures {
+                    *has_siblings |= earlier.is_some() && home(other) == earlier;
+                }
                 return Ok(false);
             }
             None if is_closure && has_room => self.closures.push((remember()?, false)),
