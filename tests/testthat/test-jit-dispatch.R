@@ -465,6 +465,24 @@ test_that("on.exit() code runs once, however its function ends", {
   expect_like_r(function() late(Sys.getpid()), times = 3L, prepare = jit_trial)
 })
 
+test_that("what a call has come to is not remembered if it holds data", {
+  freed <- 0
+  generate <- function() {
+    witness <- new.env()
+    reg.finalizer(witness, function(e) freed <<- freed + 1)
+    code <- bquote(function(i) if (i > 0) .(runif(20000))[i] else .(witness))
+    eval(code, globalenv())
+  }
+  fast <- jit(function(h) {
+    total <- 0
+    for (i in 1:5000) total <- total + h(i)
+    total
+  })
+  for (k in 1:40) fast(generate())
+  for (k in 1:3) gc()
+  expect_gt(freed, 30)
+})
+
 test_that("growth leaves attributes in R's order", {
   late <- structure(list(1), class = "a")
   names(late) <- "z"

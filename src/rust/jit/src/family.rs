@@ -350,7 +350,7 @@ impl Family {
 }
 
 /// Whether generated code has a long vector in it, which a unit would keep alive.
-fn holds_data(expression: Sexp) -> bool {
+pub fn holds_data(expression: Sexp) -> bool {
     const LONGEST_CONSTANT: usize = 10_000;
     const MOST_PARTS: usize = 10_000;
     let mut waiting = vec![expression];

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::family::holds_data;
 use crate::r::{Attempt, Sexp, Weak, kind};
 use crate::types::{Ty, Variants};
 
@@ -81,7 +82,7 @@ impl Callees {
                     && environment.parent() == callee.environment().parent()
             })
         };
-        let has_room = self.closures.len() < Self::MOST;
+        let has_room = self.closures.len() < Self::MOST && !self.are_many;
         match self.closures.iter_mut().find(is_akin) {
             Some((known, _)) => {
                 let home = |known: &Weak| known.get().map(|known| known.0);
@@ -92,7 +93,10 @@ impl Callees {
                 }
                 return Ok(false);
             }
-            None if is_closure && has_room => self.closures.push((remember()?, false)),
+            // A closure is remembered for as long as its environment lasts.
+            None if is_closure && has_room && !holds_data(callee.body().expression()) => {
+                self.closures.push((remember()?, false))
+            }
             None => self.are_many = true,
         }
         Ok(true)
