@@ -306,6 +306,15 @@ impl Lifter {
         Ok(Scope::Real(known.unwrap_or(self.scopes.len() - 1) as u16))
     }
 
+    /// The same for one that is this very environment at every run.
+    pub(super) fn know_fixed_scope(&mut self, environment: Sexp) -> Lift<Scope> {
+        let family = self.region.unit.family;
+        self.know_scope(environment, |_| {
+            let weak = r::Weak::new(environment, Sexp::null(), |weak| family.keep(weak))?;
+            Ok(ScopeSource::Fixed(weak))
+        })
+    }
+
     /// The way to a method's environment, if the current instruction is the `$` of `object$method`.
     fn method_here(&self) -> Option<ScopeSource> {
         let (unit, position) = (self.top().unit, self.top().position);

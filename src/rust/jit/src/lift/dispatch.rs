@@ -9,7 +9,7 @@ use super::calls::Callee;
 use super::{Lift, Lifter, Stop, Val, unsupported};
 use crate::frames::{Argument, Dispatch, Lookup, Role, Route, Scope, Source, status};
 use crate::library::{self, classed};
-use crate::links::{Assumption, Method, ScopeSource};
+use crate::links::{Assumption, Method};
 use crate::r::{self, Content, Sexp, ffi, kind};
 use crate::types::{Element, Ty};
 
@@ -62,14 +62,7 @@ impl Lifter {
             })
         };
         let arguments = progress.arguments.iter().map(reread).collect::<Option<_>>();
-        let (base, family) = (ffi::R_BaseNamespace, self.region.unit.family);
-        let caller = self.know_scope(base, |_| {
-            Ok(ScopeSource::Fixed(r::Weak::new(
-                base,
-                Sexp::null(),
-                |weak| family.keep(weak),
-            )?))
-        })?;
+        let caller = self.know_fixed_scope(ffi::R_BaseNamespace)?;
         let (Some(arguments), Scope::Real(caller)) = (arguments, caller) else {
             return unsupported();
         };

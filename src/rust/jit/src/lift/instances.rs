@@ -11,7 +11,7 @@ use super::{Lift, Lifter, Memory, Note, Val, unsupported};
 use crate::feedback::{Callees, have_one_source};
 use crate::frames::{Role, Scope};
 use crate::library::{subassign, subset};
-use crate::links::{Assumption, Function, ScopeSource};
+use crate::links::{Assumption, Function};
 use crate::r::{self, Sexp, ffi, kind, layout};
 use crate::types::Ty;
 use crate::version::Generality;
@@ -133,14 +133,7 @@ impl Lifter {
         {
             family.observations.note_instance(own);
         }
-        let around = environment.parent();
-        let scope = self.know_scope(around, |_| {
-            Ok(ScopeSource::Fixed(r::Weak::new(
-                around,
-                Sexp::null(),
-                |weak| family.keep(weak),
-            )?))
-        })?;
+        let scope = self.know_fixed_scope(environment.parent())?;
         let members = Some(members);
         let is_it = |own: &Function| (own.unit, own.scope, &own.members) == (unit, scope, &members);
         let index = match self.links.functions.iter().position(is_it) {
