@@ -61,9 +61,3 @@ compare_instruction_sets <- function(ours, theirs) {
     "this R's bytecode instructions differ from those that rbc knows"
   }
 }
-
-# A call that installs an exiting handler, NULL, for every condition. jit()'s native code puts the
-# frame to exit to in place of the fourth argument.
-condition_trap <- function() {
-  bquote(.Internal(.addCondHands("condition", .(list(NULL)), .(baseenv()), NULL, FALSE)))
-}

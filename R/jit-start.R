@@ -38,7 +38,6 @@ start_session <- function(namespace) {
     hook_call = quote(.Call(native_code)),
     expressions_table = location_table("expressionsIndex", 0L),
     methods = lapply(list(baseenv(), stats, utils), `[[`, ".__S3MethodsTable__."),
-    trap = condition_trap(),
     stack_per_call = max(0L, stack_used(2L) - stack_used(1L), na.rm = TRUE)
   )
   .Call(C_jit_start, parts, start_session, environment())

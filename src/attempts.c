@@ -12,13 +12,21 @@ typedef uintptr_t word;
 LibExtern void *R_GlobalContext;
 LibExtern int R_interrupts_suspended, R_Visible;
 
+void Rf_begincontext(void *context, int kind, SEXP call, SEXP frame, SEXP caller, SEXP arguments,
+                     SEXP function);
+void Rf_endcontext(void *context);
+
+enum { C_CODE = 8, MOST_CONTEXT_WORDS = 112 };
+
 struct attempt {
     word (*function)(word, word, word, word);
     word arguments[4];
     /* Which word of a context holds its call. */
     size_t call;
-    /* Code that installs a handler for every condition, or NULL. */
+    /* A cell with an exiting handler for every condition, or NULL. */
     SEXP trap;
+    /* Which word of a context holds R's list of handlers. */
+    size_t handlers;
     /* Whether the handler may catch an interrupt or a time limit, which will not come again. */
     int is_interruptible;
 };
@@ -33,10 +41,15 @@ word rbc_attempt(const struct attempt *attempt)
     if (attempt->trap == NULL)
         return attempt->function(a[0], a[1], a[2], a[3]);
 
-    /* A jump restores the flag, and the handler ends with the guard's context. */
+    /* R hides its list, but takes that of a context which ends. The guard's puts the old one back. */
+    word scratch[MOST_CONTEXT_WORDS];
+    Rf_begincontext(scratch, C_CODE, R_NilValue, R_BaseEnv, R_BaseEnv, R_NilValue, R_NilValue);
+    SETCDR(attempt->trap, (SEXP) scratch[attempt->handlers]);
+    scratch[attempt->handlers] = (word) attempt->trap;
+    Rf_endcontext(scratch);
+
+    /* A jump restores the flag. */
     int was_suspended = R_interrupts_suspended;
-    R_interrupts_suspended = 1;
-    Rf_eval(attempt->trap, R_BaseEnv);
     R_interrupts_suspended = was_suspended || !attempt->is_interruptible;
     word result = attempt->function(a[0], a[1], a[2], a[3]);
     R_interrupts_suspended = was_suspended;

@@ -78,6 +78,26 @@ expect_wholly_native <- function(f, ...) {
   testthat::expect_no_match(c("", loops$reason), leaves_machine_code)
 }
 
+# Runs `pass` for each `i` of a loop, also with guards that fail for no reason. With `native`,
+# machine code must cover it all.
+expect_passes <- function(pass, native = TRUE, n = 60L) {
+  code <- bquote(function(n) {
+    results <- vector("list", n)
+    for (i in seq_len(n)) results[[i]] <- list(.(substitute(pass)))
+    results
+  })
+  f <- eval(code, parent.frame())
+  expected <- observe(byte_compile(f), list(n))
+  for (period in c(0L, 7L, 23L, 61L)) {
+    trial <- jit_trial(f, seed = period, period = period)
+    expect_identical(observe(trial, list(n)), expected, label = deparse1(substitute(pass)))
+    if (period > 0L || !native) next
+    counts <- jit_counts(trial)
+    expect_gt(max(counts$passes[startsWith(counts$code, "for")]), n / 2)
+    expect_no_match(c("", counts$reason[counts$fun == "f"]), leaves_machine_code)
+  }
+}
+
 read_cases <- function(path) {
   cases <- list()
   scope <- new.env(parent = globalenv())

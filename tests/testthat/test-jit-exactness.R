@@ -206,3 +206,22 @@ test_that("a promise may move the target of the assignment that forces it", {
   }
   expect_gt(sum(native_passes(fast)), 0)
 })
+
+test_that("so may a subscript that R works out", {
+  x <- y <- NULL
+  move <- function() {
+    y <<- x
+    x <<- NULL
+    cat("")
+    1
+  }
+  for (start in list(c(1, 2), as.numeric(1:40) / 2, list(1, "a"), c(a = 1, b = 2))) {
+    fast <- jit_trial(function() x[[move()]] <<- 5)
+    for (pass in 1:6) {
+      x <- c(start)
+      fast()
+      expect_identical(list(x, y), list(replace(start, 1, 5), start))
+    }
+    expect_gt(sum(native_passes(fast)), 0)
+  }
+})

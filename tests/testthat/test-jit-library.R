@@ -71,7 +71,12 @@ calls <- expression(
   Map(`+`, x, y), Map(`*`, x, u), outer(x, y, `-`), sweep(m, 1, v, `/`),
   sapply(r, is.null), sapply(v, sqrt, USE.NAMES = FALSE), apply(q, 2, "max"),
   Filter(\(e) e > u, y), Find(\(e) e > n, i),
-  apply(q, 1, function(r, by) r / by, by = u), apply(m, 1, function(r) sample(r, 1))
+  apply(q, 1, function(r, by) r / by, by = u), apply(m, 1, function(r) sample(r, 1)),
+  z / u, u / z, z / (z + 1), h / z, h / h[i], exp(z), exp(h / 1e3), log(z), log(h), sqrt(z),
+  sqrt(h), -z, -h, is.na(z), is.na(h), `names<-`(x[1:4], t), `dim<-`(x, c(k, n)),
+  strsplit(s, "ti", fixed = TRUE), unlist(lapply(x[x > 1e20], function(e) e)),
+  as.numeric(paste0(k, ".25")), as.integer(paste0("-", k)), unlist(list(u, NULL, x)),
+  is.call(l[[k]]), is.environment(r[[k]]), is.atomic(l[[k]]), is.function(l[[k]])
 )
 
 singles <- list(

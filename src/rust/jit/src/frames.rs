@@ -226,7 +226,10 @@ impl<V> Activation<V> {
         } else {
             1
         };
-        own + self.call().map_or(0, |call| call.route.depth())
+        // `sapply()` is two calls, and its function's argument a promise.
+        let on_the_way =
+            |call: &Call<V>| call.route.depth() + 4 * i64::from(call.progress.is_some());
+        own + self.call().map_or(0, on_the_way)
     }
 
     /// The same activation with each value converted, in a fixed order.

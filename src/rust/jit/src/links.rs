@@ -22,8 +22,21 @@ pub struct Links {
     pub variables: Vec<Variable>,
     pub functions: Vec<Function>,
     pub assumptions: Vec<Assumption>,
-    /// The names of the variables and of the assumptions, as bits by which most other names are ruled out.
-    pub name_bits: [u64; 4],
+    /// Those about R's own functions, which are many and need no search.
+    originals: Vec<Original>,
+    /// The names of the variables and of the assumptions.
+    names: NameSet,
+}
+
+/// Bits by which most names that have not been added are ruled out.
+#[derive(Clone, Copy, Default)]
+struct NameSet([u64; 4]);
+
+/// Searches for functions. Frames have no table, so each scope's are gone through only once.
+struct Searches<'a> {
+    scopes: &'a [Sexp],
+    /// For a scope, the first environment past its frames, and the names in those.
+    beyond: SmallVec<[Option<(Sexp, NameSet)>; 6]>,
 }
 
 /// How an environment is found.
@@ -133,19 +146,34 @@ pub enum Method {
 }
 
 impl Links {
-    pub fn set_assumptions(&mut self, assumptions: Vec<Assumption>) {
-        self.assumptions = assumptions;
-        let names = self.variables.iter().map(|variable| variable.name);
-        for name in names.chain(self.assumptions.iter().map(|assumption| assumption.name())) {
-            let (word, bit) = name_bit(name);
-            self.name_bits[word] |= bit;
+    pub fn of_root() -> Self {
+        Self {
+            scopes: vec![ScopeSource::Root],
+            ..Self::default()
         }
+    }
+
+    pub fn set_assumptions(&mut self, assumptions: Vec<Assumption>) {
+        for assumption in assumptions {
+            match assumption {
+                Assumption::Original(original) => self.originals.push(original),
+                _ => self.assumptions.push(assumption),
+            }
+        }
+        let names = self.variables.iter().map(|variable| variable.name);
+        let assumed = self.assumptions.iter().map(|assumption| assumption.name());
+        names.chain(assumed).for_each(|name| self.names.add(name));
     }
 
     #[inline]
     pub fn may_have(&self, name: Sexp) -> bool {
-        let (word, bit) = name_bit(name);
-        self.name_bits[word] & bit != 0
+        self.names.may_have(name)
+    }
+
+    pub fn assumptions_hold(&self, scopes: &[Sexp]) -> bool {
+        let mut searches = Searches::new(scopes);
+        self.originals.iter().all(|original| original.is_in_place())
+            && (self.assumptions.iter()).all(|it| it.holds_by(&mut searches, &self.functions))
     }
 
     pub fn foresees_any(&self) -> bool {
@@ -158,18 +186,53 @@ impl Links {
             .variables
             .iter()
             .filter(|variable| !variable.searches.is_empty());
-        let searched = self
-            .assumptions
-            .iter()
-            .filter(|assumption| !matches!(assumption, Assumption::Original(_)));
-        90 + 10 * (used.count() + searched.count()) as i64
+        90 + 10 * used.count() as i64 + 5 * self.assumptions.len() as i64
     }
 }
 
-#[inline]
-fn name_bit(name: Sexp) -> (usize, u64) {
-    let hash = name.word().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56;
-    (hash as usize / 64, 1 << (hash % 64))
+impl NameSet {
+    #[inline]
+    fn place(name: Sexp) -> (usize, u64) {
+        let hash = name.word().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56;
+        (hash as usize / 64, 1 << (hash % 64))
+    }
+
+    #[inline]
+    fn add(&mut self, name: Sexp) {
+        let (word, bit) = Self::place(name);
+        self.0[word] |= bit;
+    }
+
+    #[inline]
+    fn may_have(&self, name: Sexp) -> bool {
+        let (word, bit) = Self::place(name);
+        self.0[word] & bit != 0
+    }
+}
+
+impl<'a> Searches<'a> {
+    fn new(scopes: &'a [Sexp]) -> Self {
+        let beyond = smallvec::smallvec![None; scopes.len()];
+        Self { scopes, beyond }
+    }
+
+    /// The function that a call of `name` finds, as [`function_named`] gives it.
+    #[inline]
+    fn function(&mut self, scope: u16, name: Sexp) -> Option<Sexp> {
+        let first = self.scopes[scope as usize];
+        let (top, names) = self.beyond[scope as usize].get_or_insert_with(|| {
+            let (mut environment, mut names) = (first, NameSet::default());
+            while environment.is_frame() {
+                environment
+                    .car()
+                    .cells()
+                    .for_each(|cell| names.add(cell.tag()));
+                environment = environment.parent();
+            }
+            (environment, names)
+        });
+        function_named(name, if names.may_have(name) { first } else { *top })
+    }
 }
 
 impl ScopeSource {
@@ -246,20 +309,27 @@ impl Function {
 
 impl Assumption {
     pub fn holds(self, scopes: &[Sexp], functions: &[Function]) -> bool {
+        self.holds_by(&mut Searches::new(scopes), functions)
+    }
+
+    #[inline(always)]
+    fn holds_by(self, searches: &mut Searches, functions: &[Function]) -> bool {
+        let scopes = searches.scopes;
         match self {
             Self::Finds {
                 scope,
                 name,
                 function,
             } => {
-                function_named(name, scopes[scope as usize]) == Some(function)
+                searches.function(scope, name) == Some(function)
                     && !function.has(layout::DEBUG | layout::TRACE)
             }
             Self::FindsClosure {
                 scope,
                 name,
                 function,
-            } => function_named(name, scopes[scope as usize])
+            } => searches
+                .function(scope, name)
                 .is_some_and(|found| functions[function as usize].matches(found, scopes)),
             Self::Method { scope, name } => {
                 is_unbound(name)
@@ -342,7 +412,14 @@ pub fn tags_of_dots(environment: Sexp) -> Option<impl Iterator<Item = Sexp>> {
 }
 
 /// The function that a call would find, unless R would have to run code to find it.
+#[inline]
 pub fn function_named(name: Sexp, environment: Sexp) -> Option<Sexp> {
+    let in_base = r::base_binding_from(name, environment).map(r::Binding::content);
+    if let Some(Content::Value(function)) = in_base
+        && function.is_function()
+    {
+        return Some(function);
+    }
     match r::find_function(name, environment)?.content() {
         Content::Value(function) => Some(function),
         _ => None,

@@ -45,6 +45,8 @@ pub struct Version {
     pub coverage: Coverage,
     pub profile: RefCell<Profile>,
     pub failures: RefCell<FxHashMap<usize, Failures>>,
+    /// Whether a guard has failed that the next version would do without.
+    pub has_learned: Cell<bool>,
     pub work: Cell<u64>,
     pub calls_into_r: Cell<u64>,
     pub compiled_at: Instant,

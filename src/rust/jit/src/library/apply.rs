@@ -23,37 +23,37 @@ pub const LOOPING: [&str; 8] = [
 ];
 
 pub fn lapply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let (function, x) = (function(l, a, "FUN")?, sequence(l, a.index_of("X"))?);
-    let extras = a.dot_indices().collect();
-    let results = over(l, function, &[(Sexp::null(), x)], extras, Collection::List)?;
-    named(l, results, x, false)
+    let (function, x) = (function(l, a, "FUN")?, given(l, a.index_of("X"))?);
+    let name = |l: &mut Lifter, results, x| named(l, results, x, false);
+    each_case(l, x, Element::List, &name, &|l, x| {
+        let extras = a.dot_indices().collect();
+        let results = over(l, function, &[(Sexp::null(), x)], extras, Collection::List)?;
+        name(l, results, x)
+    })
 }
 
 pub fn sapply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let (function, x) = (function(l, a, "FUN")?, sequence(l, a.index_of("X"))?);
+    let (function, x) = (function(l, a, "FUN")?, given(l, a.index_of("X"))?);
     let (simplifies, uses_names) = (
         flag(l, a, "simplify", true)?,
         flag(l, a, "USE.NAMES", true)?,
     );
-    let extras = a.dot_indices().collect();
-    let results = over(
-        l,
-        function,
-        &[(Sexp::null(), x)],
-        extras,
-        collection(simplifies),
-    )?;
-    let results = named(l, results, x, uses_names)?;
-    if simplifies {
-        simplify(l, results, false)
-    } else {
-        Ok(results)
-    }
+    let name = |l: &mut Lifter, results, x| named(l, results, x, uses_names);
+    each_case(l, x, Element::List, &name, &|l, x| {
+        let (extras, collection) = (a.dot_indices().collect(), collection(simplifies));
+        let results = over(l, function, &[(Sexp::null(), x)], extras, collection)?;
+        let results = name(l, results, x)?;
+        if simplifies {
+            simplify(l, results, false)
+        } else {
+            Ok(results)
+        }
+    })
 }
 
 pub fn vapply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let (function, x) = (function(l, a, "FUN")?, sequence(l, a.index_of("X"))?);
-    let template = l.argument(a.index_of("FUN.VALUE").map_or_else(unsupported, Ok)?)?;
+    let (function, x) = (function(l, a, "FUN")?, given(l, a.index_of("X"))?);
+    let template = given(l, a.index_of("FUN.VALUE"))?.1;
     let (Some(element), Shape::PLAIN) = (
         template.ty.element().filter(|&e| e != Element::List),
         template.shape(),
@@ -62,19 +62,47 @@ pub fn vapply(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     };
     l.as_scalar(template)?;
     let uses_names = flag(l, a, "USE.NAMES", true)?;
-    let extras = a.dot_indices().collect();
-    let results = over(
-        l,
-        function,
-        &[(Sexp::null(), x)],
-        extras,
-        Collection::Vector(element),
-    )?;
-    if uses_names {
-        named(l, results, x, true)
-    } else {
-        Ok(results)
-    }
+    let name = |l: &mut Lifter, results, x| match uses_names {
+        true => named(l, results, x, true),
+        false => Ok(results),
+    };
+    each_case(l, x, element, &name, &|l, x| {
+        let (extras, collection) = (a.dot_indices().collect(), Collection::Vector(element));
+        let results = over(l, function, &[(Sexp::null(), x)], extras, collection)?;
+        name(l, results, x)
+    })
+}
+
+/// Lifts `map` for each type that the sequence has had. Where that is empty, the result is a vector of
+/// `element`, which `name` finishes.
+fn each_case(
+    l: &mut Lifter,
+    (index, x): (usize, Val),
+    element: Element,
+    name: &dyn Fn(&mut Lifter, Val, Val) -> Lift<Val>,
+    map: &dyn Fn(&mut Lifter, Val) -> Lift<Val>,
+) -> Lift<Val> {
+    l.for_each_class(index, x, &mut |l, x| {
+        let mut nothing = |l: &mut Lifter| {
+            let zero = l.int(0);
+            let results = l.allocate(element, zero)?;
+            l.set_visible(true);
+            name(l, results, x)
+        };
+        if x.ty == Ty::Null {
+            l.assume_own_methods("as.list", &["NULL", "default"])?;
+            return nothing(l);
+        }
+        require(is_sequence(x))?;
+        if l.is_speculative() || x.ty.is_scalar() {
+            return map(l, x);
+        }
+        let count = l.length(&x).expect("it is a sequence");
+        let is_empty = l.is(count, Condition::Eq, 0);
+        l.fork(is_empty, &mut nothing, &mut |l| {
+            l.keeping_call(|l| map(l, x))
+        })
+    })
 }
 
 /// `mapply()`, or `Map()` if the function is called `f`.
@@ -214,18 +242,23 @@ pub(super) fn function(l: &mut Lifter, a: &Arguments, parameter: &str) -> Lift<(
     Ok((index, function))
 }
 
+/// An argument that must be there, with its place.
+fn given(l: &mut Lifter, index: Option<usize>) -> Lift<(usize, Val)> {
+    let index = index.map_or_else(unsupported, Ok)?;
+    Ok((index, l.argument(index)?))
+}
+
 pub(super) fn sequence(l: &mut Lifter, index: Option<usize>) -> Lift<Val> {
-    let x = l.argument(index.map_or_else(unsupported, Ok)?)?;
+    let (_, x) = given(l, index)?;
+    require(is_sequence(x)).map(|()| x)
+}
+
+fn is_sequence(x: Val) -> bool {
     let is_plain = x.shape().rank == 0 && !x.shape().decorated && x.name().is_none();
-    if is_plain
+    is_plain
         && x.ty
             .element()
             .is_some_and(|element| element != Element::Complex)
-    {
-        Ok(x)
-    } else {
-        unsupported()
-    }
 }
 
 /// An option that is a constant.

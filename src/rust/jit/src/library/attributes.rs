@@ -220,7 +220,8 @@ pub fn without_attributes(l: &mut Lifter, x: Val, keeps_others: bool) -> Lift<Va
         l.root(&scalar);
         return Ok(scalar);
     }
-    let arguments = [x.value(), l.int(keeps_others.into())];
+    let arguments = [l.recycler(), x.value(), l.int(keeps_others.into())];
+    l.note_quiet_call();
     let copy = l.try_call(attributes::without_class as _, &[], &arguments)?;
     l.labour();
     let copy = l

@@ -1,6 +1,6 @@
 //! Complex numbers. A variable has a vector even for one of them: only formulas have them as scalars.
-//!
-//! R is left division, whose method depends on its version.
+
+use std::cell::Cell;
 
 use native::{BinaryOp, Condition, Effect, Type, UnaryOp, Value};
 
@@ -10,6 +10,7 @@ use super::subset::{self, Bracket};
 use super::{Arguments, maths};
 use crate::lift::{At, Layout, Lift, Lifter, Memory, Stop, Val, unsupported};
 use crate::r::NA_REAL;
+use crate::r::complex::{Complex, Function};
 use crate::types::{Element, Ty};
 
 /// The real and the imaginary part.
@@ -25,12 +26,64 @@ pub enum Part {
 
 /// `+`, `-` and `*`.
 pub fn ring(l: &mut Lifter, a: &Arguments, op: BinaryOp) -> Lift<Val> {
+    if let (1, BinaryOp::Sub) = (a.count(), op) {
+        return each(l, &[a.at(0)?], Attributes::First, |l, z| {
+            Ok(Val::complex(
+                parts_of(l, z[0])?.map(|part| l.b.unary(UnaryOp::Neg, part)),
+            ))
+        });
+    }
     each(l, &[a.at(0)?, a.at(1)?], Attributes::Merged, move |l, z| {
         let (x, y) = (parts_of(l, z[0])?, parts_of(l, z[1])?);
         Ok(Val::complex(match op {
             BinaryOp::Mul => product(l, x, y)?,
             _ => [0, 1].map(|part| l.b.binary(op, x[part], y[part])),
         }))
+    })
+}
+
+/// `/`, or a function of one number.
+pub fn function(l: &mut Lifter, a: &Arguments, function: Function) -> Lift<Val> {
+    /// A helper gives one number, so the second part is remembered from the first. NaN declines.
+    extern "C" fn part_of(function: usize, part: usize, a: f64, b: f64, c: f64, d: f64) -> f64 {
+        thread_local! {
+            static LATEST: Cell<([u64; 5], [f64; 2])> = const { Cell::new(([u64::MAX; 5], [0.0; 2])) };
+        }
+        let key = [
+            function as u64,
+            a.to_bits(),
+            b.to_bits(),
+            c.to_bits(),
+            d.to_bits(),
+        ];
+        if LATEST.get().0 != key {
+            let result = Function::ALL[function].apply(Complex(a, b), Complex(c, d));
+            LATEST.set((key, result.map_or([f64::NAN; 2], |z| [z.0, z.1])));
+        }
+        LATEST.get().1[part]
+    }
+    let count = if function == Function::Quotient { 2 } else { 1 };
+    require(a.count() == count && function.is_like_rs()?)?;
+    let operands = (0..count)
+        .map(|index| a.at(index))
+        .collect::<Lift<Vec<_>>>()?;
+    each(l, &operands, Attributes::Merged, move |l, z| {
+        let numbers = [parts_of(l, z[0])?, parts_of(l, z[count - 1])?].concat();
+        let parts = [0, 1].map(|part| {
+            let arguments = [&[l.int(function as i64), l.int(part)], &numbers[..]].concat();
+            l.call_plain(part_of as _, Type::F64, Effect::Pure, &arguments)
+        });
+        let is_declined = is_nan(l, parts[0]);
+        l.guard_not(is_declined).map(|()| Val::complex(parts))
+    })
+}
+
+/// `is.na()`.
+pub fn is_missing(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    each(l, &[a.at(0)?], Attributes::First, |l, z| {
+        let [real, imaginary] = parts_of(l, z[0])?;
+        let has_nan = l.b.compare(Condition::Unordered, real, imaginary);
+        Ok(l.logical(has_nan))
     })
 }
 

@@ -1,14 +1,14 @@
 //! The functions that check arguments, force them, or find another function.
 
-use native::Condition;
+use native::{Condition, Effect, Type};
 
-use super::algorithms::require;
-use super::{Arguments, lists};
+use super::algorithms::{require, takes};
+use super::{Arguments, Builtin, lists};
 use crate::lift::{Lift, Lifter, Val, unsupported};
 use crate::links::Assumption;
 use crate::r::{self, Sexp, kind};
 use crate::types::{Element, Shape, Ty};
-use crate::version::Test;
+use crate::version::{Generality, Test};
 use crate::vm;
 
 /// `force()` and `identity()`, whose value is as visible as their argument's.
@@ -172,18 +172,18 @@ pub fn next_method(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     l.next_method(extras)
 }
 
-/// `do.call()` of one of the user's closures, on a short list that has the same names each time.
+/// `do.call()` of one of the user's closures, on a short list that has the same names each time, or of a pure
+/// function on any list of plain vectors.
 pub fn do_call(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (Some(what), Some(list)) = (a.index_of("what"), a.index_of("args")) else {
         return unsupported();
     };
-    require(
-        a.source(what)
-            .is_some_and(|code| code.kind() != kind::STRING),
-    )?;
     let list = l.argument(list)?;
     let function = l.sealed(|l| l.argument(what))?;
-    require(matches!(function.ty, Ty::Function(_)) && list.ty != Ty::DataFrame)?;
+    if !matches!(function.ty, Ty::Function(_)) {
+        return do_pure_call(l, function, list);
+    }
+    require(list.ty != Ty::DataFrame && a.source(what).is_some())?;
     let arguments = lists::elements_of(l, list, |_| true)?;
     // R would evaluate an element that is code.
     let is_data = |value: Val| {
@@ -203,4 +203,33 @@ pub fn do_call(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
             .all(is_data),
     )?;
     l.call_by(crate::frames::Route::Argument(what), function, arguments)
+}
+
+fn do_pure_call(l: &mut Lifter, given: Val, list: Val) -> Lift<Val> {
+    extern "C" fn has_only_data(list: Sexp) -> i64 {
+        let is_data = |item: &Sexp| item.is_null() || item.is_vector() && !item.is_object();
+        list.items().iter().all(is_data).into()
+    }
+    require(takes::vector(&list) && list.ty.element() == Some(Element::List))?;
+    require(l.generality() < Generality::Pure)?;
+    let function = l.own_function(given)?;
+    // Given values, these two have no source to take names from.
+    let is_fit = |row: &&Builtin| {
+        row.is_pure() && !row.draws && !row.is_generic || matches!(row.name, "rbind" | "cbind")
+    };
+    let row = super::find(function)
+        .filter(is_fit)
+        .map_or_else(unsupported, Ok)?;
+    if function.kind() == kind::CLOSURE {
+        super::originals::assume_original(l, row.own_name(), function)?;
+    }
+    let is_data = l.call_plain(
+        has_only_data as _,
+        Type::I64,
+        Effect::Reads,
+        &list.parts()[..1],
+    );
+    l.guard_is(is_data, Condition::Ne, 0)?;
+    let function = l.constant(function)?;
+    super::call_in_r(l, "do.call", &[function, list])
 }

@@ -1,4 +1,4 @@
-//! `exists()`, `get()` and `assign()` with an environment, which is how R code uses hash tables.
+//! `exists()`, `get()`, `get0()` and `assign()` with an environment, which is how R code uses hash tables.
 
 use native::Condition;
 
@@ -28,6 +28,26 @@ pub fn get(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let found = search(l, environment, name, false)?;
     l.guard(found)?;
     subset::field(l, environment, name)
+}
+
+/// Of a variable that is in the environment itself, or nowhere.
+pub fn get0(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let (environment, name) = operands(l, a)?;
+    let found = search(l, environment, name, false)?;
+    let mut otherwise = |l: &mut Lifter| {
+        if a.flag("inherits", true)? {
+            let is_inherited = search(l, environment, name, true)?;
+            l.guard_not(is_inherited)?;
+        }
+        Ok(a.get("ifnotfound").unwrap_or_else(Val::null))
+    };
+    l.attempt(|l| {
+        l.fork(
+            found,
+            &mut |l| subset::field(l, environment, name),
+            &mut otherwise,
+        )
+    })
 }
 
 pub fn assign(l: &mut Lifter, a: &Arguments) -> Lift<Val> {

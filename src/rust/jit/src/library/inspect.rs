@@ -1,26 +1,19 @@
 //! Questions about a value's type, size and missingness, and conversions between types.
 
-use native::{Condition, Effect, Type, UnaryOp, Value};
+use native::{BinaryOp, Condition, Effect, Type, UnaryOp, Value};
 
 use super::classed::unclassed;
 use super::elementwise::{Attributes, elementwise, guard_plain_dim};
 use super::{Arguments, logic, strings};
 use crate::lift::{Lift, Lifter, Val, unsupported};
-use crate::r::{NA_REAL, ffi};
+use crate::r::{NA_REAL, Sexp, ffi, kind};
 use crate::run::{MOST_TO_EXPAND, heap, lists};
 use crate::types::{Element, Shape, Ty, tag};
 
 /// `is.numeric()` and its kin, for types that settle the question.
 pub fn is_type(l: &mut Lifter, a: &Arguments, test: fn(Ty) -> bool) -> Lift<Val> {
     let x = a.at(0)?;
-    // The test for numbers has methods, and a factor fails that for integers.
-    let is_for_numbers = test(Ty::INTEGER);
-    match x
-        .ty
-        .class()
-        .filter(|_| !is_for_numbers)
-        .map_or(x.ty, |class| class.contents.ty)
-    {
+    match x.ty {
         Ty::Any | Ty::Other | Ty::Object { .. } | Ty::DataFrame => unsupported(),
         Ty::Number => {
             let mut truth = l.b.bool(false);
@@ -35,6 +28,49 @@ pub fn is_type(l: &mut Lifter, a: &Arguments, test: fn(Ty) -> bool) -> Lift<Val>
         }
         ty => Ok(l.known_logical(test(ty))),
     }
+}
+
+/// `is.list()` and the other tests of how a value is stored, which no class changes.
+pub fn is_of_kind(l: &mut Lifter, a: &Arguments, kinds: &[u32]) -> Lift<Val> {
+    extern "C" fn kind_of(tag: u64, object: Sexp) -> u64 {
+        Ty::of_tag(tag)
+            .and_then(kind_of_type)
+            .unwrap_or_else(|| object.kind())
+            .into()
+    }
+    let x = a.at(0)?;
+    if let Some(kind) = kind_of_type(x.ty) {
+        return Ok(l.known_logical(kinds.contains(&kind)));
+    }
+    let [tag, _, object] = l.pack(&x);
+    let own = l.call_plain(kind_of as _, Type::I64, Effect::Reads, &[tag, object]);
+    // An S4 object may stand for the environment or the symbol in it.
+    l.guard_is(own, Condition::Ne, kind::S4.into())?;
+    let set = l.int(kinds.iter().fold(0, |set, kind| set | 1 << kind));
+    let shifted = l.b.binary(BinaryOp::ShiftRight, set, own);
+    Ok(Val::scalar(
+        Element::Logical,
+        l.with(shifted, BinaryOp::And, 1),
+        false,
+    ))
+}
+
+fn kind_of_type(ty: Ty) -> Option<u32> {
+    match ty.class().map_or(ty, |class| class.contents.ty) {
+        Ty::Null => Some(kind::NULL),
+        Ty::DataFrame => Some(kind::LIST),
+        Ty::Environment => Some(kind::ENVIRONMENT),
+        Ty::Function(_) => Some(kind::CLOSURE),
+        ty => ty.element().map(Element::kind),
+    }
+}
+
+pub fn is_atomic(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    use kind::{COMPLEX, DOUBLE, INTEGER, LOGICAL, NULL, RAW, STRING};
+    /// From this version on, NULL is not.
+    const R_4_4: i32 = 4 << 16 | 4 << 8;
+    let kinds = [NULL, LOGICAL, INTEGER, DOUBLE, COMPLEX, STRING, RAW];
+    is_of_kind(l, a, &kinds[usize::from(ffi::rbc_r_version() >= R_4_4)..])
 }
 
 pub fn is_null(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
@@ -102,7 +138,7 @@ pub fn is_of_class(l: &mut Lifter, x: Val, class: Class) -> Lift<Value> {
 /// Whether a double is NA, as against any other NaN.
 pub fn is_na_real(l: &mut Lifter, double: Value) -> Value {
     let bits = l.b.bitcast(Type::I64, double);
-    let payload = l.with(bits, native::BinaryOp::And, u32::MAX.into());
+    let payload = l.with(bits, BinaryOp::And, u32::MAX.into());
     let (is_nan, is_marked) = (
         l.is_nan(double),
         l.is(payload, Condition::Eq, (NA_REAL.to_bits() as u32).into()),

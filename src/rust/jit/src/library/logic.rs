@@ -2,6 +2,8 @@
 
 use native::{Condition, Type, Value};
 
+use super::algorithms::require;
+use super::classed::unclassed;
 use super::elementwise::{Attributes, elementwise};
 use super::scalars::common_element;
 use super::{Arguments, strings};
@@ -89,6 +91,14 @@ pub fn condition(l: &mut Lifter, value: Val) -> Lift<Value> {
     if let Some(number) = value.constant_number() {
         return Ok(l.b.bool(number != 0.0));
     }
+    // R takes no notice of a class here, but that a factor is no number.
+    require(
+        value
+            .ty
+            .class()
+            .is_none_or(|class| !class.inherits(b"factor")),
+    )?;
+    let value = unclassed(l, value, None)?;
     let scalar = l.as_scalar(value)?;
     let logical = as_logical(l, scalar)?;
     let known = l.known(logical)?.value();

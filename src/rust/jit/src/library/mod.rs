@@ -41,6 +41,7 @@ pub mod subset;
 mod table;
 mod thread_safety;
 
+use crate::vm::computing;
 pub use algorithms::is_pure_algorithm;
 pub use algorithms::statistics::{can_rank, middle_of, percentage, quantile_of};
 pub use apply::LOOPING;
@@ -74,6 +75,8 @@ pub struct Builtin {
     is_lazy: bool,
     /// Whether R's function uses its arguments in some other order than that of its formals.
     is_unordered: bool,
+    /// Whether it does so even for unusual operands, unless it fails.
+    uses_all: bool,
 }
 
 /// It may decline only before it has had any effect.
@@ -272,10 +275,13 @@ fn lower_or_call(
             outcome => return outcome,
         }
     }
+    if builtin.name.ends_with("<-") && invocation.function.kind() != kind::CLOSURE {
+        return replace_in_copy(l, &invocation, reason);
+    }
     if !builtin.is_pure() {
         return Err(Stop::Unsupported(reason));
     }
-    if invocation.has_late_trace && may_skip_arguments(invocation.function) {
+    if invocation.has_late_trace && !builtin.uses_all && may_skip_arguments(invocation.function) {
         return Err(Stop::NeedsFrame(format!(
             "{} {UNCOVERED} when an argument is a call that it may not need",
             l.describe()
@@ -289,10 +295,61 @@ fn lower_or_call(
             .unwrap_or_default();
         l.ahead_of_need(|l| evaluate(l, &mut invocation, &matching.order, true))?;
     }
+    if row_lower.is_some()
+        && invocation.is_open
+        && !builtin.is_lazy
+        && let Some(value) = l.compile_in_place_of_r(builtin, invocation.function)?
+    {
+        return Ok(value);
+    }
     let result = l.call_purely(&invocation)?;
     if builtin.draws {
         return l.narrow_after_effect(result);
     }
+    l.narrow_result(result, None)
+}
+
+/// Has R's replacement function work on a copy, where no frame lets it have the variable itself.
+fn replace_in_copy(l: &mut Lifter, invocation: &Invocation, reason: String) -> Lift<Val> {
+    /// Copying this many elements takes about as long as making the frames.
+    const MOST_TO_COPY: i64 = 256;
+    let target = invocation.arguments.first().and_then(|first| first.value);
+    let length = target.and_then(|target| l.length(&target));
+    let is_possible = !l.has_frames() && !invocation.is_default && invocation.builtin.name != "$<-";
+    match length.filter(|_| !invocation.builtin.is_pure()) {
+        _ if !is_possible => return Err(Stop::Unsupported(reason)),
+        Some(length) => l.guard_is(length, native::Condition::Le, MOST_TO_COPY)?,
+        None if invocation.builtin.is_pure() => {}
+        None => return Err(Stop::Unsupported(reason)),
+    }
+    let result = l.call_purely(invocation)?;
+    l.narrow_result(result, None)
+}
+
+/// `.Call()` of a routine of stats that has no effect.
+pub fn call_c_routine(l: &mut Lifter, values: &[Val]) -> Lift<Val> {
+    let routine = values[0]
+        .sample
+        .filter(|&routine| computing::is_pure_c_routine(routine));
+    let (Some(routine), Some(given)) = (routine, values[0].object()) else {
+        return unsupported();
+    };
+    let is_atomic = |x: &Val| x.ty == Ty::Null || x.ty == Ty::Number || slices::is_atomic(x.ty);
+    algorithms::require(values[1..].iter().all(is_atomic) && l.generality() < Generality::Pure)?;
+    l.guard_is(given, native::Condition::Eq, routine.word() as i64)?;
+    let mut routine = l.constant(routine)?;
+    routine.ty = Ty::Other;
+    let arguments = [&[routine], &values[1..]]
+        .concat()
+        .into_iter()
+        .map(Argument::pushed);
+    let function = r::symbol(".Call")?.cdr();
+    let result = l.call_purely(&Invocation::closed(
+        &table::ROUTINE,
+        function,
+        arguments.collect(),
+    ))?;
+    l.set_visible(true);
     l.narrow_result(result, None)
 }
 
@@ -392,7 +449,10 @@ fn implicit_classes(ty: Ty) -> Vec<&'static str> {
 pub fn find(function: Sexp) -> Option<&'static Builtin> {
     thread_local! {
         /// R's own functions live as long as R does.
-        static FOUND: std::cell::RefCell<rustc_hash::FxHashMap<Sexp, &'static Builtin>> = Default::default();
+        static FOUND: std::cell::RefCell<rustc_hash::FxHashMap<Sexp, Option<&'static Builtin>>> = Default::default();
+    }
+    if let Some(builtin) = FOUND.with_borrow(|found| found.get(&function).copied()) {
+        return builtin;
     }
     let homes = r::session().homes();
     let package = match function.kind() {
@@ -407,9 +467,6 @@ pub fn find(function: Sexp) -> Option<&'static Builtin> {
     } else {
         &homes
     };
-    if let Some(builtin) = FOUND.with_borrow(|found| found.get(&function).copied()) {
-        return Some(builtin);
-    }
     let is_it = |builtin: &&Builtin| {
         let is_of_package = builtin.package() == package;
         let name = is_of_package
@@ -420,10 +477,15 @@ pub fn find(function: Sexp) -> Option<&'static Builtin> {
                 .is_some_and(|b| b.content() == Content::Value(function))
         })
     };
-    let builtin = rows().find(is_it)?;
-    std::mem::forget(r::Protected::new(function));
-    FOUND.with_borrow_mut(|found| found.insert(function, builtin));
-    Some(builtin)
+    let builtin = rows()
+        .find(is_it)
+        .or_else(|| computing::is_pure_routine(function).then_some(&table::ROUTINE));
+    // A closure that has no row may be one that a package's code has made.
+    if builtin.is_some() || function.kind() != kind::CLOSURE {
+        std::mem::forget(r::Protected::new(function));
+        FOUND.with_borrow_mut(|found| found.insert(function, builtin));
+    }
+    builtin
 }
 
 /// Whether it is one of R's methods that has a lowering. R's own dispatch makes any other call of it.
@@ -434,8 +496,13 @@ pub fn is_method(function: Sexp) -> bool {
 
 /// Whether it is a primitive whose result depends only on its arguments, if those have no class.
 pub fn is_pure_primitive(function: Sexp) -> bool {
-    let is_pure =
-        |row: &Builtin| row.is_pure() && !row.draws && !row.is_generic && !row.name.ends_with("<-");
+    let is_pure = |row: &Builtin| {
+        row.is_pure()
+            && !row.draws
+            && !row.is_generic
+            && !row.is_routine()
+            && !row.name.ends_with("<-")
+    };
     function.kind() != kind::CLOSURE
         && !function.has(layout::TRACE)
         && find(function).is_some_and(is_pure)
@@ -471,6 +538,11 @@ pub fn catalogue() -> impl Iterator<Item = (&'static str, &'static str, bool)> {
 }
 
 impl Builtin {
+    /// Whether it stands for any of the routines that have no row of their own.
+    pub fn is_routine(&self) -> bool {
+        self.name.is_empty()
+    }
+
     /// `None` for one of R's own.
     fn package(&self) -> Option<&'static str> {
         let (package, _) = self.name.split_once("::")?;

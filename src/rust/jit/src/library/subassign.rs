@@ -47,6 +47,9 @@ fn single(l: &mut Lifter, x: Val, indices: Vec<Val>, value: Val, bracket: Bracke
         {
             in_list(l, x, &indices, value, false)
         }
+        (Ty::Vector(Element::List, _), _) if value.ty.element() == Some(Element::List) => {
+            from_list(l, x, &indices, value)
+        }
         _ if bracket == Bracket::Dollar => unsupported(),
         _ => in_vector(l, x, &indices, value),
     }
@@ -183,7 +186,9 @@ fn make_room(l: &mut Lifter, x: Val, indices: &[Val], is_short: bool) -> Lift<(V
                 .is_some_and(|item| item.is_null() && is_name(index))
     });
     let (unit, position) = (l.top().unit, l.top().position);
-    let is_new = is_new || (unit.family.observations).has_grown(unit.expression_at(position));
+    let is_new = is_new
+        || subset::is_key(index)
+        || (unit.family.observations).has_grown(unit.expression_at(position));
     let lacks_names = is_name(index) && !x.shape().labelled;
     if x.shape().rank > 0 || (l.is_speculative() && !is_short && !is_new && !lacks_names) {
         guard_in_range(l, place, length)?;
@@ -244,6 +249,18 @@ fn in_list(l: &mut Lifter, x: Val, indices: &[Val], value: Val, is_short: bool) 
     }
     let (list, offset) = make_room(l, x, indices, is_short)?;
     set_item(l, list, offset, value)?;
+    Ok(list)
+}
+
+/// `x[i] <- list(item)`, which stores even NULL.
+fn from_list(l: &mut Lifter, x: Val, indices: &[Val], value: Val) -> Lift<Val> {
+    l.guard_is(value.parts()[2], Condition::Eq, 1)?;
+    let (list, offset) = make_room(l, x, indices, false)?;
+    let (old, first) = (l.element(&list, offset), l.int(0));
+    l.set_apart(Some(&old), true);
+    let arguments = [list.parts()[0], offset, l.element(&value, first).value()];
+    l.call_plain(heap::set_item as _, Type::Void, Effect::Writes, &arguments);
+    l.changed_in_place();
     Ok(list)
 }
 

@@ -168,6 +168,11 @@ pub fn is_name(index: Val) -> bool {
     index.ty.element() == Some(Element::String)
 }
 
+/// Whether it is a name that varies, as that of an entry in a dictionary does.
+pub fn is_key(index: Val) -> bool {
+    is_name(index) && !index.is_constant
+}
+
 pub fn guard_in_range(l: &mut Lifter, place: Value, length: Value) -> Lift<()> {
     let is_inside = l.b.compare(Condition::Below, place, length);
     l.guard(is_inside)
@@ -245,7 +250,8 @@ fn item(l: &mut Lifter, x: Val, index: Val, bracket: Bracket) -> Lift<Val> {
         x.parts()[2],
     );
     let sample = x.sample.and_then(|list| sample_item(list, index));
-    let object = if is_name(index) && (!l.is_speculative() || sample.is_some_and(Sexp::is_null)) {
+    let may_be_absent = is_key(index) || !l.is_speculative() || sample.is_some_and(Sexp::is_null);
+    let object = if is_name(index) && may_be_absent {
         let is_clear = l.is(place, Condition::Ne, lists::UNCLEAR);
         l.guard(is_clear)?;
         let (is_there, nil) = (l.is(place, Condition::Ge, 0), l.nil());

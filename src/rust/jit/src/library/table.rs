@@ -19,6 +19,8 @@ use super::{
     attributes, choices, control, factors, folds, handlers, lists, purrr, quoting, reductions,
 };
 use super::{margins, raw};
+use crate::r::complex::Function;
+use crate::r::kind;
 use crate::types::Element::{self, Complex, Double, Integer, List, Logical, Raw, String};
 use crate::types::Ty;
 
@@ -43,8 +45,13 @@ const fn pure(name: &'static str) -> Builtin {
         is_method: false,
         is_lazy: false,
         is_unordered: false,
+        uses_all: false,
     }
 }
+
+/// The row of any other builtin or `.Internal()` routine that has no effect. With it, the closures around
+/// those compile.
+pub static ROUTINE: Builtin = pure("");
 
 impl Builtin {
     const fn generic(self) -> Self {
@@ -78,6 +85,13 @@ impl Builtin {
     const fn unordered(self) -> Self {
         Self {
             is_unordered: true,
+            ..self
+        }
+    }
+
+    const fn strict(self) -> Self {
+        Self {
+            uses_all: true,
             ..self
         }
     }
@@ -219,14 +233,19 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("is.finite", "x", |l, a| inspect::classify(l, a, Class::Finite)),
         native("is.infinite", "x", |l, a| inspect::classify(l, a, Class::Infinite)),
         native("is.null", "x", inspect::is_null),
-        native("is.logical", "x", |l, a| inspect::is_type(l, a, |ty| ty.element() == Some(Logical))),
+        native("is.logical", "x", |l, a| inspect::is_of_kind(l, a, &[kind::LOGICAL])),
         native("is.integer", "x", |l, a| inspect::is_type(l, a, |ty| ty.element() == Some(Integer))),
-        native("is.double", "x", |l, a| inspect::is_type(l, a, |ty| ty.element() == Some(Double))),
+        native("is.double", "x", |l, a| inspect::is_of_kind(l, a, &[kind::DOUBLE])),
         native("is.numeric", "x", |l, a| inspect::is_type(l, a, |ty| matches!(ty.element(), Some(Integer | Double)))),
-        native("is.character", "x", |l, a| inspect::is_type(l, a, |ty| ty.element() == Some(String))),
-        native("is.list", "x", |l, a| inspect::is_type(l, a, |ty| ty.element() == Some(List))),
+        native("is.character", "x", |l, a| inspect::is_of_kind(l, a, &[kind::STRING])),
+        native("is.list", "x", |l, a| inspect::is_of_kind(l, a, &[kind::LIST, kind::PAIRLIST])),
         native("is.matrix", "x", |l, a| inspect::is_type(l, a, |ty| matches!(ty, Ty::Vector(_, shape) if shape.rank == 2))),
-        native("is.function", "x", |l, a| inspect::is_type(l, a, |ty| matches!(ty, Ty::Function(_)))),
+        native("is.function", "x", |l, a| inspect::is_of_kind(l, a, &[kind::CLOSURE, kind::BUILTIN, kind::SPECIAL])),
+        native("is.complex", "x", |l, a| inspect::is_of_kind(l, a, &[kind::COMPLEX])),
+        native("is.call", "x", |l, a| inspect::is_of_kind(l, a, &[kind::CALL])),
+        native("is.symbol", "x", |l, a| inspect::is_of_kind(l, a, &[kind::SYMBOL])),
+        native("is.environment", "x", |l, a| inspect::is_of_kind(l, a, &[kind::ENVIRONMENT])),
+        native("is.atomic", "x", inspect::is_atomic),
         native("as.logical", "x", |l, a| inspect::convert(l, a, Logical)),
         native("as.integer", "x", |l, a| inspect::convert(l, a, Integer)),
         native("as.numeric", "x", |l, a| inspect::convert(l, a, Double)),
@@ -249,6 +268,8 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("unclass", "x", attributes::unclass),
         native("attr", "x which", attributes::attr),
         native("structure", ".Data ...", attributes::structure),
+        native("names<-", "x value", combine::set_names),
+        native("dim<-", "x value", matrices::set_dim),
         native("class<-", "x value", attributes::set_class),
         native("oldClass<-", "x value", attributes::set_class),
         native("attr<-", "x which value", attributes::set_attr),
@@ -269,6 +290,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
     ("Environments", &[
         native("exists", "x where envir inherits", environments::exists).impure(),
         native("get", "x pos envir inherits", environments::get).impure(),
+        native("get0", "x envir inherits ifnotfound", environments::get0).impure(),
         native("assign", "x value pos envir inherits", environments::assign).impure(),
     ]),
     ("Sequences and new vectors", &[
@@ -324,7 +346,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
     ]),
     ("Sorting and matching", &[
         native("sort", "x decreasing", sorting::sort).generic().unordered(),
-        native("order", "... decreasing", sorting::order),
+        native("order", "... decreasing", sorting::order).strict(),
         native("rank", "x", sorting::rank).drawing(),
         native("findInterval", "x vec", sorting::find_interval).unordered(),
         native("%in%", "x table", sets::is_in),
@@ -376,7 +398,7 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("tolower", "x", |l, a| text::change_case(l, a, false)),
         native("charToRaw", "x", text::bytes),
         native("as.character", "x", format::as_character),
-        native("strsplit", "x split", text::split),
+        native("strsplit", "x split fixed", text::split),
         native("utf8ToInt", "x", text::code_points),
         native("intToUtf8", "x", text::of_code_points),
     ]),
@@ -438,17 +460,15 @@ pub static TABLE: &[(&str, &[Builtin])] = &[
         native("::", "pkg name", control::exported).lazy().impure(),
     ]),
     ("Computed by R", each!(pure("");
-        "as.complex" "approx" "col" "embed" "gregexpr" "grep" "is.unsorted" "lower.tri" "packBits" "qr.solve"
-        "rawToBits" "regexpr" "rle" "row" "sort.int" "upper.tri" "besselI" "besselJ" "besselK" "besselY" "chartr"
-        "dhyper" "dimnames" "dmultinom" "eigen" "fft" "formatC" "grepl" "gsub" "intToBits" "is.array"
-        "is.atomic" "is.complex" "is.symbol" "is.vector" "norm" "phyper" "rawToChar"
-        "replace" "strrep" "strtoi" "sub" "svd" "tanpi" "trimws" "typeof" "append" "simplify2array"
-        "prop.table" "proportions" "polyroot" "psigamma"
+        "embed" "is.unsorted" "qr.solve" "rle" "sort.int" "dimnames" "dmultinom" "eigen" "formatC"
+        "is.array" "is.vector" "norm" "svd" "tanpi" "trimws" "typeof" "append" "simplify2array" "prop.table"
+        "proportions" "polyroot"
     )),
+    ("Computed by R", each!(pure("").strict(); "approx" "gregexpr" "grep" "grepl" "gsub" "regexec" "regexpr" "sub")),
     ("Computed by R", each!(pure("").generic();
         "as.matrix" "scale" "determinant"
     )),
-    ("Computed by R", each!(pure(""); "colnames<-" "dim<-" "dimnames<-" "length<-" "names<-"
+    ("Computed by R", each!(pure(""); "colnames<-" "dimnames<-" "length<-"
         "rownames<-" "storage.mode<-" "substr<-"
     )),
     ("Computed by R", each!(pure("").drawing(); "max.col" "rhyper")),
@@ -463,6 +483,11 @@ pub static OVERLOADS: &[(Element, &str, Lower)] = &[
     (Complex, "!=", |l, a| complex::equal(l, a, false)),
     (Complex, "*", |l, a| complex::ring(l, a, Mul)),
     (Complex, "^", complex::power),
+    (Complex, "/", |l, a| complex::function(l, a, Function::Quotient)),
+    (Complex, "exp", |l, a| complex::function(l, a, Function::Exp)),
+    (Complex, "log", |l, a| complex::function(l, a, Function::Log)),
+    (Complex, "sqrt", |l, a| complex::function(l, a, Function::Sqrt)),
+    (Complex, "is.na", complex::is_missing),
     (Complex, "abs", |l, a| complex::part(l, a.at(0)?, Part::Modulus)),
     (Complex, "[", complex::slice),
     (Complex, "[[", complex::element),

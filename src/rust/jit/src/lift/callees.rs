@@ -154,7 +154,9 @@ impl Lifter {
             true => self.know_any_closure(closure, name, found_by)?,
             false => self.know_foreign_closure(closure, name, found_by)?,
         };
-        let value = known.map(|index| Val::new(Ty::Function(index), &[self.nil()]));
+        let sample = (!is_users).then_some(closure);
+        let value =
+            known.map(|index| Val::new(Ty::Function(index), &[self.nil()]).with_sample(sample));
         Ok(value.map_or(
             Callee::Unknown,
             if is_users {

@@ -132,6 +132,8 @@ impl Lifter {
             {
                 self.base_function(unit.constant(name))?
             }
+            // A symbol has its `.Internal()` routine beside its value.
+            (_, Instr::GetIntlBuiltin { name }) => Callee::Own(unit.constant(name).tag()),
             _ => Callee::Unknown,
         };
         let value = match callee {
@@ -150,9 +152,9 @@ impl Lifter {
                 let Some(builtin) = library::find(function) else {
                     return unsupported();
                 };
-                // An `.Internal()` only stands for the closure of its name.
-                let is_by_name = matches!(unit.at(call.opened), Instr::GetFun { .. });
-                if is_by_name && let Some(value) = self.compile_in_place_of_r(builtin, function)? {
+                if builtin.lower.is_none()
+                    && let Some(value) = self.compile_in_place_of_r(builtin, function)?
+                {
                     self.top_mut().stack.pop();
                     self.push(value);
                     return Ok(());
@@ -403,6 +405,9 @@ impl Lifter {
             usize::MAX - function as usize - 1,
         );
         self.activate_function(function, supplied, context);
+        if self.draft.is_foreign && !self.is_foreign() {
+            self.draft.log.push(super::Note::CallsBack);
+        }
         let depth = self.state.activations.len() - 1;
         for &(index, value, status) in given {
             self.set_local(depth, index, value, status)?;

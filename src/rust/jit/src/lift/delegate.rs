@@ -14,7 +14,7 @@ use crate::report::{UNCOVERED, describe};
 use crate::run::calls::{self, DONE_AND_STALE, PureCall};
 use crate::types::Ty;
 use crate::version::Test;
-use crate::vm;
+use crate::vm::{self, computing};
 
 /// What is needed to make a [`Snippet`], once it is known that the code is kept.
 pub struct Request {
@@ -36,13 +36,13 @@ pub struct PureRequest {
 
 impl Lifter {
     /// Whether every running function has its frame.
-    pub(super) fn has_frames(&self) -> bool {
+    pub fn has_frames(&self) -> bool {
         matches!(&self.state.activations[..], [root] if root.role == Role::Root)
     }
 
     /// Whether the current instruction is known or thought to run. If so, so does what follows it.
     pub fn is_reached(&mut self) -> bool {
-        if self.own_feedback().is_reached || self.draft.is_foreign {
+        if self.own_feedback().is_reached || self.is_foreign() {
             self.state.trusted_since = self.draft.edge_count;
         }
         self.is_likely()
@@ -109,7 +109,7 @@ impl Lifter {
         } else {
             reason
         };
-        let signals = what == "stop()" || (what == "warning()" && self.draft.is_foreign);
+        let signals = what == "stop()" || (what == "warning()" && self.is_foreign());
         let is_error = signals && !self.own_feedback().is_reached;
         let is_likely = self.is_reached() && (self.has_frames() || !self.may_have_returned());
         if is_error || !(is_usual || is_likely) {
@@ -161,10 +161,12 @@ impl Lifter {
         });
         let index = self.int(self.draft.requests.len() as i64 - 1);
         let answer = self.with_pending_held(|lifter| {
-            lifter.spill(&operands);
-            let answer = lifter.call(calls::run_snippet as _, &[index]);
-            lifter.must(answer);
-            Ok(answer)
+            lifter.with_targets_watched(|lifter| {
+                lifter.spill(&operands);
+                let answer = lifter.call(calls::run_snippet as _, &[index]);
+                lifter.must(answer);
+                answer
+            })
         })?;
         self.state.cache.clear();
         self.state.visible = self.load_field(field::IS_VISIBLE);
@@ -252,14 +254,33 @@ impl Lifter {
         is_likely
     }
 
+    /// The routine, if the open call is that in an `.Internal()`.
+    pub(super) fn internal_being_called(&self) -> Option<Sexp> {
+        let (unit, call) = (
+            self.top().unit,
+            self.top().call().filter(|call| !call.is_implied)?,
+        );
+        match unit.at(call.opened) {
+            gnur::Instr::GetIntlBuiltin { name } => Some(unit.constant(name).tag()),
+            _ => None,
+        }
+    }
+
     /// Calls R's own function on values that have been worked out. The result has yet to be narrowed.
     pub fn call_purely(&mut self, invocation: &Invocation) -> Lift<Val> {
         let values = invocation
             .arguments
             .iter()
             .filter_map(|argument| argument.value);
-        let is_opaque = |value: &Val| {
-            value.ty.has_class() || matches!(value.ty, Ty::Function(_) | Ty::Environment)
+        let is_closure = invocation.function.kind() == kind::CLOSURE;
+        let internal = self
+            .internal_being_called()
+            .filter(|_| is_closure && invocation.is_open);
+        let function = internal.unwrap_or(invocation.function);
+        let takes_objects = computing::never_dispatches(function);
+        let is_opaque = |value: &Val| match value.ty {
+            Ty::Function(_) => true,
+            ty => !takes_objects && (ty.has_class() || ty == Ty::Environment),
         };
         if let Some(value) = values.clone().find(is_opaque) {
             return Err(Stop::Unsupported(self.uncovered_for(value)));
@@ -279,13 +300,18 @@ impl Lifter {
                 argument.value.map_or(Some(ffi::R_MissingArg), constant),
             )
         });
-        let is_closure = invocation.function.kind() == kind::CLOSURE;
-        if is_closure {
+        if is_closure || invocation.builtin.is_routine() {
             self.afford(None)?;
         }
+        self.draft.log.extend(
+            invocation
+                .builtin
+                .is_routine()
+                .then_some(Note::CallsRoutine),
+        );
         let draws = invocation.builtin.draws;
         self.draft.pure_requests.push(PureRequest {
-            function: invocation.function,
+            function,
             arguments: arguments.collect(),
             draws,
             must_be_cheap: self.is_frugal().then_some(invocation.builtin.name),
@@ -311,10 +337,13 @@ impl Lifter {
             format!("{} {UNCOVERED}{types}", self.describe()),
         ));
         self.labour();
-        match (is_closure, vm::can_compute(invocation.function)) {
+        match (
+            function.kind() == kind::CLOSURE,
+            computing::can_compute(function),
+        ) {
             (true, _) => self.charge_call(700, 110, 300),
             (false, true) => self.charge_call(150, 20, 0),
-            (false, false) => self.charge_call(150, 110, 50),
+            (false, false) => self.charge_call(150, 50, 20),
         }
         Ok(self.result())
     }
@@ -347,7 +376,7 @@ impl PureRequest {
         Ok(PureCall {
             call,
             operands,
-            is_computed_by_vm: vm::can_compute(self.function),
+            takes_objects: computing::never_dispatches(self.function),
             draws: self.draws,
             must_be_cheap: self.must_be_cheap,
             place: self.place,

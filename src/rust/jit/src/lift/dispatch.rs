@@ -119,14 +119,20 @@ impl Lifter {
         if !self.can_split(&object) {
             return body(self, object);
         }
-        let call = self.top().call().expect("a call is open").clone();
         self.split(object, &mut |lifter, typed| {
-            lifter.remember_argument(index, Some(typed));
-            let value = body(lifter, typed)?;
-            // The paths meet again with the call as it was.
-            *lifter.top_mut().call_mut().expect("a call is open") = call.clone();
-            Ok(value)
+            lifter.keeping_call(|lifter| {
+                lifter.remember_argument(index, Some(typed));
+                body(lifter, typed)
+            })
         })
+    }
+
+    /// Runs `body` on one of several paths, which meet again with the open call as it was.
+    pub fn keeping_call(&mut self, body: impl FnOnce(&mut Self) -> Lift<Val>) -> Lift<Val> {
+        let call = self.top().call().expect("a call is open").clone();
+        let value = body(self)?;
+        *self.top_mut().call_mut().expect("a call is open") = call;
+        Ok(value)
     }
 
     /// Calls the method that a primitive dispatches to, if it has one for these arguments.

@@ -97,6 +97,7 @@ impl Lifter {
             coverage,
             profile: RefCell::new(self.profile),
             failures: RefCell::default(),
+            has_learned: Cell::new(false),
             work: Cell::new(0),
             calls_into_r: Cell::new(0),
             compiled_at: std::time::Instant::now(),

@@ -225,6 +225,7 @@ impl Lifter {
             local.was_forced = varies && states.all(|state| self.has_been_forced(state, 0, index));
         }
         let postponed = self.postpone_stores(&merged, &edges);
+        let variants = self.variants_among(edges.iter().filter_map(|edge| edge.state.top_value()));
         let mut arrivals = Vec::new();
         for edge in edges {
             self.follow(edge);
@@ -259,6 +260,9 @@ impl Lifter {
             })
         });
         merged.for_each_word(|word| *word = words.next().expect("the states have one structure"));
+        if let Some(value) = merged.top_value().filter(|value| value.ty == Ty::Any) {
+            self.frame.variants.entry(value.value()).or_insert(variants);
+        }
         self.state = merged;
         for (index, has_tag) in postponed {
             self.store_variable(index, self.state.cache[&index], has_tag);
@@ -467,6 +471,13 @@ impl Lifter {
 }
 
 impl State {
+    fn top_value(&self) -> Option<Val> {
+        match self.activations.last()?.stack.last()? {
+            &Entry::Value(value) => Some(value),
+            _ => None,
+        }
+    }
+
     /// Visits the IR's values in an order that depends only on the types.
     fn for_each_word(&mut self, mut visit: impl FnMut(&mut Value)) {
         visit(&mut self.visible);

@@ -253,8 +253,9 @@ impl Lifter {
 
     /// Ends the path: R does the rest.
     pub fn trap<T>(&mut self, test: Test) -> Lift<T> {
-        if test != Test::Observed {
-            self.note_unused();
+        match test {
+            Test::Observed => self.draft.log.push(super::Note::AwaitsType),
+            _ => self.note_unused(),
         }
         let failure = self.failure(self.site_key(0), test, None)?;
         self.b.jump(failure);

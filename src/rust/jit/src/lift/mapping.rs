@@ -10,7 +10,8 @@ use super::dots::with_dots;
 use super::flow::DONE;
 use super::order::Piece;
 use super::{Lift, Lifter, Stop, Val, unsupported};
-use crate::frames::{Argument, Progress, Role, Source, status};
+use crate::frames::{Argument, Progress, Role, Scope, Source, status};
+use crate::links::Function;
 use crate::r::{self, Sexp, ffi};
 use crate::run::lists;
 use crate::types::{Element, Ty};
@@ -110,6 +111,13 @@ impl Lifter {
         };
         let unit = self.links.functions[function as usize].unit;
         let (supplied, places) = self.match_mapping(mapping, unit)?;
+        let is_recursive = self.recurs_through(function)?;
+        if is_recursive && (places.contains(&None) || supplied.len() > unit.formal_names().len()) {
+            return Err(Stop::Unsupported(format!(
+                "{} is part of a recursion",
+                self.describe()
+            )));
+        }
         let key = self.site_key(3);
         let extras = self.extras(mapping, key)?;
         let (zero, one) = (self.int(0), self.int(1));
@@ -153,7 +161,11 @@ impl Lifter {
                 .filter_map(|(place, (value, status))| Some(((*place)?, value, status)));
             lifter.saves(400, 400);
             let earlier = lifter.progress().used.value();
-            let value = lifter.inline(function, supplied[..].into(), &given.collect::<Vec<_>>())?;
+            let given: Vec<_> = given.collect();
+            let value = match is_recursive {
+                true => lifter.call_mapped_procedure(function, supplied.len(), &given)?,
+                false => lifter.inline(function, supplied[..].into(), &given)?,
+            };
             let latest = lifter.progress().used.value();
             surely_used &= lifter.b.as_int(latest).unwrap_or(0);
             lifter.progress().used = Val::integer(lifter.b.or(earlier, latest));
@@ -202,6 +214,39 @@ impl Lifter {
         self.move_to(header)?;
         self.set_visible(true);
         Ok(results)
+    }
+
+    /// Whether a recursion must be cut at this function. One that a function without a frame has made comes
+    /// round again only through its maker, and a generic only through a method.
+    fn recurs_through(&self, function: u16) -> Lift<bool> {
+        let Function { unit, scope, .. } = self.links.functions[function as usize];
+        Ok(matches!(scope, Scope::Real(_))
+            && unit.generic()?.is_none()
+            && self.is_recursive(unit, |activation| activation.unit == unit))
+    }
+
+    /// Makes one call of a recursive function, and leaves in the progress the extras that it has used.
+    fn call_mapped_procedure(
+        &mut self,
+        function: u16,
+        formals: usize,
+        given: &[(usize, Val, i64)],
+    ) -> Lift<Val> {
+        let mut values = vec![None; formals];
+        given
+            .iter()
+            .for_each(|&(formal, value, _)| values[formal] = Some(value));
+        let extras = self.progress().extras.clone();
+        let (value, used_formals) =
+            self.call_procedure_on(function, &values, !extras.is_empty())?;
+        let mut used = self.int(0);
+        for (place, &(_, formal)) in extras.iter().enumerate() {
+            let is_used = used_formals[formal.expect("a formal takes each")];
+            let bit = self.with(is_used, BinaryOp::ShiftLeft, place as i64);
+            used = self.b.or(used, bit);
+        }
+        self.progress().used = Val::integer(used);
+        Ok(value)
     }
 
     fn extras(&mut self, mapping: &Mapping, key: u64) -> Lift<Vec<Extra>> {
@@ -293,12 +338,6 @@ impl Lifter {
             return Err(Stop::Unsupported(format!(
                 "its function calls {}()",
                 name.name()
-            )));
-        }
-        if self.is_recursive(unit, |activation| activation.unit == unit) {
-            return Err(Stop::Unsupported(format!(
-                "{} is part of a recursion",
-                self.describe()
             )));
         }
         let arguments: Vec<_> = self

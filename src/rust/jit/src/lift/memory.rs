@@ -442,13 +442,17 @@ impl Lifter {
     fn share_if_same(&mut self, pair: [Option<Val>; 2]) {
         if let [Some(a), Some(b)] = pair.map(|value| value?.object()) {
             let is_same = self.b.compare(Condition::Eq, a, b);
-            self.rarely(is_same, [], |lifter| {
-                let header = lifter.b.load(Type::I64, Memory::COUNTS, a, 0);
-                let header = lifter.with(header, BinaryOp::Or, layout::COUNT as i64);
-                lifter.b.store(Memory::COUNTS, a, 0, header);
-                []
-            });
+            self.share_if(is_same, a);
         }
+    }
+
+    pub(super) fn share_if(&mut self, condition: Value, object: Value) {
+        self.rarely(condition, [], |lifter| {
+            let header = lifter.b.load(Type::I64, Memory::COUNTS, object, 0);
+            let header = lifter.with(header, BinaryOp::Or, layout::COUNT as i64);
+            lifter.b.store(Memory::COUNTS, object, 0, header);
+            []
+        });
     }
 
     /// [`Lifter::set_apart`] for an argument of the open call, which is about to change it.

@@ -64,7 +64,7 @@ pub use value::Val;
 
 use crate::code::Unit;
 use crate::frames::{Activation, Entry, Role, Scope};
-use crate::links::{Assumption, Links, ScopeSource, Search};
+use crate::links::{Assumption, Links, Search};
 use crate::r::{Attempt, ForState, Jump, Protected, Sexp};
 use crate::region::{Region, RegionKind};
 use crate::run::Slot;
@@ -220,6 +220,10 @@ enum Note {
     Assumes(Assumption),
     /// On most passes, R or a procedure may change any variable.
     Forgets,
+    /// A closure that is not the user's calls one that is.
+    CallsBack,
+    /// It has R run a routine that the library has no row for.
+    CallsRoutine,
     /// It calls a procedure.
     Recurses,
     /// It changes something that R can see, other than by drawing or by assigning a variable.
@@ -241,6 +245,8 @@ enum Note {
     /// Nanoseconds that R would take, and that native code saves.
     Saves(i64, i64),
     IsProvisional,
+    /// A path ends for want of a type.
+    AwaitsType,
 }
 
 /// The IR function that is being written.
@@ -314,10 +320,7 @@ impl Lifter {
             b,
             region,
             profile,
-            links: Links {
-                scopes: vec![ScopeSource::Root],
-                ..Links::default()
-            },
+            links: Links::of_root(),
             scopes: vec![environment],
             sequence,
             plan: Plan::default(),

@@ -1,9 +1,9 @@
 //! The instructions of calls, of subscripts and of assignments to parts.
 
 use super::places::Place;
-use super::{Lift, Lifter, Stop, Val, unsupported};
+use super::{Lift, Lifter, Stop, Val, field, unsupported};
 use crate::frames::{Argument, Entry, Source, status};
-use crate::library::subassign;
+use crate::library::{self, subassign};
 use crate::r::{self, Sexp, kind};
 use crate::types::{Element, Ty, tag};
 use crate::version::Generality;
@@ -129,7 +129,16 @@ impl Lifter {
                 self.call_accessor(instr.op() == Op::SetterCall)?
             }
             Instr::DotCall { count, .. } => {
-                return self.or_delegate(position..next, count as usize + 1, |_| unsupported());
+                let count = count as usize + 1;
+                return self.or_delegate(position..next, count, |lifter| {
+                    let values = lifter.peek(count)?;
+                    let result =
+                        lifter.attempt(|lifter| library::call_c_routine(lifter, &values))?;
+                    let kept = lifter.top().stack.len() - count;
+                    lifter.top_mut().stack.truncate(kept);
+                    lifter.push(result);
+                    Ok(())
+                });
             }
             Instr::StartLoopCntxt { is_for: false, .. } => {
                 self.top_mut().stack.push(Entry::Mark(position));
@@ -264,6 +273,33 @@ impl Lifter {
             Place::Member(depth, name) => self.set_member(depth, name, whole),
             Place::Real(index) => self.update_real(index, whole),
         }
+    }
+
+    /// Runs code that may move the target of an unfinished assignment to another variable. Its one holder is
+    /// then not the variable that will get the result, so it counts as shared.
+    pub(super) fn with_targets_watched<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> Lift<T> {
+        let (unit, mut watched) = (self.top().unit, Vec::new());
+        for pair in self.top().stack.clone().windows(2) {
+            if let [Entry::Assignment { opened, .. }, Entry::Value(target)] = *pair
+                && let instr @ (Instr::StartAssign { name } | Instr::StartAssign2 { name }) =
+                    unit.at(opened)
+                && let is_outer = instr.op() == Op::StartAssign2
+                && let Place::Real(index) = self.place(unit.constant(name), is_outer, !is_outer)?
+            {
+                watched.push((index, target, self.load_slot(field::variable(index))[2]));
+            }
+        }
+        let result = body(self);
+        for (index, target, before) in watched {
+            let after = self.load_slot(field::variable(index))[2];
+            let has_moved = self.b.compare(Condition::Ne, before, after);
+            self.with_objects([Some(target)], move |lifter, [kept]| {
+                if let Some(object) = kept.and_then(|kept| kept.object()) {
+                    lifter.share_if(has_moved, object);
+                }
+            });
+        }
+        Ok(result)
     }
 
     /// Whether the current instruction takes a part on the way to assigning in it. That part must be one

@@ -57,11 +57,7 @@ impl Lifter {
         function: u16,
         supplied: &[Option<usize>],
     ) -> Lift<Val> {
-        let own = &self.links.functions[function as usize];
-        if !matches!(own.scope, Scope::Real(_)) || own.members.is_some() {
-            return Err(Stop::NeedsFrame("it defines a recursive function".into()));
-        }
-        self.afford(None)?;
+        self.check_procedure(function)?;
         let mut arguments = Vec::new();
         for (formal, &index) in supplied.iter().enumerate() {
             arguments.push(
@@ -70,12 +66,70 @@ impl Lifter {
                     .transpose()?,
             );
         }
+        Ok(self.call_with(function, arguments, false)?.0)
+    }
+
+    /// The same for a value, or none, for each formal. With `tells_use`, it also gives 1 or 0 for each formal, as
+    /// the callee has used it or not.
+    pub(super) fn call_procedure_on(
+        &mut self,
+        function: u16,
+        values: &[Option<Val>],
+        tells_use: bool,
+    ) -> Lift<(Val, Vec<Value>)> {
+        self.check_procedure(function)?;
+        let mut arguments = Vec::new();
+        for (formal, value) in values.iter().enumerate() {
+            value
+                .iter()
+                .try_for_each(|value| self.check_portable(value))?;
+            arguments.push(value.map(|value| Early {
+                formal,
+                value,
+                forcing: Forcing::default(),
+                is_changeable: false,
+            }));
+        }
+        if values.len() >= u64::BITS as usize {
+            return super::unsupported();
+        }
+        let (value, index, used) = self.call_with(function, arguments, tells_use)?;
+        let is_optional = self.plan.procedures[index].is_optional.clone();
+        let flags = (0..)
+            .zip(is_optional)
+            .map(|(formal, is_optional)| match used {
+                Some(used) if is_optional => {
+                    let shifted = self.with(used, BinaryOp::ShiftRight, formal);
+                    self.with(shifted, BinaryOp::And, 1)
+                }
+                _ => self.int(1),
+            });
+        Ok((value, flags.collect()))
+    }
+
+    fn check_procedure(&mut self, function: u16) -> Lift<()> {
+        let own = &self.links.functions[function as usize];
+        if !matches!(own.scope, Scope::Real(_)) || own.members.is_some() {
+            return Err(Stop::NeedsFrame("it defines a recursive function".into()));
+        }
+        self.afford(None)
+    }
+
+    /// Gives the value, the procedure's index and, if it tells that, a bit for each argument that it has used.
+    fn call_with(
+        &mut self,
+        function: u16,
+        arguments: Vec<Option<Early>>,
+        must_tell_use: bool,
+    ) -> Lift<(Val, usize, Option<Value>)> {
         let values = arguments.iter().map(|early| Some(early.as_ref()?.value));
         let index = self.procedure_for(function, &values.collect::<Vec<_>>())?;
         let arguments: Vec<_> = arguments.into_iter().flatten().collect();
         self.check_arguments(index, &arguments)?;
 
-        let procedure = &self.plan.procedures[index];
+        let procedure = &mut self.plan.procedures[index];
+        self.plan.has_changed |= must_tell_use && !procedure.tells_use;
+        procedure.must_tell_use |= must_tell_use;
         let (parameters, result) = (procedure.parameters.clone(), procedure.result);
         let (may_be_invisible, tells_use) = (procedure.may_be_invisible, procedure.tells_use);
         let mut words = vec![
@@ -99,7 +153,7 @@ impl Lifter {
             self.catch_up_with(early, used.filter(|_| is_optional))?;
         }
         self.state.visible = visible.unwrap_or_else(|| self.int(1));
-        Ok(value)
+        Ok((value, index, used))
     }
 
     fn early(&mut self, function: u16, formal: usize, index: usize) -> Lift<Early> {

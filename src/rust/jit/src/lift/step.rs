@@ -231,6 +231,29 @@ impl Lifter {
         consumed: usize,
         mut arguments: Vec<Argument<Val>>,
     ) -> Lift<()> {
+        let may_dispatch = |argument: &Argument<Val>| {
+            argument
+                .value
+                .is_some_and(|value| self.may_dispatch(&value))
+        };
+        let is_operator =
+            library::classed::generic_of(name).is_some_and(|generic| generic.1.is_some());
+        if let Some(index) = arguments
+            .iter()
+            .position(may_dispatch)
+            .filter(|_| is_operator)
+        {
+            let operand = arguments[index].value.expect("it has a type");
+            let result = self.split(operand, &mut |lifter, typed| {
+                let mut arguments = arguments.clone();
+                arguments[index].value = Some(typed);
+                lifter
+                    .apply(name, consumed, arguments)
+                    .and_then(|()| lifter.pop())
+            })?;
+            self.push(result);
+            return Ok(());
+        }
         if name.ends_with("<-") {
             // The stack has the new value second, and the function takes it last.
             let value = Argument {

@@ -13,8 +13,8 @@ type Body<'a> = &'a mut dyn FnMut(&mut Lifter, Val) -> Lift<Val>;
 impl Lifter {
     /// Whether [`Lifter::split`] is worth trying.
     pub fn can_split(&self, value: &Val) -> bool {
-        let is_open = self.generality() < Generality::Pure && !self.variants(value).are_many;
-        value.ty == Ty::Any && is_open && !self.state.is_provisional && self.can_guard()
+        let is_open = || self.generality() < Generality::Pure && !self.variants(value).are_many;
+        value.ty == Ty::Any && is_open() && !self.state.is_provisional && self.can_guard()
     }
 
     /// Lifts `body` for each type that has been seen here, and joins the results. Any other type leaves
@@ -31,13 +31,40 @@ impl Lifter {
         if value.ty == Ty::Any {
             let mut variants = self.own_feedback().results;
             let observed = self.observation(key).map(|observed| observed.variants);
-            (observed.into_iter().flat_map(Variants::types)).for_each(|ty| variants.add(ty));
+            let known = self.frame.variants.get(&value.value()).copied();
+            (observed.into_iter().chain(known).flat_map(Variants::types))
+                .for_each(|ty| variants.add(ty));
             self.frame.variants.insert(value.value(), variants);
             let closures = self.observed_closures(key);
             self.frame
                 .closures
                 .extend(closures.map(|closures| (value.value(), closures)));
         }
+    }
+
+    /// The types that values are known to have, on paths that are about to meet.
+    pub(super) fn variants_among(&self, values: impl Iterator<Item = Val>) -> Variants {
+        let mut all = Variants::default();
+        for value in values {
+            let known = self
+                .frame
+                .variants
+                .get(&value.parts[0])
+                .filter(|_| value.ty == Ty::Any);
+            match (value.ty, known) {
+                (Ty::Any, known) => known
+                    .into_iter()
+                    .flat_map(|own| own.types())
+                    .for_each(|ty| all.add(ty)),
+                (ty, _) => all.add(ty.loosened()),
+            }
+        }
+        all
+    }
+
+    /// Whether it is a value of any type that has had a class here, and can be split.
+    pub(super) fn may_dispatch(&self, value: &Val) -> bool {
+        self.can_split(value) && self.variants(value).types().any(|ty| ty.class().is_some())
     }
 
     /// Takes an element of mixed types to have those of the first few in a sample of its list.

@@ -24,16 +24,18 @@ pub fn find(name: Sexp, environment: Sexp) -> Option<(Binding, Sexp)> {
         .find_map(|owner| Some((owner.binding(name)?, owner)))
 }
 
+/// Base R's binding, if a search is known to come straight to it.
+#[inline(always)]
+pub fn base_binding_from(name: Sexp, environment: Sexp) -> Option<Binding> {
+    let is_known = environment == ffi::R_GlobalEnv && name.has(layout::FOUND_IN_BASE);
+    (is_known || environment == ffi::R_BaseNamespace && name.cdr() != ffi::R_UnboundValue)
+        .then_some(Binding(name))
+}
+
 /// The binding that a call of `name` would take its function from, or would have to force first.
 pub fn find_function(name: Sexp, environment: Sexp) -> Option<Binding> {
-    let mut bindings = environment.ancestors().filter_map(|owner| {
-        let is_known = owner == ffi::R_GlobalEnv && name.has(layout::FOUND_IN_BASE);
-        if is_known {
-            Some(Binding(name))
-        } else {
-            owner.binding(name)
-        }
-    });
+    let mut bindings = (environment.ancestors())
+        .filter_map(|owner| base_binding_from(name, owner).or_else(|| owner.binding(name)));
     bindings.find(|binding| binding.may_be_function())
 }
 
@@ -46,6 +48,13 @@ impl Sexp {
     pub fn ancestors(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |inner| Some(inner.parent()))
             .take_while(|&environment| environment != ffi::R_EmptyEnv)
+    }
+
+    /// Whether its variables are one list of cells, as a function's are.
+    #[inline]
+    pub fn is_frame(self) -> bool {
+        self.tag().is_null()
+            && ![ffi::R_BaseEnv, ffi::R_BaseNamespace, ffi::R_EmptyEnv].contains(&self)
     }
 
     /// The variable in this environment itself.
@@ -182,6 +191,7 @@ impl Binding {
         Self(cell)
     }
 
+    #[inline]
     pub fn content(self) -> Content {
         if self.0.has(layout::ACTIVE) {
             return Content::Unreadable;

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 
+use super::trap::{Trap, handlers_word};
 use super::{Sexp, ffi, kind, layout, session, without_finalizers};
 
 /// The outcome of something that R may leave by an error, an interrupt or a `return()`.
@@ -24,6 +25,7 @@ struct Call {
     arguments: [u64; 4],
     call_word: usize,
     trap: Option<Sexp>,
+    handlers_word: usize,
     is_interruptible: std::ffi::c_int,
 }
 
@@ -63,10 +65,20 @@ pub enum Signal {
 
 /// [`quietly`] for a protected call, which stops as soon as it would in R. No finalizer runs.
 pub fn eval_quietly(call: Sexp) -> Attempt<Result<Sexp, Signal>> {
-    let arguments = [call.word(), ffi::R_GlobalEnv.word()];
     // SAFETY: It takes two objects.
-    let condition = match without_finalizers(|| unsafe { trapping(ffi::Rf_eval, arguments, true) })?
-    {
+    unsafe { call_quietly(ffi::Rf_eval, [call.word(), ffi::R_GlobalEnv.word()]) }
+}
+
+/// The same for any C function that gives an object.
+///
+/// # Safety
+/// As for [`guarded`].
+pub unsafe fn call_quietly<const N: usize>(
+    function: Function,
+    arguments: [u64; N],
+) -> Attempt<Result<Sexp, Signal>> {
+    // SAFETY: The caller vouches for the call.
+    let condition = match without_finalizers(|| unsafe { trapping(function, arguments, true) })? {
         Ok(value) => return Ok(Ok(value)),
         Err(None) => return Ok(Err(Signal::Condition)),
         Err(Some(jump)) => jump.value().items()[0],
@@ -97,17 +109,18 @@ unsafe fn trapping<const N: usize>(
     arguments: [u64; N],
     is_interruptible: bool,
 ) -> Attempt<Result<Sexp, Option<Jump>>> {
-    let session = session();
-    let Some(frame) = session.innermost_frame() else {
+    let Some(frame) = session()
+        .innermost_frame()
+        .filter(|_| handlers_word().is_some())
+    else {
         return Ok(Err(None));
     };
-    let (references, target) = (frame.references(), session.trap_target);
-    target.set_car(frame);
+    let trap = Trap::toward(frame)?;
     // SAFETY: The caller vouches for the call.
-    let outcome = unsafe { attempt(function, arguments, Some(session.trap), is_interruptible) };
-    target.set_car(Sexp::null());
-    // The handler is garbage, but R would count its reference for ever and never free the frame.
-    frame.set_references(references);
+    let outcome = unsafe { attempt(function, arguments, Some(trap.cell()), is_interruptible) };
+    if outcome.is_ok() {
+        trap.put_away();
+    }
     match outcome {
         Ok(value) => Ok(Ok(value)),
         Err(jump) if jump.is_trapped() => Ok(Err(Some(jump))),
@@ -155,6 +168,7 @@ unsafe fn attempt<const N: usize>(
         arguments: [0; 4],
         call_word: session().call_word(),
         trap,
+        handlers_word: handlers_word().unwrap_or(0),
         is_interruptible: is_interruptible.into(),
     };
     call.arguments[..N].copy_from_slice(&arguments);

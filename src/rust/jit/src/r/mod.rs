@@ -4,6 +4,7 @@
 //! layout against the running R before anything else uses it.
 
 mod build;
+pub mod complex;
 mod environment;
 pub mod ffi;
 mod finalizers;
@@ -14,19 +15,21 @@ mod options;
 mod probe;
 mod room;
 mod session;
+mod trap;
 mod vm;
 
 pub use build::*;
-pub use environment::{Binding, Content, find, find_function, stored_in};
+pub use environment::{Binding, Content, base_binding_from, find, find_function, stored_in};
 pub use finalizers::{note_users_code, without_finalizers};
 pub use generator::{is_drawing, settle_generator, start_drawing};
 pub use guard::{
-    Attempt, Jump, Protected, Signal, eval_quietly, guarded, is_interrupted, process_events,
-    quietly,
+    Attempt, Jump, Protected, Signal, call_quietly, eval_quietly, guarded, is_interrupted,
+    process_events, quietly,
 };
 pub use object::{NA_INTEGER, NA_REAL, Sexp, kind, layout};
 pub use options::Setting;
 pub use probe::probe;
 pub use room::return_room;
 pub use session::{session, start};
+pub use trap::locate_handlers;
 pub use vm::{ForState, open_function, room_to_recurse, set_open_function};

@@ -439,6 +439,15 @@ impl Sexp {
         unsafe { std::slice::from_raw_parts(objects.as_ptr().cast(), objects.len()) }
     }
 
+    /// Where this very object first is among others.
+    #[inline]
+    pub fn place_in(self, objects: &[Self]) -> Option<usize> {
+        match objects.len() {
+            ..32 => objects.iter().position(|&other| other == self),
+            _ => bulk::position(Self::words(objects), |other| other == self.word()),
+        }
+    }
+
     /// Stores an object in a list, or a string in a character vector.
     #[inline]
     pub(crate) fn set_item(self, index: usize, value: Self) {

@@ -1,5 +1,7 @@
 //! The options that results and warnings depend on.
 
+use std::sync::LazyLock;
+
 use super::{Sexp, kind, symbol};
 
 #[derive(Clone, Copy)]
@@ -23,14 +25,22 @@ pub enum Setting {
 impl Setting {
     /// The option's value, or NULL.
     pub fn value(self) -> Sexp {
-        thread_local! {
-            static NAMES: [Sexp; 10] = [
-                "matprod", "scipen", "OutDec", "digits", "check.bounds", "warnPartialMatchArgs", "expressions",
-                "na.action", "rbc.jit", ".Options",
+        static NAMES: LazyLock<[Sexp; 10]> = LazyLock::new(|| {
+            [
+                "matprod",
+                "scipen",
+                "OutDec",
+                "digits",
+                "check.bounds",
+                "warnPartialMatchArgs",
+                "expressions",
+                "na.action",
+                "rbc.jit",
+                ".Options",
             ]
-                .map(|name| symbol(name).unwrap_or_else(|_| Sexp::null()));
-        }
-        let (name, options) = NAMES.with(|names| (names[self as usize], names[9]));
+            .map(|name| symbol(name).unwrap_or_else(|_| Sexp::null()))
+        });
+        let (name, options) = (NAMES[self as usize], NAMES[9]);
         // An option counts as a reference to its name, beside that of R's table of symbols.
         if name.references() == 1 {
             return Sexp::null();

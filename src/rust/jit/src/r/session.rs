@@ -19,10 +19,6 @@ pub struct Session {
     pub expressions_table: Sexp,
     /// The tables of registered S3 methods of base, stats and utils.
     pub methods: Sexp,
-    /// A call that installs an exiting handler for every condition.
-    pub(super) trap: Sexp,
-    /// The cell of that call which holds the frame to exit to.
-    pub(super) trap_target: Sexp,
     /// The bytes of C stack that R takes for a call or a promise.
     pub(super) stack_per_call: usize,
     /// The word of one of R's contexts that holds its environment. The call is just before it.
@@ -59,7 +55,6 @@ pub fn start(parts: Sexp, caller: Sexp, frame: Sexp) -> bool {
             hook_call,
             expressions_table,
             methods,
-            trap,
             stack_per_call,
         ],
     ) = (found, parts.items())
@@ -76,8 +71,6 @@ pub fn start(parts: Sexp, caller: Sexp, frame: Sexp) -> bool {
         hook_call,
         expressions_table,
         methods,
-        trap,
-        trap_target: trap.cdr().car().cdr().cdr().cdr().cdr(),
         stack_per_call: stack_per_call.slice::<i32>()[0].max(1) as usize,
         context_environment,
     };

@@ -68,6 +68,11 @@ impl Region {
             site.test != Test::Operands || site.generality == Generality::Speculative;
         let is_urgent = is_urgent || self.has_dear_exits.take() && is_cheap_to_allow;
         if site.test != Test::Observed && !is_urgent && count < enough {
+            // Whatever drops the version, the next need not find this out again.
+            if site.test == Test::Operands && site.generality == Generality::Speculative {
+                site.share(feedback);
+                version.has_learned.set(true);
+            }
             return Ok(false);
         }
         let is_rare = (version.work.get() - since) / count > rare;
@@ -147,7 +152,7 @@ impl Region {
     }
 
     /// Drops a version, so that the next is compiled from what it has learned.
-    fn retire(&self, version: &Rc<Version>) {
+    pub(super) fn retire(&self, version: &Rc<Version>) {
         let mut versions = self.versions.borrow_mut();
         if let Some(place) = versions.iter().position(|other| Rc::ptr_eq(other, version)) {
             self.log(format_args!("dropped a version"));

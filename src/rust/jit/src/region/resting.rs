@@ -64,6 +64,11 @@ impl Region {
                 self.respeculate(version);
                 return Turn::Native;
             }
+            // Or exits that the next version would not take.
+            if let Some(version) = versions.iter().find(|version| version.has_learned.get()) {
+                self.retire(version);
+                return Turn::Native;
+            }
             self.give_way("the VM ran it faster, and has it for now".into(), end);
         }
         turn

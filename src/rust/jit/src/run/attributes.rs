@@ -4,8 +4,11 @@ use super::Run;
 use super::heap::{Recycler, element_of};
 use crate::r::{Attempt, Sexp, ffi, kind, layout};
 
-/// R gives a longer vector other attributes without copying its elements.
-const LONGEST_TO_COPY: usize = 1 << 9;
+/// R gives a long vector other attributes without copying its elements. Up to this length, a race shows
+/// whether copying them pays.
+const LONGEST_TO_COPY: usize = 1 << 14;
+/// Copying this many takes about as long as a call into R.
+const ELEMENTS_PER_CALL: usize = 1 << 10;
 
 /// `attr()`, or zero if R would go by the start of a name.
 pub extern "C" fn attribute(object: Sexp, name: Sexp) -> u64 {
@@ -26,9 +29,14 @@ pub extern "C" fn slot(object: Sexp, name: Sexp) -> u64 {
 }
 
 /// A copy of a vector without its class. Unless it `keeps_others`, it has only names and dimensions.
-pub extern "C" fn without_class(run: &mut Run, object: Sexp, keeps_others: i64) -> u64 {
+pub extern "C" fn without_class(
+    run: &mut Run,
+    recycler: Recycler,
+    object: Sexp,
+    keeps_others: i64,
+) -> u64 {
     run.helper(|run| {
-        let Some(copy) = run.copy_if_short(object)? else {
+        let Some(copy) = run.copy_if_short(recycler, object)? else {
             return Ok(None);
         };
         let shaping = [ffi::R_NamesSymbol, ffi::R_DimSymbol, ffi::R_DimNamesSymbol];
@@ -78,15 +86,17 @@ impl Run {
         let is_held = vector.references() > is_target.into();
         match !is_held && !vector.has(layout::ALTREP) {
             true => Ok(Some(vector)),
-            false => self.copy_if_short(vector),
+            false => self.copy_if_short(Recycler::NONE, vector),
         }
     }
 
-    fn copy_if_short(&mut self, vector: Sexp) -> Attempt<Option<Sexp>> {
+    fn copy_if_short(&mut self, recycler: Recycler, vector: Sexp) -> Attempt<Option<Sexp>> {
         let (element, length) = (element_of(vector), vector.length());
-        (length <= LONGEST_TO_COPY)
-            .then(|| self.copy(Recycler::NONE, vector, element, length))
-            .transpose()
+        if length > LONGEST_TO_COPY {
+            return Ok(None);
+        }
+        self.calls_left -= (length / ELEMENTS_PER_CALL) as i64;
+        self.copy(recycler, vector, element, length).map(Some)
     }
 
     /// NULL removes it. The vector is pinned, and the value is safe from the collector.

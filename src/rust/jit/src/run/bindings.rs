@@ -68,10 +68,7 @@ impl Run {
                 .scopes
                 .push(source.find(root, &self.state.scopes));
         }
-        let mut holds = links
-            .assumptions
-            .iter()
-            .all(|a| a.holds(&self.state.scopes, &links.functions));
+        let mut holds = links.assumptions_hold(&self.state.scopes);
         for (index, variable) in links.variables.iter().enumerate() {
             holds &= variable.searches.is_empty() || self.read_variable(index, variable)?;
         }

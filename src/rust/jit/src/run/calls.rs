@@ -7,9 +7,8 @@ use policy::CALL_TOLL;
 use super::promises::is_cheap;
 use super::{Run, Slot};
 use crate::code::Unit;
-use crate::pools::pools;
 use crate::profile::{Activity, during, during_call};
-use crate::r::{self, Attempt, Sexp, Signal, ffi, kind};
+use crate::r::{self, Sexp, Signal, ffi, kind};
 use crate::types::tag;
 
 /// A call of one of R's own functions that has no effect but its result, and perhaps random draws.
@@ -19,8 +18,8 @@ pub struct PureCall {
     pub call: Sexp,
     /// The cells of `call` that take the operands.
     pub operands: Vec<Sexp>,
-    /// Whether the VM has its own code for the function's usual cases.
-    pub is_computed_by_vm: bool,
+    /// Whether an operand may have a class, or be something other than a vector.
+    pub takes_objects: bool,
     pub draws: bool,
     /// The name of the function, if R might never need its result.
     pub must_be_cheap: Option<&'static str>,
@@ -69,7 +68,12 @@ pub extern "C" fn run_snippet(run: &mut Run, index: usize) -> i64 {
 pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
     run.helper(|run| {
         let pure = &run.version().pure_calls[index];
-        if !run.spill[..pure.operands.len()].iter().all(is_plain_data) || !run.has_current_data() {
+        let is_fit = if pure.takes_objects {
+            stands_for_itself
+        } else {
+            is_plain_data
+        };
+        if !run.spill[..pure.operands.len()].iter().all(is_fit) || !run.has_current_data() {
             return Ok(None);
         }
         run.count_call();
@@ -89,7 +93,7 @@ pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
         let start = is_timed.then(Instant::now);
         let value = match pure.must_be_cheap {
             Some(name) if !is_cheap(name.as_bytes(), pure.call.cdr()) => Ok(Err(Signal::Condition)),
-            _ => during_call(pure.place, || pure.evaluate()),
+            _ => during_call(pure.place, || crate::vm::computing::compute(pure.call)),
         };
         start.inspect(|&start| run.pay_for_time_since(start));
         run.is_visible = r::is_visible().into();
@@ -120,18 +124,6 @@ pub extern "C" fn call_purely(run: &mut Run, index: usize) -> i64 {
     })
 }
 
-impl PureCall {
-    fn evaluate(&self) -> Attempt<Result<Sexp, Signal>> {
-        if self.is_computed_by_vm
-            && let Some(value) = crate::vm::compute(self.call)?
-        {
-            return Ok(Ok(value));
-        }
-        pools().forget_young();
-        r::eval_quietly(self.call)
-    }
-}
-
 impl Run {
     /// R has run code that the VM might have run faster, so all of that time is a toll.
     pub(super) fn pay_for_time_since(&mut self, start: Instant) {
@@ -143,6 +135,15 @@ impl Run {
         self.burn(CALL_FUEL);
         self.version().calls_into_r.update(|calls| calls + 1);
     }
+}
+
+/// Whether R would not evaluate the value to something else, as an argument in a call.
+fn stands_for_itself(value: &Slot) -> bool {
+    let is_code = matches!(
+        value.objects()[0].kind(),
+        kind::SYMBOL | kind::CALL | kind::PROMISE | kind::BYTECODE | kind::DOTS
+    );
+    !is_code
 }
 
 /// Whether a value stands for itself in a call, and leads to none of the user's methods.

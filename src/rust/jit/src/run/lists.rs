@@ -15,7 +15,7 @@ pub extern "C" fn find_name(names: Sexp, name: Sexp, may_be_partial: i64) -> i64
     if name == ffi::R_NaString || name == ffi::R_BlankString {
         return UNCLEAR;
     }
-    let found = names.iter().position(|&other| other == name);
+    let found = name.place_in(names);
     let before = &names[..found.unwrap_or(names.len())];
     let may_equal = |other: &Sexp| {
         !other.is_ascii() && (other.header() ^ name.header()) & layout::ENCODING != 0

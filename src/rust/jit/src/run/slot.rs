@@ -27,6 +27,10 @@ impl Default for Slot {
 }
 
 impl Slot {
+    pub fn null() -> Self {
+        Self::whole(tag::NULL, Sexp::null())
+    }
+
     pub fn scalar(element: Element, bits: u64) -> Self {
         Self {
             tag: Ty::scalar(element).tag(),

@@ -10,7 +10,7 @@ use super::dispatch::Dispatch;
 use super::formal::Formal;
 use super::value::{Place, Value, Values, tag};
 use crate::family::Family;
-use crate::r::{Sexp, ffi};
+use crate::r::Sexp;
 
 /// A reference to a frame is `'static` by courtesy: it is used only until the frame is popped.
 pub struct Frame {
@@ -167,8 +167,7 @@ impl Frame {
         if let Some(own) = self
             .environment
             .get()
-            .filter(|&own| self.search_start() == own && own.tag().is_null())
-            && ![ffi::R_BaseEnv, ffi::R_BaseNamespace, ffi::R_EmptyEnv].contains(&own)
+            .filter(|&own| self.search_start() == own && own.is_frame())
             && own
                 .car()
                 .cells()

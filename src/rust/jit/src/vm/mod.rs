@@ -61,7 +61,7 @@ pub use callbacks::{entry_of, function_running_in};
 pub use code::{can_build, is_trivial};
 pub use formal::{formal_method_binding, is_plain_generic, signature_of};
 pub use methods::method_binding;
-pub use primitives::{can_compute, compute, exported, own_function, replace_function};
+pub use primitives::{computing, exported, own_function, replace_function};
 pub use source::decode;
 pub use world::start;
 

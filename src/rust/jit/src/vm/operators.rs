@@ -1,6 +1,7 @@
 //! Arithmetic, comparison and logic, on scalars and on short vectors. R has whatever may warn, and
 //! every case in which NA meets NaN, since the result then depends on how R was built.
 
+use crate::r::complex::Function;
 use rir::{Binary, Relation, Unary};
 
 use super::primitives::{View, unless_declined};
@@ -328,8 +329,15 @@ pub fn apply_unary(operator: Unary, x: Value) -> Attempt<Option<Value>> {
     if let Some(result) = scalar_unary(operator, x) {
         return Ok(Some(result));
     }
+    let of_complex = |function| {
+        let z = View::of(x).filter(|z| (1..=SHORT).contains(&z.length) && has_only_shape(x));
+        let result = z.map(|z| Ok(shaped(super::complex::apply_function(function, z)?, z)?));
+        result.map_or(Ok(None), unless_declined)
+    };
     match operator {
         _ if x.has_class() => Ok(None),
+        Unary::Exp if x.kind() == kind::COMPLEX => of_complex(Function::Exp),
+        Unary::Sqrt if x.kind() == kind::COMPLEX => of_complex(Function::Sqrt),
         Unary::Minus => map_numbers(x, Some(i32::wrapping_neg), |x| -x),
         Unary::Not => test_each(x, masks::not),
         Unary::Sqrt => map_numbers(x, None, f64::sqrt),

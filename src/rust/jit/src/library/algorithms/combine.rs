@@ -2,7 +2,7 @@
 
 use native::Value;
 
-use super::job::Draft;
+use super::job::{Decline, Draft};
 use super::operand::whole;
 use super::{
     Arguments, Job, Operand, Outcome, compute_purely, ensure, needed, optional, part_of, passed_on,
@@ -335,8 +335,8 @@ pub fn unname(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     stripped(l, x)
 }
 
-/// To change a long vector's names, R wraps it and copies nothing.
-fn guard_worth_copying(l: &mut Lifter, x: Val) -> Lift<()> {
+/// To change a long vector's attributes, R wraps it and copies nothing.
+pub(super) fn guard_worth_copying(l: &mut Lifter, x: Val) -> Lift<()> {
     const MOST_TO_COPY: i64 = 500;
     let length = l.length(&x).expect("it is a vector");
     l.guard_is(length, native::Condition::Le, MOST_TO_COPY)
@@ -392,10 +392,10 @@ fn stripped(l: &mut Lifter, x: Val) -> Lift<Val> {
     )
 }
 
-/// `setNames()` with a name for each element.
+/// `setNames()` and `names<-`, with a name for each element.
 pub fn set_names(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let x = needed(a.get("object"), takes::vector)?;
-    let names = needed(a.get("nm"), |names| {
+    let x = needed(a.at(0).ok(), takes::vector)?;
+    let names = needed(a.at(1).ok(), |names| {
         takes::strings(names) && takes::bare(names)
     })?;
     guard_worth_copying(l, x)?;
@@ -417,17 +417,20 @@ pub fn unlist(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     }
     compute_purely(l, &[x], Ty::Any, |job| {
         let [x] = job.operands();
+        if x.stored::<Sexp>().iter().all(|item| item.is_null()) {
+            return Ok(Slot::null());
+        }
         Ok(unlisted(job, x.stored(), false)?.plain())
     })
 }
 
-/// The elements of vectors that are all numbers or all strings.
+/// The elements of vectors that are all numbers or all strings, but for NULLs.
 pub(super) fn unlisted(job: &mut Job, items: &[Sexp], may_have_names: bool) -> Outcome<Draft> {
     let (mut element, mut length) = (Element::Logical, 0);
-    let are_strings = items
-        .first()
-        .is_some_and(|item| item.kind() == kind::STRING);
-    for item in items {
+    let items = items.iter().filter(|item| !item.is_null());
+    let first = items.clone().next().ok_or(Decline::Unusual)?;
+    let are_strings = first.kind() == kind::STRING;
+    for item in items.clone() {
         let own = Element::of_kind(item.kind()).unwrap_or(Element::List);
         let is_allowed = |cell: Sexp| {
             may_have_names && cell.tag() == ffi::R_NamesSymbol && !cell.car().has(r::layout::ALTREP)
@@ -440,7 +443,6 @@ pub(super) fn unlisted(job: &mut Job, items: &[Sexp], may_have_names: bool) -> O
         ensure(item.attributes().cells().all(is_allowed) && !item.has(r::layout::ALTREP))?;
         (element, length) = (element.max(own), length + item.length());
     }
-    ensure(!items.is_empty())?;
     let (draft, mut at) = (job.draft(element, length)?, 0);
     for &item in items {
         draft.put_object(at, item);

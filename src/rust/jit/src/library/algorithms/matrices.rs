@@ -79,6 +79,30 @@ fn dimnames_for(extents: [usize; 2], list: Operand) -> Outcome<[Sexp; 2]> {
     Ok(labels)
 }
 
+/// `dim<-`, where that makes a matrix or an array.
+pub fn set_dim(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
+    let x = needed(a.get("x"), |x| takes::vector(x) || takes::bare_array(x))?;
+    let dim = needed(a.get("value"), |dim| {
+        takes::numbers(dim) && takes::bare(dim)
+    })?;
+    super::combine::guard_worth_copying(l, x)?;
+    compute_purely(l, &[x, dim], Ty::Any, |job| {
+        let [x, dim] = job.operands();
+        ensure((2..=Shape::MAX_RANK.into()).contains(&dim.length()))?;
+        let extents = dim
+            .doubles()?
+            .iter()
+            .map(|&extent| whole(extent))
+            .collect::<Outcome<Vec<_>>>()?;
+        let length = extents
+            .iter()
+            .try_fold(1usize, |all, &extent| all.checked_mul(extent));
+        ensure(length == Some(x.length()) && x.length() > 0)?;
+        let draft = job.gather(x, x.length(), 0..x.length())?;
+        job.shaped(draft, &extents)
+    })
+}
+
 pub fn array(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let operands = [
         data_of(l, a)?,

@@ -20,6 +20,14 @@ const SHORT: usize = 24;
 pub fn is_in(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (x, table) = (a.at(0)?, a.at(1)?);
     let ty = answer_type(x, table, Element::Logical)?;
+    // Folding this decides the branches in a group's method.
+    if let (Some(name), Some(names)) = (x.constant_string(), table.constant())
+        && name.is_ascii()
+        && names.kind() == crate::r::kind::STRING
+        && names.is_plain_vector()
+    {
+        return Ok(l.known_logical(names.items().contains(&name)));
+    }
     if let Some(truth) = among_constants(l, x, table)? {
         l.saves(300, 300);
         return Ok(l.logical(truth));

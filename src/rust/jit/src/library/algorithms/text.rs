@@ -3,12 +3,11 @@
 
 use std::cell::{Cell, OnceCell};
 
-use super::job::{Decline, Draft, integer};
+use super::job::{Decline, Draft, double, integer};
 use super::operand::recycled;
 use super::{
     Arguments, Job, Operand, Outcome, compute, ensure, needed, optional, require, takes, vector_of,
 };
-use crate::library::elementwise::{Attributes, elementwise};
 use crate::lift::{Lift, Lifter, Val};
 use crate::r::{self, NA_INTEGER, Protected, Sexp, ffi, kind, layout};
 use crate::run::Slot;
@@ -319,14 +318,18 @@ fn piece_of(string: Sexp, first: i32, last: i32) -> Outcome<&'static str> {
     Ok(text.get(offset(first - 1)..offset(last)).unwrap_or(""))
 }
 
-/// `strsplit()` of one string, into its characters or at one that stands for itself.
+/// `strsplit()` of one string, into its characters or at text that stands for itself.
 pub fn split(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let x = needed(a.get("x"), |x| {
         takes::strings(x) && takes::bare(x) && x.ty.is_scalar()
     })?;
-    let is_literal = |split: Sexp| match split.bytes() {
-        [byte] => byte.is_ascii_alphanumeric() || b" ,;:_-/=\t\n".contains(byte),
-        bytes => bytes.is_empty(),
+    let is_fixed = a.flag("fixed", false)?;
+    let is_plain =
+        |byte: &u8| byte.is_ascii_alphanumeric() || b" ,;:_-/=<>@#%&!~\t\n".contains(byte);
+    let is_literal = |split: Sexp| {
+        split.is_ascii()
+            && split != ffi::R_NaString
+            && (is_fixed || split.bytes().iter().all(is_plain))
     };
     let split = a.at(1)?;
     require(takes::null(&split) || split.constant_string().is_some_and(is_literal))?;
@@ -336,6 +339,9 @@ pub fn split(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         ensure(!text.is_empty())?;
         let pieces: Vec<_> = match split.stored::<Sexp>().first().map(|split| split.bytes()) {
             Some(&[byte]) => text.split_terminator(char::from(byte)).collect(),
+            Some([_, ..]) => text
+                .split_terminator(text_of(only_string(split)?)?)
+                .collect(),
             _ => text.split_inclusive(|_| true).collect(),
         };
         job.written(pieces.len(), None, |index, out| {
@@ -346,25 +352,47 @@ pub fn split(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     crate::library::construct::list_of(l, &[pieces], Sexp::null())
 }
 
-/// `as.integer()` and `as.numeric()` of strings of a few digits.
+/// `as.integer()` and `as.numeric()` of strings that are decimal numbers and nothing else.
 pub fn to_number(l: &mut Lifter, a: &Arguments, element: Element) -> Lift<Val> {
     let x = needed(a.get("x"), |x| takes::strings(x) && takes::bare(x))?;
     require(l.is_speculative())?;
-    let integers = compute(l, &[x], for_each_of(x, Element::Integer), |job| {
-        measured(job, Element::Integer, None, |string| {
-            let digits = string.bytes();
-            ensure((1..10).contains(&digits.len()) && digits.iter().all(u8::is_ascii_digit))?;
-            Ok(digits
-                .iter()
-                .fold(0, |number, digit| 10 * number + i32::from(digit - b'0')))
-        })
-    })?;
+    let ty = for_each_of(x, element);
     if element == Element::Integer {
-        return Ok(integers);
+        return compute(l, &[x], ty, |job| {
+            measured(job, Element::Integer, None, |string| {
+                let (whole, fits) = bulk::truncate(decimal(string)?);
+                ensure(fits).map(|()| whole)
+            })
+        });
     }
-    elementwise(l, &[integers], Attributes::Dropped, |l, v| {
-        Ok(Val::double(l.widen(v[0].value(), false)))
+    compute(l, &[x], ty, |job| {
+        let [x] = job.operands();
+        if job.wants(Ty::DOUBLE) {
+            return double(decimal(only_string(x)?)?);
+        }
+        let draft = job.draft(Element::Double, x.length())?;
+        for (place, &string) in draft.elements().iter_mut().zip(x.strings()?) {
+            *place = decimal(string)?;
+        }
+        Ok(draft.plain())
     })
+}
+
+/// R's own routine reads all but a few digits, since it does not round as Rust does.
+fn decimal(string: Sexp) -> Outcome<f64> {
+    unsafe extern "C" {
+        fn R_strtod(text: *const u8, end: *mut *const u8) -> f64;
+    }
+    let (text, mut end) = (string.bytes(), std::ptr::null());
+    if (1..10).contains(&text.len()) && text.iter().all(u8::is_ascii_digit) {
+        let digits = text.iter().map(|digit| i32::from(digit - b'0'));
+        return Ok(digits.fold(0, |number, digit| 10 * number + digit).into());
+    }
+    let is_decimal = |byte: &u8| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'+' | b'e' | b'E');
+    ensure((1..100).contains(&text.len()) && text.iter().all(is_decimal))?;
+    // SAFETY: A string of R's ends in NUL. The routine signals nothing.
+    let number = unsafe { R_strtod(text.as_ptr(), &mut end) };
+    ensure(end == text.as_ptr_range().end).map(|()| number)
 }
 
 /// `utf8ToInt()`.

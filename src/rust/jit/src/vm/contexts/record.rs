@@ -72,7 +72,9 @@ impl Layout {
             && (9..=10).contains(&(layout.handlers.checked_sub(layout.environment)?))
             && (5..=6).contains(&(layout.length.checked_sub(layout.reference)?))
             && words[layout.length - 3..layout.length - 1] == [0, 0];
-        is_known.then_some(layout)
+        is_known
+            .then_some(layout)
+            .inspect(|layout| r::locate_handlers(layout.handlers))
     }
 
     pub(super) fn allocate(&self) -> Context {

@@ -4,7 +4,7 @@
 mod apply;
 pub mod attributes;
 pub mod combining;
-mod computing;
+pub mod computing;
 mod declining;
 pub mod draws;
 mod frames;
@@ -28,7 +28,6 @@ use super::operators::{apply_binary, apply_unary};
 use super::value::{Place, Value};
 use super::{Flow, Vm, world};
 use crate::r::{self, Attempt, Sexp, ffi};
-pub use computing::{can_compute, compute};
 pub use declining::{Halt, OrDecline, Try, exactly, unless_declined};
 pub use frames::exported;
 pub use operands::{Operands, is_inert};

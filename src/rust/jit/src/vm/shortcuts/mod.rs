@@ -40,7 +40,7 @@ use call::Call;
 pub use frames::give_up_room;
 
 /// R 4.7.0. The shortcuts have been compared with the closures of earlier versions only.
-const FIRST_UNKNOWN_R: i32 = 4 << 16 | 7 << 8;
+pub(super) const FIRST_UNKNOWN_R: i32 = 4 << 16 | 7 << 8;
 
 pub struct Shortcut {
     /// `name`, `package::name`, or for an S4 method `package::generic,class`.

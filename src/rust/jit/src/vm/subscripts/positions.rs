@@ -61,7 +61,7 @@ pub fn names_of(x: Value) -> Option<View> {
 pub fn position_of(name: Sexp, names: &[Sexp]) -> Try<Option<usize>> {
     let is_known = name.is_ascii() || names.iter().copied().all(is_canonical);
     (is_known && is_usable(name)).or_decline()?;
-    Ok(names.iter().position(|&other| other == name))
+    Ok(name.place_in(names))
 }
 
 #[inline]
