@@ -9,6 +9,13 @@ vm_parts <- function() {
     # A list of handlers that R never has.
     unknown_handlers = pairlist(handler),
     mapping_call = quote(FUN(X[[i]], ...)),
+    formula_class = "formula",
+    # What rlang makes of a formula and purrr of a path, but for their bodies.
+    lambda = structure(
+      as.function(alist(... = , .x = ..1, .y = ..2, . = ..1, NULL)),
+      class = c("rlang_lambda_function", "function")
+    ),
+    plucker = as.function(alist(x = , ... = , NULL)),
     references_table = location_table("srcrefsIndex", 1L),
     range = seq_len(9L),
     implicit_classes = implicit_classes(),

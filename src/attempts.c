@@ -72,6 +72,12 @@ void rbc_call_routine(void (*routine)(void), size_t count, double *x, const int 
         x[0] = ((D (*)(D, D, D, D, int, int)) routine)(x[0], x[1], x[2], x[3], p, q);
 }
 
+/* R's answer as an object, which is what a guarded call gives. */
+SEXP rbc_identical(SEXP a, SEXP b, intptr_t flags)
+{
+    return Rf_ScalarLogical(R_compute_identical(a, b, (int) flags));
+}
+
 /* from:to, which only R's own operator makes compact. */
 SEXP rbc_range(intptr_t from, intptr_t to)
 {

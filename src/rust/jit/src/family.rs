@@ -309,6 +309,9 @@ impl Family {
         source: Option<(Sexp, &dyn Fn() -> Attempt<Protected>)>,
     ) -> Attempt<Option<&'static Unit>> {
         let code = original(code);
+        if source.is_none() && self.root.get().is_some() && crate::vm::stays_in_vm(code) {
+            return Ok(None);
+        }
         if let Some(unit) = self.known(code, formals, source.map(|source| source.0)) {
             return Ok(unit);
         }

@@ -131,6 +131,10 @@ pub enum Op {
     EndMap { state: Slot, template: Operand, uses_names: Operand },
     /// Takes the result of the last of `mapply()`'s calls and makes the next, after which it runs again.
     StepZip,
+    /// The same for the loop of purrr's maps.
+    StepMapper,
+    /// What is left of one of magrittr's pipes once its last stage has run.
+    EndPipe,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -98,6 +98,7 @@ unsafe extern "C" {
     pub fn R_MakeWeakRef();
     pub fn R_MakeWeakRefC();
     pub fn R_ProcessEvents();
+    pub fn R_forceAndCall();
     pub fn R_removeVarFromFrame();
     pub fn Rf_allocVector();
     pub fn Rf_cons();
@@ -117,6 +118,7 @@ unsafe extern "C" {
     pub fn rbc_element();
     pub fn rbc_end_context();
     pub fn rbc_fill_pool();
+    pub fn rbc_identical();
     pub fn rbc_poll();
     pub fn rbc_primitives_dispatch();
     pub fn rbc_range();

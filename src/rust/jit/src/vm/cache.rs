@@ -47,6 +47,7 @@ struct Entry {
     keeper: Keeper,
     /// For each list of formals, or for none; `None` if R must run it.
     variants: Vec<(Option<Sexp>, Option<Box<Code>>)>,
+    stays_in_vm: bool,
 }
 
 struct Compiled {
@@ -123,12 +124,11 @@ impl Cache {
             return Ok(None);
         }
         let trust = match self.trust(home)? {
-            Trust::None
-                if closure.environment() == home
-                    && handle_in(closure.body()).is_none()
-                    && self.trust(closure)? == Trust::None =>
-            {
-                return Ok(None);
+            Trust::None if closure.environment() == home && handle_in(closure.body()).is_none() => {
+                match self.trust(closure)? {
+                    Trust::None => return Ok(None),
+                    trust => trust,
+                }
             }
             Trust::None => Trust::OnlyR,
             trust => trust,
@@ -153,9 +153,10 @@ impl Cache {
         if let Some(&trust) = self.homes.borrow().get(&home) {
             return Ok(trust);
         }
-        let answer = r::session()
-            .call("trust_in", &[world().keeper.keep(home)?])?
-            .slice::<i32>()[0];
+        let answer = match world().packages.admits(world().keeper.keep(home)?)? {
+            true => 2,
+            false => r::session().call("trust_in", &[home])?.slice::<i32>()[0],
+        };
         let trust = [Trust::None, Trust::OnlyR, Trust::Whole][answer as usize];
         self.homes.borrow_mut().insert(home, trust);
         world().heap.notice_collection().map(|()| trust)
@@ -214,16 +215,20 @@ impl Cache {
             let code = during(Activity::Compiling, || {
                 Code::build(input, keeper, handle_in(body))
             })?;
+            let is_known = |home| world().packages.has(home);
+            let stays_in_vm =
+                closure.is_some_and(|closure| is_known(closure.environment().top_level()));
             let code = code.map(|mut code| {
                 code.shortcut = shortcut;
+                for checkpoint in code.ir.checkpoints.iter_mut().filter(|_| stays_in_vm) {
+                    checkpoint.with_result.0 = 0;
+                }
                 Box::new(code)
             });
             let mut entries = self.entries.borrow_mut();
-            entries
-                .get_mut(&body)
-                .expect("the body is protected")
-                .variants
-                .push((formals, code));
+            let entry = entries.get_mut(&body).expect("the body is protected");
+            entry.variants.push((formals, code));
+            entry.stays_in_vm |= stays_in_vm;
         }
         let entry = &self.entries.borrow()[&body];
         let code = is_known(entry).and_then(|index| entry.variants[index].1.as_deref());
@@ -241,6 +246,7 @@ impl Cache {
             Entry {
                 keeper,
                 variants: Vec::new(),
+                stays_in_vm: false,
             },
         );
         world().heap.notice_collection()?;
@@ -307,6 +313,20 @@ impl Cache {
         world().heap.notice_collection()?;
         Ok(bytecode.kind() == kind::BYTECODE)
     }
+}
+
+/// Whether this is the body of a closure in a package that the VM knows. Machine code would leave its calls
+/// of C routines to R, and give those copies of the scalars that they change in place.
+pub fn stays_in_vm(bytecode: Sexp) -> bool {
+    let is_marked = || {
+        world()
+            .cache
+            .entries
+            .borrow()
+            .get(&bytecode)
+            .is_some_and(|entry| entry.stays_in_vm)
+    };
+    super::world::has_started() && is_marked()
 }
 
 /// R calls this before it reuses the address of bytecode that the cache knows.

@@ -71,7 +71,7 @@ impl Evaluations {
     }
 
     /// `None` while R is to run the call.
-    fn bytecode(&self, call: Sexp, environment: Sexp) -> Attempt<Option<Sexp>> {
+    pub(super) fn bytecode(&self, call: Sexp, environment: Sexp) -> Attempt<Option<Sexp>> {
         let mut shape = Shape::new();
         let is_described = describe(call, &mut shape).is_some();
         let key = match is_described {
@@ -110,7 +110,7 @@ impl Evaluations {
         if !is_due && !self.takes_chance_on(call) {
             return Ok(None);
         }
-        let is_compiled = has_call(call, needs_compiler);
+        let is_compiled = needs_compiling(call);
         let maker = if is_compiled {
             "compile_for_eval"
         } else {
@@ -155,6 +155,11 @@ fn describe(code: Sexp, shape: &mut Shape) -> Option<()> {
     }
     shape.push(0);
     Some(())
+}
+
+/// Whether R would have to run a part of this expression, unless it were compiled.
+pub fn needs_compiling(call: Sexp) -> bool {
+    has_call(call, needs_compiler)
 }
 
 fn is_loop(name: &[u8], _: Sexp) -> bool {

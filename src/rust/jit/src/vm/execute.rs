@@ -204,6 +204,8 @@ impl Vm {
             } => self.end_map(state, [template, uses_names])?,
 
             Op::StepZip => self.step_zip()?,
+            Op::StepMapper => self.step_mapper()?,
+            Op::EndPipe => self.end_pipe()?,
 
             Op::Drop { .. }
             | Op::Load { .. }

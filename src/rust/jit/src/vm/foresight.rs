@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::code::object;
 use super::formal::slots::slot_value;
 use super::frame::{Argument, Caller, Frame};
-use super::lookup::{is_of_dispatch, value_of};
+use super::lookup::is_of_dispatch;
 use super::primitives::Operands;
 use super::subscripts::{field_of, part_of};
 use super::value::{Value, tag};
@@ -113,7 +113,7 @@ impl Vm {
                 self.force_ahead(Argument::behind(slot), depth + 1)?
             }
             Some(slot) if slot.tag() != tag::CELL && slot.tag() != tag::EMPTY => Some(slot),
-            _ => r::find(symbol, owner.scope()).map(|found| value_of(found.0.cell())),
+            _ => super::promises::read_through_promises(symbol, owner.scope(), depth)?,
         };
         let value = value.filter(|value| value.is_value() && !value.is_missing());
         Ok(value.map(|value| value.with_origin(0)))

@@ -37,6 +37,7 @@ mod methods;
 mod missing;
 mod next_method;
 mod operators;
+mod packages;
 mod primitives;
 mod probation;
 mod promises;
@@ -57,6 +58,7 @@ mod world;
 mod zipping;
 
 pub use backtrace::backtrace;
+pub use cache::stays_in_vm;
 pub use callbacks::{entry_of, function_running_in};
 pub use code::{can_build, is_trivial};
 pub use formal::{formal_method_binding, is_plain_generic, signature_of};

@@ -194,9 +194,7 @@ impl Vm {
                 self.force_chain(Argument::behind(slot), depth + 1)?
             }
             Some(slot) if slot.tag() != tag::CELL && slot.tag() != tag::EMPTY => Some(slot),
-            _ => {
-                r::find(symbol, owner.scope()).map(|found| super::lookup::value_of(found.0.cell()))
-            }
+            _ => read_through_promises(symbol, owner.scope(), depth)?,
         };
         let value = value
             .filter(|value| value.is_value())
@@ -401,6 +399,28 @@ impl Vm {
             }
         }
     }
+}
+
+/// A variable's value, where any promises on the way to it do nothing but name the next. It forces those.
+pub fn read_through_promises(name: Sexp, environment: Sexp, depth: u32) -> Attempt<Option<Value>> {
+    let Some((binding, _)) = r::find(name, environment) else {
+        return Ok(None);
+    };
+    let r::Content::Unforced(promise) = binding.content() else {
+        return Ok(Some(super::lookup::value_of(binding.cell())));
+    };
+    let next = super::source::variable_read_by(promise.body()).unwrap_or(promise.body());
+    let is_name =
+        next.kind() == kind::SYMBOL && next != ffi::R_MissingArg && next.is_ordinary_name();
+    if !is_name || is_of_dispatch(next) || promise.has(layout::SEEN) || depth >= LONGEST_CHAIN {
+        return Ok(None);
+    }
+    let value = read_through_promises(next, promise.environment(), depth + 1)?;
+    let value = value.filter(|value| value.is_value());
+    if let Some(value) = value {
+        promise.fulfil(world().heap.boxed(value)?);
+    }
+    Ok(value)
 }
 
 pub fn default_thunk(frame: &'static Frame, parameter: usize) -> Option<&'static rir::Thunk> {

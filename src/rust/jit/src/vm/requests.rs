@@ -107,6 +107,17 @@ impl Snippets {
         heap.node(kind::BYTECODE, code, constants, Sexp::null())
     }
 
+    /// Bytecode that stands for `expression`, and runs it as R's interpreter does.
+    pub fn interpreting(&self, expression: Sexp) -> Attempt<Sexp> {
+        let (heap, mut code) = (&world().heap, Builder::default());
+        code.emit(Instr::CallSpecial { call: ConstId(1) });
+        code.emit(Instr::Return);
+        let code = self.encode(code.finish())?;
+        let block = super::calls::call_of(r::symbol("{")?, &[(Sexp::null(), expression)])?;
+        let constants = heap.items(kind::LIST, &[expression, block])?;
+        heap.node(kind::BYTECODE, code, constants, Sexp::null())
+    }
+
     fn encode(&self, words: Vec<i32>) -> Attempt<Sexp> {
         if let Some(&code) = self.encoded.borrow().get(&words) {
             return Ok(code);

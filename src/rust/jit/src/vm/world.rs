@@ -14,6 +14,7 @@ use super::evaluation::Evaluations;
 use super::frame::Frames;
 use super::heap::Heap;
 use super::methods::Methods;
+use super::packages::Packages;
 use super::primitives::Primitives;
 use super::requests::Snippets;
 use super::source::Opcodes;
@@ -30,6 +31,7 @@ pub struct World {
     pub layout: Layout,
     pub methods: Methods,
     pub evaluations: Evaluations,
+    pub packages: Packages,
     pub primitives: Primitives,
     pub snippets: Snippets,
     pub opcodes: Opcodes,
@@ -45,6 +47,9 @@ pub struct World {
 /// Objects from `vm_parts()` in `R/jit-vm.R`, which says what each is.
 pub struct Parts {
     pub mapping_call: Sexp,
+    pub formula_class: Sexp,
+    pub lambda: Sexp,
+    pub plucker: Sexp,
     pub handler: Sexp,
     pub unknown_handlers: Sexp,
     pub references_table: Sexp,
@@ -82,7 +87,9 @@ symbols! {
     hidden_data ".xData" null_slot "\u{1}NULL\u{1}" set_at "@<-" range_default "range.default" levels "levels"
     stop "stop" function "function" dots "dots" cat "cat" stdout "stdout" library "library" load_namespace "loadNamespace"
     c "c" missing "missing" eval "eval" visible "visible" at "@" x "X" dot_call ".Call" exports "exports"
-    rprof "C_Rprof" methods "methods"
+    rprof "C_Rprof" methods "methods" spec "spec" tilde "~" formula_environment ".Environment"
+    dot "." lhs "lhs" rhs "rhs" kind "kind" env "env" lazy "lazy" assign "<-"
+    dot_x ".x" dot_y ".y" dot_l ".l" dot_f ".f" i "i" pluck_raw "pluck_raw" dot_default ".default" small_x "x"
 }
 
 static WORLD: AtomicPtr<World> = AtomicPtr::new(std::ptr::null_mut());
@@ -116,7 +123,10 @@ pub fn start(parts: Sexp) -> Attempt<bool> {
         (&self::world().dispatcher, dispatching),
         (&self::world().zipper, super::zipping::code()),
     ];
-    Ok(own_code.into_iter().all(|(place, (ops, slots))| {
+    let mut own_code = own_code
+        .into_iter()
+        .chain(self::world().packages.own_code());
+    Ok(own_code.all(|(place, (ops, slots))| {
         let locations = vec![Location::default(); ops.len()];
         let ir = Function {
             ops,
@@ -168,6 +178,9 @@ fn assemble(parts: Sexp, keeper: Keeper) -> Attempt<Option<World>> {
         part("range").has(r::layout::ALTREP) && part("range").car().kind() == kind::DOUBLE;
     let parts = Parts {
         mapping_call: part("mapping_call"),
+        formula_class: part("formula_class"),
+        lambda: part("lambda"),
+        plucker: part("plucker"),
         handler: part("handler"),
         unknown_handlers: part("unknown_handlers"),
         references_table: part("references_table"),
@@ -195,6 +208,7 @@ fn assemble(parts: Sexp, keeper: Keeper) -> Attempt<Option<World>> {
         layout,
         methods: Methods::new(),
         evaluations: Evaluations::new(keeper)?,
+        packages: Packages::new(keeper)?,
         primitives,
         snippets: Snippets::new(keeper)?,
         opcodes,

@@ -9,7 +9,7 @@
 
 mod record;
 
-pub use self::record::{Context, Layout};
+pub use self::record::{Context, Layout, has_handler};
 use self::record::{FUNCTION, LOOP, RETURN, UNWIND, layout, set_handlers};
 use super::code::sexp;
 use super::frame::{Frame, Resume, Role, reserved};

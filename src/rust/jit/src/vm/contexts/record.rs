@@ -186,6 +186,12 @@ impl Context {
         !self.object(layout().environment + 1).is_null()
     }
 
+    /// A list of calls, which R's collector finds here.
+    pub fn set_exit_code(self, calls: Sexp) {
+        calls.mark_shared();
+        self.set_object(layout().environment + 1, calls);
+    }
+
     /// What `returnValue()` gives.
     pub fn set_result(self, result: Sexp) {
         self.set_object(layout().length - 3, result);
@@ -251,6 +257,17 @@ impl Context {
         (own == environment && function.kind() == kind::CLOSURE && !context.has_exit_code())
             .then_some(context)
     }
+}
+
+/// Whether R has a handler for such a class, other than the VM's own.
+pub fn has_handler(is_wanted: impl Fn(&[u8]) -> bool) -> bool {
+    let scratch = layout().allocate();
+    scratch.begin();
+    let handlers = scratch.object(layout().handlers);
+    scratch.end();
+    layout().spare.borrow_mut().push(scratch);
+    let mut entries = handlers.cells().map(Sexp::car);
+    entries.any(|entry| entry != world().parts.handler && is_wanted(entry.items()[0].bytes()))
 }
 
 /// Has R use another list of handlers.

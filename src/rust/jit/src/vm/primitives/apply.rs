@@ -374,6 +374,9 @@ impl Vm {
         operands: &Operands,
         is_default: bool,
     ) -> Flow {
+        if primitive.calls_back && self.call_routine(to, operands.values)? {
+            return Ok(());
+        }
         let runs_code = match primitive.reach {
             Reach::Never => false,
             Reach::Range => true,

@@ -5,10 +5,11 @@ use smallvec::SmallVec;
 
 use super::{Operands, Primitive, unless_declined};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
-use crate::vm::calls::is_code;
+use crate::vm::calls::{call_of, is_code};
+use crate::vm::environments::make_closure;
 use crate::vm::formal::slots;
 use crate::vm::frame::{Caller, Frame, Role};
-use crate::vm::heap::{Scope, keep};
+use crate::vm::heap::{ListBuilder, Scope, keep};
 use crate::vm::lookup::value_of;
 use crate::vm::matching::MOST_ARGUMENTS;
 use crate::vm::subscripts::{argument_name, symbol_for};
@@ -250,6 +251,18 @@ pub fn do_call(vm: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
     }
 }
 
+/// R's own gives back the very cells of its arguments, so it cannot be called without frames.
+pub fn pairlist(operands: &Operands) -> Attempt<Option<Value>> {
+    if operands.values.iter().any(|value| value.is_missing()) {
+        return Ok(None);
+    }
+    let (heap, mut list) = (&world().heap, ListBuilder::new());
+    for (name, value) in operands.named() {
+        list.push(heap.node(kind::PAIRLIST, heap.boxed(value)?, Sexp::null(), name)?);
+    }
+    Ok(Some(Value::object(list.finish())))
+}
+
 /// The binding of a name of any mode, or of a function. The outer `None` leaves the search to R.
 fn binding(values: &[Value]) -> Attempt<Option<Option<Sexp>>> {
     let &[name, environment, mode, inherits, ..] = values else {
@@ -361,10 +374,41 @@ impl Vm {
                     .map(|binding| value_of(binding.cell()))
                     .filter(|value| value.is_value())
             }
+            (b"function", &[formals, body, ..]) => self.closure_of(call, formals, body)?,
+            (b"~", &[_]) if call.attributes().is_null() => Some(self.one_sided_formula(call)?),
             _ => None,
         };
         value.inspect(|_| r::set_visible(true));
         Ok(value)
+    }
+
+    /// R checks any other parts than those that its parser gives.
+    fn closure_of(&mut self, call: Sexp, formals: Sexp, body: Sexp) -> Attempt<Option<Value>> {
+        let is_parsed = matches!(formals.kind(), kind::NULL | kind::PAIRLIST)
+            && formals
+                .cells()
+                .all(|cell| cell.tag().kind() == kind::SYMBOL)
+            && matches!(body.kind(), kind::CALL | kind::SYMBOL);
+        if !is_parsed {
+            return Ok(None);
+        }
+        let reference = call.cells().nth(3).map_or(Sexp::null(), Sexp::car);
+        let environment = self.environment_of(self.frame)?;
+        let parts = world()
+            .heap
+            .items(kind::LIST, &[formals, body, reference])?;
+        make_closure(parts, environment).map(|closure| Some(Value::object(closure)))
+    }
+
+    /// R copies the right side too. This shares it, so that a function made of it is known at once.
+    fn one_sided_formula(&mut self, call: Sexp) -> Attempt<Value> {
+        let (heap, environment) = (&world().heap, self.environment_of(self.frame)?);
+        call.cdr().car().mark_shared();
+        let formula = call_of(call.car(), &[(call.cdr().tag(), call.cdr().car())])?;
+        heap.append_attribute(formula, ffi::R_ClassSymbol, world().parts.formula_class)?;
+        formula.set_bits(layout::OBJECT, layout::OBJECT);
+        heap.append_attribute(formula, world().symbols.formula_environment, environment)?;
+        Ok(Value::object(formula))
     }
 
     /// Whether the call is of a routine that runs no R code, as those of stats do on plain vectors.

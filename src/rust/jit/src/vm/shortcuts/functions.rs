@@ -130,7 +130,7 @@ pub fn match_argument(call: &mut Call) -> Try<Value> {
 }
 
 /// The strings of a call such as `c("a", "b")`.
-fn constant_strings(expression: Sexp, owner: &Frame) -> Option<SmallVec<[Sexp; 16]>> {
+pub fn constant_strings(expression: Sexp, owner: &Frame) -> Option<SmallVec<[Sexp; 16]>> {
     (expression.kind() == kind::CALL
         && expression.car() == words().c
         && !expression.cdr().is_null())

@@ -19,6 +19,7 @@ mod groups;
 mod handlers;
 mod output;
 mod ownership;
+mod packages;
 mod positions;
 mod sorting;
 mod statistics;
@@ -69,6 +70,14 @@ struct Address {
     class: Option<&'static str>,
 }
 
+impl Shortcut {
+    fn fits(&self, closure: Sexp) -> bool {
+        let mut formals = closure.formals().cells().map(|cell| cell.tag().name());
+        let mut parameters = self.parameters.split_whitespace();
+        parameters.all(|name| formals.next().is_some_and(|own| own == name))
+    }
+}
+
 impl Address {
     fn of(row: &Shortcut) -> Attempt<Self> {
         let (package, name) = row.name.split_once("::").unzip();
@@ -112,15 +121,12 @@ impl Guarded {
         let may_have = (home.has(layout::LOCKED) || home == ffi::R_BaseNamespace)
             && ffi::rbc_r_version() < FIRST_UNKNOWN_R;
         let index = may_have.then(|| ADDRESSES.with(|addresses| addresses.iter().position(is_it)));
-        let Some(shortcut) = index.flatten().map(|index| &table::SHORTCUTS[index]) else {
-            return Ok(None);
+        let shortcut = match index {
+            Some(Some(index)) => &table::SHORTCUTS[index],
+            Some(None) if home != ffi::R_BaseNamespace => return packages::guarded(closure),
+            _ => return Ok(None),
         };
-        let mut formals = closure.formals().cells().map(|cell| cell.tag().name());
-        if !shortcut
-            .parameters
-            .split_whitespace()
-            .all(|name| formals.next().is_some_and(|own| own == name))
-        {
+        if !shortcut.fits(closure) {
             return Ok(None);
         }
         words::prepare()?;

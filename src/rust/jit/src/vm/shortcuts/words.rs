@@ -27,7 +27,7 @@ words! {
     environment ".Environment" omit "na.omit" row_sums "rowSums" row_means "rowMeans" column_sums "colSums"
     column_means "colMeans" validity "validityMethod" class "Class" errors "errors"
     row "row" column "col" helper "anyStrings" definition "classDef"
-    seconds "secs" minutes "mins" hours "hours" days "days" weeks "weeks"
+    seconds "secs" minutes "mins" hours "hours" days "days" weeks "weeks" obj "obj"
 }
 
 static WORDS: OnceLock<Words> = OnceLock::new();
