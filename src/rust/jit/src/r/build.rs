@@ -61,16 +61,6 @@ pub fn cons(head: Sexp, tail: Sexp) -> Attempt<Sexp> {
     unsafe { guarded(ffi::Rf_cons, [head.word(), tail.word()]) }
 }
 
-/// A vector that has attributes of its own, and shares the elements until one is changed.
-pub fn wrap(vector: Sexp) -> Attempt<Sexp> {
-    let cell = Protected::new(cons(vector, Sexp::null())?);
-    let inner = language(symbol("tryWrap")?, *cell)?;
-    let call = Protected::new(language(symbol(".Internal")?, cons(inner, Sexp::null())?)?);
-    let wrapper = eval(*call, ffi::R_BaseEnv);
-    cell.set_car(Sexp::null());
-    wrapper
-}
-
 pub fn language(function: Sexp, arguments: Sexp) -> Attempt<Sexp> {
     cell_of_kind(kind::CALL, function, arguments)
 }

@@ -46,6 +46,8 @@ pub struct Code {
     pub callback: OnceCell<Option<Sexp>>,
     pub calls_c: bool,
     pub shortcut: Option<Guarded>,
+    /// Which of R6's helpers it is, if that has a shortcut.
+    pub helper: Option<usize>,
     pub keeper: Keeper,
 }
 
@@ -90,9 +92,19 @@ pub fn sexp(object: Object) -> Sexp {
 
 impl Code {
     /// `None` for code that R must run. If it has a `handle`, the closures that it makes get entries too.
-    pub fn build(input: Input, keeper: Keeper, handle: Option<Sexp>) -> Attempt<Option<Self>> {
+    pub fn build(mut input: Input, keeper: Keeper, handle: Option<Sexp>) -> Attempt<Option<Self>> {
         if ffi::rbc_stack_left() < STACK_TO_BUILD {
             return Ok(None);
+        }
+        let mut helper = None;
+        if let Input::Closure {
+            formals,
+            body,
+            has_shortcut,
+        } = &mut input
+        {
+            helper = Self::helper_for(sexp(*formals), sexp(*body));
+            *has_shortcut |= helper.is_some();
         }
         let reader = Reader::new(keeper);
         let ir = rir::build(&reader, input);
@@ -116,6 +128,7 @@ impl Code {
         world().heap.notice_collection()?;
         Ok(Self::new(ir, source, formals, keeper).map(|code| Self {
             handle: unit.and(handle),
+            helper,
             ..code
         }))
     }
@@ -175,6 +188,7 @@ impl Code {
             handle: None,
             calls_c: calls_c(&ir),
             shortcut: None,
+            helper: None,
             callback: OnceCell::new(),
             keeper,
             ir,

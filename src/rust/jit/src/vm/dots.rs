@@ -2,7 +2,7 @@
 
 use rir::Slot;
 
-use super::frame::{Argument, Arguments, reserved};
+use super::frame::{Argument, Arguments, Frame, reserved};
 use super::lookup::stored_in;
 use super::promises::Delivery;
 use super::requests::Then;
@@ -29,7 +29,11 @@ impl Vm {
     /// The elements of the `...` that the running code sees. R raises the error if there is none.
     #[inline]
     pub(super) fn dots(&mut self) -> Attempt<Dots> {
-        let frame = self.frame;
+        self.dots_of(self.frame)
+    }
+
+    #[inline]
+    pub(super) fn dots_of(&mut self, frame: &'static Frame) -> Attempt<Dots> {
         let mut dots = Dots {
             arguments: frame.arguments,
             mask: frame.dots.get(),

@@ -43,7 +43,10 @@ impl Vm {
                 self.store_outer(name, value)?;
                 r.consume(from);
             }
-            Op::Shortcut => self.shortcut()?,
+            Op::Shortcut => match frame.code.helper {
+                Some(helper) => self.run_helper(helper)?,
+                None => self.shortcut()?,
+            },
 
             Op::JumpUnless { test, target } => {
                 if !self.condition(test)? {

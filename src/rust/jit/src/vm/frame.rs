@@ -8,6 +8,7 @@ use super::code::{Code, object};
 use super::contexts::Context;
 use super::dispatch::Dispatch;
 use super::formal::Formal;
+use super::lookup::is_of_dispatch;
 use super::value::{Place, Value, Values, tag};
 use crate::family::Family;
 use crate::r::Sexp;
@@ -162,16 +163,15 @@ impl Frame {
         }
     }
 
-    /// Lets searches pass the environment by, if it has only the code's variables.
+    /// Lets searches pass the environment by, if it has only the code's variables and those of dispatch.
     pub fn check_head(&self) {
         if let Some(own) = self
             .environment
             .get()
             .filter(|&own| self.search_start() == own && own.is_frame())
-            && own
-                .car()
-                .cells()
-                .all(|cell| self.code.ir.variable(object(cell.tag())).is_some())
+            && own.car().cells().all(|cell| {
+                self.code.ir.variable(object(cell.tag())).is_some() || is_of_dispatch(cell.tag())
+            })
         {
             self.slot(reserved::HEAD).set(Value::kept(own.car()));
         }

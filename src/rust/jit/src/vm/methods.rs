@@ -179,7 +179,7 @@ pub fn method_binding(name: Sexp, caller: Sexp, home: Sexp) -> Option<r::Binding
 
 /// Each binding of a name counts as a reference to it, beside that of R's table of symbols.
 #[inline(always)]
-fn is_unbound(name: Sexp) -> bool {
+pub fn is_unbound(name: Sexp) -> bool {
     name.references() == 1 && name.cdr() == ffi::R_UnboundValue
 }
 

@@ -15,6 +15,7 @@ impl Vm {
         let slot = self.frame.variable(variable);
         let is_missing = match slot.tag() {
             tag::EMPTY => None,
+            tag::DOTS => Some(self.frame.dots.get() == 0),
             tag::CELL if slot.sexp().has(layout::MISSING) && stored_in(slot.sexp()).is_some() => {
                 Some(true)
             }

@@ -1,24 +1,25 @@
 //! `NextMethod()`.
 
 use rir::Slot;
+use smallvec::SmallVec;
 
+use super::calls::call_of;
 use super::dispatch::{Dispatch, Method, renamed};
 use super::frame::{Argument, Arguments, Caller, Frame, Role};
+use super::heap::keep;
 use super::lookup::value_of;
-use super::matching::Matched;
+use super::matching::{MOST_ARGUMENTS, Matched};
 use super::methods::Search;
 use super::value::{Place, Value, tag};
 use super::{Flow, Vm, clear, world};
-use crate::r::{Attempt, ffi, kind};
+use crate::r::{Attempt, Sexp, ffi, kind};
 
 impl Vm {
     /// The running frame is that of `NextMethod()`.
     pub(super) fn next_method(&mut self, to: Place) -> Flow {
         let own = self.frame;
         let known = match (own.role, own.caller) {
-            (Role::Call, Caller::Frame(frame))
-                if own.dots.get() == 0 && is_as_dispatched(frame) =>
-            {
+            (Role::Call, Caller::Frame(frame)) if is_as_dispatched(frame) => {
                 frame.dispatch.get().map(|dispatch| (frame, dispatch))
             }
             _ => None,
@@ -33,19 +34,13 @@ impl Vm {
             (Some(arguments), _) => Some(arguments),
             (None, Search::ForR) => None,
             (None, Search::Nothing) if primitive.is_none() => None,
-            (None, _) => self.push_rereads(frame)?,
+            (None, _) => self.push_rereads(frame, own)?,
         };
         match (arguments, choice, primitive) {
             (Some(arguments), Search::Closure { function, .. }, _) if to.get().origin() == 0 => {
                 let method = Method { function, dispatch };
-                if self.invoke(
-                    to,
-                    method,
-                    frame.call,
-                    arguments,
-                    arguments.start,
-                    frame.caller,
-                )? {
+                let call = self.call_with(frame.call, arguments)?;
+                if self.invoke(to, method, call, arguments, arguments.start, frame.caller)? {
                     return self.start_function();
                 }
                 self.drop_arguments_since(arguments.start);
@@ -56,7 +51,7 @@ impl Vm {
                     return Ok(());
                 }
                 to.set(Value::EMPTY);
-                let call = renamed(frame.call, dispatch.method)?;
+                let call = renamed(self.call_with(frame.call, arguments)?, dispatch.method)?;
                 return self.apply_forced(to, primitive, call, arguments, false);
             }
             _ => {}
@@ -101,8 +96,31 @@ impl Vm {
         }
     }
 
-    /// The next method gets a promise of each parameter that had an argument, and the same `...`.
-    fn push_rereads(&mut self, frame: &'static Frame) -> Attempt<Option<Arguments>> {
+    /// If `NextMethod()` has further arguments, R adds to the call the promise of each name that it lacks.
+    fn call_with(&mut self, call: Sexp, arguments: Arguments) -> Attempt<Sexp> {
+        if self.frame.dots.get() == 0 {
+            return Ok(call);
+        }
+        let mut parts: SmallVec<[_; 8]> = call
+            .cdr()
+            .cells()
+            .map(|cell| (cell.tag(), cell.car()))
+            .collect();
+        for argument in arguments.iter().filter(|argument| !argument.name.is_null()) {
+            if parts.iter().all(|part| part.0 != argument.name) {
+                parts.push((argument.name, keep(self.promise_of(argument)?)));
+            }
+        }
+        call_of(call.car(), &parts)
+    }
+
+    /// The next method gets a promise of each parameter that had an argument, and the same `...`. Each
+    /// further argument of `NextMethod()` replaces the first of its name, or else comes after them.
+    fn push_rereads(
+        &mut self,
+        frame: &'static Frame,
+        own: &'static Frame,
+    ) -> Attempt<Option<Arguments>> {
         let (code, given) = (frame.code, frame.arguments);
         let Some(matched) = Matched::of_code(code, given)
             .filter(|_| code.ir.rereads.len() == code.parameter_count())
@@ -126,7 +144,34 @@ impl Vm {
                     }
                     _ => argument.forwarding(),
                 });
-        self.push_row(arguments, &[]).map(Some)
+        if own.dots.get() == 0 {
+            return self.push_row(arguments, &[]).map(Some);
+        }
+        let further = own.arguments.iter().enumerate();
+        let further = further
+            .filter(|(index, _)| own.dots.get() >> index & 1 != 0)
+            .map(|(_, extra)| extra);
+        let is_odd = |(index, extra): (usize, &'static Argument)| {
+            let mut earlier = further.clone().take(index);
+            extra.original().is_empty()
+                || !extra.name.is_null() && earlier.any(|other| other.name == extra.name)
+        };
+        if further.clone().enumerate().any(is_odd)
+            || given.count + own.arguments.count > MOST_ARGUMENTS
+        {
+            return Ok(None);
+        }
+        let mut all: SmallVec<[_; 8]> = arguments.collect();
+        for extra in further {
+            match all
+                .iter_mut()
+                .find(|old| !old.name.is_null() && old.name == extra.name)
+            {
+                Some(old) => *old = extra.forwarding(),
+                None => all.push(extra.forwarding()),
+            }
+        }
+        self.push_row(all.into_iter(), &[]).map(Some)
     }
 }
 

@@ -106,9 +106,10 @@ fn add_binding(environment: Sexp, symbol: Sexp, value: Sexp) -> Attempt<bool> {
 
 #[cold]
 fn set_typed_field(binding: Sexp, value: Value) -> Attempt<bool> {
-    let field =
-        Field::behind(binding).filter(|field| !binding.has(layout::LOCKED) && field.takes(value));
-    field.map_or(Ok(false), |field| set_binding(field.binding, value))
+    match Field::behind(binding).filter(|_| !binding.has(layout::LOCKED)) {
+        Some(field) if field.takes(value)? => set_binding(field.binding, value),
+        _ => Ok(false),
+    }
 }
 
 impl Frame {
@@ -251,6 +252,9 @@ impl Vm {
         let value = value_of_field(binding);
         if value.is_value() {
             put(to, value);
+            return Ok(());
+        }
+        if !keeps_missing && self.read_active(to, binding)? {
             return Ok(());
         }
         let may_be_missing = |promise: &Sexp| {
@@ -483,11 +487,12 @@ impl Vm {
             }
             _ => {
                 frame.check_head();
-                let start = if own.tag() == tag::CELL {
-                    frame.scope()
-                } else {
-                    frame.search_start()
-                };
+                let start =
+                    if own.tag() == tag::CELL || frame.code.names[name as usize].is_of_dispatch {
+                        frame.scope()
+                    } else {
+                        frame.search_start()
+                    };
                 frame.code.names[name as usize].find(start, true)
             }
         };

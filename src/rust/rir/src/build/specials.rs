@@ -219,6 +219,9 @@ impl Builder<'_> {
                 Form::Builtin
             }
             ("quote", 1, 1) => Form::Quote,
+            ("missing", 1, 1) if self.is_closure && first == Some(source.symbol("...")) => {
+                Form::Missing(*self.variables.get(&first?)?)
+            }
             ("missing", 1, 1) => Form::Missing(variable()?),
             ("substitute", 1, 1) => Form::Substitute(variable()?),
             ("UseMethod", 1, 1) if self.is_closure && !self.is_in_thunk => {

@@ -118,7 +118,11 @@ impl Vm {
             if (self.contexts.made_until == frames.count() || is_only_entered) && !r::is_drawing() {
                 return Ok(());
             }
-            if crate::profile::is_rprof_on() {
+            // Ours could not put a generic's handler among those that R has begun to call.
+            let mut waiting = (self.contexts.made_until..frames.count()).rev();
+            if crate::profile::is_rprof_on()
+                || waiting.any(|at| frames.at(at).selection_handler().is_some())
+            {
                 return self.make_contexts();
             }
             self.start_deferring()?;
@@ -237,7 +241,7 @@ impl Vm {
             context.set_outer(std::mem::replace(&mut outer, context));
             context
         };
-        let null = Sexp::null();
+        let (null, mut handlers) = (Sexp::null(), None);
         for frame in (self.contexts.made_until..=last).map(|index| world().frames.at(index)) {
             frame
                 .context
@@ -276,6 +280,10 @@ impl Vm {
                         Some(push(RETURN, parts, reference.map_or(null, sexp)))
                     }
                 });
+            if let Some(cell) = frame.selection_handler() {
+                cell.set_cdr(prototype.object(layout().handlers));
+                prototype.set_object(layout().handlers, *handlers.insert(cell));
+            }
         }
         // `Rprof()` may read the contexts at any moment.
         std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::Release);
@@ -283,6 +291,7 @@ impl Vm {
             Some(above) => above.set_outer(outer),
             None => outer.make_innermost(),
         }
+        handlers.inspect(|&handlers| set_handlers(prototype, handlers));
         self.contexts.made_until = last + 1;
         // Our copy must be the innermost for `UseMethod()` and the like, and R must not see two.
         if let Some((entered, is_hidden @ false)) = &mut self.contexts.entered {
@@ -293,6 +302,18 @@ impl Vm {
                 .find(|inner| inner.outer() == Some(*entered))
                 .expect("it is under the guard")
                 .set_outer(outer);
+        }
+    }
+
+    /// The innermost frame has gained its [`Frame::selection_handler`], or has lost it.
+    pub(super) fn update_handlers(&mut self, frame: &Frame) {
+        let cell = frame.selection_handler();
+        if cell.is_some() || frame.context.get().is_some() {
+            self.stop_deferring();
+        }
+        if let Some(outer) = frame.context.get().map(|own| own.object(layout().handlers)) {
+            cell.inspect(|cell| cell.set_cdr(outer));
+            set_handlers(self.contexts.placeholder, cell.unwrap_or(outer));
         }
     }
 

@@ -2,6 +2,7 @@
 
 use crate::r::{Sexp, ffi, kind, layout};
 use crate::vm::lookup::value_of;
+use crate::vm::methods::is_unbound;
 use crate::vm::primitives::attributes::class_of;
 use crate::vm::primitives::{OrDecline, Try, View};
 use crate::vm::value::Value;
@@ -32,6 +33,28 @@ pub fn is_kept_as(x: Value, class: Sexp) -> bool {
         || class.bytes() == b"numeric" && x.kind() == kind::INTEGER && !x.has_attributes()
 }
 
+/// Whether neither the cache nor any environment has a definition of the class.
+pub fn is_undefined(class: Sexp) -> Try<bool> {
+    let (methods, prefix) = (
+        &world().methods,
+        Some((super::words::words().class_prefix, '_')),
+    );
+    if table()?
+        .binding(methods.joined(None, class)?.or_decline()?)
+        .is_some()
+    {
+        return Ok(false);
+    }
+    Ok(is_unbound(methods.joined(prefix, class)?.or_decline()?))
+}
+
+fn table() -> Try<Sexp> {
+    let table = ffi::R_MethodsNamespace.binding(world().symbols.class_table);
+    value_of(table.or_decline()?.cell())
+        .of_kind(kind::ENVIRONMENT)
+        .or_decline()
+}
+
 /// The names and the elements of a list.
 fn entries(list: Sexp) -> impl Iterator<Item = (Sexp, Sexp)> + Clone {
     let names = list.names().items();
@@ -46,9 +69,7 @@ fn entries(list: Sexp) -> impl Iterator<Item = (Sexp, Sexp)> + Clone {
 impl Definition {
     /// That of the first of these classes.
     pub fn named(classes: Value) -> Try<Self> {
-        let table = ffi::R_MethodsNamespace.binding(world().symbols.class_table);
-        let table = value_of(table.or_decline()?.cell()).of_kind(kind::ENVIRONMENT);
-        Self::in_table(classes, table.or_decline()?)
+        Self::in_table(classes, table()?)
     }
 
     pub fn in_table(classes: Value, table: Sexp) -> Try<Self> {
@@ -69,6 +90,22 @@ impl Definition {
         let classes = object.attribute(ffi::R_ClassSymbol);
         (classes.length() == 1).or_decline()?;
         Self::named(Value::of(classes))
+    }
+
+    /// The namespace or the global environment that it is from. It declines one that R would load.
+    pub fn home(self) -> Try<Sexp> {
+        let package = first_string(Value::of(self.0.attribute(world().symbols.package)));
+        let name = world().methods.joined(None, package.or_decline()?)?;
+        match ffi::R_NamespaceRegistry.binding(name.or_decline()?) {
+            Some(binding) => value_of(binding.cell()).of_kind(kind::ENVIRONMENT),
+            None => (package.map(Sexp::bytes) == Some(b".GlobalEnv")).then_some(ffi::R_GlobalEnv),
+        }
+        .or_decline()
+    }
+
+    /// For each superclass, the object that says how it is extended.
+    pub fn links(self) -> impl Iterator<Item = Sexp> {
+        entries(self.0.attribute(world().symbols.contains)).map(|entry| entry.1)
     }
 
     pub fn name(self) -> Option<Sexp> {
@@ -128,8 +165,17 @@ impl Definition {
             .chain(self.superclasses().map(|link| link.0))
         {
             let name = world().methods.name(generic, class)?.or_decline()?;
-            (name.references() == 1 && name.cdr() == ffi::R_UnboundValue).or_decline()?;
+            is_unbound(name).or_decline()?;
         }
         Ok(())
     }
+}
+
+/// Declines unless a primitive is sure to have no method for an S4 object, of either kind.
+pub fn rule_out_methods_of(x: Value, primitive: Sexp) -> Try<()> {
+    // SAFETY: It takes a primitive, and only reads a table.
+    unsafe { ffi::R_primitive_methods(primitive.cdr()) }
+        .is_null()
+        .or_decline()?;
+    Definition::of(x)?.rule_out_methods(primitive)
 }

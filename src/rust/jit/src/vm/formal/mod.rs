@@ -1,25 +1,35 @@
 //! S4: calling the method that a generic's table has.
 
+mod active;
 pub mod classes;
+pub mod coercion;
+pub mod inheritance;
 mod primitives;
+mod selecting;
 pub mod slots;
+pub mod words;
 
 use rir::Op;
 use smallvec::SmallVec;
 
 use super::calls::Invocation;
 use super::frame::{Argument, Frame, Ip, Role, reserved};
-use super::lookup::value_of;
+use super::lookup::{stored_in, value_of};
 use super::matching::Matched;
+use super::missing::is_missing_where_read;
+use super::primitives::{Halt, OrDecline, Try};
+use super::subscripts::symbol_for;
 use super::value::{Place, Value, origin, tag};
 use super::{Flow, Vm, world};
-use crate::r::{self, Attempt, Sexp, ffi, kind};
+use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 pub use primitives::{Found, is_formal};
 
 /// A frame's part in S4 dispatch. The method is in [`reserved::CLASSES`].
 #[derive(Clone, Copy, PartialEq)]
 pub enum Formal {
     No,
+    /// A generic that is forcing an argument, for its class. That slot has the cell of a handler.
+    Selecting,
     Generic,
     Method,
     /// The method of a primitive, whose name is then in that slot.
@@ -46,7 +56,7 @@ pub fn variables(frame: &Frame) -> SmallVec<[(Sexp, Sexp); 5]> {
         ))
     };
     let variables = match frame.formal.get() {
-        Formal::No => return SmallVec::new(),
+        Formal::No | Formal::Selecting => return SmallVec::new(),
         Formal::OfPrimitive => [
             Some((symbols.generic_variable, method())),
             None,
@@ -118,6 +128,25 @@ impl Table {
     }
 }
 
+/// The first generic of this name from an environment on, as `getGeneric()` finds it.
+fn find_generic(name: Sexp, environment: Sexp) -> Try<Sexp> {
+    for binding in environment
+        .ancestors()
+        .filter_map(|place| place.binding(name))
+    {
+        let value = Some(value_of(binding.cell())).filter(|value| value.is_value());
+        let is_generic = |found: &Sexp| !found.attribute(world().symbols.generic).is_null();
+        if let Some(generic) = value
+            .or_decline()?
+            .of_kind(kind::CLOSURE)
+            .filter(is_generic)
+        {
+            return Ok(generic);
+        }
+    }
+    None.or_decline()
+}
+
 /// Whether it is a generic that does nothing but dispatch.
 pub fn is_plain_generic(function: Sexp) -> bool {
     if function.kind() != kind::CLOSURE || !function.has_class("standardGeneric") {
@@ -175,6 +204,24 @@ fn is_ordinary_method(method: Sexp) -> bool {
         && method.attributes().cells().all(is_known)
 }
 
+/// Whether a parameter's binding has its argument, or a default that has not been forced.
+fn is_bound_as_given(frame: &Frame, binding: Sexp) -> bool {
+    let is_from = |held: Sexp, argument: &Argument| match argument.code {
+        Some(_) => argument.promise.get() == Value::object(held),
+        None => {
+            argument.value.get() == Value::of(held) || argument.value.get() == Value::object(held)
+        }
+    };
+    stored_in(binding).is_some_and(|held| match binding.has(layout::MISSING) {
+        _ if binding.tag() == ffi::R_DotsSymbol => true,
+        true => !value_of(binding).is_value(),
+        false => frame
+            .arguments
+            .iter()
+            .any(|argument| is_from(held, argument.original())),
+    })
+}
+
 /// Whether a generic has yet to assign anything, or to force a default.
 fn is_untouched(frame: &Frame, next: Ip) -> bool {
     let before = &frame.code.ir.ops[..frame.code.index_of(next)];
@@ -187,10 +234,19 @@ fn is_untouched(frame: &Frame, next: Ip) -> bool {
     };
     let is_as_given = |variable: rir::Slot| {
         let slot = frame.slot(variable).get();
-        slot.origin() & origin::DEFAULTED == 0 || slot == frame.code.template[variable.0 as usize]
+        match slot.tag() {
+            tag::CELL => is_bound_as_given(frame, slot.sexp()),
+            _ => {
+                slot.origin() & origin::DEFAULTED == 0
+                    || slot == frame.code.template[variable.0 as usize]
+            }
+        }
     };
     frame.role == Role::Call
-        && frame.environment.get().is_none()
+        && frame
+            .environment
+            .get()
+            .is_none_or(|own| own.car().cells().count() == frame.code.parameter_count())
         && frame.dispatch.get().is_none()
         && frame.formal.get() == Formal::No
         && !before.iter().rev().skip(1).any(may_assign)
@@ -205,6 +261,7 @@ fn is_untouched(frame: &Frame, next: Ip) -> bool {
 impl Vm {
     /// The running frame is the generic's.
     pub(super) fn standard_generic(&mut self, to: Place, values: &[Value]) -> Flow<bool> {
+        self.end_selecting();
         let (frame, symbols) = (self.frame, &world().symbols);
         let is_own = |name: &Value| {
             name.as_string()
@@ -225,15 +282,13 @@ impl Vm {
         let Some(table) = Table::of(frame.enclosure) else {
             return Ok(false);
         };
-        if std::ptr::eq(frame, world().frames.last())
-            && is_untouched(frame, self.ip)
-            && let Some(name) = self.name_in_table(table.signature)?
-            && let Some(method) = table.method(name)
-            && is_ordinary_method(method)
-            && frame.environment.get().is_none()
-            && self.call_formal_method(to, method)?
-        {
-            return Ok(true);
+        if std::ptr::eq(frame, world().frames.last()) && is_untouched(frame, self.ip) {
+            match self.method_in_table(&table, values[0]) {
+                Ok(method) if self.call_formal_method(to, method)? => return Ok(true),
+                Ok(_) | Err(Halt::Declined) => {}
+                Err(Halt::Forcing) => return Ok(true),
+                Err(Halt::Stop(stop)) => return Err(stop),
+            }
         }
         self.expose()?;
         self.lend_arguments(frame.arguments)?;
@@ -252,37 +307,50 @@ impl Vm {
             .map(|()| false)?)
     }
 
-    /// R rewords an error in one of these arguments, so only those that cannot fail are forced here.
-    fn name_in_table(&mut self, signature: &[Sexp]) -> Flow<Option<Sexp>> {
-        let (frame, mut name) = (self.frame, None);
-        for &parameter in signature {
-            let Some(slot) = frame
-                .code
-                .ir
-                .variable(super::code::object(parameter))
-                .map(|variable| frame.slot(variable))
-            else {
-                return Ok(None);
-            };
-            let class = match slot.get() {
-                given if given.tag() == tag::DOTS => None,
-                given if given.origin() & origin::DEFAULTED != 0 => {
-                    Some(world().symbols.missing.print_name())
-                }
-                given if given.tag() == tag::ARGUMENT => self
-                    .force_harmless(Argument::behind(given))?
-                    .and_then(class_of),
-                given => class_of(given),
-            };
-            name = match class {
-                Some(class) => Table::longer_name(name, class)?,
-                None => None,
-            };
-            if name.is_none() {
-                break;
-            }
+    fn method_in_table(&mut self, table: &Table, generic: Value) -> Try<Sexp> {
+        let mut name = None;
+        for &parameter in table.signature {
+            let class = self.class_of_parameter(parameter, generic)?;
+            name = Some(Table::longer_name(name, class)?.or_decline()?);
         }
-        Ok(name)
+        let method = name.and_then(|name| table.method(name));
+        method
+            .filter(|&method| is_ordinary_method(method))
+            .or_decline()
+    }
+
+    #[inline]
+    fn class_of_parameter(&mut self, parameter: Sexp, generic: Value) -> Try<Sexp> {
+        let (frame, missing) = (self.frame, world().symbols.missing.print_name());
+        let variable = frame
+            .code
+            .ir
+            .variable(super::code::object(parameter))
+            .or_decline()?;
+        let given = frame.slot(variable).get();
+        let argument = match given.tag() {
+            _ if parameter == ffi::R_DotsSymbol => return None.or_decline(),
+            tag::CELL if given.sexp().has(layout::MISSING) => return Ok(missing),
+            tag::CELL => {
+                let matched = Matched::of_code(frame.code, frame.arguments).or_decline()?;
+                let is_own = |&at: &usize| matched.parameter(at) == Some(variable.variable_index());
+                let index = (0..frame.arguments.count).find(is_own).or_decline()?;
+                frame.arguments.at(index).original()
+            }
+            _ if given.origin() & origin::DEFAULTED != 0 => return Ok(missing),
+            tag::ARGUMENT => Argument::behind(given),
+            _ => return class_of(given).or_decline(),
+        };
+        if let Some(value) = self.force_harmless(argument)? {
+            return class_of(value).or_decline();
+        }
+        if is_missing_where_read(frame, variable).or_decline()? {
+            return Ok(missing);
+        }
+        (self.can_select() && !argument.forced().is_value()).or_decline()?;
+        let names = [symbol_for(generic)?.or_decline()?, parameter];
+        self.select_by(argument, frame.slot(variable), names)?;
+        Err(Halt::Forcing)
     }
 
     /// The method gets the generic's own arguments.
@@ -304,6 +372,11 @@ impl Vm {
         for (frame, part) in [(frame, Formal::Generic), (self.frame, Formal::Method)] {
             frame.formal.set(part);
             frame.slot(reserved::CLASSES).set(Value::kept(function));
+        }
+        if let Some(environment) = frame.environment.get() {
+            for (name, object) in variables(frame) {
+                self.define(environment, name, Value::object(object))?;
+            }
         }
         self.start_function().map(|()| true)
     }

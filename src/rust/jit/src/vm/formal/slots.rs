@@ -1,6 +1,8 @@
 //! Reading and assigning slots, and the fields of Reference Classes.
 
 use super::classes::{Definition, first_string, is_kept_as};
+use super::coercion::check_kept;
+use super::is_formal;
 use crate::r::{Attempt, Sexp, ffi, kind, layout};
 use crate::vm::heap::{keep, set_car};
 use crate::vm::lookup::value_of;
@@ -73,8 +75,16 @@ impl Field {
         })
     }
 
-    pub fn takes(&self, value: Value) -> bool {
-        !self.is_once_only && is_kept_as(value, self.class) && !self.binding.has(layout::ACTIVE)
+    pub fn takes(&self, value: Value) -> Attempt<bool> {
+        let is_plain = !self.is_once_only && !self.binding.has(layout::ACTIVE);
+        // `is()` goes by `inherits()` for some S3 classes.
+        let is_judged_alike =
+            is_kept_as(value, self.class) || is_formal(value) || !value.has_attributes();
+        Ok(
+            is_plain
+                && is_judged_alike
+                && unless_declined(check_kept(value, self.class))?.is_some(),
+        )
     }
 }
 
@@ -98,6 +108,7 @@ pub fn routine(name: &[u8], values: &[Value]) -> Try<Value> {
             let (a, b) = only(a).zip(only(b)).or_decline()?;
             Ok(Value::logical(a == b))
         }
+        (b"R_getClassFromCache", &[class, _]) if class.kind() == kind::S4 => Ok(class),
         (b"R_getClassFromCache", &[class, table]) => {
             let table = table.of_kind(kind::ENVIRONMENT).or_decline()?;
             Ok(Value::object(Definition::in_table(class, table)?.0))

@@ -3,6 +3,7 @@
 
 mod apply;
 pub mod attributes;
+pub mod bindings;
 pub mod combining;
 pub mod computing;
 mod declining;

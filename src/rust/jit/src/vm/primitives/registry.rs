@@ -62,14 +62,8 @@ impl Primitives {
         if name(row(0)) != "if" || !(0..3).all(|index| has_small_numbers(row(index))) {
             return Ok(None);
         }
-        let (mut known, mut rows) = (table::rows(), Vec::new());
-        known.insert(
-            "pairlist",
-            (
-                super::Reach::Always,
-                Some(super::Native::Named(super::frames::pairlist)),
-            ),
-        );
+        crate::vm::formal::words::prepare()?;
+        let (known, mut rows) = (table::rows(), Vec::new());
         for (index, row) in (0..)
             .map(row)
             .take_while(|row| !row.name.is_null())

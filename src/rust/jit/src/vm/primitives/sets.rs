@@ -141,6 +141,17 @@ pub fn unique(values: &[Value]) -> Try<Value> {
 }
 
 pub fn duplicated(values: &[Value]) -> Try<Value> {
+    if let &[x, incomparables, from_last, most] = values
+        && from_last.as_flag() == Some(true)
+    {
+        let mut keys = searched(&[x, incomparables, Value::logical(false), most])?.1;
+        keys.reverse();
+        let truths: Positions = sets::repeats(&keys).map(u32::from).collect();
+        return Ok(integers(
+            kind::LOGICAL,
+            truths.iter().rev().map(|&truth| truth as i32),
+        )?);
+    }
     let truths = sets::repeats(&searched(values)?.1).map(i32::from);
     Ok(integers(kind::LOGICAL, truths)?)
 }

@@ -28,9 +28,9 @@ fn changeable(x: Value, call: Sexp) -> Attempt<Option<Sexp>> {
         None => (x.is_unboxed_number() || x.as_string().is_some())
             .then(|| heap.boxed(x))
             .transpose()?,
-        Some(x) if !x.is_plain_vector() || x.has(layout::S4 | layout::TRACE) => None,
+        Some(x) if !x.is_vector() || x.has(layout::S4 | layout::TRACE) => None,
         Some(x) if x.references() <= owners => Some(x),
-        Some(x) => (x.length() <= LONGEST_COPIED)
+        Some(x) => (x.is_plain_vector() && x.length() <= LONGEST_COPIED)
             .then(|| heap.shallow_copy(x))
             .transpose()?,
     })
@@ -90,7 +90,15 @@ fn store(x: Value, name: Sexp, value: Value, call: Sexp) -> Attempt<Option<Value
         }),
         _ => value != x,
     };
-    let Some(object) = is_known.then(|| changeable(x, call)).transpose()?.flatten() else {
+    // An environment is never copied, and `unclass()` refuses it.
+    let environment = x.of_kind(kind::ENVIRONMENT).filter(|x| {
+        name == ffi::R_ClassSymbol
+            && !value.is_null()
+            && !x.has(layout::S4)
+            && *x != ffi::R_EmptyEnv
+    });
+    let object = || environment.map_or_else(|| changeable(x, call), |x| Ok(Some(x)));
+    let Some(object) = is_known.then(object).transpose()?.flatten() else {
         return Ok(None);
     };
     let (stored, mut cells) = (heap.boxed(value)?, object.attributes().cells());

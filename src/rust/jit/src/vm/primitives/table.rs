@@ -6,14 +6,14 @@ use rustc_hash::FxHashMap;
 use super::Native::{self, Control, Named, Placed, Values};
 use super::Reach::{self, Always, Classes, Elements, Generic, Math, Never, Summary};
 use super::{
-    Operands, attributes, combining, draws, exactly, frames, numbers, sets, setters, summaries,
-    text, unless_declined, vectors,
+    Operands, attributes, bindings, combining, draws, exactly, frames, numbers, sets, setters,
+    summaries, text, unless_declined, vectors,
 };
-use crate::r::{ffi, kind};
-use crate::vm::Vm;
+use crate::r::{ffi, kind, layout};
 use crate::vm::operators::Operator;
 use crate::vm::time::fields;
 use crate::vm::value::Value;
+use crate::vm::{Vm, put};
 
 pub const CALLING_BACK: [&str; 11] = [
     ".Call",
@@ -45,7 +45,7 @@ const BY_REACH: [(Reach, &str); 9] = [
         bindingIsLocked bindingIsActive Sys.getenv Sys.getlocale tryWrap wrap_meta is.vector inherits
         attr<- attributes<- oldClass<- which which.min which.max matrix array row col drop tabulate t.default
         aperm colSums colMeans rowSums rowMeans split merge duplicated unique anyDuplicated all.names
-        as.POSIXlt as.POSIXct Date2POSIXlt POSIXlt2Date format.POSIXlt
+        as.POSIXlt as.POSIXct Date2POSIXlt POSIXlt2Date format.POSIXlt ls environment<-
     "),
     (Classes, "
         : %*% log log2 log10 round signif Re Im Mod Arg Conj nzchar seq_len seq_along seq.int enc2native
@@ -56,7 +56,7 @@ const BY_REACH: [(Reach, &str); 9] = [
         packBits utf8ToInt intToUtf8 validUTF8 validEnc encodeString strtrim strtoi strrep rep.int rep_len sort
         is.unsorted sorted_fpass psort qsort radixsort order rank bincode findInterval formatC bitwiseAnd
         bitwiseNot bitwiseOr bitwiseXor bitwiseShiftL bitwiseShiftR La_solve La_chol La_chol2inv det_ge_real
-        format format.info environment<- str2lang ls strptime as.call options basename dirname
+        format format.info str2lang strptime as.call options basename dirname
     "),
     (Reach::Routine, "as.vector unlist nchar"),
     (Math, "
@@ -77,6 +77,16 @@ const BY_REACH: [(Reach, &str); 9] = [
 macro_rules! tried {
     ($form:ident $function:path $(, $more:expr)*) => {
         $form(|given| unless_declined($function(given $(, $more)*)))
+    };
+}
+
+/// The same for one that has an effect, and so must not be worked out ahead.
+macro_rules! acting {
+    ($function:path) => {
+        Control(|vm, to, values| {
+            let result = unless_declined($function(vm, values))?;
+            Ok(result.map(|result| put(to, result)).is_some())
+        })
     };
 }
 
@@ -142,6 +152,7 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         ("oldClass<-", Named(|operands| setters::set(operands, ffi::R_ClassSymbol))),
         ("names<-", Named(|operands| setters::set(operands, ffi::R_NamesSymbol))),
 
+        ("pairlist", Named(frames::pairlist)),
         (".Call", Control(frames::dot_call)),
         ("range", Placed(summaries::range)),
         ("sample", Values(draws::sample)),
@@ -193,14 +204,14 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         (".subset", Control(|vm, to, values| frames::subset(vm, to, values, Bracket::Single))),
         (".subset2", Control(|vm, to, values| frames::subset(vm, to, values, Bracket::Double))),
         ("new.env", Values(frames::new_environment)),
-        ("as.environment", Control(frames::as_environment)),
+        ("as.environment", Control(bindings::as_environment)),
         ("nargs", Control(frames::nargs)),
         ("...length", Control(frames::dots_length)),
         ("parent.frame", Control(frames::parent_frame)),
-        ("environment", Control(frames::environment)),
+        ("environment", Control(bindings::environment)),
         ("sys.call", Control(frames::sys_call)),
         ("...elt", Control(frames::dots_element)),
-        ("eval", Control(Vm::eval)),
+        ("eval", Control(bindings::eval)),
         ("standardGeneric", Control(Vm::standard_generic)),
         ("mapply", Control(Vm::start_zip)),
         ("do.call", Control(frames::do_call)),
@@ -209,6 +220,19 @@ pub fn rows() -> FxHashMap<&'static str, (Reach, Option<Native>)> {
         ("get", Control(frames::get)),
         ("get0", Control(frames::get)),
         ("assign", Control(frames::assign)),
+
+        ("environment<-", tried!(Named bindings::set_environment)),
+        ("parent.env", tried!(Values bindings::parent)),
+        ("environmentIsLocked", tried!(Values bindings::is_locked)),
+        ("bindingIsLocked", tried!(Values bindings::has_mark, layout::LOCKED)),
+        ("bindingIsActive", tried!(Values bindings::has_mark, layout::ACTIVE)),
+        ("list2env", acting!(bindings::fill)),
+        ("makeActiveBinding", acting!(bindings::make_active)),
+        ("lockBinding", acting!(bindings::lock_binding)),
+        ("unlockBinding", acting!(bindings::unlock_binding)),
+        ("lockEnvironment", acting!(bindings::lock)),
+        ("mget", acting!(bindings::values_of)),
+        ("env2list", acting!(bindings::to_list)),
     ];
     let operators = operators! {
         "+" Operator::Add, "-" Operator::Subtract, "*" Operator::Multiply, "/" Operator::Divide,

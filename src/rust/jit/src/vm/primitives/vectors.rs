@@ -181,6 +181,7 @@ pub fn as_vector(values: &[Value]) -> Attempt<Option<Value>> {
     Ok(match (plain(x), mode.as_string().map(Sexp::bytes)) {
         (None, Some(b"list")) => x.as_object().map(named_list).transpose()?.flatten(),
         (Some(_), Some(b"any")) => Some(x),
+        (Some(_), Some(b"symbol")) => symbol_for(x)?.map(Value::object),
         (None, Some(b"any")) => {
             let is_known =
                 |view: &View| view.is_numeric() && view.length <= LONGEST_COPIED && !x.has_class();
@@ -245,6 +246,7 @@ fn are_same(a: Value, b: Value) -> Option<bool> {
         }
         _ if a.kind() != b.kind() => Some(false),
         _ if a == b => Some(true),
+        _ if matches!(a.kind(), kind::ENVIRONMENT | kind::SYMBOL) => Some(false),
         _ => {
             let is_short =
                 |x: &View| x.length <= LONGEST && (x.is_numeric() || x.kind == kind::STRING);

@@ -1,7 +1,6 @@
 //! Making the very call that a closure would, where an argument must be forced in the callee's frame.
 
 use rir::{Op, Slot};
-use smallvec::SmallVec;
 
 use super::{Call, Halt, OrDecline, Try};
 use crate::r::{self, Sexp, kind};
@@ -9,7 +8,6 @@ use crate::vm::calls::{Invocation, call_of};
 use crate::vm::frame::{Argument, Caller, Ip};
 use crate::vm::lookup::value_of;
 use crate::vm::matching::Matched;
-use crate::vm::requests::Then;
 use crate::vm::value::Value;
 use crate::vm::world;
 use crate::vm::{Vm, put};
@@ -74,31 +72,6 @@ impl Call<'_> {
         outcome
     }
 
-    /// Has R run some of the closure's own statements for the result, with these variables. They may call
-    /// the closure that is `lent`.
-    pub fn hand_to_statements(
-        &mut self,
-        statements: &[Sexp],
-        variables: &[(Sexp, Value)],
-        lent: Sexp,
-    ) -> Try<Value> {
-        let ((result, then), environment) = (self.exit()?, self.vm.expose()?);
-        for &(name, value) in variables {
-            self.vm.define(environment, name, value)?;
-        }
-        let statements: SmallVec<[_; 4]> = statements
-            .iter()
-            .map(|&code| (Sexp::null(), code))
-            .collect();
-        let block = call_of(self.frame.function().body().expression().car(), &statements)?;
-        self.vm.lend_closures([Value::object(lent)].into_iter())?;
-        let asked = self
-            .vm
-            .ask_to_evaluate(block, Then::Put(self.frame.slot(result), None));
-        self.vm.ip = then;
-        Err(asked.expect_err("it makes a request").into())
-    }
-
     /// Has one of the routines of `.Internal()` give the result. It runs no code for these arguments.
     pub fn hand_to_routine(&mut self, call: Sexp, arguments: Sexp) -> Try<Value> {
         let ((result, then), routine) = (
@@ -129,7 +102,7 @@ impl Call<'_> {
         exits.next().or_decline()
     }
 
-    fn start(
+    pub(super) fn start(
         &mut self,
         name: Sexp,
         call: Sexp,

@@ -5,10 +5,13 @@ use super::frames::construct::is_syntactic;
 use super::vectors::plain;
 use super::words::words;
 use super::{Call, OrDecline, Try};
-use crate::r::{Sexp, ffi, kind, layout};
+use crate::r::{self, Sexp, ffi, kind, layout};
+use crate::vm::code::object;
 use crate::vm::foresight::is_base_function;
 use crate::vm::frame::{Argument, Caller, Frame};
+use crate::vm::lookup::{is_of_dispatch, value_of};
 use crate::vm::primitives::{Primitive, View, is_inert};
+use crate::vm::subscripts::symbol_for;
 use crate::vm::value::Value;
 use crate::vm::world;
 use smallvec::SmallVec;
@@ -183,4 +186,24 @@ pub fn deparsed(code: Sexp, width: Value, lines: Value) -> Try<Value> {
         words().deparse,
         &[Value::object(code), width, quotes_names, options, lines],
     )
+}
+
+/// `get()` from a frame that has no such variable, and so needs no environment for it.
+pub fn get(call: &mut Call) -> Try<Value> {
+    call.takes_only(1, &[3])?;
+    let Caller::Frame(caller) = call.frame.caller else {
+        return None.or_decline();
+    };
+    call.has(0)?.or_decline()?;
+    let name = symbol_for(call.force(0)?)?.or_decline()?;
+    let is_own = caller.code.ir.variable(object(name)).is_some() || is_of_dispatch(name);
+    (name.is_ordinary_name() && !is_own && caller.has_closure()).or_decline()?;
+    let binding = match call.foresee(3)?.as_string().map(Sexp::bytes) {
+        Some(b"any") => r::find(name, caller.scope()).map(|found| found.0),
+        Some(b"function") => r::find_function(name, caller.scope()),
+        _ => None,
+    };
+    Some(value_of(binding.or_decline()?.cell()))
+        .filter(|value| value.is_value())
+        .or_decline()
 }

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::column::Class;
+use super::formal::{next, validity};
 use super::frames::{aggregate, arithmetic, bind, construct, extract, matrix, merge, replace};
 use super::words::words;
 use super::{
@@ -22,6 +23,7 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
     "match.arg" ("arg choices several.ok") for "formals sys.function sys.parent sys.frame eval identical pmatch"
         => functions::match_argument,
     "cat" ("... file sep fill labels append") for "stdout" => super::output::cat,
+    "get" ("x pos envir mode inherits") for "" => functions::get,
     "deparse" ("expr width.cutoff backtick control nlines") for "mode %in% .deparseOpts" => functions::deparse,
 
     "tryCatch" ("expr ... finally") for "parent.frame environment" => super::handlers::try_catch,
@@ -182,9 +184,19 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
     "stats::cor" ("x y") for "pmatch match.arg is.data.frame stopifnot" => statistics::correlation,
 
     "methods::is" ("object class2") for "getClassDef .identC stopifnot" => formal::is,
-    "methods::validObject" ("object") for "getClassDef .classEnv possibleExtends slot" => formal::valid_object,
+    "methods::getClass" ("Class") for "getClassDef" => formal::class,
+    "methods::getClassDef" ("Class where package inherits") for ".getClassesFromCache" => formal::definition,
+    "methods::isVirtualClass" ("Class") for "is isClassDef isClass getClass getClassDef" => formal::is_virtual,
+    "methods::as" ("object Class strict") for ".class1 .identC .classEnv getGeneric .quickCoerceSelect" => formal::coerce,
+    "methods::slot<-" ("object name check value") for "checkSlotAssignment getClass possibleExtends as"
+        => formal::assign_slot,
+    "methods::validObject" ("object test complete") for "getClassDef .classEnv possibleExtends slot"
+        => validity::valid_object,
     "methods::initialize,ANY" (".Object ...") for "getClass getClassDef possibleExtends as slot<- validObject"
-        => formal::initialize,
+        => validity::initialize,
+    "methods::callNextMethod" ("...") for "is match.call .findNextFromTable .findInheritedMethods getGeneric"
+        => next::call_next,
+    "methods::callGeneric" ("...") for "getGenericFromCall" => next::call_generic,
     "methods::$,envRefClass" ("x name") for "exists get" => formal::field,
     "methods::$<-,envRefClass" ("x name value") for "envRefSetField refObjectClass assign .setDummyField"
         => formal::set_field,

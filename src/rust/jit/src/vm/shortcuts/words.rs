@@ -21,12 +21,11 @@ words! {
     span "difftime" levels "levels" zone "tzone" units "units" rbind "rbind" c "c" table "table"
     is_factor "is.factor" order "order" internal ".Internal" bind_frames "rbind.data.frame"
     deparse_level "deparse.level" match_length "match.length" index_type "index.type" uses_bytes "useBytes"
-    format "format" is_data_frame "is.data.frame" object ".Object" valid_object "validObject"
+    format "format" is_data_frame "is.data.frame"
     bind_columns "cbind.data.frame" deparse "deparse" characters "chars" bytes "bytes"
     makes_factors "stringsAsFactors" make_names "make.names" merge "merge" mean "mean" list "list"
     environment ".Environment" omit "na.omit" row_sums "rowSums" row_means "rowMeans" column_sums "colSums"
-    column_means "colMeans" validity "validityMethod" class "Class" errors "errors"
-    row "row" column "col" helper "anyStrings" definition "classDef"
+    column_means "colMeans" row "row" column "col"
     seconds "secs" minutes "mins" hours "hours" days "days" weeks "weeks" obj "obj"
 }
 

@@ -7,7 +7,6 @@ use smallvec::SmallVec;
 use super::positions::{Positions, Section, elements, position_among, stored_names, symbol_for};
 use crate::r::{Attempt, Sexp, ffi, kind, layout};
 use crate::vm::dispatch::Choice;
-use crate::vm::frame::Caller;
 use crate::vm::heap::{copy_elements, fill_item};
 use crate::vm::lookup::{stored_in, value_of};
 use crate::vm::primitives::{Operands, OrDecline, Try, View, unless_declined, with_strings};
@@ -379,20 +378,9 @@ impl Vm {
         let promise = binding
             .and_then(|found| stored_in(found.cell()))
             .filter(|held| held.kind() == kind::PROMISE);
-        let active = binding
-            .map(|found| found.cell())
-            .filter(|cell| cell.kind() != kind::SYMBOL && cell.has(layout::ACTIVE));
-        if let (Choice::Default, Some(function)) = (
-            &choice,
-            active
-                .map(Sexp::car)
-                .filter(|function| function.kind() == kind::CLOSURE),
-        ) && self.call_on_values(
-            to,
-            [function; 2],
-            &[],
-            Caller::Environment(ffi::R_GlobalEnv),
-        )? {
+        if let (Choice::Default, Some(binding)) = (&choice, binding)
+            && self.read_active(to, binding.cell())?
+        {
             return Ok(());
         }
         match (choice, promise) {

@@ -321,6 +321,9 @@ impl Vm {
         }
         let result = match (&choice, x.as_object()) {
             (Choice::Default, Some(x)) if x.kind() == kind::ENVIRONMENT => {
+                if self.assign_active(to, x, symbol, value)? {
+                    return Ok(());
+                }
                 self.define(x, symbol, value).map(|()| Some(x))?
             }
             (Choice::Default, Some(x)) if !value.is_null() => {

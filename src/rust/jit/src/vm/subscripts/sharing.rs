@@ -3,9 +3,11 @@
 
 use rir::{Op, Operand, Slot};
 
-use crate::r::{self, Attempt, Sexp, kind, layout};
+use crate::r::{Attempt, Sexp, kind, layout};
+use crate::vm::formal::words::words;
 use crate::vm::frame::{Caller, Frame, Ip};
 use crate::vm::lookup::{stored_in, value_of};
+use crate::vm::primitives::{Primitive, unless_declined};
 use crate::vm::value::{Place, Value};
 use crate::vm::{Vm, variables, world};
 
@@ -44,8 +46,9 @@ impl Vm {
         let calls_function = matches!(self.ip.op(), Op::Function { .. });
         match slot.get().as_object().filter(is_long) {
             Some(object) if calls_function && object.references() > 2 => {
-                let wrapper = world().heap.adopt(r::wrap(object))?;
-                slot.replace(Value::object(wrapper).retained()).release();
+                let wrapper = Primitive::run_internal(words().wrap, &[Value::object(object)]);
+                let wrapper = unless_declined(wrapper)?.expect("R has the routine");
+                slot.replace(wrapper.retained()).release();
                 Ok(())
             }
             _ => self.unshare(slot),

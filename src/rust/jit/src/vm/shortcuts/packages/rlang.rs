@@ -35,7 +35,8 @@ fn calling_frame(call: &Call) -> Try<&'static Frame> {
 type Strings = smallvec::SmallVec<[Sexp; 16]>;
 
 fn strings_of(value: Value) -> Option<Strings> {
-    let view = View::of(value).filter(|view| view.kind == kind::STRING && !value.has_attributes())?;
+    let view =
+        View::of(value).filter(|view| view.kind == kind::STRING && !value.has_attributes())?;
     Some((0..view.length).map(|at| view.item(at)).collect())
 }
 
@@ -52,17 +53,24 @@ fn strings_behind(argument: &'static Argument, depth: u32) -> Option<Strings> {
     let variable = owner.code.ir.variable(object(code));
     match variable.map(|variable| (variable, owner.slot(variable).get())) {
         Some((_, slot)) if slot.is_value() => strings_of(slot.with_origin(0)),
-        Some((_, slot)) if slot.tag() == tag::ARGUMENT && depth < LONGEST_CHAIN => strings_behind(Argument::behind(slot), depth + 1),
-        Some((variable, slot)) if slot.tag() == tag::DEFAULT => {
-            constant_strings(sexp(default_thunk(owner, variable.variable_index())?.code).expression(), owner)
+        Some((_, slot)) if slot.tag() == tag::ARGUMENT && depth < LONGEST_CHAIN => {
+            strings_behind(Argument::behind(slot), depth + 1)
         }
+        Some((variable, slot)) if slot.tag() == tag::DEFAULT => constant_strings(
+            sexp(default_thunk(owner, variable.variable_index())?.code).expression(),
+            owner,
+        ),
         _ => strings_in(code, owner.environment.get()?, depth),
     }
 }
 
 fn strings_promised(promise: Sexp, depth: u32) -> Option<Strings> {
     (!promise.has(layout::SEEN) && depth < LONGEST_CHAIN).then_some(())?;
-    strings_in(promise.body().expression(), promise.environment(), depth + 1)
+    strings_in(
+        promise.body().expression(),
+        promise.environment(),
+        depth + 1,
+    )
 }
 
 fn strings_in(code: Sexp, environment: Sexp, depth: u32) -> Option<Strings> {
@@ -74,7 +82,11 @@ fn strings_in(code: Sexp, environment: Sexp, depth: u32) -> Option<Strings> {
         },
         kind::CALL if code.car() == words().c => {
             (r::find_function(code.car(), environment)?.cell() == code.car()).then_some(())?;
-            let string = |cell: Sexp| Value::of(cell.car()).as_string().filter(|_| cell.tag().is_null());
+            let string = |cell: Sexp| {
+                Value::of(cell.car())
+                    .as_string()
+                    .filter(|_| cell.tag().is_null())
+            };
             code.cdr().cells().map(string).collect()
         }
         _ => strings_of(Value::object(code)),
@@ -89,7 +101,12 @@ pub fn match_argument(call: &mut Call) -> Try<Value> {
     (!call.frame.arguments.iter().any(is_passed_on)).or_decline()?;
     let source = match call.argument(1) {
         Some(choices) => choices.untouched_owner().and(choices.code),
-        None => caller.function().formals().cells().find(|cell| cell.tag() == name).map(Sexp::car),
+        None => caller
+            .function()
+            .formals()
+            .cells()
+            .find(|cell| cell.tag() == name)
+            .map(Sexp::car),
     };
     let choices = constant_strings(source.or_decline()?.expression(), caller).or_decline()?;
     let given = strings_behind(call.argument(0).or_decline()?, 0).or_decline()?;
