@@ -45,6 +45,7 @@ pub struct Family {
     homes: RefCell<Vec<Sexp>>,
     /// How many calls the VM has answered by a shortcut.
     pub shortcuts: Cell<u64>,
+    pub shortcuts_by_last_poll: Cell<u64>,
     /// The time that compiling may take.
     /// About how long all its machine code has taken to make.
     pub compiling: Cell<std::time::Duration>,
@@ -79,6 +80,7 @@ impl Family {
             known: RefCell::default(),
             homes: RefCell::default(),
             shortcuts: Cell::new(0),
+            shortcuts_by_last_poll: Cell::new(0),
             compiling: Cell::default(),
             budget: Budget::default(),
             observations: Observations::default(),

@@ -135,6 +135,8 @@ pub struct Profile {
 
 #[derive(Clone, Copy, Default)]
 pub struct Feedback {
+    /// Whether a double that was taken to be whole has not been.
+    pub has_fractions: bool,
     pub generality: Generality,
     pub is_reached: bool,
     /// For an instruction that has been respeculated, the passes between failures that make exits the
@@ -187,6 +189,7 @@ impl Feedback {
         Self {
             generality: self.generality.max(shared.generality),
             is_reached: self.is_reached || shared.is_reached,
+            has_fractions: shared.has_fractions,
             variants: shared.variants,
             results: shared.results,
             ..self
@@ -232,6 +235,7 @@ impl Site {
         let shared = shared_feedback.entry(self.position).or_default();
         match self.test {
             Test::Operands => shared.generality = Generality::Checked,
+            Test::Whole => shared.has_fractions = true,
             Test::Unreached(_) => shared.is_reached = true,
             Test::Observed => {
                 shared.seen = feedback

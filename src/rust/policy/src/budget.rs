@@ -5,6 +5,9 @@ use std::time::{Duration, Instant};
 
 /// Compiling gets one part of the time in this many.
 const SHARE: u32 = 10;
+/// In nanoseconds.
+const SAVED_PER_STEP: u64 = 60;
+const SAVED_PER_SHORTCUT: u64 = 400;
 
 #[derive(Default)]
 pub struct Budget {
@@ -26,6 +29,13 @@ impl Budget {
     /// Another core's time is cheap, but it may be wanted for other work.
     pub fn spend_in_background(&self, now: Instant, taken: Duration) {
         self.spend(now.checked_sub(taken).unwrap_or(now), taken / SHARE);
+    }
+
+    /// Notes what the VM has saved over R, at a low estimate, in so many calls or passes and so many shortcuts.
+    pub fn earn_in_vm(&self, steps: u64, shortcuts: u64) {
+        self.earn(Duration::from_nanos(
+            steps * SAVED_PER_STEP + shortcuts * SAVED_PER_SHORTCUT,
+        ));
     }
 
     /// Notes time that compiled code has saved.

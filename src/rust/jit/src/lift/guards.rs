@@ -229,10 +229,7 @@ impl Lifter {
             .filter(|value| may_be_whole(value))
             .collect();
         let key = self.site_key(WAGER_PURPOSE);
-        if values.is_empty()
-            || self.feedback(key).generality != Generality::Speculative
-            || !self.can_guard()
-        {
+        if values.is_empty() || self.own_feedback().has_fractions || !self.can_guard() {
             return Ok(());
         }
         let lost = self.failure(key, Test::Whole, None)?;

@@ -69,7 +69,9 @@ impl Region {
         let is_urgent = is_urgent || self.has_dear_exits.take() && is_cheap_to_allow;
         if site.test != Test::Observed && !is_urgent && count < enough {
             // Whatever drops the version, the next need not find this out again.
-            if site.test == Test::Operands && site.generality == Generality::Speculative {
+            let was_speculative =
+                site.test == Test::Operands && site.generality == Generality::Speculative;
+            if was_speculative || site.test == Test::Whole {
                 site.share(feedback);
                 version.has_learned.set(true);
             }
@@ -80,8 +82,8 @@ impl Region {
             feedback.generality = site.generality;
         }
         match site.test {
-            Test::Observed | Test::Variant => {}
-            Test::Operands | Test::Whole if feedback.generality == Generality::Speculative => {
+            Test::Observed | Test::Variant | Test::Whole => {}
+            Test::Operands if feedback.generality == Generality::Speculative => {
                 feedback.generality = Generality::Checked
             }
             _ if is_rare => {

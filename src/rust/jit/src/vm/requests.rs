@@ -272,6 +272,13 @@ impl Vm {
             }
         }
         self.fuel = PASSES_PER_POLL;
+        if let Some(family) = self.frame.family {
+            let shortcuts = family.shortcuts.get();
+            let earlier = family.shortcuts_by_last_poll.replace(shortcuts);
+            family
+                .budget
+                .earn_in_vm(PASSES_PER_POLL as u64, shortcuts - earlier);
+        }
         world().heap.settle_generator()?;
         self.defer_contexts()?;
         self.ask(Request::new(ffi::rbc_poll, []), Then::Nothing)
