@@ -6,9 +6,16 @@ selection_handler <- function(generic, parameter) {
   wording <- "error in evaluating the argument '%s' in selecting a method for function '%s': %s"
   names <- c(as.character(parameter), as.character(generic))
   reword <- function(cond) {
-    gettextf(wording, names[[1L]], names[[2L]], conditionMessage(cond)[[1L]], domain = "methods")
+    cause <- conditionMessage(cond)
+    if (!is.character(cause)) {
+      gettextf("unexpected type '%s' for condition message", typeof(cause), domain = "methods")
+    } else if (length(cause) != 1L) {
+      gettext("condition message must be length 1", domain = "methods")
+    } else {
+      gettextf(wording, names[[1L]], names[[2L]], cause, domain = "methods")
+    }
   }
-  handler <- eval(str2lang("function(cond) { stop(reword(cond), domain = NA) }"))
+  handler <- eval(str2lang("function(cond) { .Call(C_jit_raise, enc2native(reword(cond))) }"))
   list(
     list("error", globalenv(), compiler::cmpfun(handler), NULL, NULL),
     str2lang(".Internal(C_tryCatchHelper(addr, 1L, cond))")

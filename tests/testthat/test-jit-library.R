@@ -76,6 +76,7 @@ calls <- expression(
   sqrt(h), -z, -h, is.na(z), is.na(h), `names<-`(x[1:4], t), `dim<-`(x, c(k, n)),
   strsplit(s, "ti", fixed = TRUE), unlist(lapply(x[x > 1e20], function(e) e)),
   as.numeric(paste0(k, ".25")), as.integer(paste0("-", k)), unlist(list(u, NULL, x)),
+  unlist(list(v, x)), unlist(list(a = n, b = v["b"], k)), `attr<-`(x[1:4], "names", t),
   is.call(l[[k]]), is.environment(r[[k]]), is.atomic(l[[k]]), is.function(l[[k]])
 )
 
@@ -121,7 +122,10 @@ unusual <- c(
       c(usual$r, list(list(id = 1:2, NULL, sum))), c(usual$r, list(as.environment(list(id = 3))))
     ),
     b = list(as.raw(255), as.raw(1:2), raw(), c(a = as.raw(0)), 12),
-    l = list(list(), list(a = 1), list(1, NULL), list("a", 1), list(list(1)), list(c(a = 1)))
+    l = list(
+      list(), list(a = 1), list(1, NULL), list("a", 1), list(list(1)), list(c(a = 1)),
+      list(a = NULL, b = 1:2), stats::setNames(list(1, c(b = 2)), c(NA, "")), list(a = numeric())
+    )
   )
 )
 

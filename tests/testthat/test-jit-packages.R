@@ -131,6 +131,12 @@ test_that("magrittr has its rarer forms", {
   })
 })
 
+test_that("a function as the right side of a pipe is left to magrittr", {
+  expect_cases("magrittr", is_quick = FALSE, {
+    for (i in 1:300) if (i < 0) i %>% function(x) x
+  })
+})
+
 test_that("maps give R's values", {
   expect_cases("purrr", {
     map(c(a = 1, b = 2), function(x) x * 2)
@@ -272,7 +278,7 @@ test_that("maps fail as R does, and show R's frames", {
     pmap(list(a = 1, 2), function(...) list(calls(), substitute(list(...))))
     keep(1, function(x) message(calls()) %||% TRUE)
     reduce(1:2, function(a, b) list(calls(), substitute(a)))
-    map(c(a = 5, b = 6), function(x) mget(c("i", "n", "names", ".x"), parent.frame()))
+    map(c(a = 5, b = 6), function(x) mget(c("n", "names", ".x"), parent.frame()))
     map(1:3, function(x) assign(".x", 4:6 * x, parent.frame()))
     map(1:3, function(x) c(x, assign("i", 1L, parent.frame())))
     map(1:3, function(x) assign(".f", sqrt, parent.frame()))

@@ -311,6 +311,10 @@ impl Family {
         source: Option<(Sexp, &dyn Fn() -> Attempt<Protected>)>,
     ) -> Attempt<Option<&'static Unit>> {
         let code = original(code);
+        // A call of `function` that code has built may have anything there.
+        if formals.is_some_and(|formals| !matches!(formals.kind(), kind::NULL | kind::PAIRLIST)) {
+            return Ok(None);
+        }
         if source.is_none() && self.root.get().is_some() && crate::vm::stays_in_vm(code) {
             return Ok(None);
         }

@@ -37,6 +37,8 @@ pub struct Observation {
     /// The narrowest type that covers them.
     pub ty: Ty,
     pub variants: Variants,
+    /// A copy of the first, if that was a short vector of numbers with names.
+    pub example: Option<Sexp>,
 }
 
 /// The closures that one instruction has given, or that one call has come to.
@@ -121,13 +123,24 @@ impl Instruction {
 }
 
 impl Observations {
-    pub fn add(&self, instruction: Instruction, ty: Ty) {
-        let (mut all, variants) = (self.types.borrow_mut(), Variants::default());
-        let known = all
-            .entry(instruction)
-            .or_insert(Observation { ty, variants });
+    pub fn add(
+        &self,
+        instruction: Instruction,
+        ty: Ty,
+        example: impl FnOnce() -> Attempt<Option<Sexp>>,
+    ) -> Attempt<()> {
+        let mut known = match self.get(&instruction) {
+            Some(known) => known,
+            None => Observation {
+                ty,
+                variants: Variants::default(),
+                example: example()?,
+            },
+        };
         known.ty = known.ty.join_seen(ty);
         known.variants.add(ty);
+        self.types.borrow_mut().insert(instruction, known);
+        Ok(())
     }
 
     pub fn get(&self, instruction: &Instruction) -> Option<Observation> {

@@ -236,6 +236,9 @@ pub fn without_attributes(l: &mut Lifter, x: Val, keeps_others: bool) -> Lift<Va
 /// `attr<-`.
 pub fn set_attr(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (x, name, value) = (a.at(0)?, constant_symbol(a.at(1)?)?, a.at(2)?);
+    if name == ffi::R_NamesSymbol {
+        return super::algorithms::combine::with_names(l, x, value);
+    }
     require(!SPECIAL.contains(&&*name.name()))?;
     with_attributes(l, x, &[(name, value)])
 }

@@ -79,6 +79,7 @@ pub fn pipe(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     };
     // These would act in magrittr's own environments, and a pipe from `.` makes a function.
     let acting = [&["<-", "=", "<<-", "for", "return"][..], &ABOUT_THE_FRAME].concat();
+    require(head != r::symbol("function")?)?;
     let pipe = r::symbol("%>%")?;
     let before =
         |code: &Sexp| (code.kind() == kind::CALL && code.car() == pipe).then(|| code.cdr().car());

@@ -27,7 +27,18 @@ impl Lifter {
 
     pub(super) fn callee_of_value(&mut self, value: Val) -> Lift<Callee> {
         match (value.ty, value.sample) {
-            (Ty::Function(_), _) => Ok(Callee::Closure(value)),
+            (Ty::Function(index), _) => Ok(match self.links.functions[index as usize].scope {
+                Scope::Real(scope)
+                    if !self
+                        .region
+                        .unit
+                        .family
+                        .is_at_home(self.scopes[scope as usize]) =>
+                {
+                    Callee::Foreign(value)
+                }
+                _ => Callee::Closure(value),
+            }),
             (Ty::Any, _) => Ok(Callee::Several(value)),
             (Ty::Other, Some(function))
                 if value.is_constant && library::find(function).is_some() =>
@@ -238,17 +249,22 @@ impl Lifter {
         Ok(())
     }
 
-    /// The index of one of the user's closures. If a name finds it, so its environment is found.
+    /// The index of one of the user's closures, or of one that a function such as `approxfun()` has made. If a
+    /// name finds it, so its environment is found.
     pub(super) fn know_closure(
         &mut self,
         closure: Sexp,
         found_by: Option<(u16, Sexp)>,
     ) -> Lift<Option<u16>> {
-        if !self.region.unit.family.is_users(closure) {
-            return Ok(None);
-        }
         let name = found_by.map_or("<anonymous>".into(), |(_, name)| name.name());
-        self.know_any_closure(closure, &name, found_by)
+        let is_made = |home: Sexp| home != home.top_level();
+        if self.region.unit.family.is_users(closure) {
+            self.know_any_closure(closure, &name, found_by)
+        } else if closure.kind() == kind::CLOSURE && is_made(closure.environment()) {
+            self.know_foreign_closure(closure, &name, found_by)
+        } else {
+            Ok(None)
+        }
     }
 
     /// The same for a short one of anybody's, which R has compiled.

@@ -442,6 +442,10 @@ impl Lifter {
     }
 
     pub(super) fn push(&mut self, value: Val) {
+        // R has no quick way with a scalar that has a name.
+        if value.name().is_some() {
+            self.saves(60, 60);
+        }
         self.top_mut().stack.push(Entry::Value(value));
     }
 

@@ -44,6 +44,11 @@ impl Lifter {
         }
     }
 
+    /// Something like what the VM has seen the current instruction give.
+    pub fn observed_example(&self) -> Option<Sexp> {
+        self.observation(self.site_key(1))?.example
+    }
+
     /// `None` if the site's value is only a step on the way to the current instruction's.
     pub(super) fn observation(&self, key: SiteKey) -> Option<Observation> {
         self.is_of_instruction(key)
@@ -224,7 +229,8 @@ impl Lifter {
         let failure = self.failure(key, Test::Type(ty), Some(found))?;
         let scalar = if ty.is_scalar() { layout::SCALAR } else { 0 };
         let header = self.b.load(Type::I64, Memory::COUNTS, object, 0);
-        let mask = layout::KIND | layout::OBJECT | layout::ALTREP | layout::TRACE | scalar;
+        let mask =
+            layout::KIND | layout::OBJECT | layout::ALTREP | layout::TRACE | layout::S4 | scalar;
         let bits = self.with(header, native::BinaryOp::And, mask as i64);
         let check = |lifter: &mut Self, word, wanted: u64| {
             let is_wanted = lifter.is(word, Condition::Eq, wanted as i64);

@@ -127,6 +127,11 @@ fn is_alike(sample: Sexp, ty: Ty) -> bool {
         Ty::Vector(element, shape) if shape == Shape::named(true) => {
             sample.kind() == element.kind() && !sample.is_object() && !sample.names().is_null()
         }
+        Ty::Scalar {
+            element,
+            named: true,
+            ..
+        } => sample.kind() == element.kind() && !sample.is_object() && sample.names().length() == 1,
         Ty::Environment => sample.kind() == kind::ENVIRONMENT && !sample.is_object(),
         _ => false,
     }

@@ -76,6 +76,18 @@ impl Run {
         }
     }
 
+    /// A pinned vector of strings that are safe from the collector.
+    pub fn strings(&mut self, strings: &[Sexp]) -> Attempt<Sexp> {
+        let vector = self.allocate(kind::STRING, strings.len())?;
+        match vector.takes_strings_freely() {
+            true => vector.slice_mut().copy_from_slice(strings),
+            false => {
+                (strings.iter().enumerate()).for_each(|(at, &string)| vector.set_item(at, string))
+            }
+        }
+        Ok(self.pin(vector))
+    }
+
     /// Gives a pinned vector one more attribute, which needs no checking and is safe from the collector.
     #[inline]
     pub fn attach(&mut self, vector: Sexp, name: Sexp, value: Sexp) -> Attempt<()> {

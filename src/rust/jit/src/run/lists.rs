@@ -137,6 +137,14 @@ pub extern "C" fn put_item(run: &mut Run, list: Sexp, index: usize, _is_unread: 
 
 pub extern "C" fn set_names(run: &mut Run, vector: Sexp, names: Sexp) -> i64 {
     run.helper(|run| {
+        let is_simple = names.kind() == kind::STRING
+            && names.length() == vector.length()
+            && [vector, names].iter().all(|x| x.attributes().is_null());
+        if is_simple {
+            return run
+                .attach(vector, ffi::R_NamesSymbol, names)
+                .map(|()| Some(1));
+        }
         run.protect();
         r::set_attribute(vector, ffi::R_NamesSymbol, names).map(|()| Some(1))
     })

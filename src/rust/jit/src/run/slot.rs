@@ -111,8 +111,8 @@ impl Slot {
     /// The same for the commonest object, a double or an integer without attributes.
     #[inline(always)]
     pub fn of_plain_number(object: Sexp) -> Option<Self> {
-        let bits =
-            object.header() & (layout::KIND | layout::SCALAR | layout::ALTREP | layout::TRACE);
+        let bits = object.header()
+            & (layout::KIND | layout::SCALAR | layout::ALTREP | layout::TRACE | layout::S4);
         match (bits ^ layout::SCALAR) as u32 {
             _ if !object.attributes().is_null() => None,
             kind::DOUBLE => Some(Self::scalar(Element::Double, object.element(0))),
@@ -150,6 +150,9 @@ impl Slot {
             return Ok(Self::whole(tag::OTHER, vector));
         };
         let mut shape = Shape::PLAIN;
+        if vector.has(layout::S4) && !vector.is_object() {
+            return Ok(Self::whole(tag::OTHER, vector));
+        }
         if vector.has(layout::OBJECT | layout::ALTREP | layout::TRACE)
             || !vector.attributes().is_null()
         {

@@ -1,5 +1,6 @@
 //! Closures that C code may call. For the length of that call, their bodies lead back into the VM.
 
+use super::contexts::Context;
 use smallvec::SmallVec;
 
 use super::frame::{Argument, Arguments};
@@ -9,12 +10,15 @@ use super::value::Value;
 use super::{Vm, world};
 use crate::family::Family;
 use crate::handle::{handle_in, has_hooks};
-use crate::r::{self, Attempt, Sexp, ffi, kind};
+use crate::r::{self, Attempt, Protected, Sexp, ffi, kind};
 
 /// How many variables of an environment are looked at.
 const MOST_VARIABLES: usize = 24;
 /// And how many parts of an expression.
 const MOST_PARTS: usize = 64;
+
+/// R runs this many in the time that entering takes, even on values that have names.
+const FEW_INSTRUCTIONS: usize = 12;
 
 /// How many of a lent closure's calls are timed.
 const TRIALS: u8 = 6;
@@ -25,6 +29,8 @@ pub struct Loan {
     body: Sexp,
     pub trials_left: u8,
     pub quick_calls: u8,
+    /// For a closure that the lender's own stack does not hold.
+    _hold: Option<Protected>,
 }
 
 impl Loan {
@@ -55,7 +61,7 @@ pub fn entry_of(function: Sexp, family: &'static Family, name: Sexp) -> Attempt<
 
 /// The closure of the innermost call, if this is its environment.
 pub fn function_running_in(environment: Sexp) -> Option<Sexp> {
-    super::contexts::Context::of_call(environment).map(|context| context.parts()[1])
+    Context::of_call(environment).map(|context| context.parts()[1])
 }
 
 /// `None` if the closure has an entry already, or is better off without.
@@ -67,7 +73,7 @@ fn callback_entry(closure: Sexp) -> Attempt<Option<Sexp>> {
         return Ok(None);
     };
     if code.callback.get().is_none() {
-        let entry = (!super::is_trivial(code.source))
+        let entry = (code.ir.ops.len() > FEW_INSTRUCTIONS || !super::is_trivial(code.source))
             .then(|| crate::code::entry_without_unit(code.source, Some(code.formals)));
         _ = code
             .callback
@@ -231,6 +237,7 @@ impl Vm {
                     body: keep(closure.body()),
                     trials_left: if is_timed { TRIALS } else { 0 },
                     quick_calls: 0,
+                    _hold: None,
                 });
                 closure.set_cdr(entry);
             }
@@ -246,7 +253,31 @@ impl Vm {
         }
     }
 
-    pub(super) fn loan_of(&mut self, closure: Sexp) -> Option<&mut Loan> {
-        self.lent.iter_mut().find(|loan| loan.closure == closure)
+    /// Its place among the loans.
+    pub(super) fn loan_of(&self, closure: Sexp) -> Option<usize> {
+        self.lent.iter().position(|loan| loan.closure == closure)
+    }
+
+    /// A package often gives its C code a closure of its own, which calls the user's. If such a one runs in this
+    /// environment, its later calls go through the VM as a whole.
+    pub(super) fn lend_wrapper(&mut self, environment: Sexp) -> Attempt<()> {
+        let is_wrapper =
+            |closure: &Sexp| closure.environment() != closure.environment().top_level();
+        let _scope = super::heap::Scope::new();
+        if let Some(closure) = Context::closure_in(environment).filter(is_wrapper)
+            && self.lent.len() < MOST_VARIABLES
+            && let Some(entry) = callback_entry(closure)?
+        {
+            self.lent.push(Loan {
+                closure,
+                // The entry holds it.
+                body: closure.body(),
+                trials_left: 0,
+                quick_calls: 0,
+                _hold: Some(Protected::new(closure)),
+            });
+            closure.set_cdr(entry);
+        }
+        Ok(())
     }
 }

@@ -170,7 +170,8 @@ fn enter(
     let (reference, transient) = unsafe { (ffi::R_Srcref, ffi::vmaxget()) };
     // SAFETY: An activation that is waiting is borrowed by nothing.
     let lender = unsafe { outer_vm.as_mut() }.filter(|outer| outer.is_waiting);
-    let probation = Probation::begin(flag, lender.and_then(|outer| outer.loan_of(function)));
+    let loan = lender.and_then(|lender| lender.loan_of(function).map(|place| (lender, place)));
+    let probation = Probation::begin(flag, loan);
     let outer = Outer {
         vm: outer_vm,
         top: base,

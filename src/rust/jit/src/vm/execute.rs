@@ -35,7 +35,9 @@ impl Vm {
                 is_boxed,
             } => {
                 let [value] = self.fetch([from])?;
-                self.store(variable, value, is_boxed)?;
+                if !self.is_already_local(variable, value) {
+                    self.store(variable, value, is_boxed)?;
+                }
                 r.consume(from);
             }
             Op::StoreOuter { name, from } => {

@@ -4,14 +4,14 @@
 //! the quick calls, and a negative one the calls that go by before they are counted again. A closure
 //! that has been lent an entry has no flag: it loses that entry.
 
+use super::frame::Frame;
 use std::time::{Duration, Instant};
 
 use rir::Op;
 
-use super::callbacks::Loan;
 use super::code::{Code, sexp};
 use super::lookup::value_of;
-use super::world;
+use super::{Vm, world};
 use crate::handle::unit_of;
 use crate::r::{self, Attempt, Keeper, Sexp, ffi, kind};
 
@@ -39,39 +39,55 @@ pub struct Probation {
 enum Subject {
     Flag(Sexp),
     /// The activation that has made the loan waits until this call has ended.
-    Loan(*mut Loan),
+    Loan(*mut Vm, usize),
 }
 
 impl Probation {
     /// `flag` is NULL for an entry that is always open.
     #[inline]
-    pub fn begin(flag: Sexp, loan: Option<&mut Loan>) -> Option<Self> {
+    pub fn begin(flag: Sexp, loan: Option<(&mut Vm, usize)>) -> Option<Self> {
         let subject = match flag.slice_mut::<i32>().first_mut() {
             Some(count @ ..0) => {
                 *count = if *count == -1 { 1 } else { *count + 1 };
                 return None;
             }
             Some(_) => Subject::Flag(flag),
-            None => Subject::Loan(loan.filter(|loan| loan.trials_left > 0)?),
+            None => {
+                let (lender, place) =
+                    loan.filter(|(lender, place)| lender.lent[*place].trials_left > 0)?;
+                Subject::Loan(lender, place)
+            }
         };
         let start = Instant::now();
         Some(Self { subject, start })
     }
 
-    /// The code has run in this environment. Whatever it gives is protected.
-    pub fn end(self, code: &Code, environment: Sexp) -> Attempt<()> {
+    /// The frame's code has run. Whatever it gives is protected.
+    pub fn end(self, frame: &Frame) -> Attempt<()> {
+        let (code, environment, caller) = (frame.code, frame.scope(), frame.caller.scope());
         let flag = match self.subject {
             Subject::Flag(flag) => flag,
-            Subject::Loan(loan) => {
+            Subject::Loan(lender, place) => {
                 // SAFETY: See `Subject`.
-                let loan = unsafe { &mut *loan };
+                let lender = unsafe { &mut *lender };
+                let loan = &mut lender.lent[place];
                 loan.trials_left = loan.trials_left.saturating_sub(1);
                 if self.start.elapsed() < QUICK / 2 {
                     loan.quick_calls = loan.quick_calls.saturating_add(1);
                 }
                 if loan.quick_calls >= QUICK_CALLBACKS {
                     loan.trials_left = 0;
-                    calls_in(code, environment, MOST_CALLS).inspect(|_| loan.end());
+                    // That machine code is quick says nothing of R.
+                    let is_native = code.counters[0]
+                        .region(frame)
+                        .is_some_and(|region| region.has_code());
+                    if !is_native && calls_in(code, environment, MOST_CALLS).is_some() {
+                        loan.end();
+                        return Ok(());
+                    }
+                }
+                if loan.trials_left == 0 {
+                    lender.lend_wrapper(caller)?;
                 }
                 return Ok(());
             }

@@ -3,7 +3,6 @@
 use gnur::Instr;
 use rir::Operand;
 
-use super::code::Code;
 use super::frame::{Argument, Arguments, Frame, Resume, Role, reserved};
 use super::heap::keep;
 use super::requests::{Request, Then};
@@ -92,7 +91,7 @@ impl Vm {
             to,
         } = frame.resume;
         let Some(outer) = outer else {
-            return self.finish_activation(frame.code, frame.scope(), value);
+            return self.finish_activation(frame, value);
         };
         (self.frame, self.ip, self.top) = (outer, ip, top);
         if frame.role == Role::Getter {
@@ -124,11 +123,11 @@ impl Vm {
         Ok(Value::object(copy).retained())
     }
 
-    fn finish_activation(&mut self, code: &Code, environment: Sexp, value: Value) -> Flow {
+    fn finish_activation(&mut self, frame: &Frame, value: Value) -> Flow {
         self.result = keep(world().heap.boxed(value)?);
         r::settle_generator()?;
         if let Some(probation) = self.outer.probation.take() {
-            probation.end(code, environment)?;
+            probation.end(frame)?;
         }
         value.release();
         Err(Stop::Finished)

@@ -120,7 +120,7 @@ impl Value {
     #[inline(always)]
     pub fn of(object: Sexp) -> Self {
         let header = object.header();
-        if header & (layout::SCALAR | layout::ALTREP) == layout::SCALAR
+        if header & (layout::SCALAR | layout::ALTREP | layout::S4) == layout::SCALAR
             && object.attributes().is_null()
         {
             match (header & layout::KIND) as u32 {

@@ -254,9 +254,6 @@ impl Vm {
             put(to, value);
             return Ok(());
         }
-        if !keeps_missing && self.read_active(to, binding)? {
-            return Ok(());
-        }
         let may_be_missing = |promise: &Sexp| {
             keeps_missing && super::missing::is_promise_missing(*promise, 0) != Some(false)
         };

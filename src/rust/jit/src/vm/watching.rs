@@ -6,10 +6,11 @@ use super::code::sexp;
 use super::frame::{Frame, Ip};
 use super::value::{Value, tag};
 use super::world;
+use crate::family::Family;
 use crate::feedback::{self, Instruction};
-use crate::r::{Attempt, layout};
+use crate::r::{Attempt, Sexp, layout};
 use crate::run::Slot;
-use crate::types::{Element, Ty};
+use crate::types::{Element, Shape, Ty};
 
 impl Frame {
     /// The instruction before `next` assigns past the end of a vector.
@@ -32,7 +33,9 @@ impl Frame {
             let value = self.registers().peek(operand);
             let instruction = || Instruction::new(self.code.source, sexp(bytecode), position);
             if let Some(ty) = type_of(value)? {
-                family.observations.add(instruction(), ty);
+                family
+                    .observations
+                    .add(instruction(), ty, || example_of(value, ty, family))?;
             }
             if let Some(closure) = value.as_object().filter(|&object| family.is_users(object)) {
                 family
@@ -61,6 +64,20 @@ impl Frame {
         }
         Ok(())
     }
+}
+
+fn example_of(value: Value, ty: Ty, family: &Family) -> Attempt<Option<Sexp>> {
+    const LONGEST: usize = 64;
+    let is_named = matches!(ty, Ty::Vector(element, shape) if element.is_numeric() && shape == Shape::named(true));
+    let Some(vector) = value
+        .as_object()
+        .filter(|vector| is_named && vector.length() <= LONGEST)
+    else {
+        return Ok(None);
+    };
+    let (heap, _scope) = (&world().heap, super::heap::Scope::new());
+    let example = heap.shallow_copy(vector)?;
+    heap.adopt(family.keep(example)).map(Some)
 }
 
 fn type_of(value: Value) -> Attempt<Option<Ty>> {

@@ -78,18 +78,10 @@ pub fn c(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         if !tags.is_given() && parts.clone().all(|part| part.names().is_none()) {
             return Ok(draft.plain());
         }
-        let mut names = Vec::with_capacity(16);
-        for (index, part) in parts.enumerate() {
-            let tag = tags
-                .stored::<Sexp>()
-                .get(index)
-                .filter(|tag| tag.length() > 0);
-            ensure(part.length() > 0 || (tag.is_none() && part.names().is_none()))?;
-            add_names(job, &mut names, tag.copied(), part)?;
-        }
-        job.named(draft, Some(&names))
+        let parts = parts.map(|part| (part.length(), part.names()));
+        with_joined_names(job, draft, tags.stored(), parts)
     })
-    .map(|vector| vector.with_sample(sample.or(vector.sample)))
+    .map(|vector| vector.with_sample(sample.or(l.observed_example()).or(vector.sample)))
 }
 
 /// What `c()` gives for examples of its operands, if there are short ones of all.
@@ -121,25 +113,32 @@ pub(super) fn concatenate(
     Ok(draft)
 }
 
-fn add_names(
+/// Names what has been made of these parts, each of which has a length and perhaps names and a tag.
+fn with_joined_names(
     job: &mut Job,
-    names: &mut Vec<Sexp>,
-    tag: Option<Sexp>,
-    part: Operand,
-) -> Outcome<()> {
-    match (tag, part.names()) {
-        (None, Some(own)) => names.extend(own),
-        (None, None) => names.resize(names.len() + part.length(), ffi::R_BlankString),
-        (Some(tag), None) if part.length() == 1 => names.push(tag),
-        (Some(tag), Some(&[own])) if own.length() > 0 => {
-            // The result's names are not made until the end, and only so many can be kept alive.
-            ensure(tag.is_ascii() && own.is_ascii() && own != ffi::R_NaString && names.len() < 12)?;
-            let name = job.string(&[tag.bytes(), b".", own.bytes()].concat())?;
-            names.push(job.run.pin(name));
+    draft: Draft,
+    tags: &[Sexp],
+    parts: impl Iterator<Item = (usize, Option<&'static [Sexp]>)>,
+) -> Outcome<Slot> {
+    let mut names = smallvec::SmallVec::<[Sexp; 16]>::new();
+    for (index, (length, own)) in parts.enumerate() {
+        match (tags.get(index).copied().filter(|tag| tag.length() > 0), own) {
+            (None, None) => names.resize(names.len() + length, ffi::R_BlankString),
+            _ if length == 0 => ensure(false)?,
+            (None, Some(own)) => names.extend_from_slice(own),
+            (Some(tag), None) if length == 1 => names.push(tag),
+            (Some(tag), Some(&[own])) if own.length() > 0 => {
+                // The result's names are not made until the end, and only so many can be kept alive.
+                ensure(
+                    tag.is_ascii() && own.is_ascii() && own != ffi::R_NaString && names.len() < 12,
+                )?;
+                let name = job.string(&[tag.bytes(), b".", own.bytes()].concat())?;
+                names.push(job.run.pin(name));
+            }
+            _ => ensure(false)?,
         }
-        _ => ensure(false)?,
     }
-    Ok(())
+    job.named(draft, Some(&names))
 }
 
 /// `c()` of constants is a constant.
@@ -394,10 +393,11 @@ fn stripped(l: &mut Lifter, x: Val) -> Lift<Val> {
 
 /// `setNames()` and `names<-`, with a name for each element.
 pub fn set_names(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let x = needed(a.at(0).ok(), takes::vector)?;
-    let names = needed(a.at(1).ok(), |names| {
-        takes::strings(names) && takes::bare(names)
-    })?;
+    with_names(l, a.at(0)?, a.at(1)?)
+}
+
+pub fn with_names(l: &mut Lifter, x: Val, names: Val) -> Lift<Val> {
+    require(takes::vector(&x) && takes::strings(&names) && takes::bare(&names))?;
     guard_worth_copying(l, x)?;
     compute_purely(l, &[x, names], vector_of(x.ty.element(), true), |job| {
         let [x, names] = job.operands();
@@ -407,9 +407,9 @@ pub fn set_names(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     })
 }
 
-/// `unlist()` of a list without names whose elements have no attributes.
+/// `unlist()` of a list of vectors. None of them has an attribute but names.
 pub fn unlist(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    let x = needed(a.get("x"), takes::bare)?;
+    let x = needed(a.get("x"), |x| takes::bare(x) || takes::vector(x))?;
     match x.ty.element() {
         Some(Element::List) if l.is_speculative() => {}
         Some(Element::List) => return unsupported(),
@@ -420,21 +420,31 @@ pub fn unlist(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         if x.stored::<Sexp>().iter().all(|item| item.is_null()) {
             return Ok(Slot::null());
         }
-        Ok(unlisted(job, x.stored(), false)?.plain())
+        let (items, tags) = (x.stored::<Sexp>(), x.names());
+        let draft = unlisted(job, items)?;
+        let names_of = |item: &Sexp| (!item.names().is_null()).then(|| item.names().items());
+        if tags.is_none() && items.iter().all(|item| names_of(item).is_none()) {
+            return Ok(draft.plain());
+        }
+        // R treats these as it builds each name.
+        let is_plain = |name: &Sexp| name.is_ascii() && *name != ffi::R_NaString;
+        let mut all = items.iter().filter_map(names_of).chain(tags).flatten();
+        ensure(all.all(is_plain) && items.iter().any(|item| item.length() > 0))?;
+        let parts = items.iter().map(|item| (item.length(), names_of(item)));
+        with_joined_names(job, draft, tags.unwrap_or_default(), parts)
     })
 }
 
 /// The elements of vectors that are all numbers or all strings, but for NULLs.
-pub(super) fn unlisted(job: &mut Job, items: &[Sexp], may_have_names: bool) -> Outcome<Draft> {
+pub(super) fn unlisted(job: &mut Job, items: &[Sexp]) -> Outcome<Draft> {
     let (mut element, mut length) = (Element::Logical, 0);
     let items = items.iter().filter(|item| !item.is_null());
     let first = items.clone().next().ok_or(Decline::Unusual)?;
     let are_strings = first.kind() == kind::STRING;
     for item in items.clone() {
         let own = Element::of_kind(item.kind()).unwrap_or(Element::List);
-        let is_allowed = |cell: Sexp| {
-            may_have_names && cell.tag() == ffi::R_NamesSymbol && !cell.car().has(r::layout::ALTREP)
-        };
+        let is_allowed =
+            |cell: Sexp| cell.tag() == ffi::R_NamesSymbol && !cell.car().has(r::layout::ALTREP);
         ensure(if are_strings {
             own == Element::String
         } else {

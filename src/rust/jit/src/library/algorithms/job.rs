@@ -217,7 +217,7 @@ impl Job<'_> {
         if !draft.has_only(ffi::R_NamesSymbol, is_right) {
             draft.0.clear_attributes();
             let names = self.strings(names)?;
-            r::set_attribute(draft.0, ffi::R_NamesSymbol, names)?;
+            self.run.attach(draft.0, ffi::R_NamesSymbol, names)?;
         }
         Ok(draft.with_shape(Shape::named(true)))
     }
@@ -267,8 +267,7 @@ impl Job<'_> {
         if let Some(names) = owners.find(|names| std::ptr::eq(names.items(), strings)) {
             return Ok(names);
         }
-        self.run.protect();
-        Ok(self.run.pin(r::collect(kind::STRING, strings)?))
+        Ok(self.run.strings(strings)?)
     }
 }
 

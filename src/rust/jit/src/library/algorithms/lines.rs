@@ -43,7 +43,7 @@ pub fn assemble(l: &mut Lifter, results: Val, x: Val, axis: usize) -> Lift<Val> 
             return job.named(draft, names);
         }
         let items = results.stored::<Sexp>();
-        let (draft, first) = (unlisted(job, items, true)?, items[0]);
+        let (draft, first) = (unlisted(job, items)?, items[0]);
         ensure(first.length() > 0 && items.iter().all(|item| item.length() == first.length()))?;
         if first.length() == 1 {
             return job.named(draft, names);

@@ -257,6 +257,16 @@ impl Context {
         (own == environment && function.kind() == kind::CLOSURE && !context.has_exit_code())
             .then_some(context)
     }
+
+    /// The closure that runs in this environment, if its call is among the innermost.
+    pub fn closure_in(environment: Sexp) -> Option<Sexp> {
+        let contexts = Self::innermost().outwards().take(16);
+        let mut calls = contexts
+            .filter(|context| context.kind() & FUNCTION != 0)
+            .map(Self::parts);
+        let [_, function, ..] = calls.find(|parts| parts[4] == environment)?;
+        (function.kind() == kind::CLOSURE).then_some(function)
+    }
 }
 
 /// Whether R has a handler for such a class, other than the VM's own.

@@ -344,9 +344,8 @@ impl Vm {
         if let Some(value) = self.force_harmless(argument)? {
             return class_of(value).or_decline();
         }
-        if is_missing_where_read(frame, variable).or_decline()? {
-            return Ok(missing);
-        }
+        // Versions of R differ on an argument that passes on a missing one.
+        (is_missing_where_read(frame, variable) == Some(false)).or_decline()?;
         (self.can_select() && !argument.forced().is_value()).or_decline()?;
         let names = [symbol_for(generic)?.or_decline()?, parameter];
         self.select_by(argument, frame.slot(variable), names)?;

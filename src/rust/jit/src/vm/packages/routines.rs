@@ -64,7 +64,6 @@ impl Vm {
                     .iter()
                     .find(|routine| routine.0.as_bytes() == name)
             });
-        let family = self.frame.family;
         let outcome = match found {
             None => return Ok(false),
             Some((_, Steps(start))) => start(self, to, &values[1..]),
@@ -73,7 +72,7 @@ impl Vm {
         match outcome {
             Ok(()) => {
                 r::set_visible(true);
-                family.inspect(|family| family.shortcuts.update(|count| count + 1));
+                self.count_shortcut();
                 Ok(true)
             }
             Err(Halt::Stop(stop)) => Err(stop),

@@ -196,8 +196,12 @@ impl Vm {
     }
 
     pub(super) fn end_shortcut(&mut self, result: Value) -> Flow {
+        self.count_shortcut();
+        self.leave_with(result.retained())
+    }
+
+    pub(super) fn count_shortcut(&self) {
         let family = self.frame.family;
         family.inspect(|family| family.shortcuts.update(|count| count + 1));
-        self.leave_with(result.retained())
     }
 }

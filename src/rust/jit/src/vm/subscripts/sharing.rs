@@ -8,7 +8,7 @@ use crate::vm::formal::words::words;
 use crate::vm::frame::{Caller, Frame, Ip};
 use crate::vm::lookup::{stored_in, value_of};
 use crate::vm::primitives::{Primitive, unless_declined};
-use crate::vm::value::{Place, Value};
+use crate::vm::value::{Place, Value, tag};
 use crate::vm::{Vm, variables, world};
 
 /// Copying fewer elements costs less than a wrapper does later.
@@ -38,7 +38,17 @@ impl Vm {
         }
     }
 
-    /// The same for a value that has been an argument's. If a replacement function comes next, it may
+    /// Whether the running instruction would make the target of an assignment local, and that is an active
+    /// binding of the frame's own. R calls its function only with a copy.
+    pub(in crate::vm) fn is_already_local(&self, variable: Slot, x: Value) -> bool {
+        let own = self.frame.slot(variable).get();
+        matches!(self.ip.op(), Op::Unshare { .. })
+            && own.tag() == tag::CELL
+            && own.sexp().has(layout::ACTIVE)
+            && x.as_object().is_none_or(|x| x.references() <= 2)
+    }
+
+    /// [`Vm::unshare`] for a value that has been an argument's. If a replacement function comes next, it may
     /// change only attributes, so R puts off copying a long vector's elements.
     pub(in crate::vm) fn unshare_lazily(&mut self, slot: Place) -> Attempt<()> {
         let is_long =

@@ -63,6 +63,7 @@ impl Call<'_> {
                 slot.set(value.retained().with_origin(slot.get().origin()));
             }
         }
+        self.vm.count_shortcut();
         self.vm.ip = code.ip(at as rir::Ip + 1);
         Err(Halt::Forcing)
     }

@@ -6,7 +6,7 @@ use rir::{Op, Slot};
 use smallvec::SmallVec;
 
 use super::landmarks::Landmark;
-use crate::r::{self, Attempt, Sexp, ffi, kind};
+use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 use crate::vm::calls::{Invocation, call_of};
 use crate::vm::code::sexp;
 use crate::vm::dispatch::renamed;
@@ -156,6 +156,13 @@ fn settle_next(vm: &mut Vm, caller: &'static Frame, method: &'static Frame) -> T
     (has_next(current) == Some(true)).or_decline()?;
     let next = Some(current.attribute(words().next_method)).filter(|next| next.is_function());
     let next = Value::object(keep(next.or_decline()?));
+    let is_open = |place: Sexp| {
+        let is_writable = |name| place.binding(name).is_none_or(r::Binding::is_writable);
+        !place.has(layout::LOCKED)
+            && is_writable(symbols.next_method)
+            && is_writable(symbols.generic_variable)
+    };
+    (is_open(own) && outer.is_none_or(is_open)).or_decline()?;
     for (place, found) in [(own, next)]
         .into_iter()
         .chain(outer.zip(Some(Value::object(current))))
@@ -179,6 +186,7 @@ pub fn call_next(call: &mut Call) -> Try<Value> {
     (has_next(method.function()).is_some() && method.dispatch.get().is_none()).or_decline()?;
     let (next, generic) = settle_next(call.vm, caller, method)?;
     let head = world().symbols.next_method;
+    call.vm.count_shortcut();
     if call.frame.arguments.count > 0 {
         return evaluate_as(
             call,
@@ -296,5 +304,6 @@ pub fn call_generic(call: &mut Call) -> Try<Value> {
     let name = variable(environment, symbols.generic_variable)?.and_then(first_string);
     let name = symbol_for(Value::string(name.or_decline()?))?.or_decline()?;
     let place = call_of(words().parent_frame, &[])?;
+    call.vm.count_shortcut();
     evaluate_as(call, name, [place, environment], &EXIT)
 }
