@@ -5,7 +5,7 @@ set -eu
 
 case $1 in
   run) programs="cc" packages="" ;;
-  test) programs="cc g++" packages="testthat lintr knitr future R6 purrr magrittr" ;;
+  test) programs="cc g++" packages="testthat lintr knitr future R6 purrr magrittr foreach" ;;
   document) programs="cc pandoc xz" packages="roxygen2 knitr rmarkdown" ;;
   arm64) programs="qemu-aarch64-static aarch64-linux-gnu-gcc" packages="" ;;
   windows) programs="wine x86_64-w64-mingw32-gcc" packages="" ;;

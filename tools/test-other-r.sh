@@ -12,7 +12,7 @@ if [ ! -x "$prefix/bin/R" ]; then
     exit 1
   }
   create() { micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$@"; }
-  create "r-base=$version" r-testthat r-knitr r-future r-r6 > /dev/null 2>&1 ||
+  create "r-base=$version" r-testthat r-knitr r-future r-r6 r-purrr r-foreach > /dev/null 2>&1 ||
     create "r-base=$version"
 fi
 

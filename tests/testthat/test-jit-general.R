@@ -67,4 +67,40 @@ test_that("an operator dispatches on a value that only sometimes has a class", {
   expect_passes(lengths[[i %% 2 + 1]] + i)
   expect_passes(if (structure(i %% 2 == 0, class = "flag")) 1 else 2)
 })
+
+test_that("with() takes the names of a single state, and a closure that a package has made", {
+  light <- stats::approxfun(0:24, sin(0:24))
+  parms <- c(growth = 5, loss = 0.5)
+  rate <- function(hour, state, parms, light) {
+    with(as.list(c(state, parms)), list(c(level = growth * light(hour) - loss * level)))
+  }
+  f <- function(n) {
+    state <- c(level = 8)
+    for (i in seq_len(n)) state <- state + rate(i %% 24, state / 2, parms, light)[[1L]] / 100
+    state
+  }
+  report <- expect_like_r(f, list(20000L), list(30L))
+  expect_no_match(report$reason, "with()", fixed = TRUE)
+  expect_passes(rate(i, if (i == 50L) c(other = 1) else c(level = i), parms, light), native = FALSE)
+})
+
+test_that("a wrapper that R calls for a solver is lent, and gets its own body back", {
+  # R runs a function of a package that has C code, if it names a way to that.
+  solve_with <- function(model, n) {
+    if (n < 0) .Call(NULL)
+    wrapper <- function(x) unlist(model(`attr<-`(x, "names", c("a", "b"))))
+    y <- c(1, 2)
+    for (k in seq_len(n)) y <- y + wrapper(unname(y)) / n
+    list(y, wrapper)
+  }
+  environment(solve_with) <- asNamespace("testthat")
+  model <- function(s) list(c(s[1] * s[2] - s[1] * 2 + s[2] / 3, s[1] - s[2] * s[2] + s[1] / 5))
+  environment(model) <- globalenv()
+  f <- function(n) solve_with(model, n)
+  fast <- jit(f)
+  seen <- fast(60000L)
+  expect_identical(seen[[1L]], f(60000L)[[1L]])
+  expect_false(is_jit(seen[[2L]]))
+  expect_true("wrapper" %in% jit_counts(fast)$fun)
+})
 # nolint end

@@ -135,3 +135,14 @@ test_that("sequences of dates are R's", {
   expect_shortcut(function(from, to, by, n) seq(from, to, by), draw, 80L, share)
   expect_shortcut(function(from, to, by, n) seq(from, by = by, length.out = n), draw, 60L, share)
 })
+
+test_that("a date's method or a time's overrules that of a difference, as in R", {
+  f <- function(x, by) list(try(x + by), try(by + x), try(x - by), try(by - x), try(x * by))
+  times <- list(.Date(c(a = 10.5)), .POSIXct(1e9, "UTC"), as.POSIXlt(.POSIXct(0, "UTC")))
+  old <- options(try.outFile = nullfile())
+  on.exit(options(old))
+  for (x in times) {
+    args <- list(x, .difftime(c(36, NA), "hours"))
+    expect_identical(outcome(in_vm(f), args), outcome(byte_compile(f), args))
+  }
+})

@@ -205,3 +205,25 @@ test_that("samples are R's", {
   expect_shortcut(seeded(quote(sample(x))), draw)
   expect_shortcut(seeded(quote(sample(x, size, again, weights))), draw, 200L, share = 0.1)
 })
+
+test_that("numbers are near, and matrices symmetric, just where R says so", {
+  set.seed(12L)
+  blur <- function(x) x * (1 + some(c(0, 0, 0, 1e-16, 1e-15, 1e-8, 2e-8), length(x)))
+  odd <- c(0, NA, NaN, Inf, 1e-320, 1e308)
+  numbers <- function(n) rarely(some(odd, n), either(seq_len(n), stats::rnorm(n), 1e-9 / seq_len(n)))
+  tolerance <- function() rarely(either(0, -1, 2, NA, "a", 1:2), either(1e-8, 3e-8, 1e-3))
+  pair <- function() {
+    x <- numbers(some(0:4, 1L))
+    x <- rarely(either(stats::setNames(x, some(letters, length(x))), as.matrix(x), I(x)), x, 0.3)
+    list(x, rarely(either(1, "a", c(x), NULL), blur(x)), tolerance())
+  }
+  expect_shortcut(function(x, y, tolerance) all.equal(x, y), pair, 200L)
+  expect_shortcut(function(x, y, tolerance) all.equal(x, y, tolerance = tolerance), pair, 200L)
+  square <- function() {
+    n <- some(0:4, 1L)
+    x <- matrix(numbers(n * n), n, n, dimnames = rarely(list(letters[seq_len(n)], NULL), NULL))
+    list(rarely(x, either(identity, blur)(x + t(x))), tolerance())
+  }
+  expect_shortcut(function(x, tol) isSymmetric(x), square, 200L)
+  expect_shortcut(function(x, tol) isSymmetric(x, tol, check.attributes = FALSE), square, 200L)
+})

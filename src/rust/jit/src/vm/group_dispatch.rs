@@ -8,6 +8,14 @@ use super::value::{Place, Value};
 use super::{Flow, Vm};
 use crate::r::{Attempt, Sexp, ffi};
 
+/// Whether it is a date's or a time's method for one of these operators, which R prefers to that of a "difftime".
+fn overrules(time: Method, span: Method, operators: &[u8]) -> bool {
+    let [time, span] = [time, span].map(|method| method.dispatch.method.print_name().bytes());
+    span == b"Ops.difftime"
+        && operators.contains(&time[0])
+        && matches!(&time[1..], b".Date" | b".POSIXt")
+}
+
 impl Vm {
     /// The method of an operator, or of its group, for one operand.
     fn choose_for_operand(&mut self, generic: Sexp, group: Sexp, value: Value) -> Attempt<Choice> {
@@ -34,6 +42,8 @@ impl Vm {
             (Choice::Method(left), Choice::Method(right)) if left.function == right.function => {
                 left
             }
+            (Choice::Method(time), Choice::Method(span)) if overrules(time, span, b"+-") => time,
+            (Choice::Method(span), Choice::Method(time)) if overrules(time, span, b"+") => time,
             _ => return Ok(Choice::ForR),
         };
         let class = method.dispatch.classes.items()[method.dispatch.first as usize];

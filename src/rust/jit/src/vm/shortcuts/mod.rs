@@ -17,6 +17,7 @@ mod functions;
 mod generics;
 mod groups;
 mod handlers;
+mod nearness;
 mod output;
 mod ownership;
 mod packages;

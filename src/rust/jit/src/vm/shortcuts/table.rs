@@ -7,8 +7,8 @@ use super::formal::{next, validity};
 use super::frames::{aggregate, arithmetic, bind, construct, extract, matrix, merge, replace};
 use super::words::words;
 use super::{
-    Shortcut, calendar, cells, classed, formal, formatting, functions, groups, sorting, statistics,
-    text, totals, vectors,
+    Shortcut, calendar, cells, classed, formal, formatting, functions, groups, nearness, sorting,
+    statistics, text, totals, vectors,
 };
 
 macro_rules! shortcuts {
@@ -46,6 +46,9 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
     "seq.default" ("from to by") for "chkDots pmin pmax" => vectors::sequence,
     "simplify2array" ("x higher") for "unique unlist array lengths %in%" => vectors::simplify,
     "mean.default" ("x trim na.rm") for "isTRUE" => totals::mean,
+    "all.equal.numeric" ("target current tolerance") for "attr.all.equal data.class mode" => nearness::all_equal,
+    "isSymmetric.matrix" ("object tol") for "all.equal all.equal.numeric attr.all.equal data.class mode t unique isTRUE"
+        => nearness::is_symmetric,
     "intersect" ("x y") for "as.vector duplicated unique match" => |call| vectors::sifted(call, true),
     "setdiff" ("x y") for "as.vector duplicated unique match" => |call| vectors::sifted(call, false),
     "union" ("x y") for "as.vector unique match" => vectors::union,

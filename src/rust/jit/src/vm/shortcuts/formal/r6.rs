@@ -1,5 +1,5 @@
 //! Shortcuts for two helpers that R6 calls for each new object. R6 does not ship with R, and keeps them
-//! outside its namespace, so each is known by a hash of its code. These are those of R6 2.5.1.
+//! outside its namespace, so each is known by a hash of its code. R6 2.5 and 2.6 have these.
 
 use smallvec::SmallVec;
 
