@@ -5,7 +5,7 @@
 selection_handler <- function(generic, parameter) {
   wording <- "error in evaluating the argument '%s' in selecting a method for function '%s': %s"
   names <- c(as.character(parameter), as.character(generic))
-  reword <- function(cond) {
+  reword <- function(cond) { # nolint: object_usage_linter.
     cause <- conditionMessage(cond)
     if (!is.character(cause)) {
       gettextf("unexpected type '%s' for condition message", typeof(cause), domain = "methods")
@@ -20,4 +20,9 @@ selection_handler <- function(generic, parameter) {
     list("error", globalenv(), compiler::cmpfun(handler), NULL, NULL),
     str2lang(".Internal(C_tryCatchHelper(addr, 1L, cond))")
   )
+}
+
+loading_sets_generic <- function() {
+  loader <- methods::getMethod("loadMethod", "MethodDefinition", where = asNamespace("methods"))
+  any(grepl("\".Generic\"", deparse(body(loader)), fixed = TRUE))
 }

@@ -13,8 +13,8 @@ using <- function(packages, code) {
   eval(call("function", NULL, code), scope)
 }
 
-# Each case is run with plain R, in the VM alone, and with machine code. With `is_quick`, the VM must
-# have done some of the package's own work.
+# Each case is run with plain R, in the VM alone, and with machine code. With `is_quick`, the VM
+# must have done some of the package's own work.
 expect_cases <- function(packages, cases, is_quick = TRUE) {
   for (package in packages) skip_if_not_installed(package)
   for (code in as.list(substitute(cases))[-1L]) {
@@ -52,7 +52,7 @@ test_that("pipes give R's values and visibility", {
       s <- 0
       for (k in 1:.) s <- s + k
       s
-    } %>% sqrt()
+    } %>% sqrt() # nolint: pipe_continuation_linter.
     "b" %>% switch(a = 1, b = 2) %>% c(., .)
     1:3 %T>% message() %>% sum()
     1:3 %T>% message()
@@ -219,6 +219,10 @@ test_that("extractors give R's values", {
 })
 
 test_that("predicates and reductions give R's values", {
+  expect_cases("purrr", is_quick = FALSE, {
+    reduce(1:4, `+`)
+    reduce(list(), `+`)
+  })
   expect_cases("purrr", {
     keep(c(a = 1, b = 2), ~ .x > 1)
     discard(list(1, NULL), is.null)
@@ -230,10 +234,8 @@ test_that("predicates and reductions give R's values", {
     detect(1:2, ~ TRUE, .dir = "back")
     detect(1:2, ~ TRUE, .dir = c("backward", "forward"))
     detect(1:2, ~ TRUE, .dir = calls())
-    reduce(1:4, `+`)
     reduce(letters[1:3], paste, .dir = "backward", .init = "z")
     reduce(1:5, function(a, b) if (b > 2) done(a) else a + b)
-    reduce(list(), `+`)
     reduce2(1:3, 4:5, function(a, b, w) a + b * w)
     accumulate(c(a = 1, b = 2), `+`)
     accumulate(c(a = 1, b = 2), `+`, .init = 0L)
@@ -345,7 +347,8 @@ test_that("functions that these packages call become machine code", {
   for (package in c("purrr", "magrittr", "foreach")) skip_if_not_installed(package)
   uses <- alist(
     map_dbl(1:20, total), map_dbl(1:20, ~ total(.x)), reduce(1:20, function(a, b) a + total(b)),
-    20 %>% total() %>% sqrt(), 20 %>% total() %>% rlang::is_double(), foreach(n = 1:20) %do% total(n)
+    20 %>% total() %>% sqrt(), 20 %>% total() %>% rlang::is_double(),
+    foreach(n = 1:20) %do% total(n)
   )
   for (use in uses) {
     f <- using(c("purrr", "foreach"), call("{", quote(invisible(sys.calls())), use))

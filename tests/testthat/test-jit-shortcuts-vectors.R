@@ -210,7 +210,7 @@ test_that("numbers are near, and matrices symmetric, just where R says so", {
   set.seed(12L)
   blur <- function(x) x * (1 + some(c(0, 0, 0, 1e-16, 1e-15, 1e-8, 2e-8), length(x)))
   odd <- c(0, NA, NaN, Inf, 1e-320, 1e308)
-  numbers <- function(n) rarely(some(odd, n), either(seq_len(n), stats::rnorm(n), 1e-9 / seq_len(n)))
+  numbers <- function(n) rarely(some(odd, n), either(seq_len(n), rnorm(n), 1e-9 / seq_len(n)))
   tolerance <- function() rarely(either(0, -1, 2, NA, "a", 1:2), either(1e-8, 3e-8, 1e-3))
   pair <- function() {
     x <- numbers(some(0:4, 1L))

@@ -87,3 +87,28 @@ test_that("a loop that eval() is given keeps the sign of zero", {
   expect_identical(fast(), c(Inf, -Inf))
   expect_true(ran_in_vm(fast))
 })
+
+test_that("code that R would interpret fails to read a variable as it does there", {
+  f <- function(x) {
+    passing <- function(...) lapply(list(...), identity)
+    failures <- list()
+    for (i in 1:300) {
+      failures$missing <- tryCatch(eval(quote(x + 1)), error = identity)
+      failures$absent <- tryCatch(eval(quote(passing(nowhere))), error = identity)
+    }
+    failures
+  }
+  fast <- in_vm(f)
+  expect_identical(fast(), byte_compile(f)())
+  expect_true(ran_in_vm(fast))
+})
+
+test_that("a table of variables grows when R's would", {
+  f <- function(n) {
+    table <- new.env()
+    for (key in paste0("v", seq_len(n))) table[[key]] <- 1
+    list(names(table), env.profile(table))
+  }
+  for (n in c(24L, 30L, 500L)) expect_identical(in_vm(f)(n), f(n))
+  expect_like_r(f, list(5000L))
+})

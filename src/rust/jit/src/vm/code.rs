@@ -91,6 +91,14 @@ pub fn sexp(object: Object) -> Sexp {
 }
 
 impl Code {
+    /// Whether it stands for an expression that R would interpret.
+    pub fn is_interpreted(&self) -> bool {
+        let is_block_of =
+            |block: Sexp, code| block.kind() == kind::CALL && block.cdr().car() == code;
+        self.source.kind() != kind::BYTECODE
+            || matches!(*self.source.cdr().items(), [code, block] if is_block_of(block, code))
+    }
+
     /// `None` for code that R must run. If it has a `handle`, the closures that it makes get entries too.
     pub fn build(mut input: Input, keeper: Keeper, handle: Option<Sexp>) -> Attempt<Option<Self>> {
         if ffi::rbc_stack_left() < STACK_TO_BUILD {

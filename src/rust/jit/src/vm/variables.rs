@@ -98,7 +98,8 @@ fn add_binding(environment: Sexp, symbol: Sexp, value: Sexp) -> Attempt<bool> {
             index,
             heap.node(kind::PAIRLIST, value, chain, symbol)?,
         );
-        table.write(layout::CAPACITY, used + usize::from(chain.is_null()));
+        // R counts each new variable, whether or not its chain is new.
+        table.write(layout::CAPACITY, used + 1);
     }
     environment.set_bits(symbol.header() & layout::SPECIAL_SYMBOL, 0);
     Ok(true)
@@ -270,6 +271,10 @@ impl Vm {
     }
 
     pub(super) fn ask_to_read(&mut self, to: Place, symbol: Sexp, keeps_missing: bool) -> Flow {
+        // The error for a missing argument has a class that tells R's interpreter from its VM.
+        if !keeps_missing && self.frame.code.is_interpreted() {
+            return self.ask_to_evaluate(symbol, Then::Put(to, None));
+        }
         self.ask_snippet(to, |snippet| {
             let name = snippet.constant(symbol);
             snippet.emit(match (symbol.has(layout::DOT), keeps_missing) {

@@ -18,7 +18,7 @@ impl Builder<'_> {
     /// Finds a function by name, and opens a call of it.
     pub fn open_by_name(&mut self, symbol: Object, forced: u32) {
         self.may_call_next_method |=
-            matches!(&*self.source.name(symbol), "NextMethod" | "callNextMethod");
+            matches!(self.source.name(symbol), "NextMethod" | "callNextMethod");
         let (to, (name, variable)) = (self.top(), self.function_name(symbol));
         self.emit(Op::Function { to, name, variable });
         self.open(Callee::Any { forced });

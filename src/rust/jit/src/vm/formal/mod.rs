@@ -9,6 +9,8 @@ mod selecting;
 pub mod slots;
 pub mod words;
 
+use std::sync::OnceLock;
+
 use rir::Op;
 use smallvec::SmallVec;
 
@@ -284,7 +286,7 @@ impl Vm {
         };
         if std::ptr::eq(frame, world().frames.last()) && is_untouched(frame, self.ip) {
             match self.method_in_table(&table, values[0]) {
-                Ok(method) if self.call_formal_method(to, method)? => return Ok(true),
+                Ok(method) if self.call_formal_method(to, method, values[0])? => return Ok(true),
                 Ok(_) | Err(Halt::Declined) => {}
                 Err(Halt::Forcing) => return Ok(true),
                 Err(Halt::Stop(stop)) => return Err(stop),
@@ -353,7 +355,9 @@ impl Vm {
     }
 
     /// The method gets the generic's own arguments.
-    fn call_formal_method(&mut self, to: Place, function: Sexp) -> Flow<bool> {
+    fn call_formal_method(&mut self, to: Place, function: Sexp, name: Value) -> Flow<bool> {
+        let is_renamed =
+            !function.attribute(words::words().excluded).is_null() && loading_sets_name()?;
         let (frame, top) = (self.frame, self.top);
         if !takes_arguments_of(frame.function(), function) {
             return Ok(false);
@@ -377,6 +381,23 @@ impl Vm {
                 self.define(environment, name, Value::object(object))?;
             }
         }
+        for frame in [frame, self.frame].into_iter().filter(|_| is_renamed) {
+            let environment = self.environment_of(frame)?;
+            self.define(environment, world().symbols.generic_variable, name)?;
+            frame.check_head();
+        }
         self.start_function().map(|()| true)
     }
+}
+
+/// Whether this R gives `.Generic` the bare name when it calls a method whose next one is known.
+fn loading_sets_name() -> Attempt<bool> {
+    static ANSWER: OnceLock<bool> = OnceLock::new();
+    if ANSWER.get().is_none() {
+        let answer = r::session().call("loading_sets_generic", &[])?;
+        _ = ANSWER.set(answer.slice::<i32>() == [1]);
+        world().heap.note_definition();
+        world().heap.notice_collection()?;
+    }
+    Ok(ANSWER.get() == Some(&true))
 }

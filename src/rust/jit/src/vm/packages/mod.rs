@@ -19,6 +19,9 @@ use crate::r::{self, Attempt, Keeper, Sexp, ffi, kind, layout};
 use routines::Routine;
 use shelf::Shelf;
 
+/// With their count of slots.
+type Instructions = (Vec<rir::Op>, u32);
+
 struct Package {
     name: &'static str,
     /// How the versions start whose routines the VM has been written against.
@@ -85,8 +88,8 @@ impl Packages {
         })
     }
 
-    /// Where the code of each routine that takes steps goes, with its instructions and its count of slots.
-    pub fn own_code(&self) -> [(&OnceCell<Code>, (Vec<rir::Op>, u32)); 2] {
+    /// Where the code of each routine that takes steps goes.
+    pub fn own_code(&self) -> [(&OnceCell<Code>, Instructions); 2] {
         [(&self.piper, pipe::code()), (&self.mapper, mapping::code())]
     }
 
