@@ -61,6 +61,29 @@ test_that("keys may be absent, and a list's element may be set to NULL", {
   expect_passes(list(blank(rates, i), rates), native = FALSE)
 })
 
+test_that("several elements of a list are replaced at once", {
+  swap <- function(x, i, j) {
+    x[c(i, j)] <- x[c(j, i)]
+    x
+  }
+  items <- list(a = c(1, 2), b = NULL, c = "z", d = list(4))
+  expect_passes(list(swap(items, i %% 4 + 1, i %% 3 + 1), items))
+  expect_passes(swap(items, if (i > 40) i %% 7 else 1, if (i == 30) NA else 2), native = FALSE)
+  expect_like_r(list(500L), f = function(n) {
+    x <- lapply(1:4, function(k) c(k, 0))
+    seen <- vector("list", n)
+    for (i in seq_len(n)) {
+      x[4:1] <- x
+      x[x[[1L]] > 2] <- list(c(i %% 5, 1))
+      seen[[i]] <- c(x[[1L]], {
+        x[1:2] <- x[2:1]
+        x[[2L]][[2L]] <- i
+      })
+    }
+    list(x, seen)
+  })
+})
+
 test_that("an operator dispatches on a value that only sometimes has a class", {
   Ops.metres <- function(e1, e2) unclass(e1) * 100 + unclass(e2) # nolint: object_name_linter.
   lengths <- list(2, structure(3, class = "metres"))

@@ -142,3 +142,27 @@ test_that("numbers are formatted as in R", {
     expect_shortcut(f, draw, 100L, share = 0.1)
   }
 })
+
+test_that("text is parsed as R parses it, each time", {
+  set.seed(9L)
+  old <- options(keep.source = FALSE)
+  on.exit(options(old))
+  usual <- c("a + 1", "f(x = c(1, 2))[3]; 4", "function(x) x", "'s'", "")
+  odd <- list("1.5L", "a +", NA, c("a", "b"), "\u00e9", quote(a), 3)
+  draw <- function() list(rarely(some(odd, 1L)[[1L]], some(usual, 1L), 0.3))
+  expect_shortcut(function(x) parse(text = x), draw)
+  expect_shortcut(function(x) {
+    code <- parse(text = x)
+    code[[1L]][[1L]] <- 0
+    code
+  }, draw)
+})
+
+test_that("a bracket may be the first member of a class", {
+  set.seed(10L)
+  patterns <- c("[^]]+", "[]a]+", "([]])(.)", "[]-a]", "[]", "[^]", "[a]]", "[]][]b]")
+  draw <- function() {
+    list(some(patterns, 1L), some(c("a]]b", "x", "]-^", "[a]"), 20L), either(TRUE, FALSE))
+  }
+  expect_shortcut(function(pattern, x, perl) gsub(pattern, "<>", x, perl = perl), draw, 150L)
+})

@@ -16,8 +16,14 @@ use crate::types::{Element, Ty};
 /// Whether this call of `[` or `[<-` is on an atomic vector, and may not be for a single element.
 pub fn is_slice(l: &Lifter, a: &Arguments) -> bool {
     // Even one complex number is a vector.
+    let is_cut =
+        |x: &Val| is_atomic(x.ty) || is_list(x) && a.at(2).is_ok_and(|value| is_list(&value));
     a.at(0)
-        .is_ok_and(|x| is_complex(&x) || is_atomic(x.ty) && may_pick_several(l, a))
+        .is_ok_and(|x| is_complex(&x) || is_cut(&x) && may_pick_several(l, a))
+}
+
+fn is_list(x: &Val) -> bool {
+    matches!(x.ty, Ty::Vector(Element::List, shape) if shape.rank == 0)
 }
 
 /// The same for `[`, which also cuts lists and the columns of data frames.
@@ -215,7 +221,10 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
     let (x, value) = (a.at(0)?, a.at(2)?);
     let indices: Vec<_> = a.dots().map(|argument| argument.value).collect();
     if a.dots().any(|argument| !argument.name.is_null())
-        || !(is_atomic(value.ty) || value.ty == Ty::Number || is_complex(&x) && is_complex(&value))
+        || !(is_atomic(value.ty)
+            || value.ty == Ty::Number
+            || is_complex(&x) && is_complex(&value)
+            || is_list(&x))
     {
         return unsupported();
     }
@@ -276,7 +285,7 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         if may_grow {
             vector = with_room_for(l, vector, &picks[0])?;
         }
-        if element == Element::String {
+        if element.is_pointer() {
             l.set_apart(None, true);
         }
 
@@ -298,6 +307,10 @@ pub fn write(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
                     stored_as(l, next, element)?
                 }
             };
+            if element == Element::List {
+                let old = l.element(&vector, offset);
+                l.set_apart(Some(&old), false);
+            }
             l.set_element(&vector, offset, stored);
             Ok(())
         })?;

@@ -93,15 +93,19 @@ impl Lifter {
             ) => (element, 1),
             (Ty::Vector(Element::List, _), _) => return Ok(ffi::R_MissingArg),
             (Ty::Vector(element, Shape::PLAIN), _) => (element, 2),
-            (Ty::Vector(element, _), Some(names)) => (element, names.length()),
+            (Ty::Vector(element, _), Some(names)) => return self.example_with(element, names),
             _ => return Ok(ffi::R_MissingArg),
         };
-        let example = self.keep_sample(r::allocate(element.kind(), length)?);
-        r::set_attribute(
-            example,
-            ffi::R_NamesSymbol,
-            names.flatten().unwrap_or_else(Sexp::null),
-        )?;
+        Ok(self.keep_sample(r::allocate(element.kind(), length)?))
+    }
+
+    /// A vector with these names, whose numbers mean nothing.
+    pub fn example_with(&mut self, element: Element, names: Sexp) -> Lift<Sexp> {
+        let example = self.keep_sample(r::allocate(element.kind(), names.length())?);
+        if element == Element::Double {
+            example.slice_mut().fill(0.5);
+        }
+        r::set_attribute(example, ffi::R_NamesSymbol, names)?;
         Ok(example)
     }
 

@@ -18,6 +18,7 @@ pub enum Setting {
     Expressions,
     /// What a model frame does with them.
     MissingValues,
+    KeepSource,
     /// Whether jitted code runs in rbc at all.
     Jit,
 }
@@ -25,7 +26,7 @@ pub enum Setting {
 impl Setting {
     /// The option's value, or NULL.
     pub fn value(self) -> Sexp {
-        static NAMES: LazyLock<[Sexp; 10]> = LazyLock::new(|| {
+        static NAMES: LazyLock<[Sexp; 11]> = LazyLock::new(|| {
             [
                 "matprod",
                 "scipen",
@@ -35,12 +36,13 @@ impl Setting {
                 "warnPartialMatchArgs",
                 "expressions",
                 "na.action",
+                "keep.source",
                 "rbc.jit",
                 ".Options",
             ]
             .map(|name| symbol(name).unwrap_or_else(|_| Sexp::null()))
         });
-        let (name, options) = (NAMES[self as usize], NAMES[9]);
+        let (name, options) = (NAMES[self as usize], NAMES[10]);
         // An option counts as a reference to its name, beside that of R's table of symbols.
         if name.references() == 1 {
             return Sexp::null();

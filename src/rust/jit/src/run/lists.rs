@@ -106,6 +106,9 @@ const NOT_FOUND: i64 = 2;
 /// Whether an environment has the variable that a string names, or with `inherits`, one around it.
 pub extern "C" fn search_field(run: &mut Run, environment: Sexp, name: Sexp, inherits: i64) -> i64 {
     run.helper(|run| {
+        if inherits == 0 && run.surely_lacks(environment, name) {
+            return Ok(Some(NOT_FOUND));
+        }
         let Some((name, own)) = run.look_up(environment, name)? else {
             return Ok(None);
         };
@@ -221,6 +224,10 @@ pub extern "C" fn is_class_last(attributes: Sexp) -> i64 {
 /// Puts in `result` the variable of an environment that a string names, or NULL if there is none.
 pub extern "C" fn get_field(run: &mut Run, environment: Sexp, name: Sexp) -> i64 {
     run.helper(|run| {
+        if run.surely_lacks(environment, name) {
+            run.result = super::Slot::null();
+            return Ok(Some(1));
+        }
         let Some((name, binding)) = run.look_up(environment, name)? else {
             return Ok(None);
         };
@@ -301,6 +308,30 @@ impl Run {
         }
     }
 
+    /// Whether a table that the code has no variables in lacks this key, which then needs no symbol.
+    #[inline]
+    fn surely_lacks(&mut self, environment: Sexp, name: Sexp) -> bool {
+        let is_key =
+            name.kind() != kind::SYMBOL && name.is_ascii() && (1..256).contains(&name.length());
+        if !is_key
+            || environment.tag().kind() != kind::LIST
+            || self.latest(environment, name).is_some()
+        {
+            return false;
+        }
+        let binding = environment.binding_by_string(name);
+        self.state.latest_binding = binding.map(|binding| (environment, binding));
+        binding.is_none() && !self.is_on_search_path(environment)
+    }
+
+    /// The binding for a string, if that was the last to be found.
+    #[inline]
+    fn latest(&self, environment: Sexp, name: Sexp) -> Option<r::Binding> {
+        let (owner, binding) = self.state.latest_binding?;
+        (owner == environment && binding.cell().tag().print_name() == name && !binding.is_removed())
+            .then_some(binding)
+    }
+
     fn look_up_string(
         &mut self,
         environment: Sexp,
@@ -309,16 +340,7 @@ impl Run {
         if !name.is_ascii() || !(1..256).contains(&name.length()) {
             return Ok(None);
         }
-        let is_wanted = |&(owner, binding): &(Sexp, r::Binding)| {
-            owner == environment
-                && binding.cell().tag().print_name() == name
-                && !binding.is_removed()
-        };
-        let known = self
-            .state
-            .latest_binding
-            .filter(is_wanted)
-            .map(|known| known.1);
+        let known = self.latest(environment, name);
         if let Some(binding) = known.or_else(|| environment.binding_by_string(name)) {
             self.state.latest_binding = Some((environment, binding));
             return Ok(Some((binding.cell().tag(), Some(binding))));

@@ -44,6 +44,7 @@ mod promises;
 mod registers;
 mod requests;
 mod returns;
+mod shelf;
 mod shortcuts;
 mod source;
 mod specials;

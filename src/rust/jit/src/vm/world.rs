@@ -1,5 +1,6 @@
 //! What every activation of the VM shares.
 
+use super::shelf::Shelf;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
@@ -32,6 +33,7 @@ pub struct World {
     pub methods: Methods,
     pub evaluations: Evaluations,
     pub packages: Packages,
+    pub shelf: Shelf,
     pub primitives: Primitives,
     pub snippets: Snippets,
     pub opcodes: Opcodes,
@@ -208,7 +210,8 @@ fn assemble(parts: Sexp, keeper: Keeper) -> Attempt<Option<World>> {
         layout,
         methods: Methods::new(),
         evaluations: Evaluations::new(keeper)?,
-        packages: Packages::new(keeper)?,
+        packages: Packages::default(),
+        shelf: Shelf::new(keeper)?,
         primitives,
         snippets: Snippets::new(keeper)?,
         opcodes,

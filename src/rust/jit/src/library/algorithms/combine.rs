@@ -399,12 +399,22 @@ pub fn set_names(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 pub fn with_names(l: &mut Lifter, x: Val, names: Val) -> Lift<Val> {
     require(takes::vector(&x) && takes::strings(&names) && takes::bare(&names))?;
     guard_worth_copying(l, x)?;
-    compute_purely(l, &[x, names], vector_of(x.ty.element(), true), |job| {
+    let named = compute_purely(l, &[x, names], vector_of(x.ty.element(), true), |job| {
         let [x, names] = job.operands();
         ensure(x.length() == names.length())?;
         let draft = concatenate(job, [x].into_iter())?;
         job.named(draft, Some(names.strings()?))
-    })
+    })?;
+    let is_short = |names: &Sexp| {
+        names.kind() == kind::STRING && names.is_plain_vector() && names.length() <= 64
+    };
+    let (Some(element), Some(names)) = (
+        x.ty.element().filter(|own| own.is_numeric()),
+        names.sample.filter(is_short),
+    ) else {
+        return Ok(named);
+    };
+    Ok(named.with_sample(Some(l.example_with(element, names)?)))
 }
 
 /// `unlist()` of a list of vectors. None of them has an attribute but names.

@@ -5,7 +5,6 @@ use rir::{Op, Operand, Slot};
 use smallvec::SmallVec;
 
 use super::pluck::Plucker;
-use super::shelf::Purpose;
 use super::variable;
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 use crate::vm::calls::{Invocation, call_of};
@@ -14,6 +13,7 @@ use crate::vm::heap::{keep, set_item};
 use crate::vm::matching::{MOST_ARGUMENTS, Matched};
 use crate::vm::primitives::{OrDecline, Try, View, unless_declined, with_strings};
 use crate::vm::requests::{Request, Then};
+use crate::vm::shelf::Purpose;
 use crate::vm::subscripts::argument_name;
 use crate::vm::value::{Place, Value, tag};
 use crate::vm::{Flow, Vm, clear, put, world};
@@ -35,7 +35,7 @@ pub fn code() -> (Vec<Op>, u32) {
 /// `.f(.x[[i]], ...)`, or the like for more vectors. `more` are the further arguments of `pmap()`'s routine.
 fn calls_for(routine: Sexp, more: &[Sexp]) -> Try<Sexp> {
     let (heap, symbols, null) = (&world().heap, &world().symbols, Sexp::null());
-    let shelf = &world().packages.shelf;
+    let shelf = &world().shelf;
     if let Some(known) = shelf.get(Purpose::Mapping, routine) {
         return Ok(keep(known.items()[1]));
     }

@@ -5,7 +5,6 @@ mod mapping;
 mod pipe;
 pub mod pluck;
 pub mod routines;
-pub mod shelf;
 
 use std::cell::{OnceCell, RefCell};
 
@@ -15,9 +14,8 @@ use super::code::Code;
 use super::lookup::value_of;
 use super::value::Value;
 use super::world;
-use crate::r::{self, Attempt, Keeper, Sexp, ffi, kind, layout};
+use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 use routines::Routine;
-use shelf::Shelf;
 
 /// With their count of slots.
 type Instructions = (Vec<rir::Op>, u32);
@@ -67,10 +65,10 @@ static PACKAGES: [Package; 6] = [
     },
 ];
 
+#[derive(Default)]
 pub struct Packages {
     /// Those that the VM has met. The code cache keeps them alive.
     namespaces: RefCell<Vec<(Sexp, &'static Package)>>,
-    pub shelf: Shelf,
     /// The time that taking pipes apart may take, since generated ones come only once.
     budget: Budget,
     piper: OnceCell<Code>,
@@ -78,16 +76,6 @@ pub struct Packages {
 }
 
 impl Packages {
-    pub fn new(keeper: Keeper) -> Attempt<Self> {
-        Ok(Self {
-            namespaces: RefCell::default(),
-            shelf: Shelf::new(keeper)?,
-            budget: Budget::default(),
-            piper: OnceCell::new(),
-            mapper: OnceCell::new(),
-        })
-    }
-
     /// Where the code of each routine that takes steps goes.
     pub fn own_code(&self) -> [(&OnceCell<Code>, Instructions); 2] {
         [(&self.piper, pipe::code()), (&self.mapper, mapping::code())]

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use rir::{Op, Operand, Slot};
 
-use super::shelf::{Purpose, hash_of_source};
 use crate::pools::release_environment;
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 use crate::vm::callbacks::names_in;
@@ -16,6 +15,7 @@ use crate::vm::frame::{Frame, Role};
 use crate::vm::heap::{fill_item, keep, set_item};
 use crate::vm::primitives::{OrDecline, Try};
 use crate::vm::requests::Then;
+use crate::vm::shelf::{Purpose, hash_of_source};
 use crate::vm::value::{Place, Value, tag};
 use crate::vm::{Flow, Vm, clear, put, world};
 
@@ -144,7 +144,7 @@ fn promised(stage: Sexp) -> Attempt<Sexp> {
 /// if that would gain by being compiled.
 fn plan_for(call: Sexp, pipe: Kind) -> Try<Sexp> {
     let (packages, number) = (&world().packages, Value::integer(pipe as i32));
-    let known = packages.shelf.get(Purpose::Pipe, call);
+    let known = world().shelf.get(Purpose::Pipe, call);
     if let Some(plan) = known.filter(|plan| Value::of(plan.items()[1]) == number) {
         return Ok(keep(plan));
     }
@@ -160,7 +160,7 @@ fn plan_for(call: Sexp, pipe: Kind) -> Try<Sexp> {
         let is_compiled = stage.kind() == kind::CALL && needs_compiling(stage);
         parts.push(if is_compiled { stage } else { Sexp::null() });
     }
-    let plan = packages.shelf.put(Purpose::Pipe, &parts)?;
+    let plan = world().shelf.put(Purpose::Pipe, &parts)?;
     // Translating the stages takes a few times as long again.
     packages.budget.spend(start, 3 * start.elapsed());
     Ok(plan)

@@ -6,11 +6,14 @@ use super::vectors::plain;
 use super::words::words;
 use super::{Call, OrDecline, Try};
 use crate::r::{self, Sexp, ffi, kind, layout};
+use crate::vm::calls::call_of;
 use crate::vm::code::object;
+use crate::vm::computing;
 use crate::vm::foresight::is_base_function;
 use crate::vm::frame::{Argument, Caller, Frame};
 use crate::vm::lookup::{is_of_dispatch, value_of};
 use crate::vm::primitives::{Primitive, View, is_inert};
+use crate::vm::shelf::Purpose;
 use crate::vm::subscripts::symbol_for;
 use crate::vm::value::Value;
 use crate::vm::world;
@@ -206,4 +209,25 @@ pub fn get(call: &mut Call) -> Try<Value> {
     Some(value_of(binding.or_decline()?.cell()))
         .filter(|value| value.is_value())
         .or_decline()
+}
+
+/// `parse()` of a short string, without source references. What parses with no warning is kept.
+pub fn parse(call: &mut Call) -> Try<Value> {
+    const LONGEST: usize = 2000;
+    call.takes_only(1, &[])?;
+    (call.has(2)? && !r::Setting::KeepSource.is_on()).or_decline()?;
+    let is_short =
+        |text: &Sexp| text.is_ascii() && text.length() <= LONGEST && *text != ffi::R_NaString;
+    let text = call.force(2)?.as_string().filter(is_short).or_decline()?;
+    let (heap, shelf) = (&world().heap, &world().shelf);
+    if let Some(known) = shelf.get(Purpose::Parsed, text) {
+        return Ok(Value::object(known.items()[1]));
+    }
+    let routine = r::symbol("str2expression")?.tag();
+    let parsing = call_of(routine, &[(Sexp::null(), heap.boxed(Value::string(text))?)])?;
+    let parsed = computing::compute(parsing)?;
+    let code = heap.adopt(Ok(parsed.unwrap_or_else(|_| Sexp::null())))?;
+    (!code.is_null()).or_decline()?;
+    shelf.put(Purpose::Parsed, &[text, code])?;
+    Ok(Value::object(code))
 }

@@ -24,6 +24,7 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
         => functions::match_argument,
     "cat" ("... file sep fill labels append") for "stdout" => super::output::cat,
     "get" ("x pos envir mode inherits") for "" => functions::get,
+    "parse" ("file n text") for "isTRUE getOption stdin" => functions::parse,
     "deparse" ("expr width.cutoff backtick control nlines") for "mode %in% .deparseOpts" => functions::deparse,
 
     "tryCatch" ("expr ... finally") for "parent.frame environment" => super::handlers::try_catch,

@@ -5,9 +5,9 @@ use crate::r::{self, Sexp, ffi, kind};
 use crate::surroundings::base_names;
 use crate::vm::frame::Caller;
 use crate::vm::lookup::value_of;
-use crate::vm::packages::shelf::{Purpose, hash_of_source};
 use crate::vm::packages::variable;
 use crate::vm::primitives::{View, exactly};
+use crate::vm::shelf::{Purpose, hash_of_source};
 use crate::vm::shortcuts::words::words;
 use crate::vm::shortcuts::{Call, OrDecline, Try};
 use crate::vm::value::{Value, tag};
@@ -17,7 +17,7 @@ use crate::vm::world;
 /// bytecode, and then that very object, so that its machine code is used again too.
 pub fn compile(call: &mut Call) -> Try<Value> {
     call.takes_only(3, &[])?;
-    let (heap, shelf) = (&world().heap, &world().packages.shelf);
+    let (heap, shelf) = (&world().heap, &world().shelf);
     let settings = variable(call.frame.enclosure, r::symbol("compilerOptions")?);
     let settings = settings
         .and_then(|settings| settings.of_kind(kind::ENVIRONMENT))

@@ -6,9 +6,9 @@ use crate::vm::contexts::has_handler;
 use crate::vm::frame::Caller;
 use crate::vm::heap::{ListBuilder, copy_elements, fill_item, keep};
 use crate::vm::packages::routines::flat_length;
-use crate::vm::packages::shelf::Purpose;
 use crate::vm::packages::variable;
 use crate::vm::primitives::View;
+use crate::vm::shelf::Purpose;
 use crate::vm::shortcuts::{Call, OrDecline, Try};
 use crate::vm::value::Value;
 use crate::vm::world;
@@ -27,7 +27,7 @@ pub fn function_mapper(call: &mut Call) -> Try<Value> {
 
 /// rlang makes the same closure of a primitive each time, so this copies the first.
 fn closure_for(primitive: Sexp) -> Try<Value> {
-    let (heap, shelf, null) = (&world().heap, &world().packages.shelf, Sexp::null());
+    let (heap, shelf, null) = (&world().heap, &world().shelf, Sexp::null());
     let entry = match shelf.get(Purpose::Primitive, primitive) {
         Some(entry) => keep(entry),
         None => {
@@ -90,7 +90,7 @@ fn lambda(call: &mut Call, formula: Sexp) -> Try<Value> {
         .vm
         .has_no_method(world.symbols.length, Value::object(formula), caller)?)
     .or_decline()?;
-    let shelf = &world.packages.shelf;
+    let shelf = &world.shelf;
     let entry = shelf
         .get_alike(Purpose::Lambda, body, || Ok([]))?
         .or_decline()?;
@@ -127,10 +127,7 @@ pub fn path_mapper(call: &mut Call) -> Try<Value> {
         (symbols.dot_default, default),
     ];
     let body = call_of(symbols.pluck_raw, &arguments)?;
-    let known = world()
-        .packages
-        .shelf
-        .get_alike(Purpose::Plucker, body, || Ok([]))?;
+    let known = world().shelf.get_alike(Purpose::Plucker, body, || Ok([]))?;
     let mut cells = ListBuilder::new();
     for (name, value) in [
         (symbols.small_x, null),

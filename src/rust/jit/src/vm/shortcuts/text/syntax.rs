@@ -160,10 +160,14 @@ impl Parser<'_> {
         let (is_negated, mut set) = (self.take(b"^"), 0);
         // PCRE refuses what looks like a named class without its brackets.
         let has_end = self.rest.windows(2).skip(1).any(|pair| pair == b".]");
-        if matches!(self.rest.first()?, b':' | b'=' | b']') || self.rest[0] == b'.' && has_end {
+        if matches!(self.rest.first()?, b':' | b'=') || self.rest[0] == b'.' && has_end {
             return None;
         }
-        while !self.take(b"]") {
+        // A bracket that comes first is a member.
+        if !self.rest.starts_with(b"]-") && self.take(b"]") {
+            set = 1 << b']';
+        }
+        while set == 0 || !self.take(b"]") {
             let is_first = set == 0;
             let members = match self.next()? {
                 b'[' if self.take(b":") => {
@@ -173,7 +177,7 @@ impl Parser<'_> {
                     named(name).filter(|_| self.take(b":]"))?
                 }
                 b'\\' if self.is_perl => escaped(self.next()?)?,
-                b'[' | b'\\' => return None,
+                b'[' | b']' | b'\\' => return None,
                 b'-' if !is_first && !self.rest.starts_with(b"]") => return None,
                 low => match *self.rest {
                     [b'-', high, ..] if high != b']' => {

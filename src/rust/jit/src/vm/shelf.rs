@@ -23,6 +23,7 @@ pub enum Purpose {
     Primitive,
     Mapping,
     Compiled,
+    Parsed,
 }
 
 const ROOM: usize = 2048;
