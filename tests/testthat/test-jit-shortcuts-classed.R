@@ -146,3 +146,38 @@ test_that("a date's method or a time's overrules that of a difference, as in R",
     expect_identical(outcome(in_vm(f), args), outcome(byte_compile(f), args))
   }
 })
+
+test_that("dates are stepped through and repeated as in R", {
+  set.seed(11L)
+  steps <- c(
+    "day", "-2 days", "week", "2 weeks", "month", "-1 month", "5 months", "-6 months", "quarter",
+    "year", "-2 years", "0 days", "mon", "1.5 days"
+  )
+  draw <- function() {
+    from <- as.Date("2020-01-25") + some(c(0:7, 33:37), 1L)
+    to <- from + some(c(-1500, -400, -330:-325, 0, 30:40, 1461), 1L)
+    list(from, to, rarely(either(3, -2L), some(steps, 1L)), either(0, 1, 5, 14L))
+  }
+  expect_shortcut(function(from, to, by, n) seq(from, to, by), draw, 400L, 0.1)
+  expect_shortcut(function(from, to, by, n) seq(from, by = by, length.out = n), draw, 200L)
+  draw <- function() list(draw_column(either(1L, 3L), some(column_kinds[5:8], 1L)), some(0:3, 1L))
+  expect_shortcut(function(x, n) list(rep(x, n), rep(x, each = n), rep(x, length.out = n)), draw)
+  expect_shortcut(function(x, n) rev(x), draw)
+})
+
+test_that("times that are kept as fields are compared and shifted as in R", {
+  set.seed(12L)
+  time <- function(zone) {
+    seconds <- 1.6e9 + round(stats::runif(either(1L, 1L, 3L), 0, 4e7)) + either(0, 0.5)
+    x <- as.POSIXlt(.POSIXct(rarely(NA, seconds), zone))
+    named <- stats::setNames(x[c(1L, 1L, 1L)], c("a", "b", "c"))
+    rarely(either(as.POSIXct(x), named, `$<-`(x, "mday", 40L), 3600), x, 0.3)
+  }
+  draw <- function() {
+    zone <- either("UTC", "", "Europe/Paris")
+    list(time(zone), time(rarely("GMT", zone)))
+  }
+  for (use in alist(a < b, a == b, a - b, a + 60, a - 60, difftime(a, b, units = "mins"))) {
+    expect_shortcut(eval(bquote(function(a, b) .(use))), draw)
+  }
+})

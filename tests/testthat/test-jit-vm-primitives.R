@@ -150,6 +150,39 @@ test_that("so do labelled arrays, and subscripts of every kind", {
   expect_same_bytes(calls, data.frame(x = seq_along(values), y = 1L), values)
 })
 
+test_that("so do operators on tables, and on vectors with attributes of any kind", {
+  counts <- table(g = c("a", "b", "b"))
+  values <- list(
+    counts, counts / 2, counts > 1, table(1:2, 1:2), structure(c(2, 3), unit = "m"),
+    structure(c(1L, NA), unit = "s"), structure(c(TRUE, FALSE), unit = "m"),
+    structure(c(a = 1, b = 2), unit = "m"), structure(c(1, 2), unit = "m", names = c("x", "y")),
+    structure(c(4, 5), class = "thing"), structure(c(4, 5), tsp = c(1, 2, 1)),
+    structure(c(4, 5), tsp = c(2, 3, 1)), structure(3, dim = 1L, unit = "m"), c(a = 1, b = 2),
+    structure(c(4, 5), tsp = c(1, 2, 1), class = "thing"), unclass(factor(1:2)), 2, 2L, 1:2, 1:4
+  )
+  calls <- alist(
+    x + y, x / y, x %% y, x^2 * y, (x + 0) * (y + 0), (x + 0L) - y, x * (y * 1L), x > y, x & y
+  )
+  expect_same_bytes(calls, expand.grid(x = seq_along(values), y = seq_along(values)), values)
+  calls <- alist(
+    -x, !x, abs(x), log(x), sqrt(x), exp(x), floor(x), round(x), round(x / 3, 2), is.na(x),
+    is.finite(x), seq_along(x), x * log(x)
+  )
+  expect_same_bytes(calls, data.frame(x = seq_along(values), y = 1L), values)
+})
+
+test_that("sprintf() rounds as C does", {
+  set.seed(1L)
+  numbers <- c(
+    stats::rnorm(300L) * 10^sample(-12:20, 300L, TRUE), 0, -0, 0:40 / 16, 10^(-8:16), 5e-324,
+    10^(-8:16) * (1 - 2^-53), 999999.5, 9.9999995, 0.00009999995, 1e300, Inf, NA
+  )
+  values <- c(as.list(numbers), 7L, NA_integer_)
+  formats <- outer(c("%", "%.0", "%.1", "%+012.3", "%-9.15", "%.17"), c("f", "e", "g"), paste0)
+  calls <- lapply(formats, function(format) call("sprintf", format, quote(x)))
+  expect_same_bytes(calls, data.frame(x = seq_along(values), y = 1L), values)
+})
+
 test_that("so does text", {
   values <- list(
     "a,b,,c,", c("Ab c", ",x"), c("12", "-3", "+4"), "-0", "1e3", 0.1 + 0.2, 1e5, 123456.789, 1e-4,

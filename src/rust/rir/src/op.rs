@@ -153,6 +153,21 @@ pub enum Relation {
     Gt,
 }
 
+impl Relation {
+    /// The one that R writes so.
+    pub fn named(name: &[u8]) -> Option<Self> {
+        Some(match name {
+            b"==" => Self::Eq,
+            b"!=" => Self::Ne,
+            b"<" => Self::Lt,
+            b"<=" => Self::Le,
+            b">=" => Self::Ge,
+            b">" => Self::Gt,
+            _ => return None,
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Binary {
     Power,

@@ -467,18 +467,15 @@ pub fn find(function: Sexp) -> Option<&'static Builtin> {
     } else {
         &homes
     };
-    let is_it = |builtin: &&Builtin| {
-        let is_of_package = builtin.package() == package;
-        let name = is_of_package
-            .then(|| r::symbol(builtin.own_name()).ok())
-            .flatten();
-        homes.iter().any(|home| {
-            name.and_then(|name| home.binding(name))
-                .is_some_and(|b| b.content() == Content::Value(function))
-        })
+    let is_it = |row: &&Named| {
+        let has_it = |home: &Sexp| {
+            let binding = home.binding(row.name);
+            binding.is_some_and(|binding| binding.content() == Content::Value(function))
+        };
+        row.package == package && homes.iter().any(has_it)
     };
-    let builtin = rows()
-        .find(is_it)
+    let builtin = (named_rows().iter().find(is_it))
+        .map(|row| row.builtin)
         .or_else(|| computing::is_pure_routine(function).then_some(&table::ROUTINE));
     // A closure that has no row may be one that a package's code has made.
     if builtin.is_some() || function.kind() != kind::CLOSURE {
@@ -523,6 +520,25 @@ pub fn primitive(name: &str) -> Lift<(&'static Builtin, Sexp)> {
 
 pub fn mirrors_internal(name: Sexp) -> bool {
     MIRRORED.contains(&&*name.name())
+}
+
+/// A row, with its function's package and symbol.
+struct Named {
+    package: Option<&'static str>,
+    name: Sexp,
+    builtin: &'static Builtin,
+}
+
+fn named_rows() -> &'static [Named] {
+    static ROWS: std::sync::OnceLock<Vec<Named>> = std::sync::OnceLock::new();
+    let named = |builtin: &'static Builtin| {
+        Some(Named {
+            package: builtin.package(),
+            name: r::symbol(builtin.own_name()).ok()?,
+            builtin,
+        })
+    };
+    ROWS.get_or_init(|| rows().filter_map(named).collect())
 }
 
 fn rows() -> impl Iterator<Item = &'static Builtin> {

@@ -110,7 +110,8 @@ fn parts(l: &mut Lifter, name: Sexp, home: Sexp) -> Lift<Parts> {
     while let Some(&(part, home)) = parts.get(next) {
         next += 1;
         let text = part.name();
-        if !super::rows().any(|row| row.own_name() == text.trim_end_matches(".default")) {
+        let generic = r::symbol(text.trim_end_matches(".default"))?;
+        if !super::named_rows().iter().any(|row| row.name == generic) {
             continue;
         }
         is_whole &= original(part, home)?.is_some();

@@ -19,6 +19,8 @@ pub enum Setting {
     /// What a model frame does with them.
     MissingValues,
     KeepSource,
+    /// How near two times of a series must be to count as one.
+    SeriesTolerance,
     /// Whether jitted code runs in rbc at all.
     Jit,
 }
@@ -26,7 +28,7 @@ pub enum Setting {
 impl Setting {
     /// The option's value, or NULL.
     pub fn value(self) -> Sexp {
-        static NAMES: LazyLock<[Sexp; 11]> = LazyLock::new(|| {
+        static NAMES: LazyLock<[Sexp; 12]> = LazyLock::new(|| {
             [
                 "matprod",
                 "scipen",
@@ -37,12 +39,13 @@ impl Setting {
                 "expressions",
                 "na.action",
                 "keep.source",
+                "ts.eps",
                 "rbc.jit",
                 ".Options",
             ]
             .map(|name| symbol(name).unwrap_or_else(|_| Sexp::null()))
         });
-        let (name, options) = (NAMES[self as usize], NAMES[10]);
+        let (name, options) = (NAMES[self as usize], NAMES[NAMES.len() - 1]);
         // An option counts as a reference to its name, beside that of R's table of symbols.
         if name.references() == 1 {
             return Sexp::null();

@@ -1,5 +1,8 @@
 //! A value of any type, as native code passes it.
 
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
 use crate::classes::{Class, Contents};
 use crate::frames::Scope;
 use crate::links::Function;
@@ -381,18 +384,37 @@ fn has_elements(vector: Sexp) -> Attempt<bool> {
     if altrep_class(vector).is_none() || vector.kind() == kind::LIST {
         return Ok(false);
     }
-    // Making a string of each number is slow, and the code may read none of them.
-    const MOST_STRINGS: usize = 10_000;
-    let most = if vector.kind() == kind::STRING {
-        MOST_STRINGS
-    } else {
-        MOST_TO_EXPAND
+    let is_affordable = || match vector.kind() {
+        kind::STRING => may_make_strings(vector.length()),
+        _ => vector.length() <= MOST_TO_EXPAND,
     };
-    if vector.data::<u8>().is_null() && vector.length() <= most {
+    if vector.data::<u8>().is_null() && is_affordable() {
         // SAFETY: It takes a vector.
         unsafe { r::guarded(ffi::DATAPTR_RO, [vector.word()]) }?;
     }
     Ok(!vector.data::<u8>().is_null())
+}
+
+/// Making a string of each number is slow, and the code may read none of them. So beyond a few at a time,
+/// that gets only a small share of the time that passes, and an advance.
+fn may_make_strings(count: usize) -> bool {
+    const FEW: usize = 4;
+    const MOST: usize = 10_000;
+    const EACH: Duration = Duration::from_micros(10);
+    const ADVANCE: Duration = Duration::from_millis(300);
+    thread_local! {
+        static REPAID_AT: Cell<Option<Instant>> = const { Cell::new(None) };
+    }
+    if !(FEW + 1..=MOST).contains(&count) {
+        return count <= FEW;
+    }
+    let now = Instant::now();
+    let due = REPAID_AT.get().map_or(now, |due| due.max(now)) + EACH * count as u32;
+    let is_affordable = due <= now + ADVANCE;
+    if is_affordable {
+        REPAID_AT.set(Some(due));
+    }
+    is_affordable
 }
 
 /// The name of an ALTREP object's class, if that is one of the base package's.

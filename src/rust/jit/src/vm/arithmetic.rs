@@ -3,12 +3,14 @@
 use gnur::Instr;
 use rir::{Binary, Operand, Slot, Unary};
 
-use super::operators::{Operator, apply_binary, apply_unary};
+use super::dispatch::Choice;
+use super::formal::is_formal;
+use super::operators::{Operator, apply_binary, apply_unary, scalar_unary};
 use super::primitives::{Operands, Primitive};
 use super::requests::CALL;
 use super::value::Value;
 use super::{Flow, Vm, answer, world};
-use crate::r::Sexp;
+use crate::r::{Attempt, Sexp};
 
 impl Operator {
     fn instruction(self) -> Option<Instr<gnur::Label>> {
@@ -30,7 +32,8 @@ impl Vm {
         let (values @ [a, b], to) = (self.fetch(operands)?, self.frame.slot(to));
         self.consume_for_r(&operands);
         let are_scalars = a.is_unboxed_number() && b.is_unboxed_number();
-        let result = if a.has_class() || b.has_class() {
+        let has_class = a.has_class() || b.has_class();
+        let result = if has_class {
             None
         } else {
             apply_binary(operator, a, b)?
@@ -41,14 +44,24 @@ impl Vm {
             (None, Some(instr)) if are_scalars || operator == Operator::Other(Binary::LogBase) => {
                 self.ask_instruction(to, instr, &values)
             }
-            _ => self.ask_operator(to, world().primitives.of_operator(operator), &values),
+            _ => self.ask_operator(
+                to,
+                world().primitives.of_operator(operator),
+                &values,
+                has_class,
+            ),
         }
     }
 
     pub(super) fn unary(&mut self, operator: Unary, to: Slot, operand: Operand) -> Flow {
         let ([x], to) = (self.fetch([operand])?, self.frame.slot(to));
         self.consume_for_r(&[operand]);
-        if let Some(result) = apply_unary(operator, x)? {
+        let is_default = !x.has_class() || self.lacks_math_method(operator, x)?;
+        let result = match is_default {
+            true => apply_unary(operator, x)?,
+            false => scalar_unary(operator, x),
+        };
+        if let Some(result) = result {
             return answer(to, result);
         }
         let (call, is_scalar) = (CALL, x.is_unboxed_number());
@@ -65,9 +78,29 @@ impl Vm {
                 call,
                 function: index.into(),
             },
-            _ => return self.ask_operator(to, world().primitives.of_unary(operator), &[x]),
+            _ => {
+                return self.ask_operator(
+                    to,
+                    world().primitives.of_unary(operator),
+                    &[x],
+                    !is_default,
+                );
+            }
         };
         self.ask_instruction(to, instr, &[x])
+    }
+
+    fn lacks_math_method(&mut self, operator: Unary, x: Value) -> Attempt<bool> {
+        let is_math = matches!(
+            operator,
+            Unary::Sqrt | Unary::Exp | Unary::Log | Unary::Math(_)
+        );
+        if !is_math || is_formal(x) {
+            return Ok(false);
+        }
+        let generic = world().primitives.of_unary(operator).name;
+        let choice = self.choose_for_operator(generic, world().symbols.math, &[x])?;
+        Ok(matches!(choice, Choice::Default))
     }
 
     fn ask_operator(
@@ -75,6 +108,7 @@ impl Vm {
         to: super::Place,
         primitive: &'static Primitive,
         values: &[Value],
+        tries_native: bool,
     ) -> Flow {
         let operands = Operands {
             values,
@@ -82,6 +116,6 @@ impl Vm {
             call: self.own_call(),
             dispatches: true,
         };
-        self.dispatch_or_ask(to, primitive, &operands, false)
+        self.dispatch_or_ask(to, primitive, &operands, tries_native)
     }
 }

@@ -1,5 +1,6 @@
 //! Closures that C code may call. For the length of that call, their bodies lead back into the VM.
 
+use super::code::Code;
 use super::contexts::Context;
 use smallvec::SmallVec;
 
@@ -230,7 +231,14 @@ impl Vm {
             }
         }
         for closure in closures.into_iter().take(MOST_VARIABLES).map(keep) {
-            if let Some(entry) = callback_entry(closure)? {
+            let rests = |code: &Code| {
+                code.loans_to_skip
+                    .replace(code.loans_to_skip.get().saturating_sub(1))
+                    > 0
+            };
+            if !world().cache.known(closure).is_some_and(rests)
+                && let Some(entry) = callback_entry(closure)?
+            {
                 let is_timed = !self.frame.family.is_some_and(Family::ignores_cost);
                 self.lent.push(Loan {
                     closure,

@@ -44,6 +44,8 @@ pub struct Code {
     pub handle: Option<Sexp>,
     /// The same code behind a way into the VM, for R to call back.
     pub callback: OnceCell<Option<Sexp>>,
+    /// It has proved too quick to repay that entry.
+    pub loans_to_skip: Cell<u8>,
     pub calls_c: bool,
     pub shortcut: Option<Guarded>,
     /// Which of R6's helpers it is, if that has a shortcut.
@@ -198,6 +200,7 @@ impl Code {
             shortcut: None,
             helper: None,
             callback: OnceCell::new(),
+            loans_to_skip: Cell::new(0),
             keeper,
             ir,
         })

@@ -23,6 +23,16 @@ impl Vm {
         self.force_ahead(argument, 0)
     }
 
+    /// Whether each of these arguments of a call in the running code could be forced so.
+    pub(super) fn are_harmless(&mut self, arguments: Sexp) -> Attempt<bool> {
+        for cell in arguments.cells().take(MOST_OPERANDS + 1) {
+            if self.foresee(cell.car(), self.frame, 0)?.is_none() {
+                return Ok(false);
+            }
+        }
+        Ok(arguments.cells().count() <= MOST_OPERANDS)
+    }
+
     fn force_ahead(&mut self, argument: &'static Argument, depth: u32) -> Attempt<Option<Value>> {
         if let Some(value) = self.force_simple(argument)? {
             return Ok(Some(value));

@@ -28,6 +28,7 @@ mod formal;
 mod frame;
 mod group_dispatch;
 mod heap;
+mod inheritance;
 mod interpret;
 mod iteration;
 mod lookup;

@@ -4,9 +4,9 @@
 use crate::r::complex::Function;
 use rir::{Binary, Relation, Unary};
 
+use super::inheritance::{Shape, with_attributes_of, with_shape_of};
 use super::primitives::{View, unless_declined};
 use super::value::{Value, tag};
-use super::vector_arithmetic::{has_only_shape, shaped};
 use super::{masks, vector_arithmetic, world};
 use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind};
 
@@ -181,7 +181,7 @@ fn string_result(relation: Relation, x: Sexp, y: Sexp) -> Option<i32> {
     }
 }
 
-/// Any operator on values without a class. `None` leaves it to R.
+/// Any operator on values that have no method for it. `None` leaves it to R.
 pub fn apply_binary(operator: Operator, a: Value, b: Value) -> Attempt<Option<Value>> {
     unless_declined(vector_arithmetic::apply(operator, a, b))
 }
@@ -195,7 +195,10 @@ pub fn map_numbers(
     on_double: impl Fn(f64) -> f64,
 ) -> Attempt<Option<Value>> {
     let is_known = |view: &View| view.is_numeric() && (1..=LONGEST).contains(&view.length);
-    let Some(x) = View::of(x).filter(|view| is_known(view) && has_only_shape(x)) else {
+    // Negating a logical vector has R make its attributes again, and not always the same ones.
+    let keeps_all = |shape| shape <= Shape::Array || x.kind() != kind::LOGICAL;
+    let Some(x) = View::of(x).filter(|view| is_known(view) && Shape::of(x).is_some_and(keeps_all))
+    else {
         return Ok(None);
     };
     let on_integer = on_integer.filter(|_| x.kind != kind::DOUBLE);
@@ -222,10 +225,18 @@ pub fn map_numbers(
             result
         }
     };
-    shaped(result, x).map(Some)
+    with_attributes_of(x, result).map(Some)
 }
 
-/// The same for a function that takes R no longer than it does us.
+/// `!`, which keeps every attribute of a logical vector.
+pub fn negate(x: Value) -> Attempt<Option<Value>> {
+    match Shape::of(x) {
+        Some(Shape::Other) => Ok(None),
+        _ => test_each(x, masks::not),
+    }
+}
+
+/// [`map_numbers`] for a function that takes R no longer than it does us.
 pub fn map_slowly(x: Value, on_double: impl Fn(f64) -> f64) -> Attempt<Option<Value>> {
     match View::length_of(x).is_some_and(|length| length <= SHORT) {
         true => map_numbers(x, None, on_double),
@@ -233,12 +244,12 @@ pub fn map_slowly(x: Value, on_double: impl Fn(f64) -> f64) -> Attempt<Option<Va
     }
 }
 
-/// A logical for each element.
+/// A logical for each element, with the names or the extents.
 pub fn test_each(x: Value, test: fn(View) -> Attempt<Option<Sexp>>) -> Attempt<Option<Value>> {
-    let view = View::of(x).filter(|view| view.length > 0 && has_only_shape(x));
+    let view = View::of(x).filter(|view| view.length > 0 && Shape::of(x).is_some());
     view.map_or(Ok(None), |view| {
         let mask = test(view.written_out()?)?;
-        mask.map(|mask| shaped(mask, view)).transpose()
+        mask.map(|mask| with_shape_of(view, mask)).transpose()
     })
 }
 
@@ -325,21 +336,26 @@ pub fn scalar_unary(operator: Unary, x: Value) -> Option<Value> {
     }
 }
 
+/// The operand has no method for it.
 pub fn apply_unary(operator: Unary, x: Value) -> Attempt<Option<Value>> {
     if let Some(result) = scalar_unary(operator, x) {
         return Ok(Some(result));
     }
     let of_complex = |function| {
-        let z = View::of(x).filter(|z| (1..=SHORT).contains(&z.length) && has_only_shape(x));
-        let result = z.map(|z| Ok(shaped(super::complex::apply_function(function, z)?, z)?));
+        let z = View::of(x).filter(|z| (1..=SHORT).contains(&z.length) && Shape::of(x).is_some());
+        let result = z.map(|z| {
+            Ok(with_attributes_of(
+                z,
+                super::complex::apply_function(function, z)?,
+            )?)
+        });
         result.map_or(Ok(None), unless_declined)
     };
     match operator {
-        _ if x.has_class() => Ok(None),
         Unary::Exp if x.kind() == kind::COMPLEX => of_complex(Function::Exp),
         Unary::Sqrt if x.kind() == kind::COMPLEX => of_complex(Function::Sqrt),
         Unary::Minus => map_numbers(x, Some(i32::wrapping_neg), |x| -x),
-        Unary::Not => test_each(x, masks::not),
+        Unary::Not => negate(x),
         Unary::Sqrt => map_numbers(x, None, f64::sqrt),
         Unary::Log => map_slowly(x, f64::ln),
         Unary::Math(0) if x.kind() == kind::DOUBLE => map_numbers(x, None, f64::floor),
@@ -350,6 +366,7 @@ pub fn apply_unary(operator: Unary, x: Value) -> Attempt<Option<Value>> {
                 .filter(|_| x.abs() > 1e-3)
                 .unwrap_or(f64::NAN)
         }),
+        _ if x.has_class() => Ok(None),
         Unary::SeqAlong => View::length_of(x).map_or(Ok(None), sequence_to),
         Unary::SeqLen => x
             .as_whole()

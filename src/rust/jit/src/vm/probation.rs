@@ -27,8 +27,9 @@ const REPRIEVE: i32 = 100_000;
 /// R makes this many calls in the time that it takes to enter the VM.
 const MOST_CALLS: usize = 2;
 
-/// A lent closure has so few calls to prove itself, since the next loan starts afresh.
+/// A lent closure has so few calls to prove itself. If it fails, its code is not lent for a while.
 const QUICK_CALLBACKS: u8 = 2;
+const SKIPPED_LOANS: u8 = 30;
 
 /// A call that is being timed.
 pub struct Probation {
@@ -83,6 +84,9 @@ impl Probation {
                         .is_some_and(|region| region.has_code());
                     if !is_native && calls_in(code, environment, MOST_CALLS).is_some() {
                         loan.end();
+                        if code.ir.checkpoints.is_empty() {
+                            code.loans_to_skip.set(SKIPPED_LOANS);
+                        }
                         return Ok(());
                     }
                 }

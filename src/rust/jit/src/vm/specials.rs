@@ -97,7 +97,8 @@ impl Vm {
         } else {
             !first.has_class()
         };
-        if is_plain {
+        // No method can tell when harmless arguments were evaluated, so the call is made as a builtin's is.
+        if is_plain || !is_mapping && self.are_harmless(call.cdr().cdr())? {
             return Ok(());
         }
         let arguments = if is_mapping {

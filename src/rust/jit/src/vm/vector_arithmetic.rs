@@ -4,6 +4,7 @@ use bulk::with_wide_registers;
 use rir::{Binary, Relation};
 
 use super::broadcast::{pairwise, update};
+use super::inheritance::{Heir, Shape};
 use super::operators::{Operator, double_result};
 use super::primitives::{OrDecline, Try, View};
 use super::value::{Value, tag};
@@ -12,62 +13,6 @@ use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind, layout};
 
 /// R polls for interrupts in a longer one.
 const LONGEST: usize = 1 << 20;
-
-/// The attributes that every operator keeps, where a value has no others.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Shape {
-    Bare,
-    Names,
-    Array,
-    LabelledArray,
-}
-
-impl Shape {
-    #[inline]
-    fn of(value: Value) -> Option<Self> {
-        let first = value.as_object().map_or_else(Sexp::null, Sexp::attributes);
-        let second = || first.cdr();
-        Some(match first.tag() {
-            _ if first.is_null() => Self::Bare,
-            name if name == ffi::R_NamesSymbol && second().is_null() => Self::Names,
-            name if name != ffi::R_DimSymbol => return None,
-            _ if second().is_null() => Self::Array,
-            _ if second().tag() == ffi::R_DimNamesSymbol && second().cdr().is_null() => {
-                Self::LabelledArray
-            }
-            _ => return None,
-        })
-    }
-}
-
-/// Whether the result of any operator keeps the value's attributes as they are.
-pub fn has_only_shape(value: Value) -> bool {
-    Shape::of(value).is_some()
-}
-
-/// The operand whose length and attributes the result has.
-fn model_of(a: View, b: View) -> Option<View> {
-    let shapes = [Shape::of(a.value)?, Shape::of(b.value)?];
-    let ((model, shape), (other, its)) = match (a.length, shapes[0]) < (b.length, shapes[1]) {
-        true => ((b, shapes[1]), (a, shapes[0])),
-        false => ((a, shapes[0]), (b, shapes[1])),
-    };
-    let extents = |x: View| x.value.sexp().attributes().car();
-    let fits = match its {
-        _ if other.length == 0 => false,
-        Shape::Bare | Shape::Names => {
-            other.length == 1 || other.length == model.length || model.length % other.length == 0
-        }
-        _ => {
-            shape >= Shape::Array
-                && extents(a).slice::<i32>() == extents(b).slice::<i32>()
-                && [a, b].iter().all(|&x| extents(x).attributes().is_null())
-        }
-    };
-    // R may drop the extents of an array of one element that meets a vector.
-    let is_doubtful = shape >= Shape::Array && model.length == 1 && its == Shape::Names;
-    (fits && !is_doubtful).then_some(model)
-}
 
 /// A double with at most a name, such as an element of a named vector, and the object if it has one.
 #[inline(always)]
@@ -105,13 +50,22 @@ fn on_elements(operator: Operator, a: Value, b: Value) -> Option<Attempt<Value>>
     })
 }
 
-/// Any operator on values without a class.
+/// Any operator on values that have no method for it.
 pub fn apply(operator: Operator, a: Value, b: Value) -> Try<Value> {
     if let Some(result) = on_elements(operator, a, b) {
         return Ok(result?);
     }
     let (a, b) = View::of(a).zip(View::of(b)).or_decline()?;
-    let model = model_of(a, b).or_decline()?;
+    let heir = Heir::of(a, b).or_decline()?;
+    let is_test = matches!(
+        operator,
+        Operator::Compare(_) | Operator::Other(Binary::And | Binary::Or)
+    );
+    let gives_doubles = matches!(operator, Operator::Divide | Operator::Other(Binary::Power))
+        || a.kind == kind::DOUBLE
+        || b.kind == kind::DOUBLE;
+    (is_test || heir.has_known_order([a, b], gives_doubles)).or_decline()?;
+    let model = heir.model;
     let result = match operator {
         Operator::Compare(relation @ (Relation::Eq | Relation::Ne))
             if a.kind == kind::COMPLEX || b.kind == kind::COMPLEX =>
@@ -128,19 +82,13 @@ pub fn apply(operator: Operator, a: Value, b: Value) -> Try<Value> {
             complex::apply(operator, a, b, model)?
         }
         _ if !a.is_numeric() || !b.is_numeric() => None.or_decline()?,
-        Operator::Divide | Operator::Other(Binary::Power) => on_doubles(operator, a, b, model)?,
-        _ if a.kind == kind::DOUBLE || b.kind == kind::DOUBLE => on_doubles(operator, a, b, model)?,
+        _ if gives_doubles => on_doubles(operator, a, b, model)?,
         _ => on_integers(operator, a.written_out()?, b.written_out()?, model.length)?,
     };
-    Ok(shaped(result, model)?)
-}
-
-/// Gives a result the attributes of its model, unless it has taken that one's place.
-pub fn shaped(result: Sexp, model: View) -> Attempt<Value> {
-    if let Some(source) = model.value.as_object().filter(|&source| source != result) {
-        world().heap.copy_attributes(result, source)?;
-    }
-    Ok(Value::of(result))
+    Ok(match is_test {
+        true => heir.of_test(result)?,
+        false => heir.of_arithmetic(result)?,
+    })
 }
 
 /// Doubles hold each result exactly, unless it overflows.

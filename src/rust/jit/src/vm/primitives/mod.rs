@@ -7,6 +7,7 @@ pub mod bindings;
 pub mod combining;
 pub mod computing;
 mod declining;
+pub mod directives;
 pub mod draws;
 mod frames;
 mod numbers;

@@ -1,4 +1,4 @@
-//! Functions of numbers, for arguments without a class.
+//! Functions of numbers, for arguments that have no method.
 
 use smallvec::SmallVec;
 
@@ -16,12 +16,11 @@ const LONGEST: usize = 256;
 const LONGEST_OF_NUMBERS: usize = 1 << 20;
 
 fn only(values: &[Value]) -> Option<Value> {
-    Some(*values.first()?).filter(|x| values.len() == 1 && !x.has_class())
+    Some(*values.first()?).filter(|_| values.len() == 1)
 }
 
 pub fn operator(operator: Operator, values: &[Value]) -> Attempt<Option<Value>> {
     match *values {
-        _ if values.iter().any(|value| value.has_class()) => Ok(None),
         [x] if operator == Operator::Subtract => {
             operators::map_numbers(x, Some(i32::wrapping_neg), |x| -x)
         }
@@ -32,7 +31,7 @@ pub fn operator(operator: Operator, values: &[Value]) -> Attempt<Option<Value>> 
 }
 
 pub fn not(values: &[Value]) -> Attempt<Option<Value>> {
-    only(values).map_or(Ok(None), |x| operators::test_each(x, masks::not))
+    only(values).map_or(Ok(None), operators::negate)
 }
 
 pub fn abs(values: &[Value]) -> Attempt<Option<Value>> {
@@ -85,6 +84,9 @@ pub fn convert(values: &[Value], kind: u32) -> Try<Value> {
     let [x] = exactly(values)?;
     if x.kind() == kind && !x.has_attributes() {
         return Ok(x);
+    }
+    if x.is_null() {
+        return Ok(Value::object(world().heap.vector(kind, 0)?));
     }
     let long = View::of(x).filter(|view| view.length > 8 && view.length <= LONGEST_OF_NUMBERS);
     match long.filter(|view| view.is_numeric() && x.as_object().is_some_and(Sexp::is_plain_vector))
@@ -140,6 +142,7 @@ pub fn seq_len(values: &[Value]) -> Attempt<Option<Value>> {
 
 pub fn seq_along(values: &[Value]) -> Attempt<Option<Value>> {
     only(values)
+        .filter(|x| !x.has_class())
         .and_then(View::length_of)
         .map_or(Ok(None), operators::sequence_to)
 }

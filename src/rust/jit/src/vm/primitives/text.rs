@@ -1,11 +1,12 @@
 //! Functions of ASCII strings, for which no encoding or locale matters.
 
+use super::directives::Directive;
 use smallvec::SmallVec;
 
 use super::vectors::integers;
 use super::writing::{
-    Directive, MOST_STRINGS, MOST_TO_READ, Text, append, append_bytes, ascii, characters,
-    only_ascii, prints_plainly, written,
+    MOST_STRINGS, MOST_TO_READ, Text, append, append_bytes, ascii, characters, only_ascii,
+    prints_plainly, written,
 };
 use super::{OrDecline, Try, View, exactly, with_strings};
 use crate::r::{Attempt, Sexp, ffi, kind};

@@ -4,18 +4,24 @@ use super::column::{Class, Column, set_class, strings};
 use super::generics::Generics;
 use super::vectors::{days, doubles, integers, plain};
 use super::words::words;
-use super::{Call, OrDecline, Try};
-use crate::r::{Sexp, ffi, kind};
+use super::{Call, Halt, OrDecline, Try};
+use crate::r::{Sexp, ffi, kind, layout};
+use crate::vm::calls::call_of;
 use crate::vm::frame::Argument;
 use crate::vm::primitives::View;
 use crate::vm::primitives::writing::{only_ascii, written};
-use crate::vm::time::DAY;
+use crate::vm::time::fields::{self, Fields};
 use crate::vm::time::text::{ISO, ISO_TIME, read_time, write_time};
 use crate::vm::time::zones::Zone;
+use crate::vm::time::{DAY, day_of_month, months_after};
 use crate::vm::value::Value;
-use crate::vm::world;
+use crate::vm::{computing, world};
 
-static STEPPING: Generics = Generics::new(&[("<= as.double as.numeric", "Date")]);
+static STEPPING: Generics = Generics::new(&[("<= >= as.double as.numeric", "Date")]);
+static STEPPING_MONTHS: Generics = Generics::new(&[
+    ("as.POSIXlt", "Date"),
+    ("seq as.Date as.POSIXct $ $<-", "POSIXlt POSIXct POSIXt"),
+]);
 static FORMATTING: Generics = Generics::new(&[("format", "Date POSIXct")]);
 static CONVERTING: Generics = Generics::new(&[
     ("as.POSIXlt", "Date POSIXct character"),
@@ -25,6 +31,44 @@ static CONVERTING: Generics = Generics::new(&[
     ),
     ("is.na<- as.character names $", "character default"),
 ]);
+
+static OF_FIELDS: Generics = Generics::new(&[
+    ("as.POSIXct $ names", "POSIXlt POSIXt"),
+    ("== != < <= > >= + - Ops", "POSIXlt"),
+]);
+
+impl Call<'_> {
+    /// A column, where a "POSIXlt" becomes what `as.POSIXct()` makes of it.
+    #[inline]
+    pub fn column_or_time(&mut self, x: Value) -> Try<Column> {
+        let Some(fields) = x.of_kind(kind::LIST).filter(|x| x.is_object()) else {
+            return self.column(x);
+        };
+        let (heap, words) = (&world().heap, words());
+        let classes = [words.broken_time, words.any_time].map(Sexp::print_name);
+        let zones = plain(Value::object(fields.attribute(words.zone)))?;
+        let is_known = fields.attribute(ffi::R_ClassSymbol).items() == classes
+            && !fields.has(layout::S4)
+            && zones.kind == kind::STRING
+            && zones.length > 0
+            && Fields::of(x).is_ok();
+        is_known.or_decline()?;
+        self.rule_out_methods(&OF_FIELDS)?;
+        let zone = heap.boxed(zones.element(0))?;
+        let seconds = match fields::to_times(&[x, zones.element(0)]) {
+            Err(Halt::Declined) => {
+                let given = [fields, zone].map(|argument| (Sexp::null(), argument));
+                let made = computing::compute(call_of(words.as_time.tag(), &given)?)?;
+                Value::object(heap.adopt(Ok(made.ok().or_decline()?))?)
+            }
+            seconds => seconds?,
+        };
+        let seconds = heap.boxed(plain(seconds)?.value)?;
+        set_class(seconds, strings([words.time, words.any_time])?)?;
+        heap.append_attribute(seconds, words.zone, zone)?;
+        self.column(Value::object(seconds))
+    }
+}
 
 /// The format, which is the method's only argument after its first `count`, if it has one.
 fn format_after(call: &mut Call, count: usize) -> Try<Option<&'static [u8]>> {
@@ -142,43 +186,89 @@ pub fn parse_time(call: &mut Call) -> Try<Value> {
     Ok(Value::object(result))
 }
 
-/// `seq.Date()` by days or weeks. Which type that gives is known for only some versions of R.
+/// How far apart the dates of a sequence are.
+#[derive(Clone, Copy)]
+enum Step {
+    Days(i32),
+    Months(i32),
+}
+
+impl Step {
+    fn of(by: Value) -> Option<Self> {
+        let Some(text) = by.as_string().filter(|text| text.is_ascii()) else {
+            return by
+                .as_whole()
+                .filter(|days| (1..1000).contains(&days.abs()))
+                .map(Self::Days);
+        };
+        let text = str::from_utf8(text.bytes()).ok()?;
+        let (count, unit) = text.split_once(' ').unwrap_or(("1", text));
+        let count = i32::from(count.parse::<i8>().ok().filter(|&count| count != 0)?);
+        Some(match unit.strip_suffix('s').unwrap_or(unit) {
+            "day" => Self::Days(count),
+            "week" => Self::Days(7 * count),
+            "month" => Self::Months(count),
+            "quarter" => Self::Months(3 * count),
+            "year" => Self::Months(12 * count),
+            _ => return None,
+        })
+    }
+
+    fn taken(self, times: i32, from: i32) -> Option<i32> {
+        match self {
+            Self::Days(days) => Some(from + days * times),
+            Self::Months(months) => months_after(from, months * times),
+        }
+    }
+}
+
+/// `seq.Date()` by a step. Which type that gives is known for only some versions of R.
 pub fn sequence(call: &mut Call) -> Try<Value> {
-    let kind = match ffi::rbc_r_version() >> 8 {
-        0x402 => kind::DOUBLE,
-        0x405.. => kind::INTEGER,
+    const LONGEST: i32 = 1 << 16;
+    let is_old = match ffi::rbc_r_version() >> 8 {
+        0x402 => true,
+        0x405.. => false,
         _ => return None.or_decline(),
     };
     (call.frame.arguments.count == 3 && call.has(0)? && call.has(2)?).or_decline()?;
     let day = |call: &mut Call, parameter| {
         let x = call.foresee(parameter)?;
         let x = days(call, x)?;
-        (x.length == 1)
-            .then(|| i64::from(x.double(0) as i32))
-            .or_decline()
+        (x.length == 1).then(|| x.double(0) as i32).or_decline()
     };
     let (from, by) = (day(call, 0)?, call.foresee(2)?);
-    let step = match by.as_string().map(Sexp::bytes) {
-        Some(b"day" | b"days" | b"1 day") => 1,
-        Some(b"week" | b"weeks" | b"1 week") => 7,
-        _ => by
-            .as_whole()
-            .filter(|step| (1..1000).contains(step))
-            .or_decline()?
-            .into(),
+    let (step, to) = (
+        Step::of(by).or_decline()?,
+        call.has(1)?.then(|| day(call, 1)).transpose()?,
+    );
+    let (Step::Days(size) | Step::Months(size)) = step;
+    let gives_doubles = is_old || matches!(step, Step::Months(_));
+    // The type would depend on those of the ends.
+    (gives_doubles || to.is_none() || size == 1).or_decline()?;
+    // Going back, a day that a month lacks could run on to one that is not yet past the end.
+    let may_run_on =
+        matches!(step, Step::Months(..0)) && day_of_month(from).is_none_or(|day| day > 28);
+    (to.is_none() || !may_run_on).or_decline()?;
+    let most = match to {
+        Some(_) => LONGEST,
+        None => call.foresee(3)?.as_whole().or_decline()?.min(LONGEST),
     };
-    let length = match call.has(1)? {
-        // The type then depends on those of the ends.
-        true if kind == kind::INTEGER && step > 1 => return None.or_decline(),
-        true => (day(call, 1)? - from).div_euclid(step) + 1,
-        false => call.foresee(3)?.as_whole().or_decline()?.into(),
-    };
-    (2..=1 << 16).contains(&length).or_decline()?;
+    let mut dates = smallvec::SmallVec::<[_; 32]>::new();
+    for times in 0..most {
+        let date = step.taken(times, from).or_decline()?;
+        if to.is_some_and(|to| (date - to).signum() == size.signum()) {
+            break;
+        }
+        dates.push(date);
+    }
+    (2..LONGEST as usize).contains(&dates.len()).or_decline()?;
     call.rule_out_methods(&STEPPING)?;
-    let day = |at: usize| (from + step * at as i64) as i32;
-    let result = match kind {
-        kind::DOUBLE => doubles(length as usize, |at| day(at).into())?,
-        _ => integers(length as usize, day)?,
+    if matches!(step, Step::Months(_)) {
+        call.rule_out_methods(&STEPPING_MONTHS)?;
+    }
+    let result = match gives_doubles {
+        true => doubles(dates.len(), |at| dates[at].into())?,
+        false => integers(dates.len(), |at| dates[at])?,
     };
     set_class(result.sexp(), strings([words().date])?)?;
     Ok(result)

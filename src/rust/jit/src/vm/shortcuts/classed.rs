@@ -1,9 +1,10 @@
 //! Subscripts and operators for factors, dates and times.
 
+use crate::vm::primitives::vectors::rep;
 use rir::Relation;
 use smallvec::SmallVec;
 
-use super::column::{Class, Column, is_canonical, set_class, strings};
+use super::column::{Class, Column, copy_of, is_canonical, set_class, strings};
 use super::generics::Generics;
 use super::positions::positions;
 use super::vectors::doubles;
@@ -52,6 +53,22 @@ pub fn double_brackets(call: &mut Call, class: Class) -> Try<Value> {
         x.view.length,
         &[],
     )?)?))
+}
+
+/// The method of `rep()`, with one count.
+pub fn repeated(call: &mut Call, class: Class) -> Try<Value> {
+    let x = call.foresee(0)?;
+    let (x, (name, count)) = (call.column(x)?, call.dots().next().or_decline()?);
+    let is_own = x.class == class || x.class.is_factor() && class.is_factor();
+    (is_own && call.frame.arguments.count == 2 && call.is_dispatched_on(x.classes)).or_decline()?;
+    let given = [
+        Value::object(copy_of(x.view, x.view.length)?),
+        call.foresee_argument(count)?,
+    ];
+    let elements = rep(&Operands::with_names(&given, &[Sexp::null(), name]))?;
+    Ok(Value::object(
+        x.dress_repeated(world().heap.boxed(elements)?)?,
+    ))
 }
 
 /// The arguments in `...`, which have this class, no names, and one zone or unit.
@@ -107,7 +124,7 @@ pub fn summary(call: &mut Call, class: Class) -> Try<Value> {
 fn operands(call: &mut Call) -> Try<(Column, Column, usize)> {
     (call.frame.arguments.count == 2).or_decline()?;
     let (a, b) = (call.foresee(0)?, call.foresee(1)?);
-    let (a, b) = (call.column(a)?, call.column(b)?);
+    let (a, b) = (call.column_or_time(a)?, call.column_or_time(b)?);
     Ok((a, b, common_length(a.view, b.view)?))
 }
 
@@ -130,7 +147,7 @@ pub fn logicals(length: usize, truth: impl Fn(usize) -> Option<i32>) -> Try<Valu
 }
 
 /// The operator that a group's method stands for.
-fn generic(call: &Call) -> Try<&'static [u8]> {
+pub fn generic(call: &Call) -> Try<&'static [u8]> {
     Ok(call
         .frame
         .dispatch
@@ -207,11 +224,8 @@ fn zone(call: &mut Call, x: Column) -> Try<Option<Sexp>> {
 pub fn compare(call: &mut Call, class: Class) -> Try<Value> {
     let (operator, (a, b, _)) = (generic(call)?, operands(call)?);
     let is_known = |x: Column| x.class == class || x.class == Class::Plain && x.view.is_numeric();
-    let classes = if a.class == class {
-        a.classes
-    } else {
-        b.classes
-    };
+    let object = call.foresee(usize::from(a.class != class))?.as_object();
+    let classes = object.or_decline()?.attribute(ffi::R_ClassSymbol);
     (is_known(a) && is_known(b) && !classes.is_null() && call.is_dispatched_on(classes))
         .or_decline()?;
     call.rule_out_methods(&COMPARING)?;
@@ -231,15 +245,7 @@ pub fn compare(call: &mut Call, class: Class) -> Try<Value> {
             .is_none_or(|(a, b)| a == b)
             .or_decline()?;
     }
-    let relation = match operator {
-        b"<" => Relation::Lt,
-        b"<=" => Relation::Le,
-        b"==" => Relation::Eq,
-        b"!=" => Relation::Ne,
-        b">=" => Relation::Ge,
-        b">" => Relation::Gt,
-        _ => return None.or_decline(),
-    };
+    let relation = Relation::named(operator).or_decline()?;
     masks::compare(relation, a.view, b.view)?
         .map(Value::of)
         .or_decline()
@@ -332,7 +338,7 @@ pub fn subtract(call: &mut Call, class: Class) -> Try<Value> {
 pub fn difftime(call: &mut Call) -> Try<Value> {
     (!call.has(2)?).or_decline()?;
     let (a, b) = (call.foresee(0)?, call.foresee(1)?);
-    let (a, b) = (call.column(a)?, call.column(b)?);
+    let (a, b) = (call.column_or_time(a)?, call.column_or_time(b)?);
     let units = call
         .has(3)?
         .then(|| call.foresee(3)?.as_string().or_decline())

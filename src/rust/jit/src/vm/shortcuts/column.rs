@@ -221,12 +221,18 @@ impl Column {
         }
         (own < length && length.is_multiple_of(own) && self.class != Class::Span).or_decline()?;
         let positions: Vec<_> = (0..own as u32).cycle().take(length).collect();
-        let vector = gather(self.view, &positions)?;
+        Ok(self.dress_repeated(gather(self.view, &positions)?)?)
+    }
+
+    /// Gives a new vector this one's attributes, in the order that the methods of `rep()` do.
+    pub fn dress_repeated(self, vector: Sexp) -> Attempt<Sexp> {
         if !self.class.is_factor() {
-            return Ok(self.dress(vector)?);
+            return self.dress(vector);
         }
         set_class(vector, self.classes)?;
-        heap.append_attribute(vector, words().levels, self.detail)?;
+        world()
+            .heap
+            .append_attribute(vector, words().levels, self.detail)?;
         Ok(vector)
     }
 

@@ -1,5 +1,6 @@
 //! Shortcuts for writing numbers, factors and dates as text.
 
+use crate::vm::primitives::directives::Directive;
 use smallvec::SmallVec;
 
 use super::calendar::formatted;
@@ -10,7 +11,7 @@ use super::words::words;
 use super::{Call, OrDecline, Try};
 use crate::r::{Setting, ffi, kind};
 use crate::vm::primitives::sets::labels_of;
-use crate::vm::primitives::writing::{Directive, Text, ascii, only_ascii, pad, written};
+use crate::vm::primitives::writing::{Text, ascii, only_ascii, pad, written};
 use crate::vm::primitives::{Primitive, text};
 use crate::vm::value::Value;
 

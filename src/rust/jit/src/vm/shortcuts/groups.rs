@@ -29,6 +29,7 @@ static GROUPING: Generics = Generics::new(&[
         "logical character integer double numeric default",
     ),
     ("as.list", "call default"),
+    ("length levels", "factor"),
     ("as.integer as.character", "factor ordered default"),
 ]);
 static REGROUPING: Generics =
@@ -73,7 +74,10 @@ impl Groups {
         if !x.class.is_factor() {
             return Self::found_in(x);
         }
-        (x.view.has_memory() && (0..x.view.length).all(|at| x.label(at).is_some())).or_decline()?;
+        let levels = x.detail.length() as i32;
+        let is_stray = move |code: i32| (code != NA_INTEGER) & ((code < 1) | (code > levels));
+        (x.view.has_memory() && !bulk::any(x.view.elements().or_decline()?, is_stray))
+            .or_decline()?;
         Ok(Self {
             codes: x.view.value.sexp(),
             levels: x.detail,

@@ -22,6 +22,7 @@ mod output;
 mod ownership;
 mod packages;
 mod positions;
+mod series;
 mod sorting;
 mod statistics;
 mod table;

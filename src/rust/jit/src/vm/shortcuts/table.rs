@@ -7,8 +7,8 @@ use super::formal::{next, validity};
 use super::frames::{aggregate, arithmetic, bind, construct, extract, matrix, merge, replace};
 use super::words::words;
 use super::{
-    Shortcut, calendar, cells, classed, formal, formatting, functions, groups, nearness, sorting,
-    statistics, text, totals, vectors,
+    Shortcut, calendar, cells, classed, formal, formatting, functions, groups, nearness, series,
+    sorting, statistics, text, totals, vectors,
 };
 
 macro_rules! shortcuts {
@@ -179,6 +179,19 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
     "as.POSIXct.default" ("x tz ...") for "as.POSIXct as.POSIXlt strptime .POSIXct" => calendar::parse_time,
     "difftime" ("time1 time2 tz units") for "as.POSIXct match.arg .POSIXct .difftime" => classed::difftime,
     "as.double.difftime" ("x units") for "units units<- as.vector %in% .difftime" => classed::span_as_number,
+
+    "rep.Date" ("x ...") for "NextMethod .Date" => |call| classed::repeated(call, Class::Date),
+    "rep.POSIXct" ("x ...") for "NextMethod .POSIXct" => |call| classed::repeated(call, Class::Time),
+    "rep.factor" ("x ...") for "NextMethod structure levels" => |call| classed::repeated(call, Class::Factor),
+
+    "stats::ts" ("data start end frequency") for "is.data.frame getOption" => series::construct,
+    "stats::[.ts" ("x i j") for "NextMethod" => series::brackets,
+    "stats::[<-.ts" ("x i j value") for "NextMethod NROW" => series::replace,
+    "stats::Ops.ts" ("e1 e2") for "NextMethod NCOL .cbind.ts ts as.ts window start frequency tsp deparse matrix"
+        => series::operator,
+    "stats::window.default" ("x start end") for "hasTsp tsp tsp<- time time.default time.ts as.ts ts" => series::window,
+    "stats::time.default" ("x") for "hasTsp NROW tsp<-" => series::time,
+    "stats::cycle.default" ("x") for "hasTsp NROW tsp tsp<-" => series::cycle,
 
     "stats::median.default" ("x na.rm") for "is.factor is.data.frame sort sort.int mean" => statistics::median,
     "stats::quantile.default" ("x probs na.rm names") for "is.factor pmin pmax sort sort.int format_perc formatC"

@@ -129,7 +129,10 @@ impl Partition {
         let mut rows: Positions = (0..length as u32)
             .filter(|&row| places[row as usize] != usize::MAX)
             .collect();
-        rows.sort_by_key(|&row| places[row as usize]);
+        match stride <= length {
+            true => rows = by_counting(&rows, &places, stride),
+            false => rows.sort_by_key(|&row| places[row as usize]),
+        }
         let runs = rows.chunk_by(|&a, &b| places[a as usize] == places[b as usize]);
         let cells = runs.scan(0, |end, run| {
             *end += run.len();
@@ -149,12 +152,30 @@ impl Partition {
     }
 }
 
+/// Sorts rows by their places, which are below `end`.
+fn by_counting(rows: &[u32], places: &[usize], end: usize) -> Positions {
+    let mut starts = vec![0; end + 1];
+    rows.iter()
+        .for_each(|&row| starts[places[row as usize] + 1] += 1);
+    (1..end).for_each(|place| starts[place] += starts[place - 1]);
+    let mut sorted = Positions::from_slice(rows);
+    for &row in rows {
+        let next = &mut starts[places[row as usize]];
+        sorted[*next] = row;
+        *next += 1;
+    }
+    sorted
+}
+
 pub fn tapply(call: &mut Call) -> Try<Value> {
     (call.frame.arguments.count == 3 + call.dots().count() && call.has(2)?).or_decline()?;
     let (heap, function) = (&world().heap, call.force(2)?);
     let statistic = Statistic::of(call, function)?;
-    // Some versions of R force it in a call of `inherits()`.
-    let index = call.foresee(1)?;
+    // Later versions of R force it in a call of `inherits()`.
+    let index = match ffi::rbc_r_version() >> 8 {
+        0x402 => call.force(1)?,
+        _ => call.foresee(1)?,
+    };
     let (keys, titles): (SmallVec<[_; 2]>, _) = match index.of_kind(kind::LIST) {
         Some(list) => {
             (has_only_names(index) && list.items().len() <= 8).or_decline()?;
@@ -168,13 +189,20 @@ pub fn tapply(call: &mut Call) -> Try<Value> {
         }
         None => (smallvec::smallvec![index], Sexp::null()),
     };
-    let factors = keys.into_iter().map(|key| {
-        let key = call.column_and_names(with_strings(key)?)?.0;
-        Groups::of(call, key)
-    });
+    let column = |call: &mut Call, x| {
+        let x = call.without_times(with_strings(x)?)?;
+        Try::Ok(call.column_and_names(x)?.0)
+    };
+    let keys = keys.into_iter().map(|key| column(call, key));
+    let keys = keys.collect::<Try<SmallVec<[_; 2]>>>()?;
+    // R has made factors of those by now, which signals nothing.
+    keys.iter()
+        .all(|key| key.view.kind != kind::LIST)
+        .or_decline()?;
+    let x = call.force(0)?;
+    let x = column(call, x)?;
+    let factors = keys.into_iter().map(|key| Groups::of(call, key));
     let factors = factors.collect::<Try<SmallVec<[_; 2]>>>()?;
-    let x = call.foresee(0)?;
-    let x = call.column_and_names(x)?.0;
     let groups = Partition::of(&factors, x.view.length)?;
     let (levels, extents): (Vec<_>, Vec<_>) = factors
         .iter()
@@ -246,6 +274,7 @@ pub fn ave(call: &mut Call) -> Try<Value> {
 /// `mean.default()`.
 pub fn mean(call: &mut Call) -> Try<Value> {
     let x = call.force(0)?;
+    let x = call.without_times(x)?;
     (!x.has_class() && !call.has(1)?).or_decline()?;
     let x = View::of(x).filter(|x| x.is_numeric()).or_decline()?;
     let skips_missing = call.foresee(2)?.as_flag().or_decline()?;

@@ -151,13 +151,10 @@ fn choose<T: Copy>(out: &mut [T], truths: &[i32], sides: [Option<&[T]>; 2], miss
 
 pub fn reverse(call: &mut Call) -> Try<Value> {
     let x = call.force(0)?;
-    let x = View::of(x)
-        .filter(|view| !x.has_attributes() && (1..=LONGEST).contains(&view.length))
-        .or_decline()?;
-    (x.kind == kind::LIST || plain(x.value).is_ok()).or_decline()?;
-    Ok(Value::of(gather(
-        x,
-        &(0..x.length as u32).rev().collect::<Positions>(),
+    let x = call.column(x)?;
+    (1..=LONGEST).contains(&x.view.length).or_decline()?;
+    Ok(Value::of(x.select(
+        &(0..x.view.length as u32).rev().collect::<Positions>(),
     )?))
 }
 

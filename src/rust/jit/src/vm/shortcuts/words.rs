@@ -27,6 +27,7 @@ words! {
     environment ".Environment" omit "na.omit" row_sums "rowSums" row_means "rowMeans" column_sums "colSums"
     column_means "colMeans" row "row" column "col"
     seconds "secs" minutes "mins" hours "hours" days "days" weeks "weeks" obj "obj"
+    stats "stats" series "ts" sequence "seq.int" length_out "length.out" broken_time "POSIXlt" as_time "as.POSIXct"
 }
 
 static WORDS: OnceLock<Words> = OnceLock::new();

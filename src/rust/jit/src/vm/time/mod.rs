@@ -72,3 +72,15 @@ fn date_of(days: i32) -> Option<[i32; 3]> {
         day,
     ])
 }
+
+/// The same day of a later or an earlier month. One that the month lacks runs on into the next.
+pub fn months_after(days: i32, months: i32) -> Option<i32> {
+    let [year, month, day] = date_of(days)?;
+    let months = 12 * year + month - 1 + months;
+    let year = Some(months / 12).filter(|year| YEARS.contains(year))?;
+    Some(days_before(year, months % 12 + 1) + day - 1)
+}
+
+pub fn day_of_month(days: i32) -> Option<i32> {
+    date_of(days).map(|[_, _, day]| day)
+}

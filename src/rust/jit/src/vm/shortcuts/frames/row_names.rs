@@ -1,11 +1,12 @@
 //! Row names, as R stores them.
 
 use std::io::Write;
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::r::{Attempt, NA_INTEGER, Sexp, kind};
+use crate::r::{Attempt, NA_INTEGER, Sexp, ffi, kind};
 use crate::vm::heap::{Scope, fill_item};
 use crate::vm::primitives::View;
 use crate::vm::shortcuts::column::{gather, is_canonical};
@@ -212,7 +213,45 @@ pub fn of_numbers(numbers: &[i32], separator: &str) -> Try<Sexp> {
     if is_rising || are_distinct(numbers) {
         return Ok(heap.numbers(kind::INTEGER, numbers)?);
     }
-    made_unique(spelt(numbers)?, separator)
+    match separator == "." && numbers.iter().all(|number| (1..MOST_KEPT).contains(number)) {
+        true => resampled(numbers),
+        false => made_unique(spelt(numbers)?, separator),
+    }
+}
+
+/// The names of rows below this are kept, for their first few repeats. A bootstrap asks for them again and again.
+const MOST_KEPT: i32 = 10_000;
+const KEPT_REPEATS: usize = 6;
+
+/// The same for small numbers and a dot, with which no new name can be taken already.
+fn resampled(numbers: &[i32]) -> Try<Sexp> {
+    static KEPT: [OnceLock<Sexp>; KEPT_REPEATS] = [const { OnceLock::new() }; KEPT_REPEATS];
+    let heap = &world().heap;
+    let strings = heap.vector(kind::STRING, numbers.len())?;
+    let mut repeats = vec![0; *numbers.iter().max().or_decline()? as usize + 1];
+    for (row, &number) in numbers.iter().enumerate() {
+        let (_scope, at) = (Scope::new(), number as usize);
+        let repeat = repeats[at];
+        repeats[at] += 1;
+        if let Some(slot) = KEPT.get(repeat).filter(|slot| slot.get().is_none()) {
+            let names = heap.vector(kind::STRING, MOST_KEPT as usize)?;
+            _ = slot.set(heap.adopt(world().keeper.keep(names))?);
+        }
+        let kept = KEPT.get(repeat).and_then(OnceLock::get);
+        let mut name = kept.map_or(ffi::R_BlankString, |names| names.items()[at]);
+        if name == ffi::R_BlankString {
+            name = heap.string(
+                match repeat {
+                    0 => number.to_string(),
+                    _ => format!("{number}.{repeat}"),
+                }
+                .as_bytes(),
+            )?;
+            kept.inspect(|names| names.set_item(at, name));
+        }
+        fill_item(strings, row, name);
+    }
+    Ok(strings)
 }
 
 /// A new character vector.
