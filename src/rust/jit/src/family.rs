@@ -385,7 +385,7 @@ pub fn shared_formals(own: Sexp) -> Sexp {
 }
 
 extern "C" fn free(anchor: Sexp) {
-    let family = anchor.read::<*mut Family>(layout::CAR);
+    let family = anchor.payload() as *mut Family;
     if family.is_null() {
         return;
     }

@@ -3,7 +3,7 @@
 
 use crate::code::Unit;
 use crate::family::Family;
-use crate::r::{self, Attempt, Protected, Sexp, ffi, kind, layout};
+use crate::r::{self, Attempt, Protected, Sexp, ffi, kind};
 
 /// The version of what a handle holds. One of another version is refused.
 const FORMAT: i32 = 1;
@@ -133,8 +133,7 @@ fn is_handle(handle: Sexp) -> bool {
 
 /// Whether it should have a unit, and [`unit_of`] has not been able to give it one.
 pub fn is_damaged(handle: Sexp) -> bool {
-    handle.kind() != kind::POINTER
-        || handle.tag().kind() == kind::POINTER && handle.read::<usize>(layout::CAR) == 0
+    handle.kind() != kind::POINTER || handle.tag().kind() == kind::POINTER && handle.payload() == 0
 }
 
 /// `None` if the handle has no unit, or cannot be read.
@@ -143,8 +142,8 @@ pub fn unit_of(handle: Sexp) -> Attempt<Option<&'static Unit>> {
     if handle.kind() != kind::POINTER || handle.tag().kind() != kind::POINTER {
         return Ok(None);
     }
-    let unit = handle.read::<*const Unit>(layout::CAR);
-    if unit.is_null() || handle.tag().read::<usize>(layout::CAR) == 0 {
+    let unit = handle.payload() as *const Unit;
+    if unit.is_null() || handle.tag().payload() == 0 {
         return revive(handle);
     }
     // SAFETY: The address is that of a unit whose family has not been freed.

@@ -134,11 +134,14 @@ impl Pools {
     fn prepare_vector(&self, vector: Sexp, kind: u32, length: usize) -> Sexp {
         let scalar = if length == 1 { layout::SCALAR } else { 0 };
         vector.set_bits(!layout::COLLECTOR, u64::from(kind) | scalar);
-        vector.write(layout::LENGTH, length);
-        match kind {
-            kind::LIST => vector.slice_mut().fill(Sexp::null()),
-            kind::STRING => vector.slice_mut().fill(ffi::R_BlankString),
-            _ => {}
+        // SAFETY: It is from the pool for this size, and what fills it is never collected.
+        unsafe {
+            vector.write(layout::LENGTH, length);
+            match kind {
+                kind::LIST => vector.items_mut().fill(Sexp::null()),
+                kind::STRING => vector.items_mut().fill(ffi::R_BlankString),
+                _ => {}
+            }
         }
         self.note_young(vector, length * element_size(kind))
     }
@@ -211,7 +214,8 @@ impl Pools {
         let first = large
             .get_mut(&bytes.div_ceil(8))
             .filter(|first| !first.is_null())?;
-        Some(std::mem::replace(first, first.element(0)))
+        let next = u64::from_ne_bytes(*first.slice().first_chunk()?);
+        Some(std::mem::replace(first, Sexp::at(next)))
     }
 
     /// Takes back a cell, a closure or a promise that nothing refers to, and that counts no references.
@@ -237,7 +241,8 @@ impl Pools {
 #[inline(always)]
 fn prepare_node(node: Sexp, bits: u64, parts: [Sexp; 3]) -> Sexp {
     node.set_bits(!layout::COLLECTOR, bits);
-    node.write(layout::CAR, parts);
+    // SAFETY: The node is new, so the collector need not be told.
+    unsafe { node.write(layout::CAR, parts) };
     if bits & layout::UNCOUNTED == 0 {
         parts[0].retain();
         parts[1].retain();

@@ -70,7 +70,8 @@ impl Pools {
         for part in [node.car(), node.cdr(), node.tag()] {
             part.release();
         }
-        node.write(layout::CAR, [Sexp::null(); 3]);
+        // SAFETY: Nothing refers to it, and NULL is never collected.
+        unsafe { node.write(layout::CAR, [Sexp::null(); 3]) };
         self.recycle(node);
     }
 
@@ -85,13 +86,15 @@ impl Pools {
             None => self.recycle_large(vector),
         };
         vector.set_bits(!layout::COLLECTOR, kind::RAW.into());
-        vector.write(layout::LENGTH, [bytes, 0]);
+        // SAFETY: Nothing refers to it, and it has this many bytes.
+        unsafe { vector.write(layout::LENGTH, [bytes, 0]) };
     }
 
     fn recycle_large(&self, vector: Sexp) -> usize {
         let bytes = vector.capacity() * element_size(vector.kind());
         let next = self.large.borrow_mut().insert(bytes.div_ceil(8), vector);
-        vector.set_element(0, next.unwrap_or_else(Sexp::null));
+        // SAFETY: It is large, and is about to be raw bytes, which the collector does not follow.
+        unsafe { vector.write(layout::DATA, next.unwrap_or_else(Sexp::null)) };
         bytes
     }
 }
@@ -121,9 +124,10 @@ pub fn release_environment(environment: Sexp) -> bool {
     {
         return false;
     }
-    environment.write(layout::CAR, release_cells(environment.car()));
+    let rest = release_cells(environment.car());
     environment.parent().release();
-    environment.write(layout::CDR, ffi::R_EmptyEnv);
+    // SAFETY: Nothing can reach it, and it could reach those cells already.
+    unsafe { environment.write(layout::CAR, [rest, ffi::R_EmptyEnv]) };
     true
 }
 
@@ -140,7 +144,8 @@ fn release_cells(mut cell: Sexp) -> Sexp {
         let next = cell.cdr();
         cell.tag().release();
         cell.set_bits(!0 << layout::COUNT_SHIFT, 0);
-        cell.write(layout::CAR, [Sexp::null(); 3]);
+        // SAFETY: Its only holder is letting go, and NULL is never collected.
+        unsafe { cell.write(layout::CAR, [Sexp::null(); 3]) };
         pools().recycle(cell);
         cell = next;
     }
@@ -155,11 +160,13 @@ pub fn release_promise(object: Sexp) {
     {
         if !object.has(!0 << layout::UNBOXED_SHIFT) {
             object.car().release();
-            object.write(layout::CAR, ffi::R_UnboundValue);
+            // SAFETY: The promise is dead, and R keeps this marker.
+            unsafe { object.write(layout::CAR, ffi::R_UnboundValue) };
         }
         object.environment().release();
         object.body().release();
-        object.write(layout::CDR, [Sexp::null(); 2]);
+        // SAFETY: The promise is dead, and NULL is never collected.
+        unsafe { object.write(layout::CDR, [Sexp::null(); 2]) };
         pools().recycle(object);
     }
     object.release();

@@ -30,7 +30,7 @@ pub fn allocate(kind: u32, length: usize) -> Attempt<Sexp> {
 }
 
 /// A vector of numbers, where `T` is what that kind holds.
-pub fn vector<T: Copy>(kind: u32, elements: &[T]) -> Attempt<Sexp> {
+pub fn vector<T: super::Number>(kind: u32, elements: &[T]) -> Attempt<Sexp> {
     let vector = allocate(kind, elements.len())?;
     vector.slice_mut().copy_from_slice(elements);
     Ok(vector)

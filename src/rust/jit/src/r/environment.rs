@@ -136,7 +136,7 @@ impl Sexp {
     /// Where an environment's table has a name. A symbol's string has its hash.
     #[inline(always)]
     pub fn bucket(self, name: Self) -> usize {
-        let (hash, size): (u64, u64) = (name.read(layout::CAPACITY), self.read(layout::LENGTH));
+        let (hash, size) = (name.true_length(), self.stored_length());
         (hash as u32 % size as u32) as usize
     }
 
@@ -297,10 +297,10 @@ impl Sexp {
 fn unboxed(holder: Sexp) -> Option<Content> {
     match (holder.header() >> layout::UNBOXED_SHIFT) as u32 {
         0 => None,
-        kind::DOUBLE => Some(Content::Unboxed(kind::DOUBLE, holder.read(layout::CAR))),
+        kind::DOUBLE => Some(Content::Unboxed(kind::DOUBLE, holder.payload())),
         kind => Some(Content::Unboxed(
             kind,
-            i64::from(holder.read::<i32>(layout::CAR)) as u64,
+            i64::from(holder.payload() as i32) as u64,
         )),
     }
 }

@@ -5,11 +5,11 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::{Attempt, Sexp, ffi, guarded, layout};
+use super::{Attempt, Sexp, ffi, guarded};
 
 /// A weak reference's parts.
-const KEY: i32 = layout::DATA;
-const NEXT: i32 = layout::DATA + 24;
+const KEY: usize = 0;
+const NEXT: usize = 3;
 /// On a weak reference: its finalizer is to run.
 const READY: u64 = 1 << 8;
 
@@ -50,7 +50,7 @@ pub fn note_users_code() {
 /// Whether a new weak reference has its key, and the one before it, where we expect them.
 pub(super) fn are_chained() -> bool {
     matches!([register(false), register(false)], [Ok(older), Ok(newer)]
-        if [newer.read::<Sexp>(KEY), newer.read(NEXT)] == [ffi::R_EmptyEnv, older])
+        if [KEY, NEXT].map(|part| newer.items().get(part).copied()) == [ffi::R_EmptyEnv, older].map(Some))
 }
 
 /// With `replaces`, it takes the place of our last one if that is still the newest.
@@ -66,9 +66,10 @@ fn register(replaces: bool) -> Attempt<Sexp> {
     let ours = unsafe { guarded(ffi::R_MakeWeakRefC, arguments) }?;
     ours.set_bits(READY, READY);
     // This key never dies, so only one of ours is ready with it.
-    let next: Sexp = ours.read(NEXT);
-    if replaces && !next.is_null() && next.has(READY) && next.read::<Sexp>(KEY) == key {
-        ours.write(NEXT, next.read::<Sexp>(NEXT));
+    let next = ours.items()[NEXT];
+    if replaces && !next.is_null() && next.has(READY) && next.items()[KEY] == key {
+        // SAFETY: R keeps every weak reference on this chain alive itself.
+        unsafe { ours.items_mut()[NEXT] = next.items()[NEXT] };
     }
     IS_NEWEST.set(true);
     Ok(ours)
@@ -81,7 +82,7 @@ extern "C" fn hold_others(_key: Sexp) {
     }
     // The call may collect again. If even this cannot be allocated, the call is about to fail.
     let Ok(ours) = register(false) else { return };
-    let next = |reference: &Sexp| Some(reference.read::<Sexp>(NEXT)).filter(|next| !next.is_null());
+    let next = |reference: &Sexp| Some(reference.items()[NEXT]).filter(|next| !next.is_null());
     for other in std::iter::successors(next(&ours), next).filter(|other| other.has(READY)) {
         other.set_bits(READY, 0);
         HELD.with_borrow_mut(|held| held.push(other));

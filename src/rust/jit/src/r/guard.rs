@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use super::trap::{Trap, handlers_word};
-use super::{Sexp, ffi, kind, layout, session, without_finalizers};
+use super::{Sexp, ffi, kind, session, without_finalizers};
 
 /// The outcome of something that R may leave by an error, an interrupt or a `return()`.
 pub type Attempt<T> = Result<T, Jump>;
@@ -188,7 +188,7 @@ impl Jump {
 
     /// What the jump is carrying to its target.
     pub fn value(&self) -> Sexp {
-        Sexp::from_word(self.0.read(layout::CAR))
+        Sexp::from_word(self.0.payload())
     }
 
     /// Whether the jump carries the record of the trap's handler, which is NULL.

@@ -16,6 +16,7 @@ mod probe;
 mod room;
 mod session;
 mod trap;
+mod vector;
 mod vm;
 
 pub use build::*;
@@ -32,4 +33,5 @@ pub use probe::probe;
 pub use room::return_room;
 pub use session::{session, start};
 pub use trap::locate_handlers;
+pub use vector::{Number, Stored};
 pub use vm::{ForState, open_function, room_to_recurse, set_open_function};

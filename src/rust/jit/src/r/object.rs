@@ -7,8 +7,8 @@ use super::ffi;
 pub const NA_INTEGER: i32 = i32::MIN;
 pub const NA_REAL: f64 = f64::from_bits(0x7ff0_0000_0000_07a2);
 
-/// An R object. Whoever holds one sees to it that R can reach the object, and applies each accessor
-/// only to the kinds of object that have that part.
+/// An R object. Whoever holds one sees to it that R can reach the object, and asks for the parts of a
+/// cell only if it is laid out as one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Sexp(NonNull<u8>);
@@ -29,6 +29,7 @@ pub mod kind {
     pub const CALL: u32 = 6;
     pub const SPECIAL: u32 = 7;
     pub const BUILTIN: u32 = 8;
+    pub const CHARACTERS: u32 = 9;
     pub const LOGICAL: u32 = 10;
     pub const INTEGER: u32 = 13;
     pub const DOUBLE: u32 = 14;
@@ -39,6 +40,7 @@ pub mod kind {
     pub const EXPRESSION: u32 = 20;
     pub const BYTECODE: u32 = 21;
     pub const POINTER: u32 = 22;
+    pub const WEAK_REFERENCE: u32 = 23;
     pub const RAW: u32 = 24;
     pub const S4: u32 = 25;
 }
@@ -125,18 +127,39 @@ impl Sexp {
         self.0.as_ptr() as u64
     }
 
-    pub(crate) fn read<T: Copy>(self, offset: i32) -> T {
-        // SAFETY: The object is live and has this part, as the type's invariant says.
+    /// # Safety
+    /// The object has a `T` there.
+    #[inline(always)]
+    pub(super) unsafe fn read<T: Copy>(self, offset: i32) -> T {
+        // SAFETY: The caller vouches for it.
         unsafe { self.0.offset(offset as isize).cast().read() }
     }
 
-    pub(crate) fn write<T>(self, offset: i32, value: T) {
-        // SAFETY: As for `read`.
+    /// Writes without counting references or telling the collector.
+    ///
+    /// # Safety
+    /// The object has room for a `T` there, and is still one that R can read and collect afterwards.
+    #[inline(always)]
+    pub(crate) unsafe fn write<T>(self, offset: i32, value: T) {
+        // SAFETY: The caller vouches for it.
         unsafe { self.0.offset(offset as isize).cast().write(value) }
     }
 
     pub fn header(self) -> u64 {
-        self.read(0)
+        // SAFETY: Every object starts with one.
+        unsafe { self.read(0) }
+    }
+
+    fn set_header(self, header: u64) {
+        // SAFETY: As above.
+        unsafe { self.write(0, header) }
+    }
+
+    /// The first word after the header's part: an unboxed number, an address or a primitive's index.
+    #[inline(always)]
+    pub(crate) fn payload(self) -> u64 {
+        // SAFETY: Every object has this word.
+        unsafe { self.read(layout::CAR) }
     }
 
     pub fn has(self, bits: u64) -> bool {
@@ -144,7 +167,7 @@ impl Sexp {
     }
 
     pub(crate) fn set_bits(self, mask: u64, bits: u64) {
-        self.write(0, self.header() & !mask | bits);
+        self.set_header(self.header() & !mask | bits);
     }
 
     pub fn kind(self) -> u32 {
@@ -190,14 +213,14 @@ impl Sexp {
     #[inline(always)]
     pub(crate) fn retain(self) {
         if self.references() != STUCK {
-            self.write(0, self.header() + (1 << layout::COUNT_SHIFT));
+            self.set_header(self.header() + (1 << layout::COUNT_SHIFT));
         }
     }
 
     #[inline(always)]
     pub(crate) fn release(self) {
         if (1..STUCK).contains(&self.references()) {
-            self.write(0, self.header() - (1 << layout::COUNT_SHIFT));
+            self.set_header(self.header() - (1 << layout::COUNT_SHIFT));
         }
     }
 
@@ -207,15 +230,18 @@ impl Sexp {
     }
 
     pub fn car(self) -> Self {
-        self.read(layout::CAR)
+        // SAFETY: The object has this part, as the type's invariant says.
+        unsafe { self.read(layout::CAR) }
     }
 
     pub fn cdr(self) -> Self {
-        self.read(layout::CDR)
+        // SAFETY: The object has this part, as the type's invariant says.
+        unsafe { self.read(layout::CDR) }
     }
 
     pub fn tag(self) -> Self {
-        self.read(layout::TAG)
+        // SAFETY: The object has this part, as the type's invariant says.
+        unsafe { self.read(layout::TAG) }
     }
 
     /// The cells of a pairlist or a call.
@@ -278,7 +304,8 @@ impl Sexp {
     }
 
     pub fn attributes(self) -> Self {
-        self.read(layout::ATTRIBUTES)
+        // SAFETY: Every object has them.
+        unsafe { self.read(layout::ATTRIBUTES) }
     }
 
     /// The attribute as it is stored, or NULL.
@@ -289,7 +316,8 @@ impl Sexp {
     }
 
     pub(crate) fn clear_attributes(self) {
-        self.write(layout::ATTRIBUTES, Self::null());
+        // SAFETY: NULL is never collected.
+        unsafe { self.write(layout::ATTRIBUTES, Self::null()) };
     }
 
     pub(crate) fn set_attributes(self, cells: Self) {
@@ -304,7 +332,8 @@ impl Sexp {
             Some(last) => last.link(cell),
             None if self.has(layout::MARKED) => self.set_attributes(cell),
             None => {
-                self.write(layout::ATTRIBUTES, cell);
+                // SAFETY: The collector need not be told of what a new object refers to.
+                unsafe { self.write(layout::ATTRIBUTES, cell) };
                 cell.retain();
             }
         }
@@ -316,7 +345,8 @@ impl Sexp {
         if self.has(layout::MARKED) {
             return self.set_cdr(cell);
         }
-        self.write(layout::CDR, cell);
+        // SAFETY: The collector need not be told of what a new cell refers to.
+        unsafe { self.write(layout::CDR, cell) };
         if !self.has(layout::UNCOUNTED) {
             cell.retain();
         }
@@ -329,164 +359,6 @@ impl Sexp {
     pub fn has_class(self, name: &str) -> bool {
         let class = self.attribute(ffi::R_ClassSymbol);
         class.kind() == kind::STRING && class.items().iter().any(|c| c.bytes() == name.as_bytes())
-    }
-
-    /// The length of a vector, or of NULL.
-    pub fn length(self) -> usize {
-        if self.has(layout::ALTREP) || self.is_null() {
-            // SAFETY: Only ALTREP objects of base R get here, and their lengths are stored.
-            return unsafe { ffi::Rf_xlength(self) } as usize;
-        }
-        self.read(layout::LENGTH)
-    }
-
-    /// Which of R's pages it is from: 0 for cells, then one for each size of small vector.
-    #[inline(always)]
-    pub(crate) fn size_class(self) -> usize {
-        ((self.header() & layout::NODE_CLASS) >> layout::NODE_CLASS.trailing_zeros()) as usize
-    }
-
-    /// How many elements an ordinary vector has room for.
-    pub(crate) fn capacity(self) -> usize {
-        self.read(if self.has(layout::GROWABLE) {
-            layout::CAPACITY
-        } else {
-            layout::LENGTH
-        })
-    }
-
-    /// Uses more or less of an ordinary vector's room, in the way that R's own growth does. That
-    /// takes the unused room to hold missing values already. What is given up must hold no references.
-    pub(crate) fn set_length(self, length: usize) {
-        debug_assert!(length <= self.capacity());
-        if length < self.length() {
-            match self.kind() {
-                kind::LOGICAL | kind::INTEGER => self.slice_mut()[length..].fill(NA_INTEGER),
-                kind::DOUBLE => self.slice_mut()[length..].fill(NA_REAL),
-                kind::COMPLEX => self.slice_mut()[length..].fill([NA_REAL; 2]),
-                kind::RAW => self.slice_mut()[length..].fill(0u8),
-                kind::STRING => self.slice_mut()[length..].fill(ffi::R_NaString),
-                _ => self.slice_mut()[length..].fill(Self::null()),
-            }
-        }
-        self.write(layout::CAPACITY, self.capacity());
-        self.write(layout::LENGTH, length);
-        let scalar = if length == 1 { layout::SCALAR } else { 0 };
-        self.set_bits(layout::SCALAR, layout::GROWABLE | scalar);
-    }
-
-    /// Where a vector's elements are, or null if an ALTREP object has not made them.
-    pub(crate) fn data<T>(self) -> *mut T {
-        if self.has(layout::ALTREP) {
-            // SAFETY: This method neither allocates nor jumps.
-            return unsafe { ffi::DATAPTR_OR_NULL(self) }.cast();
-        }
-        self.0
-            .as_ptr()
-            .wrapping_offset(layout::DATA as isize)
-            .cast()
-    }
-
-    /// A vector's elements, which are `T`s. It is empty if they have not been made.
-    pub(crate) fn slice<'a, T>(self) -> &'a [T] {
-        self.slice_mut()
-    }
-
-    /// The same for writing numbers, or for moving pointers that the vector already holds.
-    pub(crate) fn slice_mut<'a, T>(self) -> &'a mut [T] {
-        let data = self.data::<T>();
-        if data.is_null() || self.is_null() {
-            return &mut [];
-        }
-        // SAFETY: The vector is live and has this many elements.
-        unsafe { std::slice::from_raw_parts_mut(data, self.length()) }
-    }
-
-    /// An element of an ordinary vector, whose length the caller has checked.
-    #[inline(always)]
-    pub(crate) fn element<T: Copy>(self, index: usize) -> T {
-        // SAFETY: See above.
-        unsafe {
-            self.0
-                .offset(layout::DATA as isize)
-                .cast::<T>()
-                .add(index)
-                .read()
-        }
-    }
-
-    /// The same for writing a number.
-    #[inline(always)]
-    pub(crate) fn set_element<T: Copy>(self, index: usize, number: T) {
-        // SAFETY: See above.
-        unsafe {
-            self.0
-                .offset(layout::DATA as isize)
-                .cast::<T>()
-                .add(index)
-                .write(number)
-        }
-    }
-
-    /// The elements of a list or a character vector.
-    pub fn items<'a>(self) -> &'a [Self] {
-        self.slice()
-    }
-
-    /// The addresses of these objects.
-    pub fn words(objects: &[Self]) -> &[u64] {
-        // SAFETY: An object is its address, which `probe` has found to be a word.
-        unsafe { std::slice::from_raw_parts(objects.as_ptr().cast(), objects.len()) }
-    }
-
-    /// Where this very object first is among others.
-    #[inline]
-    pub fn place_in(self, objects: &[Self]) -> Option<usize> {
-        match objects.len() {
-            ..32 => objects.iter().position(|&other| other == self),
-            _ => bulk::position(Self::words(objects), |other| other == self.word()),
-        }
-    }
-
-    /// Stores an object in a list, or a string in a character vector.
-    #[inline]
-    pub(crate) fn set_item(self, index: usize, value: Self) {
-        assert!(index < self.length());
-        if self.has(layout::ALTREP) || self.age() > value.age() {
-            return self.set_item_for_collector(index, value);
-        }
-        // Nothing reads the count of a string, which is never changed in place.
-        if !self.has(layout::UNCOUNTED) && self.kind() != kind::STRING {
-            value.retain();
-            self.element::<Self>(index).release();
-        }
-        self.set_element(index, value);
-    }
-
-    /// Whether it is a character vector so new that its strings can be written as plain words.
-    #[inline(always)]
-    pub(crate) fn takes_strings_freely(self) -> bool {
-        self.header() & (layout::KIND | layout::ALTREP | layout::MARKED) == kind::STRING.into()
-    }
-
-    /// R's collector must be told when an object comes to refer to a younger one.
-    #[inline(always)]
-    fn age(self) -> u64 {
-        match self.has(layout::MARKED) {
-            true => self.header() & (layout::MARKED | layout::OLDEST),
-            false => 0,
-        }
-    }
-
-    #[inline(never)]
-    fn set_item_for_collector(self, index: usize, value: Self) {
-        // SAFETY: The index is in range, and callers store only strings in character vectors.
-        unsafe {
-            match self.kind() {
-                kind::STRING => ffi::SET_STRING_ELT(self, index as isize, value),
-                _ => _ = ffi::SET_VECTOR_ELT(self, index as isize, value),
-            }
-        }
     }
 
     /// The bytes of one string.

@@ -100,7 +100,7 @@ fn is_laid_out_as_vector(list: Sexp) -> bool {
     size_of::<usize>() == 8
         && list.kind() == kind::LIST
         && !list.has(layout::ALTREP)
-        && list.read::<isize>(layout::LENGTH) == length
+        && list.stored_length() as isize == length
         && list.data() == data
 }
 

@@ -25,7 +25,8 @@ impl Sexp {
         }
         self.lose_room(self.capacity());
         self.set_bits(layout::STRETCHED | layout::GROWABLE, 0);
-        self.write(layout::CAPACITY, 0usize);
+        // SAFETY: R has this in a vector that has no room to grow.
+        unsafe { self.write(layout::CAPACITY, 0usize) };
     }
 
     /// Notes that R will not know of the room that the vector was made with.
@@ -50,7 +51,8 @@ pub fn return_room(protect: impl FnOnce()) -> Attempt<()> {
     if LOST_BYTES.get() >= LEAST_TO_RETURN {
         protect();
         let garbage = allocate(kind::RAW, LARGE)?;
-        garbage.write(layout::CAPACITY, LARGE + LOST_BYTES.take());
+        // SAFETY: Nothing refers to it, so only the collector reads this, for its accounts.
+        unsafe { garbage.write(layout::CAPACITY, LARGE + LOST_BYTES.take()) };
         garbage.set_bits(layout::GROWABLE, layout::GROWABLE);
     }
     Ok(())

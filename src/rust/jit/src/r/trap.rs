@@ -58,8 +58,11 @@ impl Trap {
     /// Keeps one that has not been sprung for the next call. Nothing that it has named stays alive.
     #[inline]
     pub fn put_away(self) {
-        self.0.write(layout::CDR, Sexp::null());
-        self.0.car().set_element(TARGET, Sexp::null());
+        // SAFETY: NULL is never collected.
+        unsafe {
+            self.0.write(layout::CDR, Sexp::null());
+            self.0.car().items_mut()[TARGET] = Sexp::null();
+        }
         SPARES.with_borrow_mut(|spares| spares.push(self));
     }
 }

@@ -79,9 +79,9 @@ impl Run {
     /// A pinned vector of strings that are safe from the collector.
     pub fn strings(&mut self, strings: &[Sexp]) -> Attempt<Sexp> {
         let vector = self.allocate(kind::STRING, strings.len())?;
-        match vector.takes_strings_freely() {
-            true => vector.slice_mut().copy_from_slice(strings),
-            false => {
+        match vector.fresh_strings() {
+            Some(places) => places.copy_from_slice(strings),
+            None => {
                 (strings.iter().enumerate()).for_each(|(at, &string)| vector.set_item(at, string))
             }
         }
@@ -108,7 +108,7 @@ impl Run {
     pub fn protect(&mut self) {
         self.give_up_if_worker();
         self.state.latest_binding = None;
-        let kept = self.state.kept.slice_mut::<Sexp>();
+        let kept = self.state.kept_objects();
         for (slot, pair) in self.slots[..self.state.bindings.len()]
             .iter()
             .zip(kept[VARIABLES..].chunks_exact_mut(2))
@@ -132,9 +132,7 @@ impl Run {
         if self.context.is_workers {
             return object;
         }
-        self.state
-            .kept
-            .set_element(PINS + self.state.pins % MAX_PINS, object);
+        self.state.kept_objects()[PINS + self.state.pins % MAX_PINS] = object;
         self.state.pins += 1;
         self.mark_list_as_changed();
         object
@@ -148,7 +146,15 @@ impl Run {
             self.state.changed_in = epoch;
             let newcomer = Sexp::from_word(self.state.newcomer.as_mut_ptr() as u64);
             self.state.kept.set_item(0, newcomer);
-            self.state.kept.set_element(0, Sexp::null());
+            self.state.kept_objects()[0] = Sexp::null();
         }
+    }
+}
+
+impl super::State {
+    #[inline(always)]
+    pub(super) fn kept_objects<'a>(&self) -> &'a mut [Sexp] {
+        // SAFETY: The list counts no references, and is marked as changed before anything allocates.
+        unsafe { self.kept.items_mut() }
     }
 }

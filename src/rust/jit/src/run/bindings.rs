@@ -60,7 +60,7 @@ impl Run {
         let (links, root) = (&self.version().links, self.environment());
         r::note_users_code();
         self.state.latest_binding = None;
-        self.state.kept.slice_mut()[super::VARIABLES..][..2 * links.variables.len()]
+        self.state.kept_objects()[super::VARIABLES..][..2 * links.variables.len()]
             .fill(Sexp::null());
         self.state.scopes.truncate(1);
         for source in &links.scopes[1..] {

@@ -65,7 +65,7 @@ impl Run {
         let spares = self.version().spares.as_ref();
         if let Some(spares) = spares.filter(|spares| !spares.is_lent.replace(true)) {
             let vectors = spares.list.items();
-            self.state.kept.slice_mut()[RECYCLED..][..vectors.len()].copy_from_slice(vectors);
+            self.state.kept_objects()[RECYCLED..][..vectors.len()].copy_from_slice(vectors);
             self.state.has_spares = true;
         }
     }
@@ -175,7 +175,7 @@ impl Run {
     }
 
     pub(super) fn stretched<'a>(&self) -> &'a mut [Sexp] {
-        &mut self.state.kept.slice_mut()[STRETCHED..][..self.state.stretched.min(MAX_STRETCHED)]
+        &mut self.state.kept_objects()[STRETCHED..][..self.state.stretched.min(MAX_STRETCHED)]
     }
 
     /// Call this before the user's code can see the vectors that native code has made.
@@ -305,7 +305,7 @@ pub fn element_of(vector: Sexp) -> Element {
 
 /// Copies all of `source` into `target`, whose elements are the same or wider numbers.
 pub fn copy_elements(target: Sexp, at: usize, source: Sexp) {
-    fn copy<T: Copy>(target: Sexp, at: usize, source: Sexp) {
+    fn copy<T: r::Number>(target: Sexp, at: usize, source: Sexp) {
         target.slice_mut::<T>()[at..][..source.length()].copy_from_slice(source.slice());
     }
     match (element_of(target), element_of(source)) {
@@ -318,7 +318,9 @@ pub fn copy_elements(target: Sexp, at: usize, source: Sexp) {
         (Element::Logical | Element::Integer, _) => copy::<i32>(target, at, source),
         (Element::Complex, _) => copy::<[f64; 2]>(target, at, source),
         (Element::Raw, _) => copy::<u8>(target, at, source),
-        _ if target.takes_strings_freely() => copy::<Sexp>(target, at, source),
+        _ if let Some(places) = target.fresh_strings() => {
+            places[at..][..source.length()].copy_from_slice(source.items())
+        }
         (Element::String | Element::List, _) => {
             source
                 .items()

@@ -321,7 +321,7 @@ impl Run {
 
     /// Lets go of every object.
     fn finish(&mut self) {
-        let kept = self.state.kept.slice_mut::<Sexp>();
+        let kept = self.state.kept_objects();
         kept[ROOTS..][..self.roots_used]
             .iter()
             .step_by(2)

@@ -46,7 +46,7 @@ impl Run {
     /// Puts in the slot of each variable that is foreseen what forcing its promise would give. After
     /// entry only the same promises are read, since the code may have stopped marking others.
     pub(super) fn foresee(&mut self, is_entry: bool) -> Attempt<()> {
-        let kept = self.state.kept.slice_mut::<Sexp>();
+        let kept = self.state.kept_objects();
         for (index, variable) in self.version().links.variables.iter().enumerate() {
             if !variable.is_foreseen {
                 continue;

@@ -118,7 +118,10 @@ impl Slot {
             & (layout::KIND | layout::SCALAR | layout::ALTREP | layout::TRACE | layout::S4);
         match (bits ^ layout::SCALAR) as u32 {
             _ if !object.attributes().is_null() => None,
-            kind::DOUBLE => Some(Self::scalar(Element::Double, object.element(0))),
+            kind::DOUBLE => Some(Self::scalar(
+                Element::Double,
+                object.element::<f64>(0).to_bits(),
+            )),
             kind::INTEGER => Some(Self::scalar(
                 Element::Integer,
                 i64::from(object.element::<i32>(0)) as u64,
@@ -220,7 +223,8 @@ impl Slot {
         let bits = match element {
             Element::Logical | Element::Integer => i64::from(vector.slice::<i32>()[index]) as u64,
             Element::Raw => vector.slice::<u8>()[index].into(),
-            _ => vector.slice::<u64>()[index],
+            Element::Double => vector.slice::<f64>()[index].to_bits(),
+            _ => vector.items()[index].word(),
         };
         Self::scalar(element, bits)
     }
@@ -310,7 +314,7 @@ impl Slot {
     #[inline]
     pub fn store_in(self, vector: Sexp, index: usize) {
         match vector.kind() {
-            kind::DOUBLE => vector.slice_mut::<u64>()[index] = self.bits,
+            kind::DOUBLE => vector.slice_mut()[index] = f64::from_bits(self.bits),
             kind::STRING => vector.set_item(index, Sexp::from_word(self.bits)),
             kind::RAW => vector.slice_mut::<u8>()[index] = self.bits as u8,
             _ => vector.slice_mut::<i32>()[index] = self.bits as i32,

@@ -174,16 +174,13 @@ impl Run {
             return r::set_attribute(vector, name, value);
         };
         let cell = object(worker, kind::PAIRLIST, size_of::<Sexp>());
-        for (offset, part) in [
-            (layout::CAR, value),
-            (layout::CDR, Sexp::null()),
-            (layout::TAG, name),
-        ] {
-            cell.write(offset, part);
-        }
-        match vector.attributes().cells().last() {
-            Some(last) => last.write(layout::CDR, cell),
-            None => vector.write(layout::ATTRIBUTES, cell),
+        // SAFETY: Both lie in the worker's own memory, which the collector never sees.
+        unsafe {
+            cell.write(layout::CAR, [value, Sexp::null(), name]);
+            match vector.attributes().cells().last() {
+                Some(last) => last.write(layout::CDR, cell),
+                None => vector.write(layout::ATTRIBUTES, cell),
+            }
         }
         Ok(())
     }
@@ -218,8 +215,8 @@ fn any_vector(worker: &mut Worker, element: Element, length: usize) -> Sexp {
         element.kind(),
         length.saturating_mul(element.bytes() as usize),
     );
-    vector.write(layout::LENGTH, length);
-    vector.write(layout::CAPACITY, 0usize);
+    // SAFETY: It has room for that many elements.
+    unsafe { vector.write(layout::LENGTH, [length, 0]) };
     vector.set_bits(layout::SCALAR, if length == 1 { layout::SCALAR } else { 0 });
     vector
 }
@@ -228,8 +225,8 @@ fn any_vector(worker: &mut Worker, element: Element, length: usize) -> Sexp {
 fn object(worker: &mut Worker, kind: u32, bytes: usize) -> Sexp {
     let memory = worker.allocate(bytes.saturating_add(layout::DATA as usize));
     let object = Sexp::from_word(memory.unwrap_or_else(|| give_up()).as_ptr() as u64);
-    object.write(0, u64::from(kind));
-    object.write(layout::ATTRIBUTES, Sexp::null());
+    // SAFETY: The memory is new, and starts with the header and the attributes.
+    unsafe { object.write(0, [u64::from(kind), Sexp::null().word()]) };
     object
 }
 
@@ -240,7 +237,8 @@ extern "C" fn make_list(run: &mut Run, count: usize, names: Sexp) -> u64 {
             return Ok(None);
         };
         let list = any_vector(worker, Element::List, count);
-        for (place, &value) in list.slice_mut().iter_mut().zip(&run.spill) {
+        // SAFETY: The collector never sees a worker's memory.
+        for (place, &value) in unsafe { list.items_mut() }.iter_mut().zip(&run.spill) {
             let item = match value.ty() {
                 Some(Ty::Null) => Sexp::null(),
                 Some(Ty::Scalar {

@@ -19,7 +19,7 @@ impl Run {
             if !self.wrappers().contains(&pair) {
                 if self.state.wrappers < MAX_WRAPPERS {
                     let place = WRAPPERS + 2 * self.state.wrappers;
-                    self.state.kept.slice_mut()[place..][..2].copy_from_slice(&pair);
+                    self.state.kept_objects()[place..][..2].copy_from_slice(&pair);
                 }
                 self.state.wrappers += 1;
             }

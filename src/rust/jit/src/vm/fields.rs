@@ -34,7 +34,7 @@ fn position(names: Sexp, name: Sexp) -> Option<usize> {
     (names.header() & (layout::KIND | layout::ALTREP) == kind::STRING.into() && name.is_ascii())
         .then_some(())?;
     let is_end = |&at: &usize| [name, ffi::R_NaString].contains(&names.element(at));
-    (0..names.read(layout::LENGTH))
+    (0..names.stored_length())
         .find(is_end)
         .filter(|&at| names.element::<Sexp>(at) == name)
 }
@@ -43,9 +43,7 @@ fn position(names: Sexp, name: Sexp) -> Option<usize> {
 #[inline]
 pub fn plain_field(x: Value, symbol: Sexp) -> Value {
     match find(x, symbol, world().symbols.dollar) {
-        Some(Field::Element(list, at)) if at < list.read(layout::LENGTH) => {
-            Value::of(list.element(at))
-        }
+        Some(Field::Element(list, at)) if at < list.stored_length() => Value::of(list.element(at)),
         Some(Field::Binding(binding)) => {
             world().latest_member.set(symbol);
             value_of(binding)
@@ -61,7 +59,7 @@ pub fn set_plain_field(x: Value, symbol: Sexp, value: Value) -> Attempt<bool> {
         Some(Field::Element(list, at))
             if list.references() <= 2
                 && !list.has(layout::S4)
-                && at < list.read(layout::LENGTH)
+                && at < list.stored_length()
                 && !value.is_null()
                 && value != x =>
         {

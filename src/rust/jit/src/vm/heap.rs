@@ -158,7 +158,7 @@ impl Heap {
     }
 
     /// A vector of numbers, where `T` is what that kind holds.
-    pub fn numbers<T: Copy>(&self, kind: u32, elements: &[T]) -> Attempt<Sexp> {
+    pub fn numbers<T: r::Number>(&self, kind: u32, elements: &[T]) -> Attempt<Sexp> {
         let vector = self.vector(kind, elements.len())?;
         vector.slice_mut().copy_from_slice(elements);
         Ok(vector)
@@ -193,7 +193,8 @@ impl Heap {
             number => {
                 assert!(value.is_unboxed_number());
                 let scalar = self.vector(number, 1)?;
-                scalar.write(layout::DATA, value.bits);
+                // SAFETY: It is a scalar of this type, and has a whole word for it.
+                unsafe { scalar.write(layout::DATA, value.bits) };
                 Ok(scalar)
             }
         }
@@ -273,18 +274,19 @@ pub fn set_car(node: Sexp, object: Sexp) {
     }
     object.retain();
     node.car().release();
-    node.write(layout::CAR, object);
+    // SAFETY: The collector need not be told of what a new node refers to.
+    unsafe { node.write(layout::CAR, object) };
 }
 
-/// Sets an element of an ordinary list, whose length the caller has checked.
+/// Sets an element of an ordinary list.
 #[inline(always)]
 pub fn set_item(list: Sexp, index: usize, item: Sexp) {
     if list.has(layout::MARKED | layout::UNCOUNTED) {
         return list.set_item(index, item);
     }
     item.retain();
-    list.element::<Sexp>(index).release();
-    list.set_element(index, item);
+    // SAFETY: The list is new.
+    unsafe { list.swap_item(index, item) }.release();
 }
 
 /// Sets an element that has not been set since the vector was made.
@@ -293,7 +295,8 @@ pub fn fill_item(vector: Sexp, index: usize, item: Sexp) {
     if vector.has(layout::MARKED) {
         return vector.set_item(index, item);
     }
-    vector.slice_mut()[index] = item;
+    // SAFETY: The vector is new.
+    unsafe { vector.swap_item(index, item) };
     if vector.kind() != kind::STRING {
         item.retain();
     }
@@ -301,7 +304,7 @@ pub fn fill_item(vector: Sexp, index: usize, item: Sexp) {
 
 /// Copies between ordinary vectors of one kind, into elements that have not been set.
 pub fn copy_elements(to: Sexp, at: usize, from: Sexp, range: std::ops::Range<usize>) {
-    fn copy<T: Copy>(to: Sexp, at: usize, from: Sexp, range: std::ops::Range<usize>) {
+    fn copy<T: r::Number>(to: Sexp, at: usize, from: Sexp, range: std::ops::Range<usize>) {
         to.slice_mut::<T>()[at..at + range.len()].copy_from_slice(&from.slice()[range]);
     }
     match from.kind() {
@@ -309,7 +312,9 @@ pub fn copy_elements(to: Sexp, at: usize, from: Sexp, range: std::ops::Range<usi
         kind::DOUBLE => copy::<f64>(to, at, from, range),
         kind::COMPLEX => copy::<[f64; 2]>(to, at, from, range),
         kind::RAW => copy::<u8>(to, at, from, range),
-        _ if to.takes_strings_freely() => copy::<Sexp>(to, at, from, range),
+        _ if let Some(places) = to.fresh_strings() => {
+            places[at..at + range.len()].copy_from_slice(&from.items()[range])
+        }
         _ => {
             for (index, &item) in from.items()[range].iter().enumerate() {
                 fill_item(to, at + index, item);

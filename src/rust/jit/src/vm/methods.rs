@@ -79,7 +79,7 @@ impl Methods {
                 .is_some_and(is_unbound)
         };
         classes_of_object(object).is_some_and(|classes| {
-            (0..classes.read(layout::LENGTH)).all(|at| is_absent(classes.element(at)))
+            (0..classes.stored_length()).all(|at| is_absent(classes.element(at)))
         }) && is_absent(world().symbols.default.print_name())
     }
 

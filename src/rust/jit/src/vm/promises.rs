@@ -97,7 +97,8 @@ impl Argument {
         if let Some(promise) = self.promise.get().as_object() {
             set_car(promise, world().heap.boxed(value)?);
             promise.environment().release();
-            promise.write(layout::TAG, Sexp::null());
+            // SAFETY: A forced promise has no environment, and NULL is never collected.
+            unsafe { promise.write(layout::TAG, Sexp::null()) };
             promise.set_bits(layout::SEEN, 0);
         }
         Ok(())

@@ -124,11 +124,11 @@ impl Value {
             && object.attributes().is_null()
         {
             match (header & layout::KIND) as u32 {
-                kind::DOUBLE => return Self::new(tag::DOUBLE, object.read(layout::DATA)),
+                kind::DOUBLE => return Self::new(tag::DOUBLE, object.element::<f64>(0).to_bits()),
                 tag @ (kind::INTEGER | kind::LOGICAL) => {
-                    return Self::new(tag, object.read::<i32>(layout::DATA) as u64);
+                    return Self::new(tag, object.element::<i32>(0) as u64);
                 }
-                kind::STRING => return Self::new(tag::STRING, object.read(layout::DATA)),
+                kind::STRING => return Self::new(tag::STRING, object.element::<Sexp>(0).word()),
                 _ => {}
             }
         }
@@ -171,9 +171,9 @@ impl Value {
     #[inline(always)]
     fn unboxed_in(holder: Sexp) -> Self {
         match (holder.header() >> layout::UNBOXED_SHIFT) as u32 {
-            kind::DOUBLE => Self::new(tag::DOUBLE, holder.read(layout::CAR)),
+            kind::DOUBLE => Self::new(tag::DOUBLE, holder.payload()),
             0 => Self::EMPTY,
-            tag => Self::new(tag, holder.read::<i32>(layout::CAR) as u64),
+            tag => Self::new(tag, holder.payload() as i32 as u64),
         }
     }
 

@@ -26,12 +26,14 @@ pub fn set_cell_in_place(cell: Sexp, value: Value, is_boxed: bool) -> bool {
         return held == 0 && value.as_object() == Some(cell.car());
     }
     if held == value.tag() && !is_boxed {
-        cell.write(layout::CAR, value.bits);
+        // SAFETY: The cell is marked as holding a number of this type.
+        unsafe { cell.write(layout::CAR, value.bits) };
         return true;
     }
     let is_own_box = |old: Sexp| Value::of(old).tag() == value.tag() && old.references() == 1;
     if held == 0 && is_boxed && is_own_box(cell.car()) {
-        cell.car().write(layout::DATA, value.bits);
+        // SAFETY: It is a scalar of this type, and has a whole word for it.
+        unsafe { cell.car().write(layout::DATA, value.bits) };
         return true;
     }
     false
@@ -50,7 +52,8 @@ fn set_unboxed(cell: Sexp, number: Value) {
         layout::MISSING | !0 << layout::UNBOXED_SHIFT,
         u64::from(number.tag()) << layout::UNBOXED_SHIFT,
     );
-    cell.write(layout::CAR, number.bits);
+    // SAFETY: The cell has just been marked as holding one.
+    unsafe { cell.write(layout::CAR, number.bits) };
 }
 
 /// A variable's value if it was assigned, and is not a promise's or a default.
@@ -87,7 +90,7 @@ fn add_binding(environment: Sexp, symbol: Sexp, value: Sexp) -> Attempt<bool> {
         let cell = heap.node(kind::PAIRLIST, value, environment.car(), symbol)?;
         set_car(environment, cell);
     } else {
-        let (size, used) = (table.length(), table.read::<usize>(layout::CAPACITY));
+        let (size, used) = (table.length(), table.true_length());
         if is_searched_globally(environment) || (used + 1) * 5 > size * 4 {
             return Ok(false);
         }
@@ -99,7 +102,8 @@ fn add_binding(environment: Sexp, symbol: Sexp, value: Sexp) -> Attempt<bool> {
             heap.node(kind::PAIRLIST, value, chain, symbol)?,
         );
         // R counts each new variable, whether or not its chain is new.
-        table.write(layout::CAPACITY, used + 1);
+        // SAFETY: A table of variables has its count there.
+        unsafe { table.write(layout::CAPACITY, used + 1) };
     }
     environment.set_bits(symbol.header() & layout::SPECIAL_SYMBOL, 0);
     Ok(true)

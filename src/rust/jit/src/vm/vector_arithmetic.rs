@@ -188,7 +188,7 @@ fn on_doubles(operator: Operator, a: View, b: View, model: View) -> Try<Sexp> {
 
 /// Each side is an operand and its elements.
 #[inline(always)]
-pub fn combine<T: Copy>(
+pub fn combine<T: crate::r::Number>(
     kind: u32,
     [(a, x), (b, y)]: [(Value, &[T]); 2],
     model: View,

@@ -91,7 +91,7 @@ fn fill(job: &mut Job) -> Outcome<Slot> {
     ensure(kind != LOWER_END || distinct.all(|(lower, upper)| lower <= upper))?;
     ensure(kind != TRIALS || first.iter().all(|&trials| whole(trials).is_ok()))?;
     // SAFETY: It is a function of one or two doubles.
-    let routine: Routine = unsafe { std::mem::transmute(generator.stored::<usize>()[0]) };
+    let routine: Routine = unsafe { std::mem::transmute(generator.word() as usize) };
     job.spend(16 * count)?;
     if job.wants(Ty::vector(Element::Double)) {
         let draft = job.draft(Element::Double, count)?;

@@ -123,7 +123,7 @@ impl Job<'_> {
 
     /// A result with these numbers, which are stored as `element` is.
     #[inline]
-    pub fn filled<T>(
+    pub fn filled<T: r::Number>(
         &mut self,
         element: Element,
         values: impl ExactSizeIterator<Item = T>,
@@ -274,7 +274,7 @@ impl Job<'_> {
 impl Draft {
     /// The numbers, which are `T`s.
     #[inline]
-    pub fn elements<'a, T>(self) -> &'a mut [T] {
+    pub fn elements<'a, T: r::Number>(self) -> &'a mut [T] {
         self.0.slice_mut()
     }
 
@@ -298,8 +298,8 @@ impl Draft {
 
     /// Sets the items from index `at` on, for the first time, to parts of the operands.
     fn set_items(self, at: usize, items: impl Iterator<Item = Sexp>) {
-        // They are older than the result, so R's collector need not be told.
-        let places = &mut self.elements::<Sexp>()[at..];
+        // SAFETY: They are older than the result, so R's collector need not be told.
+        let places = unsafe { &mut self.0.items_mut()[at..] };
         if self.0.kind() == kind::STRING {
             return std::iter::zip(places, items).for_each(|(place, item)| *place = item);
         }

@@ -286,7 +286,7 @@ fn bound(job: &mut Job) -> Outcome<Slot> {
 }
 
 /// Writes `length` elements in runs that start `stride` apart. A single value is repeated.
-fn lay<T: Copy>(
+fn lay<T: crate::r::Number>(
     draft: Draft,
     values: &[T],
     first: usize,

@@ -29,6 +29,11 @@ impl Operand {
         self.ty != Ty::Null
     }
 
+    /// The word that was passed for one that is no value of R's, such as an address.
+    pub fn word(self) -> u64 {
+        self.slot.bits
+    }
+
     pub fn element(self) -> Element {
         self.ty.element().unwrap_or(Element::Logical)
     }
@@ -45,7 +50,7 @@ impl Operand {
 
     /// The elements, which are `T`s. It is empty for a range.
     #[inline]
-    pub fn stored<T>(self) -> &'static [T] {
+    pub fn stored<T: crate::r::Stored>(self) -> &'static [T] {
         match self.ty {
             Ty::Scalar { .. } => {
                 assert!(size_of::<T>() <= 8);

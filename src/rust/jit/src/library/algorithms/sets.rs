@@ -143,7 +143,7 @@ fn keys<const N: usize>(operands: [Operand; N]) -> Outcome<[Keys; N]> {
     let mut keys = operands.map(|_| Keys::new());
     for (keys, x) in keys.iter_mut().zip(operands) {
         *keys = match x.element() {
-            Element::String => Keys::from_slice(x.stored()),
+            Element::String => Keys::from_slice(Sexp::words(x.stored())),
             Element::Double => sets::double_keys(x.stored()),
             _ => sets::integer_keys(&x.integers()?),
         };

@@ -87,7 +87,7 @@ fn how_many(count: Value) -> Option<usize> {
     Some(count.as_whole()? as usize).filter(|count| (1..=MOST_TO_SAMPLE).contains(count))
 }
 
-fn drawn<T: Copy + Default>(
+fn drawn<T: r::Number + Default>(
     kind: u32,
     count: usize,
     scalar: fn(T) -> Value,

@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char};
 use rir::{Binary, Relation, Unary};
 
 use super::{Primitive, Reach, table};
-use crate::r::{self, Attempt, Sexp, kind, layout};
+use crate::r::{self, Attempt, Sexp, kind};
 use crate::vm::operators::Operator;
 
 /// By their place in R's table.
@@ -32,7 +32,7 @@ unsafe extern "C" {
 }
 
 pub fn offset(function: Sexp) -> usize {
-    function.read::<u32>(layout::CAR) as usize
+    function.payload() as u32 as usize
 }
 
 /// Has R call another C function for the primitive of this name, or with `None` its own again.

@@ -106,7 +106,7 @@ fn total_of(x: View) -> Try<(i64, bool)> {
 pub fn mean(values: &[Value]) -> Try<Value> {
     let x = numbers(exactly::<1, _>(values)?[0])?;
     (x.length > 0).or_decline()?;
-    let mean = match x.elements::<f64>().filter(|_| x.kind == kind::DOUBLE) {
+    let mean = match x.elements::<f64>() {
         // SAFETY: It reads that many numbers.
         Some(numbers) => unsafe { ffi::rbc_mean(numbers.as_ptr(), numbers.len()) },
         None => match total_of(x)? {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::writing::{Text, append_number, string};
-use crate::r::{self, Attempt, NA_INTEGER, Sexp, ffi, kind, layout};
+use crate::r::{self, Attempt, NA_INTEGER, Sexp, Stored, ffi, kind, layout};
 use crate::vm::heap::keep;
 use crate::vm::value::{Value, tag, widen};
 use crate::vm::world;
@@ -48,7 +48,7 @@ impl View {
         Some(Self {
             value,
             kind: object.kind(),
-            length: object.read(layout::LENGTH),
+            length: object.stored_length(),
             data: object.data(),
             unboxed,
         })
@@ -111,9 +111,10 @@ impl View {
         !self.data.is_null()
     }
 
-    /// `T` is what this kind of vector holds. A range has none.
+    /// `None` unless this kind of vector holds `T`s. A range has none.
     #[inline(always)]
-    pub fn elements<T>(&self) -> Option<&[T]> {
+    pub fn elements<T: Stored>(&self) -> Option<&[T]> {
+        T::is_held_by(self.kind).then_some(())?;
         let start: *const T = match self.unboxed.tag() {
             _ if self.has_memory() => self.data.cast(),
             tag::RANGE | tag::OBJECT => return None,
@@ -137,7 +138,7 @@ impl View {
     /// A new vector of a numeric one's elements.
     pub fn to_doubles(self) -> Attempt<Sexp> {
         let doubles = world().heap.vector(kind::DOUBLE, self.length)?;
-        match self.elements().filter(|_| self.kind == kind::DOUBLE) {
+        match self.elements() {
             Some(own) => doubles.slice_mut::<f64>().copy_from_slice(own),
             None => _ = bulk::map(doubles.slice_mut(), &self.integers(), |x| (widen(x), true)),
         }
@@ -146,7 +147,7 @@ impl View {
 
     /// The elements of a numeric vector.
     pub fn doubles(&self) -> Attempt<&[f64]> {
-        match self.elements().filter(|_| self.kind == kind::DOUBLE) {
+        match self.elements() {
             Some(own) => Ok(own),
             None => Ok(self.to_doubles()?.slice()),
         }
@@ -194,9 +195,9 @@ impl View {
     }
 
     #[inline(always)]
-    fn read<T: Copy>(self, index: usize) -> T {
-        assert!(index < self.length);
-        // SAFETY: It is in range, and each caller reads the type that its kind of vector holds.
+    fn read<T: Stored>(self, index: usize) -> T {
+        assert!(index < self.length && T::is_held_by(self.kind));
+        // SAFETY: It is in range and of this type, and each caller has found that it has memory.
         unsafe { self.data.cast::<T>().add(index).read() }
     }
 

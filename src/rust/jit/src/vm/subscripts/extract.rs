@@ -27,9 +27,8 @@ pub fn plain_element(bracket: Bracket, x: Value, index: usize) -> Value {
         };
     };
     let kind = (x.header() & (layout::KIND | layout::ALTREP)) as u32;
-    let is_in_range = || {
-        index < x.read(layout::LENGTH) && (bracket == Bracket::Double || x.attributes().is_null())
-    };
+    let is_in_range =
+        || index < x.stored_length() && (bracket == Bracket::Double || x.attributes().is_null());
     match kind {
         kind::DOUBLE if is_in_range() => Value::double(x.element(index)),
         kind::INTEGER | kind::LOGICAL if is_in_range() => {
@@ -45,24 +44,28 @@ pub fn plain_element(bracket: Bracket, x: Value, index: usize) -> Value {
 pub fn gather(x: View, positions: &[u32]) -> Attempt<Sexp> {
     let result = world().heap.vector(x.kind, positions.len())?;
     let sources = positions.iter().map(|&from| from as usize);
-    fn copy<T: Copy>(result: Sexp, x: View, positions: &[u32]) {
+    fn copy<T: crate::r::Stored>(places: &mut [T], x: View, positions: &[u32]) {
         let source = x.elements::<T>().unwrap_or_default();
-        std::iter::zip(result.slice_mut(), positions)
-            .for_each(|(to, &from)| *to = source[from as usize]);
+        std::iter::zip(places, positions).for_each(|(to, &from)| *to = source[from as usize]);
     }
     match x.kind {
-        kind::DOUBLE => copy::<f64>(result, x, positions),
-        kind::INTEGER | kind::LOGICAL if x.has_memory() => copy::<i32>(result, x, positions),
+        kind::DOUBLE => copy::<f64>(result.slice_mut(), x, positions),
+        kind::INTEGER | kind::LOGICAL if x.has_memory() => {
+            copy::<i32>(result.slice_mut(), x, positions)
+        }
         kind::INTEGER | kind::LOGICAL => result
             .slice_mut()
             .iter_mut()
             .zip(sources)
             .for_each(|(to, from)| *to = x.int(from)),
-        kind::STRING if x.has_memory() && result.takes_strings_freely() => {
-            copy::<Sexp>(result, x, positions);
+        kind::STRING
+            if x.has_memory()
+                && let Some(places) = result.fresh_strings() =>
+        {
+            copy(places, x, positions)
         }
-        kind::COMPLEX => copy::<[f64; 2]>(result, x, positions),
-        kind::RAW => copy::<u8>(result, x, positions),
+        kind::COMPLEX => copy::<[f64; 2]>(result.slice_mut(), x, positions),
+        kind::RAW => copy::<u8>(result.slice_mut(), x, positions),
         _ => sources
             .enumerate()
             .for_each(|(to, from)| fill_item(result, to, x.item(from))),

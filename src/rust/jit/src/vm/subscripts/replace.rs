@@ -24,7 +24,7 @@ pub fn set_plain_element(x: Value, index: usize, value: Value) -> bool {
     let Some(x) = x.as_object().filter(|x| x.references() <= 2) else {
         return false;
     };
-    let is_in_range = || index < x.read(layout::LENGTH);
+    let is_in_range = || index < x.stored_length();
     match (
         (x.header() & (layout::KIND | layout::ALTREP)) as u32,
         value.as_number(),
@@ -48,7 +48,7 @@ pub fn set_list_element(x: Value, index: usize, value: Value) -> Attempt<bool> {
         |x: &Sexp| x.header() & (layout::KIND | layout::ALTREP | layout::S4) == kind::LIST.into();
     let list = x
         .as_object()
-        .filter(|x| is_list(x) && x.references() <= 2 && index < x.read(layout::LENGTH));
+        .filter(|x| is_list(x) && x.references() <= 2 && index < x.stored_length());
     let Some(list) = list.filter(|_| value.is_value() && !value.is_null() && value != x) else {
         return Ok(false);
     };
@@ -66,27 +66,35 @@ fn scatter(x: Sexp, positions: &[u32], value: Value) -> Attempt<bool> {
         .iter()
         .enumerate()
         .map(|(from, &to)| (to as usize, from.min(given.length - 1)));
-    fn copy<T: Copy>(x: Sexp, positions: &[u32], given: &[T]) {
-        let (places, positions) = (x.slice_mut::<T>(), positions.iter().map(|&at| at as usize));
+    fn copy<T: Copy>(places: &mut [T], positions: &[u32], given: &[T]) {
+        let positions = positions.iter().map(|&at| at as usize);
         match *given {
             [only] => positions.for_each(|at| places[at] = only),
             _ => positions.zip(given).for_each(|(at, &new)| places[at] = new),
         }
     }
     match (x.kind(), given.kind) {
-        (kind::DOUBLE, kind::DOUBLE) => copy(x, positions, given.doubles()?),
+        (kind::DOUBLE, kind::DOUBLE) => copy(x.slice_mut(), positions, given.doubles()?),
         (kind::COMPLEX, kind::COMPLEX) => {
-            copy::<[f64; 2]>(x, positions, given.elements().unwrap_or_default());
+            copy::<[f64; 2]>(
+                x.slice_mut(),
+                positions,
+                given.elements().unwrap_or_default(),
+            );
         }
-        (kind::RAW, kind::RAW) => copy::<u8>(x, positions, given.elements().unwrap_or_default()),
-        (kind::STRING, kind::STRING) if x.takes_strings_freely() => {
-            copy::<Sexp>(x, positions, given.elements().unwrap_or_default());
+        (kind::RAW, kind::RAW) => copy::<u8>(
+            x.slice_mut(),
+            positions,
+            given.elements().unwrap_or_default(),
+        ),
+        (kind::STRING, kind::STRING) if let Some(places) = x.fresh_strings() => {
+            copy(places, positions, given.elements().unwrap_or_default());
         }
         (kind::DOUBLE, _) if given.is_numeric() => {
             pairs.for_each(|(to, from)| x.set_element(to, given.double(from)))
         }
         (kind::INTEGER, kind::INTEGER | kind::LOGICAL) | (kind::LOGICAL, kind::LOGICAL) => {
-            copy(x, positions, &given.integers());
+            copy(x.slice_mut(), positions, &given.integers());
         }
         (kind::STRING, kind::STRING) | (kind::LIST, kind::LIST) => {
             pairs.for_each(|(to, from)| x.set_item(to, given.item(from)))

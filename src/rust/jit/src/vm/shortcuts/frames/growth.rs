@@ -36,7 +36,9 @@ pub fn has_room(column: Sexp, length: usize) -> bool {
 
 /// It is a column for which [`has_room`] holds, or is as long already. The new elements have yet to be written.
 pub fn lengthen(column: Sexp, length: usize) {
-    column.write(layout::LENGTH, length);
+    assert!(column.length() == length || has_room(column, length));
+    // SAFETY: It was made at least this long.
+    unsafe { column.write(layout::LENGTH, length) };
 }
 
 /// A longer copy without attributes, whose new elements have yet to be written. It has room to spare
@@ -48,7 +50,8 @@ pub fn longer(x: View, length: usize, replaces: bool) -> Attempt<Sexp> {
     let (heap, holder, capacity) = (&world().heap, holder()?, length + length / 2);
     r::return_room(|| ())?;
     let column = heap.adopt(r::allocate(x.kind, capacity))?;
-    column.write(layout::LENGTH, length);
+    // SAFETY: It has just been made longer than this.
+    unsafe { column.write(layout::LENGTH, length) };
     write(column, 0, x)?;
     if COLUMNS.with_borrow(Vec::len) == MOST_COLUMNS {
         give_up_room();
