@@ -34,6 +34,7 @@ calls <- expression(
   diag(u, k, n), rbind(x, y), cbind(1, x, a = i), rbind(m, c(n, k)), cbind(m, q), rbind(NULL, v),
   cbind(v, m), q %*% m, x %*% y, q %*% v, v %*% m, x %*% t(y), crossprod(m), crossprod(q, v),
   crossprod(x), crossprod(m, q), tcrossprod(m), tcrossprod(q, q), tcrossprod(x, i), outer(x, i),
+  outer(c(a = x[[1L]], b = 2), i), outer(y, c(a = x[[1L]], b = 2)),
   y %o% y, solve(q), solve(q, m), solve(q, v), det(q), chol(q), nchar(s), nchar(t),
   nzchar(t), substr(s, k, n), substr(t, k, 4), substring(s, 1:n, n), substring(s, k),
   startsWith(s, "nat"), endsWith(t, s), paste(s, k, n), paste0(t, i), paste(i, t, sep = s),

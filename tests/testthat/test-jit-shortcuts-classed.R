@@ -65,7 +65,7 @@ test_that("dates go to and from text as in R", {
   }
   expect_shortcut(function(x, how) list(format(x), format(x, how)), time, 200L)
   stamp <- function() {
-    ways <- c("%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d", "%d/%m/%YT%H", "%Y%m%d")
+    ways <- c("%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d", "%d/%m/%YT%H", "%Y%m%d", "%d%m%y")
     how <- some(ways, 1L)
     made <- rarely(c("2020-01-01 24:00:00", "2020-01-01 1:2"), format(time()[[1L]], how))
     list(made, rarely(some(ways, 1L), how), either("UTC", "GMT", "Asia/Tokyo"))
@@ -180,4 +180,15 @@ test_that("times that are kept as fields are compared and shifted as in R", {
   for (use in alist(a < b, a == b, a - b, a + 60, a - 60, difftime(a, b, units = "mins"))) {
     expect_shortcut(eval(bquote(function(a, b) .(use))), draw)
   }
+})
+
+test_that("a span shifts a time, and numbers are cut at infinities, as in R", {
+  set.seed(13L)
+  draw <- function() {
+    span <- .difftime(draw_numbers(either(1L, 3L)), either("secs", "mins", "days", "weeks"))
+    list(draw_column(either(1L, 3L), "time"), span)
+  }
+  expect_shortcut(function(time, span) list(time + span, span + time, time - span), draw, 200L)
+  draw <- function() list(draw_numbers(), c(either(-Inf, -8), 0, 1.5, either(Inf, 100)))
+  expect_shortcut(function(x, ends) list(cut(x, ends), cut(x, ends, NULL, TRUE, FALSE)), draw)
 })

@@ -58,6 +58,7 @@ of_two <- alist(
 # These would take all memory for the largest size.
 of_a_count <- alist(
   seq_len(y), x:y, rep(x, y), rep_len(x, y), vector("list", y), sample(5, y), runif(y),
+  c(rlnorm(y, 1, x), rbeta(y, x, 2), rweibull(y, 0.5, x)),
   rep(x, each = y), rep(x, length.out = y), matrix(x, y), matrix(x, ncol = y, byrow = TRUE)
 )
 
@@ -177,8 +178,9 @@ test_that("sprintf() rounds as C does", {
     stats::rnorm(300L) * 10^sample(-12:20, 300L, TRUE), 0, -0, 0:40 / 16, 10^(-8:16), 5e-324,
     10^(-8:16) * (1 - 2^-53), 999999.5, 9.9999995, 0.00009999995, 1e300, Inf, NA
   )
-  values <- c(as.list(numbers), 7L, NA_integer_)
+  values <- c(as.list(numbers), 7L, 4011L, -2L, NA_integer_)
   formats <- outer(c("%", "%.0", "%.1", "%+012.3", "%-9.15", "%.17"), c("f", "e", "g"), paste0)
+  formats <- c(formats, "%x", "%04X", "%-3x", "%+x")
   calls <- lapply(formats, function(format) call("sprintf", format, quote(x)))
   expect_same_bytes(calls, data.frame(x = seq_along(values), y = 1L), values)
 })

@@ -197,6 +197,7 @@ fn enter(
             first_frame,
             deepest: 0,
             forcings: Vec::new(),
+            awaited: Vec::new(),
             contexts: Contexts::new(),
             outer_handlers: None,
             outer,
@@ -209,6 +210,7 @@ fn enter(
         }),
     };
     (vm.first_frame, vm.deepest, vm.then) = (first_frame, first_frame + 20, Then::Start);
+    vm.awaited.clear();
     vm.contexts.start(context, first_frame);
     let vm = Box::into_raw(vm);
     world.active.set(vm);

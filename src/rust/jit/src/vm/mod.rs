@@ -94,6 +94,7 @@ struct Vm {
     /// The most frames that there may be before the limit on recursion is read again.
     deepest: usize,
     forcings: Vec<Forcing>,
+    awaited: Vec<shortcuts::Awaited>,
     contexts: Contexts,
     /// The handlers and the restarts that the guard began with.
     outer_handlers: Option<(Sexp, Sexp)>,

@@ -359,12 +359,16 @@ impl Vm {
     pub(super) fn end_thunk(&mut self, from: Operand, is_visible: Option<bool>) -> Flow {
         let [value] = self.fetch([from])?;
         is_visible.inspect(|&is_visible| r::set_visible(is_visible));
-        Ok(self.end_forcing(self.registers().take(from, value))?)
+        let argument = self.end_forcing(self.registers().take(from, value))?;
+        match self.awaited.is_empty() {
+            true => Ok(()),
+            false => self.retry_shortcut(argument),
+        }
     }
 
-    /// The value has been counted.
+    /// The value has been counted. Gives the address of the argument that it is for.
     #[inline(always)]
-    pub(super) fn end_forcing(&mut self, value: Value) -> Attempt<()> {
+    pub(super) fn end_forcing(&mut self, value: Value) -> Attempt<*const Argument> {
         let argument = self
             .forcings
             .last()
@@ -384,7 +388,7 @@ impl Vm {
             argument.promise.get().release();
         }
         (self.frame, self.ip, self.top) = (frame, ip, top);
-        Ok(())
+        Ok(argument)
     }
 
     /// Marks the promises that a jump has interrupted, as R does.

@@ -107,7 +107,7 @@ impl Vm {
         }
         match to {
             Some(to) => to.set(value),
-            None => self.end_forcing(value)?,
+            None => _ = self.end_forcing(value)?,
         }
         Ok(())
     }
@@ -134,7 +134,7 @@ impl Vm {
     }
 
     #[inline(always)]
-    fn pop_frame(&mut self, frame: &'static Frame) {
+    pub(super) fn pop_frame(&mut self, frame: &'static Frame) {
         if matches!(
             frame.role,
             Role::Call | Role::Getter | Role::Dispatcher | Role::Eval
@@ -240,7 +240,7 @@ impl Vm {
         }
     }
 
-    fn release_temporaries(&mut self, frame: &Frame) {
+    pub(super) fn release_temporaries(&mut self, frame: &Frame) {
         for index in frame.code.ir.first_temporary().0 as usize..frame.code.template.len() {
             if frame.slots.at(index).get().tag() == tag::OBJECT {
                 super::clear(frame.slots.at(index));

@@ -8,8 +8,7 @@ use super::{
 };
 use crate::library::maths::{SERIES_BELOW, has_series};
 use crate::lift::{Lift, Lifter, Val};
-use crate::r::Setting;
-use crate::r::kind;
+use crate::r::{Setting, Sexp, kind};
 use crate::run::Slot;
 use crate::types::{Element, Ty};
 
@@ -66,7 +65,7 @@ pub fn product(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
         if !y.is_matrix() && x.is_matrix() && right[0] != left[1] {
             right.reverse();
         }
-        multiply(job, [left, right], [false, false])
+        multiply(job, [left, right], [false, false], None)
     })
 }
 
@@ -83,19 +82,35 @@ pub fn tcrossprod(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
 
 /// `outer()` and `%o%` of two vectors, which R computes as a product of matrices.
 pub fn outer(l: &mut Lifter, a: &Arguments) -> Lift<Val> {
-    require([a.at(0)?, a.at(1)?].iter().all(takes::bare))?;
-    tcrossprod(l, a)
+    let (operands, _) = factors(a)?;
+    let is_known = |x: &Val| takes::bare(x) || takes::vector(x) && matches!(x.ty, Ty::Vector(..));
+    require(operands.iter().all(is_known))?;
+    let ty = matrix_of(Some(Element::Double), &operands);
+    compute(l, &operands, ty, |job| {
+        let [x, y] = job.operands();
+        let names = |x: Operand| {
+            ensure(x.names().is_none() || x.names_object().is_some())
+                .map(|()| x.names_object().unwrap_or_else(Sexp::null))
+        };
+        let labels = Some([names(x)?, names(y)?]);
+        multiply(job, [x.extents()?, y.extents()?], [false, true], labels)
+    })
 }
 
 /// A product in which a vector is a column.
 fn of_columns(job: &mut Job, transposed: [bool; 2]) -> Outcome<Slot> {
     let [x, y] = job.operands();
     let y = if y.is_given() { y } else { x };
-    multiply(job, [x.extents()?, y.extents()?], transposed)
+    multiply(job, [x.extents()?, y.extents()?], transposed, None)
 }
 
-/// Without a second operand, the first is both factors.
-fn multiply(job: &mut Job, extents: [[usize; 2]; 2], transposed: [bool; 2]) -> Outcome<Slot> {
+/// Without a second operand, the first is both factors. Without `labels`, the result has theirs.
+fn multiply(
+    job: &mut Job,
+    extents: [[usize; 2]; 2],
+    transposed: [bool; 2],
+    labels: Option<[Sexp; 2]>,
+) -> Outcome<Slot> {
     let [x, other] = job.operands();
     let y = if other.is_given() { other } else { x };
     let outer_axes = [usize::from(transposed[0]), usize::from(!transposed[1])];
@@ -108,7 +123,7 @@ fn multiply(job: &mut Job, extents: [[usize; 2]; 2], transposed: [bool; 2]) -> O
             && method.items()[0].bytes() == b"default",
     )?;
     ensure(inner == matching && x.length() > 0 && y.length() > 0)?;
-    let labels = [x.labels()?[outer_axes[0]], y.labels()?[outer_axes[1]]];
+    let labels = labels.unwrap_or([x.labels()?[outer_axes[0]], y.labels()?[outer_axes[1]]]);
     // The symmetric product reads only its first factor.
     let values = [x.finite()?, other.finite()?];
     let [left, right] = [0, 1].map(|side| Factor {

@@ -21,6 +21,9 @@ pub mod c {
         pub safe fn Rf_rnorm(mean: f64, sd: f64) -> f64;
         pub safe fn Rf_rexp(scale: f64, _: f64) -> f64;
         pub safe fn Rf_rgamma(shape: f64, scale: f64) -> f64;
+        pub safe fn Rf_rlnorm(log_mean: f64, log_sd: f64) -> f64;
+        pub safe fn Rf_rbeta(first_shape: f64, second_shape: f64) -> f64;
+        pub safe fn Rf_rweibull(shape: f64, scale: f64) -> f64;
         pub safe fn Rf_rbinom(size: f64, probability: f64) -> f64;
         pub safe fn Rf_rpois(mean: f64, _: f64) -> f64;
         pub safe fn Rf_qnorm5(p: f64, mean: f64, sd: f64, is_lower: i32, is_log: i32) -> f64;

@@ -5,7 +5,7 @@ use super::{OrDecline, Try, View};
 use crate::r::kind;
 use crate::vm::value::Value;
 
-/// `%d`, `%e`, `%f`, `%g` or `%s`.
+/// `%d`, `%e`, `%f`, `%g`, `%s` or `%x`.
 #[derive(Clone, Copy, Default)]
 pub struct Directive {
     pub letter: u8,
@@ -53,7 +53,7 @@ impl Directive {
 
     fn append_number(self, text: &mut Text, number: f64) -> Try<()> {
         let start = text.len();
-        match number < 0.0 || self.letter != b'd' && number.is_sign_negative() {
+        match number < 0.0 || b"efg".contains(&self.letter) && number.is_sign_negative() {
             true => text.push(b'-'),
             false => text.extend(self.has_sign.then_some(b'+')),
         }
@@ -63,6 +63,13 @@ impl Directive {
             b'd' if self.precision.is_none() => {
                 let whole = Value::double(size).as_whole().or_decline()?;
                 append_digits(text, whole as u64, 1);
+            }
+            b'x' | b'X' if self.precision.is_none() && !self.has_sign && number >= 0.0 => {
+                let whole = Value::double(size).as_whole().or_decline()?;
+                text.extend(format!("{whole:x}").bytes());
+                if self.letter == b'X' {
+                    text[digits..].make_ascii_uppercase();
+                }
             }
             b'f' => {
                 let units = scaled(size, precision as i32).or_decline()?;

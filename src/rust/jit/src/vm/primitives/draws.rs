@@ -36,6 +36,15 @@ pub fn call(_: &mut Vm, to: Place, values: &[Value]) -> Flow<bool> {
         (b"C_rnorm", 2, ..) if all(a, |_| true) && all(b, |sd| sd >= 0.0) => {
             (c::Rf_rnorm, kind::DOUBLE)
         }
+        (b"C_rlnorm", 2, ..) if all(a, |_| true) && all(b, |sd| sd >= 0.0) => {
+            (c::Rf_rlnorm, kind::DOUBLE)
+        }
+        (b"C_rbeta", 2, ..) if all(a, |shape| shape > 0.0) && all(b, |shape| shape > 0.0) => {
+            (c::Rf_rbeta, kind::DOUBLE)
+        }
+        (b"C_rweibull", 2, ..) if all(a, |shape| shape > 0.0) && all(b, |scale| scale > 0.0) => {
+            (c::Rf_rweibull, kind::DOUBLE)
+        }
         (b"C_rexp", 1, ..) if all(a, |scale| scale > 0.0) => (c::Rf_rexp, kind::DOUBLE),
         (b"C_rgamma", 2, ..) if all(a, |shape| shape > 0.0) && all(b, |scale| scale > 0.0) => {
             (c::Rf_rgamma, kind::DOUBLE)

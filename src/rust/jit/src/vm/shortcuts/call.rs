@@ -16,6 +16,10 @@ pub struct Call<'a> {
     pub frame: &'static Frame,
     /// A bit for each class of vector whose methods have been found to be base R's.
     pub cleared_classes: u8,
+    /// The argument that could not be foreseen.
+    pub lacking: Option<&'static Argument>,
+    /// False on a second try, whose frame R would not have.
+    pub may_run_code: bool,
 }
 
 /// The elements of `...`, each with its name or NULL.
@@ -27,6 +31,8 @@ impl<'a> Call<'a> {
             frame: vm.frame,
             vm,
             cleared_classes: 0,
+            lacking: None,
+            may_run_code: true,
         }
     }
 
@@ -79,7 +85,8 @@ impl<'a> Call<'a> {
     }
 
     /// The same where the closure is only sure to force it at some time, and runs no code of the user's
-    /// before then. It declines unless the argument has been forced, or is one that `foresight` knows.
+    /// before then. Unless the argument has been forced, or is one that `foresight` knows, it declines until
+    /// the closure has forced it (`retrying`).
     pub fn foresee(&mut self, parameter: usize) -> Try<Value> {
         match self.given_or_constant(parameter)? {
             Ok(value) => Ok(value),
@@ -89,7 +96,9 @@ impl<'a> Call<'a> {
 
     /// As [`Call::foresee`], for any of the frame's arguments.
     pub fn foresee_argument(&mut self, argument: &'static Argument) -> Try<Value> {
-        self.vm.force_harmless(argument)?.or_decline()
+        let value = self.vm.force_harmless(argument)?;
+        self.lacking = value.is_none().then_some(argument);
+        value.or_decline()
     }
 
     #[inline]
@@ -110,6 +119,9 @@ impl<'a> Call<'a> {
     pub fn force_argument(&mut self, argument: &'static Argument) -> Try<Value> {
         (!argument.is_empty()).or_decline()?;
         if !argument.forced().is_value() {
+            if !self.may_run_code {
+                return self.foresee_argument(argument);
+            }
             let next = self.vm.ip;
             self.vm.force(argument, Delivery::AGAIN)?;
             if !std::ptr::eq(self.vm.frame, self.frame) || self.vm.ip != next.offset(-1) {

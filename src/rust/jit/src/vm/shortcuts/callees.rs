@@ -74,6 +74,7 @@ impl Call<'_> {
 
     /// Has one of the routines of `.Internal()` give the result. It runs no code for these arguments.
     pub fn hand_to_routine(&mut self, call: Sexp, arguments: Sexp) -> Try<Value> {
+        self.may_run_code.or_decline()?;
         let ((result, then), routine) = (
             self.exit()?,
             world().primitives.of(call.car().tag()).or_decline()?,
@@ -110,6 +111,7 @@ impl Call<'_> {
         result: Slot,
         then: Ip,
     ) -> Try<Value> {
+        self.may_run_code.or_decline()?;
         let (function, top) = (
             r::find(name, self.frame.enclosure)
                 .and_then(|found| value_of(found.0.cell()).of_kind(kind::CLOSURE))

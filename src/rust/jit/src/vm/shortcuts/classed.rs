@@ -309,9 +309,19 @@ fn shifted(x: Column, numbers: Sexp, zone: Sexp) -> Try<Value> {
     Ok(Value::object(numbers))
 }
 
+/// A span that shifts a time becomes its plain seconds.
+fn as_seconds(call: &mut Call, x: Column, shifted: Class) -> Try<Column> {
+    if (x.class, shifted) != (Class::Span, Class::Time) {
+        return Ok(x);
+    }
+    let seconds = in_seconds(call, x)?.view.value;
+    call.column(seconds)
+}
+
 /// `+.Date` or `+.POSIXt`.
 pub fn add(call: &mut Call, class: Class) -> Try<Value> {
     let (a, b, _) = operands(call)?;
+    let (a, b) = (as_seconds(call, a, class)?, as_seconds(call, b, class)?);
     let (x, by) = if a.class == class { (a, b) } else { (b, a) };
     is_shift(x, by, class).or_decline()?;
     let name = if class == Class::Time {
@@ -328,6 +338,7 @@ pub fn add(call: &mut Call, class: Class) -> Try<Value> {
 /// `-.Date` or `-.POSIXt`.
 pub fn subtract(call: &mut Call, class: Class) -> Try<Value> {
     let (a, b, _) = operands(call)?;
+    let b = as_seconds(call, b, class)?;
     if is_shift(a, b, class) {
         return shifted(a, combine(a.view, b.view, |x, y| x - y)?, a.detail);
     }

@@ -237,6 +237,10 @@ pub fn unique(call: &mut Call) -> Try<Value> {
 
 /// Appends an end of an interval, where three digits show all of it.
 fn append_break(text: &mut Text, number: f64) -> Try<()> {
+    if number.is_infinite() {
+        text.extend_from_slice(if number > 0.0 { b"Inf" } else { b"-Inf" });
+        return Ok(());
+    }
     let start = text.len();
     (number.abs() < 1000.0).or_decline()?;
     append_number(text, number)?;
@@ -285,6 +289,8 @@ pub fn cut(call: &mut Call) -> Try<Value> {
         });
         append_break(text, breaks[at])?;
         text.push(b',');
+        // The infinities are given one width.
+        text.extend((breaks[at + 1] == f64::INFINITY && breaks[0].is_infinite()).then_some(b' '));
         append_break(text, breaks[at + 1])?;
         text.push(if is_right || has_end && at == last {
             b']'

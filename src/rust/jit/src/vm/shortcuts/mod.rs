@@ -22,6 +22,7 @@ mod output;
 mod ownership;
 mod packages;
 mod positions;
+mod retrying;
 mod series;
 mod sorting;
 mod statistics;
@@ -41,6 +42,7 @@ use super::{Flow, Vm, world};
 use crate::r::{self, Attempt, Sexp, ffi, kind, layout};
 use call::Call;
 pub use frames::give_up_room;
+pub use retrying::Awaited;
 
 /// R 4.7.0. The shortcuts have been compared with the closures of earlier versions only.
 pub(super) const FIRST_UNKNOWN_R: i32 = 4 << 16 | 7 << 8;
@@ -190,8 +192,16 @@ impl Vm {
             return Ok(());
         }
         r::set_visible(true);
-        match (guarded.shortcut.run)(&mut Call::new(self)) {
+        let mut call = Call::new(self);
+        match (guarded.shortcut.run)(&mut call) {
             Ok(result) => self.end_shortcut(result),
+            Err(Halt::Declined)
+                if let Some(argument) = call.lacking
+                    && r::session().homes().contains(&guarded.home) =>
+            {
+                self.await_argument(argument);
+                Ok(())
+            }
             Err(Halt::Declined | Halt::Forcing) => Ok(()),
             Err(Halt::Stop(stop)) => Err(stop),
         }

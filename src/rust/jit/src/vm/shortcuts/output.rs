@@ -13,6 +13,7 @@ pub fn cat(call: &mut Call) -> Try<Value> {
     const SEPARATOR: usize = 2;
     let is_usual = |parameter| parameter == SEPARATOR || call.argument(parameter).is_none();
     (1..=5).all(is_usual).or_decline()?;
+    call.may_run_code.or_decline()?;
     let parts = call.dots().map(|(_, part)| call.foresee_argument(part));
     let parts = parts.collect::<Try<SmallVec<[_; 8]>>>()?;
     let separator = only_ascii(call.foresee(SEPARATOR)?)?;

@@ -162,11 +162,11 @@ pub static SHORTCUTS: &[Shortcut] = shortcuts! {
         => |call| classed::compare(call, Class::Time),
     "Ops.difftime" ("e1 e2") for "NextMethod .difftime" => |call| classed::compare(call, Class::Span),
     "+.Date" ("e1 e2") for ".Date" => |call| classed::add(call, Class::Date),
-    "+.POSIXt" ("e1 e2") for ".POSIXct check_tzones .check_tzones unique sapply"
+    "+.POSIXt" ("e1 e2") for ".POSIXct check_tzones .check_tzones unique sapply *.difftime .difftime"
         => |call| classed::add(call, Class::Time),
     "-.Date" ("e1 e2") for ".Date as.Date difftime as.POSIXct match.arg .POSIXct .difftime"
         => |call| classed::subtract(call, Class::Date),
-    "-.POSIXt" ("e1 e2") for "difftime as.POSIXct match.arg .POSIXct .difftime"
+    "-.POSIXt" ("e1 e2") for "difftime as.POSIXct match.arg .POSIXct .difftime *.difftime"
         => |call| classed::subtract(call, Class::Time),
     "format.Date" ("x") for "format as.POSIXlt" => |call| calendar::format(call, Class::Date),
     "format.POSIXct" ("x format") for "as.POSIXlt structure" => |call| calendar::format(call, Class::Time),

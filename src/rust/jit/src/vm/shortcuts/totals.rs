@@ -171,11 +171,8 @@ pub fn tapply(call: &mut Call) -> Try<Value> {
     (call.frame.arguments.count == 3 + call.dots().count() && call.has(2)?).or_decline()?;
     let (heap, function) = (&world().heap, call.force(2)?);
     let statistic = Statistic::of(call, function)?;
-    // Later versions of R force it in a call of `inherits()`.
-    let index = match ffi::rbc_r_version() >> 8 {
-        0x402 => call.force(1)?,
-        _ => call.foresee(1)?,
-    };
+    // Some versions of R force it in a call of `inherits()`.
+    let index = call.foresee(1)?;
     let (keys, titles): (SmallVec<[_; 2]>, _) = match index.of_kind(kind::LIST) {
         Some(list) => {
             (has_only_names(index) && list.items().len() <= 8).or_decline()?;

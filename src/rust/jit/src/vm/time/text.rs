@@ -85,9 +85,16 @@ pub fn read_time(mut text: &[u8], format: &[u8]) -> Option<i64> {
             (*text.split_off_first()? == byte && !byte.is_ascii_digit()).then_some(())?;
             continue;
         }
-        let letter = format.next()?;
-        let field = b"YmdHMS".iter().position(|known| known == letter)?;
-        let (fewest, most) = if field == 0 { (4, 4) } else { (1, 2) };
+        let letter = *format.next()?;
+        let (field, fewest, most) = match letter {
+            b'Y' => (0, 4, 4),
+            b'y' => (0, 2, 2),
+            _ => (
+                1 + b"mdHMS".iter().position(|&known| known == letter)?,
+                1,
+                2,
+            ),
+        };
         let count = text
             .iter()
             .take(most)
@@ -97,7 +104,15 @@ pub fn read_time(mut text: &[u8], format: &[u8]) -> Option<i64> {
         let number = digits
             .iter()
             .fold(0, |number, digit| 10 * number + i32::from(digit - b'0'));
-        fields[field].replace(number).is_none().then_some(())?;
+        let century = match number {
+            _ if letter != b'y' => 0,
+            ..69 => 2000,
+            _ => 1900,
+        };
+        fields[field]
+            .replace(century + number)
+            .is_none()
+            .then_some(())?;
     }
     let date = [fields[0]?, fields[1]?, fields[2]?];
     wall_time(date, [3, 4, 5].map(|field| fields[field].unwrap_or(0))).filter(|_| text.is_empty())
