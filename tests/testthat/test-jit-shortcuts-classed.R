@@ -186,7 +186,7 @@ test_that("a span shifts a time, and numbers are cut at infinities, as in R", {
   set.seed(13L)
   draw <- function() {
     span <- .difftime(draw_numbers(either(1L, 3L)), either("secs", "mins", "days", "weeks"))
-    list(draw_column(either(1L, 3L), "time"), span)
+    list(rarely(.POSIXct(5L), draw_column(either(1L, 3L), "time"), 0.3), span)
   }
   expect_shortcut(function(time, span) list(time + span, span + time, time - span), draw, 200L)
   draw <- function() list(draw_numbers(), c(either(-Inf, -8), 0, 1.5, either(Inf, 100)))

@@ -47,3 +47,32 @@ test_that("a user's method that the closure has called on the way runs once", {
   }
   expect_shortcut(f, two_days, 3L, share = 0)
 })
+
+test_that("an argument that changes an option does so when it would in R", {
+  old <- options(scipen = 0, keep.source = FALSE)
+  on.exit(options(old))
+  f <- function(days) {
+    after <- function(x, ...) {
+      options(...)
+      x
+    }
+    options(scipen = 100, keep.source = FALSE)
+    sums <- tapply(after(1:2, scipen = 0), c(1e5, 2), sum)
+    list(sums, attributes(parse(text = after("1", keep.source = TRUE))))
+  }
+  expect_shortcut(f, two_days, 3L, share = 0)
+  expect_shortcut(function(days) tapply(stop("no"), list(), sum), two_days, 3L, share = 0)
+})
+
+test_that("a user's method of rep() gets promises", {
+  f <- function(days) {
+    times <- 1
+    rep.thing <- function(x, n) { # nolint: object_name_linter.
+      times <<- 5
+      list(substitute(x), substitute(n), n)
+    }
+    thing <- structure(1, class = "thing")
+    list(rep(thing, times + 1), rep(days, times))
+  }
+  expect_shortcut(f, two_days, 3L)
+})

@@ -55,7 +55,12 @@ test_that("time series are made and cut as in R", {
 
 test_that("a user's method for time series is noticed", {
   set.seed(4L)
-  assign("start.ts", function(x, ...) c(1, 1), globalenv())
-  on.exit(rm("start.ts", envir = globalenv()))
-  expect_shortcut(function(x) x + x, function() list(draw_series()), 10L, share = 0)
+  for (name in c("start.ts", "Math.ts", "Summary.ts", "[.mts", "names.ts", "length.default")) {
+    f <- function(x, name) {
+      assign(name, function(...) stop(name), globalenv())
+      on.exit(rm(list = name, envir = globalenv()))
+      list(x + x, stats::window(x, 2), tapply(x, stats::cycle(x), sum))
+    }
+    expect_shortcut(f, function() list(stats::ts(1:8, frequency = 4), name), 2L, share = 0)
+  }
 })

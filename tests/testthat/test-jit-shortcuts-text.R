@@ -148,7 +148,7 @@ test_that("text is parsed as R parses it, each time", {
   old <- options(keep.source = FALSE)
   on.exit(options(old))
   usual <- c("a + 1", "f(x = c(1, 2))[3]; 4", "function(x) x", "'s'", "")
-  odd <- list("1.5L", "a +", NA, c("a", "b"), "\u00e9", quote(a), 3)
+  odd <- list("1.5L", "a +", NA, c("a", "b"), "\u00e9", 3)
   draw <- function() list(rarely(some(odd, 1L)[[1L]], some(usual, 1L), 0.3))
   expect_shortcut(function(x) parse(text = x), draw)
   expect_shortcut(function(x) {

@@ -154,12 +154,14 @@ test_that("so do labelled arrays, and subscripts of every kind", {
 test_that("so do operators on tables, and on vectors with attributes of any kind", {
   counts <- table(g = c("a", "b", "b"))
   values <- list(
-    counts, counts / 2, counts > 1, table(1:2, 1:2), structure(c(2, 3), unit = "m"),
+    counts, counts / 2, counts > 1, table(c("a", "b"), c("a", "b")),
+    structure(c(2, 3), unit = "m"),
     structure(c(1L, NA), unit = "s"), structure(c(TRUE, FALSE), unit = "m"),
     structure(c(a = 1, b = 2), unit = "m"), structure(c(1, 2), unit = "m", names = c("x", "y")),
     structure(c(4, 5), class = "thing"), structure(c(4, 5), tsp = c(1, 2, 1)),
     structure(c(4, 5), tsp = c(2, 3, 1)), structure(3, dim = 1L, unit = "m"), c(a = 1, b = 2),
-    structure(c(4, 5), tsp = c(1, 2, 1), class = "thing"), unclass(factor(1:2)), 2, 2L, 1:2, 1:4
+    structure(c(4, 5), tsp = c(1, 2, 1), class = "thing"), unclass(factor(c("a", "b"))),
+    2, 2L, 1:2, 1:4
   )
   calls <- alist(
     x + y, x / y, x %% y, x^2 * y, (x + 0) * (y + 0), (x + 0L) - y, x * (y * 1L), x > y, x & y

@@ -36,7 +36,7 @@ use diagnostic::Error;
 use family::Family;
 pub use handle::original;
 pub use library::catalogue;
-pub use r::{Jump, Sexp, probe, start};
+pub use r::{Jump, Sexp, start};
 pub use report::Row;
 pub use reuse::{Owner, block, take_argument};
 pub use trial::Trial;
@@ -92,6 +92,14 @@ pub fn patch_all(closures: Sexp, names: &[String], is_strict: bool) -> Result<Se
         );
     }
     Ok(r::collect(r::kind::LIST, &bodies)?)
+}
+
+/// Whether `specimen` is what a question of the self-test names.
+pub fn probe(question: &str, specimen: Sexp) -> bool {
+    match question {
+        "code that the VM runs" => vm::can_build(specimen),
+        _ => r::probe(question, specimen),
+    }
 }
 
 /// Whether this is the body of a function that was given to `jit()`.

@@ -320,15 +320,22 @@ impl Version {
                 let has_come_back = !is_closure && earlier.any(|old| old.covers(value.tag));
                 // A part that is another closure each time is told apart where it is called.
                 let is_part = site.variable.is_none() && matches!(expected, Some(Ty::Function(_)));
+                // A list's elements are filled in one by one, and then often grow.
+                let is_filling = site.variable.is_none()
+                    && !is_closure
+                    && [before, Some(ty)].contains(&Some(Ty::Null));
                 let is_replaced = (joined == Ty::Any || is_closure)
                     && feedback.changes < 2
                     && !has_come_back
+                    && !is_filling
                     && !(is_closure && is_part);
                 let joined = if is_closure { Ty::Any } else { joined };
                 if is_replaced {
                     feedback.replaced = before.filter(|&before| before != Ty::Any);
                 } else if joined == Ty::Any {
-                    site.note_mixed(before.into_iter().chain([ty]).filter(|&ty| ty != Ty::Any));
+                    let types = before.into_iter().chain([ty]).filter(|&ty| ty != Ty::Any);
+                    let grown = types.clone().filter(|ty| is_filling && ty.is_scalar());
+                    site.note_mixed(types.chain(grown.filter_map(Ty::element).map(Ty::vector)));
                 }
                 feedback.changes += u8::from(is_replaced && before.is_some());
                 feedback.seen = Some(if is_replaced { ty } else { joined });

@@ -56,7 +56,6 @@ pub fn probe(question: &str, specimen: Sexp) -> bool {
         "the VM's stack" => vm::has_on_top(specimen),
         "for loops" => vm::skips_in_loop(specimen),
         "open calls" => vm::is_open_call_of(specimen),
-        "code that the VM runs" => crate::vm::can_build(specimen),
         "the generator's state" => super::generator::shares_state(),
         "arithmetic" => computes_as_r(specimen.items()),
         _ => match *specimen.items() {

@@ -4,11 +4,14 @@ use gnur::Instr;
 use rir::Callee;
 
 use super::code::CallSite;
-use super::frame::Argument;
+use super::frame::{Argument, Caller};
+use super::lookup::value_of;
+use super::methods::{Search, classes_of};
 use super::requests::{CALL, Then};
+use super::shortcuts::is_original;
 use super::value::{Place, Value};
 use super::{Flow, Vm, clear, put, world};
-use crate::r::{Sexp, kind};
+use crate::r::{Attempt, Sexp, ffi, kind};
 
 impl Vm {
     pub(super) fn call_special(&mut self, to: Place, slot: Place, site: &'static CallSite) -> Flow {
@@ -88,6 +91,26 @@ impl Vm {
         self.ask_primitive(primitive, [call, call.cdr()], true, to)
     }
 
+    /// Whether each method that dispatch could come to is one that base R started with.
+    fn has_only_own_methods(&mut self, generic: Sexp, object: Value) -> Attempt<bool> {
+        let Some(classes) = classes_of(object) else {
+            return Ok(false);
+        };
+        let (default, caller) = (
+            world().symbols.default.print_name(),
+            Caller::Frame(self.frame),
+        );
+        for &class in classes.items().iter().chain([&default]) {
+            match self.find_method(generic, class, caller, ffi::R_BaseEnv)? {
+                Search::Nothing => {}
+                Search::Closure { function, name }
+                    if is_original(name) && value_of(name) == Value::object(function) => {}
+                _ => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+
     pub(super) fn special_if_object(&mut self, to: Place, target: rir::Ip) -> Flow {
         let (first, call) = (to.get(), self.own_call());
         let function = call.car().cdr();
@@ -97,8 +120,12 @@ impl Vm {
         } else {
             !first.has_class()
         };
-        // No method can tell when harmless arguments were evaluated, so the call is made as a builtin's is.
-        if is_plain || !is_mapping && self.are_harmless(call.cdr().cdr())? {
+        // R's own methods cannot tell when harmless arguments were evaluated, so they are called as a builtin's are.
+        if is_plain
+            || !is_mapping
+                && self.has_only_own_methods(call.car(), first)?
+                && self.are_harmless(call.cdr().cdr())?
+        {
             return Ok(());
         }
         let arguments = if is_mapping {

@@ -172,14 +172,11 @@ impl Vm {
         let mut value = self.registers().peek(operand);
         if !value.is_value() {
             let symbol = self.frame.code.variable_name(operand.slot());
-            value = self.run_snippet(|snippet| {
-                let name = snippet.constant(symbol);
-                snippet.emit(match operand.keeps_missing() {
-                    true => Instr::GetVarMissOk { name },
-                    false => Instr::GetVar { name },
-                });
-                Ok(())
-            })?;
+            let (environment, code) = (
+                self.expose()?,
+                self.reading(symbol, operand.keeps_missing())?,
+            );
+            value = self.evaluate(code, environment)?;
         }
         if value.tag() >= tag::STRING {
             keep(value.sexp());
@@ -275,11 +272,18 @@ impl Vm {
     }
 
     pub(super) fn ask_to_read(&mut self, to: Place, symbol: Sexp, keeps_missing: bool) -> Flow {
+        self.expose()?;
+        let code = self.reading(symbol, keeps_missing)?;
+        self.ask_to_evaluate(code, Then::Put(to, None))
+    }
+
+    /// The code with which R reads a variable.
+    fn reading(&mut self, symbol: Sexp, keeps_missing: bool) -> Attempt<Sexp> {
         // The error for a missing argument has a class that tells R's interpreter from its VM.
         if !keeps_missing && self.frame.code.is_interpreted() {
-            return self.ask_to_evaluate(symbol, Then::Put(to, None));
+            return Ok(symbol);
         }
-        self.ask_snippet(to, |snippet| {
+        self.snippet(|snippet| {
             let name = snippet.constant(symbol);
             snippet.emit(match (symbol.has(layout::DOT), keeps_missing) {
                 (false, false) => Instr::GetVar { name },

@@ -402,6 +402,10 @@ impl Vm {
         if primitive.calls_back {
             crate::vm::backtrace::notice_rprof(operands);
         }
+        // A closure may have gone by the options as they were, so no shortcut can now stand for it.
+        if !self.awaited.is_empty() && primitive.name.print_name().bytes() == b"options" {
+            self.awaited.clear();
+        }
         if primitive.draws || primitive.locks {
             world().heap.settle_generator()?;
         }

@@ -20,7 +20,10 @@ use crate::vm::{computing, world};
 static STEPPING: Generics = Generics::new(&[("<= >= as.double as.numeric", "Date")]);
 static STEPPING_MONTHS: Generics = Generics::new(&[
     ("as.POSIXlt", "Date"),
-    ("seq as.Date as.POSIXct $ $<-", "POSIXlt POSIXct POSIXt"),
+    (
+        "seq as.Date as.POSIXct $ $<-",
+        "POSIXlt POSIXct POSIXt default",
+    ),
 ]);
 static FORMATTING: Generics = Generics::new(&[("format", "Date POSIXct")]);
 static CONVERTING: Generics = Generics::new(&[
@@ -33,7 +36,7 @@ static CONVERTING: Generics = Generics::new(&[
 ]);
 
 static OF_FIELDS: Generics = Generics::new(&[
-    ("as.POSIXct $ names", "POSIXlt POSIXt"),
+    ("as.POSIXct $ names", "POSIXlt POSIXt default"),
     ("== != < <= > >= + - Ops", "POSIXlt"),
 ]);
 

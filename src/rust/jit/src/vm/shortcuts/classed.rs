@@ -26,7 +26,7 @@ static SUMMARISING: Generics = Generics::new(&[
     ("min max range Summary", "default POSIXt"),
     ("c is.numeric is.finite", "Date POSIXct POSIXt"),
 ]);
-static SCALING: Generics = Generics::new(&[("* + -", "difftime"), ("+ -", "default")]);
+static SCALING: Generics = Generics::new(&[("* + -", "difftime"), ("+ - as.vector", "default")]);
 static TO_SECONDS: Generics = Generics::new(&[("as.POSIXct", "Date")]);
 
 const DAY: f64 = 86400.0;
@@ -314,6 +314,8 @@ fn as_seconds(call: &mut Call, x: Column, shifted: Class) -> Try<Column> {
     if (x.class, shifted) != (Class::Span, Class::Time) {
         return Ok(x);
     }
+    // Seconds that are integers would stay so.
+    (x.view.kind == kind::DOUBLE).or_decline()?;
     let seconds = in_seconds(call, x)?.view.value;
     call.column(seconds)
 }

@@ -218,7 +218,7 @@ pub fn parse(call: &mut Call) -> Try<Value> {
     (call.has(2)? && !r::Setting::KeepSource.is_on()).or_decline()?;
     let is_short =
         |text: &Sexp| text.is_ascii() && text.length() <= LONGEST && *text != ffi::R_NaString;
-    let text = call.force(2)?.as_string().filter(is_short).or_decline()?;
+    let text = call.foresee(2)?.as_string().filter(is_short).or_decline()?;
     let (heap, shelf) = (&world().heap, &world().shelf);
     if let Some(known) = shelf.get(Purpose::Parsed, text) {
         return Ok(Value::object(known.items()[1]));

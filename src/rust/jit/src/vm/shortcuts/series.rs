@@ -23,14 +23,19 @@ const LONGEST: usize = 1 << 14;
 /// The default of the option `ts.eps`.
 const TOLERANCE: f64 = 1e-5;
 
-static MEASURING: Generics = Generics::new(&[("length dim is.matrix", "ts")]);
+static MEASURING: Generics = Generics::new(&[("length dim is.matrix names", "ts default")]);
 static SUBSCRIPTING: Generics = Generics::new(&[("[ [<-", "default")]);
-static CUTTING: Generics = Generics::new(&[("[ as.ts time start frequency window", "ts default")]);
+static CUTTING: Generics = Generics::new(&[
+    ("[ as.ts time start frequency window", "ts default"),
+    ("[ start frequency", "mts matrix array"),
+    ("as.ts unique", "double numeric"),
+    ("- > abs all Ops Math Summary", "ts default"),
+]);
 static OPERATING: Generics =
     Generics::new(&[("+ - * / ^ %% %/% == != < <= > >= Ops", "ts default")]);
 static GROUPING: Generics = Generics::new(&[(
     "[ unique as.character as.vector levels split xtfrm mtfrm is.numeric is.na",
-    "ts",
+    "ts default",
 )]);
 
 /// The times of the first and the last observation, and how many there are in a unit.

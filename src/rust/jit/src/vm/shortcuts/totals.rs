@@ -192,11 +192,7 @@ pub fn tapply(call: &mut Call) -> Try<Value> {
     };
     let keys = keys.into_iter().map(|key| column(call, key));
     let keys = keys.collect::<Try<SmallVec<[_; 2]>>>()?;
-    // R has made factors of those by now, which signals nothing.
-    keys.iter()
-        .all(|key| key.view.kind != kind::LIST)
-        .or_decline()?;
-    let x = call.force(0)?;
+    let x = call.foresee(0)?;
     let x = column(call, x)?;
     let factors = keys.into_iter().map(|key| Groups::of(call, key));
     let factors = factors.collect::<Try<SmallVec<[_; 2]>>>()?;
