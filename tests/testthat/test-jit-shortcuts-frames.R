@@ -263,7 +263,7 @@ test_that("shortcuts keep what they make from the collector", {
 
 test_that("rows that are drawn again and again have R's names", {
   set.seed(21L)
-  frames <- lapply(list(1:3, 1:40, 9990:10010), function(rows) data.frame(a = rows, row.names = rows))
+  frames <- lapply(list(1:3, 1:40, 9990:10010), function(k) data.frame(a = k, row.names = k))
   draw <- function() {
     x <- some(frames, 1L)[[1L]]
     list(x, sample.int(nrow(x), 40L, replace = TRUE))

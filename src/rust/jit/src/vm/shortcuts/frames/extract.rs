@@ -1,5 +1,6 @@
 //! Taking rows, columns and measures of a data frame.
 
+use super::row_names::RowNames;
 use bulk::sets;
 
 use super::{DataFrame, LABELLING, MEASURING};
@@ -164,7 +165,8 @@ pub fn end(call: &mut Call, is_tail: bool) -> Try<Value> {
 
 /// `row.names.data.frame()`.
 pub fn row_names(call: &mut Call) -> Try<Value> {
-    let rows = DataFrame::of(call.foresee(0)?)?.rows;
+    let x = call.foresee(0)?.of_kind(kind::LIST).or_decline()?;
+    let rows = RowNames::of(x.attribute(ffi::R_RowNamesSymbol)).or_decline()?;
     // R puts off making the strings, and may never need them.
     (rows.count <= 16).or_decline()?;
     rows.as_strings().map(Value::of)

@@ -213,58 +213,62 @@ pub fn of_numbers(numbers: &[i32], separator: &str) -> Try<Sexp> {
     if is_rising || are_distinct(numbers) {
         return Ok(heap.numbers(kind::INTEGER, numbers)?);
     }
-    match separator == "." && numbers.iter().all(|number| (1..MOST_KEPT).contains(number)) {
-        true => resampled(numbers),
-        false => made_unique(spelt(numbers)?, separator),
+    if separator != "." || !numbers.iter().all(|number| (1..MOST_KEPT).contains(number)) {
+        return made_unique(spelt(numbers)?, separator);
     }
+    // With a dot, no new name can be taken already.
+    let mut counts = vec![0; *numbers.iter().max().or_decline()? as usize + 1];
+    spelt_with(numbers, |number| {
+        counts[number as usize] += 1;
+        counts[number as usize] - 1
+    })
 }
 
 /// The names of rows below this are kept, for their first few repeats. A bootstrap asks for them again and again.
 const MOST_KEPT: i32 = 10_000;
 const KEPT_REPEATS: usize = 6;
 
-/// The same for small numbers and a dot, with which no new name can be taken already.
-fn resampled(numbers: &[i32]) -> Try<Sexp> {
-    static KEPT: [OnceLock<Sexp>; KEPT_REPEATS] = [const { OnceLock::new() }; KEPT_REPEATS];
-    let heap = &world().heap;
-    let strings = heap.vector(kind::STRING, numbers.len())?;
-    let mut repeats = vec![0; *numbers.iter().max().or_decline()? as usize + 1];
+/// A new character vector.
+pub fn spelt(numbers: &[i32]) -> Try<Sexp> {
+    spelt_with(numbers, |_| 0)
+}
+
+/// The same where `repeats` says how often a number has come before.
+fn spelt_with(numbers: &[i32], mut repeats: impl FnMut(i32) -> usize) -> Try<Sexp> {
+    let strings = world().heap.vector(kind::STRING, numbers.len())?;
     for (row, &number) in numbers.iter().enumerate() {
-        let (_scope, at) = (Scope::new(), number as usize);
-        let repeat = repeats[at];
-        repeats[at] += 1;
-        if let Some(slot) = KEPT.get(repeat).filter(|slot| slot.get().is_none()) {
-            let names = heap.vector(kind::STRING, MOST_KEPT as usize)?;
-            _ = slot.set(heap.adopt(world().keeper.keep(names))?);
-        }
-        let kept = KEPT.get(repeat).and_then(OnceLock::get);
-        let mut name = kept.map_or(ffi::R_BlankString, |names| names.items()[at]);
-        if name == ffi::R_BlankString {
-            name = heap.string(
-                match repeat {
-                    0 => number.to_string(),
-                    _ => format!("{number}.{repeat}"),
-                }
-                .as_bytes(),
-            )?;
-            kept.inspect(|names| names.set_item(at, name));
-        }
-        fill_item(strings, row, name);
+        let _scope = Scope::new();
+        fill_item(strings, row, name_of(number, repeats(number))?);
     }
     Ok(strings)
 }
 
-/// A new character vector.
-pub fn spelt(numbers: &[i32]) -> Try<Sexp> {
+fn name_of(number: i32, repeat: usize) -> Try<Sexp> {
+    static KEPT: [OnceLock<Sexp>; KEPT_REPEATS] = [const { OnceLock::new() }; KEPT_REPEATS];
     let heap = &world().heap;
-    let (strings, mut text) = (heap.vector(kind::STRING, numbers.len())?, Vec::new());
-    for (row, &number) in numbers.iter().enumerate() {
-        let _scope = Scope::new();
-        text.clear();
-        append_number(&mut text, number)?;
-        fill_item(strings, row, heap.string(&text)?);
+    let kept = match KEPT
+        .get(repeat)
+        .filter(|_| (1..MOST_KEPT).contains(&number))
+    {
+        Some(slot) if slot.get().is_none() => {
+            let names = heap.vector(kind::STRING, MOST_KEPT as usize)?;
+            let names = heap.adopt(world().keeper.keep(names))?;
+            Some(slot.get_or_init(|| names))
+        }
+        slot => slot.and_then(OnceLock::get),
+    };
+    let known = kept.map(|names| names.element(number as usize));
+    if let Some(name) = known.filter(|&name| name != ffi::R_BlankString) {
+        return Ok(name);
     }
-    Ok(strings)
+    let mut text = Vec::new();
+    append_number(&mut text, number)?;
+    if repeat > 0 {
+        write!(text, ".{repeat}").ok().or_decline()?;
+    }
+    let name = heap.string(&text)?;
+    kept.inspect(|names| names.set_item(number as usize, name));
+    Ok(name)
 }
 
 /// It declines a number so round that R might write it with an exponent.
