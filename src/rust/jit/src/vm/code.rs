@@ -95,10 +95,18 @@ pub fn sexp(object: Object) -> Sexp {
 impl Code {
     /// Whether it stands for an expression that R would interpret.
     pub fn is_interpreted(&self) -> bool {
-        let is_block_of =
-            |block: Sexp, code| block.kind() == kind::CALL && block.cdr().car() == code;
+        let is_block = |code: Sexp| {
+            code.kind() == kind::CALL
+                && code.car().kind() == kind::SYMBOL
+                && code.car().name() == "{"
+        };
+        // Bytecode that has R interpret an expression has it in a block, as its last constant of one or two.
         self.source.kind() != kind::BYTECODE
-            || matches!(*self.source.cdr().items(), [code, block] if is_block_of(block, code))
+            || match *self.source.cdr().items() {
+                [block] => is_block(block),
+                [code, block] => is_block(block) && block.cdr().car() == code,
+                _ => false,
+            }
     }
 
     /// `None` for code that R must run. If it has a `handle`, the closures that it makes get entries too.
