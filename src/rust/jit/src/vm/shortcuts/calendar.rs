@@ -1,12 +1,12 @@
 //! Shortcuts for dates and times: to and from text, and in sequences.
 
+use super::callees::computed;
 use super::column::{Class, Column, set_class, strings};
 use super::generics::Generics;
 use super::vectors::{days, doubles, integers, plain};
 use super::words::words;
 use super::{Call, Halt, OrDecline, Try};
 use crate::r::{Sexp, ffi, kind, layout};
-use crate::vm::calls::call_of;
 use crate::vm::frame::Argument;
 use crate::vm::primitives::View;
 use crate::vm::primitives::writing::{only_ascii, written};
@@ -15,7 +15,7 @@ use crate::vm::time::text::{ISO, ISO_TIME, read_time, write_time};
 use crate::vm::time::zones::Zone;
 use crate::vm::time::{DAY, day_of_month, months_after};
 use crate::vm::value::Value;
-use crate::vm::{computing, world};
+use crate::vm::world;
 
 static STEPPING: Generics = Generics::new(&[("<= >= as.double as.numeric", "Date")]);
 static STEPPING_MONTHS: Generics = Generics::new(&[
@@ -61,8 +61,7 @@ impl Call<'_> {
         let seconds = match fields::to_times(&[x, zones.element(0)]) {
             Err(Halt::Declined) => {
                 let given = [fields, zone].map(|argument| (Sexp::null(), argument));
-                let made = computing::compute(call_of(words.as_time.tag(), &given)?)?;
-                Value::object(heap.adopt(Ok(made.ok().or_decline()?))?)
+                Value::object(computed(words.as_time.tag(), &given)?)
             }
             seconds => seconds?,
         };

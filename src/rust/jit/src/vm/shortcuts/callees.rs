@@ -10,7 +10,7 @@ use crate::vm::lookup::value_of;
 use crate::vm::matching::Matched;
 use crate::vm::value::Value;
 use crate::vm::world;
-use crate::vm::{Vm, put};
+use crate::vm::{Vm, computing, put};
 
 impl Call<'_> {
     /// A parameter's value, where the closure starts by giving it to a test such as `is.factor()`.
@@ -131,4 +131,10 @@ impl Call<'_> {
         self.vm.start_function()?;
         Err(Halt::Forcing)
     }
+}
+
+/// What one of R's functions that have no effect gives for these values. It declines if that signals.
+pub fn computed(function: Sexp, given: &[(Sexp, Sexp)]) -> Try<Sexp> {
+    let made = computing::compute(call_of(function, given)?)?;
+    Ok(world().heap.adopt(Ok(made.ok().or_decline()?))?)
 }

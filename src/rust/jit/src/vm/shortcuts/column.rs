@@ -33,29 +33,19 @@ pub struct Column {
 
 /// What base R's code for data frames, factors and dates calls on a vector with a class.
 const CALLED: &str = "[ [[ [<- length dim names levels rep is.na as.vector as.data.frame";
+/// The default methods that those may come to.
+const DEFAULTS: (&str, &str) = ("levels length [ [[ [<- rep", "default");
 
-static OF_FACTORS: Generics = Generics::new(&[
-    (CALLED, "factor"),
-    ("levels length [ [[ [<- rep", "default"),
-]);
-static OF_ORDERED: Generics = Generics::new(&[
-    (CALLED, "ordered factor"),
-    ("levels length [ [[ [<- rep", "default"),
-]);
-static OF_DATES: Generics = Generics::new(&[
-    (CALLED, "Date"),
-    ("as.Date", "Date default"),
-    ("levels length [ [[ [<- rep", "default"),
-]);
+static OF_FACTORS: Generics = Generics::new(&[(CALLED, "factor"), DEFAULTS]);
+static OF_ORDERED: Generics = Generics::new(&[(CALLED, "ordered factor"), DEFAULTS]);
+static OF_DATES: Generics =
+    Generics::new(&[(CALLED, "Date"), ("as.Date", "Date default"), DEFAULTS]);
 static OF_TIMES: Generics = Generics::new(&[
     (CALLED, "POSIXct POSIXt"),
     ("as.POSIXct", "POSIXct POSIXt default"),
-    ("levels length [ [[ [<- rep", "default"),
+    DEFAULTS,
 ]);
-static OF_SPANS: Generics = Generics::new(&[
-    (CALLED, "difftime"),
-    ("levels length [ [[ [<- rep", "default"),
-]);
+static OF_SPANS: Generics = Generics::new(&[(CALLED, "difftime"), DEFAULTS]);
 
 impl Class {
     fn of(classes: Sexp) -> Option<Self> {

@@ -1,14 +1,13 @@
 //! Shortcuts for small functions that are called all the time.
 
+use super::callees::computed;
 use super::column::set_class;
 use super::frames::construct::is_syntactic;
 use super::vectors::plain;
 use super::words::words;
 use super::{Call, OrDecline, Try};
 use crate::r::{self, Sexp, ffi, kind, layout};
-use crate::vm::calls::call_of;
 use crate::vm::code::object;
-use crate::vm::computing;
 use crate::vm::foresight::is_base_function;
 use crate::vm::frame::{Argument, Caller, Frame};
 use crate::vm::lookup::{is_of_dispatch, value_of};
@@ -224,10 +223,7 @@ pub fn parse(call: &mut Call) -> Try<Value> {
         return Ok(Value::object(known.items()[1]));
     }
     let routine = r::symbol("str2expression")?.tag();
-    let parsing = call_of(routine, &[(Sexp::null(), heap.boxed(Value::string(text))?)])?;
-    let parsed = computing::compute(parsing)?;
-    let code = heap.adopt(Ok(parsed.unwrap_or_else(|_| Sexp::null())))?;
-    (!code.is_null()).or_decline()?;
+    let code = computed(routine, &[(Sexp::null(), heap.boxed(Value::string(text))?)])?;
     shelf.put(Purpose::Parsed, &[text, code])?;
     Ok(Value::object(code))
 }

@@ -2,6 +2,7 @@
 
 use rir::{Binary, Relation};
 
+use super::callees::computed;
 use super::cells::{scatter, widened};
 use super::classed::generic;
 use super::column::{copy_of, gather, set_class, strings};
@@ -12,11 +13,10 @@ use super::vectors::{doubles, plain};
 use super::words::words;
 use super::{Call, OrDecline, Try};
 use crate::r::{Setting, Sexp, ffi, kind, layout};
-use crate::vm::calls::call_of;
 use crate::vm::operators::{Operator, apply_binary};
 use crate::vm::primitives::View;
 use crate::vm::value::Value;
-use crate::vm::{computing, world};
+use crate::vm::world;
 
 /// R shares the elements of a longer one, where these copy them.
 const LONGEST: usize = 1 << 14;
@@ -167,8 +167,7 @@ impl Series {
             (Sexp::null(), number(self.times.end)?),
             (words.length_out, number(self.view.length as f64)?),
         ];
-        let made = computing::compute(call_of(words.sequence.cdr(), &given)?)?;
-        let made = plain(Value::object(heap.adopt(Ok(made.ok().or_decline()?))?))?;
+        let made = plain(Value::object(computed(words.sequence.cdr(), &given)?))?;
         let moments = doubles(made.length, |at| match made.double(at) {
             time if snaps_to_units && (time.round() - time).abs() < TOLERANCE => time.round(),
             time => time,
